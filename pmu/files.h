@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+
+namespace pmu {
+
+// Where the kernel's file systems are mounted.
+struct Roots {
+  std::string proc = "/proc";
+  std::string sys = "/sys";
+};
+
+// Fails with the system's reason, or with kOutOfRange past `limit` bytes.
+absl::StatusOr<std::string> ReadFile(const std::string& path, std::size_t limit = 1 << 20);
+
+// A one-line kernel file without its line end. Empty if it cannot be read.
+std::string ReadValue(const std::string& path);
+
+// The integer in a one-line kernel file, or `otherwise`.
+int ReadNumber(const std::string& path, int otherwise);
+
+// The value of the first "key: value" line with this key, as in /proc/cpuinfo. Empty if none.
+std::string FieldOf(absl::string_view text, absl::string_view key);
+
+// Names in sorted order. Empty if the directory cannot be read.
+std::vector<std::string> ListDirectory(const std::string& path);
+
+std::string ErrorText(int error);
+
+}  // namespace pmu

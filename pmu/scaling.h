@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+
+namespace pmu {
+
+// By how much the counts of one interval fall short because the group was multiplexed.
+struct Scale {
+  std::uint64_t enabled = 0;
+  std::uint64_t running = 0;
+
+  // Exact while the group had the PMU to itself.
+  std::uint64_t Apply(std::uint64_t count) const;
+};
+
+// Follows how much of its time a group gets on the PMU. Each interval is scaled by itself:
+// scaling lifetime totals would revise the past at every read, and Prometheus takes a total that
+// falls for a restart.
+class Coverage {
+ public:
+  // Rotation gives a group its turn well within this time, if it is ever going to.
+  static constexpr std::uint64_t kLongestWait = 250'000'000;
+
+  // Takes one interval's times. A short wait for the counters is made up for by the next
+  // interval that has them. A long one is a gap, which nothing can be extrapolated over.
+  Scale Advance(std::uint64_t enabled, std::uint64_t running);
+
+  // Whether the group wants to count and does not get to. No enabled time means idle.
+  bool starved() const { return has_gap() || (waited_ > 0 && !has_run_); }
+
+  bool has_gap() const { return waited_ >= kLongestWait; }
+
+ private:
+  std::uint64_t waited_ = 0;
+  bool has_run_ = false;
+};
+
+}  // namespace pmu

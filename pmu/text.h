@@ -1,0 +1,41 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "absl/strings/string_view.h"
+
+namespace pmu {
+
+// Valid UTF-8: each byte that is not part of a character becomes the text "\xNN". The kernel cuts
+// thread names at 15 bytes, in the middle of a character if need be.
+std::string ValidUtf8(absl::string_view bytes);
+
+// As ValidUtf8, and control characters are spelled out too, so a terminal cannot act on them.
+std::string Printable(absl::string_view bytes);
+
+// Printable, shortened and in double quotes: for a user's text in a message.
+std::string Quoted(absl::string_view bytes);
+
+// "a, b and c".
+std::string JoinWords(const std::vector<std::string>& words, absl::string_view last = "and");
+
+// The candidates that `name` could be a misspelling of, nearest first.
+std::vector<std::string> NearNames(absl::string_view name,
+                                   const std::vector<std::string>& candidates, std::size_t most);
+
+// `; did you mean "x"?`, or `otherwise` if nothing is near.
+std::string DidYouMean(absl::string_view name, const std::vector<std::string>& candidates,
+                       absl::string_view otherwise = "");
+
+// DidYouMean, or else the whole list.
+std::string DidYouMeanOneOf(absl::string_view name, const std::vector<std::string>& candidates);
+
+template <typename Range, typename Value>
+bool Contains(const Range& range, const Value& value) {
+  return std::find(std::begin(range), std::end(range), value) != std::end(range);
+}
+
+}  // namespace pmu
