@@ -1,0 +1,40 @@
+description: Instructions and cycles, for each other and for each packet.
+scopes: [cpu, thread, cgroup, region]
+counters:
+  instructions: {event: instructions, help: Instructions retired.}
+  cycles: {event: cycles, help: Core cycles while not halted.}
+  ref_cycles:
+    event: ref-cycles
+    help: Cycles at the base frequency while not halted.
+    optional: true
+    scopes: [cpu]   # On Intel it fits one fixed counter, which threads would compete for.
+metrics:
+  packets_per_call:
+    title: Packets/Call
+    help: Packets for each call of the region.
+    formula: packets / calls
+  cycles_per_packet:
+    title: Clocks/Packet
+    help: Core cycles for each packet.
+    formula: cycles / packets
+  instructions_per_packet:
+    title: Instructions/Packet
+    help: Instructions for each packet.
+    formula: instructions / packets
+  ipc:
+    title: IPC
+    help: Instructions for each cycle.
+    formula: instructions / cycles
+  turbo_ratio:
+    title: Turbo
+    help: Frequency while not halted, over the base frequency.
+    formula: cycles / ref_cycles
+variants:
+  - requires: {vendor: intel}
+    events:
+      instructions: INST_RETIRED.ANY_P
+      cycles: CPU_CLK_UNHALTED.THREAD_P
+      ref_cycles: CPU_CLK_UNHALTED.REF_TSC
+footer: |
+  An IPC under 1 usually means waiting for memory; tuned packet code reaches 2 to 3.
+  A polling worker's cost per packet includes its idle polling.

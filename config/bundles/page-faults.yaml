@@ -1,0 +1,16 @@
+description: Page faults served from memory, and those that waited for storage.
+scopes: [cpu, thread, cgroup, region]
+counters:
+  minor_faults: {event: minor-faults, help: Page faults served from memory.}
+  major_faults: {event: major-faults, help: Page faults that waited for storage.}
+metrics:
+  minor_faults_per_second:
+    title: Minor/s
+    help: Minor page faults in a second.
+    formula: minor_faults / seconds
+  major_faults_per_second:
+    title: Major/s
+    help: Major page faults in a second.
+    formula: major_faults / seconds
+footer: |
+  A dataplane that has started up should show none. Steady major faults mean that memory is short.

@@ -1,0 +1,17 @@
+description: Context switches, and moves from one CPU to another.
+scopes: [cpu, thread, cgroup, region]
+counters:
+  context_switches: {event: context-switches, help: Switches from one task to another.}
+  migrations: {event: cpu-migrations, help: Moves of a task to another CPU.}
+metrics:
+  context_switches_per_second:
+    title: Switches/s
+    help: Context switches in a second.
+    formula: context_switches / seconds
+  migrations_per_second:
+    title: Migrations/s
+    help: Moves to another CPU in a second.
+    formula: migrations / seconds
+footer: |
+  A pinned polling worker should show next to none of either. Each switch there is a pause in which
+  its queues fill.

@@ -1,0 +1,96 @@
+#include "exporter/cli/command_line.h"
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+
+#include "exporter/cli/check.h"
+#include "exporter/daemon.h"
+#include "exporter/log.h"
+#include "exporter/version.h"
+
+namespace exporter {
+namespace {
+
+class CommandLine {
+ public:
+  CommandLine() {
+    app_.fallthrough();
+    app_.require_subcommand(0, 1);
+    app_.set_version_flag("--version", std::string("pmu_exporter ") + kVersion);
+    AddDaemonOptions();
+    AddLocalCommands();
+  }
+
+  int Run(int argc, char** argv) {
+    try {
+      app_.parse(argc, argv);
+    } catch (const CLI::ParseError& error) {
+      return app_.exit(error) == 0 ? 0 : 1;
+    }
+    SetLogLevel(kLevels.at(log_level_));
+    return command_(options_);
+  }
+
+ private:
+  using Command = int (*)(const Options&);
+
+  static inline const std::map<std::string, Level> kLevels = {{"debug", Level::kDebug},
+                                                              {"info", Level::kInfo},
+                                                              {"warn", Level::kWarn},
+                                                              {"error", Level::kError}};
+
+  CLI::App& AddCommand(CLI::App& parent, const char* name, const char* help, Command command) {
+    return *parent.add_subcommand(name, help)->callback([this, command] { command_ = command; });
+  }
+
+  static CLI::Option* AddText(CLI::App& app, const char* name, std::string& value, const char* type,
+                              const char* help) {
+    return app.add_option(name, value, help)->type_name(type)->capture_default_str()->take_last();
+  }
+
+  void AddConfigFile(CLI::App& app) {
+    AddText(app, "--config.file", options_.config_file, "FILE",
+            "The configuration; without it, the built-in one");
+  }
+
+  void AddCpu(CLI::App& app) {
+    AddText(app, "--cpu", options_.cpu, "ID",
+            "Answer for another CPU: a name such as skylake-sp, or GenuineIntel-6-55-7, "
+            "AuthenticAMD-25-11, 0x41-0xd0c");
+  }
+
+  void AddDaemonOptions() {
+    AddConfigFile(app_);
+    AddText(app_, "--web.listen-address", options_.listen_address, "[HOST]:PORT",
+            "Where to serve HTTP");
+    AddText(app_, "--path.procfs", options_.roots.proc, "DIR", "Where procfs is mounted")
+        ->check(CLI::ExistingDirectory.description(""));
+    AddText(app_, "--path.sysfs", options_.roots.sys, "DIR", "Where sysfs is mounted")
+        ->check(CLI::ExistingDirectory.description(""));
+    AddText(app_, "--log.level", log_level_, "LEVEL", "debug, info, warn or error")
+        ->transform(CLI::IsMember(kLevels, CLI::ignore_case).description(""));
+  }
+
+  void AddLocalCommands() {
+    CLI::App& check =
+        AddCommand(app_, "check",
+                   "Find faults in a configuration and its bundles, without starting", RunCheck);
+    AddConfigFile(check);
+    AddCpu(check);
+    check.add_flag("--strict", options_.strict, "Also fail on a bundle that the CPU cannot count");
+  }
+
+  CLI::App app_{
+      "Exports CPU performance counters to Prometheus. Without a subcommand it runs the daemon.",
+      "pmu_exporter"};
+  Options options_;
+  std::string log_level_ = "info";
+  Command command_ = RunDaemon;
+};
+
+}  // namespace
+
+int RunCommandLine(int argc, char** argv) { return CommandLine().Run(argc, argv); }
+
+}  // namespace exporter

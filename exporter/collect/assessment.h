@@ -1,0 +1,26 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "exporter/collect/layout.h"
+#include "pmu/status.h"
+
+namespace exporter {
+
+// Whether a bundle could count on a target, as far as that can be told without its instances.
+struct Assessment {
+  pmu::BundleStatus status = pmu::BundleStatus::kOk;
+  std::string message;
+  std::vector<std::shared_ptr<const Plan>> plans;  // One for each lane that it applies to.
+};
+
+// One for each of the target's bundles. A real machine is put to the trial; an imagined one is
+// judged by the catalog's number of counters.
+std::vector<Assessment> Assess(const TargetConfig& target, const Host& host, Trials& trials);
+
+// How many of a core's general counters these events take, after its fixed ones are used.
+std::size_t GeneralCountersNeeded(std::span<const pmu::Event> events, const pmu::Vendor& vendor);
+
+}  // namespace exporter

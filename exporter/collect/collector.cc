@@ -1,0 +1,142 @@
+#include "exporter/collect/collector.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_cat.h"
+#include "pmu/text.h"
+
+namespace exporter {
+namespace {
+
+// For all packet sources together.
+constexpr std::chrono::milliseconds kPacketWait(150);
+
+bool TakesCounters(const TargetConfig& target, const pmu::Machine& machine) {
+  const std::vector<Lane> lanes = LanesFor(machine, target.scope);
+  return std::any_of(target.bundles.begin(), target.bundles.end(), [&](const auto& bundle) {
+    const auto plans = MakePlans(bundle, lanes, {.machine = machine, .scope = target.scope});
+    return std::any_of(plans.begin(), plans.end(), [](const std::shared_ptr<Plan>& plan) {
+      return plan != nullptr && plan->problem.ok() && plan->TakesCounters();
+    });
+  });
+}
+
+// The kernel places the groups of CPUs and cgroups before those of threads, and never rotates
+// between the two.
+absl::Status ExplainStarvation(const TargetConfig& starved, const Config& config,
+                               const pmu::Machine& machine) {
+  std::vector<std::string> rivals;
+  for (const TargetConfig& other : config.targets) {
+    const bool comes_first = other.scope == Scope::kCpu || other.scope == Scope::kCgroup;
+    if (FollowsThreads(starved.scope) && comes_first && TakesCounters(other, machine)) {
+      rivals.push_back(pmu::Quoted(other.name));
+    }
+  }
+  std::string message = "its group opens but gets no counters. ";
+  if (!rivals.empty()) {
+    absl::StrAppend(&message, "The target ", pmu::JoinWords(rivals, "or"),
+                    " holds them, as the kernel serves CPUs before threads: give it fewer bundles, "
+                    "or put the thread's CPUs in its exclude_cpus");
+  } else {
+    absl::StrAppend(&message, "Another program holds them; counting resumes when it ends");
+  }
+  if (pmu::ReadNumber(machine.roots.proc + "/sys/kernel/nmi_watchdog", 0) != 0) {
+    absl::StrAppend(&message,
+                    ". The NMI watchdog has one too: sysctl kernel.nmi_watchdog=0 frees it");
+  }
+  return pmu::Problem(pmu::BundleStatus::kNotScheduled, message);
+}
+
+}  // namespace
+
+void Collector::Configure(std::shared_ptr<const Config> config) {
+  const std::lock_guard changing(change_mutex_);
+  trials_.Forget();
+  std::shared_ptr<const Host> host = LookAtHost(*config);
+  std::vector<Step> steps;
+  for (const TargetConfig& wanted : config->targets) {
+    const auto old = std::find_if(targets_.begin(), targets_.end(), [&](const auto& target) {
+      const TargetConfig& had = target->orders().config;
+      return had.name == wanted.name && had.scope == wanted.scope;
+    });
+    steps.push_back({old != targets_.end() ? *old : std::make_shared<Target>(),
+                     std::make_shared<const Orders>(Orders{
+                         .config = wanted,
+                         .raw_counts = config->raw_counts,
+                         .starvation = ExplainStarvation(wanted, *config, *host->machine)})});
+  }
+  Apply(steps, std::move(config), std::move(host));
+}
+
+void Collector::Discover() {
+  const std::lock_guard changing(change_mutex_);
+  std::vector<Step> steps;
+  steps.reserve(targets_.size());
+  for (const std::shared_ptr<Target>& target : targets_) steps.push_back({target});
+  Apply(steps, config_, LookAtHost(*config_));
+}
+
+// The same object as before, unless a source or a CPU came or went.
+std::shared_ptr<const Host> Collector::LookAtHost(const Config& config) {
+  std::vector<std::string> names = pmu::ListDirectory(roots_.sys + "/bus/event_source/devices");
+  const bool is_same_machine = &config == config_.get() && names == source_names_;
+  if (is_same_machine && pmu::ReadOnlineCpus(roots_) == host_->topology.online) return host_;
+  source_names_ = std::move(names);
+  auto machine =
+      is_same_machine
+          ? host_->machine
+          : std::make_shared<const pmu::Machine>(pmu::ReadMachine(*config.catalog, roots_));
+  return std::make_shared<const Host>(Host{machine, pmu::ReadTopology(*machine)});
+}
+
+void Collector::Apply(const std::vector<Step>& steps, std::shared_ptr<const Config> config,
+                      std::shared_ptr<const Host> host) {
+  const Target::Context context{kernel_, trials_, *host, host != host_};
+  std::vector<Target::Change> changes;
+  std::vector<std::shared_ptr<Target>> targets;
+  for (const Step& step : steps) {
+    changes.push_back(step.target->Prepare(step.orders, context));
+    targets.push_back(step.target);
+  }
+  trials_.Release();
+
+  // Declared last, so that what is done with gets closed after the lock is released.
+  const std::lock_guard lock(mutex_);
+  for (std::size_t i = 0; i < steps.size(); ++i) {
+    targets[i]->Commit(changes[i], kernel_);
+    targets[i]->Report();
+    if (config != config_) targets[i]->ForgetOtherBundles();
+    if (steps[i].orders != nullptr) read_at_.reset();
+  }
+  targets_.swap(targets);
+  config_ = std::move(config);
+  host_ = std::move(host);
+}
+
+std::shared_ptr<const Snapshot> Collector::Read(Span span) {
+  const pmu::Nanos asked_at = kernel_.Now();
+  const std::lock_guard lock(mutex_);
+  // A reading that began while this caller waited for the lock is new enough for any interval.
+  if (!read_at_ || asked_at - *read_at_ >= config_->min_interval) {
+    read_at_ = kernel_.Now();
+    snapshots_ = {};
+    for (const auto& target : targets_) target->RequestPackets();
+    const Deadline deadline = std::chrono::steady_clock::now() + kPacketWait;
+    for (const auto& target : targets_) target->ReadCounters(kernel_);
+    for (const auto& target : targets_) target->FinishReading(deadline, config_->window);
+  }
+  std::shared_ptr<const Snapshot>& kept = snapshots_.at(static_cast<std::size_t>(span));
+  if (kept != nullptr) return kept;
+  Snapshot snapshot{.host = host_, .window = config_->window};
+  for (const auto& target : targets_) {
+    target->AddFigures(span, snapshot.targets.emplace_back(target->Report()));
+  }
+  return kept = std::make_shared<const Snapshot>(std::move(snapshot));
+}
+
+std::shared_ptr<const Config> Collector::config() const {
+  const std::lock_guard lock(mutex_);
+  return config_;
+}
+
+}  // namespace exporter

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <array>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "exporter/collect/snapshot.h"
+#include "exporter/collect/target.h"
+#include "exporter/config/config.h"
+#include "pmu/descriptor_keeper.h"
+
+namespace exporter {
+
+// Keeps the groups of a configuration open, and reads them when asked. Any thread may call it.
+class Collector {
+ public:
+  Collector(pmu::Kernel& kernel, pmu::Roots roots, std::size_t descriptor_budget)
+      : kernel_(kernel, descriptor_budget), roots_(std::move(roots)) {}
+
+  // Must come first. A bundle that stays on its target keeps its totals.
+  void Configure(std::shared_ptr<const Config> config);
+
+  // Follows CPUs and threads as they come and go, and tries again what failed. It reads no group
+  // but those that it closes.
+  void Discover();
+
+  // Reads the groups, unless that was done within min_interval.
+  std::shared_ptr<const Snapshot> Read(Span span = Span::kWindow);
+
+  std::shared_ptr<const Config> config() const;
+  const pmu::DescriptorKeeper& descriptors() const { return kernel_; }
+
+ private:
+  struct Step {
+    std::shared_ptr<Target> target;
+    std::shared_ptr<const Orders> orders;  // Null if they stay.
+  };
+
+  std::shared_ptr<const Host> LookAtHost(const Config& config);
+  void Apply(const std::vector<Step>& steps, std::shared_ptr<const Config> config,
+             std::shared_ptr<const Host> host);
+
+  pmu::DescriptorKeeper kernel_;
+  const pmu::Roots roots_;
+
+  // Held through a whole change, and taken first.
+  std::mutex change_mutex_;
+  Trials trials_{kernel_};
+  std::vector<std::string> source_names_;
+
+  // Changing what follows takes both mutexes, so either is enough to look at it.
+  mutable std::mutex mutex_;
+  std::shared_ptr<const Config> config_;
+  std::shared_ptr<const Host> host_;
+  std::vector<std::shared_ptr<Target>> targets_;
+
+  // Under mutex_ alone.
+  std::optional<pmu::Nanos> read_at_;
+  std::array<std::shared_ptr<const Snapshot>, 3> snapshots_;  // Of that reading, by Span.
+};
+
+}  // namespace exporter

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "exporter/collect/finder.h"
+
+namespace exporter {
+
+// The online CPUs on which a target opens groups.
+pmu::CpuList SelectCpus(const TargetConfig& target, const pmu::Topology& topology);
+
+class CpuFinder final : public Finder {
+ public:
+  explicit CpuFinder(TargetConfig target) : target_(std::move(target)) {}
+  Found Find(const Host& host, std::span<const Lane> lanes) override;
+
+ private:
+  const TargetConfig target_;
+};
+
+}  // namespace exporter

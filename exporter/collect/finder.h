@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "exporter/collect/host.h"
+#include "exporter/collect/labels.h"
+#include "exporter/collect/plan.h"
+#include "exporter/config/target_config.h"
+#include "pmu/group.h"
+
+namespace exporter {
+
+// One CPU or thread of a target.
+struct Instance {
+  // It differs for a new thing under an old name, such as a thread whose id is reused.
+  using Id = std::pair<std::uint64_t, std::uint64_t>;
+
+  struct Place {
+    std::size_t lane = 0;
+    pmu::Site site;
+  };
+
+  Id id;
+  std::shared_ptr<const Labels> labels;  // Instances with equal labels share their series.
+  std::string packet_key;                // Its name in PacketReading::by_instance.
+  std::vector<Place> places;
+};
+
+struct Found {
+  std::vector<Instance> instances;
+  std::size_t missing = 0;  // Asked for, and not among the instances.
+  absl::Status problem;     // Why some are missing, or why there are none.
+};
+
+// Looks for the instances that a target selects.
+class Finder {
+ public:
+  virtual ~Finder() = default;
+  virtual Found Find(const Host& host, std::span<const Lane> lanes) = 0;
+};
+
+std::unique_ptr<Finder> MakeFinder(const TargetConfig& target);
+
+}  // namespace exporter

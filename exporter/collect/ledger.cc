@@ -1,0 +1,99 @@
+#include "exporter/collect/ledger.h"
+
+namespace exporter {
+
+void PacketTotal::Take(std::uint64_t count, std::uint64_t generation) {
+  const bool fell = last_ && count < *last_;
+  if (epoch_ == 0 || fell) {
+    total_ += count;
+  } else if (last_) {
+    total_ += count - *last_;
+  }
+  if (!last_ || fell || generation != generation_) ++epoch_;
+  last_ = count;
+  generation_ = generation;
+  is_known_ = true;
+}
+
+void PacketTotal::Break() {
+  last_.reset();
+  is_known_ = false;
+}
+
+Tally& Row::TallyFor(std::size_t entry, const std::shared_ptr<const Plan>& plan) {
+  for (Cell& cell : cells) {
+    const Plan& old = cell.tally.plan();
+    if (old.bundle->name != plan->bundle->name || old.core_type != plan->core_type ||
+        old.extent != plan->extent) {
+      continue;
+    }
+    cell.entry = entry;
+    cell.tally.Adopt(plan);
+    return cell.tally;
+  }
+  return cells.emplace_back(Cell{entry, Tally(plan)}).tally;
+}
+
+Row& Ledger::RowFor(const std::shared_ptr<const Labels>& labels, const std::string& packet_key) {
+  Row& row = rows_[labels->text];
+  if (row.labels == nullptr) row = {.labels = labels, .packet_key = packet_key};
+  return row;
+}
+
+void Ledger::TakePackets(const PacketReading* reading) {
+  if (reading == nullptr) return ForEachRow([](Row& row) { row.packets.Miss(); });
+  // With `by: tid` several rows can bear one name, and then none of them owns its packets.
+  std::map<std::string, int> bearers;
+  for (const auto& [text, row] : rows_) {
+    if (row.instances > 0 && reading->by_instance.contains(row.packet_key))
+      ++bearers[row.packet_key];
+  }
+  for (auto& [text, row] : rows_) {
+    const auto bearer = bearers.find(row.packet_key);
+    if (bearer != bearers.end() && bearer->second == 1) {
+      row.packets.Take(reading->by_instance.at(row.packet_key), reading->generation);
+    } else {
+      row.packets.Break();
+    }
+  }
+  if (reading->total) {
+    whole_.packets.Take(*reading->total, reading->generation);
+  } else {
+    whole_.packets.Break();
+  }
+}
+
+void Ledger::BreakPackets() {
+  ForEachRow([](Row& row) { row.packets.Break(); });
+}
+
+void Ledger::Settle(pmu::Nanos now, bool keeps_rows) {
+  if (!keeps_rows)
+    std::erase_if(rows_, [](const auto& entry) { return entry.second.instances == 0; });
+  ForEachRow([&](Row& row) {
+    for (Row::Cell& cell : row.cells) cell.tally.Settle(now, row.packets.traffic());
+  });
+}
+
+void Ledger::Stamp(pmu::Nanos now, pmu::Nanos window) {
+  ForEachRow([&](Row& row) {
+    for (Row::Cell& cell : row.cells) cell.tally.Stamp(now, row.packets.traffic(), window);
+  });
+}
+
+void Ledger::Reset(const std::set<std::string>& bundles) {
+  ForEachRow([&](Row& row) {
+    for (Row::Cell& cell : row.cells) {
+      if (bundles.contains(cell.tally.plan().bundle->name)) cell.tally.Reset();
+    }
+  });
+}
+
+void Ledger::KeepOnly(const std::set<std::string>& bundles) {
+  ForEachRow([&](Row& row) {
+    row.cells.remove_if(
+        [&](const Row::Cell& cell) { return !bundles.contains(cell.tally.plan().bundle->name); });
+  });
+}
+
+}  // namespace exporter

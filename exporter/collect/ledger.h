@@ -1,0 +1,92 @@
+#pragma once
+
+#include <cstring>
+#include <list>
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "exporter/collect/labels.h"
+#include "exporter/collect/tally.h"
+#include "exporter/packets/packet_source.h"
+
+namespace exporter {
+
+// Turns a packet source's counts, which restart and get cleared, into a total that never falls.
+class PacketTotal {
+ public:
+  void Take(std::uint64_t count, std::uint64_t generation);
+
+  // The source did not answer this time.
+  void Miss() { is_known_ = false; }
+
+  // The next count will not follow on from the last.
+  void Break();
+
+  Traffic traffic() const { return {.epoch = is_known_ ? epoch_ : 0, .packets = total_}; }
+
+ private:
+  std::optional<std::uint64_t> last_;
+  std::uint64_t generation_ = 0;
+  std::uint64_t total_ = 0;
+  std::uint64_t epoch_ = 0;
+  bool is_known_ = false;
+};
+
+// All that is kept for the instances that share one set of labels.
+struct Row {
+  struct Cell {
+    std::size_t entry;  // Index into Layout::entries, while the tally is fed.
+    Tally tally;
+  };
+
+  std::shared_ptr<const Labels> labels;
+  std::string packet_key;
+  int instances = 0;
+  PacketTotal packets;
+  std::list<Cell> cells;
+
+  // The tally that carries on this bundle's totals.
+  Tally& TallyFor(std::size_t entry, const std::shared_ptr<const Plan>& plan);
+};
+
+// A target's rows. They outlast groups, so totals survive a regrouping and a stop.
+class Ledger {
+ public:
+  struct NaturalOrder {
+    bool operator()(const std::string& a, const std::string& b) const {
+      return ::strverscmp(a.c_str(), b.c_str()) < 0;
+    }
+  };
+  using Rows = std::map<std::string, Row, NaturalOrder>;
+
+  Row& RowFor(const std::shared_ptr<const Labels>& labels, const std::string& packet_key);
+
+  // Null means that the source did not answer.
+  void TakePackets(const PacketReading* reading);
+  void BreakPackets();
+
+  // Ends a change of instances. Rows without any go, unless their instances come back as the same.
+  void Settle(pmu::Nanos now, bool keeps_rows);
+  void Stamp(pmu::Nanos now, pmu::Nanos window);
+  void Reset(const std::set<std::string>& bundles);
+  void KeepOnly(const std::set<std::string>& bundles);
+
+  const Rows& rows() const { return rows_; }
+  Row& whole() { return whole_; }  // For the target as one.
+  const Row& whole() const { return whole_; }
+
+ private:
+  template <typename Action>
+  void ForEachRow(const Action& action) {
+    for (auto& [text, row] : rows_) action(row);
+    action(whole_);
+  }
+
+  Rows rows_;
+  Row whole_{.labels = MakeLabels({}), .instances = 1};
+};
+
+}  // namespace exporter

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <map>
+#include <utility>
+
+#include "absl/status/statusor.h"
+#include "exporter/collect/layout.h"
+
+namespace exporter {
+
+// Opens the groups of one round of discovery. Thousands may fail for one cause, which it works out
+// only once.
+class Opener {
+ public:
+  Opener(pmu::Kernel& kernel, const pmu::Roots& roots) : kernel_(kernel), roots_(roots) {}
+
+  // Fails with a Problem.
+  absl::StatusOr<pmu::Group> Open(const Layout::Group& group, const pmu::Site& site);
+
+ private:
+  pmu::Kernel& kernel_;
+  const pmu::Roots& roots_;
+  std::map<std::pair<const Layout::Group*, int>, absl::Status> problems_;  // By errno.
+};
+
+}  // namespace exporter

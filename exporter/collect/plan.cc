@@ -1,0 +1,226 @@
+#include "exporter/collect/plan.h"
+
+#include <algorithm>
+#include <set>
+
+#include "absl/strings/str_cat.h"
+#include "exporter/config/names.h"
+#include "pmu/resolver.h"
+#include "pmu/status.h"
+#include "pmu/text.h"
+
+namespace exporter {
+namespace {
+
+using pmu::BundleStatus;
+using pmu::Modes;
+using pmu::ModeSupport;
+using pmu::Problem;
+
+class Planner {
+ public:
+  Planner(const std::shared_ptr<const Bundle>& bundle, const Lane& lane, const PlanRequest& request)
+      : request_(request),
+        core_(request.machine.cores[lane.kind]),
+        plan_{.bundle = bundle, .core_type = lane.core_type, .modes = bundle->modes} {}
+
+  Plan Make() {
+    const Bundle& bundle = *plan_.bundle;
+    for (const Variant& variant : bundle.variants) {
+      if (variant_ == nullptr && variant.condition.HoldsFor(core_.name)) variant_ = &variant;
+    }
+    plan_.terms = variant_ != nullptr ? variant_->terms : bundle.terms;
+    if (!bundle.condition.HoldsFor(core_.name)) {
+      plan_.problem =
+          Problem(BundleStatus::kWrongCpu,
+                  absl::StrCat("it needs ", bundle.condition.Describe(), ", and this is ",
+                               core_.Describe(), "; leave it out on this CPU"));
+      return std::move(plan_);
+    }
+    for (std::size_t i = 0; i < bundle.counters.size(); ++i) AddCounter(i);
+    if (plan_.counters.empty()) pmu::KeepFirst(plan_.problem, first_left_out_);
+    if (plan_.counters.empty() && plan_.problem.ok()) {
+      plan_.problem = Problem(BundleStatus::kNoMatch,
+                              absl::StrCat("none of its counters is for the scope ",
+                                           ScopeName(request_.scope), "; use another target"));
+    }
+    if (plan_.user_only && plan_.modes == Modes::kBoth) plan_.modes = Modes::kUser;
+    plan_.ChooseMetrics();
+    return std::move(plan_);
+  }
+
+ private:
+  void AddCounter(std::size_t index) {
+    const Counter& counter = plan_.bundle->counters[index];
+    if (!counter.scopes.empty() && !pmu::Contains(counter.scopes, request_.scope)) return;
+    absl::StatusOr<pmu::Event> event = Resolve(counter);
+    if (!event.ok()) return Refuse(counter, event.status());
+    if (const absl::Status status = ApplyModes(*event); !status.ok())
+      return LeaveOut(counter, status);
+    if (const absl::Status status = CheckSource(*event); !status.ok()) {
+      Refuse(counter, status);
+      if (counter.optional) return;
+    }
+    plan_.counters.push_back({index, *event, counter.scale * event->scale});
+  }
+
+  absl::StatusOr<pmu::Event> Resolve(const Counter& counter) const {
+    const bool varies = variant_ != nullptr && variant_->events.contains(counter.name);
+    const std::optional<WrittenEvent>& written =
+        varies ? variant_->events.at(counter.name) : counter.event;
+    if (!written) return NoEventHere(counter);
+    absl::StatusOr<pmu::Event> event =
+        pmu::Resolver(request_.machine, core_).Resolve(written->spec);
+    if (pmu::StatusOf(event.status()) != BundleStatus::kUnknownEvent) return event;
+    return Problem(BundleStatus::kUnknownEvent,
+                   absl::StrCat(written->position, ": ", event.status().message()));
+  }
+
+  absl::Status NoEventHere(const Counter& counter) const {
+    std::vector<std::string> elsewhere;
+    for (const Variant& variant : plan_.bundle->variants) {
+      const auto event = variant.events.find(counter.name);
+      if (event != variant.events.end() && event->second) {
+        elsewhere.push_back(variant.condition.Describe());
+      }
+    }
+    return Problem(BundleStatus::kWrongCpu,
+                   absl::StrCat(counter.name, " has no event on ", core_.Describe(),
+                                elsewhere.empty() ? "" : ", only on ", pmu::JoinWords(elsewhere),
+                                "; add a variant for this CPU, or leave the bundle out"));
+  }
+
+  // Fails where the count would be a false zero.
+  absl::Status ApplyModes(pmu::Event& event) {
+    if (event.mode_support == ModeSupport::kRefuses) return absl::OkStatus();
+    if (event.modes == Modes::kBoth) event.modes = plan_.bundle->modes;
+    const bool falls_back = request_.user_only && event.modes == Modes::kBoth;
+    if (falls_back) event.modes = Modes::kUser;
+    if (falls_back && event.mode_support != ModeSupport::kIgnores) plan_.user_only = true;
+    if (event.modes != Modes::kUser || event.mode_support != ModeSupport::kKernelOnly) {
+      return absl::OkStatus();
+    }
+    const std::string fact = absl::StrCat(event.name, " happens only in the kernel");
+    if (falls_back) return Problem(BundleStatus::kPermission, fact);
+    return Problem(BundleStatus::kUnknownEvent, fact + "; count it in kernel mode too");
+  }
+
+  absl::Status CheckSource(const pmu::Event& event) const {
+    if (event.kind == pmu::Source::Kind::kCore && !core_.has_pmu) return pmu::NoPmuProblem();
+    if (event.kind != pmu::Source::Kind::kUncore) return absl::OkStatus();
+    return Problem(BundleStatus::kUnknownEvent,
+                   absl::StrCat(event.name,
+                                " counts for a whole core or package; put its bundle "
+                                "on a target with uncore: all"));
+  }
+
+  void Refuse(const Counter& counter, const absl::Status& reason) {
+    if (counter.optional) return LeaveOut(counter, reason);
+    pmu::KeepFirst(plan_.problem, reason);
+  }
+
+  void LeaveOut(const Counter& counter, const absl::Status& reason) {
+    plan_.LeaveOut(counter, reason);
+    pmu::KeepFirst(first_left_out_, reason);
+  }
+
+  const PlanRequest& request_;
+  const pmu::Core& core_;
+  const Variant* variant_ = nullptr;
+  Plan plan_;
+  absl::Status first_left_out_;
+};
+
+// Adds the names that a formula rests on, through its terms.
+void AddInputs(const Formula& formula, const Terms& terms, std::set<std::string>& inputs) {
+  for (const Formula::Name& name : formula.names) {
+    const auto term = terms.find(name.text);
+    if (inputs.insert(name.text).second && term != terms.end())
+      AddInputs(term->second, terms, inputs);
+  }
+}
+
+}  // namespace
+
+std::vector<Lane> LanesFor(const pmu::Machine& machine, Scope scope) {
+  const bool roams = machine.IsHybrid() && FollowsThreads(scope);
+  std::vector<Lane> lanes;
+  for (std::size_t kind = 0; kind < machine.cores.size(); ++kind) {
+    lanes.push_back({.kind = kind,
+                     .core_type = machine.cores[kind].core_type,
+                     .takes = roams ? Lane::Takes::kHardware : Lane::Takes::kAll});
+  }
+  if (roams) lanes.push_back({.takes = Lane::Takes::kSoftware});
+  return lanes;
+}
+
+bool Plan::TakesCounters() const {
+  return std::any_of(counters.begin(), counters.end(),
+                     [](const PlannedCounter& counter) { return counter.event.TakesCounter(); });
+}
+
+void Plan::LeaveOut(const Counter& counter, const absl::Status& reason) {
+  notes.push_back(absl::StrCat(counter.name, " is left out: ", reason.message()));
+}
+
+void Plan::ChooseMetrics() {
+  std::map<std::string, Modes> counted;
+  for (const PlannedCounter& counter : counters) {
+    counted[Definition(counter).name] = counter.event.CountedModes();
+  }
+  metrics.clear();
+  for (const Metric& metric : bundle->metrics) {
+    std::set<std::string> inputs;
+    AddInputs(metric.formula, terms, inputs);
+    std::set<Modes> seen;
+    bool is_complete = true;
+    for (const std::string& input : inputs) {
+      if (counted.contains(input)) seen.insert(counted[input]);
+      is_complete &= counted.contains(input) || terms.contains(input) || IsBuiltinInput(input);
+    }
+    if (!is_complete || (extent != Extent::kLane && !inputs.contains("packets"))) continue;
+    metrics.push_back({.metric = &metric,
+                       .modes = seen.size() == 1 ? *seen.begin() : modes,
+                       .uses_packets = inputs.contains("packets"),
+                       .uses_calls = inputs.contains("calls")});
+  }
+}
+
+std::vector<std::shared_ptr<Plan>> MakePlans(const std::shared_ptr<const Bundle>& bundle,
+                                             std::span<const Lane> lanes,
+                                             const PlanRequest& request) {
+  std::vector<std::shared_ptr<Plan>> plans;
+  bool needs_hardware = false;
+  for (const Lane& lane : lanes) {
+    plans.push_back(std::make_shared<Plan>(Planner(bundle, lane, request).Make()));
+    needs_hardware |= plans.back()->TakesCounters() ||
+                      pmu::StatusOf(plans.back()->problem) == BundleStatus::kWrongCpu;
+  }
+  const Lane::Takes unused = needs_hardware ? Lane::Takes::kSoftware : Lane::Takes::kHardware;
+  for (std::size_t i = 0; i < lanes.size(); ++i) {
+    if (lanes[i].takes == unused) plans[i] = nullptr;
+  }
+  return plans;
+}
+
+Plan SumOfPlans(std::span<const Plan* const> plans, Plan::Extent extent) {
+  Plan sum = *plans[0];
+  sum.extent = extent;
+  sum.core_type.clear();
+  sum.notes.clear();
+  for (const Plan* plan : plans) {
+    std::erase_if(sum.counters, [&](const PlannedCounter& ours) {
+      return std::none_of(plan->counters.begin(), plan->counters.end(), [&](const auto& theirs) {
+        return theirs.index == ours.index && theirs.scale == ours.scale;
+      });
+    });
+    std::erase_if(sum.terms, [&](const auto& ours) {
+      const auto theirs = plan->terms.find(ours.first);
+      return theirs == plan->terms.end() || theirs->second.text != ours.second.text;
+    });
+  }
+  sum.ChooseMetrics();
+  return sum;
+}
+
+}  // namespace exporter

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "exporter/config/bundle.h"
+#include "pmu/event.h"
+#include "pmu/machine.h"
+
+namespace exporter {
+
+// A part of the machine in which a bundle's events have one set of codes: a kind of core.
+struct Lane {
+  // A thread on a hybrid CPU needs a hardware group for each kind of core, but one for software.
+  enum class Takes { kAll, kHardware, kSoftware };
+
+  std::size_t kind = 0;  // Index into Machine::cores.
+  std::string core_type;
+  Takes takes = Takes::kAll;
+};
+
+std::vector<Lane> LanesFor(const pmu::Machine& machine, Scope scope);
+
+struct PlannedCounter {
+  std::size_t index = 0;  // Into Bundle::counters.
+  pmu::Event event;
+  double scale = 1;  // The counter's times the event's.
+};
+
+struct PlannedMetric {
+  const Metric* metric = nullptr;
+  pmu::Modes modes = pmu::Modes::kBoth;
+  bool uses_packets = false;
+  bool uses_calls = false;
+};
+
+// What a bundle comes to in one lane.
+struct Plan {
+  // What one series covers. Packets do not know which kind of core handled them, and sometimes
+  // not which instance, so per-packet metrics may need counts summed over those.
+  enum class Extent { kLane, kAllLanes, kTarget };
+
+  std::shared_ptr<const Bundle> bundle;
+  Extent extent = Extent::kLane;
+  std::string core_type;
+  absl::Status problem;  // If set, nothing is counted.
+  pmu::Modes modes = pmu::Modes::kBoth;
+  bool user_only = false;  // Something was given up for lack of privilege.
+  std::vector<PlannedCounter> counters;
+  Terms terms;
+  std::vector<PlannedMetric> metrics;  // Those whose counters are all there.
+  std::vector<std::string> notes;      // Why counters were left out.
+
+  const Counter& Definition(const PlannedCounter& counter) const {
+    return bundle->counters[counter.index];
+  }
+  bool TakesCounters() const;
+  void LeaveOut(const Counter& counter, const absl::Status& reason);
+
+  // Fills `metrics`. To be called again after counters were left out.
+  void ChooseMetrics();
+};
+
+struct PlanRequest {
+  const pmu::Machine& machine;
+  Scope scope = Scope::kCpu;
+  bool user_only = false;  // This process may not count in the kernel.
+};
+
+// A plan for each of `lanes`, null where the bundle has no business. It opens nothing.
+std::vector<std::shared_ptr<Plan>> MakePlans(const std::shared_ptr<const Bundle>& bundle,
+                                             std::span<const Lane> lanes,
+                                             const PlanRequest& request);
+
+// The per-packet metrics that mean the same in all of `plans`, for the sum of their counts.
+Plan SumOfPlans(std::span<const Plan* const> plans, Plan::Extent extent);
+
+}  // namespace exporter

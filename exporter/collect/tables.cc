@@ -1,0 +1,75 @@
+#include "exporter/collect/tables.h"
+
+namespace exporter {
+
+TableMaker::TableMaker(std::shared_ptr<const Layout> layout, bool raw_counts)
+    : layout_(std::move(layout)), raw_counts_(raw_counts), derivations_(layout_->entries.size()) {}
+
+void TableMaker::Fill(const Ledger& ledger, Span span, TargetReport& report) {
+  std::vector<Table> tables(layout_->entries.size());
+  const auto add_row = [&](const Row& row) {
+    for (const Row::Cell& cell : row.cells) {
+      if (!cell.tally.is_fed() || !cell.tally.was_read()) continue;
+      const Layout::Entry& entry = layout_->entries[cell.entry];
+      // A sum that lacks a part would set too few counts against all of the packets.
+      const bool is_whole = report.bundles[entry.bundle].status != pmu::BundleStatus::kPartial;
+      AddLine(row, cell, span, is_whole, tables[cell.entry]);
+    }
+  };
+  for (const auto& [text, row] : ledger.rows()) {
+    add_row(row);
+    const Traffic traffic = row.packets.traffic();
+    if (traffic.epoch != 0) report.handled.push_back({row.labels, traffic});
+  }
+  if (const Traffic traffic = ledger.whole().packets.traffic(); traffic.epoch != 0) {
+    add_row(ledger.whole());
+    report.total_packets = traffic.packets;
+  }
+  for (std::size_t i = 0; i < tables.size(); ++i) {
+    tables[i].plan = layout_->entries[i].plan;
+    report.bundles[layout_->entries[i].bundle].tables.push_back(std::move(tables[i]));
+  }
+}
+
+void TableMaker::AddLine(const Row& row, const Row::Cell& cell, Span span, bool is_whole,
+                         Table& table) {
+  const Plan& plan = cell.tally.plan();
+  const Tally::Record now = cell.tally.latest();
+  const Tally::Record base = cell.tally.Base(span);
+  const auto rise = [&](std::size_t field) { return now[field] - base[field]; };
+  const auto shown = [&](std::size_t field) {
+    return span == Span::kWindow ? now[field] : rise(field);
+  };
+
+  const bool is_part = !plan.core_type.empty() && layout_->scope != Scope::kCpu;
+  const bool has_packets = now[Tally::kEpoch] != 0 && now[Tally::kEpoch] == base[Tally::kEpoch] &&
+                           !is_part && (is_whole || plan.extent == Plan::Extent::kLane);
+  const Table::Line& line = table.lines.emplace_back(
+      Table::Line{.labels = row.labels,
+                  .enabled = shown(Tally::kEnabled),
+                  .running = shown(Tally::kRunning),
+                  .is_starved = cell.tally.is_starved(),
+                  .seconds = static_cast<double>(rise(Tally::kTime)) / 1e9,
+                  .packets = has_packets ? static_cast<double>(rise(Tally::kPackets)) : NAN,
+                  .calls = NAN});
+  for (const PlannedCounter& counter : plan.counters) {
+    table.counts.push_back(shown(Tally::kCounts + counter.index));
+    if (raw_counts_) table.raw_counts.push_back(cell.tally.raw()[counter.index]);
+  }
+
+  if (plan.metrics.empty()) return;
+  const bool only_waited = rise(Tally::kEnabled) > 0 && rise(Tally::kRunning) == 0;
+  if (line.is_starved || only_waited || line.seconds == 0) {
+    table.metrics.insert(table.metrics.end(), plan.metrics.size(), NAN);
+    return;
+  }
+  increases_.clear();
+  for (const PlannedCounter& counter : plan.counters) {
+    increases_.push_back(rise(Tally::kCounts + counter.index));
+  }
+  std::unique_ptr<Derivation>& derivation = derivations_[cell.entry];
+  if (derivation == nullptr) derivation = std::make_unique<Derivation>(plan);
+  derivation->Evaluate({increases_, line.seconds, line.packets, line.calls}, table.metrics);
+}
+
+}  // namespace exporter

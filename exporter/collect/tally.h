@@ -1,0 +1,93 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "exporter/collect/plan.h"
+#include "pmu/kernel.h"
+
+namespace exporter {
+
+// The stretch of time that figures cover.
+enum class Span {
+  kWindow,      // Counts are totals, and ratios cover the window.
+  kSinceReset,  // Both cover the time since counting began, or since `reset`.
+  kLatest,      // Both cover the time between the last two readings.
+};
+
+// What an instance had handled at some moment.
+struct Traffic {
+  std::uint64_t epoch = 0;  // Zero if unknown. Packets of different epochs cannot be subtracted.
+  std::uint64_t packets = 0;
+  std::uint64_t calls = 0;
+};
+
+// The totals of one bundle on one series, and enough of their past for each Span.
+class Tally {
+ public:
+  // A record is these, and then a count for each of Bundle::counters.
+  enum Field : std::size_t { kTime, kEpoch, kPackets, kCalls, kEnabled, kRunning, kCounts };
+  using Record = std::span<const std::uint64_t>;
+
+  explicit Tally(std::shared_ptr<const Plan> plan);
+
+  // Carries on under another plan. A total lasts if its counter keeps its name and event.
+  void Adopt(std::shared_ptr<const Plan> plan);
+
+  // A feed is a group's share that adds to this tally.
+  void Attach() { ++feeds_; }
+  void Detach() { --feeds_; }
+
+  void AddTimes(std::uint64_t enabled, std::uint64_t running);
+  void AddCount(std::size_t counter, std::uint64_t scaled, std::uint64_t raw) {
+    records_[kCounts + counter] += scaled;
+    raw_[counter] += raw;
+  }
+
+  // Something went uncounted since the last reading, so no ratio may reach back over it.
+  void Interrupt(bool is_starved);
+
+  // Ends a change of feeds. A tally that begins to count takes its first record here.
+  void Settle(pmu::Nanos now, const Traffic& traffic);
+
+  // Ends a reading.
+  void Stamp(pmu::Nanos now, const Traffic& traffic, pmu::Nanos window);
+
+  // Starts Span::kSinceReset anew from the last reading.
+  void Reset() { Copy(kLatest, kMark); }
+
+  const Plan& plan() const { return *plan_; }
+  bool is_fed() const { return feeds_ > 0; }
+  bool was_read() const { return was_read_; }  // In the last reading.
+  bool is_starved() const { return is_starved_; }
+  Record latest() const { return At(kLatest); }
+  Record Base(Span span) const;
+  std::span<const std::uint64_t> raw() const { return raw_; }
+
+ private:
+  // The order of records. The window's follow, oldest first.
+  enum Slot : std::size_t { kTotals, kLatest, kPrevious, kMark, kHistory };
+
+  std::size_t width() const { return kCounts + raw_.size(); }
+  std::size_t size() const { return records_.size() / width(); }
+  Record At(std::size_t slot) const { return Record(records_).subspan(slot * width(), width()); }
+  void Copy(std::size_t from, std::size_t to);
+  void TakeLatest(pmu::Nanos now, const Traffic& traffic);
+  void Restart();
+  void SlideWindow(pmu::Nanos window);
+
+  std::shared_ptr<const Plan> plan_;
+  std::vector<std::uint64_t> raw_;
+  std::vector<std::uint64_t> records_;
+  int feeds_ = 0;
+  bool is_live_ = false;  // Its history can be carried on.
+  bool has_news_ = false;
+  bool has_gap_ = false;
+  bool starves_ = false;
+  bool was_read_ = false;
+  bool is_starved_ = false;
+};
+
+}  // namespace exporter

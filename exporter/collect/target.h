@@ -1,0 +1,94 @@
+#pragma once
+
+#include <atomic>
+#include <map>
+#include <memory>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "exporter/collect/meter.h"
+#include "exporter/collect/snapshot.h"
+#include "exporter/collect/tables.h"
+#include "exporter/packets/packet_source.h"
+
+namespace exporter {
+
+// What a target is to count.
+struct Orders {
+  TargetConfig config;
+  std::set<std::string> stopped;  // Names of bundles.
+  bool raw_counts = false;
+  absl::Status starvation;  // The Problem of a group that gets no counters.
+};
+
+// One target at work. Slow work is done in Prepare, which changes nothing that Read and Report
+// use, so scrapes need to wait only for Commit.
+class Target {
+ public:
+  struct Change {
+    std::shared_ptr<const Orders> orders;
+    std::shared_ptr<const Layout> layout;
+    std::shared_ptr<PacketSource> packets;
+    std::vector<std::unique_ptr<Meter>>
+        meters;  // New ones; after Commit, those that are done with.
+    std::vector<Instance::Id> gone;
+    Outcome unfound;
+  };
+
+  struct Context {
+    pmu::Kernel& kernel;
+    Trials& trials;
+    const Host& host;
+    bool is_new_host = false;
+  };
+
+  // Null `orders` means the same as before, which a new target does not have.
+  Change Prepare(std::shared_ptr<const Orders> orders, const Context& context);
+  void Commit(Change& change, pmu::Kernel& kernel);
+
+  // A reading is these three, each for all targets before the next, so that slow packet sources
+  // are waited for together.
+  void RequestPackets();
+  void ReadCounters(pmu::Kernel& kernel);
+  void FinishReading(Deadline deadline, pmu::Nanos window);
+
+  // Logs each status that has changed.
+  TargetReport Report();
+  void AddFigures(Span span, TargetReport& report) { tables_->Fill(ledger_, span, report); }
+
+  const Orders& orders() const { return *orders_; }
+
+  // Drops the totals of bundles that the orders no longer name.
+  void ForgetOtherBundles();
+
+ private:
+  bool IsRetryDue(pmu::Nanos now);
+  std::shared_ptr<const Layout> NextLayout(const Orders& orders, bool is_retry,
+                                           const Context& context);
+  void Admit(const Change& change, Found& found) const;
+  void ReadPackets(Deadline deadline);
+  std::vector<Outcome> Survey() const;
+
+  std::shared_ptr<const Orders> orders_;
+  std::shared_ptr<const Layout> layout_;
+  std::shared_ptr<PacketSource> packets_;
+  std::map<Instance::Id, std::unique_ptr<Meter>> meters_;
+
+  // Used by Prepare alone.
+  std::unique_ptr<Finder> finder_;
+  pmu::Nanos retry_at_{};
+  pmu::Nanos retry_pause_{};
+
+  // Not used by Prepare.
+  Ledger ledger_;
+  std::unique_ptr<TableMaker> tables_;
+  Outcome unfound_;
+  absl::Status packet_status_;
+  pmu::Nanos read_at_{};
+  std::map<std::string, pmu::BundleStatus> logged_;
+
+  std::atomic<bool> wants_new_trials_ = false;  // Set by a scrape.
+};
+
+}  // namespace exporter

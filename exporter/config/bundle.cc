@@ -1,0 +1,294 @@
+#include "exporter/config/bundle.h"
+
+#include <filesystem>
+#include <set>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "exporter/config/catalog_files.h"
+#include "exporter/config/names.h"
+#include "exporter/config/reader.h"
+#include "pmu/text.h"
+
+namespace exporter {
+namespace {
+
+using pmu::Quoted;
+
+class BundleParser {
+ public:
+  BundleParser(Reader& reader, const pmu::Catalog& catalog) : reader_(reader), catalog_(catalog) {}
+
+  Bundle Parse() {
+    const Node& root = reader_.root();
+    reader_.ExpectKeys(root, {"description", "requires", "scopes", "modes", "counters", "terms",
+                              "metrics", "variants", "footer"});
+    bundle_.description = reader_.Text(root.Find("description"));
+    bundle_.footer = reader_.Text(root.Find("footer"));
+    bundle_.condition = ReadRequires(root.Find("requires"));
+    bundle_.scopes = ReadScopes(root.Find("scopes"));
+    ReadModes(root.Find("modes"));
+    const Node& counters = reader_.Required(root, "counters", "{faults: page-faults}");
+    for (const auto& [key, value] : reader_.Entries(&counters)) ReadCounter(*key, *value);
+    const std::vector<const Node*> variants = reader_.Items(root.Find("variants"));
+    DeclareTerms(root.Find("terms"));
+    for (const Node* variant : variants) DeclareTerms(variant->Find("terms"));
+    bundle_.terms = ReadTerms(root.Find("terms"), {});
+    for (const Node* variant : variants) ReadVariant(*variant);
+    for (const auto& [key, value] : reader_.Entries(root.Find("metrics"))) ReadMetric(*key, *value);
+    CheckCounters(counters);
+    return std::move(bundle_);
+  }
+
+ private:
+  Requires ReadRequires(const Node* node) {
+    Requires condition;
+    if (node == nullptr) return condition;
+    reader_.ExpectKeys(*node, {"vendor", "cpus", "core_type"});
+    std::vector<std::string> vendors;
+    vendors.reserve(catalog_.vendors.size());
+    for (const pmu::Vendor& vendor : catalog_.vendors) vendors.push_back(vendor.name);
+    for (const Node* item : reader_.Items(node->Find("vendor"))) {
+      condition.vendors.push_back(vendors[reader_.Choice(*item, "vendor", vendors)]);
+    }
+    condition.cpus = ReadCpuNames(reader_, node->Find("cpus"), catalog_);
+    if (const Node* core_type = node->Find("core_type")) {
+      const std::vector<std::string> types = {"performance", "efficiency"};
+      condition.core_type = types[reader_.Choice(*core_type, "core type", types)];
+    }
+    return condition;
+  }
+
+  std::vector<Scope> ReadScopes(const Node* node) {
+    std::vector<Scope> scopes;
+    for (const Node* item : reader_.Items(node)) {
+      scopes.push_back(static_cast<Scope>(reader_.Choice(*item, "scope", ScopeNames())));
+    }
+    return scopes;
+  }
+
+  void ReadModes(const Node* node) {
+    std::set<std::size_t> modes;
+    for (const Node* item : reader_.Items(node)) {
+      modes.insert(reader_.Choice(*item, "mode", {"user", "kernel"}));
+    }
+    if (node != nullptr && modes.empty()) reader_.Fail(*node, "no mode; write [user, kernel]");
+    if (modes.size() == 1)
+      bundle_.modes = modes.contains(0) ? pmu::Modes::kUser : pmu::Modes::kKernel;
+  }
+
+  std::optional<WrittenEvent> ReadEvent(const Node* node, const Requires& variant) {
+    if (node == nullptr || node->kind == Node::Kind::kNull) return std::nullopt;
+    absl::StatusOr<pmu::EventSpec> spec = pmu::ParseEventSpec(reader_.Text(node));
+    if (!spec.ok()) {
+      reader_.Fail(*node, spec.status().message());
+      return std::nullopt;
+    }
+    if (spec->IsRawCoreCode() && bundle_.condition.IsEmpty() && variant.IsEmpty()) {
+      reader_.Fail(*node, absl::StrCat("the raw code ", Quoted(spec->text),
+                                       " counts something else on each CPU; say which it is for, "
+                                       "like requires: {cpus: [skylake-sp]}"));
+    }
+    return WrittenEvent{*std::move(spec), reader_.Position(*node)};
+  }
+
+  void ReadCounter(const Node& key, const Node& value) {
+    if (bundle_.counters.size() == kMaxCounters) {
+      return reader_.Fail(key,
+                          absl::StrCat("more than ", kMaxCounters, " counters; split the bundle"));
+    }
+    Counter counter{.name = ReadName(reader_, key, NameKind::kCounter)};
+    if (value.kind == Node::Kind::kMap) {
+      reader_.ExpectKeys(value, {"event", "help", "title", "optional", "scopes", "scale"});
+      counter.event = ReadEvent(value.Find("event"), {});
+      counter.help = reader_.Text(value.Find("help"));
+      counter.title = reader_.Text(value.Find("title"));
+      counter.optional = reader_.Boolean(value.Find("optional"), false);
+      counter.scopes = ReadScopes(value.Find("scopes"));
+      counter.scale = reader_.PositiveNumber(value.Find("scale"), 1);
+    } else {
+      counter.event = ReadEvent(&value, {});
+    }
+    counter_names_.push_back(counter.name);
+    inputs_.insert(counter.name);
+    bundle_.counters.push_back(std::move(counter));
+  }
+
+  void CheckCounters(const Node& counters) {
+    for (std::size_t i = 0; i < bundle_.counters.size() && reader_.status().ok(); ++i) {
+      const std::string& name = bundle_.counters[i].name;
+      const Node& key = *counters.entries[i].key;
+      const auto gives_event = [&](const Variant& variant) {
+        return variant.events.contains(name);
+      };
+      if (!bundle_.counters[i].event &&
+          std::none_of(bundle_.variants.begin(), bundle_.variants.end(), gives_event)) {
+        reader_.Fail(key, absl::StrCat("counter ", Quoted(name), " has no event; write it like ",
+                                       name, ": page-faults"));
+      }
+      if (absl::EndsWith(name, "_raw") &&
+          pmu::Contains(counter_names_, name.substr(0, name.size() - 4))) {
+        reader_.Fail(key, absl::StrCat(Quoted(name),
+                                       " collides with the unscaled count that "
+                                       "raw_counts adds; rename it"));
+      }
+    }
+  }
+
+  void DeclareTerms(const Node* node) {
+    for (const auto& [key, value] : reader_.Entries(node)) {
+      inputs_.insert(ReadName(reader_, *key, NameKind::kTerm));
+      RefuseCounterName(*key);
+    }
+  }
+
+  void RefuseCounterName(const Node& key) {
+    if (!pmu::Contains(counter_names_, key.text)) return;
+    reader_.Fail(
+        key, absl::StrCat(Quoted(key.text), " collides with the counter of that name; rename one"));
+  }
+
+  Formula ReadFormula(const Node& node) {
+    Formula formula;
+    if (++formula_count_ > kMaxFormulas) {
+      reader_.Fail(node, absl::StrCat("more than ", kMaxFormulas, " formulas; split the bundle"));
+    }
+    const std::string text = reader_.Text(&node);
+    if (text.empty()) reader_.Fail(node, "no formula; write it like instructions / cycles");
+    if (!reader_.status().ok()) return formula;
+    if (const auto fault = ParseFormula(text, formula)) {
+      reader_.Fail(node, fault->message, fault->offset);
+    }
+    for (const auto& [name, offset] : formula.names) {
+      if (inputs_.contains(name) || !reader_.status().ok()) continue;
+      reader_.Fail(node,
+                   absl::StrCat("unknown name ", Quoted(name), " in formula",
+                                pmu::DidYouMean(name, {inputs_.begin(), inputs_.end()},
+                                                "; add it under counters or terms")),
+                   offset);
+    }
+    return formula;
+  }
+
+  static bool Reaches(const Terms& terms, const std::string& from, const std::string& goal,
+                      std::set<std::string>& seen) {
+    const auto term = terms.find(from);
+    if (term == terms.end() || !seen.insert(from).second) return false;
+    return std::any_of(term->second.names.begin(), term->second.names.end(), [&](const auto& name) {
+      return name.text == goal || Reaches(terms, name.text, goal, seen);
+    });
+  }
+
+  // The result holds `terms` too, unless the node replaces them.
+  Terms ReadTerms(const Node* node, Terms terms) {
+    for (const auto& [key, value] : reader_.Entries(node)) terms[key->text] = ReadFormula(*value);
+    for (const auto& [key, value] : reader_.Entries(node)) {
+      std::set<std::string> seen;
+      if (reader_.status().ok() && Reaches(terms, key->text, key->text, seen)) {
+        reader_.Fail(
+            *key, absl::StrCat("term ", Quoted(key->text), " depends on itself; break the loop"));
+      }
+    }
+    return terms;
+  }
+
+  void ReadVariant(const Node& node) {
+    constexpr std::size_t kMaxVariants = 64;
+    if (bundle_.variants.size() == kMaxVariants) {
+      return reader_.Fail(node,
+                          absl::StrCat("more than ", kMaxVariants, " variants; split the bundle"));
+    }
+    reader_.ExpectKeys(node, {"requires", "events", "terms"});
+    Variant variant{.condition = ReadRequires(node.Find("requires"))};
+    for (const auto& [key, value] : reader_.Entries(node.Find("events"))) {
+      if (reader_.status().ok() && !pmu::Contains(counter_names_, key->text)) {
+        reader_.Fail(*key, absl::StrCat("unknown counter ", Quoted(key->text),
+                                        pmu::DidYouMean(key->text, counter_names_,
+                                                        "; add it under counters")));
+      }
+      variant.events[key->text] = ReadEvent(value.get(), variant.condition);
+    }
+    variant.terms = ReadTerms(node.Find("terms"), bundle_.terms);
+    bundle_.variants.push_back(std::move(variant));
+  }
+
+  void ReadMetric(const Node& key, const Node& value) {
+    Metric metric{.name = ReadName(reader_, key, NameKind::kMetric)};
+    RefuseCounterName(key);
+    const Node* formula = &value;
+    if (value.kind == Node::Kind::kMap) {
+      reader_.ExpectKeys(value, {"help", "title", "percent", "formula", "label", "formulas"});
+      metric.help = reader_.Text(value.Find("help"));
+      metric.title = reader_.Text(value.Find("title"));
+      metric.is_percent = reader_.Boolean(value.Find("percent"), false);
+      if (value.Find("label") != nullptr || value.Find("formulas") != nullptr) {
+        return ReadLabelledMetric(value, std::move(metric));
+      }
+      formula = &reader_.Required(value, "formula", "instructions / cycles");
+    }
+    metric.formula = ReadFormula(*formula);
+    bundle_.metrics.push_back(std::move(metric));
+  }
+
+  void ReadLabelledMetric(const Node& node, Metric metric) {
+    if (const Node* extra = node.Find("formula")) {
+      reader_.Fail(*extra,
+                   "a metric with a label takes formulas, one for each value; remove formula");
+    }
+    metric.label = ReadName(reader_, reader_.Required(node, "label", "level"), NameKind::kLabel);
+    std::set<std::string> values;
+    for (const auto& [key, value] :
+         reader_.Entries(&reader_.Required(node, "formulas", "{low: a / c, high: b / c}"))) {
+      metric.label_value = pmu::ValidUtf8(key->text);
+      if (key->text.empty() || !values.insert(metric.label_value).second) {
+        reader_.Fail(*key, "this label value is empty or repeats another; rename it");
+      }
+      metric.formula = ReadFormula(*value);
+      if (reader_.status().ok()) bundle_.metrics.push_back(metric);
+    }
+  }
+
+  Reader& reader_;
+  const pmu::Catalog& catalog_;
+  Bundle bundle_;
+  std::vector<std::string> counter_names_;
+  std::set<std::string> inputs_ = {"seconds", "packets", "calls"};
+  std::size_t formula_count_ = 0;
+};
+
+}  // namespace
+
+std::string HelpOf(const Metric& metric) {
+  if (!absl::StripAsciiWhitespace(metric.help).empty()) return metric.help;
+  return metric.label.empty()
+             ? absl::StrCat(metric.formula.text, ", over the window.")
+             : absl::StrCat("A formula for each ", metric.label, ", over the window.");
+}
+
+bool Requires::HoldsFor(const pmu::CoreName& core) const {
+  return (vendors.empty() || pmu::Contains(vendors, core.vendor)) &&
+         (cpus.empty() || core.IsAmong(cpus)) && (core_type.empty() || core_type == core.core_type);
+}
+
+std::string Requires::Describe() const {
+  std::vector<std::string> parts;
+  if (!vendors.empty()) parts.push_back("vendor " + pmu::JoinWords(vendors, "or"));
+  if (!cpus.empty()) parts.push_back(pmu::JoinWords(cpus, "or"));
+  if (!core_type.empty()) parts.push_back(core_type + " cores");
+  return parts.empty() ? "any CPU" : absl::StrJoin(parts, ", ");
+}
+
+absl::StatusOr<Bundle> ParseBundle(const std::string& path, const std::string& text,
+                                   const pmu::Catalog& catalog) {
+  Reader reader(path, text);
+  Bundle bundle = BundleParser(reader, catalog).Parse();
+  if (!reader.status().ok()) return reader.status();
+  bundle.name = pmu::ValidUtf8(std::filesystem::path(path).stem().string());
+  bundle.path = path;
+  bundle.warnings = reader.warnings();
+  return bundle;
+}
+
+}  // namespace exporter

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "exporter/config/formula.h"
+#include "exporter/config/scope.h"
+#include "pmu/catalog.h"
+#include "pmu/event_spec.h"
+
+namespace exporter {
+
+inline constexpr std::size_t kMaxCounters = 1024;
+inline constexpr std::size_t kMaxFormulas = 512;
+
+// A condition on the CPU. An empty part allows any.
+struct Requires {
+  std::vector<std::string> vendors;
+  std::vector<std::string> cpus;  // With groups expanded.
+  std::string core_type;
+
+  bool IsEmpty() const { return vendors.empty() && cpus.empty() && core_type.empty(); }
+  bool HoldsFor(const pmu::CoreName& core) const;
+  std::string Describe() const;
+};
+
+struct WrittenEvent {
+  pmu::EventSpec spec;
+  std::string position;  // "path:line:column"
+};
+
+struct Counter {
+  std::string name;
+  std::string help;
+  std::string title;
+  std::optional<WrittenEvent> event;  // None where only variants give one.
+  bool optional = false;
+  std::vector<Scope> scopes;  // Empty means all of the bundle's.
+  double scale = 1;
+};
+
+// One formula of a metric. A metric with a label has one for each value.
+struct Metric {
+  std::string name;
+  std::string help;
+  std::string title;
+  bool is_percent = false;  // Tables show it times 100.
+  std::string label;
+  std::string label_value;
+  Formula formula;
+};
+
+// Its `help`, or else its formula.
+std::string HelpOf(const Metric& metric);
+
+using Terms = std::map<std::string, Formula>;
+
+struct Variant {
+  Requires condition;
+  std::map<std::string, std::optional<WrittenEvent>> events;  // By counter. None takes it away.
+  Terms terms;
+};
+
+// One checked bundle file.
+struct Bundle {
+  std::string name;
+  std::string path;
+  std::string description;
+  std::string footer;
+  Requires condition;
+  std::vector<Scope> scopes;  // Empty means any.
+  pmu::Modes modes = pmu::Modes::kBoth;
+  std::vector<Counter> counters;
+  Terms terms;
+  std::vector<Metric> metrics;
+  std::vector<Variant> variants;
+  std::vector<std::string> warnings;
+};
+
+// The bundle takes its name from `path`.
+absl::StatusOr<Bundle> ParseBundle(const std::string& path, const std::string& text,
+                                   const pmu::Catalog& catalog);
+
+}  // namespace exporter

@@ -1,0 +1,144 @@
+#include "exporter/config/catalog_files.h"
+
+#include "absl/strings/match.h"
+#include "exporter/config/builtin.h"
+#include "pmu/status.h"
+#include "pmu/text.h"
+
+namespace exporter {
+namespace {
+
+pmu::Format ReadFormat(Reader& reader, const Node* node) {
+  pmu::Format format;
+  for (const auto& [key, value] : reader.Entries(node)) {
+    const absl::StatusOr<pmu::FormatField> field = pmu::ParseFormatField(reader.Text(value.get()));
+    if (!field.ok()) reader.Fail(*value, field.status().message());
+    format[key->text] = field.value_or(pmu::FormatField{});
+  }
+  return format;
+}
+
+pmu::CpuModel ReadModel(Reader& reader, const std::string& name, const Node& node) {
+  reader.ExpectKeys(node, {"description", "ids", "example", "counters"});
+  pmu::CpuModel model{.name = name,
+                      .description = reader.Text(node.Find("description")),
+                      .ids = reader.Text(&reader.Required(node, "ids", "GenuineIntel-6-8F"))};
+  const std::optional<pmu::CpuId> example =
+      pmu::ParseCpuId(reader.Text(node.Find("example"), model.ids));
+  if (!example) reader.Fail(node, "ids is a pattern; add an example that it matches");
+  model.example = example.value_or(pmu::CpuId{});
+  const Node& counters = reader.Required(node, "counters", "8");
+  if (counters.kind == Node::Kind::kScalar)
+    model.counters[""] = static_cast<int>(reader.Integer(&counters, 1, 64, 1));
+  for (const auto& [key, value] : counters.entries) {
+    model.counters[key->text] = static_cast<int>(reader.Integer(value.get(), 1, 64, 1));
+  }
+  return model;
+}
+
+absl::Status ReadCpus(pmu::Catalog& catalog) {
+  Reader reader("config/cpus.yaml", std::string(BuiltinText("config/cpus.yaml")));
+  reader.ExpectKeys(reader.root(), {"vendors", "cpus", "groups"});
+  for (const auto& [key, value] : reader.Entries(reader.root().Find("vendors"))) {
+    reader.ExpectKeys(*value, {"ids", "source", "format", "fixed_counters"});
+    catalog.vendors.push_back({.name = key->text,
+                               .ids = reader.Text(value->Find("ids")),
+                               .source = reader.Text(value->Find("source")),
+                               .format = ReadFormat(reader, value->Find("format"))});
+    for (const Node* counter : reader.Items(value->Find("fixed_counters"))) {
+      std::vector<std::string>& takes = catalog.vendors.back().fixed_counters.emplace_back();
+      for (const Node* event : reader.Items(counter)) takes.push_back(reader.Text(event));
+    }
+  }
+  for (const auto& [key, value] : reader.Entries(reader.root().Find("cpus"))) {
+    catalog.models.push_back(ReadModel(reader, key->text, *value));
+  }
+  for (const auto& [key, value] : reader.Entries(reader.root().Find("groups"))) {
+    std::vector<std::string> members = ReadCpuNames(reader, value.get(), catalog);
+    catalog.groups[key->text] = std::move(members);
+  }
+  return reader.status();
+}
+
+// One `code`, perhaps with `cpus`; or `codes`, a map from each code to its CPUs.
+pmu::CatalogEvent ReadEvent(Reader& reader, const Node& node, pmu::CatalogEvent event,
+                            const pmu::Catalog& catalog) {
+  reader.ExpectKeys(node, {"description", "unit", "code", "cpus", "codes", "scale"});
+  event.description = reader.Text(&reader.Required(node, "description", "What it counts."));
+  const double scale = reader.PositiveNumber(node.Find("scale"), 1);
+  if (const Node* code = node.Find("code")) {
+    event.encodings.push_back(
+        {reader.Text(code), ReadCpuNames(reader, node.Find("cpus"), catalog), scale});
+  }
+  for (const auto& [code, cpus] : reader.Entries(node.Find("codes"))) {
+    event.encodings.push_back({code->text, ReadCpuNames(reader, cpus.get(), catalog), scale});
+  }
+  if (event.encodings.empty()) reader.Fail(node, "no code; add code or codes");
+  const std::vector<std::string> units = {"arch", "fixed", "model", "misc"};
+  if (const Node* unit = node.Find("unit")) event.unit = units[reader.Choice(*unit, "unit", units)];
+  return event;
+}
+
+absl::Status ReadEvents(const BuiltinFile& file, pmu::Catalog& catalog) {
+  Reader reader(std::string(file.path), std::string(file.text));
+  reader.ExpectKeys(reader.root(), {"vendor", "events", "sources"});
+  const auto add_events = [&](const Node& parent, const std::string& source, const char* unit) {
+    const std::string vendor = reader.Text(parent.Find("vendor"));
+    for (const auto& [key, value] : reader.Entries(parent.Find("events"))) {
+      catalog.events.push_back(ReadEvent(
+          reader, *value, {.name = key->text, .unit = unit, .vendor = vendor, .source = source},
+          catalog));
+    }
+  };
+  add_events(reader.root(), "", "model");
+  for (const auto& [key, value] : reader.Entries(reader.root().Find("sources"))) {
+    reader.ExpectKeys(*value, {"description", "vendor", "uncore", "format", "events"});
+    add_events(*value, key->text, key->text == "cpu" ? "model" : "misc");
+    if (key->text == "cpu") continue;
+    const bool uncore = reader.Boolean(value->Find("uncore"), false);
+    catalog.sources.push_back(
+        {.source = {.name = key->text,
+                    .kind = uncore ? pmu::Source::Kind::kUncore : pmu::Source::Kind::kSoftware,
+                    .format = ReadFormat(reader, value->Find("format"))},
+         .description = reader.Text(value->Find("description"))});
+  }
+  return reader.status();
+}
+
+absl::StatusOr<pmu::Catalog> ReadCatalog() {
+  pmu::Catalog catalog;
+  PMU_RETURN_IF_ERROR(ReadCpus(catalog));
+  for (const BuiltinFile& file : BuiltinFiles()) {
+    if (absl::StartsWith(file.path, "config/events/"))
+      PMU_RETURN_IF_ERROR(ReadEvents(file, catalog));
+  }
+  return catalog;
+}
+
+}  // namespace
+
+absl::StatusOr<const pmu::Catalog*> BuiltinCatalog() {
+  static const absl::StatusOr<pmu::Catalog> kCatalog = ReadCatalog();
+  PMU_RETURN_IF_ERROR(kCatalog.status());
+  return &*kCatalog;
+}
+
+std::vector<std::string> ReadCpuNames(Reader& reader, const Node* node,
+                                      const pmu::Catalog& catalog) {
+  std::vector<std::string> cpus;
+  if (node == nullptr) return cpus;
+  const std::vector<std::string> known = catalog.CpuNames();
+  for (const Node* item : reader.Items(node)) {
+    const std::size_t choice = reader.Choice(*item, "CPU", known);
+    if (!reader.status().ok()) break;
+    const std::vector<std::string> one = {known[choice]};
+    const auto group = catalog.groups.find(one[0]);
+    for (const std::string& cpu : group == catalog.groups.end() ? one : group->second) {
+      if (!pmu::Contains(cpus, cpu)) cpus.push_back(cpu);
+    }
+  }
+  if (cpus.empty()) reader.Fail(*node, "an empty list allows no CPU; name one, or remove the key");
+  return cpus;
+}
+
+}  // namespace exporter

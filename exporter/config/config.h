@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "exporter/config/library.h"
+#include "exporter/config/target_config.h"
+#include "pmu/kernel.h"
+
+namespace exporter {
+
+// A checked exporter.yaml with its bundles.
+struct Config {
+  const pmu::Catalog* catalog;
+  Library library;
+  pmu::Nanos min_interval = std::chrono::seconds(1);
+  pmu::Nanos window = std::chrono::seconds(10);
+  pmu::Nanos discovery_interval = std::chrono::seconds(2);
+  bool raw_counts = false;
+  std::vector<TargetConfig> targets;
+  std::vector<std::string> warnings;
+};
+
+// An empty path means the built-in configuration. A fault reads "path:line:column: ...".
+absl::StatusOr<Config> LoadConfig(const std::string& path);
+
+absl::StatusOr<Config> ParseConfig(const std::string& path, const std::string& text);
+
+}  // namespace exporter

@@ -1,0 +1,95 @@
+#include "exporter/config/library.h"
+
+#include <filesystem>
+#include <set>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/strip.h"
+#include "exporter/config/builtin.h"
+#include "exporter/config/reader.h"
+#include "pmu/files.h"
+#include "pmu/status.h"
+#include "pmu/text.h"
+
+namespace exporter {
+namespace {
+
+constexpr absl::string_view kBuiltinDirectory = "config/bundles/";
+constexpr std::size_t kMaxBundleFiles = 1000;
+
+}  // namespace
+
+bool IsYamlName(absl::string_view name) {
+  return absl::EndsWithIgnoreCase(name, ".yaml") || absl::EndsWithIgnoreCase(name, ".yml");
+}
+
+absl::Status Library::AddDirectory(const std::string& directory) {
+  std::map<std::string, std::string> paths;
+  for (const std::string& entry : pmu::ListDirectory(directory)) {
+    // A ConfigMap's "..data" and editors' lock and backup files all fall out here.
+    if (!IsYamlName(entry) || entry[0] == '.' || entry[0] == '#' || entry[0] == '~') continue;
+    const std::string path = (std::filesystem::path(directory) / entry).string();
+    std::error_code error;
+    // A dangling link is kept, to be reported. A pipe would block the reader for ever.
+    if (const auto status = std::filesystem::status(path, error);
+        !error && !std::filesystem::is_regular_file(status)) {
+      continue;
+    }
+    const auto fault = [&](const std::string& message) {
+      return absl::InvalidArgumentError(absl::StrCat(pmu::Printable(path), ":1:1: ", message));
+    };
+    if (user_bundles_.size() == kMaxBundleFiles) {
+      return fault(absl::StrCat("more than ", kMaxBundleFiles, " bundle files; remove some"));
+    }
+    const absl::StatusOr<std::string> name = AddFile(path);
+    PMU_RETURN_IF_ERROR(name.status());
+    if (const auto [other, is_new] = paths.emplace(*name, entry); !is_new) {
+      return fault(
+          absl::StrCat(pmu::Quoted(other->second), " defines the same bundle; remove one"));
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::string> Library::AddFile(const std::string& path) {
+  const absl::StatusOr<std::string> text = ReadUserFile(path);
+  PMU_RETURN_IF_ERROR(text.status());
+  absl::StatusOr<Bundle> bundle = ParseBundle(path, *text, *catalog_);
+  PMU_RETURN_IF_ERROR(bundle.status());
+  std::string name = bundle->name;
+  user_bundles_[name] = std::make_shared<const Bundle>(*std::move(bundle));
+  return name;
+}
+
+absl::StatusOr<std::shared_ptr<const Bundle>> Library::Find(const std::string& name) const {
+  if (const auto found = user_bundles_.find(name); found != user_bundles_.end())
+    return found->second;
+  const std::string path = absl::StrCat(kBuiltinDirectory, name, ".yaml");
+  const absl::string_view text = BuiltinText(path);
+  if (text.empty()) {
+    return absl::NotFoundError(absl::StrCat(
+        "unknown bundle ", pmu::Quoted(name),
+        absl::StrContains(name, ',')
+            ? "; write a list in brackets, like [scheduler, page-faults]"
+            : pmu::DidYouMean(IsYamlName(name) ? name.substr(0, name.rfind('.')) : name, Names(),
+                              "; put its file in a folder of bundle_dirs")));
+  }
+  absl::StatusOr<Bundle> bundle = ParseBundle(path, std::string(text), *catalog_);
+  PMU_RETURN_IF_ERROR(bundle.status());
+  return std::make_shared<const Bundle>(*std::move(bundle));
+}
+
+std::vector<std::string> Library::Names() const {
+  std::set<std::string> names;
+  for (const auto& [name, bundle] : user_bundles_) names.insert(name);
+  for (const BuiltinFile& file : BuiltinFiles()) {
+    absl::string_view name = file.path;
+    if (absl::ConsumePrefix(&name, kBuiltinDirectory) && absl::ConsumeSuffix(&name, ".yaml")) {
+      names.emplace(name);
+    }
+  }
+  return {names.begin(), names.end()};
+}
+
+}  // namespace exporter

@@ -1,0 +1,104 @@
+#include "exporter/config/names.h"
+
+#include <prometheus/check_names.h>
+
+#include <vector>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
+#include "pmu/text.h"
+#include "re2/re2.h"
+
+namespace exporter {
+namespace {
+
+using Words = std::initializer_list<absl::string_view>;
+
+constexpr std::size_t kLongestName = 96;
+
+std::string SnakeCase(std::string name) {
+  RE2::GlobalReplace(&name, "([a-z])([A-Z])", "\\1_\\2");
+  RE2::GlobalReplace(&name, "[^A-Za-z0-9]+", "_");
+  if (name.empty() || !absl::ascii_isalpha(name[0])) name.insert(0, "n");
+  return absl::AsciiStrToLower(name);
+}
+
+std::string SpellingFault(const std::string& name) {
+  static const RE2 kCamelCase("[a-z][A-Z]");
+  if (name.size() > kLongestName)
+    return absl::StrCat("is longer than ", kLongestName, " bytes; shorten it");
+  // A label's rules, since a colon is for recording rules and cannot stand in a formula.
+  if (!prometheus::CheckLabelName(name) || RE2::PartialMatch(name, kCamelCase)) {
+    return absl::StrCat("is not a snake_case name; did you mean ", pmu::Quoted(SnakeCase(name)),
+                        "?");
+  }
+  return "";
+}
+
+bool IsTaken(const std::string& name, NameKind kind) {
+  if (kind == NameKind::kLabel) {
+    return pmu::Contains(Words{"target", "bundle", "cpu", "process", "thread", "tid", "cgroup",
+                               "socket", "unit", "code_region", "mode", "core_type", "pod_uid",
+                               "container_id", "job", "instance", "le", "quantile"},
+                         name);
+  }
+  return IsBuiltinInput(name) || name == "min" || name == "max" ||
+         (kind != NameKind::kTerm && (name == "enabled_seconds" || name == "running_seconds")) ||
+         (kind == NameKind::kMetric && name == "info");
+}
+
+// What `promtool check metrics` refuses.
+std::string LintFault(const std::string& name, NameKind kind) {
+  if (kind == NameKind::kCounter && absl::EndsWith(name, "_total")) {
+    return absl::StrCat("gets _total by itself; did you mean ",
+                        pmu::Quoted(absl::StripSuffix(name, "_total")), "?");
+  }
+  const std::vector<std::string> words = absl::StrSplit(absl::AsciiStrToLower(name), '_');
+  if (kind == NameKind::kMetric &&
+      pmu::Contains(Words{"total", "count", "sum", "bucket"}, words.back())) {
+    return absl::StrCat("ends in ", words.back(),
+                        ", which Prometheus keeps for counters and histograms; rename it");
+  }
+  for (const std::string& word : words) {
+    if (pmu::Contains(Words{"counter", "gauge", "histogram", "summary"}, word)) {
+      return absl::StrCat("holds the type name \"", word,
+                          "\", which promtool refuses; leave it out");
+    }
+    if (pmu::Contains(Words{"ms", "us", "ns", "sec", "kb", "mb", "gb", "tb", "pb"}, word)) {
+      return absl::StrCat("holds the abbreviated unit \"", word,
+                          "\", which promtool refuses; use seconds or bytes, with a scale");
+    }
+  }
+  return "";
+}
+
+}  // namespace
+
+bool IsBuiltinInput(const std::string& name) {
+  return name == "seconds" || name == "packets" || name == "calls";
+}
+
+std::string ReadName(Reader& reader, const Node& node, NameKind kind) {
+  std::string name = reader.Text(&node);
+  const bool is_exported = kind == NameKind::kCounter || kind == NameKind::kMetric;
+  std::string fault = SpellingFault(name);
+  if (fault.empty() && IsTaken(name, kind)) fault = "collides with a built-in name; rename it";
+  if (fault.empty() && is_exported) fault = LintFault(name, kind);
+  if (!fault.empty()) reader.Fail(node, absl::StrCat(pmu::Quoted(name), " ", fault));
+
+  // Only warned of, as these are seldom meant as units, and Prometheus itself takes them.
+  static const RE2 kUnitLike(
+      "(?i)(?:^|_)([sbmhd]|minutes|hours|days|weeks|bits|"
+      "(?:pico|nano|micro|milli|kilo|kibi|mega|giga|gibi|tera)(?:seconds|bytes|bits|joules))(?:_|$"
+      ")");
+  if (std::string word; is_exported && RE2::PartialMatch(name, kUnitLike, &word)) {
+    reader.Warn(node, absl::StrCat("promtool will take the \"", word, "\" in ", pmu::Quoted(name),
+                                   " for a unit other than seconds or bytes"));
+  }
+  return name;
+}
+
+}  // namespace exporter

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+
+#include "exporter/config/reader.h"
+
+namespace exporter {
+
+enum class NameKind { kCounter, kMetric, kTerm, kLabel };
+
+// The node's text, after checking that it can stand in a formula, that Prometheus and its linter
+// accept the series it leads to, and that it is not one of the exporter's own.
+std::string ReadName(Reader& reader, const Node& node, NameKind kind);
+
+// Whether the exporter itself supplies this name to formulas.
+bool IsBuiltinInput(const std::string& name);
+
+}  // namespace exporter

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "exporter/config/reader.h"
+#include "exporter/config/scope.h"
+#include "exporter/packets/packet_config.h"
+
+namespace exporter {
+
+// Reads a target's `packets`.
+PacketConfig ReadPackets(Reader& reader, const Node* node, Scope scope);
+
+}  // namespace exporter

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace exporter {
+
+// The kind of a target.
+enum class Scope { kCpu, kThread, kCgroup, kUncore, kRegion };
+
+inline const std::vector<std::string>& ScopeNames() {
+  static const std::vector<std::string> kNames = {"cpu", "thread", "cgroup", "uncore", "region"};
+  return kNames;
+}
+
+inline const std::string& ScopeName(Scope scope) {
+  return ScopeNames()[static_cast<std::size_t>(scope)];
+}
+
+// Whether a group of this scope follows a thread from CPU to CPU.
+inline bool FollowsThreads(Scope scope) {
+  return scope == Scope::kThread || scope == Scope::kRegion;
+}
+
+}  // namespace exporter

@@ -1,0 +1,146 @@
+#include "exporter/config/target_config.h"
+
+#include <limits>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "exporter/config/packet_keys.h"
+#include "pmu/text.h"
+
+namespace exporter {
+namespace {
+
+using pmu::Quoted;
+
+// In the order of Scope.
+const std::vector<std::string>& SelectorKeys() {
+  static const std::vector<std::string> kKeys = {"cpus", "threads"};
+  return kKeys;
+}
+
+CpuSelector ReadCpus(Reader& reader, const Node* node) {
+  CpuSelector selector;
+  for (const Node* item : reader.Items(node)) {
+    const std::string text = absl::AsciiStrToLower(reader.Text(item));
+    if (text == "all") {
+      selector.all = true;
+    } else if (text == "isolated") {
+      selector.isolated = true;
+    } else if (absl::StatusOr<pmu::CpuList> cpus = pmu::ParseCpuList(text); cpus.ok()) {
+      selector.listed.merge(*cpus);
+    } else {
+      reader.Fail(
+          *item, absl::StrCat(cpus.status().message(), pmu::DidYouMean(text, {"all", "isolated"})));
+    }
+    if (!reader.status().ok()) break;
+  }
+  return selector;
+}
+
+ThreadSelector ReadThreads(Reader& reader, const Node& node) {
+  reader.ExpectKeys(node, {"process", "thread", "cmdline", "pid", "pidfile"});
+  for (const auto& [key, value] : node.entries) reader.Required(node, key->text, "NAME");
+  return {.process = reader.Regex(node.Find("process")),
+          .thread = reader.Regex(node.Find("thread")),
+          .cmdline = reader.Regex(node.Find("cmdline")),
+          .pid = static_cast<int>(
+              reader.Integer(node.Find("pid"), 1, std::numeric_limits<int>::max(), 0)),
+          .pidfile = reader.Path(node.Find("pidfile"))};
+}
+
+Scope ReadScope(Reader& reader, const Node& key, const Node& node) {
+  std::optional<Scope> scope;
+  for (std::size_t i = 0; i < SelectorKeys().size(); ++i) {
+    const Node* selector = node.Find(SelectorKeys()[i]);
+    if (selector == nullptr) continue;
+    if (scope) {
+      reader.Fail(*selector,
+                  absl::StrCat("a target has only one of ", pmu::JoinWords(SelectorKeys()),
+                               "; make a second target"));
+    }
+    scope = static_cast<Scope>(i);
+  }
+  if (!scope) {
+    reader.Fail(key, absl::StrCat("target ", Quoted(key.text), " selects nothing; add ",
+                                  pmu::JoinWords(SelectorKeys(), "or"), ", like cpus: all"));
+  }
+  return scope.value_or(Scope::kCpu);
+}
+
+void ReadSelector(Reader& reader, const Node& node, TargetConfig& target) {
+  if (target.scope == Scope::kCpu) {
+    target.cpus = ReadCpus(reader, &reader.Required(node, "cpus", "all"));
+  } else {
+    target.threads = ReadThreads(reader, reader.Required(node, "threads", "{process: NAME}"));
+  }
+  if (const Node* excluded = node.Find("exclude_cpus")) {
+    if (target.scope != Scope::kCpu)
+      reader.Fail(*excluded, "exclude_cpus goes with cpus; remove it");
+    target.exclude_cpus = ReadCpus(reader, excluded);
+  }
+  if (const Node* by = node.Find("by")) {
+    if (!FollowsThreads(target.scope)) reader.Fail(*by, "by goes with threads; remove it");
+    target.by_tid = reader.Choice(*by, "value", {"name", "tid"}) == 1;
+  }
+}
+
+void ReadBundles(Reader& reader, const Node& node, const Library& library, TargetConfig& target) {
+  std::vector<std::string> names;
+  for (const Node* item : reader.Items(&reader.Required(node, "bundles", "[scheduler]"))) {
+    const std::string name = reader.Text(item);
+    if (pmu::Contains(names, name)) {
+      reader.Fail(*item, absl::StrCat("bundle ", Quoted(name), " is listed twice; remove one"));
+    }
+    if (!reader.status().ok()) return;
+    names.push_back(name);
+    const absl::StatusOr<std::shared_ptr<const Bundle>> bundle = library.Find(name);
+    const absl::Status status = bundle.ok() ? CheckScope(**bundle, target.scope) : bundle.status();
+    if (!status.ok()) return reader.Fail(*item, status.message());
+    target.bundles.push_back(*bundle);
+  }
+}
+
+}  // namespace
+
+std::string ThreadSelector::Describe() const {
+  std::vector<std::string> parts;
+  if (process.is_set()) parts.push_back("process " + Quoted(process.text()));
+  if (thread.is_set()) parts.push_back("thread " + Quoted(thread.text()));
+  if (cmdline.is_set()) parts.push_back("cmdline " + Quoted(cmdline.text()));
+  if (pid != 0) parts.push_back(absl::StrCat("pid ", pid));
+  if (!pidfile.empty()) parts.push_back("pidfile " + Quoted(pidfile));
+  return pmu::JoinWords(parts);
+}
+
+absl::Status CheckScope(const Bundle& bundle, Scope scope) {
+  if (bundle.scopes.empty() || pmu::Contains(bundle.scopes, scope)) return absl::OkStatus();
+  std::vector<std::string> names;
+  names.reserve(bundle.scopes.size());
+  for (const Scope allowed : bundle.scopes) names.push_back(ScopeName(allowed));
+  return absl::InvalidArgumentError(
+      absl::StrCat("bundle ", Quoted(bundle.name), " is not for the scope ", ScopeName(scope),
+                   "; put it on a target of the scope ", pmu::JoinWords(names, "or")));
+}
+
+TargetConfig ReadTarget(Reader& reader, const Node& key, const Node& node, const Library& library) {
+  std::vector<std::string> keys = SelectorKeys();
+  keys.insert(keys.end(),
+              {"exclude_cpus", "by", "bundles", "packets", "max_instances", "max_series"});
+  reader.ExpectKeys(node, keys);
+  if (key.text.empty() || key.text.size() > 128 || pmu::ValidUtf8(key.text) != key.text) {
+    reader.Fail(key, "a target's name must be 1 to 128 bytes of UTF-8; rename it");
+  }
+  TargetConfig target{.name = key.text, .scope = ReadScope(reader, key, node)};
+  ReadSelector(reader, node, target);
+  ReadBundles(reader, node, library, target);
+  target.packets = ReadPackets(reader, node.Find("packets"), target.scope);
+  const auto limit = [&](const char* name, std::size_t otherwise) {
+    return reader.Integer(node.Find(name), 1, 10'000'000, static_cast<std::int64_t>(otherwise));
+  };
+  target.max_instances = limit("max_instances", target.max_instances);
+  target.max_series = limit("max_series", target.max_series);
+  return target;
+}
+
+}  // namespace exporter

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "exporter/config/bundle.h"
+#include "exporter/config/library.h"
+#include "exporter/config/reader.h"
+#include "exporter/config/scope.h"
+#include "exporter/packets/packet_config.h"
+#include "pmu/cpu_list.h"
+
+namespace exporter {
+
+struct CpuSelector {
+  bool all = false;
+  bool isolated = false;
+  pmu::CpuList listed;
+};
+
+// A thread must pass every part that is set.
+struct ThreadSelector {
+  Pattern process;
+  Pattern thread;
+  Pattern cmdline;
+  int pid = 0;
+  std::string pidfile;
+
+  std::string Describe() const;
+};
+
+struct TargetConfig {
+  std::string name;
+  Scope scope = Scope::kCpu;
+  CpuSelector cpus;
+  CpuSelector exclude_cpus;
+  ThreadSelector threads;
+  bool by_tid = false;
+  std::vector<std::shared_ptr<const Bundle>> bundles;
+  PacketConfig packets;
+  std::size_t max_instances = 20'000;
+  std::size_t max_series = 500'000;
+};
+
+TargetConfig ReadTarget(Reader& reader, const Node& key, const Node& node, const Library& library);
+
+// Fails if the bundle's `scopes` leave this one out.
+absl::Status CheckScope(const Bundle& bundle, Scope scope);
+
+}  // namespace exporter

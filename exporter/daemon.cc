@@ -1,0 +1,97 @@
+#include "exporter/daemon.h"
+
+#include <malloc.h>
+
+#include <csignal>
+#include <ctime>
+#include <iostream>
+
+#include "absl/time/time.h"
+#include "exporter/collect/collector.h"
+#include "exporter/log.h"
+#include "exporter/serve/routes.h"
+#include "exporter/version.h"
+
+namespace exporter {
+namespace {
+
+// Must come before any thread starts, so that the signals reach the main loop alone.
+sigset_t BlockSignals() {
+  std::signal(SIGPIPE, SIG_IGN);
+  sigset_t signals;
+  sigemptyset(&signals);
+  for (const int signal : {SIGHUP, SIGINT, SIGTERM}) sigaddset(&signals, signal);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  return signals;
+}
+
+class Daemon {
+ public:
+  explicit Daemon(const Options& options)
+      : options_(options),
+        collector_(pmu::RealKernel(), options.roots, pmu::RaiseDescriptorLimit()) {}
+
+  absl::Status Run(Config config, const sigset_t& signals) {
+    const auto server =
+        HttpServer::Listen(options_.listen_address,
+                           [this](const HttpRequest& request) { return routes_.Answer(request); });
+    PMU_RETURN_IF_ERROR(server.status());
+    Configure(std::move(config));
+    routes_.SetReady();
+    Log(Level::kInfo, "listening", {{"address", (*server)->address()}, {"version", kVersion}});
+    while (true) {
+      const timespec pause =
+          absl::ToTimespec(absl::FromChrono(collector_.config()->discovery_interval));
+      const int signal = sigtimedwait(&signals, nullptr, &pause);
+      if (signal == SIGTERM || signal == SIGINT) break;
+      if (signal == SIGHUP) Reload().IgnoreError();
+      collector_.Discover();
+    }
+    Log(Level::kInfo, "exiting");
+    return absl::OkStatus();
+  }
+
+ private:
+  void Configure(Config config) {
+    for (const std::string& warning : config.warnings) Log(Level::kWarn, warning);
+    collector_.Configure(std::make_shared<const Config>(std::move(config)));
+    own_metrics_.NoteReload(true);
+  }
+
+  absl::Status Reload() {
+    absl::StatusOr<Config> config = LoadConfig(options_.config_file);
+    if (!config.ok()) {
+      own_metrics_.NoteReload(false);
+      Log(Level::kError, "reload failed; the old configuration stays in force",
+          {{"error", config.status().message()}});
+      return config.status();
+    }
+    Configure(*std::move(config));
+    Log(Level::kInfo, "reloaded", {{"file", options_.config_file}});
+    return absl::OkStatus();
+  }
+
+  const Options& options_;
+  Collector collector_;
+  OwnMetrics own_metrics_{collector_.descriptors()};
+  Routes routes_{collector_, own_metrics_};
+};
+
+}  // namespace
+
+int RunDaemon(const Options& options) {
+  // With an arena for each HTTP worker, each would come to keep a whole body's worth of memory.
+  mallopt(M_ARENA_MAX, 1);
+  const sigset_t signals = BlockSignals();
+  absl::StatusOr<Config> config = LoadConfig(options.config_file);
+  if (!config.ok()) {
+    std::cerr << config.status().message()
+              << "\n";  // As `check` prints it, for editors to jump to.
+    return 1;
+  }
+  const absl::Status status = Daemon(options).Run(*std::move(config), signals);
+  if (!status.ok()) Log(Level::kError, status.message());
+  return status.ok() ? 0 : 1;
+}
+
+}  // namespace exporter

@@ -1,0 +1,3 @@
+#include "exporter/cli/command_line.h"
+
+int main(int argc, char** argv) { return exporter::RunCommandLine(argc, argv); }

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <mutex>
+
+#include "exporter/packets/packet_source.h"
+
+namespace exporter {
+
+// Each CPU's passes through the receive path, from /proc/net/softnet_stat.
+class KernelPackets final : public PacketSource {
+ public:
+  explicit KernelPackets(pmu::Roots roots) : roots_(std::move(roots)) {}
+
+  // The kernel's counts have 32 bits. Looking at each discovery means that no wrap goes unseen,
+  // however rare scrapes are. It interrupts nobody.
+  void Maintain() override { Read({}).IgnoreError(); }
+
+  absl::StatusOr<PacketReading> Read(Deadline deadline) override;
+
+ private:
+  const pmu::Roots roots_;
+  std::mutex mutex_;
+  std::map<int, std::uint32_t> last_counts_;
+  std::map<int, std::uint64_t> totals_;  // From zero: a count that has wrapped says nothing.
+};
+
+}  // namespace exporter

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "exporter/packets/packet_config.h"
+#include "pmu/files.h"
+
+namespace exporter {
+
+using Deadline = std::chrono::steady_clock::time_point;
+
+// Packet counts at one moment. They rise from one reading to the next, and can be subtracted as
+// long as `generation` is the same.
+struct PacketReading {
+  std::uint64_t generation = 0;
+  // By CPU number or thread name, where the source can tell.
+  std::map<std::string, std::uint64_t> by_instance;
+  std::optional<std::uint64_t> total;  // Only where it cannot.
+};
+
+// What tells how many packets a target's instances handled. Maintain may run on one thread while
+// Request and Read run on another.
+class PacketSource {
+ public:
+  virtual ~PacketSource() = default;
+
+  // Called at each discovery, for work that no scrape should wait for.
+  virtual void Maintain() {}
+
+  // Asks for counts without waiting, just before the counters are read.
+  virtual void Request() {}
+
+  // The answer to Request. An error's message says what to do.
+  virtual absl::StatusOr<PacketReading> Read(Deadline deadline) = 0;
+};
+
+// Null if the target has no packet source.
+std::unique_ptr<PacketSource> MakePacketSource(const PacketConfig& config, const pmu::Roots& roots);
+
+}  // namespace exporter

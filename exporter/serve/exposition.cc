@@ -1,0 +1,129 @@
+#include "exporter/serve/exposition.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "absl/strings/str_cat.h"
+#include "exporter/serve/state_families.h"
+#include "exporter/serve/text_format.h"
+
+namespace exporter {
+namespace {
+
+std::string ModeLabel(pmu::Modes modes) {
+  if (modes == pmu::Modes::kBoth) return "";
+  return LabelText("mode", modes == pmu::Modes::kUser ? "user" : "kernel");
+}
+
+// Dividing gives 0.3 for 300,000,000 nanoseconds, where multiplying gives 0.30000000000000004.
+double Scaled(std::uint64_t count, double scale) {
+  return scale == 1e-9 ? static_cast<double>(count) / 1e9 : static_cast<double>(count) * scale;
+}
+
+}  // namespace
+
+std::string ExpositionWriter::Write(const Snapshot& snapshot) {
+  std::vector<std::pair<const TargetReport*, const Table*>> tables;
+  for (const TargetReport& target : snapshot.targets) {
+    for (const BundleReport& bundle : target.bundles) {
+      for (const Table& table : bundle.tables) {
+        if (!table.lines.empty()) tables.emplace_back(&target, &table);
+      }
+    }
+  }
+  if (!std::equal(tables.begin(), tables.end(), plans_.begin(), plans_.end(),
+                  [](const auto& table, const auto& plan) { return table.second->plan == plan; })) {
+    plans_.clear();
+    families_.clear();
+    for (const auto& [target, table] : tables) {
+      AddColumns(*target, *table->plan, !table->raw_counts.empty());
+      plans_.push_back(table->plan);
+    }
+  }
+  if (snapshot.host != host_) {
+    host_ = snapshot.host;
+    host_text_ = HostFamilies(*host_);
+  }
+
+  std::string text;
+  text.reserve(last_size_ + last_size_ / 16 + 4096);
+  text += host_text_;
+  AppendStateFamilies(snapshot, text);
+  for (const auto& [name, family] : families_) {
+    const std::size_t start = text.size();
+    text += family.header;
+    for (const Column& column : family.columns)
+      WriteColumn(column, *tables[column.table].second, text);
+    if (text.size() == start + family.header.size()) text.resize(start);
+  }
+  last_size_ = text.size();
+  return text;
+}
+
+void ExpositionWriter::AddColumns(const TargetReport& target, const Plan& plan, bool raw_counts) {
+  using Kind = Column::Kind;
+  const std::string scope =
+      plan.extent == Plan::Extent::kTarget ? "target" : ScopeName(target.scope);
+  const auto add = [&](Kind kind, std::size_t index, absl::string_view suffix,
+                       absl::string_view help, const std::string& labels) {
+    const std::string name = absl::StrCat("pmu_", scope, "_", suffix);
+    Family& family = families_[name];
+    if (family.header.empty())
+      family.header = FamilyHeader(name, kind == Kind::kMetric ? "gauge" : "counter", help);
+    family.columns.push_back({plans_.size(), kind, index,
+                              SeriesStart(name, LabelText("target", target.name) +
+                                                    LabelText("bundle", plan.bundle->name)),
+                              absl::StrCat(LabelText("core_type", plan.core_type), labels, "} ")});
+  };
+  for (std::size_t i = 0; i < plan.metrics.size(); ++i) {
+    const Metric& metric = *plan.metrics[i].metric;
+    add(Kind::kMetric, i, metric.name, HelpOf(metric),
+        ModeLabel(plan.metrics[i].modes) + LabelText(metric.label, metric.label_value));
+  }
+  if (plan.extent != Plan::Extent::kLane) return;
+  add(Kind::kEnabled, 0, "enabled_seconds_total", "Time for which the bundle wanted to count.",
+      ModeLabel(plan.modes));
+  add(Kind::kRunning, 0, "running_seconds_total",
+      "Time for which it had the counters. Less than enabled means multiplexed.",
+      ModeLabel(plan.modes));
+  for (std::size_t i = 0; i < plan.counters.size(); ++i) {
+    const Counter& counter = plan.Definition(plan.counters[i]);
+    const pmu::Event& event = plan.counters[i].event;
+    const std::string mode = ModeLabel(event.CountedModes());
+    add(Kind::kCount, i, counter.name + "_total",
+        counter.help.empty() ? absl::StrCat("Count of ", event.name, ".") : counter.help, mode);
+    if (!raw_counts) continue;
+    add(Kind::kRawCount, i, counter.name + "_raw_total",
+        absl::StrCat("The kernel's own count of ", event.name, ", unscaled."), mode);
+  }
+}
+
+void ExpositionWriter::WriteColumn(const Column& column, const Table& table, std::string& text) {
+  using Kind = Column::Kind;
+  const Plan& plan = *table.plan;
+  for (std::size_t i = 0; i < table.lines.size(); ++i) {
+    const Table::Line& line = table.lines[i];
+    const auto write = [&](auto value) {
+      text.append(column.before).append(line.labels->text).append(column.after);
+      AppendValue(value, text);
+    };
+    if (column.kind == Kind::kEnabled || column.kind == Kind::kRunning) {
+      write(Scaled(column.kind == Kind::kEnabled ? line.enabled : line.running, 1e-9));
+    } else if (column.kind == Kind::kMetric) {
+      const double value = table.metrics[i * plan.metrics.size() + column.index];
+      if (!std::isnan(value)) write(value);
+    } else if (!line.is_starved) {
+      const std::size_t cell = i * plan.counters.size() + column.index;
+      const double scale = plan.counters[column.index].scale;
+      if (column.kind == Kind::kRawCount) {
+        write(table.raw_counts[cell]);
+      } else if (scale == 1) {
+        write(table.counts[cell]);
+      } else if (const double value = Scaled(table.counts[cell], scale); std::isfinite(value)) {
+        write(value);
+      }
+    }
+  }
+}
+
+}  // namespace exporter

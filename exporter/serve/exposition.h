@@ -1,0 +1,46 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "exporter/collect/snapshot.h"
+
+namespace exporter {
+
+// Writes snapshots in Prometheus's text format 0.0.4. All of a line but the instance's labels and
+// the value is rendered once and kept, for as long as the plans stay the same.
+class ExpositionWriter {
+ public:
+  std::string Write(const Snapshot& snapshot);
+
+ private:
+  // One series for each line of a table.
+  struct Column {
+    enum class Kind { kEnabled, kRunning, kCount, kRawCount, kMetric };
+
+    std::size_t table = 0;
+    Kind kind = Kind::kCount;
+    std::size_t index = 0;
+    std::string before;  // The instance's labels go between these two.
+    std::string after;
+  };
+
+  // The format wants all series of one name together.
+  struct Family {
+    std::string header;
+    std::vector<Column> columns;
+  };
+
+  void AddColumns(const TargetReport& target, const Plan& plan, bool raw_counts);
+  static void WriteColumn(const Column& column, const Table& table, std::string& text);
+
+  std::vector<std::shared_ptr<const Plan>> plans_;
+  std::map<std::string, Family> families_;
+  std::shared_ptr<const Host> host_;
+  std::string host_text_;
+  std::size_t last_size_ = 0;
+};
+
+}  // namespace exporter

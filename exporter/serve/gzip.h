@@ -1,0 +1,23 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+struct libdeflate_compressor;
+
+namespace exporter {
+
+// For one thread at a time.
+class Gzip {
+ public:
+  Gzip();
+  std::string Compress(const std::string& text);
+
+ private:
+  std::unique_ptr<libdeflate_compressor, void (*)(libdeflate_compressor*)> compressor_;
+};
+
+// Whether an Accept-Encoding header allows gzip.
+bool AcceptsGzip(const std::string& header);
+
+}  // namespace exporter

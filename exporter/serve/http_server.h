@@ -1,0 +1,53 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "absl/status/statusor.h"
+
+struct mg_connection;
+struct mg_context;
+
+namespace exporter {
+
+struct HttpRequest {
+  std::string method;
+  std::string path;
+  bool accepts_gzip = false;
+};
+
+struct HttpResponse {
+  int status = 200;
+  std::string headers;  // Each with its "\r\n". The length is added.
+  std::shared_ptr<const std::string> body;
+};
+
+HttpResponse PlainText(int status, std::string text);
+
+// Hands each request to one function, on many threads.
+class HttpServer {
+ public:
+  using Handler = std::function<HttpResponse(const HttpRequest&)>;
+
+  // `address` is ":10180" or "HOST:10180". Port 0 takes a free one.
+  static absl::StatusOr<std::unique_ptr<HttpServer>> Listen(const std::string& address,
+                                                            Handler handler);
+
+  explicit HttpServer(Handler handler) : handler_(std::move(handler)) {}
+  HttpServer(const HttpServer&) = delete;
+  HttpServer& operator=(const HttpServer&) = delete;
+  ~HttpServer();
+
+  // With the port that was taken.
+  const std::string& address() const { return address_; }
+
+ private:
+  static int Serve(mg_connection* connection);
+
+  Handler handler_;
+  std::string address_;
+  mg_context* context_ = nullptr;
+};
+
+}  // namespace exporter

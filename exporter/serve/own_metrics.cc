@@ -1,0 +1,68 @@
+#include "exporter/serve/own_metrics.h"
+
+#include <prometheus/counter.h>
+#include <prometheus/gauge.h>
+#include <prometheus/registry.h>
+#include <prometheus/text_serializer.h>
+
+#include "exporter/version.h"
+
+namespace exporter {
+
+OwnMetrics::OwnMetrics(const pmu::DescriptorKeeper& descriptors)
+    : descriptors_(descriptors),
+      registry_(std::make_unique<prometheus::Registry>()),
+      reload_successful_(AddGauge("config_last_reload_successful",
+                                  "1 if the last load of the configuration succeeded.")),
+      reload_time_(AddGauge("config_last_reload_success_timestamp_seconds",
+                            "When the configuration in force was loaded.")),
+      scrape_duration_(AddGauge("scrape_duration_seconds",
+                                "Time taken to read the groups and write this text.")),
+      open_descriptors_(AddGauge("open_descriptors", "Descriptors held for events.")) {
+  AddGauge("max_descriptors", "The most descriptors that events may take.")
+      .Set(static_cast<double>(descriptors.budget()));
+  prometheus::BuildGauge()
+      .Name("pmu_exporter_build_info")
+      .Help("The exporter's version. Always 1.")
+      .Register(*registry_)
+      .Add({{"version", kVersion}})
+      .Set(1);
+  auto& errors = prometheus::BuildCounter()
+                     .Name("pmu_exporter_errors_total")
+                     .Help("Reloads that failed, and HTTP requests that were refused.")
+                     .Register(*registry_);
+  reload_errors_ = &errors.Add({{"kind", "reload"}});
+  request_errors_ = &errors.Add({{"kind", "request"}});
+}
+
+OwnMetrics::~OwnMetrics() = default;
+
+prometheus::Gauge& OwnMetrics::AddGauge(const char* name, const char* help) {
+  return prometheus::BuildGauge()
+      .Name(std::string("pmu_exporter_") + name)
+      .Help(help)
+      .Register(*registry_)
+      .Add({});
+}
+
+void OwnMetrics::NoteReload(bool succeeded) {
+  reload_successful_.Set(succeeded ? 1 : 0);
+  if (succeeded) {
+    reload_time_.SetToCurrentTime();
+  } else {
+    reload_errors_->Increment();
+  }
+}
+
+void OwnMetrics::NoteScrape(pmu::Nanos duration) { scrape_duration_.Set(pmu::Seconds(duration)); }
+
+void OwnMetrics::NoteRefusedRequest() { request_errors_->Increment(); }
+
+bool OwnMetrics::last_reload_succeeded() const { return reload_successful_.Value() != 0; }
+
+std::string OwnMetrics::Text() {
+  open_descriptors_.Set(static_cast<double>(descriptors_.open_count()));
+  return prometheus::TextSerializer().Serialize(registry_->Collect());
+}
+
+}  // namespace exporter

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "pmu/descriptor_keeper.h"
+
+namespace prometheus {
+class Counter;
+class Gauge;
+class Registry;
+}  // namespace prometheus
+
+namespace exporter {
+
+// The pmu_exporter_* families. Any thread may call it.
+class OwnMetrics {
+ public:
+  explicit OwnMetrics(const pmu::DescriptorKeeper& descriptors);
+  ~OwnMetrics();
+
+  void NoteReload(bool succeeded);
+  void NoteScrape(pmu::Nanos duration);
+  void NoteRefusedRequest();
+
+  bool last_reload_succeeded() const;
+  std::string Text();
+
+ private:
+  prometheus::Gauge& AddGauge(const char* name, const char* help);
+
+  const pmu::DescriptorKeeper& descriptors_;
+  std::unique_ptr<prometheus::Registry> registry_;
+  prometheus::Gauge& reload_successful_;
+  prometheus::Gauge& reload_time_;
+  prometheus::Gauge& scrape_duration_;
+  prometheus::Gauge& open_descriptors_;
+  prometheus::Counter* reload_errors_;
+  prometheus::Counter* request_errors_;
+};
+
+}  // namespace exporter

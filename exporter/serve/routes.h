@@ -1,0 +1,44 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <string>
+
+#include "exporter/collect/collector.h"
+#include "exporter/serve/exposition.h"
+#include "exporter/serve/gzip.h"
+#include "exporter/serve/http_server.h"
+#include "exporter/serve/own_metrics.h"
+
+namespace exporter {
+
+// What the daemon answers over HTTP. None of it changes any state.
+class Routes {
+ public:
+  Routes(Collector& collector, OwnMetrics& own_metrics)
+      : collector_(collector), own_metrics_(own_metrics) {}
+
+  HttpResponse Answer(const HttpRequest& request);
+
+  // To be called once the collector is configured. Scrapes wait for it.
+  void SetReady();
+
+ private:
+  HttpResponse Metrics(bool gzip);
+
+  Collector& collector_;
+  OwnMetrics& own_metrics_;
+  std::atomic<bool> is_ready_ = false;
+
+  // Scrapes that share a reading share its text.
+  std::mutex mutex_;
+  ExpositionWriter writer_;
+  Gzip gzip_;
+  std::weak_ptr<const Snapshot> written_;
+  bool written_reload_succeeded_ = false;
+  std::shared_ptr<const std::string> text_;
+  std::shared_ptr<const std::string> compressed_;
+};
+
+}  // namespace exporter

@@ -1,0 +1,95 @@
+#include "exporter/serve/state_families.h"
+
+#include <map>
+
+#include "exporter/serve/text_format.h"
+
+namespace exporter {
+namespace {
+
+// Gathers series that turn up in any order by their families.
+class Families {
+ public:
+  template <typename Number>
+  void Add(const std::string& name, absl::string_view help, absl::string_view labels,
+           Number value) {
+    std::string& text = texts_[name];
+    if (text.empty())
+      text = FamilyHeader(name, name.ends_with("_total") ? "counter" : "gauge", help);
+    absl::StrAppend(&text, labels.empty() ? name : SeriesStart(name, labels),
+                    labels.empty() ? " " : "} ");
+    AppendValue(value, text);
+  }
+
+  void AppendTo(std::string& text) const {
+    for (const auto& [name, family] : texts_) text += family;
+  }
+
+ private:
+  std::map<std::string, std::string> texts_;
+};
+
+std::string NumberLabel(absl::string_view name, std::int64_t value) {
+  return LabelText(name, absl::StrCat(value));
+}
+
+void AddPackets(const TargetReport& target, const std::string& target_label, Families& families) {
+  if (target.packet_source) {
+    families.Add("pmu_packet_source_up", "1 if the target's packet source answered.", target_label,
+                 target.packet_source->ok() ? 1 : 0);
+  }
+  if (target.total_packets) {
+    families.Add("pmu_target_packets_total", "Packets that the whole target handled.", target_label,
+                 *target.total_packets);
+  }
+  const std::string packets = absl::StrCat("pmu_", ScopeName(target.scope), "_packets_total");
+  for (const auto& [labels, traffic] : target.handled) {
+    families.Add(packets, "Packets handled.", target_label + labels->text, traffic.packets);
+  }
+}
+
+}  // namespace
+
+std::string HostFamilies(const Host& host) {
+  const pmu::Core& core = host.machine->cores[0];
+  Families families;
+  families.Add(
+      "pmu_host_info", "The processor. Always 1.",
+      absl::StrCat(
+          LabelText("vendor", core.id.vendor), NumberLabel("family", core.id.family),
+          NumberLabel("model", core.id.model), NumberLabel("stepping", core.id.stepping),
+          LabelText("microarchitecture", core.name.model.empty() ? "unknown" : core.name.model)),
+      1);
+  for (const auto& [cpu, info] : host.topology.cpus) {
+    families.Add(
+        "pmu_cpu_info", "An online CPU. Always 1.",
+        absl::StrCat(NumberLabel("cpu", cpu), NumberLabel("core", info.core),
+                     NumberLabel("socket", info.socket), NumberLabel("numa_node", info.numa_node),
+                     LabelText("core_type", host.machine->cores[info.kind].core_type),
+                     LabelText("isolated", info.isolated ? "true" : "false")),
+        1);
+  }
+  std::string text;
+  families.AppendTo(text);
+  return text;
+}
+
+void AppendStateFamilies(const Snapshot& snapshot, std::string& text) {
+  Families families;
+  families.Add("pmu_window_seconds", "The least time that a ratio covers.", "",
+               pmu::Seconds(snapshot.window));
+  for (const TargetReport& target : snapshot.targets) {
+    const std::string target_label = LabelText("target", target.name);
+    for (const BundleReport& bundle : target.bundles) {
+      const std::string labels = target_label + LabelText("bundle", bundle.bundle->name);
+      families.Add("pmu_bundle_up", "1 if the bundle counts on the target.", labels,
+                   pmu::Counts(bundle.status) ? 1 : 0);
+      families.Add("pmu_bundle_status", "Whether the bundle counts, and if not, why. Always 1.",
+                   labels + LabelText("status", pmu::StatusName(bundle.status)), 1);
+    }
+    AddPackets(target, target_label, families);
+  }
+  families.AppendTo(text);
+}
+
+}  // namespace exporter

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <array>
+#include <charconv>
+#include <string>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
+#include "absl/strings/strip.h"
+#include "pmu/text.h"
+
+// The pieces of Prometheus's text format 0.0.4.
+namespace exporter {
+
+inline std::string FamilyHeader(absl::string_view name, absl::string_view type,
+                                absl::string_view help) {
+  const std::string one_line = absl::StrReplaceAll(absl::StripAsciiWhitespace(help), {{"\n", " "}});
+  return absl::StrCat("# HELP ", name, " ",
+                      absl::StrReplaceAll(pmu::Printable(one_line), {{"\\", "\\\\"}}), "\n# TYPE ",
+                      name, " ", type, "\n");
+}
+
+// `name{a="b"`, from labels as LabelText makes them.
+inline std::string SeriesStart(absl::string_view name, absl::string_view labels) {
+  return absl::StrCat(name, "{", absl::StripPrefix(labels, ","));
+}
+
+// Ends a line. Integers are exact, and a double gets the fewest digits that read back the same.
+template <typename Number>
+void AppendValue(Number value, std::string& text) {
+  std::array<char, 32> digits;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+  char* end = std::to_chars(digits.begin(), digits.end() - 1, value).ptr;
+  *end++ = '\n';
+  text.append(digits.data(), end - digits.data());
+}
+
+}  // namespace exporter
