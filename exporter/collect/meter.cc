@@ -62,7 +62,7 @@ void Meter::Bind(Slot& slot, Ledger& ledger) {
   }
 }
 
-void Meter::Read() {
+void Meter::Collect(bool goes_on) {
   for (Slot& slot : slots_) {
     if (!slot.group || slot.is_lost) continue;
     // A CPU's time never stands still, unless the kernel has switched the group off.
@@ -71,7 +71,7 @@ void Meter::Read() {
     if (slot.is_lost) has_lost_group_ = true;
   }
   for (Slot& slot : slots_) {
-    for (Feed& feed : slot.feeds) Pour(slot, feed);
+    for (Feed& feed : slot.feeds) Pour(slot, feed, goes_on);
   }
 }
 
@@ -94,7 +94,7 @@ std::uint64_t Meter::EnabledHere(const Slot& slot, const Feed& feed) const {
   return running == 0 ? own.enabled : pmu::Scale{own.enabled, running}.Apply(own.running);
 }
 
-void Meter::Pour(const Slot& slot, Feed& feed) {
+void Meter::Pour(const Slot& slot, Feed& feed, bool goes_on) {
   if (slot.is_lost) {
     for (Tally* tally : feed.tallies) tally->Interrupt(false);
     return;
@@ -105,7 +105,7 @@ void Meter::Pour(const Slot& slot, Feed& feed) {
   const std::vector<PlannedCounter>& counters = layout_->entries[feed.member->entry].plan->counters;
   for (Tally* tally : feed.tallies) {
     tally->AddTimes(enabled, increase.running);
-    if (enabled > 0 && feed.coverage.has_gap()) tally->Interrupt(true);
+    if (enabled > 0 && feed.coverage.has_gap()) tally->Interrupt(goes_on);
     for (std::size_t i = 0; i < counters.size(); ++i) {
       const std::uint64_t count = increase.counts[feed.member->positions[i]];
       tally->AddCount(counters[i].index, scale.Apply(count), count);
@@ -114,7 +114,7 @@ void Meter::Pour(const Slot& slot, Feed& feed) {
 }
 
 void Meter::Retire() {
-  Read();
+  Collect(false);
   for (Slot& slot : slots_) {
     for (Feed& feed : slot.feeds) {
       for (Tally* tally : feed.tallies) tally->Detach();

@@ -25,7 +25,7 @@ class Meter {
   void Start(Meter* old, Ledger& ledger);
 
   // One read of each group.
-  void Read();
+  void Read() { Collect(true); }
 
   // Takes the last counts, and lets go of the tallies.
   void Retire();
@@ -62,7 +62,8 @@ class Meter {
   std::optional<std::size_t> FindOpen(const Layout::Group& layout, const pmu::Site& site) const;
   void Bind(Slot& slot, Ledger& ledger);
   std::uint64_t EnabledHere(const Slot& slot, const Feed& feed) const;
-  void Pour(const Slot& slot, Feed& feed);
+  void Collect(bool goes_on);
+  void Pour(const Slot& slot, Feed& feed, bool goes_on);
 
   const Instance instance_;
   const std::shared_ptr<const Layout> layout_;

@@ -1,0 +1,33 @@
+# shellcheck shell=bash
+# Sourced by the scripts that build. Debian 12 and 13 have every package under these names.
+
+# shellcheck disable=SC2034
+BUILD_PACKAGES=(
+  cmake g++ ninja-build libabsl-dev libcivetweb-dev libcli11-dev libdeflate-dev libmuparser-dev
+  libpfm4-dev libre2-dev libyaml-cpp-dev nlohmann-json3-dev prometheus-cpp-dev
+)
+
+as_root() {
+  if ((EUID == 0)); then
+    "$@"
+  elif command -v sudo >/dev/null; then
+    sudo "$@"
+  else
+    echo "This needs root, and there is no sudo. As root, run: $*" >&2
+    return 1
+  fi
+}
+
+# Installs those that are missing, so that it needs no root the second time.
+install_packages() {
+  local package missing=()
+  for package; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null) =~ ^installed ]] ||
+      missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  echo "Installing ${missing[*]}" >&2
+  # At run level 1 no package starts its server.
+  as_root sh -c "apt-get update -qq && RUNLEVEL=1 DEBIAN_FRONTEND=noninteractive \
+apt-get install -qq -y --no-install-recommends ${missing[*]}" >&2
+}

@@ -1,0 +1,34 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+# Test code is not worth optimising, and builds in half the time without it.
+add_compile_options(-O0)
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cc)
+add_library(support STATIC ${support_sources})
+target_compile_definitions(support PUBLIC PMU_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_link_libraries(support PUBLIC exporter GTest::gmock)
+
+function(add_test_program name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${ARGN})
+  add_executable(${name} ${sources})
+  target_link_libraries(${name} PRIVATE support GTest::gmock_main)
+  add_dependencies(${name} pmu_exporter)
+endfunction()
+
+if(PMU_GUEST_TESTS)
+  add_test_program(guest_tests guest/*.cc)
+  return()
+endif()
+
+add_test_program(unit_tests pmu/*.cc exporter/*.cc)
+gtest_discover_tests(unit_tests TEST_PREFIX unit. PROPERTIES TIMEOUT 120 DISCOVERY_TIMEOUT 60)
+
+# These count real work, which a test beside them would disturb.
+add_test_program(e2e_tests e2e/*.cc)
+gtest_discover_tests(e2e_tests TEST_PREFIX e2e. PROPERTIES TIMEOUT 180 RUN_SERIAL ON DISCOVERY_TIMEOUT 60)
+
+find_package(benchmark REQUIRED)
+add_executable(writer_bench EXCLUDE_FROM_ALL bench/writer_bench.cc)
+target_compile_options(writer_bench PRIVATE -O2)
+target_link_libraries(writer_bench PRIVATE support benchmark::benchmark)

@@ -1,0 +1,42 @@
+#include "exporter/config/formula.h"
+
+#include <gtest/gtest.h>
+
+#include <cmath>
+#include <map>
+
+namespace exporter {
+namespace {
+
+double Evaluate(const std::string& text) {
+  std::map<std::string, double> values = {{"a", 12}, {"b", 3}, {"zero", 0}, {"missing", NAN}};
+  Formula formula;
+  EXPECT_FALSE(ParseFormula(text, formula)) << text;
+  return CompiledFormula(formula, [&](const std::string& name) { return &values.at(name); })
+      .Evaluate();
+}
+
+TEST(Formula, FollowsTheRulesOfArithmetic) {
+  EXPECT_EQ(Evaluate("a - b - 1"), 8);
+  EXPECT_EQ(Evaluate("a / b / 2"), 2);
+  EXPECT_EQ(Evaluate("a + b * 2"), 18);
+  EXPECT_EQ(Evaluate("-b + (a - 2) * 1e-1"), -2);
+  EXPECT_EQ(Evaluate("max (min(a, b), 1, 2)"), 3);
+}
+
+TEST(Formula, HasNoValueIfAnyPartHasNone) {
+  for (const char* text : {"a / zero", "min(a / zero, 1)", "max(1, missing)", "0 * missing",
+                           "1 / (a / zero)", "1e308 * a"}) {
+    EXPECT_TRUE(std::isnan(Evaluate(text))) << text;
+  }
+}
+
+TEST(Formula, RefusesBadSyntax) {
+  for (const char* text : {"a +", "(a", "a b", "1,5", "a = 1", "a ? 1 : 2", "min()"}) {
+    Formula formula;
+    EXPECT_TRUE(ParseFormula(text, formula)) << text;
+  }
+}
+
+}  // namespace
+}  // namespace exporter

@@ -1,0 +1,53 @@
+#include "pmu/scaling.h"
+
+#include <gtest/gtest.h>
+
+#include <random>
+
+namespace pmu {
+namespace {
+
+TEST(Scaling, IsExactWithoutMultiplexing) {
+  EXPECT_EQ((Scale{7, 7}.Apply((1ULL << 63) + 1)), (1ULL << 63) + 1);
+}
+
+TEST(Scaling, GoesByEachGroupsOwnShare) {
+  EXPECT_EQ(Coverage().Advance(100, 25).Apply(100), 400);
+  EXPECT_EQ(Coverage().Advance(100, 100).Apply(100), 100);
+}
+
+TEST(Scaling, TotalNeverFallsWhenCoverageRecovers) {
+  // The readings (1000, 10, 1) and (1001, 20, 11), as increases.
+  Coverage coverage;
+  EXPECT_EQ(coverage.Advance(10, 1).Apply(1000), 10'000);
+  EXPECT_EQ(coverage.Advance(10, 10).Apply(1), 1);
+}
+
+TEST(Scaling, TellsStarvedFromIdle) {
+  Coverage coverage;
+  coverage.Advance(0, 0);
+  EXPECT_FALSE(coverage.starved());
+  EXPECT_EQ(coverage.Advance(1'000'000'000, 0).Apply(0), 0);
+  EXPECT_TRUE(coverage.starved());
+  EXPECT_EQ(coverage.Advance(10, 10).Apply(5), 5);
+  EXPECT_FALSE(coverage.starved());
+}
+
+TEST(Scaling, RecoversASteadyRateHoweverItIsMultiplexedAndRead) {
+  std::mt19937_64 random(1);
+  for (int round = 0; round < 200; ++round) {
+    Coverage coverage;
+    std::uint64_t total = 0;
+    std::uint64_t time = 0;
+    for (int i = 0; i < 50; ++i) {
+      const std::uint64_t enabled = 1 + random() % 4'000'000;
+      const std::uint64_t running = i < 49 && random() % 3 == 0 ? 0 : 1 + random() % enabled;
+      total += coverage.Advance(enabled, running).Apply(3 * running);
+      time += enabled;
+    }
+    ASSERT_EQ(total, 3 * time);
+  }
+}
+
+}  // namespace
+}  // namespace pmu

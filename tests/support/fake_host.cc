@@ -1,0 +1,110 @@
+#include "tests/support/fake_host.h"
+
+#include <unistd.h>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
+#include "exporter/config/catalog_files.h"
+#include "pmu/resolver.h"
+
+namespace testing_support {
+
+FakeHost::FakeHost(const std::string& tree) {
+  dir.Write("proc/self/status", absl::StrCat("NSpid:\t", ::getpid(), "\nCapEff:\t0\n"));
+  Load(tree);
+  for (const std::vector<std::string>& words : pmu_lines_) AddPmu(words);
+}
+
+pmu::Machine FakeHost::Machine() const {
+  return pmu::ReadMachine(*exporter::BuiltinCatalog().value(), roots());
+}
+
+void FakeHost::Load(const std::string& tree) {
+  const std::string text = pmu::ReadFile(PMU_SOURCE_DIR "/tests/hosts/" + tree + ".tree").value();
+  std::vector<std::string> folders;
+  for (const absl::string_view line : absl::StrSplit(text, '\n', absl::SkipEmpty())) {
+    const std::vector<std::string> words = absl::StrSplit(line, ' ');
+    if (line[0] == '[') {
+      folders = absl::StrSplit(
+          absl::StrReplaceAll(line, {{"[", ""}, {"]", ""}, {"@", "sys/bus/event_source/devices/"}}),
+          ' ');
+    } else if (words[0] == "include") {
+      Load(words[1]);
+    } else if (words[0] == "pmu") {
+      pmu_lines_.push_back(words);
+    } else if (words[1] != "=") {
+      AddCpus(std::stoi(words[1]), std::stoi(words[2]));
+    } else {
+      const std::string content =
+          absl::StrReplaceAll(line.substr(words[0].size() + 3), {{"\\n", "\n"}});
+      for (const std::string& folder : folders) dir.Write(folder + "/" + words[0], content + "\n");
+    }
+  }
+}
+
+void FakeHost::AddCpus(int count, int per_core) {
+  for (int cpu = 0; cpu < count; ++cpu) {
+    const std::string path = absl::StrCat("sys/devices/system/cpu/cpu", cpu);
+    dir.Write(path + "/topology/core_id", absl::StrCat(cpu % (count / per_core)));
+    dir.Write(path + "/topology/physical_package_id", "0");
+    dir.Write(path + "/node0", "");
+    SetOnline(cpu, true);
+  }
+}
+
+void FakeHost::AddPmu(const std::vector<std::string>& words) {
+  const pmu::Machine machine = Machine();
+  for (const pmu::Core& core : machine.cores) {
+    if (core.source.name != words[1]) continue;
+    FakePmu& fake = kernel.pmus[core.source.type];
+    fake.general = std::stoi(words[2]);
+    for (std::size_t i = 3; i < words.size(); ++i)
+      fake.fixed.insert(std::stoull(words[i], nullptr, 16));
+    fake.cpus = pmu::ReadSourceCpus(roots(), core.source);
+    if (fake.cpus.empty()) fake.cpus = kernel.online;
+    for (const char* name : {"cycles", "instructions", "ref-cycles", "branches", "branch-misses",
+                             "cache-references", "cache-misses"}) {
+      const pmu::Event event = pmu::Resolver(machine, core).Resolve({.name = name}).value();
+      if (event.native_config) fake.generic[event.code[0] & 0xffffffff] = *event.native_config;
+    }
+  }
+}
+
+void FakeHost::SetOnline(int cpu, bool is_online) {
+  if (is_online) {
+    kernel.online.insert(cpu);
+  } else {
+    kernel.TakeOffline(cpu);
+  }
+  dir.Write("sys/devices/system/cpu/online", pmu::FormatCpuList(kernel.online) + "\n");
+}
+
+void FakeHost::AddThread(int pid, const std::string& process, int tid, const std::string& name,
+                         int cpu) {
+  const std::string path = absl::StrCat("proc/", pid, "/task/", tid, "/stat");
+  if (!kernel.threads.contains(tid)) ++start_time_;
+  const std::string old = pmu::ReadValue(dir / path);
+  const std::string tail =
+      old.empty() ? absl::StrCat(") S 1 1 1 0 -1 0 0 0 0 0 0 0 0 0 20 0 1 0 ", start_time_, " 0 0")
+                  : old.substr(old.rfind(") "));
+  dir.Write(absl::StrCat("proc/", pid, "/comm"), process + "\n");
+  dir.Write(path, absl::StrCat(tid, " (", name, tail, "\n"));
+  kernel.threads[tid] = cpu;
+}
+
+void FakeHost::RemoveThread(int pid, int tid) {
+  std::filesystem::remove_all(dir / absl::StrCat("proc/", pid, "/task/", tid));
+  kernel.threads.erase(tid);
+}
+
+void FakeHost::SetKernelPackets(const std::vector<std::uint32_t>& by_cpu) {
+  std::string text;
+  for (std::size_t cpu = 0; cpu < by_cpu.size(); ++cpu) {
+    absl::StrAppendFormat(&text, "%08x 0 0 0 0 0 0 0 0 0 0 0 %08x\n", by_cpu[cpu], cpu);
+  }
+  dir.Write("proc/net/softnet_stat", text);
+}
+
+}  // namespace testing_support

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <string>
+
+#include "pmu/machine.h"
+#include "tests/support/fake_kernel.h"
+#include "tests/support/temp_dir.h"
+
+namespace testing_support {
+
+// A machine from tests/hosts: its /proc and /sys, and a kernel that agrees with them.
+class FakeHost {
+ public:
+  explicit FakeHost(const std::string& tree);
+
+  pmu::Roots roots() const { return {dir / "proc", dir / "sys"}; }
+  pmu::Machine Machine() const;
+
+  void SetOnline(int cpu, bool is_online);
+  void AddThread(int pid, const std::string& process, int tid, const std::string& name, int cpu);
+  void RemoveThread(int pid, int tid);
+  void SetKernelPackets(const std::vector<std::uint32_t>& by_cpu);
+  FakePmu& pmu() { return kernel.pmus.begin()->second; }
+
+  TempDir dir;
+  FakeKernel kernel;
+
+ private:
+  void Load(const std::string& tree);
+  void AddCpus(int count, int per_core);
+  void AddPmu(const std::vector<std::string>& words);
+
+  std::vector<std::vector<std::string>> pmu_lines_;
+  int start_time_ = 0;
+};
+
+}  // namespace testing_support

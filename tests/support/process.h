@@ -1,0 +1,56 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "tests/support/temp_dir.h"
+
+namespace testing_support {
+
+using Arguments = std::vector<std::string>;
+
+// Polls until the condition holds, and says whether it did in time.
+bool Eventually(const std::function<bool()>& condition, double seconds = 20);
+
+// A child whose output is kept. It is ended with the object, or with the test program.
+class Process {
+ public:
+  // `prepare` runs in the child, before the program.
+  explicit Process(const Arguments& arguments, const std::function<void()>& prepare = {});
+  Process(const Process&) = delete;
+  Process& operator=(const Process&) = delete;
+  ~Process();
+
+  void Signal(int signal) const;
+
+  // The exit status, or 128 plus the signal.
+  int Wait();
+
+  pid_t pid() const { return pid_; }
+  std::string out() const;
+  std::string err() const;
+
+ private:
+  TempDir dir_;
+  pid_t pid_;
+  int status_ = -1;
+};
+
+struct Finished {
+  int status = 0;
+  std::string out;
+  std::string err;
+};
+
+Finished RunToEnd(const Arguments& arguments, const std::function<void()>& prepare = {});
+
+// For `prepare`. It does nothing unless the test runs as root.
+void BecomeNobody();
+
+// A program that is built beside the running test.
+std::string BuiltProgram(const std::string& name);
+
+}  // namespace testing_support
