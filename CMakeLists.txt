@@ -39,6 +39,7 @@ endforeach()
 
 file(GLOB pmu_sources CONFIGURE_DEPENDS pmu/*.cc)
 add_library(pmu STATIC ${pmu_sources})
+set_source_files_properties(pmu/pfm.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(pmu PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(pmu PUBLIC absl::statusor absl::strings absl::str_format absl::time ${LIB_re2}
                                  Threads::Threads ${CMAKE_DL_LIBS})

@@ -1,6 +1,6 @@
 # The CPUs that bundles and events can name. `ids` is a regular expression over an ID as `doctor`
 # prints it, and the first model that matches wins. `counters` are the general counters of one
-# logical CPU with SMT on.
+# logical CPU with SMT on. `pfm` is libpfm4's name, which `pfm:` events need under --cpu.
 
 vendors:
   intel:
@@ -35,24 +35,27 @@ vendors:
     fixed_counters: [[cycles, 0x11]]
 
 cpus:
-  haswell-ep: {description: Xeon E5 and E7 v3, ids: GenuineIntel-6-3F, counters: 4}
-  broadwell-ep: {description: Xeon E5 and E7 v4, ids: GenuineIntel-6-4F, counters: 4}
+  haswell-ep: {description: Xeon E5 and E7 v3, ids: GenuineIntel-6-3F, counters: 4, pfm: hsw_ep}
+  broadwell-ep: {description: Xeon E5 and E7 v4, ids: GenuineIntel-6-4F, counters: 4, pfm: bdw_ep}
   skylake-sp:
+    pfm: skx
     description: Xeon Scalable, 1st generation
     ids: GenuineIntel-6-55-[0-4]
     example: GenuineIntel-6-55-4
     counters: 4
   cascadelake-sp:
+    pfm: clx
     description: Xeon Scalable, 2nd generation, and Cooper Lake
     ids: GenuineIntel-6-55-[5-9A-F]
     example: GenuineIntel-6-55-7
     counters: 4
   icelake-sp:
+    pfm: icx
     description: Xeon Scalable, 3rd generation, and Xeon D
     ids: GenuineIntel-6-6[AC]
     example: GenuineIntel-6-6A
     counters: 8
-  sapphirerapids: {description: "Xeon Scalable, 4th generation", ids: GenuineIntel-6-8F, counters: 8}
+  sapphirerapids: {description: "Xeon Scalable, 4th generation", ids: GenuineIntel-6-8F, counters: 8, pfm: spr}
   emeraldrapids: {description: "Xeon Scalable, 5th generation", ids: GenuineIntel-6-CF, counters: 8}
   graniterapids:
     description: Xeon 6 with performance cores
@@ -61,21 +64,24 @@ cpus:
     counters: 8
   sierraforest: {description: Xeon 6 with efficiency cores, ids: GenuineIntel-6-AF, counters: 8}
   skylake-client:
+    pfm: skl
     description: Core, 6th to 10th generation (Skylake to Comet Lake)
     ids: GenuineIntel-6-(4E|5E|8E|9E|A5|A6)
     example: GenuineIntel-6-5E
     counters: 4
   icelake:
+    pfm: icl
     description: Core, 10th generation (Ice Lake)
     ids: GenuineIntel-6-7[DE]
     example: GenuineIntel-6-7E
     counters: 8
   tigerlake:
+    pfm: icl
     description: Core, 11th generation, mobile
     ids: GenuineIntel-6-8[CD]
     example: GenuineIntel-6-8C
     counters: 8
-  rocketlake: {description: "Core, 11th generation, desktop", ids: GenuineIntel-6-A7, counters: 8}
+  rocketlake: {description: "Core, 11th generation, desktop", ids: GenuineIntel-6-A7, counters: 8, pfm: icl}
   alderlake:
     description: Core, 12th generation
     ids: GenuineIntel-6-9[7A]
@@ -87,16 +93,19 @@ cpus:
     example: GenuineIntel-6-B7
     counters: {performance: 8, efficiency: 6}
   zen2:
+    pfm: amd64_fam17h_zen2
     description: EPYC 7002 and Ryzen with Zen 2 cores
     ids: AuthenticAMD-23-[3-9A-F][0-9A-F]
     example: AuthenticAMD-23-31
     counters: 6
   zen3:
+    pfm: amd64_fam19h_zen3
     description: EPYC 7003 and Ryzen with Zen 3 cores
     ids: AuthenticAMD-25-[245]?[0-9A-F]
     example: AuthenticAMD-25-1
     counters: 6
   zen4:
+    pfm: amd64_fam19h_zen4
     description: EPYC 9004 and 8004, and Ryzen with Zen 4 cores
     ids: AuthenticAMD-25-[0-9A-F]+
     example: AuthenticAMD-25-11
@@ -106,10 +115,10 @@ cpus:
     ids: AuthenticAMD-26-[12467]?[0-9A-F]
     example: AuthenticAMD-26-2
     counters: 6
-  neoverse-n1: {description: "Graviton2, Ampere Altra", ids: 0x41-0xd0c, counters: 6}
-  neoverse-n2: {description: "Yitian 710, OCTEON 10", ids: 0x41-0xd49, counters: 6}
-  neoverse-v1: {description: Graviton3, ids: 0x41-0xd40, counters: 6}
-  neoverse-v2: {description: "Graviton4, Grace, Axion", ids: 0x41-0xd4f, counters: 6}
+  neoverse-n1: {description: "Graviton2, Ampere Altra", ids: 0x41-0xd0c, counters: 6, pfm: arm_n1}
+  neoverse-n2: {description: "Yitian 710, OCTEON 10", ids: 0x41-0xd49, counters: 6, pfm: arm_n2}
+  neoverse-v1: {description: Graviton3, ids: 0x41-0xd40, counters: 6, pfm: arm_v1}
+  neoverse-v2: {description: "Graviton4, Grace, Axion", ids: 0x41-0xd4f, counters: 6, pfm: arm_v2}
 
 # Names for the CPUs that share a core design, and so most of their events.
 groups:
@@ -118,6 +127,7 @@ groups:
   icelake-cores: [icelake-sp, icelake, tigerlake, rocketlake]
   goldencove-cores:
     [sapphirerapids, emeraldrapids, graniterapids, alderlake/performance, raptorlake/performance]
+  big-cores: [haswell-cores, skylake-cores, icelake-cores, goldencove-cores]
   gracemont-cores: [alderlake/efficiency, raptorlake/efficiency]
   atom-cores: [gracemont-cores, sierraforest]
   zen: [zen2, zen3, zen4, zen5]

@@ -36,7 +36,7 @@ class Daemon {
         HttpServer::Listen(options_.listen_address,
                            [this](const HttpRequest& request) { return routes_.Answer(request); });
     PMU_RETURN_IF_ERROR(server.status());
-    Configure(std::move(config));
+    PMU_RETURN_IF_ERROR(Configure(std::move(config)));
     routes_.SetReady();
     Log(Level::kInfo, "listening", {{"address", (*server)->address()}, {"version", kVersion}});
     while (true) {
@@ -48,25 +48,28 @@ class Daemon {
       collector_.Discover();
     }
     Log(Level::kInfo, "exiting");
-    return absl::OkStatus();
+    // Nothing needs saving, and an orderly end would wait seconds for civetweb and tracepoints.
+    std::_Exit(0);
   }
 
  private:
-  void Configure(Config config) {
+  absl::Status Configure(Config config) {
     for (const std::string& warning : config.warnings) Log(Level::kWarn, warning);
-    collector_.Configure(std::make_shared<const Config>(std::move(config)));
+    PMU_RETURN_IF_ERROR(collector_.Configure(std::make_shared<const Config>(std::move(config))));
     own_metrics_.NoteReload(true);
+    malloc_trim(0);  // Parsing takes more memory than what it leaves.
+    return absl::OkStatus();
   }
 
   absl::Status Reload() {
     absl::StatusOr<Config> config = LoadConfig(options_.config_file);
-    if (!config.ok()) {
+    absl::Status status = config.ok() ? Configure(*std::move(config)) : config.status();
+    if (!status.ok()) {
       own_metrics_.NoteReload(false);
       Log(Level::kError, "reload failed; the old configuration stays in force",
-          {{"error", config.status().message()}});
-      return config.status();
+          {{"error", status.message()}});
+      return status;
     }
-    Configure(*std::move(config));
     Log(Level::kInfo, "reloaded", {{"file", options_.config_file}});
     return absl::OkStatus();
   }

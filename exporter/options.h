@@ -14,7 +14,11 @@ struct Options {
   pmu::Roots roots;
 
   std::string cpu;  // Empty means this machine's.
+  std::vector<std::string> event_tables;
+  std::vector<std::string> names;  // A subcommand's arguments.
   bool strict = false;
+  bool verbose = false;
+  bool json = false;
 };
 
 }  // namespace exporter

@@ -16,6 +16,7 @@ struct CoreName {
   std::string vendor;     // "intel", "amd" or "arm"; empty if unknown.
   std::string model;      // "alderlake"; empty if the catalog lacks it.
   std::string core_type;  // "performance" or "efficiency", where the model has both.
+  int stepping = 0;
 
   // Whether one of `cpus`, each "model" or "model/core_type", is this core.
   bool IsAmong(const std::vector<std::string>& cpus) const;
@@ -37,6 +38,7 @@ struct CpuModel {
   std::string description;
   std::string ids;  // Regular expression over CpuId. The first model that matches wins.
   CpuId example;
+  std::string pfm_name;  // libpfm4's name for its PMU, if it has one.
   // General counters of one logical CPU with SMT on, by core type; by "" if there is one type.
   std::map<std::string, int> counters;
 
@@ -66,6 +68,7 @@ struct CatalogEvent {
 struct CatalogSource {
   Source source;
   std::string description;
+  std::vector<std::string> cpus;  // Those that have it although it names no event.
 };
 
 // What is known about CPUs without looking at one. It is filled from config/.

@@ -12,7 +12,7 @@ namespace {
 // A record starts with the number of events, the time enabled and the time running.
 constexpr std::size_t kHeaderWords = 3;
 
-perf_event_attr AttributesOf(const Event& event, bool is_leader) {
+perf_event_attr AttributesOf(const Event& event, const Site& site, bool is_leader) {
   perf_event_attr attributes{};
   attributes.size = sizeof attributes;
   attributes.type = event.type;
@@ -24,6 +24,7 @@ perf_event_attr AttributesOf(const Event& event, bool is_leader) {
   attributes.exclude_user = event.modes == Modes::kKernel;
   attributes.exclude_kernel = event.modes == Modes::kUser;
   attributes.exclude_hv = event.modes != Modes::kBoth;
+  attributes.inherit = site.is_command;
   // A sibling that joins an enabled leader of another PMU reads 0 for ever.
   attributes.disabled = is_leader;
   // Without this Arm's driver overlooks a disabled leader when it checks that the group fits.
@@ -40,7 +41,7 @@ std::variant<Group, OpenFailure> Group::Open(Kernel& kernel, std::span<const Eve
   const unsigned long flags = PERF_FLAG_FD_CLOEXEC | (site.is_cgroup ? PERF_FLAG_PID_CGROUP : 0);
   for (const Event& event : events) {
     const bool is_leader = group.fds_.empty();
-    const int fd = kernel.Open(AttributesOf(event, is_leader), site.pid, site.cpu,
+    const int fd = kernel.Open(AttributesOf(event, site, is_leader), site.pid, site.cpu,
                                is_leader ? -1 : group.fds_[0], flags);
     if (fd < 0) return OpenFailure{-fd, group.fds_.size()};
     group.fds_.push_back(fd);
@@ -69,7 +70,9 @@ bool Group::Read() {
   const std::size_t words = records_.size() / 2;
   const std::span<std::uint64_t> last = std::span(records_).first(words);
   const std::span<std::uint64_t> fresh = std::span(records_).last(words);
-  if (kernel_->Read(fds_[0], fresh) != static_cast<ssize_t>(fresh.size_bytes())) return false;
+  ssize_t size = -ECHILD;  // An inherited group answers so while a child's copy is half made.
+  for (int tries = 0; size == -ECHILD && tries < 100; ++tries) size = kernel_->Read(fds_[0], fresh);
+  if (size != static_cast<ssize_t>(fresh.size_bytes())) return false;
   for (std::size_t i = 1; i < words; ++i) {
     // Top-down metrics are derived from rounded fractions, and can step back a little.
     const std::uint64_t value = std::max(fresh[i], last[i]);

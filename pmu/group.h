@@ -19,6 +19,10 @@ struct Site {
   int pid = -1;  // A thread; 0 for the caller; with is_cgroup, a cgroup's descriptor.
   int cpu = -1;
   bool is_cgroup = false;
+  // Also the threads and children that `pid` makes later. Counting begins when it execs.
+  bool is_command = false;
+
+  bool operator==(const Site&) const = default;
 };
 
 struct OpenFailure {

@@ -31,6 +31,7 @@ Core ExpectedCore(const Catalog& catalog, const CpuId& id, const std::string& co
     core.source.format = vendor->format;
   }
   core.name.core_type = core_type;
+  core.name.stepping = static_cast<int>(id.stepping);
   if (const CpuModel* model = catalog.ModelOf(id)) {
     core.name.model = model->name;
     // Parts without efficiency cores share their model number with those that have them.
@@ -57,6 +58,13 @@ int Speed(const Roots& roots, const Source& source) {
 }  // namespace
 
 std::string Core::Describe() const { return name.model.empty() ? id.ToString() : name.ToString(); }
+
+const Source* Machine::FindSource(absl::string_view name) const {
+  for (const Source& source : sources) {
+    if (source.name == name) return &source;
+  }
+  return nullptr;
+}
 
 Machine ReadMachine(const Catalog& catalog, const Roots& roots) {
   Machine machine{.catalog = &catalog, .roots = roots};
@@ -110,7 +118,9 @@ absl::StatusOr<Machine> ImagineMachine(const Catalog& catalog, const Roots& root
     Source source = known.source;
     source.type = PERF_TYPE_MAX + 1 + machine.sources.size();
     AddExpectedAliases(catalog, source.name, machine.cores[0].name, source);
-    if (!source.aliases.empty()) machine.sources.push_back(std::move(source));
+    if (!source.aliases.empty() || machine.cores[0].name.IsAmong(known.cpus)) {
+      machine.sources.push_back(std::move(source));
+    }
   }
   return machine;
 }

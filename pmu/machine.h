@@ -42,6 +42,8 @@ struct Machine {
   std::vector<Source> sources;  // All but the cores'.
 
   bool IsHybrid() const { return cores.size() > 1; }
+  // Among `sources`, by its full name. Null if there is none.
+  const Source* FindSource(absl::string_view name) const;
 };
 
 Machine ReadMachine(const Catalog& catalog, const Roots& roots);

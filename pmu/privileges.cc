@@ -108,6 +108,10 @@ absl::Status ExplainFailure(int error, const Event& event, const Site& site, con
     default:
       break;
   }
+  if (site.is_cgroup && (error == ENOENT || error == EBADF)) {
+    return Problem(BundleStatus::kNoMatch,
+                   "a cgroup was removed, or its hierarchy lacks the perf_event controller");
+  }
   // x86 answers EINVAL for a generic cache event that makes no sense on the model.
   if (error == ENOENT || error == EOPNOTSUPP || (error == EINVAL && event.IsGeneric())) {
     return Problem(BundleStatus::kNoPmu,

@@ -6,6 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
 #include "pmu/generic_events.h"
+#include "pmu/pfm.h"
 #include "pmu/status.h"
 #include "pmu/text.h"
 #include "pmu/tracepoints.h"
@@ -93,7 +94,7 @@ absl::StatusOr<Event> Resolver::Resolve(const EventSpec& spec) const {
   absl::StatusOr<Event> event = ResolveForm(spec);
   if (!event.ok()) return event;
   event->needs_slots = IsTopdownMetric(core_, *event);
-  event->modes = spec.modes.value_or(Modes::kBoth);
+  event->modes = spec.modes.value_or(event->modes);
   if (event->modes != Modes::kBoth && event->mode_support == ModeSupport::kRefuses) {
     return Unknown(absl::StrCat(Quoted(spec.text), ": ", event->source,
                                 " cannot tell user from kernel mode; remove the ",
@@ -109,6 +110,7 @@ absl::StatusOr<Event> Resolver::ResolveForm(const EventSpec& spec) const {
     case EventSpec::Form::kTerms:
       return ResolveTerms(spec);
     case EventSpec::Form::kPfm:
+      return ResolvePfm(spec);
     case EventSpec::Form::kName:
       break;
   }
@@ -195,6 +197,37 @@ absl::StatusOr<Event> Resolver::ResolveTerms(const EventSpec& spec) const {
   return event;
 }
 
+absl::StatusOr<Event> Resolver::ResolvePfm(const EventSpec& spec) const {
+  const CpuModel* model = machine_.catalog->ModelOf(core_.id);
+  const std::string forced = machine_.is_imagined && model != nullptr ? model->pfm_name : "";
+  if (machine_.is_imagined && forced.empty()) {
+    return Unknown(absl::StrCat("libpfm4 cannot answer for ", core_.Describe(),
+                                " from here; use event_tables"));
+  }
+  const absl::StatusOr<PfmEvent> encoded = EncodeWithPfm(spec.name, forced);
+  PMU_RETURN_IF_ERROR(encoded.status());
+  std::optional<Event> event;
+  for (const GenericEvent& generic : GenericEvents()) {
+    if (generic.type == encoded->type && generic.config == encoded->code[0]) {
+      event = FromGeneric(generic, core_);
+    }
+  }
+  for (const Source& source : machine_.sources) {
+    if (!event && source.type == encoded->type) event = EventOf(source, spec.text, encoded->code);
+  }
+  if (encoded->type == core_.source.type ||
+      (encoded->type == PERF_TYPE_RAW && !machine_.IsHybrid())) {
+    event = EventOf(core_.source, spec.text, encoded->code);
+  }
+  if (!event) {
+    return Problem(BundleStatus::kWrongCpu,
+                   absl::StrCat(spec.text, " is for another PMU than that of ", core_.Describe(),
+                                "; add a variant for this core"));
+  }
+  event->modes = encoded->modes;
+  return *event;
+}
+
 const Source* Resolver::FindSource(absl::string_view written) const {
   if (written == "cpu" || core_.source.AnswersTo(written)) return &core_.source;
   // One Arm PMU has several names, by firmware and kernel version.
@@ -233,14 +266,19 @@ absl::Status Resolver::ExplainAbsent(absl::string_view family, const std::string
                    absl::StrCat(written, verdict, core_.Describe(), ". It is listed for ",
                                 JoinWords(elsewhere), "; leave the bundle out on this CPU"));
   }
-  const std::string near = DidYouMean(written, KnownNames());
+  const auto& expected = machine_.catalog->sources;
+  const bool is_known_source =
+      std::any_of(expected.begin(), expected.end(), [&](const CatalogSource& known) {
+        return known.source.name == family && !known.cpus.empty();
+      });
+  const std::string near = is_known_source ? "" : DidYouMean(written, KnownNames());
   if (!family.empty() && FindSource(family) == nullptr && near.empty()) {
-    return Problem(BundleStatus::kNoPmu,
-                   absl::StrCat("this machine has no source ", Quoted(family), "; see ",
-                                machine_.roots.sys, "/bus/event_source/devices"));
+    return Problem(BundleStatus::kNoPmu, absl::StrCat("this machine has no source ", Quoted(family),
+                                                      "; see: pmu_exporter show source"));
   }
-  return Unknown(absl::StrCat("unknown event ", Quoted(written),
-                              near.empty() ? "; check its spelling" : near));
+  return Unknown(absl::StrCat(
+      "unknown event ", Quoted(written),
+      near.empty() ? "; check its spelling, or add the vendor's tables to event_tables" : near));
 }
 
 std::vector<std::string> Resolver::KnownNames() const {

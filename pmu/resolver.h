@@ -28,6 +28,7 @@ class Resolver {
   absl::StatusOr<Event> ResolveForm(const EventSpec& spec) const;
   absl::StatusOr<Event> ResolveName(const std::string& name) const;
   absl::StatusOr<Event> ResolveTerms(const EventSpec& spec) const;
+  absl::StatusOr<Event> ResolvePfm(const EventSpec& spec) const;
   absl::StatusOr<Event> ResolveIn(const Source& source, const std::string& name) const;
   absl::StatusOr<Event> VendorEvent(const std::string& name, const Code& code) const;
   absl::Status ExplainAbsent(absl::string_view family, const std::string& name) const;

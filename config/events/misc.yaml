@@ -1,6 +1,97 @@
+# Sources beside the core PMU. The kernel names their events, and sysfs decides on a real machine.
+# These entries let --cpu answer for another, and tell a typo from an event that is not offered.
 sources:
   msr:
     description: Free-running model-specific registers of x86 CPUs.
     format: {event: "config:0-63"}
     events:
       tsc: {description: Ticks of the time-stamp counter., code: event=0x00}
+      aperf:
+        description: Cycles at the actual frequency while not halted.
+        code: event=0x01
+        cpus: [big-cores, atom-cores, zen]
+      mperf:
+        description: Cycles at the base frequency while not halted.
+        code: event=0x02
+        cpus: [big-cores, atom-cores, zen]
+      smi:
+        description: System management interrupts.
+        code: event=0x04
+        cpus: [big-cores]
+  power:
+    description: Energy meters of the package (RAPL).
+    uncore: true
+    format: {event: "config:0-7"}
+    events:
+      energy-pkg:
+        description: Joules used by the package.
+        code: event=0x02
+        scale: &joules 2.3283064365386962890625e-10
+        cpus: [big-cores, atom-cores, zen]
+      energy-ram:
+        description: Joules used by the package's memory.
+        code: event=0x03
+        scale: *joules
+        cpus: [haswell-cores, skylake-sp, cascadelake-sp, icelake-sp, sapphirerapids, emeraldrapids, graniterapids, sierraforest]
+  cstate_core:
+    description: Time that a core spends in each idle state, in ticks of the time-stamp counter.
+    uncore: true
+    format: {event: "config:0-63"}
+    events:
+      c1-residency: {description: Ticks in core C1., code: event=0x00, cpus: [icelake-sp, goldencove-cores, sierraforest]}
+      c3-residency: {description: Ticks in core C3., code: event=0x01, cpus: [haswell-cores, skylake-cores]}
+      c6-residency: {description: Ticks in core C6., code: event=0x02, cpus: [big-cores, sierraforest]}
+      c7-residency:
+        description: Ticks in core C7.
+        code: event=0x03
+        cpus: [haswell-cores, skylake-cores, icelake, tigerlake, rocketlake, alderlake, raptorlake]
+  cstate_pkg:
+    description: Time that a package spends in each idle state, in ticks of the time-stamp counter.
+    uncore: true
+    format: {event: "config:0-63"}
+    events:
+      c2-residency: {description: Ticks in package C2., code: event=0x00, cpus: [big-cores]}
+      c6-residency: {description: Ticks in package C6., code: event=0x02, cpus: [big-cores]}
+  uncore_imc:
+    description: Intel's memory controllers.
+    uncore: true
+    format: {event: "config:0-7", umask: "config:8-15"}
+    events:
+      cas_count_read:
+        description: MiB read from memory.
+        scale: &line 6.103515625e-5
+        codes:
+          event=0x04,umask=0x03: [haswell-cores, skylake-sp, cascadelake-sp]
+          event=0x04,umask=0x0f: [icelake-sp]
+          event=0x05,umask=0xcf: [sapphirerapids, emeraldrapids]
+      cas_count_write:
+        description: MiB written to memory.
+        scale: *line
+        codes:
+          event=0x04,umask=0x0c: [haswell-cores, skylake-sp, cascadelake-sp]
+          event=0x04,umask=0x30: [icelake-sp]
+          event=0x05,umask=0xf0: [sapphirerapids, emeraldrapids]
+      cas_count_read_sch0:
+        {description: MiB read on sub-channel 0., scale: *line, code: "event=0x05,umask=0xcf", cpus: &xeon6 [graniterapids, sierraforest]}
+      cas_count_read_sch1:
+        {description: MiB read on sub-channel 1., scale: *line, code: "event=0x06,umask=0xcf", cpus: *xeon6}
+      cas_count_write_sch0:
+        {description: MiB written on sub-channel 0., scale: *line, code: "event=0x05,umask=0xf0", cpus: *xeon6}
+      cas_count_write_sch1:
+        {description: MiB written on sub-channel 1., scale: *line, code: "event=0x06,umask=0xf0", cpus: *xeon6}
+      data_reads:
+        {description: MiB read from memory., scale: *line, code: event=0x01, cpus: &clients [skylake-client, icelake, rocketlake]}
+      data_writes: {description: MiB written to memory., scale: *line, code: event=0x02, cpus: *clients}
+  uncore_imc_free_running:
+    description: Free-running counters of Intel's memory controllers.
+    uncore: true
+    format: {event: "config:0-7", umask: "config:8-15"}
+    events:
+      data_read:
+        {description: MiB read from memory., scale: *line, code: "event=0xff,umask=0x20", cpus: &lakes [tigerlake, alderlake, raptorlake]}
+      data_write: {description: MiB written to memory., scale: *line, code: "event=0xff,umask=0x30", cpus: *lakes}
+  amd_umc:
+    description: AMD's memory controllers, from Linux 6.7.
+    uncore: true
+    format: {event: "config:0-7", rdwrmask: "config:8-9"}
+    cpus: [zen4, zen5]

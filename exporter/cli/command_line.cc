@@ -5,6 +5,8 @@
 #include <CLI/Formatter.hpp>
 
 #include "exporter/cli/check.h"
+#include "exporter/cli/doctor.h"
+#include "exporter/cli/show.h"
 #include "exporter/daemon.h"
 #include "exporter/log.h"
 #include "exporter/version.h"
@@ -79,11 +81,38 @@ class CommandLine {
     AddConfigFile(check);
     AddCpu(check);
     check.add_flag("--strict", options_.strict, "Also fail on a bundle that the CPU cannot count");
+    AddConfigFile(AddCommand(
+        app_, "doctor", "Examine this host and the configuration, and say how to fix what is wrong",
+        RunDoctor));
+    show_ = app_.add_subcommand("show", "Look up bundles, sources and events, or ask the daemon")
+                ->require_subcommand(1);
+    AddLookup("bundle", "List bundles, or show the events and formulas of those named",
+              RunShowBundle, "Names of bundles, or paths of bundle files");
+    AddLookup("source", "List the kernel's PMUs, or show the events and instances of those named",
+              RunShowSource, "Names of sources, like cpu or msr");
+    AddLookup("event", "List events, or look them up", RunShowEvent,
+              "Names, patterns like 'mem_load*', or codes like 0x728 or event=0x28,umask=7");
+  }
+
+  void AddLookup(const char* name, const char* help, Command command, const char* names) {
+    CLI::App& lookup = AddCommand(*show_, name, help, command);
+    lookup.add_option("NAME", options_.names, names)->type_name("");
+    lookup.add_flag("--verbose", options_.verbose, "Show every one in full");
+    lookup.add_flag("--json", options_.json, "Print JSON");
+    AddConfigFile(lookup);
+    AddCpu(lookup);
+    lookup
+        .add_option("--event-tables", options_.event_tables,
+                    "A copy of intel/perfmon, Linux's pmu-events or Arm's tables; may be repeated")
+        ->type_name("DIR")
+        ->allow_extra_args(false)
+        ->check(CLI::ExistingDirectory.description(""));
   }
 
   CLI::App app_{
       "Exports CPU performance counters to Prometheus. Without a subcommand it runs the daemon.",
       "pmu_exporter"};
+  CLI::App* show_ = nullptr;
   Options options_;
   std::string log_level_ = "info";
   Command command_ = RunDaemon;

@@ -2,6 +2,9 @@
 
 #include <iostream>
 
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "exporter/cli/text_table.h"
 #include "pmu/descriptor_keeper.h"
 #include "pmu/status.h"
 
@@ -11,18 +14,26 @@ absl::StatusOr<Setting> LoadSetting(const Options& options) {
   pmu::RaiseDescriptorLimit();
   absl::StatusOr<Config> config = LoadConfig(options.config_file);
   PMU_RETURN_IF_ERROR(config.status());
-  absl::StatusOr<pmu::Machine> machine =
-      options.cpu.empty() ? pmu::ReadMachine(*config->catalog, options.roots)
-                          : pmu::ImagineMachine(*config->catalog, options.roots, options.cpu);
-  PMU_RETURN_IF_ERROR(machine.status());
-  const pmu::Topology topology = pmu::ReadTopology(*machine);
-  return Setting{*std::move(config),
-                 {std::make_shared<const pmu::Machine>(*std::move(machine)), topology}};
+  config->event_tables.insert(config->event_tables.begin(), options.event_tables.begin(),
+                              options.event_tables.end());
+  absl::StatusOr<Host> host = LookAtHost(*config, options.roots, options.cpu);
+  PMU_RETURN_IF_ERROR(host.status());
+  return Setting{*std::move(config), *std::move(host)};
 }
 
 int Fail(const absl::Status& status) {
-  std::cerr << status.message() << "\n";
+  std::cerr << Style().Paragraph(status.message());
   return 1;
 }
+
+absl::StatusOr<std::shared_ptr<const Bundle>> FindBundleOrFile(Library& library,
+                                                               const std::string& name) {
+  if (!absl::StrContains(name, '/') && !IsYamlName(name)) return library.Find(name);
+  const absl::StatusOr<std::string> added = library.AddFile(name);
+  PMU_RETURN_IF_ERROR(added.status());
+  return library.Find(*added);
+}
+
+std::string HexText(std::uint64_t number) { return absl::StrCat("0x", absl::Hex(number)); }
 
 }  // namespace exporter

@@ -18,4 +18,11 @@ absl::StatusOr<Setting> LoadSetting(const Options& options);
 // Prints the message to standard error, and returns the exit status.
 int Fail(const absl::Status& status);
 
+// A bundle of the library, or the file that a name with a slash or a YAML ending points to.
+absl::StatusOr<std::shared_ptr<const Bundle>> FindBundleOrFile(Library& library,
+                                                               const std::string& name);
+
+// "0x728"
+std::string HexText(std::uint64_t number);
+
 }  // namespace exporter

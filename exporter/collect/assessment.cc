@@ -54,10 +54,26 @@ std::size_t GeneralCountersNeeded(std::span<const pmu::Event> events, const pmu:
 }
 
 std::vector<Assessment> Assess(const TargetConfig& target, const Host& host, Trials& trials) {
-  const Layout layout = host.machine->is_imagined ? ImagineLayout(target, *host.machine)
-                                                  : MakeLayout(target, {}, host, trials);
-  std::vector<Assessment> assessments(target.bundles.size());
-  std::vector<Outcome> outcomes(target.bundles.size());
+  return Assess(host.machine->is_imagined ? ImagineLayout(target, *host.machine)
+                                          : MakeLayout(target, {}, host, trials),
+                target.bundles.size());
+}
+
+Assessment AssessAlone(const std::shared_ptr<const Bundle>& bundle, const Host& host,
+                       Trials& trials) {
+  TargetConfig target{.cpus = {.all = true}, .globs = {"all"}, .bundles = {bundle}};
+  if (!CheckScope(*bundle, Scope::kCpu).ok()) target.scope = bundle->scopes[0];
+  Assessment assessment = Assess(target, host, trials)[0];
+  if (!bundle->scopes.empty() || pmu::Counts(assessment.status)) return assessment;
+  // A bundle that names no scopes may be one for uncore units.
+  target.scope = Scope::kUncore;
+  Assessment on_units = Assess(target, host, trials)[0];
+  return pmu::Counts(on_units.status) ? on_units : assessment;
+}
+
+std::vector<Assessment> Assess(const Layout& layout, std::size_t bundles) {
+  std::vector<Assessment> assessments(bundles);
+  std::vector<Outcome> outcomes(bundles);
   for (const Layout::Entry& entry : layout.entries) {
     if (entry.plan->extent != Plan::Extent::kLane) continue;
     assessments[entry.bundle].plans.push_back(entry.plan);

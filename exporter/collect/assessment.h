@@ -19,6 +19,11 @@ struct Assessment {
 // One for each of the target's bundles. A real machine is put to the trial; an imagined one is
 // judged by the catalog's number of counters.
 std::vector<Assessment> Assess(const TargetConfig& target, const Host& host, Trials& trials);
+std::vector<Assessment> Assess(const Layout& layout, std::size_t bundles);
+
+// On all CPUs, or else in the first of the bundle's scopes.
+Assessment AssessAlone(const std::shared_ptr<const Bundle>& bundle, const Host& host,
+                       Trials& trials);
 
 // How many of a core's general counters these events take, after its fixed ones are used.
 std::size_t GeneralCountersNeeded(std::span<const pmu::Event> events, const pmu::Vendor& vendor);

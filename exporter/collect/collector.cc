@@ -49,10 +49,14 @@ absl::Status ExplainStarvation(const TargetConfig& starved, const Config& config
 
 }  // namespace
 
-void Collector::Configure(std::shared_ptr<const Config> config) {
+absl::Status Collector::Configure(std::shared_ptr<const Config> config) {
   const std::lock_guard changing(change_mutex_);
+  std::vector<std::string> source_names = SourceNames();
+  absl::StatusOr<Host> seen = LookAtHost(*config, roots_);
+  PMU_RETURN_IF_ERROR(seen.status());
+  source_names_ = std::move(source_names);
+  auto host = std::make_shared<const Host>(*std::move(seen));
   trials_.Forget();
-  std::shared_ptr<const Host> host = LookAtHost(*config);
   std::vector<Step> steps;
   for (const TargetConfig& wanted : config->targets) {
     const auto old = std::find_if(targets_.begin(), targets_.end(), [&](const auto& target) {
@@ -66,6 +70,7 @@ void Collector::Configure(std::shared_ptr<const Config> config) {
                          .starvation = ExplainStarvation(wanted, *config, *host->machine)})});
   }
   Apply(steps, std::move(config), std::move(host));
+  return absl::OkStatus();
 }
 
 void Collector::Discover() {
@@ -73,20 +78,24 @@ void Collector::Discover() {
   std::vector<Step> steps;
   steps.reserve(targets_.size());
   for (const std::shared_ptr<Target>& target : targets_) steps.push_back({target});
-  Apply(steps, config_, LookAtHost(*config_));
+  Apply(steps, config_, CurrentHost());
 }
 
 // The same object as before, unless a source or a CPU came or went.
-std::shared_ptr<const Host> Collector::LookAtHost(const Config& config) {
-  std::vector<std::string> names = pmu::ListDirectory(roots_.sys + "/bus/event_source/devices");
-  const bool is_same_machine = &config == config_.get() && names == source_names_;
-  if (is_same_machine && pmu::ReadOnlineCpus(roots_) == host_->topology.online) return host_;
-  source_names_ = std::move(names);
-  auto machine =
-      is_same_machine
-          ? host_->machine
-          : std::make_shared<const pmu::Machine>(pmu::ReadMachine(*config.catalog, roots_));
-  return std::make_shared<const Host>(Host{machine, pmu::ReadTopology(*machine)});
+std::shared_ptr<const Host> Collector::CurrentHost() {
+  if (std::vector<std::string> names = SourceNames(); names != source_names_) {
+    source_names_ = std::move(names);
+    // Tables that were spoilt since the last reload are no reason to stop.
+    if (absl::StatusOr<Host> host = LookAtHost(*config_, roots_); host.ok()) {
+      return std::make_shared<const Host>(*std::move(host));
+    }
+  }
+  if (pmu::ReadOnlineCpus(roots_) == host_->topology.online) return host_;
+  return std::make_shared<const Host>(Host{host_->machine, pmu::ReadTopology(*host_->machine)});
+}
+
+std::vector<std::string> Collector::SourceNames() const {
+  return pmu::ListDirectory(roots_.sys + "/bus/event_source/devices");
 }
 
 void Collector::Apply(const std::vector<Step>& steps, std::shared_ptr<const Config> config,

@@ -19,8 +19,8 @@ class Collector {
   Collector(pmu::Kernel& kernel, pmu::Roots roots, std::size_t descriptor_budget)
       : kernel_(kernel, descriptor_budget), roots_(std::move(roots)) {}
 
-  // Must come first. A bundle that stays on its target keeps its totals.
-  void Configure(std::shared_ptr<const Config> config);
+  // Must come first. A bundle that stays on its target keeps its totals. A failure changes nothing.
+  absl::Status Configure(std::shared_ptr<const Config> config);
 
   // Follows CPUs and threads as they come and go, and tries again what failed. It reads no group
   // but those that it closes.
@@ -38,7 +38,8 @@ class Collector {
     std::shared_ptr<const Orders> orders;  // Null if they stay.
   };
 
-  std::shared_ptr<const Host> LookAtHost(const Config& config);
+  std::shared_ptr<const Host> CurrentHost();
+  std::vector<std::string> SourceNames() const;
   void Apply(const std::vector<Step>& steps, std::shared_ptr<const Config> config,
              std::shared_ptr<const Host> host);
 

@@ -21,7 +21,7 @@ pmu::CpuList SelectCpus(const TargetConfig& target, const pmu::Topology& topolog
   return cpus;
 }
 
-Found CpuFinder::Find(const Host& host, std::span<const Lane> /*lanes*/) {
+Found CpuFinder::Find(const Host& host, const Layout& /*layout*/) {
   const pmu::Topology& topology = host.topology;
   Found found;
   for (const int cpu : SelectCpus(target_, topology)) {

@@ -10,7 +10,7 @@ pmu::CpuList SelectCpus(const TargetConfig& target, const pmu::Topology& topolog
 class CpuFinder final : public Finder {
  public:
   explicit CpuFinder(TargetConfig target) : target_(std::move(target)) {}
-  Found Find(const Host& host, std::span<const Lane> lanes) override;
+  Found Find(const Host& host, const Layout& layout) override;
 
  private:
   const TargetConfig target_;

@@ -1,12 +1,16 @@
 #include "exporter/collect/finder.h"
 
+#include "exporter/collect/cgroup_finder.h"
 #include "exporter/collect/cpu_finder.h"
 #include "exporter/collect/thread_finder.h"
+#include "exporter/collect/uncore_finder.h"
 
 namespace exporter {
 
 std::unique_ptr<Finder> MakeFinder(const TargetConfig& target) {
   if (target.scope == Scope::kCpu) return std::make_unique<CpuFinder>(target);
+  if (target.scope == Scope::kCgroup) return std::make_unique<CgroupFinder>(target);
+  if (target.scope == Scope::kUncore) return std::make_unique<UncoreFinder>(target);
   return std::make_unique<ThreadFinder>(target.threads, target.by_tid);
 }
 

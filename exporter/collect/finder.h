@@ -9,13 +9,14 @@
 
 #include "exporter/collect/host.h"
 #include "exporter/collect/labels.h"
+#include "exporter/collect/layout.h"
 #include "exporter/collect/plan.h"
 #include "exporter/config/target_config.h"
 #include "pmu/group.h"
 
 namespace exporter {
 
-// One CPU or thread of a target.
+// One CPU, thread, cgroup or unit of a target.
 struct Instance {
   // It differs for a new thing under an old name, such as a thread whose id is reused.
   using Id = std::pair<std::uint64_t, std::uint64_t>;
@@ -23,12 +24,15 @@ struct Instance {
   struct Place {
     std::size_t lane = 0;
     pmu::Site site;
+
+    bool operator==(const Place&) const = default;
   };
 
   Id id;
   std::shared_ptr<const Labels> labels;  // Instances with equal labels share their series.
   std::string packet_key;                // Its name in PacketReading::by_instance.
   std::vector<Place> places;
+  std::string directory;  // A cgroup's, whose inode is the id.
 };
 
 struct Found {
@@ -41,7 +45,7 @@ struct Found {
 class Finder {
  public:
   virtual ~Finder() = default;
-  virtual Found Find(const Host& host, std::span<const Lane> lanes) = 0;
+  virtual Found Find(const Host& host, const Layout& layout) = 0;
 };
 
 std::unique_ptr<Finder> MakeFinder(const TargetConfig& target);

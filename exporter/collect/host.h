@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "exporter/config/config.h"
 #include "pmu/machine.h"
 #include "pmu/topology.h"
 
@@ -14,5 +15,9 @@ struct Host {
 
   const pmu::Roots& roots() const { return machine->roots; }
 };
+
+// This machine, or the CPU that `cpu` names. Fails for a fault in the event tables.
+absl::StatusOr<Host> LookAtHost(const Config& config, const pmu::Roots& roots,
+                                const std::string& cpu = "");
 
 }  // namespace exporter

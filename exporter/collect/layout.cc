@@ -6,6 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "exporter/collect/cpu_finder.h"
 #include "exporter/collect/fitting.h"
+#include "exporter/collect/uncore_finder.h"
 #include "pmu/privileges.h"
 #include "pmu/status.h"
 
@@ -53,6 +54,10 @@ class LayoutMaker {
 
   // Where trials disturb least. None if the target has no CPU in this lane.
   std::optional<pmu::Site> TrialSite(const Lane& lane) {
+    if (target_.scope == Scope::kUncore) {
+      const pmu::CpuList cpus = UnitCpus(target_, host_, lane.unit);
+      return cpus.empty() ? std::nullopt : std::optional(pmu::Site{.cpu = *cpus.begin()});
+    }
     const bool follows = FollowsThreads(target_.scope);
     if (follows && lane.takes != Lane::Takes::kHardware) return kOwnThread;
     std::optional<pmu::Site> site;
@@ -91,6 +96,9 @@ class LayoutMaker {
   }
 
   void AddGroups(std::size_t lane) {
+    if (std::none_of(layout_.entries.begin(), layout_.entries.end(),
+                     [&](const Layout::Entry& entry) { return entry.lane == lane; }))
+      return;
     const std::optional<pmu::Site> site = TrialSite(layout_.lanes[lane]);
     std::vector<std::size_t> entries;
     std::vector<const Plan*> plans;
@@ -112,7 +120,8 @@ class LayoutMaker {
     for (const std::size_t entry : entries) plans.push_back(layout_.entries[entry].plan.get());
     Layout::Group group{.lane = lane, .events = GroupEvents(plans)};
     // A group that its CPU's going offline has dissolved shows only by having lost its siblings.
-    if (group.events.size() == 1 && !FollowsThreads(target_.scope)) {
+    if (group.events.size() == 1 &&
+        (target_.scope == Scope::kCpu || target_.scope == Scope::kCgroup)) {
       group.events.push_back(pmu::DummyEvent(pmu::Modes::kBoth));
     }
     group.signature = SignatureOf(group.events);
@@ -141,7 +150,8 @@ class LayoutMaker {
     }
     for (const Plan::Extent extent : {Plan::Extent::kAllLanes, Plan::Extent::kTarget}) {
       if (plans.empty()) return;
-      const bool spans_lanes = target_.scope != Scope::kCpu && plans.size() > 1;
+      const bool spans_lanes =
+          target_.scope != Scope::kCpu && target_.scope != Scope::kUncore && plans.size() > 1;
       auto sum = std::make_shared<const Plan>(SumOfPlans(plans, extent));
       if (sum->metrics.empty() || (extent == Plan::Extent::kAllLanes && !spans_lanes)) continue;
       for (Layout::Member* member : members) member->sums.push_back(layout_.entries.size());
@@ -160,7 +170,8 @@ class LayoutMaker {
 std::string Layout::Signature() const {
   std::string signature = met_full_pmu ? "full" : "";
   for (const Entry& entry : entries) {
-    absl::StrAppend(&signature, entry.lane, " ", entry.plan->problem.message(), "\n");
+    absl::StrAppend(&signature, entry.lane, lanes[entry.lane].unit, " ",
+                    entry.plan->problem.message(), "\n");
     for (const PlannedCounter& counter : entry.plan->counters) {
       absl::StrAppend(&signature, counter.index, " ");
     }

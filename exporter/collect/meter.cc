@@ -9,16 +9,25 @@ using pmu::BundleStatus;
 Meter::Meter(Instance instance, std::shared_ptr<const Layout> layout, const Meter* old,
              Opener& opener)
     : instance_(std::move(instance)), layout_(std::move(layout)) {
+  pmu::UniqueFd cgroup;
   for (const Layout::Group& group : layout_->groups) {
+    const std::size_t first = slots_.size();
     for (const Instance::Place& place : instance_.places) {
       if (place.lane != group.lane) continue;
       Slot& slot = slots_.emplace_back(Slot{.layout = &group, .site = place.site});
       if (old != nullptr && !old->has_lost_group())
         slot.inherited = old->FindOpen(group, place.site);
       if (slot.inherited) continue;
-      absl::StatusOr<pmu::Group> opened = opener.Open(group, place.site);
+      absl::StatusOr<pmu::Group> opened =
+          place.site.is_cgroup ? opener.OpenInCgroup(group, place.site.cpu, instance_, cgroup)
+                               : opener.Open(group, place.site);
       slot.failure = opened.status();
-      if (opened.ok()) slot.group = *std::move(opened);
+      if (!opened.ok()) break;
+      slot.group = *std::move(opened);
+    }
+    // A sum over some of the CPUs would pass for the whole.
+    if (slots_.size() > first && !slots_.back().failure.ok()) {
+      slots_.erase(slots_.begin() + static_cast<std::ptrdiff_t>(first), slots_.end() - 1);
     }
   }
 }
@@ -44,7 +53,7 @@ void Meter::Start(Meter* old, Ledger& ledger) {
   for (Slot& slot : slots_) {
     if (!slot.group) continue;
     Bind(slot, ledger);
-    if (!slot.inherited) slot.group->Enable();
+    if (!slot.inherited && !slot.site.is_command) slot.group->Enable();
   }
 }
 

@@ -1,8 +1,14 @@
 #include "exporter/collect/opener.h"
 
+#include <fcntl.h>
+#include <sys/stat.h>
+
 #include <cerrno>
 
+#include "absl/strings/str_cat.h"
 #include "pmu/privileges.h"
+#include "pmu/status.h"
+#include "pmu/text.h"
 
 namespace exporter {
 
@@ -19,6 +25,21 @@ absl::StatusOr<pmu::Group> Opener::Open(const Layout::Group& group, const pmu::S
     problem = pmu::ExplainFailure(failure->error, group.events[failure->event], site, roots_);
   }
   return problem;
+}
+
+absl::StatusOr<pmu::Group> Opener::OpenInCgroup(const Layout::Group& group, int cpu,
+                                                const Instance& cgroup, pmu::UniqueFd& directory) {
+  if (!directory) directory = pmu::UniqueFd(::open(cgroup.directory.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!directory && errno == EACCES) {
+    return pmu::Problem(
+        pmu::BundleStatus::kPermission,
+        absl::StrCat("this user cannot read ", pmu::Quoted(cgroup.directory), "; let it"));
+  }
+  struct stat status {};
+  if (::fstat(directory.get(), &status) != 0 || status.st_ino != cgroup.id.first) {
+    return pmu::Problem(pmu::BundleStatus::kNoMatch, "a cgroup was removed");
+  }
+  return Open(group, {.pid = directory.get(), .cpu = cpu, .is_cgroup = true});
 }
 
 }  // namespace exporter

@@ -4,7 +4,9 @@
 #include <utility>
 
 #include "absl/status/statusor.h"
+#include "exporter/collect/finder.h"
 #include "exporter/collect/layout.h"
+#include "pmu/unique_fd.h"
 
 namespace exporter {
 
@@ -16,6 +18,9 @@ class Opener {
 
   // Fails with a Problem.
   absl::StatusOr<pmu::Group> Open(const Layout::Group& group, const pmu::Site& site);
+  // `directory` keeps the cgroup open from one call to the next.
+  absl::StatusOr<pmu::Group> OpenInCgroup(const Layout::Group& group, int cpu,
+                                          const Instance& cgroup, pmu::UniqueFd& directory);
 
  private:
   pmu::Kernel& kernel_;

@@ -22,6 +22,7 @@ class Planner {
   Planner(const std::shared_ptr<const Bundle>& bundle, const Lane& lane, const PlanRequest& request)
       : request_(request),
         core_(request.machine.cores[lane.kind]),
+        unit_(request.machine.FindSource(lane.unit)),
         plan_{.bundle = bundle, .core_type = lane.core_type, .modes = bundle->modes} {}
 
   Plan Make() {
@@ -44,6 +45,11 @@ class Planner {
                               absl::StrCat("none of its counters is for the scope ",
                                            ScopeName(request_.scope), "; use another target"));
     }
+    if (request_.scope == Scope::kUncore && plan_.problem.ok() && !plan_.TakesCounters()) {
+      plan_.problem = first_left_out_;
+      plan_.problem.Update(
+          Problem(BundleStatus::kNoMatch, "it has no event of an uncore unit; use another target"));
+    }
     if (plan_.user_only && plan_.modes == Modes::kBoth) plan_.modes = Modes::kUser;
     plan_.ChooseMetrics();
     return std::move(plan_);
@@ -53,27 +59,31 @@ class Planner {
   void AddCounter(std::size_t index) {
     const Counter& counter = plan_.bundle->counters[index];
     if (!counter.scopes.empty() && !pmu::Contains(counter.scopes, request_.scope)) return;
-    absl::StatusOr<pmu::Event> event = Resolve(counter);
+    const bool varies = variant_ != nullptr && variant_->events.contains(counter.name);
+    const std::optional<WrittenEvent>& written =
+        varies ? variant_->events.at(counter.name) : counter.event;
+    if (!written && variant_ != nullptr) return;  // This CPU does without it.
+    absl::StatusOr<pmu::Event> event = written ? Resolve(*written) : NoEventHere(counter);
     if (!event.ok()) return Refuse(counter, event.status());
+    if (unit_ != nullptr && event->kind == pmu::Source::Kind::kUncore &&
+        event->source != unit_->name)
+      return;
     if (const absl::Status status = ApplyModes(*event); !status.ok())
       return LeaveOut(counter, status);
     if (const absl::Status status = CheckSource(*event); !status.ok()) {
       Refuse(counter, status);
       if (counter.optional) return;
     }
-    plan_.counters.push_back({index, *event, counter.scale * event->scale});
+    plan_.counters.push_back(
+        {index, *event, written->scale.value_or(counter.scale) * event->scale});
   }
 
-  absl::StatusOr<pmu::Event> Resolve(const Counter& counter) const {
-    const bool varies = variant_ != nullptr && variant_->events.contains(counter.name);
-    const std::optional<WrittenEvent>& written =
-        varies ? variant_->events.at(counter.name) : counter.event;
-    if (!written) return NoEventHere(counter);
+  absl::StatusOr<pmu::Event> Resolve(const WrittenEvent& written) const {
     absl::StatusOr<pmu::Event> event =
-        pmu::Resolver(request_.machine, core_).Resolve(written->spec);
+        pmu::Resolver(request_.machine, core_, unit_).Resolve(written.spec);
     if (pmu::StatusOf(event.status()) != BundleStatus::kUnknownEvent) return event;
     return Problem(BundleStatus::kUnknownEvent,
-                   absl::StrCat(written->position, ": ", event.status().message()));
+                   absl::StrCat(written.position, ": ", event.status().message()));
   }
 
   absl::Status NoEventHere(const Counter& counter) const {
@@ -106,8 +116,15 @@ class Planner {
   }
 
   absl::Status CheckSource(const pmu::Event& event) const {
+    const bool is_uncore = request_.scope == Scope::kUncore;
+    if (event.kind == pmu::Source::Kind::kCore && is_uncore) {
+      return Problem(
+          BundleStatus::kUnknownEvent,
+          absl::StrCat(event.name,
+                       " counts for one logical CPU; put its bundle on a target with cpus: all"));
+    }
     if (event.kind == pmu::Source::Kind::kCore && !core_.has_pmu) return pmu::NoPmuProblem();
-    if (event.kind != pmu::Source::Kind::kUncore) return absl::OkStatus();
+    if (event.kind != pmu::Source::Kind::kUncore || is_uncore) return absl::OkStatus();
     return Problem(BundleStatus::kUnknownEvent,
                    absl::StrCat(event.name,
                                 " counts for a whole core or package; put its bundle "
@@ -126,12 +143,37 @@ class Planner {
 
   const PlanRequest& request_;
   const pmu::Core& core_;
+  const pmu::Source* unit_;
   const Variant* variant_ = nullptr;
   Plan plan_;
   absl::Status first_left_out_;
 };
 
-// Adds the names that a formula rests on, through its terms.
+// A plan for each unit of the families that the bundle names, with that unit's counters alone.
+std::vector<std::shared_ptr<Plan>> MakeUncorePlans(const std::shared_ptr<const Bundle>& bundle,
+                                                   std::span<const Lane> lanes,
+                                                   const PlanRequest& request) {
+  std::vector<std::shared_ptr<Plan>> plans(lanes.size());
+  Plan general = Planner(bundle, lanes[0], request).Make();
+  if (!general.problem.ok()) {
+    plans[0] = std::make_shared<Plan>(std::move(general));
+    return plans;
+  }
+  std::set<absl::string_view> families;
+  for (const PlannedCounter& counter : general.counters) {
+    if (counter.event.TakesCounter())
+      families.insert(request.machine.FindSource(counter.event.source)->Family());
+  }
+  for (std::size_t i = 1; i < lanes.size(); ++i) {
+    if (!families.contains(request.machine.FindSource(lanes[i].unit)->Family())) continue;
+    Plan plan = Planner(bundle, lanes[i], request).Make();
+    if (plan.TakesCounters()) plans[i] = std::make_shared<Plan>(std::move(plan));
+  }
+  return plans;
+}
+
+}  // namespace
+
 void AddInputs(const Formula& formula, const Terms& terms, std::set<std::string>& inputs) {
   for (const Formula::Name& name : formula.names) {
     const auto term = terms.find(name.text);
@@ -140,9 +182,14 @@ void AddInputs(const Formula& formula, const Terms& terms, std::set<std::string>
   }
 }
 
-}  // namespace
-
 std::vector<Lane> LanesFor(const pmu::Machine& machine, Scope scope) {
+  if (scope == Scope::kUncore) {
+    std::vector<Lane> lanes(1);
+    for (const pmu::Source& source : machine.sources) {
+      if (source.kind == pmu::Source::Kind::kUncore) lanes.push_back({.unit = source.name});
+    }
+    return lanes;
+  }
   const bool roams = machine.IsHybrid() && FollowsThreads(scope);
   std::vector<Lane> lanes;
   for (std::size_t kind = 0; kind < machine.cores.size(); ++kind) {
@@ -189,6 +236,7 @@ void Plan::ChooseMetrics() {
 std::vector<std::shared_ptr<Plan>> MakePlans(const std::shared_ptr<const Bundle>& bundle,
                                              std::span<const Lane> lanes,
                                              const PlanRequest& request) {
+  if (request.scope == Scope::kUncore) return MakeUncorePlans(bundle, lanes, request);
   std::vector<std::shared_ptr<Plan>> plans;
   bool needs_hardware = false;
   for (const Lane& lane : lanes) {

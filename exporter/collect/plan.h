@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -12,7 +13,8 @@
 
 namespace exporter {
 
-// A part of the machine in which a bundle's events have one set of codes: a kind of core.
+// A part of the machine in which a bundle's events have one set of codes: a kind of core, or
+// an uncore unit.
 struct Lane {
   // A thread on a hybrid CPU needs a hardware group for each kind of core, but one for software.
   enum class Takes { kAll, kHardware, kSoftware };
@@ -20,6 +22,8 @@ struct Lane {
   std::size_t kind = 0;  // Index into Machine::cores.
   std::string core_type;
   Takes takes = Takes::kAll;
+  std::string
+      unit;  // An uncore target's first lane has none, and takes the bundles that fit no unit.
 };
 
 std::vector<Lane> LanesFor(const pmu::Machine& machine, Scope scope);
@@ -77,5 +81,8 @@ std::vector<std::shared_ptr<Plan>> MakePlans(const std::shared_ptr<const Bundle>
 
 // The per-packet metrics that mean the same in all of `plans`, for the sum of their counts.
 Plan SumOfPlans(std::span<const Plan* const> plans, Plan::Extent extent);
+
+// Adds the names that a formula rests on, through its terms.
+void AddInputs(const Formula& formula, const Terms& terms, std::set<std::string>& inputs);
 
 }  // namespace exporter

@@ -58,7 +58,7 @@ Target::Change Target::Prepare(std::shared_ptr<const Orders> orders, const Conte
   change.layout = NextLayout(*change.orders, is_retry, context);
   if (change.packets != nullptr) change.packets->Maintain();
 
-  Found found = finder_->Find(context.host, change.layout->lanes);
+  Found found = finder_->Find(context.host, *change.layout);
   Admit(change, found);
   change.unfound = {.missing = found.missing, .problem = found.problem};
   Opener opener(context.kernel, context.host.roots());
@@ -68,7 +68,8 @@ Target::Change Target::Prepare(std::shared_ptr<const Orders> orders, const Conte
     const auto known = meters_.find(instance.id);
     const Meter* old = known == meters_.end() ? nullptr : known->second.get();
     const bool is_same = old != nullptr && change.layout == layout_ && !old->has_lost_group() &&
-                         old->instance().labels->text == instance.labels->text;
+                         old->instance().labels->text == instance.labels->text &&
+                         old->instance().places == instance.places;
     if (is_same && !(is_retry && old->has_failure())) continue;
     auto meter = std::make_unique<Meter>(std::move(instance), change.layout, old, opener);
     // Replacing a meter reads its groups, which a retry that gained nothing should not do.
@@ -214,7 +215,8 @@ std::vector<Outcome> Target::Survey() const {
     for (std::size_t i = 0; i < one.size(); ++i) outcomes[i].Add(one[i]);
   }
   // Without instances, what keeps a bundle from counting on any matters more.
-  for (std::size_t i = 0; i < outcomes.size() && meters_.empty(); ++i) {
+  for (std::size_t i = 0; i < outcomes.size(); ++i) {
+    if (outcomes[i].counting > 0 || outcomes[i].missing > unfound_.missing) continue;
     absl::Status problem;
     bool could_count = false;
     for (const Layout::Entry& entry : layout_->entries) {
@@ -224,6 +226,11 @@ std::vector<Outcome> Target::Survey() const {
     }
     if (pmu::StatusOf(problem) == BundleStatus::kStopped) outcomes[i].problem = problem;
     if (!could_count) pmu::KeepFirst(outcomes[i].problem, problem);
+    if (outcomes[i].problem.ok()) {
+      outcomes[i].problem = pmu::Problem(
+          BundleStatus::kNoMatch,
+          "the target selects no unit or CPU that has its events; see: pmu_exporter show source");
+    }
   }
   return outcomes;
 }

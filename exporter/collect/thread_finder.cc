@@ -17,7 +17,8 @@ Instance ThreadInstance(const std::string& process, int tid, const ThreadState& 
   return instance;
 }
 
-Found ThreadFinder::Find(const Host& host, std::span<const Lane> lanes) {
+Found ThreadFinder::Find(const Host& host, const Layout& layout) {
+  const std::span<const Lane> lanes = layout.lanes;
   const pmu::Roots& roots = host.roots();
   Found found{.problem = CheckPidNamespace(roots)};
   const absl::StatusOr<int> only = OnlyProcess(selector_);

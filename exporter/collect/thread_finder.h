@@ -12,7 +12,7 @@ class ThreadFinder final : public Finder {
  public:
   ThreadFinder(ThreadSelector selector, bool by_tid)
       : selector_(std::move(selector)), by_tid_(by_tid) {}
-  Found Find(const Host& host, std::span<const Lane> lanes) override;
+  Found Find(const Host& host, const Layout& layout) override;
 
  private:
   // Returns whether the process matches.

@@ -46,7 +46,7 @@ class BundleParser {
   Requires ReadRequires(const Node* node) {
     Requires condition;
     if (node == nullptr) return condition;
-    reader_.ExpectKeys(*node, {"vendor", "cpus", "core_type"});
+    reader_.ExpectKeys(*node, {"vendor", "cpus", "core_type", "steppings"});
     std::vector<std::string> vendors;
     vendors.reserve(catalog_.vendors.size());
     for (const pmu::Vendor& vendor : catalog_.vendors) vendors.push_back(vendor.name);
@@ -57,6 +57,14 @@ class BundleParser {
     if (const Node* core_type = node->Find("core_type")) {
       const std::vector<std::string> types = {"performance", "efficiency"};
       condition.core_type = types[reader_.Choice(*core_type, "core type", types)];
+    }
+    for (const Node* item : reader_.Items(node->Find("steppings"))) {
+      absl::StatusOr<pmu::CpuList> steppings = pmu::ParseCpuList(reader_.Text(item));
+      if (!steppings.ok()) {
+        reader_.Fail(*item, "expected steppings like 0-2");
+        break;
+      }
+      condition.steppings.merge(*steppings);
     }
     return condition;
   }
@@ -194,6 +202,16 @@ class BundleParser {
     return terms;
   }
 
+  std::optional<WrittenEvent> ReadVariantEvent(const Node& node, const Requires& condition) {
+    if (node.kind != Node::Kind::kMap) return ReadEvent(&node, condition);
+    reader_.ExpectKeys(node, {"event", "scale"});
+    std::optional<WrittenEvent> event =
+        ReadEvent(&reader_.Required(node, "event", "cycles"), condition);
+    if (event && node.Find("scale") != nullptr)
+      event->scale = reader_.PositiveNumber(node.Find("scale"), 1);
+    return event;
+  }
+
   void ReadVariant(const Node& node) {
     constexpr std::size_t kMaxVariants = 64;
     if (bundle_.variants.size() == kMaxVariants) {
@@ -208,7 +226,7 @@ class BundleParser {
                                         pmu::DidYouMean(key->text, counter_names_,
                                                         "; add it under counters")));
       }
-      variant.events[key->text] = ReadEvent(value.get(), variant.condition);
+      variant.events[key->text] = ReadVariantEvent(*value, variant.condition);
     }
     variant.terms = ReadTerms(node.Find("terms"), bundle_.terms);
     bundle_.variants.push_back(std::move(variant));
@@ -269,7 +287,9 @@ std::string HelpOf(const Metric& metric) {
 
 bool Requires::HoldsFor(const pmu::CoreName& core) const {
   return (vendors.empty() || pmu::Contains(vendors, core.vendor)) &&
-         (cpus.empty() || core.IsAmong(cpus)) && (core_type.empty() || core_type == core.core_type);
+         (cpus.empty() || core.IsAmong(cpus)) &&
+         (core_type.empty() || core_type == core.core_type) &&
+         (steppings.empty() || steppings.contains(core.stepping));
 }
 
 std::string Requires::Describe() const {
@@ -277,6 +297,7 @@ std::string Requires::Describe() const {
   if (!vendors.empty()) parts.push_back("vendor " + pmu::JoinWords(vendors, "or"));
   if (!cpus.empty()) parts.push_back(pmu::JoinWords(cpus, "or"));
   if (!core_type.empty()) parts.push_back(core_type + " cores");
+  if (!steppings.empty()) parts.push_back("stepping " + pmu::FormatCpuList(steppings));
   return parts.empty() ? "any CPU" : absl::StrJoin(parts, ", ");
 }
 

@@ -9,6 +9,7 @@
 #include "exporter/config/formula.h"
 #include "exporter/config/scope.h"
 #include "pmu/catalog.h"
+#include "pmu/cpu_list.h"
 #include "pmu/event_spec.h"
 
 namespace exporter {
@@ -21,6 +22,7 @@ struct Requires {
   std::vector<std::string> vendors;
   std::vector<std::string> cpus;  // With groups expanded.
   std::string core_type;
+  pmu::CpuList steppings;
 
   bool IsEmpty() const { return vendors.empty() && cpus.empty() && core_type.empty(); }
   bool HoldsFor(const pmu::CoreName& core) const;
@@ -29,14 +31,15 @@ struct Requires {
 
 struct WrittenEvent {
   pmu::EventSpec spec;
-  std::string position;  // "path:line:column"
+  std::string position;         // "path:line:column"
+  std::optional<double> scale;  // In place of the counter's.
 };
 
 struct Counter {
   std::string name;
   std::string help;
   std::string title;
-  std::optional<WrittenEvent> event;  // None where only variants give one.
+  std::optional<WrittenEvent> event;  // None if it exists only in the variants that give one.
   bool optional = false;
   std::vector<Scope> scopes;  // Empty means all of the bundle's.
   double scale = 1;

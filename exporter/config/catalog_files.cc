@@ -19,7 +19,7 @@ pmu::Format ReadFormat(Reader& reader, const Node* node) {
 }
 
 pmu::CpuModel ReadModel(Reader& reader, const std::string& name, const Node& node) {
-  reader.ExpectKeys(node, {"description", "ids", "example", "counters"});
+  reader.ExpectKeys(node, {"description", "ids", "example", "counters", "pfm"});
   pmu::CpuModel model{.name = name,
                       .description = reader.Text(node.Find("description")),
                       .ids = reader.Text(&reader.Required(node, "ids", "GenuineIntel-6-8F"))};
@@ -27,6 +27,7 @@ pmu::CpuModel ReadModel(Reader& reader, const std::string& name, const Node& nod
       pmu::ParseCpuId(reader.Text(node.Find("example"), model.ids));
   if (!example) reader.Fail(node, "ids is a pattern; add an example that it matches");
   model.example = example.value_or(pmu::CpuId{});
+  model.pfm_name = reader.Text(node.Find("pfm"));
   const Node& counters = reader.Required(node, "counters", "8");
   if (counters.kind == Node::Kind::kScalar)
     model.counters[""] = static_cast<int>(reader.Integer(&counters, 1, 64, 1));
@@ -92,7 +93,7 @@ absl::Status ReadEvents(const BuiltinFile& file, pmu::Catalog& catalog) {
   };
   add_events(reader.root(), "", "model");
   for (const auto& [key, value] : reader.Entries(reader.root().Find("sources"))) {
-    reader.ExpectKeys(*value, {"description", "vendor", "uncore", "format", "events"});
+    reader.ExpectKeys(*value, {"description", "vendor", "uncore", "format", "events", "cpus"});
     add_events(*value, key->text, key->text == "cpu" ? "model" : "misc");
     if (key->text == "cpu") continue;
     const bool uncore = reader.Boolean(value->Find("uncore"), false);
@@ -100,7 +101,8 @@ absl::Status ReadEvents(const BuiltinFile& file, pmu::Catalog& catalog) {
         {.source = {.name = key->text,
                     .kind = uncore ? pmu::Source::Kind::kUncore : pmu::Source::Kind::kSoftware,
                     .format = ReadFormat(reader, value->Find("format"))},
-         .description = reader.Text(value->Find("description"))});
+         .description = reader.Text(value->Find("description")),
+         .cpus = ReadCpuNames(reader, value->Find("cpus"), catalog)});
   }
   return reader.status();
 }

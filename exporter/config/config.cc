@@ -40,6 +40,7 @@ void ReadSettings(Reader& reader, Config& config) {
   config.discovery_interval = reader.Duration(
       root.Find("discovery_interval"), std::chrono::milliseconds(10), config.discovery_interval);
   config.raw_counts = reader.Boolean(root.Find("raw_counts"), false);
+  config.event_tables = ReadDirectories(reader, root.Find("event_tables"));
 }
 
 }  // namespace
@@ -53,8 +54,8 @@ absl::StatusOr<Config> ParseConfig(const std::string& path, const std::string& t
   if (root.Find("counters") != nullptr) {
     reader.Fail(root, "this is a bundle, not a configuration; put it in a folder of bundle_dirs");
   }
-  reader.ExpectKeys(root, {"bundle_dirs", "min_interval", "window", "discovery_interval",
-                           "raw_counts", "targets"});
+  reader.ExpectKeys(root, {"bundle_dirs", "event_tables", "min_interval", "window",
+                           "discovery_interval", "raw_counts", "targets"});
   ReadSettings(reader, config);
   const std::vector<std::string> bundle_dirs = ReadDirectories(reader, root.Find("bundle_dirs"));
   PMU_RETURN_IF_ERROR(reader.status());

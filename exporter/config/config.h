@@ -14,6 +14,7 @@ namespace exporter {
 struct Config {
   const pmu::Catalog* catalog;
   Library library;
+  std::vector<std::string> event_tables;
   pmu::Nanos min_interval = std::chrono::seconds(1);
   pmu::Nanos window = std::chrono::seconds(10);
   pmu::Nanos discovery_interval = std::chrono::seconds(2);

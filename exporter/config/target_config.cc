@@ -3,10 +3,12 @@
 #include <limits>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "exporter/config/packet_keys.h"
 #include "pmu/text.h"
+#include "re2/re2.h"
 
 namespace exporter {
 namespace {
@@ -15,7 +17,7 @@ using pmu::Quoted;
 
 // In the order of Scope.
 const std::vector<std::string>& SelectorKeys() {
-  static const std::vector<std::string> kKeys = {"cpus", "threads"};
+  static const std::vector<std::string> kKeys = {"cpus", "threads", "cgroups", "uncore"};
   return kKeys;
 }
 
@@ -49,6 +51,26 @@ ThreadSelector ReadThreads(Reader& reader, const Node& node) {
           .pidfile = reader.Path(node.Find("pidfile"))};
 }
 
+std::vector<std::string> ReadGlobs(Reader& reader, const Node& node) {
+  constexpr std::size_t kMaxGlobs = 1000;
+  constexpr std::size_t kLongestGlob = 1024;
+  std::vector<std::string> globs;
+  for (const Node* item : reader.Items(&node)) {
+    std::string glob = reader.Text(item);
+    if (glob.empty() || absl::StrContains("/" + glob + "/", "/../")) {
+      reader.Fail(*item, "a glob must be a path below the root, like system.slice/*.service");
+    }
+    if (globs.size() == kMaxGlobs || glob.size() > kLongestGlob) {
+      reader.Fail(*item, absl::StrCat("the limit is ", kMaxGlobs, " globs of ", kLongestGlob,
+                                      " bytes; use * in fewer"));
+    }
+    static const RE2 kMountPoint("^/sys/fs/cgroup(?:/unified|/perf_event)?(?:/|$)");
+    RE2::Replace(&glob, kMountPoint, "/");
+    globs.push_back(absl::EqualsIgnoreCase(glob, "all") ? "all" : glob);
+  }
+  return globs;
+}
+
 Scope ReadScope(Reader& reader, const Node& key, const Node& node) {
   std::optional<Scope> scope;
   for (std::size_t i = 0; i < SelectorKeys().size(); ++i) {
@@ -69,14 +91,20 @@ Scope ReadScope(Reader& reader, const Node& key, const Node& node) {
 }
 
 void ReadSelector(Reader& reader, const Node& node, TargetConfig& target) {
+  const std::string& key = SelectorKeys()[static_cast<std::size_t>(target.scope)];
   if (target.scope == Scope::kCpu) {
     target.cpus = ReadCpus(reader, &reader.Required(node, "cpus", "all"));
+  } else if (FollowsThreads(target.scope)) {
+    target.threads = ReadThreads(reader, reader.Required(node, key, "{process: NAME}"));
   } else {
-    target.threads = ReadThreads(reader, reader.Required(node, "threads", "{process: NAME}"));
+    target.cpus.all = true;
+    target.globs =
+        ReadGlobs(reader, reader.Required(node, key, key == "uncore" ? "all" : "[system.slice/*]"));
   }
   if (const Node* excluded = node.Find("exclude_cpus")) {
-    if (target.scope != Scope::kCpu)
-      reader.Fail(*excluded, "exclude_cpus goes with cpus; remove it");
+    if (FollowsThreads(target.scope)) {
+      reader.Fail(*excluded, "exclude_cpus goes with cpus, cgroups or uncore; remove it");
+    }
     target.exclude_cpus = ReadCpus(reader, excluded);
   }
   if (const Node* by = node.Find("by")) {

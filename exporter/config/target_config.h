@@ -37,6 +37,7 @@ struct TargetConfig {
   CpuSelector cpus;
   CpuSelector exclude_cpus;
   ThreadSelector threads;
+  std::vector<std::string> globs;  // Of cgroups or uncore units.
   bool by_tid = false;
   std::vector<std::shared_ptr<const Bundle>> bundles;
   PacketConfig packets;

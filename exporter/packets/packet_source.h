@@ -22,6 +22,7 @@ struct PacketReading {
   // By CPU number or thread name, where the source can tell.
   std::map<std::string, std::uint64_t> by_instance;
   std::optional<std::uint64_t> total;  // Only where it cannot.
+  absl::Status shortfall;              // Why some of what was asked for is missing.
 };
 
 // What tells how many packets a target's instances handled. Maintain may run on one thread while

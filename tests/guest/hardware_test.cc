@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "re2/re2.h"
+#include "tests/support/cgroup.h"
 #include "tests/support/daemon.h"
 #include "tests/support/workload.h"
 
@@ -118,6 +119,31 @@ TEST(Hardware, ACpusTargetStarvesAThreadUntilItGoes) {
   ASSERT_TRUE(daemon.Reload());
   loop.Do([] { Spin(10'000'000); });
   EXPECT_NEAR(daemon.Metrics().Value("pmu_thread_ipc"), 1, 0.01);
+}
+
+TEST(Hardware, ACgroupGetsItsOwnInstructions) {
+  const Cgroup busy("busy");
+  const Cgroup idle("idle");
+  Daemon daemon;
+  daemon.Start(absl::StrCat(kCalm, "  t: {cgroups: 'pmu-test-*', bundles: inst-and-clock}"));
+  busy.Run([] {
+    for (const int cpu : {0, 1}) {
+      PinTo(cpu);
+      KnownLoop();
+    }
+  });
+  KnownLoop();
+  const Scrape scrape = daemon.Metrics();
+  EXPECT_NEAR(scrape.Value("pmu_cgroup_instructions_total", {{"cgroup", busy.name}}),
+              2 * kInstructions, 2 * kInstructions / 100);
+  EXPECT_EQ(scrape.Value("pmu_cgroup_instructions_total", {{"cgroup", idle.name}}), 0);
+}
+
+TEST(Hardware, DoctorMeasuresTheCountersAndTrustsThem) {
+  const std::string report = RunExporter({"doctor"}).out;
+  EXPECT_THAT(report, HasSubstr("6 of 6 general counters are free"));
+  EXPECT_THAT(report, HasSubstr("ms of spinning"));
+  EXPECT_THAT(report, testing::Not(HasSubstr("suspect")));
 }
 
 void SetCpuOneOnline(bool is_online) {

@@ -25,8 +25,9 @@ class Rig : public FakeHost {
   void Configure(const std::string& text) {
     const std::string path =
         text.empty() ? "" : dir.Write("exporter.yaml", "bundle_dirs: [bundles]\n" + text);
-    collector.Configure(
+    const absl::Status status = collector.Configure(
         std::make_shared<const exporter::Config>(exporter::LoadConfig(path).value()));
+    if (!status.ok()) throw std::runtime_error(status.ToString());
   }
 
   Scrape After(double seconds) {

@@ -1,0 +1,58 @@
+description: At which level of memory the back end waits.
+scopes: [cpu, thread, cgroup, region]
+counters:
+  memory_base_cycles: {event: cycles, help: Core cycles while not halted.}
+  load_stall_cycles: {help: Cycles stalled while a load is under way.}
+  l1d_miss_stall_cycles: {help: Cycles stalled while a load has missed level 1.}
+  l2_miss_stall_cycles: {help: Cycles stalled while a load has missed level 2.}
+  l3_miss_stall_cycles: {help: Cycles stalled while a load has missed level 3.}
+  store_stall_cycles: {optional: true, help: Cycles with a full store buffer.}
+  fill_buffer_stall_cycles: {optional: true, help: Cycles in which a request waits for a fill buffer.}
+metrics:
+  memory_stall_ratio:
+    title: Waits For
+    help: Share of cycles stalled on this. L1, L2, L3 and DRAM sum to loads; L3 and DRAM to past_L2.
+    percent: true
+    label: cause
+    formulas:
+      loads: load_stall_cycles / memory_base_cycles
+      L1: max(0, load_stall_cycles - l1d_miss_stall_cycles) / memory_base_cycles
+      L2: max(0, l1d_miss_stall_cycles - l2_miss_stall_cycles) / memory_base_cycles
+      past_L2: l2_miss_stall_cycles / memory_base_cycles
+      L3: max(0, l2_miss_stall_cycles - l3_miss_stall_cycles) / memory_base_cycles
+      DRAM: l3_miss_stall_cycles / memory_base_cycles
+      stores: store_stall_cycles / memory_base_cycles
+      fill_buffers: fill_buffer_stall_cycles / memory_base_cycles
+variants:
+  - requires: {cpus: [haswell-cores]}
+    events:
+      load_stall_cycles: CYCLE_ACTIVITY.STALLS_LDM_PENDING
+      l1d_miss_stall_cycles: CYCLE_ACTIVITY.STALLS_L1D_PENDING
+      l2_miss_stall_cycles: CYCLE_ACTIVITY.STALLS_L2_PENDING
+      store_stall_cycles: RESOURCE_STALLS.SB
+  - requires: {cpus: [skylake-cores]}
+    events: &skylake
+      load_stall_cycles: CYCLE_ACTIVITY.STALLS_MEM_ANY
+      l1d_miss_stall_cycles: CYCLE_ACTIVITY.STALLS_L1D_MISS
+      l2_miss_stall_cycles: CYCLE_ACTIVITY.STALLS_L2_MISS
+      l3_miss_stall_cycles: CYCLE_ACTIVITY.STALLS_L3_MISS
+      store_stall_cycles: EXE_ACTIVITY.BOUND_ON_STORES
+      # Here the plain event counts requests, not cycles.
+      fill_buffer_stall_cycles: cpu/L1D_PEND_MISS.FB_FULL,cmask=1/
+  - requires: {cpus: [icelake-cores]}
+    events: {<<: *skylake, fill_buffer_stall_cycles: L1D_PEND_MISS.FB_FULL}
+  - requires: {cpus: [goldencove-cores]}
+    events:
+      load_stall_cycles: EXE_ACTIVITY.BOUND_ON_LOADS
+      l1d_miss_stall_cycles: MEMORY_ACTIVITY.STALLS_L1D_MISS
+      l2_miss_stall_cycles: MEMORY_ACTIVITY.STALLS_L2_MISS
+      l3_miss_stall_cycles: MEMORY_ACTIVITY.STALLS_L3_MISS
+      store_stall_cycles: EXE_ACTIVITY.BOUND_ON_STORES
+      fill_buffer_stall_cycles: L1D_PEND_MISS.FB_FULL
+  - requires: {cpus: [zen4, zen5]}
+    events: {load_stall_cycles: ex_no_retire.load_not_complete}
+  - requires: {cpus: [neoverse-n2, neoverse-v1, neoverse-v2]}
+    events: {l2_miss_stall_cycles: STALL_BACKEND_MEM}
+footer: |
+  Over 10% on DRAM or L3 calls for prefetching or smaller tables. On L1 it points to chains of
+  dependent loads, TLB misses or load-blocks; on fill buffers, to too many prefetches at once.

@@ -1,0 +1,35 @@
+description: Branches, and how many of them are mispredicted.
+scopes: [cpu, thread, cgroup, region]
+counters:
+  branches: {event: branches, help: Branches retired.}
+  branch_misses: {event: branch-misses, help: Retired branches that had been mispredicted.}
+  taken_branches: {optional: true, help: Retired branches that were taken.}
+metrics:
+  branches_per_call: {title: Branches/Call, help: Branches for each call of the region., formula: branches / calls}
+  branches_per_packet: {title: Branches/Packet, help: Branches for each packet., formula: branches / packets}
+  taken_branches_per_packet:
+    title: Taken/Packet
+    help: Taken branches for each packet.
+    formula: taken_branches / packets
+  branch_misses_per_packet:
+    title: Mispredicted/Packet
+    help: Mispredicted branches for each packet.
+    formula: branch_misses / packets
+  branch_miss_ratio:
+    title: Mispredicted
+    help: Share of branches that are mispredicted.
+    percent: true
+    formula: branch_misses / branches
+variants:
+  - requires: {vendor: intel}
+    events:
+      branches: BR_INST_RETIRED.ALL_BRANCHES
+      branch_misses: BR_MISP_RETIRED.ALL_BRANCHES
+      taken_branches: BR_INST_RETIRED.NEAR_TAKEN
+  - requires: {vendor: amd}
+    events: {branches: ex_ret_brn, branch_misses: ex_ret_brn_misp, taken_branches: ex_ret_brn_tkn}
+  - requires: {vendor: arm}
+    events: {branches: BR_RETIRED, branch_misses: BR_MIS_PRED_RETIRED}
+footer: |
+  A misprediction costs 15 to 20 cycles. Over 2% of branches, or one for each packet, is worth a
+  look: traffic of mixed kinds through one path is the usual cause.

@@ -1,0 +1,80 @@
+description: Where data accesses are served, from the level 1 cache to memory.
+scopes: [cpu, thread, cgroup, region]
+counters:
+  cache_base_instructions: {event: instructions, help: Instructions retired.}
+  l1d_accesses: {help: "Accesses to the level 1 data cache. On Intel, loads alone."}
+  l1d_misses: {help: Accesses that go past the level 1 data cache.}
+  l2_misses: {help: Accesses that go past the level 2 cache.}
+  l3_misses: {help: Accesses that go past the last-level cache.}
+metrics:
+  cache_hits_per_packet:
+    title: Hits/Packet
+    help: Accesses served by this level, for each packet.
+    label: level
+    formulas:
+      L1: max(0, l1d_accesses - l1d_misses) / packets
+      L2: max(0, l1d_misses - l2_misses) / packets
+      L3: max(0, l2_misses - l3_misses) / packets
+  cache_misses_per_packet:
+    title: Misses/Packet
+    help: Accesses that go past this level, for each packet.
+    label: level
+    formulas: {L1: l1d_misses / packets, L2: l2_misses / packets, L3: l3_misses / packets}
+  cache_misses_per_instruction:
+    title: Misses/Instruction
+    help: Accesses that go past this level, for each instruction.
+    label: level
+    formulas:
+      L1: l1d_misses / cache_base_instructions
+      L2: l2_misses / cache_base_instructions
+      L3: l3_misses / cache_base_instructions
+  l1d_miss_ratio:
+    title: L1 Missed
+    help: Share of accesses that go past the level 1 data cache.
+    percent: true
+    formula: l1d_misses / l1d_accesses
+variants:
+  - requires: {cpus: [skylake-cores, icelake-cores, goldencove-cores]}
+    events:
+      l1d_accesses: MEM_INST_RETIRED.ALL_LOADS
+      l1d_misses: MEM_LOAD_RETIRED.L1_MISS
+      l2_misses: MEM_LOAD_RETIRED.L2_MISS
+      l3_misses: MEM_LOAD_RETIRED.L3_MISS
+  - requires: {cpus: [sierraforest]}
+    events: &uops
+      l1d_accesses: MEM_UOPS_RETIRED.ALL_LOADS
+      l1d_misses: MEM_LOAD_UOPS_RETIRED.L1_MISS
+      l2_misses: MEM_LOAD_UOPS_RETIRED.L2_MISS
+  - requires: {cpus: [haswell-cores]}
+    events: {<<: *uops, l3_misses: MEM_LOAD_UOPS_RETIRED.L3_MISS}
+  - requires: {cpus: [gracemont-cores]}
+    events: {<<: *uops, l3_misses: MEM_LOAD_UOPS_RETIRED.DRAM_HIT}
+  # Event 0x29 is ls_dispatch. Event 0x43 counts demand fills, with a bit for each place that they
+  # come from: 0x01 is the level 2 cache, and 0x02 the level 3.
+  - requires: {cpus: [zen2]}
+    events:
+      l1d_accesses: &dispatched cpu/event=0x29,umask=0x07/
+      l1d_misses: cpu/event=0x43,umask=0x5b/
+      l2_misses: cpu/event=0x43,umask=0x5a/
+      l3_misses: cpu/event=0x43,umask=0x58/
+  - requires: {cpus: [zen3]}
+    events:
+      l1d_accesses: *dispatched
+      l1d_misses: cpu/event=0x43,umask=0x5f/
+      l2_misses: cpu/event=0x43,umask=0x5e/
+      l3_misses: cpu/event=0x43,umask=0x5c/
+  - requires: {cpus: [zen4, zen5]}
+    events:
+      l1d_accesses: *dispatched
+      l1d_misses: cpu/event=0x43,umask=0xdf/
+      l2_misses: cpu/event=0x43,umask=0xde/
+      l3_misses: cpu/event=0x43,umask=0xdc/
+  - requires: {vendor: arm}
+    events:
+      l1d_accesses: L1D_CACHE
+      l1d_misses: L1D_CACHE_REFILL
+      l2_misses: L2D_CACHE_REFILL
+      l3_misses: LL_CACHE_MISS_RD
+footer: |
+  A miss of the last level costs some hundred cycles. More than one for each packet, or one in 200
+  instructions, means that tables outgrow the cache or that a prefetch is missing.

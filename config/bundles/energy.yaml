@@ -1,0 +1,19 @@
+description: Energy used by each package and by its memory.
+scopes: [uncore]
+counters:
+  package_joules: {event: power/energy-pkg/, help: Energy used by the package.}
+  dram_joules: {optional: true, help: Energy used by the package's memory.}
+metrics:
+  power_watts:
+    title: Watts
+    help: Power drawn by this part.
+    label: part
+    formulas: {package: package_joules / seconds, dram: dram_joules / seconds}
+variants:
+  # Client parts offer the meter for memory too, and often leave it at zero.
+  - requires:
+      cpus: [haswell-cores, skylake-sp, cascadelake-sp, icelake-sp, sapphirerapids, emeraldrapids, graniterapids, sierraforest]
+    events: {dram_joules: power/energy-ram/}
+  - {requires: {vendor: [intel, amd]}}
+footer: |
+  A package that stays at its rated power lowers its frequency to do so: see frequency.

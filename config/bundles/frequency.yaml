@@ -1,0 +1,34 @@
+description: The frequency at which a CPU really runs, and for how much of the time.
+scopes: [cpu, thread, cgroup]
+counters:
+  actual_cycles: {help: Cycles at the actual frequency while not halted.}
+  nominal_cycles: {help: Cycles at the base frequency while not halted.}
+  elapsed_ticks: {help: Ticks of the time-stamp counter.}
+  elapsed_seconds: {event: cpu-clock, scale: 1e-9, help: "Time that passed; for a thread, on a CPU."}
+metrics:
+  frequency_hertz:
+    title: Busy Hz
+    help: Frequency while not halted.
+    formula: actual_cycles / nominal_cycles * elapsed_ticks / elapsed_seconds
+  average_frequency_hertz:
+    title: Average Hz
+    help: Cycles in a second, with halted time counted as none.
+    formula: actual_cycles / elapsed_seconds
+  frequency_ratio:
+    title: Of Base
+    help: Frequency while not halted, over the base frequency.
+    percent: true
+    formula: actual_cycles / nominal_cycles
+  busy_ratio:
+    title: Busy
+    help: Share of the time not halted.
+    percent: true
+    formula: min(1, nominal_cycles / elapsed_ticks)
+variants:
+  - requires: {vendor: [intel, amd]}
+    events: {actual_cycles: msr/aperf/, nominal_cycles: msr/mperf/, elapsed_ticks: msr/tsc/}
+  - requires: {vendor: arm}
+    events: {actual_cycles: CPU_CYCLES}
+footer: |
+  This is the nearest answer on CPUs without license events. A busy core that drops below its
+  neighbours is held back by wide vectors, heat or a power limit.

@@ -1,0 +1,44 @@
+description: Which part of the front end supplies the micro-operations.
+scopes: [cpu, thread, cgroup, region]
+counters:
+  cached_operations: {help: Micro-operations supplied by the micro-operation cache.}
+  decoded_operations: {help: Micro-operations supplied by the decoders.}
+  microcode_operations: {help: Micro-operations supplied by microcode.}
+  looped_operations: {help: Micro-operations replayed by the loop buffer.}
+terms:
+  supplied: cached_operations + decoded_operations
+metrics:
+  operations_per_packet: {title: Uops/Packet, help: Micro-operations for each packet., formula: supplied / packets}
+  frontend_source_ratio:
+    title: From
+    help: Share of micro-operations that come from this part.
+    percent: true
+    label: source
+    formulas:
+      cache: cached_operations / supplied
+      decoder: decoded_operations / supplied
+      microcode: microcode_operations / supplied
+      loop: looped_operations / supplied
+variants:
+  - requires: {cpus: [big-cores]}
+    events:
+      cached_operations: IDQ.DSB_UOPS
+      decoded_operations: IDQ.MITE_UOPS
+      microcode_operations: IDQ.MS_UOPS
+      looped_operations: LSD.UOPS
+    terms: {supplied: cached_operations + decoded_operations + microcode_operations + looped_operations}
+  - requires: {cpus: [zen2]}
+    events:
+      cached_operations: de_dis_uops_from_decoder.opcache_dispatched
+      decoded_operations: de_dis_uops_from_decoder.decoder_dispatched
+  - requires: {cpus: [zen4]}
+    events:
+      cached_operations: de_src_op_disp.op_cache
+      decoded_operations: de_src_op_disp.decoder
+      looped_operations: de_src_op_disp.loop_buffer
+    terms: {supplied: cached_operations + decoded_operations + looped_operations}
+  - requires: {cpus: [zen5]}
+    events: {cached_operations: de_src_op_disp.op_cache, decoded_operations: de_src_op_disp.x86_decoder}
+footer: |
+  Hot code should come from the cache or the loop buffer. Over 30% from the decoders means that it
+  does not fit; over 5% from microcode points to string moves, divisions or assists.

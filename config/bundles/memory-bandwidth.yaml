@@ -1,0 +1,43 @@
+description: Bytes that each memory controller reads and writes.
+scopes: [uncore]
+counters:
+  # The kernel's own scale gives MiB.
+  memory_read_bytes: {scale: 1048576, help: Bytes read from memory.}
+  memory_write_bytes: {scale: 1048576, help: Bytes written to memory.}
+  memory_read_sch0_bytes: {scale: 1048576, help: Bytes read on sub-channel 0.}
+  memory_read_sch1_bytes: {scale: 1048576, help: Bytes read on sub-channel 1.}
+  memory_write_sch0_bytes: {scale: 1048576, help: Bytes written on sub-channel 0.}
+  memory_write_sch1_bytes: {scale: 1048576, help: Bytes written on sub-channel 1.}
+terms: {read: memory_read_bytes, written: memory_write_bytes}
+metrics:
+  memory_bytes_per_second:
+    title: Bytes/s
+    help: Bytes moved in a second.
+    label: direction
+    formulas: {read: read / seconds, write: written / seconds}
+variants:
+  - requires: {cpus: [graniterapids, sierraforest]}
+    events:
+      memory_read_sch0_bytes: uncore_imc/cas_count_read_sch0/
+      memory_read_sch1_bytes: uncore_imc/cas_count_read_sch1/
+      memory_write_sch0_bytes: uncore_imc/cas_count_write_sch0/
+      memory_write_sch1_bytes: uncore_imc/cas_count_write_sch1/
+    terms:
+      read: memory_read_sch0_bytes + memory_read_sch1_bytes
+      written: memory_write_sch0_bytes + memory_write_sch1_bytes
+  - requires: {cpus: [skylake-client, icelake, rocketlake]}
+    events: {memory_read_bytes: uncore_imc/data_reads/, memory_write_bytes: uncore_imc/data_writes/}
+  - requires: {cpus: [tigerlake, alderlake, raptorlake]}
+    events:
+      memory_read_bytes: uncore_imc_free_running/data_read/
+      memory_write_bytes: uncore_imc_free_running/data_write/
+  - requires: {vendor: intel}
+    events: {memory_read_bytes: uncore_imc/cas_count_read/, memory_write_bytes: uncore_imc/cas_count_write/}
+  # This driver names no events. Event 0x0a is a CAS command, which moves one cache line.
+  - requires: {cpus: [zen4, zen5]}
+    events:
+      memory_read_bytes: {event: "amd_umc/event=0x0a,rdwrmask=1/", scale: 64}
+      memory_write_bytes: {event: "amd_umc/event=0x0a,rdwrmask=2/", scale: 64}
+footer: |
+  Latency climbs steeply past about 70% of a channel's peak. In a dataplane, traffic that grows with
+  the packet rate means that buffers fall out of the last-level cache.

@@ -1,0 +1,16 @@
+description: Share of cycles slowed down while the core waits for another turbo license.
+requires: {vendor: intel}
+scopes: [cpu, thread, region]
+counters:
+  throttle_base_cycles: {event: CPU_CLK_UNHALTED.THREAD_P, help: Unhalted cycles of this logical CPU.}
+  throttled_cycles: {event: CORE_POWER.THROTTLE, help: Cycles in which the whole core is slowed down.}
+metrics:
+  throttled_ratio:
+    title: Throttled
+    help: Share of cycles slowed down for a change of license.
+    percent: true
+    # The event counts for the whole core, and so also while only the SMT sibling runs.
+    formula: throttled_cycles / max(throttle_base_cycles, throttled_cycles)
+footer: |
+  Each change to a higher license slows the core for some microseconds. Over 1% means that short
+  bursts of AVX-512 keep changing it.

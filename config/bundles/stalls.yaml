@@ -1,0 +1,49 @@
+description: Cycles in which the front end supplies nothing, or the back end makes no progress.
+scopes: [cpu, thread, cgroup, region]
+counters:
+  stall_base_cycles: {event: cycles, help: Core cycles while not halted.}
+  frontend_stall_cycles: {help: Cycles in which the front end supplies nothing.}
+  backend_stall_cycles: {help: Cycles in which the back end accepts nothing.}
+  execution_stall_cycles: {help: "Cycles in which nothing executes, for any cause."}
+metrics:
+  stall_ratio:
+    title: Stalled
+    help: Share of cycles stalled at this stage.
+    percent: true
+    label: stage
+    formulas:
+      frontend: frontend_stall_cycles / stall_base_cycles
+      backend: backend_stall_cycles / stall_base_cycles
+      execution: execution_stall_cycles / stall_base_cycles
+  stall_cycles_per_packet:
+    title: Clocks/Packet
+    help: Cycles stalled at this stage, for each packet.
+    label: stage
+    formulas:
+      frontend: frontend_stall_cycles / packets
+      backend: backend_stall_cycles / packets
+      execution: execution_stall_cycles / packets
+variants:
+  - requires: {cpus: [haswell-cores]}
+    events:
+      frontend_stall_cycles: &starved IDQ_UOPS_NOT_DELIVERED.CYCLES_0_UOPS_DELIV.CORE
+      backend_stall_cycles: RESOURCE_STALLS.ANY
+      execution_stall_cycles: CYCLE_ACTIVITY.CYCLES_NO_EXECUTE
+  - requires: {cpus: [skylake-cores]}
+    events:
+      frontend_stall_cycles: *starved
+      backend_stall_cycles: RESOURCE_STALLS.ANY
+      execution_stall_cycles: CYCLE_ACTIVITY.STALLS_TOTAL
+  - requires: {cpus: [icelake-cores, goldencove-cores]}
+    events: {frontend_stall_cycles: *starved, execution_stall_cycles: CYCLE_ACTIVITY.STALLS_TOTAL}
+  - requires: {cpus: [zen2, zen3]}
+    events:
+      frontend_stall_cycles: de_dis_uop_queue_empty_di0
+      backend_stall_cycles: ic_fetch_stall.ic_stall_back_pressure
+  - requires: {cpus: [zen4, zen5]}
+    events: {frontend_stall_cycles: de_op_queue_empty}
+  - requires: {vendor: arm}
+    events: {frontend_stall_cycles: STALL_FRONTEND, backend_stall_cycles: STALL_BACKEND}
+footer: |
+  Over 20% in the front end points to large code or mispredictions, and over 50% in the back end or
+  in execution to memory. Where the CPU has it, topdown tells more.

@@ -1,0 +1,157 @@
+description: What became of the core's issue slots, by the top-down method's levels 1 and 2.
+scopes: [cpu, thread, cgroup, region]
+counters:
+  topdown_slots: {help: Issue slots.}
+  topdown_cycles: {help: Core cycles while not halted.}
+  retiring_slots: {help: Slots that did useful work.}
+  bad_speculation_slots: {help: Slots lost to wrong speculation.}
+  frontend_bound_slots: {help: Slots that the front end left empty.}
+  backend_bound_slots: {help: Slots for which the back end had no room.}
+  issued_operations: {help: "Micro-operations issued, on the right path or not."}
+  retired_operations: {help: Micro-operations retired.}
+  dropped_slots: {help: Slots whose micro-operations were dropped through no fault of the front end.}
+  recovery_cycles: {help: Cycles spent recovering from wrong speculation.}
+  recoveries: {help: Recoveries from wrong speculation.}
+  heavy_operation_slots: {optional: true, help: Slots retiring instructions of several micro-operations.}
+  mispredict_slots: {optional: true, help: Slots lost to mispredicted branches.}
+  fetch_latency_slots: {optional: true, help: Slots of cycles in which the front end supplied nothing.}
+  memory_bound_slots: {optional: true, help: Slots in which the back end waited for memory.}
+  topdown_starved_cycles: {optional: true, help: Cycles in which the front end supplied nothing.}
+  topdown_stall_cycles: {optional: true, help: Cycles in which nothing executes.}
+  topdown_load_cycles: {optional: true, help: Cycles in which nothing executes and a load is under way.}
+  topdown_store_cycles: {optional: true, help: Cycles with a full store buffer and no load to blame.}
+terms:
+  # In slots. A variant replaces those that its CPU does not count directly.
+  useful: retiring_slots
+  wasted: bad_speculation_slots
+  unfed: frontend_bound_slots
+  blocked: backend_bound_slots
+  latency: fetch_latency_slots
+  memory: memory_bound_slots
+  # Estimates can overshoot, so each is held to its range, and shares are taken of their sum.
+  retiring: max(0, useful)
+  bad_speculation: max(0, wasted)
+  frontend: max(0, unfed)
+  backend: max(0, blocked)
+  all: retiring + bad_speculation + frontend + backend
+  heavy_part: min(retiring, heavy_operation_slots)
+  mispredict_part: min(bad_speculation, mispredict_slots)
+  latency_part: min(frontend, max(0, latency))
+  memory_part: min(backend, memory)
+metrics:
+  topdown_ratio:
+    help: Share of issue slots in this category. The four sum to 1.
+    percent: true
+    label: category
+    formulas:
+      retiring: retiring / all
+      bad_speculation: bad_speculation / all
+      frontend_bound: frontend / all
+      backend_bound: backend / all
+  topdown_level2_ratio:
+    help: Share of issue slots in this category. Each pair sums to its category of level 1.
+    percent: true
+    label: category
+    formulas:
+      light_operations: (retiring - heavy_part) / all
+      heavy_operations: heavy_part / all
+      branch_mispredicts: mispredict_part / all
+      machine_clears: (bad_speculation - mispredict_part) / all
+      fetch_latency: latency_part / all
+      fetch_bandwidth: (frontend - latency_part) / all
+      memory_bound: memory_part / all
+      core_bound: (backend - memory_part) / all
+  topdown_slots_per_second:
+    title: Slots/s
+    help: Issue slots in a second. It is the weight for averaging the shares.
+    formula: all / seconds
+variants:
+  - requires: {cpus: [haswell-cores, skylake-cores]}
+    events:
+      topdown_cycles: CPU_CLK_UNHALTED.THREAD_P
+      retiring_slots: UOPS_RETIRED.RETIRE_SLOTS
+      frontend_bound_slots: IDQ_UOPS_NOT_DELIVERED.CORE
+      issued_operations: UOPS_ISSUED.ANY
+      recovery_cycles: INT_MISC.RECOVERY_CYCLES
+      topdown_starved_cycles: IDQ_UOPS_NOT_DELIVERED.CYCLES_0_UOPS_DELIV.CORE
+    terms:
+      wasted: issued_operations - retiring_slots + 4 * recovery_cycles
+      blocked: 4 * topdown_cycles - retiring - bad_speculation - frontend
+      latency: 4 * topdown_starved_cycles
+  - requires: {cpus: [icelake-cores]}
+    events:
+      <<: &register
+        topdown_slots: slots
+        retiring_slots: topdown-retiring
+        bad_speculation_slots: topdown-bad-spec
+        frontend_bound_slots: topdown-fe-bound
+        backend_bound_slots: topdown-be-bound
+        dropped_slots: INT_MISC.UOP_DROPPING
+      recoveries: INT_MISC.CLEARS_COUNT
+      topdown_starved_cycles: IDQ_UOPS_NOT_DELIVERED.CYCLES_0_UOPS_DELIV.CORE
+      topdown_stall_cycles: CYCLE_ACTIVITY.STALLS_TOTAL
+      topdown_load_cycles: CYCLE_ACTIVITY.STALLS_MEM_ANY
+      topdown_store_cycles: EXE_ACTIVITY.BOUND_ON_STORES
+    terms:
+      wasted: bad_speculation_slots + dropped_slots - 5 * recoveries
+      unfed: frontend_bound_slots - dropped_slots
+      blocked: backend_bound_slots + 5 * recoveries
+      latency: 5 * topdown_starved_cycles - dropped_slots
+      memory: backend * (topdown_load_cycles + topdown_store_cycles) / (topdown_stall_cycles + topdown_store_cycles)
+  - requires: {cpus: [goldencove-cores]}
+    events:
+      <<: *register
+      heavy_operation_slots: topdown-heavy-ops
+      mispredict_slots: topdown-br-mispredict
+      fetch_latency_slots: topdown-fetch-lat
+      memory_bound_slots: topdown-mem-bound
+    terms:
+      wasted: bad_speculation_slots + dropped_slots
+      unfed: frontend_bound_slots - dropped_slots
+      latency: fetch_latency_slots - dropped_slots
+  - requires: {cpus: [atom-cores]}
+    events:
+      retiring_slots: TOPDOWN_RETIRING.ALL
+      bad_speculation_slots: TOPDOWN_BAD_SPECULATION.ALL
+      frontend_bound_slots: TOPDOWN_FE_BOUND.ALL
+      backend_bound_slots: TOPDOWN_BE_BOUND.ALL
+  # Slots that went to the SMT sibling are left out, as on Intel from Ice Lake.
+  - requires: {cpus: [zen4]}
+    events:
+      <<: &zen
+        retiring_slots: ex_ret_ops
+        issued_operations: de_src_op_disp.all
+        frontend_bound_slots: de_no_dispatch_per_slot.no_ops_from_frontend
+        backend_bound_slots: de_no_dispatch_per_slot.backend_stalls
+      topdown_starved_cycles: cpu/de_no_dispatch_per_slot.no_ops_from_frontend,cmask=6/
+    terms: {wasted: issued_operations - retiring_slots, latency: 6 * topdown_starved_cycles}
+  - requires: {cpus: [zen5]}
+    events:
+      <<: *zen
+      topdown_starved_cycles: cpu/de_no_dispatch_per_slot.no_ops_from_frontend,cmask=8/
+    terms: {wasted: issued_operations - retiring_slots, latency: 8 * topdown_starved_cycles}
+  # Up to r0p2, the N2 counts one front-end slot too many in each cycle.
+  - requires: {cpus: [neoverse-n2], steppings: 0-2}
+    events: &arm
+      topdown_cycles: CPU_CYCLES
+      issued_operations: OP_SPEC
+      retired_operations: OP_RETIRED
+      frontend_bound_slots: STALL_SLOT_FRONTEND
+      backend_bound_slots: STALL_SLOT_BACKEND
+      recoveries: BR_MIS_PRED
+    terms:
+      <<: &arm_terms
+        empty: frontend_bound_slots
+        filled: width * topdown_cycles - empty - backend_bound_slots
+        useful: filled * retired_operations / issued_operations
+        wasted: filled - useful + 4 * width * recoveries
+        unfed: empty - width * recoveries
+        blocked: backend_bound_slots - 3 * width * recoveries
+      width: 5
+      empty: frontend_bound_slots - topdown_cycles
+  - {requires: {cpus: [neoverse-n2]}, events: *arm, terms: {<<: *arm_terms, width: 5}}
+  - {requires: {cpus: [neoverse-v1, neoverse-v2]}, events: *arm, terms: {<<: *arm_terms, width: 8}}
+footer: |
+  Follow the largest share but retiring. Tuned packet code retires over 50%; over 40% back-end bound,
+  20% front-end bound or 10% bad speculation is worth a look. Before Ice Lake, slots that a busy SMT
+  sibling takes show as back-end bound.

@@ -1,0 +1,233 @@
+#include "exporter/cli/doctor.h"
+
+#include <iostream>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "exporter/collect/assessment.h"
+#include "exporter/collect/finder.h"
+#include "exporter/collect/pmu_checkup.h"
+#include "exporter/packets/packet_source.h"
+#include "pmu/descriptor_keeper.h"
+#include "pmu/privileges.h"
+#include "pmu/resolver.h"
+#include "pmu/tracepoints.h"
+
+namespace exporter {
+namespace {
+
+class Doctor {
+ public:
+  Doctor(const Setting& setting, pmu::Kernel& kernel)
+      : config_(setting.config), host_(setting.host), kernel_(kernel), trials_(kernel) {}
+
+  std::string Report(const Style& style) {
+    LookAtCpu();
+    LookAtSources();
+    LookAtCounters();
+    LookAtPrivileges();
+    for (const TargetConfig& target : config_.targets) LookAtTarget(target);
+    LookAtDemand();
+    std::string text = facts_.Render(style) + "\n";
+    if (problems_.empty())
+      return text + style.Paragraph("No problems found.", 0, Style::Tone::kGood);
+    text += style.Paragraph("Problems", 0, Style::Tone::kWarning);
+    for (const auto& [message, subjects] : problems_) {
+      text += style.Paragraph(absl::StrCat("- ", absl::StrJoin(subjects, ", "), ": ", message));
+    }
+    return text;
+  }
+
+ private:
+  void Fact(const std::string& name, const std::string& value) { facts_.Add({name, value}); }
+
+  // One cause is told once, whatever it keeps from counting.
+  void Problem(const std::string& subject, absl::string_view message) {
+    for (auto& [known, subjects] : problems_) {
+      if (known == message) return subjects.push_back(subject);
+    }
+    problems_.push_back({std::string(message), {subject}});
+  }
+
+  void LookAtCpu() {
+    const pmu::Core& core = host_.machine->cores[0];
+    Fact("CPU", absl::StrCat(core.id.ToString(), " (",
+                             core.name.model.empty() ? "not in the catalog" : core.name.model,
+                             "), online ", pmu::FormatCpuList(host_.topology.online),
+                             host_.topology.isolated.empty() ? "" : ", isolated ",
+                             pmu::FormatCpuList(host_.topology.isolated)));
+    const std::string flags = pmu::FieldOf(
+        pmu::ReadFile(host_.roots().proc + "/cpuinfo", 64 << 20).value_or(""), "flags");
+    const std::string maker = pmu::ReadValue(host_.roots().sys + "/class/dmi/id/sys_vendor");
+    std::string hypervisor = pmu::ReadValue(host_.roots().sys + "/hypervisor/type");
+    if (hypervisor.empty() && absl::StrContains(flags + " ", " hypervisor ")) {
+      hypervisor = maker.empty() ? "yes" : absl::StrCat("yes (", maker, ")");
+    }
+    if (hypervisor.empty()) hypervisor = core.id.IsArm() ? "not told by Arm CPUs" : "none";
+    Fact("Hypervisor", hypervisor);
+  }
+
+  void LookAtSources() {
+    std::map<std::string, int> units;
+    for (const pmu::Source& source : host_.machine->sources) ++units[std::string(source.Family())];
+    std::vector<std::string> names;
+    for (const pmu::Core& core : host_.machine->cores) {
+      if (core.has_pmu) names.push_back(core.source.name);
+    }
+    for (const auto& [name, count] : units) {
+      names.push_back(count == 1 ? name : absl::StrCat(name, " x", count));
+    }
+    Fact("PMUs", absl::StrJoin(names, ", "));
+    const absl::StatusOr<std::string> tracefs = pmu::FindTracepointDirectory(host_.roots());
+    Fact("tracefs", tracefs.ok() ? *tracefs : std::string(tracefs.status().message()));
+  }
+
+  void LookAtCounters() {
+    const int watchdog = pmu::ReadNumber(host_.roots().proc + "/sys/kernel/nmi_watchdog", 0);
+    Fact("NMI watchdog",
+         watchdog != 0 ? "on; sysctl kernel.nmi_watchdog=0 frees its counter" : "off");
+    if (!host_.machine->cores[0].has_pmu) {
+      Fact("Counters", "none: no hardware PMU");
+      return Problem("PMU", pmu::NoPmuProblem().message());
+    }
+    for (std::size_t kind = 0; kind < host_.machine->cores.size(); ++kind) {
+      const std::optional<CounterSupply> supply = MeasureCounters(host_, kind, trials_);
+      Fact("Counters", absl::StrCat(host_.machine->cores[kind].source.name, ": ",
+                                    supply ? absl::StrCat(supply->free, " of ", supply->total,
+                                                          " general counters are free (measured)")
+                                           : "could not be measured"));
+    }
+    const std::optional<BusyCount> busy = CountWhileBusy(host_, kernel_);
+    if (!busy) return;
+    const std::string seen = absl::StrCat(busy->instructions, " instructions in ",
+                                          busy->running.count() / 1'000'000, " ms of spinning");
+    Fact("Sanity", seen);
+    if (busy->IsSuspect()) {
+      Problem("PMU",
+              absl::StrCat("suspect, with only ", seen,
+                           ". Trust none of its counts; check the hypervisor's virtual PMU"));
+    }
+  }
+
+  void LookAtPrivileges() {
+    const pmu::Privileges privileges = pmu::ReadPrivileges(host_.roots());
+    const auto state = [](const pmu::Privileges::Capability& capability) {
+      if (capability.effective) return "effective";
+      return capability.offered ? "granted but not effective" : "missing";
+    };
+    Fact("Paranoid level", absl::StrCat("kernel.perf_event_paranoid=", privileges.paranoid));
+    Fact("Capabilities", absl::StrCat("CAP_PERFMON ", state(privileges.perfmon), ", CAP_SYS_ADMIN ",
+                                      state(privileges.sys_admin),
+                                      privileges.in_user_namespace ? ", in a user namespace" : ""));
+    Fact("Seccomp", privileges.seccomp ? "a filter is in force" : "no filter");
+  }
+
+  void LookAtTarget(const TargetConfig& target) {
+    const Layout layout = MakeLayout(target, {}, host_, trials_);
+    const std::vector<Assessment> assessments = Assess(layout, target.bundles.size());
+    std::vector<std::string> statuses;
+    for (std::size_t i = 0; i < assessments.size(); ++i) {
+      const std::string& name = target.bundles[i]->name;
+      const absl::string_view status = pmu::StatusName(assessments[i].status);
+      statuses.push_back(absl::StrCat(name, " ", status));
+      if (assessments[i].status == pmu::BundleStatus::kOk) continue;
+      Problem(absl::StrCat(name, " on ", target.name, " (", status, ")"), assessments[i].message);
+    }
+    const Found found = MakeFinder(target)->Find(host_, layout);
+    if (!found.problem.ok() && target.scope != Scope::kRegion)
+      Problem(target.name, found.problem.message());
+    for (const Instance& instance : found.instances) {
+      for (const Instance::Place& place : instance.places) {
+        for (const Layout::Group& group : layout.groups) {
+          if (group.lane == place.lane) descriptors_ += group.events.size();
+        }
+      }
+    }
+    Fact("Target " + target.name, absl::StrJoin(statuses, ", "));
+    LookAtSharing(target, layout, found);
+    LookAtPackets(target);
+  }
+
+  void LookAtSharing(const TargetConfig& target, const Layout& layout, const Found& found) {
+    for (const Layout::Group& group : layout.groups) {
+      if (!group.events[0].TakesCounter()) continue;
+      const Lane& lane = layout.lanes[group.lane];
+      if (FollowsThreads(target.scope)) {
+        if (++groups_[absl::StrCat(target.name, " lane ", group.lane)] > 1)
+          crowded_.insert(target.name);
+        on_threads_.insert(target.name);
+        continue;
+      }
+      std::set<int> cpus;
+      for (const Instance& instance : found.instances) {
+        for (const Instance::Place& place : instance.places) {
+          if (place.lane == group.lane) cpus.insert(place.site.cpu);
+        }
+      }
+      for (const int cpu : cpus) {
+        if (++groups_[absl::StrCat(lane.unit, " cpu ", cpu)] > 1) crowded_.insert(target.name);
+      }
+      if (lane.unit.empty() && !cpus.empty()) on_cpus_.insert(target.name);
+    }
+  }
+
+  void LookAtPackets(const TargetConfig& target) {
+    const std::unique_ptr<PacketSource> source = MakePacketSource(target.packets, host_.roots());
+    if (source == nullptr) return;
+    source->Maintain();
+    source->Request();
+    const auto reading = source->Read(std::chrono::steady_clock::now() + std::chrono::seconds(1));
+    const absl::Status status = reading.ok() ? reading->shortfall : reading.status();
+    Fact("Packets of " + target.name, status.ok() ? "up" : "down");
+    if (!status.ok()) Problem("packets of " + target.name, status.message());
+  }
+
+  void LookAtDemand() {
+    const std::size_t budget = pmu::RaiseDescriptorLimit();
+    Fact("Descriptors", absl::StrCat(descriptors_, " needed now, ", budget, " allowed"));
+    if (descriptors_ > budget) {
+      Problem("descriptors", absl::StrCat("too few. Run: ulimit -n ", 2 * descriptors_ + 1024,
+                                          ", or set LimitNOFILE in the unit"));
+    }
+    const bool compete = !on_cpus_.empty() && !on_threads_.empty();
+    if (crowded_.empty()) {
+      Fact("Multiplexing",
+           compete ? absl::StrCat("possible: ", absl::StrJoin(on_threads_, ", "),
+                                  " gets only the counters left by ", absl::StrJoin(on_cpus_, ", "))
+                   : "none");
+      return;
+    }
+    Fact("Multiplexing", "likely on " + absl::StrJoin(crowded_, ", "));
+    Problem(absl::StrJoin(crowded_, ", "),
+            "several hardware groups take turns, so totals are estimates and a timer runs on the "
+            "watched CPUs. Use fewer bundles; try with: pmu_exporter set bundle NAME...");
+  }
+
+  const Config& config_;
+  const Host& host_;
+  pmu::Kernel& kernel_;
+  Trials trials_;
+  TextTable facts_{{{""}, {""}}};
+  std::vector<std::pair<std::string, std::vector<std::string>>> problems_;
+  std::size_t descriptors_ = 0;
+  std::map<std::string, int> groups_;  // Hardware groups, by the counters that they share.
+  std::set<std::string> crowded_;      // These three hold names of targets.
+  std::set<std::string> on_cpus_;
+  std::set<std::string> on_threads_;
+};
+
+}  // namespace
+
+std::string Diagnose(const Setting& setting, pmu::Kernel& kernel, const Style& style) {
+  return Doctor(setting, kernel).Report(style);
+}
+
+int RunDoctor(const Options& options) {
+  const absl::StatusOr<Setting> setting = LoadSetting(options);
+  if (!setting.ok()) return Fail(setting.status());
+  std::cout << Diagnose(*setting, pmu::RealKernel(), Style::OfStandardOutput());
+  return 0;
+}
+
+}  // namespace exporter

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+
+#include "exporter/cli/setting.h"
+#include "exporter/cli/text_table.h"
+
+namespace exporter {
+
+// What this host offers, what the configuration needs of it, and the fix for each problem.
+std::string Diagnose(const Setting& setting, pmu::Kernel& kernel, const Style& style);
+
+int RunDoctor(const Options& options);
+
+}  // namespace exporter

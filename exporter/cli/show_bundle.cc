@@ -1,0 +1,145 @@
+#include <iostream>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "exporter/cli/setting.h"
+#include "exporter/cli/show.h"
+#include "exporter/cli/text_table.h"
+#include "exporter/collect/assessment.h"
+#include "exporter/json.h"
+#include "pmu/event_listing.h"
+
+namespace exporter {
+namespace {
+
+void AddPlan(const pmu::Machine& machine, const Plan& plan, Json& described) {
+  const auto add_once = [&](const char* key, const Json& item) {
+    if (!pmu::Contains(described[key], item)) described[key].push_back(item);
+  };
+  for (const PlannedCounter& counter : plan.counters) {
+    const pmu::Event& event = counter.event;
+    const pmu::Source* unit = machine.FindSource(event.source);
+    const std::string source = unit != nullptr ? std::string(unit->Family()) : event.source;
+    add_once("sources", source);
+    add_once("counters", {{"name", plan.Definition(counter).name},
+                          {"event", event.name},
+                          {"pmu", source},
+                          {"config", HexText(event.code[0])},
+                          {"config1", HexText(event.code[1])},
+                          {"code", pmu::DescribeEvent(machine, event)},
+                          {"optional", plan.Definition(counter).optional},
+                          {"help", plan.Definition(counter).help}});
+  }
+  for (const PlannedMetric& planned : plan.metrics) {
+    std::set<std::string> inputs;
+    AddInputs(planned.metric->formula, plan.terms, inputs);
+    for (const auto& [name, formula] : plan.terms) {
+      if (!inputs.contains(name)) continue;
+      add_once("terms", {{"name", name}, {"formula", formula.text}, {"core_type", plan.core_type}});
+    }
+  }
+  for (const std::string& note : plan.notes) add_once("notes", note);
+}
+
+Json DescribeBundle(const std::shared_ptr<const Bundle>& bundle, const Host& host, Trials& trials) {
+  const Assessment assessment = AssessAlone(bundle, host, trials);
+  std::vector<std::string> scopes;
+  for (const Scope scope : bundle->scopes) scopes.push_back(ScopeName(scope));
+  Json described = {{"name", bundle->name},
+                    {"description", bundle->description},
+                    {"scopes", scopes.empty() ? ScopeNames() : scopes},
+                    {"status", pmu::StatusName(assessment.status)},
+                    {"message", assessment.message}};
+  for (const char* key : {"sources", "counters", "terms", "metrics", "notes"}) {
+    described[key] = Json::array();
+  }
+  std::set<const Metric*> computed;
+  for (const auto& plan : assessment.plans) {
+    AddPlan(*host.machine, *plan, described);
+    for (const PlannedMetric& planned : plan->metrics) computed.insert(planned.metric);
+  }
+  for (const Metric& metric : bundle->metrics) {
+    // Where it cannot count, what it would give is still worth seeing.
+    if (pmu::Counts(assessment.status) && !computed.contains(&metric)) continue;
+    described["metrics"].push_back({{"name", metric.name},
+                                    {"label", metric.label},
+                                    {"label_value", metric.label_value},
+                                    {"formula", metric.formula.text},
+                                    {"help", metric.help}});
+  }
+  described["footer"] = bundle->footer;
+  return described;
+}
+
+std::string Joined(const Json& words) {
+  return absl::StrJoin(words.get<std::vector<std::string>>(), ",");
+}
+
+void PrintBundle(const Json& bundle, const Style& style) {
+  const auto text = [](const Json& value) { return value.get<std::string>(); };
+  std::cout << style.Paragraph(
+                   absl::StrCat(text(bundle["name"]), ": ", text(bundle["description"])), 0,
+                   Style::Tone::kHeading)
+            << "  Scopes: " << Joined(bundle["scopes"]) << "\n"
+            << style.Paragraph(absl::StrCat("Status: ", text(bundle["status"]),
+                                            text(bundle["message"]).empty() ? "" : ": ",
+                                            text(bundle["message"])),
+                               2);
+  for (const Json& note : bundle["notes"]) std::cout << style.Paragraph(text(note), 2);
+  TextTable counters({{"Counter"}, {"Event"}, {"Source"}, {"Code"}});
+  for (const Json& one : bundle["counters"]) {
+    counters.Add({text(one["name"]) + (one["optional"] ? " (optional)" : ""), one["event"],
+                  one["pmu"], one["code"]});
+  }
+  TextTable terms({{"Term"}, {"Formula"}});
+  for (const Json& term : bundle["terms"]) {
+    const std::string cores = text(term["core_type"]);
+    terms.Add({text(term["name"]) + (cores.empty() ? "" : " (" + cores + ")"), term["formula"]});
+  }
+  TextTable metrics({{"Metric"}, {"Formula"}});
+  for (const Json& metric : bundle["metrics"]) {
+    const std::string label =
+        absl::StrCat("{", text(metric["label"]), "=\"", text(metric["label_value"]), "\"}");
+    metrics.Add(
+        {text(metric["name"]) + (text(metric["label"]).empty() ? "" : label), metric["formula"]});
+  }
+  for (const TextTable* table : {&counters, &terms, &metrics}) {
+    if (!table->empty()) std::cout << "\n" << table->Render(style, 2);
+  }
+  if (!text(bundle["footer"]).empty())
+    std::cout << "\n" << style.Paragraph(text(bundle["footer"]), 2);
+  std::cout << "\n";
+}
+
+}  // namespace
+
+int RunShowBundle(const Options& options) {
+  absl::StatusOr<Setting> setting = LoadSetting(options);
+  if (!setting.ok()) return Fail(setting.status());
+  Library& library = setting->config.library;
+  Trials trials(pmu::RealKernel());
+  Json list = Json::array();
+  for (const std::string& name : options.names.empty() ? library.Names() : options.names) {
+    const auto bundle = FindBundleOrFile(library, name);
+    if (!bundle.ok()) return Fail(bundle.status());
+    list.push_back(DescribeBundle(*bundle, setting->host, trials));
+  }
+  const Style style = Style::OfStandardOutput();
+  if (options.json) {
+    std::cout << JsonText(list, 2);
+  } else if (options.verbose || !options.names.empty()) {
+    for (const Json& bundle : list) PrintBundle(bundle, style);
+  } else {
+    TextTable table({{"Name"}, {"Scopes"}, {"Source"}, {"Status"}, {"Description"}});
+    for (const Json& bundle : list) {
+      table.Add({bundle["name"], Joined(bundle["scopes"]),
+                 bundle["sources"].empty() ? "-" : Joined(bundle["sources"]), bundle["status"],
+                 bundle["description"]},
+                bundle["status"] == "ok" ? Style::Tone::kPlain : Style::Tone::kFaint);
+    }
+    std::cout << table.Render(style);
+  }
+  return 0;
+}
+
+}  // namespace exporter

@@ -1,0 +1,167 @@
+#include <fnmatch.h>
+
+#include <iostream>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "exporter/cli/setting.h"
+#include "exporter/cli/show.h"
+#include "exporter/cli/text_table.h"
+#include "exporter/json.h"
+#include "pmu/event_listing.h"
+#include "pmu/resolver.h"
+#include "pmu/tracepoints.h"
+#include "re2/re2.h"
+
+namespace exporter {
+namespace {
+
+using pmu::ListedEvent;
+using Listing = std::vector<ListedEvent>;
+
+class EventSearch {
+ public:
+  explicit EventSearch(const pmu::Machine& machine)
+      : machine_(machine), all_(pmu::ListEvents(machine)) {}
+
+  const Listing& all() const { return all_; }
+
+  absl::StatusOr<Listing> Find(const std::string& query) const {
+    static const RE2 kCode("(?i)0x([0-9a-f]+)|r(?:0x)?([a-f]*[0-9][0-9a-f]*)");
+    std::array<std::string, 2> digits;
+    std::uint64_t code = 0;
+    if (RE2::FullMatch(query, kCode, digits.data(), &digits[1]) &&
+        absl::SimpleHexAtoi(digits[0] + digits[1], &code)) {
+      return ByCode(query, code);
+    }
+    if (query.find_first_of("*?[") != std::string::npos) return ByPattern(query);
+    const bool is_bare_terms =
+        absl::StrContains(query, '=') && query.find_first_of("/:") == std::string::npos;
+    return ByName(is_bare_terms ? absl::StrCat("cpu/", query, "/") : query);
+  }
+
+ private:
+  template <typename Condition>
+  Listing Where(const Condition& condition) const {
+    Listing found;
+    std::copy_if(all_.begin(), all_.end(), std::back_inserter(found), condition);
+    return found;
+  }
+
+  absl::StatusOr<Listing> ByCode(const std::string& query, std::uint64_t code) const {
+    Listing found = Where([&](const ListedEvent& listed) {
+      const pmu::Event& event = listed.event;
+      return event.kind == pmu::Source::Kind::kCore && !event.IsGeneric() && event.code[0] == code;
+    });
+    if (!found.empty()) return found;
+    std::vector<std::string> near;
+    for (const ListedEvent& listed : all_) {
+      const pmu::Event& event = listed.event;
+      if (event.kind != pmu::Source::Kind::kCore || event.IsGeneric() || near.size() == 5) continue;
+      if ((event.code[0] & 0xff) == (code & 0xff)) near.push_back(event.name);
+    }
+    return absl::NotFoundError(
+        absl::StrCat("unknown code ", query, " on ", machine_.cores[0].Describe(),
+                     near.empty() ? "; the vendor's tables may list it: see --event-tables"
+                                  : "; its event number is that of " + pmu::JoinWords(near)));
+  }
+
+  absl::StatusOr<Listing> ByPattern(const std::string& query) const {
+    const RE2 expression("(?i)" + query, RE2::Quiet);
+    const auto matches = [&](const std::string& name) {
+      return ::fnmatch(query.c_str(), name.c_str(), FNM_CASEFOLD) == 0 ||
+             RE2::FullMatch(name, expression);
+    };
+    Listing found = Where([&](const ListedEvent& listed) { return matches(listed.event.name); });
+    const auto tracepoints = pmu::FindTracepointDirectory(machine_.roots);
+    if (absl::StrContains(query, ':') && tracepoints.ok()) {
+      for (const std::string& name : pmu::ListTracepoints(*tracepoints)) {
+        if (!matches(name)) continue;
+        for (const ListedEvent& listed : ByName(name).value_or(Listing{})) found.push_back(listed);
+      }
+    }
+    if (!found.empty()) return found;
+    return absl::NotFoundError(absl::StrCat("no event on ", machine_.cores[0].Describe(),
+                                            " matches ", pmu::Quoted(query)));
+  }
+
+  absl::StatusOr<Listing> ByName(const std::string& query) const {
+    const absl::StatusOr<pmu::EventSpec> spec = pmu::ParseEventSpec(query);
+    PMU_RETURN_IF_ERROR(spec.status());
+    Listing found;
+    absl::Status problem;
+    for (const pmu::Core& core : machine_.cores) {
+      const absl::StatusOr<pmu::Event> event = pmu::Resolver(machine_, core).Resolve(*spec);
+      pmu::KeepFirst(problem, event.status());
+      if (event.ok() && (found.empty() || found[0].event.source != event->source)) {
+        found.push_back(Describe(*event));
+      }
+    }
+    if (found.empty()) return WithNearNames(query, problem);
+    return found;
+  }
+
+  ListedEvent Describe(const pmu::Event& event) const {
+    for (const bool by_name : {true, false}) {
+      for (const ListedEvent& listed : all_) {
+        if (listed.event.source != event.source || listed.event.code != event.code ||
+            listed.event.type != event.type || (by_name && listed.event.name != event.name)) {
+          continue;
+        }
+        return {event, listed.unit,
+                by_name ? listed.description
+                        : absl::StrCat(listed.event.name, ": ", listed.description)};
+      }
+    }
+    return {event, event.kind == pmu::Source::Kind::kCore ? "model" : "misc",
+            event.source == "tracepoint" ? "A tracepoint of the kernel."
+                                         : "No listed event has this code."};
+  }
+
+  absl::Status WithNearNames(const std::string& query, const absl::Status& problem) const {
+    std::vector<std::string> names;
+    names.reserve(all_.size());
+    for (const ListedEvent& listed : all_) names.push_back(listed.event.name);
+    const std::vector<std::string> near = pmu::NearNames(query, names, 5);
+    if (near.size() < 2) return problem;
+    return absl::NotFoundError(
+        absl::StrCat(problem.message(), "\nNear names: ", pmu::JoinWords(near), "."));
+  }
+
+  const pmu::Machine& machine_;
+  const Listing all_;
+};
+
+}  // namespace
+
+int RunShowEvent(const Options& options) {
+  const absl::StatusOr<Setting> setting = LoadSetting(options);
+  if (!setting.ok()) return Fail(setting.status());
+  const pmu::Machine& machine = *setting->host.machine;
+  const EventSearch search(machine);
+  Listing events = options.names.empty() ? search.all() : Listing{};
+  int status = 0;
+  for (const std::string& query : options.names) {
+    const absl::StatusOr<Listing> found = search.Find(query);
+    if (found.ok()) events.insert(events.end(), found->begin(), found->end());
+    if (!found.ok()) status = Fail(found.status());
+  }
+  Json list = Json::array();
+  TextTable table({{"Name"}, {"Unit"}, {"Source"}, {"Config"}, {"Code"}, {"Description"}});
+  for (const auto& [event, unit, description] : events) {
+    const std::string code = pmu::DescribeEvent(machine, event);
+    list.push_back({{"name", event.name},
+                    {"unit", unit},
+                    {"pmu", event.source},
+                    {"config", HexText(event.code[0])},
+                    {"config1", HexText(event.code[1])},
+                    {"code", code},
+                    {"description", description}});
+    table.Add({event.name, unit, event.source, HexText(event.code[0]), code, description});
+  }
+  if (options.json) std::cout << JsonText(list, 2);
+  if (!options.json && !table.empty()) std::cout << table.Render(Style::OfStandardOutput());
+  return status;
+}
+
+}  // namespace exporter

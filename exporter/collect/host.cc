@@ -1,0 +1,19 @@
+#include "exporter/collect/host.h"
+
+#include "pmu/event_tables.h"
+#include "pmu/status.h"
+
+namespace exporter {
+
+absl::StatusOr<Host> LookAtHost(const Config& config, const pmu::Roots& roots,
+                                const std::string& cpu) {
+  absl::StatusOr<pmu::Machine> machine = cpu.empty()
+                                             ? pmu::ReadMachine(*config.catalog, roots)
+                                             : pmu::ImagineMachine(*config.catalog, roots, cpu);
+  PMU_RETURN_IF_ERROR(machine.status());
+  PMU_RETURN_IF_ERROR(pmu::LoadEventTables(config.event_tables, *machine));
+  pmu::Topology topology = pmu::ReadTopology(*machine);
+  return Host{std::make_shared<const pmu::Machine>(*std::move(machine)), std::move(topology)};
+}
+
+}  // namespace exporter

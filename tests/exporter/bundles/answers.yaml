@@ -1,0 +1,179 @@
+# Counts, and the metrics that follow from them, worked out apart from the code. Each span has
+# 2 seconds, 100 packets and 20 calls. Counts are before any scale. A case lists all its metrics.
+- bundle: inst-and-clock
+  cpu: skylake-sp
+  counts: {instructions: 9000, cycles: 4000, ref_cycles: 3200}
+  metrics: {packets_per_call: 5, cycles_per_packet: 40, instructions_per_packet: 90, ipc: 2.25, turbo_ratio: 1.25}
+- bundle: core-power
+  cpu: skylake-sp
+  counts: {license_base_cycles: 800, license0_cycles: 700, license1_cycles: 200, license2_cycles: 100}
+  metrics: {turbo_license_residency_ratio: [0.7, 0.2, 0.1]}
+- bundle: power-throttling
+  cpu: cascadelake-sp
+  counts: {throttle_base_cycles: 4000, throttled_cycles: 100}
+  metrics: {throttled_ratio: 0.025}
+- bundle: scheduler
+  cpu: zen4
+  counts: {context_switches: 50, migrations: 6}
+  metrics: {context_switches_per_second: 25, migrations_per_second: 3}
+- bundle: page-faults
+  cpu: zen4
+  counts: {minor_faults: 70, major_faults: 4}
+  metrics: {minor_faults_per_second: 35, major_faults_per_second: 2}
+- bundle: packet-cost
+  cpu: zen4
+  counts: {cpu_seconds: 1500000000, tsc_ticks: 4500}
+  metrics: {cpu_seconds_per_packet: 0.015, tsc_ticks_per_packet: 45}
+- bundle: cache-hierarchy
+  cpu: icelake-sp
+  counts: {cache_base_instructions: 10000, l1d_accesses: 4000, l1d_misses: 600, l2_misses: 250, l3_misses: 40}
+  metrics:
+    cache_hits_per_packet: [34, 3.5, 2.1]
+    cache_misses_per_packet: [6, 2.5, 0.4]
+    cache_misses_per_instruction: [0.06, 0.025, 0.004]
+    l1d_miss_ratio: 0.15
+- bundle: instruction-cache
+  cpu: neoverse-n1
+  counts: {fetch_base_instructions: 10000, l1i_accesses: 2500, l1i_misses: 50}
+  metrics: {l1i_misses_per_packet: 0.5, l1i_misses_per_instruction: 0.005, l1i_miss_ratio: 0.02}
+- bundle: instruction-cache
+  cpu: zen3
+  counts: {fetch_base_instructions: 10000, l1i_misses: 80, l2_code_misses: 20}
+  metrics: {l1i_misses_per_packet: 0.8, l1i_misses_per_instruction: 0.008, l2_code_miss_ratio: 0.25}
+- bundle: tlb
+  cpu: sapphirerapids
+  counts: {tlb_base_instructions: 10000, data_page_walks: 30, store_page_walks: 12, code_page_walks: 5}
+  metrics: {page_walks_per_packet: [0.42, 0.05], page_walks_per_instruction: [0.0042, 0.0005]}
+- bundle: tlb
+  cpu: neoverse-v2
+  counts: {tlb_base_instructions: 10000, data_page_walks: 30, code_page_walks: 5, l1_dtlb_misses: 200, l1_itlb_misses: 20}
+  metrics: {page_walks_per_packet: [0.3, 0.05], page_walks_per_instruction: [0.003, 0.0005], l2_tlb_miss_ratio: [0.15, 0.25]}
+- bundle: branch-mispred
+  cpu: sierraforest
+  counts: {branches: 2000, branch_misses: 30, taken_branches: 900}
+  metrics: {branches_per_call: 100, branches_per_packet: 20, taken_branches_per_packet: 9, branch_misses_per_packet: 0.3, branch_miss_ratio: 0.015}
+- bundle: load-blocks
+  cpu: graniterapids
+  counts: {block_base_instructions: 10000, store_forward_blocks: 60, split_register_blocks: 4, address_alias_blocks: 150}
+  metrics: {load_blocks_per_call: [3, 0.2, 7.5], load_blocks_per_instruction: [0.006, 0.0004, 0.015]}
+- bundle: stalls
+  cpu: skylake-sp
+  counts: {stall_base_cycles: 5000, frontend_stall_cycles: 400, backend_stall_cycles: 1500, execution_stall_cycles: 2100}
+  metrics: {stall_ratio: [0.08, 0.3, 0.42], stall_cycles_per_packet: [4, 15, 21]}
+- bundle: memory-access
+  cpu: neoverse-n1
+  counts: {access_base_instructions: 10000, loads: 2600, stores: 1100, bus_accesses: 90, memory_errors: 3}
+  metrics: {memory_accesses_per_packet: [26, 11, 0.9], memory_accesses_per_instruction: [0.26, 0.11, 0.009], memory_errors_per_second: 1.5}
+# 4,000 slots: 1,600 retire, 1,900 - 1,600 + 4 * 25 = 400 are wasted, 800 unfed, and 1,200 are left.
+- bundle: topdown
+  cpu: skylake-sp
+  counts: {topdown_cycles: 1000, retiring_slots: 1600, frontend_bound_slots: 800, issued_operations: 1900, recovery_cycles: 25, topdown_starved_cycles: 150}
+  metrics: {topdown_ratio: [0.4, 0.1, 0.2, 0.3], topdown_level2_ratio: [0.15, 0.05], topdown_slots_per_second: 2000}
+# 50 dropped slots move from the front end to speculation, and 5 * 30 from there to the back end.
+- bundle: topdown
+  cpu: icelake-sp
+  counts:
+    {topdown_slots: 5001, retiring_slots: 2000, bad_speculation_slots: 600, frontend_bound_slots: 1050, backend_bound_slots: 1350,
+     dropped_slots: 50, recoveries: 30, topdown_starved_cycles: 130, topdown_stall_cycles: 450, topdown_load_cycles: 250, topdown_store_cycles: 50}
+  metrics: {topdown_ratio: [0.4, 0.1, 0.2, 0.3], topdown_level2_ratio: [0.12, 0.08, 0.18, 0.12], topdown_slots_per_second: 2500}
+- bundle: topdown
+  cpu: sapphirerapids
+  counts:
+    {topdown_slots: 10001, retiring_slots: 4500, bad_speculation_slots: 700, frontend_bound_slots: 1800, backend_bound_slots: 3000,
+     dropped_slots: 100, heavy_operation_slots: 400, mispredict_slots: 650, fetch_latency_slots: 1200, memory_bound_slots: 2100}
+  metrics:
+    topdown_ratio: [0.45, 0.08, 0.17, 0.3]
+    topdown_level2_ratio: [0.41, 0.04, 0.065, 0.015, 0.11, 0.06, 0.21, 0.09]
+    topdown_slots_per_second: 5000
+- bundle: topdown
+  cpu: sierraforest
+  counts: {retiring_slots: 350, bad_speculation_slots: 50, frontend_bound_slots: 150, backend_bound_slots: 450}
+  metrics: {topdown_ratio: [0.35, 0.05, 0.15, 0.45], topdown_slots_per_second: 500}
+- bundle: topdown
+  cpu: zen4
+  counts: {retiring_slots: 500, issued_operations: 570, frontend_bound_slots: 180, backend_bound_slots: 250, topdown_starved_cycles: 20}
+  metrics: {topdown_ratio: [0.5, 0.07, 0.18, 0.25], topdown_level2_ratio: [0.12, 0.06], topdown_slots_per_second: 500}
+- bundle: topdown
+  cpu: zen5
+  counts: {retiring_slots: 500, issued_operations: 570, frontend_bound_slots: 180, backend_bound_slots: 250, topdown_starved_cycles: 20}
+  metrics: {topdown_ratio: [0.5, 0.07, 0.18, 0.25], topdown_level2_ratio: [0.16, 0.02], topdown_slots_per_second: 500}
+# 8,000 slots, 4,000 filled, of which 9 in 10 retire. 10 recoveries claim 80 + 240 of the empty ones.
+- bundle: topdown
+  cpu: neoverse-v1
+  counts: {topdown_cycles: 1000, issued_operations: 3000, retired_operations: 2700, frontend_bound_slots: 1200, backend_bound_slots: 2800, recoveries: 10}
+  metrics: {topdown_ratio: [0.45, 0.09, 0.14, 0.32], topdown_slots_per_second: 4000}
+# An early N2: 1,000 of the front end's 1,500 slots are its erratum.
+- bundle: topdown
+  cpu: neoverse-n2
+  counts: {topdown_cycles: 1000, issued_operations: 3000, retired_operations: 2700, frontend_bound_slots: 1500, backend_bound_slots: 2000, recoveries: 10}
+  metrics: {topdown_ratio: [0.45, 0.09, 0.09, 0.37], topdown_slots_per_second: 2500}
+- bundle: frontend-sources
+  cpu: icelake-sp
+  counts: {cached_operations: 6000, decoded_operations: 2500, microcode_operations: 400, looped_operations: 1100}
+  metrics: {operations_per_packet: 100, frontend_source_ratio: [0.6, 0.25, 0.04, 0.11]}
+- bundle: frontend-sources
+  cpu: zen4
+  counts: {cached_operations: 3000, decoded_operations: 1500, looped_operations: 500}
+  metrics: {operations_per_packet: 50, frontend_source_ratio: [0.6, 0.3, 0.1]}
+- bundle: frontend-sources
+  cpu: zen5
+  counts: {cached_operations: 3000, decoded_operations: 1000}
+  metrics: {operations_per_packet: 40, frontend_source_ratio: [0.75, 0.25]}
+- bundle: frontend-delivery
+  cpu: sapphirerapids
+  counts: {delivery_base_cycles: 1000, short_delivery_cycles: 250, no_delivery_cycles: 100, undelivered_slots: 900}
+  metrics: {frontend_delivery_ratio: [0.75, 0.15, 0.1], undelivered_slots_per_short_cycle: 3.6}
+- bundle: frontend-latency
+  cpu: icelake-sp
+  counts: {latency_base_cycles: 1000, icache_stall_cycles: 70, decoder_switch_cycles: 20, resteer_cycles: 45, decoder_resteers: 4, microcode_switches: 11}
+  metrics: {frontend_latency_ratio: [0.07, 0.02, 0.085, 0.033]}
+- bundle: backend-memory
+  cpu: sapphirerapids
+  counts:
+    {memory_base_cycles: 1000, load_stall_cycles: 480, l1d_miss_stall_cycles: 390, l2_miss_stall_cycles: 320, l3_miss_stall_cycles: 210,
+     store_stall_cycles: 30, fill_buffer_stall_cycles: 55}
+  metrics: {memory_stall_ratio: [0.48, 0.09, 0.07, 0.32, 0.11, 0.21, 0.03, 0.055]}
+- bundle: backend-ports
+  cpu: icelake-sp
+  counts: &ports
+    {port_base_cycles: 1000, port0_operations: 410, port1_operations: 330, port5_operations: 560, port6_operations: 620,
+     load_port_operations: 900, store_data_operations: 280, store_address_operations: 320}
+  metrics: {port_utilization_ratio: [0.41, 0.33, 0.56, 0.62, 0.45, 0.15]}
+- bundle: backend-ports
+  cpu: sapphirerapids
+  counts: *ports
+  metrics: {port_utilization_ratio: [0.41, 0.33, 0.28, 0.62, 0.3, 0.15]}
+# Each count is a line of 64 bytes.
+- bundle: memory-bandwidth
+  cpu: icelake-sp
+  counts: &lines {memory_read_bytes: 1000, memory_write_bytes: 300}
+  metrics: {memory_bytes_per_second: [32000, 9600]}
+- bundle: memory-bandwidth
+  cpu: zen4
+  counts: *lines
+  metrics: {memory_bytes_per_second: [32000, 9600]}
+- bundle: memory-bandwidth
+  cpu: graniterapids
+  counts: {memory_read_sch0_bytes: 600, memory_read_sch1_bytes: 400, memory_write_sch0_bytes: 100, memory_write_sch1_bytes: 200}
+  metrics: {memory_bytes_per_second: [32000, 9600]}
+# 2^32 counts are a joule.
+- bundle: energy
+  cpu: skylake-sp
+  counts: {package_joules: 429496729600, dram_joules: 42949672960}
+  metrics: {power_watts: [50, 5]}
+- bundle: frequency
+  cpu: sapphirerapids
+  counts: {actual_cycles: 3000000000, nominal_cycles: 2000000000, elapsed_ticks: 5000000000, elapsed_seconds: 2500000000}
+  metrics: {frequency_hertz: 3e9, average_frequency_hertz: 1.2e9, frequency_ratio: 1.5, busy_ratio: 0.4}
+- bundle: c-states
+  cpu: sapphirerapids
+  counts: {residency_base_ticks: 1000, core_c1_ticks: 120, core_c6_ticks: 610}
+  metrics: {idle_state_residency_ratio: [0.12, 0.61]}
+- bundle: c-states
+  cpu: skylake-sp
+  counts: {residency_base_ticks: 1000, core_c3_ticks: 20, core_c6_ticks: 610, core_c7_ticks: 90}
+  metrics: {idle_state_residency_ratio: [0.02, 0.61, 0.09]}
+- bundle: c-states
+  cpu: skylake-sp
+  counts: {residency_base_ticks: 1000, package_c2_ticks: 70, package_c6_ticks: 330}
+  metrics: {idle_state_residency_ratio: [0.07, 0.33]}

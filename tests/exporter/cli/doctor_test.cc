@@ -1,0 +1,49 @@
+#include "exporter/cli/doctor.h"
+
+#include <gmock/gmock.h>
+
+#include "exporter/collect/pmu_checkup.h"
+#include "tests/support/fake_host.h"
+
+namespace exporter {
+namespace {
+
+using testing::ContainsRegex;
+using testing::HasSubstr;
+using testing_support::FakeHost;
+
+std::string Diagnosis(FakeHost& host, const std::string& targets) {
+  const Options options{.config_file = host.dir.Write("e.yaml", "targets: " + targets),
+                        .roots = host.roots()};
+  return Diagnose(LoadSetting(options).value(), host.kernel, {});
+}
+
+TEST(Doctor, MeasuresFreeCountersAndForeseesMultiplexing) {
+  FakeHost host("zen4");
+  host.pmu().has_watchdog = true;
+  host.pmu().held = 1;
+  const std::string calm =
+      Diagnosis(host, "{t: {cpus: all, bundles: [inst-and-clock, scheduler]}}");
+  EXPECT_THAT(calm, HasSubstr("4 of 6 general counters are free"));
+  EXPECT_THAT(calm, ContainsRegex("Descriptors +16 needed"));
+  EXPECT_THAT(calm, ContainsRegex("Multiplexing +none"));
+  EXPECT_THAT(calm, HasSubstr("No problems"));
+  EXPECT_THAT(Diagnosis(host, "{t: {cpus: all, bundles: [tlb, branch-mispred]}}"),
+              ContainsRegex("Multiplexing +likely on t"));
+}
+
+TEST(Doctor, GivesTheCommandThatGrantsPrivilege) {
+  FakeHost host("skylake-sp");
+  host.kernel.access = testing_support::FakeKernel::Access::kNone;
+  EXPECT_THAT(Diagnosis(host, "{t: {cpus: all, bundles: scheduler}}"),
+              HasSubstr("setcap cap_perfmon=ep"));
+}
+
+TEST(Doctor, SuspectsAPmuThatCountsNextToNothingWhileBusyButNotWhileIdle) {
+  EXPECT_TRUE((BusyCount{std::chrono::seconds(1), 400}).IsSuspect());
+  EXPECT_FALSE((BusyCount{std::chrono::seconds(1), 90'000'000}).IsSuspect());
+  EXPECT_FALSE((BusyCount{std::chrono::microseconds(900), 400}).IsSuspect());
+}
+
+}  // namespace
+}  // namespace exporter

@@ -1,0 +1,135 @@
+#include "pmu/event_tables.h"
+
+#include <gmock/gmock.h>
+
+#include <fstream>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "pmu/resolver.h"
+#include "tests/support/shipped.h"
+#include "tests/support/temp_dir.h"
+
+namespace pmu {
+namespace {
+
+using testing::HasSubstr;
+using testing_support::Shipped;
+using testing_support::TempDir;
+using testing_support::TestData;
+
+Machine WithVendorTables(const std::string& cpu) {
+  Machine machine = ImagineMachine(*Shipped().catalog, {}, cpu).value();
+  const std::string folder = TestData("events/vendor-tables/");
+  EXPECT_EQ(
+      LoadEventTables({folder + "intel-perfmon", folder + "linux-pmu-events", folder + "arm-data"},
+                      machine),
+      absl::OkStatus());
+  return machine;
+}
+
+TEST(VendorTables, GiveEveryExpectedEncoding) {
+  SKIP_WITHOUT_TEST_DATA();
+  std::ifstream file(TestData("events/event-encodings.tsv"));
+  std::map<std::string, Machine> machines;
+  int rows = 0;
+  std::string line;
+  for (std::getline(file, line); std::getline(file, line); ++rows) {
+    const std::vector<std::string> row = absl::StrSplit(line, '\t');
+    if (!machines.contains(row[0])) machines[row[0]] = WithVendorTables(row[0]);
+    const Machine& machine = machines[row[0]];
+    const auto event = Resolver(machine, machine.cores[row[1].ends_with("cpu_atom") ? 1 : 0])
+                           .Resolve(ParseEventSpec(row[2]).value());
+    ASSERT_EQ(event.status(), absl::OkStatus()) << line;
+    EXPECT_EQ(event->code,
+              (Code{std::stoull(row[3], nullptr, 16), std::stoull(row[4], nullptr, 16)}))
+        << line;
+  }
+  EXPECT_EQ(rows, 5244);
+}
+
+TEST(VendorTables, AgreeWithEveryBuiltInEventOnEveryCpuThatItClaims) {
+  SKIP_WITHOUT_TEST_DATA();
+  const Catalog& catalog = *Shipped().catalog;
+  int checked = 0;
+  for (const CpuModel& model : catalog.models) {
+    for (const Core& core : WithVendorTables(model.name).cores) {
+      std::map<std::string, Code> listed;
+      for (const TableEvent& event : core.table_events) listed[event.name] = event.code;
+      for (const CatalogEvent& known : catalog.events) {
+        const CatalogEvent::Encoding* encoding = known.EncodingFor(core.name);
+        if (encoding == nullptr || !known.source.empty()) continue;
+        // Architectural events hold on every model, whether or not its table repeats them.
+        if (encoding->cpus.empty() && known.vendor == "intel" && !listed.contains(known.name))
+          continue;
+        EXPECT_EQ(EncodeTerms(core.source.format, encoding->terms).value(), listed[known.name])
+            << known.name << " on " << core.Describe();
+        ++checked;
+      }
+    }
+  }
+  EXPECT_GT(checked, 1400);
+}
+
+TEST(VendorTables, ListEachBitOfTheRawCodesInShippedBundles) {
+  SKIP_WITHOUT_TEST_DATA();
+  int checked = 0;
+  for (const char* cpu : {"zen2", "zen3", "zen4", "zen5"}) {
+    const Machine machine = WithVendorTables(cpu);
+    for (const auto& bundle : testing_support::ShippedBundles()) {
+      const auto plan = testing_support::AssessOn(bundle, cpu).plans.at(0);
+      for (const auto& counter : plan->counters) {
+        if (!counter.event.name.starts_with("cpu/event=")) continue;
+        std::uint64_t listed = 0;
+        for (const TableEvent& part : machine.cores[0].table_events) {
+          const bool is_part = (part.code[0] & ~counter.event.code[0]) == 0;
+          if (is_part && (part.code[0] & 0xff) == (counter.event.code[0] & 0xff))
+            listed |= part.code[0];
+        }
+        EXPECT_EQ(listed, counter.event.code[0]) << counter.event.name << " on " << cpu;
+        ++checked;
+      }
+    }
+  }
+  EXPECT_EQ(checked, 24);
+}
+
+absl::StatusOr<Machine> LoadedFrom(const TempDir& dir, const std::string& cpu) {
+  Machine machine = ImagineMachine(*Shipped().catalog, {}, cpu).value();
+  const absl::Status status = LoadEventTables({dir.path()}, machine);
+  return status.ok() ? absl::StatusOr<Machine>(machine) : status;
+}
+
+TEST(EventTables, AreTheSameBareOrWrappedAndRefusedInAnyOtherShape) {
+  const TempDir dir;
+  dir.Write("mapfile.csv",
+            "Family-model,Version,Filename,EventType\r\nGenuineIntel-18-1,V1,/N/t.json,core\r\n");
+  const std::string events =
+      R"([{"EventName": "A.B", "EventCode": "0xd1,0xd2", "UMask": "0x01", "UMaskExt": "0x02", "CounterMask": "12"}])";
+  for (const std::string& text :
+       {events, "\xef\xbb\xbf{\"Header\": {}, \"Events\": " + events + "}"}) {
+    dir.Write("N/t.json", text);
+    EXPECT_EQ(LoadedFrom(dir, "GenuineIntel-18-1")->cores[0].table_events.at(0).code[0],
+              0x2000c0001d1);
+  }
+  for (const std::string& text : std::vector<std::string>{R"({"Data": []})", "[1]", "[{",
+                                                          R"([{"EventName": "A", "UMask": "x"}])",
+                                                          std::string(100'000, '[')}) {
+    dir.Write("N/t.json", text);
+    EXPECT_THAT(LoadedFrom(dir, "GenuineIntel-18-1").status().ToString(),
+                HasSubstr("N/t.json:1:1: "));
+  }
+}
+
+TEST(EventTables, FollowLinuxsReferencesToArmsStandardEvents) {
+  const TempDir dir;
+  dir.Write("arm64/mapfile.csv", "# A comment\n0x00000000410fd0c0,v1,arm/n1,core\n");
+  dir.Write("arm64/recommended.json", R"([{"EventName": "LD_SPEC", "EventCode": "0x70"}])");
+  dir.Write("arm64/arm/n1/spec.json", R"([{"ArchStdEvent": "LD_SPEC"}, {"MetricName": "ipc"}])");
+  const std::vector<TableEvent> events = LoadedFrom(dir, "neoverse-n1")->cores[0].table_events;
+  ASSERT_EQ(events.size(), 1);
+  EXPECT_EQ(events[0].code[0], 0x70);
+}
+
+}  // namespace
+}  // namespace pmu

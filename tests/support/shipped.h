@@ -1,0 +1,38 @@
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include "exporter/collect/assessment.h"
+#include "exporter/config/config.h"
+
+#define SKIP_WITHOUT_TEST_DATA()                        \
+  if (std::getenv("PMU_EXPORTER_TEST_DATA") == nullptr) \
+  GTEST_SKIP() << "PMU_EXPORTER_TEST_DATA names no folder"
+
+// The built-in catalog and bundles, on any CPU of the catalog.
+namespace testing_support {
+
+inline std::string TestData(const std::string& path) {
+  return std::string(std::getenv("PMU_EXPORTER_TEST_DATA")) + "/" + path;
+}
+
+inline const exporter::Config& Shipped() {
+  static const exporter::Config kConfig = exporter::LoadConfig("").value();
+  return kConfig;
+}
+
+inline std::vector<std::shared_ptr<const exporter::Bundle>> ShippedBundles() {
+  std::vector<std::shared_ptr<const exporter::Bundle>> bundles;
+  for (const std::string& name : Shipped().library.Names()) {
+    bundles.push_back(Shipped().library.Find(name).value());
+  }
+  return bundles;
+}
+
+inline exporter::Assessment AssessOn(const std::shared_ptr<const exporter::Bundle>& bundle,
+                                     const std::string& cpu) {
+  exporter::Trials unused(pmu::RealKernel());
+  return AssessAlone(bundle, LookAtHost(Shipped(), {"/none", "/none"}, cpu).value(), unused);
+}
+
+}  // namespace testing_support
