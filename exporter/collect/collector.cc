@@ -9,7 +9,7 @@ namespace exporter {
 namespace {
 
 // For all packet sources together.
-constexpr std::chrono::milliseconds kPacketWait(150);
+constexpr std::chrono::milliseconds kPacketWait(120);
 
 bool TakesCounters(const TargetConfig& target, const pmu::Machine& machine) {
   const std::vector<Lane> lanes = LanesFor(machine, target.scope);

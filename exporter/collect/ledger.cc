@@ -44,14 +44,20 @@ void Ledger::TakePackets(const PacketReading* reading) {
   if (reading == nullptr) return ForEachRow([](Row& row) { row.packets.Miss(); });
   // With `by: tid` several rows can bear one name, and then none of them owns its packets.
   std::map<std::string, int> bearers;
+  int instances = 0;
   for (const auto& [text, row] : rows_) {
-    if (row.instances > 0 && reading->by_instance.contains(row.packet_key))
-      ++bearers[row.packet_key];
+    instances += row.instances;
+    if (row.instances > 0 && reading->by_instance.contains(row.packet_key)) {
+      bearers[row.packet_key] += reading->names_single_threads ? row.instances : 1;
+    }
   }
+  const bool is_alone = reading->total && reading->suits_a_single_instance && instances == 1;
   for (auto& [text, row] : rows_) {
     const auto bearer = bearers.find(row.packet_key);
     if (bearer != bearers.end() && bearer->second == 1) {
       row.packets.Take(reading->by_instance.at(row.packet_key), reading->generation);
+    } else if (is_alone && row.instances == 1) {
+      row.packets.Take(*reading->total, reading->generation);
     } else {
       row.packets.Break();
     }
@@ -61,6 +67,11 @@ void Ledger::TakePackets(const PacketReading* reading) {
   } else {
     whole_.packets.Break();
   }
+}
+
+bool Ledger::HasPackets() const {
+  return std::any_of(rows_.begin(), rows_.end(),
+                     [](const auto& entry) { return entry.second.packets.traffic().epoch != 0; });
 }
 
 void Ledger::BreakPackets() {

@@ -67,6 +67,7 @@ class Ledger {
   // Null means that the source did not answer.
   void TakePackets(const PacketReading* reading);
   void BreakPackets();
+  bool HasPackets() const;  // On any row.
 
   // Ends a change of instances. Rows without any go, unless their instances come back as the same.
   void Settle(pmu::Nanos now, bool keeps_rows);

@@ -198,12 +198,18 @@ void Target::ReadPackets(Deadline deadline) {
   if (packets_ == nullptr) return;
   const absl::StatusOr<PacketReading> reading = packets_->Read(deadline);
   ledger_.TakePackets(reading.ok() ? &*reading : nullptr);
-  if (reading.ok() != packet_status_.ok()) {
-    Log(reading.ok() ? Level::kInfo : Level::kWarn,
-        reading.ok() ? "packet source is up" : "packet source is down",
-        {{"target", orders_->config.name}, {"reason", reading.status().message()}});
+  absl::Status status = reading.ok() ? reading->shortfall : reading.status();
+  if (status.ok() && !reading->total && !meters_.empty() && !ledger_.HasPackets()) {
+    status = absl::NotFoundError(
+        "its workers' names match none of the target's instances, or several; check the selector, "
+        "and queues");
   }
-  packet_status_ = reading.status();
+  if (status.ok() != packet_status_.ok()) {
+    Log(status.ok() ? Level::kInfo : Level::kWarn,
+        status.ok() ? "packet source is up" : "packet source is down",
+        {{"target", orders_->config.name}, {"reason", status.message()}});
+  }
+  packet_status_ = status;
 }
 
 std::vector<Outcome> Target::Survey() const {

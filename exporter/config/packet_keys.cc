@@ -1,14 +1,90 @@
 #include "exporter/config/packet_keys.h"
 
+#include <set>
+
+#include "absl/strings/str_cat.h"
+#include "pmu/text.h"
+#include "re2/re2.h"
+
 namespace exporter {
+namespace {
+
+std::vector<pmu::Pattern> ReadInterfaces(Reader& reader, const Node* node) {
+  constexpr std::size_t kMostPatterns = 256;
+  std::vector<pmu::Pattern> patterns;
+  for (const Node* item : reader.Items(node)) {
+    if (patterns.size() == kMostPatterns) {
+      reader.Fail(*item, absl::StrCat("more than ", kMostPatterns,
+                                      " interfaces; use a pattern like eth.*"));
+    }
+    if (!reader.status().ok()) break;
+    patterns.push_back(reader.Regex(item));
+  }
+  return patterns;
+}
+
+void ReadQueues(Reader& reader, const Node* node, Scope scope, PacketConfig& config) {
+  if (node != nullptr && scope != Scope::kThread && scope != Scope::kCpu) {
+    reader.Fail(*node, "queues maps threads or CPUs; remove it to get a total");
+  }
+  static const RE2 kQueue(R"((\d{1,5}) *: *(\d{1,4}))");
+  std::set<PacketConfig::Queue> seen;
+  for (const auto& [worker, queues] : reader.Entries(node)) {
+    if (scope == Scope::kCpu && !RE2::FullMatch(worker->text, "0|[1-9][0-9]*")) {
+      reader.Fail(*worker,
+                  "on a target with cpus, queues takes CPU numbers; write it like 2: [\"0:0\"]");
+    }
+    if (worker->text.size() > 15)
+      reader.Fail(*worker, "the kernel cuts a thread's name at 15 bytes; cut it here too");
+    if (reader.Items(queues.get()).empty())
+      reader.Fail(*worker, "no queue; write it like [\"0:1\"]");
+    for (const Node* item : reader.Items(queues.get())) {
+      PacketConfig::Queue queue;
+      if (!RE2::FullMatch(item->text, kQueue, &queue.port, &queue.queue)) {
+        reader.Fail(*item, "expected a port and a queue; write them in quotes, like \"0:1\"");
+      } else if (!seen.insert(queue).second) {
+        reader.Fail(*item,
+                    absl::StrCat("queue ", item->text, " is listed twice; one worker polls it"));
+      }
+      config.queues[worker->text].push_back(queue);
+    }
+  }
+}
+
+}  // namespace
 
 PacketConfig ReadPackets(Reader& reader, const Node* node, Scope scope) {
+  using Kind = PacketConfig::Kind;
   if (node == nullptr) return {};
-  reader.Choice(*node, "packet source", {"kernel"});
-  if (scope != Scope::kCpu) {
-    reader.Fail(*node, "the kernel counts packets for each CPU; use this source with cpus");
+  if (scope == Scope::kRegion)
+    reader.Fail(*node, "regions count their own packets; remove packets");
+  if (node->entries.size() > 1)
+    reader.Fail(*node->entries[1].key, "a target has one packet source; remove the others");
+  static const Node kNoKeys;
+  const Node& name = node->entries.empty() ? *node : *node->entries[0].key;
+  const Node& keys = node->entries.empty() ? kNoKeys : *node->entries[0].value;
+  PacketConfig config{
+      .kind = static_cast<Kind>(
+          1 + reader.Choice(name, "packet source", {"kernel", "dpdk", "vpp", "interfaces"})),
+      .by_thread = scope == Scope::kThread};
+  if (config.kind == Kind::kKernel) {
+    reader.ExpectKeys(keys, {});
+    if (scope != Scope::kCpu)
+      reader.Fail(*node, "the kernel counts packets for each CPU; use this source with cpus");
+  } else if (config.kind == Kind::kDpdk) {
+    reader.ExpectKeys(keys, {"socket", "queues"});
+    config.socket = reader.Path(keys.Find("socket"), "/var/run/dpdk/rte/dpdk_telemetry.v2");
+    ReadQueues(reader, keys.Find("queues"), scope, config);
+  } else if (config.kind == Kind::kVpp) {
+    reader.ExpectKeys(keys, {"socket", "interfaces"});
+    config.socket = reader.Path(keys.Find("socket"), "/run/vpp/stats.sock");
+    config.interfaces = ReadInterfaces(reader, keys.Find("interfaces"));
+  } else {
+    config.interfaces = ReadInterfaces(reader, &keys);
+    if (config.interfaces.empty())
+      reader.Fail(name, "no interface; write it like {interfaces: [eth0]}");
   }
-  return {.kind = PacketConfig::Kind::kKernel};
+  return config;
 }
 
 }  // namespace exporter

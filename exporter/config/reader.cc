@@ -28,12 +28,6 @@ std::string Describe(const Node& node) {
 
 }  // namespace
 
-bool Pattern::Matches(const std::string& name) const {
-  return expression_ == nullptr || RE2::FullMatch(name, *expression_);
-}
-
-std::string Pattern::text() const { return is_set() ? expression_->pattern() : ".*"; }
-
 Reader::Reader(std::string path, const std::string& text) : path_(std::move(path)) {
   const absl::StatusOr<Node::Pointer> root = ParseYaml(path_, text);
   status_ = root.status();
@@ -169,7 +163,7 @@ pmu::Nanos Reader::Duration(const Node* node, pmu::Nanos least, pmu::Nanos other
   return absl::ToChronoNanoseconds(duration);
 }
 
-Pattern Reader::Regex(const Node* node) {
+pmu::Pattern Reader::Regex(const Node* node) {
   if (node == nullptr) return {};
   const std::string text = Text(node);
   if (text.empty()) Fail(*node, "an empty pattern matches nothing; write \".*\" for any name");
@@ -182,7 +176,7 @@ Pattern Reader::Regex(const Node* node) {
                              pmu::Printable(expression->error().substr(0, 120)),
                              "; write .* for any text, and \\ before a literal ( [ * or +"));
   }
-  return Pattern(std::move(expression));
+  return pmu::Pattern(std::move(expression));
 }
 
 std::string Reader::Path(const Node* node, absl::string_view otherwise) {

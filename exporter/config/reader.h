@@ -9,28 +9,9 @@
 #include "absl/status/status.h"
 #include "exporter/config/yaml.h"
 #include "pmu/kernel.h"
-
-namespace re2 {
-class RE2;
-}
+#include "pmu/pattern.h"
 
 namespace exporter {
-
-// A regular expression that must match a whole name. The default one matches everything.
-class Pattern {
- public:
-  Pattern() = default;
-  explicit Pattern(std::shared_ptr<const re2::RE2> expression)
-      : expression_(std::move(expression)) {}
-
-  bool Matches(const std::string& name) const;
-  bool is_set() const { return expression_ != nullptr; }
-  std::string text() const;
-  bool operator==(const Pattern& other) const { return text() == other.text(); }
-
- private:
-  std::shared_ptr<const re2::RE2> expression_;
-};
 
 // Takes typed values out of one YAML file. It keeps the first fault and carries on with harmless
 // defaults, so that callers need to look at status() only once, at the end. A null `node` is a key
@@ -66,7 +47,7 @@ class Reader {
   std::int64_t Integer(const Node* node, std::int64_t least, std::int64_t most,
                        std::int64_t otherwise);
   pmu::Nanos Duration(const Node* node, pmu::Nanos least, pmu::Nanos otherwise);
-  Pattern Regex(const Node* node);
+  pmu::Pattern Regex(const Node* node);
   // Relative to this file.
   std::string Path(const Node* node, absl::string_view otherwise = "");
 

@@ -22,9 +22,9 @@ struct CpuSelector {
 
 // A thread must pass every part that is set.
 struct ThreadSelector {
-  Pattern process;
-  Pattern thread;
-  Pattern cmdline;
+  pmu::Pattern process;
+  pmu::Pattern thread;
+  pmu::Pattern cmdline;
   int pid = 0;
   std::string pidfile;
 

@@ -9,11 +9,10 @@
 
 #include "absl/status/statusor.h"
 #include "exporter/packets/packet_config.h"
+#include "exporter/unix_socket.h"
 #include "pmu/files.h"
 
 namespace exporter {
-
-using Deadline = std::chrono::steady_clock::time_point;
 
 // Packet counts at one moment. They rise from one reading to the next, and can be subtracted as
 // long as `generation` is the same.
@@ -21,8 +20,10 @@ struct PacketReading {
   std::uint64_t generation = 0;
   // By CPU number or thread name, where the source can tell.
   std::map<std::string, std::uint64_t> by_instance;
-  std::optional<std::uint64_t> total;  // Only where it cannot.
-  absl::Status shortfall;              // Why some of what was asked for is missing.
+  std::optional<std::uint64_t> total;    // Only where it cannot.
+  absl::Status shortfall;                // Why some of what was asked for is missing.
+  bool suits_a_single_instance = false;  // If the target has just one, the total is its own.
+  bool names_single_threads = false;     // Several threads of one name belong to other processes.
 };
 
 // What tells how many packets a target's instances handled. Maintain may run on one thread while

@@ -1,0 +1,135 @@
+#include "exporter/packets/dpdk_packets.h"
+
+#include <poll.h>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "pmu/text.h"
+
+namespace exporter {
+
+void DpdkPackets::Maintain() {
+  const std::lock_guard lock(mutex_);
+  pollfd hung_up{.fd = socket_.get()};
+  // Connecting waits for nothing, so it holds up no scrape.
+  if (!socket_ || ::poll(&hung_up, 1, 0) != 0) Connect();
+}
+
+void DpdkPackets::Connect() {
+  absl::StatusOr<pmu::UniqueFd> socket = ConnectTo(config_.socket, SOCK_SEQPACKET);
+  Drop(absl::StrCat(socket.status().message(),
+                    absl::IsPermissionDenied(socket.status())
+                        ? ". Run as DPDK's user, or grant CAP_DAC_OVERRIDE"
+                        : ". Start the program, or check socket against its --file-prefix"));
+  if (!socket.ok()) return;
+  socket_ = *std::move(socket);
+  awaited_ = {kGreeting};
+}
+
+void DpdkPackets::Drop(absl::string_view reason) {
+  socket_ = pmu::UniqueFd();
+  down_ =
+      absl::UnavailableError(absl::StrCat("DPDK at ", pmu::Quoted(config_.socket), ": ", reason));
+  unsent_.clear();
+  awaited_.clear();
+  port_ids_.clear();
+  is_asked_ = false;
+  continuity_.Break();
+}
+
+void DpdkPackets::Ask(const char* command, int port) {
+  unsent_.push_back(port < 0 ? command : absl::StrCat(command, ",", port));
+  awaited_.push_back(port);
+}
+
+void DpdkPackets::AskAboutPort(int port) {
+  const auto has_port = [port](const auto& worker) {
+    return std::any_of(worker.second.begin(), worker.second.end(),
+                       [port](const PacketConfig::Queue& queue) { return queue.port == port; });
+  };
+  if (!config_.queues.empty() &&
+      std::none_of(config_.queues.begin(), config_.queues.end(), has_port))
+    return;
+  ports_[port] = {};
+  Ask("/ethdev/stats", port);
+  Ask("/ethdev/info", port);
+}
+
+void DpdkPackets::Request() {
+  const std::lock_guard lock(mutex_);
+  // Answers that came too late for their scrape are of another moment.
+  is_asked_ = false;
+  Pump({});
+  if (!socket_ || (!awaited_.empty() && awaited_.back() != kGreeting)) return;
+  is_asked_ = true;
+  ports_.clear();
+  for (const int port : port_ids_) AskAboutPort(port);
+  Ask("/ethdev/list", kPortList);
+  Pump({});
+}
+
+void DpdkPackets::Pump(Deadline deadline) {
+  // Replies are at most max_output_len, which has been 16 KiB in every release.
+  std::array<char, 1 << 16> buffer;
+  while (socket_ && !awaited_.empty()) {
+    while (!unsent_.empty() &&
+           ::send(socket_.get(), unsent_[0].data(), unsent_[0].size(), MSG_NOSIGNAL) >= 0) {
+      unsent_.pop_front();
+    }
+    if (!AwaitSocket(socket_.get(), POLLIN, deadline)) return;
+    const ssize_t size = ::recv(socket_.get(), buffer.data(), buffer.size(), 0);
+    if (size <= 0) {
+      return Drop(awaited_[0] == kGreeting
+                      ? "it hung up at once, as it does when it has ten clients. End one of them"
+                      : "it hung up. Counting resumes when it is back");
+    }
+    const int subject = awaited_[0];
+    awaited_.pop_front();
+    TakeReply(subject, std::string(buffer.data(), size));
+  }
+}
+
+void DpdkPackets::TakeReply(int subject, const std::string& reply) {
+  if (subject == kGreeting || !is_asked_) return;
+  if (subject != kPortList) {
+    DpdkPort& port = ports_[subject];
+    const bool had_counts = port.packets.has_value();
+    port.Take(reply);
+    const bool lacks_queues =
+        !port.has_queue_arrays ||
+        std::any_of(config_.queues.begin(), config_.queues.end(), [&](const auto& worker) {
+          return std::any_of(worker.second.begin(), worker.second.end(), [&](const auto& queue) {
+            return queue.port == subject && !port.by_queue.contains(queue.queue);
+          });
+        });
+    // Extended statistics cost DPDK more, so they are asked for only where they are needed.
+    if (!had_counts && port.packets && !config_.queues.empty() && lacks_queues)
+      Ask("/ethdev/xstats", subject);
+    return;
+  }
+  const std::optional<std::vector<int>> ids = ParseDpdkPortList(reply);
+  if (!ids) return Drop("it does not answer /ethdev/list. Check that this is dpdk_telemetry.v2");
+  port_ids_ = *ids;
+  std::erase_if(ports_, [&](const auto& port) { return !pmu::Contains(*ids, port.first); });
+  for (const int port : *ids) {
+    if (!ports_.contains(port)) AskAboutPort(port);
+  }
+}
+
+absl::StatusOr<PacketReading> DpdkPackets::Read(Deadline deadline) {
+  const std::lock_guard lock(mutex_);
+  if (is_asked_) Pump(deadline);
+  if (!socket_) return down_;
+  if (!std::exchange(is_asked_, false) || !awaited_.empty()) {
+    return absl::DeadlineExceededError(
+        absl::StrCat("DPDK at ", pmu::Quoted(config_.socket),
+                     " did not answer in time. Check that it runs, and that its main lcore's CPUs "
+                     "are not all busy"));
+  }
+  Continuity::Parts parts;
+  PacketReading reading = AddUpDpdk(ports_, config_, parts);
+  reading.generation = continuity_.Take(std::move(parts));
+  return reading;
+}
+
+}  // namespace exporter

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <deque>
+#include <mutex>
+
+#include "exporter/packets/dpdk_replies.h"
+
+namespace exporter {
+
+// Packets received, from DPDK's telemetry socket. DPDK has room for ten clients and starts a thread
+// for each, so one connection is held open, even while it does not answer.
+class DpdkPackets final : public PacketSource {
+ public:
+  explicit DpdkPackets(PacketConfig config) : config_(std::move(config)) {}
+
+  void Maintain() override;
+  void Request() override;
+  absl::StatusOr<PacketReading> Read(Deadline deadline) override;
+
+ private:
+  // What a reply that is still to come belongs to: a port, or one of these.
+  static constexpr int kGreeting = -1;
+  static constexpr int kPortList = -2;
+
+  void Connect();
+  void Drop(absl::string_view reason);
+  void Ask(const char* command, int port);
+  void AskAboutPort(int port);
+  void Pump(Deadline deadline);
+  void TakeReply(int subject, const std::string& reply);
+
+  const PacketConfig config_;
+  std::mutex mutex_;
+  pmu::UniqueFd socket_;
+  absl::Status down_;  // Why there is no socket.
+  std::deque<std::string> unsent_;
+  std::deque<int> awaited_;
+  bool is_asked_ = false;  // Request has begun a round.
+  DpdkPorts ports_;
+  std::vector<int> port_ids_;
+  Continuity continuity_;
+};
+
+}  // namespace exporter

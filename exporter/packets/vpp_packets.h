@@ -1,0 +1,46 @@
+#pragma once
+
+#include <mutex>
+
+#include "exporter/mapping.h"
+#include "exporter/packets/continuity.h"
+#include "exporter/packets/packet_source.h"
+#include "exporter/packets/vpp_segment.h"
+
+namespace exporter {
+
+// Packets that each of VPP's threads received, from its statistics segment.
+class VppPackets final : public PacketSource {
+ public:
+  VppPackets(PacketConfig config, pmu::Roots roots)
+      : config_(std::move(config)), roots_(std::move(roots)) {}
+
+  // A dead VPP's segment stays readable, so the socket is asked each time whose segment it is.
+  void Maintain() override;
+  absl::StatusOr<PacketReading> Read(Deadline deadline) override;
+
+ private:
+  struct Attachment {
+    Attachment(int fd, std::size_t size) : mapping(fd, size) {}
+
+    Mapping mapping;
+    VppSegment segment{mapping.bytes()};
+    ino_t inode = 0;
+    pid_t pid = 0;
+    std::string thread_prefix = "vpp";
+  };
+
+  absl::StatusOr<std::shared_ptr<Attachment>> Attach() const;
+  absl::Status Down(absl::string_view reason) const;
+
+  const PacketConfig config_;
+  const pmu::Roots roots_;
+  int timeouts_ = 0;  // In a row. Used by Maintain alone.
+
+  std::mutex mutex_;
+  std::shared_ptr<Attachment> attachment_;  // Changed by Maintain alone.
+  absl::Status down_;
+  Continuity continuity_;
+};
+
+}  // namespace exporter

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+namespace re2 {
+class RE2;
+}
+
+namespace pmu {
+
+// A regular expression that must match a whole name. The default one matches everything.
+class Pattern {
+ public:
+  Pattern() = default;
+  explicit Pattern(std::shared_ptr<const re2::RE2> expression)
+      : expression_(std::move(expression)) {}
+
+  bool Matches(const std::string& name) const;
+  bool is_set() const { return expression_ != nullptr; }
+  std::string text() const;
+  bool operator==(const Pattern& other) const { return text() == other.text(); }
+
+ private:
+  std::shared_ptr<const re2::RE2> expression_;
+};
+
+}  // namespace pmu

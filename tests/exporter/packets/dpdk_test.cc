@@ -1,0 +1,195 @@
+#include <gmock/gmock.h>
+
+#include <mutex>
+
+#include "absl/strings/str_cat.h"
+#include "exporter/packets/dpdk_packets.h"
+#include "tests/support/process.h"
+#include "tests/support/rig.h"
+#include "tests/support/shipped.h"
+#include "tests/support/socket_server.h"
+
+namespace exporter {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::Pair;
+using testing_support::Rig;
+using testing_support::Scrape;
+
+// Answers each request from a table, as DPDK's telemetry does.
+class FakeDpdk {
+ public:
+  explicit FakeDpdk(const std::string& path)
+      : server(path, [this](int client, const auto& self) { Serve(client, self); }) {}
+
+  void Set(const std::string& request, const std::string& value) {
+    const std::lock_guard lock(mutex_);
+    replies_[request] =
+        absl::StrCat("{\"", request.substr(0, request.find(',')), "\":", value, "}");
+  }
+
+  void SetQueues(int first, int second) {
+    Set("/ethdev/list", "[0]");
+    Set("/ethdev/info,0", R"({"nb_rx_queues":2})");
+    Set("/ethdev/stats,0", absl::StrCat(R"({"ipackets":)", first + second, R"(,"q_ipackets":[)",
+                                        first, ",", second, ",0,0]}"));
+  }
+
+  std::atomic<bool> is_hung = false;
+
+ private:
+  void Serve(int client, const testing_support::SocketServer& self) {
+    std::array<char, 1024> request{};
+    for (std::string reply = R"({"version":"DPDK"})";
+         ::send(client, reply.data(), reply.size(), MSG_NOSIGNAL) > 0;) {
+      const ssize_t size =
+          self.AwaitInput(client) ? ::recv(client, request.data(), request.size(), 0) : 0;
+      if (size <= 0) return;
+      while (is_hung) ::usleep(1000);
+      const std::lock_guard lock(mutex_);
+      reply = replies_.emplace(std::string(request.data(), size), R"({"x":null})").first->second;
+    }
+  }
+
+  std::mutex mutex_;
+  std::map<std::string, std::string> replies_;
+
+ public:
+  testing_support::SocketServer server;
+};
+
+struct DpdkHost : Rig {
+  DpdkHost() : Rig("zen4") {
+    AddThread(50, "fwd", 51, "w1", 1);
+    AddThread(50, "fwd", 52, "w2", 2);
+    kernel.per_tick = [](const auto&) { return 600; };
+    dpdk.SetQueues(0, 0);
+  }
+
+  // Returns once the source has answered.
+  void Watch(const std::string& keys) {
+    Configure(
+        absl::StrCat("window: 1s\ntargets: {t: {threads: {process: fwd}, bundles: inst-and-clock, ",
+                     "packets: {dpdk: {socket: t.sock, ", keys, "}}}}"));
+    ASSERT_TRUE(
+        testing_support::Eventually([&] { return After(1).Value("pmu_packet_source_up") == 1; }));
+  }
+
+  FakeDpdk dpdk{dir / "t.sock"};
+};
+
+constexpr const char* kTwoWorkers = "queues: {w1: ['0:0'], w2: 0:1}";
+
+TEST(Dpdk, QueuesGiveAFigureForEachWorkerOverOneConnection) {
+  DpdkHost host;
+  host.Watch(kTwoWorkers);
+  host.dpdk.SetQueues(1000, 6000);
+  host.collector.Discover();
+  const Scrape scrape = host.After(1);
+  EXPECT_EQ(scrape.Value("pmu_thread_cycles_per_packet", {{"thread", "w1"}}), 600);
+  EXPECT_EQ(scrape.Value("pmu_thread_cycles_per_packet", {{"thread", "w2"}}), 100);
+  EXPECT_FALSE(scrape.Has("pmu_target_cycles_per_packet"));
+  EXPECT_EQ(host.dpdk.server.connections, 1);
+}
+
+TEST(Dpdk, WithoutQueuesThereIsOneFigureWhichASingleWorkerAlsoOwns) {
+  DpdkHost host;
+  host.Watch("");
+  host.dpdk.SetQueues(1000, 5000);
+  const Scrape both = host.After(1);
+  EXPECT_EQ(both.Value("pmu_target_cycles_per_packet"), 200);
+  EXPECT_FALSE(both.Has("pmu_thread_cycles_per_packet"));
+  host.RemoveThread(50, 52);
+  host.collector.Discover();
+  host.After(1);
+  host.dpdk.SetQueues(3000, 5000);
+  EXPECT_EQ(host.After(1).Value("pmu_thread_cycles_per_packet"), 300);
+}
+
+TEST(Dpdk, AReleaseWithoutTheArraysIsAskedForExtendedStatistics) {
+  DpdkHost host;
+  host.dpdk.Set("/ethdev/stats,0", R"({"ipackets":30})");
+  host.dpdk.Set("/ethdev/xstats,0",
+                R"({"rx_good_packets":30,"rx_q0_packets":10,"rx_q1_packets":20})");
+  host.Watch(kTwoWorkers);
+  EXPECT_EQ(host.After(1).Value("pmu_thread_packets_total", {{"thread", "w2"}}), 20);
+}
+
+TEST(Dpdk, AHungSourceCostsOnlyItsOwnMetricsAndItsLateAnswerIsNotUsed) {
+  DpdkHost host;
+  host.Watch(kTwoWorkers);
+  host.dpdk.is_hung = true;
+  const Scrape hung = host.After(1);
+  host.dpdk.is_hung = false;
+  EXPECT_EQ(hung.Value("pmu_packet_source_up"), 0);
+  EXPECT_TRUE(hung.Has("pmu_thread_ipc"));
+  EXPECT_FALSE(hung.Has("pmu_thread_packets_total"));
+  ::usleep(100'000);
+  host.dpdk.SetQueues(7, 8);
+  Scrape next;
+  ASSERT_TRUE(testing_support::Eventually(
+      [&] { return (next = host.After(1)).Has("pmu_thread_packets_total"); }));
+  EXPECT_EQ(next.Value("pmu_thread_packets_total", {{"thread", "w1"}}), 7);
+  EXPECT_EQ(host.dpdk.server.connections, 1);
+}
+
+PacketReading AddedUp(const std::vector<std::string>& replies,
+                      const decltype(PacketConfig::queues)& queues) {
+  DpdkPorts ports;
+  for (const std::string& reply : replies) ports[0].Take(reply);
+  Continuity::Parts parts;
+  return AddUpDpdk(ports, {.queues = queues}, parts);
+}
+
+TEST(DpdkReplies, NeverGiveAFalseZero) {
+  const std::string info = R"({"i":{"nb_rx_queues":2}})";
+  const PacketReading silent =
+      AddedUp({info, R"({"s":{"ipackets":9,"q_ipackets":[0,0,0,0]}})"}, {{"w", {{0, 1}}}});
+  EXPECT_THAT(silent.by_instance, testing::IsEmpty());
+  EXPECT_THAT(silent.shortfall.ToString(), HasSubstr("does not count packets for each queue"));
+  const PacketReading beyond = AddedUp({info, R"({"s":{"ipackets":9,"q_ipackets":[9,0,0,0]}})"},
+                                       {{"a", {{0, 0}}}, {"b", {{0, 2}}}, {"c", {{1, 0}}}});
+  EXPECT_THAT(beyond.by_instance, ElementsAre(Pair("a", 9)));
+  EXPECT_THAT(beyond.shortfall.ToString(), HasSubstr("has 2 receive queues"));
+  EXPECT_FALSE(AddedUp({R"({"s":null})", "[", R"({"s":{"ipackets":-1}})"}, {}).total);
+}
+
+TEST(DpdkReplies, OfTheCapturesAreReadAndTheLimitOfSixteenQueuesIsTold) {
+  SKIP_WITHOUT_TEST_DATA();
+  const auto capture = [](const std::string& name) {
+    return pmu::ReadFile(testing_support::TestData("dpdk/ethdev_" + name + ".json")).value();
+  };
+  EXPECT_THAT(AddedUp({capture("info_0"), capture("stats_0_b")}, {{"a", {{0, 0}}}, {"b", {{0, 1}}}})
+                  .by_instance,
+              ElementsAre(Pair("a", 51165280), Pair("b", 28282976)));
+  const std::vector<std::string> wide = {capture("info_0_20queues"), capture("stats_0_20queues"),
+                                         capture("xstats_0_20queues")};
+  EXPECT_THAT(AddedUp(wide, {{"a", {{0, 17}}}}).shortfall.ToString(), HasSubstr("first 16"));
+  EXPECT_FALSE(AddedUp({wide[0], wide[1]}, {}).total);
+  EXPECT_THAT(*ParseDpdkPortList(capture("list")), ElementsAre(0));
+}
+
+TEST(Interfaces, GiveATotalThatIsNotFooledByOneBeingCleared) {
+  Rig rig("zen4");
+  const auto set = [&](int first, int second) {
+    rig.dir.Write(
+        "proc/net/dev",
+        absl::StrCat("Inter-| Receive\n face |bytes packets errs\n    lo: 5 77 0\n  eth0:1000 ",
+                     first, " 0\n  eth1: 1000 ", second, " 0\n"));
+  };
+  set(500, 500);
+  rig.Configure(
+      "window: 1s\ntargets: {t: {cpus: all, bundles: inst-and-clock, packets: {interfaces: "
+      "['eth.*']}}}");
+  set(800, 700);
+  EXPECT_EQ(rig.After(1).Value("pmu_target_cycles_per_packet"), 4 * 1000 / 500);
+  set(1, 1500);
+  EXPECT_FALSE(rig.After(1).Has("pmu_target_cycles_per_packet"));
+  set(101, 1600);
+  EXPECT_EQ(rig.After(1).Value("pmu_target_cycles_per_packet"), 4 * 1000 / 200);
+}
+
+}  // namespace
+}  // namespace exporter
