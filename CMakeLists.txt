@@ -68,6 +68,8 @@ target_link_libraries(exporter PUBLIC pmu ${LIB_civetweb} ${LIB_deflate} ${LIB_m
 add_executable(pmu_exporter exporter/main.cc)
 target_link_libraries(pmu_exporter PRIVATE exporter)
 
+add_subdirectory(pmu/probe)
+
 install(TARGETS pmu_exporter)
 install(DIRECTORY config/ DESTINATION ${CMAKE_INSTALL_DATADIR}/pmu_exporter)
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})

@@ -9,6 +9,7 @@
 #include "absl/time/time.h"
 #include "exporter/collect/collector.h"
 #include "exporter/log.h"
+#include "exporter/serve/probe_server.h"
 #include "exporter/serve/routes.h"
 #include "exporter/version.h"
 
@@ -45,10 +46,12 @@ class Daemon {
       const int signal = sigtimedwait(&signals, nullptr, &pause);
       if (signal == SIGTERM || signal == SIGINT) break;
       if (signal == SIGHUP) Reload().IgnoreError();
+      ListenForProbes();
       collector_.Discover();
     }
     Log(Level::kInfo, "exiting");
     // Nothing needs saving, and an orderly end would wait seconds for civetweb and tracepoints.
+    probe_server_.reset();
     std::_Exit(0);
   }
 
@@ -56,9 +59,28 @@ class Daemon {
   absl::Status Configure(Config config) {
     for (const std::string& warning : config.warnings) Log(Level::kWarn, warning);
     PMU_RETURN_IF_ERROR(collector_.Configure(std::make_shared<const Config>(std::move(config))));
+    ListenForProbes();
     own_metrics_.NoteReload(true);
     malloc_trim(0);  // Parsing takes more memory than what it leaves.
     return absl::OkStatus();
+  }
+
+  // Only while a target wants regions. A failure is tried again at each discovery.
+  void ListenForProbes() {
+    const std::shared_ptr<const Config> config = collector_.config();
+    const bool is_wanted =
+        std::any_of(config->targets.begin(), config->targets.end(),
+                    [](const TargetConfig& target) { return target.scope == Scope::kRegion; });
+    if (probe_server_ != nullptr && (!is_wanted || probe_server_->path() != config->probe_socket))
+      probe_server_.reset();
+    if (probe_server_ != nullptr || !is_wanted) return;
+    auto server = ProbeServer::Listen(config->probe_socket, options_.roots, collector_);
+    if (server.ok()) {
+      probe_server_ = *std::move(server);
+    } else {
+      collector_.probes().Set({.problem = server.status()});
+    }
+    collector_.Discover(Scope::kRegion);
   }
 
   absl::Status Reload() {
@@ -78,6 +100,7 @@ class Daemon {
   Collector collector_;
   OwnMetrics own_metrics_{collector_.descriptors()};
   Routes routes_{collector_, own_metrics_};
+  std::unique_ptr<ProbeServer> probe_server_;
 };
 
 }  // namespace

@@ -19,7 +19,7 @@ DescriptorKeeper::~DescriptorKeeper() {
 
 int DescriptorKeeper::Open(const perf_event_attr& attributes, int pid, int cpu, int leader,
                            unsigned long flags) {
-  if (open_count() >= budget_) return -EMFILE;
+  if (open_count() + borrowed_ >= budget_) return -EMFILE;
   const int fd = kernel_.Open(attributes, pid, cpu, leader, flags);
   if (fd < 0) return fd;
   const std::lock_guard lock(mutex_);
@@ -61,6 +61,14 @@ void DescriptorKeeper::Drain() {
   std::unique_lock lock(mutex_);
   changed_.wait(lock, [this] { return queue_.empty(); });
 }
+
+bool DescriptorKeeper::Borrow() {
+  if (borrowed_ >= budget_ / 4 || open_count() + borrowed_ >= budget_) return false;
+  ++borrowed_;
+  return true;
+}
+
+void DescriptorKeeper::Return() { --borrowed_; }
 
 std::size_t DescriptorKeeper::open_count() const {
   const std::lock_guard lock(mutex_);

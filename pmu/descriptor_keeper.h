@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <cstddef>
 #include <deque>
@@ -32,6 +33,10 @@ class DescriptorKeeper final : public Kernel {
   // Returns once all that was handed to Close is closed.
   void Drain();
 
+  // For a descriptor of another kind that a stranger can make us hold. False if none is left.
+  bool Borrow();
+  void Return();
+
   std::size_t open_count() const;
   std::size_t budget() const { return budget_; }
 
@@ -43,6 +48,7 @@ class DescriptorKeeper final : public Kernel {
   mutable std::mutex mutex_;
   std::condition_variable changed_;
   std::size_t open_count_ = 0;
+  std::atomic<std::size_t> borrowed_ = 0;
   std::unordered_set<int> tracepoints_;
   std::deque<int> queue_;
   bool ending_ = false;

@@ -58,27 +58,34 @@ absl::Status Collector::Configure(std::shared_ptr<const Config> config) {
   auto host = std::make_shared<const Host>(*std::move(seen));
   trials_.Forget();
   std::vector<Step> steps;
+  RegionSetting regions{.probes = &probes_};
   for (const TargetConfig& wanted : config->targets) {
     const auto old = std::find_if(targets_.begin(), targets_.end(), [&](const auto& target) {
       const TargetConfig& had = target->orders().config;
       return had.name == wanted.name && had.scope == wanted.scope;
     });
     steps.push_back({old != targets_.end() ? *old : std::make_shared<Target>(),
-                     std::make_shared<const Orders>(Orders{
-                         .config = wanted,
-                         .raw_counts = config->raw_counts,
-                         .starvation = ExplainStarvation(wanted, *config, *host->machine)})});
+                     std::make_shared<const Orders>(
+                         Orders{.config = wanted,
+                                .raw_counts = config->raw_counts,
+                                .starvation = ExplainStarvation(wanted, *config, *host->machine),
+                                .regions = regions})});
+    if (wanted.scope == Scope::kRegion) regions.earlier.emplace_back(wanted.name, wanted.threads);
   }
   Apply(steps, std::move(config), std::move(host));
   return absl::OkStatus();
 }
 
-void Collector::Discover() {
+void Collector::Discover(std::optional<Scope> only) {
   const std::lock_guard changing(change_mutex_);
+  if (config_ == nullptr) return;
   std::vector<Step> steps;
   steps.reserve(targets_.size());
-  for (const std::shared_ptr<Target>& target : targets_) steps.push_back({target});
-  Apply(steps, config_, CurrentHost());
+  for (const std::shared_ptr<Target>& target : targets_) {
+    steps.push_back(
+        {.target = target, .is_skipped = only && target->orders().config.scope != only});
+  }
+  Apply(steps, config_, only ? host_ : CurrentHost());
 }
 
 // The same object as before, unless a source or a CPU came or went.
@@ -104,7 +111,8 @@ void Collector::Apply(const std::vector<Step>& steps, std::shared_ptr<const Conf
   std::vector<Target::Change> changes;
   std::vector<std::shared_ptr<Target>> targets;
   for (const Step& step : steps) {
-    changes.push_back(step.target->Prepare(step.orders, context));
+    changes.push_back(step.is_skipped ? Target::Change{}
+                                      : step.target->Prepare(step.orders, context));
     targets.push_back(step.target);
   }
   trials_.Release();
@@ -112,6 +120,7 @@ void Collector::Apply(const std::vector<Step>& steps, std::shared_ptr<const Conf
   // Declared last, so that what is done with gets closed after the lock is released.
   const std::lock_guard lock(mutex_);
   for (std::size_t i = 0; i < steps.size(); ++i) {
+    if (steps[i].is_skipped) continue;
     targets[i]->Commit(changes[i], kernel_);
     targets[i]->Report();
     if (config != config_) targets[i]->ForgetOtherBundles();

@@ -24,18 +24,20 @@ class Collector {
 
   // Follows CPUs and threads as they come and go, and tries again what failed. It reads no group
   // but those that it closes.
-  void Discover();
+  void Discover(std::optional<Scope> only = std::nullopt);
 
   // Reads the groups, unless that was done within min_interval.
   std::shared_ptr<const Snapshot> Read(Span span = Span::kWindow);
 
   std::shared_ptr<const Config> config() const;
-  const pmu::DescriptorKeeper& descriptors() const { return kernel_; }
+  pmu::DescriptorKeeper& descriptors() { return kernel_; }
+  ProbeRegistry& probes() { return probes_; }
 
  private:
   struct Step {
     std::shared_ptr<Target> target;
     std::shared_ptr<const Orders> orders;  // Null if they stay.
+    bool is_skipped = false;
   };
 
   std::shared_ptr<const Host> CurrentHost();
@@ -45,6 +47,7 @@ class Collector {
 
   pmu::DescriptorKeeper kernel_;
   const pmu::Roots roots_;
+  ProbeRegistry probes_;
 
   // Held through a whole change, and taken first.
   std::mutex change_mutex_;

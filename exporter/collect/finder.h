@@ -11,6 +11,7 @@
 #include "exporter/collect/labels.h"
 #include "exporter/collect/layout.h"
 #include "exporter/collect/plan.h"
+#include "exporter/collect/probe_client.h"
 #include "exporter/config/target_config.h"
 #include "pmu/group.h"
 
@@ -32,7 +33,9 @@ struct Instance {
   std::shared_ptr<const Labels> labels;  // Instances with equal labels share their series.
   std::string packet_key;                // Its name in PacketReading::by_instance.
   std::vector<Place> places;
-  std::string directory;  // A cgroup's, whose inode is the id.
+  std::string directory;               // A cgroup's, whose inode is the id.
+  std::shared_ptr<ProbeClient> probe;  // Set for a thread whose regions are counted.
+  std::uint32_t probe_token = 0;
 };
 
 struct Found {
@@ -48,6 +51,12 @@ class Finder {
   virtual Found Find(const Host& host, const Layout& layout) = 0;
 };
 
-std::unique_ptr<Finder> MakeFinder(const TargetConfig& target);
+// What a target of regions needs to know beside its own configuration.
+struct RegionSetting {
+  const ProbeRegistry* probes = nullptr;
+  std::vector<std::pair<std::string, ThreadSelector>> earlier;  // The other such targets before it.
+};
+
+std::unique_ptr<Finder> MakeFinder(const TargetConfig& target, const RegionSetting& regions = {});
 
 }  // namespace exporter

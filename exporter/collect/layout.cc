@@ -8,6 +8,7 @@
 #include "exporter/collect/fitting.h"
 #include "exporter/collect/uncore_finder.h"
 #include "pmu/privileges.h"
+#include "pmu/probe/protocol.h"
 #include "pmu/status.h"
 
 namespace exporter {
@@ -39,10 +40,15 @@ class LayoutMaker {
       for (std::size_t lane = 0; lane < plans.size(); ++lane) {
         if (plans[lane] == nullptr) continue;
         Settle(*plans[lane], layout_.lanes[lane], stopped.contains(plans[lane]->bundle->name));
+        if (target_.scope == Scope::kRegion) HoldToProbeLimits(*plans[lane]);
         layout_.entries.push_back({plans[lane], bundle, lane});
       }
     }
     for (std::size_t lane = 0; lane < layout_.lanes.size(); ++lane) AddGroups(lane);
+    // A probe reads the first groups nearest to the code that it measures.
+    std::stable_partition(
+        layout_.groups.begin(), layout_.groups.end(),
+        [](const Layout::Group& group) { return group.events[0].TakesCounter(); });
     for (std::size_t bundle = 0; bundle < target_.bundles.size(); ++bundle) AddSums(bundle);
     return std::move(layout_);
   }
@@ -95,6 +101,23 @@ class LayoutMaker {
     }
   }
 
+  // It goes by the worst case, in which no two hardware bundles share a group or an event.
+  void HoldToProbeLimits(Plan& plan) {
+    if (!plan.problem.ok()) return;
+    const std::size_t events =
+        probe_events_ + GroupEvents(std::array<const Plan*, 1>{&plan}).size();
+    const std::size_t groups = probe_groups_ + (plan.TakesCounters() ? 1 : 0);
+    if (events <= kProbeMaxEvents && groups <= kProbeMaxGroups) {
+      probe_events_ = events;
+      probe_groups_ = groups;
+      return;
+    }
+    plan.problem =
+        pmu::Problem(BundleStatus::kDoesNotFit,
+                     absl::StrCat("a probe reads at most ", int{kProbeMaxEvents}, " events and ",
+                                  kProbeMaxGroups - 1, " hardware bundles. Give the target fewer"));
+  }
+
   void AddGroups(std::size_t lane) {
     if (std::none_of(layout_.entries.begin(), layout_.entries.end(),
                      [&](const Layout::Entry& entry) { return entry.lane == lane; }))
@@ -138,7 +161,8 @@ class LayoutMaker {
   }
 
   void AddSums(std::size_t bundle) {
-    if (target_.packets.kind == PacketConfig::Kind::kNone) return;
+    const bool has_source = target_.packets.kind != PacketConfig::Kind::kNone;
+    if (!has_source && target_.scope != Scope::kRegion) return;
     std::vector<const Plan*> plans;
     std::vector<Layout::Member*> members;
     for (Layout::Group& group : layout_.groups) {
@@ -153,7 +177,8 @@ class LayoutMaker {
       const bool spans_lanes =
           target_.scope != Scope::kCpu && target_.scope != Scope::kUncore && plans.size() > 1;
       auto sum = std::make_shared<const Plan>(SumOfPlans(plans, extent));
-      if (sum->metrics.empty() || (extent == Plan::Extent::kAllLanes && !spans_lanes)) continue;
+      if (sum->metrics.empty() || !(extent == Plan::Extent::kAllLanes ? spans_lanes : has_source))
+        continue;
       for (Layout::Member* member : members) member->sums.push_back(layout_.entries.size());
       layout_.entries.push_back({std::move(sum), bundle});
     }
@@ -163,6 +188,8 @@ class LayoutMaker {
   const Host& host_;
   Trials& trials_;
   Layout layout_;
+  std::size_t probe_events_ = 0;
+  std::size_t probe_groups_ = 1;  // The software group.
 };
 
 }  // namespace
@@ -181,7 +208,8 @@ std::string Layout::Signature() const {
 }
 
 std::size_t Layout::SeriesPerInstance(bool raw_counts) const {
-  std::vector<std::size_t> by_lane(std::max<std::size_t>(lanes.size(), 1), 1);
+  std::vector<std::size_t> by_lane(std::max<std::size_t>(lanes.size(), 1),
+                                   scope == Scope::kRegion ? 2 : 1);
   for (const Entry& entry : entries) {
     if (!entry.plan->problem.ok() || entry.plan->extent != Plan::Extent::kLane) continue;
     by_lane[scope == Scope::kCpu || scope == Scope::kUncore ? entry.lane : 0] +=

@@ -5,13 +5,20 @@ namespace exporter {
 void PacketTotal::Take(std::uint64_t count, std::uint64_t generation) {
   const bool fell = last_ && count < *last_;
   if (epoch_ == 0 || fell) {
-    total_ += count;
+    AddTo(total_, count);
   } else if (last_) {
-    total_ += count - *last_;
+    AddTo(total_, count - *last_);
   }
   if (!last_ || fell || generation != generation_) ++epoch_;
   last_ = count;
   generation_ = generation;
+  is_known_ = true;
+}
+
+void PacketTotal::Add(std::uint64_t packets, std::uint64_t calls) {
+  AddTo(total_, packets);
+  AddTo(calls_, calls);
+  epoch_ = 1;
   is_known_ = true;
 }
 

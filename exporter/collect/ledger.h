@@ -18,6 +18,8 @@ namespace exporter {
 class PacketTotal {
  public:
   void Take(std::uint64_t count, std::uint64_t generation);
+  // For a region, which needs no source.
+  void Add(std::uint64_t packets, std::uint64_t calls);
 
   // The source did not answer this time.
   void Miss() { is_known_ = false; }
@@ -25,12 +27,15 @@ class PacketTotal {
   // The next count will not follow on from the last.
   void Break();
 
-  Traffic traffic() const { return {.epoch = is_known_ ? epoch_ : 0, .packets = total_}; }
+  Traffic traffic() const {
+    return {.epoch = is_known_ ? epoch_ : 0, .packets = total_, .calls = calls_};
+  }
 
  private:
   std::optional<std::uint64_t> last_;
   std::uint64_t generation_ = 0;
   std::uint64_t total_ = 0;
+  std::uint64_t calls_ = 0;
   std::uint64_t epoch_ = 0;
   bool is_known_ = false;
 };
@@ -78,6 +83,10 @@ class Ledger {
   const Rows& rows() const { return rows_; }
   Row& whole() { return whole_; }  // For the target as one.
   const Row& whole() const { return whole_; }
+
+  // Regions appear in the middle of a reading, so their taps hold them to the limit.
+  std::size_t regions = 0;
+  std::size_t most_regions = 0;
 
  private:
   template <typename Action>

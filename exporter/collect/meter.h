@@ -7,31 +7,28 @@
 #include <vector>
 
 #include "exporter/collect/finder.h"
-#include "exporter/collect/layout.h"
-#include "exporter/collect/ledger.h"
 #include "exporter/collect/opener.h"
 #include "exporter/collect/outcome.h"
-#include "pmu/scaling.h"
+#include "exporter/collect/outlet.h"
+#include "exporter/collect/region_tap.h"
 
 namespace exporter {
 
-// The open groups of one instance, and the way from them to its tallies.
+// The open groups of one instance.
 class Meter {
  public:
   // Opens the groups that `old`, which may be null, does not have. Nothing counts before Start.
   Meter(Instance instance, std::shared_ptr<const Layout> layout, const Meter* old, Opener& opener);
+  ~Meter();
 
   // Takes over from `old`, which has been retired.
-  void Start(Meter* old, Ledger& ledger);
+  void Start(Meter* old, Ledger& ledger, pmu::Nanos now);
 
   // One read of each group.
-  void Read() { Collect(true); }
+  void Read(pmu::Nanos now) { Collect(now, true); }
 
   // Takes the last counts, and lets go of the tallies.
-  void Retire();
-
-  // Frees the counters now. Closing takes longer, and can wait until no scrape waits for it.
-  void Disable();
+  void Retire(pmu::Nanos now);
 
   // Fills in one Outcome for each of the target's bundles.
   void Survey(std::span<Outcome> outcomes, const absl::Status& starvation) const;
@@ -43,12 +40,6 @@ class Meter {
   bool has_ended() const;      // While its groups were being opened.
 
  private:
-  struct Feed {
-    const Layout::Member* member = nullptr;
-    pmu::Coverage coverage;
-    std::vector<Tally*> tallies;  // The member's own, then its sums.
-  };
-
   struct Slot {
     const Layout::Group* layout = nullptr;
     pmu::Site site;
@@ -56,19 +47,20 @@ class Meter {
     std::optional<std::size_t> inherited;  // The old meter's slot whose group is to be taken over.
     absl::Status failure;
     bool is_lost = false;
-    std::vector<Feed> feeds;
   };
 
+  void OpenOnEachPlace(const Layout::Group& group, const Meter* old, Opener& opener,
+                       pmu::UniqueFd& cgroup);
   std::optional<std::size_t> FindOpen(const Layout::Group& layout, const pmu::Site& site) const;
-  void Bind(Slot& slot, Ledger& ledger);
-  std::uint64_t EnabledHere(const Slot& slot, const Feed& feed) const;
-  void Collect(bool goes_on);
-  void Pour(const Slot& slot, Feed& feed, bool goes_on);
+  void Collect(pmu::Nanos now, bool goes_on);
+  void Disable();
 
   const Instance instance_;
   const std::shared_ptr<const Layout> layout_;
   std::vector<Slot> slots_;
-  Row* row_ = nullptr;
+  // After Start, one of these two.
+  std::optional<Outlet> outlet_;
+  std::unique_ptr<RegionTap> tap_;
   std::atomic<bool> has_lost_group_ = false;  // Set by a scrape, and seen by discovery.
 };
 

@@ -74,6 +74,11 @@ class Planner {
       Refuse(counter, status);
       if (counter.optional) return;
     }
+    // Arm lets a thread read its own counters only if it is asked to at opening.
+    if (request_.scope == Scope::kRegion && event->kind == pmu::Source::Kind::kCore &&
+        core_.source.format.contains("rdpmc")) {
+      pmu::ApplyTerm(core_.source.format, {"rdpmc"}, event->code).IgnoreError();
+    }
     plan_.counters.push_back(
         {index, *event, written->scale.value_or(counter.scale) * event->scale});
   }
@@ -225,7 +230,9 @@ void Plan::ChooseMetrics() {
       if (counted.contains(input)) seen.insert(counted[input]);
       is_complete &= counted.contains(input) || terms.contains(input) || IsBuiltinInput(input);
     }
-    if (!is_complete || (extent != Extent::kLane && !inputs.contains("packets"))) continue;
+    if (!is_complete ||
+        (extent != Extent::kLane && !inputs.contains("packets") && !inputs.contains("calls")))
+      continue;
     metrics.push_back({.metric = &metric,
                        .modes = seen.size() == 1 ? *seen.begin() : modes,
                        .uses_packets = inputs.contains("packets"),

@@ -19,7 +19,9 @@ void TableMaker::Fill(const Ledger& ledger, Span span, TargetReport& report) {
   for (const auto& [text, row] : ledger.rows()) {
     add_row(row);
     const Traffic traffic = row.packets.traffic();
-    if (traffic.epoch != 0) report.handled.push_back({row.labels, traffic});
+    // A region's packets are counted with its groups, and so not while those are stopped.
+    const bool is_current = layout_->scope != Scope::kRegion || !layout_->groups.empty();
+    if (traffic.epoch != 0 && is_current) report.handled.push_back({row.labels, traffic});
   }
   if (const Traffic traffic = ledger.whole().packets.traffic(); traffic.epoch != 0) {
     add_row(ledger.whole());
@@ -51,7 +53,9 @@ void TableMaker::AddLine(const Row& row, const Row::Cell& cell, Span span, bool 
                   .is_starved = cell.tally.is_starved(),
                   .seconds = static_cast<double>(rise(Tally::kTime)) / 1e9,
                   .packets = has_packets ? static_cast<double>(rise(Tally::kPackets)) : NAN,
-                  .calls = NAN});
+                  .calls = has_packets && layout_->scope == Scope::kRegion
+                               ? static_cast<double>(rise(Tally::kCalls))
+                               : NAN});
   for (const PlannedCounter& counter : plan.counters) {
     table.counts.push_back(shown(Tally::kCounts + counter.index));
     if (raw_counts_) table.raw_counts.push_back(cell.tally.raw()[counter.index]);

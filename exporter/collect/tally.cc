@@ -47,8 +47,8 @@ void Tally::Adopt(std::shared_ptr<const Plan> plan) {
 }
 
 void Tally::AddTimes(std::uint64_t enabled, std::uint64_t running) {
-  records_[kEnabled] += enabled;
-  records_[kRunning] += running;
+  AddTo(records_[kEnabled], enabled);
+  AddTo(records_[kRunning], running);
   has_news_ = true;
 }
 

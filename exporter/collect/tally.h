@@ -17,6 +17,11 @@ enum class Span {
   kLatest,      // Both cover the time between the last two readings.
 };
 
+// Another process can report any count, and a total that wrapped would fall.
+inline void AddTo(std::uint64_t& total, std::uint64_t increase) {
+  if (__builtin_add_overflow(total, increase, &total)) total = ~std::uint64_t{0};
+}
+
 // What an instance had handled at some moment.
 struct Traffic {
   std::uint64_t epoch = 0;  // Zero if unknown. Packets of different epochs cannot be subtracted.
@@ -42,8 +47,8 @@ class Tally {
 
   void AddTimes(std::uint64_t enabled, std::uint64_t running);
   void AddCount(std::size_t counter, std::uint64_t scaled, std::uint64_t raw) {
-    records_[kCounts + counter] += scaled;
-    raw_[counter] += raw;
+    AddTo(records_[kCounts + counter], scaled);
+    AddTo(raw_[counter], raw);
   }
 
   // Something went uncounted since the last reading, so no ratio may reach back over it.

@@ -48,7 +48,7 @@ Target::Change Target::Prepare(std::shared_ptr<const Orders> orders, const Conte
                 .packets = packets_};
   const TargetConfig& config = change.orders->config;
   if (change.orders != orders_) {
-    finder_ = MakeFinder(config);
+    finder_ = MakeFinder(config, change.orders->regions);
     retry_pause_ = retry_at_ = {};
     if (orders_ == nullptr || config.packets != orders_->config.packets) {
       change.packets = MakePacketSource(config.packets, context.host.roots());
@@ -143,22 +143,26 @@ void Target::Commit(Change& change, pmu::Kernel& kernel) {
   layout_.swap(change.layout);
   packets_.swap(change.packets);
   unfound_ = change.unfound;
+  ledger_.most_regions =
+      std::min(orders_->config.max_instances,
+               orders_->config.max_series / layout_->SeriesPerInstance(orders_->raw_counts));
   if (change.meters.empty() && change.gone.empty()) return;
 
   RequestPackets();
+  const pmu::Nanos start = kernel.Now();
   std::vector<std::unique_ptr<Meter>> retired;
   for (const Instance::Id& id : change.gone) {
     retired.push_back(std::move(meters_.extract(id).mapped()));
-    retired.back()->Retire();
+    retired.back()->Retire(start);
   }
   // All old meters finish first, since a new one may reshape a tally that they share.
   for (const std::unique_ptr<Meter>& meter : change.meters) {
     if (const auto old = meters_.find(meter->instance().id); old != meters_.end())
-      old->second->Retire();
+      old->second->Retire(start);
   }
   for (std::unique_ptr<Meter>& meter : change.meters) {
     std::unique_ptr<Meter>& place = meters_[meter->instance().id];
-    meter->Start(place.get(), ledger_);
+    meter->Start(place.get(), ledger_, start);
     retired.push_back(std::exchange(place, std::move(meter)));
   }
   const pmu::Nanos now = kernel.Now();
@@ -179,7 +183,8 @@ void Target::RequestPackets() {
 }
 
 void Target::ReadCounters(pmu::Kernel& kernel) {
-  for (const auto& [id, meter] : meters_) meter->Read();
+  const pmu::Nanos start = kernel.Now();
+  for (const auto& [id, meter] : meters_) meter->Read(start);
   read_at_ = kernel.Now();
 }
 
@@ -233,9 +238,12 @@ std::vector<Outcome> Target::Survey() const {
     if (pmu::StatusOf(problem) == BundleStatus::kStopped) outcomes[i].problem = problem;
     if (!could_count) pmu::KeepFirst(outcomes[i].problem, problem);
     if (outcomes[i].problem.ok()) {
-      outcomes[i].problem = pmu::Problem(
-          BundleStatus::kNoMatch,
-          "the target selects no unit or CPU that has its events; see: pmu_exporter show source");
+      outcomes[i].problem =
+          pmu::Problem(BundleStatus::kNoMatch,
+                       layout_->scope == Scope::kRegion
+                           ? "no selected thread has ended a region yet. Send the program some work"
+                           : "the target selects no unit or CPU that has its events; see: "
+                             "pmu_exporter show source");
     }
   }
   return outcomes;

@@ -20,6 +20,7 @@ struct Orders {
   std::set<std::string> stopped;  // Names of bundles.
   bool raw_counts = false;
   absl::Status starvation;  // The Problem of a group that gets no counters.
+  RegionSetting regions;
 };
 
 // One target at work. Slow work is done in Prepare, which changes nothing that Read and Report

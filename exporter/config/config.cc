@@ -40,6 +40,7 @@ void ReadSettings(Reader& reader, Config& config) {
   config.discovery_interval = reader.Duration(
       root.Find("discovery_interval"), std::chrono::milliseconds(10), config.discovery_interval);
   config.raw_counts = reader.Boolean(root.Find("raw_counts"), false);
+  config.probe_socket = reader.Path(root.Find("probe_socket"), config.probe_socket);
   config.event_tables = ReadDirectories(reader, root.Find("event_tables"));
 }
 
@@ -55,7 +56,7 @@ absl::StatusOr<Config> ParseConfig(const std::string& path, const std::string& t
     reader.Fail(root, "this is a bundle, not a configuration; put it in a folder of bundle_dirs");
   }
   reader.ExpectKeys(root, {"bundle_dirs", "event_tables", "min_interval", "window",
-                           "discovery_interval", "raw_counts", "targets"});
+                           "discovery_interval", "raw_counts", "probe_socket", "targets"});
   ReadSettings(reader, config);
   const std::vector<std::string> bundle_dirs = ReadDirectories(reader, root.Find("bundle_dirs"));
   PMU_RETURN_IF_ERROR(reader.status());

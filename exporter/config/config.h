@@ -7,6 +7,7 @@
 #include "exporter/config/library.h"
 #include "exporter/config/target_config.h"
 #include "pmu/kernel.h"
+#include "pmu/probe/protocol.h"
 
 namespace exporter {
 
@@ -19,6 +20,7 @@ struct Config {
   pmu::Nanos window = std::chrono::seconds(10);
   pmu::Nanos discovery_interval = std::chrono::seconds(2);
   bool raw_counts = false;
+  std::string probe_socket = PMU_PROBE_DEFAULT_SOCKET;
   std::vector<TargetConfig> targets;
   std::vector<std::string> warnings;
 };

@@ -17,7 +17,7 @@ using pmu::Quoted;
 
 // In the order of Scope.
 const std::vector<std::string>& SelectorKeys() {
-  static const std::vector<std::string> kKeys = {"cpus", "threads", "cgroups", "uncore"};
+  static const std::vector<std::string> kKeys = {"cpus", "threads", "cgroups", "uncore", "regions"};
   return kKeys;
 }
 
@@ -108,7 +108,8 @@ void ReadSelector(Reader& reader, const Node& node, TargetConfig& target) {
     target.exclude_cpus = ReadCpus(reader, excluded);
   }
   if (const Node* by = node.Find("by")) {
-    if (!FollowsThreads(target.scope)) reader.Fail(*by, "by goes with threads; remove it");
+    if (!FollowsThreads(target.scope))
+      reader.Fail(*by, "by goes with threads or regions; remove it");
     target.by_tid = reader.Choice(*by, "value", {"name", "tid"}) == 1;
   }
 }

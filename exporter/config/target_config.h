@@ -39,6 +39,7 @@ struct TargetConfig {
   ThreadSelector threads;
   std::vector<std::string> globs;  // Of cgroups or uncore units.
   bool by_tid = false;
+  bool is_command = false;  // For `stat`: the process `threads.pid` with all that it starts.
   std::vector<std::shared_ptr<const Bundle>> bundles;
   PacketConfig packets;
   std::size_t max_instances = 20'000;

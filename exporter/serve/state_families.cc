@@ -45,6 +45,9 @@ void AddPackets(const TargetReport& target, const std::string& target_label, Fam
   const std::string packets = absl::StrCat("pmu_", ScopeName(target.scope), "_packets_total");
   for (const auto& [labels, traffic] : target.handled) {
     families.Add(packets, "Packets handled.", target_label + labels->text, traffic.packets);
+    if (target.scope != Scope::kRegion) continue;
+    families.Add("pmu_region_calls_total", "Times that the region was ended.",
+                 target_label + labels->text, traffic.calls);
   }
 }
 

@@ -21,7 +21,7 @@ new_root() {
   add_program "$1" "$(find "$sysroot" -path '*/bin/busybox' -print -quit)" /bin/busybox
   add_program "$1" "$sysroot/usr/bin/perf" /bin/perf
   local program
-  for program in pmu_exporter guest_tests; do
+  for program in pmu_exporter guest_tests probe_subject; do
     add_program "$1" "build-arm64/$program" "/bin/$program"
   done
   install tests/guest/init.sh "$1/init"

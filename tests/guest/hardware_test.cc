@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "re2/re2.h"
+#include "tests/guest/guest.h"
 #include "tests/support/cgroup.h"
 #include "tests/support/daemon.h"
 #include "tests/support/workload.h"
@@ -17,15 +18,6 @@ using testing::HasSubstr;
 constexpr double kInstructions = 200e6;
 
 void KnownLoop() { Spin(kInstructions / 2); }
-
-// Distinct counters of one event. The emulator has few events, and takes no notice of these bits.
-std::string CopiesOfInstructions(const std::string& name, int count, int first) {
-  std::string text = "requires: {vendor: arm}\ncounters:\n";
-  for (int i = 0; i < count; ++i) {
-    absl::StrAppend(&text, "  ", name, i, ": cpu/event=0x8,config2=", first + i, "/\n");
-  }
-  return text;
-}
 
 std::string LoopTarget(const std::string& bundles) {
   return absl::StrCat("  loop: {threads: {thread: loop}, bundles: [", bundles, "]}\n");

@@ -7,6 +7,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <fstream>
+#include <sstream>
 #include <stdexcept>
 
 #include "pmu/unique_fd.h"
@@ -95,6 +97,18 @@ void Spin(std::uint64_t rounds) {
 #else
   asm volatile("1: dec %0; jnz 1b" : "+r"(rounds) : : "cc");
 #endif
+}
+
+double FunctionCallInterrupts(int cpu) {
+  std::ifstream file("/proc/interrupts");
+  for (std::string line; std::getline(file, line);) {
+    if (line.find("Function call interrupts") == std::string::npos) continue;
+    std::istringstream columns(line.substr(line.find(':') + 1));
+    double count = 0;
+    for (int i = 0; i <= cpu; ++i) columns >> count;
+    return count;
+  }
+  throw std::runtime_error("/proc/interrupts does not count function calls");
 }
 
 }  // namespace testing_support

@@ -50,4 +50,7 @@ void SendDatagrams(int count);
 // Two instructions for each round.
 void Spin(std::uint64_t rounds);
 
+// How often the CPU has been interrupted to run a function for another, as by a read of its groups.
+double FunctionCallInterrupts(int cpu);
+
 }  // namespace testing_support

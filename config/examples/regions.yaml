@@ -1,0 +1,6 @@
+# Cost for each region of any program that uses the probe, and for each graph node of a VPP with
+# the plugin. Scraping these interrupts no CPU.
+targets:
+  graph:
+    regions: {process: ".*"}   # Any local user may then have their own threads counted.
+    bundles: [inst-and-clock]  # Without a hardware PMU: packet-cost.

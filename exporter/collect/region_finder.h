@@ -1,0 +1,25 @@
+#pragma once
+
+#include "exporter/collect/finder.h"
+
+namespace exporter {
+
+// The threads that use the probe and that the target selects. Their regions show only when their
+// memory is read.
+class RegionFinder final : public Finder {
+ public:
+  RegionFinder(TargetConfig target, RegionSetting setting)
+      : target_(std::move(target)), setting_(std::move(setting)) {}
+
+  Found Find(const Host& host, const Layout& layout) override;
+
+ private:
+  void AddClient(const pmu::Roots& roots, const std::shared_ptr<ProbeClient>& client,
+                 const Layout& layout, Found& found);
+
+  const TargetConfig target_;
+  const RegionSetting setting_;
+  std::map<Instance::Id, Instance> ever_found_;  // For `stat`, which reports after they have ended.
+};
+
+}  // namespace exporter

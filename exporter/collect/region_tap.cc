@@ -1,0 +1,131 @@
+#include "exporter/collect/region_tap.h"
+
+#include <fcntl.h>
+
+#include <atomic>
+
+#include "pmu/text.h"
+
+namespace exporter {
+namespace {
+
+// The metrics register of Intel's top-down events holds fractions, not counts.
+bool IsUserReadable(const Layout::Group& group) {
+  return std::all_of(group.events.begin(), group.events.end(), [](const pmu::Event& event) {
+    return event.kind == pmu::Source::Kind::kCore && !event.needs_slots;
+  });
+}
+
+}  // namespace
+
+RegionTap::~RegionTap() {
+  if (handover_ == 0) return;
+  thread_.probe->Send({.version = kProbeVersion,
+                       .kind = kProbeStop,
+                       .thread = thread_.probe_token,
+                       .number = handover_},
+                      {});
+}
+
+bool RegionTap::HandOver(std::vector<const Layout::Group*> groups,
+                         std::span<const pmu::Group* const> opened) {
+  groups_ = std::move(groups);
+  if (groups_.empty()) return true;
+  static std::atomic<std::uint32_t> handovers = 0;
+  ProbeMessage message{.version = kProbeVersion,
+                       .kind = kProbeCount,
+                       .thread = thread_.probe_token,
+                       .number = ++handovers};
+  const pmu::UniqueFd file(::memfd_create("pmu-regions", MFD_CLOEXEC | MFD_ALLOW_SEALING));
+  std::vector<int> descriptors = {file.get()};
+  std::vector<std::size_t> sizes;
+  for (std::size_t i = 0; i < groups_.size(); ++i) {
+    message.group_sizes[i] = sizes.emplace_back(groups_[i]->events.size());
+    if (IsUserReadable(*groups_[i])) message.user_readable |= 1U << i;
+    descriptors.insert(descriptors.end(), opened[i]->descriptors().begin(),
+                       opened[i]->descriptors().end());
+  }
+  // Sealed, so that the client cannot cut it short under our reads.
+  const std::size_t size = RegionMemory::SizeFor(sizes);
+  if (::ftruncate(file.get(), static_cast<off_t>(size)) != 0 ||
+      ::fcntl(file.get(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) != 0 ||
+      mapping_.emplace(file.get(), size).bytes().empty() ||
+      !thread_.probe->Send(message, descriptors)) {
+    return false;
+  }
+  memory_.emplace(mapping_->bytes(), std::move(sizes));
+  handover_ = message.number;
+  return true;
+}
+
+void RegionTap::KeepRowsOf(const RegionTap& old) {
+  if (old.thread_.labels->text != thread_.labels->text) return;
+  for (const auto& [region, outlet] : old.outlets_) OutletFor(region);
+}
+
+// Null if the region's name has not arrived, or the target is full.
+Outlet* RegionTap::OutletFor(std::uint64_t region) {
+  if (const auto known = outlets_.find(region); known != outlets_.end()) return &known->second;
+  std::string name = thread_.probe->RegionName(region);
+  if (name.empty()) return nullptr;
+  is_over_limit_ = ledger_.regions >= ledger_.most_regions;
+  if (is_over_limit_) return nullptr;
+  ++ledger_.regions;
+  Labels::Pairs labels = thread_.labels->pairs;
+  labels.emplace_back("code_region", std::move(name));
+  Row& row = ledger_.RowFor(MakeLabels(std::move(labels)), "");
+  row.packets.Add(0, 0);
+  return &outlets_.try_emplace(region, layout_, groups_, row, ledger_).first->second;
+}
+
+void RegionTap::Read(pmu::Nanos now, bool goes_on) {
+  if (!memory_) return;
+  // A record whose region cannot be shown yet waits, with all that it has counted.
+  for (const std::size_t count = memory_->RecordCount(); by_record_.size() < count;) {
+    Outlet* outlet = OutletFor(memory_->RegionOf(by_record_.size()));
+    if (outlet == nullptr || pmu::Contains(by_record_, outlet)) break;
+    outlet->Settle(read_at_);
+    by_record_.push_back(outlet);
+  }
+  read_at_ = now;
+  std::vector<Outlet::Share> shares;
+  for (std::size_t record = 0; record < by_record_.size(); ++record) {
+    const RegionMemory::Gain& gain = memory_->Read(record);
+    shares.assign(gain.groups.begin(), gain.groups.end());
+    by_record_[record]->row().packets.Add(gain.packets, gain.calls);
+    by_record_[record]->Pour(shares, goes_on);
+  }
+  if (outlets_.size() == by_record_.size()) return;
+  // Rows that were kept, and have not been entered since, stay as they are.
+  static constexpr std::array<std::uint64_t, kProbeMaxEvents> kNothing{};
+  shares.assign(groups_.size(), pmu::Increase{.counts = kNothing});
+  for (auto& [region, outlet] : outlets_) outlet.Pour(shares, goes_on);
+}
+
+void RegionTap::Detach() {
+  for (auto& [region, outlet] : outlets_) outlet.Detach();
+  ledger_.regions -= outlets_.size();
+}
+
+void RegionTap::Survey(const Layout::Member& member, const absl::Status& starvation,
+                       Outcome& outcome) const {
+  if (!memory_) {
+    return outcome.Miss(
+        pmu::Problem(pmu::BundleStatus::kNoMatch,
+                     "its probe takes no messages; check that the program is not stopped"));
+  }
+  if (is_over_limit_) {
+    outcome.Miss(pmu::Problem(pmu::BundleStatus::kFdLimit,
+                              "the target has as many regions as max_instances and max_series "
+                              "allow. Raise those, or select less"));
+  }
+  for (const auto& [region, outlet] : outlets_) {
+    if (outlet.IsStarved(member)) {
+      outcome.Miss(starvation);
+    } else {
+      outcome.counting = 1;
+    }
+  }
+}
+
+}  // namespace exporter

@@ -1,0 +1,46 @@
+#pragma once
+
+#include "exporter/collect/finder.h"
+#include "exporter/collect/outcome.h"
+#include "exporter/collect/outlet.h"
+#include "exporter/collect/region_memory.h"
+#include "exporter/mapping.h"
+
+namespace exporter {
+
+// Hands a thread's groups to its probe, and pours what the thread then writes into a row for each
+// region. It reads no group, and so interrupts nobody.
+class RegionTap {
+ public:
+  RegionTap(const Instance& thread, const Layout& layout, Ledger& ledger, pmu::Nanos now)
+      : thread_(thread), layout_(layout), ledger_(ledger), read_at_(now) {}
+  ~RegionTap();
+
+  // False if it should be tried again with a new tap.
+  bool HandOver(std::vector<const Layout::Group*> groups,
+                std::span<const pmu::Group* const> opened);
+
+  // Keeps the rows of a retired tap, so that their totals last through a reload or a stop.
+  void KeepRowsOf(const RegionTap& old);
+
+  void Read(pmu::Nanos now, bool goes_on);
+  void Detach();
+  void Survey(const Layout::Member& member, const absl::Status& starvation, Outcome& outcome) const;
+
+ private:
+  Outlet* OutletFor(std::uint64_t region);
+
+  const Instance& thread_;
+  const Layout& layout_;
+  Ledger& ledger_;
+  std::vector<const Layout::Group*> groups_;
+  std::uint32_t handover_ = 0;
+  std::optional<Mapping> mapping_;
+  std::optional<RegionMemory> memory_;
+  std::map<std::uint64_t, Outlet> outlets_;  // By region.
+  std::vector<Outlet*> by_record_;
+  pmu::Nanos read_at_;
+  bool is_over_limit_ = false;
+};
+
+}  // namespace exporter

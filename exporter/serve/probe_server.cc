@@ -1,0 +1,147 @@
+#include "exporter/serve/probe_server.h"
+
+#include <poll.h>
+#include <sys/eventfd.h>
+
+#include <cstring>
+
+#include "absl/strings/str_cat.h"
+#include "exporter/log.h"
+#include "pmu/text.h"
+
+namespace exporter {
+namespace {
+
+// Any user may connect, so each gets only a share.
+constexpr std::size_t kMostProbeClients = 1024;
+constexpr std::size_t kMostClientsOfAUser = 256;
+constexpr std::size_t kMostWeightOfAUser = 32'768;
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<ProbeServer>> ProbeServer::Listen(const std::string& path,
+                                                                 const pmu::Roots& roots,
+                                                                 Collector& collector) {
+  auto listener = Listener::Open(path, SOCK_SEQPACKET, 0666);
+  if (!listener.ok()) {
+    return pmu::Problem(pmu::BundleStatus::kPermission,
+                        absl::StrCat("cannot listen for probes at ", pmu::Quoted(path), ": ",
+                                     listener.status().message(),
+                                     ". Set probe_socket, and PMU_PROBE_SOCKET to match"));
+  }
+  // Each message then names its sender.
+  const int on = 1;
+  ::setsockopt((*listener)->fd(), SOL_SOCKET, SO_PASSCRED, &on, sizeof on);
+  return std::make_unique<ProbeServer>(*std::move(listener), roots, collector);
+}
+
+ProbeServer::ProbeServer(std::unique_ptr<Listener> listener, pmu::Roots roots, Collector& collector)
+    : listener_(std::move(listener)),
+      roots_(std::move(roots)),
+      collector_(collector),
+      ending_(::eventfd(0, EFD_CLOEXEC)) {
+  collector_.probes().Set({});
+  thread_ = std::thread([this] { Run(); });
+}
+
+ProbeServer::~ProbeServer() {
+  ::eventfd_write(ending_.get(), 1);
+  thread_.join();
+  for (const auto& client : clients_) {
+    ::shutdown(client->socket(), SHUT_RDWR);
+    collector_.descriptors().Return();
+  }
+  collector_.probes().Set({});
+}
+
+void ProbeServer::Run() {
+  while (true) {
+    std::vector<pollfd> waits = {{ending_.get(), POLLIN, 0}, {listener_->fd(), POLLIN, 0}};
+    for (const auto& client : clients_) waits.push_back({client->socket(), POLLIN, 0});
+    ::poll(waits.data(), waits.size(), -1);
+    if (waits[0].revents != 0) return;
+    const auto start = std::chrono::steady_clock::now();
+    std::size_t wait = 2;
+    std::vector<std::shared_ptr<ProbeClient>> kept;
+    for (const std::shared_ptr<ProbeClient>& client : clients_) {
+      if (waits[wait++].revents == 0 || Receive(*client)) {
+        kept.push_back(client);
+        continue;
+      }
+      ::shutdown(client->socket(), SHUT_RDWR);
+      collector_.descriptors().Return();
+      has_news_ |= !client->threads().empty();
+    }
+    clients_.swap(kept);
+    if (waits[1].revents != 0) Accept();
+    collector_.probes().Set({clients_});
+    if (std::exchange(has_news_, false)) collector_.Discover(Scope::kRegion);
+    // However busy the clients keep it, this thread takes a tenth of a CPU.
+    const auto pause = 9 * (std::chrono::steady_clock::now() - start);
+    if (AwaitSocket(ending_.get(), POLLIN, std::min(start + pause, In(std::chrono::seconds(1)))))
+      return;
+  }
+}
+
+void ProbeServer::Accept() {
+  for (int i = 0; i < 64; ++i) {
+    pmu::UniqueFd socket = listener_->Accept();
+    if (!socket) return;
+    auto client = std::make_shared<ProbeClient>(std::move(socket));
+    const std::size_t of_user =
+        std::count_if(clients_.begin(), clients_.end(),
+                      [&](const auto& other) { return other->peer().uid == client->peer().uid; });
+    if (client->peer().pid == 0) {
+      Refuse(client->peer(), "it is outside the exporter's PID namespace; use hostPID");
+    } else if (clients_.size() == kMostProbeClients || of_user == kMostClientsOfAUser ||
+               !collector_.descriptors().Borrow()) {
+      Refuse(client->peer(), "there are too many probes, or too few descriptors");
+    } else {
+      clients_.push_back(std::move(client));
+    }
+  }
+}
+
+// False if the client is to be dropped.
+bool ProbeServer::Receive(ProbeClient& client) {
+  const Deadline turn_ends = In(std::chrono::milliseconds(5));
+  while (std::chrono::steady_clock::now() < turn_ends) {
+    ProbeMessage message{};
+    // There is no room for descriptors, so the kernel drops any that a client sends.
+    alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(ucred))> control{};
+    iovec body{&message, sizeof message};
+    msghdr envelope{.msg_iov = &body,
+                    .msg_iovlen = 1,
+                    .msg_control = control.data(),
+                    .msg_controllen = control.size()};
+    const ssize_t size = ::recvmsg(client.socket(), &envelope, MSG_CMSG_CLOEXEC);
+    if (size < 0 && errno == EAGAIN) break;
+    if (size <= 0) return false;
+    ucred sender{};
+    const cmsghdr* header = CMSG_FIRSTHDR(&envelope);
+    if (header != nullptr && header->cmsg_type == SCM_CREDENTIALS)
+      std::memcpy(&sender, CMSG_DATA(header), sizeof sender);
+    if (sender.pid != client.peer().pid)
+      return Refuse(sender, "it uses another process's connection");
+    if (size != sizeof message && message.version == kProbeVersion)
+      return Refuse(sender, "it sent a short message");
+    if (const absl::Status status = client.Take(message, roots_); !status.ok())
+      return Refuse(sender, status.message());
+    has_news_ |= message.kind != kProbeRegion;
+  }
+  std::size_t weight = 0;
+  for (const auto& other : clients_)
+    weight += other->peer().uid == client.peer().uid ? other->weight() : 0;
+  return weight <= kMostWeightOfAUser ||
+         Refuse(client.peer(), "its user has too many regions and threads");
+}
+
+bool ProbeServer::Refuse(const ucred& peer, absl::string_view reason) {
+  const bool is_due = std::chrono::steady_clock::now() >= next_complaint_;
+  if (is_due) next_complaint_ = In(std::chrono::seconds(10));
+  Log(is_due ? Level::kWarn : Level::kDebug, "probe refused",
+      {{"pid", absl::StrCat(peer.pid)}, {"reason", reason}});
+  return false;
+}
+
+}  // namespace exporter

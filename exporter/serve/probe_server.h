@@ -1,0 +1,40 @@
+#pragma once
+
+#include <thread>
+
+#include "exporter/collect/collector.h"
+#include "exporter/unix_socket.h"
+
+namespace exporter {
+
+// Listens for probes, on a thread of its own, and has the collector attend to their threads as soon
+// as they appear.
+class ProbeServer {
+ public:
+  // Fails with a Problem.
+  static absl::StatusOr<std::unique_ptr<ProbeServer>> Listen(const std::string& path,
+                                                             const pmu::Roots& roots,
+                                                             Collector& collector);
+
+  ProbeServer(std::unique_ptr<Listener> listener, pmu::Roots roots, Collector& collector);
+  ~ProbeServer();
+
+  const std::string& path() const { return listener_->path(); }
+
+ private:
+  void Run();
+  void Accept();
+  bool Receive(ProbeClient& client);
+  bool Refuse(const ucred& peer, absl::string_view reason);
+
+  const std::unique_ptr<Listener> listener_;
+  const pmu::Roots roots_;
+  Collector& collector_;
+  const pmu::UniqueFd ending_;
+  std::vector<std::shared_ptr<ProbeClient>> clients_;
+  bool has_news_ = false;
+  Deadline next_complaint_{};
+  std::thread thread_;
+};
+
+}  // namespace exporter

@@ -1,0 +1,76 @@
+// Turns a handover from the exporter into a plan for a thread.
+
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "pmu/probe/state.h"
+
+// Populated now, so that no region is charged with the probe's page faults.
+static void* map(size_t size, int protection, int flags, int descriptor) {
+  void* const address = mmap(NULL, size, protection, flags | MAP_POPULATE, descriptor, 0);
+  return address == MAP_FAILED ? NULL : address;
+}
+
+static void map_pages(struct ProbePlan* plan, struct ProbeGroup* group, size_t first) {
+  for (size_t i = first; i < first + group->size; ++i) {
+    plan->pages[i] = map(sysconf(_SC_PAGESIZE), PROT_READ, MAP_SHARED, plan->descriptors[i]);
+    if (plan->pages[i] == NULL) return;
+  }
+  group->pages = plan->pages + first;
+  group->pages_end = group->pages + group->size;
+}
+
+static bool fill(struct ProbePlan* plan, const struct ProbeMessage* message, int memory) {
+  size_t events = 0;
+  plan->groups_end = plan->groups;
+  for (size_t i = 0; i < kProbeMaxGroups && message->group_sizes[i] != 0; ++i) {
+    if (events + message->group_sizes[i] > plan->event_count) return false;
+    struct ProbeGroup* const group = plan->groups_end++;
+    *group = (struct ProbeGroup){.leader = plan->descriptors[events],
+                                 .size = message->group_sizes[i],
+                                 .first_word = plan->sample_words};
+    if (message->user_readable >> i & 1) map_pages(plan, group, events);
+    events += group->size;
+    plan->sample_words += kProbeGroupTimes + group->size;
+  }
+  plan->is_one_direct_group = plan->groups_end == plan->groups + 1 && plan->groups[0].pages != NULL;
+  plan->memory_size =
+      (kProbeHeaderWords + kProbeMaxRegions * (kProbeRecordGroups + plan->sample_words)) *
+      sizeof(uint64_t);
+  struct stat status;
+  if (events == 0 || fstat(memory, &status) != 0 || (size_t)status.st_size < plan->memory_size)
+    return false;
+  plan->memory = map(plan->memory_size, PROT_READ | PROT_WRITE, MAP_SHARED, memory);
+  if (plan->memory == NULL) return false;
+  plan->memory[kProbeHeaderVersion] = kProbeVersion;
+  return true;
+}
+
+struct ProbePlan* probe_plan_make(const struct ProbeMessage* message, const int* descriptors,
+                                  size_t count) {
+  struct ProbePlan* plan =
+      map(sizeof *plan, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1);
+  for (size_t i = 1; i < count; ++i) {
+    if (plan != NULL && plan->event_count < kProbeMaxEvents) {
+      plan->descriptors[plan->event_count++] = descriptors[i];
+    } else {
+      close(descriptors[i]);
+    }
+  }
+  if (plan != NULL && (count == 0 || !fill(plan, message, descriptors[0]))) {
+    probe_plan_free(plan);
+    plan = NULL;
+  }
+  if (count > 0) close(descriptors[0]);
+  return plan;
+}
+
+void probe_plan_free(struct ProbePlan* plan) {
+  for (size_t i = plan->event_count; i-- > 0;) {
+    if (plan->pages[i] != NULL) munmap((void*)plan->pages[i], sysconf(_SC_PAGESIZE));
+    close(plan->descriptors[i]);
+  }
+  if (plan->memory != NULL) munmap(plan->memory, plan->memory_size);
+  munmap(plan, sizeof *plan);
+}

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <stdint.h>
+
+// What the probe and the exporter exchange: messages of one size on a SOCK_SEQPACKET socket, and
+// for each thread a file in memory that the exporter makes and the thread writes. Applications
+// keep their copy of the probe for years, so a change here takes a new version beside the old.
+
+#define PMU_PROBE_DEFAULT_SOCKET "/run/pmu_exporter/probe.sock"
+
+enum {
+  kProbeVersion = 1,
+  kProbeMaxRegions = 4096,  // With the zero that is none.
+  kProbeMaxThreads = 1024,
+  kProbeMaxGroups = 8,
+  kProbeMaxEvents = 64,  // In all groups of a thread together.
+  kProbeNameSize = 64,
+};
+
+enum ProbeMessageKind {
+  // From the probe.
+  kProbeRegion = 1,  // `number` is the region's, counting up from 1, and `name` its name.
+  kProbeThread,      // `number` is the thread's id, in its own namespace.
+  kProbeThreadEnd,
+  // From the exporter. `number` tells one handover from the next.
+  kProbeCount,  // With the memory's descriptor, then those of each group, its leader first.
+  kProbeStop,
+};
+
+struct ProbeMessage {
+  uint32_t version;
+  uint32_t kind;
+  uint32_t thread;  // The probe's own token for it.
+  uint32_t number;
+  uint32_t user_readable;  // A bit for each group whose counters may be read directly.
+  uint8_t group_sizes[kProbeMaxGroups];  // Zero after the last.
+  char name[kProbeNameSize];
+};
+
+// The memory is 64-bit words: a header, then a record for each region in the order of first use.
+enum { kProbeHeaderVersion, kProbeHeaderRecords, kProbeHeaderWords = 8 };
+
+// These are totals. Each group follows with its time enabled, its time running and its counts.
+enum {
+  kProbeRecordSequence,  // Odd while the record is being written.
+  kProbeRecordRegion,
+  kProbeRecordCalls,
+  kProbeRecordPackets,
+  kProbeRecordGroups,
+};
+enum {
+  kProbeGroupTimes = 2,
+  kProbeMaxSampleWords = kProbeMaxGroups * kProbeGroupTimes + kProbeMaxEvents
+};

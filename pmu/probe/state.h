@@ -1,0 +1,75 @@
+#pragma once
+
+#include <stdatomic.h>
+#include <stddef.h>
+
+#include "pmu/probe/protocol.h"
+#include "pmu/probe/user_read.h"
+
+// What the application's threads share with the one that talks to the exporter, called the link.
+
+enum { kProbeMaxDepth = 32 };
+
+struct ProbeGroup {
+  ProbePage* const* pages;  // Null unless all of its events can be read directly.
+  ProbePage* const* pages_end;
+  int leader;
+  uint32_t size;
+  size_t first_word;  // In a sample.
+};
+
+// One handover: a thread's groups, and the memory for its totals. The link makes and frees it.
+struct ProbePlan {
+  struct ProbeGroup groups[kProbeMaxGroups];
+  struct ProbeGroup* groups_end;
+  bool is_one_direct_group;  // The common case, and the quickest.
+  size_t sample_words;
+  uint64_t* memory;
+  uint64_t last[kProbeMaxSampleWords];  // The sample at the last begin or end.
+  uint64_t* records[kProbeMaxRegions];  // Null before a region's first use.
+  uint64_t record_count;
+  atomic_bool is_retired;  // Its thread has let go of it.
+
+  // The link's alone.
+  struct ProbePlan* next;
+  struct ProbeThread* thread;
+  uint32_t number;
+  size_t memory_size;
+  size_t event_count;
+  int descriptors[kProbeMaxEvents];
+  ProbePage* pages[kProbeMaxEvents];
+};
+
+enum ProbeThreadState { kThreadFree, kThreadClaimed, kThreadLive, kThreadEnded };
+
+struct ProbeThread {
+  _Alignas(64) struct ProbePlan* plan;  // Null while it idles.
+  _Atomic(struct ProbePlan*) offered;   // A plan with no groups means stop.
+  uint32_t depth;
+  uint32_t stack[kProbeMaxDepth];
+  atomic_int state;
+  int id;
+
+  // The link's alone.
+  uint32_t token;  // Zero until the exporter has been told of it.
+  uint32_t handover;
+};
+
+#pragma GCC visibility push(hidden)
+
+// Null until the thread first begins a region while it is wanted. With this model a library that
+// is loaded late does not allocate it on first use.
+extern _Thread_local struct ProbeThread* probe_self __attribute__((tls_model("initial-exec")));
+
+// Set while threads should enlist: there is an exporter, or the link is yet to start after a fork.
+extern atomic_bool probe_is_wanted;
+
+// Sets probe_self, if need be to one that idles for ever.
+void probe_enlist(void);
+
+// Takes over the descriptors, the memory's first. Null if the handover is unusable.
+struct ProbePlan* probe_plan_make(const struct ProbeMessage* message, const int* descriptors,
+                                  size_t count);
+void probe_plan_free(struct ProbePlan* plan);
+
+#pragma GCC visibility pop

@@ -1,0 +1,83 @@
+#include "pmu/probe/user_read.h"
+
+#include <gmock/gmock.h>
+
+#include <array>
+#include <functional>
+
+namespace {
+
+// Two pages as x86 fills them, with 48-bit counters.
+std::array<perf_event_mmap_page, 2> made_up;
+std::array<std::uint64_t, 2> registers;
+std::function<void()> while_reading;
+
+bool ReadMadeUp(std::array<std::uint64_t, 4>& sample) {
+  const std::array<ProbePage*, 2> pages = {made_up.data(), &made_up[1]};
+  return probe_user_read(
+      pages.begin(), pages.end(), sample.data(),
+      [](std::uint32_t counter) {
+        while_reading();
+        return counter == 1U << 30 ? registers[0] : registers.at(counter);
+      },
+      [] { return std::uint64_t{0xfff'0000'0000'0200}; });
+}
+
+class UserRead : public testing::Test {
+ protected:
+  UserRead() {
+    made_up = {};
+    while_reading = [] {};
+    for (perf_event_mmap_page& page : made_up) {
+      page.cap_user_rdpmc = page.cap_user_time = 1;
+      page.pmc_width = 48;
+    }
+    // The first fixed counter, started 2^47 - 1 below zero when 1,000 had been counted.
+    made_up[0].index = (1U << 30) + 1;
+    made_up[0].offset = 1000 + 0x7fff'ffff'ffff;
+    registers[0] = 0x8000'0000'0001 + 234;
+    // A general counter that has passed zero.
+    made_up[1].index = 2;
+    made_up[1].offset = 50;
+    registers[1] = 7;
+    // Half a nanosecond for each tick, by a factor whose product with the ticks overflows.
+    made_up[0].time_enabled = 9000;
+    made_up[0].time_running = 4000;
+    made_up[0].time_mult = 1U << 30;
+    made_up[0].time_shift = 31;
+    made_up[0].time_offset = -std::uint64_t{0x7ff'8000'0000'0000};
+  }
+
+  std::array<std::uint64_t, 4> sample{};
+};
+
+TEST_F(UserRead, ExtendsTheSignAndAddsTheOffsetAndThePagesAge) {
+  ASSERT_TRUE(ReadMadeUp(sample));
+  EXPECT_THAT(sample, testing::ElementsAre(9256, 4256, 1234, 57));
+}
+
+TEST_F(UserRead, UnwrapsAClockOfFewerBits) {
+  made_up[0].cap_user_time_short = 1;
+  made_up[0].time_mask = 0xffff;
+  made_up[0].time_cycles = 0xff00;
+  made_up[0].time_offset = -std::uint64_t{0xff00 / 2};
+  ASSERT_TRUE(ReadMadeUp(sample));
+  EXPECT_EQ(sample[0], 9000 + 0x300 / 2);
+}
+
+TEST_F(UserRead, LeavesItToTheKernelOffThePmuOrWithoutLeave) {
+  made_up[1].index = 0;
+  EXPECT_FALSE(ReadMadeUp(sample));
+  made_up[1].index = 2;
+  made_up[0].cap_user_rdpmc = 0;
+  EXPECT_FALSE(ReadMadeUp(sample));
+}
+
+TEST_F(UserRead, NoticesAPageThatChangesMeanwhile) {
+  for (perf_event_mmap_page& page : made_up) {
+    while_reading = [&] { page.lock += 2; };
+    EXPECT_FALSE(ReadMadeUp(sample));
+  }
+}
+
+}  // namespace

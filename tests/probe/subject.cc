@@ -1,0 +1,134 @@
+// A program that uses the probe, for the tests to watch. Its argument names what it does. Then it
+// prints "done" and waits to be ended.
+
+#include <pmu_probe.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <chrono>
+#include <csignal>
+#include <iostream>
+#include <map>
+
+#include "tests/support/workload.h"
+
+namespace {
+
+using testing_support::Spin;
+using testing_support::TouchNewPages;
+using testing_support::Worker;
+
+void NestedFaults(int scale, const std::string& prefix) {
+  const pmu_region_t outer = pmu_region_register((prefix + "outer").c_str());
+  const pmu_region_t inner = pmu_region_register((prefix + "inner").c_str());
+  const pmu_region_t apart = pmu_region_register((prefix + "a \"part\"").c_str());
+  for (int call = 0; call < 10 * scale; ++call) {
+    pmu_region_begin(outer);
+    TouchNewPages(7);
+    for (int i = 0; i < 2; ++i) {
+      const pmu::ScopedRegion region(inner, 3);
+      TouchNewPages(20);
+    }
+    TouchNewPages(4);
+    pmu_region_end(outer, 32);
+    TouchNewPages(50);  // In no region.
+    pmu::ScopedRegion region(apart);
+    region.set_packets(1);
+    TouchNewPages(5);
+  }
+}
+
+void Faults() {
+  static Worker alpha("alpha");
+  static Worker beta("beta");
+  // The first run of any code has faults of its own.
+  alpha.Begin([] { NestedFaults(1, "first "), NestedFaults(1, ""); });
+  beta.Do([] { NestedFaults(1, "first "), NestedFaults(3, ""); });
+  alpha.Wait();
+}
+
+void Misuse() {
+  const pmu_region_t open = pmu_region_register("left open");
+  const pmu_region_t deep = pmu_region_register("deep");
+  const pmu_region_t sound = pmu_region_register("sound");
+  for (const pmu_region_t none :
+       {pmu_region_t{0}, pmu_region_t{4096}, ~pmu_region_t{0}, pmu_region_register(nullptr)}) {
+    pmu_region_begin(none);
+    pmu_region_end(none, 1);
+  }
+  pmu_region_end(deep, 1);
+  for (int i = 0; i < 100; ++i) pmu_region_begin(deep);
+  for (int i = 0; i < 100; ++i) pmu_region_end(deep, 1);
+  pmu_region_begin(sound);
+  pmu_region_begin(open);
+  pmu_region_end(sound, 5);
+  pmu_region_end(open, 1);
+}
+
+void Forks() {
+  const pmu_region_t region = pmu_region_register("work");
+  pmu_region_begin(region);
+  const bool is_child = ::fork() == 0;
+  pmu_region_end(region, 1);
+  if (!is_child) return;
+  ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+  ::prctl(PR_SET_NAME, "child");
+  for (int i = 0; i < 7; ++i) const pmu::ScopedRegion call(region, 1);
+  ::pause();
+}
+
+// Each round of Spin is two instructions.
+void Loops() {
+  const pmu_region_t light = pmu_region_register("light");
+  const pmu_region_t heavy = pmu_region_register("heavy");
+  for (int call = 0; call < 100; ++call) {
+    pmu_region_begin(light);
+    Spin(256 * 500);
+    pmu_region_end(light, 256);
+    pmu_region_begin(heavy);
+    Spin(64 * 10'000);
+    pmu_region_end(heavy, 64);
+  }
+}
+
+// In the guest a nanosecond is an instruction, and the quickest round had no interrupt.
+void PairCost() {
+  const pmu_region_t region = pmu_region_register("empty");
+  auto least = std::chrono::nanoseconds::max();
+  for (int round = 0; round < 50; ++round) {
+    const auto start = std::chrono::steady_clock::now();
+    for (int i = 0; i < 1000; ++i) const pmu::ScopedRegion pair(region, 1);
+    least = std::min(least, std::chrono::steady_clock::now() - start);
+  }
+  std::cout << "pair: " << least.count() / 1000 << "\n";
+}
+
+void Busy() {
+  static Worker busy("busy", testing_support::LastCpu());
+  busy.Begin([] {
+    for (const pmu_region_t region = pmu_region_register("spin");;) {
+      const pmu::ScopedRegion call(region, 1);
+      Spin(100'000);
+    }
+  });
+}
+
+void BriefThreads() {
+  const pmu_region_t region = pmu_region_register("brief");
+  for (int i = 0; i < 1500; ++i)
+    Worker("brief").Do([region] { const pmu::ScopedRegion call(region); });
+  Busy();
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  const std::map<std::string, void (*)()> jobs = {
+      {"faults", Faults}, {"misuse", Misuse}, {"forks", Forks},       {"loops", Loops},
+      {"pair", PairCost}, {"busy", Busy},     {"brief", BriefThreads}};
+  if (argc != 2) return 1;
+  jobs.at(argv[1])();
+  std::cout << "done" << std::endl;
+  ::pause();
+}
