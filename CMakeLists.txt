@@ -45,14 +45,15 @@ target_link_libraries(pmu PUBLIC absl::statusor absl::strings absl::str_format a
                                  Threads::Threads ${CMAKE_DL_LIBS})
 
 file(GLOB builtin_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
-     config/*.yaml config/bundles/*.yaml config/events/*.yaml)
+     config/*.yaml config/bundles/*.yaml config/events/*.yaml exporter/serve/page/*.html
+     exporter/serve/page/*.css exporter/serve/page/*.js)
 string(JOIN "," builtin_list ${builtin_files})
 add_custom_command(
   OUTPUT generated/builtin.cc
   COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DFILES=${builtin_list}
           -DOUTPUT=generated/builtin.cc -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
   DEPENDS ${builtin_files} cmake/embed.cmake
-  COMMENT "Embedding config/")
+  COMMENT "Embedding config/ and the status page")
 configure_file(exporter/version.h.in generated/exporter/version.h)
 
 file(GLOB_RECURSE exporter_sources CONFIGURE_DEPENDS exporter/*.cc)

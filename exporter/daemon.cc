@@ -5,10 +5,14 @@
 #include <csignal>
 #include <ctime>
 #include <iostream>
+#include <mutex>
 
+#include "absl/strings/str_cat.h"
 #include "absl/time/time.h"
 #include "exporter/collect/collector.h"
 #include "exporter/log.h"
+#include "exporter/serve/control.h"
+#include "exporter/serve/control_server.h"
 #include "exporter/serve/probe_server.h"
 #include "exporter/serve/routes.h"
 #include "exporter/version.h"
@@ -21,16 +25,17 @@ sigset_t BlockSignals() {
   std::signal(SIGPIPE, SIG_IGN);
   sigset_t signals;
   sigemptyset(&signals);
-  for (const int signal : {SIGHUP, SIGINT, SIGTERM}) sigaddset(&signals, signal);
+  for (const int signal : {SIGHUP, SIGINT, SIGTERM, SIGUSR1}) sigaddset(&signals, signal);
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
   return signals;
 }
 
 class Daemon {
  public:
-  explicit Daemon(const Options& options)
+  Daemon(const Options& options, AllowList allowed)
       : options_(options),
-        collector_(pmu::RealKernel(), options.roots, pmu::RaiseDescriptorLimit()) {}
+        collector_(pmu::RealKernel(), options.roots, pmu::RaiseDescriptorLimit()),
+        routes_(collector_, own_metrics_, std::move(allowed)) {}
 
   absl::Status Run(Config config, const sigset_t& signals) {
     const auto server =
@@ -39,6 +44,7 @@ class Daemon {
     PMU_RETURN_IF_ERROR(server.status());
     PMU_RETURN_IF_ERROR(Configure(std::move(config)));
     routes_.SetReady();
+    std::unique_ptr<ControlServer> control = ListenForCommands();
     Log(Level::kInfo, "listening", {{"address", (*server)->address()}, {"version", kVersion}});
     while (true) {
       const timespec pause =
@@ -50,7 +56,9 @@ class Daemon {
       collector_.Discover();
     }
     Log(Level::kInfo, "exiting");
-    // Nothing needs saving, and an orderly end would wait seconds for civetweb and tracepoints.
+    // Once the sockets are gone nothing needs saving, and an orderly end would wait seconds for
+    // civetweb and tracepoints.
+    control.reset();
     probe_server_.reset();
     std::_Exit(0);
   }
@@ -65,8 +73,28 @@ class Daemon {
     return absl::OkStatus();
   }
 
+  std::unique_ptr<ControlServer> ListenForCommands() {
+    if (options_.control_socket.empty()) return nullptr;
+    auto server =
+        ControlServer::Listen(options_.control_socket, [this](const std::string& request) {
+          return AnswerControl(request, collector_, [this] {
+            absl::Status status = Reload();
+            ::kill(::getpid(), SIGUSR1);  // The main loop is waiting by the old discovery_interval.
+            return status;
+          });
+        });
+    if (server.ok()) return *std::move(server);
+    Log(Level::kWarn,
+        "no control socket; metrics are served, but commands cannot reach this daemon",
+        {{"path", options_.control_socket},
+         {"reason", server.status().message()},
+         {"fix", "name another with --control.socket"}});
+    return nullptr;
+  }
+
   // Only while a target wants regions. A failure is tried again at each discovery.
   void ListenForProbes() {
+    const std::lock_guard lock(reload_mutex_);
     const std::shared_ptr<const Config> config = collector_.config();
     const bool is_wanted =
         std::any_of(config->targets.begin(), config->targets.end(),
@@ -84,6 +112,7 @@ class Daemon {
   }
 
   absl::Status Reload() {
+    const std::lock_guard lock(reload_mutex_);
     absl::StatusOr<Config> config = LoadConfig(options_.config_file);
     absl::Status status = config.ok() ? Configure(*std::move(config)) : config.status();
     if (!status.ok()) {
@@ -99,7 +128,9 @@ class Daemon {
   const Options& options_;
   Collector collector_;
   OwnMetrics own_metrics_{collector_.descriptors()};
-  Routes routes_{collector_, own_metrics_};
+  Routes routes_;
+  std::recursive_mutex reload_mutex_;  // The control socket has a thread of its own.
+
   std::unique_ptr<ProbeServer> probe_server_;
 };
 
@@ -108,6 +139,15 @@ class Daemon {
 int RunDaemon(const Options& options) {
   // With an arena for each HTTP worker, each would come to keep a whole body's worth of memory.
   mallopt(M_ARENA_MAX, 1);
+  absl::StatusOr<AllowList> allowed = AllowList::Parse(options.allowed_networks);
+  if (!options.web_config_file.empty()) {
+    allowed = absl::InvalidArgumentError(absl::StrCat(
+        "--web.config.file is not offered, as Debian's civetweb crashes on TLS. ", kProxyAdvice));
+  }
+  if (!allowed.ok()) {
+    std::cerr << allowed.status().message() << "\n";
+    return 1;
+  }
   const sigset_t signals = BlockSignals();
   absl::StatusOr<Config> config = LoadConfig(options.config_file);
   if (!config.ok()) {
@@ -115,7 +155,7 @@ int RunDaemon(const Options& options) {
               << "\n";  // As `check` prints it, for editors to jump to.
     return 1;
   }
-  const absl::Status status = Daemon(options).Run(*std::move(config), signals);
+  const absl::Status status = Daemon(options, *std::move(allowed)).Run(*std::move(config), signals);
   if (!status.ok()) Log(Level::kError, status.message());
   return status.ok() ? 0 : 1;
 }

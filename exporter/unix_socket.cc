@@ -48,6 +48,30 @@ bool AwaitSocket(int fd, short events, Deadline deadline) {
   }
 }
 
+bool SendAll(int fd, absl::string_view text, Deadline deadline) {
+  while (!text.empty()) {
+    const ssize_t size = AwaitSocket(fd, POLLOUT, deadline)
+                             ? ::send(fd, text.data(), text.size(), MSG_NOSIGNAL)
+                             : -1;
+    if (size < 0) return false;
+    text.remove_prefix(size);
+  }
+  return true;
+}
+
+absl::StatusOr<std::string> ReceiveLine(int fd, std::size_t limit, Deadline deadline) {
+  std::string line;
+  std::array<char, 1 << 14> chunk;
+  while (!line.ends_with('\n')) {
+    if (!AwaitSocket(fd, POLLIN, deadline)) return absl::DeadlineExceededError("the time ran out");
+    const ssize_t size = ::recv(fd, chunk.data(), chunk.size(), 0);
+    if (size <= 0) return absl::UnavailableError("the connection was closed");
+    line.append(chunk.data(), size);
+    if (line.size() > limit) return absl::OutOfRangeError("the message is too long");
+  }
+  return line;
+}
+
 ucred PeerOf(int fd) {
   ucred peer{.pid = 0, .uid = static_cast<uid_t>(-1)};
   socklen_t size = sizeof peer;

@@ -23,6 +23,11 @@ absl::StatusOr<pmu::UniqueFd> ConnectTo(const std::string& path, int type);
 // Waits for POLLIN or POLLOUT, or for the peer's end. False if the time ran out.
 bool AwaitSocket(int fd, short events, Deadline deadline);
 
+bool SendAll(int fd, absl::string_view text, Deadline deadline);
+
+// For a stream that carries one line.
+absl::StatusOr<std::string> ReceiveLine(int fd, std::size_t limit, Deadline deadline);
+
 // As the kernel saw it when it connected. The pid is 0 in a namespace that we cannot see.
 ucred PeerOf(int fd);
 

@@ -109,8 +109,10 @@ absl::Status ExplainFailure(int error, const Event& event, const Site& site, con
       break;
   }
   if (site.is_cgroup && (error == ENOENT || error == EBADF)) {
-    return Problem(BundleStatus::kNoMatch,
-                   "a cgroup was removed, or its hierarchy lacks the perf_event controller");
+    return Problem(
+        BundleStatus::kNoMatch,
+        "a cgroup was removed, or lacks the perf_event controller. Without systemd, cgroup2 hands "
+        "that down only once the root's cgroup.subtree_control has been written");
   }
   // x86 answers EINVAL for a generic cache event that makes no sense on the model.
   if (error == ENOENT || error == EOPNOTSUPP || (error == EINVAL && event.IsGeneric())) {

@@ -1,7 +1,7 @@
 description: CPU time for each packet, which needs no hardware PMU.
 scopes: [thread, cgroup, region]
 counters:
-  cpu_seconds: {event: task-clock, scale: 1e-9, help: Time spent on a CPU.}
+  cpu_seconds: {event: task-clock, scale: 1e-9, title: CPU s, help: Time spent on a CPU.}
   tsc_ticks: {event: msr/tsc/, optional: true, help: Ticks of the time-stamp counter while on a CPU.}
 metrics:
   cpu_seconds_per_packet:

@@ -1,8 +1,8 @@
 description: Page faults served from memory, and those that waited for storage.
 scopes: [cpu, thread, cgroup, region]
 counters:
-  minor_faults: {event: minor-faults, help: Page faults served from memory.}
-  major_faults: {event: major-faults, help: Page faults that waited for storage.}
+  minor_faults: {event: minor-faults, title: Minor, help: Page faults served from memory.}
+  major_faults: {event: major-faults, title: Major, help: Page faults that waited for storage.}
 metrics:
   minor_faults_per_second:
     title: Minor/s

@@ -1,8 +1,8 @@
 description: Context switches, and moves from one CPU to another.
 scopes: [cpu, thread, cgroup, region]
 counters:
-  context_switches: {event: context-switches, help: Switches from one task to another.}
-  migrations: {event: cpu-migrations, help: Moves of a task to another CPU.}
+  context_switches: {event: context-switches, title: Switches, help: Switches from one task to another.}
+  migrations: {event: cpu-migrations, title: Migrations, help: Moves of a task to another CPU.}
 metrics:
   context_switches_per_second:
     title: Switches/s

@@ -23,10 +23,11 @@ bool TakesCounters(const TargetConfig& target, const pmu::Machine& machine) {
 
 // The kernel places the groups of CPUs and cgroups before those of threads, and never rotates
 // between the two.
-absl::Status ExplainStarvation(const TargetConfig& starved, const Config& config,
+absl::Status ExplainStarvation(const TargetConfig& starved,
+                               const std::vector<TargetConfig>& targets,
                                const pmu::Machine& machine) {
   std::vector<std::string> rivals;
-  for (const TargetConfig& other : config.targets) {
+  for (const TargetConfig& other : targets) {
     const bool comes_first = other.scope == Scope::kCpu || other.scope == Scope::kCgroup;
     if (FollowsThreads(starved.scope) && comes_first && TakesCounters(other, machine)) {
       rivals.push_back(pmu::Quoted(other.name));
@@ -56,24 +57,77 @@ absl::Status Collector::Configure(std::shared_ptr<const Config> config) {
   PMU_RETURN_IF_ERROR(seen.status());
   source_names_ = std::move(source_names);
   auto host = std::make_shared<const Host>(*std::move(seen));
+  steering_.Reload(*config);
+  GiveOrders(std::move(config), std::move(host));
+  return absl::OkStatus();
+}
+
+void Collector::GiveOrders(std::shared_ptr<const Config> config, std::shared_ptr<const Host> host) {
   trials_.Forget();
+  const std::set<std::string> stopped = steering_.Stopped();
   std::vector<Step> steps;
   RegionSetting regions{.probes = &probes_};
-  for (const TargetConfig& wanted : config->targets) {
+  for (const TargetConfig& wanted : steering_.targets()) {
     const auto old = std::find_if(targets_.begin(), targets_.end(), [&](const auto& target) {
       const TargetConfig& had = target->orders().config;
       return had.name == wanted.name && had.scope == wanted.scope;
     });
-    steps.push_back({old != targets_.end() ? *old : std::make_shared<Target>(),
-                     std::make_shared<const Orders>(
-                         Orders{.config = wanted,
-                                .raw_counts = config->raw_counts,
-                                .starvation = ExplainStarvation(wanted, *config, *host->machine),
-                                .regions = regions})});
+    steps.push_back(
+        {old != targets_.end() ? *old : std::make_shared<Target>(),
+         std::make_shared<const Orders>(
+             Orders{.config = wanted,
+                    .stopped = stopped,
+                    .raw_counts = config->raw_counts,
+                    .starvation = ExplainStarvation(wanted, steering_.targets(), *host->machine),
+                    .regions = regions})});
     if (wanted.scope == Scope::kRegion) regions.earlier.emplace_back(wanted.name, wanted.threads);
   }
   Apply(steps, std::move(config), std::move(host));
+  const std::lock_guard lock(mutex_);
+  std::erase_if(last_tables_,
+                [&](const auto& entry) { return !stopped.contains(entry.first.second); });
+}
+
+absl::Status Collector::SetStopped(const std::vector<std::string>& names, bool is_stopped) {
+  const std::lock_guard changing(change_mutex_);
+  PMU_RETURN_IF_ERROR(steering_.SetStopped(names, is_stopped));
+  if (is_stopped) {
+    const std::lock_guard lock(mutex_);
+    ReadGroups();
+    for (TargetReport& target : Present(Span::kSinceReset).targets) {
+      for (BundleReport& report : target.bundles)
+        last_tables_[{target.name, report.bundle->name}] = std::move(report.tables);
+    }
+  }
+  GiveOrders(config_, host_);
+  if (is_stopped) kernel_.Drain();
   return absl::OkStatus();
+}
+
+absl::Status Collector::Reset(const std::vector<std::string>& names) {
+  const absl::StatusOr<std::set<std::string>> bundles = BundlesInUse(names);
+  PMU_RETURN_IF_ERROR(bundles.status());
+  const std::lock_guard lock(mutex_);
+  ReadGroups();
+  for (const auto& target : targets_) target->Reset(*bundles);
+  std::erase_if(last_tables_,
+                [&](const auto& entry) { return bundles->contains(entry.first.second); });
+  read_at_.reset();
+  return absl::OkStatus();
+}
+
+absl::Status Collector::SetBundles(const std::vector<std::string>& names,
+                                   const std::string& target) {
+  const std::lock_guard changing(change_mutex_);
+  PMU_RETURN_IF_ERROR(steering_.SetBundles(*config_, names, target));
+  GiveOrders(config_, host_);
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::set<std::string>> Collector::BundlesInUse(
+    const std::vector<std::string>& names) {
+  const std::lock_guard changing(change_mutex_);
+  return steering_.InUse(names);
 }
 
 void Collector::Discover(std::optional<Scope> only) {
@@ -135,21 +189,42 @@ std::shared_ptr<const Snapshot> Collector::Read(Span span) {
   const pmu::Nanos asked_at = kernel_.Now();
   const std::lock_guard lock(mutex_);
   // A reading that began while this caller waited for the lock is new enough for any interval.
-  if (!read_at_ || asked_at - *read_at_ >= config_->min_interval) {
-    read_at_ = kernel_.Now();
-    snapshots_ = {};
-    for (const auto& target : targets_) target->RequestPackets();
-    const Deadline deadline = std::chrono::steady_clock::now() + kPacketWait;
-    for (const auto& target : targets_) target->ReadCounters(kernel_);
-    for (const auto& target : targets_) target->FinishReading(deadline, config_->window);
-  }
+  if (!read_at_ || asked_at - *read_at_ >= config_->min_interval) ReadGroups();
   std::shared_ptr<const Snapshot>& kept = snapshots_.at(static_cast<std::size_t>(span));
-  if (kept != nullptr) return kept;
+  if (kept == nullptr) kept = std::make_shared<const Snapshot>(Present(span));
+  return kept;
+}
+
+void Collector::ReadGroups() {
+  read_at_ = kernel_.Now();
+  snapshots_ = {};
+  for (const auto& target : targets_) target->RequestPackets();
+  const Deadline deadline = In(kPacketWait);
+  for (const auto& target : targets_) target->ReadCounters(kernel_);
+  for (const auto& target : targets_) target->FinishReading(deadline, config_->window);
+}
+
+Snapshot Collector::Present(Span span) {
   Snapshot snapshot{.host = host_, .window = config_->window};
   for (const auto& target : targets_) {
-    target->AddFigures(span, snapshot.targets.emplace_back(target->Report()));
+    TargetReport& report = snapshot.targets.emplace_back(target->Report());
+    target->AddFigures(span, report);
+    if (span == Span::kWindow) continue;
+    for (BundleReport& bundle : report.bundles) {
+      const auto last = last_tables_.find({report.name, bundle.bundle->name});
+      if (bundle.status == pmu::BundleStatus::kStopped && last != last_tables_.end())
+        bundle.tables = last->second;
+    }
   }
-  return kept = std::make_shared<const Snapshot>(std::move(snapshot));
+  return snapshot;
+}
+
+Snapshot Collector::Describe() {
+  const std::lock_guard lock(mutex_);
+  Snapshot snapshot{.host = host_, .window = config_->window};
+  for (const auto& target : targets_)
+    target->AddPlans(snapshot.targets.emplace_back(target->Report()));
+  return snapshot;
 }
 
 std::shared_ptr<const Config> Collector::config() const {

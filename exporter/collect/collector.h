@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "exporter/collect/snapshot.h"
+#include "exporter/collect/steering.h"
 #include "exporter/collect/target.h"
 #include "exporter/config/config.h"
 #include "pmu/descriptor_keeper.h"
@@ -29,6 +30,15 @@ class Collector {
   // Reads the groups, unless that was done within min_interval.
   std::shared_ptr<const Snapshot> Read(Span span = Span::kWindow);
 
+  // Statuses and plans, without figures. It reads nothing.
+  Snapshot Describe();
+
+  // The commands. No names means all bundles in use.
+  absl::Status SetStopped(const std::vector<std::string>& names, bool is_stopped);
+  absl::Status Reset(const std::vector<std::string>& names);
+  absl::Status SetBundles(const std::vector<std::string>& names, const std::string& target);
+  absl::StatusOr<std::set<std::string>> BundlesInUse(const std::vector<std::string>& names);
+
   std::shared_ptr<const Config> config() const;
   pmu::DescriptorKeeper& descriptors() { return kernel_; }
   ProbeRegistry& probes() { return probes_; }
@@ -42,6 +52,9 @@ class Collector {
 
   std::shared_ptr<const Host> CurrentHost();
   std::vector<std::string> SourceNames() const;
+  void GiveOrders(std::shared_ptr<const Config> config, std::shared_ptr<const Host> host);
+  void ReadGroups();
+  Snapshot Present(Span span);
   void Apply(const std::vector<Step>& steps, std::shared_ptr<const Config> config,
              std::shared_ptr<const Host> host);
 
@@ -53,6 +66,7 @@ class Collector {
   std::mutex change_mutex_;
   Trials trials_{kernel_};
   std::vector<std::string> source_names_;
+  Steering steering_;
 
   // Changing what follows takes both mutexes, so either is enough to look at it.
   mutable std::mutex mutex_;
@@ -63,6 +77,8 @@ class Collector {
   // Under mutex_ alone.
   std::optional<pmu::Nanos> read_at_;
   std::array<std::shared_ptr<const Snapshot>, 3> snapshots_;  // Of that reading, by Span.
+  // What stopped bundles last showed, by target and bundle.
+  std::map<std::pair<std::string, std::string>, std::vector<Table>> last_tables_;
 };
 
 }  // namespace exporter

@@ -1,6 +1,7 @@
 #include "exporter/collect/finder.h"
 
 #include "exporter/collect/cgroup_finder.h"
+#include "exporter/collect/command_finder.h"
 #include "exporter/collect/cpu_finder.h"
 #include "exporter/collect/region_finder.h"
 #include "exporter/collect/thread_finder.h"
@@ -10,6 +11,7 @@ namespace exporter {
 
 std::unique_ptr<Finder> MakeFinder(const TargetConfig& target, const RegionSetting& regions) {
   if (target.scope == Scope::kRegion) return std::make_unique<RegionFinder>(target, regions);
+  if (target.is_command) return std::make_unique<CommandFinder>(target);
   if (target.scope == Scope::kCpu) return std::make_unique<CpuFinder>(target);
   if (target.scope == Scope::kCgroup) return std::make_unique<CgroupFinder>(target);
   if (target.scope == Scope::kUncore) return std::make_unique<UncoreFinder>(target);

@@ -58,6 +58,12 @@ class Target {
   TargetReport Report();
   void AddFigures(Span span, TargetReport& report) { tables_->Fill(ledger_, span, report); }
 
+  void AddPlans(TargetReport& report) const {
+    for (const Layout::Entry& entry : layout_->entries)
+      report.bundles[entry.bundle].tables.push_back({entry.plan});
+  }
+  void Reset(const std::set<std::string>& bundles) { ledger_.Reset(bundles); }
+
   const Orders& orders() const { return *orders_; }
 
   // Drops the totals of bundles that the orders no longer name.

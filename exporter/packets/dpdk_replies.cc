@@ -103,14 +103,15 @@ PacketReading AddUpDpdk(const DpdkPorts& ports, const PacketConfig& config,
                         Continuity::Parts& parts) {
   PacketReading reading{.suits_a_single_instance = true};
   for (const auto& [worker, queues] : config.queues) {
-    std::optional<std::uint64_t> sum = 0;
+    std::uint64_t sum = 0;
+    bool is_whole = true;
     for (const PacketConfig::Queue& queue : queues) {
       const absl::StatusOr<std::uint64_t> count = QueuePackets(ports, queue);
       reading.shortfall.Update(count.status());
-      if (!count.ok()) sum.reset();
-      if (sum) *sum += parts[absl::StrCat(queue.port, ":", queue.queue)] = *count;
+      is_whole &= count.ok();
+      if (count.ok()) sum += parts[absl::StrCat(queue.port, ":", queue.queue)] = *count;
     }
-    if (sum) reading.by_instance[worker] = *sum;
+    if (is_whole) reading.by_instance[worker] = sum;
   }
   if (!config.queues.empty()) return reading;
   if (ports.empty()) reading.shortfall = absl::UnavailableError("DPDK has no ports yet");

@@ -38,6 +38,10 @@ absl::StatusOr<std::unique_ptr<HttpServer>> HttpServer::Listen(const std::string
     return absl::InvalidArgumentError(absl::StrCat("cannot listen on ", pmu::Quoted(address),
                                                    "; write it like :10180 or 127.0.0.1:10180"));
   }
+  if (host.starts_with("[") && mg_check_feature(MG_FEATURES_IPV6) == 0) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        "cannot listen on ", address, ": this system's civetweb has no IPv6. ", kProxyAdvice));
+  }
   const std::string ports = host.empty() ? absl::StrCat(port) : address;
   // A connection holds a worker, so a scrape gets past as many stalled clients as there are
   // workers, and the timeout frees them. Keep-alive without tcp_nodelay stalls each request.
@@ -77,6 +81,7 @@ int HttpServer::Serve(mg_connection* connection) {
   const char* encodings = mg_get_header(connection, "Accept-Encoding");
   const HttpRequest request{.method = info.request_method,
                             .path = info.local_uri != nullptr ? info.local_uri : "",
+                            .client = info.remote_addr,
                             .accepts_gzip = encodings != nullptr && AcceptsGzip(encodings)};
   const HttpResponse response = static_cast<HttpServer*>(info.user_data)->handler_(request);
   // No route takes a body, and waiting for one that drips would hold a worker for ever.

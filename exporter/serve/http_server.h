@@ -11,9 +11,13 @@ struct mg_context;
 
 namespace exporter {
 
+inline constexpr const char* kProxyAdvice =
+    "Listen on 127.0.0.1, behind the proxy of deploy/proxy/nginx.conf; see docs/deployment.md";
+
 struct HttpRequest {
   std::string method;
   std::string path;
+  std::string client;  // Its address.
   bool accepts_gzip = false;
 };
 

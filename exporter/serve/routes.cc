@@ -1,18 +1,47 @@
 #include "exporter/serve/routes.h"
 
+#include "absl/strings/str_cat.h"
+#include "exporter/config/builtin.h"
+#include "exporter/serve/status_json.h"
+
 namespace exporter {
+
+namespace {
+
+std::optional<HttpResponse> PageFile(const std::string& path) {
+  const absl::string_view text =
+      BuiltinText("exporter/serve/page" + (path == "/" ? "/index.html" : path));
+  if (text.empty()) return std::nullopt;
+  const char* type = path.ends_with(".js") ? "javascript" : path.ends_with(".css") ? "css" : "html";
+  return HttpResponse{
+      .headers = absl::StrCat(
+          "Content-Type: text/", type,
+          "; charset=utf-8\r\nCache-Control: no-cache\r\n"
+          "Content-Security-Policy: default-src 'self'; img-src data:; base-uri 'none'\r\n"),
+      .body = std::make_shared<const std::string>(text)};
+}
+
+}  // namespace
 
 HttpResponse Routes::Answer(const HttpRequest& request) {
   if (request.method != "GET" && request.method != "HEAD") {
     own_metrics_.NoteRefusedRequest();
-    HttpResponse response = PlainText(405, "HTTP is read-only here. To reload, send SIGHUP.\n");
+    HttpResponse response =
+        PlainText(405, "HTTP is read-only here. To reload, run: pmu_exporter reload\n");
     response.headers += "Allow: GET, HEAD\r\n";
     return response;
   }
   if (request.path == "/-/healthy") return PlainText(200, "Healthy.\n");
   if (request.path == "/-/ready")
     return is_ready_ ? PlainText(200, "Ready.\n") : PlainText(503, "Starting.\n");
+  // Health checks come from the node or the container's runtime, and learn nothing.
+  if (!allowed_.Allows(request.client)) {
+    own_metrics_.NoteRefusedRequest();
+    return PlainText(403, "Your address is not in --web.allow.\n");
+  }
+  if (std::optional<HttpResponse> file = PageFile(request.path)) return *std::move(file);
   is_ready_.wait(false);
+  if (request.path == "/api/v1/status") return Status(request.accepts_gzip);
   if (request.path == "/metrics") return Metrics(request.accepts_gzip);
   own_metrics_.NoteRefusedRequest();
   return PlainText(404, "Not found. The metrics are at /metrics.\n");
@@ -47,6 +76,15 @@ HttpResponse Routes::Metrics(bool gzip) {
   response.headers += "Content-Encoding: gzip\r\n";
   response.body = compressed_;
   return response;
+}
+
+HttpResponse Routes::Status(bool gzip) {
+  const std::lock_guard lock(status_mutex_);
+  std::string text = StatusJson(*collector_.Read());
+  return {
+      .headers = absl::StrCat("Content-Type: application/json\r\nCache-Control: no-store\r\n",
+                              gzip ? "Content-Encoding: gzip\r\n" : ""),
+      .body = std::make_shared<const std::string>(gzip ? Gzip().Compress(text) : std::move(text))};
 }
 
 }  // namespace exporter

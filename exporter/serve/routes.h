@@ -6,6 +6,7 @@
 #include <string>
 
 #include "exporter/collect/collector.h"
+#include "exporter/serve/allow_list.h"
 #include "exporter/serve/exposition.h"
 #include "exporter/serve/gzip.h"
 #include "exporter/serve/http_server.h"
@@ -16,8 +17,8 @@ namespace exporter {
 // What the daemon answers over HTTP. None of it changes any state.
 class Routes {
  public:
-  Routes(Collector& collector, OwnMetrics& own_metrics)
-      : collector_(collector), own_metrics_(own_metrics) {}
+  Routes(Collector& collector, OwnMetrics& own_metrics, AllowList allowed = {})
+      : collector_(collector), own_metrics_(own_metrics), allowed_(std::move(allowed)) {}
 
   HttpResponse Answer(const HttpRequest& request);
 
@@ -26,9 +27,11 @@ class Routes {
 
  private:
   HttpResponse Metrics(bool gzip);
+  HttpResponse Status(bool gzip);
 
   Collector& collector_;
   OwnMetrics& own_metrics_;
+  const AllowList allowed_;
   std::atomic<bool> is_ready_ = false;
 
   // Scrapes that share a reading share its text.
@@ -39,6 +42,9 @@ class Routes {
   bool written_reload_succeeded_ = false;
   std::shared_ptr<const std::string> text_;
   std::shared_ptr<const std::string> compressed_;
+
+  // One at a time, which bounds the memory that viewers can make us take.
+  std::mutex status_mutex_;
 };
 
 }  // namespace exporter

@@ -14,11 +14,13 @@ static void* map(size_t size, int protection, int flags, int descriptor) {
 
 static void map_pages(struct ProbePlan* plan, struct ProbeGroup* group, size_t first) {
   for (size_t i = first; i < first + group->size; ++i) {
-    plan->pages[i] = map(sysconf(_SC_PAGESIZE), PROT_READ, MAP_SHARED, plan->descriptors[i]);
-    if (plan->pages[i] == NULL) return;
+    plan->counters[i].lock = PROBE_STALE;
+    plan->counters[i].page =
+        map(sysconf(_SC_PAGESIZE), PROT_READ, MAP_SHARED, plan->descriptors[i]);
+    if (plan->counters[i].page == NULL) return;
   }
-  group->pages = plan->pages + first;
-  group->pages_end = group->pages + group->size;
+  group->reader.counters = plan->counters + first;
+  group->reader.end = group->reader.counters + group->size;
 }
 
 static bool fill(struct ProbePlan* plan, const struct ProbeMessage* message, int memory) {
@@ -34,7 +36,8 @@ static bool fill(struct ProbePlan* plan, const struct ProbeMessage* message, int
     events += group->size;
     plan->sample_words += kProbeGroupTimes + group->size;
   }
-  plan->is_one_direct_group = plan->groups_end == plan->groups + 1 && plan->groups[0].pages != NULL;
+  plan->is_one_direct_group =
+      plan->groups_end == plan->groups + 1 && plan->groups[0].reader.counters != NULL;
   plan->memory_size =
       (kProbeHeaderWords + kProbeMaxRegions * (kProbeRecordGroups + plan->sample_words)) *
       sizeof(uint64_t);
@@ -68,7 +71,8 @@ struct ProbePlan* probe_plan_make(const struct ProbeMessage* message, const int*
 
 void probe_plan_free(struct ProbePlan* plan) {
   for (size_t i = plan->event_count; i-- > 0;) {
-    if (plan->pages[i] != NULL) munmap((void*)plan->pages[i], sysconf(_SC_PAGESIZE));
+    if (plan->counters[i].page != NULL)
+      munmap((void*)plan->counters[i].page, sysconf(_SC_PAGESIZE));
     close(plan->descriptors[i]);
   }
   if (plan->memory != NULL) munmap(plan->memory, plan->memory_size);

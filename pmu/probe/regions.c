@@ -9,10 +9,11 @@
 #include "pmu/probe/pmu_probe.h"
 #include "pmu/probe/state.h"
 
+#define PROBE_APART static __attribute__((noinline))  // So that its callers need no stack frame.
 #define PROBE_COLD static __attribute__((noinline, cold))
 #define PROBE_RARELY(condition) __builtin_expect(!!(condition), 0)
 
-_Thread_local struct ProbeThread* probe_self;
+_Thread_local struct ProbeThread* probe_self __attribute__((tls_model("initial-exec")));
 atomic_bool probe_is_wanted;
 
 // Not read(), which is a point of cancellation.
@@ -27,35 +28,29 @@ static void ask_kernel(const struct ProbePlan* plan, const struct ProbeGroup* gr
   memmove(sample + group->first_word, is_whole ? reply + 1 : plan->last + group->first_word, size);
 }
 
-PROBE_INLINE bool read_directly(const struct ProbeGroup* group, uint64_t* sample) {
 #ifdef PROBE_HAS_USER_READ
-  return probe_user_read(group->pages, group->pages_end, sample, probe_read_counter,
-                         probe_read_ticks);
-#else
-  return (void)group, (void)sample, false;
-#endif
+PROBE_INLINE bool read_directly(const struct ProbeGroup* group, uint64_t* sample) {
+  return probe_user_read(&group->reader, sample, probe_read_counter, probe_read_ticks);
 }
+PROBE_INLINE bool refresh(struct ProbeGroup* group) {
+  return probe_user_refresh(&group->reader, probe_read_ticks);
+}
+#else
+#define read_directly(group, sample) false
+#define refresh(group) false
+#endif
 
 // Hardware groups come last when a region is entered and first when it is left, so that they do
 // not count the system calls for the others.
-static __attribute__((noinline)) void sample_each(const struct ProbePlan* plan, uint64_t* sample,
-                                                  bool is_entering) {
+PROBE_APART void take_sample(struct ProbePlan* plan, uint64_t* sample, bool is_entering) {
   const size_t count = plan->groups_end - plan->groups;
   for (size_t i = 0; i < count; ++i) {
-    const struct ProbeGroup* group = &plan->groups[is_entering ? count - 1 - i : i];
-    uint64_t direct[kProbeGroupTimes + kProbeMaxEvents];
-    if (group->pages != NULL && read_directly(group, direct)) {
-      memcpy(sample + group->first_word, direct,
-             (kProbeGroupTimes + group->size) * sizeof direct[0]);
-    } else {
+    struct ProbeGroup* const group = &plan->groups[is_entering ? count - 1 - i : i];
+    uint64_t* const part = sample + group->first_word;
+    if (group->reader.counters == NULL ||
+        !(read_directly(group, part) || (refresh(group) && read_directly(group, part)))) {
       ask_kernel(plan, group, sample);
     }
-  }
-}
-
-PROBE_INLINE void take_sample(const struct ProbePlan* plan, uint64_t* sample, bool is_entering) {
-  if (PROBE_RARELY(!plan->is_one_direct_group || !read_directly(plan->groups, sample))) {
-    sample_each(plan, sample, is_entering);
   }
 }
 
@@ -67,30 +62,32 @@ PROBE_COLD uint64_t* add_record(struct ProbePlan* plan, pmu_region_t region) {
   return plan->records[region] = record;
 }
 
-PROBE_INLINE void charge(struct ProbePlan* plan, pmu_region_t region, const uint64_t* sample,
-                         uint64_t calls, uint64_t packets) {
-  uint64_t* record = plan->records[region];
-  if (PROBE_RARELY(record == NULL)) record = add_record(plan, region);
+PROBE_INLINE void charge(const struct ProbePlan* plan, uint64_t* record, uint64_t calls,
+                         uint64_t packets) {
   const uint64_t sequence = record[kProbeRecordSequence];
   __atomic_store_n(&record[kProbeRecordSequence], sequence + 1, __ATOMIC_RELAXED);
   __atomic_thread_fence(__ATOMIC_RELEASE);
   record[kProbeRecordCalls] += calls;
   record[kProbeRecordPackets] += packets;
-  size_t word = plan->sample_words;
+  // Two words at a time. One word too many adds zero to the next record, which is ours as well.
+  typedef uint64_t Pair __attribute__((vector_size(16), aligned(8), may_alias));
+  Pair* total = (Pair*)(record + kProbeRecordGroups);
+  const Pair* now = (const Pair*)plan->now;
+  const Pair* last = (const Pair*)plan->last;
+  const Pair* const end = (const Pair*)(plan->now + plan->sample_words);
   do {
-    --word;
-    record[kProbeRecordGroups + word] += sample[word] - plan->last[word];
-  } while (word != 0);
+    *total++ += *now++ - *last++;
+  } while (now < end);
   __atomic_store_n(&record[kProbeRecordSequence], sequence + 2, __ATOMIC_RELEASE);
 }
 
 // Passes from one region to another, with no count between them.
-static __attribute__((noinline)) void hand_on(struct ProbePlan* plan, pmu_region_t region,
-                                              uint64_t calls, uint64_t packets) {
-  uint64_t sample[kProbeMaxSampleWords];
-  take_sample(plan, sample, false);
-  charge(plan, region, sample, calls, packets);
-  memcpy(plan->last, sample, plan->sample_words * sizeof sample[0]);
+PROBE_APART void hand_on(struct ProbePlan* plan, pmu_region_t region, uint64_t calls,
+                         uint64_t packets) {
+  take_sample(plan, plan->now, false);
+  charge(plan, plan->records[region] != NULL ? plan->records[region] : add_record(plan, region),
+         calls, packets);
+  memcpy(plan->last, plan->now, plan->sample_words * sizeof plan->now[0]);
 }
 
 PROBE_COLD void take_offer(struct ProbeThread* thread) {
@@ -101,13 +98,13 @@ PROBE_COLD void take_offer(struct ProbeThread* thread) {
   if (thread->plan == NULL) {
     thread->depth = 0;
   } else {
-    sample_each(plan, plan->last, true);
+    take_sample(plan, plan->last, true);
   }
 }
 
 PROBE_INLINE bool is_region(pmu_region_t region) { return region - 1 < kProbeMaxRegions - 1; }
 
-static __attribute__((noinline)) void begin_with_care(pmu_region_t region) {
+PROBE_APART void begin_with_care(pmu_region_t region) {
   if (probe_self == NULL) probe_enlist();
   struct ProbeThread* const thread = probe_self;
   if (thread == NULL) return;
@@ -137,12 +134,12 @@ void pmu_region_begin(pmu_region_t region) {
   if (PROBE_RARELY(thread->depth != 0 || !is_region(region))) return begin_with_care(region);
   thread->depth = 1;
   thread->stack[0] = region;
-  take_sample(plan, plan->last, true);
+  if (PROBE_RARELY(!plan->is_one_direct_group || !read_directly(plan->groups, plan->last)))
+    take_sample(plan, plan->last, true);
 }
 
 // An end closes the regions that were left open inside it. One without a begin does nothing.
-static __attribute__((noinline)) void end_nested(struct ProbeThread* thread, pmu_region_t region,
-                                                 uint64_t packets) {
+PROBE_APART void end_with_care(struct ProbeThread* thread, pmu_region_t region, uint64_t packets) {
   if (thread->depth > kProbeMaxDepth) {
     thread->depth -= is_region(region);
     return;
@@ -154,19 +151,14 @@ static __attribute__((noinline)) void end_nested(struct ProbeThread* thread, pmu
   hand_on(thread->plan, region, 1, packets);
 }
 
-static __attribute__((noinline)) void end_outermost(struct ProbeThread* thread, pmu_region_t region,
-                                                    uint64_t packets) {
-  uint64_t sample[kProbeMaxSampleWords];
-  struct ProbePlan* const plan = thread->plan;
-  take_sample(plan, sample, false);
-  thread->depth = 0;
-  charge(plan, region, sample, 1, packets);
-}
-
 void pmu_region_end(pmu_region_t region, uint64_t packets) {
   struct ProbeThread* const thread = probe_self;
   if (thread == NULL || thread->depth == 0) return;
-  if (PROBE_RARELY(thread->depth != 1 || thread->stack[0] != region))
-    return end_nested(thread, region, packets);
-  end_outermost(thread, region, packets);
+  struct ProbePlan* const plan = thread->plan;
+  if (PROBE_RARELY(thread->depth != 1 || thread->stack[0] != region || !plan->is_one_direct_group ||
+                   plan->records[region] == NULL || !read_directly(plan->groups, plan->now))) {
+    return end_with_care(thread, region, packets);
+  }
+  thread->depth = 0;
+  charge(plan, plan->records[region], 1, packets);
 }

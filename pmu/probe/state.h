@@ -11,8 +11,7 @@
 enum { kProbeMaxDepth = 32 };
 
 struct ProbeGroup {
-  ProbePage* const* pages;  // Null unless all of its events can be read directly.
-  ProbePage* const* pages_end;
+  struct ProbeReader reader;  // Without counters unless all of its events can be read directly.
   int leader;
   uint32_t size;
   size_t first_word;  // In a sample.
@@ -26,6 +25,8 @@ struct ProbePlan {
   size_t sample_words;
   uint64_t* memory;
   uint64_t last[kProbeMaxSampleWords];  // The sample at the last begin or end.
+  uint64_t now[kProbeMaxSampleWords];
+  struct ProbeCounter counters[kProbeMaxEvents];
   uint64_t* records[kProbeMaxRegions];  // Null before a region's first use.
   uint64_t record_count;
   atomic_bool is_retired;  // Its thread has let go of it.
@@ -37,7 +38,6 @@ struct ProbePlan {
   size_t memory_size;
   size_t event_count;
   int descriptors[kProbeMaxEvents];
-  ProbePage* pages[kProbeMaxEvents];
 };
 
 enum ProbeThreadState { kThreadFree, kThreadClaimed, kThreadLive, kThreadEnded };

@@ -11,49 +11,84 @@ typedef const volatile struct perf_event_mmap_page ProbePage;
 
 #define PROBE_INLINE static inline __attribute__((always_inline))
 
-// Bits of `capabilities`.
-enum { kPageCounter = 1 << 2, kPageTime = 1 << 3, kPageShortTime = 1 << 5 };
+// What a page said when its lock was last seen to change. The kernel changes that with any of it.
+struct ProbeCounter {
+  ProbePage* page;
+  uint32_t lock;
+  uint32_t number;
+  uint64_t offset;
+  uint64_t spare_bits;  // Of the 64, above the register's width.
+};
+
+struct ProbeReader {
+  struct ProbeCounter* counters;  // The leader's first.
+  struct ProbeCounter* end;
+  uint64_t ticks;  // The clock, when the group's times were these two.
+  uint64_t enabled;
+  uint64_t running;
+  uint64_t factor;
+  uint64_t shift;
+};
+
+// A lock at rest is even.
+#define PROBE_STALE 1
 
 // Nanoseconds since the kernel wrote the page's two times.
-PROBE_INLINE uint64_t probe_page_age(ProbePage* page, uint64_t capabilities, uint64_t ticks) {
-  if (capabilities & kPageShortTime) {
-    const uint64_t base = page->time_cycles;
-    ticks = base + ((ticks - base) & page->time_mask);
+static inline uint64_t probe_page_age(ProbePage* page, uint64_t ticks) {
+  if (page->cap_user_time_short)
+    ticks = page->time_cycles + ((ticks - page->time_cycles) & page->time_mask);
+  const uint64_t whole = ticks >> page->time_shift;
+  const uint64_t rest = ticks - (whole << page->time_shift);
+  return page->time_offset + whole * page->time_mult +
+         ((rest * page->time_mult) >> page->time_shift);
+}
+
+// Takes in what the pages say now. False if the group is off the PMU, or may not be read directly.
+PROBE_INLINE bool probe_user_refresh(struct ProbeReader* reader, uint64_t (*read_ticks)(void)) {
+  ProbePage* const leader = reader->counters->page;
+  const uint32_t leader_lock = leader->lock;
+  reader->counters->lock = PROBE_STALE;
+  for (struct ProbeCounter* counter = reader->counters; counter != reader->end; ++counter) {
+    ProbePage* const page = counter->page;
+    if (page != leader) counter->lock = page->lock;
+    const uint32_t index = page->index;
+    if (index == 0 || !page->cap_user_rdpmc || !page->cap_user_time) return false;
+    counter->number = index - 1;
+    counter->offset = page->offset;
+    counter->spare_bits = (64 - page->pmc_width) & 63;
   }
-  const unsigned shift = page->time_shift;
-  const uint64_t factor = page->time_mult;
-  const uint64_t whole = ticks >> shift;
-  return page->time_offset + whole * factor + (((ticks - (whole << shift)) * factor) >> shift);
+  reader->ticks = read_ticks();
+  const uint64_t age = probe_page_age(leader, reader->ticks);
+  reader->enabled = leader->time_enabled + age;
+  reader->running = leader->time_running + age;
+  reader->factor = leader->time_mult;
+  reader->shift = leader->time_shift;
+  reader->counters->lock = leader_lock;
+  return true;
 }
 
-// The register starts below zero, so that it overflows in time, and the offset allows for that.
-PROBE_INLINE uint64_t probe_page_count(ProbePage* page, uint64_t raw) {
-  const unsigned spare_bits = -(unsigned)page->pmc_width & 63;
-  return page->offset + (uint64_t)((int64_t)(raw << spare_bits) >> spare_bits);
-}
-
-// Fills in the time enabled, the time running and a count for each page. False means that the
-// kernel must be asked: the group is off the PMU, direct reads are not allowed, or a page changed
-// meanwhile.
-PROBE_INLINE bool probe_user_read(ProbePage* const* pages, ProbePage* const* end, uint64_t* sample,
+// Fills in the time enabled, the time running and each count. False means that a refresh is due.
+PROBE_INLINE bool probe_user_read(const struct ProbeReader* reader, uint64_t* sample,
                                   uint64_t (*read_counter)(uint32_t),
                                   uint64_t (*read_ticks)(void)) {
-  ProbePage* const leader = *pages;
-  const uint32_t leader_lock = leader->lock;
-  const uint64_t capabilities = leader->capabilities;
-  if ((capabilities & (kPageCounter | kPageTime)) != (kPageCounter | kPageTime)) return false;
-  const uint64_t age = probe_page_age(leader, capabilities, read_ticks());
-  *sample++ = leader->time_enabled + age;
-  *sample++ = leader->time_running + age;
+  const struct ProbeCounter* counter = reader->counters;
+  const struct ProbeCounter* const end = reader->end;
+  // After a move to another kind of core, the old register may not exist.
+  if (counter->page->lock != counter->lock) return false;
+  const uint64_t ticks = read_ticks() - reader->ticks;
+  if (ticks >> 32 != 0) return false;  // The product would overflow.
+  const uint64_t age = ticks * reader->factor >> reader->shift;
+  const uint64_t enabled = reader->enabled + age;
+  const uint64_t running = reader->running + age;
+  *sample++ = enabled;
+  *sample++ = running;
   do {
-    ProbePage* const page = *pages;
-    const uint32_t lock = page->lock;
-    const uint32_t index = page->index;  // Zero too if this event may not be read.
-    if (index == 0) return false;
-    *sample++ = probe_page_count(page, read_counter(index - 1));
-    if (page->lock != lock) return false;
-  } while (++pages != end);
-  return leader->lock == leader_lock;
+    // The register starts below zero, so that it overflows in time, and the offset allows for that.
+    const uint64_t raw = read_counter(counter->number) << counter->spare_bits;
+    *sample++ = counter->offset + (uint64_t)((int64_t)raw >> counter->spare_bits);
+    if (counter->page->lock != counter->lock) return false;
+  } while (++counter != end);
+  return true;
 }
 
 #if defined(__x86_64__)

@@ -127,6 +127,10 @@ int main(int argc, char** argv) {
   const std::map<std::string, void (*)()> jobs = {
       {"faults", Faults}, {"misuse", Misuse}, {"forks", Forks},       {"loops", Loops},
       {"pair", PairCost}, {"busy", Busy},     {"brief", BriefThreads}};
+  if (argc == 3) {  // "pages N", for `stat`, which waits for the end.
+    Worker("pages").Do([&] { TouchNewPages(std::stoi(argv[2])); });
+    return 0;
+  }
   if (argc != 2) return 1;
   jobs.at(argv[1])();
   std::cout << "done" << std::endl;

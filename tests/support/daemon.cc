@@ -24,7 +24,8 @@ std::string Daemon::WriteConfig(const std::string& text) {
 void Daemon::Start(const std::string& config, const std::function<void()>& prepare,
                    const Arguments& more) {
   Arguments arguments = {BuiltProgram("pmu_exporter"), "--web.listen-address",
-                         absl::StrCat("127.0.0.1:", port)};
+                         absl::StrCat("127.0.0.1:", port), "--control.socket",
+                         dir / "control.sock"};
   if (!config.empty()) arguments.push_back("--config.file=" + WriteConfig(config));
   arguments.insert(arguments.end(), more.begin(), more.end());
   process.emplace(arguments, prepare);
@@ -49,6 +50,11 @@ bool Daemon::Reload() {
     return RE2::PartialMatch(log().substr(before), "msg=.?(reloaded|reload failed)", &outcome);
   }));
   return outcome == "reloaded";
+}
+
+Finished Daemon::Command(Arguments arguments, const std::function<void()>& prepare) const {
+  arguments.push_back("--control.socket=" + dir / "control.sock");
+  return RunExporter(arguments, prepare);
 }
 
 Scrape Daemon::Metrics() const {

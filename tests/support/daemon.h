@@ -38,6 +38,8 @@ class Daemon {
 
   // Sends SIGHUP, and waits for the outcome. Returns whether it succeeded.
   bool Reload();
+  // Runs a command against it.
+  Finished Command(Arguments arguments, const std::function<void()>& prepare = {}) const;
 
   Scrape Metrics() const;
 

@@ -23,6 +23,13 @@ static void around_node(vlib_node_runtime_perf_callback_data_t* data,
   }
 }
 
+// A thread is counted from a moment after it first begins a region. A worker without traffic
+// would begin none, and then miss its first frames.
+static void each_loop(vlib_main_t* vm, u64 now) {
+  (void)vm, (void)now;
+  pmu_region_begin(0);
+}
+
 // New interfaces bring new nodes, and take over those of deleted ones under new names.
 static void register_nodes(vlib_main_t* vm) {
   static u8* known_names[kMostNodes];
@@ -47,6 +54,10 @@ static uword follow_nodes(vlib_main_t* vm, vlib_node_runtime_t* runtime, vlib_fr
   foreach_vlib_main() {
     clib_callback_data_enable_disable(&this_vlib_main->vlib_node_runtime_perf_callbacks,
                                       around_node, 1);
+    clib_callback_enable_disable(this_vlib_main->worker_thread_main_loop_callbacks,
+                                 this_vlib_main->worker_thread_main_loop_callback_tmp,
+                                 this_vlib_main->worker_thread_main_loop_callback_lock, each_loop,
+                                 1);
   }
   vlib_worker_thread_barrier_release(vm);
   while (1) {

@@ -12,21 +12,31 @@ std::array<perf_event_mmap_page, 2> made_up;
 std::array<std::uint64_t, 2> registers;
 std::function<void()> while_reading;
 
-bool ReadMadeUp(std::array<std::uint64_t, 4>& sample) {
-  const std::array<ProbePage*, 2> pages = {made_up.data(), &made_up[1]};
+std::uint64_t made_up_ticks;
+std::array<ProbeCounter, 2> probe_counters;
+ProbeReader probe_reader;
+
+bool ReadAgain(std::array<std::uint64_t, 4>& sample) {
   return probe_user_read(
-      pages.begin(), pages.end(), sample.data(),
+      &probe_reader, sample.data(),
       [](std::uint32_t counter) {
         while_reading();
         return counter == 1U << 30 ? registers[0] : registers.at(counter);
       },
-      [] { return std::uint64_t{0xfff'0000'0000'0200}; });
+      [] { return made_up_ticks; });
+}
+
+bool ReadMadeUp(std::array<std::uint64_t, 4>& sample) {
+  return probe_user_refresh(&probe_reader, [] { return made_up_ticks; }) && ReadAgain(sample);
 }
 
 class UserRead : public testing::Test {
  protected:
   UserRead() {
     made_up = {};
+    made_up_ticks = 0xfff'0000'0000'0200;
+    probe_counters = {{{made_up.data()}, {&made_up[1]}}};
+    probe_reader = {probe_counters.begin(), probe_counters.end()};
     while_reading = [] {};
     for (perf_event_mmap_page& page : made_up) {
       page.cap_user_rdpmc = page.cap_user_time = 1;
@@ -54,6 +64,14 @@ class UserRead : public testing::Test {
 TEST_F(UserRead, ExtendsTheSignAndAddsTheOffsetAndThePagesAge) {
   ASSERT_TRUE(ReadMadeUp(sample));
   EXPECT_THAT(sample, testing::ElementsAre(9256, 4256, 1234, 57));
+  made_up_ticks += 1000;
+  registers[1] += 3;
+  ASSERT_TRUE(ReadAgain(sample));
+  EXPECT_THAT(sample, testing::ElementsAre(9756, 4756, 1234, 60));
+  made_up_ticks += std::uint64_t{1} << 40;
+  EXPECT_FALSE(ReadAgain(sample));
+  ASSERT_TRUE(ReadMadeUp(sample));
+  EXPECT_EQ(sample[0], 9756 + (std::uint64_t{1} << 39));
 }
 
 TEST_F(UserRead, UnwrapsAClockOfFewerBits) {

@@ -1,0 +1,71 @@
+#include "exporter/cli/remote.h"
+
+#include <unistd.h>
+
+#include <iostream>
+#include <thread>
+
+#include "absl/strings/str_cat.h"
+#include "exporter/cli/setting.h"
+#include "exporter/cli/statistics.h"
+#include "exporter/serve/control.h"
+#include "exporter/unix_socket.h"
+
+namespace exporter {
+namespace {
+
+absl::StatusOr<Json> AskDaemon(const Options& options, const std::string& command) {
+  const auto fault = [&](absl::string_view reason, absl::string_view fix) {
+    return absl::UnavailableError(absl::StrCat("no answer from a daemon at ",
+                                               pmu::Quoted(options.control_socket), ": ", reason,
+                                               ". ", fix));
+  };
+  const absl::StatusOr<pmu::UniqueFd> socket = ConnectTo(options.control_socket, SOCK_STREAM);
+  if (!socket.ok()) {
+    return fault(socket.status().message(),
+                 absl::IsPermissionDenied(socket.status())
+                     ? "Run as the daemon's user or as root"
+                     : "Start pmu_exporter, or name its socket with --control.socket");
+  }
+  // Closing hundreds of tracepoints takes the kernel many seconds.
+  const Deadline deadline = In(std::chrono::minutes(2));
+  SendAll(socket->get(), ControlRequest{command, options.names, options.target}.Text(), deadline);
+  const absl::StatusOr<std::string> line =
+      ReceiveLine(socket->get(), std::size_t{1} << 30, deadline);
+  if (!line.ok()) return fault(line.status().message(), "See the daemon's log");
+  Json reply = ParseJson(*line);
+  if (reply.contains("error")) return absl::FailedPreconditionError(reply.value("error", ""));
+  if (!reply.contains("targets")) return fault("the reply is not ours", "Check --control.socket");
+  return reply;
+}
+
+}  // namespace
+
+int RunShowStatistics(const Options& options) {
+  const Style style = Style::OfStandardOutput();
+  const bool redraws = options.watch && !options.json && ::isatty(STDOUT_FILENO) == 1;
+  // The first reading only starts the first interval.
+  absl::StatusOr<Json> status = AskDaemon(options, "statistics");
+  do {
+    if (options.watch && status.ok()) {
+      std::this_thread::sleep_for(std::chrono::seconds(1));
+      status = AskDaemon(options, "latest");
+    }
+    if (!status.ok()) return Fail(status.status());
+    std::cout << (redraws ? "\x1b[H\x1b[2J" : "")
+              << (options.json ? JsonText(*status)
+                               : RenderStatistics(*status, style, options.verbose))
+              << (options.watch && !options.json ? "\n" : "") << std::flush;
+  } while (options.watch && std::cout);
+  return 0;
+}
+
+int RunSteering(const std::string& command, const Options& options) {
+  const absl::StatusOr<Json> status = AskDaemon(options, command);
+  if (!status.ok()) return Fail(status.status());
+  std::cout << (options.json ? JsonText(*status)
+                             : RenderActiveBundles(*status, Style::OfStandardOutput()));
+  return 0;
+}
+
+}  // namespace exporter

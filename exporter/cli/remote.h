@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+
+#include "exporter/options.h"
+
+// The commands that need a running daemon. Each returns the exit status.
+namespace exporter {
+
+int RunShowStatistics(const Options& options);
+
+// Sends `command`, and then shows what counts where.
+int RunSteering(const std::string& command, const Options& options);
+
+}  // namespace exporter

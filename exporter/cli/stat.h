@@ -1,0 +1,10 @@
+#pragma once
+
+#include "exporter/options.h"
+
+namespace exporter {
+
+// Counts a command with its threads and children, prints the tables, and returns its exit status.
+int RunStat(const Options& options);
+
+}  // namespace exporter

@@ -1,0 +1,234 @@
+#include "exporter/cli/statistics.h"
+
+#include <cmath>
+#include <cstring>
+#include <map>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "pmu/text.h"
+
+namespace exporter {
+namespace {
+
+using Tone = Style::Tone;
+
+std::string TextAt(const Json& object, const char* key) { return object.value(key, ""); }
+
+std::string WithPrefix(double value) {
+  static constexpr std::array kPrefixes = {"p", "n", "u", "m", "", "k", "M", "G", "T", "P"};
+  const int step = std::clamp(static_cast<int>(std::floor(std::log10(std::abs(value)) / 3)), -4, 5);
+  return absl::StrFormat("%.4g%s", value / std::pow(1000.0, step), kPrefixes.at(step + 4));
+}
+
+std::string MetricCell(const Json& value, bool is_percent) {
+  const double number = value;
+  const double size = std::abs(number);
+  if (is_percent) return absl::StrFormat("%.1f%%", number * 100);
+  if (size >= 1e7 || (size > 0 && size < 1e-3)) return WithPrefix(number);
+  if (size >= 1e4) return absl::StrFormat("%.0f", number);
+  return absl::StrFormat("%.*f", size > 0 && size < 0.1 ? 4 : 2, number);
+}
+
+std::string CountCell(const Json& value) {
+  if (value.is_number_unsigned()) return absl::StrCat(value.get<std::uint64_t>());
+  const double number = value;
+  return number == std::floor(number) ? absl::StrFormat("%.0f", number) : MetricCell(value, false);
+}
+
+std::string InstanceName(const Json& labels) {
+  if (labels.empty()) return "(whole target)";
+  if (labels.contains("unit"))
+    return absl::StrCat(TextAt(labels, "unit"), " on CPU ", TextAt(labels, "cpu"));
+  if (labels.contains("cpu")) return TextAt(labels, "cpu");
+  if (labels.contains("cgroup")) return TextAt(labels, "cgroup");
+  return absl::StrCat(TextAt(labels, "process"), labels.contains("thread") ? "/" : "",
+                      TextAt(labels, "thread"), labels.contains("tid") ? " " : "",
+                      TextAt(labels, "tid"));
+}
+
+// Lays a bundle's tables, one for each kind of core or unit, over one set of columns.
+class BundleTable {
+ public:
+  BundleTable(const Json& bundle, bool all_counters) {
+    for (const Json& table : bundle["tables"]) {
+      for (const Json& row : table["rows"]) AddRow(table, row);
+    }
+    const bool has_metric = std::any_of(columns_.begin(), columns_.end(),
+                                        [](const Column& c) { return c.kind == Kind::kMetric; });
+    std::erase_if(columns_, [&](const Column& column) {
+      return column.kind == Kind::kHidden && has_metric && !all_counters;
+    });
+    std::stable_sort(columns_.begin(), columns_.end(), [](const Column& a, const Column& b) {
+      return std::pair(a.kind, a.position) < std::pair(b.kind, b.position);
+    });
+    std::stable_sort(rows_.begin(), rows_.end(), [](const Line& a, const Line& b) {
+      const int order = ::strverscmp(a.instance.c_str(), b.instance.c_str());
+      return order != 0 ? order < 0 : ::strverscmp(a.region.c_str(), b.region.c_str()) < 0;
+    });
+  }
+
+  std::string Render(const std::string& scope, const Style& style) const {
+    static const std::map<std::string, std::string> kFirstHeadings = {{"cpu", "CPU"},
+                                                                      {"thread", "Thread"},
+                                                                      {"cgroup", "Cgroup"},
+                                                                      {"uncore", "Unit"},
+                                                                      {"region", "Region"}};
+    std::vector<TextTable::Column> headings = {{kFirstHeadings.at(scope)}};
+    for (const Column& column : columns_) headings.push_back({column.title, true});
+    headings.push_back({""});
+    TextTable table(headings);
+    const std::string* thread = nullptr;
+    bool is_any_marked = false;
+    for (const Line& line : rows_) {
+      if (!line.region.empty() && (thread == nullptr || *thread != line.instance))
+        table.Add({line.instance});
+      thread = &line.instance;
+      std::vector<std::string> cells = {(line.region.empty() ? line.instance : "  " + line.region) +
+                                        line.cores};
+      for (const Column& column : columns_) {
+        const auto cell = line.cells.find(column.key);
+        cells.push_back(cell != line.cells.end() ? cell->second : "-");
+      }
+      cells.push_back(line.mark);
+      is_any_marked |= !line.mark.empty();
+      table.Add(std::move(cells), line.mark.empty() ? Tone::kPlain : Tone::kWarning);
+    }
+    return table.Render(style) +
+           (is_any_marked ? "* Multiplexed: estimated from this share of the time.\n" : "");
+  }
+
+  bool empty() const { return rows_.empty(); }
+  double seconds() const { return seconds_; }
+
+ private:
+  enum class Kind { kTraffic, kCounter, kHidden, kMetric };
+  struct Column {
+    std::string key;
+    std::string title;
+    Kind kind;
+    std::size_t position;
+  };
+  struct Line {
+    std::string instance;
+    std::string region;
+    std::string cores;
+    std::string mark;
+    std::map<std::string, std::string> cells;
+  };
+
+  void AddRow(const Json& table, const Json& row) {
+    Line line{.instance = InstanceName(row["labels"]),
+              .region = TextAt(row["labels"], "code_region")};
+    if (const std::string cores = TextAt(table, "core_type"); !cores.empty())
+      line.cores = " (" + cores + ")";
+    const double enabled = row["enabled_seconds"];
+    const double running = row["running_seconds"];
+    if (running < 0.995 * enabled) line.mark = absl::StrFormat("* %.0f%%", 100 * running / enabled);
+    seconds_ = std::max<double>(seconds_, row["seconds"]);
+    const auto put = [&](Column column, std::string cell) {
+      line.cells[column.key] = std::move(cell);
+      if (std::none_of(columns_.begin(), columns_.end(),
+                       [&](const Column& known) { return known.key == column.key; })) {
+        columns_.push_back(std::move(column));
+      }
+    };
+    if (!row["calls"].is_null())
+      put({"calls", "Calls", Kind::kTraffic, 0}, CountCell(row["calls"]));
+    const Json& metrics = table["metrics"];
+    const bool needs_packets =
+        !line.region.empty() || std::any_of(metrics.begin(), metrics.end(), [](const Json& metric) {
+          return metric["per_packet"] == true;
+        });
+    if (needs_packets && !row["packets"].is_null())
+      put({"packets", "Packets", Kind::kTraffic, 1}, CountCell(row["packets"]));
+    for (std::size_t i = 0; i < row["counts"].size(); ++i) {
+      const Json& counter = table["counters"][i];
+      if (row["counts"][i].is_null()) continue;
+      put({counter["name"], counter["title"], counter["featured"] ? Kind::kCounter : Kind::kHidden,
+           i},
+          CountCell(row["counts"][i]));
+    }
+    for (std::size_t i = 0; i < row["values"].size(); ++i) {
+      const Json& metric = table["metrics"][i];
+      if (row["values"][i].is_null()) continue;
+      put({TextAt(metric, "name") + " " + TextAt(metric, "label_value"), metric["title"],
+           Kind::kMetric, i},
+          MetricCell(row["values"][i], metric["percent"]));
+    }
+    rows_.push_back(std::move(line));
+  }
+
+  std::vector<Column> columns_;
+  std::vector<Line> rows_;
+  double seconds_ = 0;
+};
+
+std::string StatusLine(const Json& bundle) {
+  return absl::StrCat(TextAt(bundle, "status"), TextAt(bundle, "message").empty() ? "" : ": ",
+                      TextAt(bundle, "message"));
+}
+
+std::string PacketSourceLine(const Json& target, const Style& style) {
+  const Json& source = target["packet_source"];
+  if (source.is_null() || source["up"]) return "";
+  return style.Paragraph(
+      absl::StrCat("Packets of ", TextAt(target, "name"), ": ", TextAt(source, "message")), 0,
+      Tone::kWarning);
+}
+
+}  // namespace
+
+std::string RenderStatistics(const Json& status, const Style& style, bool all_counters) {
+  std::vector<std::string> blocks;
+  for (const Json& target : status["targets"]) {
+    for (const Json& bundle : target["bundles"]) {
+      const BundleTable table(bundle, all_counters);
+      std::string block = style.Paragraph(TextAt(bundle, "description"), 0, Tone::kHeading);
+      const std::string where =
+          absl::StrCat(TextAt(bundle, "name"), " on ", TextAt(target, "name"),
+                       table.empty() ? "" : absl::StrFormat(", over %.1f s", table.seconds()));
+      const bool is_plain = bundle["status"] == "ok";
+      absl::StrAppend(&block,
+                      style.Paint(is_plain ? where : where + ": " + StatusLine(bundle),
+                                  is_plain ? Tone::kFaint : Tone::kWarning),
+                      "\n");
+      if (!table.empty()) {
+        absl::StrAppend(&block, table.Render(target["scope"], style),
+                        style.Paragraph(TextAt(bundle, "footer"), 0, Tone::kFaint));
+      }
+      blocks.push_back(std::move(block));
+    }
+    if (std::string line = PacketSourceLine(target, style); !line.empty())
+      blocks.push_back(std::move(line));
+  }
+  return absl::StrJoin(blocks, "\n");
+}
+
+std::string RenderActiveBundles(const Json& status, const Style& style) {
+  TextTable table({{"Target"}, {"Scope"}, {"Bundle"}, {"Status"}, {"Events"}});
+  std::string reasons;
+  for (const Json& target : status["targets"]) {
+    for (const Json& bundle : target["bundles"]) {
+      std::vector<std::string> events;
+      for (const Json& part : bundle["tables"]) {
+        for (const Json& counter : part["counters"]) {
+          if (!pmu::Contains(events, TextAt(counter, "event"))) events.push_back(counter["event"]);
+        }
+      }
+      table.Add({target["name"], target["scope"], bundle["name"], bundle["status"],
+                 absl::StrJoin(events, " ")},
+                bundle["up"] ? Tone::kPlain : Tone::kFaint);
+      if (bundle["status"] == "ok" || bundle["status"] == "stopped") continue;
+      reasons += style.Paint(absl::StrCat(TextAt(bundle, "name"), " on ", TextAt(target, "name"),
+                                          ": ", StatusLine(bundle)),
+                             Tone::kWarning) +
+                 "\n";
+    }
+    reasons += PacketSourceLine(target, style);
+  }
+  return absl::StrCat(table.Render(style), reasons.empty() ? "" : "\n", reasons);
+}
+
+}  // namespace exporter

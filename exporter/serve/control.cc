@@ -1,0 +1,72 @@
+#include "exporter/serve/control.h"
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "exporter/json.h"
+#include "exporter/log.h"
+#include "exporter/serve/status_json.h"
+#include "pmu/text.h"
+
+namespace exporter {
+namespace {
+
+absl::StatusOr<std::string> Statistics(const ControlRequest& request, Collector& collector) {
+  const auto wanted = collector.BundlesInUse(request.names);
+  PMU_RETURN_IF_ERROR(wanted.status());
+  Snapshot snapshot =
+      *collector.Read(request.command == "latest" ? Span::kLatest : Span::kSinceReset);
+  for (TargetReport& target : snapshot.targets) {
+    std::erase_if(target.bundles, [&](const BundleReport& report) {
+      return !wanted->contains(report.bundle->name);
+    });
+  }
+  std::erase_if(snapshot.targets,
+                [](const TargetReport& target) { return target.bundles.empty(); });
+  return StatusJson(snapshot);
+}
+
+absl::StatusOr<std::string> Obey(const ControlRequest& request, Collector& collector,
+                                 const std::function<absl::Status()>& reload) {
+  const std::string& command = request.command;
+  if (command == "statistics" || command == "latest") return Statistics(request, collector);
+  if (command == "active") return StatusJson(collector.Describe());
+  absl::Status status = absl::InvalidArgumentError(absl::StrCat(
+      "unknown command ", pmu::Quoted(command), "; use the daemon's own version of pmu_exporter"));
+  if (command == "start" || command == "stop")
+    status = collector.SetStopped(request.names, command == "stop");
+  if (command == "reset") status = collector.Reset(request.names);
+  if (command == "set") status = collector.SetBundles(request.names, request.target);
+  if (command == "reload") status = reload();
+  PMU_RETURN_IF_ERROR(status);
+  Log(Level::kInfo, "command",
+      {{"name", command},
+       {"bundles", absl::StrJoin(request.names, ",")},
+       {"target", request.target}});
+  return StatusJson(collector.Describe());
+}
+
+}  // namespace
+
+std::string ControlRequest::Text() const {
+  return JsonText({{"command", command}, {"names", names}, {"target", target}});
+}
+
+absl::StatusOr<ControlRequest> ControlRequest::Parse(const std::string& text) {
+  const Json request = ParseJson(text);
+  try {
+    return ControlRequest{request.at("command"), request.value("names", std::vector<std::string>{}),
+                          request.value("target", "")};
+  } catch (const Json::exception&) {
+    return absl::InvalidArgumentError("not a request; use the commands of pmu_exporter");
+  }
+}
+
+std::string AnswerControl(const std::string& request, Collector& collector,
+                          const std::function<absl::Status()>& reload) {
+  const absl::StatusOr<ControlRequest> parsed = ControlRequest::Parse(request);
+  const absl::StatusOr<std::string> reply =
+      parsed.ok() ? Obey(*parsed, collector, reload) : parsed.status();
+  return reply.ok() ? *reply : JsonText({{"error", std::string(reply.status().message())}});
+}
+
+}  // namespace exporter

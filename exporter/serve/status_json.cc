@@ -1,0 +1,162 @@
+#include "exporter/serve/status_json.h"
+
+#include <cmath>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
+#include "exporter/json.h"
+#include "exporter/version.h"
+
+namespace exporter {
+namespace {
+
+std::string Compact(const Json& value) {
+  std::string text = JsonText(value);
+  text.pop_back();
+  return text;
+}
+
+// Writes `head` with one more key, whose items are written one at a time. A tree of thousands of
+// rows would take ten times the memory of its text.
+template <typename Items, typename Write>
+void WriteWithList(const Json& head, const char* key, const Items& items, const Write& write,
+                   std::string& text) {
+  text += Compact(head);
+  text.pop_back();
+  absl::StrAppend(&text, ",\"", key, "\":[");
+  for (const auto& item : items) {
+    if (text.back() != '[') text += ',';
+    write(item);
+  }
+  text += "]}";
+}
+
+std::string Readable(const std::string& name) {
+  std::string words = absl::StrReplaceAll(name, {{"_per_", "/"}, {"_", " "}});
+  if (!words.empty()) words[0] = absl::ascii_toupper(words[0]);
+  return words;
+}
+
+std::string HeadingOf(const Metric& metric) {
+  if (metric.label.empty()) return metric.title.empty() ? Readable(metric.name) : metric.title;
+  if (metric.title.empty() && !metric.help.empty()) return Readable(metric.label_value);
+  return absl::StrCat(metric.title.empty() ? Readable(metric.name) : metric.title, " ",
+                      absl::StrReplaceAll(metric.label_value, {{"_", " "}}));
+}
+
+Json DescribePlan(const Plan& plan) {
+  static constexpr std::array kExtents = {"instance", "all_core_types", "target"};
+  Json table = {{"extent", kExtents.at(static_cast<std::size_t>(plan.extent))},
+                {"core_type", plan.core_type},
+                {"counters", Json::array()},
+                {"metrics", Json::array()}};
+  // Of a bundle that is still being written, its author wants to see everything.
+  const auto& metrics = plan.bundle->metrics;
+  const bool is_draft =
+      std::all_of(metrics.begin(), metrics.end(), [](const Metric& m) { return m.help.empty(); });
+  for (const PlannedCounter& planned : plan.counters) {
+    const Counter& counter = plan.Definition(planned);
+    table["counters"].push_back(
+        {{"name", counter.name},
+         {"event", planned.event.name},
+         {"title", counter.title.empty() ? Readable(counter.name) : counter.title},
+         {"help", counter.help},
+         {"featured", is_draft || !counter.title.empty()}});
+  }
+  for (const PlannedMetric& planned : plan.metrics) {
+    const Metric& metric = *planned.metric;
+    table["metrics"].push_back({{"name", metric.name},
+                                {"label", metric.label},
+                                {"label_value", metric.label_value},
+                                {"title", HeadingOf(metric)},
+                                {"help", HelpOf(metric)},
+                                {"percent", metric.is_percent},
+                                {"per_packet", planned.uses_packets}});
+  }
+  return table;
+}
+
+// NaN becomes null.
+Json DescribeLine(const Table& table, const Table::Line& line) {
+  const Plan& plan = *table.plan;
+  const std::size_t index = &line - table.lines.data();
+  Json row = {{"labels", Json::object()},
+              {"seconds", line.seconds},
+              {"enabled_seconds", static_cast<double>(line.enabled) / 1e9},
+              {"running_seconds", static_cast<double>(line.running) / 1e9},
+              {"calls", line.calls},
+              {"packets", line.packets},
+              {"counts", Json::array()},
+              {"values", Json::array()}};
+  for (const auto& [name, value] : line.labels->pairs) row["labels"][name] = value;
+  for (std::size_t i = 0; i < plan.counters.size(); ++i) {
+    const std::uint64_t count = table.counts[index * plan.counters.size() + i];
+    const double scale = plan.counters[i].scale;
+    const Json value = scale == 1 ? Json(count) : Json(static_cast<double>(count) * scale);
+    row["counts"].push_back(line.is_starved ? Json() : value);
+  }
+  for (std::size_t i = 0; i < plan.metrics.size(); ++i) {
+    row["values"].push_back(table.metrics[index * plan.metrics.size() + i]);
+  }
+  return row;
+}
+
+void WriteBundle(const BundleReport& report, std::string& text) {
+  const Json head = {
+      {"name", report.bundle->name},      {"description", report.bundle->description},
+      {"footer", report.bundle->footer},  {"status", pmu::StatusName(report.status)},
+      {"up", pmu::Counts(report.status)}, {"message", report.message}};
+  WriteWithList(
+      head, "tables", report.tables,
+      [&](const Table& table) {
+        WriteWithList(
+            DescribePlan(*table.plan), "rows", table.lines,
+            [&](const Table::Line& line) { text += Compact(DescribeLine(table, line)); }, text);
+      },
+      text);
+}
+
+Json DescribeHost(const Host& host) {
+  const pmu::Core& core = host.machine->cores[0];
+  Json described = {{"name", pmu::ReadValue(host.roots().proc + "/sys/kernel/hostname")},
+                    {"cpu_id", core.id.ToString()},
+                    {"microarchitecture", core.name.model.empty() ? "unknown" : core.name.model},
+                    {"has_pmu", core.has_pmu},
+                    {"cpus", Json::array()}};
+  for (const auto& [cpu, info] : host.topology.cpus) {
+    described["cpus"].push_back({{"cpu", cpu},
+                                 {"core", info.core},
+                                 {"socket", info.socket},
+                                 {"numa_node", info.numa_node},
+                                 {"core_type", host.machine->cores[info.kind].core_type},
+                                 {"isolated", info.isolated}});
+  }
+  return described;
+}
+
+}  // namespace
+
+std::string StatusJson(const Snapshot& snapshot) {
+  std::string text;
+  const Json head = {{"version", kVersion},
+                     {"window_seconds", pmu::Seconds(snapshot.window)},
+                     {"host", DescribeHost(*snapshot.host)}};
+  WriteWithList(
+      head, "targets", snapshot.targets,
+      [&](const TargetReport& target) {
+        Json described = {
+            {"name", target.name}, {"scope", ScopeName(target.scope)}, {"packet_source", nullptr}};
+        if (target.packet_source) {
+          described["packet_source"] = {{"up", target.packet_source->ok()},
+                                        {"message", std::string(target.packet_source->message())}};
+        }
+        WriteWithList(
+            described, "bundles", target.bundles,
+            [&](const BundleReport& bundle) { WriteBundle(bundle, text); }, text);
+      },
+      text);
+  return text + "\n";
+}
+
+}  // namespace exporter

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+
+#include "exporter/collect/snapshot.h"
+
+namespace exporter {
+
+// A snapshot as /api/v1/status gives it, and as the status page and the tables take it.
+// docs/commands.md describes it.
+std::string StatusJson(const Snapshot& snapshot);
+
+}  // namespace exporter
