@@ -70,11 +70,7 @@ add_executable(pmu_exporter exporter/main.cc)
 target_link_libraries(pmu_exporter PRIVATE exporter)
 
 add_subdirectory(pmu/probe)
-
-install(TARGETS pmu_exporter)
-install(DIRECTORY config/ DESTINATION ${CMAKE_INSTALL_DATADIR}/pmu_exporter)
-install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
-install(FILES README.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
+include(cmake/package.cmake)
 
 if(PMU_TESTS OR PMU_GUEST_TESTS)
   enable_testing()

@@ -3,7 +3,10 @@
 #include <linux/capability.h>
 #include <linux/perf_event.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
+#include <array>
 #include <cerrno>
 
 #include "absl/strings/match.h"
@@ -37,7 +40,8 @@ std::string ExplainMissingCapability(const Privileges& privileges, const Site& s
     }
     return absl::StrCat(level,
                         ", which refuses every process without CAP_SYS_ADMIN. Run: setcap "
-                        "cap_sys_admin=ep on this program; or set that sysctl to 2 and grant "
+                        "cap_sys_admin=ep on this program, or --cap-add SYS_ADMIN on its "
+                        "container; or set that sysctl to 2 and grant "
                         "cap_perfmon instead");
   }
   const char* need = site.cpu >= 0 ? "counting CPUs and cgroups" : "counting in the kernel";
@@ -45,8 +49,8 @@ std::string ExplainMissingCapability(const Privileges& privileges, const Site& s
   return absl::StrCat(
       need, " needs CAP_PERFMON at kernel.perf_event_paranoid=", privileges.paranoid,
       privileges.perfmon.offered ? ", and it is in the bounding set but not effective" : "",
-      ". Run: setcap cap_perfmon=ep on this program, or set AmbientCapabilities=CAP_PERFMON in "
-      "its unit");
+      ". Run: setcap cap_perfmon=ep on this program, or set AmbientCapabilities=CAP_PERFMON in its "
+      "unit, or --cap-add PERFMON on its container");
 }
 
 }  // namespace
@@ -64,6 +68,17 @@ Privileges ReadPrivileges(const Roots& roots) {
           .sys_admin = ReadCapability(status, CAP_SYS_ADMIN),
           .seccomp = FieldOf(status, "Seccomp") == "2",
           .in_user_namespace = !users.empty() && !absl::EndsWith(users, " 4294967295")};
+}
+
+void RaiseCapabilities() {
+  __user_cap_header_struct header{.version = _LINUX_CAPABILITY_VERSION_3};
+  std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> sets{};
+  if (::syscall(SYS_capget, &header, sets.data()) != 0) return;
+  for (const int capability : {CAP_PERFMON, CAP_SYS_ADMIN}) {
+    __user_cap_data_struct& set = sets.at(CAP_TO_INDEX(capability));
+    set.effective |= set.permitted & CAP_TO_MASK(capability);
+  }
+  ::syscall(SYS_capset, &header, sets.data());
 }
 
 std::string ExplainDenial(const Privileges& privileges, const Site& site) {

@@ -26,6 +26,10 @@ struct Privileges {
 
 Privileges ReadPrivileges(const Roots& roots);
 
+// Makes CAP_PERFMON and CAP_SYS_ADMIN effective where they are only permitted, as the image's file
+// capabilities leave them. To be called before any thread starts.
+void RaiseCapabilities();
+
 // Why opening at `site` was refused, and the step that allows it.
 std::string ExplainDenial(const Privileges& privileges, const Site& site);
 

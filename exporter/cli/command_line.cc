@@ -12,6 +12,7 @@
 #include "exporter/daemon.h"
 #include "exporter/log.h"
 #include "exporter/version.h"
+#include "pmu/privileges.h"
 
 namespace exporter {
 namespace {
@@ -40,6 +41,7 @@ class CommandLine {
       return app_.exit(error) == 0 ? 0 : 1;
     }
     SetLogLevel(kLevels.at(log_level_));
+    pmu::RaiseCapabilities();
     return command_(options_);
   }
 

@@ -139,8 +139,11 @@ double Reader::PositiveNumber(const Node* node, double otherwise) {
 std::int64_t Reader::Integer(const Node* node, std::int64_t least, std::int64_t most,
                              std::int64_t otherwise) {
   if (IsAbsent(node)) return otherwise;
-  std::int64_t number = 0;
-  if (absl::SimpleAtoi(Text(node), &number) && number >= least && number <= most) return number;
+  double number = 0;  // Helm writes a million as 1e+06.
+  if (absl::SimpleAtod(Text(node), &number) && number == std::floor(number) &&
+      number >= static_cast<double>(least) && number <= static_cast<double>(most)) {
+    return static_cast<std::int64_t>(number);
+  }
   Fail(*node, absl::StrCat("expected a whole number from ", least, " to ", most, ", found ",
                            Describe(*node)));
   return otherwise;

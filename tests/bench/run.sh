@@ -1,10 +1,15 @@
 #!/usr/bin/env bash
-# Builds and runs the benchmarks.
+# Builds and runs the benchmarks, in about five minutes. It needs root and two CPUs. Arguments
+# choose among: node interrupts idle threads growth discovery clients.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 source deploy/packages.sh
 
-install_packages "${BUILD_PACKAGES[@]}" libbenchmark-dev libgmock-dev libgtest-dev
+install_packages "${BUILD_PACKAGES[@]}" libbenchmark-dev libgmock-dev libgtest-dev prometheus-node-exporter
 cmake --preset release -DPMU_TESTS=ON >/dev/null
-cmake --build build --target writer_bench
-build/writer_bench
+cmake --build build --target daemon_bench probe_bench writer_bench
+if (($# == 0)); then
+  build/writer_bench
+  build/probe_bench
+fi
+as_root build/daemon_bench "$@"

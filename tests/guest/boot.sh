@@ -27,6 +27,24 @@ new_root() {
   install tests/guest/init.sh "$1/init"
 }
 
+# add_systemd ROOT: systemd, the shipped unit and files, and a unit that tests them.
+add_systemd() {
+  local root=$1 units=$1/etc/systemd/system program target
+  for program in systemd systemd-executor; do
+    program=$(find "$sysroot"/{usr/,}lib/systemd -maxdepth 1 -type f -name "$program" -print -quit 2>/dev/null) || true
+    [[ -z $program ]] || add_program "$root" "$program" "/usr/lib/systemd/${program##*/}"
+  done
+  add_program "$root" "$(find "$sysroot" -path '*/bin/systemctl' -print -quit)" /usr/bin/systemctl
+  install -D build-arm64/pmu_exporter "$root/usr/bin/pmu_exporter"
+  install tests/guest/systemd.sh deploy/systemd/perfmon-only.conf "$root"
+  mkdir -p "$units" "$root"/{etc/pmu_exporter/bundles,var/tmp}
+  cp -r deploy/debian/etc "$root"
+  cp deploy/systemd/pmu_exporter.service "$units"
+  cp "$sysroot/usr/lib/os-release" "$root/etc"
+  for target in sysinit basic; do printf '[Unit]\nDefaultDependencies=no\n' >"$units/$target.target"; done
+  printf '[Service]\nExecStartPre=/bin/busybox --install -s /bin\nExecStart=/systemd.sh\n' >"$units/test.service"
+}
+
 # boot ROOT CPUS KERNEL_ARGUMENTS: fails unless the guest prints "guest: passed".
 boot() {
   local root=$1 cpus=$2 arguments=$3

@@ -12,4 +12,8 @@ cmake --preset arm64 >/dev/null
 cmake --build build-arm64
 
 new_root build-arm64/root
-boot build-arm64/root 2 "GTEST_FILTER=${1-*}"
+boot build-arm64/root 2 "GTEST_FILTER=${1--ManyCpus.*}"
+(($# == 0)) || exit 0
+boot build-arm64/root 64 "GTEST_FILTER=ManyCpus.*"
+add_systemd build-arm64/root
+boot build-arm64/root 2 "rdinit=/usr/lib/systemd/systemd systemd.unit=test.service systemd.default_standard_output=tty"

@@ -5,7 +5,7 @@ sysroot=$1
 # shellcheck source=deploy/packages.sh
 source "$(dirname "$0")/../../deploy/packages.sh"
 
-packages=(linux-image-cloud-arm64 busybox-static linux-perf libc6-dev libgmock-dev libgtest-dev
+packages=(linux-image-cloud-arm64 busybox-static linux-perf systemd libc6-dev libgmock-dev libgtest-dev
   "libstdc++-$(aarch64-linux-gnu-g++ -dumpversion)-dev")
 for package in "${BUILD_PACKAGES[@]}"; do
   [[ $package != *-dev ]] || packages+=("$package")

@@ -23,9 +23,10 @@ std::string Daemon::WriteConfig(const std::string& text) {
 
 void Daemon::Start(const std::string& config, const std::function<void()>& prepare,
                    const Arguments& more) {
-  Arguments arguments = {BuiltProgram("pmu_exporter"), "--web.listen-address",
-                         absl::StrCat("127.0.0.1:", port), "--control.socket",
-                         dir / "control.sock"};
+  const char* other_build = std::getenv("PMU_EXPORTER_DAEMON");
+  Arguments arguments = {other_build != nullptr ? other_build : BuiltProgram("pmu_exporter"),
+                         "--web.listen-address", absl::StrCat("127.0.0.1:", port),
+                         "--control.socket", dir / "control.sock"};
   if (!config.empty()) arguments.push_back("--config.file=" + WriteConfig(config));
   arguments.insert(arguments.end(), more.begin(), more.end());
   process.emplace(arguments, prepare);

@@ -18,7 +18,8 @@ namespace testing_support {
 // Settings under which each scrape reads, and changes are found at once.
 inline constexpr const char* kEager = "min_interval: 0s\ndiscovery_interval: 50ms\n";
 
-// The real pmu_exporter, with its files in a folder of its own.
+// The real pmu_exporter, with its files in a folder of its own. PMU_EXPORTER_DAEMON may name
+// another build.
 class Daemon {
  public:
   Daemon();

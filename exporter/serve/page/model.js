@@ -33,11 +33,18 @@ export function figuresOf(target) {
   /** @type {Map<string, Row>} */
   const rows = new Map();
   for (const bundle of target.bundles) {
-    const hasMetric = bundle.tables.some((table) => table.rows.some((line) => line.values.some((value) => value !== null)));
+    const hasMetric = bundle.tables.some((table) =>
+      table.rows.some((line) => line.values.some((value) => value !== null)),
+    );
     for (const table of bundle.tables) {
       for (const line of table.rows) {
         const name = nameOf(line.labels) + (table.core_type ? ` (${table.core_type})` : "");
-        const row = rows.get(name) ?? { name, cpu: line.labels.cpu, multiplexed: false, values: new Map() };
+        const row = rows.get(name) ?? {
+          name,
+          cpu: line.labels.cpu,
+          multiplexed: false,
+          values: new Map(),
+        };
         rows.set(name, row);
         row.multiplexed ||= line.running_seconds < 0.995 * line.enabled_seconds;
         /** @type {(key: string, title: string, help: string, percent: boolean, value: ?number) => void} */
@@ -46,12 +53,27 @@ export function figuresOf(target) {
           if (!columns.has(key)) columns.set(key, { key, title, help, percent });
           row.values.set(key, value);
         };
-        if (line.packets !== null && line.seconds > 0) put("packets", "Packets/s", "Packets in a second.", false, line.packets / line.seconds);
+        if (line.packets !== null && line.seconds > 0)
+          put("packets", "Packets/s", "Packets in a second.", false, line.packets / line.seconds);
         table.metrics.forEach((metric, i) =>
-          put(`${bundle.name} ${metric.name} ${metric.label_value}`, metric.title, `${bundle.name}: ${metric.help}`, metric.percent, line.values[i]));
+          put(
+            `${bundle.name} ${metric.name} ${metric.label_value}`,
+            metric.title,
+            `${bundle.name}: ${metric.help}`,
+            metric.percent,
+            line.values[i],
+          ),
+        );
         if (hasMetric) continue;
         table.counters.forEach((counter, i) =>
-          put(`${bundle.name} ${counter.name}`, `${counter.title}, total`, `${bundle.name}: ${counter.help}`, false, line.counts[i]));
+          put(
+            `${bundle.name} ${counter.name}`,
+            `${counter.title}, total`,
+            `${bundle.name}: ${counter.help}`,
+            false,
+            line.counts[i],
+          ),
+        );
       }
     }
   }
@@ -65,5 +87,8 @@ export function format(value, column) {
   const size = Math.abs(value);
   if (size === 0 || (size >= 0.01 && size < 1000)) return String(Number(value.toPrecision(3)));
   const step = Math.min(5, Math.max(-4, Math.floor(Math.log10(size) / 3)));
-  return Number((value / 1000 ** step).toPrecision(3)) + ["p", "n", "µ", "m", "", "k", "M", "G", "T", "P"][step + 4];
+  return (
+    Number((value / 1000 ** step).toPrecision(3)) +
+    ["p", "n", "µ", "m", "", "k", "M", "G", "T", "P"][step + 4]
+  );
 }

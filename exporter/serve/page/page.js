@@ -17,15 +17,41 @@ let bundleRows = "";
 /** @param {Status} status */
 function showBundles(status) {
   const rows = status.targets.flatMap((target) => {
-    const lines = target.bundles.map((bundle) => [target.name, bundle.name, bundle.status, bundle.message || bundle.description,
-      bundle.status === "ok" ? "good" : bundle.up || bundle.status === "stopped" ? "warn" : "bad"]);
+    const lines = target.bundles.map((bundle) => [
+      target.name,
+      bundle.name,
+      bundle.status,
+      bundle.message || bundle.description,
+      bundle.status === "ok" ? "good" : bundle.up || bundle.status === "stopped" ? "warn" : "bad",
+    ]);
     const source = target.packet_source;
-    return source ? [...lines, [target.name, "packet source", source.up ? "up" : "down", source.message, source.up ? "good" : "bad"]] : lines;
+    return source
+      ? [
+          ...lines,
+          [
+            target.name,
+            "packet source",
+            source.up ? "up" : "down",
+            source.message,
+            source.up ? "good" : "bad",
+          ],
+        ]
+      : lines;
   });
   // Left alone while it is the same, so that a fix can be selected and copied.
   if (bundleRows === (bundleRows = JSON.stringify(rows))) return;
-  find("#bundles tbody").replaceChildren(...rows.map(([target, bundle, state, text, className]) =>
-    make("tr", {}, make("td", {}, target), make("td", {}, bundle), make("td", { className }, state), make("td", {}, text))));
+  find("#bundles tbody").replaceChildren(
+    ...rows.map(([target, bundle, state, text, className]) =>
+      make(
+        "tr",
+        {},
+        make("td", {}, target),
+        make("td", {}, bundle),
+        make("td", { className }, state),
+        make("td", {}, text),
+      ),
+    ),
+  );
 }
 
 /** @param {Status} status */
@@ -36,7 +62,15 @@ function showTargets(status) {
     let known = sections.get(key);
     if (!known) {
       const view = target.scope === "cpu" ? new HeatMap() : new InstanceTable();
-      known = { view, section: make("section", {}, make("h2", {}, target.name, make("small", {}, ` by ${target.scope}`)), view.element) };
+      known = {
+        view,
+        section: make(
+          "section",
+          {},
+          make("h2", {}, target.name, make("small", {}, ` by ${target.scope}`)),
+          view.element,
+        ),
+      };
       sections.set(key, known);
       find("#targets").append(known.section);
     }
@@ -61,8 +95,16 @@ async function refresh() {
     const status = await reply.json();
     const { host } = status;
     document.title = `${host.name} – pmu_exporter`;
-    find("#host").textContent = [host.name, `${host.microarchitecture} (${host.cpu_id})`, `${host.cpus.length} CPUs`,
-      host.has_pmu ? "" : "no hardware PMU", `ratios over ${status.window_seconds} s`, `version ${status.version}`].filter(Boolean).join(" · ");
+    find("#host").textContent = [
+      host.name,
+      `${host.microarchitecture} (${host.cpu_id})`,
+      `${host.cpus.length} CPUs`,
+      host.has_pmu ? "" : "no hardware PMU",
+      `ratios over ${status.window_seconds} s`,
+      `version ${status.version}`,
+    ]
+      .filter(Boolean)
+      .join(" · ");
     showBundles(status);
     showTargets(status);
   } catch (error) {

@@ -1,0 +1,30 @@
+# What `cmake --install` puts in place, and the Debian package around it.
+install(TARGETS pmu_exporter)
+install(DIRECTORY config/ DESTINATION ${CMAKE_INSTALL_DATADIR}/pmu_exporter)
+install(DIRECTORY deploy/grafana/dashboards deploy/prometheus deploy/proxy
+        DESTINATION ${CMAKE_INSTALL_DATADIR}/pmu_exporter)
+install(FILES deploy/systemd/perfmon-only.conf DESTINATION ${CMAKE_INSTALL_DATADIR}/pmu_exporter)
+install(FILES deploy/systemd/pmu_exporter.service DESTINATION lib/systemd/system)
+install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
+install(FILES README.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
+
+# Only the package writes to /etc, since only dpkg knows not to overwrite a user's edits.
+install(DIRECTORY deploy/debian/etc/ DESTINATION /etc COMPONENT etc EXCLUDE_FROM_ALL)
+install(DIRECTORY DESTINATION /etc/pmu_exporter/bundles COMPONENT etc EXCLUDE_FROM_ALL)
+set(CPACK_INSTALL_CMAKE_PROJECTS "${PROJECT_BINARY_DIR};${PROJECT_NAME};ALL;/;${PROJECT_BINARY_DIR};${PROJECT_NAME};etc;/")
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_NAME pmu-exporter)
+set(CPACK_PACKAGE_CONTACT "Developers of pmu_exporter")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "Prometheus exporter for CPU performance counters")
+set(CPACK_PACKAGE_DESCRIPTION "Counts for CPUs, threads, cgroups, uncore units and code regions, with ratios such\nas IPC and cycles per packet. Includes the probe library.")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION net)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_DEPENDS init-system-helpers)
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS libpfm4)
+set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
+set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA conffiles postinst postrm prerm triggers)
+list(TRANSFORM CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA PREPEND ${PROJECT_SOURCE_DIR}/deploy/debian/)
+include(CPack)

@@ -1,0 +1,10 @@
+targets:
+  host:
+    cpus: all
+    bundles: [inst-and-clock, core-power, scheduler, page-faults]
+  services:
+    cgroups: ["system.slice/*"]
+    bundles: [inst-and-clock, scheduler, page-faults]
+  sockets:
+    uncore: all
+    bundles: [memory-bandwidth, energy]

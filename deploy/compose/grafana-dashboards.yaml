@@ -1,0 +1,3 @@
+apiVersion: 1
+providers:
+  - {name: pmu_exporter, folder: PMU, type: file, options: {path: /etc/grafana/dashboards}}

@@ -1,0 +1,10 @@
+# After a change: systemctl reload pmu_exporter
+# Every key: /usr/share/doc/pmu_exporter/docs/configuration.md. Examples: /usr/share/pmu_exporter/
+
+bundle_dirs: [bundles]
+
+targets:
+  host:
+    cpus: all
+    # exclude_cpus: isolated
+    bundles: [inst-and-clock, core-power, scheduler, page-faults]

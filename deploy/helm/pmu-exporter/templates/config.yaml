@@ -1,0 +1,16 @@
+{{- $targets := dict }}
+{{- range $name, $target := .Values.targets }}{{ if $target }}{{ $_ := set $targets $name $target }}{{ end }}{{ end }}
+{{- $config := merge (dict "targets" $targets "bundle_dirs" (list "../bundles")) .Values.settings -}}
+apiVersion: v1
+kind: ConfigMap
+metadata: {{- include "pmu.metadata" (list . "" dict) | nindent 2 }}
+data:
+  exporter.yaml: {{ toYaml $config | quote }}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata: {{- include "pmu.metadata" (list . "-bundles" dict) | nindent 2 }}
+data:
+  {{- range $name, $bundle := .Values.bundles }}
+  {{ $name }}.yaml: {{ kindIs "string" $bundle | ternary $bundle (toYaml $bundle) | quote }}
+  {{- end }}

@@ -1,0 +1,82 @@
+apiVersion: apps/v1
+kind: DaemonSet
+metadata: {{- include "pmu.metadata" (list . "" dict) | nindent 2 }}
+spec:
+  selector:
+    matchLabels: {{- include "pmu.selector" . | nindent 6 }}
+  updateStrategy: {rollingUpdate: {maxUnavailable: 10%}}
+  template:
+    metadata:
+      labels: {{- include "pmu.selector" . | nindent 8 }}
+      annotations:
+        checksum/config: {{ include (print .Template.BasePath "/config.yaml") . | sha256sum }}
+        {{- with .Values.podAnnotations }}{{ toYaml . | nindent 8 }}{{ end }}
+    spec:
+      hostPID: true
+      hostNetwork: {{ .Values.hostNetwork }}
+      automountServiceAccountToken: false
+      imagePullSecrets: {{ toJson .Values.imagePullSecrets }}
+      nodeSelector: {{ toJson .Values.nodeSelector }}
+      tolerations: {{ toJson .Values.tolerations }}
+      affinity: {{ toJson .Values.affinity }}
+      priorityClassName: {{ quote .Values.priorityClassName }}
+      securityContext:
+        runAsUser: {{ int .Values.runAsUser }}
+        runAsGroup: 65534
+        supplementalGroups: {{ toJson .Values.supplementalGroups }}
+        seccompProfile: {type: RuntimeDefault}
+      {{- if .Values.probeHostPath }}
+      initContainers:
+        # The kubelet makes the folder for root.
+        - name: own-folder
+          image: {{ include "pmu.image" . }}
+          imagePullPolicy: {{ .Values.image.pullPolicy }}
+          command: [chown, {{ int .Values.runAsUser | quote }}, /run/pmu_exporter]
+          securityContext:
+            runAsUser: 0
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL], add: [CHOWN]}
+          volumeMounts: [{name: run, mountPath: /run/pmu_exporter}]
+      {{- end }}
+      containers:
+        - name: exporter
+          image: {{ include "pmu.image" . }}
+          imagePullPolicy: {{ .Values.image.pullPolicy }}
+          args:
+            - --config.file=/etc/pmu_exporter/config/exporter.yaml
+            - --web.listen-address=:{{ int .Values.port }}
+            - --path.sysfs=/host/sys
+            {{- range .Values.allow }}
+            - --web.allow={{ . }}
+            {{- end }}
+            {{- range .Values.extraArgs }}
+            - {{ quote . }}
+            {{- end }}
+          ports: [{name: metrics, containerPort: {{ int .Values.port }}}]
+          livenessProbe: {httpGet: {path: /-/healthy, port: metrics}, timeoutSeconds: 5}
+          readinessProbe: {httpGet: {path: /-/ready, port: metrics}, timeoutSeconds: 5}
+          resources: {{ toJson .Values.resources }}
+          securityContext:
+            privileged: false
+            # Kubernetes allows it anyway wherever SYS_ADMIN is granted.
+            allowPrivilegeEscalation: {{ has "SYS_ADMIN" .Values.capabilities }}
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL], add: {{ toJson .Values.capabilities }}}
+          volumeMounts:
+            - {name: config, mountPath: /etc/pmu_exporter/config, readOnly: true}
+            - {name: bundles, mountPath: /etc/pmu_exporter/bundles, readOnly: true}
+            - {name: sys, mountPath: /host/sys, readOnly: true}
+            - {name: run, mountPath: /run/pmu_exporter}
+            {{- with .Values.extraVolumeMounts }}{{ toYaml . | nindent 12 }}{{ end }}
+      volumes:
+        - {name: config, configMap: {name: {{ include "pmu.name" . }}}}
+        - {name: bundles, configMap: {name: {{ include "pmu.name" . }}-bundles}}
+        - {name: sys, hostPath: {path: /sys}}
+        - name: run
+          {{- if .Values.probeHostPath }}
+          hostPath: {path: {{ quote .Values.probeHostPath }}, type: DirectoryOrCreate}
+          {{- else }}
+          emptyDir: {}
+          {{- end }}
+        {{- with .Values.extraVolumes }}{{ toYaml . | nindent 8 }}{{ end }}

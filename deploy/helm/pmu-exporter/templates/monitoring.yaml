@@ -1,0 +1,33 @@
+{{- if .Values.podMonitor.enabled }}
+---
+apiVersion: monitoring.coreos.com/v1
+kind: PodMonitor
+metadata: {{- include "pmu.metadata" (list . "" .Values.podMonitor.labels) | nindent 2 }}
+spec:
+  selector:
+    matchLabels: {{- include "pmu.selector" . | nindent 6 }}
+  podMetricsEndpoints:
+    - port: metrics
+      interval: {{ .Values.podMonitor.interval }}
+      # The figures are the node's, and the alerts look back over restarts of the pod.
+      relabelings:
+        - {action: replace, sourceLabels: [__meta_kubernetes_pod_node_name], targetLabel: instance}
+        - {action: labeldrop, regex: pod}
+{{- end }}
+{{- if .Values.prometheusRule.enabled }}
+---
+apiVersion: monitoring.coreos.com/v1
+kind: PrometheusRule
+metadata: {{- include "pmu.metadata" (list . "" .Values.prometheusRule.labels) | nindent 2 }}
+spec: {{- .Files.Get "files/rules.yaml" | nindent 2 }}
+{{- end }}
+{{- if .Values.dashboards.enabled }}
+{{- range $path, $_ := .Files.Glob "files/dashboards/*.json" }}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata: {{- include "pmu.metadata" (list $ (printf "-%s" (base $path | trimSuffix ".json")) $.Values.dashboards.labels) | nindent 2 }}
+data:
+  pmu-{{ base $path }}: {{ $.Files.Get $path | quote }}
+{{- end }}
+{{- end }}

@@ -1,0 +1,216 @@
+// The real daemon, beside node_exporter and beside the bare system calls. It needs root. Arguments
+// choose among the benchmarks.
+
+#include <sched.h>
+#include <sys/mount.h>
+#include <sys/prctl.h>
+
+#include <list>
+
+#include "pmu/descriptor_keeper.h"
+#include "pmu/group.h"
+#include "pmu/tracepoints.h"
+#include "tests/bench/measure.h"
+#include "tests/support/crowd.h"
+#include "tests/support/interrupts.h"
+
+namespace testing_support {
+namespace {
+
+using absl::PrintF;
+using absl::StrCat;
+
+// Those of file systems and the block layer stay quiet here, and so cost neither program anything.
+std::vector<std::string> Tracepoints() {
+  // node_exporter looks for them under debugfs alone.
+  ::unshare(CLONE_NEWNS);
+  ::mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr);
+  ::mount("nodev", "/sys/kernel/debug", "debugfs", 0, nullptr);
+  ::mount("nodev", "/sys/kernel/debug/tracing", "tracefs", 0, nullptr);
+  std::vector<std::string> names = pmu::ListTracepoints(pmu::FindTracepointDirectory({}).value());
+  std::erase_if(names, [](const std::string& name) {
+    return name.starts_with("ftrace:") || name.find('-') != std::string::npos;
+  });
+  names.resize(250);
+  return names;
+}
+
+double SlowestScrape(int port, double seconds) {
+  double slowest = 0;
+  for (const double end = SecondsOf(CLOCK_MONOTONIC) + seconds; SecondsOf(CLOCK_MONOTONIC) < end;
+       ::usleep(10'000)) {
+    const double start = SecondsOf(CLOCK_MONOTONIC);
+    if (Get(port, "/metrics").status != 200) throw std::runtime_error("a scrape failed");
+    slowest = std::max(slowest, SecondsOf(CLOCK_MONOTONIC) - start);
+  }
+  return slowest;
+}
+
+void BesideNodeExporter() {
+  const int port = FreePort();
+  Arguments theirs = {"prometheus-node-exporter", "--collector.disable-defaults",
+                      "--collector.perf", "--web.disable-exporter-metrics",
+                      StrCat("--web.listen-address=127.0.0.1:", port)};
+  std::string bundle = "counters:\n";
+  for (const std::string& name : Tracepoints()) {
+    absl::StrAppend(&bundle, "  tracepoint", theirs.size(), ": '", name, "'\n");
+    theirs.push_back("--collector.perf.tracepoint=" + name);
+  }
+  Daemon daemon;
+  daemon.AddBundle("many", bundle);
+  daemon.Start("min_interval: 0s\ntargets: {host: {cpus: all, bundles: many}}");
+  std::optional<Process> node(theirs);
+  Eventually([&] { return Get(port, "/metrics").status == 200; });
+  PrintF("250 tracepoints: %d series here, %d in node_exporter\n",
+         daemon.Metrics().samples().size(), Scrape(Get(port, "/metrics").body).samples().size());
+  for (const bool gzip : {false, true}) {
+    std::array<std::vector<double>, 2> costs;
+    for (int round = 0; round < 9; ++round) {
+      costs[0].push_back(ScrapeCost(*daemon.process, daemon.port, 200, gzip));
+      costs[1].push_back(ScrapeCost(*node, port, 200, gzip));
+    }
+    PrintF("  %s: %.0f us a scrape against %.0f us, %.1f times less\n", gzip ? "gzip" : "plain",
+           Median(costs[0]) * 1e6, Median(costs[1]) * 1e6, Median(costs[1]) / Median(costs[0]));
+  }
+  PrintF("  memory: %.1f MB against %.1f MB, %.2f of it\n", Megabytes(*daemon.process),
+         Megabytes(*node), Megabytes(*daemon.process) / Megabytes(*node));
+  node.reset();
+  daemon.WriteConfig("min_interval: 0s\ntargets: {host: {cpus: all, bundles: scheduler}}");
+  daemon.process->Signal(SIGHUP);
+  PrintF("  slowest scrape while a reload closes them: %.1f ms\n",
+         SlowestScrape(daemon.port, 5) * 1e3);
+}
+
+void Interrupts() {
+  BusyCpu busy;
+  const std::string config =
+      "min_interval: 0s\ntargets: {host: {cpus: all, bundles: [inst-and-clock, core-power, "
+      "scheduler, page-faults]";
+  Daemon daemon;
+  daemon.Start(config + "}}", BusyCpu::KeepAway);
+  const double per_scrape = busy.InterruptsPerScrape(daemon.port, 1000);
+  const double between = busy.InterruptsDuring([] { ::sleep(10); });
+  daemon.WriteConfig(StrCat(config, ", exclude_cpus: ", busy.cpu, "}}"));
+  daemon.Reload();
+  PrintF(
+      "interrupts of a busy CPU: %.3f a scrape, %.0f in 10 s without one, %.3f a scrape when "
+      "excluded\n",
+      per_scrape, between, busy.InterruptsPerScrape(daemon.port, 1000));
+}
+
+double IdlePercent(const Daemon& daemon) {
+  ::sleep(12);  // Until retries have slowed down.
+  const double before = CpuSeconds(*daemon.process);
+  ::sleep(30);
+  return (CpuSeconds(*daemon.process) - before) / 30 * 100;
+}
+
+void Idle() {
+  Daemon daemon;
+  daemon.Start("");
+  const double percent = IdlePercent(daemon);
+  PrintF("idle, default configuration: %.4f%% of a CPU, %.1f MB\n", percent,
+         Megabytes(*daemon.process));
+}
+
+void ThousandThreads() {
+  std::list<Worker> workers;
+  std::vector<pmu::Group> groups;
+  std::vector<pmu::Event> events(6, pmu::DummyEvent(pmu::Modes::kBoth));
+  for (std::size_t i = 0; i < events.size(); ++i) events[i].code[0] = 1 + i;  // The six below.
+  for (int i = 0; i < 1000; ++i) {
+    const int tid = workers.emplace_back(StrCat("bench-", i)).tid();
+    groups.push_back(
+        std::get<pmu::Group>(pmu::Group::Open(pmu::RealKernel(), events, {.pid = tid})));
+    groups.back().Enable();
+  }
+  Daemon daemon;
+  daemon.AddBundle("six",
+                   "counters: {time: task-clock, faults: faults, switches: cs, moves: migrations, "
+                   "minor: minor-faults, major: major-faults}");
+  daemon.Start("min_interval: 0s\ntargets: {t: {threads: {thread: 'bench-.*'}, bundles: six}}");
+  for (Worker& worker : workers) worker.Do([] { TouchNewPages(20); });
+  std::array<std::vector<double>, 2> costs;
+  for (int round = 0; round < 9; ++round) {
+    costs[0].push_back(ScrapeCost(*daemon.process, daemon.port, 50));
+    const double before = SecondsOf(CLOCK_THREAD_CPUTIME_ID);
+    for (int i = 0; i < 50; ++i)
+      std::for_each(groups.begin(), groups.end(), std::mem_fn(&pmu::Group::Read));
+    costs[1].push_back((SecondsOf(CLOCK_THREAD_CPUTIME_ID) - before) / 50);
+  }
+  PrintF(
+      "1,000 threads, 6 events: %.2f ms a scrape, %.2f ms for the bare reads, %.1f times those\n",
+      Median(costs[0]) * 1e3, Median(costs[1]) * 1e3, Median(costs[0]) / Median(costs[1]));
+}
+
+// One event each, so that 10,000 stay under a common limit on descriptors.
+void Growth() {
+  std::list<Worker> workers;
+  for (const std::size_t count : {100, 1000, 10'000}) {
+    while (workers.size() < count) workers.emplace_back(StrCat("bench-", workers.size()));
+    Daemon daemon;
+    daemon.AddBundle("ten",
+                     "counters: {f: faults}\nmetrics: {x: {label: k, formulas: {a: f / seconds, b: "
+                     "f + 1, c: f + 2, d: f + 3, e: f + 4, f: f + 5, g: f + 6}}}");
+    daemon.Start("min_interval: 0s\ntargets: {t: {threads: {thread: 'bench-.*'}, bundles: ten}}");
+    std::vector<double> costs;
+    for (int round = 0; round < 12; ++round, ::sleep(1))
+      costs.push_back(ScrapeCost(*daemon.process, daemon.port, 10, round % 4 == 3));
+    const double peak = Megabytes(*daemon.process, "VmHWM");
+    PrintF("%5d instances, %6d series: %6.2f ms a scrape, %5.1f MB at the peak\n", count,
+           daemon.Metrics().samples().size(), Median(costs) * 1e3, peak);
+  }
+}
+
+void Discovery() {
+  const Process others({"true"}, [] {
+    for (int process = 0; process < 1000; ++process) {
+      if (::fork() != 0) continue;
+      for (int i = 0; i < 9; ++i) std::thread(::pause).detach();
+      break;
+    }
+    ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+    ::pause();
+  });
+  ::sleep(3);
+  for (const char* selector : {"process", "thread"}) {
+    Daemon daemon;
+    daemon.Start(StrCat("targets: {t: {threads: {", selector, ": absent}, bundles: page-faults}}"));
+    PrintF("discovery by %s among 10,000 threads of 1,000 processes: %.3f%% of a CPU\n", selector,
+           IdlePercent(daemon));
+  }
+}
+
+void RudeClients() {
+  Daemon daemon;
+  daemon.Start("min_interval: 0s\ntargets: {host: {cpus: all, bundles: [scheduler, page-faults]}}");
+  {
+    const RudeCrowd crowd(daemon.port, 50);
+    PrintF("slowest scrape beside 50 rude clients: %.1f ms\n", SlowestScrape(daemon.port, 6) * 1e3);
+  }
+  const double start = SecondsOf(CLOCK_MONOTONIC);
+  std::list<pmu::UniqueFd> stalled;
+  for (int i = 0; i < 1000; ++i) stalled.push_back(Connect(daemon.port));
+  Eventually([&] { return Get(daemon.port, "/metrics").status == 200; }, 120);
+  PrintF("first answer behind 1,000 that stall and stay: %.1f s\n",
+         SecondsOf(CLOCK_MONOTONIC) - start);
+}
+
+}  // namespace
+}  // namespace testing_support
+
+int main(int argc, char** argv) {
+  using namespace testing_support;
+  pmu::RaiseDescriptorLimit();
+  ::setlinebuf(stdout);
+  for (const auto& [name, run] :
+       std::vector<std::pair<std::string, void (*)()>>{{"node", BesideNodeExporter},
+                                                       {"interrupts", Interrupts},
+                                                       {"idle", Idle},
+                                                       {"threads", ThousandThreads},
+                                                       {"growth", Growth},
+                                                       {"discovery", Discovery},
+                                                       {"clients", RudeClients}}) {
+    if (argc == 1 || std::find(argv + 1, argv + argc, name) != argv + argc) run();
+  }
+}

@@ -1,0 +1,74 @@
+#!/usr/bin/env bash
+# The Helm chart against a real API server on loopback, and the Compose file.
+set -euo pipefail
+cd "$(dirname "$0")/../.."
+source tests/deploy/common.sh
+install_packages curl jq openssl prometheus
+command -v micromamba >/dev/null || fail "this needs micromamba, to install Helm and Kubernetes from conda-forge"
+[[ -x build/kube/bin/helm ]] ||
+  micromamba create -y -q -p "$PWD/build/kube" -c conda-forge docker-compose etcd kubernetes-client kubernetes-helm kubernetes-server
+PATH=$PWD/build/kube/bin:$PATH
+chart=deploy/helm/pmu-exporter
+
+etcd=http://127.0.0.1:$(free_port)
+etcd --data-dir "$work/etcd" --listen-client-urls "$etcd" --advertise-client-urls "$etcd" \
+  --listen-peer-urls "http://127.0.0.1:$(free_port)" &>"$work/etcd.log" &
+servers+=($!)
+port=$(free_port)
+token=$(openssl rand -hex 16)
+echo "$token,test,1,system:masters" >"$work/tokens"
+openssl genrsa -out "$work/key" 2048 2>/dev/null
+kube-apiserver --etcd-servers "$etcd" --bind-address 127.0.0.1 --secure-port "$port" --cert-dir "$work/certs" \
+  --advertise-address 192.0.2.1 --endpoint-reconciler-type none --service-cluster-ip-range 10.96.0.0/24 \
+  --token-auth-file "$work/tokens" --service-account-issuer test --service-account-key-file "$work/key" \
+  --service-account-signing-key-file "$work/key" &>"$work/api.log" &
+servers+=($!)
+export KUBECONFIG=$work/kubeconfig KUBECACHEDIR=$work/cache
+kubectl config set-cluster test --server "https://127.0.0.1:$port" --insecure-skip-tls-verify >/dev/null
+kubectl config set-credentials test --token "$token" >/dev/null
+kubectl config set-context test --cluster test --user test >/dev/null
+kubectl config use-context test >/dev/null
+eventually kubectl get namespace default
+
+# The Prometheus operator's two kinds, without their schemas.
+for kind in PodMonitor PrometheusRule; do
+  kubectl create -f - >/dev/null <<END
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: ${kind,,}s.monitoring.coreos.com}
+spec:
+  group: monitoring.coreos.com
+  scope: Namespaced
+  names: {kind: $kind, plural: ${kind,,}s}
+  versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]
+END
+  eventually kubectl get "${kind,,}s"
+done
+
+of_kind() { jq -r ".items[] | select(.kind == \"$1\") | $2" "$work/objects.json"; }
+checksums=()
+for values in /dev/null tests/deploy/values.yaml; do
+  helm lint --strict --quiet "$chart" -f "$values" 2>"$work/helm.log" || fail "$(<"$work/helm.log")"
+  helm template test "$chart" -f "$values" 2>/dev/null |
+    kubectl apply --dry-run=server --validate=strict -o json -f - >"$work/objects.json"
+  [[ $(of_kind DaemonSet '.spec.template.spec | [.hostPID, .containers[0].securityContext.privileged] | @csv') == true,false ]] ||
+    fail "it must have hostPID, and not be privileged"
+  checksums+=("$(of_kind DaemonSet '.spec.template.metadata.annotations["checksum/config"]')")
+  mkdir -p "$work"/{config,bundles}
+  of_kind ConfigMap '.data["exporter.yaml"] // empty' >"$work/config/exporter.yaml"
+  for name in $(of_kind ConfigMap 'select(.metadata.name | endswith("-bundles")) | .data // {} | keys[]'); do
+    of_kind ConfigMap ".data[\"$name\"] // empty" >"$work/bundles/$name"
+  done
+  build/pmu_exporter check --config.file "$work/config/exporter.yaml" >"$work/check"
+done
+[[ ${checksums[0]} != "${checksums[1]}" ]] || fail "a change of targets causes no rollout"
+[[ $(grep -c 'on pods: ok' "$work/check") == 2 && $(grep -c 'on host' "$work/check") == 0 ]] || fail "$(<"$work/check")"
+[[ $(of_kind ConfigMap '.data[]? | fromjson? | .uid' | wc -l) == 5 ]] || fail "dashboards are missing"
+of_kind PrometheusRule .spec >"$work/rules.yaml"
+promtool check rules "$work/rules.yaml" | grep -Eq '[1-9][0-9]* rules found' || fail "the rules are missing"
+
+docker-compose -f deploy/compose/compose.yaml config --format json |
+  jq -r '.services[].volumes[] | select(.type == "bind") | .source' | xargs ls -d >/dev/null
+build/pmu_exporter check --config.file deploy/compose/exporter.yaml >/dev/null
+cp deploy/compose/prometheus.yaml "$work"
+promtool check config "$work/prometheus.yaml" >/dev/null

@@ -1,0 +1,121 @@
+# For `promtool test rules`. The instance "bad" fires each alert, and the others stay quiet.
+rule_files: [../../deploy/prometheus/rules.yaml]
+evaluation_interval: 1m
+tests:
+  - name: a bundle that stops, unlike one that never had a PMU or was stopped by hand
+    interval: 1m
+    input_series:
+      - {series: 'pmu_bundle_up{instance="bad",target="t",bundle="b"}', values: 1x9 0x30}
+      - {series: 'pmu_bundle_status{instance="bad",target="t",bundle="b",status="not_scheduled"}', values: _x10 1x30}
+      - {series: 'pmu_bundle_up{instance="vm",target="t",bundle="b"}', values: 0x40}
+      - {series: 'pmu_bundle_status{instance="vm",target="t",bundle="b",status="no_pmu"}', values: 1x40}
+      - {series: 'pmu_bundle_up{instance="manual",target="t",bundle="b"}', values: 1x9 0x30}
+      - {series: 'pmu_bundle_status{instance="manual",target="t",bundle="b",status="stopped"}', values: _x10 1x30}
+    alert_rule_test:
+      - {eval_time: 20m, alertname: PmuBundleStoppedCounting}
+      - eval_time: 30m
+        alertname: PmuBundleStoppedCounting
+        exp_alerts:
+          - exp_labels: {instance: bad, target: t, bundle: b, status: not_scheduled, severity: warning}
+            exp_annotations:
+              summary: "b on t of bad stopped counting: not_scheduled"
+              action: The host's status page, or pmu_exporter show active-bundle, gives the cause and the fix.
+
+  - name: multiplexing, unlike a full share or an idle thread
+    interval: 1m
+    input_series:
+      - {series: 'pmu_cpu_enabled_seconds_total{instance="bad",target="t",bundle="b",cpu="0"}', values: 0+60x60}
+      - {series: 'pmu_cpu_running_seconds_total{instance="bad",target="t",bundle="b",cpu="0"}', values: 0+15x60}
+      - {series: 'pmu_cpu_enabled_seconds_total{instance="good",target="t",bundle="b",cpu="0"}', values: 0+60x60}
+      - {series: 'pmu_cpu_running_seconds_total{instance="good",target="t",bundle="b",cpu="0"}', values: 0+60x60}
+      - {series: 'pmu_thread_enabled_seconds_total{instance="idle",target="t",bundle="b",thread="w"}', values: 0x60}
+      - {series: 'pmu_thread_running_seconds_total{instance="idle",target="t",bundle="b",thread="w"}', values: 0x60}
+    alert_rule_test:
+      - eval_time: 45m
+        alertname: PmuHeavyMultiplexing
+        exp_alerts:
+          - exp_labels: {instance: bad, target: t, bundle: b, severity: info}
+            exp_annotations:
+              summary: b on t of bad has the counters 25% of the time
+              action: Give the host fewer hardware bundles, or end the other program that counts. pmu_exporter doctor shows what is free.
+
+  # CPUs 0 and 2 are one core. Counted twice, its level 2 would be 40 in 300 instead of 20 in 200.
+  - name: the AVX-512 license, once for each core
+    interval: 1m
+    input_series:
+      - {series: 'pmu_cpu_info{instance="bad",cpu="0",socket="0",core="0"}', values: 1x30}
+      - {series: 'pmu_cpu_info{instance="bad",cpu="1",socket="0",core="1"}', values: 1x30}
+      - {series: 'pmu_cpu_info{instance="bad",cpu="2",socket="0",core="0"}', values: 1x30}
+      - {series: 'pmu_cpu_license0_cycles_total{instance="bad",target="t",cpu="0"}', values: 0+80x30}
+      - {series: 'pmu_cpu_license0_cycles_total{instance="bad",target="t",cpu="1"}', values: 0+100x30}
+      - {series: 'pmu_cpu_license0_cycles_total{instance="bad",target="t",cpu="2"}', values: 0+80x30}
+      - {series: 'pmu_cpu_license2_cycles_total{instance="bad",target="t",cpu="0"}', values: 0+20x30}
+      - {series: 'pmu_cpu_license2_cycles_total{instance="bad",target="t",cpu="2"}', values: 0+20x30}
+      - {series: 'pmu_cpu_info{instance="good",cpu="0",socket="0",core="0"}', values: 1x30}
+      - {series: 'pmu_cpu_license0_cycles_total{instance="good",target="t",cpu="0"}', values: 0+99x30}
+      - {series: 'pmu_cpu_license2_cycles_total{instance="good",target="t",cpu="0"}', values: 0+1x30}
+    alert_rule_test:
+      - eval_time: 25m
+        alertname: PmuAvx512License
+        exp_alerts:
+          - exp_labels: {instance: bad, target: t, level: "2", severity: warning}
+            exp_annotations:
+              summary: t of bad spends 10% of its cycles in the AVX-512 license
+              action: Find the code with core-power on a threads target. Build it with 256-bit vectors, or move it off cores that need their frequency.
+
+  - name: dearer packets at the same load, unlike a poller whose load fell
+    interval: 1m
+    input_series:
+      - {series: 'pmu_thread_cycles_total{instance="bad",target="t",bundle="inst-and-clock",thread="w"}', values: 0+6000x100 609000+9000x40}
+      - {series: 'pmu_thread_packets_total{instance="bad",target="t",thread="w"}', values: 0+60x141}
+      - {series: 'pmu_thread_cycles_total{instance="night",target="t",bundle="inst-and-clock",thread="w"}', values: 0+6000x141}
+      - {series: 'pmu_thread_packets_total{instance="night",target="t",thread="w"}', values: 0+60x100 6020+20x40}
+    alert_rule_test:
+      - {eval_time: 95m, alertname: PmuCyclesPerPacketRose}
+      - eval_time: 130m
+        alertname: PmuCyclesPerPacketRose
+        exp_alerts:
+          - exp_labels: {instance: bad, target: t, thread: w, severity: warning}
+            exp_annotations:
+              summary: t of bad takes 150 cycles for each packet, over a quarter more than usual
+              action: Look for a new release or a larger table. On the host, try pmu_exporter set bundle topdown, then show statistics.
+
+  # The mean of the two CPUs' own ratios would be 2.
+  - name: ratios of summed rates
+    interval: 1m
+    input_series:
+      - {series: 'pmu_cpu_cycles_total{target="t",bundle="inst-and-clock",cpu="0"}', values: 0+180x10}
+      - {series: 'pmu_cpu_cycles_total{target="t",bundle="inst-and-clock",cpu="1"}', values: 0+60x10}
+      - {series: 'pmu_cpu_instructions_total{target="t",bundle="inst-and-clock",cpu="0"}', values: 0+180x10}
+      - {series: 'pmu_cpu_instructions_total{target="t",bundle="inst-and-clock",cpu="1"}', values: 0+180x10}
+      - {series: 'pmu_target_packets_total{target="t"}', values: 0+30x10}
+    promql_expr_test:
+      - expr: round(target:pmu_cpu_ipc:ratio_rate5m, 0.5)
+        eval_time: 10m
+        exp_samples: [{labels: '{target="t",bundle="inst-and-clock"}', value: 1.5}]
+      - expr: round(worker:pmu_cycles_per_packet:ratio_rate5m)
+        eval_time: 10m
+        exp_samples: [{labels: '{target="t"}', value: 8}]
+
+  - name: a source that is down and a reload that failed, unlike brief ones
+    interval: 1m
+    input_series:
+      - {series: 'pmu_packet_source_up{instance="bad",target="t"}', values: 1 0x20}
+      - {series: 'pmu_packet_source_up{instance="brief",target="t"}', values: 1x11 0x9}
+      - {series: 'pmu_exporter_config_last_reload_successful{instance="bad"}', values: 1 0x20}
+      - {series: 'pmu_exporter_config_last_reload_successful{instance="brief"}', values: 1x11 0x9}
+    alert_rule_test:
+      - eval_time: 15m
+        alertname: PmuPacketSourceDown
+        exp_alerts:
+          - exp_labels: {instance: bad, target: t, severity: warning}
+            exp_annotations:
+              summary: The packet source of t on bad is down
+              action: Check that the dataplane runs. pmu_exporter doctor, run as the exporter's user, gives the cause.
+      - eval_time: 15m
+        alertname: PmuReloadFailed
+        exp_alerts:
+          - exp_labels: {instance: bad, severity: warning}
+            exp_annotations:
+              summary: bad could not reload, and will not start with these files
+              action: pmu_exporter reload prints the file, line and fault. The old configuration is still in force.

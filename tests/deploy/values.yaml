@@ -1,0 +1,21 @@
+# Turns on every part of the chart.
+targets:
+  host: null
+  pods: {cgroups: ["kubepods*/**/*pod[0-9a-f]*"], bundles: [as-map, as-text], max_series: 2000000}
+settings: {window: 30s}
+bundles:
+  as-map:
+    counters: {faults: page-faults, time: {event: task-clock, scale: 1.0e-9}}
+    metrics: {faults_per_second: faults / seconds}
+  as-text: |
+    counters:
+      switches: cs
+allow: [10.0.0.0/8]
+capabilities: [PERFMON, SYS_ADMIN]
+probeHostPath: /run/pmu_exporter
+extraVolumes: [{name: vpp, hostPath: {path: /run/vpp}}]
+extraVolumeMounts: [{name: vpp, mountPath: /run/vpp}]
+podMonitor: {enabled: true}
+prometheusRule: {enabled: true, labels: {release: prometheus}}
+dashboards: {enabled: true}
+networkPolicy: {enabled: true, from: [{namespaceSelector: {matchLabels: {name: monitoring}}}]}

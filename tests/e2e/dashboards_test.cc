@@ -1,0 +1,181 @@
+#include <gmock/gmock.h>
+
+#include <mutex>
+
+#include "absl/strings/str_replace.h"
+#include "exporter/log.h"
+#include "exporter/serve/routes.h"
+#include "re2/re2.h"
+#include "tests/support/cgroup.h"
+#include "tests/support/prometheus.h"
+#include "tests/support/rig.h"
+#include "tests/support/subject.h"
+#include "tests/support/workload.h"
+
+// Every query of the dashboards and rules, against a real Prometheus with two hosts: the real
+// exporter for what this machine can count, and the real code on a made-up Skylake for the rest.
+namespace testing_support {
+namespace {
+
+using nlohmann::json;
+
+class MadeUpHost {
+ public:
+  MadeUpHost() {
+    exporter::SetLogLevel(exporter::Level::kError);
+    rig_.pmu().general = 8;
+    rig_.AddThread(50, "app", 51, "w", 3);
+    rig_.dir.Write("sys/fs/cgroup/cgroup.procs", "");
+    rig_.dir.Write("sys/fs/cgroup/a/cgroup.procs", "");
+    rig_.kernel.per_tick = [this](const FakeEvent& event) {
+      return event.config == 0x3c ? cycles_ : 100 + event.config % 89;
+    };
+    rig_.SetKernelPackets({0, 0, 0, 0});
+    rig_.Configure(R"(min_interval: 0s
+targets:
+  host: {cpus: 0-1, packets: kernel, bundles: [inst-and-clock, core-power, topdown, cache-hierarchy, backend-memory, frontend-latency]}
+  app: {threads: {process: app}, bundles: inst-and-clock}
+  pods: {cgroups: a, exclude_cpus: 0-1, bundles: inst-and-clock}
+  sockets: {uncore: all, bundles: [memory-bandwidth, energy]})");
+    routes_.SetReady();
+    server_ =
+        exporter::HttpServer::Listen("127.0.0.1:0", [this](const exporter::HttpRequest& request) {
+          const std::lock_guard lock(mutex_);
+          rig_.kernel.Sleep(std::chrono::milliseconds(60));
+          packets_ += 500;
+          rig_.SetKernelPackets({packets_, packets_, 0, 0});
+          return routes_.Answer(request);
+        }).value();
+  }
+
+  // Packets get dearer, and a thread ends.
+  void GoWrong() {
+    const std::lock_guard lock(mutex_);
+    cycles_ *= 100;
+    rig_.RemoveThread(50, 51);
+    rig_.collector.Discover();
+  }
+
+  const std::string& address() const { return server_->address(); }
+
+ private:
+  Rig rig_{"skylake-sp"};
+  exporter::OwnMetrics own_{rig_.collector.descriptors()};
+  exporter::Routes routes_{rig_.collector, own_};
+  std::mutex mutex_;
+  std::uint64_t cycles_ = 1000;
+  std::uint32_t packets_ = 0;
+  std::unique_ptr<exporter::HttpServer> server_;
+};
+
+using Variables = std::map<std::string, std::string>;
+
+// Every choice of values that Grafana could offer, each variable depending on those before it.
+std::vector<Variables> Choices(const Prometheus& prometheus, const json& dashboard) {
+  std::vector<Variables> choices = {{{"$__rate_interval", "1m"}}};
+  for (const json& variable : dashboard["templating"]["list"]) {
+    std::string selector;
+    std::string label;
+    if (!RE2::FullMatch(variable["query"].get<std::string>(), R"(label_values\((.*), (\w+)\))",
+                        &selector, &label))
+      continue;
+    std::vector<Variables> longer;
+    for (const Variables& choice : choices) {
+      for (const json& series : prometheus.Query(absl::StrCat(
+               "count by (", label, ") (", absl::StrReplaceAll(selector, choice), ")"))) {
+        longer.emplace_back(choice)["$" + variable["name"].get<std::string>()] =
+            series["metric"][label];
+      }
+    }
+    choices = longer;
+  }
+  return choices;
+}
+
+void ExpectEveryPanelToHaveData(const Prometheus& prometheus, const std::string& name) {
+  const json dashboard =
+      json::parse(pmu::ReadFile(PMU_SOURCE_DIR "/deploy/grafana/dashboards/" + name).value());
+  EXPECT_EQ(dashboard["templating"]["list"][0]["type"], "datasource");
+  const std::vector<Variables> choices = Choices(prometheus, dashboard);
+  for (const json& panel : dashboard["panels"]) {
+    for (const char* field :
+         {"/description", "/fieldConfig/defaults/unit", "/fieldConfig/defaults/noValue"}) {
+      EXPECT_NE(panel.value(json::json_pointer(field), ""), "") << panel["title"] << field;
+    }
+    for (const json& target : panel["targets"]) {
+      const bool has_data =
+          std::any_of(choices.begin(), choices.end(), [&](const Variables& choice) {
+            const json result =
+                prometheus.Query(absl::StrReplaceAll(target["expr"].get<std::string>(), choice));
+            return !result.empty() &&
+                   std::isfinite(std::stod(result[0]["value"][1].get<std::string>()));
+          });
+      EXPECT_TRUE(has_data) << name << ": " << panel["title"] << ": " << target["expr"];
+    }
+  }
+}
+
+TEST(Dashboards, EveryPanelAndRuleReturnsData) {
+  SKIP_UNLESS_ROOT();
+  const Cgroup cgroup("shown");
+  Worker sender("sender");
+  Daemon daemon;
+  // Stands in for the hardware on the real path of regions, which has no seam.
+  daemon.AddBundle(
+      "mine",
+      "counters: {cycles: task-clock, instructions: cpu-clock}\nmetrics: {own: cycles / seconds}");
+  daemon.Start(absl::StrCat(
+      kEager, RegionsOf("packet-cost, mine"),
+      "  host: {cpus: all, bundles: [core-power, scheduler, page-faults]}\n",
+      "  own: {threads: {thread: sender}, packets: {interfaces: lo}, bundles: [packet-cost, "
+      "scheduler, page-faults]}\n",
+      "  gone: {threads: {thread: none}, packets: {vpp: {socket: none}}, bundles: packet-cost}\n",
+      "  pods: {cgroups: ", cgroup.name, ", bundles: [scheduler, page-faults]}"));
+  const Subject subject(daemon, "busy");
+  daemon.WriteConfig("broken");
+  ASSERT_FALSE(daemon.Reload());
+  MadeUpHost made_up;
+  Prometheus prometheus;
+  prometheus.Start(absl::StrCat(
+      "global: {scrape_interval: 250ms, evaluation_interval: 250ms}\n",
+      "rule_files: [" PMU_SOURCE_DIR "/deploy/prometheus/rules.yaml]\n",
+      "scrape_configs: [{job_name: pmu, static_configs: [{targets: ['127.0.0.1:", daemon.port,
+      "', '", made_up.address(), "']}]}]"));
+  ASSERT_TRUE(
+      Eventually([&] { return prometheus.Value("min(count_over_time(up[1m]))") >= 20; }, 60));
+  const std::vector<std::string> names =
+      pmu::ListDirectory(PMU_SOURCE_DIR "/deploy/grafana/dashboards");
+  EXPECT_EQ(names.size(), 5);
+  for (const std::string& name : names) ExpectEveryPanelToHaveData(prometheus, name);
+  EXPECT_THAT(
+      Choices(
+          prometheus,
+          json::parse(
+              pmu::ReadFile(PMU_SOURCE_DIR "/deploy/grafana/dashboards/explorer.json").value())),
+      testing::Contains(testing::Contains(testing::Pair("$metric", "pmu_region_own"))));
+
+  made_up.GoWrong();
+  std::set<std::string> silent;
+  std::set<std::string> seen;
+  EXPECT_TRUE(Eventually([&] {
+    silent.clear();
+    const json rules = prometheus.Api("rules");
+    for (const json& group : rules["data"]["groups"]) {
+      for (const json& rule : group["rules"]) {
+        if (!prometheus.Query(rule["query"]).empty()) seen.insert(rule["name"].get<std::string>());
+        if (!seen.contains(rule["name"])) silent.insert(rule["name"].get<std::string>());
+      }
+    }
+    return silent.empty();
+  })) << testing::PrintToString(silent);
+  EXPECT_EQ(seen.size(), 12);
+}
+
+TEST(Rules, FireAndStayQuietAsPromtoolExpects) {
+  const Finished run =
+      RunToEnd({"promtool", "test", "rules", PMU_SOURCE_DIR "/tests/deploy/rules_test.yaml"});
+  EXPECT_EQ(run.status, 0) << run.out << run.err;
+}
+
+}  // namespace
+}  // namespace testing_support

@@ -1,0 +1,125 @@
+#include <gmock/gmock.h>
+#include <sys/resource.h>
+
+#include <list>
+
+#include "absl/strings/str_cat.h"
+#include "pmu/descriptor_keeper.h"
+#include "tests/support/crowd.h"
+#include "tests/support/daemon.h"
+#include "tests/support/workload.h"
+
+namespace testing_support {
+namespace {
+
+using testing::ContainsRegex;
+using testing::HasSubstr;
+
+std::string Repeated(const std::string& text, int times) {
+  std::string all;
+  for (int i = 0; i < times; ++i) all += text;
+  return all;
+}
+
+void CapMemoryAndTime() {
+  const rlimit seconds{10, 10};
+  ::setrlimit(RLIMIT_CPU, &seconds);
+#ifndef __SANITIZE_ADDRESS__  // It maps terabytes.
+  const rlimit bytes{256 << 20, 256 << 20};
+  ::setrlimit(RLIMIT_AS, &bytes);
+#endif
+}
+
+TEST(Limits, AreRefusedClearlyUnderACapOnMemoryAndTime) {
+  std::string bomb = "x-0: &a0 [x, x]\n";
+  std::string counters = "counters:\n";
+  for (int i = 1; i < 60; ++i)
+    absl::StrAppend(&bomb, "x-", i, ": &a", i, " [*a", i - 1, ", *a", i - 1, "]\n");
+  for (int i = 0; i < 2000; ++i) absl::StrAppend(&counters, "  c", i, ": cs\n");
+  for (const auto& [text, said] : std::vector<std::pair<std::string, std::string>>{
+           {Repeated("# padding\n", 5'000'000), "limit of 256 KiB"},
+           {"x-a: " + Repeated("[", 100'000), "nested deeper"},
+           {"x-a: [" + Repeated("a,", 130'000) + "]", "\"counters\" is missing"},
+           {bomb, "aliases"},
+           {"x-a: &a [*a]", "alias"},
+           {",", "stray"},
+           {counters, "more than 1024 counters"},
+           {"counters: {a: cs}\nmetrics: {x: " + Repeated("a+", 50'000) + "a}",
+            "limit of 2000 bytes"},
+           {"counters: {a: cs}\nmetrics: {x: " + Repeated("(", 1900) + "a}", "bad formula"}}) {
+    Daemon files;
+    files.AddBundle("big", text);
+    const Finished run = RunExporter(
+        {"check", "--config.file", files.WriteConfig("targets: {t: {cpus: all, bundles: big}}")},
+        CapMemoryAndTime);
+    EXPECT_EQ(run.status, 1) << said;
+    EXPECT_THAT(run.err.substr(0, 500),
+                testing::AllOf(ContainsRegex("big.yaml:[0-9]+:[0-9]+: "), HasSubstr(said)));
+  }
+  EXPECT_THAT(RunExporter({"check", "--config.file", "/dev/zero"}, CapMemoryAndTime).err,
+              HasSubstr("limit"));
+}
+
+TEST(Descriptors, AtTheHardLimitWhatFitsCountsAndAllElseWorks) {
+  SKIP_UNLESS_ROOT();
+  std::list<Worker> workers;
+  for (int i = 0; i < 200; ++i) workers.emplace_back(absl::StrCat("many-", i));
+  Daemon daemon;
+  daemon.Start(
+      absl::StrCat(kEager, "targets: {t: {threads: {thread: 'many-.*'}, bundles: page-faults}}"),
+      [] {
+        const rlimit limit{32, 400};
+        ::setrlimit(RLIMIT_NOFILE, &limit);
+      });
+  const RudeCrowd crowd(daemon.port, 50);
+  EXPECT_EQ(daemon.Metrics().Select("pmu_thread_minor_faults_total").size(), 104);
+  EXPECT_THAT(
+      daemon.log(),
+      ContainsRegex(
+          "status=partial reason=.96 of 200 instances are missing .fd_limit.*limit of 400"));
+  daemon.WriteConfig(absl::StrCat(
+      kEager, "targets: {t: {threads: {thread: 'many-19.'}, bundles: [scheduler, page-faults]}}"));
+  EXPECT_EQ(daemon.Command({"reload"}).status, 0);
+  EXPECT_EQ(daemon.AwaitStatus("t", "scheduler", "ok").Select("pmu_thread_migrations_total").size(),
+            10);
+}
+
+TEST(Clients, ThatDripAreCutOffAndAThousandRudeOnesAreOutlived) {
+  pmu::RaiseDescriptorLimit();
+  Daemon daemon;
+  daemon.Start("");
+  {
+    const RudeCrowd crowd(daemon.port, 50);
+    EXPECT_EQ(Get(daemon.port, "/metrics").status, 200);
+    EXPECT_TRUE(Eventually([&] { return crowd.drippers_cut_off > 0; }));
+  }
+  std::list<pmu::UniqueFd> stalled;
+  for (int i = 0; i < 1000; ++i) stalled.push_back(Connect(daemon.port));
+  EXPECT_TRUE(Eventually([&] { return Get(daemon.port, "/metrics").status == 200; }, 90));
+}
+
+TEST(Clients, ThirtyTwoAtOnceGetWholeAndConsistentBodies) {
+  SKIP_UNLESS_ROOT();
+  std::list<Worker> scrapers;
+  for (int i = 0; i < 32; ++i) scrapers.emplace_back(absl::StrCat("scraper-", i));
+  Daemon daemon;
+  daemon.Start(absl::StrCat(
+      kEager,
+      "targets: {t: {threads: {thread: 'scraper-.*'}, bundles: [page-faults, scheduler]}}"));
+  for (Worker& scraper : scrapers) {
+    scraper.Begin([&] {
+      Scrape last;
+      for (int i = 0; i < 5; ++i) {
+        Scrape next = daemon.Metrics();
+        EXPECT_EQ(next.Select("pmu_thread_context_switches_total").size(), 32);
+        EXPECT_TRUE(next.Has("pmu_exporter_build_info"));
+        next.ExpectNoFallSince(last);
+        last = std::move(next);
+      }
+    });
+  }
+  for (Worker& scraper : scrapers) scraper.Wait();
+}
+
+}  // namespace
+}  // namespace testing_support

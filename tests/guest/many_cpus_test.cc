@@ -1,0 +1,27 @@
+#include <gmock/gmock.h>
+
+#include "absl/strings/str_cat.h"
+#include "tests/support/daemon.h"
+#include "tests/support/workload.h"
+
+namespace testing_support {
+namespace {
+
+TEST(ManyCpus, AllSixtyFourCountAndEachGetsItsOwnWork) {
+  Worker loop("loop", 63);
+  Daemon daemon;
+  daemon.Start("");
+  loop.Do([] { TouchNewPages(5000), Spin(50'000'000); });
+  const Scrape scrape = daemon.Metrics();
+  for (const char* name :
+       {"pmu_cpu_info", "pmu_cpu_instructions_total", "pmu_cpu_context_switches_total"}) {
+    EXPECT_EQ(scrape.Select(name).size(), 64) << name;
+  }
+  EXPECT_EQ(scrape.Status("host", "inst-and-clock"), "ok");
+  EXPECT_GT(scrape.Value("pmu_cpu_instructions_total", {{"cpu", "63"}}), 100e6);
+  EXPECT_NEAR(scrape.Value("pmu_cpu_minor_faults_total", {{"cpu", "63"}}), 5000, 500);
+  EXPECT_LT(scrape.Value("pmu_cpu_minor_faults_total", {{"cpu", "62"}}), 1000);
+}
+
+}  // namespace
+}  // namespace testing_support

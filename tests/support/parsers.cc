@@ -1,0 +1,159 @@
+#include "tests/support/parsers.h"
+
+#include "absl/strings/str_split.h"
+#include "exporter/collect/derivation.h"
+#include "exporter/collect/region_memory.h"
+#include "exporter/config/builtin.h"
+#include "exporter/log.h"
+#include "exporter/packets/dpdk_replies.h"
+#include "exporter/packets/vpp_segment.h"
+#include "exporter/serve/control.h"
+#include "pmu/event_listing.h"
+#include "pmu/event_tables.h"
+#include "pmu/resolver.h"
+#include "tests/support/fake_vpp.h"
+#include "tests/support/rig.h"
+#include "tests/support/shipped.h"
+
+namespace testing_support {
+namespace {
+
+const pmu::Machine& Hybrid() {
+  static const pmu::Machine kMachine =
+      pmu::ImagineMachine(*Shipped().catalog, {"/none", "/none"}, "alderlake").value();
+  return kMachine;
+}
+
+void OnConfiguration(const std::string& input) {
+  // These would read whichever folder of this machine the input names.
+  if (input.find("bundle_dirs") == std::string::npos)
+    exporter::ParseConfig("/none/e.yaml", input).IgnoreError();
+}
+
+void OnBundle(const std::string& input) {
+  auto parsed = exporter::ParseBundle("b.yaml", input, *Shipped().catalog);
+  if (!parsed.ok()) return;
+  const auto bundle = std::make_shared<const exporter::Bundle>(*std::move(parsed));
+  for (const exporter::Scope scope : {exporter::Scope::kRegion, exporter::Scope::kUncore}) {
+    for (const auto& plan :
+         exporter::MakePlans(bundle, exporter::LanesFor(Hybrid(), scope), {Hybrid(), scope})) {
+      if (plan == nullptr || !plan->problem.ok()) continue;
+      std::vector<double> results;
+      exporter::Derivation(*plan).Evaluate(
+          {std::vector<std::uint64_t>(plan->counters.size(), 3), 1, 0, NAN}, results);
+    }
+  }
+}
+
+void OnEvent(const std::string& input) {
+  const auto spec = pmu::ParseEventSpec(input);
+  if (!spec.ok()) return;
+  if (const auto event = pmu::Resolver(Hybrid(), Hybrid().cores[1]).Resolve(*spec); event.ok())
+    pmu::DescribeEvent(Hybrid(), *event);
+}
+
+void OnSysfs(const std::string& input) {
+  const std::pair<std::string, std::string> parts = absl::StrSplit(input, '|');
+  pmu::ParseCpuId(input);
+  if (const auto cpus = pmu::ParseCpuList(input);
+      cpus.ok() && pmu::ParseCpuList(pmu::FormatCpuList(*cpus)).value() != *cpus)
+    std::abort();
+  const auto field = pmu::ParseFormatField(parts.first);
+  if (!field.ok()) return;
+  const pmu::Format format = {{"event", *field}};
+  if (const auto code = pmu::EncodeTerms(format, parts.second); code.ok())
+    pmu::DescribeCode(format, *code);
+}
+
+void OnEventTable(const std::string& input) {
+  pmu::ParseEventTable(input, Hybrid().cores[0], Hybrid().cores[0].source.format).IgnoreError();
+}
+
+void OnVppSegment(const std::string& input) {
+  const std::vector<char> exact(input.begin(), input.end());  // So that a byte too far is noticed.
+  exporter::VppSegment(std::as_bytes(std::span(exact))).Read([] { return true; }).IgnoreError();
+}
+
+void OnDpdkReply(const std::string& input) {
+  exporter::ParseDpdkPortList(input);
+  exporter::DpdkPorts ports;
+  ports[0].Take(input);
+  exporter::Continuity::Parts parts;
+  exporter::AddUpDpdk(ports, {}, parts);
+  exporter::AddUpDpdk(ports, {.queues = {{"w", {{0, 1}, {0, 20}}}}}, parts);
+}
+
+// The input's halves are two moments of the same memory.
+void OnProbeMemory(const std::string& input) {
+  const std::vector<std::size_t> sizes = {2, 1};
+  static std::vector<std::uint64_t> words(exporter::RegionMemory::SizeFor(sizes) /
+                                          sizeof(std::uint64_t));
+  exporter::RegionMemory memory(std::as_bytes(std::span(words)), sizes);
+  const std::size_t half = std::min(input.size() / 2, words.size());
+  for (const std::size_t start : {std::size_t{0}, half}) {
+    input.copy(reinterpret_cast<char*>(words.data()), half, start);
+    for (std::size_t record = 0; record < memory.RecordCount(); ++record) {
+      memory.RegionOf(record);
+      const pmu::Increase last = memory.Read(record).groups.at(1);
+      pmu::Coverage().Advance(last.enabled, last.running).Apply(last.counts[0]);
+    }
+  }
+  std::fill_n(words.begin(), half / sizeof(std::uint64_t) + 1, 0);
+}
+
+void OnControlRequest(const std::string& input) {
+  static Rig rig("skylake-sp");
+  const auto reload = [] {
+    exporter::SetLogLevel(exporter::Level::kError);
+    rig.Configure("");
+    return absl::OkStatus();
+  };
+  if (rig.collector.config() == nullptr) reload().IgnoreError();
+  rig.kernel.Sleep(std::chrono::milliseconds(1));
+  exporter::AnswerControl(input, rig.collector, reload);
+}
+
+std::vector<std::string> ShippedTexts(const char* folder) {
+  std::vector<std::string> texts;
+  for (const std::string& name :
+       pmu::ListDirectory(std::string(PMU_SOURCE_DIR "/config/") + folder)) {
+    texts.push_back(
+        pmu::ReadFile(std::string(PMU_SOURCE_DIR "/config/") + folder + "/" + name).value());
+  }
+  return texts;
+}
+
+}  // namespace
+
+const std::map<std::string, Parser>& Parsers() {
+  const auto word = SegmentBuilder::Word;
+  static const std::map<std::string, Parser> kParsers = {
+      {"configuration", {OnConfiguration, ShippedTexts("examples")}},
+      {"bundle", {OnBundle, ShippedTexts("bundles")}},
+      {"event",
+       {OnEvent,
+        {"cpu/event=0x28,umask=7,inv/u", "sched:sched_switch", "r0728:k", "msr/tsc/",
+         "cpu/LSD.UOPS,cmask=1/", "pfm:A:B"}}},
+      {"sysfs",
+       {OnSysfs, {"config:0-7,32-35|event=0x1a0", "0-3,8", "GenuineIntel-6-55-7", "0x41-0xd0c"}}},
+      {"event_table",
+       {OnEventTable,
+        {R"({"Events":[{"EventName":"A","EventCode":"0xb7,0xbb","UMask":"1","UMaskExt":"2","Unit":"cpu_core"}]})",
+         R"({"cpuid":"0x41d0c","events":[{"name":"A","code":17}]})"}}},
+      {"vpp_segment", {OnVppSegment, {SegmentBuilder({"a", "b"}, {{1, 2}, {3}}).bytes}}},
+      {"dpdk_reply",
+       {OnDpdkReply,
+        {R"({"/ethdev/list":[0,1]})",
+         R"({"s":{"ipackets":3,"nb_rx_queues":20,"q_ipackets":[1,2],"rx_q20_packets":5}})"}}},
+      {"probe_memory",
+       {OnProbeMemory,
+        {word(1) + word(2) + std::string(496, '\2') + word(1) + word(3) + std::string(496, '\4')}}},
+      {"control_request",
+       {OnControlRequest,
+        {R"({"command":"set","names":["tlb","topdown"],"target":"host"})",
+         R"({"command":"stop","names":["scheduler"]})", R"({"command":"start"})",
+         R"({"command":"statistics"})", R"({"command":"reset"})", R"({"command":"reload"})"}}}};
+  return kParsers;
+}
+
+}  // namespace testing_support
