@@ -71,7 +71,7 @@ class CgroupWalk {
 std::string FindCgroupRoot(const pmu::Roots& roots) {
   // While version 1 has the controller, version 2 does not.
   for (const char* below : {"/perf_event", "/unified", ""}) {
-    const std::string root = absl::StrCat(roots.sys, "/fs/cgroup", below);
+    std::string root = absl::StrCat(roots.sys, "/fs/cgroup", below);
     const bool is_child =
         *below != '\0' && ::access((root + "/../cgroup.procs").c_str(), F_OK) == 0;
     if (!is_child && ::access((root + "/cgroup.procs").c_str(), F_OK) == 0) return root;

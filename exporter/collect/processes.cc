@@ -85,10 +85,12 @@ absl::Status CheckPidNamespace(const pmu::Roots& roots) {
 }
 
 void Rejects::BeginScan() {
-  constexpr std::size_t kChecksPerScan = 400;
+  constexpr std::size_t kChecksPerScan = 256;
   std::erase_if(known_, [this](const auto& entry) { return entry.second.last_scan != scan_; });
   ++scan_;
-  turns_ = known_.size() / kChecksPerScan + 1;
+  std::size_t cost = 0;
+  for (const auto& [id, known] : known_) cost += known.cost;
+  turns_ = cost / kChecksPerScan + 1;
 }
 
 bool Rejects::IsDue(const TaskEntry& task) {
@@ -98,12 +100,15 @@ bool Rejects::IsDue(const TaskEntry& task) {
   entry->second.last_scan = scan_;
   const bool is_young =
       entry->second.first_scan > 1 && scan_ - entry->second.first_scan <= kYoungScans;
-  return is_young || (scan_ + task.id) % turns_ == 0;
+  // Ids often come in even steps, which would give many the same turn.
+  const std::uint64_t spread = static_cast<std::uint64_t>(task.id) * 0x9e3779b97f4a7c15 >> 40;
+  return is_young || (scan_ + spread) % turns_ == 0;
 }
 
-void Rejects::Add(const TaskEntry& task) {
+void Rejects::Add(const TaskEntry& task, std::size_t cost) {
   Known& known = known_[task.id];
   if (known.inode != task.inode) known = {task.inode, scan_, scan_};
+  known.cost = cost;
 }
 
 }  // namespace exporter

@@ -46,7 +46,8 @@ class Rejects {
  public:
   void BeginScan();
   bool IsDue(const TaskEntry& task);
-  void Add(const TaskEntry& task);
+  // `cost` is the number of names that a check reads.
+  void Add(const TaskEntry& task, std::size_t cost = 1);
   void Remove(const TaskEntry& task) { known_.erase(task.id); }
 
  private:
@@ -54,6 +55,7 @@ class Rejects {
     std::uint64_t inode = 0;
     std::uint64_t first_scan = 0;
     std::uint64_t last_scan = 0;
+    std::size_t cost = 1;
   };
 
   std::unordered_map<int, Known> known_;

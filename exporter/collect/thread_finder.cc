@@ -1,5 +1,7 @@
 #include "exporter/collect/thread_finder.h"
 
+#include <sys/stat.h>
+
 #include "absl/strings/str_cat.h"
 #include "pmu/status.h"
 
@@ -27,16 +29,12 @@ Found ThreadFinder::Find(const Host& host, const Layout& layout) {
 
   other_processes_.BeginScan();
   other_threads_.BeginScan();
+  barren_processes_.BeginScan();
   if (*only != 0) {
     AddProcess(roots, *only, lanes, found);
   } else {
     for (const TaskEntry& process : ListTasks(roots.proc)) {
-      if (!other_processes_.IsDue(process)) continue;
-      if (AddProcess(roots, process.id, lanes, found)) {
-        other_processes_.Remove(process);
-      } else {
-        other_processes_.Add(process);
-      }
+      if (other_processes_.IsDue(process)) LookAt(roots, process, lanes, found);
     }
   }
   if (found.instances.empty()) {
@@ -47,6 +45,23 @@ Found ThreadFinder::Find(const Host& host, const Layout& layout) {
                      "bytes; see: ps -eLo pid,comm"));
   }
   return found;
+}
+
+void ThreadFinder::LookAt(const pmu::Roots& roots, const TaskEntry& process,
+                          std::span<const Lane> lanes, Found& found) {
+  // The folder's links tell the number of threads, for far less than a listing costs. A process
+  // with another number is taken for a new one.
+  struct stat tasks {};
+  // With a selector for processes few are looked into, and those may as well be at each scan.
+  const bool takes_any = !selector_.process.is_set() && !selector_.cmdline.is_set();
+  if (takes_any) ::stat(absl::StrCat(roots.proc, "/", process.id, "/task").c_str(), &tasks);
+  const TaskEntry state{process.id, process.inode << 20 ^ tasks.st_nlink};
+  if (!barren_processes_.IsDue(state)) return;
+  const std::size_t before = found.instances.size();
+  if (!AddProcess(roots, process.id, lanes, found)) return other_processes_.Add(process);
+  other_processes_.Remove(process);
+  if (!takes_any || found.instances.size() > before) return barren_processes_.Remove(state);
+  barren_processes_.Add(state, std::max<std::size_t>(tasks.st_nlink, 1));
 }
 
 bool ThreadFinder::AddProcess(const pmu::Roots& roots, int pid, std::span<const Lane> lanes,

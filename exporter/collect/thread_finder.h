@@ -15,6 +15,8 @@ class ThreadFinder final : public Finder {
   Found Find(const Host& host, const Layout& layout) override;
 
  private:
+  void LookAt(const pmu::Roots& roots, const TaskEntry& process, std::span<const Lane> lanes,
+              Found& found);
   // Returns whether the process matches.
   bool AddProcess(const pmu::Roots& roots, int pid, std::span<const Lane> lanes, Found& found);
 
@@ -22,6 +24,7 @@ class ThreadFinder final : public Finder {
   const bool by_tid_;
   Rejects other_processes_;
   Rejects other_threads_;
+  Rejects barren_processes_;  // They match, and none of their threads does.
 };
 
 }  // namespace exporter

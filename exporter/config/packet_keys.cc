@@ -28,7 +28,7 @@ void ReadQueues(Reader& reader, const Node* node, Scope scope, PacketConfig& con
     reader.Fail(*node, "queues maps threads or CPUs; remove it to get a total");
   }
   static const RE2 kQueue(R"((\d{1,5}) *: *(\d{1,4}))");
-  std::set<PacketConfig::Queue> seen;
+  std::set<std::pair<int, int>> seen;
   for (const auto& [worker, queues] : reader.Entries(node)) {
     if (scope == Scope::kCpu && !RE2::FullMatch(worker->text, "0|[1-9][0-9]*")) {
       reader.Fail(*worker,
@@ -42,7 +42,7 @@ void ReadQueues(Reader& reader, const Node* node, Scope scope, PacketConfig& con
       PacketConfig::Queue queue;
       if (!RE2::FullMatch(item->text, kQueue, &queue.port, &queue.queue)) {
         reader.Fail(*item, "expected a port and a queue; write them in quotes, like \"0:1\"");
-      } else if (!seen.insert(queue).second) {
+      } else if (!seen.emplace(queue.port, queue.queue).second) {
         reader.Fail(*item,
                     absl::StrCat("queue ", item->text, " is listed twice; one worker polls it"));
       }

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <compare>
 #include <map>
 #include <string>
 #include <vector>
@@ -16,7 +15,7 @@ struct PacketConfig {
     int port = 0;
     int queue = 0;
 
-    auto operator<=>(const Queue&) const = default;
+    bool operator==(const Queue&) const = default;
   };
 
   Kind kind = Kind::kNone;

@@ -3,6 +3,7 @@
 #include <civetweb.h>
 
 #include <array>
+#include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "exporter/log.h"
@@ -88,13 +89,17 @@ int HttpServer::Serve(mg_connection* connection) {
   const bool closes =
       info.content_length > 0 || mg_get_header(connection, "Transfer-Encoding") != nullptr;
   if (closes) mg_disable_connection_keep_alive(connection);
-  const std::string head = absl::StrCat(
+  std::string head = absl::StrCat(
       "HTTP/1.1 ", response.status, " ", mg_get_response_code_text(connection, response.status),
       "\r\n", response.headers, closes ? "Connection: close\r\n" : "",
       "X-Content-Type-Options: nosniff\r\nContent-Length: ", response.body->size(), "\r\n\r\n");
-  const std::size_t length = request.method == "HEAD" ? 0 : response.body->size();
+  std::size_t length = request.method == "HEAD" ? 0 : response.body->size();
+  // Copying a small body costs less than a second send.
+  constexpr std::size_t kSmallBody = 96 << 10;
+  if (length <= kSmallBody) head.append(*response.body, 0, std::exchange(length, 0));
   if (mg_write(connection, head.data(), head.size()) != static_cast<int>(head.size()) ||
-      mg_write(connection, response.body->data(), length) != static_cast<int>(length)) {
+      (length > 0 &&
+       mg_write(connection, response.body->data(), length) != static_cast<int>(length))) {
     mg_disable_connection_keep_alive(connection);
   }
   return response.status;

@@ -113,10 +113,21 @@ TEST(Threads, AreHeldToTheTargetsLimits) {
               testing::AllOf(HasSubstr("7 of 10"), HasSubstr("max_instances: 3")));
 }
 
+TEST(Threads, ANewOneIsFoundAtOnceAmongThousandsThatDoNotMatch) {
+  Rig rig("no-pmu");
+  for (int tid = 1000; tid < 4000; ++tid) rig.AddThread(tid / 100 * 100, "app", tid, "other", -1);
+  rig.Configure("targets: {t: {threads: {thread: new}, bundles: page-faults}}");
+  for (int i = 0; i < 3; ++i) {
+    rig.AddThread(1000 + 700 * i, "app", 5000 + i, "new", 0);
+    rig.collector.Discover();
+    EXPECT_EQ(rig.kernel.open_count(), 2 * (i + 1));
+  }
+}
+
 TEST(Rejects, LooksAtEachOldTaskAgainInTurn) {
   Rejects rejects;
   std::map<int, int> looks;
-  for (int scan = 0; scan < 12; ++scan) {
+  for (int scan = 0; scan < 17; ++scan) {
     rejects.BeginScan();
     for (int id = 1; id <= 4000; ++id) {
       if (!rejects.IsDue({id, 1})) continue;
