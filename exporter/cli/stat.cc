@@ -28,9 +28,10 @@ class HeldCommand {
     pid_ = ::fork();
     if (pid_ != 0) return;
     gate_ = pmu::UniqueFd();
-    if (char go = 0; ::read(waiting.get(), &go, 1) != 1) ::_exit(1);
+    bool counts_regions = false;
+    if (::read(waiting.get(), &counts_regions, 1) != 1) ::_exit(1);
     ::setenv("PMU_PROBE_SOCKET", probe_socket.c_str(), 1);
-    ::setenv("PMU_PROBE_WAIT_MS", "1000", 0);
+    if (counts_regions) ::setenv("PMU_PROBE_WAIT_MS", "1000", 0);
     std::vector<char*> arguments;
     arguments.reserve(command.size() + 1);
     for (std::string& word : command) arguments.push_back(word.data());
@@ -42,7 +43,7 @@ class HeldCommand {
   }
 
   // Returns the status as a shell gives it.
-  int Run() {
+  int Run(bool counts_regions) {
     static pid_t running = 0;
     running = pid_;
     // The terminal sends these two to the command as well, and its figures are still wanted.
@@ -50,7 +51,8 @@ class HeldCommand {
     std::signal(SIGQUIT, SIG_IGN);
     std::signal(SIGTERM, [](int signal) { ::kill(running, signal); });
     int status = 0;
-    if (::write(gate_.get(), "", 1) != 1 || ::waitpid(pid_, &status, 0) != pid_) return 1;
+    if (::write(gate_.get(), &counts_regions, 1) != 1 || ::waitpid(pid_, &status, 0) != pid_)
+      return 1;
     std::signal(SIGTERM, SIG_DFL);
     return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
   }
@@ -104,7 +106,11 @@ int CountCommand(const Options& options, Config config, const std::string& probe
     return 1;
   }
   const auto probes = ProbeServer::Listen(probe_socket, options.roots, collector);
-  const int exit_status = command.Run();
+  const std::vector<BundleReport> of_regions = collector.Describe().targets[1].bundles;
+  const int exit_status =
+      command.Run(std::any_of(of_regions.begin(), of_regions.end(), [](const auto& one) {
+        return one.status == pmu::BundleStatus::kNoMatch;
+      }));
   Snapshot snapshot = *collector.Read(Span::kSinceReset);
   std::erase_if(snapshot.targets[1].bundles,
                 [](const BundleReport& one) { return !pmu::Counts(one.status); });

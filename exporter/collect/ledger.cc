@@ -3,13 +3,10 @@
 namespace exporter {
 
 void PacketTotal::Take(std::uint64_t count, std::uint64_t generation) {
-  const bool fell = last_ && count < *last_;
-  if (epoch_ == 0 || fell) {
-    AddTo(total_, count);
-  } else if (last_) {
-    AddTo(total_, count - *last_);
-  }
-  if (!last_ || fell || generation != generation_) ++epoch_;
+  // After a break the count may hold anything from before it, so that interval is given up.
+  const bool follows = last_ && count >= *last_ && generation == generation_;
+  if (epoch_ == 0 || follows) AddTo(total_, count - last_.value_or(0));
+  if (!follows) ++epoch_;
   last_ = count;
   generation_ = generation;
   is_known_ = true;
@@ -86,8 +83,11 @@ void Ledger::BreakPackets() {
 }
 
 void Ledger::Settle(pmu::Nanos now, bool keeps_rows) {
-  if (!keeps_rows)
-    std::erase_if(rows_, [](const auto& entry) { return entry.second.instances == 0; });
+  std::erase_if(region_threads, [](const auto& entry) { return entry.second == 0; });
+  std::erase_if(rows_, [&](const auto& entry) {
+    return !keeps_rows && entry.second.instances == 0 &&
+           !region_threads.contains(entry.second.thread);
+  });
   ForEachRow([&](Row& row) {
     for (Row::Cell& cell : row.cells) cell.tally.Settle(now, row.packets.traffic());
   });

@@ -50,6 +50,7 @@ struct Row {
   std::shared_ptr<const Labels> labels;
   std::string packet_key;
   int instances = 0;
+  std::string thread;  // A region's: the text of its thread's labels.
   PacketTotal packets;
   std::list<Cell> cells;
 
@@ -87,6 +88,9 @@ class Ledger {
   // Regions appear in the middle of a reading, so their taps hold them to the limit.
   std::size_t regions = 0;
   std::size_t most_regions = 0;
+  // How many threads bear each set of labels. A region's row lasts as long as any of them, which
+  // may yet enter it.
+  std::map<std::string, int> region_threads;
 
  private:
   template <typename Action>

@@ -11,6 +11,8 @@ Meter::Meter(Instance instance, std::shared_ptr<const Layout> layout, const Mete
     : instance_(std::move(instance)), layout_(std::move(layout)) {
   // A probe maps its groups, and the kernel gives a wrong offset for one that has been read.
   if (old != nullptr && (old->has_lost_group() || instance_.probe != nullptr)) old = nullptr;
+  // A new name may mean an exec, and that of a privileged program ends a thread's groups.
+  if (old != nullptr && old->instance_.labels->text != instance_.labels->text) old = nullptr;
   pmu::UniqueFd cgroup;
   for (const Layout::Group& group : layout_->groups) OpenOnEachPlace(group, old, opener, cgroup);
 }

@@ -52,6 +52,7 @@ void Outlet::Pour(std::span<const Share> shares, bool goes_on) {
         layout_->entries[feed.member->entry].plan->counters;
     for (Tally* tally : feed.tallies) {
       tally->AddTimes(enabled, share->running);
+      if (scale.enabled > enabled) tally->AddArrears(scale.enabled - enabled);
       if (enabled > 0 && feed.coverage.has_gap()) tally->Interrupt(goes_on);
       for (std::size_t i = 0; i < counters.size(); ++i) {
         const std::uint64_t count = share->counts[feed.member->positions[i]];

@@ -20,6 +20,9 @@ int FindOwnThread(const pmu::Roots& roots, int pid, std::uint32_t inner_id) {
     return ids.ends_with(absl::StrCat("\t", inner_id));
   };
   if (is_it(inner_id)) return static_cast<int>(inner_id);
+  const std::string own_ids =
+      pmu::FieldOf(pmu::ReadValue(absl::StrCat(tasks, pid, "/status")), "NSpid");
+  if (own_ids.find('\t') == std::string::npos) return 0;
   // The thread that has just begun a region is most likely among the newest.
   const std::vector<TaskEntry> all = ListTasks(tasks);
   const auto found =

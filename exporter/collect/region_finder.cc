@@ -17,12 +17,26 @@ std::optional<std::string> SelectedProcess(const pmu::Roots& roots, const Thread
 }  // namespace
 
 Found RegionFinder::Find(const Host& host, const Layout& layout) {
-  const ProbeRegistry::State probes =
+  ProbeRegistry::State probes =
       setting_.probes != nullptr ? setting_.probes->Get() : ProbeRegistry::State{};
   Found found{.problem = probes.problem};
   found.problem.Update(CheckPidNamespace(host.roots()));
   if (!found.problem.ok()) return found;
+  std::stable_partition(probes.clients.begin(), probes.clients.end(),
+                        [](const auto& client) { return client->peer().uid == 0; });
   for (const auto& client : probes.clients) AddClient(host.roots(), client, layout, found);
+  // Anyone can take any name, and must not get to add to another user's series by it.
+  std::map<std::string, uid_t> owners;
+  const std::size_t refused = std::erase_if(found.instances, [&](const Instance& instance) {
+    const uid_t user = instance.probe->peer().uid;
+    return owners.emplace(instance.labels->text, user).first->second != user;
+  });
+  found.missing += refused;
+  if (refused > 0) {
+    found.problem = pmu::Problem(pmu::BundleStatus::kPermission,
+                                 "threads of two users have the same names, and may not share a "
+                                 "series. Add by: tid to the target");
+  }
   if (target_.is_command) {
     for (Instance& instance : found.instances)
       ever_found_.emplace(instance.id, std::move(instance));

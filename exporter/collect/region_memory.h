@@ -26,6 +26,8 @@ class RegionMemory {
   // `bytes` must have that size.
   RegionMemory(std::span<const std::byte> bytes, std::vector<std::size_t> group_sizes);
 
+  bool IsTaken() const { return Word(kProbeHeaderVersion) == kProbeVersion; }
+
   // Records are numbered in the order of their regions' first use.
   std::size_t RecordCount() const;
   std::uint64_t RegionOf(std::size_t record) const;

@@ -68,12 +68,16 @@ Outlet* RegionTap::OutletFor(std::uint64_t region) {
   if (const auto known = outlets_.find(region); known != outlets_.end()) return &known->second;
   std::string name = thread_.probe->RegionName(region);
   if (name.empty()) return nullptr;
-  is_over_limit_ = ledger_.regions >= ledger_.most_regions;
+  Labels::Pairs pairs = thread_.labels->pairs;
+  pairs.emplace_back("code_region", std::move(name));
+  const std::shared_ptr<const Labels> labels = MakeLabels(std::move(pairs));
+  is_over_limit_ =
+      ledger_.regions >= ledger_.most_regions ||
+      (ledger_.rows().size() >= ledger_.most_regions && !ledger_.rows().contains(labels->text));
   if (is_over_limit_) return nullptr;
   ++ledger_.regions;
-  Labels::Pairs labels = thread_.labels->pairs;
-  labels.emplace_back("code_region", std::move(name));
-  Row& row = ledger_.RowFor(MakeLabels(std::move(labels)), "");
+  Row& row = ledger_.RowFor(labels, "");
+  row.thread = thread_.labels->text;
   row.packets.Add(0, 0);
   return &outlets_.try_emplace(region, layout_, groups_, row, ledger_).first->second;
 }
@@ -105,6 +109,7 @@ void RegionTap::Read(pmu::Nanos now, bool goes_on) {
 void RegionTap::Detach() {
   for (auto& [region, outlet] : outlets_) outlet.Detach();
   ledger_.regions -= outlets_.size();
+  --ledger_.region_threads[thread_.labels->text];
 }
 
 void RegionTap::Survey(const Layout::Member& member, const absl::Status& starvation,
@@ -113,6 +118,11 @@ void RegionTap::Survey(const Layout::Member& member, const absl::Status& starvat
     return outcome.Miss(
         pmu::Problem(pmu::BundleStatus::kNoMatch,
                      "its probe takes no messages; check that the program is not stopped"));
+  }
+  if (!memory_->IsTaken() && read_at_ - started_at_ > std::chrono::seconds(1)) {
+    return outcome.Miss(pmu::Problem(pmu::BundleStatus::kFdLimit,
+                                     "a probe did not take its groups. Raise that program's limit "
+                                     "on descriptors, or check that it is not stopped"));
   }
   if (is_over_limit_) {
     outcome.Miss(pmu::Problem(pmu::BundleStatus::kFdLimit,

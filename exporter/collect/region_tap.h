@@ -13,7 +13,9 @@ namespace exporter {
 class RegionTap {
  public:
   RegionTap(const Instance& thread, const Layout& layout, Ledger& ledger, pmu::Nanos now)
-      : thread_(thread), layout_(layout), ledger_(ledger), read_at_(now) {}
+      : thread_(thread), layout_(layout), ledger_(ledger), read_at_(now), started_at_(now) {
+    ++ledger.region_threads[thread.labels->text];
+  }
   ~RegionTap();
 
   // False if it should be tried again with a new tap.
@@ -40,6 +42,7 @@ class RegionTap {
   std::map<std::uint64_t, Outlet> outlets_;  // By region.
   std::vector<Outlet*> by_record_;
   pmu::Nanos read_at_;
+  const pmu::Nanos started_at_;
   bool is_over_limit_ = false;
 };
 

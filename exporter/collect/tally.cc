@@ -67,6 +67,7 @@ void Tally::Settle(pmu::Nanos now, const Traffic& traffic) {
 
 void Tally::Stamp(pmu::Nanos now, const Traffic& traffic, pmu::Nanos window) {
   was_read_ = std::exchange(has_news_, false);
+  const std::uint64_t arrears = std::exchange(arrears_, 0);
   is_live_ = was_read_;
   if (!was_read_) return;
   TakeLatest(now, traffic);
@@ -75,7 +76,13 @@ void Tally::Stamp(pmu::Nanos now, const Traffic& traffic, pmu::Nanos window) {
   if (std::exchange(has_gap_, false)) return Restart();
   // Otherwise a dataplane's restart would cost the table its per-packet figures until `reset`.
   if (traffic.epoch != 0 && traffic.epoch != At(kMark)[kEpoch]) Reset();
-  if (!plan_->metrics.empty()) SlideWindow(window);
+  if (plan_->metrics.empty()) return;
+  SlideWindow(window);
+  // Set against the packets or seconds of a window that lacks the wait, they would be too many.
+  if (arrears > (records_[kEnabled] - At(kHistory)[kEnabled]) / 10) {
+    records_.resize((kHistory + 1) * width());
+    Copy(kLatest, kHistory);
+  }
 }
 
 Tally::Record Tally::Base(Span span) const {

@@ -46,6 +46,8 @@ class Tally {
   void Detach() { --feeds_; }
 
   void AddTimes(std::uint64_t enabled, std::uint64_t running);
+  // This reading's counts make up for so much enabled time of earlier ones.
+  void AddArrears(std::uint64_t enabled) { AddTo(arrears_, enabled); }
   void AddCount(std::size_t counter, std::uint64_t scaled, std::uint64_t raw) {
     AddTo(records_[kCounts + counter], scaled);
     AddTo(raw_[counter], raw);
@@ -87,6 +89,7 @@ class Tally {
   std::vector<std::uint64_t> raw_;
   std::vector<std::uint64_t> records_;
   int feeds_ = 0;
+  std::uint64_t arrears_ = 0;
   bool is_live_ = false;  // Its history can be carried on.
   bool has_news_ = false;
   bool has_gap_ = false;

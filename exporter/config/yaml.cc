@@ -7,10 +7,12 @@
 #include <yaml-cpp/parser.h>
 
 #include <map>
+#include <optional>
 #include <sstream>
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
 #include "pmu/text.h"
 
 namespace exporter {
@@ -208,6 +210,20 @@ std::string WithAdvice(const std::string& message) {
          "; indent with spaces, not tabs, line up the keys, and quote text that holds \": \"";
 }
 
+// Causes that the parser's own message would hide, since they cannot be seen in an editor.
+std::optional<std::string> HiddenCause(const std::string& text, const YAML::Mark& mark) {
+  if (absl::StrContains(text, '\r') && !absl::StrContains(text, '\n'))
+    return "lines end in CR alone; save the file with LF or CRLF";
+  const std::vector<absl::string_view> lines = absl::StrSplit(text, '\n');
+  for (int line = std::max(mark.line - 1, 0); line <= mark.line && line < std::ssize(lines);
+       ++line) {
+    if (absl::StartsWith(lines[line], "```")) return "a Markdown fence; remove the ``` lines";
+    if (absl::StrContains(lines[line], "\xc2\xa0"))
+      return absl::StrCat("line ", line + 1, " has a no-break space; type a plain one");
+  }
+  return std::nullopt;
+}
+
 absl::Status Fault(const std::string& path, const YAML::Mark& mark, const std::string& message) {
   return absl::InvalidArgumentError(absl::StrCat(pmu::Printable(path), ":",
                                                  std::max(mark.line, 0) + 1, ":",
@@ -229,7 +245,7 @@ absl::StatusOr<Node::Pointer> ParseYaml(const std::string& path, const std::stri
   try {
     Parse(text, builder);
   } catch (const YAML::Exception& error) {
-    fault = Fault(path, error.mark, WithAdvice(error.msg));
+    fault = Fault(path, error.mark, HiddenCause(text, error.mark).value_or(WithAdvice(error.msg)));
   }
   if (!builder.last_quote().is_null() && EndsInsideQuote(text) &&
       (fault.ok() || text.back() == '\n')) {

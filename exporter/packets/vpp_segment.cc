@@ -26,6 +26,7 @@ constexpr std::size_t kCombinedSize = 16;  // Packets, then bytes.
 
 // Far above any real VPP. They bound the work, since wild rows could all point at one huge vector.
 constexpr std::size_t kMostVppThreads = 1024;
+constexpr std::size_t kMostVppEntries = std::size_t{1} << 20;
 constexpr std::size_t kMostVppCounts = std::size_t{1} << 22;
 constexpr std::size_t kMostVppInterfaces = std::size_t{1} << 18;
 constexpr std::size_t kLongestInterfaceName = 128;
@@ -56,7 +57,8 @@ std::optional<VppSegment::Vector> VppSegment::VectorAt(std::size_t pointer_offse
 std::optional<VppSegment::Vector> VppSegment::Entry(absl::string_view name,
                                                     std::size_t& hint) const {
   const std::optional<Vector> directory = VectorAt(kVppDirectory, kEntrySize);
-  for (std::size_t i = 0; directory && i < directory->size; ++i) {
+  for (std::size_t i = 0; directory && directory->size <= kMostVppEntries && i < directory->size;
+       ++i) {
     const std::size_t index = (hint + i) % directory->size;
     const std::size_t entry = directory->offset + index * kEntrySize;
     if (std::memcmp(memory_.data() + entry + kEntryName, name.data(), name.size() + 1) != 0)

@@ -61,26 +61,31 @@ void ProbeServer::Run() {
     ::poll(waits.data(), waits.size(), -1);
     if (waits[0].revents != 0) return;
     const auto start = std::chrono::steady_clock::now();
-    std::size_t wait = 2;
-    std::vector<std::shared_ptr<ProbeClient>> kept;
-    for (const std::shared_ptr<ProbeClient>& client : clients_) {
-      if (waits[wait++].revents == 0 || Receive(*client)) {
-        kept.push_back(client);
-        continue;
-      }
-      ::shutdown(client->socket(), SHUT_RDWR);
-      collector_.descriptors().Return();
-      has_news_ |= !client->threads().empty();
-    }
-    clients_.swap(kept);
+    ServeInTurn(std::span(waits).subspan(2));
     if (waits[1].revents != 0) Accept();
     collector_.probes().Set({clients_});
     if (std::exchange(has_news_, false)) collector_.Discover(Scope::kRegion);
     // However busy the clients keep it, this thread takes a tenth of a CPU.
     const auto pause = 9 * (std::chrono::steady_clock::now() - start);
-    if (AwaitSocket(ending_.get(), POLLIN, std::min(start + pause, In(std::chrono::seconds(1)))))
+    if (AwaitSocket(ending_.get(), POLLIN, std::min(start + pause, In(std::chrono::seconds(10)))))
       return;
   }
+}
+
+// A round is short, and the next one goes on where it stopped.
+void ProbeServer::ServeInTurn(std::span<const pollfd> waits) {
+  const Deadline round_ends = In(std::chrono::milliseconds(10));
+  for (std::size_t i = 0; i < clients_.size() && std::chrono::steady_clock::now() < round_ends;
+       ++i) {
+    next_client_ = (next_client_ + 1) % clients_.size();
+    std::shared_ptr<ProbeClient>& client = clients_[next_client_];
+    if (waits[next_client_].revents == 0 || Receive(*client)) continue;
+    ::shutdown(client->socket(), SHUT_RDWR);
+    collector_.descriptors().Return();
+    has_news_ |= !client->threads().empty();
+    client = nullptr;
+  }
+  std::erase(clients_, nullptr);
 }
 
 void ProbeServer::Accept() {
@@ -131,7 +136,7 @@ bool ProbeServer::Receive(ProbeClient& client) {
   }
   std::size_t weight = 0;
   for (const auto& other : clients_)
-    weight += other->peer().uid == client.peer().uid ? other->weight() : 0;
+    weight += other != nullptr && other->peer().uid == client.peer().uid ? other->weight() : 0;
   return weight <= kMostWeightOfAUser ||
          Refuse(client.peer(), "its user has too many regions and threads");
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <poll.h>
+
 #include <thread>
 
 #include "exporter/collect/collector.h"
@@ -23,6 +25,7 @@ class ProbeServer {
 
  private:
   void Run();
+  void ServeInTurn(std::span<const pollfd> waits);
   void Accept();
   bool Receive(ProbeClient& client);
   bool Refuse(const ucred& peer, absl::string_view reason);
@@ -33,6 +36,7 @@ class ProbeServer {
   const pmu::UniqueFd ending_;
   std::vector<std::shared_ptr<ProbeClient>> clients_;
   bool has_news_ = false;
+  std::size_t next_client_ = 0;
   Deadline next_complaint_{};
   std::thread thread_;
 };

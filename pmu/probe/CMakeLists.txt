@@ -5,8 +5,8 @@ project(pmuprobe VERSION 1.0.0 LANGUAGES C)
 include(GNUInstallDirs)
 find_package(Threads REQUIRED)
 
-add_library(pmuprobe SHARED link.c plan.c regions.c)
-add_library(pmuprobe_static STATIC link.c plan.c regions.c)
+add_library(pmuprobe SHARED alarm.c link.c plan.c regions.c)
+add_library(pmuprobe_static STATIC alarm.c link.c plan.c regions.c)
 foreach(library pmuprobe pmuprobe_static)
   set_target_properties(${library} PROPERTIES OUTPUT_NAME pmuprobe C_STANDARD 11 UNITY_BUILD OFF
                         POSITION_INDEPENDENT_CODE ON LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}

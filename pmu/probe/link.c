@@ -6,13 +6,13 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/eventfd.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/un.h>
 #include <unistd.h>
 
+#include "pmu/probe/alarm.h"
 #include "pmu/probe/pmu_probe.h"
 #include "pmu/probe/state.h"
 
@@ -24,7 +24,7 @@ static struct ProbePlan stop_plan;
 static pthread_key_t exit_key;
 static struct sockaddr_un exporter_address = {.sun_family = AF_UNIX};
 static int wait_milliseconds;
-static atomic_int wake_event = -1;
+
 static atomic_bool is_started;
 
 // Held by the link while it works, by pmu_region_register, and across a fork. Never by a region.
@@ -35,11 +35,6 @@ static uint32_t regions_sent;
 static uint32_t last_token;
 static int exporter = -1;
 static struct ProbePlan* plans;
-
-static void wake_link(void) {
-  const uint64_t one = 1;
-  syscall(SYS_write, atomic_load(&wake_event), &one, sizeof one);
-}
 
 static void offer(struct ProbeThread* thread, struct ProbePlan* plan) {
   struct ProbePlan* const untaken = atomic_exchange(&thread->offered, plan);
@@ -53,7 +48,7 @@ static bool free_retired_plans(void) {
     struct ProbePlan* const plan = *place;
     if (atomic_load(&plan->is_retired)) {
       *place = plan->next;
-      probe_plan_free(plan);
+      probe_plan_free(plan, true);
     } else {
       is_any_held |= plan->number != plan->thread->handover;
       place = &plan->next;
@@ -63,7 +58,7 @@ static bool free_retired_plans(void) {
 }
 
 static void connect_to_exporter(void) {
-  exporter = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+  exporter = probe_move_aside(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
   if (exporter >= 0 &&
       connect(exporter, (struct sockaddr*)&exporter_address, sizeof exporter_address) != 0) {
     close(exporter);
@@ -72,22 +67,25 @@ static void connect_to_exporter(void) {
   atomic_store(&probe_is_wanted, exporter >= 0);
 }
 
-static void disconnect(void) {
-  close(exporter);
-  exporter = -1;
-  regions_sent = 0;
+static void stop_all_threads(void) {
   atomic_store(&probe_is_wanted, false);
-  // A thread that sleeps would otherwise keep the counters from the next exporter.
-  for (struct ProbePlan* plan = plans; plan != NULL; plan = plan->next) {
-    for (struct ProbeGroup* group = plan->groups; group != plan->groups_end; ++group) {
-      ioctl(group->leader, PERF_EVENT_IOC_DISABLE, 0);
-    }
-  }
   for (struct ProbeThread* thread = threads; thread != threads + kProbeMaxThreads; ++thread) {
     if (thread->token == 0) continue;
     if (thread->handover != 0) offer(thread, &stop_plan);
     thread->token = thread->handover = 0;
   }
+}
+
+static void disconnect(void) {
+  close(exporter);
+  exporter = -1;
+  regions_sent = 0;
+  // A thread that sleeps would otherwise keep the counters from the next exporter.
+  for (struct ProbePlan* plan = plans; plan != NULL; plan = plan->next) {
+    for (struct ProbeGroup* group = plan->groups; group != plan->groups_end; ++group)
+      ioctl(group->leader, PERF_EVENT_IOC_DISABLE, 0);
+  }
+  stop_all_threads();
 }
 
 // False if it must be tried again later.
@@ -168,27 +166,29 @@ static void listen_to_exporter(void) {
 
 static void* run_link(void* unused) {
   pthread_setname_np(pthread_self(), "pmu-probe");
-  for (bool may_connect = true;;) {
-    pthread_mutex_lock(&mutex);
+  bool may_connect = true;
+  pthread_mutex_lock(&mutex);
+  while (probe_alarm_is_intact() && !probe_is_last_thread()) {
+    probe_alarm_clear();
     if (exporter < 0 && may_connect) connect_to_exporter();
     listen_to_exporter();
     const bool has_backlog = !tell_news();
-    const bool has_chores = free_retired_plans() || exporter < 0;
-    struct pollfd waits[] = {{atomic_load(&wake_event), POLLIN, 0},
+    const bool has_chores = free_retired_plans() || exporter < 0 || probe_main_has_ended();
+    struct pollfd waits[] = {{probe_alarm_descriptor(), POLLIN, 0},
                              {exporter, has_backlog ? POLLIN | POLLOUT : POLLIN, 0}};
     pthread_mutex_unlock(&mutex);
     may_connect =
         poll(waits, 2, has_chores ? kRetryMilliseconds : -1) == 0 || (waits[0].revents & POLLIN);
-    // The application has closed a descriptor of ours. Its number may soon mean something else.
-    if ((waits[0].revents | waits[1].revents) & POLLNVAL) return unused;
-    eventfd_t wakes;
-    if (waits[0].revents & POLLIN) eventfd_read(waits[0].fd, &wakes);
+    pthread_mutex_lock(&mutex);
   }
+  stop_all_threads();
+  pthread_mutex_unlock(&mutex);
+  return unused;
 }
 
 static void start_link(void) {
   if (atomic_exchange(&is_started, true)) return;
-  atomic_store(&wake_event, eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
+  probe_alarm_open();
   // The application's signals are not for this thread.
   sigset_t all, callers;
   sigfillset(&all);
@@ -201,7 +201,7 @@ static void start_link(void) {
 static void end_thread(void* thread) {
   probe_self = &idle_thread;
   atomic_store(&((struct ProbeThread*)thread)->state, kThreadEnded);
-  wake_link();
+  probe_alarm_ring();
 }
 
 void probe_enlist(void) {
@@ -214,7 +214,7 @@ void probe_enlist(void) {
     thread->id = (int)syscall(SYS_gettid);
     pthread_setspecific(exit_key, probe_self = thread);
     atomic_store(&thread->state, kThreadLive);
-    wake_link();
+    probe_alarm_ring();
     for (int i = 0; i < wait_milliseconds && atomic_load(&thread->offered) == NULL; ++i)
       usleep(1000);
     break;
@@ -228,15 +228,16 @@ static void after_fork(void) { pthread_mutex_unlock(&mutex); }
 // The child keeps the regions, and nothing of the parent's groups. Most children exec, so its link
 // starts only when it begins a region.
 static void start_over_in_child(void) {
+  const bool has_descriptors = probe_alarm_is_intact();
   for (struct ProbePlan* plan = plans; plan != NULL; plan = plans) {
     plans = plan->next;
-    probe_plan_free(plan);
+    probe_plan_free(plan, has_descriptors);
   }
   for (struct ProbeThread* thread = threads; thread != threads + kProbeMaxThreads; ++thread) {
     if (atomic_load(&thread->state) != kThreadFree) memset(thread, 0, sizeof *thread);
   }
-  if (exporter >= 0) close(exporter);
-  if (atomic_load(&wake_event) >= 0) close(atomic_exchange(&wake_event, -1));
+  if (has_descriptors && exporter >= 0) close(exporter);
+  probe_alarm_forget();
   exporter = -1;
   regions_sent = 0;
   pthread_setspecific(exit_key, probe_self = NULL);
@@ -270,7 +271,7 @@ pmu_region_t pmu_region_register(const char* name) {
   if (!atomic_load(&is_started)) connect_to_exporter();
   start_link();
   pthread_mutex_unlock(&mutex);
-  if (is_new) wake_link();
+  if (is_new) probe_alarm_ring();
   errno = callers_errno;
   return region < kProbeMaxRegions ? region : 0;
 }

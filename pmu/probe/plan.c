@@ -1,6 +1,8 @@
 // Turns a handover from the exporter into a plan for a thread.
 
+#include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -12,27 +14,40 @@ static void* map(size_t size, int protection, int flags, int descriptor) {
   return address == MAP_FAILED ? NULL : address;
 }
 
-static void map_pages(struct ProbePlan* plan, struct ProbeGroup* group, size_t first) {
+int probe_move_aside(int descriptor) {
+  enum { kFarEnough = 4096 };
+  struct rlimit limit = {0};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  const int moved = fcntl(descriptor, F_DUPFD_CLOEXEC,
+                          limit.rlim_cur / 2 < kFarEnough ? (int)(limit.rlim_cur / 2) : kFarEnough);
+  close(descriptor);
+  return moved;
+}
+
+static void map_pages(struct ProbePlan* plan, struct ProbeGroup* group, const int* descriptors,
+                      size_t first) {
   for (size_t i = first; i < first + group->size; ++i) {
     plan->counters[i].lock = PROBE_STALE;
-    plan->counters[i].page =
-        map(sysconf(_SC_PAGESIZE), PROT_READ, MAP_SHARED, plan->descriptors[i]);
+    plan->counters[i].page = map(sysconf(_SC_PAGESIZE), PROT_READ, MAP_SHARED, descriptors[i]);
     if (plan->counters[i].page == NULL) return;
   }
   group->reader.counters = plan->counters + first;
   group->reader.end = group->reader.counters + group->size;
 }
 
-static bool fill(struct ProbePlan* plan, const struct ProbeMessage* message, int memory) {
+static bool fill(struct ProbePlan* plan, const struct ProbeMessage* message, int memory,
+                 const int* descriptors) {
   size_t events = 0;
   plan->groups_end = plan->groups;
   for (size_t i = 0; i < kProbeMaxGroups && message->group_sizes[i] != 0; ++i) {
     if (events + message->group_sizes[i] > plan->event_count) return false;
     struct ProbeGroup* const group = plan->groups_end++;
-    *group = (struct ProbeGroup){.leader = plan->descriptors[events],
-                                 .size = message->group_sizes[i],
-                                 .first_word = plan->sample_words};
-    if (message->user_readable >> i & 1) map_pages(plan, group, events);
+    *group = (struct ProbeGroup){
+        .leader = probe_move_aside(fcntl(descriptors[events], F_DUPFD_CLOEXEC, 0)),
+        .size = message->group_sizes[i],
+        .first_word = plan->sample_words};
+    if (group->leader < 0) return false;
+    if (message->user_readable >> i & 1) map_pages(plan, group, descriptors, events);
     events += group->size;
     plan->sample_words += kProbeGroupTimes + group->size;
   }
@@ -50,30 +65,27 @@ static bool fill(struct ProbePlan* plan, const struct ProbeMessage* message, int
   return true;
 }
 
+// Only the leaders' descriptors are kept. The exporter's own keep the other events alive.
 struct ProbePlan* probe_plan_make(const struct ProbeMessage* message, const int* descriptors,
                                   size_t count) {
   struct ProbePlan* plan =
-      map(sizeof *plan, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1);
-  for (size_t i = 1; i < count; ++i) {
-    if (plan != NULL && plan->event_count < kProbeMaxEvents) {
-      plan->descriptors[plan->event_count++] = descriptors[i];
-    } else {
-      close(descriptors[i]);
-    }
-  }
-  if (plan != NULL && (count == 0 || !fill(plan, message, descriptors[0]))) {
-    probe_plan_free(plan);
+      count < 2 ? NULL : map(sizeof *plan, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1);
+  if (plan != NULL) plan->event_count = count - 1;
+  if (plan != NULL && !fill(plan, message, descriptors[0], descriptors + 1)) {
+    probe_plan_free(plan, true);
     plan = NULL;
   }
-  if (count > 0) close(descriptors[0]);
+  for (size_t i = 0; i < count; ++i) close(descriptors[i]);
   return plan;
 }
 
-void probe_plan_free(struct ProbePlan* plan) {
-  for (size_t i = plan->event_count; i-- > 0;) {
+void probe_plan_free(struct ProbePlan* plan, bool has_descriptors) {
+  for (size_t i = 0; i < plan->event_count; ++i) {
     if (plan->counters[i].page != NULL)
       munmap((void*)plan->counters[i].page, sysconf(_SC_PAGESIZE));
-    close(plan->descriptors[i]);
+  }
+  for (struct ProbeGroup* group = plan->groups; group != plan->groups_end; ++group) {
+    if (has_descriptors && group->leader >= 0) close(group->leader);
   }
   if (plan->memory != NULL) munmap(plan->memory, plan->memory_size);
   munmap(plan, sizeof *plan);

@@ -110,8 +110,10 @@ PROBE_APART void begin_with_care(pmu_region_t region) {
   if (thread == NULL) return;
   if (atomic_load_explicit(&thread->offered, memory_order_relaxed) != NULL) take_offer(thread);
   if (thread->plan == NULL || !is_region(region)) return;
+  // The outermost is given up, since at this depth it was most likely never going to be ended.
+  if (thread->depth == kProbeMaxDepth)
+    memmove(thread->stack, thread->stack + 1, --thread->depth * sizeof thread->stack[0]);
   const uint32_t depth = thread->depth++;
-  if (depth >= kProbeMaxDepth) return;
   thread->stack[depth] = region;
   if (depth == 0) {
     take_sample(thread->plan, thread->plan->last, true);
@@ -140,10 +142,6 @@ void pmu_region_begin(pmu_region_t region) {
 
 // An end closes the regions that were left open inside it. One without a begin does nothing.
 PROBE_APART void end_with_care(struct ProbeThread* thread, pmu_region_t region, uint64_t packets) {
-  if (thread->depth > kProbeMaxDepth) {
-    thread->depth -= is_region(region);
-    return;
-  }
   uint32_t depth = thread->depth;
   while (depth > 0 && thread->stack[depth - 1] != region) --depth;
   if (depth == 0) return;

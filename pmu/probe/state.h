@@ -37,7 +37,6 @@ struct ProbePlan {
   uint32_t number;
   size_t memory_size;
   size_t event_count;
-  int descriptors[kProbeMaxEvents];
 };
 
 enum ProbeThreadState { kThreadFree, kThreadClaimed, kThreadLive, kThreadEnded };
@@ -70,6 +69,10 @@ void probe_enlist(void);
 // Takes over the descriptors, the memory's first. Null if the handover is unusable.
 struct ProbePlan* probe_plan_make(const struct ProbeMessage* message, const int* descriptors,
                                   size_t count);
-void probe_plan_free(struct ProbePlan* plan);
+void probe_plan_free(struct ProbePlan* plan, bool has_descriptors);
+
+// Moves a descriptor far up. There the probe leaves the application half of its limit, and a number
+// that the application has closed is not soon used again. Negative if there is no room.
+int probe_move_aside(int descriptor);
 
 #pragma GCC visibility pop

@@ -111,25 +111,36 @@ PROBE_INLINE uint64_t probe_read_ticks(void) {
 
 #define PROBE_HAS_USER_READ 1
 
+// With branch protection a jump may land only on a mark, which doubles the size of an entry.
+#ifdef __ARM_FEATURE_BTI_DEFAULT
+#define PROBE_ENTRY_BITS "4"
+#define PROBE_LANDING "hint #36\n"
+#else
+#define PROBE_ENTRY_BITS "3"
+#define PROBE_LANDING ""
+#endif
+#define PROBE_ENTRY(name) ".p2align " PROBE_ENTRY_BITS "\n" PROBE_LANDING "mrs %0, " name "\nb 2f\n"
+
 // A register's number is part of the instruction, so this jumps into a table of them. After the 31
 // event counters come the cycle counter and the instruction counter.
 PROBE_INLINE uint64_t probe_read_counter(uint32_t counter) {
   uint64_t value;
+  // clang-format off
   __asm__ volatile(
       "adr %0, 1f\n"
-      "add %0, %0, %w1, uxtw #3\n"
+      "add %0, %0, %w1, uxtw #" PROBE_ENTRY_BITS "\n"
       "br %0\n"
+      ".p2align " PROBE_ENTRY_BITS "\n"
       "1:\n"
       ".irp n,0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30\n"
-      "mrs %0, pmevcntr\\n\\()_el0\n"
-      "b 2f\n"
+      PROBE_ENTRY("pmevcntr\\n\\()_el0")
       ".endr\n"
-      "mrs %0, pmccntr_el0\n"
-      "b 2f\n"
-      "mrs %0, s3_3_c9_c4_0\n"
+      PROBE_ENTRY("pmccntr_el0")
+      PROBE_ENTRY("s3_3_c9_c4_0")
       "2:"
       : "=&r"(value)
       : "r"(counter));
+  // clang-format on
   return value;
 }
 

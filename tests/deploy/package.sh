@@ -37,6 +37,7 @@ cp build/pmu-exporter_*.deb "$root/package.deb"
 in_root=(unshare --mount sh -c "mount --rbind /proc $root/proc && mount --rbind /sys $root/sys && exec chroot $root \"\$@\"" -)
 "${in_root[@]}" sh -c 'apt-get update -qq && apt-get install -qq -y /package.deb' >/dev/null
 [[ -L $root/etc/systemd/system/multi-user.target.wants/pmu_exporter.service ]] || fail "the unit is not enabled"
+grep -q ^pmu-exporter: "$root/etc/passwd" || fail "the unit's user is missing"
 echo "window: 33s" >>"$root/etc/pmu_exporter/exporter.yaml"
 "${in_root[@]}" dpkg -i /package.deb >/dev/null
 expect_status ok "${in_root[@]}" pmu_exporter --config.file /etc/pmu_exporter/exporter.yaml

@@ -1,4 +1,5 @@
 #include <gmock/gmock.h>
+#include <sys/resource.h>
 
 #include "absl/strings/str_split.h"
 #include "pmu/files.h"
@@ -39,7 +40,7 @@ TEST(Regions, ThatAreMisusedCostOnlyTheirOwnFigures) {
   const Scrape scrape = daemon.Metrics();
   EXPECT_EQ(scrape.Value("pmu_region_calls_total", {{"code_region", "deep"}}), 32);
   EXPECT_EQ(scrape.Value("pmu_region_packets_total", {{"code_region", "sound"}}), 5);
-  EXPECT_FALSE(scrape.Has("pmu_region_calls_total", {{"code_region", "left open"}}));
+  EXPECT_EQ(scrape.Value("pmu_region_calls_total", {{"code_region", "left open"}}), 0);
 }
 
 TEST(Regions, OfAForkedChildAreItsOwn) {
@@ -83,7 +84,7 @@ TEST(Regions, OutlastALateStartAReloadAndARestartOfTheExporter) {
     return scrape.Has("pmu_region_context_switches_total") &&
            scrape.Value("pmu_region_calls_total") > first.Value("pmu_region_calls_total") + 100;
   });
-  EXPECT_TRUE(Eventually([&] { return PerfDescriptorsOf(subject) == 4; }));
+  EXPECT_TRUE(Eventually([&] { return PerfDescriptorsOf(subject) == 1; }));
   daemon.process.reset();  // By SIGKILL, which leaves the socket's file behind.
   EXPECT_TRUE(Eventually([&] { return PerfDescriptorsOf(subject) == 0; }));
   daemon.Start(kEager + RegionsOf("packet-cost"));
@@ -114,7 +115,46 @@ TEST(Regions, OfThreadsThatEndLeaveNothingBehind) {
            !scrape.Has("pmu_region_calls_total", {{"thread", "brief"}});
   });
   EXPECT_TRUE(
-      Eventually([&] { return daemon.PerfDescriptors() == 2 && PerfDescriptorsOf(subject) == 2; }));
+      Eventually([&] { return daemon.PerfDescriptors() == 2 && PerfDescriptorsOf(subject) == 1; }));
+}
+
+TEST(Regions, KeepTheirTotalsFromOneThreadOfANameToTheNext) {
+  SKIP_UNLESS_ROOT();
+  Daemon daemon;
+  daemon.Start(kEager + RegionsOf("page-faults"));
+  const Subject subject(daemon, "relay");
+  EXPECT_EQ(daemon.Metrics().Value("pmu_region_calls_total"), 300);
+}
+
+TEST(Regions, OfTwoUsersNeverShareASeries) {
+  SKIP_UNLESS_ROOT();
+  Daemon daemon;
+  daemon.Start(kEager + RegionsOf("page-faults"));
+  const Subject of_root(daemon, "misuse", Subject::Start::kOnceCounted, [] {});
+  const Subject namesake(daemon, "misuse", Subject::Start::kAtOnce);
+  EXPECT_EQ(daemon.AwaitStatus("r", "page-faults", "partial")
+                .Value("pmu_region_packets_total", {{"code_region", "sound"}}),
+            5);
+}
+
+void FewDescriptors() {
+  const rlimit limit{40, 40};
+  ::setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+TEST(Probe, LeavesAProgramHalfOfItsDescriptorsAndTheStatusSaysSo) {
+  SKIP_UNLESS_ROOT();
+  Daemon daemon;
+  daemon.Start(kEager + RegionsOf("page-faults"));
+  const Subject subject(daemon, "crowd", Subject::Start::kAtOnce, FewDescriptors);
+  daemon.AwaitStatus("r", "page-faults", "partial");
+  EXPECT_EQ(PerfDescriptorsOf(subject), 17);
+}
+
+TEST(Probe, NeitherWritesToAProgramsFilesNorKeepsItAlive) {
+  const Daemon none;
+  const Subject closes(none, "closes", Subject::Start::kAtOnce, FewDescriptors);
+  EXPECT_EQ(Subject(none, "main-ends", Subject::Start::kAtOnce, [] { ::alarm(20); }).Wait(), 0);
 }
 
 TEST(Quiet, ScrapingRegionsInterruptsNobodyWhereScrapingThreadsDoes) {

@@ -40,6 +40,8 @@ add_systemd() {
   mkdir -p "$units" "$root"/{etc/pmu_exporter/bundles,var/tmp}
   cp -r deploy/debian/etc "$root"
   cp deploy/systemd/pmu_exporter.service "$units"
+  echo pmu-exporter:x:900:900::/:/bin/false >"$root/etc/passwd"
+  echo pmu-exporter:x:900: >"$root/etc/group"
   cp "$sysroot/usr/lib/os-release" "$root/etc"
   for target in sysinit basic; do printf '[Unit]\nDefaultDependencies=no\n' >"$units/$target.target"; done
   printf '[Service]\nExecStartPre=/bin/busybox --install -s /bin\nExecStart=/systemd.sh\n' >"$units/test.service"

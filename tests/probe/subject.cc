@@ -2,6 +2,7 @@
 // prints "done" and waits to be ended.
 
 #include <pmu_probe.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -9,6 +10,7 @@
 #include <chrono>
 #include <csignal>
 #include <iostream>
+#include <list>
 #include <map>
 
 #include "tests/support/workload.h"
@@ -60,10 +62,10 @@ void Misuse() {
   pmu_region_end(deep, 1);
   for (int i = 0; i < 100; ++i) pmu_region_begin(deep);
   for (int i = 0; i < 100; ++i) pmu_region_end(deep, 1);
+  for (int i = 0; i < 100; ++i) pmu_region_begin(open);
   pmu_region_begin(sound);
   pmu_region_begin(open);
   pmu_region_end(sound, 5);
-  pmu_region_end(open, 1);
 }
 
 void Forks() {
@@ -114,6 +116,50 @@ void Busy() {
   });
 }
 
+// Two threads of one name overlap, and each enters the region 100 times.
+void Relay() {
+  const pmu_region_t region = pmu_region_register("leg");
+  static std::unique_ptr<Worker> runner;
+  for (int leg = 0; leg < 3; ++leg) {
+    auto next = std::make_unique<Worker>("runner");
+    next->Do([region] {
+      for (int i = 0; i < 100; ++i) const pmu::ScopedRegion call(region);
+    });
+    runner = std::move(next);
+    ::usleep(200'000);
+  }
+}
+
+void Crowd() {
+  static std::list<Worker> workers;
+  const pmu_region_t region = pmu_region_register("once");
+  for (int i = 0; i < 40; ++i) {
+    workers.emplace_back("crowd-" + std::to_string(i)).Do([region] {
+      pmu_region_begin(0);
+      ::usleep(20'000);
+      const pmu::ScopedRegion call(region);
+    });
+  }
+  if (::dup(0) < 0) std::abort();
+}
+
+void ClosesEverything() {
+  pmu_region_register("before");
+  ::close_range(3, ~0U, 0);
+  const int file = ::memfd_create("own", 0);
+  while (::dup(file) >= 0) {
+  }
+  pmu_region_register("after");
+  ::usleep(100'000);
+  if (::lseek(file, 0, SEEK_END) != 0) std::abort();
+}
+
+void MainEndsFirst() {
+  pmu_region_register("any");
+  std::cout << "done" << std::endl;
+  ::pthread_exit(nullptr);
+}
+
 void BriefThreads() {
   const pmu_region_t region = pmu_region_register("brief");
   for (int i = 0; i < 1500; ++i)
@@ -124,9 +170,17 @@ void BriefThreads() {
 }  // namespace
 
 int main(int argc, char** argv) {
-  const std::map<std::string, void (*)()> jobs = {
-      {"faults", Faults}, {"misuse", Misuse}, {"forks", Forks},       {"loops", Loops},
-      {"pair", PairCost}, {"busy", Busy},     {"brief", BriefThreads}};
+  const std::map<std::string, void (*)()> jobs = {{"faults", Faults},
+                                                  {"misuse", Misuse},
+                                                  {"forks", Forks},
+                                                  {"loops", Loops},
+                                                  {"pair", PairCost},
+                                                  {"busy", Busy},
+                                                  {"relay", Relay},
+                                                  {"crowd", Crowd},
+                                                  {"closes", ClosesEverything},
+                                                  {"main-ends", MainEndsFirst},
+                                                  {"brief", BriefThreads}};
   if (argc == 3) {  // "pages N", for `stat`, which waits for the end.
     Worker("pages").Do([&] { TouchNewPages(std::stoi(argv[2])); });
     return 0;

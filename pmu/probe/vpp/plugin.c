@@ -12,14 +12,15 @@ static pmu_region_t regions[kMostNodes];
 
 static void around_node(vlib_node_runtime_perf_callback_data_t* data,
                         vlib_node_runtime_perf_callback_args_t* args) {
-  (void)data;
   if (args->call_type == VLIB_NODE_RUNTIME_PERF_RESET || args->node->node_index >= kMostNodes)
     return;
   const pmu_region_t region = __atomic_load_n(&regions[args->node->node_index], __ATOMIC_RELAXED);
+  if (region == 0) return;
+  // The thread's own `data` remembers the region, since the node may be renamed while it runs.
   if (args->call_type == VLIB_NODE_RUNTIME_PERF_BEFORE) {
-    pmu_region_begin(region);
+    pmu_region_begin(data->u[0].u = region);
   } else {
-    pmu_region_end(region, args->packets);
+    pmu_region_end(data->u[0].u, args->packets);
   }
 }
 

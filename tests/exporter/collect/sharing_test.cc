@@ -105,5 +105,21 @@ TEST(Starvation, OfAThreadNamesTheTargetThatHoldsTheCounters) {
   EXPECT_THAT(rig.Message("app", "inst-and-clock"), HasSubstr("\"hog\""));
 }
 
+TEST(Starvation, ThatIsMadeUpForInTheTotalsSpoilsNoRatio) {
+  Rig rig("zen4");
+  rig.AddThread(50, "app", 51, "w", 0);
+  rig.AddBundle("mine", "counters: {c: cycles}\nmetrics: {rate: c / seconds}");
+  rig.Configure(
+      "min_interval: 0s\nwindow: 0s\ntargets: {t: {threads: {process: app}, bundles: mine}}");
+  rig.After(0.01);
+  rig.pmu().held = 6;
+  rig.After(0.2);
+  rig.pmu().held = 0;
+  const Scrape made_up = rig.After(0.01);
+  EXPECT_EQ(made_up.Value("pmu_thread_c_total"), 220);
+  EXPECT_FALSE(made_up.Has("pmu_thread_rate"));
+  EXPECT_EQ(rig.After(0.01).Value("pmu_thread_rate"), 1000);
+}
+
 }  // namespace
 }  // namespace exporter

@@ -138,5 +138,15 @@ TEST(Rejects, LooksAtEachOldTaskAgainInTurn) {
   for (const auto& [id, count] : looks) ASSERT_EQ(count, 2) << id;
 }
 
+TEST(Threads, ThatTakeANewNameGetNewGroupsSinceAnExecMayHaveEndedTheOld) {
+  Rig rig("no-pmu");
+  rig.AddThread(50, "app", 51, "wrapper", 0);
+  rig.Configure(kFaultsOfApp);
+  rig.AddThread(50, "app", 51, "setuid", 0);
+  rig.kernel.opens = 0;
+  rig.collector.Discover();
+  EXPECT_EQ(rig.kernel.opens, 2);
+}
+
 }  // namespace
 }  // namespace exporter

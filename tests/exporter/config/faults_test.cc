@@ -76,5 +76,15 @@ TEST(BundleFaults, GiveThePlaceAndAFix) {
   }
 }
 
+TEST(ConfigFaults, ThatCannotBeSeenAreNamed) {
+  for (const auto& [text, said] : {std::pair{"window: 1s\rtargets: {}\r", "CR alone"},
+                                   {"```yaml\nwindow: 1s\n```\n", "Markdown"},
+                                   {"window:\xc2\xa0"
+                                    "1s\ntargets: {}\n",
+                                    "line 1 has a no-break"}}) {
+    EXPECT_THAT(ParseConfig("e.yaml", text).status().ToString(), testing::HasSubstr(said));
+  }
+}
+
 }  // namespace
 }  // namespace exporter

@@ -189,6 +189,8 @@ TEST(Interfaces, GiveATotalThatIsNotFooledByOneBeingCleared) {
   EXPECT_FALSE(rig.After(1).Has("pmu_target_cycles_per_packet"));
   set(101, 1600);
   EXPECT_EQ(rig.After(1).Value("pmu_target_cycles_per_packet"), 4 * 1000 / 200);
+  set(0, 1600);
+  EXPECT_EQ(rig.After(1).Value("pmu_target_packets_total"), 1000 + 500 + 200);
 }
 
 }  // namespace
