@@ -21,7 +21,8 @@ bool IsFault(const Assessment& assessment, bool strict) {
                                  assessment.status);
 }
 
-void Print(const std::string& target, const Bundle& bundle, const Assessment& assessment) {
+void Print(const std::string& target, const Bundle& bundle, Assessment assessment, bool is_fault) {
+  if (is_fault) assessment.message.clear();  // It goes to standard error, for editors to jump to.
   std::cout << pmu::Printable(bundle.name) << " on " << pmu::Printable(target) << ": "
             << pmu::StatusName(assessment.status) << (assessment.message.empty() ? "" : ": ")
             << pmu::Printable(assessment.message) << "\n";
@@ -45,8 +46,9 @@ int RunCheck(const Options& options) {
   for (const TargetConfig& target : setting->config.targets) {
     const std::vector<Assessment> assessments = Assess(target, setting->host, trials);
     for (std::size_t i = 0; i < assessments.size(); ++i) {
-      Print(target.name, *target.bundles[i], assessments[i]);
-      if (IsFault(assessments[i], options.strict)) faults.insert(assessments[i].message);
+      const bool is_fault = IsFault(assessments[i], options.strict);
+      Print(target.name, *target.bundles[i], assessments[i], is_fault);
+      if (is_fault) faults.insert(assessments[i].message);
     }
   }
   std::cout.flush();

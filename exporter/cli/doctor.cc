@@ -6,7 +6,10 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "exporter/collect/assessment.h"
+#include "exporter/collect/attribution.h"
 #include "exporter/collect/finder.h"
+#include "exporter/collect/opener.h"
+#include "exporter/collect/outcome.h"
 #include "exporter/collect/pmu_checkup.h"
 #include "exporter/packets/packet_source.h"
 #include "pmu/descriptor_keeper.h"
@@ -125,16 +128,20 @@ class Doctor {
 
   void LookAtTarget(const TargetConfig& target) {
     const Layout layout = MakeLayout(target, {}, host_, trials_);
-    const std::vector<Assessment> assessments = Assess(layout, target.bundles.size());
+    const Found found = MakeFinder(target)->Find(host_, layout);
+    const Outcome access = TryThreads(target, layout, found);
+    std::vector<Assessment> assessments = Assess(layout, target.bundles.size());
     std::vector<std::string> statuses;
     for (std::size_t i = 0; i < assessments.size(); ++i) {
+      Assessment& assessment = assessments[i];
+      if (pmu::Counts(assessment.status) && access.missing > 0)
+        assessment = {access.Status(), std::string(access.problem.message())};
       const std::string& name = target.bundles[i]->name;
-      const absl::string_view status = pmu::StatusName(assessments[i].status);
+      const absl::string_view status = pmu::StatusName(assessment.status);
       statuses.push_back(absl::StrCat(name, " ", status));
-      if (assessments[i].status == pmu::BundleStatus::kOk) continue;
-      Problem(absl::StrCat(name, " on ", target.name, " (", status, ")"), assessments[i].message);
+      if (assessment.status == pmu::BundleStatus::kOk) continue;
+      Problem(absl::StrCat(name, " on ", target.name, " (", status, ")"), assessment.message);
     }
-    const Found found = MakeFinder(target)->Find(host_, layout);
     if (!found.problem.ok() && target.scope != Scope::kRegion)
       Problem(target.name, found.problem.message());
     for (const Instance& instance : found.instances) {
@@ -146,7 +153,26 @@ class Doctor {
     }
     Fact("Target " + target.name, absl::StrJoin(statuses, ", "));
     LookAtSharing(target, layout, found);
-    LookAtPackets(target);
+    LookAtPackets(target, found);
+  }
+
+  // Trials run on our own thread, which says nothing about those of other users.
+  Outcome TryThreads(const TargetConfig& target, const Layout& layout, const Found& found) {
+    Outcome outcome;
+    if (target.scope != Scope::kThread || layout.groups.empty()) return outcome;
+    Opener opener(kernel_, host_.roots());
+    const Layout::Group& group = layout.groups[0];
+    // Closing the last descriptor of a tracepoint takes the kernel tens of milliseconds.
+    std::optional<pmu::Group> kept;
+    for (const Instance& thread : found.instances) {
+      absl::StatusOr<pmu::Group> opened = opener.Open(group, thread.places[group.lane].site);
+      if (pmu::StatusOf(opened.status()) == pmu::BundleStatus::kPermission)
+        outcome.Add({.missing = 1, .problem = opened.status()});
+      if (!opened.ok()) continue;
+      ++outcome.counting;
+      kept = *std::move(opened);
+    }
+    return outcome;
   }
 
   void LookAtSharing(const TargetConfig& target, const Layout& layout, const Found& found) {
@@ -172,14 +198,23 @@ class Doctor {
     }
   }
 
-  void LookAtPackets(const TargetConfig& target) {
+  void LookAtPackets(const TargetConfig& target, const Found& found) {
     const std::unique_ptr<PacketSource> source = MakePacketSource(target.packets, host_.roots());
     if (source == nullptr) return;
     source->Maintain();
     source->Request();
-    const auto reading = source->Read(std::chrono::steady_clock::now() + std::chrono::seconds(1));
-    const absl::Status status = reading.ok() ? reading->shortfall : reading.status();
-    Fact("Packets of " + target.name, status.ok() ? "up" : "down");
+    absl::StatusOr<PacketReading> reading = source->Read(In(std::chrono::seconds(1)));
+    PacketKeys keys;
+    std::set<std::string> rows;
+    for (const Instance& instance : found.instances) {
+      Bearers& bearers = keys[instance.packet_key];
+      ++bearers.instances;
+      if (rows.insert(instance.labels->text).second) ++bearers.rows;
+    }
+    const auto [status, note] =
+        reading.ok() ? Attribute(*reading, target, keys) : Attribution{reading.status()};
+    Fact("Packets of " + target.name,
+         status.ok() ? absl::StrCat("up", note.empty() ? "" : ", but ", note) : "down");
     if (!status.ok()) Problem("packets of " + target.name, status.message());
   }
 

@@ -119,6 +119,12 @@ class EventSearch {
   }
 
   absl::Status WithNearNames(const std::string& query, const absl::Status& problem) const {
+    if (pmu::StatusOf(problem) == pmu::BundleStatus::kWrongCpu) {
+      // What follows the last semicolon is advice for a bundle.
+      return absl::NotFoundError(
+          absl::StrCat(problem.message().substr(0, problem.message().rfind(';')),
+                       "; ask about another CPU with --cpu"));
+    }
     std::vector<std::string> names;
     names.reserve(all_.size());
     for (const ListedEvent& listed : all_) names.push_back(listed.event.name);

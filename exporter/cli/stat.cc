@@ -1,6 +1,6 @@
 #include "exporter/cli/stat.h"
 
-#include <fcntl.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 
 #include <csignal>
@@ -22,7 +22,8 @@ class HeldCommand {
  public:
   HeldCommand(std::vector<std::string> command, const std::string& probe_socket) {
     std::array<int, 2> gate{-1, -1};
-    if (::pipe2(gate.data(), O_CLOEXEC) != 0) return;
+    // A socket, since the child answers through it if it cannot run the command.
+    if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, gate.data()) != 0) return;
     const pmu::UniqueFd waiting(gate[0]);
     gate_ = pmu::UniqueFd(gate[1]);
     pid_ = ::fork();
@@ -39,6 +40,7 @@ class HeldCommand {
     ::execvp(arguments[0], arguments.data());
     const int error = errno;
     std::cerr << "cannot run " << pmu::Quoted(command[0]) << ": " << pmu::ErrorText(error) << "\n";
+    ::send(waiting.get(), "!", 1, MSG_NOSIGNAL);
     ::_exit(error == ENOENT ? 127 : 126);
   }
 
@@ -58,6 +60,12 @@ class HeldCommand {
   }
 
   pid_t pid() const { return pid_; }
+
+  // After Run.
+  bool HasRun() const {
+    char answer = 0;
+    return ::recv(gate_.get(), &answer, 1, MSG_DONTWAIT) != 1;
+  }
 
  private:
   pid_t pid_ = -1;
@@ -111,6 +119,7 @@ int CountCommand(const Options& options, Config config, const std::string& probe
       command.Run(std::any_of(of_regions.begin(), of_regions.end(), [](const auto& one) {
         return one.status == pmu::BundleStatus::kNoMatch;
       }));
+  if (!command.HasRun()) return exit_status;
   Snapshot snapshot = *collector.Read(Span::kSinceReset);
   std::erase_if(snapshot.targets[1].bundles,
                 [](const BundleReport& one) { return !pmu::Counts(one.status); });

@@ -23,8 +23,9 @@ std::string WithPrefix(double value) {
 }
 
 std::string MetricCell(const Json& value, bool is_percent) {
-  const double number = value;
-  const double size = std::abs(number);
+  const double size = std::abs(value.get<double>());
+  // What is shown as zero has no sign.
+  const double number = size == 0 || (is_percent && size < 0.0005) ? 0 : value.get<double>();
   if (is_percent) return absl::StrFormat("%.1f%%", number * 100);
   if (size >= 1e7 || (size > 0 && size < 1e-3)) return WithPrefix(number);
   if (size >= 1e4) return absl::StrFormat("%.0f", number);
@@ -172,7 +173,7 @@ std::string StatusLine(const Json& bundle) {
 
 std::string PacketSourceLine(const Json& target, const Style& style) {
   const Json& source = target["packet_source"];
-  if (source.is_null() || source["up"]) return "";
+  if (source.is_null() || TextAt(source, "message").empty()) return "";
   return style.Paragraph(
       absl::StrCat("Packets of ", TextAt(target, "name"), ": ", TextAt(source, "message")), 0,
       Tone::kWarning);

@@ -115,6 +115,10 @@ Found CgroupFinder::Find(const Host& host, const Layout& /*layout*/) {
   for (const int cpu : SelectCpus(target_, host.topology)) {
     places.push_back({host.topology.cpus.at(cpu).kind, {.cpu = cpu, .is_cgroup = true}});
   }
+  if (places.empty()) {
+    return {.problem = pmu::Problem(pmu::BundleStatus::kNoMatch,
+                                    "exclude_cpus leaves no CPU to count on; exclude fewer")};
+  }
   std::erase_if(labels_, [&](const auto& known) { return !walk.inodes.contains(known.first); });
   Found found;
   for (const auto& [path, inode] : walk.inodes) {

@@ -44,22 +44,16 @@ Row& Ledger::RowFor(const std::shared_ptr<const Labels>& labels, const std::stri
   return row;
 }
 
-void Ledger::TakePackets(const PacketReading* reading) {
+void Ledger::TakePackets(const PacketReading* reading, const PacketKeys& keys) {
   if (reading == nullptr) return ForEachRow([](Row& row) { row.packets.Miss(); });
-  // With `by: tid` several rows can bear one name, and then none of them owns its packets.
-  std::map<std::string, int> bearers;
-  int instances = 0;
-  for (const auto& [text, row] : rows_) {
-    instances += row.instances;
-    if (row.instances > 0 && reading->by_instance.contains(row.packet_key)) {
-      bearers[row.packet_key] += reading->names_single_threads ? row.instances : 1;
-    }
-  }
-  const bool is_alone = reading->total && reading->suits_a_single_instance && instances == 1;
+  const bool is_alone = reading->total && reading->suits_a_single_instance && keys.size() == 1 &&
+                        keys.begin()->second.instances == 1;
   for (auto& [text, row] : rows_) {
-    const auto bearer = bearers.find(row.packet_key);
-    if (bearer != bearers.end() && bearer->second == 1) {
-      row.packets.Take(reading->by_instance.at(row.packet_key), reading->generation);
+    const auto count = reading->by_instance.find(row.packet_key);
+    const auto bearers = keys.find(row.packet_key);
+    if (count != reading->by_instance.end() && bearers != keys.end() &&
+        bearers->second.AreOne(*reading)) {
+      row.packets.Take(count->second, reading->generation);
     } else if (is_alone && row.instances == 1) {
       row.packets.Take(*reading->total, reading->generation);
     } else {
@@ -73,9 +67,15 @@ void Ledger::TakePackets(const PacketReading* reading) {
   }
 }
 
-bool Ledger::HasPackets() const {
-  return std::any_of(rows_.begin(), rows_.end(),
-                     [](const auto& entry) { return entry.second.packets.traffic().epoch != 0; });
+PacketKeys Ledger::Keys() const {
+  PacketKeys keys;
+  for (const auto& [text, row] : rows_) {
+    if (row.instances == 0) continue;
+    Bearers& bearers = keys[row.packet_key];
+    ++bearers.rows;
+    bearers.instances += row.instances;
+  }
+  return keys;
 }
 
 void Ledger::BreakPackets() {

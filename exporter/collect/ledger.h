@@ -8,6 +8,7 @@
 #include <set>
 #include <string>
 
+#include "exporter/collect/attribution.h"
 #include "exporter/collect/labels.h"
 #include "exporter/collect/tally.h"
 #include "exporter/packets/packet_source.h"
@@ -71,9 +72,9 @@ class Ledger {
   Row& RowFor(const std::shared_ptr<const Labels>& labels, const std::string& packet_key);
 
   // Null means that the source did not answer.
-  void TakePackets(const PacketReading* reading);
+  void TakePackets(const PacketReading* reading, const PacketKeys& keys);
   void BreakPackets();
-  bool HasPackets() const;  // On any row.
+  PacketKeys Keys() const;
 
   // Ends a change of instances. Rows without any go, unless their instances come back as the same.
   void Settle(pmu::Nanos now, bool keeps_rows);

@@ -63,15 +63,17 @@ class Planner {
     const std::optional<WrittenEvent>& written =
         varies ? variant_->events.at(counter.name) : counter.event;
     if (!written && variant_ != nullptr) return;  // This CPU does without it.
-    absl::StatusOr<pmu::Event> event = written ? Resolve(*written) : NoEventHere(counter);
-    if (!event.ok()) return Refuse(counter, event.status());
+    if (!written) return Refuse(counter, NoEventHere(counter));
+    absl::StatusOr<pmu::Event> event =
+        pmu::Resolver(request_.machine, core_, unit_).Resolve(written->spec);
+    if (!event.ok()) return Refuse(counter, Placed(*written, event.status()));
     if (unit_ != nullptr && event->kind == pmu::Source::Kind::kUncore &&
         event->source != unit_->name)
       return;
     if (const absl::Status status = ApplyModes(*event); !status.ok())
-      return LeaveOut(counter, status);
+      return LeaveOut(counter, Placed(*written, status));
     if (const absl::Status status = CheckSource(*event); !status.ok()) {
-      Refuse(counter, status);
+      Refuse(counter, Placed(*written, status));
       if (counter.optional) return;
     }
     // Arm lets a thread read its own counters only if it is asked to at opening.
@@ -83,12 +85,11 @@ class Planner {
         {index, *event, written->scale.value_or(counter.scale) * event->scale});
   }
 
-  absl::StatusOr<pmu::Event> Resolve(const WrittenEvent& written) const {
-    absl::StatusOr<pmu::Event> event =
-        pmu::Resolver(request_.machine, core_, unit_).Resolve(written.spec);
-    if (pmu::StatusOf(event.status()) != BundleStatus::kUnknownEvent) return event;
+  // A problem that an edit of the file mends says where.
+  static absl::Status Placed(const WrittenEvent& written, const absl::Status& problem) {
+    if (pmu::StatusOf(problem) != BundleStatus::kUnknownEvent) return problem;
     return Problem(BundleStatus::kUnknownEvent,
-                   absl::StrCat(written.position, ": ", event.status().message()));
+                   absl::StrCat(written.position, ": ", problem.message()));
   }
 
   absl::Status NoEventHere(const Counter& counter) const {

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "exporter/collect/attribution.h"
 #include "exporter/collect/host.h"
 #include "exporter/collect/labels.h"
 #include "exporter/collect/plan.h"
@@ -52,8 +53,8 @@ struct TargetReport {
   std::string name;
   Scope scope = Scope::kCpu;
   std::vector<BundleReport> bundles;
-  std::optional<absl::Status> packet_source;  // None if the target has none.
-  std::vector<Handled> handled;               // The instances whose packets are known.
+  std::optional<Attribution> packet_source;  // None if the target has none.
+  std::vector<Handled> handled;              // The instances whose packets are known.
   std::optional<std::uint64_t> total_packets;
 };
 

@@ -201,20 +201,20 @@ void Target::FinishReading(Deadline deadline, pmu::Nanos window) {
 
 void Target::ReadPackets(Deadline deadline) {
   if (packets_ == nullptr) return;
-  const absl::StatusOr<PacketReading> reading = packets_->Read(deadline);
-  ledger_.TakePackets(reading.ok() ? &*reading : nullptr);
-  absl::Status status = reading.ok() ? reading->shortfall : reading.status();
-  if (status.ok() && !reading->total && !meters_.empty() && !ledger_.HasPackets()) {
-    status = absl::NotFoundError(
-        "its workers' names match none of the target's instances, or several; check the selector, "
-        "and queues");
+  absl::StatusOr<PacketReading> reading = packets_->Read(deadline);
+  const PacketKeys keys = ledger_.Keys();
+  const Attribution found =
+      reading.ok() ? Attribute(*reading, orders_->config, keys) : Attribution{reading.status()};
+  ledger_.TakePackets(reading.ok() ? &*reading : nullptr, keys);
+  const bool is_up = found.status.ok();
+  if (is_up != attribution_.status.ok() || found.note != attribution_.note) {
+    Log(is_up ? Level::kInfo : Level::kWarn,
+        is_up ? "packet source is up" : "packet source is down",
+        {{"target", orders_->config.name},
+         {"reason", found.status.message()},
+         {"note", found.note}});
   }
-  if (status.ok() != packet_status_.ok()) {
-    Log(status.ok() ? Level::kInfo : Level::kWarn,
-        status.ok() ? "packet source is up" : "packet source is down",
-        {{"target", orders_->config.name}, {"reason", status.message()}});
-  }
-  packet_status_ = status;
+  attribution_ = found;
 }
 
 std::vector<Outcome> Target::Survey() const {
@@ -252,7 +252,7 @@ std::vector<Outcome> Target::Survey() const {
 TargetReport Target::Report() {
   const TargetConfig& config = orders_->config;
   TargetReport report{.name = config.name, .scope = config.scope};
-  if (packets_ != nullptr) report.packet_source = packet_status_;
+  if (packets_ != nullptr) report.packet_source = attribution_;
   const std::vector<Outcome> outcomes = Survey();
   for (std::size_t i = 0; i < outcomes.size(); ++i) {
     const Outcome& outcome = outcomes[i];

@@ -91,7 +91,7 @@ class Target {
   Ledger ledger_;
   std::unique_ptr<TableMaker> tables_;
   Outcome unfound_;
-  absl::Status packet_status_;
+  Attribution attribution_;
   pmu::Nanos read_at_{};
   std::map<std::string, pmu::BundleStatus> logged_;
 

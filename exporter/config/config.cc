@@ -40,7 +40,7 @@ void ReadSettings(Reader& reader, Config& config) {
   config.discovery_interval = reader.Duration(
       root.Find("discovery_interval"), std::chrono::milliseconds(10), config.discovery_interval);
   config.raw_counts = reader.Boolean(root.Find("raw_counts"), false);
-  config.probe_socket = reader.Path(root.Find("probe_socket"), config.probe_socket);
+  config.probe_socket = reader.SocketPath(root.Find("probe_socket"), config.probe_socket);
   config.event_tables = ReadDirectories(reader, root.Find("event_tables"));
 }
 
@@ -73,6 +73,7 @@ absl::StatusOr<Config> ParseConfig(const std::string& path, const std::string& t
     config.targets.push_back(ReadTarget(reader, *key, *value, config.library));
   }
   PMU_RETURN_IF_ERROR(reader.status());
+  config.warnings = reader.warnings();
   for (const auto& [name, bundle] : config.library.user_bundles()) {
     config.warnings.insert(config.warnings.end(), bundle->warnings.begin(), bundle->warnings.end());
   }

@@ -73,11 +73,11 @@ PacketConfig ReadPackets(Reader& reader, const Node* node, Scope scope) {
       reader.Fail(*node, "the kernel counts packets for each CPU; use this source with cpus");
   } else if (config.kind == Kind::kDpdk) {
     reader.ExpectKeys(keys, {"socket", "queues"});
-    config.socket = reader.Path(keys.Find("socket"), "/var/run/dpdk/rte/dpdk_telemetry.v2");
+    config.socket = reader.SocketPath(keys.Find("socket"), "/var/run/dpdk/rte/dpdk_telemetry.v2");
     ReadQueues(reader, keys.Find("queues"), scope, config);
   } else if (config.kind == Kind::kVpp) {
     reader.ExpectKeys(keys, {"socket", "interfaces"});
-    config.socket = reader.Path(keys.Find("socket"), "/run/vpp/stats.sock");
+    config.socket = reader.SocketPath(keys.Find("socket"), "/run/vpp/stats.sock");
     config.interfaces = ReadInterfaces(reader, keys.Find("interfaces"));
   } else {
     config.interfaces = ReadInterfaces(reader, &keys);

@@ -1,5 +1,7 @@
 #include "exporter/config/reader.h"
 
+#include <sys/un.h>
+
 #include <cmath>
 #include <filesystem>
 
@@ -186,6 +188,16 @@ std::string Reader::Path(const Node* node, absl::string_view otherwise) {
   const std::string text = Text(node, otherwise);
   if (text.empty()) return "";
   return (std::filesystem::path(path_).parent_path() / text).string();
+}
+
+std::string Reader::SocketPath(const Node* node, absl::string_view otherwise) {
+  constexpr std::size_t kLongest = sizeof(sockaddr_un::sun_path) - 1;
+  std::string path = Path(node, otherwise);
+  if (node != nullptr && (path.empty() || path.size() > kLongest)) {
+    Fail(*node, absl::StrCat("a socket's path has 1 to ", kLongest, " bytes, and ", Quoted(path),
+                             " has ", path.size(), "; choose another"));
+  }
+  return path;
 }
 
 absl::StatusOr<std::string> ReadUserFile(const std::string& path) {

@@ -50,6 +50,7 @@ class Reader {
   pmu::Pattern Regex(const Node* node);
   // Relative to this file.
   std::string Path(const Node* node, absl::string_view otherwise = "");
+  std::string SocketPath(const Node* node, absl::string_view otherwise);
 
  private:
   std::string path_;

@@ -40,11 +40,21 @@ CpuSelector ReadCpus(Reader& reader, const Node* node) {
   return selector;
 }
 
+// Only a warning, since the kernel's own threads can have longer names.
+pmu::Pattern ReadTaskName(Reader& reader, const Node* node) {
+  static const RE2 kLongLiteral(R"(([\w -]{15})[\w -]+)");
+  if (std::string kept; RE2::FullMatch(reader.Text(node), kLongLiteral, &kept)) {
+    reader.Warn(
+        *node, absl::StrCat("the kernel cuts a program's names at 15 bytes; write ", Quoted(kept)));
+  }
+  return reader.Regex(node);
+}
+
 ThreadSelector ReadThreads(Reader& reader, const Node& node) {
   reader.ExpectKeys(node, {"process", "thread", "cmdline", "pid", "pidfile"});
   for (const auto& [key, value] : node.entries) reader.Required(node, key->text, "NAME");
-  return {.process = reader.Regex(node.Find("process")),
-          .thread = reader.Regex(node.Find("thread")),
+  return {.process = ReadTaskName(reader, node.Find("process")),
+          .thread = ReadTaskName(reader, node.Find("thread")),
           .cmdline = reader.Regex(node.Find("cmdline")),
           .pid = static_cast<int>(
               reader.Integer(node.Find("pid"), 1, std::numeric_limits<int>::max(), 0)),

@@ -5,14 +5,39 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "pmu/text.h"
+#include "re2/re2.h"
 
 namespace exporter {
+namespace {
+
+// By the names that DPDK gives them. A program may rename them, and then none is known.
+std::vector<PacketReading::Worker> DpdkWorkers(const pmu::Roots& roots, pid_t pid) {
+  static const RE2 kName(R"((?:lcore-worker-|rte-worker-|dpdk-worker)\d+)");
+  const std::string tasks = absl::StrCat(roots.proc, "/", pid, "/task/");
+  std::vector<PacketReading::Worker> workers;
+  for (const std::string& tid : pmu::ListDirectory(tasks)) {
+    const std::string name = pmu::ReadValue(tasks + tid + "/comm");
+    if (!RE2::FullMatch(name, kName)) continue;
+    const std::string cpus =
+        pmu::FieldOf(pmu::ReadValue(tasks + tid + "/status"), "Cpus_allowed_list");
+    workers.push_back({name, pmu::ParseCpuList(cpus).value_or(pmu::CpuList{})});
+  }
+  return workers;
+}
+
+}  // namespace
 
 void DpdkPackets::Maintain() {
-  const std::lock_guard lock(mutex_);
+  std::unique_lock lock(mutex_);
   pollfd hung_up{.fd = socket_.get()};
   // Connecting waits for nothing, so it holds up no scrape.
   if (!socket_ || ::poll(&hung_up, 1, 0) != 0) Connect();
+  if (!socket_ || !config_.queues.empty()) return;
+  const pid_t pid = PeerOf(socket_.get()).pid;
+  lock.unlock();
+  std::vector<PacketReading::Worker> workers = DpdkWorkers(roots_, pid);
+  lock.lock();
+  workers_ = std::move(workers);
 }
 
 void DpdkPackets::Connect() {
@@ -129,6 +154,7 @@ absl::StatusOr<PacketReading> DpdkPackets::Read(Deadline deadline) {
   Continuity::Parts parts;
   PacketReading reading = AddUpDpdk(ports_, config_, parts);
   reading.generation = continuity_.Take(std::move(parts));
+  reading.workers = workers_;
   return reading;
 }
 

@@ -11,7 +11,8 @@ namespace exporter {
 // for each, so one connection is held open, even while it does not answer.
 class DpdkPackets final : public PacketSource {
  public:
-  explicit DpdkPackets(PacketConfig config) : config_(std::move(config)) {}
+  DpdkPackets(PacketConfig config, pmu::Roots roots)
+      : config_(std::move(config)), roots_(std::move(roots)) {}
 
   void Maintain() override;
   void Request() override;
@@ -30,6 +31,7 @@ class DpdkPackets final : public PacketSource {
   void TakeReply(int subject, const std::string& reply);
 
   const PacketConfig config_;
+  const pmu::Roots roots_;
   std::mutex mutex_;
   pmu::UniqueFd socket_;
   absl::Status down_;  // Why there is no socket.
@@ -38,6 +40,7 @@ class DpdkPackets final : public PacketSource {
   bool is_asked_ = false;  // Request has begun a round.
   DpdkPorts ports_;
   std::vector<int> port_ids_;
+  std::vector<PacketReading::Worker> workers_;
   Continuity continuity_;
 };
 

@@ -35,6 +35,7 @@ absl::StatusOr<std::uint64_t> QueuePackets(const DpdkPorts& ports,
   if (port.queue_count && static_cast<std::uint64_t>(wanted.queue) >= *port.queue_count) {
     return fault(absl::StrCat("the port has ", *port.queue_count, " receive queues; check queues"));
   }
+  if (port.queue_count == 1) return *port.packets;  // Whatever the driver counts.
   const auto count = port.by_queue.find(wanted.queue);
   if (count == port.by_queue.end() && wanted.queue >= kCountedQueues) {
     return fault("DPDK counts only the first 16 queues of a port; use fewer, or remove queues");

@@ -13,7 +13,7 @@ std::unique_ptr<PacketSource> MakePacketSource(const PacketConfig& config,
     case PacketConfig::Kind::kKernel:
       return std::make_unique<KernelPackets>(roots);
     case PacketConfig::Kind::kDpdk:
-      return std::make_unique<DpdkPackets>(config);
+      return std::make_unique<DpdkPackets>(config, roots);
     case PacketConfig::Kind::kVpp:
       return std::make_unique<VppPackets>(config, roots);
     case PacketConfig::Kind::kInterfaces:

@@ -6,10 +6,12 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "exporter/packets/packet_config.h"
 #include "exporter/unix_socket.h"
+#include "pmu/cpu_list.h"
 #include "pmu/files.h"
 
 namespace exporter {
@@ -17,10 +19,16 @@ namespace exporter {
 // Packet counts at one moment. They rise from one reading to the next, and can be subtracted as
 // long as `generation` is the same.
 struct PacketReading {
+  struct Worker {
+    std::string name;
+    pmu::CpuList cpus;  // Where it may run.
+  };
+
   std::uint64_t generation = 0;
   // By CPU number or thread name, where the source can tell.
   std::map<std::string, std::uint64_t> by_instance;
   std::optional<std::uint64_t> total;    // Only where it cannot.
+  std::vector<Worker> workers;           // Those known to share the total.
   absl::Status shortfall;                // Why some of what was asked for is missing.
   bool suits_a_single_instance = false;  // If the target has just one, the total is its own.
   bool names_single_threads = false;     // Several threads of one name belong to other processes.

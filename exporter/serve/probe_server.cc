@@ -24,7 +24,8 @@ absl::StatusOr<std::unique_ptr<ProbeServer>> ProbeServer::Listen(const std::stri
                                                                  Collector& collector) {
   auto listener = Listener::Open(path, SOCK_SEQPACKET, 0666);
   if (!listener.ok()) {
-    return pmu::Problem(pmu::BundleStatus::kPermission,
+    return pmu::Problem(absl::IsPermissionDenied(listener.status()) ? pmu::BundleStatus::kPermission
+                                                                    : pmu::BundleStatus::kNoMatch,
                         absl::StrCat("cannot listen for probes at ", pmu::Quoted(path), ": ",
                                      listener.status().message(),
                                      ". Set probe_socket, and PMU_PROBE_SOCKET to match"));

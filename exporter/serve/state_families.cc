@@ -36,7 +36,7 @@ std::string NumberLabel(absl::string_view name, std::int64_t value) {
 void AddPackets(const TargetReport& target, const std::string& target_label, Families& families) {
   if (target.packet_source) {
     families.Add("pmu_packet_source_up", "1 if the target's packet source answered.", target_label,
-                 target.packet_source->ok() ? 1 : 0);
+                 target.packet_source->status.ok() ? 1 : 0);
   }
   if (target.total_packets) {
     families.Add("pmu_target_packets_total", "Packets that the whole target handled.", target_label,

@@ -148,8 +148,8 @@ std::string StatusJson(const Snapshot& snapshot) {
         Json described = {
             {"name", target.name}, {"scope", ScopeName(target.scope)}, {"packet_source", nullptr}};
         if (target.packet_source) {
-          described["packet_source"] = {{"up", target.packet_source->ok()},
-                                        {"message", std::string(target.packet_source->message())}};
+          described["packet_source"] = {{"up", target.packet_source->status.ok()},
+                                        {"message", target.packet_source->Message()}};
         }
         WriteWithList(
             described, "bundles", target.bundles,

@@ -153,7 +153,11 @@ TEST(Stat, CountsThreadsAndChildrenAndReturnsTheStatus) {
       faults(subject + " 10000; " + subject + " 5000") - faults(subject + " 1; " + subject + " 1"),
       15'000, 150);
   EXPECT_EQ(RunExporter({"stat", "--", "sh", "-c", "kill -9 $$"}).status, 137);
-  EXPECT_EQ(RunExporter({"stat", "--", "/no/such/program"}).status, 127);
+  const Finished absent = RunExporter({"stat", "--", "/no/such/program"});
+  EXPECT_EQ(absent.status, 127);
+  EXPECT_EQ(absent.out, "");
+  EXPECT_THAT(RunExporter({"stat", "--", "sh", "-c", "exit 127"}).out,
+              HasSubstr("page-faults on sh"));
 }
 
 TEST(Stat, TriesABundleFileAndShowsRegions) {

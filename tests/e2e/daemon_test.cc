@@ -60,6 +60,17 @@ TEST(Start, WithoutPrivilegeSaysWhatIsMissing) {
   EXPECT_THAT(daemon.log(), ContainsRegex("bundle=scheduler status=permission .*setcap"));
 }
 
+TEST(Doctor, AgreesWithTheDaemonOnTheThreadsOfAnotherUser) {
+  SKIP_UNLESS_ROOT();
+  const Worker worker("of-root");
+  Daemon daemon;
+  daemon.Start("targets: {t: {threads: {thread: of-root}, bundles: page-faults}}", BecomeNobody);
+  EXPECT_EQ(daemon.Metrics().Status("t", "page-faults"), "permission");
+  EXPECT_THAT(
+      RunExporter({"doctor", "--config.file", daemon.dir / "exporter.yaml"}, BecomeNobody).out,
+      HasSubstr("page-faults on t (permission)"));
+}
+
 TEST(Check, FailsOnAnUnknownEventAndWithStrictOnTheWrongCpu) {
   Daemon files;
   files.AddBundle("typo", "counters:\n  f: page-fautls\n");
@@ -67,6 +78,10 @@ TEST(Check, FailsOnAnUnknownEventAndWithStrictOnTheWrongCpu) {
       {"check", "--config.file", files.WriteConfig("targets: {t: {cpus: all, bundles: typo}}")});
   EXPECT_EQ(typo.status, 1);
   EXPECT_THAT(typo.err, ContainsRegex("typo.yaml:2:6: .*did you mean \"page-faults\""));
+  EXPECT_EQ(typo.out, "typo on t: unknown_event\n");
+  files.AddBundle("typo", "counters:\n  c: cs:u\n");
+  EXPECT_THAT(RunExporter({"check", "--config.file", files.dir / "exporter.yaml"}).err,
+              ContainsRegex("typo.yaml:2:6: .*only in the kernel"));
   EXPECT_EQ(RunExporter({"check", "--cpu", "sapphirerapids"}).status, 0);
   EXPECT_EQ(RunExporter({"check", "--cpu", "sapphirerapids", "--strict"}).status, 1);
   EXPECT_EQ(RunExporter({"check", "--cpu", "GenuineIntel-6-55-7", "--strict"}).status, 0);

@@ -35,6 +35,7 @@ TEST(ShowEvent, SaysWhatIsUnknown) {
   for (const auto& [query, said] : {std::pair{"cylces", "did you mean \"cycles\""},
                                     {"0x728", "unknown code"},
                                     {"CORE_POWER.THROTTLE", "does not exist on sapphirerapids"},
+                                    {"CORE_POWER.THROTTLE", "--cpu"},
                                     {"pfm:NOTHING", "libpfm4 cannot encode"}}) {
     const Finished run = RunExporter({"show", "event", query, "--cpu", "sapphirerapids"});
     EXPECT_EQ(run.status, 1);

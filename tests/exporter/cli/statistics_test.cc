@@ -42,6 +42,14 @@ TEST(Statistics, OfASkylakeHostAreTheGoldenTables) {
                                 RenderActiveBundles(Ask(rig, {"active"}), {}));
 }
 
+TEST(Statistics, ShowZeroWithoutASign) {
+  Rig rig("no-pmu");
+  rig.AddBundle("signs", "counters: {f: faults}\nmetrics: {less: (f - f) * -1}");
+  rig.Configure("targets: {t: {cpus: 0, bundles: signs}}");
+  rig.After(1);
+  EXPECT_THAT(Statistics(rig), HasSubstr(" 0.00\n"));
+}
+
 TEST(Statistics, CoverTheTimeSinceStartOrResetWhileTotalsGoOn) {
   Rig rig("no-pmu");
   rig.Configure("min_interval: 0s\ntargets: {t: {cpus: 0, bundles: page-faults}}");

@@ -100,6 +100,15 @@ TEST(Cgroups, CountOnAllOfTheirCpusOrOnNone) {
   EXPECT_EQ(rig.kernel.open_count(), 8);
 }
 
+TEST(Cgroups, WithEveryCpuExcludedSaySo) {
+  Rig rig("no-pmu");
+  for (const char* path : {"", "a/"})
+    rig.dir.Write(absl::StrCat("sys/fs/cgroup/", path, "cgroup.procs"), "");
+  rig.Configure("targets: {t: {bundles: page-faults, cgroups: a, exclude_cpus: all}}");
+  EXPECT_EQ(rig.After(1).Status("t", "page-faults"), "no_match");
+  EXPECT_THAT(rig.Message("t", "page-faults"), testing::HasSubstr("exclude_cpus"));
+}
+
 TEST(Cgroups, GetTheirPodAndContainerFromEitherDriversPath) {
   const std::string id(64, 'c');
   const auto pod = Pair("pod_uid", "0a1b2c3d-1111-2222-3333-444455556666");

@@ -148,5 +148,12 @@ TEST(Threads, ThatTakeANewNameGetNewGroupsSinceAnExecMayHaveEndedTheOld) {
   EXPECT_EQ(rig.kernel.opens, 2);
 }
 
+TEST(Threads, ANameCutInsideACharacterIsStillMatched) {
+  Rig rig("zen4");
+  rig.AddThread(50, "app", 51, "wk-\xe2\x82", 1);
+  rig.Configure("targets: {t: {threads: {thread: 'wk-.*'}, bundles: scheduler}}");
+  EXPECT_EQ(rig.After(1).Status("t", "scheduler"), "ok");
+}
+
 }  // namespace
 }  // namespace exporter

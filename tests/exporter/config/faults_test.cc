@@ -43,10 +43,20 @@ TEST(ConfigFaults, GiveThePlaceAndAFix) {
       {"targets:\n  a: {threads: {process: \"(\"}, bundles: [scheduler]}", "2:26",
        "regular expression"},
       {"targets:\n  a: {threads: {pid: 1}, packets: kernel, bundles: [scheduler]}", "2:35", "cpus"},
+      {"probe_socket: ''", "1:15", "1 to 107 bytes"},
       {"window: 1s\n---\nwindow: 2s", "3:1", "document"},
       {"window: \"1s\ntargets: {}\n", "1:9", "quote"},
       {"targets:\n\ta: 1", "2:3", "tab"}};
   for (const Fault& fault : faults) ExpectFault(fault, ParseConfig("f.yaml", fault.text).status());
+}
+
+TEST(ConfigFaults, IncludeNamesLongerThanTheKernelKeeps) {
+  const std::string target =
+      "targets: {t: {threads: {process: my-long-program-name}, bundles: scheduler}}";
+  EXPECT_THAT(ParseConfig("f.yaml", target)->warnings,
+              testing::ElementsAre(testing::ContainsRegex("^f.yaml:1:34: .*\"my-long-program\"")));
+  EXPECT_THAT(ParseConfig("f.yaml", "probe_socket: /" + std::string(107, 'x')).status().ToString(),
+              HasSubstr("has 108"));
 }
 
 TEST(BundleFaults, GiveThePlaceAndAFix) {

@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include "absl/strings/str_cat.h"
+#include "exporter/cli/doctor.h"
 #include "exporter/packets/dpdk_packets.h"
 #include "tests/support/process.h"
 #include "tests/support/rig.h"
@@ -108,6 +109,66 @@ TEST(Dpdk, WithoutQueuesThereIsOneFigureWhichASingleWorkerAlsoOwns) {
   EXPECT_EQ(host.After(1).Value("pmu_thread_cycles_per_packet"), 300);
 }
 
+// The fake's process is this one, so that is where the source looks for workers.
+struct DpdkWorkersHost : DpdkHost {
+  DpdkWorkersHost() {
+    for (const int lcore : {1, 2}) {
+      const std::string task = absl::StrCat("proc/", ::getpid(), "/task/", 60 + lcore);
+      AddThread(::getpid(), "pmd", 60 + lcore, absl::StrCat("rte-worker-", lcore), lcore);
+      dir.Write(task + "/comm", absl::StrCat("rte-worker-", lcore, "\n"));
+      dir.Write(task + "/status", absl::StrCat("Cpus_allowed_list:\t", lcore, "\n"));
+    }
+  }
+
+  // The source's message, with `scrape` from the same reading.
+  std::string Verdict(const std::string& selector, const std::string& queues = "") {
+    Configure(absl::StrCat("targets: {t: {", selector,
+                           ", bundles: inst-and-clock, packets: {dpdk: {socket: t.sock, ", queues,
+                           "}}}}"));
+    Attribution verdict;
+    testing_support::Eventually([&] {
+      scrape = After(1);
+      verdict = *collector.Describe().targets[0].packet_source;
+      return !absl::IsDeadlineExceeded(verdict.status);
+    });
+    Configure("targets: {t: {cpus: all, bundles: scheduler}}");
+    return verdict.Message();
+  }
+
+  Scrape scrape;
+};
+
+TEST(Dpdk, TheTotalIsNotChargedToSomeOfTheWorkers) {
+  DpdkWorkersHost host;
+  for (const char* some : {"threads: {thread: rte-worker-1}", "cpus: 0-1"}) {
+    EXPECT_THAT(host.Verdict(some), HasSubstr("leaves out \"rte-worker-2\""));
+    EXPECT_EQ(host.scrape.Value("pmu_packet_source_up"), 0);
+    EXPECT_FALSE(host.scrape.Has("pmu_thread_packets_total"));
+    EXPECT_FALSE(host.scrape.Has("pmu_target_packets_total"));
+  }
+  for (const char* all : {"threads: {process: pmd}", "cpus: 1-2"}) {
+    EXPECT_EQ(host.Verdict(all), "");
+    EXPECT_TRUE(host.scrape.Has("pmu_target_packets_total"));
+  }
+}
+
+TEST(Dpdk, NamesThatQueuesAndTheTargetDoNotShareAreTold) {
+  DpdkWorkersHost host;
+  EXPECT_THAT(host.Verdict("threads: {process: fwd}", "queues: {w1: 0:0, w3: 0:1}"),
+              testing::ContainsRegex("none are known for \"w2\".*lacks its \"w3\""));
+  EXPECT_EQ(host.scrape.Value("pmu_packet_source_up"), 1);
+  EXPECT_THAT(host.Verdict("threads: {process: fwd}", "queues: {w3: 0:1}"),
+              HasSubstr("queues names \"w3\", but the target has \"w1\" and \"w2\""));
+  EXPECT_EQ(host.scrape.Value("pmu_packet_source_up"), 0);
+  const Options options{
+      .config_file = host.dir.Write("e.yaml",
+                                    "targets: {t: {threads: {process: fwd}, bundles: scheduler, "
+                                    "packets: {dpdk: {socket: t.sock, queues: {w3: 0:1}}}}}"),
+      .roots = host.roots()};
+  EXPECT_THAT(Diagnose(LoadSetting(options).value(), host.kernel, {}),
+              HasSubstr("packets of t: queues names"));
+}
+
 TEST(Dpdk, AReleaseWithoutTheArraysIsAskedForExtendedStatistics) {
   DpdkHost host;
   host.dpdk.Set("/ethdev/stats,0", R"({"ipackets":30})");
@@ -153,6 +214,10 @@ TEST(DpdkReplies, NeverGiveAFalseZero) {
                                        {{"a", {{0, 0}}}, {"b", {{0, 2}}}, {"c", {{1, 0}}}});
   EXPECT_THAT(beyond.by_instance, ElementsAre(Pair("a", 9)));
   EXPECT_THAT(beyond.shortfall.ToString(), HasSubstr("has 2 receive queues"));
+  EXPECT_THAT(AddedUp({R"({"i":{"nb_rx_queues":1}})", R"({"s":{"ipackets":9,"q_ipackets":[0,0]}})"},
+                      {{"w", {{0, 0}}}})
+                  .by_instance,
+              ElementsAre(Pair("w", 9)));
   EXPECT_FALSE(AddedUp({R"({"s":null})", "[", R"({"s":{"ipackets":-1}})"}, {}).total);
 }
 
