@@ -11,13 +11,26 @@ Derivation::Derivation(const Plan& plan) : plan_(plan) {
   }
 }
 
+// The terms that it needs come first. No recursion, as this runs on the small stack of a scrape.
 CompiledFormula Derivation::Compile(const Formula& formula) {
-  for (const Formula::Name& name : formula.names) {
-    if (values_.contains(name.text)) continue;
-    CompiledFormula term = Compile(plan_.terms.at(name.text));
-    terms_.push_back({std::move(term), &values_[name.text]});
+  const auto bind = [this](const std::string& name) { return &values_.at(name); };
+  std::vector<const std::string*> wanted;
+  const auto want_inputs = [&](const Formula& of) {
+    const std::size_t before = wanted.size();
+    for (const Formula::Name& name : of.names) {
+      if (!values_.contains(name.text)) wanted.push_back(&name.text);
+    }
+    return wanted.size() > before;
+  };
+  want_inputs(formula);
+  while (!wanted.empty()) {
+    const std::string& name = *wanted.back();
+    const Formula& term = plan_.terms.at(name);
+    if (want_inputs(term)) continue;
+    if (!values_.contains(name)) terms_.push_back({CompiledFormula(term, bind), &values_[name]});
+    wanted.pop_back();
   }
-  return {formula, [this](const std::string& name) { return &values_.at(name); }};
+  return {formula, bind};
 }
 
 void Derivation::Evaluate(const Inputs& inputs, std::vector<double>& results) {

@@ -94,15 +94,13 @@ void DpdkPackets::Request() {
 }
 
 void DpdkPackets::Pump(Deadline deadline) {
-  // Replies are at most max_output_len, which has been 16 KiB in every release.
-  std::array<char, 1 << 16> buffer;
   while (socket_ && !awaited_.empty()) {
     while (!unsent_.empty() &&
            ::send(socket_.get(), unsent_[0].data(), unsent_[0].size(), MSG_NOSIGNAL) >= 0) {
       unsent_.pop_front();
     }
     if (!AwaitSocket(socket_.get(), POLLIN, deadline)) return;
-    const ssize_t size = ::recv(socket_.get(), buffer.data(), buffer.size(), 0);
+    const ssize_t size = ::recv(socket_.get(), buffer_.data(), buffer_.size(), 0);
     if (size <= 0) {
       return Drop(awaited_[0] == kGreeting
                       ? "it hung up at once, as it does when it has ten clients. End one of them"
@@ -110,7 +108,7 @@ void DpdkPackets::Pump(Deadline deadline) {
     }
     const int subject = awaited_[0];
     awaited_.pop_front();
-    TakeReply(subject, std::string(buffer.data(), size));
+    TakeReply(subject, std::string(buffer_.data(), size));
   }
 }
 

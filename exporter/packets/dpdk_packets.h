@@ -37,6 +37,8 @@ class DpdkPackets final : public PacketSource {
   absl::Status down_;  // Why there is no socket.
   std::deque<std::string> unsent_;
   std::deque<int> awaited_;
+  // Replies are at most max_output_len, which has been 16 KiB in every release.
+  std::vector<char> buffer_ = std::vector<char>(1 << 16);
   bool is_asked_ = false;  // Request has begun a round.
   DpdkPorts ports_;
   std::vector<int> port_ids_;

@@ -32,6 +32,7 @@ TEST(Commands, ShowTheGoldenTablesAndStopFreesEveryDescriptor) {
   daemon.Start(kEager + RegionsOf("batches") +
                "  host: {cpus: all, bundles: [scheduler, page-faults]}");
   const Subject subject(daemon, "faults");
+  AwaitRegions(daemon, 12);
   ExpectGolden("regions.statistics.txt",
                WithoutTimes(daemon.Command({"show", "statistics", "batches"}).out));
   ExpectGolden("regions.active.txt", daemon.Command({"show", "active-bundle"}).out);

@@ -15,7 +15,7 @@ TEST(Regions, OfTwoThreadsEachGetTheirOwnFiguresExactly) {
   Daemon daemon;
   daemon.Start(kEager + RegionsOf("page-faults, packet-cost"));
   const Subject subject(daemon, "faults");
-  const Scrape scrape = daemon.Metrics();
+  const Scrape scrape = AwaitRegions(daemon, 12);
   for (const auto& [thread, rounds] : {std::pair{"alpha", 10}, {"beta", 30}}) {
     for (const auto& [region, calls, packets, faults] :
          {std::tuple{"outer", 1, 32, 11}, {"inner", 2, 6, 40}, {"a \"part\"", 1, 1, 5}}) {
@@ -37,7 +37,7 @@ TEST(Regions, ThatAreMisusedCostOnlyTheirOwnFigures) {
   Daemon daemon;
   daemon.Start(kEager + RegionsOf("page-faults"));
   const Subject subject(daemon, "misuse");
-  const Scrape scrape = daemon.Metrics();
+  const Scrape scrape = AwaitRegions(daemon, 3);
   EXPECT_EQ(scrape.Value("pmu_region_calls_total", {{"code_region", "deep"}}), 32);
   EXPECT_EQ(scrape.Value("pmu_region_packets_total", {{"code_region", "sound"}}), 5);
   EXPECT_EQ(scrape.Value("pmu_region_calls_total", {{"code_region", "left open"}}), 0);

@@ -60,6 +60,19 @@ TEST(Limits, AreRefusedClearlyUnderACapOnMemoryAndTime) {
               HasSubstr("limit"));
 }
 
+TEST(Limits, TheDeepestFormulasFitTheStackOfAScrape) {
+  SKIP_UNLESS_ROOT();
+  std::string bundle = "counters: {f: faults}\nterms:\n  t0: f * 0\n";
+  for (int i = 1; i <= 500; ++i) absl::StrAppend(&bundle, "  t", i, ": t", i - 1, " + 1\n");
+  absl::StrAppend(&bundle, "metrics: {deep: '", std::string(990, '('), "t500",
+                  std::string(990, ')'), "'}\n");
+  Daemon daemon;
+  daemon.AddBundle("deep", bundle);
+  daemon.Start("targets: {t: {cpus: 0, bundles: deep}}");
+  EXPECT_EQ(daemon.AwaitSeries("pmu_cpu_deep").Value("pmu_cpu_deep"), 500);
+  EXPECT_EQ(Get(daemon.port, "/api/v1/status").status, 200);
+}
+
 TEST(Descriptors, AtTheHardLimitWhatFitsCountsAndAllElseWorks) {
   SKIP_UNLESS_ROOT();
   std::list<Worker> workers;

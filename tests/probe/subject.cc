@@ -152,6 +152,8 @@ void ClosesEverything() {
   pmu_region_register("after");
   ::usleep(100'000);
   if (::lseek(file, 0, SEEK_END) != 0) std::abort();
+  ::close(file);  // UBSan needs two descriptors of its own.
+  ::close(file + 1);
 }
 
 void MainEndsFirst() {

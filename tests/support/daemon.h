@@ -51,7 +51,7 @@ class Daemon {
   Scrape AwaitSeries(const std::string& name, const LabelMap& labels = {}) const;
 
   int PerfDescriptors() const;
-  std::string log() const { return process->err(); }
+  std::string log() const { return process ? process->err() : ""; }
 
   TempDir dir;
   std::optional<Process> process;

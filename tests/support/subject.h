@@ -22,6 +22,13 @@ class Subject : public Process {
   }
 };
 
+// A region's name reaches the daemon a moment after its counts.
+inline Scrape AwaitRegions(const Daemon& daemon, std::size_t count) {
+  return daemon.Await([count](const Scrape& scrape) {
+    return scrape.Select("pmu_region_calls_total").size() == count;
+  });
+}
+
 // A target named r, and the socket that Subject uses.
 inline std::string RegionsOf(const std::string& bundles,
                              const std::string& selector = "process: '.*'") {
