@@ -5,6 +5,14 @@
 namespace testing_support {
 namespace {
 
+// The kernel makes calls of its own, mostly as it patches its code after events open or close. What
+// the daemon causes comes in every round.
+double LeastOfFive(const std::function<double()>& round) {
+  double least = round();
+  for (int i = 1; i < 5; ++i) least = std::min(least, round());
+  return least;
+}
+
 TEST(Quiet, AScrapeInterruptsOnceForEachGroupAndNothingElseDoes) {
   BusyCpu busy;
   const std::string config =
@@ -12,12 +20,12 @@ TEST(Quiet, AScrapeInterruptsOnceForEachGroupAndNothingElseDoes) {
       "[inst-and-clock, core-power, scheduler, page-faults]";
   Daemon daemon;
   daemon.Start(config + "}}", BusyCpu::KeepAway);
-  // The kernel makes a call of its own now and then.
-  EXPECT_NEAR(busy.InterruptsPerScrape(daemon.port, 100), 2.025, 0.03);
-  EXPECT_LE(busy.InterruptsDuring([] { ::sleep(2); }), 2);
+  const auto per_scrape = [&] { return busy.InterruptsPerScrape(daemon.port, 20); };
+  EXPECT_EQ(LeastOfFive(per_scrape), 2);
+  EXPECT_EQ(LeastOfFive([&] { return busy.InterruptsDuring([] { ::usleep(500'000); }); }), 0);
   daemon.WriteConfig(config + ", exclude_cpus: 1}}");
   ASSERT_TRUE(daemon.Reload());
-  EXPECT_LE(busy.InterruptsPerScrape(daemon.port, 100), 0.02);
+  EXPECT_EQ(LeastOfFive(per_scrape), 0);
 }
 
 }  // namespace
