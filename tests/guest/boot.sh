@@ -36,13 +36,16 @@ add_systemd() {
   done
   add_program "$root" "$(find "$sysroot" -path '*/bin/systemctl' -print -quit)" /usr/bin/systemctl
   install -D build-arm64/pmu_exporter "$root/usr/bin/pmu_exporter"
-  install tests/guest/systemd.sh deploy/systemd/perfmon-only.conf "$root"
-  mkdir -p "$units" "$root"/{etc/pmu_exporter/bundles,var/tmp}
+  install tests/guest/systemd.sh "$root"
+  cp deploy/systemd/perfmon-only.conf "$root"
+  mkdir -p "$units/pmu_exporter.service.d" "$root"/{etc/pmu_exporter/bundles,var/tmp}
   cp -r deploy/debian/etc "$root"
   cp deploy/systemd/pmu_exporter.service "$units"
+  # There is no journal here.
+  printf '[Service]\nStandardOutput=append:/run/exporter.log\n' >"$units/pmu_exporter.service.d/log.conf"
   echo pmu-exporter:x:900:900::/:/bin/false >"$root/etc/passwd"
   echo pmu-exporter:x:900: >"$root/etc/group"
-  cp "$sysroot/usr/lib/os-release" "$root/etc"
+  echo ID=debian >"$root/etc/os-release"
   for target in sysinit basic; do printf '[Unit]\nDefaultDependencies=no\n' >"$units/$target.target"; done
   printf '[Service]\nExecStartPre=/bin/busybox --install -s /bin\nExecStart=/systemd.sh\n' >"$units/test.service"
 }

@@ -1,7 +1,7 @@
 #!/bin/sh
 # Runs in the guest as a unit, beside the shipped one, at Debian's paranoid level 3.
 export PATH=/usr/bin:/bin
-trap 'systemctl status pmu_exporter; poweroff -f' EXIT
+trap 'set +e; systemctl --no-pager status pmu_exporter; cat /run/exporter.log; poweroff -f' EXIT
 set -e
 
 expect() {
@@ -26,7 +26,6 @@ expect '^pmu_exporter_config_last_reload_successful 0'
 
 # The tighter option, which needs the sysctl.
 sed -i /windw/d /etc/pmu_exporter/exporter.yaml
-mkdir -p /etc/systemd/system/pmu_exporter.service.d
 cp /perfmon-only.conf /etc/systemd/system/pmu_exporter.service.d/
 systemctl daemon-reload
 systemctl restart pmu_exporter
