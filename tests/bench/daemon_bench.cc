@@ -13,6 +13,7 @@
 #include "tests/bench/measure.h"
 #include "tests/support/crowd.h"
 #include "tests/support/interrupts.h"
+#include "tests/support/prometheus.h"
 
 namespace testing_support {
 namespace {
@@ -143,16 +144,20 @@ void ThousandThreads() {
       Median(costs[0]) * 1e3, Median(costs[1]) * 1e3, Median(costs[0]) / Median(costs[1]));
 }
 
-// One event each, so that 10,000 stay under a common limit on descriptors.
+// One event for each thread, so that 10,000 stay under a common limit on descriptors.
+void StartWithTenSeriesAThread(Daemon& daemon) {
+  daemon.AddBundle("ten",
+                   "counters: {f: faults}\nmetrics: {x: {label: k, formulas: {a: f / seconds, b: "
+                   "f + 1, c: f + 2, d: f + 3, e: f + 4, f: f + 5, g: f + 6}}}");
+  daemon.Start("min_interval: 0s\ntargets: {t: {threads: {thread: 'bench-.*'}, bundles: ten}}");
+}
+
 void Growth() {
   std::list<Worker> workers;
   for (const std::size_t count : {100, 1000, 10'000}) {
     while (workers.size() < count) workers.emplace_back(StrCat("bench-", workers.size()));
     Daemon daemon;
-    daemon.AddBundle("ten",
-                     "counters: {f: faults}\nmetrics: {x: {label: k, formulas: {a: f / seconds, b: "
-                     "f + 1, c: f + 2, d: f + 3, e: f + 4, f: f + 5, g: f + 6}}}");
-    daemon.Start("min_interval: 0s\ntargets: {t: {threads: {thread: 'bench-.*'}, bundles: ten}}");
+    StartWithTenSeriesAThread(daemon);
     std::vector<double> costs;
     for (int round = 0; round < 12; ++round, ::sleep(1))
       costs.push_back(ScrapeCost(*daemon.process, daemon.port, 10, round % 4 == 3));
@@ -160,6 +165,22 @@ void Growth() {
     PrintF("%5d instances, %6d series: %6.2f ms a scrape, %5.1f MB at the peak\n", count,
            daemon.Metrics().samples().size(), Median(costs) * 1e3, peak);
   }
+}
+
+// What the series cost outside the exporter.
+void InPrometheus() {
+  std::list<Worker> workers;
+  while (workers.size() < 10'000) workers.emplace_back(StrCat("bench-", workers.size()));
+  Daemon daemon;
+  StartWithTenSeriesAThread(daemon);
+  Prometheus prometheus;
+  prometheus.Start(Prometheus::ScrapeConfig(daemon.port, "2s"));
+  const double empty = Megabytes(prometheus.process());
+  ::sleep(45);
+  const double used = Megabytes(prometheus.process()) - empty;
+  const double series = prometheus.Value("scrape_samples_scraped");
+  PrintF("Prometheus with %.0f series: %.0f MB more than with none, %.1f KB a series\n", series,
+         used, used * 1024 / series);
 }
 
 void Discovery() {
@@ -209,6 +230,7 @@ int main(int argc, char** argv) {
                                                        {"idle", Idle},
                                                        {"threads", ThousandThreads},
                                                        {"growth", Growth},
+                                                       {"prometheus", InPrometheus},
                                                        {"discovery", Discovery},
                                                        {"clients", RudeClients}}) {
     if (argc == 1 || std::find(argv + 1, argv + argc, name) != argv + argc) run();

@@ -1,11 +1,12 @@
 #!/usr/bin/env bash
-# Builds and runs the benchmarks, in about five minutes. It needs root and two CPUs. Arguments
-# choose among: node interrupts idle threads growth discovery clients.
+# Builds and runs the benchmarks, in about six minutes. It needs root and two CPUs. Arguments
+# choose among: node interrupts idle threads growth prometheus discovery clients.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 source deploy/packages.sh
 
-install_packages "${BUILD_PACKAGES[@]}" libbenchmark-dev libgmock-dev libgtest-dev prometheus-node-exporter
+install_packages "${BUILD_PACKAGES[@]}" libbenchmark-dev libgmock-dev libgtest-dev prometheus \
+  prometheus-node-exporter
 cmake --preset release -DPMU_TESTS=ON >/dev/null
 cmake --build build --target daemon_bench probe_bench writer_bench
 if (($# == 0)); then

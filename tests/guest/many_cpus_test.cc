@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "absl/strings/str_cat.h"
+#include "tests/bench/measure.h"
 #include "tests/support/daemon.h"
 #include "tests/support/workload.h"
 
@@ -21,6 +21,12 @@ TEST(ManyCpus, AllSixtyFourCountAndEachGetsItsOwnWork) {
   EXPECT_GT(scrape.Value("pmu_cpu_instructions_total", {{"cpu", "63"}}), 100e6);
   EXPECT_NEAR(scrape.Value("pmu_cpu_minor_faults_total", {{"cpu", "63"}}), 5000, 500);
   EXPECT_LT(scrape.Value("pmu_cpu_minor_faults_total", {{"cpu", "62"}}), 1000);
+  EXPECT_EQ(daemon.PerfDescriptors(), 64 * 6);
+  // For docs/sizing.md.
+  absl::PrintF("64 CPUs: %d series in %d bytes, %d with gzip; %.0f descriptors; %.1f MB\n",
+               scrape.samples().size(), scrape.text().size(),
+               Request(daemon.port, "GET", "/metrics", "Accept-Encoding: gzip\r\n").body.size(),
+               scrape.Value("pmu_exporter_open_descriptors"), Megabytes(*daemon.process));
 }
 
 }  // namespace

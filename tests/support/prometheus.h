@@ -14,8 +14,8 @@ namespace testing_support {
 // Debian's Prometheus, on loopback.
 class Prometheus {
  public:
-  static std::string ScrapeConfig(int port) {
-    return absl::StrCat("global: {scrape_interval: 250ms, evaluation_interval: 1s}\n",
+  static std::string ScrapeConfig(int port, const char* interval = "250ms") {
+    return absl::StrCat("global: {scrape_interval: ", interval, ", evaluation_interval: 1s}\n",
                         "scrape_configs: [{job_name: pmu, static_configs: [{targets: ['127.0.0.1:",
                         port, "']}]}]\n");
   }
@@ -46,6 +46,8 @@ class Prometheus {
     const nlohmann::json result = Query(query, time);
     return result.size() == 1 ? std::stod(result[0]["value"][1].get<std::string>()) : NAN;
   }
+
+  const Process& process() const { return process_.value(); }
 
   TempDir dir;
 

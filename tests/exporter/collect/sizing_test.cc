@@ -1,0 +1,31 @@
+#include <gtest/gtest.h>
+
+#include "tests/support/rig.h"
+
+namespace exporter {
+namespace {
+
+// docs/sizing.md is worked out from these.
+TEST(Sizing, TheDefaultTakesSoManySeriesAndDescriptorsForEachCpu) {
+  for (const auto& [tree, series, descriptors] : {std::tuple{"skylake-sp", 29, 10},
+                                                  {"icelake-sp", 29, 10},
+                                                  {"sapphirerapids", 20, 7},
+                                                  {"zen4", 18, 6},
+                                                  {"neoverse-n1", 18, 6},
+                                                  {"no-pmu", 13, 4}}) {
+    testing_support::Rig rig(tree);
+    rig.Configure("");
+    const testing_support::Scrape scrape = rig.After(1);
+    EXPECT_EQ(std::ranges::count_if(scrape.samples(),
+                                    [](const auto& sample) {
+                                      return sample.labels.contains("cpu") &&
+                                             sample.labels.at("cpu") == "0";
+                                    }),
+              series)
+        << tree;
+    EXPECT_EQ(rig.kernel.open_count(), descriptors * scrape.Select("pmu_cpu_info").size()) << tree;
+  }
+}
+
+}  // namespace
+}  // namespace exporter
