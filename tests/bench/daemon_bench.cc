@@ -91,12 +91,16 @@ void Interrupts() {
   daemon.Start(config + "}}", BusyCpu::KeepAway);
   const double per_scrape = busy.InterruptsPerScrape(daemon.port, 1000);
   const double between = busy.InterruptsDuring([] { ::sleep(10); });
+  // The rest of the host sends a few, too.
+  daemon.process->Signal(SIGSTOP);
+  const double background = busy.InterruptsDuring([] { ::sleep(10); });
+  daemon.process->Signal(SIGCONT);
   daemon.WriteConfig(StrCat(config, ", exclude_cpus: ", busy.cpu, "}}"));
   daemon.Reload();
   PrintF(
-      "interrupts of a busy CPU: %.3f a scrape, %.0f in 10 s without one, %.3f a scrape when "
-      "excluded\n",
-      per_scrape, between, busy.InterruptsPerScrape(daemon.port, 1000));
+      "interrupts of a busy CPU: %.3f a scrape, %.0f in 10 s without one and %.0f with the "
+      "daemon stopped, %.3f a scrape when excluded\n",
+      per_scrape, between, background, busy.InterruptsPerScrape(daemon.port, 1000));
 }
 
 double IdlePercent(const Daemon& daemon) {
