@@ -62,10 +62,6 @@ add_library(exporter STATIC ${exporter_sources} ${PROJECT_BINARY_DIR}/generated/
 set_source_files_properties(${PROJECT_BINARY_DIR}/generated/builtin.cc exporter/cli/command_line.cc
                             PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 set_source_files_properties(exporter/cli/command_line.cc PROPERTIES COMPILE_OPTIONS -Og)
-# Scrapes run on civetweb's threads, which have stacks of 100 KiB.
-if(NOT PMU_SANITIZE)
-  target_compile_options(exporter PRIVATE -Wframe-larger-than=20000)
-endif()
 target_include_directories(exporter PUBLIC ${PROJECT_BINARY_DIR}/generated)
 target_link_libraries(exporter PUBLIC pmu ${LIB_civetweb} ${LIB_deflate} ${LIB_muparser}
                                       ${LIB_prometheus-cpp-core} ${LIB_yaml-cpp})

@@ -185,10 +185,9 @@ void Collector::Apply(const std::vector<Step>& steps, std::shared_ptr<const Conf
   host_ = std::move(host);
 }
 
-std::shared_ptr<const Snapshot> Collector::Read(Span span) {
-  const pmu::Nanos asked_at = kernel_.Now();
+std::shared_ptr<const Snapshot> Collector::Read(Span span, pmu::Nanos asked_at) {
   const std::lock_guard lock(mutex_);
-  // A reading that began while this caller waited for the lock is new enough for any interval.
+  // A reading that began while this caller waited its turn is new enough for any interval.
   if (!read_at_ || asked_at - *read_at_ >= config_->min_interval) ReadGroups();
   std::shared_ptr<const Snapshot>& kept = snapshots_.at(static_cast<std::size_t>(span));
   if (kept == nullptr) kept = std::make_shared<const Snapshot>(Present(span));

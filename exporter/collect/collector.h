@@ -28,7 +28,10 @@ class Collector {
   void Discover(std::optional<Scope> only = std::nullopt);
 
   // Reads the groups, unless that was done within min_interval.
-  std::shared_ptr<const Snapshot> Read(Span span = Span::kWindow);
+  std::shared_ptr<const Snapshot> Read(Span span = Span::kWindow) { return Read(span, Now()); }
+  // For a caller that has waited in a queue since `asked_at`, by Now().
+  std::shared_ptr<const Snapshot> Read(Span span, pmu::Nanos asked_at);
+  pmu::Nanos Now() { return kernel_.Now(); }
 
   // Statuses and plans, without figures. It reads nothing.
   Snapshot Describe();

@@ -11,7 +11,7 @@ Derivation::Derivation(const Plan& plan) : plan_(plan) {
   }
 }
 
-// The terms that it needs come first. No recursion, as this runs on the small stack of a scrape.
+// The terms that it needs come first. No recursion, as a chain of terms may be long.
 CompiledFormula Derivation::Compile(const Formula& formula) {
   const auto bind = [this](const std::string& name) { return &values_.at(name); };
   std::vector<const std::string*> wanted;

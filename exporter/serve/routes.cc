@@ -41,8 +41,11 @@ HttpResponse Routes::Answer(const HttpRequest& request) {
   }
   if (std::optional<HttpResponse> file = PageFile(request.path)) return *std::move(file);
   is_ready_.wait(false);
-  if (request.path == "/api/v1/status") return Status(request.accepts_gzip);
-  if (request.path == "/metrics") return Metrics(request.accepts_gzip);
+  const pmu::Nanos asked_at = collector_.Now();
+  if (request.path == "/api/v1/status")
+    return status_thread_.Run([&] { return Status(asked_at, request.accepts_gzip); });
+  if (request.path == "/metrics")
+    return metrics_thread_.Run([&] { return Metrics(asked_at, request.accepts_gzip); });
   own_metrics_.NoteRefusedRequest();
   return PlainText(404, "Not found. The metrics are at /metrics.\n");
 }
@@ -52,10 +55,9 @@ void Routes::SetReady() {
   is_ready_.notify_all();
 }
 
-HttpResponse Routes::Metrics(bool gzip) {
+HttpResponse Routes::Metrics(pmu::Nanos asked_at, bool gzip) {
   const auto start = std::chrono::steady_clock::now();
-  const std::shared_ptr<const Snapshot> snapshot = collector_.Read();
-  const std::lock_guard lock(mutex_);
+  const std::shared_ptr<const Snapshot> snapshot = collector_.Read(Span::kWindow, asked_at);
   const bool reload_succeeded = own_metrics_.last_reload_succeeded();
   if (written_.lock() != snapshot || written_reload_succeeded_ != reload_succeeded) {
     text_ = compressed_ = nullptr;
@@ -78,9 +80,8 @@ HttpResponse Routes::Metrics(bool gzip) {
   return response;
 }
 
-HttpResponse Routes::Status(bool gzip) {
-  const std::lock_guard lock(status_mutex_);
-  std::string text = StatusJson(*collector_.Read());
+HttpResponse Routes::Status(pmu::Nanos asked_at, bool gzip) {
+  std::string text = StatusJson(*collector_.Read(Span::kWindow, asked_at));
   return {
       .headers = absl::StrCat("Content-Type: application/json\r\nCache-Control: no-store\r\n",
                               gzip ? "Content-Encoding: gzip\r\n" : ""),

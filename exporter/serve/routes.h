@@ -2,11 +2,11 @@
 
 #include <atomic>
 #include <memory>
-#include <mutex>
 #include <string>
 
 #include "exporter/collect/collector.h"
 #include "exporter/serve/allow_list.h"
+#include "exporter/serve/answering_thread.h"
 #include "exporter/serve/exposition.h"
 #include "exporter/serve/gzip.h"
 #include "exporter/serve/http_server.h"
@@ -26,8 +26,8 @@ class Routes {
   void SetReady();
 
  private:
-  HttpResponse Metrics(bool gzip);
-  HttpResponse Status(bool gzip);
+  HttpResponse Metrics(pmu::Nanos asked_at, bool gzip);
+  HttpResponse Status(pmu::Nanos asked_at, bool gzip);
 
   Collector& collector_;
   OwnMetrics& own_metrics_;
@@ -35,16 +35,16 @@ class Routes {
   std::atomic<bool> is_ready_ = false;
 
   // Scrapes that share a reading share its text.
-  std::mutex mutex_;
   ExpositionWriter writer_;
   Gzip gzip_;
   std::weak_ptr<const Snapshot> written_;
   bool written_reload_succeeded_ = false;
   std::shared_ptr<const std::string> text_;
   std::shared_ptr<const std::string> compressed_;
+  AnsweringThread metrics_thread_;
 
-  // One at a time, which bounds the memory that viewers can make us take.
-  std::mutex status_mutex_;
+  // Viewers take turns, which bounds their memory, but not with scrapes.
+  AnsweringThread status_thread_;
 };
 
 }  // namespace exporter
