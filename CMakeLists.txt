@@ -42,7 +42,7 @@ add_library(pmu STATIC ${pmu_sources})
 set_source_files_properties(pmu/pfm.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(pmu PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(pmu PUBLIC absl::statusor absl::strings absl::str_format absl::time ${LIB_re2}
-                                 Threads::Threads ${CMAKE_DL_LIBS})
+                                 absl::synchronization Threads::Threads ${CMAKE_DL_LIBS})
 
 file(GLOB builtin_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
      config/*.yaml config/bundles/*.yaml config/events/*.yaml exporter/serve/page/*.html
@@ -68,6 +68,9 @@ target_link_libraries(exporter PUBLIC pmu ${LIB_civetweb} ${LIB_deflate} ${LIB_m
 
 add_executable(pmu_exporter exporter/main.cc)
 target_link_libraries(pmu_exporter PRIVATE exporter)
+if(PMU_SANITIZE STREQUAL thread)
+  target_sources(pmu_exporter PRIVATE tests/tsan/mutex_annotations.cc)
+endif()
 
 add_subdirectory(pmu/probe)
 include(cmake/package.cmake)
