@@ -60,6 +60,7 @@ class Daemon {
     // civetweb and tracepoints.
     control.reset();
     probe_server_.reset();
+    FlushLog();
     std::_Exit(0);
   }
 
@@ -157,6 +158,7 @@ int RunDaemon(const Options& options) {
   }
   const absl::Status status = Daemon(options, *std::move(allowed)).Run(*std::move(config), signals);
   if (!status.ok()) Log(Level::kError, status.message());
+  FlushLog();
   return status.ok() ? 0 : 1;
 }
 

@@ -5,6 +5,7 @@
 #include <prometheus/registry.h>
 #include <prometheus/text_serializer.h>
 
+#include "exporter/log.h"
 #include "exporter/version.h"
 
 namespace exporter {
@@ -33,6 +34,11 @@ OwnMetrics::OwnMetrics(const pmu::DescriptorKeeper& descriptors)
                      .Register(*registry_);
   reload_errors_ = &errors.Add({{"kind", "reload"}});
   request_errors_ = &errors.Add({{"kind", "request"}});
+  dropped_log_lines_ = &prometheus::BuildCounter()
+                            .Name("pmu_exporter_log_lines_dropped_total")
+                            .Help("Log lines that standard error did not take.")
+                            .Register(*registry_)
+                            .Add({});
 }
 
 OwnMetrics::~OwnMetrics() = default;
@@ -62,6 +68,8 @@ bool OwnMetrics::last_reload_succeeded() const { return reload_successful_.Value
 
 std::string OwnMetrics::Text() {
   open_descriptors_.Set(static_cast<double>(descriptors_.open_count()));
+  dropped_log_lines_->Increment(static_cast<double>(DroppedLogLines()) -
+                                dropped_log_lines_->Value());
   return prometheus::TextSerializer().Serialize(registry_->Collect());
 }
 

@@ -13,7 +13,7 @@ class Registry;
 
 namespace exporter {
 
-// The pmu_exporter_* families. Any thread may call it.
+// The pmu_exporter_* families. Any thread may call it, but only one at a time may call Text.
 class OwnMetrics {
  public:
   explicit OwnMetrics(const pmu::DescriptorKeeper& descriptors);
@@ -37,6 +37,7 @@ class OwnMetrics {
   prometheus::Gauge& open_descriptors_;
   prometheus::Counter* reload_errors_;
   prometheus::Counter* request_errors_;
+  prometheus::Counter* dropped_log_lines_;
 };
 
 }  // namespace exporter

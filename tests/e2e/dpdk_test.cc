@@ -56,8 +56,7 @@ TEST(Testpmd, EachWorkerGetsItsOwnCostAlsoAfterARestart) {
     }
   });
   testpmd.Kill();
-  EXPECT_TRUE(
-      Eventually([&] { return daemon.log().find("packet source is down") != std::string::npos; }));
+  daemon.AwaitLog("packet source is down");
   testpmd.Start();
   ::sleep(1);
   is_back = true;

@@ -80,6 +80,10 @@ Scrape Daemon::AwaitSeries(const std::string& name, const LabelMap& labels) cons
   return Await([&](const Scrape& scrape) { return scrape.Has(name, labels); });
 }
 
+void Daemon::AwaitLog(const std::string& pattern) const {
+  EXPECT_TRUE(Eventually([&] { return RE2::PartialMatch(log(), pattern); })) << pattern;
+}
+
 int Daemon::PerfDescriptors() const {
   int count = 0;
   std::error_code gone;

@@ -50,6 +50,10 @@ class Daemon {
                      const std::string& status) const;
   Scrape AwaitSeries(const std::string& name, const LabelMap& labels = {}) const;
 
+  // Fails the test unless the log comes to match. The daemon writes a line a moment after the
+  // event.
+  void AwaitLog(const std::string& pattern) const;
+
   int PerfDescriptors() const;
   std::string log() const { return process ? process->err() : ""; }
 

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <pthread.h>
+
+#include <thread>
+#include <utility>
+
+namespace pmu {
+
+// Starts a thread that `ps -L` and `top -H` show by `name`, which may have 15 bytes.
+template <typename Function>
+std::thread StartThread(const char* name, Function function) {
+  return std::thread([name, function = std::move(function)]() mutable {
+    ::pthread_setname_np(::pthread_self(), name);
+    function();
+  });
+}
+
+}  // namespace pmu
