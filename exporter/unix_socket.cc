@@ -104,7 +104,7 @@ absl::StatusOr<std::unique_ptr<Listener>> Listener::Open(const std::string& path
   return std::make_unique<Listener>(path, *std::move(fd), status.st_ino);
 }
 
-Listener::~Listener() {
+void Listener::RemoveFile() const {
   struct stat status {};
   if (::lstat(path_.c_str(), &status) == 0 && status.st_ino == inode_) ::unlink(path_.c_str());
 }

@@ -40,7 +40,10 @@ class Listener {
 
   Listener(std::string path, pmu::UniqueFd fd, ino_t inode)
       : path_(std::move(path)), fd_(std::move(fd)), inode_(inode) {}
-  ~Listener();
+  ~Listener() { RemoveFile(); }
+
+  // Leaves the file alone if another has replaced it.
+  void RemoveFile() const;
 
   pmu::UniqueFd Accept() const;
   int fd() const { return fd_.get(); }

@@ -19,6 +19,8 @@ class ControlServer {
   ControlServer(std::unique_ptr<Listener> listener, Handler handler);
   ~ControlServer();
 
+  const Listener& listener() const { return *listener_; }
+
  private:
   void Serve(int client) const;
 

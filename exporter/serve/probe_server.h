@@ -21,7 +21,7 @@ class ProbeServer {
   ProbeServer(std::unique_ptr<Listener> listener, pmu::Roots roots, Collector& collector);
   ~ProbeServer();
 
-  const std::string& path() const { return listener_->path(); }
+  const Listener& listener() const { return *listener_; }
 
  private:
   void Run();
