@@ -10,6 +10,8 @@ namespace {
 
 // For all packet sources together.
 constexpr std::chrono::milliseconds kPacketWait(120);
+// The same in a commit. It is shorter, because scrapes wait for the commit before their own wait.
+constexpr std::chrono::milliseconds kPacketWaitInCommit(40);
 
 bool TakesCounters(const TargetConfig& target, const pmu::Machine& machine) {
   const std::vector<Lane> lanes = LanesFor(machine, target.scope);
@@ -174,8 +176,12 @@ void Collector::Apply(const std::vector<Step>& steps, std::shared_ptr<const Conf
   // Declared last, so that what is done with gets closed after the lock is released.
   const std::lock_guard lock(mutex_);
   for (std::size_t i = 0; i < steps.size(); ++i) {
+    if (!steps[i].is_skipped) targets[i]->Commit(changes[i], kernel_);
+  }
+  const Deadline deadline = In(kPacketWaitInCommit);
+  for (std::size_t i = 0; i < steps.size(); ++i) {
     if (steps[i].is_skipped) continue;
-    targets[i]->Commit(changes[i], kernel_);
+    targets[i]->FinishCommit(changes[i], deadline);
     targets[i]->Report();
     if (config != config_) targets[i]->ForgetOtherBundles();
     if (steps[i].orders != nullptr) read_at_.reset();

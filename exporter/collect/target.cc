@@ -11,9 +11,6 @@ namespace {
 
 using pmu::BundleStatus;
 
-// Scrapes wait while a change is committed, so it does not wait long for packets.
-constexpr std::chrono::milliseconds kPacketWaitInCommit(40);
-
 bool MayImprove(const Layout& layout) {
   return std::any_of(layout.entries.begin(), layout.entries.end(), [](const Layout::Entry& entry) {
     const BundleStatus status = pmu::StatusOf(entry.plan->problem);
@@ -165,10 +162,15 @@ void Target::Commit(Change& change, pmu::Kernel& kernel) {
     meter->Start(place.get(), ledger_, start);
     retired.push_back(std::exchange(place, std::move(meter)));
   }
-  const pmu::Nanos now = kernel.Now();
-  ReadPackets(std::chrono::steady_clock::now() + kPacketWaitInCommit);
-  ledger_.Settle(now, layout_->scope == Scope::kCpu || layout_->scope == Scope::kUncore);
+  change.committed_at = kernel.Now();
   change.meters = std::move(retired);
+}
+
+void Target::FinishCommit(const Change& change, Deadline deadline) {
+  if (!change.committed_at) return;
+  ReadPackets(deadline);
+  ledger_.Settle(*change.committed_at,
+                 layout_->scope == Scope::kCpu || layout_->scope == Scope::kUncore);
 }
 
 void Target::ForgetOtherBundles() {

@@ -35,6 +35,7 @@ class Target {
         meters;  // New ones; after Commit, those that are done with.
     std::vector<Instance::Id> gone;
     Outcome unfound;
+    std::optional<pmu::Nanos> committed_at;  // Set if Commit started or ended an instance.
   };
 
   struct Context {
@@ -47,6 +48,7 @@ class Target {
   // Null `orders` means the same as before, which a new target does not have.
   Change Prepare(std::shared_ptr<const Orders> orders, const Context& context);
   void Commit(Change& change, pmu::Kernel& kernel);
+  void FinishCommit(const Change& change, Deadline deadline);
 
   // A reading is these three, each for all targets before the next, so that slow packet sources
   // are waited for together.

@@ -85,7 +85,11 @@ void DpdkPackets::Request() {
   // Answers that came too late for their scrape are of another moment.
   is_asked_ = false;
   Pump({});
-  if (!socket_ || (!awaited_.empty() && awaited_.back() != kGreeting)) return;
+  // One unanswered round is written off, so that a commit's short wait does not cost the next
+  // scrape its packets. No further requests are piled on a DPDK that is two rounds behind.
+  if (!socket_ || pmu::Contains(awaited_, kLate)) return;
+  std::replace_if(
+      awaited_.begin(), awaited_.end(), [](int subject) { return subject != kGreeting; }, kLate);
   is_asked_ = true;
   ports_.clear();
   for (const int port : port_ids_) AskAboutPort(port);
@@ -113,7 +117,7 @@ void DpdkPackets::Pump(Deadline deadline) {
 }
 
 void DpdkPackets::TakeReply(int subject, const std::string& reply) {
-  if (subject == kGreeting || !is_asked_) return;
+  if (subject == kGreeting || subject == kLate || !is_asked_) return;
   if (subject != kPortList) {
     DpdkPort& port = ports_[subject];
     const bool had_counts = port.packets.has_value();

@@ -22,6 +22,7 @@ class DpdkPackets final : public PacketSource {
   // What a reply that is still to come belongs to: a port, or one of these.
   static constexpr int kGreeting = -1;
   static constexpr int kPortList = -2;
+  static constexpr int kLate = -3;  // Asked for in an earlier round, and to be ignored.
 
   void Connect();
   void Drop(absl::string_view reason);
