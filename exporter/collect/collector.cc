@@ -91,7 +91,7 @@ void Collector::GiveOrders(std::shared_ptr<const Config> config, std::shared_ptr
 }
 
 absl::Status Collector::SetStopped(const std::vector<std::string>& names, bool is_stopped) {
-  const std::lock_guard changing(change_mutex_);
+  std::unique_lock changing(change_mutex_);
   PMU_RETURN_IF_ERROR(steering_.SetStopped(names, is_stopped));
   if (is_stopped) {
     const std::lock_guard lock(mutex_);
@@ -102,6 +102,8 @@ absl::Status Collector::SetStopped(const std::vector<std::string>& names, bool i
     }
   }
   GiveOrders(config_, host_);
+  changing.unlock();
+  // `stop` returns only once the PMU is free. Discovery and reloads need not wait for that.
   if (is_stopped) kernel_.Drain();
   return absl::OkStatus();
 }

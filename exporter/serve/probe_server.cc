@@ -17,6 +17,12 @@ constexpr std::size_t kMostProbeClients = 1024;
 constexpr std::size_t kMostClientsOfAUser = 256;
 constexpr std::size_t kMostWeightOfAUser = 32'768;
 
+pmu::Nanos ThreadCpuTime() {
+  timespec time{};
+  ::clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  return std::chrono::seconds(time.tv_sec) + pmu::Nanos(time.tv_nsec);
+}
+
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<ProbeServer>> ProbeServer::Listen(const std::string& path,
@@ -62,12 +68,14 @@ void ProbeServer::Run() {
     ::poll(waits.data(), waits.size(), -1);
     if (waits[0].revents != 0) return;
     const auto start = std::chrono::steady_clock::now();
+    const pmu::Nanos cpu_time = ThreadCpuTime();
     ServeInTurn(std::span(waits).subspan(2));
     if (waits[1].revents != 0) Accept();
     collector_.probes().Set({clients_});
     if (std::exchange(has_news_, false)) collector_.Discover(Scope::kRegion);
-    // However busy the clients keep it, this thread takes a tenth of a CPU.
-    const auto pause = 9 * (std::chrono::steady_clock::now() - start);
+    // However busy the clients keep it, this thread takes a tenth of a CPU. Time spent waiting for
+    // another thread's change does not count.
+    const auto pause = 9 * (ThreadCpuTime() - cpu_time);
     if (AwaitSocket(ending_.get(), POLLIN, std::min(start + pause, In(std::chrono::seconds(10)))))
       return;
   }
