@@ -8,13 +8,10 @@
 
 #include "pmu/files.h"
 #include "pmu/status.h"
+#include "pmu/user_paths.h"
 
 namespace exporter {
 namespace {
-
-absl::Status SocketError(int error) {
-  return {absl::ErrnoToStatusCode(error), pmu::ErrorText(error)};
-}
 
 template <typename Call>
 absl::StatusOr<pmu::UniqueFd> SocketAt(const std::string& path, int type, const Call& call) {
@@ -27,15 +24,40 @@ absl::StatusOr<pmu::UniqueFd> SocketAt(const std::string& path, int type, const 
   if (!fd || call(fd.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0) {
     if (errno == EAGAIN) return absl::DeadlineExceededError("it accepts no more connections");
     if (errno == ECONNREFUSED) return absl::NotFoundError(pmu::ErrorText(errno));
-    return SocketError(errno);
+    return pmu::SystemError(errno);
   }
   return fd;
+}
+
+absl::StatusOr<std::unique_ptr<Listener>> Bind(const std::string& path, int type, mode_t mode) {
+  const std::filesystem::path folder = std::filesystem::path(path).parent_path();
+  std::error_code error;
+  if (!folder.empty() && std::filesystem::create_directories(folder, error))
+    ::chmod(folder.c_str(), 0755);
+  if (error) return pmu::SystemError(error.value());
+  struct stat status {};
+  if (::lstat(path.c_str(), &status) == 0) {
+    if (!S_ISSOCK(status.st_mode)) return absl::AlreadyExistsError("another kind of file is there");
+    const absl::Status answer = SocketAt(path, type, ::connect).status();
+    if (absl::IsPermissionDenied(answer)) return answer;
+    if (!absl::IsNotFound(answer)) return absl::AlreadyExistsError("another process listens there");
+    ::unlink(path.c_str());
+  }
+  absl::StatusOr<pmu::UniqueFd> fd = SocketAt(path, type, ::bind);
+  PMU_RETURN_IF_ERROR(fd.status());
+  // Nobody can connect before listen, so the mode is in time.
+  if (::chmod(path.c_str(), mode) != 0 || ::lstat(path.c_str(), &status) != 0 ||
+      ::listen(fd->get(), 128) != 0) {
+    return pmu::SystemError(errno);
+  }
+  return std::make_unique<Listener>(path, *std::move(fd), status.st_ino);
 }
 
 }  // namespace
 
 absl::StatusOr<pmu::UniqueFd> ConnectTo(const std::string& path, int type) {
-  return SocketAt(path, type, ::connect);
+  return pmu::CallWithTimeout(path, pmu::kDiscoveryTimeout,
+                              [=] { return SocketAt(path, type, ::connect); });
 }
 
 bool AwaitSocket(int fd, short events, Deadline deadline) {
@@ -81,32 +103,14 @@ ucred PeerOf(int fd) {
 
 absl::StatusOr<std::unique_ptr<Listener>> Listener::Open(const std::string& path, int type,
                                                          mode_t mode) {
-  const std::filesystem::path folder = std::filesystem::path(path).parent_path();
-  std::error_code error;
-  if (!folder.empty() && std::filesystem::create_directories(folder, error))
-    ::chmod(folder.c_str(), 0755);
-  if (error) return SocketError(error.value());
-  struct stat status {};
-  if (::lstat(path.c_str(), &status) == 0) {
-    if (!S_ISSOCK(status.st_mode)) return absl::AlreadyExistsError("another kind of file is there");
-    const absl::Status answer = ConnectTo(path, type).status();
-    if (absl::IsPermissionDenied(answer)) return answer;
-    if (!absl::IsNotFound(answer)) return absl::AlreadyExistsError("another process listens there");
-    ::unlink(path.c_str());
-  }
-  absl::StatusOr<pmu::UniqueFd> fd = SocketAt(path, type, ::bind);
-  PMU_RETURN_IF_ERROR(fd.status());
-  // Nobody can connect before listen, so the mode is in time.
-  if (::chmod(path.c_str(), mode) != 0 || ::lstat(path.c_str(), &status) != 0 ||
-      ::listen(fd->get(), 128) != 0) {
-    return SocketError(errno);
-  }
-  return std::make_unique<Listener>(path, *std::move(fd), status.st_ino);
+  return pmu::CallWithTimeout(path, pmu::kDiscoveryTimeout, [=] { return Bind(path, type, mode); });
 }
 
 void Listener::RemoveFile() const {
-  struct stat status {};
-  if (::lstat(path_.c_str(), &status) == 0 && status.st_ino == inode_) ::unlink(path_.c_str());
+  pmu::RunWithTimeout(path_, pmu::kDiscoveryTimeout, [path = path_, inode = inode_] {
+    struct stat status {};
+    if (::lstat(path.c_str(), &status) == 0 && status.st_ino == inode) ::unlink(path.c_str());
+  }).IgnoreError();
 }
 
 pmu::UniqueFd Listener::Accept() const {

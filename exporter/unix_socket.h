@@ -9,7 +9,8 @@
 #include "absl/status/statusor.h"
 #include "pmu/unique_fd.h"
 
-// Unix sockets. All are non-blocking. An error's message is the system's reason alone.
+// Unix sockets. All are non-blocking, and a path that does not answer is given up after a second.
+// An error's message is the system's reason alone.
 namespace exporter {
 
 using Deadline = std::chrono::steady_clock::time_point;

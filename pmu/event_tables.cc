@@ -12,6 +12,7 @@
 #include "absl/strings/strip.h"
 #include "pmu/status.h"
 #include "pmu/text.h"
+#include "pmu/user_paths.h"
 
 namespace pmu {
 namespace {
@@ -91,20 +92,25 @@ absl::StatusOr<json> ParseTable(const std::string& text) {
   return table;
 }
 
-std::vector<std::string> JsonFilesIn(const std::string& folder) {
-  std::vector<std::string> paths;
-  for (const std::string& name : ListDirectory(folder)) {
+absl::Status TableFault(const std::string& path, absl::string_view message) {
+  return absl::InvalidArgumentError(absl::StrCat(
+      Printable(path), ":1:1: ", message, "; event_tables takes the vendors' files as they are"));
+}
+
+using Paths = std::vector<std::string>;
+
+// A folder that is absent has none.
+absl::StatusOr<Paths> JsonFilesIn(const std::string& folder) {
+  const absl::StatusOr<Paths> names = ListUserFiles(folder);
+  if (IsUnanswered(names.status())) return TableFault(folder, names.status().message());
+  Paths paths;
+  for (const std::string& name : names.value_or(Paths{})) {
     // Linux keeps a map of metric groups beside its tables.
     if (name.ends_with(".json") && name[0] != '.' && name != "metricgroups.json") {
       paths.push_back(absl::StrCat(folder, "/", name));
     }
   }
   return paths;
-}
-
-absl::Status TableFault(const std::string& path, absl::string_view message) {
-  return absl::InvalidArgumentError(absl::StrCat(
-      Printable(path), ":1:1: ", message, "; event_tables takes the vendors' files as they are"));
 }
 
 // Linux names an Arm core by its MIDR, whatever the revision.
@@ -116,8 +122,8 @@ bool RowMatches(const std::string& key, const CpuId& id) {
 }
 
 // Intel's rows name a file, and Linux's a folder. A partial copy may lack either.
-std::vector<std::string> TablesByMap(const std::string& folder, const std::string& map,
-                                     const Core& core) {
+absl::StatusOr<Paths> TablesByMap(const std::string& folder, const std::string& map,
+                                  const Core& core) {
   constexpr std::size_t kRoleColumn = 6;
   const char* role = core.name.core_type == "efficiency" ? "Atom" : "Core";
   for (const absl::string_view line : absl::StrSplit(map, absl::ByAnyChar("\r\n"))) {
@@ -127,29 +133,37 @@ std::vector<std::string> TablesByMap(const std::string& folder, const std::strin
                                               row[kRoleColumn] == role);
     if (!is_ours || !RowMatches(row[0], core.id)) continue;
     const std::string path = absl::StrCat(folder, "/", absl::StripPrefix(row[2], "/"));
-    std::error_code absent;
-    return std::filesystem::is_regular_file(path, absent) ? std::vector{path} : JsonFilesIn(path);
+    const auto is_file = CallWithTimeout(path, kLoadTimeout, [path]() -> absl::StatusOr<bool> {
+      std::error_code absent;
+      return std::filesystem::exists(path, absent) && !std::filesystem::is_directory(path, absent);
+    });
+    if (!is_file.ok()) return TableFault(path, is_file.status().message());
+    return *is_file ? Paths{path} : JsonFilesIn(path);
   }
-  return {};
+  return Paths{};
 }
 
-absl::StatusOr<std::vector<std::string>> FindTables(const std::string& folder, const Core& core) {
+absl::StatusOr<Paths> FindTables(const std::string& folder, const Core& core) {
   const char* architecture = core.id.IsArm() ? "/arm64" : "/x86";
   bool is_known_layout = false;
   for (const char* below : {"", "/x86", "/arm64", "/arch/x86", "/arch/arm64"}) {
-    const absl::StatusOr<std::string> map = ReadFile(absl::StrCat(folder, below, "/mapfile.csv"));
+    const std::string path = absl::StrCat(folder, below, "/mapfile.csv");
+    const absl::StatusOr<std::string> map = ReadUserFile(path, kLargestTable);
+    if (IsUnanswered(map.status()) || absl::IsInvalidArgument(map.status()))
+      return TableFault(path, map.status().message());
     is_known_layout |= map.ok();
     if (!map.ok() || (*below != '\0' && !absl::EndsWith(below, architecture))) continue;
     return TablesByMap(folder + below, *map, core);
   }
-  if (is_known_layout) return std::vector<std::string>{};
+  if (is_known_layout) return Paths{};
   // Each of Arm's tables names its own CPU.
-  std::vector<std::string> tables = JsonFilesIn(folder + "/pmu");
-  if (tables.empty() && absl::EndsWith(absl::StripSuffix(folder, "/"), "pmu")) {
+  absl::StatusOr<Paths> tables = JsonFilesIn(folder + "/pmu");
+  if (tables.ok() && tables->empty() && absl::EndsWith(absl::StripSuffix(folder, "/"), "pmu")) {
     tables = JsonFilesIn(folder);
   }
-  if (tables.empty()) return TableFault(folder, "no mapfile.csv here, and no pmu/*.json");
-  return core.id.IsArm() ? tables : std::vector<std::string>{};
+  PMU_RETURN_IF_ERROR(tables.status());
+  if (tables->empty()) return TableFault(folder, "no mapfile.csv here, and no pmu/*.json");
+  return core.id.IsArm() ? *tables : Paths{};
 }
 
 // Linux's Arm tables only refer to the architecture's events, which two files at the top define.
@@ -157,7 +171,8 @@ json StandardEvents(const std::string& table) {
   json events = json::object();
   const auto top = std::filesystem::path(table).parent_path().parent_path().parent_path();
   for (const char* name : {"common-and-microarch.json", "recommended.json"}) {
-    for (const json& entry : ParseTable(ReadFile(top / name).value_or("[]")).value_or(json{})) {
+    const std::string text = ReadUserFile(top / name, kLargestTable).value_or("[]");
+    for (const json& entry : ParseTable(text).value_or(json{})) {
       if (entry.is_object()) events[TextOf(entry, "EventName")] = entry;
     }
   }
@@ -199,12 +214,12 @@ absl::StatusOr<std::vector<TableEvent>> ReadTable(const std::string& text, const
 }
 
 absl::Status LoadFolder(const std::string& folder, const Format& format, Core& core) {
-  const absl::StatusOr<std::vector<std::string>> paths = FindTables(folder, core);
+  const absl::StatusOr<Paths> paths = FindTables(folder, core);
   PMU_RETURN_IF_ERROR(paths.status());
   const json standard =
       core.id.IsArm() && !paths->empty() ? StandardEvents(paths->front()) : json{};
   for (const std::string& path : *paths) {
-    const absl::StatusOr<std::string> text = ReadFile(path, kLargestTable);
+    const absl::StatusOr<std::string> text = ReadUserFile(path, kLargestTable);
     const auto events = text.ok() ? ReadTable(*text, standard, core, format) : text.status();
     if (!events.ok()) return TableFault(path, events.status().message());
     core.table_events.insert(core.table_events.end(), events->begin(), events->end());

@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <poll.h>
 
 #include <algorithm>
 #include <array>
@@ -16,21 +17,27 @@
 #include "pmu/unique_fd.h"
 
 namespace pmu {
-namespace {
-
-absl::Status SystemError(int error) { return {absl::ErrnoToStatusCode(error), ErrorText(error)}; }
-
-}  // namespace
 
 std::string ErrorText(int error) { return std::generic_category().message(error); }
+
+absl::Status SystemError(int error) { return {absl::ErrnoToStatusCode(error), ErrorText(error)}; }
 
 absl::StatusOr<std::string> ReadFile(const std::string& path, std::size_t limit) {
   const UniqueFd file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
   if (!file) return SystemError(errno);
+  return ReadToEnd(file.get(), limit);
+}
+
+absl::StatusOr<std::string> ReadToEnd(int fd, std::size_t limit, std::chrono::seconds max_silence) {
   std::string content;
   std::array<char, 4096> chunk;
   while (true) {
-    const ssize_t size = ::read(file.get(), chunk.data(), chunk.size());
+    pollfd input{.fd = fd, .events = POLLIN};
+    if (max_silence.count() > 0 && ::poll(&input, 1, max_silence.count() * 1000) == 0) {
+      return absl::DeadlineExceededError(absl::StrCat(
+          "it is not a regular file, and gave nothing for ", max_silence.count(), " s"));
+    }
+    const ssize_t size = ::read(fd, chunk.data(), chunk.size());
     if (size < 0) return SystemError(errno);
     if (size == 0) return content;
     content.append(chunk.data(), size);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <string>
 #include <vector>
@@ -18,6 +19,10 @@ struct Roots {
 // Fails with the system's reason, or with kOutOfRange past `limit` bytes.
 absl::StatusOr<std::string> ReadFile(const std::string& path, std::size_t limit = 1 << 20);
 
+// The same for an open file. With `max_silence`, it waits that long for each part of a pipe's data.
+absl::StatusOr<std::string> ReadToEnd(int fd, std::size_t limit,
+                                      std::chrono::seconds max_silence = {});
+
 // A one-line kernel file without its line end. Empty if it cannot be read.
 std::string ReadValue(const std::string& path);
 
@@ -31,5 +36,6 @@ std::string FieldOf(absl::string_view text, absl::string_view key);
 std::vector<std::string> ListDirectory(const std::string& path);
 
 std::string ErrorText(int error);
+absl::Status SystemError(int error);
 
 }  // namespace pmu

@@ -53,10 +53,11 @@ absl::Status ExplainStarvation(const TargetConfig& starved,
 }  // namespace
 
 absl::Status Collector::Configure(std::shared_ptr<const Config> config) {
-  const std::lock_guard changing(change_mutex_);
+  // Event tables can be slow to read, and discovery goes on meanwhile.
   std::vector<std::string> source_names = SourceNames();
   absl::StatusOr<Host> seen = LookAtHost(*config, roots_);
   PMU_RETURN_IF_ERROR(seen.status());
+  const std::lock_guard changing(change_mutex_);
   source_names_ = std::move(source_names);
   auto host = std::make_shared<const Host>(*std::move(seen));
   steering_.Reload(*config);

@@ -12,6 +12,7 @@
 #include "absl/strings/strip.h"
 #include "pmu/status.h"
 #include "pmu/text.h"
+#include "pmu/user_paths.h"
 
 namespace exporter {
 
@@ -58,7 +59,8 @@ std::optional<std::string> MatchProcess(const pmu::Roots& roots, const ThreadSel
 
 absl::StatusOr<int> OnlyProcess(const ThreadSelector& selector) {
   if (selector.pidfile.empty()) return selector.pid;
-  const absl::StatusOr<std::string> text = pmu::ReadFile(selector.pidfile, 4096);
+  const absl::StatusOr<std::string> text =
+      pmu::ReadUserFile(selector.pidfile, 4096, pmu::kDiscoveryTimeout);
   int pid = 0;
   // Some servers write more lines after the id.
   if (text.ok() && absl::SimpleAtoi(text->substr(0, text->find('\n')), &pid) && pid > 0 &&

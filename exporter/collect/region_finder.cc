@@ -6,15 +6,14 @@
 #include "pmu/text.h"
 
 namespace exporter {
-namespace {
 
-std::optional<std::string> SelectedProcess(const pmu::Roots& roots, const ThreadSelector& selector,
-                                           int pid) {
-  const int only = OnlyProcess(selector).value_or(-1);
-  return only == 0 || only == pid ? MatchProcess(roots, selector, pid) : std::nullopt;
+std::optional<std::string> RegionFinder::SelectedProcess(const pmu::Roots& roots,
+                                                         const ThreadSelector& selector, int pid) {
+  const auto [only, is_new] = only_processes_.try_emplace(&selector);
+  if (is_new) only->second = OnlyProcess(selector).value_or(-1);
+  if (only->second != 0 && only->second != pid) return std::nullopt;
+  return MatchProcess(roots, selector, pid);
 }
-
-}  // namespace
 
 Found RegionFinder::Find(const Host& host, const Layout& layout) {
   ProbeRegistry::State probes =
@@ -22,6 +21,7 @@ Found RegionFinder::Find(const Host& host, const Layout& layout) {
   Found found{.problem = probes.problem};
   found.problem.Update(CheckPidNamespace(host.roots()));
   if (!found.problem.ok()) return found;
+  only_processes_.clear();
   std::stable_partition(probes.clients.begin(), probes.clients.end(),
                         [](const auto& client) { return client->peer().uid == 0; });
   for (const auto& client : probes.clients) AddClient(host.roots(), client, layout, found);

@@ -14,11 +14,14 @@ class RegionFinder final : public Finder {
   Found Find(const Host& host, const Layout& layout) override;
 
  private:
+  std::optional<std::string> SelectedProcess(const pmu::Roots& roots,
+                                             const ThreadSelector& selector, int pid);
   void AddClient(const pmu::Roots& roots, const std::shared_ptr<ProbeClient>& client,
                  const Layout& layout, Found& found);
 
   const TargetConfig target_;
   const RegionSetting setting_;
+  std::map<const ThreadSelector*, int> only_processes_;  // Each pidfile is read once a round.
   std::map<Instance::Id, Instance> ever_found_;  // For `stat`, which reports after they have ended.
 };
 

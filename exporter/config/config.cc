@@ -1,12 +1,11 @@
 #include "exporter/config/config.h"
 
-#include <filesystem>
-
 #include "absl/strings/str_cat.h"
 #include "exporter/config/builtin.h"
 #include "exporter/config/catalog_files.h"
 #include "pmu/status.h"
 #include "pmu/text.h"
+#include "pmu/user_paths.h"
 
 namespace exporter {
 namespace {
@@ -22,9 +21,8 @@ std::vector<std::string> ReadDirectories(Reader& reader, const Node* node) {
       break;
     }
     directories.push_back(reader.Path(item));
-    std::error_code error;
-    const std::filesystem::directory_iterator listing(directories.back(), error);
-    if (error) {
+    if (!reader.status().ok()) break;
+    if (const absl::Status error = pmu::ListUserFiles(directories.back()).status(); !error.ok()) {
       reader.Fail(*item,
                   absl::StrCat("cannot read the folder ", pmu::Quoted(directories.back()), ": ",
                                error.message(), "; its path is relative to this file"));
@@ -83,7 +81,7 @@ absl::StatusOr<Config> ParseConfig(const std::string& path, const std::string& t
 absl::StatusOr<Config> LoadConfig(const std::string& path) {
   constexpr const char* kBuiltin = "config/exporter.yaml";
   if (path.empty()) return ParseConfig(kBuiltin, std::string(BuiltinText(kBuiltin)));
-  const absl::StatusOr<std::string> text = ReadUserFile(path);
+  const absl::StatusOr<std::string> text = ReadYamlFile(path);
   PMU_RETURN_IF_ERROR(text.status());
   return ParseConfig(path, *text);
 }

@@ -8,9 +8,9 @@
 #include "absl/strings/strip.h"
 #include "exporter/config/builtin.h"
 #include "exporter/config/reader.h"
-#include "pmu/files.h"
 #include "pmu/status.h"
 #include "pmu/text.h"
+#include "pmu/user_paths.h"
 
 namespace exporter {
 namespace {
@@ -25,17 +25,16 @@ bool IsYamlName(absl::string_view name) {
 }
 
 absl::Status Library::AddDirectory(const std::string& directory) {
+  const absl::StatusOr<std::vector<std::string>> entries = pmu::ListUserFiles(directory);
+  if (!entries.ok()) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        pmu::Printable(directory), ":1:1: cannot read the folder: ", entries.status().message()));
+  }
   std::map<std::string, std::string> paths;
-  for (const std::string& entry : pmu::ListDirectory(directory)) {
+  for (const std::string& entry : *entries) {
     // A ConfigMap's "..data" and editors' lock and backup files all fall out here.
     if (!IsYamlName(entry) || entry[0] == '.' || entry[0] == '#' || entry[0] == '~') continue;
     const std::string path = (std::filesystem::path(directory) / entry).string();
-    std::error_code error;
-    // A dangling link is kept, to be reported. A pipe would block the reader for ever.
-    if (const auto status = std::filesystem::status(path, error);
-        !error && !std::filesystem::is_regular_file(status)) {
-      continue;
-    }
     const auto fault = [&](const std::string& message) {
       return absl::InvalidArgumentError(absl::StrCat(pmu::Printable(path), ":1:1: ", message));
     };
@@ -53,7 +52,7 @@ absl::Status Library::AddDirectory(const std::string& directory) {
 }
 
 absl::StatusOr<std::string> Library::AddFile(const std::string& path) {
-  const absl::StatusOr<std::string> text = ReadUserFile(path);
+  const absl::StatusOr<std::string> text = ReadYamlFile(path);
   PMU_RETURN_IF_ERROR(text.status());
   absl::StatusOr<Bundle> bundle = ParseBundle(path, *text, *catalog_);
   PMU_RETURN_IF_ERROR(bundle.status());

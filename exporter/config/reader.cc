@@ -11,8 +11,8 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "absl/time/time.h"
-#include "pmu/files.h"
 #include "pmu/text.h"
+#include "pmu/user_paths.h"
 #include "re2/re2.h"
 
 namespace exporter {
@@ -200,8 +200,9 @@ std::string Reader::SocketPath(const Node* node, absl::string_view otherwise) {
   return path;
 }
 
-absl::StatusOr<std::string> ReadUserFile(const std::string& path) {
-  absl::StatusOr<std::string> text = pmu::ReadFile(path, kMaxFileBytes);
+absl::StatusOr<std::string> ReadYamlFile(const std::string& path) {
+  absl::StatusOr<std::string> text =
+      pmu::ReadUserFile(path, kMaxFileBytes, pmu::kLoadTimeout, pmu::Pipes::kRead);
   if (text.ok()) return text;
   return absl::InvalidArgumentError(
       absl::StrCat(pmu::Printable(path), ":1:1: cannot read the file: ", text.status().message(),

@@ -60,6 +60,6 @@ class Reader {
 };
 
 // The content of a user's file, or a fault that names it.
-absl::StatusOr<std::string> ReadUserFile(const std::string& path);
+absl::StatusOr<std::string> ReadYamlFile(const std::string& path);
 
 }  // namespace exporter

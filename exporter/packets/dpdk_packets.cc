@@ -27,21 +27,26 @@ std::vector<PacketReading::Worker> DpdkWorkers(const pmu::Roots& roots, pid_t pi
 
 }  // namespace
 
+// Scrapes take mutex_, so paths are looked up and /proc is read without it.
 void DpdkPackets::Maintain() {
-  std::unique_lock lock(mutex_);
-  pollfd hung_up{.fd = socket_.get()};
-  // Connecting waits for nothing, so it holds up no scrape.
-  if (!socket_ || ::poll(&hung_up, 1, 0) != 0) Connect();
-  if (!socket_ || !config_.queues.empty()) return;
-  const pid_t pid = PeerOf(socket_.get()).pid;
-  lock.unlock();
-  std::vector<PacketReading::Worker> workers = DpdkWorkers(roots_, pid);
-  lock.lock();
+  if (!ConnectedPid()) Connect();
+  const std::optional<pid_t> pid = ConnectedPid();
+  if (!pid || !config_.queues.empty()) return;
+  std::vector<PacketReading::Worker> workers = DpdkWorkers(roots_, *pid);
+  const std::lock_guard lock(mutex_);
   workers_ = std::move(workers);
+}
+
+std::optional<pid_t> DpdkPackets::ConnectedPid() {
+  const std::lock_guard lock(mutex_);
+  pollfd hung_up{.fd = socket_.get()};
+  if (!socket_ || ::poll(&hung_up, 1, 0) != 0) return std::nullopt;
+  return PeerOf(socket_.get()).pid;
 }
 
 void DpdkPackets::Connect() {
   absl::StatusOr<pmu::UniqueFd> socket = ConnectTo(config_.socket, SOCK_SEQPACKET);
+  const std::lock_guard lock(mutex_);
   Drop(absl::StrCat(socket.status().message(),
                     absl::IsPermissionDenied(socket.status())
                         ? ". Run as DPDK's user, or grant CAP_DAC_OVERRIDE"

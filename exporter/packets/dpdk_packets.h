@@ -24,6 +24,7 @@ class DpdkPackets final : public PacketSource {
   static constexpr int kPortList = -2;
   static constexpr int kLate = -3;  // Asked for in an earlier round, and to be ignored.
 
+  std::optional<pid_t> ConnectedPid();  // None if there is no live connection.
   void Connect();
   void Drop(absl::string_view reason);
   void Ask(const char* command, int port);

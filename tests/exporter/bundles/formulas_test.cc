@@ -66,7 +66,7 @@ void CheckAnswer(const Node& answer, std::set<std::string>& tested) {
 
 TEST(ShippedFormulas, EachGivesAnAnswerWorkedOutBeforehand) {
   const std::string path = PMU_SOURCE_DIR "/tests/exporter/bundles/answers.yaml";
-  const Node::Pointer answers = ParseYaml(path, ReadUserFile(path).value()).value();
+  const Node::Pointer answers = ParseYaml(path, ReadYamlFile(path).value()).value();
   std::set<std::string> tested;
   for (const Node::Pointer& answer : answers->items) CheckAnswer(*answer, tested);
   std::set<std::string> shipped;
