@@ -7,11 +7,14 @@
 #include <cerrno>
 #include <thread>
 
+#include "pmu/watchdog.h"
+
 namespace pmu {
 namespace {
 
 template <typename Result>
 Result OrErrno(Result result) {
+  NoteProgress();
   return result < 0 ? -errno : result;
 }
 
@@ -26,7 +29,7 @@ class Linux final : public Kernel {
   ssize_t Read(int fd, std::span<std::uint64_t> buffer) override {
     return OrErrno(::read(fd, buffer.data(), buffer.size_bytes()));
   }
-  void Close(int fd) override { ::close(fd); }
+  void Close(int fd) override { OrErrno(::close(fd)); }
   Nanos Now() override { return std::chrono::steady_clock::now().time_since_epoch(); }
   void Sleep(Nanos time) override { std::this_thread::sleep_for(time); }
 };

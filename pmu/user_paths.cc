@@ -11,6 +11,7 @@
 #include "pmu/files.h"
 #include "pmu/thread.h"
 #include "pmu/unique_fd.h"
+#include "pmu/watchdog.h"
 
 namespace pmu {
 namespace {
@@ -60,6 +61,7 @@ absl::Status RunWithTimeout(const std::string& path, std::chrono::seconds timeou
   // The wait is cut into steps, so that a pause of the whole process uses up only one of them.
   constexpr std::chrono::milliseconds kStep(100);
   for (auto steps = timeout / kStep; steps > 0; --steps) {
+    NoteProgress();
     if (done.wait_for(kStep) != std::future_status::ready) continue;
     helper.join();
     return absl::OkStatus();

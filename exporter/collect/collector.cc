@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "pmu/text.h"
+#include "pmu/watchdog.h"
 
 namespace exporter {
 namespace {
@@ -54,8 +55,10 @@ absl::Status ExplainStarvation(const TargetConfig& starved,
 
 absl::Status Collector::Configure(std::shared_ptr<const Config> config) {
   // Event tables can be slow to read, and discovery goes on meanwhile.
+  std::optional<pmu::WatchedWork> work("Reading the host");
   std::vector<std::string> source_names = SourceNames();
   absl::StatusOr<Host> seen = LookAtHost(*config, roots_);
+  work.reset();
   PMU_RETURN_IF_ERROR(seen.status());
   const std::lock_guard changing(change_mutex_);
   source_names_ = std::move(source_names);
@@ -66,6 +69,7 @@ absl::Status Collector::Configure(std::shared_ptr<const Config> config) {
 }
 
 void Collector::GiveOrders(std::shared_ptr<const Config> config, std::shared_ptr<const Host> host) {
+  const pmu::WatchedWork work("A change of configuration");
   trials_.Forget();
   const std::set<std::string> stopped = steering_.Stopped();
   std::vector<Step> steps;
@@ -138,6 +142,7 @@ absl::StatusOr<std::set<std::string>> Collector::BundlesInUse(
 void Collector::Discover(std::optional<Scope> only) {
   const std::lock_guard changing(change_mutex_);
   if (config_ == nullptr) return;
+  const pmu::WatchedWork work("Discovery");
   std::vector<Step> steps;
   steps.reserve(targets_.size());
   for (const std::shared_ptr<Target>& target : targets_) {
@@ -204,6 +209,7 @@ std::shared_ptr<const Snapshot> Collector::Read(Span span, pmu::Nanos asked_at) 
 }
 
 void Collector::ReadGroups() {
+  const pmu::WatchedWork work("Reading the counters");
   read_at_ = kernel_.Now();
   snapshots_ = {};
   for (const auto& target : targets_) target->RequestPackets();

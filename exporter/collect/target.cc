@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "exporter/log.h"
+#include "pmu/watchdog.h"
 
 namespace exporter {
 namespace {
@@ -51,6 +52,7 @@ Target::Change Target::Prepare(std::shared_ptr<const Orders> orders, const Conte
       change.packets = MakePacketSource(config.packets, context.host.roots());
     }
   }
+  pmu::NoteProgress();
   const bool is_retry = IsRetryDue(context.kernel.Now());
   change.layout = NextLayout(*change.orders, is_retry, context);
   if (change.packets != nullptr) change.packets->Maintain();

@@ -3,6 +3,7 @@
 #include "absl/strings/str_cat.h"
 #include "exporter/config/builtin.h"
 #include "exporter/serve/status_json.h"
+#include "pmu/watchdog.h"
 
 namespace exporter {
 
@@ -21,6 +22,13 @@ std::optional<HttpResponse> PageFile(const std::string& path) {
       .body = std::make_shared<const std::string>(text)};
 }
 
+HttpResponse Health() {
+  constexpr std::chrono::seconds kLimit(10);
+  const std::string stuck = pmu::WatchedWork::FindStuck(kLimit);
+  if (stuck.empty()) return PlainText(200, "Healthy.\n");
+  return PlainText(503, absl::StrCat(stuck, " has been stuck for over ", kLimit.count(), " s.\n"));
+}
+
 }  // namespace
 
 HttpResponse Routes::Answer(const HttpRequest& request) {
@@ -31,7 +39,7 @@ HttpResponse Routes::Answer(const HttpRequest& request) {
     response.headers += "Allow: GET, HEAD\r\n";
     return response;
   }
-  if (request.path == "/-/healthy") return PlainText(200, "Healthy.\n");
+  if (request.path == "/-/healthy") return Health();
   if (request.path == "/-/ready")
     return is_ready_ ? PlainText(200, "Ready.\n") : PlainText(503, "Starting.\n");
   // Health checks come from the node or the container's runtime, and learn nothing.
