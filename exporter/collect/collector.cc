@@ -9,11 +9,6 @@
 namespace exporter {
 namespace {
 
-// For all packet sources together.
-constexpr std::chrono::milliseconds kPacketWait(120);
-// The same in a commit. It is shorter, because scrapes wait for the commit before their own wait.
-constexpr std::chrono::milliseconds kPacketWaitInCommit(40);
-
 bool TakesCounters(const TargetConfig& target, const pmu::Machine& machine) {
   const std::vector<Lane> lanes = LanesFor(machine, target.scope);
   return std::any_of(target.bundles.begin(), target.bundles.end(), [&](const auto& bundle) {
@@ -186,7 +181,7 @@ void Collector::Apply(const std::vector<Step>& steps, std::shared_ptr<const Conf
   for (std::size_t i = 0; i < steps.size(); ++i) {
     if (!steps[i].is_skipped) targets[i]->Commit(changes[i], kernel_);
   }
-  const Deadline deadline = In(kPacketWaitInCommit);
+  const Deadline deadline = In(packet_waits_.in_commit);
   for (std::size_t i = 0; i < steps.size(); ++i) {
     if (steps[i].is_skipped) continue;
     targets[i]->FinishCommit(changes[i], deadline);
@@ -213,7 +208,7 @@ void Collector::ReadGroups() {
   read_at_ = kernel_.Now();
   snapshots_ = {};
   for (const auto& target : targets_) target->RequestPackets();
-  const Deadline deadline = In(kPacketWait);
+  const Deadline deadline = In(packet_waits_.in_scrape);
   for (const auto& target : targets_) target->ReadCounters(kernel_);
   for (const auto& target : targets_) target->FinishReading(deadline, config_->window);
 }
@@ -239,6 +234,11 @@ Snapshot Collector::Describe() {
   for (const auto& target : targets_)
     target->AddPlans(snapshot.targets.emplace_back(target->Report()));
   return snapshot;
+}
+
+void Collector::SetPacketWaits(PacketWaits waits) {
+  const std::lock_guard lock(mutex_);
+  packet_waits_ = waits;
 }
 
 std::shared_ptr<const Config> Collector::config() const {

@@ -14,6 +14,13 @@
 
 namespace exporter {
 
+// How long all packet sources together are waited for. A commit waits less than a scrape, because
+// scrapes wait for the commit before they start their own wait.
+struct PacketWaits {
+  std::chrono::milliseconds in_scrape{120};
+  std::chrono::milliseconds in_commit{40};
+};
+
 // Keeps the groups of a configuration open, and reads them when asked. Any thread may call it.
 class Collector {
  public:
@@ -42,6 +49,7 @@ class Collector {
   absl::Status SetBundles(const std::vector<std::string>& names, const std::string& target);
   absl::StatusOr<std::set<std::string>> BundlesInUse(const std::vector<std::string>& names);
 
+  void SetPacketWaits(PacketWaits waits);
   std::shared_ptr<const Config> config() const;
   pmu::DescriptorKeeper& descriptors() { return kernel_; }
   ProbeRegistry& probes() { return probes_; }
@@ -78,6 +86,7 @@ class Collector {
   std::vector<std::shared_ptr<Target>> targets_;
 
   // Under mutex_ alone.
+  PacketWaits packet_waits_;
   std::optional<pmu::Nanos> read_at_;
   std::array<std::shared_ptr<const Snapshot>, 3> snapshots_;  // Of that reading, by Span.
   // What stopped bundles last showed, by target and bundle.

@@ -40,6 +40,7 @@ int FakeKernel::Translate(const perf_event_attr& attributes, int cpu, FakeEvent&
 
 int FakeKernel::Open(const perf_event_attr& attributes, int pid, int cpu, int leader,
                      unsigned long flags) {
+  before_open();
   ++opens;
   const bool is_cgroup = (flags & PERF_FLAG_PID_CGROUP) != 0;
   if (access == Access::kNone ||
@@ -73,6 +74,7 @@ int FakeKernel::Ioctl(int fd, unsigned long request) {
 }
 
 ssize_t FakeKernel::Read(int fd, std::span<std::uint64_t> buffer) {
+  before_read();
   ++reads;
   Group& group = groups_.at(fd);
   if (group.pid == 0 && group.is_enabled) {  // The caller itself has run for a moment.
@@ -90,6 +92,7 @@ ssize_t FakeKernel::Read(int fd, std::span<std::uint64_t> buffer) {
 }
 
 void FakeKernel::Close(int fd) {
+  before_close(groups_.at(leaders_.at(fd)).events[0]);
   leaders_.erase(fd);
   groups_.erase(fd);
 }

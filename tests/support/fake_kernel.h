@@ -53,6 +53,10 @@ class FakeKernel final : public pmu::Kernel {
   std::map<int, int> threads;  // The CPU that each runs on, or -1 while it sleeps.
   Access access = Access::kAll;
   std::function<std::uint64_t(const FakeEvent&)> per_tick = [](const FakeEvent&) { return 1; };
+  // For a test that acts in the middle of the collector's work.
+  std::function<void()> before_open = [] {};
+  std::function<void()> before_read = [] {};
+  std::function<void(const FakeEvent& leader)> before_close = [](const FakeEvent&) {};
   int reads = 0;
   int opens = 0;
 

@@ -60,6 +60,15 @@ int Process::Wait() {
   return status_;
 }
 
+int Process::WaitFor(double seconds) {
+  const auto has_ended = [this] {
+    siginfo_t info{};
+    ::waitid(P_PID, pid_, &info, WEXITED | WNOHANG | WNOWAIT);
+    return status_ >= 0 || info.si_pid != 0;
+  };
+  return Eventually(has_ended, seconds) ? Wait() : -1;
+}
+
 std::string Process::out() const { return pmu::ReadFile(dir_ / "out", 1 << 28).value(); }
 std::string Process::err() const { return pmu::ReadFile(dir_ / "err", 1 << 28).value(); }
 

@@ -29,6 +29,9 @@ class Process {
   // The exit status, or 128 plus the signal.
   int Wait();
 
+  // As Wait, but -1 if it is still running after so long.
+  int WaitFor(double seconds);
+
   pid_t pid() const { return pid_; }
   std::string out() const;
   std::string err() const;

@@ -12,9 +12,14 @@ namespace testing_support {
 // The real collector and text writer on a fake host.
 class Rig : public FakeHost {
  public:
+  // A fake dataplane on a busy machine can take longer than a real one is given.
+  static constexpr exporter::PacketWaits kPatientWaits{std::chrono::seconds(30),
+                                                       std::chrono::seconds(30)};
+
   explicit Rig(const std::string& tree, std::size_t descriptors = 100'000)
       : FakeHost(tree), collector(kernel, roots(), descriptors) {
     std::filesystem::create_directory(dir / "bundles");
+    collector.SetPacketWaits(kPatientWaits);
   }
 
   void AddBundle(const std::string& name, const std::string& text) {

@@ -1,14 +1,13 @@
 #include <gmock/gmock.h>
 
-#include <mutex>
+#include <list>
 
 #include "absl/strings/str_cat.h"
 #include "exporter/cli/doctor.h"
 #include "exporter/packets/dpdk_packets.h"
-#include "tests/support/process.h"
+#include "tests/support/fake_dpdk.h"
 #include "tests/support/rig.h"
 #include "tests/support/shipped.h"
-#include "tests/support/socket_server.h"
 
 namespace exporter {
 namespace {
@@ -16,50 +15,9 @@ namespace {
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::Pair;
+using testing_support::FakeDpdk;
 using testing_support::Rig;
 using testing_support::Scrape;
-
-// Answers each request from a table, as DPDK's telemetry does.
-class FakeDpdk {
- public:
-  explicit FakeDpdk(const std::string& path)
-      : server(path, [this](int client, const auto& self) { Serve(client, self); }) {}
-
-  void Set(const std::string& request, const std::string& value) {
-    const std::lock_guard lock(mutex_);
-    replies_[request] =
-        absl::StrCat("{\"", request.substr(0, request.find(',')), "\":", value, "}");
-  }
-
-  void SetQueues(int first, int second) {
-    Set("/ethdev/list", "[0]");
-    Set("/ethdev/info,0", R"({"nb_rx_queues":2})");
-    Set("/ethdev/stats,0", absl::StrCat(R"({"ipackets":)", first + second, R"(,"q_ipackets":[)",
-                                        first, ",", second, ",0,0]}"));
-  }
-
-  std::atomic<bool> is_hung = false;
-
- private:
-  void Serve(int client, const testing_support::SocketServer& self) {
-    std::array<char, 1024> request{};
-    for (std::string reply = R"({"version":"DPDK"})";
-         ::send(client, reply.data(), reply.size(), MSG_NOSIGNAL) > 0;) {
-      const ssize_t size =
-          self.AwaitInput(client) ? ::recv(client, request.data(), request.size(), 0) : 0;
-      if (size <= 0) return;
-      while (is_hung) ::usleep(1000);
-      const std::lock_guard lock(mutex_);
-      reply = replies_.emplace(std::string(request.data(), size), R"({"x":null})").first->second;
-    }
-  }
-
-  std::mutex mutex_;
-  std::map<std::string, std::string> replies_;
-
- public:
-  testing_support::SocketServer server;
-};
 
 struct DpdkHost : Rig {
   DpdkHost() : Rig("zen4") {
@@ -74,8 +32,7 @@ struct DpdkHost : Rig {
     Configure(
         absl::StrCat("window: 1s\ntargets: {t: {threads: {process: fwd}, bundles: inst-and-clock, ",
                      "packets: {dpdk: {socket: t.sock, ", keys, "}}}}"));
-    ASSERT_TRUE(
-        testing_support::Eventually([&] { return After(1).Value("pmu_packet_source_up") == 1; }));
+    ASSERT_EQ(After(1).Value("pmu_packet_source_up"), 1);
   }
 
   FakeDpdk dpdk{dir / "t.sock"};
@@ -125,12 +82,8 @@ struct DpdkWorkersHost : DpdkHost {
     Configure(absl::StrCat("targets: {t: {", selector,
                            ", bundles: inst-and-clock, packets: {dpdk: {socket: t.sock, ", queues,
                            "}}}}"));
-    Attribution verdict;
-    testing_support::Eventually([&] {
-      scrape = After(1);
-      verdict = *collector.Describe().targets[0].packet_source;
-      return !absl::IsDeadlineExceeded(verdict.status);
-    });
+    scrape = After(1);
+    const Attribution verdict = *collector.Describe().targets[0].packet_source;
     Configure("targets: {t: {cpus: all, bundles: scheduler}}");
     return verdict.Message();
   }
@@ -182,18 +135,46 @@ TEST(Dpdk, AHungSourceCostsOnlyItsOwnMetricsAndItsLateAnswerIsNotUsed) {
   DpdkHost host;
   host.Watch(kTwoWorkers);
   host.dpdk.is_hung = true;
+  host.collector.SetPacketWaits({});
   const Scrape hung = host.After(1);
+  host.collector.SetPacketWaits(Rig::kPatientWaits);
   host.dpdk.is_hung = false;
   EXPECT_EQ(hung.Value("pmu_packet_source_up"), 0);
   EXPECT_TRUE(hung.Has("pmu_thread_ipc"));
   EXPECT_FALSE(hung.Has("pmu_thread_packets_total"));
   ::usleep(100'000);
   host.dpdk.SetQueues(7, 8);
-  Scrape next;
-  ASSERT_TRUE(testing_support::Eventually(
-      [&] { return (next = host.After(1)).Has("pmu_thread_packets_total"); }));
-  EXPECT_EQ(next.Value("pmu_thread_packets_total", {{"thread", "w1"}}), 7);
+  EXPECT_EQ(host.After(1).Value("pmu_thread_packets_total", {{"thread", "w1"}}), 7);
   EXPECT_EQ(host.dpdk.server.connections, 1);
+}
+
+TEST(Dpdk, AnAnswerThatACommitDidNotWaitForCostsTheNextScrapeNothing) {
+  DpdkHost host;
+  host.Watch(kTwoWorkers);
+  host.dpdk.is_hung = true;
+  host.collector.SetPacketWaits({Rig::kPatientWaits.in_scrape, std::chrono::milliseconds(1)});
+  host.AddThread(50, "fwd", 53, "w3", 3);
+  host.collector.Discover();
+  // The scrape reads its groups after it has asked for packets.
+  host.kernel.before_read = [&] { host.dpdk.is_hung = false; };
+  EXPECT_TRUE(host.After(1).Has("pmu_thread_packets_total", {{"thread", "w1"}}));
+}
+
+TEST(Dpdk, HungSourcesShareOneWaitInACommit) {
+  constexpr std::chrono::milliseconds kWait(500);
+  Rig rig("no-pmu");
+  std::list<FakeDpdk> sources;
+  std::string config = "targets:\n";
+  for (int i = 0; i < 8; ++i) {
+    sources.emplace_back(rig.dir / absl::StrCat(i, ".sock")).is_hung = true;
+    absl::StrAppend(&config, "  t", i,
+                    ": {cpus: 0, bundles: scheduler, packets: {dpdk: {socket: ", i, ".sock}}}\n");
+  }
+  rig.collector.SetPacketWaits({.in_commit = kWait});
+  const auto start = std::chrono::steady_clock::now();
+  rig.Configure(config);
+  const auto waits = (std::chrono::steady_clock::now() - start) / kWait;
+  EXPECT_THAT(waits, testing::AllOf(testing::Ge(1), testing::Lt(8)));
 }
 
 PacketReading AddedUp(const std::vector<std::string>& replies,
