@@ -8,7 +8,7 @@
 
 namespace pmu {
 
-DescriptorKeeper::~DescriptorKeeper() {
+DescriptorBudget::~DescriptorBudget() {
   {
     const std::lock_guard lock(mutex_);
     ending_ = true;
@@ -17,7 +17,7 @@ DescriptorKeeper::~DescriptorKeeper() {
   if (closer_.joinable()) closer_.join();
 }
 
-int DescriptorKeeper::Open(const perf_event_attr& attributes, int pid, int cpu, int leader,
+int DescriptorBudget::Open(const perf_event_attr& attributes, int pid, int cpu, int leader,
                            unsigned long flags) {
   if (open_count() + borrowed_ >= budget_) return -EMFILE;
   const int fd = kernel_.Open(attributes, pid, cpu, leader, flags);
@@ -28,7 +28,7 @@ int DescriptorKeeper::Open(const perf_event_attr& attributes, int pid, int cpu, 
   return fd;
 }
 
-void DescriptorKeeper::Close(int fd) {
+void DescriptorBudget::Close(int fd) {
   {
     const std::lock_guard lock(mutex_);
     if (tracepoints_.erase(fd) > 0) {
@@ -42,7 +42,7 @@ void DescriptorKeeper::Close(int fd) {
   kernel_.Close(fd);
 }
 
-void DescriptorKeeper::CloseQueued() {
+void DescriptorBudget::CloseQueued() {
   std::unique_lock lock(mutex_);
   while (true) {
     changed_.wait(lock, [this] { return ending_ || !queue_.empty(); });
@@ -57,20 +57,20 @@ void DescriptorKeeper::CloseQueued() {
   }
 }
 
-void DescriptorKeeper::Drain() {
+void DescriptorBudget::AwaitClosed() {
   std::unique_lock lock(mutex_);
   changed_.wait(lock, [this] { return queue_.empty(); });
 }
 
-bool DescriptorKeeper::Borrow() {
+bool DescriptorBudget::Borrow() {
   if (borrowed_ >= budget_ / 4 || open_count() + borrowed_ >= budget_) return false;
   ++borrowed_;
   return true;
 }
 
-void DescriptorKeeper::Return() { --borrowed_; }
+void DescriptorBudget::Return() { --borrowed_; }
 
-std::size_t DescriptorKeeper::open_count() const {
+std::size_t DescriptorBudget::open_count() const {
   const std::lock_guard lock(mutex_);
   return open_count_;
 }

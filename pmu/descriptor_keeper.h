@@ -15,10 +15,10 @@ namespace pmu {
 // Stands before a Kernel and looks after the descriptors. It keeps their number within a budget,
 // so that sockets and files still open. And it closes tracepoints on a thread of its own, since
 // the last descriptor of each takes tens of milliseconds to close.
-class DescriptorKeeper final : public Kernel {
+class DescriptorBudget final : public Kernel {
  public:
-  DescriptorKeeper(Kernel& kernel, std::size_t budget) : kernel_(kernel), budget_(budget) {}
-  ~DescriptorKeeper() override;
+  DescriptorBudget(Kernel& kernel, std::size_t budget) : kernel_(kernel), budget_(budget) {}
+  ~DescriptorBudget() override;
 
   int Open(const perf_event_attr& attributes, int pid, int cpu, int leader,
            unsigned long flags) override;
@@ -31,7 +31,7 @@ class DescriptorKeeper final : public Kernel {
   void Sleep(Nanos time) override { kernel_.Sleep(time); }
 
   // Returns once all that was handed to Close is closed.
-  void Drain();
+  void AwaitClosed();
 
   // For a descriptor of another kind that a stranger can make us hold. False if none is left.
   bool Borrow();

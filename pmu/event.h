@@ -33,7 +33,7 @@ struct Event {
   bool needs_slots = false;  // Opens only in a group that Intel's `slots` leads.
 
   bool IsGeneric() const;  // The kernel chooses its code.
-  bool TakesCounter() const { return kind != Source::Kind::kSoftware; }
+  bool NeedsPmuCounter() const { return kind != Source::Kind::kSoftware; }
 
   // The levels that the count really covers.
   Modes CountedModes() const {

@@ -44,7 +44,8 @@ class Lister {
     }
     for (const GenericEvent& generic : GenericEvents()) {
       const Event event = Resolver(machine_, core).Resolve({.name = generic.names[0]}).value();
-      Add(core, {.name = event.name}, event.TakesCounter() ? "arch" : "misc", generic.description);
+      Add(core, {.name = event.name}, event.NeedsPmuCounter() ? "arch" : "misc",
+          generic.description);
     }
     AddAliases(core, core.source);
   }

@@ -82,7 +82,7 @@ bool Group::Read() {
   return true;
 }
 
-Increase Group::increase() const {
+GroupDelta Group::delta() const {
   const std::span<const std::uint64_t> record = std::span(records_).last(records_.size() / 2);
   return {.enabled = record[1], .running = record[2], .counts = record.subspan(kHeaderWords)};
 }

@@ -31,7 +31,7 @@ struct OpenFailure {
 };
 
 // What a group counted between two reads.
-struct Increase {
+struct GroupDelta {
   std::uint64_t enabled = 0;  // Nanoseconds for which it wanted to count.
   std::uint64_t running = 0;  // Nanoseconds for which it had the counters.
   std::span<const std::uint64_t> counts;
@@ -56,7 +56,7 @@ class Group {
   bool Read();
 
   // Up to the last successful Read, from the one before. Valid until the next.
-  Increase increase() const;
+  GroupDelta delta() const;
 
   std::span<const int> descriptors() const { return fds_; }
 

@@ -90,8 +90,8 @@ Machine ReadMachine(const Catalog& catalog, const Roots& roots) {
   return machine;
 }
 
-absl::StatusOr<Machine> ImagineMachine(const Catalog& catalog, const Roots& roots,
-                                       absl::string_view cpu) {
+absl::StatusOr<Machine> MachineFromCatalog(const Catalog& catalog, const Roots& roots,
+                                           absl::string_view cpu) {
   const CpuModel* model = catalog.FindModel(cpu);
   const std::optional<CpuId> id = model != nullptr ? model->example : ParseCpuId(cpu);
   if (!id) {
@@ -102,7 +102,7 @@ absl::StatusOr<Machine> ImagineMachine(const Catalog& catalog, const Roots& root
         "unknown CPU ", Quoted(cpu), DidYouMeanOneOf(cpu, names),
         "\nAn ID works too, like GenuineIntel-6-55-7, AuthenticAMD-25-11 or 0x41-0xd0c."));
   }
-  Machine machine{.catalog = &catalog, .roots = roots, .is_imagined = true};
+  Machine machine{.catalog = &catalog, .roots = roots, .is_from_catalog = true};
   model = catalog.ModelOf(*id);
   if (model != nullptr && model->IsHybrid()) {
     machine.cores = {ExpectedCore(catalog, *id, "performance"),

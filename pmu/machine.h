@@ -37,9 +37,9 @@ struct Core {
 struct Machine {
   const Catalog* catalog = nullptr;
   Roots roots;
-  bool is_imagined = false;     // Described by the catalog alone, for --cpu.
-  std::vector<Core> cores;      // Never empty. The fastest kind comes first.
-  std::vector<Source> sources;  // All but the cores'.
+  bool is_from_catalog = false;  // Described by the catalog alone, for --cpu.
+  std::vector<Core> cores;       // Never empty. The fastest kind comes first.
+  std::vector<Source> sources;   // All but the cores'.
 
   bool IsHybrid() const { return cores.size() > 1; }
   // Among `sources`, by its full name. Null if there is none.
@@ -49,7 +49,7 @@ struct Machine {
 Machine ReadMachine(const Catalog& catalog, const Roots& roots);
 
 // Another CPU, given by ID or name, as if it had its PMU. Tracepoints remain this kernel's.
-absl::StatusOr<Machine> ImagineMachine(const Catalog& catalog, const Roots& roots,
-                                       absl::string_view cpu);
+absl::StatusOr<Machine> MachineFromCatalog(const Catalog& catalog, const Roots& roots,
+                                           absl::string_view cpu);
 
 }  // namespace pmu

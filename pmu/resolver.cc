@@ -158,7 +158,7 @@ absl::StatusOr<Event> Resolver::ResolveIn(const Source& source, const std::strin
 }
 
 absl::StatusOr<Event> Resolver::VendorEvent(const std::string& name, const Code& code) const {
-  if (core_.has_pmu && !machine_.is_imagined && IsUnimplementedOnArm(core_, code[0])) {
+  if (core_.has_pmu && !machine_.is_from_catalog && IsUnimplementedOnArm(core_, code[0])) {
     return Problem(BundleStatus::kNoPmu,
                    absl::StrCat(core_.source.name, " does not implement ", name,
                                 " here; a hypervisor may hide it. Leave the bundle out on this "
@@ -199,8 +199,8 @@ absl::StatusOr<Event> Resolver::ResolveTerms(const EventSpec& spec) const {
 
 absl::StatusOr<Event> Resolver::ResolvePfm(const EventSpec& spec) const {
   const CpuModel* model = machine_.catalog->ModelOf(core_.id);
-  const std::string forced = machine_.is_imagined && model != nullptr ? model->pfm_name : "";
-  if (machine_.is_imagined && forced.empty()) {
+  const std::string forced = machine_.is_from_catalog && model != nullptr ? model->pfm_name : "";
+  if (machine_.is_from_catalog && forced.empty()) {
     return Unknown(absl::StrCat("libpfm4 cannot answer for ", core_.Describe(),
                                 " from here; use event_tables"));
   }

@@ -12,7 +12,7 @@ std::uint64_t Scale::Apply(std::uint64_t count) const {
       std::min<__uint128_t>(scaled, std::numeric_limits<std::uint64_t>::max()));
 }
 
-Scale Coverage::Advance(std::uint64_t enabled, std::uint64_t running) {
+Scale MultiplexScaler::Advance(std::uint64_t enabled, std::uint64_t running) {
   if (running == 0) {
     waited_ += enabled;
     return {};

@@ -16,12 +16,12 @@ struct Scale {
 // Follows how much of its time a group gets on the PMU. Each interval is scaled by itself:
 // scaling lifetime totals would revise the past at every read, and Prometheus takes a total that
 // falls for a restart.
-class Coverage {
+class MultiplexScaler {
  public:
   // Rotation gives a group its turn well within this time, if it is ever going to.
   static constexpr std::uint64_t kLongestWait = 250'000'000;
 
-  // Takes one interval's times. A short wait for the counters is made up for by the next
+  // EventKinds one interval's times. A short wait for the counters is made up for by the next
   // interval that has them. A long one is a gap, which nothing can be extrapolated over.
   Scale Advance(std::uint64_t enabled, std::uint64_t running);
 

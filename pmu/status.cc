@@ -31,7 +31,7 @@ BundleStatus StatusOf(const absl::Status& problem) {
   return payload ? static_cast<BundleStatus>((*payload)[0]) : BundleStatus::kUnknownEvent;
 }
 
-void KeepFirst(absl::Status& first, const absl::Status& other) {
+void KeepMostImportant(absl::Status& first, const absl::Status& other) {
   if (!other.ok() && (first.ok() || StatusOf(other) < StatusOf(first))) first = other;
 }
 

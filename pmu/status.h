@@ -39,6 +39,6 @@ absl::Status Problem(BundleStatus status, absl::string_view message);
 BundleStatus StatusOf(const absl::Status& problem);
 
 // Keeps in `first` the problem that should be reported of the two.
-void KeepFirst(absl::Status& first, const absl::Status& other);
+void KeepMostImportant(absl::Status& first, const absl::Status& other);
 
 }  // namespace pmu

@@ -25,7 +25,7 @@ class WatchedWork {
   const std::atomic<std::int64_t>& last_progress_;  // Its thread's, in milliseconds.
 };
 
-// Takes a few nanoseconds. Each perf system call does it, and each visit to a user's path.
+// EventKinds a few nanoseconds. Each perf system call does it, and each visit to a user's path.
 void NoteProgress();
 
 }  // namespace pmu

@@ -13,21 +13,22 @@ namespace {
 using pmu::BundleStatus;
 
 // Privilege is not the CPU's doing, and `check` is often run without it.
-bool IsFault(const Assessment& assessment, bool strict) {
-  if (assessment.status == BundleStatus::kUnknownEvent) return true;
+bool IsFault(const Feasibility& feasibility, bool strict) {
+  if (feasibility.status == BundleStatus::kUnknownEvent) return true;
   return strict && pmu::Contains(std::initializer_list<BundleStatus>{BundleStatus::kWrongCpu,
                                                                      BundleStatus::kNoPmu,
                                                                      BundleStatus::kDoesNotFit},
-                                 assessment.status);
+                                 feasibility.status);
 }
 
-void Print(const std::string& target, const Bundle& bundle, Assessment assessment, bool is_fault) {
-  if (is_fault) assessment.message.clear();  // It goes to standard error, for editors to jump to.
+void Print(const std::string& target, const Bundle& bundle, Feasibility feasibility,
+           bool is_fault) {
+  if (is_fault) feasibility.message.clear();  // It goes to standard error, for editors to jump to.
   std::cout << pmu::Printable(bundle.name) << " on " << pmu::Printable(target) << ": "
-            << pmu::StatusName(assessment.status) << (assessment.message.empty() ? "" : ": ")
-            << pmu::Printable(assessment.message) << "\n";
+            << pmu::StatusName(feasibility.status) << (feasibility.message.empty() ? "" : ": ")
+            << pmu::Printable(feasibility.message) << "\n";
   std::set<std::string> seen;
-  for (const auto& plan : assessment.plans) {
+  for (const auto& plan : feasibility.plans) {
     for (const std::string& note : plan->notes) {
       if (plan->problem.ok() && seen.insert(note).second)
         std::cout << "  " << pmu::Printable(note) << "\n";
@@ -38,17 +39,17 @@ void Print(const std::string& target, const Bundle& bundle, Assessment assessmen
 }  // namespace
 
 int RunCheck(const Options& options) {
-  const absl::StatusOr<Setting> setting = LoadSetting(options);
-  if (!setting.ok()) return Fail(setting.status());
-  for (const std::string& warning : setting->config.warnings) std::cerr << warning << "\n";
-  Trials trials(pmu::RealKernel());
+  const absl::StatusOr<CommandContext> context = LoadCommandContext(options);
+  if (!context.ok()) return Fail(context.status());
+  for (const std::string& warning : context->config.warnings) std::cerr << warning << "\n";
+  GroupTester tester(pmu::RealKernel());
   std::set<std::string> faults;
-  for (const TargetConfig& target : setting->config.targets) {
-    const std::vector<Assessment> assessments = Assess(target, setting->host, trials);
-    for (std::size_t i = 0; i < assessments.size(); ++i) {
-      const bool is_fault = IsFault(assessments[i], options.strict);
-      Print(target.name, *target.bundles[i], assessments[i], is_fault);
-      if (is_fault) faults.insert(assessments[i].message);
+  for (const TargetConfig& target : context->config.targets) {
+    const std::vector<Feasibility> feasibilities = CheckFeasibility(target, context->host, tester);
+    for (std::size_t i = 0; i < feasibilities.size(); ++i) {
+      const bool is_fault = IsFault(feasibilities[i], options.strict);
+      Print(target.name, *target.bundles[i], feasibilities[i], is_fault);
+      if (is_fault) faults.insert(feasibilities[i].message);
     }
   }
   std::cout.flush();

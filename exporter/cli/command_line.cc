@@ -102,7 +102,8 @@ class CommandLine {
   CLI::App& AddRemote(CLI::App& parent, const char* name, const char* help,
                       const std::string& request) {
     CLI::App& app = AddCommand(parent, name, help, [request](const Options& options) {
-      return request == "statistics" ? RunShowStatistics(options) : RunSteering(request, options);
+      return request == "statistics" ? RunShowStatistics(options)
+                                     : RunControlCommand(request, options);
     });
     AddControlSocket(app);
     app.add_flag("--json", options_.json, "Print JSON");

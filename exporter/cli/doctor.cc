@@ -22,16 +22,16 @@ namespace {
 
 class Doctor {
  public:
-  Doctor(const Setting& setting, pmu::Kernel& kernel)
-      : config_(setting.config), host_(setting.host), kernel_(kernel), trials_(kernel) {}
+  Doctor(const CommandContext& context, pmu::Kernel& kernel)
+      : config_(context.config), host_(context.host), kernel_(kernel), tester_(kernel) {}
 
   std::string Report(const Style& style) {
-    LookAtCpu();
-    LookAtSources();
-    LookAtCounters();
-    LookAtPrivileges();
-    for (const TargetConfig& target : config_.targets) LookAtTarget(target);
-    LookAtDemand();
+    ExamineCpu();
+    ExamineSources();
+    ExamineCounters();
+    ExaminePrivileges();
+    for (const TargetConfig& target : config_.targets) ExamineTarget(target);
+    ExamineDemand();
     std::string text = facts_.Render(style) + "\n";
     if (problems_.empty())
       return text + style.Paragraph("No problems found.", 0, Style::Tone::kGood);
@@ -53,7 +53,7 @@ class Doctor {
     problems_.push_back({std::string(message), {subject}});
   }
 
-  void LookAtCpu() {
+  void ExamineCpu() {
     const pmu::Core& core = host_.machine->cores[0];
     Fact("CPU", absl::StrCat(core.id.ToString(), " (",
                              core.name.model.empty() ? "not in the catalog" : core.name.model,
@@ -71,7 +71,7 @@ class Doctor {
     Fact("Hypervisor", hypervisor);
   }
 
-  void LookAtSources() {
+  void ExamineSources() {
     std::map<std::string, int> units;
     for (const pmu::Source& source : host_.machine->sources) ++units[std::string(source.Family())];
     std::vector<std::string> names;
@@ -86,7 +86,7 @@ class Doctor {
     Fact("tracefs", tracefs.ok() ? *tracefs : std::string(tracefs.status().message()));
   }
 
-  void LookAtCounters() {
+  void ExamineCounters() {
     const int watchdog = pmu::ReadNumber(host_.roots().proc + "/sys/kernel/nmi_watchdog", 0);
     Fact("NMI watchdog",
          watchdog != 0 ? "on; sysctl kernel.nmi_watchdog=0 frees its counter" : "off");
@@ -95,11 +95,11 @@ class Doctor {
       return Problem("PMU", pmu::NoPmuProblem().message());
     }
     for (std::size_t kind = 0; kind < host_.machine->cores.size(); ++kind) {
-      const std::optional<CounterSupply> supply = MeasureCounters(host_, kind, trials_);
+      const std::optional<CounterCapacity> capacity = MeasureCounters(host_, kind, tester_);
       Fact("Counters", absl::StrCat(host_.machine->cores[kind].source.name, ": ",
-                                    supply ? absl::StrCat(supply->free, " of ", supply->total,
-                                                          " general counters are free (measured)")
-                                           : "could not be measured"));
+                                    capacity ? absl::StrCat(capacity->free, " of ", capacity->total,
+                                                            " general counters are free (measured)")
+                                             : "could not be measured"));
     }
     const std::optional<BusyCount> busy = CountWhileBusy(host_, kernel_);
     if (!busy) return;
@@ -113,7 +113,7 @@ class Doctor {
     }
   }
 
-  void LookAtPrivileges() {
+  void ExaminePrivileges() {
     const pmu::Privileges privileges = pmu::ReadPrivileges(host_.roots());
     const auto state = [](const pmu::Privileges::Capability& capability) {
       if (capability.effective) return "effective";
@@ -126,46 +126,47 @@ class Doctor {
     Fact("Seccomp", privileges.seccomp ? "a filter is in force" : "no filter");
   }
 
-  void LookAtTarget(const TargetConfig& target) {
-    const Layout layout = MakeLayout(target, {}, host_, trials_);
-    const Found found = MakeFinder(target)->Find(host_, layout);
-    const Outcome access = TryThreads(target, layout, found);
-    std::vector<Assessment> assessments = Assess(layout, target.bundles.size());
+  void ExamineTarget(const TargetConfig& target) {
+    const GroupLayout layout = MakeLayout(target, {}, host_, tester_);
+    const FoundInstances found = MakeFinder(target)->Find(host_, layout);
+    const BundleHealth access = TryThreads(target, layout, found);
+    std::vector<Feasibility> feasibilities = CheckFeasibility(layout, target.bundles.size());
     std::vector<std::string> statuses;
-    for (std::size_t i = 0; i < assessments.size(); ++i) {
-      Assessment& assessment = assessments[i];
-      if (pmu::Counts(assessment.status) && access.missing > 0)
-        assessment = {access.Status(), std::string(access.problem.message())};
+    for (std::size_t i = 0; i < feasibilities.size(); ++i) {
+      Feasibility& feasibility = feasibilities[i];
+      if (pmu::Counts(feasibility.status) && access.missing > 0)
+        feasibility = {access.Status(), std::string(access.problem.message())};
       const std::string& name = target.bundles[i]->name;
-      const absl::string_view status = pmu::StatusName(assessment.status);
+      const absl::string_view status = pmu::StatusName(feasibility.status);
       statuses.push_back(absl::StrCat(name, " ", status));
-      if (assessment.status == pmu::BundleStatus::kOk) continue;
-      Problem(absl::StrCat(name, " on ", target.name, " (", status, ")"), assessment.message);
+      if (feasibility.status == pmu::BundleStatus::kOk) continue;
+      Problem(absl::StrCat(name, " on ", target.name, " (", status, ")"), feasibility.message);
     }
     if (!found.problem.ok() && target.scope != Scope::kRegion)
       Problem(target.name, found.problem.message());
     for (const Instance& instance : found.instances) {
-      for (const Instance::Place& place : instance.places) {
-        for (const Layout::Group& group : layout.groups) {
-          if (group.lane == place.lane) descriptors_ += group.events.size();
+      for (const Instance::Placement& placement : instance.placements) {
+        for (const GroupSpec& group : layout.groups) {
+          if (group.domain == placement.domain) descriptors_ += group.events.size();
         }
       }
     }
     Fact("Target " + target.name, absl::StrJoin(statuses, ", "));
-    LookAtSharing(target, layout, found);
-    LookAtPackets(target, found);
+    ExamineSharing(target, layout, found);
+    ExaminePackets(target, found);
   }
 
-  // Trials run on our own thread, which says nothing about those of other users.
-  Outcome TryThreads(const TargetConfig& target, const Layout& layout, const Found& found) {
-    Outcome outcome;
+  // GroupTester run on our own thread, which says nothing about those of other users.
+  BundleHealth TryThreads(const TargetConfig& target, const GroupLayout& layout,
+                          const FoundInstances& found) {
+    BundleHealth outcome;
     if (target.scope != Scope::kThread || layout.groups.empty()) return outcome;
     Opener opener(kernel_, host_.roots());
-    const Layout::Group& group = layout.groups[0];
+    const GroupSpec& group = layout.groups[0];
     // Closing the last descriptor of a tracepoint takes the kernel tens of milliseconds.
     std::optional<pmu::Group> kept;
     for (const Instance& thread : found.instances) {
-      absl::StatusOr<pmu::Group> opened = opener.Open(group, thread.places[group.lane].site);
+      absl::StatusOr<pmu::Group> opened = opener.Open(group, thread.placements[group.domain].site);
       if (pmu::StatusOf(opened.status()) == pmu::BundleStatus::kPermission)
         outcome.Add({.missing = 1, .problem = opened.status()});
       if (!opened.ok()) continue;
@@ -175,30 +176,31 @@ class Doctor {
     return outcome;
   }
 
-  void LookAtSharing(const TargetConfig& target, const Layout& layout, const Found& found) {
-    for (const Layout::Group& group : layout.groups) {
-      if (!group.events[0].TakesCounter()) continue;
-      const Lane& lane = layout.lanes[group.lane];
+  void ExamineSharing(const TargetConfig& target, const GroupLayout& layout,
+                      const FoundInstances& found) {
+    for (const GroupSpec& group : layout.groups) {
+      if (!group.events[0].NeedsPmuCounter()) continue;
+      const PmuDomain& domain = layout.domains[group.domain];
       if (FollowsThreads(target.scope)) {
-        if (++groups_[absl::StrCat(target.name, " lane ", group.lane)] > 1)
+        if (++groups_[absl::StrCat(target.name, " lane ", group.domain)] > 1)
           crowded_.insert(target.name);
         on_threads_.insert(target.name);
         continue;
       }
       std::set<int> cpus;
       for (const Instance& instance : found.instances) {
-        for (const Instance::Place& place : instance.places) {
-          if (place.lane == group.lane) cpus.insert(place.site.cpu);
+        for (const Instance::Placement& placement : instance.placements) {
+          if (placement.domain == group.domain) cpus.insert(placement.site.cpu);
         }
       }
       for (const int cpu : cpus) {
-        if (++groups_[absl::StrCat(lane.unit, " cpu ", cpu)] > 1) crowded_.insert(target.name);
+        if (++groups_[absl::StrCat(domain.unit, " cpu ", cpu)] > 1) crowded_.insert(target.name);
       }
-      if (lane.unit.empty() && !cpus.empty()) on_cpus_.insert(target.name);
+      if (domain.unit.empty() && !cpus.empty()) on_cpus_.insert(target.name);
     }
   }
 
-  void LookAtPackets(const TargetConfig& target, const Found& found) {
+  void ExaminePackets(const TargetConfig& target, const FoundInstances& found) {
     const std::unique_ptr<PacketSource> source = MakePacketSource(target.packets, host_.roots());
     if (source == nullptr) return;
     source->Maintain();
@@ -212,13 +214,13 @@ class Doctor {
       if (rows.insert(instance.labels->text).second) ++bearers.rows;
     }
     const auto [status, note] =
-        reading.ok() ? Attribute(*reading, target, keys) : Attribution{reading.status()};
+        reading.ok() ? Attribute(*reading, target, keys) : PacketSourceStatus{reading.status()};
     Fact("Packets of " + target.name,
          status.ok() ? absl::StrCat("up", note.empty() ? "" : ", but ", note) : "down");
     if (!status.ok()) Problem("packets of " + target.name, status.message());
   }
 
-  void LookAtDemand() {
+  void ExamineDemand() {
     const std::size_t budget = pmu::RaiseDescriptorLimit();
     Fact("Descriptors", absl::StrCat(descriptors_, " needed now, ", budget, " allowed"));
     if (descriptors_ > budget) {
@@ -242,7 +244,7 @@ class Doctor {
   const Config& config_;
   const Host& host_;
   pmu::Kernel& kernel_;
-  Trials trials_;
+  GroupTester tester_;
   TextTable facts_{{{""}, {""}}};
   std::vector<std::pair<std::string, std::vector<std::string>>> problems_;
   std::size_t descriptors_ = 0;
@@ -254,14 +256,14 @@ class Doctor {
 
 }  // namespace
 
-std::string Diagnose(const Setting& setting, pmu::Kernel& kernel, const Style& style) {
-  return Doctor(setting, kernel).Report(style);
+std::string Diagnose(const CommandContext& context, pmu::Kernel& kernel, const Style& style) {
+  return Doctor(context, kernel).Report(style);
 }
 
 int RunDoctor(const Options& options) {
-  const absl::StatusOr<Setting> setting = LoadSetting(options);
-  if (!setting.ok()) return Fail(setting.status());
-  std::cout << Diagnose(*setting, pmu::RealKernel(), Style::OfStandardOutput());
+  const absl::StatusOr<CommandContext> context = LoadCommandContext(options);
+  if (!context.ok()) return Fail(context.status());
+  std::cout << Diagnose(*context, pmu::RealKernel(), Style::OfStandardOutput());
   return 0;
 }
 

@@ -8,7 +8,7 @@
 namespace exporter {
 
 // What this host offers, what the configuration needs of it, and the fix for each problem.
-std::string Diagnose(const Setting& setting, pmu::Kernel& kernel, const Style& style);
+std::string Diagnose(const CommandContext& context, pmu::Kernel& kernel, const Style& style);
 
 int RunDoctor(const Options& options);
 

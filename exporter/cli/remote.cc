@@ -60,7 +60,7 @@ int RunShowStatistics(const Options& options) {
   return 0;
 }
 
-int RunSteering(const std::string& command, const Options& options) {
+int RunControlCommand(const std::string& command, const Options& options) {
   const absl::StatusOr<Json> status = AskDaemon(options, command);
   if (!status.ok()) return Fail(status.status());
   std::cout << (options.json ? JsonText(*status)

@@ -10,6 +10,6 @@ namespace exporter {
 int RunShowStatistics(const Options& options);
 
 // Sends `command`, and then shows what counts where.
-int RunSteering(const std::string& command, const Options& options);
+int RunControlCommand(const std::string& command, const Options& options);
 
 }  // namespace exporter

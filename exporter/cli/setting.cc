@@ -10,15 +10,15 @@
 
 namespace exporter {
 
-absl::StatusOr<Setting> LoadSetting(const Options& options) {
+absl::StatusOr<CommandContext> LoadCommandContext(const Options& options) {
   pmu::RaiseDescriptorLimit();
   absl::StatusOr<Config> config = LoadConfig(options.config_file);
   PMU_RETURN_IF_ERROR(config.status());
   config->event_tables.insert(config->event_tables.begin(), options.event_tables.begin(),
                               options.event_tables.end());
-  absl::StatusOr<Host> host = LookAtHost(*config, options.roots, options.cpu);
+  absl::StatusOr<Host> host = ReadHost(*config, options.roots, options.cpu);
   PMU_RETURN_IF_ERROR(host.status());
-  return Setting{*std::move(config), *std::move(host)};
+  return CommandContext{*std::move(config), *std::move(host)};
 }
 
 int Fail(const absl::Status& status) {
@@ -26,7 +26,7 @@ int Fail(const absl::Status& status) {
   return 1;
 }
 
-absl::StatusOr<std::shared_ptr<const Bundle>> FindBundleOrFile(Library& library,
+absl::StatusOr<std::shared_ptr<const Bundle>> FindBundleOrFile(BundleLibrary& library,
                                                                const std::string& name) {
   if (!absl::StrContains(name, '/') && !IsYamlName(name)) return library.Find(name);
   const absl::StatusOr<std::string> added = library.AddFile(name);

@@ -8,18 +8,18 @@
 namespace exporter {
 
 // What a command that runs on its own works with.
-struct Setting {
+struct CommandContext {
   Config config;
   Host host;  // This one, or the one that --cpu names.
 };
 
-absl::StatusOr<Setting> LoadSetting(const Options& options);
+absl::StatusOr<CommandContext> LoadCommandContext(const Options& options);
 
 // Prints the message to standard error, and returns the exit status.
 int Fail(const absl::Status& status);
 
 // A bundle of the library, or the file that a name with a slash or a YAML ending points to.
-absl::StatusOr<std::shared_ptr<const Bundle>> FindBundleOrFile(Library& library,
+absl::StatusOr<std::shared_ptr<const Bundle>> FindBundleOrFile(BundleLibrary& library,
                                                                const std::string& name);
 
 // "0x728"

@@ -12,7 +12,7 @@
 namespace exporter {
 namespace {
 
-void AddPlan(const pmu::Machine& machine, const Plan& plan, Json& described) {
+void AddPlan(const pmu::Machine& machine, const BundlePlan& plan, Json& described) {
   const auto add_once = [&](const char* key, const Json& item) {
     if (!pmu::Contains(described[key], item)) described[key].push_back(item);
   };
@@ -41,26 +41,27 @@ void AddPlan(const pmu::Machine& machine, const Plan& plan, Json& described) {
   for (const std::string& note : plan.notes) add_once("notes", note);
 }
 
-Json DescribeBundle(const std::shared_ptr<const Bundle>& bundle, const Host& host, Trials& trials) {
-  const Assessment assessment = AssessAlone(bundle, host, trials);
+Json DescribeBundle(const std::shared_ptr<const Bundle>& bundle, const Host& host,
+                    GroupTester& tester) {
+  const Feasibility feasibility = CheckBundleAlone(bundle, host, tester);
   std::vector<std::string> scopes;
   for (const Scope scope : bundle->scopes) scopes.push_back(ScopeName(scope));
   Json described = {{"name", bundle->name},
                     {"description", bundle->description},
                     {"scopes", scopes.empty() ? ScopeNames() : scopes},
-                    {"status", pmu::StatusName(assessment.status)},
-                    {"message", assessment.message}};
+                    {"status", pmu::StatusName(feasibility.status)},
+                    {"message", feasibility.message}};
   for (const char* key : {"sources", "counters", "terms", "metrics", "notes"}) {
     described[key] = Json::array();
   }
   std::set<const Metric*> computed;
-  for (const auto& plan : assessment.plans) {
+  for (const auto& plan : feasibility.plans) {
     AddPlan(*host.machine, *plan, described);
     for (const PlannedMetric& planned : plan->metrics) computed.insert(planned.metric);
   }
   for (const Metric& metric : bundle->metrics) {
     // Where it cannot count, what it would give is still worth seeing.
-    if (pmu::Counts(assessment.status) && !computed.contains(&metric)) continue;
+    if (pmu::Counts(feasibility.status) && !computed.contains(&metric)) continue;
     described["metrics"].push_back({{"name", metric.name},
                                     {"label", metric.label},
                                     {"label_value", metric.label_value},
@@ -114,15 +115,15 @@ void PrintBundle(const Json& bundle, const Style& style) {
 }  // namespace
 
 int RunShowBundle(const Options& options) {
-  absl::StatusOr<Setting> setting = LoadSetting(options);
-  if (!setting.ok()) return Fail(setting.status());
-  Library& library = setting->config.library;
-  Trials trials(pmu::RealKernel());
+  absl::StatusOr<CommandContext> context = LoadCommandContext(options);
+  if (!context.ok()) return Fail(context.status());
+  BundleLibrary& library = context->config.library;
+  GroupTester tester(pmu::RealKernel());
   Json list = Json::array();
   for (const std::string& name : options.names.empty() ? library.Names() : options.names) {
     const auto bundle = FindBundleOrFile(library, name);
     if (!bundle.ok()) return Fail(bundle.status());
-    list.push_back(DescribeBundle(*bundle, setting->host, trials));
+    list.push_back(DescribeBundle(*bundle, context->host, tester));
   }
   const Style style = Style::OfStandardOutput();
   if (options.json) {

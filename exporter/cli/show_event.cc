@@ -92,7 +92,7 @@ class EventSearch {
     absl::Status problem;
     for (const pmu::Core& core : machine_.cores) {
       const absl::StatusOr<pmu::Event> event = pmu::Resolver(machine_, core).Resolve(*spec);
-      pmu::KeepFirst(problem, event.status());
+      pmu::KeepMostImportant(problem, event.status());
       if (event.ok() && (found.empty() || found[0].event.source != event->source)) {
         found.push_back(Describe(*event));
       }
@@ -141,9 +141,9 @@ class EventSearch {
 }  // namespace
 
 int RunShowEvent(const Options& options) {
-  const absl::StatusOr<Setting> setting = LoadSetting(options);
-  if (!setting.ok()) return Fail(setting.status());
-  const pmu::Machine& machine = *setting->host.machine;
+  const absl::StatusOr<CommandContext> context = LoadCommandContext(options);
+  if (!context.ok()) return Fail(context.status());
+  const pmu::Machine& machine = *context->host.machine;
   const EventSearch search(machine);
   Listing events = options.names.empty() ? search.all() : Listing{};
   int status = 0;

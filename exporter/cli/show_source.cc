@@ -29,7 +29,7 @@ std::string SourceDescription(const pmu::Machine& machine, const pmu::Source& so
 void AddInstances(const Host& host, const pmu::Source& source, Json& instances) {
   pmu::CpuList cpus = pmu::ReadSourceCpus(host.roots(), source);
   if (cpus.empty()) cpus = host.topology.online;
-  const std::string on = host.machine->is_imagined ? "" : pmu::FormatCpuList(cpus);
+  const std::string on = host.machine->is_from_catalog ? "" : pmu::FormatCpuList(cpus);
   if (source.kind == pmu::Source::Kind::kUncore) {
     instances.push_back({{"type", "uncore"}, {"name", source.name}, {"cpus", on}});
     return;
@@ -101,9 +101,9 @@ void PrintSource(const Json& source, const Style& style) {
 }  // namespace
 
 int RunShowSource(const Options& options) {
-  const absl::StatusOr<Setting> setting = LoadSetting(options);
-  if (!setting.ok()) return Fail(setting.status());
-  const Json all = DescribeSources(setting->host);
+  const absl::StatusOr<CommandContext> context = LoadCommandContext(options);
+  if (!context.ok()) return Fail(context.status());
+  const Json all = DescribeSources(context->host);
   std::vector<std::string> known;
   for (const auto& source : all.items()) known.push_back(source.key());
   Json chosen = Json::array();

@@ -120,7 +120,7 @@ int CountCommand(const Options& options, Config config, const std::string& probe
         return one.status == pmu::BundleStatus::kNoMatch;
       }));
   if (!command.HasRun()) return exit_status;
-  Snapshot snapshot = *collector.Read(Span::kSinceReset);
+  Snapshot snapshot = *collector.Read(TimeRange::kSinceReset);
   std::erase_if(snapshot.targets[1].bundles,
                 [](const BundleReport& one) { return !pmu::Counts(one.status); });
   const std::string json = StatusJson(snapshot);

@@ -41,14 +41,15 @@ absl::Status CheckWorkers(const PacketReading& reading, Scope scope, const Packe
 
 }  // namespace
 
-Attribution Attribute(PacketReading& reading, const TargetConfig& target, const PacketKeys& keys) {
-  if (keys.empty()) return {reading.shortfall};
+PacketSourceStatus Attribute(PacketReading& reading, const TargetConfig& target,
+                             const PacketKeys& keys) {
+  if (keys.empty()) return {reading.incomplete};
   if (reading.total) {
     const absl::Status status = CheckWorkers(reading, target.scope, keys);
     if (!status.ok()) reading.total.reset();
     return {status};
   }
-  if (!reading.shortfall.ok()) return {reading.shortfall};
+  if (!reading.incomplete.ok()) return {reading.incomplete};
   const std::vector<std::string> unowned = KeysMissingFrom(keys, reading.by_instance);
   const std::vector<std::string> unfed = KeysMissingFrom(reading.by_instance, keys);
   const bool has_queues = !target.packets.queues.empty();

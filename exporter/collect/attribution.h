@@ -15,12 +15,12 @@ struct Bearers {
 
   // Otherwise none of them owns the key's packets.
   bool AreOne(const PacketReading& reading) const {
-    return (reading.names_single_threads ? instances : rows) == 1;
+    return (reading.keys_are_single_threads ? instances : rows) == 1;
   }
 };
 using PacketKeys = std::map<std::string, Bearers>;
 
-struct Attribution {
+struct PacketSourceStatus {
   absl::Status status;  // Why the source counts as down.
   std::string note;     // Why some instances have no packets although it is up.
 
@@ -29,6 +29,7 @@ struct Attribution {
 
 // Judges whether a source's counts belong to the target's instances, and takes from `reading` a
 // total that does not.
-Attribution Attribute(PacketReading& reading, const TargetConfig& target, const PacketKeys& keys);
+PacketSourceStatus Attribute(PacketReading& reading, const TargetConfig& target,
+                             const PacketKeys& keys);
 
 }  // namespace exporter

@@ -95,7 +95,7 @@ Labels::Pairs CgroupLabels(const std::string& path) {
   return labels;
 }
 
-Found CgroupFinder::Find(const Host& host, const Layout& /*layout*/) {
+FoundInstances CgroupFinder::Find(const Host& host, const GroupLayout& /*layout*/) {
   const std::string root = FindCgroupRoot(host.roots());
   if (root.empty()) {
     return {.problem = pmu::Problem(
@@ -111,21 +111,21 @@ Found CgroupFinder::Find(const Host& host, const Layout& /*layout*/) {
   CgroupWalk walk(root);
   walk.Visit("", {globs.begin(), globs.end()});
 
-  std::vector<Instance::Place> places;
+  std::vector<Instance::Placement> placements;
   for (const int cpu : SelectCpus(target_, host.topology)) {
-    places.push_back({host.topology.cpus.at(cpu).kind, {.cpu = cpu, .is_cgroup = true}});
+    placements.push_back({host.topology.cpus.at(cpu).kind, {.cpu = cpu, .is_cgroup = true}});
   }
-  if (places.empty()) {
+  if (placements.empty()) {
     return {.problem = pmu::Problem(pmu::BundleStatus::kNoMatch,
                                     "exclude_cpus leaves no CPU to count on; exclude fewer")};
   }
   std::erase_if(labels_, [&](const auto& known) { return !walk.inodes.contains(known.first); });
-  Found found;
+  FoundInstances found;
   for (const auto& [path, inode] : walk.inodes) {
     std::shared_ptr<const Labels>& labels = labels_[path];
     if (labels == nullptr) labels = MakeLabels(CgroupLabels(path));
     found.instances.push_back(
-        {.id = {inode, 0}, .labels = labels, .places = places, .directory = root + path});
+        {.id = {inode, 0}, .labels = labels, .placements = placements, .directory = root + path});
   }
   if (found.instances.empty()) {
     found.problem = pmu::Problem(pmu::BundleStatus::kNoMatch,

@@ -15,7 +15,7 @@ Labels::Pairs CgroupLabels(const std::string& path);
 class CgroupFinder final : public Finder {
  public:
   explicit CgroupFinder(TargetConfig target) : target_(std::move(target)) {}
-  Found Find(const Host& host, const Layout& layout) override;
+  FoundInstances Find(const Host& host, const GroupLayout& layout) override;
 
  private:
   const TargetConfig target_;

@@ -9,12 +9,12 @@
 namespace exporter {
 namespace {
 
-bool TakesCounters(const TargetConfig& target, const pmu::Machine& machine) {
-  const std::vector<Lane> lanes = LanesFor(machine, target.scope);
+bool NeedsPmuCounters(const TargetConfig& target, const pmu::Machine& machine) {
+  const std::vector<PmuDomain> domains = PmuDomainsFor(machine, target.scope);
   return std::any_of(target.bundles.begin(), target.bundles.end(), [&](const auto& bundle) {
-    const auto plans = MakePlans(bundle, lanes, {.machine = machine, .scope = target.scope});
-    return std::any_of(plans.begin(), plans.end(), [](const std::shared_ptr<Plan>& plan) {
-      return plan != nullptr && plan->problem.ok() && plan->TakesCounters();
+    const auto plans = MakePlans(bundle, domains, {.machine = machine, .scope = target.scope});
+    return std::any_of(plans.begin(), plans.end(), [](const std::shared_ptr<BundlePlan>& plan) {
+      return plan != nullptr && plan->problem.ok() && plan->NeedsPmuCounters();
     });
   });
 }
@@ -27,7 +27,7 @@ absl::Status ExplainStarvation(const TargetConfig& starved,
   std::vector<std::string> rivals;
   for (const TargetConfig& other : targets) {
     const bool comes_first = other.scope == Scope::kCpu || other.scope == Scope::kCgroup;
-    if (FollowsThreads(starved.scope) && comes_first && TakesCounters(other, machine)) {
+    if (FollowsThreads(starved.scope) && comes_first && NeedsPmuCounters(other, machine)) {
       rivals.push_back(pmu::Quoted(other.name));
     }
   }
@@ -52,36 +52,36 @@ absl::Status Collector::Configure(std::shared_ptr<const Config> config) {
   // Event tables can be slow to read, and discovery goes on meanwhile.
   std::optional<pmu::WatchedWork> work("Reading the host");
   std::vector<std::string> source_names = SourceNames();
-  absl::StatusOr<Host> seen = LookAtHost(*config, roots_);
+  absl::StatusOr<Host> seen = ReadHost(*config, roots_);
   work.reset();
   PMU_RETURN_IF_ERROR(seen.status());
   const std::lock_guard changing(change_mutex_);
   source_names_ = std::move(source_names);
   auto host = std::make_shared<const Host>(*std::move(seen));
-  steering_.Reload(*config);
+  overrides_.Reload(*config);
   GiveOrders(std::move(config), std::move(host));
   return absl::OkStatus();
 }
 
 void Collector::GiveOrders(std::shared_ptr<const Config> config, std::shared_ptr<const Host> host) {
   const pmu::WatchedWork work("A change of configuration");
-  trials_.Forget();
-  const std::set<std::string> stopped = steering_.Stopped();
-  std::vector<Step> steps;
+  tester_.ClearCache();
+  const std::set<std::string> stopped = overrides_.Stopped();
+  std::vector<TargetUpdate> steps;
   RegionSetting regions{.probes = &probes_};
-  for (const TargetConfig& wanted : steering_.targets()) {
+  for (const TargetConfig& wanted : overrides_.targets()) {
     const auto old = std::find_if(targets_.begin(), targets_.end(), [&](const auto& target) {
       const TargetConfig& had = target->orders().config;
       return had.name == wanted.name && had.scope == wanted.scope;
     });
     steps.push_back(
         {old != targets_.end() ? *old : std::make_shared<Target>(),
-         std::make_shared<const Orders>(
-             Orders{.config = wanted,
-                    .stopped = stopped,
-                    .raw_counts = config->raw_counts,
-                    .starvation = ExplainStarvation(wanted, steering_.targets(), *host->machine),
-                    .regions = regions})});
+         std::make_shared<const TargetSpec>(TargetSpec{
+             .config = wanted,
+             .stopped = stopped,
+             .raw_counts = config->raw_counts,
+             .starvation = ExplainStarvation(wanted, overrides_.targets(), *host->machine),
+             .regions = regions})});
     if (wanted.scope == Scope::kRegion) regions.earlier.emplace_back(wanted.name, wanted.threads);
   }
   Apply(steps, std::move(config), std::move(host));
@@ -92,11 +92,11 @@ void Collector::GiveOrders(std::shared_ptr<const Config> config, std::shared_ptr
 
 absl::Status Collector::SetStopped(const std::vector<std::string>& names, bool is_stopped) {
   std::unique_lock changing(change_mutex_);
-  PMU_RETURN_IF_ERROR(steering_.SetStopped(names, is_stopped));
+  PMU_RETURN_IF_ERROR(overrides_.SetStopped(names, is_stopped));
   if (is_stopped) {
     const std::lock_guard lock(mutex_);
     ReadGroups();
-    for (TargetReport& target : Present(Span::kSinceReset).targets) {
+    for (TargetReport& target : Present(TimeRange::kSinceReset).targets) {
       for (BundleReport& report : target.bundles)
         last_tables_[{target.name, report.bundle->name}] = std::move(report.tables);
     }
@@ -104,7 +104,7 @@ absl::Status Collector::SetStopped(const std::vector<std::string>& names, bool i
   GiveOrders(config_, host_);
   changing.unlock();
   // `stop` returns only once the PMU is free. Discovery and reloads need not wait for that.
-  if (is_stopped) kernel_.Drain();
+  if (is_stopped) kernel_.AwaitClosed();
   return absl::OkStatus();
 }
 
@@ -123,7 +123,7 @@ absl::Status Collector::Reset(const std::vector<std::string>& names) {
 absl::Status Collector::SetBundles(const std::vector<std::string>& names,
                                    const std::string& target) {
   const std::lock_guard changing(change_mutex_);
-  PMU_RETURN_IF_ERROR(steering_.SetBundles(*config_, names, target));
+  PMU_RETURN_IF_ERROR(overrides_.SetBundles(*config_, names, target));
   GiveOrders(config_, host_);
   return absl::OkStatus();
 }
@@ -131,14 +131,14 @@ absl::Status Collector::SetBundles(const std::vector<std::string>& names,
 absl::StatusOr<std::set<std::string>> Collector::BundlesInUse(
     const std::vector<std::string>& names) {
   const std::lock_guard changing(change_mutex_);
-  return steering_.InUse(names);
+  return overrides_.InUse(names);
 }
 
 void Collector::Discover(std::optional<Scope> only) {
   const std::lock_guard changing(change_mutex_);
   if (config_ == nullptr) return;
   const pmu::WatchedWork work("Discovery");
-  std::vector<Step> steps;
+  std::vector<TargetUpdate> steps;
   steps.reserve(targets_.size());
   for (const std::shared_ptr<Target>& target : targets_) {
     steps.push_back(
@@ -152,7 +152,7 @@ std::shared_ptr<const Host> Collector::CurrentHost() {
   if (std::vector<std::string> names = SourceNames(); names != source_names_) {
     source_names_ = std::move(names);
     // Tables that were spoilt since the last reload are no reason to stop.
-    if (absl::StatusOr<Host> host = LookAtHost(*config_, roots_); host.ok()) {
+    if (absl::StatusOr<Host> host = ReadHost(*config_, roots_); host.ok()) {
       return std::make_shared<const Host>(*std::move(host));
     }
   }
@@ -164,17 +164,17 @@ std::vector<std::string> Collector::SourceNames() const {
   return pmu::ListDirectory(roots_.sys + "/bus/event_source/devices");
 }
 
-void Collector::Apply(const std::vector<Step>& steps, std::shared_ptr<const Config> config,
+void Collector::Apply(const std::vector<TargetUpdate>& steps, std::shared_ptr<const Config> config,
                       std::shared_ptr<const Host> host) {
-  const Target::Context context{kernel_, trials_, *host, host != host_};
+  const Target::Context context{kernel_, tester_, *host, host != host_};
   std::vector<Target::Change> changes;
   std::vector<std::shared_ptr<Target>> targets;
-  for (const Step& step : steps) {
+  for (const TargetUpdate& step : steps) {
     changes.push_back(step.is_skipped ? Target::Change{}
                                       : step.target->Prepare(step.orders, context));
     targets.push_back(step.target);
   }
-  trials_.Release();
+  tester_.CloseTestGroups();
 
   // Declared last, so that what is done with gets closed after the lock is released.
   const std::lock_guard lock(mutex_);
@@ -194,7 +194,7 @@ void Collector::Apply(const std::vector<Step>& steps, std::shared_ptr<const Conf
   host_ = std::move(host);
 }
 
-std::shared_ptr<const Snapshot> Collector::Read(Span span, pmu::Nanos asked_at) {
+std::shared_ptr<const Snapshot> Collector::Read(TimeRange span, pmu::Nanos asked_at) {
   const std::lock_guard lock(mutex_);
   // A reading that began while this caller waited its turn is new enough for any interval.
   if (!read_at_ || asked_at - *read_at_ >= config_->min_interval) ReadGroups();
@@ -213,12 +213,12 @@ void Collector::ReadGroups() {
   for (const auto& target : targets_) target->FinishReading(deadline, config_->window);
 }
 
-Snapshot Collector::Present(Span span) {
+Snapshot Collector::Present(TimeRange span) {
   Snapshot snapshot{.host = host_, .window = config_->window};
   for (const auto& target : targets_) {
     TargetReport& report = snapshot.targets.emplace_back(target->Report());
     target->AddFigures(span, report);
-    if (span == Span::kWindow) continue;
+    if (span == TimeRange::kWindow) continue;
     for (BundleReport& bundle : report.bundles) {
       const auto last = last_tables_.find({report.name, bundle.bundle->name});
       if (bundle.status == pmu::BundleStatus::kStopped && last != last_tables_.end())

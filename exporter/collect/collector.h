@@ -35,9 +35,11 @@ class Collector {
   void Discover(std::optional<Scope> only = std::nullopt);
 
   // Reads the groups, unless that was done within min_interval.
-  std::shared_ptr<const Snapshot> Read(Span span = Span::kWindow) { return Read(span, Now()); }
+  std::shared_ptr<const Snapshot> Read(TimeRange span = TimeRange::kWindow) {
+    return Read(span, Now());
+  }
   // For a caller that has waited in a queue since `asked_at`, by Now().
-  std::shared_ptr<const Snapshot> Read(Span span, pmu::Nanos asked_at);
+  std::shared_ptr<const Snapshot> Read(TimeRange span, pmu::Nanos asked_at);
   pmu::Nanos Now() { return kernel_.Now(); }
 
   // Statuses and plans, without figures. It reads nothing.
@@ -51,13 +53,13 @@ class Collector {
 
   void SetPacketWaits(PacketWaits waits);
   std::shared_ptr<const Config> config() const;
-  pmu::DescriptorKeeper& descriptors() { return kernel_; }
+  pmu::DescriptorBudget& descriptors() { return kernel_; }
   ProbeRegistry& probes() { return probes_; }
 
  private:
-  struct Step {
+  struct TargetUpdate {
     std::shared_ptr<Target> target;
-    std::shared_ptr<const Orders> orders;  // Null if they stay.
+    std::shared_ptr<const TargetSpec> orders;  // Null if they stay.
     bool is_skipped = false;
   };
 
@@ -65,19 +67,19 @@ class Collector {
   std::vector<std::string> SourceNames() const;
   void GiveOrders(std::shared_ptr<const Config> config, std::shared_ptr<const Host> host);
   void ReadGroups();
-  Snapshot Present(Span span);
-  void Apply(const std::vector<Step>& steps, std::shared_ptr<const Config> config,
+  Snapshot Present(TimeRange span);
+  void Apply(const std::vector<TargetUpdate>& steps, std::shared_ptr<const Config> config,
              std::shared_ptr<const Host> host);
 
-  pmu::DescriptorKeeper kernel_;
+  pmu::DescriptorBudget kernel_;
   const pmu::Roots roots_;
   ProbeRegistry probes_;
 
   // Held through a whole change, and taken first.
   std::mutex change_mutex_;
-  Trials trials_{kernel_};
+  GroupTester tester_{kernel_};
   std::vector<std::string> source_names_;
-  Steering steering_;
+  Overrides overrides_;
 
   // Changing what follows takes both mutexes, so either is enough to look at it.
   mutable std::mutex mutex_;
@@ -88,7 +90,7 @@ class Collector {
   // Under mutex_ alone.
   PacketWaits packet_waits_;
   std::optional<pmu::Nanos> read_at_;
-  std::array<std::shared_ptr<const Snapshot>, 3> snapshots_;  // Of that reading, by Span.
+  std::array<std::shared_ptr<const Snapshot>, 3> snapshots_;  // Of that reading, by TimeRange.
   // What stopped bundles last showed, by target and bundle.
   std::map<std::pair<std::string, std::string>, std::vector<Table>> last_tables_;
 };

@@ -10,10 +10,10 @@ class CommandFinder final : public Finder {
   explicit CommandFinder(const TargetConfig& target)
       : name_(target.name), pid_(target.threads.pid) {}
 
-  Found Find(const Host& /*host*/, const Layout& layout) override {
+  FoundInstances Find(const Host& /*host*/, const GroupLayout& layout) override {
     Instance instance{.id = {pid_, 0}, .labels = MakeLabels({{"process", name_}})};
-    for (std::size_t lane = 0; lane < layout.lanes.size(); ++lane) {
-      instance.places.push_back({lane, {.pid = pid_, .is_command = true}});
+    for (std::size_t domain = 0; domain < layout.domains.size(); ++domain) {
+      instance.placements.push_back({domain, {.pid = pid_, .is_command = true}});
     }
     return {.instances = {instance}};
   }

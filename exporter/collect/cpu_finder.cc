@@ -21,15 +21,15 @@ pmu::CpuList SelectCpus(const TargetConfig& target, const pmu::Topology& topolog
   return cpus;
 }
 
-Found CpuFinder::Find(const Host& host, const Layout& /*layout*/) {
+FoundInstances CpuFinder::Find(const Host& host, const GroupLayout& /*layout*/) {
   const pmu::Topology& topology = host.topology;
-  Found found;
+  FoundInstances found;
   for (const int cpu : SelectCpus(target_, topology)) {
     const std::string name = absl::StrCat(cpu);
     found.instances.push_back({.id = {cpu, 0},
                                .labels = MakeLabels({{"cpu", name}}),
                                .packet_key = name,
-                               .places = {{topology.cpus.at(cpu).kind, {.cpu = cpu}}}});
+                               .placements = {{topology.cpus.at(cpu).kind, {.cpu = cpu}}}});
   }
   pmu::CpuList absent = target_.cpus.listed;
   std::erase_if(absent, [&](int cpu) {

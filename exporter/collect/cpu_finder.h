@@ -10,7 +10,7 @@ pmu::CpuList SelectCpus(const TargetConfig& target, const pmu::Topology& topolog
 class CpuFinder final : public Finder {
  public:
   explicit CpuFinder(TargetConfig target) : target_(std::move(target)) {}
-  Found Find(const Host& host, const Layout& layout) override;
+  FoundInstances Find(const Host& host, const GroupLayout& layout) override;
 
  private:
   const TargetConfig target_;

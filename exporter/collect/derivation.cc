@@ -2,7 +2,7 @@
 
 namespace exporter {
 
-Derivation::Derivation(const Plan& plan) : plan_(plan) {
+MetricEvaluator::MetricEvaluator(const BundlePlan& plan) : plan_(plan) {
   for (const PlannedCounter& counter : plan.counters) {
     counters_.push_back(&values_[plan.Definition(counter).name]);
   }
@@ -12,7 +12,7 @@ Derivation::Derivation(const Plan& plan) : plan_(plan) {
 }
 
 // The terms that it needs come first. No recursion, as a chain of terms may be long.
-CompiledFormula Derivation::Compile(const Formula& formula) {
+CompiledFormula MetricEvaluator::Compile(const Formula& formula) {
   const auto bind = [this](const std::string& name) { return &values_.at(name); };
   std::vector<const std::string*> wanted;
   const auto want_inputs = [&](const Formula& of) {
@@ -33,14 +33,14 @@ CompiledFormula Derivation::Compile(const Formula& formula) {
   return {formula, bind};
 }
 
-void Derivation::Evaluate(const Inputs& inputs, std::vector<double>& results) {
+void MetricEvaluator::Evaluate(const FormulaInputs& inputs, std::vector<double>& results) {
   for (std::size_t i = 0; i < counters_.size(); ++i) {
     *counters_[i] = static_cast<double>(inputs.counts[i]) * plan_.counters[i].scale;
   }
   *seconds_ = inputs.seconds;
   *packets_ = inputs.packets;
   *calls_ = inputs.calls;
-  for (const Step& term : terms_) *term.result = term.formula.Evaluate();
+  for (const CompiledTerm& term : terms_) *term.result = term.formula.Evaluate();
   for (const CompiledFormula& metric : metrics_) results.push_back(metric.Evaluate());
 }
 

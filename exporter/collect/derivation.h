@@ -12,7 +12,7 @@
 namespace exporter {
 
 // The increases over a span of time that formulas see. NaN means unknown.
-struct Inputs {
+struct FormulaInputs {
   std::span<const std::uint64_t> counts;  // One for each of Plan::counters.
   double seconds = NAN;
   double packets = NAN;
@@ -20,30 +20,30 @@ struct Inputs {
 };
 
 // A plan's formulas, compiled. The plan must outlive it.
-class Derivation {
+class MetricEvaluator {
  public:
-  explicit Derivation(const Plan& plan);
-  Derivation(const Derivation&) = delete;
-  Derivation& operator=(const Derivation&) = delete;
+  explicit MetricEvaluator(const BundlePlan& plan);
+  MetricEvaluator(const MetricEvaluator&) = delete;
+  MetricEvaluator& operator=(const MetricEvaluator&) = delete;
 
   // Appends a value for each of Plan::metrics, NaN for one that is to be left out.
-  void Evaluate(const Inputs& inputs, std::vector<double>& results);
+  void Evaluate(const FormulaInputs& inputs, std::vector<double>& results);
 
  private:
-  struct Step {
+  struct CompiledTerm {
     CompiledFormula formula;
     double* result;
   };
 
   CompiledFormula Compile(const Formula& formula);
 
-  const Plan& plan_;
+  const BundlePlan& plan_;
   std::map<std::string, double> values_;  // Formulas point into it.
   std::vector<double*> counters_;
   double* seconds_ = &values_["seconds"];
   double* packets_ = &values_["packets"];
   double* calls_ = &values_["calls"];
-  std::vector<Step> terms_;  // Each after those that it uses.
+  std::vector<CompiledTerm> terms_;  // Each after those that it uses.
   std::vector<CompiledFormula> metrics_;
 };
 

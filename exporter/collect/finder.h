@@ -22,23 +22,23 @@ struct Instance {
   // It differs for a new thing under an old name, such as a thread whose id is reused.
   using Id = std::pair<std::uint64_t, std::uint64_t>;
 
-  struct Place {
-    std::size_t lane = 0;
+  struct Placement {
+    std::size_t domain = 0;
     pmu::Site site;
 
-    bool operator==(const Place&) const = default;
+    bool operator==(const Placement&) const = default;
   };
 
   Id id;
   std::shared_ptr<const Labels> labels;  // Instances with equal labels share their series.
   std::string packet_key;                // Its name in PacketReading::by_instance.
-  std::vector<Place> places;
+  std::vector<Placement> placements;
   std::string directory;               // A cgroup's, whose inode is the id.
   std::shared_ptr<ProbeClient> probe;  // Set for a thread whose regions are counted.
   std::uint32_t probe_token = 0;
 };
 
-struct Found {
+struct FoundInstances {
   std::vector<Instance> instances;
   std::size_t missing = 0;  // Asked for, and not among the instances.
   absl::Status problem;     // Why some are missing, or why there are none.
@@ -48,7 +48,7 @@ struct Found {
 class Finder {
  public:
   virtual ~Finder() = default;
-  virtual Found Find(const Host& host, const Layout& layout) = 0;
+  virtual FoundInstances Find(const Host& host, const GroupLayout& layout) = 0;
 };
 
 // What a target of regions needs to know beside its own configuration.

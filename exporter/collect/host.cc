@@ -5,11 +5,11 @@
 
 namespace exporter {
 
-absl::StatusOr<Host> LookAtHost(const Config& config, const pmu::Roots& roots,
-                                const std::string& cpu) {
+absl::StatusOr<Host> ReadHost(const Config& config, const pmu::Roots& roots,
+                              const std::string& cpu) {
   absl::StatusOr<pmu::Machine> machine = cpu.empty()
                                              ? pmu::ReadMachine(*config.catalog, roots)
-                                             : pmu::ImagineMachine(*config.catalog, roots, cpu);
+                                             : pmu::MachineFromCatalog(*config.catalog, roots, cpu);
   PMU_RETURN_IF_ERROR(machine.status());
   PMU_RETURN_IF_ERROR(pmu::LoadEventTables(config.event_tables, *machine));
   pmu::Topology topology = pmu::ReadTopology(*machine);

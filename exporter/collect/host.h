@@ -17,7 +17,7 @@ struct Host {
 };
 
 // This machine, or the CPU that `cpu` names. Fails for a fault in the event tables.
-absl::StatusOr<Host> LookAtHost(const Config& config, const pmu::Roots& roots,
-                                const std::string& cpu = "");
+absl::StatusOr<Host> ReadHost(const Config& config, const pmu::Roots& roots,
+                              const std::string& cpu = "");
 
 }  // namespace exporter

@@ -18,15 +18,15 @@ using pmu::BundleStatus;
 
 constexpr pmu::Site kOwnThread = {.pid = 0};
 
-class LayoutMaker {
+class LayoutBuilder {
  public:
-  LayoutMaker(const TargetConfig& target, const Host& host, Trials& trials)
+  LayoutBuilder(const TargetConfig& target, const Host& host, GroupTester& tester)
       : target_(target),
         host_(host),
-        trials_(trials),
-        layout_{.scope = target.scope, .lanes = LanesFor(*host.machine, target.scope)} {}
+        tester_(tester),
+        layout_{.scope = target.scope, .domains = PmuDomainsFor(*host.machine, target.scope)} {}
 
-  Layout Make(const std::set<std::string>& stopped) {
+  GroupLayout Make(const std::set<std::string>& stopped) {
     const PlanRequest request{.machine = *host_.machine,
                               .scope = target_.scope,
                               .user_only = FollowsThreads(target_.scope) &&
@@ -36,48 +36,50 @@ class LayoutMaker {
       layout_.user_only_reason = pmu::ExplainDenial(pmu::ReadPrivileges(host_.roots()), kOwnThread);
     }
     for (std::size_t bundle = 0; bundle < target_.bundles.size(); ++bundle) {
-      const auto plans = MakePlans(target_.bundles[bundle], layout_.lanes, request);
-      for (std::size_t lane = 0; lane < plans.size(); ++lane) {
-        if (plans[lane] == nullptr) continue;
-        Settle(*plans[lane], layout_.lanes[lane], stopped.contains(plans[lane]->bundle->name));
-        if (target_.scope == Scope::kRegion) HoldToProbeLimits(*plans[lane]);
-        layout_.entries.push_back({plans[lane], bundle, lane});
+      const auto plans = MakePlans(target_.bundles[bundle], layout_.domains, request);
+      for (std::size_t domain = 0; domain < plans.size(); ++domain) {
+        if (plans[domain] == nullptr) continue;
+        CheckPlan(*plans[domain], layout_.domains[domain],
+                  stopped.contains(plans[domain]->bundle->name));
+        if (target_.scope == Scope::kRegion) CheckProbeLimits(*plans[domain]);
+        layout_.entries.push_back({plans[domain], bundle, domain});
       }
     }
-    for (std::size_t lane = 0; lane < layout_.lanes.size(); ++lane) AddGroups(lane);
+    for (std::size_t domain = 0; domain < layout_.domains.size(); ++domain) AddGroups(domain);
     // A probe reads the first groups nearest to the code that it measures.
-    std::stable_partition(
-        layout_.groups.begin(), layout_.groups.end(),
-        [](const Layout::Group& group) { return group.events[0].TakesCounter(); });
+    std::stable_partition(layout_.groups.begin(), layout_.groups.end(),
+                          [](const GroupSpec& group) { return group.events[0].NeedsPmuCounter(); });
     for (std::size_t bundle = 0; bundle < target_.bundles.size(); ++bundle) AddSums(bundle);
     return std::move(layout_);
   }
 
  private:
   bool MayOpen(pmu::Modes modes, const pmu::Site& site) {
-    return trials_.Try(std::array{pmu::DummyEvent(modes)}, site).failure.error == 0;
+    return tester_.Test(std::array{pmu::DummyEvent(modes)}, site).failure.error == 0;
   }
 
   // Where trials disturb least. None if the target has no CPU in this lane.
-  std::optional<pmu::Site> TrialSite(const Lane& lane) {
+  std::optional<pmu::Site> TestSite(const PmuDomain& domain) {
     if (target_.scope == Scope::kUncore) {
-      const pmu::CpuList cpus = UnitCpus(target_, host_, lane.unit);
+      const pmu::CpuList cpus = UnitCpus(target_, host_, domain.unit);
       return cpus.empty() ? std::nullopt : std::optional(pmu::Site{.cpu = *cpus.begin()});
     }
-    const bool follows = FollowsThreads(target_.scope);
-    if (follows && lane.takes != Lane::Takes::kHardware) return kOwnThread;
+    const bool follows_threads = FollowsThreads(target_.scope);
+    if (follows_threads && domain.event_kinds != PmuDomain::EventKinds::kHardware)
+      return kOwnThread;
     std::optional<pmu::Site> site;
-    for (const int cpu : follows ? host_.topology.online : SelectCpus(target_, host_.topology)) {
+    for (const int cpu :
+         follows_threads ? host_.topology.online : SelectCpus(target_, host_.topology)) {
       const pmu::CpuInfo& info = host_.topology.cpus.at(cpu);
-      if (info.kind != lane.kind || (site && info.isolated)) continue;
+      if (info.kind != domain.kind || (site && info.isolated)) continue;
       site = {.cpu = cpu};
       if (!info.isolated) break;
     }
     // Our own thread may be on the other kind of core, so a CPU is better where it is allowed.
-    return follows && (!site || !MayOpen(pmu::Modes::kBoth, *site)) ? kOwnThread : site;
+    return follows_threads && (!site || !MayOpen(pmu::Modes::kBoth, *site)) ? kOwnThread : site;
   }
 
-  void Settle(Plan& plan, const Lane& lane, bool is_stopped) {
+  void CheckPlan(BundlePlan& plan, const PmuDomain& domain, bool is_stopped) {
     if (plan.user_only && pmu::StatusOf(plan.problem) == BundleStatus::kPermission) {
       plan.problem =
           pmu::Problem(BundleStatus::kPermission,
@@ -88,25 +90,26 @@ class LayoutMaker {
       plan.problem = pmu::Problem(BundleStatus::kStopped, "to resume, run: pmu_exporter start");
       return;
     }
-    const std::optional<pmu::Site> site = TrialSite(lane);
-    if (site && !Fit(plan, trials_, *site, host_.roots()) && plan.problem.ok()) {
-      layout_.met_full_pmu = true;
+    const std::optional<pmu::Site> site = TestSite(domain);
+    if (site && !DropWhatDoesNotFit(plan, tester_, *site, host_.roots()) && plan.problem.ok()) {
+      layout_.was_pmu_full = true;
     }
     // Software events alone would count on every kind of core, under the label of one.
-    if (plan.problem.ok() && lane.takes == Lane::Takes::kHardware && !plan.TakesCounters()) {
+    if (plan.problem.ok() && domain.event_kinds == PmuDomain::EventKinds::kHardware &&
+        !plan.NeedsPmuCounters()) {
       plan.problem =
           pmu::Problem(BundleStatus::kWrongCpu,
-                       absl::StrCat("it has no hardware event on ", lane.core_type,
+                       absl::StrCat("it has no hardware event on ", domain.core_type,
                                     " cores; put its software events in another bundle"));
     }
   }
 
   // It goes by the worst case, in which no two hardware bundles share a group or an event.
-  void HoldToProbeLimits(Plan& plan) {
+  void CheckProbeLimits(BundlePlan& plan) {
     if (!plan.problem.ok()) return;
     const std::size_t events =
-        probe_events_ + GroupEvents(std::array<const Plan*, 1>{&plan}).size();
-    const std::size_t groups = probe_groups_ + (plan.TakesCounters() ? 1 : 0);
+        probe_events_ + GroupEvents(std::array<const BundlePlan*, 1>{&plan}).size();
+    const std::size_t groups = probe_groups_ + (plan.NeedsPmuCounters() ? 1 : 0);
     if (events <= kProbeMaxEvents && groups <= kProbeMaxGroups) {
       probe_events_ = events;
       probe_groups_ = groups;
@@ -118,30 +121,29 @@ class LayoutMaker {
                                   kProbeMaxGroups - 1, " hardware bundles. Give the target fewer"));
   }
 
-  void AddGroups(std::size_t lane) {
+  void AddGroups(std::size_t domain) {
     if (std::none_of(layout_.entries.begin(), layout_.entries.end(),
-                     [&](const Layout::Entry& entry) { return entry.lane == lane; }))
+                     [&](const GroupLayout::Entry& entry) { return entry.domain == domain; }))
       return;
-    const std::optional<pmu::Site> site = TrialSite(layout_.lanes[lane]);
+    const std::optional<pmu::Site> site = TestSite(layout_.domains[domain]);
     std::vector<std::size_t> entries;
-    std::vector<const Plan*> plans;
+    std::vector<const BundlePlan*> plans;
     for (std::size_t i = 0; i < layout_.entries.size() && site; ++i) {
-      if (layout_.entries[i].lane != lane || !layout_.entries[i].plan->problem.ok()) continue;
+      if (layout_.entries[i].domain != domain || !layout_.entries[i].plan->problem.ok()) continue;
       entries.push_back(i);
       plans.push_back(layout_.entries[i].plan.get());
     }
-    for (std::vector<std::size_t> members :
-         ShareGroups(plans, trials_, site.value_or(kOwnThread))) {
+    for (std::vector<std::size_t> members : PackGroups(plans, tester_, site.value_or(kOwnThread))) {
       for (std::size_t& member : members) member = entries[member];
-      AddGroup(lane, members);
+      AddGroup(domain, members);
     }
   }
 
-  void AddGroup(std::size_t lane, const std::vector<std::size_t>& entries) {
-    std::vector<const Plan*> plans;
+  void AddGroup(std::size_t domain, const std::vector<std::size_t>& entries) {
+    std::vector<const BundlePlan*> plans;
     plans.reserve(entries.size());
     for (const std::size_t entry : entries) plans.push_back(layout_.entries[entry].plan.get());
-    Layout::Group group{.lane = lane, .events = GroupEvents(plans)};
+    GroupSpec group{.domain = domain, .events = GroupEvents(plans)};
     // A group that its CPU's going offline has dissolved shows only by having lost its siblings.
     if (group.events.size() == 1 &&
         (target_.scope == Scope::kCpu || target_.scope == Scope::kCgroup)) {
@@ -152,7 +154,7 @@ class LayoutMaker {
     for (std::size_t i = 0; i < group.events.size(); ++i)
       positions.emplace(group.events[i].Key(), i);
     for (const std::size_t entry : entries) {
-      Layout::Member& member = group.members.emplace_back(Layout::Member{.entry = entry});
+      GroupMember& member = group.members.emplace_back(GroupMember{.entry = entry});
       for (const PlannedCounter& counter : layout_.entries[entry].plan->counters) {
         member.positions.push_back(positions.at(counter.event.Key()));
       }
@@ -163,64 +165,67 @@ class LayoutMaker {
   void AddSums(std::size_t bundle) {
     const bool has_source = target_.packets.kind != PacketConfig::Kind::kNone;
     if (!has_source && target_.scope != Scope::kRegion) return;
-    std::vector<const Plan*> plans;
-    std::vector<Layout::Member*> members;
-    for (Layout::Group& group : layout_.groups) {
-      for (Layout::Member& member : group.members) {
+    std::vector<const BundlePlan*> plans;
+    std::vector<GroupMember*> members;
+    for (GroupSpec& group : layout_.groups) {
+      for (GroupMember& member : group.members) {
         if (layout_.entries[member.entry].bundle != bundle) continue;
         plans.push_back(layout_.entries[member.entry].plan.get());
         members.push_back(&member);
       }
     }
-    for (const Plan::Extent extent : {Plan::Extent::kAllLanes, Plan::Extent::kTarget}) {
+    for (const BundlePlan::Extent extent :
+         {BundlePlan::Extent::kAllDomains, BundlePlan::Extent::kTarget}) {
       if (plans.empty()) return;
-      const bool spans_lanes =
+      const bool spans_domains =
           target_.scope != Scope::kCpu && target_.scope != Scope::kUncore && plans.size() > 1;
-      auto sum = std::make_shared<const Plan>(SumOfPlans(plans, extent));
-      if (sum->metrics.empty() || !(extent == Plan::Extent::kAllLanes ? spans_lanes : has_source))
+      auto sum = std::make_shared<const BundlePlan>(SumOfPlans(plans, extent));
+      if (sum->metrics.empty() ||
+          !(extent == BundlePlan::Extent::kAllDomains ? spans_domains : has_source))
         continue;
-      for (Layout::Member* member : members) member->sums.push_back(layout_.entries.size());
+      for (GroupMember* member : members) member->sums.push_back(layout_.entries.size());
       layout_.entries.push_back({std::move(sum), bundle});
     }
   }
 
   const TargetConfig& target_;
   const Host& host_;
-  Trials& trials_;
-  Layout layout_;
+  GroupTester& tester_;
+  GroupLayout layout_;
   std::size_t probe_events_ = 0;
   std::size_t probe_groups_ = 1;  // The software group.
 };
 
 }  // namespace
 
-std::string Layout::Signature() const {
-  std::string signature = met_full_pmu ? "full" : "";
+std::string GroupLayout::Signature() const {
+  std::string signature = was_pmu_full ? "full" : "";
   for (const Entry& entry : entries) {
-    absl::StrAppend(&signature, entry.lane, lanes[entry.lane].unit, " ",
+    absl::StrAppend(&signature, entry.domain, domains[entry.domain].unit, " ",
                     entry.plan->problem.message(), "\n");
     for (const PlannedCounter& counter : entry.plan->counters) {
       absl::StrAppend(&signature, counter.index, " ");
     }
   }
-  for (const Group& group : groups) absl::StrAppend(&signature, group.lane, group.signature, "\n");
+  for (const GroupSpec& group : groups)
+    absl::StrAppend(&signature, group.domain, group.signature, "\n");
   return signature;
 }
 
-std::size_t Layout::SeriesPerInstance(bool raw_counts) const {
-  std::vector<std::size_t> by_lane(std::max<std::size_t>(lanes.size(), 1),
-                                   scope == Scope::kRegion ? 2 : 1);
+std::size_t GroupLayout::SeriesPerInstance(bool raw_counts) const {
+  std::vector<std::size_t> by_domain(std::max<std::size_t>(domains.size(), 1),
+                                     scope == Scope::kRegion ? 2 : 1);
   for (const Entry& entry : entries) {
-    if (!entry.plan->problem.ok() || entry.plan->extent != Plan::Extent::kLane) continue;
-    by_lane[scope == Scope::kCpu || scope == Scope::kUncore ? entry.lane : 0] +=
+    if (!entry.plan->problem.ok() || entry.plan->extent != BundlePlan::Extent::kDomain) continue;
+    by_domain[scope == Scope::kCpu || scope == Scope::kUncore ? entry.domain : 0] +=
         2 + entry.plan->counters.size() * (raw_counts ? 2 : 1) + entry.plan->metrics.size();
   }
-  return *std::max_element(by_lane.begin(), by_lane.end());
+  return *std::max_element(by_domain.begin(), by_domain.end());
 }
 
-Layout MakeLayout(const TargetConfig& target, const std::set<std::string>& stopped,
-                  const Host& host, Trials& trials) {
-  return LayoutMaker(target, host, trials).Make(stopped);
+GroupLayout MakeLayout(const TargetConfig& target, const std::set<std::string>& stopped,
+                       const Host& host, GroupTester& tester) {
+  return LayoutBuilder(target, host, tester).Make(stopped);
 }
 
 }  // namespace exporter

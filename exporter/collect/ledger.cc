@@ -24,9 +24,9 @@ void PacketTotal::Break() {
   is_known_ = false;
 }
 
-Tally& Row::TallyFor(std::size_t entry, const std::shared_ptr<const Plan>& plan) {
+BundleTotals& Series::TallyFor(std::size_t entry, const std::shared_ptr<const BundlePlan>& plan) {
   for (Cell& cell : cells) {
-    const Plan& old = cell.tally.plan();
+    const BundlePlan& old = cell.tally.plan();
     if (old.bundle->name != plan->bundle->name || old.core_type != plan->core_type ||
         old.extent != plan->extent) {
       continue;
@@ -35,19 +35,20 @@ Tally& Row::TallyFor(std::size_t entry, const std::shared_ptr<const Plan>& plan)
     cell.tally.Adopt(plan);
     return cell.tally;
   }
-  return cells.emplace_back(Cell{entry, Tally(plan)}).tally;
+  return cells.emplace_back(Cell{entry, BundleTotals(plan)}).tally;
 }
 
-Row& Ledger::RowFor(const std::shared_ptr<const Labels>& labels, const std::string& packet_key) {
-  Row& row = rows_[labels->text];
+Series& SeriesStore::RowFor(const std::shared_ptr<const Labels>& labels,
+                            const std::string& packet_key) {
+  Series& row = rows_[labels->text];
   if (row.labels == nullptr) row = {.labels = labels, .packet_key = packet_key};
   return row;
 }
 
-void Ledger::TakePackets(const PacketReading* reading, const PacketKeys& keys) {
-  if (reading == nullptr) return ForEachRow([](Row& row) { row.packets.Miss(); });
-  const bool is_alone = reading->total && reading->suits_a_single_instance && keys.size() == 1 &&
-                        keys.begin()->second.instances == 1;
+void SeriesStore::TakePackets(const PacketReading* reading, const PacketKeys& keys) {
+  if (reading == nullptr) return ForEachRow([](Series& row) { row.packets.Miss(); });
+  const bool is_alone = reading->total && reading->total_belongs_to_lone_instance &&
+                        keys.size() == 1 && keys.begin()->second.instances == 1;
   for (auto& [text, row] : rows_) {
     const auto count = reading->by_instance.find(row.packet_key);
     const auto bearers = keys.find(row.packet_key);
@@ -67,7 +68,7 @@ void Ledger::TakePackets(const PacketReading* reading, const PacketKeys& keys) {
   }
 }
 
-PacketKeys Ledger::Keys() const {
+PacketKeys SeriesStore::Keys() const {
   PacketKeys keys;
   for (const auto& [text, row] : rows_) {
     if (row.instances == 0) continue;
@@ -78,39 +79,40 @@ PacketKeys Ledger::Keys() const {
   return keys;
 }
 
-void Ledger::BreakPackets() {
-  ForEachRow([](Row& row) { row.packets.Break(); });
+void SeriesStore::BreakPackets() {
+  ForEachRow([](Series& row) { row.packets.Break(); });
 }
 
-void Ledger::Settle(pmu::Nanos now, bool keeps_rows) {
+void SeriesStore::EndChange(pmu::Nanos now, bool keeps_rows) {
   std::erase_if(region_threads, [](const auto& entry) { return entry.second == 0; });
   std::erase_if(rows_, [&](const auto& entry) {
     return !keeps_rows && entry.second.instances == 0 &&
            !region_threads.contains(entry.second.thread);
   });
-  ForEachRow([&](Row& row) {
-    for (Row::Cell& cell : row.cells) cell.tally.Settle(now, row.packets.traffic());
+  ForEachRow([&](Series& row) {
+    for (Series::Cell& cell : row.cells) cell.tally.TakeBaseline(now, row.packets.traffic());
   });
 }
 
-void Ledger::Stamp(pmu::Nanos now, pmu::Nanos window) {
-  ForEachRow([&](Row& row) {
-    for (Row::Cell& cell : row.cells) cell.tally.Stamp(now, row.packets.traffic(), window);
+void SeriesStore::EndReading(pmu::Nanos now, pmu::Nanos window) {
+  ForEachRow([&](Series& row) {
+    for (Series::Cell& cell : row.cells) cell.tally.EndReading(now, row.packets.traffic(), window);
   });
 }
 
-void Ledger::Reset(const std::set<std::string>& bundles) {
-  ForEachRow([&](Row& row) {
-    for (Row::Cell& cell : row.cells) {
+void SeriesStore::Reset(const std::set<std::string>& bundles) {
+  ForEachRow([&](Series& row) {
+    for (Series::Cell& cell : row.cells) {
       if (bundles.contains(cell.tally.plan().bundle->name)) cell.tally.Reset();
     }
   });
 }
 
-void Ledger::KeepOnly(const std::set<std::string>& bundles) {
-  ForEachRow([&](Row& row) {
-    row.cells.remove_if(
-        [&](const Row::Cell& cell) { return !bundles.contains(cell.tally.plan().bundle->name); });
+void SeriesStore::KeepOnly(const std::set<std::string>& bundles) {
+  ForEachRow([&](Series& row) {
+    row.cells.remove_if([&](const Series::Cell& cell) {
+      return !bundles.contains(cell.tally.plan().bundle->name);
+    });
   });
 }
 

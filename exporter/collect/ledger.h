@@ -28,7 +28,7 @@ class PacketTotal {
   // The next count will not follow on from the last.
   void Break();
 
-  Traffic traffic() const {
+  PacketCounts traffic() const {
     return {.epoch = is_known_ ? epoch_ : 0, .packets = total_, .calls = calls_};
   }
 
@@ -42,10 +42,10 @@ class PacketTotal {
 };
 
 // All that is kept for the instances that share one set of labels.
-struct Row {
+struct Series {
   struct Cell {
-    std::size_t entry;  // Index into Layout::entries, while the tally is fed.
-    Tally tally;
+    std::size_t entry;  // Index into GroupLayout::entries, while the tally is fed.
+    BundleTotals tally;
   };
 
   std::shared_ptr<const Labels> labels;
@@ -56,20 +56,20 @@ struct Row {
   std::list<Cell> cells;
 
   // The tally that carries on this bundle's totals.
-  Tally& TallyFor(std::size_t entry, const std::shared_ptr<const Plan>& plan);
+  BundleTotals& TallyFor(std::size_t entry, const std::shared_ptr<const BundlePlan>& plan);
 };
 
 // A target's rows. They outlast groups, so totals survive a regrouping and a stop.
-class Ledger {
+class SeriesStore {
  public:
   struct NaturalOrder {
     bool operator()(const std::string& a, const std::string& b) const {
       return ::strverscmp(a.c_str(), b.c_str()) < 0;
     }
   };
-  using Rows = std::map<std::string, Row, NaturalOrder>;
+  using Rows = std::map<std::string, Series, NaturalOrder>;
 
-  Row& RowFor(const std::shared_ptr<const Labels>& labels, const std::string& packet_key);
+  Series& RowFor(const std::shared_ptr<const Labels>& labels, const std::string& packet_key);
 
   // Null means that the source did not answer.
   void TakePackets(const PacketReading* reading, const PacketKeys& keys);
@@ -77,14 +77,14 @@ class Ledger {
   PacketKeys Keys() const;
 
   // Ends a change of instances. Rows without any go, unless their instances come back as the same.
-  void Settle(pmu::Nanos now, bool keeps_rows);
-  void Stamp(pmu::Nanos now, pmu::Nanos window);
+  void EndChange(pmu::Nanos now, bool keeps_rows);
+  void EndReading(pmu::Nanos now, pmu::Nanos window);
   void Reset(const std::set<std::string>& bundles);
   void KeepOnly(const std::set<std::string>& bundles);
 
   const Rows& rows() const { return rows_; }
-  Row& whole() { return whole_; }  // For the target as one.
-  const Row& whole() const { return whole_; }
+  Series& whole() { return whole_; }  // For the target as one.
+  const Series& whole() const { return whole_; }
 
   // Regions appear in the middle of a reading, so their taps hold them to the limit.
   std::size_t regions = 0;
@@ -101,7 +101,7 @@ class Ledger {
   }
 
   Rows rows_;
-  Row whole_{.labels = MakeLabels({}), .instances = 1};
+  Series whole_{.labels = MakeLabels({}), .instances = 1};
 };
 
 }  // namespace exporter

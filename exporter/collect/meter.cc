@@ -6,33 +6,33 @@ namespace exporter {
 
 using pmu::BundleStatus;
 
-Meter::Meter(Instance instance, std::shared_ptr<const Layout> layout, const Meter* old,
-             Opener& opener)
+InstanceGroups::InstanceGroups(Instance instance, std::shared_ptr<const GroupLayout> layout,
+                               const InstanceGroups* old, Opener& opener)
     : instance_(std::move(instance)), layout_(std::move(layout)) {
   // A probe maps its groups, and the kernel gives a wrong offset for one that has been read.
   if (old != nullptr && (old->has_lost_group() || instance_.probe != nullptr)) old = nullptr;
   // A new name may mean an exec, and that of a privileged program ends a thread's groups.
   if (old != nullptr && old->instance_.labels->text != instance_.labels->text) old = nullptr;
   pmu::UniqueFd cgroup;
-  for (const Layout::Group& group : layout_->groups) OpenOnEachPlace(group, old, opener, cgroup);
+  for (const GroupSpec& group : layout_->groups) OpenOnEachPlace(group, old, opener, cgroup);
 }
 
 // A probe has copies of the descriptors, so closing ours would not free the counters.
-Meter::~Meter() {
+InstanceGroups::~InstanceGroups() {
   if (tap_ != nullptr) Disable();
 }
 
-void Meter::OpenOnEachPlace(const Layout::Group& group, const Meter* old, Opener& opener,
-                            pmu::UniqueFd& cgroup) {
+void InstanceGroups::OpenOnEachPlace(const GroupSpec& group, const InstanceGroups* old,
+                                     Opener& opener, pmu::UniqueFd& cgroup) {
   const auto first = static_cast<std::ptrdiff_t>(slots_.size());
-  for (const Instance::Place& place : instance_.places) {
-    if (place.lane != group.lane) continue;
-    Slot& slot = slots_.emplace_back(Slot{.layout = &group, .site = place.site});
-    if (old != nullptr) slot.inherited = old->FindOpen(group, place.site);
+  for (const Instance::Placement& placement : instance_.placements) {
+    if (placement.domain != group.domain) continue;
+    Slot& slot = slots_.emplace_back(Slot{.layout = &group, .site = placement.site});
+    if (old != nullptr) slot.inherited = old->FindOpen(group, placement.site);
     if (slot.inherited) continue;
     absl::StatusOr<pmu::Group> opened =
-        place.site.is_cgroup ? opener.OpenInCgroup(group, place.site.cpu, instance_, cgroup)
-                             : opener.Open(group, place.site);
+        placement.site.is_cgroup ? opener.OpenInCgroup(group, placement.site.cpu, instance_, cgroup)
+                                 : opener.Open(group, placement.site);
     slot.failure = opened.status();
     if (!opened.ok()) {
       // A sum over some of a cgroup's CPUs would pass for the whole.
@@ -43,8 +43,8 @@ void Meter::OpenOnEachPlace(const Layout::Group& group, const Meter* old, Opener
   }
 }
 
-std::optional<std::size_t> Meter::FindOpen(const Layout::Group& layout,
-                                           const pmu::Site& site) const {
+std::optional<std::size_t> InstanceGroups::FindOpen(const GroupSpec& layout,
+                                                    const pmu::Site& site) const {
   for (std::size_t i = 0; i < slots_.size(); ++i) {
     const Slot& slot = slots_[i];
     if (slot.group && slot.site.cpu == site.cpu && slot.layout->signature == layout.signature)
@@ -53,13 +53,13 @@ std::optional<std::size_t> Meter::FindOpen(const Layout::Group& layout,
   return std::nullopt;
 }
 
-void Meter::Start(Meter* old, Ledger& ledger, pmu::Nanos now) {
+void InstanceGroups::Start(InstanceGroups* old, SeriesStore& ledger, pmu::Nanos now) {
   for (Slot& slot : slots_) {
     if (slot.inherited) slot.group.swap(old->slots_[*slot.inherited].group);
     if (slot.inherited && !slot.group) has_lost_group_ = true;  // A twin took it.
   }
   if (old != nullptr) old->Disable();
-  std::vector<const Layout::Group*> layouts;
+  std::vector<const GroupSpec*> layouts;
   std::vector<const pmu::Group*> groups;
   for (Slot& slot : slots_) {
     if (!slot.group) continue;
@@ -72,54 +72,58 @@ void Meter::Start(Meter* old, Ledger& ledger, pmu::Nanos now) {
                     ledger);
     return;
   }
-  tap_ = std::make_unique<RegionTap>(instance_, *layout_, ledger, now);
+  tap_ = std::make_unique<RegionReader>(instance_, *layout_, ledger, now);
   has_lost_group_ = !tap_->HandOver(std::move(layouts), groups);
   if (old != nullptr) tap_->KeepRowsOf(*old->tap_);
 }
 
-void Meter::Collect(pmu::Nanos now, bool goes_on) {
+void InstanceGroups::Collect(pmu::Nanos now, bool goes_on) {
   if (tap_ != nullptr) return tap_->Read(now, goes_on);
-  static thread_local std::vector<Outlet::Share> shares;  // Spares an allocation for each instance.
+  static thread_local std::vector<DeltaAccumulator::Share>
+      shares;  // Spares an allocation for each instance.
   shares.clear();
   for (Slot& slot : slots_) {
     if (!slot.group) continue;
     // A CPU's time never stands still, unless the kernel has switched the group off.
     const bool is_on_cpu = slot.site.pid < 0 && !slot.site.is_cgroup;
     slot.is_lost =
-        slot.is_lost || !slot.group->Read() || (is_on_cpu && slot.group->increase().enabled == 0);
+        slot.is_lost || !slot.group->Read() || (is_on_cpu && slot.group->delta().enabled == 0);
     if (slot.is_lost) has_lost_group_ = true;
-    shares.push_back(slot.is_lost ? Outlet::Share() : slot.group->increase());
+    shares.push_back(slot.is_lost ? DeltaAccumulator::Share() : slot.group->delta());
   }
-  outlet_->Pour(shares, goes_on);
+  outlet_->Add(shares, goes_on);
 }
 
-void Meter::Retire(pmu::Nanos now) {
+void InstanceGroups::Retire(pmu::Nanos now) {
   Collect(now, false);
   if (tap_ != nullptr) return tap_->Detach();
   outlet_->Detach();
 }
 
 // Frees the counters now. Closing takes longer, and can wait until no scrape waits for it.
-void Meter::Disable() {
+void InstanceGroups::Disable() {
   for (Slot& slot : slots_) {
-    if (slot.group && (tap_ != nullptr || slot.layout->events[0].TakesCounter()))
+    if (slot.group && (tap_ != nullptr || slot.layout->events[0].NeedsPmuCounter()))
       slot.group->Disable();
   }
 }
 
-void Meter::Survey(std::span<Outcome> outcomes, const absl::Status& starvation) const {
-  for (const Layout::Entry& entry : layout_->entries) {
+void InstanceGroups::Survey(std::span<BundleHealth> outcomes,
+                            const absl::Status& starvation) const {
+  for (const GroupLayout::Entry& entry : layout_->entries) {
     if (entry.plan->problem.ok()) continue;
-    if (std::any_of(instance_.places.begin(), instance_.places.end(),
-                    [&](const Instance::Place& place) { return place.lane == entry.lane; })) {
+    if (std::any_of(instance_.placements.begin(), instance_.placements.end(),
+                    [&](const Instance::Placement& placement) {
+                      return placement.domain == entry.domain;
+                    })) {
       outcomes[entry.bundle].Miss(entry.plan->problem);
     }
   }
-  const Layout::Group* surveyed = nullptr;  // A cgroup has one on each CPU.
+  const GroupSpec* surveyed = nullptr;  // A cgroup has one on each CPU.
   for (const Slot& slot : slots_) {
-    for (const Layout::Member& member : slot.layout->members) {
-      const Layout::Entry& entry = layout_->entries[member.entry];
-      Outcome& outcome = outcomes[entry.bundle];
+    for (const GroupMember& member : slot.layout->members) {
+      const GroupLayout::Entry& entry = layout_->entries[member.entry];
+      BundleHealth& outcome = outcomes[entry.bundle];
       outcome.user_only |= entry.plan->user_only;
       if (!slot.failure.ok()) {
         outcome.Miss(slot.failure);
@@ -140,17 +144,17 @@ void Meter::Survey(std::span<Outcome> outcomes, const absl::Status& starvation) 
   }
 }
 
-bool Meter::has_failure() const {
+bool InstanceGroups::has_failure() const {
   return std::any_of(slots_.begin(), slots_.end(),
                      [](const Slot& slot) { return !slot.failure.ok(); });
 }
 
-bool Meter::has_new_group() const {
+bool InstanceGroups::has_new_group() const {
   return std::any_of(slots_.begin(), slots_.end(),
                      [](const Slot& slot) { return slot.group.has_value(); });
 }
 
-bool Meter::has_ended() const {
+bool InstanceGroups::has_ended() const {
   return std::any_of(slots_.begin(), slots_.end(), [](const Slot& slot) {
     return slot.site.cpu < 0 && pmu::StatusOf(slot.failure) == BundleStatus::kNoMatch;
   });

@@ -15,23 +15,24 @@
 namespace exporter {
 
 // The open groups of one instance.
-class Meter {
+class InstanceGroups {
  public:
   // Opens the groups that `old`, which may be null, does not have. Nothing counts before Start.
-  Meter(Instance instance, std::shared_ptr<const Layout> layout, const Meter* old, Opener& opener);
-  ~Meter();
+  InstanceGroups(Instance instance, std::shared_ptr<const GroupLayout> layout,
+                 const InstanceGroups* old, Opener& opener);
+  ~InstanceGroups();
 
-  // Takes over from `old`, which has been retired.
-  void Start(Meter* old, Ledger& ledger, pmu::Nanos now);
+  // EventKinds over from `old`, which has been retired.
+  void Start(InstanceGroups* old, SeriesStore& ledger, pmu::Nanos now);
 
   // One read of each group.
   void Read(pmu::Nanos now) { Collect(now, true); }
 
-  // Takes the last counts, and lets go of the tallies.
+  // EventKinds the last counts, and lets go of the tallies.
   void Retire(pmu::Nanos now);
 
-  // Fills in one Outcome for each of the target's bundles.
-  void Survey(std::span<Outcome> outcomes, const absl::Status& starvation) const;
+  // Fills in one BundleHealth for each of the target's bundles.
+  void Survey(std::span<BundleHealth> outcomes, const absl::Status& starvation) const;
 
   const Instance& instance() const { return instance_; }
   bool has_lost_group() const { return has_lost_group_; }
@@ -41,7 +42,7 @@ class Meter {
 
  private:
   struct Slot {
-    const Layout::Group* layout = nullptr;
+    const GroupSpec* layout = nullptr;
     pmu::Site site;
     std::optional<pmu::Group> group;
     std::optional<std::size_t> inherited;  // The old meter's slot whose group is to be taken over.
@@ -49,18 +50,18 @@ class Meter {
     bool is_lost = false;
   };
 
-  void OpenOnEachPlace(const Layout::Group& group, const Meter* old, Opener& opener,
+  void OpenOnEachPlace(const GroupSpec& group, const InstanceGroups* old, Opener& opener,
                        pmu::UniqueFd& cgroup);
-  std::optional<std::size_t> FindOpen(const Layout::Group& layout, const pmu::Site& site) const;
+  std::optional<std::size_t> FindOpen(const GroupSpec& layout, const pmu::Site& site) const;
   void Collect(pmu::Nanos now, bool goes_on);
   void Disable();
 
   const Instance instance_;
-  const std::shared_ptr<const Layout> layout_;
+  const std::shared_ptr<const GroupLayout> layout_;
   std::vector<Slot> slots_;
   // After Start, one of these two.
-  std::optional<Outlet> outlet_;
-  std::unique_ptr<RegionTap> tap_;
+  std::optional<DeltaAccumulator> outlet_;
+  std::unique_ptr<RegionReader> tap_;
   std::atomic<bool> has_lost_group_ = false;  // Set by a scrape, and seen by discovery.
 };
 

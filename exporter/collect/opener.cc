@@ -12,7 +12,7 @@
 
 namespace exporter {
 
-absl::StatusOr<pmu::Group> Opener::Open(const Layout::Group& group, const pmu::Site& site) {
+absl::StatusOr<pmu::Group> Opener::Open(const GroupSpec& group, const pmu::Site& site) {
   // Descriptors that ran out do not come back within the round.
   if (const auto known = problems_.find({&group, EMFILE}); known != problems_.end()) {
     return known->second;
@@ -27,7 +27,7 @@ absl::StatusOr<pmu::Group> Opener::Open(const Layout::Group& group, const pmu::S
   return problem;
 }
 
-absl::StatusOr<pmu::Group> Opener::OpenInCgroup(const Layout::Group& group, int cpu,
+absl::StatusOr<pmu::Group> Opener::OpenInCgroup(const GroupSpec& group, int cpu,
                                                 const Instance& cgroup, pmu::UniqueFd& directory) {
   if (!directory) directory = pmu::UniqueFd(::open(cgroup.directory.c_str(), O_RDONLY | O_CLOEXEC));
   if (!directory && errno == EACCES) {

@@ -17,15 +17,15 @@ class Opener {
   Opener(pmu::Kernel& kernel, const pmu::Roots& roots) : kernel_(kernel), roots_(roots) {}
 
   // Fails with a Problem.
-  absl::StatusOr<pmu::Group> Open(const Layout::Group& group, const pmu::Site& site);
+  absl::StatusOr<pmu::Group> Open(const GroupSpec& group, const pmu::Site& site);
   // `directory` keeps the cgroup open from one call to the next.
-  absl::StatusOr<pmu::Group> OpenInCgroup(const Layout::Group& group, int cpu,
-                                          const Instance& cgroup, pmu::UniqueFd& directory);
+  absl::StatusOr<pmu::Group> OpenInCgroup(const GroupSpec& group, int cpu, const Instance& cgroup,
+                                          pmu::UniqueFd& directory);
 
  private:
   pmu::Kernel& kernel_;
   const pmu::Roots& roots_;
-  std::map<std::pair<const Layout::Group*, int>, absl::Status> problems_;  // By errno.
+  std::map<std::pair<const GroupSpec*, int>, absl::Status> problems_;  // By errno.
 };
 
 }  // namespace exporter

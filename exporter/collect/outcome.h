@@ -9,7 +9,7 @@
 namespace exporter {
 
 // How one bundle fares on the instances of a target. On a hybrid CPU one can be in both numbers.
-struct Outcome {
+struct BundleHealth {
   std::size_t counting = 0;
   std::size_t missing = 0;
   absl::Status problem;  // The first of those that keep instances from counting.
@@ -17,13 +17,13 @@ struct Outcome {
 
   void Miss(const absl::Status& reason) {
     missing = 1;
-    pmu::KeepFirst(problem, reason);
+    pmu::KeepMostImportant(problem, reason);
   }
 
-  void Add(const Outcome& other) {
+  void Add(const BundleHealth& other) {
     counting += other.counting;
     missing += other.missing;
-    pmu::KeepFirst(problem, other.problem);
+    pmu::KeepMostImportant(problem, other.problem);
     user_only |= other.user_only;
   }
 

@@ -19,13 +19,14 @@ using pmu::Problem;
 
 class Planner {
  public:
-  Planner(const std::shared_ptr<const Bundle>& bundle, const Lane& lane, const PlanRequest& request)
+  Planner(const std::shared_ptr<const Bundle>& bundle, const PmuDomain& domain,
+          const PlanRequest& request)
       : request_(request),
-        core_(request.machine.cores[lane.kind]),
-        unit_(request.machine.FindSource(lane.unit)),
-        plan_{.bundle = bundle, .core_type = lane.core_type, .modes = bundle->modes} {}
+        core_(request.machine.cores[domain.kind]),
+        unit_(request.machine.FindSource(domain.unit)),
+        plan_{.bundle = bundle, .core_type = domain.core_type, .modes = bundle->modes} {}
 
-  Plan Make() {
+  BundlePlan Make() {
     const Bundle& bundle = *plan_.bundle;
     for (const Variant& variant : bundle.variants) {
       if (variant_ == nullptr && variant.condition.HoldsFor(core_.name)) variant_ = &variant;
@@ -39,13 +40,13 @@ class Planner {
       return std::move(plan_);
     }
     for (std::size_t i = 0; i < bundle.counters.size(); ++i) AddCounter(i);
-    if (plan_.counters.empty()) pmu::KeepFirst(plan_.problem, first_left_out_);
+    if (plan_.counters.empty()) pmu::KeepMostImportant(plan_.problem, first_left_out_);
     if (plan_.counters.empty() && plan_.problem.ok()) {
       plan_.problem = Problem(BundleStatus::kNoMatch,
                               absl::StrCat("none of its counters is for the scope ",
                                            ScopeName(request_.scope), "; use another target"));
     }
-    if (request_.scope == Scope::kUncore && plan_.problem.ok() && !plan_.TakesCounters()) {
+    if (request_.scope == Scope::kUncore && plan_.problem.ok() && !plan_.NeedsPmuCounters()) {
       plan_.problem = first_left_out_;
       plan_.problem.Update(
           Problem(BundleStatus::kNoMatch, "it has no event of an uncore unit; use another target"));
@@ -139,41 +140,41 @@ class Planner {
 
   void Refuse(const Counter& counter, const absl::Status& reason) {
     if (counter.optional) return LeaveOut(counter, reason);
-    pmu::KeepFirst(plan_.problem, reason);
+    pmu::KeepMostImportant(plan_.problem, reason);
   }
 
   void LeaveOut(const Counter& counter, const absl::Status& reason) {
     plan_.LeaveOut(counter, reason);
-    pmu::KeepFirst(first_left_out_, reason);
+    pmu::KeepMostImportant(first_left_out_, reason);
   }
 
   const PlanRequest& request_;
   const pmu::Core& core_;
   const pmu::Source* unit_;
   const Variant* variant_ = nullptr;
-  Plan plan_;
+  BundlePlan plan_;
   absl::Status first_left_out_;
 };
 
 // A plan for each unit of the families that the bundle names, with that unit's counters alone.
-std::vector<std::shared_ptr<Plan>> MakeUncorePlans(const std::shared_ptr<const Bundle>& bundle,
-                                                   std::span<const Lane> lanes,
-                                                   const PlanRequest& request) {
-  std::vector<std::shared_ptr<Plan>> plans(lanes.size());
-  Plan general = Planner(bundle, lanes[0], request).Make();
+std::vector<std::shared_ptr<BundlePlan>> MakeUncorePlans(
+    const std::shared_ptr<const Bundle>& bundle, std::span<const PmuDomain> domains,
+    const PlanRequest& request) {
+  std::vector<std::shared_ptr<BundlePlan>> plans(domains.size());
+  BundlePlan general = Planner(bundle, domains[0], request).Make();
   if (!general.problem.ok()) {
-    plans[0] = std::make_shared<Plan>(std::move(general));
+    plans[0] = std::make_shared<BundlePlan>(std::move(general));
     return plans;
   }
   std::set<absl::string_view> families;
   for (const PlannedCounter& counter : general.counters) {
-    if (counter.event.TakesCounter())
+    if (counter.event.NeedsPmuCounter())
       families.insert(request.machine.FindSource(counter.event.source)->Family());
   }
-  for (std::size_t i = 1; i < lanes.size(); ++i) {
-    if (!families.contains(request.machine.FindSource(lanes[i].unit)->Family())) continue;
-    Plan plan = Planner(bundle, lanes[i], request).Make();
-    if (plan.TakesCounters()) plans[i] = std::make_shared<Plan>(std::move(plan));
+  for (std::size_t i = 1; i < domains.size(); ++i) {
+    if (!families.contains(request.machine.FindSource(domains[i].unit)->Family())) continue;
+    BundlePlan plan = Planner(bundle, domains[i], request).Make();
+    if (plan.NeedsPmuCounters()) plans[i] = std::make_shared<BundlePlan>(std::move(plan));
   }
   return plans;
 }
@@ -188,35 +189,36 @@ void AddInputs(const Formula& formula, const Terms& terms, std::set<std::string>
   }
 }
 
-std::vector<Lane> LanesFor(const pmu::Machine& machine, Scope scope) {
+std::vector<PmuDomain> PmuDomainsFor(const pmu::Machine& machine, Scope scope) {
   if (scope == Scope::kUncore) {
-    std::vector<Lane> lanes(1);
+    std::vector<PmuDomain> domains(1);
     for (const pmu::Source& source : machine.sources) {
-      if (source.kind == pmu::Source::Kind::kUncore) lanes.push_back({.unit = source.name});
+      if (source.kind == pmu::Source::Kind::kUncore) domains.push_back({.unit = source.name});
     }
-    return lanes;
+    return domains;
   }
   const bool roams = machine.IsHybrid() && FollowsThreads(scope);
-  std::vector<Lane> lanes;
+  std::vector<PmuDomain> domains;
   for (std::size_t kind = 0; kind < machine.cores.size(); ++kind) {
-    lanes.push_back({.kind = kind,
-                     .core_type = machine.cores[kind].core_type,
-                     .takes = roams ? Lane::Takes::kHardware : Lane::Takes::kAll});
+    domains.push_back(
+        {.kind = kind,
+         .core_type = machine.cores[kind].core_type,
+         .event_kinds = roams ? PmuDomain::EventKinds::kHardware : PmuDomain::EventKinds::kAll});
   }
-  if (roams) lanes.push_back({.takes = Lane::Takes::kSoftware});
-  return lanes;
+  if (roams) domains.push_back({.event_kinds = PmuDomain::EventKinds::kSoftware});
+  return domains;
 }
 
-bool Plan::TakesCounters() const {
+bool BundlePlan::NeedsPmuCounters() const {
   return std::any_of(counters.begin(), counters.end(),
-                     [](const PlannedCounter& counter) { return counter.event.TakesCounter(); });
+                     [](const PlannedCounter& counter) { return counter.event.NeedsPmuCounter(); });
 }
 
-void Plan::LeaveOut(const Counter& counter, const absl::Status& reason) {
+void BundlePlan::LeaveOut(const Counter& counter, const absl::Status& reason) {
   notes.push_back(absl::StrCat(counter.name, " is left out: ", reason.message()));
 }
 
-void Plan::ChooseMetrics() {
+void BundlePlan::ChooseMetrics() {
   std::map<std::string, Modes> counted;
   for (const PlannedCounter& counter : counters) {
     counted[Definition(counter).name] = counter.event.CountedModes();
@@ -232,7 +234,7 @@ void Plan::ChooseMetrics() {
       is_complete &= counted.contains(input) || terms.contains(input) || IsBuiltinInput(input);
     }
     if (!is_complete ||
-        (extent != Extent::kLane && !inputs.contains("packets") && !inputs.contains("calls")))
+        (extent != Extent::kDomain && !inputs.contains("packets") && !inputs.contains("calls")))
       continue;
     metrics.push_back({.metric = &metric,
                        .modes = seen.size() == 1 ? *seen.begin() : modes,
@@ -241,30 +243,31 @@ void Plan::ChooseMetrics() {
   }
 }
 
-std::vector<std::shared_ptr<Plan>> MakePlans(const std::shared_ptr<const Bundle>& bundle,
-                                             std::span<const Lane> lanes,
-                                             const PlanRequest& request) {
-  if (request.scope == Scope::kUncore) return MakeUncorePlans(bundle, lanes, request);
-  std::vector<std::shared_ptr<Plan>> plans;
+std::vector<std::shared_ptr<BundlePlan>> MakePlans(const std::shared_ptr<const Bundle>& bundle,
+                                                   std::span<const PmuDomain> domains,
+                                                   const PlanRequest& request) {
+  if (request.scope == Scope::kUncore) return MakeUncorePlans(bundle, domains, request);
+  std::vector<std::shared_ptr<BundlePlan>> plans;
   bool needs_hardware = false;
-  for (const Lane& lane : lanes) {
-    plans.push_back(std::make_shared<Plan>(Planner(bundle, lane, request).Make()));
-    needs_hardware |= plans.back()->TakesCounters() ||
+  for (const PmuDomain& domain : domains) {
+    plans.push_back(std::make_shared<BundlePlan>(Planner(bundle, domain, request).Make()));
+    needs_hardware |= plans.back()->NeedsPmuCounters() ||
                       pmu::StatusOf(plans.back()->problem) == BundleStatus::kWrongCpu;
   }
-  const Lane::Takes unused = needs_hardware ? Lane::Takes::kSoftware : Lane::Takes::kHardware;
-  for (std::size_t i = 0; i < lanes.size(); ++i) {
-    if (lanes[i].takes == unused) plans[i] = nullptr;
+  const PmuDomain::EventKinds unused =
+      needs_hardware ? PmuDomain::EventKinds::kSoftware : PmuDomain::EventKinds::kHardware;
+  for (std::size_t i = 0; i < domains.size(); ++i) {
+    if (domains[i].event_kinds == unused) plans[i] = nullptr;
   }
   return plans;
 }
 
-Plan SumOfPlans(std::span<const Plan* const> plans, Plan::Extent extent) {
-  Plan sum = *plans[0];
+BundlePlan SumOfPlans(std::span<const BundlePlan* const> plans, BundlePlan::Extent extent) {
+  BundlePlan sum = *plans[0];
   sum.extent = extent;
   sum.core_type.clear();
   sum.notes.clear();
-  for (const Plan* plan : plans) {
+  for (const BundlePlan* plan : plans) {
     std::erase_if(sum.counters, [&](const PlannedCounter& ours) {
       return std::none_of(plan->counters.begin(), plan->counters.end(), [&](const auto& theirs) {
         return theirs.index == ours.index && theirs.scale == ours.scale;

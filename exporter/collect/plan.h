@@ -15,18 +15,18 @@ namespace exporter {
 
 // A part of the machine in which a bundle's events have one set of codes: a kind of core, or
 // an uncore unit.
-struct Lane {
+struct PmuDomain {
   // A thread on a hybrid CPU needs a hardware group for each kind of core, but one for software.
-  enum class Takes { kAll, kHardware, kSoftware };
+  enum class EventKinds { kAll, kHardware, kSoftware };
 
   std::size_t kind = 0;  // Index into Machine::cores.
   std::string core_type;
-  Takes takes = Takes::kAll;
+  EventKinds event_kinds = EventKinds::kAll;
   std::string
       unit;  // An uncore target's first lane has none, and takes the bundles that fit no unit.
 };
 
-std::vector<Lane> LanesFor(const pmu::Machine& machine, Scope scope);
+std::vector<PmuDomain> PmuDomainsFor(const pmu::Machine& machine, Scope scope);
 
 struct PlannedCounter {
   std::size_t index = 0;  // Into Bundle::counters.
@@ -42,13 +42,13 @@ struct PlannedMetric {
 };
 
 // What a bundle comes to in one lane.
-struct Plan {
+struct BundlePlan {
   // What one series covers. Packets do not know which kind of core handled them, and sometimes
   // not which instance, so per-packet metrics may need counts summed over those.
-  enum class Extent { kLane, kAllLanes, kTarget };
+  enum class Extent { kDomain, kAllDomains, kTarget };
 
   std::shared_ptr<const Bundle> bundle;
-  Extent extent = Extent::kLane;
+  Extent extent = Extent::kDomain;
   std::string core_type;
   absl::Status problem;  // If set, nothing is counted.
   pmu::Modes modes = pmu::Modes::kBoth;
@@ -61,7 +61,7 @@ struct Plan {
   const Counter& Definition(const PlannedCounter& counter) const {
     return bundle->counters[counter.index];
   }
-  bool TakesCounters() const;
+  bool NeedsPmuCounters() const;
   void LeaveOut(const Counter& counter, const absl::Status& reason);
 
   // Fills `metrics`. To be called again after counters were left out.
@@ -75,12 +75,12 @@ struct PlanRequest {
 };
 
 // A plan for each of `lanes`, null where the bundle has no business. It opens nothing.
-std::vector<std::shared_ptr<Plan>> MakePlans(const std::shared_ptr<const Bundle>& bundle,
-                                             std::span<const Lane> lanes,
-                                             const PlanRequest& request);
+std::vector<std::shared_ptr<BundlePlan>> MakePlans(const std::shared_ptr<const Bundle>& bundle,
+                                                   std::span<const PmuDomain> domains,
+                                                   const PlanRequest& request);
 
 // The per-packet metrics that mean the same in all of `plans`, for the sum of their counts.
-Plan SumOfPlans(std::span<const Plan* const> plans, Plan::Extent extent);
+BundlePlan SumOfPlans(std::span<const BundlePlan* const> plans, BundlePlan::Extent extent);
 
 // Adds the names that a formula rests on, through its terms.
 void AddInputs(const Formula& formula, const Terms& terms, std::set<std::string>& inputs);

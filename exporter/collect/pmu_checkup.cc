@@ -13,7 +13,8 @@ pmu::Event UserModeEvent(const Host& host, std::size_t kind, const char* name) {
 
 }  // namespace
 
-std::optional<CounterSupply> MeasureCounters(const Host& host, std::size_t kind, Trials& trials) {
+std::optional<CounterCapacity> MeasureCounters(const Host& host, std::size_t kind,
+                                               GroupTester& tester) {
   constexpr int kMostCounters = 64;
   // One that no fixed counter takes.
   const bool is_arm = host.machine->cores[kind].id.IsArm();
@@ -22,19 +23,19 @@ std::optional<CounterSupply> MeasureCounters(const Host& host, std::size_t kind,
   pmu::Site site = {.pid = 0};
   for (const auto& [cpu, info] : host.topology.cpus) {
     if (info.kind != kind || info.isolated) continue;
-    if (trials.Try(events, {.cpu = cpu}).failure.error == 0) site = {.cpu = cpu};
+    if (tester.Test(events, {.cpu = cpu}).failure.error == 0) site = {.cpu = cpu};
     break;
   }
   // Our own thread may be on the other kind of core.
   if (site.cpu < 0 && host.machine->IsHybrid()) return std::nullopt;
-  CounterSupply supply;
-  for (; supply.total < kMostCounters; events.push_back(events[0])) {
-    const Verdict verdict = trials.Try(events, site);
-    if (verdict.failure.error != 0) break;
-    ++supply.total;
-    if (verdict.runs) supply.free = supply.total;
+  CounterCapacity capacity;
+  for (; capacity.total < kMostCounters; events.push_back(events[0])) {
+    const GroupTestResult result = tester.Test(events, site);
+    if (result.failure.error != 0) break;
+    ++capacity.total;
+    if (result.runs) capacity.free = capacity.total;
   }
-  return supply.total > 0 ? std::optional(supply) : std::nullopt;
+  return capacity.total > 0 ? std::optional(capacity) : std::nullopt;
 }
 
 std::optional<BusyCount> CountWhileBusy(const Host& host, pmu::Kernel& kernel) {
@@ -48,7 +49,7 @@ std::optional<BusyCount> CountWhileBusy(const Host& host, pmu::Kernel& kernel) {
     for (int i = 0; i < 100'000; ++i) asm volatile("");
   }
   if (!group->Read()) return std::nullopt;
-  return BusyCount{pmu::Nanos(group->increase().running), group->increase().counts[0]};
+  return BusyCount{pmu::Nanos(group->delta().running), group->delta().counts[0]};
 }
 
 }  // namespace exporter

@@ -8,13 +8,14 @@
 // Measurements of a core PMU, for `doctor`.
 namespace exporter {
 
-struct CounterSupply {
+struct CounterCapacity {
   int total = 0;  // The largest group that opens.
   int free = 0;   // The largest that runs beside the watchdog and other pinned users.
 };
 
 // General counters of one kind of core. None if this process may not find out.
-std::optional<CounterSupply> MeasureCounters(const Host& host, std::size_t kind, Trials& trials);
+std::optional<CounterCapacity> MeasureCounters(const Host& host, std::size_t kind,
+                                               GroupTester& tester);
 
 struct BusyCount {
   pmu::Nanos running{};  // For which a thread spun, with its group on the PMU.

@@ -86,7 +86,7 @@ absl::Status CheckPidNamespace(const pmu::Roots& roots) {
                                    "hostPID: true in Kubernetes, --pid=host in Docker"));
 }
 
-void Rejects::BeginScan() {
+void NonMatchCache::BeginScan() {
   constexpr std::size_t kChecksPerScan = 256;
   std::erase_if(known_, [this](const auto& entry) { return entry.second.last_scan != scan_; });
   ++scan_;
@@ -95,7 +95,7 @@ void Rejects::BeginScan() {
   turns_ = cost / kChecksPerScan + 1;
 }
 
-bool Rejects::IsDue(const TaskEntry& task) {
+bool NonMatchCache::IsDue(const TaskEntry& task) {
   constexpr std::uint64_t kYoungScans = 5;
   const auto entry = known_.find(task.id);
   if (entry == known_.end() || entry->second.inode != task.inode) return true;
@@ -107,7 +107,7 @@ bool Rejects::IsDue(const TaskEntry& task) {
   return is_young || (scan_ + spread) % turns_ == 0;
 }
 
-void Rejects::Add(const TaskEntry& task, std::size_t cost) {
+void NonMatchCache::Add(const TaskEntry& task, std::size_t cost) {
   Known& known = known_[task.id];
   if (known.inode != task.inode) known = {task.inode, scan_, scan_};
   known.cost = cost;

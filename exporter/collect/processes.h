@@ -42,7 +42,7 @@ absl::Status CheckPidNamespace(const pmu::Roots& roots);
 // Remembers tasks that did not match, so that a scan need not read thousands of names. A task can
 // still exec or rename itself, mostly soon after it starts. So the young are checked at each scan,
 // and the others take turns.
-class Rejects {
+class NonMatchCache {
  public:
   void BeginScan();
   bool IsDue(const TaskEntry& task);

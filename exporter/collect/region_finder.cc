@@ -15,10 +15,10 @@ std::optional<std::string> RegionFinder::SelectedProcess(const pmu::Roots& roots
   return MatchProcess(roots, selector, pid);
 }
 
-Found RegionFinder::Find(const Host& host, const Layout& layout) {
+FoundInstances RegionFinder::Find(const Host& host, const GroupLayout& layout) {
   ProbeRegistry::State probes =
       setting_.probes != nullptr ? setting_.probes->Get() : ProbeRegistry::State{};
-  Found found{.problem = probes.problem};
+  FoundInstances found{.problem = probes.problem};
   found.problem.Update(CheckPidNamespace(host.roots()));
   if (!found.problem.ok()) return found;
   only_processes_.clear();
@@ -55,7 +55,7 @@ Found RegionFinder::Find(const Host& host, const Layout& layout) {
 }
 
 void RegionFinder::AddClient(const pmu::Roots& roots, const std::shared_ptr<ProbeClient>& client,
-                             const Layout& layout, Found& found) {
+                             const GroupLayout& layout, FoundInstances& found) {
   const int pid = client->peer().pid;
   const std::vector<ProbeClient::Thread> threads = client->threads();
   const auto process =
@@ -83,7 +83,7 @@ void RegionFinder::AddClient(const pmu::Roots& roots, const std::shared_ptr<Prob
       continue;
     }
     Instance& instance = found.instances.emplace_back(
-        ThreadInstance(*process, thread.tid, *state, target_.by_tid, layout.lanes));
+        ThreadInstance(*process, thread.tid, *state, target_.by_tid, layout.domains));
     instance.id.second = thread.serial;
     instance.probe = client;
     instance.probe_token = thread.token;

@@ -8,16 +8,16 @@ namespace exporter {
 // memory is read.
 class RegionFinder final : public Finder {
  public:
-  RegionFinder(TargetConfig target, RegionSetting setting)
-      : target_(std::move(target)), setting_(std::move(setting)) {}
+  RegionFinder(TargetConfig target, RegionSetting context)
+      : target_(std::move(target)), setting_(std::move(context)) {}
 
-  Found Find(const Host& host, const Layout& layout) override;
+  FoundInstances Find(const Host& host, const GroupLayout& layout) override;
 
  private:
   std::optional<std::string> SelectedProcess(const pmu::Roots& roots,
                                              const ThreadSelector& selector, int pid);
   void AddClient(const pmu::Roots& roots, const std::shared_ptr<ProbeClient>& client,
-                 const Layout& layout, Found& found);
+                 const GroupLayout& layout, FoundInstances& found);
 
   const TargetConfig target_;
   const RegionSetting setting_;

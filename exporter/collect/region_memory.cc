@@ -48,7 +48,7 @@ bool RegionMemory::CopyWhole(std::size_t record) {
   return false;
 }
 
-const RegionMemory::Gain& RegionMemory::Read(std::size_t record) {
+const RegionMemory::RegionDelta& RegionMemory::Read(std::size_t record) {
   if (last_.size() <= record * record_words_) last_.resize((record + 1) * record_words_);
   const bool is_whole = CopyWhole(record);
   for (std::size_t i = kProbeRecordCalls; i < record_words_; ++i) {
@@ -58,16 +58,16 @@ const RegionMemory::Gain& RegionMemory::Read(std::size_t record) {
     fresh_[i] = rose ? fresh_[i] - last : 0;
     last += fresh_[i];
   }
-  gain_.calls = fresh_[kProbeRecordCalls];
-  gain_.packets = fresh_[kProbeRecordPackets];
-  gain_.groups.clear();
+  delta_.calls = fresh_[kProbeRecordCalls];
+  delta_.packets = fresh_[kProbeRecordPackets];
+  delta_.groups.clear();
   std::span<const std::uint64_t> rest = std::span(fresh_).subspan(kProbeRecordGroups);
   for (const std::size_t size : group_sizes_) {
-    gain_.groups.push_back(
+    delta_.groups.push_back(
         {.enabled = rest[0], .running = rest[1], .counts = rest.subspan(kProbeGroupTimes, size)});
     rest = rest.subspan(kProbeGroupTimes + size);
   }
-  return gain_;
+  return delta_;
 }
 
 }  // namespace exporter

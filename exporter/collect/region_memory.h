@@ -15,10 +15,10 @@ namespace exporter {
 class RegionMemory {
  public:
   // What one region has gained.
-  struct Gain {
+  struct RegionDelta {
     std::uint64_t calls = 0;
     std::uint64_t packets = 0;
-    std::vector<pmu::Increase> groups;
+    std::vector<pmu::GroupDelta> groups;
   };
 
   static std::size_t SizeFor(std::span<const std::size_t> group_sizes);
@@ -34,7 +34,7 @@ class RegionMemory {
 
   // Since the last call for this record. Nothing, if it cannot be read whole now. Valid until the
   // next call.
-  const Gain& Read(std::size_t record);
+  const RegionDelta& Read(std::size_t record);
 
  private:
   std::uint64_t Word(std::size_t index) const;
@@ -45,7 +45,7 @@ class RegionMemory {
   const std::size_t record_words_;
   std::vector<std::uint64_t> last_;  // Record after record.
   std::vector<std::uint64_t> fresh_;
-  Gain gain_;
+  RegionDelta delta_;
 };
 
 }  // namespace exporter

@@ -10,7 +10,7 @@ namespace exporter {
 namespace {
 
 // The metrics register of Intel's top-down events holds fractions, not counts.
-bool IsUserReadable(const Layout::Group& group) {
+bool IsUserReadable(const GroupSpec& group) {
   return std::all_of(group.events.begin(), group.events.end(), [](const pmu::Event& event) {
     return event.kind == pmu::Source::Kind::kCore && !event.needs_slots;
   });
@@ -18,7 +18,7 @@ bool IsUserReadable(const Layout::Group& group) {
 
 }  // namespace
 
-RegionTap::~RegionTap() {
+RegionReader::~RegionReader() {
   if (handover_ == 0) return;
   thread_.probe->Send({.version = kProbeVersion,
                        .kind = kProbeStop,
@@ -27,8 +27,8 @@ RegionTap::~RegionTap() {
                       {});
 }
 
-bool RegionTap::HandOver(std::vector<const Layout::Group*> groups,
-                         std::span<const pmu::Group* const> opened) {
+bool RegionReader::HandOver(std::vector<const GroupSpec*> groups,
+                            std::span<const pmu::Group* const> opened) {
   groups_ = std::move(groups);
   if (groups_.empty()) return true;
   static std::atomic<std::uint32_t> handovers = 0;
@@ -58,13 +58,13 @@ bool RegionTap::HandOver(std::vector<const Layout::Group*> groups,
   return true;
 }
 
-void RegionTap::KeepRowsOf(const RegionTap& old) {
+void RegionReader::KeepRowsOf(const RegionReader& old) {
   if (old.thread_.labels->text != thread_.labels->text) return;
   for (const auto& [region, outlet] : old.outlets_) OutletFor(region);
 }
 
 // Null if the region's name has not arrived, or the target is full.
-Outlet* RegionTap::OutletFor(std::uint64_t region) {
+DeltaAccumulator* RegionReader::OutletFor(std::uint64_t region) {
   if (const auto known = outlets_.find(region); known != outlets_.end()) return &known->second;
   std::string name = thread_.probe->RegionName(region);
   if (name.empty()) return nullptr;
@@ -76,44 +76,44 @@ Outlet* RegionTap::OutletFor(std::uint64_t region) {
       (ledger_.rows().size() >= ledger_.most_regions && !ledger_.rows().contains(labels->text));
   if (is_over_limit_) return nullptr;
   ++ledger_.regions;
-  Row& row = ledger_.RowFor(labels, "");
+  Series& row = ledger_.RowFor(labels, "");
   row.thread = thread_.labels->text;
   row.packets.Add(0, 0);
   return &outlets_.try_emplace(region, layout_, groups_, row, ledger_).first->second;
 }
 
-void RegionTap::Read(pmu::Nanos now, bool goes_on) {
+void RegionReader::Read(pmu::Nanos now, bool goes_on) {
   if (!memory_) return;
   // A record whose region cannot be shown yet waits, with all that it has counted.
   for (const std::size_t count = memory_->RecordCount(); by_record_.size() < count;) {
-    Outlet* outlet = OutletFor(memory_->RegionOf(by_record_.size()));
+    DeltaAccumulator* outlet = OutletFor(memory_->RegionOf(by_record_.size()));
     if (outlet == nullptr || pmu::Contains(by_record_, outlet)) break;
-    outlet->Settle(read_at_);
+    outlet->BeginAt(read_at_);
     by_record_.push_back(outlet);
   }
   read_at_ = now;
-  std::vector<Outlet::Share> shares;
+  std::vector<DeltaAccumulator::Share> shares;
   for (std::size_t record = 0; record < by_record_.size(); ++record) {
-    const RegionMemory::Gain& gain = memory_->Read(record);
-    shares.assign(gain.groups.begin(), gain.groups.end());
-    by_record_[record]->row().packets.Add(gain.packets, gain.calls);
-    by_record_[record]->Pour(shares, goes_on);
+    const RegionMemory::RegionDelta& delta = memory_->Read(record);
+    shares.assign(delta.groups.begin(), delta.groups.end());
+    by_record_[record]->row().packets.Add(delta.packets, delta.calls);
+    by_record_[record]->Add(shares, goes_on);
   }
   if (outlets_.size() == by_record_.size()) return;
   // Rows that were kept, and have not been entered since, stay as they are.
   static constexpr std::array<std::uint64_t, kProbeMaxEvents> kNothing{};
-  shares.assign(groups_.size(), pmu::Increase{.counts = kNothing});
-  for (auto& [region, outlet] : outlets_) outlet.Pour(shares, goes_on);
+  shares.assign(groups_.size(), pmu::GroupDelta{.counts = kNothing});
+  for (auto& [region, outlet] : outlets_) outlet.Add(shares, goes_on);
 }
 
-void RegionTap::Detach() {
+void RegionReader::Detach() {
   for (auto& [region, outlet] : outlets_) outlet.Detach();
   ledger_.regions -= outlets_.size();
   --ledger_.region_threads[thread_.labels->text];
 }
 
-void RegionTap::Survey(const Layout::Member& member, const absl::Status& starvation,
-                       Outcome& outcome) const {
+void RegionReader::Survey(const GroupMember& member, const absl::Status& starvation,
+                          BundleHealth& outcome) const {
   if (!memory_) {
     return outcome.Miss(
         pmu::Problem(pmu::BundleStatus::kNoMatch,

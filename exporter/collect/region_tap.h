@@ -10,37 +10,38 @@ namespace exporter {
 
 // Hands a thread's groups to its probe, and pours what the thread then writes into a row for each
 // region. It reads no group, and so interrupts nobody.
-class RegionTap {
+class RegionReader {
  public:
-  RegionTap(const Instance& thread, const Layout& layout, Ledger& ledger, pmu::Nanos now)
+  RegionReader(const Instance& thread, const GroupLayout& layout, SeriesStore& ledger,
+               pmu::Nanos now)
       : thread_(thread), layout_(layout), ledger_(ledger), read_at_(now), started_at_(now) {
     ++ledger.region_threads[thread.labels->text];
   }
-  ~RegionTap();
+  ~RegionReader();
 
   // False if it should be tried again with a new tap.
-  bool HandOver(std::vector<const Layout::Group*> groups,
-                std::span<const pmu::Group* const> opened);
+  bool HandOver(std::vector<const GroupSpec*> groups, std::span<const pmu::Group* const> opened);
 
   // Keeps the rows of a retired tap, so that their totals last through a reload or a stop.
-  void KeepRowsOf(const RegionTap& old);
+  void KeepRowsOf(const RegionReader& old);
 
   void Read(pmu::Nanos now, bool goes_on);
   void Detach();
-  void Survey(const Layout::Member& member, const absl::Status& starvation, Outcome& outcome) const;
+  void Survey(const GroupMember& member, const absl::Status& starvation,
+              BundleHealth& outcome) const;
 
  private:
-  Outlet* OutletFor(std::uint64_t region);
+  DeltaAccumulator* OutletFor(std::uint64_t region);
 
   const Instance& thread_;
-  const Layout& layout_;
-  Ledger& ledger_;
-  std::vector<const Layout::Group*> groups_;
+  const GroupLayout& layout_;
+  SeriesStore& ledger_;
+  std::vector<const GroupSpec*> groups_;
   std::uint32_t handover_ = 0;
   std::optional<Mapping> mapping_;
   std::optional<RegionMemory> memory_;
-  std::map<std::uint64_t, Outlet> outlets_;  // By region.
-  std::vector<Outlet*> by_record_;
+  std::map<std::uint64_t, DeltaAccumulator> outlets_;  // By region.
+  std::vector<DeltaAccumulator*> by_record_;
   pmu::Nanos read_at_;
   const pmu::Nanos started_at_;
   bool is_over_limit_ = false;

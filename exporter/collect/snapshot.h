@@ -28,7 +28,7 @@ struct Table {
     double calls = 0;
   };
 
-  std::shared_ptr<const Plan> plan;
+  std::shared_ptr<const BundlePlan> plan;
   std::vector<Line> lines;
 
   // Line after line, in the order of the plan's counters and metrics.
@@ -47,14 +47,14 @@ struct BundleReport {
 struct TargetReport {
   struct Handled {
     std::shared_ptr<const Labels> labels;
-    Traffic traffic;
+    PacketCounts traffic;
   };
 
   std::string name;
   Scope scope = Scope::kCpu;
   std::vector<BundleReport> bundles;
-  std::optional<Attribution> packet_source;  // None if the target has none.
-  std::vector<Handled> handled;              // The instances whose packets are known.
+  std::optional<PacketSourceStatus> packet_source;  // None if the target has none.
+  std::vector<Handled> handled;                     // The instances whose packets are known.
   std::optional<std::uint64_t> total_packets;
 };
 

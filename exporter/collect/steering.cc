@@ -6,14 +6,14 @@
 
 namespace exporter {
 
-void Steering::Reload(const Config& config) {
+void Overrides::Reload(const Config& config) {
   targets_ = config.targets;
   const std::set<std::string> in_use = InUse({}).value();
   std::erase_if(stopped_, [&](const std::string& name) { return !in_use.contains(name); });
 }
 
-absl::Status Steering::SetBundles(const Config& config, const std::vector<std::string>& names,
-                                  const std::string& target) {
+absl::Status Overrides::SetBundles(const Config& config, const std::vector<std::string>& names,
+                                   const std::string& target) {
   std::vector<std::string> target_names;
   target_names.reserve(targets_.size());
   for (const TargetConfig& known : targets_) target_names.push_back(known.name);
@@ -44,7 +44,7 @@ absl::Status Steering::SetBundles(const Config& config, const std::vector<std::s
   return absl::OkStatus();
 }
 
-absl::Status Steering::SetStopped(const std::vector<std::string>& names, bool is_stopped) {
+absl::Status Overrides::SetStopped(const std::vector<std::string>& names, bool is_stopped) {
   const absl::StatusOr<std::set<std::string>> chosen = InUse(names);
   PMU_RETURN_IF_ERROR(chosen.status());
   stopped_ = names.empty() ? std::set<std::string>{} : Stopped();
@@ -59,7 +59,8 @@ absl::Status Steering::SetStopped(const std::vector<std::string>& names, bool is
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::set<std::string>> Steering::InUse(const std::vector<std::string>& names) const {
+absl::StatusOr<std::set<std::string>> Overrides::InUse(
+    const std::vector<std::string>& names) const {
   std::set<std::string> all;
   for (const TargetConfig& target : targets_) {
     for (const auto& bundle : target.bundles) all.insert(bundle->name);
@@ -73,7 +74,7 @@ absl::StatusOr<std::set<std::string>> Steering::InUse(const std::vector<std::str
   return names.empty() ? all : std::set<std::string>(names.begin(), names.end());
 }
 
-std::set<std::string> Steering::Stopped() const {
+std::set<std::string> Overrides::Stopped() const {
   return is_all_stopped_ ? InUse({}).value() : stopped_;
 }
 

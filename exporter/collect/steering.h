@@ -10,7 +10,7 @@
 namespace exporter {
 
 // How the commands have made the targets differ from the configuration. A failure changes nothing.
-class Steering {
+class Overrides {
  public:
   // Undoes SetBundles. What is stopped stays so, since its owner may be using the PMU.
   void Reload(const Config& config);

@@ -11,19 +11,20 @@
 namespace exporter {
 
 // Works out the figures of a Snapshot from a target's tallies.
-class TableMaker {
+class TableBuilder {
  public:
-  TableMaker(std::shared_ptr<const Layout> layout, bool raw_counts);
+  TableBuilder(std::shared_ptr<const GroupLayout> layout, bool raw_counts);
 
   // `report` must have its bundles and their statuses.
-  void Fill(const Ledger& ledger, Span span, TargetReport& report);
+  void Fill(const SeriesStore& ledger, TimeRange span, TargetReport& report);
 
  private:
-  void AddLine(const Row& row, const Row::Cell& cell, Span span, bool is_whole, Table& table);
+  void AddLine(const Series& row, const Series::Cell& cell, TimeRange span, bool is_whole,
+               Table& table);
 
-  const std::shared_ptr<const Layout> layout_;
+  const std::shared_ptr<const GroupLayout> layout_;
   const bool raw_counts_;
-  std::vector<std::unique_ptr<Derivation>> derivations_;  // By entry, made when first needed.
+  std::vector<std::unique_ptr<MetricEvaluator>> derivations_;  // By entry, made when first needed.
   std::vector<std::uint64_t> increases_;
 };
 

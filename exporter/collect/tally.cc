@@ -10,7 +10,7 @@ namespace exporter {
 namespace {
 
 // Each counter's place in a record, by what it counts.
-std::map<std::string, std::size_t> Meanings(const Plan& plan) {
+std::map<std::string, std::size_t> Meanings(const BundlePlan& plan) {
   std::map<std::string, std::size_t> meanings;
   for (const PlannedCounter& counter : plan.counters) {
     meanings[absl::StrCat(plan.Definition(counter).name, " ", counter.event.Key(), " ",
@@ -21,12 +21,12 @@ std::map<std::string, std::size_t> Meanings(const Plan& plan) {
 
 }  // namespace
 
-Tally::Tally(std::shared_ptr<const Plan> plan)
+BundleTotals::BundleTotals(std::shared_ptr<const BundlePlan> plan)
     : plan_(std::move(plan)),
       raw_(plan_->bundle->counters.size()),
       records_((kHistory + 1) * width()) {}
 
-void Tally::Adopt(std::shared_ptr<const Plan> plan) {
+void BundleTotals::Adopt(std::shared_ptr<const BundlePlan> plan) {
   if (plan == plan_) return;
   const std::map<std::string, std::size_t> before = Meanings(*plan_);
   const std::map<std::string, std::size_t> after = Meanings(*plan);
@@ -35,7 +35,7 @@ void Tally::Adopt(std::shared_ptr<const Plan> plan) {
     plan_ = std::move(plan);
     return;
   }
-  Tally next(std::move(plan));
+  BundleTotals next(std::move(plan));
   std::copy_n(records_.begin(), kCounts, next.records_.begin());
   for (const auto& [meaning, index] : after) {
     const auto old = before.find(meaning);
@@ -46,18 +46,18 @@ void Tally::Adopt(std::shared_ptr<const Plan> plan) {
   *this = std::move(next);
 }
 
-void Tally::AddTimes(std::uint64_t enabled, std::uint64_t running) {
+void BundleTotals::AddTimes(std::uint64_t enabled, std::uint64_t running) {
   AddTo(records_[kEnabled], enabled);
   AddTo(records_[kRunning], running);
   has_news_ = true;
 }
 
-void Tally::Interrupt(bool is_starved) {
+void BundleTotals::Interrupt(bool is_starved) {
   has_gap_ = true;
   starves_ |= is_starved;
 }
 
-void Tally::Settle(pmu::Nanos now, const Traffic& traffic) {
+void BundleTotals::TakeBaseline(pmu::Nanos now, const PacketCounts& traffic) {
   if (is_live_ == is_fed()) return;
   is_live_ = is_fed();
   was_read_ = has_news_ = has_gap_ = starves_ = is_starved_ = false;
@@ -65,7 +65,7 @@ void Tally::Settle(pmu::Nanos now, const Traffic& traffic) {
   if (is_live_) Restart();
 }
 
-void Tally::Stamp(pmu::Nanos now, const Traffic& traffic, pmu::Nanos window) {
+void BundleTotals::EndReading(pmu::Nanos now, const PacketCounts& traffic, pmu::Nanos window) {
   was_read_ = std::exchange(has_news_, false);
   const std::uint64_t arrears = std::exchange(arrears_, 0);
   is_live_ = was_read_;
@@ -85,16 +85,16 @@ void Tally::Stamp(pmu::Nanos now, const Traffic& traffic, pmu::Nanos window) {
   }
 }
 
-Tally::Record Tally::Base(Span span) const {
-  if (span == Span::kWindow) return At(kHistory);
-  return At(span == Span::kLatest ? kPrevious : kMark);
+BundleTotals::Record BundleTotals::Base(TimeRange span) const {
+  if (span == TimeRange::kWindow) return At(kHistory);
+  return At(span == TimeRange::kLatest ? kPrevious : kMark);
 }
 
-void Tally::Copy(std::size_t from, std::size_t to) {
+void BundleTotals::Copy(std::size_t from, std::size_t to) {
   std::copy_n(At(from).begin(), width(), &records_[to * width()]);
 }
 
-void Tally::TakeLatest(pmu::Nanos now, const Traffic& traffic) {
+void BundleTotals::TakeLatest(pmu::Nanos now, const PacketCounts& traffic) {
   records_[kTime] = now.count();
   records_[kEpoch] = traffic.epoch;
   records_[kPackets] = traffic.packets;
@@ -103,12 +103,12 @@ void Tally::TakeLatest(pmu::Nanos now, const Traffic& traffic) {
   Copy(kTotals, kLatest);
 }
 
-void Tally::Restart() {
+void BundleTotals::Restart() {
   records_.resize((kHistory + 1) * width());
   for (const Slot slot : {kPrevious, kMark, kHistory}) Copy(kLatest, slot);
 }
 
-void Tally::SlideWindow(pmu::Nanos window) {
+void BundleTotals::SlideWindow(pmu::Nanos window) {
   // Keeping only so many readings of a window bounds memory however often scrapes come.
   constexpr int kKeptPerWindow = 16;
   const auto age = [this](std::size_t slot) {

@@ -11,35 +11,35 @@
 namespace exporter {
 
 // The stretch of time that figures cover.
-enum class Span {
+enum class TimeRange {
   kWindow,      // Counts are totals, and ratios cover the window.
   kSinceReset,  // Both cover the time since counting began, or since `reset`.
   kLatest,      // Both cover the time between the last two readings.
 };
 
 // Another process can report any count, and a total that wrapped would fall.
-inline void AddTo(std::uint64_t& total, std::uint64_t increase) {
-  if (__builtin_add_overflow(total, increase, &total)) total = ~std::uint64_t{0};
+inline void AddTo(std::uint64_t& total, std::uint64_t delta) {
+  if (__builtin_add_overflow(total, delta, &total)) total = ~std::uint64_t{0};
 }
 
 // What an instance had handled at some moment.
-struct Traffic {
+struct PacketCounts {
   std::uint64_t epoch = 0;  // Zero if unknown. Packets of different epochs cannot be subtracted.
   std::uint64_t packets = 0;
   std::uint64_t calls = 0;
 };
 
-// The totals of one bundle on one series, and enough of their past for each Span.
-class Tally {
+// The totals of one bundle on one series, and enough of their past for each TimeRange.
+class BundleTotals {
  public:
   // A record is these, and then a count for each of Bundle::counters.
   enum Field : std::size_t { kTime, kEpoch, kPackets, kCalls, kEnabled, kRunning, kCounts };
   using Record = std::span<const std::uint64_t>;
 
-  explicit Tally(std::shared_ptr<const Plan> plan);
+  explicit BundleTotals(std::shared_ptr<const BundlePlan> plan);
 
   // Carries on under another plan. A total lasts if its counter keeps its name and event.
-  void Adopt(std::shared_ptr<const Plan> plan);
+  void Adopt(std::shared_ptr<const BundlePlan> plan);
 
   // A feed is a group's share that adds to this tally.
   void Attach() { ++feeds_; }
@@ -57,20 +57,20 @@ class Tally {
   void Interrupt(bool is_starved);
 
   // Ends a change of feeds. A tally that begins to count takes its first record here.
-  void Settle(pmu::Nanos now, const Traffic& traffic);
+  void TakeBaseline(pmu::Nanos now, const PacketCounts& traffic);
 
   // Ends a reading.
-  void Stamp(pmu::Nanos now, const Traffic& traffic, pmu::Nanos window);
+  void EndReading(pmu::Nanos now, const PacketCounts& traffic, pmu::Nanos window);
 
-  // Starts Span::kSinceReset anew from the last reading.
+  // Starts TimeRange::kSinceReset anew from the last reading.
   void Reset() { Copy(kLatest, kMark); }
 
-  const Plan& plan() const { return *plan_; }
+  const BundlePlan& plan() const { return *plan_; }
   bool is_fed() const { return feeds_ > 0; }
   bool was_read() const { return was_read_; }  // In the last reading.
   bool is_starved() const { return is_starved_; }
   Record latest() const { return At(kLatest); }
-  Record Base(Span span) const;
+  Record Base(TimeRange span) const;
   std::span<const std::uint64_t> raw() const { return raw_; }
 
  private:
@@ -81,11 +81,11 @@ class Tally {
   std::size_t size() const { return records_.size() / width(); }
   Record At(std::size_t slot) const { return Record(records_).subspan(slot * width(), width()); }
   void Copy(std::size_t from, std::size_t to);
-  void TakeLatest(pmu::Nanos now, const Traffic& traffic);
+  void TakeLatest(pmu::Nanos now, const PacketCounts& traffic);
   void Restart();
   void SlideWindow(pmu::Nanos window);
 
-  std::shared_ptr<const Plan> plan_;
+  std::shared_ptr<const BundlePlan> plan_;
   std::vector<std::uint64_t> raw_;
   std::vector<std::uint64_t> records_;
   int feeds_ = 0;

@@ -12,17 +12,18 @@ namespace {
 
 using pmu::BundleStatus;
 
-bool MayImprove(const Layout& layout) {
-  return std::any_of(layout.entries.begin(), layout.entries.end(), [](const Layout::Entry& entry) {
-    const BundleStatus status = pmu::StatusOf(entry.plan->problem);
-    return status != BundleStatus::kWrongCpu && status != BundleStatus::kStopped &&
-           (status != BundleStatus::kOk || entry.plan->user_only || !entry.plan->notes.empty());
-  });
+bool MayImprove(const GroupLayout& layout) {
+  return std::any_of(
+      layout.entries.begin(), layout.entries.end(), [](const GroupLayout::Entry& entry) {
+        const BundleStatus status = pmu::StatusOf(entry.plan->problem);
+        return status != BundleStatus::kWrongCpu && status != BundleStatus::kStopped &&
+               (status != BundleStatus::kOk || entry.plan->user_only || !entry.plan->notes.empty());
+      });
 }
 
-void LogStatus(const std::string& target, const BundleReport& report, const Layout& layout) {
+void LogStatus(const std::string& target, const BundleReport& report, const GroupLayout& layout) {
   std::string notes;
-  for (const Layout::Entry& entry : layout.entries) {
+  for (const GroupLayout::Entry& entry : layout.entries) {
     if (entry.plan->bundle != report.bundle || !pmu::Counts(report.status)) continue;
     for (const std::string& note : entry.plan->notes)
       absl::StrAppend(&notes, notes.empty() ? "" : ". ", note);
@@ -40,7 +41,7 @@ void LogStatus(const std::string& target, const BundleReport& report, const Layo
 
 }  // namespace
 
-Target::Change Target::Prepare(std::shared_ptr<const Orders> orders, const Context& context) {
+Target::Change Target::Prepare(std::shared_ptr<const TargetSpec> orders, const Context& context) {
   Change change{.orders = orders != nullptr ? std::move(orders) : orders_,
                 .layout = layout_,
                 .packets = packets_};
@@ -57,7 +58,7 @@ Target::Change Target::Prepare(std::shared_ptr<const Orders> orders, const Conte
   change.layout = NextLayout(*change.orders, is_retry, context);
   if (change.packets != nullptr) change.packets->Maintain();
 
-  Found found = finder_->Find(context.host, *change.layout);
+  FoundInstances found = finder_->Find(context.host, *change.layout);
   Admit(change, found);
   change.unfound = {.missing = found.missing, .problem = found.problem};
   Opener opener(context.kernel, context.host.roots());
@@ -65,12 +66,12 @@ Target::Change Target::Prepare(std::shared_ptr<const Orders> orders, const Conte
   for (Instance& instance : found.instances) {
     present.insert(instance.id);
     const auto known = meters_.find(instance.id);
-    const Meter* old = known == meters_.end() ? nullptr : known->second.get();
+    const InstanceGroups* old = known == meters_.end() ? nullptr : known->second.get();
     const bool is_same = old != nullptr && change.layout == layout_ && !old->has_lost_group() &&
                          old->instance().labels->text == instance.labels->text &&
-                         old->instance().places == instance.places;
+                         old->instance().placements == instance.placements;
     if (is_same && !(is_retry && old->has_failure())) continue;
-    auto meter = std::make_unique<Meter>(std::move(instance), change.layout, old, opener);
+    auto meter = std::make_unique<InstanceGroups>(std::move(instance), change.layout, old, opener);
     // Replacing a meter reads its groups, which a retry that gained nothing should not do.
     if (is_same && !meter->has_new_group()) continue;
     if (meter->has_ended()) {
@@ -93,20 +94,20 @@ bool Target::IsRetryDue(pmu::Nanos now) {
   return true;
 }
 
-std::shared_ptr<const Layout> Target::NextLayout(const Orders& orders, bool is_retry,
-                                                 const Context& context) {
+std::shared_ptr<const GroupLayout> Target::NextLayout(const TargetSpec& orders, bool is_retry,
+                                                      const Context& context) {
   const bool is_new = &orders != orders_.get();
   const bool has_doubts = is_retry && wants_new_trials_.exchange(false);
-  if (has_doubts) context.trials.Forget();
+  if (has_doubts) context.tester.ClearCache();
   if (!is_new && !context.is_new_host && !has_doubts && !(is_retry && MayImprove(*layout_)))
     return layout_;
-  auto layout = std::make_shared<const Layout>(
-      MakeLayout(orders.config, orders.stopped, context.host, context.trials));
+  auto layout = std::make_shared<const GroupLayout>(
+      MakeLayout(orders.config, orders.stopped, context.host, context.tester));
   return !is_new && layout->Signature() == layout_->Signature() ? layout_ : layout;
 }
 
 // Holds the target to its limits. Instances that already count keep their place.
-void Target::Admit(const Change& change, Found& found) const {
+void Target::Admit(const Change& change, FoundInstances& found) const {
   const TargetConfig& config = change.orders->config;
   const std::size_t most_rows =
       config.max_series / change.layout->SeriesPerInstance(change.orders->raw_counts);
@@ -136,7 +137,7 @@ void Target::Admit(const Change& change, Found& found) const {
 void Target::Commit(Change& change, pmu::Kernel& kernel) {
   if (change.packets != packets_) ledger_.BreakPackets();
   if (change.layout != layout_)
-    tables_ = std::make_unique<TableMaker>(change.layout, change.orders->raw_counts);
+    tables_ = std::make_unique<TableBuilder>(change.layout, change.orders->raw_counts);
   // Swapped, so that the old ones end with the change and not while scrapes wait.
   orders_.swap(change.orders);
   layout_.swap(change.layout);
@@ -149,20 +150,20 @@ void Target::Commit(Change& change, pmu::Kernel& kernel) {
 
   RequestPackets();
   const pmu::Nanos start = kernel.Now();
-  std::vector<std::unique_ptr<Meter>> retired;
+  std::vector<std::unique_ptr<InstanceGroups>> retired;
   for (const Instance::Id& id : change.gone) {
     retired.push_back(std::move(meters_.extract(id).mapped()));
     retired.back()->Retire(start);
   }
   // All old meters finish first, since a new one may reshape a tally that they share.
-  for (const std::unique_ptr<Meter>& meter : change.meters) {
+  for (const std::unique_ptr<InstanceGroups>& meter : change.meters) {
     if (const auto old = meters_.find(meter->instance().id); old != meters_.end())
       old->second->Retire(start);
   }
-  for (std::unique_ptr<Meter>& meter : change.meters) {
-    std::unique_ptr<Meter>& place = meters_[meter->instance().id];
-    meter->Start(place.get(), ledger_, start);
-    retired.push_back(std::exchange(place, std::move(meter)));
+  for (std::unique_ptr<InstanceGroups>& meter : change.meters) {
+    std::unique_ptr<InstanceGroups>& placement = meters_[meter->instance().id];
+    meter->Start(placement.get(), ledger_, start);
+    retired.push_back(std::exchange(placement, std::move(meter)));
   }
   change.committed_at = kernel.Now();
   change.meters = std::move(retired);
@@ -171,8 +172,8 @@ void Target::Commit(Change& change, pmu::Kernel& kernel) {
 void Target::FinishCommit(const Change& change, Deadline deadline) {
   if (!change.committed_at) return;
   ReadPackets(deadline);
-  ledger_.Settle(*change.committed_at,
-                 layout_->scope == Scope::kCpu || layout_->scope == Scope::kUncore);
+  ledger_.EndChange(*change.committed_at,
+                    layout_->scope == Scope::kCpu || layout_->scope == Scope::kUncore);
 }
 
 void Target::ForgetOtherBundles() {
@@ -194,21 +195,21 @@ void Target::ReadCounters(pmu::Kernel& kernel) {
 
 void Target::FinishReading(Deadline deadline, pmu::Nanos window) {
   ReadPackets(deadline);
-  ledger_.Stamp(read_at_, window);
+  ledger_.EndReading(read_at_, window);
   bool is_starved = false;
-  for (const Outcome& outcome : Survey()) {
+  for (const BundleHealth& outcome : Survey()) {
     is_starved |= pmu::StatusOf(outcome.problem) == BundleStatus::kNotScheduled;
   }
   // Smaller groups may run where a shared one does not, and the reverse once the PMU is free.
-  if (is_starved != layout_->met_full_pmu) wants_new_trials_ = true;
+  if (is_starved != layout_->was_pmu_full) wants_new_trials_ = true;
 }
 
 void Target::ReadPackets(Deadline deadline) {
   if (packets_ == nullptr) return;
   absl::StatusOr<PacketReading> reading = packets_->Read(deadline);
   const PacketKeys keys = ledger_.Keys();
-  const Attribution found =
-      reading.ok() ? Attribute(*reading, orders_->config, keys) : Attribution{reading.status()};
+  const PacketSourceStatus found = reading.ok() ? Attribute(*reading, orders_->config, keys)
+                                                : PacketSourceStatus{reading.status()};
   ledger_.TakePackets(reading.ok() ? &*reading : nullptr, keys);
   const bool is_up = found.status.ok();
   if (is_up != attribution_.status.ok() || found.note != attribution_.note) {
@@ -221,11 +222,11 @@ void Target::ReadPackets(Deadline deadline) {
   attribution_ = found;
 }
 
-std::vector<Outcome> Target::Survey() const {
-  std::vector<Outcome> outcomes(orders_->config.bundles.size(), unfound_);
-  std::vector<Outcome> one(outcomes.size());
+std::vector<BundleHealth> Target::Survey() const {
+  std::vector<BundleHealth> outcomes(orders_->config.bundles.size(), unfound_);
+  std::vector<BundleHealth> one(outcomes.size());
   for (const auto& [id, meter] : meters_) {
-    std::fill(one.begin(), one.end(), Outcome{});
+    std::fill(one.begin(), one.end(), BundleHealth{});
     meter->Survey(one, orders_->starvation);
     for (std::size_t i = 0; i < one.size(); ++i) outcomes[i].Add(one[i]);
   }
@@ -234,13 +235,13 @@ std::vector<Outcome> Target::Survey() const {
     if (outcomes[i].counting > 0 || outcomes[i].missing > unfound_.missing) continue;
     absl::Status problem;
     bool could_count = false;
-    for (const Layout::Entry& entry : layout_->entries) {
+    for (const GroupLayout::Entry& entry : layout_->entries) {
       if (entry.bundle != i) continue;
-      pmu::KeepFirst(problem, entry.plan->problem);
+      pmu::KeepMostImportant(problem, entry.plan->problem);
       could_count |= entry.plan->problem.ok();
     }
     if (pmu::StatusOf(problem) == BundleStatus::kStopped) outcomes[i].problem = problem;
-    if (!could_count) pmu::KeepFirst(outcomes[i].problem, problem);
+    if (!could_count) pmu::KeepMostImportant(outcomes[i].problem, problem);
     if (outcomes[i].problem.ok()) {
       outcomes[i].problem =
           pmu::Problem(BundleStatus::kNoMatch,
@@ -257,9 +258,9 @@ TargetReport Target::Report() {
   const TargetConfig& config = orders_->config;
   TargetReport report{.name = config.name, .scope = config.scope};
   if (packets_ != nullptr) report.packet_source = attribution_;
-  const std::vector<Outcome> outcomes = Survey();
+  const std::vector<BundleHealth> outcomes = Survey();
   for (std::size_t i = 0; i < outcomes.size(); ++i) {
-    const Outcome& outcome = outcomes[i];
+    const BundleHealth& outcome = outcomes[i];
     BundleReport& bundle = report.bundles.emplace_back(
         BundleReport{.bundle = config.bundles[i],
                      .status = outcome.Status(),

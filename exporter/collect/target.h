@@ -15,7 +15,7 @@
 namespace exporter {
 
 // What a target is to count.
-struct Orders {
+struct TargetSpec {
   TargetConfig config;
   std::set<std::string> stopped;  // Names of bundles.
   bool raw_counts = false;
@@ -28,25 +28,25 @@ struct Orders {
 class Target {
  public:
   struct Change {
-    std::shared_ptr<const Orders> orders;
-    std::shared_ptr<const Layout> layout;
+    std::shared_ptr<const TargetSpec> orders;
+    std::shared_ptr<const GroupLayout> layout;
     std::shared_ptr<PacketSource> packets;
-    std::vector<std::unique_ptr<Meter>>
+    std::vector<std::unique_ptr<InstanceGroups>>
         meters;  // New ones; after Commit, those that are done with.
     std::vector<Instance::Id> gone;
-    Outcome unfound;
+    BundleHealth unfound;
     std::optional<pmu::Nanos> committed_at;  // Set if Commit started or ended an instance.
   };
 
   struct Context {
     pmu::Kernel& kernel;
-    Trials& trials;
+    GroupTester& tester;
     const Host& host;
     bool is_new_host = false;
   };
 
   // Null `orders` means the same as before, which a new target does not have.
-  Change Prepare(std::shared_ptr<const Orders> orders, const Context& context);
+  Change Prepare(std::shared_ptr<const TargetSpec> orders, const Context& context);
   void Commit(Change& change, pmu::Kernel& kernel);
   void FinishCommit(const Change& change, Deadline deadline);
 
@@ -58,31 +58,31 @@ class Target {
 
   // Logs each status that has changed.
   TargetReport Report();
-  void AddFigures(Span span, TargetReport& report) { tables_->Fill(ledger_, span, report); }
+  void AddFigures(TimeRange span, TargetReport& report) { tables_->Fill(ledger_, span, report); }
 
   void AddPlans(TargetReport& report) const {
-    for (const Layout::Entry& entry : layout_->entries)
+    for (const GroupLayout::Entry& entry : layout_->entries)
       report.bundles[entry.bundle].tables.push_back({entry.plan});
   }
   void Reset(const std::set<std::string>& bundles) { ledger_.Reset(bundles); }
 
-  const Orders& orders() const { return *orders_; }
+  const TargetSpec& orders() const { return *orders_; }
 
   // Drops the totals of bundles that the orders no longer name.
   void ForgetOtherBundles();
 
  private:
   bool IsRetryDue(pmu::Nanos now);
-  std::shared_ptr<const Layout> NextLayout(const Orders& orders, bool is_retry,
-                                           const Context& context);
-  void Admit(const Change& change, Found& found) const;
+  std::shared_ptr<const GroupLayout> NextLayout(const TargetSpec& orders, bool is_retry,
+                                                const Context& context);
+  void Admit(const Change& change, FoundInstances& found) const;
   void ReadPackets(Deadline deadline);
-  std::vector<Outcome> Survey() const;
+  std::vector<BundleHealth> Survey() const;
 
-  std::shared_ptr<const Orders> orders_;
-  std::shared_ptr<const Layout> layout_;
+  std::shared_ptr<const TargetSpec> orders_;
+  std::shared_ptr<const GroupLayout> layout_;
   std::shared_ptr<PacketSource> packets_;
-  std::map<Instance::Id, std::unique_ptr<Meter>> meters_;
+  std::map<Instance::Id, std::unique_ptr<InstanceGroups>> meters_;
 
   // Used by Prepare alone.
   std::unique_ptr<Finder> finder_;
@@ -90,10 +90,10 @@ class Target {
   pmu::Nanos retry_pause_{};
 
   // Not used by Prepare.
-  Ledger ledger_;
-  std::unique_ptr<TableMaker> tables_;
-  Outcome unfound_;
-  Attribution attribution_;
+  SeriesStore ledger_;
+  std::unique_ptr<TableBuilder> tables_;
+  BundleHealth unfound_;
+  PacketSourceStatus attribution_;
   pmu::Nanos read_at_{};
   std::map<std::string, pmu::BundleStatus> logged_;
 

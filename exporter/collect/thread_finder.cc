@@ -8,33 +8,33 @@
 namespace exporter {
 
 Instance ThreadInstance(const std::string& process, int tid, const ThreadState& thread, bool by_tid,
-                        std::span<const Lane> lanes) {
+                        std::span<const PmuDomain> domains) {
   Labels::Pairs labels = {{"process", process}, {"thread", thread.name}};
   if (by_tid) labels.emplace_back("tid", absl::StrCat(tid));
   Instance instance{.id = {tid, thread.start_time},
                     .labels = MakeLabels(std::move(labels)),
                     .packet_key = thread.name};
-  for (std::size_t lane = 0; lane < lanes.size(); ++lane)
-    instance.places.push_back({lane, {.pid = tid}});
+  for (std::size_t domain = 0; domain < domains.size(); ++domain)
+    instance.placements.push_back({domain, {.pid = tid}});
   return instance;
 }
 
-Found ThreadFinder::Find(const Host& host, const Layout& layout) {
-  const std::span<const Lane> lanes = layout.lanes;
+FoundInstances ThreadFinder::Find(const Host& host, const GroupLayout& layout) {
+  const std::span<const PmuDomain> domains = layout.domains;
   const pmu::Roots& roots = host.roots();
-  Found found{.problem = CheckPidNamespace(roots)};
+  FoundInstances found{.problem = CheckPidNamespace(roots)};
   const absl::StatusOr<int> only = OnlyProcess(selector_);
   found.problem.Update(only.status());
   if (!found.problem.ok()) return found;
 
   other_processes_.BeginScan();
   other_threads_.BeginScan();
-  barren_processes_.BeginScan();
+  processes_without_match_.BeginScan();
   if (*only != 0) {
-    AddProcess(roots, *only, lanes, found);
+    AddProcess(roots, *only, domains, found);
   } else {
     for (const TaskEntry& process : ListTasks(roots.proc)) {
-      if (other_processes_.IsDue(process)) LookAt(roots, process, lanes, found);
+      if (other_processes_.IsDue(process)) ScanProcess(roots, process, domains, found);
     }
   }
   if (found.instances.empty()) {
@@ -47,8 +47,8 @@ Found ThreadFinder::Find(const Host& host, const Layout& layout) {
   return found;
 }
 
-void ThreadFinder::LookAt(const pmu::Roots& roots, const TaskEntry& process,
-                          std::span<const Lane> lanes, Found& found) {
+void ThreadFinder::ScanProcess(const pmu::Roots& roots, const TaskEntry& process,
+                               std::span<const PmuDomain> domains, FoundInstances& found) {
   // The folder's links tell the number of threads, for far less than a listing costs. A process
   // with another number is taken for a new one.
   struct stat tasks {};
@@ -56,16 +56,16 @@ void ThreadFinder::LookAt(const pmu::Roots& roots, const TaskEntry& process,
   const bool takes_any = !selector_.process.is_set() && !selector_.cmdline.is_set();
   if (takes_any) ::stat(absl::StrCat(roots.proc, "/", process.id, "/task").c_str(), &tasks);
   const TaskEntry state{process.id, process.inode << 20 ^ tasks.st_nlink};
-  if (!barren_processes_.IsDue(state)) return;
+  if (!processes_without_match_.IsDue(state)) return;
   const std::size_t before = found.instances.size();
-  if (!AddProcess(roots, process.id, lanes, found)) return other_processes_.Add(process);
+  if (!AddProcess(roots, process.id, domains, found)) return other_processes_.Add(process);
   other_processes_.Remove(process);
-  if (!takes_any || found.instances.size() > before) return barren_processes_.Remove(state);
-  barren_processes_.Add(state, std::max<std::size_t>(tasks.st_nlink, 1));
+  if (!takes_any || found.instances.size() > before) return processes_without_match_.Remove(state);
+  processes_without_match_.Add(state, std::max<std::size_t>(tasks.st_nlink, 1));
 }
 
-bool ThreadFinder::AddProcess(const pmu::Roots& roots, int pid, std::span<const Lane> lanes,
-                              Found& found) {
+bool ThreadFinder::AddProcess(const pmu::Roots& roots, int pid, std::span<const PmuDomain> domains,
+                              FoundInstances& found) {
   const std::optional<std::string> process = MatchProcess(roots, selector_, pid);
   if (!process) return false;
   for (const TaskEntry& task : ListTasks(absl::StrCat(roots.proc, "/", pid, "/task"))) {
@@ -73,7 +73,7 @@ bool ThreadFinder::AddProcess(const pmu::Roots& roots, int pid, std::span<const 
     const std::optional<ThreadState> thread = ReadThread(roots, pid, task.id);
     if (thread && selector_.thread.Matches(thread->name)) {
       other_threads_.Remove(task);
-      found.instances.push_back(ThreadInstance(*process, task.id, *thread, by_tid_, lanes));
+      found.instances.push_back(ThreadInstance(*process, task.id, *thread, by_tid_, domains));
     } else {
       other_threads_.Add(task);
     }

@@ -6,25 +6,26 @@
 namespace exporter {
 
 Instance ThreadInstance(const std::string& process, int tid, const ThreadState& thread, bool by_tid,
-                        std::span<const Lane> lanes);
+                        std::span<const PmuDomain> domains);
 
 class ThreadFinder final : public Finder {
  public:
   ThreadFinder(ThreadSelector selector, bool by_tid)
       : selector_(std::move(selector)), by_tid_(by_tid) {}
-  Found Find(const Host& host, const Layout& layout) override;
+  FoundInstances Find(const Host& host, const GroupLayout& layout) override;
 
  private:
-  void LookAt(const pmu::Roots& roots, const TaskEntry& process, std::span<const Lane> lanes,
-              Found& found);
+  void ScanProcess(const pmu::Roots& roots, const TaskEntry& process,
+                   std::span<const PmuDomain> domains, FoundInstances& found);
   // Returns whether the process matches.
-  bool AddProcess(const pmu::Roots& roots, int pid, std::span<const Lane> lanes, Found& found);
+  bool AddProcess(const pmu::Roots& roots, int pid, std::span<const PmuDomain> domains,
+                  FoundInstances& found);
 
   const ThreadSelector selector_;
   const bool by_tid_;
-  Rejects other_processes_;
-  Rejects other_threads_;
-  Rejects barren_processes_;  // They match, and none of their threads does.
+  NonMatchCache other_processes_;
+  NonMatchCache other_threads_;
+  NonMatchCache processes_without_match_;  // They match, and none of their threads does.
 };
 
 }  // namespace exporter

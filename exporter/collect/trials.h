@@ -9,7 +9,7 @@
 
 namespace exporter {
 
-struct Verdict {
+struct GroupTestResult {
   pmu::OpenFailure failure;  // No error if the group opened.
   bool runs = false;         // It also got the counters.
 };
@@ -17,23 +17,23 @@ struct Verdict {
 // Asks the kernel whether events count together. No table can tell: the answer depends on SMT, the
 // NMI watchdog, the hypervisor, other users, and which counters each event may use. A trial
 // interrupts its CPU, so answers are remembered.
-class Trials {
+class GroupTester {
  public:
-  explicit Trials(pmu::Kernel& kernel) : kernel_(kernel) {}
+  explicit GroupTester(pmu::Kernel& kernel) : kernel_(kernel) {}
 
-  Verdict Try(std::span<const pmu::Event> events, const pmu::Site& site);
+  GroupTestResult Test(std::span<const pmu::Event> events, const pmu::Site& site);
 
   // For when the PMU's other users may have changed.
-  void Forget() { verdicts_.clear(); }
+  void ClearCache() { results_.clear(); }
 
   // To be called once the real groups are open. Closing a tracepoint's last descriptor is slow.
-  void Release() { held_.clear(); }
+  void CloseTestGroups() { held_.clear(); }
 
  private:
   bool Runs(pmu::Group& group, const pmu::Site& site);
 
   pmu::Kernel& kernel_;
-  std::map<std::string, Verdict> verdicts_;
+  std::map<std::string, GroupTestResult> results_;
   std::vector<pmu::Group> held_;
 };
 

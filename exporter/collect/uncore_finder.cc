@@ -22,19 +22,19 @@ pmu::CpuList UnitCpus(const TargetConfig& target, const Host& host, const std::s
   return cpus;
 }
 
-Found UncoreFinder::Find(const Host& host, const Layout& layout) {
-  std::set<std::size_t> lanes;
-  for (const Layout::Entry& entry : layout.entries) lanes.insert(entry.lane);
-  Found found;
-  for (const std::size_t lane : lanes) {
-    const std::string& unit = layout.lanes[lane].unit;
+FoundInstances UncoreFinder::Find(const Host& host, const GroupLayout& layout) {
+  std::set<std::size_t> domains;
+  for (const GroupLayout::Entry& entry : layout.entries) domains.insert(entry.domain);
+  FoundInstances found;
+  for (const std::size_t domain : domains) {
+    const std::string& unit = layout.domains[domain].unit;
     for (const int cpu : UnitCpus(target_, host, unit)) {
       found.instances.push_back(
           {.id = {host.machine->FindSource(unit)->type, cpu},
            .labels = MakeLabels({{"socket", absl::StrCat(host.topology.cpus.at(cpu).socket)},
                                  {"unit", unit},
                                  {"cpu", absl::StrCat(cpu)}}),
-           .places = {{lane, {.cpu = cpu}}}});
+           .placements = {{domain, {.cpu = cpu}}}});
     }
   }
 

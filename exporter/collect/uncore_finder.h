@@ -8,7 +8,7 @@ namespace exporter {
 class UncoreFinder final : public Finder {
  public:
   explicit UncoreFinder(TargetConfig target) : target_(std::move(target)) {}
-  Found Find(const Host& host, const Layout& layout) override;
+  FoundInstances Find(const Host& host, const GroupLayout& layout) override;
 
  private:
   const TargetConfig target_;

@@ -19,7 +19,8 @@ using pmu::Quoted;
 
 class BundleParser {
  public:
-  BundleParser(Reader& reader, const pmu::Catalog& catalog) : reader_(reader), catalog_(catalog) {}
+  BundleParser(YamlReader& reader, const pmu::Catalog& catalog)
+      : reader_(reader), catalog_(catalog) {}
 
   Bundle Parse() {
     const Node& root = reader_.root();
@@ -268,7 +269,7 @@ class BundleParser {
     }
   }
 
-  Reader& reader_;
+  YamlReader& reader_;
   const pmu::Catalog& catalog_;
   Bundle bundle_;
   std::vector<std::string> counter_names_;
@@ -303,7 +304,7 @@ std::string Requires::Describe() const {
 
 absl::StatusOr<Bundle> ParseBundle(const std::string& path, const std::string& text,
                                    const pmu::Catalog& catalog) {
-  Reader reader(path, text);
+  YamlReader reader(path, text);
   Bundle bundle = BundleParser(reader, catalog).Parse();
   if (!reader.status().ok()) return reader.status();
   bundle.name = pmu::ValidUtf8(std::filesystem::path(path).stem().string());

@@ -8,7 +8,7 @@
 namespace exporter {
 namespace {
 
-pmu::Format ReadFormat(Reader& reader, const Node* node) {
+pmu::Format ReadFormat(YamlReader& reader, const Node* node) {
   pmu::Format format;
   for (const auto& [key, value] : reader.Entries(node)) {
     const absl::StatusOr<pmu::FormatField> field = pmu::ParseFormatField(reader.Text(value.get()));
@@ -18,7 +18,7 @@ pmu::Format ReadFormat(Reader& reader, const Node* node) {
   return format;
 }
 
-pmu::CpuModel ReadModel(Reader& reader, const std::string& name, const Node& node) {
+pmu::CpuModel ReadModel(YamlReader& reader, const std::string& name, const Node& node) {
   reader.ExpectKeys(node, {"description", "ids", "example", "counters", "pfm"});
   pmu::CpuModel model{.name = name,
                       .description = reader.Text(node.Find("description")),
@@ -38,7 +38,7 @@ pmu::CpuModel ReadModel(Reader& reader, const std::string& name, const Node& nod
 }
 
 absl::Status ReadCpus(pmu::Catalog& catalog) {
-  Reader reader("config/cpus.yaml", std::string(BuiltinText("config/cpus.yaml")));
+  YamlReader reader("config/cpus.yaml", std::string(BuiltinText("config/cpus.yaml")));
   reader.ExpectKeys(reader.root(), {"vendors", "cpus", "groups"});
   for (const auto& [key, value] : reader.Entries(reader.root().Find("vendors"))) {
     reader.ExpectKeys(*value, {"ids", "source", "format", "fixed_counters"});
@@ -62,7 +62,7 @@ absl::Status ReadCpus(pmu::Catalog& catalog) {
 }
 
 // One `code`, perhaps with `cpus`; or `codes`, a map from each code to its CPUs.
-pmu::CatalogEvent ReadEvent(Reader& reader, const Node& node, pmu::CatalogEvent event,
+pmu::CatalogEvent ReadEvent(YamlReader& reader, const Node& node, pmu::CatalogEvent event,
                             const pmu::Catalog& catalog) {
   reader.ExpectKeys(node, {"description", "unit", "code", "cpus", "codes", "scale"});
   event.description = reader.Text(&reader.Required(node, "description", "What it counts."));
@@ -81,7 +81,7 @@ pmu::CatalogEvent ReadEvent(Reader& reader, const Node& node, pmu::CatalogEvent 
 }
 
 absl::Status ReadEvents(const BuiltinFile& file, pmu::Catalog& catalog) {
-  Reader reader(std::string(file.path), std::string(file.text));
+  YamlReader reader(std::string(file.path), std::string(file.text));
   reader.ExpectKeys(reader.root(), {"vendor", "events", "sources"});
   const auto add_events = [&](const Node& parent, const std::string& source, const char* unit) {
     const std::string vendor = reader.Text(parent.Find("vendor"));
@@ -125,7 +125,7 @@ absl::StatusOr<const pmu::Catalog*> BuiltinCatalog() {
   return &*kCatalog;
 }
 
-std::vector<std::string> ReadCpuNames(Reader& reader, const Node* node,
+std::vector<std::string> ReadCpuNames(YamlReader& reader, const Node* node,
                                       const pmu::Catalog& catalog) {
   std::vector<std::string> cpus;
   if (node == nullptr) return cpus;

@@ -13,7 +13,7 @@ namespace exporter {
 absl::StatusOr<const pmu::Catalog*> BuiltinCatalog();
 
 // A list of names from cpus.yaml, with each group replaced by its members.
-std::vector<std::string> ReadCpuNames(Reader& reader, const Node* node,
+std::vector<std::string> ReadCpuNames(YamlReader& reader, const Node* node,
                                       const pmu::Catalog& catalog);
 
 }  // namespace exporter

@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::size_t kMaxTargets = 256;
 
-std::vector<std::string> ReadDirectories(Reader& reader, const Node* node) {
+std::vector<std::string> ReadDirectories(YamlReader& reader, const Node* node) {
   constexpr std::size_t kMaxDirectories = 32;
   std::vector<std::string> directories;
   for (const Node* item : reader.Items(node)) {
@@ -31,7 +31,7 @@ std::vector<std::string> ReadDirectories(Reader& reader, const Node* node) {
   return directories;
 }
 
-void ReadSettings(Reader& reader, Config& config) {
+void ReadSettings(YamlReader& reader, Config& config) {
   const Node& root = reader.root();
   config.min_interval = reader.Duration(root.Find("min_interval"), {}, config.min_interval);
   config.window = reader.Duration(root.Find("window"), {}, config.window);
@@ -47,8 +47,8 @@ void ReadSettings(Reader& reader, Config& config) {
 absl::StatusOr<Config> ParseConfig(const std::string& path, const std::string& text) {
   const absl::StatusOr<const pmu::Catalog*> catalog = BuiltinCatalog();
   PMU_RETURN_IF_ERROR(catalog.status());
-  Config config{.catalog = *catalog, .library = Library(**catalog)};
-  Reader reader(path, text);
+  Config config{.catalog = *catalog, .library = BundleLibrary(**catalog)};
+  YamlReader reader(path, text);
   const Node& root = reader.root();
   if (root.Find("counters") != nullptr) {
     reader.Fail(root, "this is a bundle, not a configuration; put it in a folder of bundle_dirs");

@@ -14,7 +14,7 @@ namespace exporter {
 // A checked exporter.yaml with its bundles.
 struct Config {
   const pmu::Catalog* catalog;
-  Library library;
+  BundleLibrary library;
   std::vector<std::string> event_tables;
   pmu::Nanos min_interval = std::chrono::seconds(1);
   pmu::Nanos window = std::chrono::seconds(10);

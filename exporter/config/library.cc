@@ -24,7 +24,7 @@ bool IsYamlName(absl::string_view name) {
   return absl::EndsWithIgnoreCase(name, ".yaml") || absl::EndsWithIgnoreCase(name, ".yml");
 }
 
-absl::Status Library::AddDirectory(const std::string& directory) {
+absl::Status BundleLibrary::AddDirectory(const std::string& directory) {
   const absl::StatusOr<std::vector<std::string>> entries = pmu::ListUserFiles(directory);
   if (!entries.ok()) {
     return absl::InvalidArgumentError(absl::StrCat(
@@ -51,7 +51,7 @@ absl::Status Library::AddDirectory(const std::string& directory) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::string> Library::AddFile(const std::string& path) {
+absl::StatusOr<std::string> BundleLibrary::AddFile(const std::string& path) {
   const absl::StatusOr<std::string> text = ReadYamlFile(path);
   PMU_RETURN_IF_ERROR(text.status());
   absl::StatusOr<Bundle> bundle = ParseBundle(path, *text, *catalog_);
@@ -61,7 +61,7 @@ absl::StatusOr<std::string> Library::AddFile(const std::string& path) {
   return name;
 }
 
-absl::StatusOr<std::shared_ptr<const Bundle>> Library::Find(const std::string& name) const {
+absl::StatusOr<std::shared_ptr<const Bundle>> BundleLibrary::Find(const std::string& name) const {
   if (const auto found = user_bundles_.find(name); found != user_bundles_.end())
     return found->second;
   const std::string path = absl::StrCat(kBuiltinDirectory, name, ".yaml");
@@ -79,7 +79,7 @@ absl::StatusOr<std::shared_ptr<const Bundle>> Library::Find(const std::string& n
   return std::make_shared<const Bundle>(*std::move(bundle));
 }
 
-std::vector<std::string> Library::Names() const {
+std::vector<std::string> BundleLibrary::Names() const {
   std::set<std::string> names;
   for (const auto& [name, bundle] : user_bundles_) names.insert(name);
   for (const BuiltinFile& file : BuiltinFiles()) {

@@ -11,9 +11,9 @@
 namespace exporter {
 
 // The bundles that a configuration can name: the built-in ones, and users' files over them.
-class Library {
+class BundleLibrary {
  public:
-  explicit Library(const pmu::Catalog& catalog) : catalog_(&catalog) {}
+  explicit BundleLibrary(const pmu::Catalog& catalog) : catalog_(&catalog) {}
 
   // Parses each bundle file in the folder. A later folder's file replaces an earlier one's.
   absl::Status AddDirectory(const std::string& directory);

@@ -81,7 +81,7 @@ bool IsBuiltinInput(const std::string& name) {
   return name == "seconds" || name == "packets" || name == "calls";
 }
 
-std::string ReadName(Reader& reader, const Node& node, NameKind kind) {
+std::string ReadName(YamlReader& reader, const Node& node, NameKind kind) {
   std::string name = reader.Text(&node);
   const bool is_exported = kind == NameKind::kCounter || kind == NameKind::kMetric;
   std::string fault = SpellingFault(name);

@@ -10,7 +10,7 @@ enum class NameKind { kCounter, kMetric, kTerm, kLabel };
 
 // The node's text, after checking that it can stand in a formula, that Prometheus and its linter
 // accept the series it leads to, and that it is not one of the exporter's own.
-std::string ReadName(Reader& reader, const Node& node, NameKind kind);
+std::string ReadName(YamlReader& reader, const Node& node, NameKind kind);
 
 // Whether the exporter itself supplies this name to formulas.
 bool IsBuiltinInput(const std::string& name);

@@ -9,7 +9,7 @@
 namespace exporter {
 namespace {
 
-std::vector<pmu::Pattern> ReadInterfaces(Reader& reader, const Node* node) {
+std::vector<pmu::Pattern> ReadInterfaces(YamlReader& reader, const Node* node) {
   constexpr std::size_t kMostPatterns = 256;
   std::vector<pmu::Pattern> patterns;
   for (const Node* item : reader.Items(node)) {
@@ -23,7 +23,7 @@ std::vector<pmu::Pattern> ReadInterfaces(Reader& reader, const Node* node) {
   return patterns;
 }
 
-void ReadQueues(Reader& reader, const Node* node, Scope scope, PacketConfig& config) {
+void ReadQueues(YamlReader& reader, const Node* node, Scope scope, PacketConfig& config) {
   if (node != nullptr && scope != Scope::kThread && scope != Scope::kCpu) {
     reader.Fail(*node, "queues maps threads or CPUs; remove it to get a total");
   }
@@ -53,7 +53,7 @@ void ReadQueues(Reader& reader, const Node* node, Scope scope, PacketConfig& con
 
 }  // namespace
 
-PacketConfig ReadPackets(Reader& reader, const Node* node, Scope scope) {
+PacketConfig ReadPackets(YamlReader& reader, const Node* node, Scope scope) {
   using Kind = PacketConfig::Kind;
   if (node == nullptr) return {};
   if (scope == Scope::kRegion)

@@ -7,6 +7,6 @@
 namespace exporter {
 
 // Reads a target's `packets`.
-PacketConfig ReadPackets(Reader& reader, const Node* node, Scope scope);
+PacketConfig ReadPackets(YamlReader& reader, const Node* node, Scope scope);
 
 }  // namespace exporter

@@ -30,13 +30,13 @@ std::string Describe(const Node& node) {
 
 }  // namespace
 
-Reader::Reader(std::string path, const std::string& text) : path_(std::move(path)) {
+YamlReader::YamlReader(std::string path, const std::string& text) : path_(std::move(path)) {
   const absl::StatusOr<Node::Pointer> root = ParseYaml(path_, text);
   status_ = root.status();
   if (root.ok()) root_ = *root;
 }
 
-std::string Reader::Position(const Node& node, std::size_t offset) const {
+std::string YamlReader::Position(const Node& node, std::size_t offset) const {
   std::size_t column = node.column;
   if (offset != std::string::npos && !absl::StrContains(node.text, '\n')) {
     column += offset + (node.quoted ? 1 : 0);
@@ -44,16 +44,16 @@ std::string Reader::Position(const Node& node, std::size_t offset) const {
   return absl::StrCat(pmu::Printable(path_), ":", node.line, ":", column);
 }
 
-void Reader::Fail(const Node& node, absl::string_view message, std::size_t offset) {
+void YamlReader::Fail(const Node& node, absl::string_view message, std::size_t offset) {
   if (!status_.ok()) return;
   status_ = absl::InvalidArgumentError(absl::StrCat(Position(node, offset), ": ", message));
 }
 
-void Reader::Warn(const Node& node, absl::string_view message) {
+void YamlReader::Warn(const Node& node, absl::string_view message) {
   warnings_.push_back(absl::StrCat(Position(node), ": ", message));
 }
 
-void Reader::ExpectKeys(const Node& node, const std::vector<std::string>& keys) {
+void YamlReader::ExpectKeys(const Node& node, const std::vector<std::string>& keys) {
   for (const auto& [key, value] : Entries(&node)) {
     if (!status_.ok() || pmu::Contains(keys, key->text) || absl::StartsWith(key->text, "x-")) {
       continue;
@@ -67,7 +67,8 @@ void Reader::ExpectKeys(const Node& node, const std::vector<std::string>& keys) 
   }
 }
 
-const Node& Reader::Required(const Node& map, absl::string_view key, absl::string_view example) {
+const Node& YamlReader::Required(const Node& map, absl::string_view key,
+                                 absl::string_view example) {
   static const Node kNothing;
   const Node* node = map.Find(key);
   if (node == nullptr || (node->text.empty() && node->items.empty() && node->entries.empty())) {
@@ -79,7 +80,7 @@ const Node& Reader::Required(const Node& map, absl::string_view key, absl::strin
   return *node;
 }
 
-std::span<const Node::Entry> Reader::Entries(const Node* node) {
+std::span<const Node::Entry> YamlReader::Entries(const Node* node) {
   if (IsAbsent(node)) return {};
   if (node->kind != Node::Kind::kMap) {
     Fail(*node, absl::StrCat("expected a map, found ", Describe(*node),
@@ -88,7 +89,7 @@ std::span<const Node::Entry> Reader::Entries(const Node* node) {
   return node->entries;
 }
 
-std::vector<const Node*> Reader::Items(const Node* node) {
+std::vector<const Node*> YamlReader::Items(const Node* node) {
   if (IsAbsent(node)) return {};
   if (node->kind != Node::Kind::kList) return {node};
   std::vector<const Node*> items;
@@ -97,7 +98,7 @@ std::vector<const Node*> Reader::Items(const Node* node) {
   return items;
 }
 
-std::string Reader::Text(const Node* node, absl::string_view otherwise) {
+std::string YamlReader::Text(const Node* node, absl::string_view otherwise) {
   if (IsAbsent(node)) return std::string(otherwise);
   if (node->kind != Node::Kind::kScalar) {
     Fail(*node, absl::StrCat("expected a single value, found ", Describe(*node),
@@ -106,8 +107,8 @@ std::string Reader::Text(const Node* node, absl::string_view otherwise) {
   return std::string(absl::StripTrailingAsciiWhitespace(node->text));
 }
 
-std::size_t Reader::Choice(const Node& node, absl::string_view what,
-                           const std::vector<std::string>& choices) {
+std::size_t YamlReader::Choice(const Node& node, absl::string_view what,
+                               const std::vector<std::string>& choices) {
   const std::string text = Text(&node);
   for (std::size_t i = 0; i < choices.size(); ++i) {
     if (absl::EqualsIgnoreCase(text, choices[i])) return i;
@@ -120,7 +121,7 @@ std::size_t Reader::Choice(const Node& node, absl::string_view what,
   return 0;
 }
 
-bool Reader::Boolean(const Node* node, bool otherwise) {
+bool YamlReader::Boolean(const Node* node, bool otherwise) {
   if (IsAbsent(node)) return otherwise;
   const std::string text = absl::AsciiStrToLower(Text(node));
   bool value = text == "on";
@@ -130,7 +131,7 @@ bool Reader::Boolean(const Node* node, bool otherwise) {
   return value;
 }
 
-double Reader::PositiveNumber(const Node* node, double otherwise) {
+double YamlReader::PositiveNumber(const Node* node, double otherwise) {
   if (IsAbsent(node)) return otherwise;
   double number = 0;
   if (absl::SimpleAtod(Text(node), &number) && std::isfinite(number) && number > 0) return number;
@@ -138,8 +139,8 @@ double Reader::PositiveNumber(const Node* node, double otherwise) {
   return otherwise;
 }
 
-std::int64_t Reader::Integer(const Node* node, std::int64_t least, std::int64_t most,
-                             std::int64_t otherwise) {
+std::int64_t YamlReader::Integer(const Node* node, std::int64_t least, std::int64_t most,
+                                 std::int64_t otherwise) {
   if (IsAbsent(node)) return otherwise;
   double number = 0;  // Helm writes a million as 1e+06.
   if (absl::SimpleAtod(Text(node), &number) && number == std::floor(number) &&
@@ -151,7 +152,7 @@ std::int64_t Reader::Integer(const Node* node, std::int64_t least, std::int64_t 
   return otherwise;
 }
 
-pmu::Nanos Reader::Duration(const Node* node, pmu::Nanos least, pmu::Nanos otherwise) {
+pmu::Nanos YamlReader::Duration(const Node* node, pmu::Nanos least, pmu::Nanos otherwise) {
   if (IsAbsent(node)) return otherwise;
   const std::string text = absl::StrReplaceAll(Text(node), {{" ", ""}});
   absl::Duration duration;
@@ -168,7 +169,7 @@ pmu::Nanos Reader::Duration(const Node* node, pmu::Nanos least, pmu::Nanos other
   return absl::ToChronoNanoseconds(duration);
 }
 
-pmu::Pattern Reader::Regex(const Node* node) {
+pmu::Pattern YamlReader::Regex(const Node* node) {
   if (node == nullptr) return {};
   const std::string text = Text(node);
   if (text.empty()) Fail(*node, "an empty pattern matches nothing; write \".*\" for any name");
@@ -184,13 +185,13 @@ pmu::Pattern Reader::Regex(const Node* node) {
   return pmu::Pattern(std::move(expression));
 }
 
-std::string Reader::Path(const Node* node, absl::string_view otherwise) {
+std::string YamlReader::Path(const Node* node, absl::string_view otherwise) {
   const std::string text = Text(node, otherwise);
   if (text.empty()) return "";
   return (std::filesystem::path(path_).parent_path() / text).string();
 }
 
-std::string Reader::SocketPath(const Node* node, absl::string_view otherwise) {
+std::string YamlReader::SocketPath(const Node* node, absl::string_view otherwise) {
   constexpr std::size_t kLongest = sizeof(sockaddr_un::sun_path) - 1;
   std::string path = Path(node, otherwise);
   if (node != nullptr && (path.empty() || path.size() > kLongest)) {

@@ -13,12 +13,12 @@
 
 namespace exporter {
 
-// Takes typed values out of one YAML file. It keeps the first fault and carries on with harmless
-// defaults, so that callers need to look at status() only once, at the end. A null `node` is a key
-// that the file does not have.
-class Reader {
+// EventKinds typed values out of one YAML file. It keeps the first fault and carries on with
+// harmless defaults, so that callers need to look at status() only once, at the end. A null `node`
+// is a key that the file does not have.
+class YamlReader {
  public:
-  Reader(std::string path, const std::string& text);
+  YamlReader(std::string path, const std::string& text);
 
   const Node& root() const { return *root_; }
   const std::string& path() const { return path_; }

@@ -21,7 +21,7 @@ const std::vector<std::string>& SelectorKeys() {
   return kKeys;
 }
 
-CpuSelector ReadCpus(Reader& reader, const Node* node) {
+CpuSelector ReadCpus(YamlReader& reader, const Node* node) {
   CpuSelector selector;
   for (const Node* item : reader.Items(node)) {
     const std::string text = absl::AsciiStrToLower(reader.Text(item));
@@ -41,7 +41,7 @@ CpuSelector ReadCpus(Reader& reader, const Node* node) {
 }
 
 // Only a warning, since the kernel's own threads can have longer names.
-pmu::Pattern ReadTaskName(Reader& reader, const Node* node) {
+pmu::Pattern ReadTaskName(YamlReader& reader, const Node* node) {
   static const RE2 kLongLiteral(R"(([\w -]{15})[\w -]+)");
   if (std::string kept; RE2::FullMatch(reader.Text(node), kLongLiteral, &kept)) {
     reader.Warn(
@@ -50,7 +50,7 @@ pmu::Pattern ReadTaskName(Reader& reader, const Node* node) {
   return reader.Regex(node);
 }
 
-ThreadSelector ReadThreads(Reader& reader, const Node& node) {
+ThreadSelector ReadThreads(YamlReader& reader, const Node& node) {
   reader.ExpectKeys(node, {"process", "thread", "cmdline", "pid", "pidfile"});
   for (const auto& [key, value] : node.entries) reader.Required(node, key->text, "NAME");
   return {.process = ReadTaskName(reader, node.Find("process")),
@@ -61,7 +61,7 @@ ThreadSelector ReadThreads(Reader& reader, const Node& node) {
           .pidfile = reader.Path(node.Find("pidfile"))};
 }
 
-std::vector<std::string> ReadGlobs(Reader& reader, const Node& node) {
+std::vector<std::string> ReadGlobs(YamlReader& reader, const Node& node) {
   constexpr std::size_t kMaxGlobs = 1000;
   constexpr std::size_t kLongestGlob = 1024;
   std::vector<std::string> globs;
@@ -81,7 +81,7 @@ std::vector<std::string> ReadGlobs(Reader& reader, const Node& node) {
   return globs;
 }
 
-Scope ReadScope(Reader& reader, const Node& key, const Node& node) {
+Scope ReadScope(YamlReader& reader, const Node& key, const Node& node) {
   std::optional<Scope> scope;
   for (std::size_t i = 0; i < SelectorKeys().size(); ++i) {
     const Node* selector = node.Find(SelectorKeys()[i]);
@@ -100,7 +100,7 @@ Scope ReadScope(Reader& reader, const Node& key, const Node& node) {
   return scope.value_or(Scope::kCpu);
 }
 
-void ReadSelector(Reader& reader, const Node& node, TargetConfig& target) {
+void ReadSelector(YamlReader& reader, const Node& node, TargetConfig& target) {
   const std::string& key = SelectorKeys()[static_cast<std::size_t>(target.scope)];
   if (target.scope == Scope::kCpu) {
     target.cpus = ReadCpus(reader, &reader.Required(node, "cpus", "all"));
@@ -124,7 +124,8 @@ void ReadSelector(Reader& reader, const Node& node, TargetConfig& target) {
   }
 }
 
-void ReadBundles(Reader& reader, const Node& node, const Library& library, TargetConfig& target) {
+void ReadBundles(YamlReader& reader, const Node& node, const BundleLibrary& library,
+                 TargetConfig& target) {
   std::vector<std::string> names;
   for (const Node* item : reader.Items(&reader.Required(node, "bundles", "[scheduler]"))) {
     const std::string name = reader.Text(item);
@@ -162,7 +163,8 @@ absl::Status CheckScope(const Bundle& bundle, Scope scope) {
                    "; put it on a target of the scope ", pmu::JoinWords(names, "or")));
 }
 
-TargetConfig ReadTarget(Reader& reader, const Node& key, const Node& node, const Library& library) {
+TargetConfig ReadTarget(YamlReader& reader, const Node& key, const Node& node,
+                        const BundleLibrary& library) {
   std::vector<std::string> keys = SelectorKeys();
   keys.insert(keys.end(),
               {"exclude_cpus", "by", "bundles", "packets", "max_instances", "max_series"});

@@ -46,7 +46,8 @@ struct TargetConfig {
   std::size_t max_series = 500'000;
 };
 
-TargetConfig ReadTarget(Reader& reader, const Node& key, const Node& node, const Library& library);
+TargetConfig ReadTarget(YamlReader& reader, const Node& key, const Node& node,
+                        const BundleLibrary& library);
 
 // Fails if the bundle's `scopes` leave this one out.
 absl::Status CheckScope(const Bundle& bundle, Scope scope);

@@ -9,7 +9,7 @@ namespace exporter {
 
 // Watches the counts that a source adds up. A sum can rise although one of its parts was cleared,
 // or came or went, and is then no more comparable than one that falls.
-class Continuity {
+class RestartDetector {
  public:
   using Parts = std::map<std::string, std::uint64_t>;
 

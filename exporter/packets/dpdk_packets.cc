@@ -64,7 +64,7 @@ void DpdkPackets::Drop(absl::string_view reason) {
   awaited_.clear();
   port_ids_.clear();
   is_asked_ = false;
-  continuity_.Break();
+  restarts_.Break();
 }
 
 void DpdkPackets::Ask(const char* command, int port) {
@@ -89,7 +89,7 @@ void DpdkPackets::Request() {
   const std::lock_guard lock(mutex_);
   // Answers that came too late for their scrape are of another moment.
   is_asked_ = false;
-  Pump({});
+  ExchangeMessages({});
   // One unanswered round is written off, so that a commit's short wait does not cost the next
   // scrape its packets. No further requests are piled on a DPDK that is two rounds behind.
   if (!socket_ || pmu::Contains(awaited_, kLate)) return;
@@ -99,10 +99,10 @@ void DpdkPackets::Request() {
   ports_.clear();
   for (const int port : port_ids_) AskAboutPort(port);
   Ask("/ethdev/list", kPortList);
-  Pump({});
+  ExchangeMessages({});
 }
 
-void DpdkPackets::Pump(Deadline deadline) {
+void DpdkPackets::ExchangeMessages(Deadline deadline) {
   while (socket_ && !awaited_.empty()) {
     while (!unsent_.empty() &&
            ::send(socket_.get(), unsent_[0].data(), unsent_[0].size(), MSG_NOSIGNAL) >= 0) {
@@ -150,7 +150,7 @@ void DpdkPackets::TakeReply(int subject, const std::string& reply) {
 
 absl::StatusOr<PacketReading> DpdkPackets::Read(Deadline deadline) {
   const std::lock_guard lock(mutex_);
-  if (is_asked_) Pump(deadline);
+  if (is_asked_) ExchangeMessages(deadline);
   if (!socket_) return down_;
   if (!std::exchange(is_asked_, false) || !awaited_.empty()) {
     return absl::DeadlineExceededError(
@@ -158,9 +158,9 @@ absl::StatusOr<PacketReading> DpdkPackets::Read(Deadline deadline) {
                      " did not answer in time. Check that it runs, and that its main lcore's CPUs "
                      "are not all busy"));
   }
-  Continuity::Parts parts;
+  RestartDetector::Parts parts;
   PacketReading reading = AddUpDpdk(ports_, config_, parts);
-  reading.generation = continuity_.Take(std::move(parts));
+  reading.generation = restarts_.Take(std::move(parts));
   reading.workers = workers_;
   return reading;
 }

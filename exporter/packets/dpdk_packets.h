@@ -29,7 +29,7 @@ class DpdkPackets final : public PacketSource {
   void Drop(absl::string_view reason);
   void Ask(const char* command, int port);
   void AskAboutPort(int port);
-  void Pump(Deadline deadline);
+  void ExchangeMessages(Deadline deadline);
   void TakeReply(int subject, const std::string& reply);
 
   const PacketConfig config_;
@@ -45,7 +45,7 @@ class DpdkPackets final : public PacketSource {
   DpdkPorts ports_;
   std::vector<int> port_ids_;
   std::vector<PacketReading::Worker> workers_;
-  Continuity continuity_;
+  RestartDetector restarts_;
 };
 
 }  // namespace exporter

@@ -101,28 +101,28 @@ std::optional<std::vector<int>> ParseDpdkPortList(const std::string& reply) {
 }
 
 PacketReading AddUpDpdk(const DpdkPorts& ports, const PacketConfig& config,
-                        Continuity::Parts& parts) {
-  PacketReading reading{.suits_a_single_instance = true};
+                        RestartDetector::Parts& parts) {
+  PacketReading reading{.total_belongs_to_lone_instance = true};
   for (const auto& [worker, queues] : config.queues) {
     std::uint64_t sum = 0;
     bool is_whole = true;
     for (const PacketConfig::Queue& queue : queues) {
       const absl::StatusOr<std::uint64_t> count = QueuePackets(ports, queue);
-      reading.shortfall.Update(count.status());
+      reading.incomplete.Update(count.status());
       is_whole &= count.ok();
       if (count.ok()) sum += parts[absl::StrCat(queue.port, ":", queue.queue)] = *count;
     }
     if (is_whole) reading.by_instance[worker] = sum;
   }
   if (!config.queues.empty()) return reading;
-  if (ports.empty()) reading.shortfall = absl::UnavailableError("DPDK has no ports yet");
+  if (ports.empty()) reading.incomplete = absl::UnavailableError("DPDK has no ports yet");
   std::uint64_t total = 0;
   for (const auto& [id, port] : ports) {
     const absl::StatusOr<std::uint64_t> count = PortPackets(id, port);
-    reading.shortfall.Update(count.status());
+    reading.incomplete.Update(count.status());
     total += parts[absl::StrCat(id)] = count.value_or(0);
   }
-  if (reading.shortfall.ok()) reading.total = total;
+  if (reading.incomplete.ok()) reading.total = total;
   return reading;
 }
 

@@ -29,6 +29,6 @@ std::optional<std::vector<int>> ParseDpdkPortList(const std::string& reply);
 // The packets of each worker in `queues`, or without any, of all ports. Fills `parts` with the
 // counts that went into them.
 PacketReading AddUpDpdk(const DpdkPorts& ports, const PacketConfig& config,
-                        Continuity::Parts& parts);
+                        RestartDetector::Parts& parts);
 
 }  // namespace exporter

@@ -44,12 +44,12 @@ absl::StatusOr<PacketReading> InterfacePackets::Read(Deadline /*deadline*/) {
   }
   const absl::StatusOr<std::vector<bool>> selected = SelectInterfaces(config_.interfaces, names);
   PMU_RETURN_IF_ERROR(selected.status());
-  Continuity::Parts parts;
+  RestartDetector::Parts parts;
   std::uint64_t total = 0;
   for (std::size_t i = 0; i < names.size(); ++i) {
     if ((*selected)[i]) total += parts[names[i]] = counts[i];
   }
-  return PacketReading{.generation = continuity_.Take(std::move(parts)), .total = total};
+  return PacketReading{.generation = restarts_.Take(std::move(parts)), .total = total};
 }
 
 }  // namespace exporter

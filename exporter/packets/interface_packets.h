@@ -16,7 +16,7 @@ class InterfacePackets final : public PacketSource {
  private:
   const PacketConfig config_;
   const pmu::Roots roots_;
-  Continuity continuity_;
+  RestartDetector restarts_;
 };
 
 // Which of `names` the patterns select; all, if there are none. Fails for a pattern that selects

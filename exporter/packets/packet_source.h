@@ -27,11 +27,11 @@ struct PacketReading {
   std::uint64_t generation = 0;
   // By CPU number or thread name, where the source can tell.
   std::map<std::string, std::uint64_t> by_instance;
-  std::optional<std::uint64_t> total;    // Only where it cannot.
-  std::vector<Worker> workers;           // Those known to share the total.
-  absl::Status shortfall;                // Why some of what was asked for is missing.
-  bool suits_a_single_instance = false;  // If the target has just one, the total is its own.
-  bool names_single_threads = false;     // Several threads of one name belong to other processes.
+  std::optional<std::uint64_t> total;           // Only where it cannot.
+  std::vector<Worker> workers;                  // Those known to share the total.
+  absl::Status incomplete;                      // Why some of what was asked for is missing.
+  bool total_belongs_to_lone_instance = false;  // If the target has just one, the total is its own.
+  bool keys_are_single_threads = false;  // Several threads of one name belong to other processes.
 };
 
 // What tells how many packets a target's instances handled. Maintain may run on one thread while

@@ -75,7 +75,7 @@ void VppPackets::Maintain() {
   // A long command keeps the main thread from answering while the workers count on.
   if (attachment_ != nullptr && timeouts_ > 0 && timeouts_ < 3) return;
   const std::lock_guard lock(mutex_);
-  if (attachment.value_or(nullptr) != attachment_) continuity_.Break();
+  if (attachment.value_or(nullptr) != attachment_) restarts_.Break();
   attachment_ = attachment.value_or(nullptr);
   down_ = Down(attachment.status().message());
 }
@@ -94,8 +94,8 @@ absl::StatusOr<PacketReading> VppPackets::Read(Deadline deadline) {
   const auto selected = SelectInterfaces(config_.interfaces, received->interfaces);
   if (!selected.ok()) return Down(selected.status().message());
 
-  PacketReading reading{.names_single_threads = true};
-  Continuity::Parts parts;
+  PacketReading reading{.keys_are_single_threads = true};
+  RestartDetector::Parts parts;
   std::vector<std::uint64_t> by_interface(selected->size());
   std::uint64_t total = 0;
   for (std::size_t row = 0; row < received->by_thread.size(); ++row) {
@@ -114,7 +114,7 @@ absl::StatusOr<PacketReading> VppPackets::Read(Deadline deadline) {
   for (std::size_t i = 0; i < by_interface.size(); ++i) {
     if ((*selected)[i]) parts[absl::StrCat(i)] = by_interface[i];
   }
-  reading.generation = continuity_.Take(std::move(parts), config_.interfaces.empty());
+  reading.generation = restarts_.Take(std::move(parts), config_.interfaces.empty());
   return reading;
 }
 

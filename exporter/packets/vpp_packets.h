@@ -40,7 +40,7 @@ class VppPackets final : public PacketSource {
   std::mutex mutex_;
   std::shared_ptr<Attachment> attachment_;  // Changed by Maintain alone.
   absl::Status down_;
-  Continuity continuity_;
+  RestartDetector restarts_;
 };
 
 }  // namespace exporter

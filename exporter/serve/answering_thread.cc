@@ -2,7 +2,7 @@
 
 namespace exporter {
 
-AnsweringThread::~AnsweringThread() {
+ResponseThread::~ResponseThread() {
   {
     const std::lock_guard lock(mutex_);
     is_stopping_ = true;
@@ -11,7 +11,7 @@ AnsweringThread::~AnsweringThread() {
   thread_.join();
 }
 
-HttpResponse AnsweringThread::Run(const std::function<HttpResponse()>& answer) {
+HttpResponse ResponseThread::Run(const std::function<HttpResponse()>& answer) {
   const std::lock_guard turn(turn_);
   std::unique_lock lock(mutex_);
   pending_ = &answer;
@@ -22,7 +22,7 @@ HttpResponse AnsweringThread::Run(const std::function<HttpResponse()>& answer) {
   return std::move(response_);
 }
 
-void AnsweringThread::AnswerUntilStopped() {
+void ResponseThread::AnswerUntilStopped() {
   while (true) {
     std::unique_lock lock(mutex_);
     changed_.wait(lock, [this] { return pending_ != nullptr || is_stopping_; });

@@ -11,10 +11,10 @@ namespace exporter {
 
 // Makes answers one at a time, on a thread of its own. glibc keeps up to 240 KB of freed blocks for
 // each thread, so answers made on the many HTTP workers would come to hold megabytes.
-class AnsweringThread {
+class ResponseThread {
  public:
-  AnsweringThread() = default;
-  ~AnsweringThread();
+  ResponseThread() = default;
+  ~ResponseThread();
 
   // Waits for its turn, and then for the answer.
   HttpResponse Run(const std::function<HttpResponse()>& answer);

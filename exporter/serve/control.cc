@@ -14,7 +14,7 @@ absl::StatusOr<std::string> Statistics(const ControlRequest& request, Collector&
   const auto wanted = collector.BundlesInUse(request.names);
   PMU_RETURN_IF_ERROR(wanted.status());
   Snapshot snapshot =
-      *collector.Read(request.command == "latest" ? Span::kLatest : Span::kSinceReset);
+      *collector.Read(request.command == "latest" ? TimeRange::kLatest : TimeRange::kSinceReset);
   for (TargetReport& target : snapshot.targets) {
     std::erase_if(target.bundles, [&](const BundleReport& report) {
       return !wanted->contains(report.bundle->name);

@@ -60,10 +60,11 @@ std::string ExpositionWriter::Write(const Snapshot& snapshot) {
   return text;
 }
 
-void ExpositionWriter::AddColumns(const TargetReport& target, const Plan& plan, bool raw_counts) {
+void ExpositionWriter::AddColumns(const TargetReport& target, const BundlePlan& plan,
+                                  bool raw_counts) {
   using Kind = Column::Kind;
   const std::string scope =
-      plan.extent == Plan::Extent::kTarget ? "target" : ScopeName(target.scope);
+      plan.extent == BundlePlan::Extent::kTarget ? "target" : ScopeName(target.scope);
   const auto add = [&](Kind kind, std::size_t index, absl::string_view suffix,
                        absl::string_view help, const std::string& labels) {
     const std::string name = absl::StrCat("pmu_", scope, "_", suffix);
@@ -80,7 +81,7 @@ void ExpositionWriter::AddColumns(const TargetReport& target, const Plan& plan, 
     add(Kind::kMetric, i, metric.name, HelpOf(metric),
         ModeLabel(plan.metrics[i].modes) + LabelText(metric.label, metric.label_value));
   }
-  if (plan.extent != Plan::Extent::kLane) return;
+  if (plan.extent != BundlePlan::Extent::kDomain) return;
   add(Kind::kEnabled, 0, "enabled_seconds_total", "Time for which the bundle wanted to count.",
       ModeLabel(plan.modes));
   add(Kind::kRunning, 0, "running_seconds_total",
@@ -100,7 +101,7 @@ void ExpositionWriter::AddColumns(const TargetReport& target, const Plan& plan, 
 
 void ExpositionWriter::WriteColumn(const Column& column, const Table& table, std::string& text) {
   using Kind = Column::Kind;
-  const Plan& plan = *table.plan;
+  const BundlePlan& plan = *table.plan;
   for (std::size_t i = 0; i < table.lines.size(); ++i) {
     const Table::Line& line = table.lines[i];
     const auto write = [&](auto value) {

@@ -33,10 +33,10 @@ class ExpositionWriter {
     std::vector<Column> columns;
   };
 
-  void AddColumns(const TargetReport& target, const Plan& plan, bool raw_counts);
+  void AddColumns(const TargetReport& target, const BundlePlan& plan, bool raw_counts);
   static void WriteColumn(const Column& column, const Table& table, std::string& text);
 
-  std::vector<std::shared_ptr<const Plan>> plans_;
+  std::vector<std::shared_ptr<const BundlePlan>> plans_;
   std::map<std::string, Family> families_;
   std::shared_ptr<const Host> host_;
   std::string host_text_;

@@ -10,7 +10,7 @@
 
 namespace exporter {
 
-OwnMetrics::OwnMetrics(const pmu::DescriptorKeeper& descriptors)
+OwnMetrics::OwnMetrics(const pmu::DescriptorBudget& descriptors)
     : descriptors_(descriptors),
       registry_(std::make_unique<prometheus::Registry>()),
       reload_successful_(AddGauge("config_last_reload_successful",

@@ -16,7 +16,7 @@ namespace exporter {
 // The pmu_exporter_* families. Any thread may call it, but only one at a time may call Text.
 class OwnMetrics {
  public:
-  explicit OwnMetrics(const pmu::DescriptorKeeper& descriptors);
+  explicit OwnMetrics(const pmu::DescriptorBudget& descriptors);
   ~OwnMetrics();
 
   void NoteReload(bool succeeded);
@@ -29,7 +29,7 @@ class OwnMetrics {
  private:
   prometheus::Gauge& AddGauge(const char* name, const char* help);
 
-  const pmu::DescriptorKeeper& descriptors_;
+  const pmu::DescriptorBudget& descriptors_;
   std::unique_ptr<prometheus::Registry> registry_;
   prometheus::Gauge& reload_successful_;
   prometheus::Gauge& reload_time_;

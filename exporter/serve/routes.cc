@@ -65,7 +65,7 @@ void Routes::SetReady() {
 
 HttpResponse Routes::Metrics(pmu::Nanos asked_at, bool gzip) {
   const auto start = std::chrono::steady_clock::now();
-  const std::shared_ptr<const Snapshot> snapshot = collector_.Read(Span::kWindow, asked_at);
+  const std::shared_ptr<const Snapshot> snapshot = collector_.Read(TimeRange::kWindow, asked_at);
   const bool reload_succeeded = own_metrics_.last_reload_succeeded();
   if (written_.lock() != snapshot || written_reload_succeeded_ != reload_succeeded) {
     text_ = compressed_ = nullptr;
@@ -89,7 +89,7 @@ HttpResponse Routes::Metrics(pmu::Nanos asked_at, bool gzip) {
 }
 
 HttpResponse Routes::Status(pmu::Nanos asked_at, bool gzip) {
-  std::string text = StatusJson(*collector_.Read(Span::kWindow, asked_at));
+  std::string text = StatusJson(*collector_.Read(TimeRange::kWindow, asked_at));
   return {
       .headers = absl::StrCat("Content-Type: application/json\r\nCache-Control: no-store\r\n",
                               gzip ? "Content-Encoding: gzip\r\n" : ""),

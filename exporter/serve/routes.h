@@ -41,10 +41,10 @@ class Routes {
   bool written_reload_succeeded_ = false;
   std::shared_ptr<const std::string> text_;
   std::shared_ptr<const std::string> compressed_;
-  AnsweringThread metrics_thread_;
+  ResponseThread metrics_thread_;
 
   // Viewers take turns, which bounds their memory, but not with scrapes.
-  AnsweringThread status_thread_;
+  ResponseThread status_thread_;
 };
 
 }  // namespace exporter

@@ -45,7 +45,7 @@ std::string HeadingOf(const Metric& metric) {
                       absl::StrReplaceAll(metric.label_value, {{"_", " "}}));
 }
 
-Json DescribePlan(const Plan& plan) {
+Json DescribePlan(const BundlePlan& plan) {
   static constexpr std::array kExtents = {"instance", "all_core_types", "target"};
   Json table = {{"extent", kExtents.at(static_cast<std::size_t>(plan.extent))},
                 {"core_type", plan.core_type},
@@ -79,7 +79,7 @@ Json DescribePlan(const Plan& plan) {
 
 // NaN becomes null.
 Json DescribeLine(const Table& table, const Table::Line& line) {
-  const Plan& plan = *table.plan;
+  const BundlePlan& plan = *table.plan;
   const std::size_t index = &line - table.lines.data();
   Json row = {{"labels", Json::object()},
               {"seconds", line.seconds},

@@ -15,8 +15,8 @@ TEST(Parsers, SurviveSeededDamageToTheirSeeds) {
     for (int round = 0; round < 150; ++round) {
       std::string input = parser.seeds[round % parser.seeds.size()];
       for (int edit = 0; edit < round % 4; ++edit) {
-        const std::size_t place = random() % (input.size() + 1);
-        input.replace(place, random() % 3,
+        const std::size_t placement = random() % (input.size() + 1);
+        input.replace(placement, random() % 3,
                       round % 2 == 0 ? input.substr(random() % (input.size() + 1), 6)
                                      : std::string(1, static_cast<char>(random())));
       }

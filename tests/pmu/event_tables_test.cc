@@ -19,7 +19,7 @@ using testing_support::TempDir;
 using testing_support::TestData;
 
 Machine WithVendorTables(const std::string& cpu) {
-  Machine machine = ImagineMachine(*Shipped().catalog, {}, cpu).value();
+  Machine machine = MachineFromCatalog(*Shipped().catalog, {}, cpu).value();
   const std::string folder = TestData("events/vendor-tables/");
   EXPECT_EQ(
       LoadEventTables({folder + "intel-perfmon", folder + "linux-pmu-events", folder + "arm-data"},
@@ -77,7 +77,7 @@ TEST(VendorTables, ListEachBitOfTheRawCodesInShippedBundles) {
   for (const char* cpu : {"zen2", "zen3", "zen4", "zen5"}) {
     const Machine machine = WithVendorTables(cpu);
     for (const auto& bundle : testing_support::ShippedBundles()) {
-      const auto plan = testing_support::AssessOn(bundle, cpu).plans.at(0);
+      const auto plan = testing_support::FeasibilityOn(bundle, cpu).plans.at(0);
       for (const auto& counter : plan->counters) {
         if (!counter.event.name.starts_with("cpu/event=")) continue;
         std::uint64_t listed = 0;
@@ -95,7 +95,7 @@ TEST(VendorTables, ListEachBitOfTheRawCodesInShippedBundles) {
 }
 
 absl::StatusOr<Machine> LoadedFrom(const TempDir& dir, const std::string& cpu) {
-  Machine machine = ImagineMachine(*Shipped().catalog, {}, cpu).value();
+  Machine machine = MachineFromCatalog(*Shipped().catalog, {}, cpu).value();
   const absl::Status status = LoadEventTables({dir.path()}, machine);
   return status.ok() ? absl::StatusOr<Machine>(machine) : status;
 }

@@ -12,19 +12,19 @@ TEST(Scaling, IsExactWithoutMultiplexing) {
 }
 
 TEST(Scaling, GoesByEachGroupsOwnShare) {
-  EXPECT_EQ(Coverage().Advance(100, 25).Apply(100), 400);
-  EXPECT_EQ(Coverage().Advance(100, 100).Apply(100), 100);
+  EXPECT_EQ(MultiplexScaler().Advance(100, 25).Apply(100), 400);
+  EXPECT_EQ(MultiplexScaler().Advance(100, 100).Apply(100), 100);
 }
 
 TEST(Scaling, TotalNeverFallsWhenCoverageRecovers) {
   // The readings (1000, 10, 1) and (1001, 20, 11), as increases.
-  Coverage coverage;
+  MultiplexScaler coverage;
   EXPECT_EQ(coverage.Advance(10, 1).Apply(1000), 10'000);
   EXPECT_EQ(coverage.Advance(10, 10).Apply(1), 1);
 }
 
 TEST(Scaling, TellsStarvedFromIdle) {
-  Coverage coverage;
+  MultiplexScaler coverage;
   coverage.Advance(0, 0);
   EXPECT_FALSE(coverage.starved());
   EXPECT_EQ(coverage.Advance(1'000'000'000, 0).Apply(0), 0);
@@ -36,7 +36,7 @@ TEST(Scaling, TellsStarvedFromIdle) {
 TEST(Scaling, RecoversASteadyRateHoweverItIsMultiplexedAndRead) {
   std::mt19937_64 random(1);
   for (int round = 0; round < 200; ++round) {
-    Coverage coverage;
+    MultiplexScaler coverage;
     std::uint64_t total = 0;
     std::uint64_t time = 0;
     for (int i = 0; i < 50; ++i) {

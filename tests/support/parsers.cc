@@ -20,7 +20,7 @@ namespace {
 
 const pmu::Machine& Hybrid() {
   static const pmu::Machine kMachine =
-      pmu::ImagineMachine(*Shipped().catalog, {"/none", "/none"}, "alderlake").value();
+      pmu::MachineFromCatalog(*Shipped().catalog, {"/none", "/none"}, "alderlake").value();
   return kMachine;
 }
 
@@ -36,10 +36,10 @@ void OnBundle(const std::string& input) {
   const auto bundle = std::make_shared<const exporter::Bundle>(*std::move(parsed));
   for (const exporter::Scope scope : {exporter::Scope::kRegion, exporter::Scope::kUncore}) {
     for (const auto& plan :
-         exporter::MakePlans(bundle, exporter::LanesFor(Hybrid(), scope), {Hybrid(), scope})) {
+         exporter::MakePlans(bundle, exporter::PmuDomainsFor(Hybrid(), scope), {Hybrid(), scope})) {
       if (plan == nullptr || !plan->problem.ok()) continue;
       std::vector<double> results;
-      exporter::Derivation(*plan).Evaluate(
+      exporter::MetricEvaluator(*plan).Evaluate(
           {std::vector<std::uint64_t>(plan->counters.size(), 3), 1, 0, NAN}, results);
     }
   }
@@ -78,7 +78,7 @@ void OnDpdkReply(const std::string& input) {
   exporter::ParseDpdkPortList(input);
   exporter::DpdkPorts ports;
   ports[0].Take(input);
-  exporter::Continuity::Parts parts;
+  exporter::RestartDetector::Parts parts;
   exporter::AddUpDpdk(ports, {}, parts);
   exporter::AddUpDpdk(ports, {.queues = {{"w", {{0, 1}, {0, 20}}}}}, parts);
 }
@@ -94,8 +94,8 @@ void OnProbeMemory(const std::string& input) {
     input.copy(reinterpret_cast<char*>(words.data()), half, start);
     for (std::size_t record = 0; record < memory.RecordCount(); ++record) {
       memory.RegionOf(record);
-      const pmu::Increase last = memory.Read(record).groups.at(1);
-      pmu::Coverage().Advance(last.enabled, last.running).Apply(last.counts[0]);
+      const pmu::GroupDelta last = memory.Read(record).groups.at(1);
+      pmu::MultiplexScaler().Advance(last.enabled, last.running).Apply(last.counts[0]);
     }
   }
   std::fill_n(words.begin(), half / sizeof(std::uint64_t) + 1, 0);

@@ -29,10 +29,10 @@ inline std::vector<std::shared_ptr<const exporter::Bundle>> ShippedBundles() {
   return bundles;
 }
 
-inline exporter::Assessment AssessOn(const std::shared_ptr<const exporter::Bundle>& bundle,
-                                     const std::string& cpu) {
-  exporter::Trials unused(pmu::RealKernel());
-  return AssessAlone(bundle, LookAtHost(Shipped(), {"/none", "/none"}, cpu).value(), unused);
+inline exporter::Feasibility FeasibilityOn(const std::shared_ptr<const exporter::Bundle>& bundle,
+                                           const std::string& cpu) {
+  exporter::GroupTester unused(pmu::RealKernel());
+  return CheckBundleAlone(bundle, ReadHost(Shipped(), {"/none", "/none"}, cpu).value(), unused);
 }
 
 }  // namespace testing_support

@@ -10,14 +10,14 @@
 namespace exporter {
 namespace {
 
-using testing_support::AssessOn;
+using testing_support::FeasibilityOn;
 using testing_support::Shipped;
 using testing_support::ShippedBundles;
 using MetricValues = std::map<std::string, std::vector<double>>;
 
-MetricValues Derive(const Plan& plan, const std::vector<std::uint64_t>& counts) {
+MetricValues Derive(const BundlePlan& plan, const std::vector<std::uint64_t>& counts) {
   std::vector<double> results;
-  Derivation(plan).Evaluate({counts, 2, 100, 20}, results);
+  MetricEvaluator(plan).Evaluate({counts, 2, 100, 20}, results);
   MetricValues values;
   for (std::size_t i = 0; i < results.size(); ++i) {
     values[plan.metrics[i].metric->name].push_back(results[i]);
@@ -25,7 +25,7 @@ MetricValues Derive(const Plan& plan, const std::vector<std::uint64_t>& counts) 
   return values;
 }
 
-void AddFormulas(const Plan& plan, std::set<std::string>& formulas) {
+void AddFormulas(const BundlePlan& plan, std::set<std::string>& formulas) {
   for (const PlannedMetric& planned : plan.metrics) {
     formulas.insert(plan.bundle->name + ": " + planned.metric->formula.text);
     std::set<std::string> inputs;
@@ -41,7 +41,7 @@ void CheckAnswer(const Node& answer, std::set<std::string>& tested) {
   SCOPED_TRACE("line " + std::to_string(answer.line));
   const Node& given = *answer.Find("counts");
   const auto bundle = Shipped().library.Find(answer.Find("bundle")->text).value();
-  for (const auto& plan : AssessOn(bundle, answer.Find("cpu")->text).plans) {
+  for (const auto& plan : FeasibilityOn(bundle, answer.Find("cpu")->text).plans) {
     std::vector<std::uint64_t> counts;
     for (const PlannedCounter& counter : plan->counters) {
       if (const Node* count = given.Find(plan->Definition(counter).name)) {
@@ -72,7 +72,7 @@ TEST(ShippedFormulas, EachGivesAnAnswerWorkedOutBeforehand) {
   std::set<std::string> shipped;
   for (const auto& bundle : ShippedBundles()) {
     for (const pmu::CpuModel& model : Shipped().catalog->models) {
-      for (const auto& plan : AssessOn(bundle, model.name).plans) {
+      for (const auto& plan : FeasibilityOn(bundle, model.name).plans) {
         if (plan->problem.ok()) AddFormulas(*plan, shipped);
       }
     }
@@ -85,7 +85,7 @@ TEST(ShippedFormulas, TopdownLevelOneSumsToOneWhateverIsCounted) {
   const auto topdown = Shipped().library.Find("topdown").value();
   int plans = 0;
   for (const pmu::CpuModel& model : Shipped().catalog->models) {
-    for (const auto& plan : AssessOn(topdown, model.name).plans) {
+    for (const auto& plan : FeasibilityOn(topdown, model.name).plans) {
       for (int round = 0; round < 10 && plan->problem.ok(); ++round, ++plans) {
         std::vector<std::uint64_t> counts(plan->counters.size());
         for (std::uint64_t& count : counts) count = 1 + random() % 1'000'000;

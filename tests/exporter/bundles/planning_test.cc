@@ -16,7 +16,7 @@ TEST(ShippedBundles, FitTheCountersOfEachCpuAndNameNoUnknownEvent) {
   for (const auto& bundle : ShippedBundles()) {
     EXPECT_FALSE(bundle->footer.empty()) << bundle->name;
     for (const pmu::CpuModel& model : Shipped().catalog->models) {
-      for (const auto& plan : testing_support::AssessOn(bundle, model.name).plans) {
+      for (const auto& plan : testing_support::FeasibilityOn(bundle, model.name).plans) {
         const pmu::BundleStatus status = pmu::StatusOf(plan->problem);
         EXPECT_THAT(pmu::StatusName(status), testing::AnyOf("ok", "wrong_cpu"))
             << bundle->name << " on " << model.name << ": " << plan->problem.message();
@@ -62,10 +62,12 @@ TEST(Topdown, SlotsLeadsItsGroupAlsoWhenThatIsShared) {
 
 TEST(Topdown, CorrectsOnlyEarlyRevisionsOfTheN2) {
   const auto topdown = Shipped().library.Find("topdown").value();
-  pmu::Machine machine = pmu::ImagineMachine(*Shipped().catalog, {}, "neoverse-n2").value();
+  pmu::Machine machine = pmu::MachineFromCatalog(*Shipped().catalog, {}, "neoverse-n2").value();
   const auto empty_slots = [&](int stepping) {
     machine.cores[0].name.stepping = stepping;
-    return MakePlans(topdown, LanesFor(machine, Scope::kCpu), {machine})[0]->terms.at("empty").text;
+    return MakePlans(topdown, PmuDomainsFor(machine, Scope::kCpu), {machine})[0]
+        ->terms.at("empty")
+        .text;
   };
   EXPECT_EQ(empty_slots(2), "frontend_bound_slots - topdown_cycles");
   EXPECT_EQ(empty_slots(3), "frontend_bound_slots");

@@ -7,21 +7,21 @@
 namespace exporter {
 namespace {
 
-using testing_support::AssessOn;
+using testing_support::FeasibilityOn;
 using testing_support::Shipped;
 using testing_support::ShippedBundles;
 
 constexpr const char* kMadeBy =
     "<!-- Made from config/ by tests/exporter/bundles/reference_test.cc. -->\n\n";
 
-std::string Availability(const Assessment& assessment) {
-  if (assessment.status == pmu::BundleStatus::kPartial) return "P";
-  if (!pmu::Counts(assessment.status)) return "";
+std::string Availability(const Feasibility& feasibility) {
+  if (feasibility.status == pmu::BundleStatus::kPartial) return "P";
+  if (!pmu::Counts(feasibility.status)) return "";
   std::set<const Metric*> metrics;
-  for (const auto& plan : assessment.plans) {
+  for (const auto& plan : feasibility.plans) {
     for (const PlannedMetric& planned : plan->metrics) metrics.insert(planned.metric);
   }
-  return metrics.size() == assessment.plans[0]->bundle->metrics.size() ? "all" : "some";
+  return metrics.size() == feasibility.plans[0]->bundle->metrics.size() ? "all" : "some";
 }
 
 TEST(Reference, TheTableOfBundlesByCpuIsCurrent) {
@@ -46,7 +46,7 @@ TEST(Reference, TheTableOfBundlesByCpuIsCurrent) {
     for (const auto& bundle : ShippedBundles()) {
       absl::StrAppend(&page, "\n| `", bundle->name, "` |");
       for (const std::string& cpu : cpus) {
-        absl::StrAppend(&page, " ", Availability(AssessOn(bundle, cpu)), " |");
+        absl::StrAppend(&page, " ", Availability(FeasibilityOn(bundle, cpu)), " |");
       }
     }
     page += "\n";

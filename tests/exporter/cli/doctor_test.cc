@@ -15,7 +15,7 @@ using testing_support::FakeHost;
 std::string Diagnosis(FakeHost& host, const std::string& targets) {
   const Options options{.config_file = host.dir.Write("e.yaml", "targets: " + targets),
                         .roots = host.roots()};
-  return Diagnose(LoadSetting(options).value(), host.kernel, {});
+  return Diagnose(LoadCommandContext(options).value(), host.kernel, {});
 }
 
 TEST(Doctor, MeasuresFreeCountersAndForeseesMultiplexing) {

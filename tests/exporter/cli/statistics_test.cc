@@ -71,7 +71,7 @@ TEST(Statistics, CoverTheTimeSinceStartOrResetWhileTotalsGoOn) {
   EXPECT_THAT(after_a_second("statistics"), ContainsRegex("over 2.0 s\n.*\n0 +2000 "));
 }
 
-TEST(Steering, AStopOfAllHoldsThroughASwapAndAReload) {
+TEST(Overrides, AStopOfAllHoldsThroughASwapAndAReload) {
   Rig rig("no-pmu");
   const std::string config = "targets: {t: {cpus: 0, bundles: page-faults}}";
   rig.Configure(config);

@@ -88,7 +88,7 @@ TEST(Stop, WaitsForTracepointsToCloseWhileDiscoveryAndScrapesGoOn) {
   rig.AddBundle("traced", "counters: {s: 'sched:sched_switch'}");
   rig.AddThread(50, "app", 50, "app", 0);
   rig.Configure("targets: {t: {threads: {process: app}, bundles: traced}}");
-  rig.collector.descriptors().Drain();
+  rig.collector.descriptors().AwaitClosed();
   ASSERT_EQ(rig.kernel.open_count(), 1);
 
   std::promise<void> is_closing;

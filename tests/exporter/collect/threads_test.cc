@@ -124,8 +124,8 @@ TEST(Threads, ANewOneIsFoundAtOnceAmongThousandsThatDoNotMatch) {
   }
 }
 
-TEST(Rejects, LooksAtEachOldTaskAgainInTurn) {
-  Rejects rejects;
+TEST(NonMatchCache, LooksAtEachOldTaskAgainInTurn) {
+  NonMatchCache rejects;
   std::map<int, int> looks;
   for (int scan = 0; scan < 17; ++scan) {
     rejects.BeginScan();

@@ -80,7 +80,7 @@ TEST(ShippedFiles, ExamplesLoad) {
 }
 
 TEST(ShippedFiles, NoTwoBundlesShareACounterName) {
-  const Library library = LoadConfig("")->library;
+  const BundleLibrary library = LoadConfig("")->library;
   std::map<std::string, std::string> owners;
   for (const std::string& name : library.Names()) {
     const std::shared_ptr<const Bundle> bundle = library.Find(name).value();

@@ -83,7 +83,7 @@ struct DpdkWorkersHost : DpdkHost {
                            ", bundles: inst-and-clock, packets: {dpdk: {socket: t.sock, ", queues,
                            "}}}}"));
     scrape = After(1);
-    const Attribution verdict = *collector.Describe().targets[0].packet_source;
+    const PacketSourceStatus verdict = *collector.Describe().targets[0].packet_source;
     Configure("targets: {t: {cpus: all, bundles: scheduler}}");
     return verdict.Message();
   }
@@ -118,7 +118,7 @@ TEST(Dpdk, NamesThatQueuesAndTheTargetDoNotShareAreTold) {
                                     "targets: {t: {threads: {process: fwd}, bundles: scheduler, "
                                     "packets: {dpdk: {socket: t.sock, queues: {w3: 0:1}}}}}"),
       .roots = host.roots()};
-  EXPECT_THAT(Diagnose(LoadSetting(options).value(), host.kernel, {}),
+  EXPECT_THAT(Diagnose(LoadCommandContext(options).value(), host.kernel, {}),
               HasSubstr("packets of t: queues names"));
 }
 
@@ -181,7 +181,7 @@ PacketReading AddedUp(const std::vector<std::string>& replies,
                       const decltype(PacketConfig::queues)& queues) {
   DpdkPorts ports;
   for (const std::string& reply : replies) ports[0].Take(reply);
-  Continuity::Parts parts;
+  RestartDetector::Parts parts;
   return AddUpDpdk(ports, {.queues = queues}, parts);
 }
 
@@ -190,11 +190,11 @@ TEST(DpdkReplies, NeverGiveAFalseZero) {
   const PacketReading silent =
       AddedUp({info, R"({"s":{"ipackets":9,"q_ipackets":[0,0,0,0]}})"}, {{"w", {{0, 1}}}});
   EXPECT_THAT(silent.by_instance, testing::IsEmpty());
-  EXPECT_THAT(silent.shortfall.ToString(), HasSubstr("does not count packets for each queue"));
+  EXPECT_THAT(silent.incomplete.ToString(), HasSubstr("does not count packets for each queue"));
   const PacketReading beyond = AddedUp({info, R"({"s":{"ipackets":9,"q_ipackets":[9,0,0,0]}})"},
                                        {{"a", {{0, 0}}}, {"b", {{0, 2}}}, {"c", {{1, 0}}}});
   EXPECT_THAT(beyond.by_instance, ElementsAre(Pair("a", 9)));
-  EXPECT_THAT(beyond.shortfall.ToString(), HasSubstr("has 2 receive queues"));
+  EXPECT_THAT(beyond.incomplete.ToString(), HasSubstr("has 2 receive queues"));
   EXPECT_THAT(AddedUp({R"({"i":{"nb_rx_queues":1}})", R"({"s":{"ipackets":9,"q_ipackets":[0,0]}})"},
                       {{"w", {{0, 0}}}})
                   .by_instance,
@@ -212,7 +212,7 @@ TEST(DpdkReplies, OfTheCapturesAreReadAndTheLimitOfSixteenQueuesIsTold) {
               ElementsAre(Pair("a", 51165280), Pair("b", 28282976)));
   const std::vector<std::string> wide = {capture("info_0_20queues"), capture("stats_0_20queues"),
                                          capture("xstats_0_20queues")};
-  EXPECT_THAT(AddedUp(wide, {{"a", {{0, 17}}}}).shortfall.ToString(), HasSubstr("first 16"));
+  EXPECT_THAT(AddedUp(wide, {{"a", {{0, 17}}}}).incomplete.ToString(), HasSubstr("first 16"));
   EXPECT_FALSE(AddedUp({wide[0], wide[1]}, {}).total);
   EXPECT_THAT(*ParseDpdkPortList(capture("list")), ElementsAre(0));
 }

@@ -9,8 +9,8 @@
 namespace exporter {
 namespace {
 
-TEST(AnsweringThread, MakesEachCallersOwnAnswerOnOneThread) {
-  AnsweringThread answering;
+TEST(ResponseThread, MakesEachCallersOwnAnswerOnOneThread) {
+  ResponseThread answering;
   std::set<std::thread::id> makers;
   std::vector<std::jthread> callers;
   callers.reserve(8);
@@ -30,14 +30,14 @@ TEST(AnsweringThread, MakesEachCallersOwnAnswerOnOneThread) {
   EXPECT_EQ(makers.size(), 1);
 }
 
-TEST(AnsweringThread, CallersShareAReadingThatBeganWhileTheyQueued) {
+TEST(ResponseThread, CallersShareAReadingThatBeganWhileTheyQueued) {
   testing_support::Rig rig("no-pmu");
   rig.Configure("min_interval: 0s\ntargets: {t: {cpus: 0, bundles: page-faults}}");
   const pmu::Nanos queued_at = rig.collector.Now();
   rig.kernel.Sleep(std::chrono::seconds(1));
   const auto reading = rig.collector.Read();
   rig.kernel.Sleep(std::chrono::seconds(1));
-  EXPECT_EQ(rig.collector.Read(Span::kWindow, queued_at), reading);
+  EXPECT_EQ(rig.collector.Read(TimeRange::kWindow, queued_at), reading);
   EXPECT_NE(rig.collector.Read(), reading);
 }
 
