@@ -37,9 +37,9 @@ foreach(library civetweb deflate muparser prometheus-cpp-core re2 yaml-cpp)
   find_library(LIB_${library} ${library} REQUIRED)
 endforeach()
 
-file(GLOB pmu_sources CONFIGURE_DEPENDS pmu/*.cc)
+file(GLOB_RECURSE pmu_sources CONFIGURE_DEPENDS pmu/*.cc)
 add_library(pmu STATIC ${pmu_sources})
-set_source_files_properties(pmu/pfm.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(pmu/events/pfm.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(pmu PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(pmu PUBLIC absl::statusor absl::strings absl::str_format absl::time ${LIB_re2}
                                  absl::synchronization Threads::Threads ${CMAKE_DL_LIBS})
@@ -54,7 +54,7 @@ add_custom_command(
           -DOUTPUT=generated/builtin.cc -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
   DEPENDS ${builtin_files} cmake/embed.cmake
   COMMENT "Embedding config/ and the status page")
-configure_file(exporter/version.h.in generated/exporter/version.h)
+configure_file(exporter/base/version.h.in generated/exporter/base/version.h)
 
 file(GLOB_RECURSE exporter_sources CONFIGURE_DEPENDS exporter/*.cc)
 list(FILTER exporter_sources EXCLUDE REGEX "/exporter/main\\.cc$")

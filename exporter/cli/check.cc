@@ -3,9 +3,9 @@
 #include <iostream>
 #include <set>
 
-#include "exporter/cli/setting.h"
-#include "exporter/collect/assessment.h"
-#include "pmu/text.h"
+#include "exporter/cli/command_context.h"
+#include "exporter/plan/feasibility.h"
+#include "pmu/base/text.h"
 
 namespace exporter {
 namespace {

@@ -4,15 +4,15 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 
+#include "exporter/base/log.h"
+#include "exporter/base/version.h"
 #include "exporter/cli/check.h"
 #include "exporter/cli/doctor.h"
 #include "exporter/cli/remote.h"
 #include "exporter/cli/show.h"
 #include "exporter/cli/stat.h"
-#include "exporter/daemon.h"
-#include "exporter/log.h"
-#include "exporter/version.h"
-#include "pmu/privileges.h"
+#include "exporter/daemon/daemon.h"
+#include "pmu/perf/privileges.h"
 
 namespace exporter {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "exporter/cli/setting.h"
+#include "exporter/cli/command_context.h"
 #include "exporter/cli/text_table.h"
 
 namespace exporter {

@@ -6,10 +6,10 @@
 #include <thread>
 
 #include "absl/strings/str_cat.h"
-#include "exporter/cli/setting.h"
+#include "exporter/base/unix_socket.h"
+#include "exporter/cli/command_context.h"
 #include "exporter/cli/statistics.h"
 #include "exporter/serve/control.h"
-#include "exporter/unix_socket.h"
 
 namespace exporter {
 namespace {

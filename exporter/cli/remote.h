@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "exporter/options.h"
+#include "exporter/daemon/options.h"
 
 // The commands that need a running daemon. Each returns the exit status.
 namespace exporter {

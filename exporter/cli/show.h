@@ -1,6 +1,6 @@
 #pragma once
 
-#include "exporter/options.h"
+#include "exporter/daemon/options.h"
 
 // The `show` commands that need no daemon. Each returns the exit status.
 namespace exporter {

@@ -2,12 +2,12 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "exporter/cli/setting.h"
+#include "exporter/base/json.h"
+#include "exporter/cli/command_context.h"
 #include "exporter/cli/show.h"
 #include "exporter/cli/text_table.h"
-#include "exporter/collect/assessment.h"
-#include "exporter/json.h"
-#include "pmu/event_listing.h"
+#include "exporter/plan/feasibility.h"
+#include "pmu/events/event_listing.h"
 
 namespace exporter {
 namespace {

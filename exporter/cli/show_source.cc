@@ -1,12 +1,12 @@
 #include <iostream>
 
 #include "absl/strings/str_cat.h"
-#include "exporter/cli/setting.h"
+#include "exporter/base/json.h"
+#include "exporter/cli/command_context.h"
 #include "exporter/cli/show.h"
 #include "exporter/cli/text_table.h"
-#include "exporter/json.h"
-#include "pmu/event_listing.h"
-#include "pmu/tracepoints.h"
+#include "pmu/events/event_listing.h"
+#include "pmu/events/tracepoints.h"
 
 namespace exporter {
 namespace {

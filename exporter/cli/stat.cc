@@ -8,9 +8,9 @@
 #include <iostream>
 
 #include "absl/strings/str_cat.h"
-#include "exporter/cli/setting.h"
+#include "exporter/base/log.h"
+#include "exporter/cli/command_context.h"
 #include "exporter/cli/statistics.h"
-#include "exporter/log.h"
 #include "exporter/serve/probe_server.h"
 #include "exporter/serve/status_json.h"
 

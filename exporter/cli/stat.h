@@ -1,6 +1,6 @@
 #pragma once
 
-#include "exporter/options.h"
+#include "exporter/daemon/options.h"
 
 namespace exporter {
 

@@ -7,7 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
-#include "pmu/text.h"
+#include "pmu/base/text.h"
 
 namespace exporter {
 namespace {

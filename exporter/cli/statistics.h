@@ -2,8 +2,8 @@
 
 #include <string>
 
+#include "exporter/base/json.h"
 #include "exporter/cli/text_table.h"
-#include "exporter/json.h"
 
 // The status JSON as tables for a terminal.
 namespace exporter {

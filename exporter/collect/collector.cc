@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
-#include "pmu/text.h"
-#include "pmu/watchdog.h"
+#include "pmu/base/text.h"
+#include "pmu/base/watchdog.h"
 
 namespace exporter {
 namespace {

@@ -6,11 +6,11 @@
 #include <optional>
 #include <vector>
 
-#include "exporter/collect/snapshot.h"
-#include "exporter/collect/steering.h"
+#include "exporter/collect/overrides.h"
 #include "exporter/collect/target.h"
 #include "exporter/config/config.h"
-#include "pmu/descriptor_keeper.h"
+#include "exporter/series/snapshot.h"
+#include "pmu/perf/descriptor_budget.h"
 
 namespace exporter {
 

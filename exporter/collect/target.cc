@@ -4,8 +4,8 @@
 #include <unordered_set>
 
 #include "absl/strings/str_cat.h"
-#include "exporter/log.h"
-#include "pmu/watchdog.h"
+#include "exporter/base/log.h"
+#include "pmu/base/watchdog.h"
 
 namespace exporter {
 namespace {

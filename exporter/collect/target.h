@@ -7,10 +7,10 @@
 #include <string>
 #include <vector>
 
-#include "exporter/collect/meter.h"
-#include "exporter/collect/snapshot.h"
-#include "exporter/collect/tables.h"
+#include "exporter/count/instance_groups.h"
 #include "exporter/packets/packet_source.h"
+#include "exporter/series/snapshot.h"
+#include "exporter/series/table_builder.h"
 
 namespace exporter {
 

@@ -9,8 +9,8 @@
 #include "absl/strings/str_join.h"
 #include "exporter/config/catalog_files.h"
 #include "exporter/config/names.h"
-#include "exporter/config/reader.h"
-#include "pmu/text.h"
+#include "exporter/config/yaml_reader.h"
+#include "pmu/base/text.h"
 
 namespace exporter {
 namespace {

@@ -8,9 +8,9 @@
 #include "absl/status/statusor.h"
 #include "exporter/config/formula.h"
 #include "exporter/config/scope.h"
-#include "pmu/catalog.h"
-#include "pmu/cpu_list.h"
-#include "pmu/event_spec.h"
+#include "pmu/base/cpu_list.h"
+#include "pmu/encoding/event_spec.h"
+#include "pmu/machine/catalog.h"
 
 namespace exporter {
 

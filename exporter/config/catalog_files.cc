@@ -2,8 +2,8 @@
 
 #include "absl/strings/match.h"
 #include "exporter/config/builtin.h"
-#include "pmu/status.h"
-#include "pmu/text.h"
+#include "pmu/base/status.h"
+#include "pmu/base/text.h"
 
 namespace exporter {
 namespace {

@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "exporter/config/reader.h"
-#include "pmu/catalog.h"
+#include "exporter/config/yaml_reader.h"
+#include "pmu/machine/catalog.h"
 
 namespace exporter {
 

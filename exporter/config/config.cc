@@ -3,9 +3,9 @@
 #include "absl/strings/str_cat.h"
 #include "exporter/config/builtin.h"
 #include "exporter/config/catalog_files.h"
-#include "pmu/status.h"
-#include "pmu/text.h"
-#include "pmu/user_paths.h"
+#include "pmu/base/status.h"
+#include "pmu/base/text.h"
+#include "pmu/base/user_paths.h"
 
 namespace exporter {
 namespace {

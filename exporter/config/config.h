@@ -4,9 +4,9 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "exporter/config/library.h"
+#include "exporter/config/bundle_library.h"
 #include "exporter/config/target_config.h"
-#include "pmu/kernel.h"
+#include "pmu/perf/kernel.h"
 #include "pmu/probe/protocol.h"
 
 namespace exporter {

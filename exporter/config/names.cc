@@ -9,7 +9,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
-#include "pmu/text.h"
+#include "pmu/base/text.h"
 #include "re2/re2.h"
 
 namespace exporter {

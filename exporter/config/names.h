@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "exporter/config/reader.h"
+#include "exporter/config/yaml_reader.h"
 
 namespace exporter {
 

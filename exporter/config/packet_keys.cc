@@ -3,7 +3,7 @@
 #include <set>
 
 #include "absl/strings/str_cat.h"
-#include "pmu/text.h"
+#include "pmu/base/text.h"
 #include "re2/re2.h"
 
 namespace exporter {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "exporter/config/reader.h"
 #include "exporter/config/scope.h"
+#include "exporter/config/yaml_reader.h"
 #include "exporter/packets/packet_config.h"
 
 namespace exporter {

@@ -7,7 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "exporter/config/packet_keys.h"
-#include "pmu/text.h"
+#include "pmu/base/text.h"
 #include "re2/re2.h"
 
 namespace exporter {

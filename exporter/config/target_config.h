@@ -6,11 +6,11 @@
 #include <vector>
 
 #include "exporter/config/bundle.h"
-#include "exporter/config/library.h"
-#include "exporter/config/reader.h"
+#include "exporter/config/bundle_library.h"
 #include "exporter/config/scope.h"
+#include "exporter/config/yaml_reader.h"
 #include "exporter/packets/packet_config.h"
-#include "pmu/cpu_list.h"
+#include "pmu/base/cpu_list.h"
 
 namespace exporter {
 

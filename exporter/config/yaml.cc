@@ -13,7 +13,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
-#include "pmu/text.h"
+#include "pmu/base/text.h"
 
 namespace exporter {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "pmu/text.h"
+#include "pmu/base/text.h"
 #include "re2/re2.h"
 
 namespace exporter {

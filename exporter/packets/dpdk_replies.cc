@@ -1,8 +1,8 @@
 #include "exporter/packets/dpdk_replies.h"
 
 #include "absl/strings/str_cat.h"
-#include "exporter/json.h"
-#include "pmu/text.h"
+#include "exporter/base/json.h"
+#include "pmu/base/text.h"
 #include "re2/re2.h"
 
 namespace exporter {

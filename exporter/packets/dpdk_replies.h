@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "exporter/packets/continuity.h"
 #include "exporter/packets/packet_source.h"
+#include "exporter/packets/restart_detector.h"
 
 // What DPDK's telemetry replies mean. Any text may come, and none of this waits.
 namespace exporter {

@@ -3,8 +3,8 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
-#include "pmu/status.h"
-#include "pmu/text.h"
+#include "pmu/base/status.h"
+#include "pmu/base/text.h"
 
 namespace exporter {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "exporter/packets/continuity.h"
 #include "exporter/packets/packet_source.h"
+#include "exporter/packets/restart_detector.h"
 
 namespace exporter {
 

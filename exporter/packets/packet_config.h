@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "pmu/pattern.h"
+#include "pmu/base/pattern.h"
 
 namespace exporter {
 

@@ -9,10 +9,10 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "exporter/base/unix_socket.h"
 #include "exporter/packets/packet_config.h"
-#include "exporter/unix_socket.h"
-#include "pmu/cpu_list.h"
-#include "pmu/files.h"
+#include "pmu/base/cpu_list.h"
+#include "pmu/base/files.h"
 
 namespace exporter {
 

@@ -10,8 +10,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "exporter/packets/interface_packets.h"
-#include "pmu/status.h"
-#include "pmu/text.h"
+#include "pmu/base/status.h"
+#include "pmu/base/text.h"
 
 namespace exporter {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <mutex>
 
-#include "exporter/mapping.h"
-#include "exporter/packets/continuity.h"
+#include "exporter/base/mapping.h"
 #include "exporter/packets/packet_source.h"
+#include "exporter/packets/restart_detector.h"
 #include "exporter/packets/vpp_segment.h"
 
 namespace exporter {

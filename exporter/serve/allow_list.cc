@@ -9,7 +9,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
-#include "pmu/text.h"
+#include "pmu/base/text.h"
 
 namespace exporter {
 namespace {

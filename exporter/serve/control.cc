@@ -2,10 +2,10 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "exporter/json.h"
-#include "exporter/log.h"
+#include "exporter/base/json.h"
+#include "exporter/base/log.h"
 #include "exporter/serve/status_json.h"
-#include "pmu/text.h"
+#include "pmu/base/text.h"
 
 namespace exporter {
 namespace {

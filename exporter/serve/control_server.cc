@@ -3,8 +3,8 @@
 #include <poll.h>
 #include <sys/eventfd.h>
 
-#include "exporter/json.h"
-#include "pmu/status.h"
+#include "exporter/base/json.h"
+#include "pmu/base/status.h"
 
 namespace exporter {
 

@@ -3,7 +3,7 @@
 #include <functional>
 #include <thread>
 
-#include "exporter/unix_socket.h"
+#include "exporter/base/unix_socket.h"
 
 namespace exporter {
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "exporter/collect/snapshot.h"
+#include "exporter/series/snapshot.h"
 
 namespace exporter {
 

@@ -6,9 +6,9 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "exporter/log.h"
+#include "exporter/base/log.h"
 #include "exporter/serve/gzip.h"
-#include "pmu/text.h"
+#include "pmu/base/text.h"
 #include "re2/re2.h"
 
 namespace exporter {

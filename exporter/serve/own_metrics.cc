@@ -5,8 +5,8 @@
 #include <prometheus/registry.h>
 #include <prometheus/text_serializer.h>
 
-#include "exporter/log.h"
-#include "exporter/version.h"
+#include "exporter/base/log.h"
+#include "exporter/base/version.h"
 
 namespace exporter {
 

@@ -3,7 +3,7 @@
 #include <memory>
 #include <string>
 
-#include "pmu/descriptor_keeper.h"
+#include "pmu/perf/descriptor_budget.h"
 
 namespace prometheus {
 class Counter;

@@ -6,8 +6,8 @@
 #include <cstring>
 
 #include "absl/strings/str_cat.h"
-#include "exporter/log.h"
-#include "pmu/text.h"
+#include "exporter/base/log.h"
+#include "pmu/base/text.h"
 
 namespace exporter {
 namespace {

@@ -4,8 +4,8 @@
 
 #include <thread>
 
+#include "exporter/base/unix_socket.h"
 #include "exporter/collect/collector.h"
-#include "exporter/unix_socket.h"
 
 namespace exporter {
 

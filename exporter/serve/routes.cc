@@ -3,7 +3,7 @@
 #include "absl/strings/str_cat.h"
 #include "exporter/config/builtin.h"
 #include "exporter/serve/status_json.h"
-#include "pmu/watchdog.h"
+#include "pmu/base/watchdog.h"
 
 namespace exporter {
 

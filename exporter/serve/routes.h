@@ -6,11 +6,11 @@
 
 #include "exporter/collect/collector.h"
 #include "exporter/serve/allow_list.h"
-#include "exporter/serve/answering_thread.h"
 #include "exporter/serve/exposition.h"
 #include "exporter/serve/gzip.h"
 #include "exporter/serve/http_server.h"
 #include "exporter/serve/own_metrics.h"
+#include "exporter/serve/response_thread.h"
 
 namespace exporter {
 

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "exporter/collect/snapshot.h"
+#include "exporter/series/snapshot.h"
 
 // The families of /metrics that no bundle defines.
 namespace exporter {

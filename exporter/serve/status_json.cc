@@ -5,8 +5,8 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
-#include "exporter/json.h"
-#include "exporter/version.h"
+#include "exporter/base/json.h"
+#include "exporter/base/version.h"
 
 namespace exporter {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "exporter/collect/snapshot.h"
+#include "exporter/series/snapshot.h"
 
 namespace exporter {
 

@@ -7,7 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
-#include "pmu/text.h"
+#include "pmu/base/text.h"
 
 // The pieces of Prometheus's text format 0.0.4.
 namespace exporter {

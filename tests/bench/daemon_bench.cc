@@ -7,9 +7,9 @@
 
 #include <list>
 
-#include "pmu/descriptor_keeper.h"
-#include "pmu/group.h"
-#include "pmu/tracepoints.h"
+#include "pmu/events/tracepoints.h"
+#include "pmu/perf/descriptor_budget.h"
+#include "pmu/perf/group.h"
 #include "tests/bench/measure.h"
 #include "tests/support/crowd.h"
 #include "tests/support/interrupts.h"

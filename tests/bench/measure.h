@@ -6,7 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
-#include "pmu/files.h"
+#include "pmu/base/files.h"
 #include "tests/support/http.h"
 #include "tests/support/process.h"
 

@@ -3,7 +3,7 @@
 #include <prometheus/text_serializer.h>
 
 #include "absl/strings/str_cat.h"
-#include "exporter/log.h"
+#include "exporter/base/log.h"
 #include "tests/support/rig.h"
 
 // The cost of turning a reading into text, by our writer and by prometheus-cpp's.

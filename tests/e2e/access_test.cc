@@ -3,7 +3,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "exporter/serve/allow_list.h"
-#include "pmu/files.h"
+#include "pmu/base/files.h"
 #include "tests/support/daemon.h"
 
 namespace testing_support {

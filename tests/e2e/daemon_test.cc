@@ -3,7 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "absl/strings/str_cat.h"
-#include "pmu/files.h"
+#include "pmu/base/files.h"
 #include "tests/support/workload.h"
 
 namespace testing_support {

@@ -3,7 +3,7 @@
 #include <mutex>
 
 #include "absl/strings/str_replace.h"
-#include "exporter/log.h"
+#include "exporter/base/log.h"
 #include "exporter/serve/routes.h"
 #include "re2/re2.h"
 #include "tests/support/cgroup.h"

@@ -5,7 +5,7 @@
 #include <csignal>
 #include <future>
 
-#include "pmu/files.h"
+#include "pmu/base/files.h"
 #include "tests/support/daemon.h"
 #include "tests/support/fake_host.h"
 #include "tests/support/hung_mount.h"

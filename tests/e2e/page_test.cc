@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "exporter/log.h"
+#include "exporter/base/log.h"
 #include "exporter/serve/routes.h"
 #include "tests/support/browser.h"
 #include "tests/support/rig.h"

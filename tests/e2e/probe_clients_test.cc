@@ -7,7 +7,7 @@
 #include <list>
 #include <random>
 
-#include "exporter/unix_socket.h"
+#include "exporter/base/unix_socket.h"
 #include "pmu/probe/protocol.h"
 #include "tests/support/subject.h"
 

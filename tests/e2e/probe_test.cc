@@ -2,7 +2,7 @@
 #include <sys/resource.h>
 
 #include "absl/strings/str_split.h"
-#include "pmu/files.h"
+#include "pmu/base/files.h"
 #include "re2/re2.h"
 #include "tests/support/subject.h"
 #include "tests/support/workload.h"

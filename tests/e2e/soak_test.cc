@@ -3,7 +3,7 @@
 #include <list>
 #include <random>
 
-#include "pmu/files.h"
+#include "pmu/base/files.h"
 #include "tests/support/cgroup.h"
 #include "tests/support/subject.h"
 #include "tests/support/testpmd.h"

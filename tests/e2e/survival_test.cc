@@ -4,7 +4,7 @@
 #include <list>
 
 #include "absl/strings/str_cat.h"
-#include "pmu/descriptor_keeper.h"
+#include "pmu/perf/descriptor_budget.h"
 #include "tests/support/crowd.h"
 #include "tests/support/daemon.h"
 #include "tests/support/workload.h"

@@ -1,4 +1,4 @@
-#include "pmu/event_tables.h"
+#include "pmu/events/event_tables.h"
 
 #include <gmock/gmock.h>
 
@@ -6,7 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
-#include "pmu/resolver.h"
+#include "pmu/events/resolver.h"
 #include "tests/support/shipped.h"
 #include "tests/support/temp_dir.h"
 

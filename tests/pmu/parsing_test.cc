@@ -1,10 +1,10 @@
 #include <gmock/gmock.h>
 
-#include "pmu/cpu_id.h"
-#include "pmu/cpu_list.h"
-#include "pmu/event_spec.h"
-#include "pmu/format.h"
-#include "pmu/text.h"
+#include "pmu/base/cpu_list.h"
+#include "pmu/base/text.h"
+#include "pmu/encoding/event_spec.h"
+#include "pmu/encoding/format.h"
+#include "pmu/machine/cpu_id.h"
 
 namespace pmu {
 namespace {

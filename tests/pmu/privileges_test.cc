@@ -1,4 +1,4 @@
-#include "pmu/privileges.h"
+#include "pmu/perf/privileges.h"
 
 #include <gmock/gmock.h>
 

@@ -1,8 +1,8 @@
-#include "pmu/resolver.h"
+#include "pmu/events/resolver.h"
 
 #include <gmock/gmock.h>
 
-#include "pmu/status.h"
+#include "pmu/base/status.h"
 #include "tests/support/fake_host.h"
 
 namespace pmu {

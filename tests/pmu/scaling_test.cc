@@ -1,4 +1,4 @@
-#include "pmu/scaling.h"
+#include "pmu/perf/scaling.h"
 
 #include <gtest/gtest.h>
 

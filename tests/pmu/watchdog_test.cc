@@ -1,10 +1,10 @@
-#include "pmu/watchdog.h"
+#include "pmu/base/watchdog.h"
 
 #include <gtest/gtest.h>
 
 #include <thread>
 
-#include "pmu/kernel.h"
+#include "pmu/perf/kernel.h"
 
 namespace pmu {
 namespace {

@@ -9,7 +9,7 @@
 
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
-#include "exporter/unix_socket.h"
+#include "exporter/base/unix_socket.h"
 #include "tests/support/process.h"
 
 namespace testing_support {

@@ -5,7 +5,7 @@
 
 #include <fstream>
 
-#include "exporter/collect/cgroup_finder.h"
+#include "exporter/discover/cgroup_finder.h"
 #include "tests/support/process.h"
 
 namespace testing_support {

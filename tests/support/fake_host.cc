@@ -7,7 +7,7 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "exporter/config/catalog_files.h"
-#include "pmu/resolver.h"
+#include "pmu/events/resolver.h"
 
 namespace testing_support {
 

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "pmu/machine.h"
+#include "pmu/machine/machine.h"
 #include "tests/support/fake_kernel.h"
 #include "tests/support/temp_dir.h"
 

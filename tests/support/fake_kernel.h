@@ -7,8 +7,8 @@
 #include <set>
 #include <vector>
 
-#include "pmu/cpu_list.h"
-#include "pmu/kernel.h"
+#include "pmu/base/cpu_list.h"
+#include "pmu/perf/kernel.h"
 
 namespace testing_support {
 

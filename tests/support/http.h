@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "pmu/unique_fd.h"
+#include "pmu/base/unique_fd.h"
 
 // A client for servers on loopback.
 namespace testing_support {

@@ -5,7 +5,7 @@
 #include <sys/mount.h>
 
 #include "absl/strings/str_cat.h"
-#include "pmu/unique_fd.h"
+#include "pmu/base/unique_fd.h"
 #include "tests/support/temp_dir.h"
 
 namespace testing_support {

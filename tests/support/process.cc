@@ -10,7 +10,7 @@
 #include <csignal>
 #include <thread>
 
-#include "pmu/files.h"
+#include "pmu/base/files.h"
 
 namespace testing_support {
 

@@ -8,7 +8,7 @@
 
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
-#include "pmu/files.h"
+#include "pmu/base/files.h"
 #include "re2/re2.h"
 
 namespace testing_support {

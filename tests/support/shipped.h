@@ -2,8 +2,8 @@
 
 #include <gtest/gtest.h>
 
-#include "exporter/collect/assessment.h"
 #include "exporter/config/config.h"
+#include "exporter/plan/feasibility.h"
 
 #define SKIP_WITHOUT_TEST_DATA()                        \
   if (std::getenv("PMU_EXPORTER_TEST_DATA") == nullptr) \

@@ -6,7 +6,7 @@
 #include <functional>
 #include <thread>
 
-#include "exporter/unix_socket.h"
+#include "exporter/base/unix_socket.h"
 
 namespace testing_support {
 

@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "absl/strings/str_cat.h"
-#include "exporter/unix_socket.h"
+#include "exporter/base/unix_socket.h"
 #include "tests/support/process.h"
 #include "tests/support/workload.h"
 

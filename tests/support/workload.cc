@@ -11,7 +11,7 @@
 #include <sstream>
 #include <stdexcept>
 
-#include "pmu/unique_fd.h"
+#include "pmu/base/unique_fd.h"
 
 namespace testing_support {
 

@@ -3,8 +3,8 @@
 #include <numeric>
 #include <random>
 
-#include "exporter/collect/derivation.h"
-#include "exporter/config/reader.h"
+#include "exporter/config/yaml_reader.h"
+#include "exporter/series/metric_evaluator.h"
 #include "tests/support/shipped.h"
 
 namespace exporter {

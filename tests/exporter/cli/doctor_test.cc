@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "exporter/collect/pmu_checkup.h"
+#include "exporter/cli/pmu_checkup.h"
 #include "tests/support/fake_host.h"
 
 namespace exporter {

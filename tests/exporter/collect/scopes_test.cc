@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "absl/strings/str_cat.h"
-#include "exporter/collect/cgroup_finder.h"
+#include "exporter/discover/cgroup_finder.h"
 #include "tests/support/rig.h"
 
 namespace exporter {

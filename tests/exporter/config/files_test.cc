@@ -1,4 +1,4 @@
-#include "pmu/files.h"
+#include "pmu/base/files.h"
 
 #include <gmock/gmock.h>
 

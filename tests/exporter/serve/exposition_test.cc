@@ -6,9 +6,9 @@
 
 #include <random>
 
-#include "exporter/log.h"
+#include "exporter/base/log.h"
 #include "exporter/serve/gzip.h"
-#include "pmu/text.h"
+#include "pmu/base/text.h"
 #include "tests/support/rig.h"
 
 namespace exporter {

@@ -1,0 +1,120 @@
+#include "exporter/base/unix_socket.h"
+
+#include <poll.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+
+#include <filesystem>
+
+#include "pmu/base/files.h"
+#include "pmu/base/status.h"
+#include "pmu/base/user_paths.h"
+
+namespace exporter {
+namespace {
+
+template <typename Call>
+absl::StatusOr<pmu::UniqueFd> SocketAt(const std::string& path, int type, const Call& call) {
+  sockaddr_un address{.sun_family = AF_UNIX};
+  if (path.size() >= sizeof address.sun_path) {
+    return absl::InvalidArgumentError("a socket's path is limited to 107 bytes");
+  }
+  path.copy(address.sun_path, path.size());
+  pmu::UniqueFd fd(::socket(AF_UNIX, type | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+  if (!fd || call(fd.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0) {
+    if (errno == EAGAIN) return absl::DeadlineExceededError("it accepts no more connections");
+    if (errno == ECONNREFUSED) return absl::NotFoundError(pmu::ErrorText(errno));
+    return pmu::SystemError(errno);
+  }
+  return fd;
+}
+
+absl::StatusOr<std::unique_ptr<Listener>> Bind(const std::string& path, int type, mode_t mode) {
+  const std::filesystem::path folder = std::filesystem::path(path).parent_path();
+  std::error_code error;
+  if (!folder.empty() && std::filesystem::create_directories(folder, error))
+    ::chmod(folder.c_str(), 0755);
+  if (error) return pmu::SystemError(error.value());
+  struct stat status {};
+  if (::lstat(path.c_str(), &status) == 0) {
+    if (!S_ISSOCK(status.st_mode)) return absl::AlreadyExistsError("another kind of file is there");
+    const absl::Status answer = SocketAt(path, type, ::connect).status();
+    if (absl::IsPermissionDenied(answer)) return answer;
+    if (!absl::IsNotFound(answer)) return absl::AlreadyExistsError("another process listens there");
+    ::unlink(path.c_str());
+  }
+  absl::StatusOr<pmu::UniqueFd> fd = SocketAt(path, type, ::bind);
+  PMU_RETURN_IF_ERROR(fd.status());
+  // Nobody can connect before listen, so the mode is in time.
+  if (::chmod(path.c_str(), mode) != 0 || ::lstat(path.c_str(), &status) != 0 ||
+      ::listen(fd->get(), 128) != 0) {
+    return pmu::SystemError(errno);
+  }
+  return std::make_unique<Listener>(path, *std::move(fd), status.st_ino);
+}
+
+}  // namespace
+
+absl::StatusOr<pmu::UniqueFd> ConnectTo(const std::string& path, int type) {
+  return pmu::CallWithTimeout(path, pmu::kDiscoveryTimeout,
+                              [=] { return SocketAt(path, type, ::connect); });
+}
+
+bool AwaitSocket(int fd, short events, Deadline deadline) {
+  pollfd wanted{.fd = fd, .events = events};
+  while (true) {
+    const auto left =
+        std::chrono::ceil<std::chrono::milliseconds>(deadline - std::chrono::steady_clock::now());
+    const int ready = ::poll(&wanted, 1, static_cast<int>(std::max<std::int64_t>(left.count(), 0)));
+    if (ready >= 0 || errno != EINTR) return ready > 0;
+  }
+}
+
+bool SendAll(int fd, absl::string_view text, Deadline deadline) {
+  while (!text.empty()) {
+    const ssize_t size = AwaitSocket(fd, POLLOUT, deadline)
+                             ? ::send(fd, text.data(), text.size(), MSG_NOSIGNAL)
+                             : -1;
+    if (size < 0) return false;
+    text.remove_prefix(size);
+  }
+  return true;
+}
+
+absl::StatusOr<std::string> ReceiveLine(int fd, std::size_t limit, Deadline deadline) {
+  std::string line;
+  std::array<char, 1 << 14> chunk;
+  while (!line.ends_with('\n')) {
+    if (!AwaitSocket(fd, POLLIN, deadline)) return absl::DeadlineExceededError("the time ran out");
+    const ssize_t size = ::recv(fd, chunk.data(), chunk.size(), 0);
+    if (size <= 0) return absl::UnavailableError("the connection was closed");
+    line.append(chunk.data(), size);
+    if (line.size() > limit) return absl::OutOfRangeError("the message is too long");
+  }
+  return line;
+}
+
+ucred PeerOf(int fd) {
+  ucred peer{.pid = 0, .uid = static_cast<uid_t>(-1)};
+  socklen_t size = sizeof peer;
+  ::getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size);
+  return peer;
+}
+
+absl::StatusOr<std::unique_ptr<Listener>> Listener::Open(const std::string& path, int type,
+                                                         mode_t mode) {
+  return pmu::CallWithTimeout(path, pmu::kDiscoveryTimeout, [=] { return Bind(path, type, mode); });
+}
+
+void Listener::RemoveFile() const {
+  pmu::RunWithTimeout(path_, pmu::kDiscoveryTimeout, [path = path_, inode = inode_] {
+    struct stat status {};
+    if (::lstat(path.c_str(), &status) == 0 && status.st_ino == inode) ::unlink(path.c_str());
+  }).IgnoreError();
+}
+
+pmu::UniqueFd Listener::Accept() const {
+  return pmu::UniqueFd(::accept4(fd_.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
+}
+
+}  // namespace exporter

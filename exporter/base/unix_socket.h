@@ -1,0 +1,59 @@
+#pragma once
+
+#include <sys/socket.h>
+
+#include <chrono>
+#include <span>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "pmu/base/unique_fd.h"
+
+// Unix sockets. All are non-blocking, and a path that does not answer is given up after a second.
+// An error's message is the system's reason alone.
+namespace exporter {
+
+using Deadline = std::chrono::steady_clock::time_point;
+
+inline Deadline In(std::chrono::milliseconds time) {
+  return std::chrono::steady_clock::now() + time;
+}
+
+absl::StatusOr<pmu::UniqueFd> ConnectTo(const std::string& path, int type);
+
+// Waits for POLLIN or POLLOUT, or for the peer's end. False if the time ran out.
+bool AwaitSocket(int fd, short events, Deadline deadline);
+
+bool SendAll(int fd, absl::string_view text, Deadline deadline);
+
+// For a stream that carries one line.
+absl::StatusOr<std::string> ReceiveLine(int fd, std::size_t limit, Deadline deadline);
+
+// As the kernel saw it when it connected. The pid is 0 in a namespace that we cannot see.
+ucred PeerOf(int fd);
+
+// A listening socket, whose file goes with it.
+class Listener {
+ public:
+  // Makes the folder too. A stale socket is replaced; a live one, or another kind of file, is not.
+  static absl::StatusOr<std::unique_ptr<Listener>> Open(const std::string& path, int type,
+                                                        mode_t mode);
+
+  Listener(std::string path, pmu::UniqueFd fd, ino_t inode)
+      : path_(std::move(path)), fd_(std::move(fd)), inode_(inode) {}
+  ~Listener() { RemoveFile(); }
+
+  // Leaves the file alone if another has replaced it.
+  void RemoveFile() const;
+
+  pmu::UniqueFd Accept() const;
+  int fd() const { return fd_.get(); }
+  const std::string& path() const { return path_; }
+
+ private:
+  const std::string path_;
+  const pmu::UniqueFd fd_;
+  const ino_t inode_;
+};
+
+}  // namespace exporter

@@ -1,0 +1,39 @@
+#include "exporter/cli/command_context.h"
+
+#include <iostream>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "exporter/cli/text_table.h"
+#include "pmu/base/status.h"
+#include "pmu/perf/descriptor_budget.h"
+
+namespace exporter {
+
+absl::StatusOr<CommandContext> LoadCommandContext(const Options& options) {
+  pmu::RaiseDescriptorLimit();
+  absl::StatusOr<Config> config = LoadConfig(options.config_file);
+  PMU_RETURN_IF_ERROR(config.status());
+  config->event_tables.insert(config->event_tables.begin(), options.event_tables.begin(),
+                              options.event_tables.end());
+  absl::StatusOr<Host> host = ReadHost(*config, options.roots, options.cpu);
+  PMU_RETURN_IF_ERROR(host.status());
+  return CommandContext{*std::move(config), *std::move(host)};
+}
+
+int Fail(const absl::Status& status) {
+  std::cerr << Style().Paragraph(status.message());
+  return 1;
+}
+
+absl::StatusOr<std::shared_ptr<const Bundle>> FindBundleOrFile(BundleLibrary& library,
+                                                               const std::string& name) {
+  if (!absl::StrContains(name, '/') && !IsYamlName(name)) return library.Find(name);
+  const absl::StatusOr<std::string> added = library.AddFile(name);
+  PMU_RETURN_IF_ERROR(added.status());
+  return library.Find(*added);
+}
+
+std::string HexText(std::uint64_t number) { return absl::StrCat("0x", absl::Hex(number)); }
+
+}  // namespace exporter

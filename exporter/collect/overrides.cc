@@ -1,0 +1,81 @@
+#include "exporter/collect/overrides.h"
+
+#include "absl/strings/str_cat.h"
+#include "pmu/base/status.h"
+#include "pmu/base/text.h"
+
+namespace exporter {
+
+void Overrides::Reload(const Config& config) {
+  targets_ = config.targets;
+  const std::set<std::string> in_use = InUse({}).value();
+  std::erase_if(stopped_, [&](const std::string& name) { return !in_use.contains(name); });
+}
+
+absl::Status Overrides::SetBundles(const Config& config, const std::vector<std::string>& names,
+                                   const std::string& target) {
+  std::vector<std::string> target_names;
+  target_names.reserve(targets_.size());
+  for (const TargetConfig& known : targets_) target_names.push_back(known.name);
+  if (!target.empty() && !pmu::Contains(target_names, target)) {
+    return absl::NotFoundError(absl::StrCat("unknown target ", pmu::Quoted(target),
+                                            pmu::DidYouMeanOneOf(target, target_names)));
+  }
+  if (names.empty())
+    return absl::InvalidArgumentError("name a bundle; see: pmu_exporter show bundle");
+  std::map<std::size_t, std::vector<std::shared_ptr<const Bundle>>> chosen;
+  std::set<std::string> seen;
+  for (const std::string& name : names) {
+    if (!seen.insert(name).second) continue;
+    const auto bundle = config.library.Find(name);
+    PMU_RETURN_IF_ERROR(bundle.status());
+    absl::Status misfit;
+    bool is_placed = false;
+    for (std::size_t i = 0; i < targets_.size(); ++i) {
+      if (!target.empty() && targets_[i].name != target) continue;
+      const absl::Status status = CheckScope(**bundle, targets_[i].scope);
+      if (status.ok()) chosen[i].push_back(*bundle);
+      is_placed |= status.ok();
+      misfit.Update(status);
+    }
+    if (!is_placed) return misfit;
+  }
+  for (auto& [index, bundles] : chosen) targets_[index].bundles = std::move(bundles);
+  return absl::OkStatus();
+}
+
+absl::Status Overrides::SetStopped(const std::vector<std::string>& names, bool is_stopped) {
+  const absl::StatusOr<std::set<std::string>> chosen = InUse(names);
+  PMU_RETURN_IF_ERROR(chosen.status());
+  stopped_ = names.empty() ? std::set<std::string>{} : Stopped();
+  is_all_stopped_ = is_stopped && (is_all_stopped_ || names.empty());
+  for (const std::string& name : *chosen) {
+    if (is_stopped) {
+      stopped_.insert(name);
+    } else {
+      stopped_.erase(name);
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::set<std::string>> Overrides::InUse(
+    const std::vector<std::string>& names) const {
+  std::set<std::string> all;
+  for (const TargetConfig& target : targets_) {
+    for (const auto& bundle : target.bundles) all.insert(bundle->name);
+  }
+  for (const std::string& name : names) {
+    if (all.contains(name)) continue;
+    return absl::NotFoundError(absl::StrCat("unknown bundle ", pmu::Quoted(name),
+                                            " among those in use",
+                                            pmu::DidYouMeanOneOf(name, {all.begin(), all.end()})));
+  }
+  return names.empty() ? all : std::set<std::string>(names.begin(), names.end());
+}
+
+std::set<std::string> Overrides::Stopped() const {
+  return is_all_stopped_ ? InUse({}).value() : stopped_;
+}
+
+}  // namespace exporter

@@ -1,0 +1,94 @@
+#include "exporter/config/bundle_library.h"
+
+#include <filesystem>
+#include <set>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/strip.h"
+#include "exporter/config/builtin.h"
+#include "exporter/config/yaml_reader.h"
+#include "pmu/base/status.h"
+#include "pmu/base/text.h"
+#include "pmu/base/user_paths.h"
+
+namespace exporter {
+namespace {
+
+constexpr absl::string_view kBuiltinDirectory = "config/bundles/";
+constexpr std::size_t kMaxBundleFiles = 1000;
+
+}  // namespace
+
+bool IsYamlName(absl::string_view name) {
+  return absl::EndsWithIgnoreCase(name, ".yaml") || absl::EndsWithIgnoreCase(name, ".yml");
+}
+
+absl::Status BundleLibrary::AddDirectory(const std::string& directory) {
+  const absl::StatusOr<std::vector<std::string>> entries = pmu::ListUserFiles(directory);
+  if (!entries.ok()) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        pmu::Printable(directory), ":1:1: cannot read the folder: ", entries.status().message()));
+  }
+  std::map<std::string, std::string> paths;
+  for (const std::string& entry : *entries) {
+    // A ConfigMap's "..data" and editors' lock and backup files all fall out here.
+    if (!IsYamlName(entry) || entry[0] == '.' || entry[0] == '#' || entry[0] == '~') continue;
+    const std::string path = (std::filesystem::path(directory) / entry).string();
+    const auto fault = [&](const std::string& message) {
+      return absl::InvalidArgumentError(absl::StrCat(pmu::Printable(path), ":1:1: ", message));
+    };
+    if (user_bundles_.size() == kMaxBundleFiles) {
+      return fault(absl::StrCat("more than ", kMaxBundleFiles, " bundle files; remove some"));
+    }
+    const absl::StatusOr<std::string> name = AddFile(path);
+    PMU_RETURN_IF_ERROR(name.status());
+    if (const auto [other, is_new] = paths.emplace(*name, entry); !is_new) {
+      return fault(
+          absl::StrCat(pmu::Quoted(other->second), " defines the same bundle; remove one"));
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::string> BundleLibrary::AddFile(const std::string& path) {
+  const absl::StatusOr<std::string> text = ReadYamlFile(path);
+  PMU_RETURN_IF_ERROR(text.status());
+  absl::StatusOr<Bundle> bundle = ParseBundle(path, *text, *catalog_);
+  PMU_RETURN_IF_ERROR(bundle.status());
+  std::string name = bundle->name;
+  user_bundles_[name] = std::make_shared<const Bundle>(*std::move(bundle));
+  return name;
+}
+
+absl::StatusOr<std::shared_ptr<const Bundle>> BundleLibrary::Find(const std::string& name) const {
+  if (const auto found = user_bundles_.find(name); found != user_bundles_.end())
+    return found->second;
+  const std::string path = absl::StrCat(kBuiltinDirectory, name, ".yaml");
+  const absl::string_view text = BuiltinText(path);
+  if (text.empty()) {
+    return absl::NotFoundError(absl::StrCat(
+        "unknown bundle ", pmu::Quoted(name),
+        absl::StrContains(name, ',')
+            ? "; write a list in brackets, like [scheduler, page-faults]"
+            : pmu::DidYouMean(IsYamlName(name) ? name.substr(0, name.rfind('.')) : name, Names(),
+                              "; put its file in a folder of bundle_dirs")));
+  }
+  absl::StatusOr<Bundle> bundle = ParseBundle(path, std::string(text), *catalog_);
+  PMU_RETURN_IF_ERROR(bundle.status());
+  return std::make_shared<const Bundle>(*std::move(bundle));
+}
+
+std::vector<std::string> BundleLibrary::Names() const {
+  std::set<std::string> names;
+  for (const auto& [name, bundle] : user_bundles_) names.insert(name);
+  for (const BuiltinFile& file : BuiltinFiles()) {
+    absl::string_view name = file.path;
+    if (absl::ConsumePrefix(&name, kBuiltinDirectory) && absl::ConsumeSuffix(&name, ".yaml")) {
+      names.emplace(name);
+    }
+  }
+  return {names.begin(), names.end()};
+}
+
+}  // namespace exporter

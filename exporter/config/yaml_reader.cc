@@ -1,0 +1,213 @@
+#include "exporter/config/yaml_reader.h"
+
+#include <sys/un.h>
+
+#include <cmath>
+#include <filesystem>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
+#include "absl/time/time.h"
+#include "pmu/base/text.h"
+#include "pmu/base/user_paths.h"
+#include "re2/re2.h"
+
+namespace exporter {
+namespace {
+
+using pmu::Quoted;
+
+bool IsAbsent(const Node* node) { return node == nullptr || node->kind == Node::Kind::kNull; }
+
+std::string Describe(const Node& node) {
+  if (node.kind == Node::Kind::kScalar) return Quoted(node.text);
+  if (node.kind == Node::Kind::kNull) return "nothing";
+  return node.kind == Node::Kind::kList ? "a list" : "a map";
+}
+
+}  // namespace
+
+YamlReader::YamlReader(std::string path, const std::string& text) : path_(std::move(path)) {
+  const absl::StatusOr<Node::Pointer> root = ParseYaml(path_, text);
+  status_ = root.status();
+  if (root.ok()) root_ = *root;
+}
+
+std::string YamlReader::Position(const Node& node, std::size_t offset) const {
+  std::size_t column = node.column;
+  if (offset != std::string::npos && !absl::StrContains(node.text, '\n')) {
+    column += offset + (node.quoted ? 1 : 0);
+  }
+  return absl::StrCat(pmu::Printable(path_), ":", node.line, ":", column);
+}
+
+void YamlReader::Fail(const Node& node, absl::string_view message, std::size_t offset) {
+  if (!status_.ok()) return;
+  status_ = absl::InvalidArgumentError(absl::StrCat(Position(node, offset), ": ", message));
+}
+
+void YamlReader::Warn(const Node& node, absl::string_view message) {
+  warnings_.push_back(absl::StrCat(Position(node), ": ", message));
+}
+
+void YamlReader::ExpectKeys(const Node& node, const std::vector<std::string>& keys) {
+  for (const auto& [key, value] : Entries(&node)) {
+    if (!status_.ok() || pmu::Contains(keys, key->text) || absl::StartsWith(key->text, "x-")) {
+      continue;
+    }
+    std::string fix = pmu::DidYouMean(key->text, keys);
+    if (fix.empty() && value->kind == Node::Kind::kNull) {
+      fix = "; inside { }, put text that holds a comma in quotes, and a space after each colon";
+    }
+    Fail(*key, absl::StrCat("unknown key ", Quoted(key->text),
+                            fix.empty() ? pmu::DidYouMeanOneOf(key->text, keys) : fix));
+  }
+}
+
+const Node& YamlReader::Required(const Node& map, absl::string_view key,
+                                 absl::string_view example) {
+  static const Node kNothing;
+  const Node* node = map.Find(key);
+  if (node == nullptr || (node->text.empty() && node->items.empty() && node->entries.empty())) {
+    Fail(node == nullptr ? map : *node,
+         absl::StrCat("\"", key, "\" is ", node == nullptr ? "missing" : "empty",
+                      "; write it like ", key, ": ", example));
+    return kNothing;
+  }
+  return *node;
+}
+
+std::span<const Node::Entry> YamlReader::Entries(const Node* node) {
+  if (IsAbsent(node)) return {};
+  if (node->kind != Node::Kind::kMap) {
+    Fail(*node, absl::StrCat("expected a map, found ", Describe(*node),
+                             "; write \"key: value\" lines, with a space after the colon"));
+  }
+  return node->entries;
+}
+
+std::vector<const Node*> YamlReader::Items(const Node* node) {
+  if (IsAbsent(node)) return {};
+  if (node->kind != Node::Kind::kList) return {node};
+  std::vector<const Node*> items;
+  items.reserve(node->items.size());
+  for (const Node::Pointer& item : node->items) items.push_back(item.get());
+  return items;
+}
+
+std::string YamlReader::Text(const Node* node, absl::string_view otherwise) {
+  if (IsAbsent(node)) return std::string(otherwise);
+  if (node->kind != Node::Kind::kScalar) {
+    Fail(*node, absl::StrCat("expected a single value, found ", Describe(*node),
+                             "; if it is text, put it in quotes"));
+  }
+  return std::string(absl::StripTrailingAsciiWhitespace(node->text));
+}
+
+std::size_t YamlReader::Choice(const Node& node, absl::string_view what,
+                               const std::vector<std::string>& choices) {
+  const std::string text = Text(&node);
+  for (std::size_t i = 0; i < choices.size(); ++i) {
+    if (absl::EqualsIgnoreCase(text, choices[i])) return i;
+  }
+  if (status_.ok()) {
+    Fail(node, absl::StrCat("unknown ", what, " ", Quoted(text),
+                            absl::StrContains(text, ',') ? "; write a list in brackets, like [a, b]"
+                                                         : pmu::DidYouMeanOneOf(text, choices)));
+  }
+  return 0;
+}
+
+bool YamlReader::Boolean(const Node* node, bool otherwise) {
+  if (IsAbsent(node)) return otherwise;
+  const std::string text = absl::AsciiStrToLower(Text(node));
+  bool value = text == "on";
+  if (text != "on" && text != "off" && !absl::SimpleAtob(text, &value)) {
+    Fail(*node, absl::StrCat("expected true or false, found ", Describe(*node)));
+  }
+  return value;
+}
+
+double YamlReader::PositiveNumber(const Node* node, double otherwise) {
+  if (IsAbsent(node)) return otherwise;
+  double number = 0;
+  if (absl::SimpleAtod(Text(node), &number) && std::isfinite(number) && number > 0) return number;
+  Fail(*node, absl::StrCat("expected a number above 0, like 64 or 1e-9, found ", Describe(*node)));
+  return otherwise;
+}
+
+std::int64_t YamlReader::Integer(const Node* node, std::int64_t least, std::int64_t most,
+                                 std::int64_t otherwise) {
+  if (IsAbsent(node)) return otherwise;
+  double number = 0;  // Helm writes a million as 1e+06.
+  if (absl::SimpleAtod(Text(node), &number) && number == std::floor(number) &&
+      number >= static_cast<double>(least) && number <= static_cast<double>(most)) {
+    return static_cast<std::int64_t>(number);
+  }
+  Fail(*node, absl::StrCat("expected a whole number from ", least, " to ", most, ", found ",
+                           Describe(*node)));
+  return otherwise;
+}
+
+pmu::Nanos YamlReader::Duration(const Node* node, pmu::Nanos least, pmu::Nanos otherwise) {
+  if (IsAbsent(node)) return otherwise;
+  const std::string text = absl::StrReplaceAll(Text(node), {{" ", ""}});
+  absl::Duration duration;
+  if (!absl::ParseDuration(text, &duration)) {
+    double number = 0;
+    Fail(*node,
+         absl::SimpleAtod(text, &number)
+             ? absl::StrCat(Quoted(text), " has no unit; did you mean ", text, "s?")
+             : absl::StrCat("expected a duration like 500ms, 10s or 1m, found ", Describe(*node)));
+  } else if (duration < absl::FromChrono(least) || duration > absl::Hours(24)) {
+    Fail(*node, absl::StrCat(Quoted(text), " is out of range; use ",
+                             absl::FormatDuration(absl::FromChrono(least)), " to 24h"));
+  }
+  return absl::ToChronoNanoseconds(duration);
+}
+
+pmu::Pattern YamlReader::Regex(const Node* node) {
+  if (node == nullptr) return {};
+  const std::string text = Text(node);
+  if (text.empty()) Fail(*node, "an empty pattern matches nothing; write \".*\" for any name");
+  RE2::Options options(RE2::Quiet);
+  options.set_dot_nl(true);
+  options.set_max_mem(1 << 20);
+  auto expression = std::make_shared<const RE2>(text, options);
+  if (!expression->ok()) {
+    Fail(*node, absl::StrCat("bad regular expression ", Quoted(text), ": ",
+                             pmu::Printable(expression->error().substr(0, 120)),
+                             "; write .* for any text, and \\ before a literal ( [ * or +"));
+  }
+  return pmu::Pattern(std::move(expression));
+}
+
+std::string YamlReader::Path(const Node* node, absl::string_view otherwise) {
+  const std::string text = Text(node, otherwise);
+  if (text.empty()) return "";
+  return (std::filesystem::path(path_).parent_path() / text).string();
+}
+
+std::string YamlReader::SocketPath(const Node* node, absl::string_view otherwise) {
+  constexpr std::size_t kLongest = sizeof(sockaddr_un::sun_path) - 1;
+  std::string path = Path(node, otherwise);
+  if (node != nullptr && (path.empty() || path.size() > kLongest)) {
+    Fail(*node, absl::StrCat("a socket's path has 1 to ", kLongest, " bytes, and ", Quoted(path),
+                             " has ", path.size(), "; choose another"));
+  }
+  return path;
+}
+
+absl::StatusOr<std::string> ReadYamlFile(const std::string& path) {
+  absl::StatusOr<std::string> text =
+      pmu::ReadUserFile(path, kMaxFileBytes, pmu::kLoadTimeout, pmu::Pipes::kRead);
+  if (text.ok()) return text;
+  return absl::InvalidArgumentError(
+      absl::StrCat(pmu::Printable(path), ":1:1: cannot read the file: ", text.status().message(),
+                   absl::IsOutOfRange(text.status()) ? "; split it" : "; check its path and mode"));
+}
+
+}  // namespace exporter

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "exporter/config/yaml.h"
+#include "pmu/base/pattern.h"
+#include "pmu/perf/kernel.h"
+
+namespace exporter {
+
+// EventKinds typed values out of one YAML file. It keeps the first fault and carries on with
+// harmless defaults, so that callers need to look at status() only once, at the end. A null `node`
+// is a key that the file does not have.
+class YamlReader {
+ public:
+  YamlReader(std::string path, const std::string& text);
+
+  const Node& root() const { return *root_; }
+  const std::string& path() const { return path_; }
+  const absl::Status& status() const { return status_; }
+  const std::vector<std::string>& warnings() const { return warnings_; }
+
+  // "path:line:column", of a node or of a byte of its text.
+  std::string Position(const Node& node, std::size_t offset = std::string::npos) const;
+  void Fail(const Node& node, absl::string_view message, std::size_t offset = std::string::npos);
+  void Warn(const Node& node, absl::string_view message);
+
+  // Checks for a map without other keys than these. Keys that start with "x-" hold anchors.
+  void ExpectKeys(const Node& node, const std::vector<std::string>& keys);
+
+  const Node& Required(const Node& map, absl::string_view key, absl::string_view example);
+  std::span<const Node::Entry> Entries(const Node* node);
+  // A single value counts as a list of one.
+  std::vector<const Node*> Items(const Node* node);
+
+  std::string Text(const Node* node, absl::string_view otherwise = "");
+  // The index of the node's text in `choices`, in any letter case.
+  std::size_t Choice(const Node& node, absl::string_view what,
+                     const std::vector<std::string>& choices);
+  bool Boolean(const Node* node, bool otherwise);
+  double PositiveNumber(const Node* node, double otherwise);
+  std::int64_t Integer(const Node* node, std::int64_t least, std::int64_t most,
+                       std::int64_t otherwise);
+  pmu::Nanos Duration(const Node* node, pmu::Nanos least, pmu::Nanos otherwise);
+  pmu::Pattern Regex(const Node* node);
+  // Relative to this file.
+  std::string Path(const Node* node, absl::string_view otherwise = "");
+  std::string SocketPath(const Node* node, absl::string_view otherwise);
+
+ private:
+  std::string path_;
+  Node::Pointer root_ = std::make_shared<const Node>();
+  absl::Status status_;
+  std::vector<std::string> warnings_;
+};
+
+// The content of a user's file, or a fault that names it.
+absl::StatusOr<std::string> ReadYamlFile(const std::string& path);
+
+}  // namespace exporter

@@ -1,0 +1,45 @@
+#include "exporter/count/group_opener.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <cerrno>
+
+#include "absl/strings/str_cat.h"
+#include "pmu/base/status.h"
+#include "pmu/base/text.h"
+#include "pmu/perf/privileges.h"
+
+namespace exporter {
+
+absl::StatusOr<pmu::Group> Opener::Open(const GroupSpec& group, const pmu::Site& site) {
+  // Descriptors that ran out do not come back within the round.
+  if (const auto known = problems_.find({&group, EMFILE}); known != problems_.end()) {
+    return known->second;
+  }
+  auto opened = pmu::Group::Open(kernel_, group.events, site);
+  const auto* failure = std::get_if<pmu::OpenFailure>(&opened);
+  if (failure == nullptr) return std::get<pmu::Group>(std::move(opened));
+  absl::Status& problem = problems_[{&group, failure->error}];
+  if (problem.ok()) {
+    problem = pmu::ExplainFailure(failure->error, group.events[failure->event], site, roots_);
+  }
+  return problem;
+}
+
+absl::StatusOr<pmu::Group> Opener::OpenInCgroup(const GroupSpec& group, int cpu,
+                                                const Instance& cgroup, pmu::UniqueFd& directory) {
+  if (!directory) directory = pmu::UniqueFd(::open(cgroup.directory.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!directory && errno == EACCES) {
+    return pmu::Problem(
+        pmu::BundleStatus::kPermission,
+        absl::StrCat("this user cannot read ", pmu::Quoted(cgroup.directory), "; let it"));
+  }
+  struct stat status {};
+  if (::fstat(directory.get(), &status) != 0 || status.st_ino != cgroup.id.first) {
+    return pmu::Problem(pmu::BundleStatus::kNoMatch, "a cgroup was removed");
+  }
+  return Open(group, {.pid = directory.get(), .cpu = cpu, .is_cgroup = true});
+}
+
+}  // namespace exporter

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <map>
+#include <utility>
+
+#include "absl/status/statusor.h"
+#include "exporter/discover/finder.h"
+#include "exporter/plan/group_layout.h"
+#include "pmu/base/unique_fd.h"
+
+namespace exporter {
+
+// Opens the groups of one round of discovery. Thousands may fail for one cause, which it works out
+// only once.
+class Opener {
+ public:
+  Opener(pmu::Kernel& kernel, const pmu::Roots& roots) : kernel_(kernel), roots_(roots) {}
+
+  // Fails with a Problem.
+  absl::StatusOr<pmu::Group> Open(const GroupSpec& group, const pmu::Site& site);
+  // `directory` keeps the cgroup open from one call to the next.
+  absl::StatusOr<pmu::Group> OpenInCgroup(const GroupSpec& group, int cpu, const Instance& cgroup,
+                                          pmu::UniqueFd& directory);
+
+ private:
+  pmu::Kernel& kernel_;
+  const pmu::Roots& roots_;
+  std::map<std::pair<const GroupSpec*, int>, absl::Status> problems_;  // By errno.
+};
+
+}  // namespace exporter

@@ -1,0 +1,202 @@
+#include "exporter/daemon/daemon.h"
+
+#include <malloc.h>
+
+#include <csignal>
+#include <ctime>
+
+#include "absl/strings/str_cat.h"
+#include "absl/synchronization/mutex.h"
+#include "absl/time/time.h"
+#include "exporter/base/log.h"
+#include "exporter/base/version.h"
+#include "exporter/collect/collector.h"
+#include "exporter/serve/control.h"
+#include "exporter/serve/control_server.h"
+#include "exporter/serve/probe_server.h"
+#include "exporter/serve/routes.h"
+#include "pmu/base/thread.h"
+
+namespace exporter {
+namespace {
+
+sigset_t SignalSet(std::initializer_list<int> signals) {
+  sigset_t set;
+  sigemptyset(&set);
+  for (const int signal : signals) sigaddset(&set, signal);
+  return set;
+}
+
+void AwaitSignal(const sigset_t& signals) {
+  int signal = 0;
+  sigwait(&signals, &signal);
+}
+
+// Each signal has one thread that waits for it. The main thread does nothing else, so SIGTERM is
+// obeyed whatever the other threads are stuck in.
+class Daemon {
+ public:
+  explicit Daemon(const Options& options)
+      : options_(options),
+        collector_(pmu::RealKernel(), options.roots, pmu::RaiseDescriptorLimit()) {}
+
+  [[noreturn]] void Run() {
+    pmu::StartThread("pmu-reload", [this] {
+      Start();
+      while (true) {
+        AwaitSignal(SignalSet({SIGHUP}));
+        Reload().IgnoreError();
+      }
+    }).detach();
+    AwaitSignal(SignalSet({SIGINT, SIGTERM}));
+    Log(Level::kInfo, "exiting");
+    Exit(0);
+  }
+
+ private:
+  void Start() {
+    absl::StatusOr<AllowList> allowed = AllowList::Parse(options_.allowed_networks);
+    if (!options_.web_config_file.empty()) {
+      allowed = absl::InvalidArgumentError(absl::StrCat(
+          "--web.config.file is not offered, as Debian's civetweb crashes on TLS. ", kProxyAdvice));
+    }
+    absl::StatusOr<Config> config =
+        allowed.ok() ? LoadConfig(options_.config_file) : allowed.status();
+    if (!config.ok()) {
+      LogVerbatim(config.status().message());
+      Exit(1);
+    }
+    routes_.emplace(collector_, own_metrics_, *std::move(allowed));
+    http_server_ = HttpServer::Listen(options_.listen_address, [this](const HttpRequest& asked) {
+      return routes_->Answer(asked);
+    });
+    const absl::Status status =
+        http_server_.ok() ? Configure(*std::move(config)) : http_server_.status();
+    if (!status.ok()) {
+      Log(Level::kError, status.message());
+      Exit(1);
+    }
+    routes_->SetReady();
+    ListenForCommands();
+    pmu::StartThread("pmu-discovery", [this] { DiscoverForever(); }).detach();
+    Log(Level::kInfo, "listening",
+        {{"address", (*http_server_)->address()}, {"version", kVersion}});
+  }
+
+  // No thread is joined and nothing is destroyed: there is nothing to save, and an orderly end
+  // would wait for HTTP clients, tracepoints and whatever is stuck. Removing the sockets' files and
+  // writing the log can block too, so they get one second.
+  [[noreturn]] void Exit(int status) {
+    pmu::StartThread("pmu-exit", [status] {
+      std::this_thread::sleep_for(std::chrono::seconds(1));
+      std::_Exit(status);
+    }).detach();
+    const absl::MutexLock lock(&sockets_mutex_);
+    if (control_server_ != nullptr) control_server_->listener().RemoveFile();
+    if (probe_server_ != nullptr) probe_server_->listener().RemoveFile();
+    FlushLog();
+    std::_Exit(status);
+  }
+
+  [[noreturn]] void DiscoverForever() {
+    const sigset_t wake_up = SignalSet({SIGUSR1});
+    while (true) {
+      const timespec pause =
+          absl::ToTimespec(absl::FromChrono(collector_.config()->discovery_interval));
+      sigtimedwait(&wake_up, nullptr, &pause);
+      ListenForProbes();
+      collector_.Discover();
+    }
+  }
+
+  absl::Status Reload() {
+    const absl::MutexLock lock(&reload_mutex_);
+    absl::StatusOr<Config> config = LoadConfig(options_.config_file);
+    absl::Status status = config.ok() ? Configure(*std::move(config)) : config.status();
+    if (!status.ok()) {
+      own_metrics_.NoteReload(false);
+      Log(Level::kError, "reload failed; the old configuration stays in force",
+          {{"error", status.message()}});
+      return status;
+    }
+    Log(Level::kInfo, "reloaded", {{"file", options_.config_file}});
+    ::kill(::getpid(), SIGUSR1);  // Discovery is still waiting out the old discovery_interval.
+    return absl::OkStatus();
+  }
+
+  absl::Status Configure(Config config) {
+    for (const std::string& warning : config.warnings) Log(Level::kWarn, warning);
+    PMU_RETURN_IF_ERROR(collector_.Configure(std::make_shared<const Config>(std::move(config))));
+    ListenForProbes();
+    own_metrics_.NoteReload(true);
+    malloc_trim(0);  // Parsing takes far more memory than its result does.
+    return absl::OkStatus();
+  }
+
+  void ListenForCommands() {
+    if (options_.control_socket.empty()) return;
+    const absl::MutexLock lock(&sockets_mutex_);
+    auto server =
+        ControlServer::Listen(options_.control_socket, [this](const std::string& request) {
+          return AnswerControl(request, collector_, [this] { return Reload(); });
+        });
+    if (server.ok()) {
+      control_server_ = *std::move(server);
+      return;
+    }
+    Log(Level::kWarn,
+        "no control socket; metrics are served, but commands cannot reach this daemon",
+        {{"path", options_.control_socket},
+         {"reason", server.status().message()},
+         {"fix", "name another with --control.socket"}});
+  }
+
+  // The probe socket exists only while a target wants regions. If it cannot be made, each round of
+  // discovery tries again.
+  void ListenForProbes() {
+    absl::ReleasableMutexLock lock(&sockets_mutex_);
+    const std::shared_ptr<const Config> config = collector_.config();
+    const bool is_wanted =
+        std::any_of(config->targets.begin(), config->targets.end(),
+                    [](const TargetConfig& target) { return target.scope == Scope::kRegion; });
+    if (probe_server_ != nullptr &&
+        (!is_wanted || probe_server_->listener().path() != config->probe_socket)) {
+      probe_server_.reset();
+    }
+    if (probe_server_ != nullptr || !is_wanted) return;
+    auto server = ProbeServer::Listen(config->probe_socket, options_.roots, collector_);
+    if (server.ok()) {
+      probe_server_ = *std::move(server);
+    } else {
+      collector_.probes().Set({.problem = server.status()});
+    }
+    lock.Release();
+    collector_.Discover(Scope::kRegion);
+  }
+
+  const Options& options_;
+  Collector collector_;
+  OwnMetrics own_metrics_{collector_.descriptors()};
+  std::optional<Routes> routes_;
+  absl::StatusOr<std::unique_ptr<HttpServer>> http_server_;
+
+  // SIGHUP and the control socket both reload. The files that were read last must be applied last.
+  absl::Mutex reload_mutex_;
+  absl::Mutex sockets_mutex_ ABSL_ACQUIRED_AFTER(reload_mutex_);
+  std::unique_ptr<ControlServer> control_server_ ABSL_GUARDED_BY(sockets_mutex_);
+  std::unique_ptr<ProbeServer> probe_server_ ABSL_GUARDED_BY(sockets_mutex_);
+};
+
+}  // namespace
+
+int RunDaemon(const Options& options) {
+  // With a malloc arena for each HTTP worker, each arena would come to keep a whole body.
+  mallopt(M_ARENA_MAX, 1);
+  std::signal(SIGPIPE, SIG_IGN);
+  // Threads inherit the mask, so it is set before any thread starts.
+  const sigset_t signals = SignalSet({SIGHUP, SIGINT, SIGTERM, SIGUSR1});
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  Daemon(options).Run();
+}
+
+}  // namespace exporter

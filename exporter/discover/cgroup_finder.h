@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+
+#include "exporter/discover/finder.h"
+
+namespace exporter {
+
+// The hierarchy that has the perf_event controller. Empty if none is mounted.
+std::string FindCgroupRoot(const pmu::Roots& roots);
+
+// `cgroup`, and the pod and container where the path names them.
+Labels::Pairs CgroupLabels(const std::string& path);
+
+class CgroupFinder final : public Finder {
+ public:
+  explicit CgroupFinder(TargetConfig target) : target_(std::move(target)) {}
+  FoundInstances Find(const Host& host, const GroupLayout& layout) override;
+
+ private:
+  const TargetConfig target_;
+  // By path, so that a scan need not work them out again.
+  std::map<std::string, std::shared_ptr<const Labels>> labels_;
+};
+
+}  // namespace exporter

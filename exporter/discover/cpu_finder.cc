@@ -1,0 +1,36 @@
+#include "exporter/discover/cpu_finder.h"
+
+#include "absl/strings/str_cat.h"
+#include "exporter/plan/cpu_selection.h"
+#include "pmu/base/status.h"
+
+namespace exporter {
+FoundInstances CpuFinder::Find(const Host& host, const GroupLayout& /*layout*/) {
+  const pmu::Topology& topology = host.topology;
+  FoundInstances found;
+  for (const int cpu : SelectCpus(target_, topology)) {
+    const std::string name = absl::StrCat(cpu);
+    found.instances.push_back({.id = {cpu, 0},
+                               .labels = MakeLabels({{"cpu", name}}),
+                               .packet_key = name,
+                               .placements = {{topology.cpus.at(cpu).kind, {.cpu = cpu}}}});
+  }
+  pmu::CpuList absent = target_.cpus.listed;
+  std::erase_if(absent, [&](int cpu) {
+    return topology.online.contains(cpu) || Selects(target_.exclude_cpus, cpu, topology);
+  });
+  found.missing = absent.size();
+  if (absent.empty() && !found.instances.empty()) return found;
+  const auto listed = [](const pmu::CpuList& cpus) {
+    return cpus.empty() ? "none" : pmu::FormatCpuList(cpus);
+  };
+  found.problem = pmu::Problem(
+      pmu::BundleStatus::kNoMatch,
+      absl::StrCat(
+          absent.empty() ? "no CPU is selected" : "CPU " + listed(absent) + " is not online",
+          " (online: ", listed(topology.online), "; isolated: ", listed(topology.isolated),
+          "). Check cpus and exclude_cpus"));
+  return found;
+}
+
+}  // namespace exporter

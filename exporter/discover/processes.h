@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "exporter/config/target_config.h"
+#include "pmu/base/files.h"
+
+namespace exporter {
+
+// A numbered entry of /proc, or of a process's `task` folder.
+struct TaskEntry {
+  int id = 0;
+  std::uint64_t inode = 0;  // It changes when the id is reused.
+};
+
+std::vector<TaskEntry> ListTasks(const std::string& directory);
+
+struct ThreadState {
+  std::string name;
+  std::uint64_t start_time = 0;
+};
+
+// None if the thread has ended.
+std::optional<ThreadState> ReadThread(const pmu::Roots& roots, int pid, int tid);
+
+// The process's name if it passes the selector's `process` and `cmdline`.
+std::optional<std::string> MatchProcess(const pmu::Roots& roots, const ThreadSelector& selector,
+                                        int pid);
+
+// The one process that the selector's `pid` and `pidfile` allow, or 0 for any. Fails with a
+// Problem.
+absl::StatusOr<int> OnlyProcess(const ThreadSelector& selector);
+
+// Fails with a Problem unless ids under `roots` are the ones that perf_event_open takes.
+absl::Status CheckPidNamespace(const pmu::Roots& roots);
+
+// Remembers tasks that did not match, so that a scan need not read thousands of names. A task can
+// still exec or rename itself, mostly soon after it starts. So the young are checked at each scan,
+// and the others take turns.
+class NonMatchCache {
+ public:
+  void BeginScan();
+  bool IsDue(const TaskEntry& task);
+  // `cost` is the number of names that a check reads.
+  void Add(const TaskEntry& task, std::size_t cost = 1);
+  void Remove(const TaskEntry& task) { known_.erase(task.id); }
+
+ private:
+  struct Known {
+    std::uint64_t inode = 0;
+    std::uint64_t first_scan = 0;
+    std::uint64_t last_scan = 0;
+    std::size_t cost = 1;
+  };
+
+  std::unordered_map<int, Known> known_;
+  std::uint64_t scan_ = 0;
+  std::uint64_t turns_ = 1;
+};
+
+}  // namespace exporter

@@ -1,0 +1,285 @@
+#include "exporter/plan/bundle_plan.h"
+
+#include <algorithm>
+#include <set>
+
+#include "absl/strings/str_cat.h"
+#include "exporter/config/names.h"
+#include "pmu/base/status.h"
+#include "pmu/base/text.h"
+#include "pmu/events/resolver.h"
+
+namespace exporter {
+namespace {
+
+using pmu::BundleStatus;
+using pmu::Modes;
+using pmu::ModeSupport;
+using pmu::Problem;
+
+class Planner {
+ public:
+  Planner(const std::shared_ptr<const Bundle>& bundle, const PmuDomain& domain,
+          const PlanRequest& request)
+      : request_(request),
+        core_(request.machine.cores[domain.kind]),
+        unit_(request.machine.FindSource(domain.unit)),
+        plan_{.bundle = bundle, .core_type = domain.core_type, .modes = bundle->modes} {}
+
+  BundlePlan Make() {
+    const Bundle& bundle = *plan_.bundle;
+    for (const Variant& variant : bundle.variants) {
+      if (variant_ == nullptr && variant.condition.HoldsFor(core_.name)) variant_ = &variant;
+    }
+    plan_.terms = variant_ != nullptr ? variant_->terms : bundle.terms;
+    if (!bundle.condition.HoldsFor(core_.name)) {
+      plan_.problem =
+          Problem(BundleStatus::kWrongCpu,
+                  absl::StrCat("it needs ", bundle.condition.Describe(), ", and this is ",
+                               core_.Describe(), "; leave it out on this CPU"));
+      return std::move(plan_);
+    }
+    for (std::size_t i = 0; i < bundle.counters.size(); ++i) AddCounter(i);
+    if (plan_.counters.empty()) pmu::KeepMostImportant(plan_.problem, first_left_out_);
+    if (plan_.counters.empty() && plan_.problem.ok()) {
+      plan_.problem = Problem(BundleStatus::kNoMatch,
+                              absl::StrCat("none of its counters is for the scope ",
+                                           ScopeName(request_.scope), "; use another target"));
+    }
+    if (request_.scope == Scope::kUncore && plan_.problem.ok() && !plan_.NeedsPmuCounters()) {
+      plan_.problem = first_left_out_;
+      plan_.problem.Update(
+          Problem(BundleStatus::kNoMatch, "it has no event of an uncore unit; use another target"));
+    }
+    if (plan_.user_only && plan_.modes == Modes::kBoth) plan_.modes = Modes::kUser;
+    plan_.ChooseMetrics();
+    return std::move(plan_);
+  }
+
+ private:
+  void AddCounter(std::size_t index) {
+    const Counter& counter = plan_.bundle->counters[index];
+    if (!counter.scopes.empty() && !pmu::Contains(counter.scopes, request_.scope)) return;
+    const bool varies = variant_ != nullptr && variant_->events.contains(counter.name);
+    const std::optional<WrittenEvent>& written =
+        varies ? variant_->events.at(counter.name) : counter.event;
+    if (!written && variant_ != nullptr) return;  // This CPU does without it.
+    if (!written) return Refuse(counter, NoEventHere(counter));
+    absl::StatusOr<pmu::Event> event =
+        pmu::Resolver(request_.machine, core_, unit_).Resolve(written->spec);
+    if (!event.ok()) return Refuse(counter, Placed(*written, event.status()));
+    if (unit_ != nullptr && event->kind == pmu::Source::Kind::kUncore &&
+        event->source != unit_->name)
+      return;
+    if (const absl::Status status = ApplyModes(*event); !status.ok())
+      return LeaveOut(counter, Placed(*written, status));
+    if (const absl::Status status = CheckSource(*event); !status.ok()) {
+      Refuse(counter, Placed(*written, status));
+      if (counter.optional) return;
+    }
+    // Arm lets a thread read its own counters only if it is asked to at opening.
+    if (request_.scope == Scope::kRegion && event->kind == pmu::Source::Kind::kCore &&
+        core_.source.format.contains("rdpmc")) {
+      pmu::ApplyTerm(core_.source.format, {"rdpmc"}, event->code).IgnoreError();
+    }
+    plan_.counters.push_back(
+        {index, *event, written->scale.value_or(counter.scale) * event->scale});
+  }
+
+  // A problem that an edit of the file mends says where.
+  static absl::Status Placed(const WrittenEvent& written, const absl::Status& problem) {
+    if (pmu::StatusOf(problem) != BundleStatus::kUnknownEvent) return problem;
+    return Problem(BundleStatus::kUnknownEvent,
+                   absl::StrCat(written.position, ": ", problem.message()));
+  }
+
+  absl::Status NoEventHere(const Counter& counter) const {
+    std::vector<std::string> elsewhere;
+    for (const Variant& variant : plan_.bundle->variants) {
+      const auto event = variant.events.find(counter.name);
+      if (event != variant.events.end() && event->second) {
+        elsewhere.push_back(variant.condition.Describe());
+      }
+    }
+    return Problem(BundleStatus::kWrongCpu,
+                   absl::StrCat(counter.name, " has no event on ", core_.Describe(),
+                                elsewhere.empty() ? "" : ", only on ", pmu::JoinWords(elsewhere),
+                                "; add a variant for this CPU, or leave the bundle out"));
+  }
+
+  // Fails where the count would be a false zero.
+  absl::Status ApplyModes(pmu::Event& event) {
+    if (event.mode_support == ModeSupport::kRefuses) return absl::OkStatus();
+    if (event.modes == Modes::kBoth) event.modes = plan_.bundle->modes;
+    const bool falls_back = request_.user_only && event.modes == Modes::kBoth;
+    if (falls_back) event.modes = Modes::kUser;
+    if (falls_back && event.mode_support != ModeSupport::kIgnores) plan_.user_only = true;
+    if (event.modes != Modes::kUser || event.mode_support != ModeSupport::kKernelOnly) {
+      return absl::OkStatus();
+    }
+    const std::string fact = absl::StrCat(event.name, " happens only in the kernel");
+    if (falls_back) return Problem(BundleStatus::kPermission, fact);
+    return Problem(BundleStatus::kUnknownEvent, fact + "; count it in kernel mode too");
+  }
+
+  absl::Status CheckSource(const pmu::Event& event) const {
+    const bool is_uncore = request_.scope == Scope::kUncore;
+    if (event.kind == pmu::Source::Kind::kCore && is_uncore) {
+      return Problem(
+          BundleStatus::kUnknownEvent,
+          absl::StrCat(event.name,
+                       " counts for one logical CPU; put its bundle on a target with cpus: all"));
+    }
+    if (event.kind == pmu::Source::Kind::kCore && !core_.has_pmu) return pmu::NoPmuProblem();
+    if (event.kind != pmu::Source::Kind::kUncore || is_uncore) return absl::OkStatus();
+    return Problem(BundleStatus::kUnknownEvent,
+                   absl::StrCat(event.name,
+                                " counts for a whole core or package; put its bundle "
+                                "on a target with uncore: all"));
+  }
+
+  void Refuse(const Counter& counter, const absl::Status& reason) {
+    if (counter.optional) return LeaveOut(counter, reason);
+    pmu::KeepMostImportant(plan_.problem, reason);
+  }
+
+  void LeaveOut(const Counter& counter, const absl::Status& reason) {
+    plan_.LeaveOut(counter, reason);
+    pmu::KeepMostImportant(first_left_out_, reason);
+  }
+
+  const PlanRequest& request_;
+  const pmu::Core& core_;
+  const pmu::Source* unit_;
+  const Variant* variant_ = nullptr;
+  BundlePlan plan_;
+  absl::Status first_left_out_;
+};
+
+// A plan for each unit of the families that the bundle names, with that unit's counters alone.
+std::vector<std::shared_ptr<BundlePlan>> MakeUncorePlans(
+    const std::shared_ptr<const Bundle>& bundle, std::span<const PmuDomain> domains,
+    const PlanRequest& request) {
+  std::vector<std::shared_ptr<BundlePlan>> plans(domains.size());
+  BundlePlan general = Planner(bundle, domains[0], request).Make();
+  if (!general.problem.ok()) {
+    plans[0] = std::make_shared<BundlePlan>(std::move(general));
+    return plans;
+  }
+  std::set<absl::string_view> families;
+  for (const PlannedCounter& counter : general.counters) {
+    if (counter.event.NeedsPmuCounter())
+      families.insert(request.machine.FindSource(counter.event.source)->Family());
+  }
+  for (std::size_t i = 1; i < domains.size(); ++i) {
+    if (!families.contains(request.machine.FindSource(domains[i].unit)->Family())) continue;
+    BundlePlan plan = Planner(bundle, domains[i], request).Make();
+    if (plan.NeedsPmuCounters()) plans[i] = std::make_shared<BundlePlan>(std::move(plan));
+  }
+  return plans;
+}
+
+}  // namespace
+
+void AddInputs(const Formula& formula, const Terms& terms, std::set<std::string>& inputs) {
+  for (const Formula::Name& name : formula.names) {
+    const auto term = terms.find(name.text);
+    if (inputs.insert(name.text).second && term != terms.end())
+      AddInputs(term->second, terms, inputs);
+  }
+}
+
+std::vector<PmuDomain> PmuDomainsFor(const pmu::Machine& machine, Scope scope) {
+  if (scope == Scope::kUncore) {
+    std::vector<PmuDomain> domains(1);
+    for (const pmu::Source& source : machine.sources) {
+      if (source.kind == pmu::Source::Kind::kUncore) domains.push_back({.unit = source.name});
+    }
+    return domains;
+  }
+  const bool roams = machine.IsHybrid() && FollowsThreads(scope);
+  std::vector<PmuDomain> domains;
+  for (std::size_t kind = 0; kind < machine.cores.size(); ++kind) {
+    domains.push_back(
+        {.kind = kind,
+         .core_type = machine.cores[kind].core_type,
+         .event_kinds = roams ? PmuDomain::EventKinds::kHardware : PmuDomain::EventKinds::kAll});
+  }
+  if (roams) domains.push_back({.event_kinds = PmuDomain::EventKinds::kSoftware});
+  return domains;
+}
+
+bool BundlePlan::NeedsPmuCounters() const {
+  return std::any_of(counters.begin(), counters.end(),
+                     [](const PlannedCounter& counter) { return counter.event.NeedsPmuCounter(); });
+}
+
+void BundlePlan::LeaveOut(const Counter& counter, const absl::Status& reason) {
+  notes.push_back(absl::StrCat(counter.name, " is left out: ", reason.message()));
+}
+
+void BundlePlan::ChooseMetrics() {
+  std::map<std::string, Modes> counted;
+  for (const PlannedCounter& counter : counters) {
+    counted[Definition(counter).name] = counter.event.CountedModes();
+  }
+  metrics.clear();
+  for (const Metric& metric : bundle->metrics) {
+    std::set<std::string> inputs;
+    AddInputs(metric.formula, terms, inputs);
+    std::set<Modes> seen;
+    bool is_complete = true;
+    for (const std::string& input : inputs) {
+      if (counted.contains(input)) seen.insert(counted[input]);
+      is_complete &= counted.contains(input) || terms.contains(input) || IsBuiltinInput(input);
+    }
+    if (!is_complete ||
+        (extent != Extent::kDomain && !inputs.contains("packets") && !inputs.contains("calls")))
+      continue;
+    metrics.push_back({.metric = &metric,
+                       .modes = seen.size() == 1 ? *seen.begin() : modes,
+                       .uses_packets = inputs.contains("packets"),
+                       .uses_calls = inputs.contains("calls")});
+  }
+}
+
+std::vector<std::shared_ptr<BundlePlan>> MakePlans(const std::shared_ptr<const Bundle>& bundle,
+                                                   std::span<const PmuDomain> domains,
+                                                   const PlanRequest& request) {
+  if (request.scope == Scope::kUncore) return MakeUncorePlans(bundle, domains, request);
+  std::vector<std::shared_ptr<BundlePlan>> plans;
+  bool needs_hardware = false;
+  for (const PmuDomain& domain : domains) {
+    plans.push_back(std::make_shared<BundlePlan>(Planner(bundle, domain, request).Make()));
+    needs_hardware |= plans.back()->NeedsPmuCounters() ||
+                      pmu::StatusOf(plans.back()->problem) == BundleStatus::kWrongCpu;
+  }
+  const PmuDomain::EventKinds unused =
+      needs_hardware ? PmuDomain::EventKinds::kSoftware : PmuDomain::EventKinds::kHardware;
+  for (std::size_t i = 0; i < domains.size(); ++i) {
+    if (domains[i].event_kinds == unused) plans[i] = nullptr;
+  }
+  return plans;
+}
+
+BundlePlan SumOfPlans(std::span<const BundlePlan* const> plans, BundlePlan::Extent extent) {
+  BundlePlan sum = *plans[0];
+  sum.extent = extent;
+  sum.core_type.clear();
+  sum.notes.clear();
+  for (const BundlePlan* plan : plans) {
+    std::erase_if(sum.counters, [&](const PlannedCounter& ours) {
+      return std::none_of(plan->counters.begin(), plan->counters.end(), [&](const auto& theirs) {
+        return theirs.index == ours.index && theirs.scale == ours.scale;
+      });
+    });
+    std::erase_if(sum.terms, [&](const auto& ours) {
+      const auto theirs = plan->terms.find(ours.first);
+      return theirs == plan->terms.end() || theirs->second.text != ours.second.text;
+    });
+  }
+  sum.ChooseMetrics();
+  return sum;
+}
+
+}  // namespace exporter

@@ -1,0 +1,34 @@
+#include "exporter/plan/cpu_selection.h"
+
+#include <fnmatch.h>
+
+namespace exporter {
+
+bool Selects(const CpuSelector& selector, int cpu, const pmu::Topology& topology) {
+  return selector.all || selector.listed.contains(cpu) ||
+         (selector.isolated && topology.isolated.contains(cpu));
+}
+
+pmu::CpuList SelectCpus(const TargetConfig& target, const pmu::Topology& topology) {
+  pmu::CpuList cpus = topology.online;
+  std::erase_if(cpus, [&](int cpu) {
+    return !Selects(target.cpus, cpu, topology) || Selects(target.exclude_cpus, cpu, topology);
+  });
+  return cpus;
+}
+
+pmu::CpuList UnitCpus(const TargetConfig& target, const Host& host, const std::string& unit) {
+  const pmu::Source* source = host.machine->FindSource(unit);
+  const auto selects = [&](const std::string& glob) {
+    return glob == "all" || source->AnswersTo(glob) ||
+           ::fnmatch(glob.c_str(), unit.c_str(), 0) == 0;
+  };
+  if (source == nullptr || std::none_of(target.globs.begin(), target.globs.end(), selects))
+    return {};
+  const pmu::CpuList allowed = SelectCpus(target, host.topology);
+  pmu::CpuList cpus = pmu::ReadSourceCpus(host.roots(), *source);
+  std::erase_if(cpus, [&](int cpu) { return !allowed.contains(cpu); });
+  return cpus;
+}
+
+}  // namespace exporter

@@ -1,0 +1,94 @@
+#include "exporter/plan/feasibility.h"
+
+#include <algorithm>
+#include <array>
+
+#include "absl/strings/str_cat.h"
+#include "exporter/plan/bundle_health.h"
+#include "exporter/plan/group_packing.h"
+#include "pmu/base/text.h"
+
+namespace exporter {
+namespace {
+
+absl::Status CheckCapacity(BundlePlan plan, const pmu::Core& core, const pmu::Catalog& catalog) {
+  const pmu::CpuModel* model = catalog.ModelOf(core.id);
+  if (model == nullptr) return absl::OkStatus();
+  std::erase_if(plan.counters,
+                [&](const PlannedCounter& c) { return plan.Definition(c).optional; });
+  const std::size_t needed = GeneralCountersNeeded(
+      GroupEvents(std::array<const BundlePlan*, 1>{&plan}), *catalog.VendorOf(core.id));
+  const std::size_t there = model->counters.at(core.name.core_type);
+  if (needed <= there) return absl::OkStatus();
+  return pmu::Problem(
+      pmu::BundleStatus::kDoesNotFit,
+      absl::StrCat("it needs ", needed, " general counters, and ", core.Describe(), " has ", there,
+                   ". Split the bundle, or mark some counters optional"));
+}
+
+GroupLayout LayoutFromCatalog(const TargetConfig& target, const pmu::Machine& machine) {
+  GroupLayout layout{.scope = target.scope, .domains = PmuDomainsFor(machine, target.scope)};
+  for (std::size_t bundle = 0; bundle < target.bundles.size(); ++bundle) {
+    const auto plans = MakePlans(target.bundles[bundle], layout.domains,
+                                 {.machine = machine, .scope = target.scope});
+    for (std::size_t domain = 0; domain < plans.size(); ++domain) {
+      if (plans[domain] == nullptr) continue;
+      plans[domain]->problem.Update(CheckCapacity(
+          *plans[domain], machine.cores[layout.domains[domain].kind], *machine.catalog));
+      layout.entries.push_back({plans[domain], bundle, domain});
+    }
+  }
+  return layout;
+}
+
+}  // namespace
+
+std::size_t GeneralCountersNeeded(std::span<const pmu::Event> events, const pmu::Vendor& vendor) {
+  std::vector<std::vector<std::string>> free = vendor.fixed_counters;
+  return std::count_if(events.begin(), events.end(), [&](const pmu::Event& event) {
+    if (event.kind != pmu::Source::Kind::kCore || event.needs_slots) return false;
+    const std::string code =
+        event.IsGeneric() ? event.name : absl::StrCat("0x", absl::Hex(event.code[0]));
+    return std::erase_if(free, [&](const auto& takes) { return pmu::Contains(takes, code); }) == 0;
+  });
+}
+
+std::vector<Feasibility> CheckFeasibility(const TargetConfig& target, const Host& host,
+                                          GroupTester& tester) {
+  return CheckFeasibility(host.machine->is_from_catalog ? LayoutFromCatalog(target, *host.machine)
+                                                        : MakeLayout(target, {}, host, tester),
+                          target.bundles.size());
+}
+
+Feasibility CheckBundleAlone(const std::shared_ptr<const Bundle>& bundle, const Host& host,
+                             GroupTester& tester) {
+  TargetConfig target{.cpus = {.all = true}, .globs = {"all"}, .bundles = {bundle}};
+  if (!CheckScope(*bundle, Scope::kCpu).ok()) target.scope = bundle->scopes[0];
+  Feasibility feasibility = CheckFeasibility(target, host, tester)[0];
+  if (!bundle->scopes.empty() || pmu::Counts(feasibility.status)) return feasibility;
+  // A bundle that names no scopes may be one for uncore units.
+  target.scope = Scope::kUncore;
+  Feasibility on_units = CheckFeasibility(target, host, tester)[0];
+  return pmu::Counts(on_units.status) ? on_units : feasibility;
+}
+
+std::vector<Feasibility> CheckFeasibility(const GroupLayout& layout, std::size_t bundles) {
+  std::vector<Feasibility> feasibilities(bundles);
+  std::vector<BundleHealth> outcomes(bundles);
+  for (const GroupLayout::Entry& entry : layout.entries) {
+    if (entry.plan->extent != BundlePlan::Extent::kDomain) continue;
+    feasibilities[entry.bundle].plans.push_back(entry.plan);
+    const bool counts = entry.plan->problem.ok();
+    outcomes[entry.bundle].Add(
+        {counts ? 1U : 0U, counts ? 0U : 1U, entry.plan->problem, entry.plan->user_only});
+  }
+  for (std::size_t i = 0; i < outcomes.size(); ++i) {
+    feasibilities[i].status = outcomes[i].Status();
+    feasibilities[i].message = feasibilities[i].status == pmu::BundleStatus::kUserOnly
+                                   ? layout.user_only_reason
+                                   : std::string(outcomes[i].problem.message());
+  }
+  return feasibilities;
+}
+
+}  // namespace exporter

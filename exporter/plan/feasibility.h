@@ -1,0 +1,32 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "exporter/plan/group_layout.h"
+#include "pmu/base/status.h"
+
+namespace exporter {
+
+// Whether a bundle could count on a target, as far as that can be told without its instances.
+struct Feasibility {
+  pmu::BundleStatus status = pmu::BundleStatus::kOk;
+  std::string message;
+  std::vector<std::shared_ptr<const BundlePlan>> plans;  // One for each lane that it applies to.
+};
+
+// One for each of the target's bundles. A real machine is put to the trial; an imagined one is
+// judged by the catalog's number of counters.
+std::vector<Feasibility> CheckFeasibility(const TargetConfig& target, const Host& host,
+                                          GroupTester& tester);
+std::vector<Feasibility> CheckFeasibility(const GroupLayout& layout, std::size_t bundles);
+
+// On all CPUs, or else in the first of the bundle's scopes.
+Feasibility CheckBundleAlone(const std::shared_ptr<const Bundle>& bundle, const Host& host,
+                             GroupTester& tester);
+
+// How many of a core's general counters these events take, after its fixed ones are used.
+std::size_t GeneralCountersNeeded(std::span<const pmu::Event> events, const pmu::Vendor& vendor);
+
+}  // namespace exporter

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <memory>
+
+#include "exporter/config/config.h"
+#include "pmu/machine/machine.h"
+#include "pmu/machine/topology.h"
+
+namespace exporter {
+
+// The machine as it was last seen.
+struct Host {
+  std::shared_ptr<const pmu::Machine> machine;
+  pmu::Topology topology;
+
+  const pmu::Roots& roots() const { return machine->roots; }
+};
+
+// This machine, or the CPU that `cpu` names. Fails for a fault in the event tables.
+absl::StatusOr<Host> ReadHost(const Config& config, const pmu::Roots& roots,
+                              const std::string& cpu = "");
+
+}  // namespace exporter

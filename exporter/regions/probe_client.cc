@@ -1,0 +1,105 @@
+#include "exporter/regions/probe_client.h"
+
+#include <sys/stat.h>
+
+#include <atomic>
+#include <cstring>
+
+#include "absl/strings/str_cat.h"
+#include "exporter/discover/processes.h"
+
+namespace exporter {
+namespace {
+
+// A process in a container knows its threads by other ids. Zero if it has no such thread.
+int FindOwnThread(const pmu::Roots& roots, int pid, std::uint32_t inner_id) {
+  const std::string tasks = absl::StrCat(roots.proc, "/", pid, "/task/");
+  const auto is_it = [&](std::int64_t tid) {
+    const std::string status = pmu::ReadValue(absl::StrCat(tasks, tid, "/status"));
+    const std::string ids = "\t" + pmu::FieldOf(status, "NSpid");
+    return ids.ends_with(absl::StrCat("\t", inner_id));
+  };
+  if (is_it(inner_id)) return static_cast<int>(inner_id);
+  const std::string own_ids =
+      pmu::FieldOf(pmu::ReadValue(absl::StrCat(tasks, pid, "/status")), "NSpid");
+  if (own_ids.find('\t') == std::string::npos) return 0;
+  // The thread that has just begun a region is most likely among the newest.
+  const std::vector<TaskEntry> all = ListTasks(tasks);
+  const auto found =
+      std::find_if(all.rbegin(), all.rend(), [&](const TaskEntry& task) { return is_it(task.id); });
+  return found != all.rend() ? found->id : 0;
+}
+
+}  // namespace
+
+absl::Status ProbeClient::Take(const ProbeMessage& message, const pmu::Roots& roots) {
+  if (message.version != kProbeVersion) {
+    return absl::InvalidArgumentError(absl::StrCat("it speaks version ", message.version,
+                                                   ", and this exporter ", int{kProbeVersion},
+                                                   "; upgrade the older one"));
+  }
+  if (message.kind == kProbeThread) {
+    const int tid = FindOwnThread(roots, peer_.pid, message.number);
+    const std::optional<ThreadState> state = ReadThread(roots, peer_.pid, tid);
+    if (!state) return absl::OkStatus();  // It may just have ended.
+    static std::atomic<std::uint64_t> serial = 0;
+    const std::lock_guard lock(mutex_);
+    std::erase_if(threads_, [tid](const auto& known) { return known.second.tid == tid; });
+    if (threads_.size() == kProbeMaxThreads)
+      return absl::ResourceExhaustedError("it has too many threads");
+    threads_[message.thread] = {message.thread, tid, state->start_time, ++serial};
+    return absl::OkStatus();
+  }
+  const std::lock_guard lock(mutex_);
+  if (message.kind == kProbeThreadEnd) {
+    threads_.erase(message.thread);
+  } else if (message.kind == kProbeRegion && message.number == names_.size() + 1 &&
+             message.number < kProbeMaxRegions) {
+    names_.emplace_back(message.name, ::strnlen(message.name, kProbeNameSize - 1));
+  } else {
+    return absl::InvalidArgumentError("it sent a message that no probe sends, or too many regions");
+  }
+  return absl::OkStatus();
+}
+
+bool ProbeClient::Send(const ProbeMessage& message, std::span<const int> descriptors) const {
+  alignas(cmsghdr) std::array<char, CMSG_SPACE((1 + kProbeMaxEvents) * sizeof(int))> control{};
+  iovec body{const_cast<ProbeMessage*>(&message), sizeof message};
+  msghdr envelope{.msg_iov = &body, .msg_iovlen = 1};
+  if (!descriptors.empty()) {
+    envelope.msg_control = control.data();
+    envelope.msg_controllen = CMSG_SPACE(descriptors.size_bytes());
+    cmsghdr* header = CMSG_FIRSTHDR(&envelope);
+    header->cmsg_len = CMSG_LEN(descriptors.size_bytes());
+    header->cmsg_level = SOL_SOCKET;
+    header->cmsg_type = SCM_RIGHTS;
+    std::memcpy(CMSG_DATA(header), descriptors.data(), descriptors.size_bytes());
+  }
+  return ::sendmsg(socket_.get(), &envelope, MSG_NOSIGNAL) == sizeof message;
+}
+
+bool ProbeClient::IsStillItsUser(const pmu::Roots& roots) const {
+  struct stat status {};
+  return ::stat(absl::StrCat(roots.proc, "/", peer_.pid).c_str(), &status) == 0 &&
+         (peer_.uid == 0 || status.st_uid == peer_.uid);
+}
+
+std::vector<ProbeClient::Thread> ProbeClient::threads() const {
+  const std::lock_guard lock(mutex_);
+  std::vector<Thread> threads;
+  threads.reserve(threads_.size());
+  for (const auto& [token, thread] : threads_) threads.push_back(thread);
+  return threads;
+}
+
+std::string ProbeClient::RegionName(std::uint64_t region) const {
+  const std::lock_guard lock(mutex_);
+  return region - 1 < names_.size() ? names_[region - 1] : "";
+}
+
+std::size_t ProbeClient::weight() const {
+  const std::lock_guard lock(mutex_);
+  return names_.size() + threads_.size();
+}
+
+}  // namespace exporter

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "exporter/base/unix_socket.h"
+#include "pmu/base/files.h"
+#include "pmu/probe/protocol.h"
+
+namespace exporter {
+
+// A process that has connected to the probe socket. Nothing that it says is trusted. Any thread may
+// call it.
+class ProbeClient {
+ public:
+  struct Thread {
+    std::uint32_t token = 0;
+    int tid = 0;  // In our namespace, and checked to be this process's.
+    std::uint64_t start_time = 0;
+    std::uint64_t serial = 0;  // Never the same for two announcements.
+  };
+
+  explicit ProbeClient(pmu::UniqueFd socket)
+      : socket_(std::move(socket)), peer_(PeerOf(socket_.get())) {}
+
+  // Fails for a message that no probe would send, or one past a limit.
+  absl::Status Take(const ProbeMessage& message, const pmu::Roots& roots);
+
+  // Does not wait. False if the client is gone, or does not read.
+  bool Send(const ProbeMessage& message, std::span<const int> descriptors) const;
+
+  // False once it has become another user, whose counts it must not be given.
+  bool IsStillItsUser(const pmu::Roots& roots) const;
+
+  std::vector<Thread> threads() const;
+  std::string RegionName(std::uint64_t region) const;  // Empty if it has told of none such.
+  std::size_t weight() const;                          // Its regions and threads.
+  const ucred& peer() const { return peer_; }
+  int socket() const { return socket_.get(); }
+
+ private:
+  const pmu::UniqueFd socket_;
+  const ucred peer_;
+  mutable std::mutex mutex_;
+  std::vector<std::string> names_;
+  std::map<std::uint32_t, Thread> threads_;
+};
+
+// The clients that are connected, for the threads that look for instances.
+class ProbeRegistry {
+ public:
+  struct State {
+    std::vector<std::shared_ptr<ProbeClient>> clients;
+    absl::Status problem;  // Why there is no socket.
+  };
+
+  void Set(State state) {
+    const std::lock_guard lock(mutex_);
+    std::swap(state_, state);
+  }
+  State Get() const {
+    const std::lock_guard lock(mutex_);
+    return state_;
+  }
+
+ private:
+  mutable std::mutex mutex_;
+  State state_;
+};
+
+}  // namespace exporter

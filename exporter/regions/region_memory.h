@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "pmu/perf/group.h"
+#include "pmu/probe/protocol.h"
+
+namespace exporter {
+
+// Reads the totals that one thread writes. That thread may be in mid-write, stopped there, or
+// writing nonsense.
+class RegionMemory {
+ public:
+  // What one region has gained.
+  struct RegionDelta {
+    std::uint64_t calls = 0;
+    std::uint64_t packets = 0;
+    std::vector<pmu::GroupDelta> groups;
+  };
+
+  static std::size_t SizeFor(std::span<const std::size_t> group_sizes);
+
+  // `bytes` must have that size.
+  RegionMemory(std::span<const std::byte> bytes, std::vector<std::size_t> group_sizes);
+
+  bool IsTaken() const { return Word(kProbeHeaderVersion) == kProbeVersion; }
+
+  // Records are numbered in the order of their regions' first use.
+  std::size_t RecordCount() const;
+  std::uint64_t RegionOf(std::size_t record) const;
+
+  // Since the last call for this record. Nothing, if it cannot be read whole now. Valid until the
+  // next call.
+  const RegionDelta& Read(std::size_t record);
+
+ private:
+  std::uint64_t Word(std::size_t index) const;
+  bool CopyWhole(std::size_t record);
+
+  const std::span<const std::byte> bytes_;
+  const std::vector<std::size_t> group_sizes_;
+  const std::size_t record_words_;
+  std::vector<std::uint64_t> last_;  // Record after record.
+  std::vector<std::uint64_t> fresh_;
+  RegionDelta delta_;
+};
+
+}  // namespace exporter

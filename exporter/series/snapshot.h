@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "exporter/discover/labels.h"
+#include "exporter/plan/bundle_plan.h"
+#include "exporter/plan/host.h"
+#include "exporter/series/bundle_totals.h"
+#include "exporter/series/packet_attribution.h"
+#include "pmu/base/status.h"
+
+namespace exporter {
+
+// The figures of one plan, with a line for each series.
+struct Table {
+  struct Line {
+    std::shared_ptr<const Labels> labels;
+    std::uint64_t enabled = 0;  // Nanoseconds.
+    std::uint64_t running = 0;
+    bool is_starved = false;  // Then only the two times mean anything.
+    double seconds = 0;       // What the metrics cover. These three are NaN where unknown.
+    double packets = 0;
+    double calls = 0;
+  };
+
+  std::shared_ptr<const BundlePlan> plan;
+  std::vector<Line> lines;
+
+  // Line after line, in the order of the plan's counters and metrics.
+  std::vector<std::uint64_t> counts;
+  std::vector<std::uint64_t> raw_counts;  // Empty unless they are asked for.
+  std::vector<double> metrics;            // NaN where one is left out.
+};
+
+struct BundleReport {
+  std::shared_ptr<const Bundle> bundle;
+  pmu::BundleStatus status = pmu::BundleStatus::kOk;
+  std::string message;  // Unless the status is ok: what is wrong, and what to do.
+  std::vector<Table> tables;
+};
+
+struct TargetReport {
+  struct Handled {
+    std::shared_ptr<const Labels> labels;
+    PacketCounts traffic;
+  };
+
+  std::string name;
+  Scope scope = Scope::kCpu;
+  std::vector<BundleReport> bundles;
+  std::optional<PacketSourceStatus> packet_source;  // None if the target has none.
+  std::vector<Handled> handled;                     // The instances whose packets are known.
+  std::optional<std::uint64_t> total_packets;
+};
+
+// One reading of everything. It never changes, so any number of threads may present it.
+struct Snapshot {
+  std::shared_ptr<const Host> host;
+  pmu::Nanos window{};
+  std::vector<TargetReport> targets;
+};
+
+}  // namespace exporter

@@ -1,0 +1,96 @@
+#include "pmu/base/user_paths.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <future>
+#include <map>
+
+#include "absl/strings/str_cat.h"
+#include "absl/synchronization/mutex.h"
+#include "pmu/base/files.h"
+#include "pmu/base/thread.h"
+#include "pmu/base/unique_fd.h"
+#include "pmu/base/watchdog.h"
+
+namespace pmu {
+namespace {
+
+absl::Mutex blocked_calls_mutex(absl::kConstInit);
+std::map<std::string, std::future<void>> blocked_calls ABSL_GUARDED_BY(blocked_calls_mutex);
+
+bool HasBlockedCall(const std::string& path) {
+  const absl::MutexLock lock(&blocked_calls_mutex);
+  std::erase_if(blocked_calls, [](const auto& call) {
+    return call.second.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+  });
+  return blocked_calls.contains(path);
+}
+
+// Opening a pipe would wait for a writer, and its thread would stay blocked even after the user
+// has put a file in its place. So the pipe is opened without waiting, and polled.
+absl::StatusOr<std::string> ReadPipe(const std::string& path, std::size_t limit) {
+  const UniqueFd pipe(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK));
+  if (!pipe) return SystemError(errno);
+  return ReadToEnd(pipe.get(), limit, std::chrono::seconds(2));
+}
+
+absl::StatusOr<std::string> ReadByKind(const std::string& path, std::size_t limit, Pipes pipes) {
+  struct stat status {};
+  if (::stat(path.c_str(), &status) != 0) return SystemError(errno);
+  if (S_ISREG(status.st_mode) || S_ISDIR(status.st_mode)) return ReadFile(path, limit);
+  if (pipes == Pipes::kRead) return ReadPipe(path, limit);
+  return absl::InvalidArgumentError("it is not a regular file");
+}
+
+}  // namespace
+
+absl::Status RunWithTimeout(const std::string& path, std::chrono::seconds timeout,
+                            std::function<void()> call) {
+  absl::Status unanswered = absl::AbortedError(
+      absl::StrCat("its file system did not answer within ", timeout.count(), " s"));
+  if (HasBlockedCall(path)) return unanswered;
+  std::packaged_task<void()> task(std::move(call));
+  std::future<void> done = task.get_future();
+  std::thread helper;
+  try {
+    helper = StartThread("pmu-file", std::move(task));
+  } catch (const std::system_error& error) {
+    return absl::AbortedError(absl::StrCat("no thread could be started for it: ", error.what()));
+  }
+  // The wait is cut into steps, so that a pause of the whole process uses up only one of them.
+  constexpr std::chrono::milliseconds kStep(100);
+  for (auto steps = timeout / kStep; steps > 0; --steps) {
+    NoteProgress();
+    if (done.wait_for(kStep) != std::future_status::ready) continue;
+    helper.join();
+    return absl::OkStatus();
+  }
+  helper.detach();
+  const absl::MutexLock lock(&blocked_calls_mutex);
+  blocked_calls[path] = std::move(done);
+  return unanswered;
+}
+
+absl::StatusOr<std::string> ReadUserFile(const std::string& path, std::size_t limit,
+                                         std::chrono::seconds timeout, Pipes pipes) {
+  const bool is_inherited =
+      path == "/dev/stdin" || path.starts_with("/dev/fd/") || path.starts_with("/proc/self/fd/");
+  if (is_inherited && pipes == Pipes::kRead) return ReadFile(path, limit);
+  return CallWithTimeout(path, timeout, [=] { return ReadByKind(path, limit, pipes); });
+}
+
+absl::StatusOr<std::vector<std::string>> ListUserFiles(const std::string& folder) {
+  return CallWithTimeout(folder, kLoadTimeout, [=]() -> absl::StatusOr<std::vector<std::string>> {
+    if (!UniqueFd(::open(folder.c_str(), O_RDONLY | O_CLOEXEC | O_DIRECTORY)))
+      return SystemError(errno);
+    std::vector<std::string> names = ListDirectory(folder);
+    std::erase_if(names, [&](const std::string& name) {
+      struct stat status {};
+      return ::stat((folder + "/" + name).c_str(), &status) == 0 && !S_ISREG(status.st_mode);
+    });
+    return names;
+  });
+}
+
+}  // namespace pmu

@@ -1,0 +1,148 @@
+#include "pmu/encoding/event_spec.h"
+
+#include <algorithm>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "pmu/base/status.h"
+#include "pmu/base/text.h"
+#include "re2/re2.h"
+
+namespace pmu {
+namespace {
+
+constexpr std::size_t kLongestEvent = 512;
+
+bool IsName(absl::string_view text) {
+  return !text.empty() && text[0] != '.' && std::all_of(text.begin(), text.end(), [](char c) {
+    return absl::ascii_isalnum(c) || c == '_' || c == '-' || c == '.';
+  });
+}
+
+bool ParseNumber(absl::string_view text, std::uint64_t* number) {
+  return absl::StartsWithIgnoreCase(text, "0x") ? absl::SimpleHexAtoi(text, number)
+                                                : absl::SimpleAtoi(text, number);
+}
+
+// perf's modifiers, ours or not. No tracepoint has a name that is so short and spelled so.
+bool LooksLikeModifiers(absl::string_view text) {
+  return !text.empty() && text.size() <= 4 &&
+         text.find_first_not_of("ukhpUKPIGHSDW") == absl::string_view::npos;
+}
+
+absl::Status ParseModifiers(absl::string_view text, EventSpec& spec) {
+  const std::string letters = absl::AsciiStrToLower(text);
+  if (letters == "u" || letters == "k") {
+    spec.modes = letters == "u" ? Modes::kUser : Modes::kKernel;
+  } else if (letters == "uk" || letters == "ku") {
+    spec.modes = Modes::kBoth;
+  } else if (!letters.empty()) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("unknown modifier ", Quoted(text), "; only :u and :k apply to counting"));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status ParseSourceForm(absl::string_view text, EventSpec& spec) {
+  std::vector<absl::string_view> parts = absl::StrSplit(text, '/');
+  if (parts.size() != 3 || !IsName(parts[0])) {
+    return absl::InvalidArgumentError(
+        "write it as source/terms/, with both slashes, like msr/tsc/");
+  }
+  absl::StatusOr<std::vector<Term>> terms = ParseTerms(parts[1]);
+  PMU_RETURN_IF_ERROR(terms.status());
+  spec.form = EventSpec::Form::kTerms;
+  spec.source = absl::AsciiStrToLower(parts[0]);
+  spec.terms = *std::move(terms);
+  absl::ConsumePrefix(&parts[2], ":");
+  return ParseModifiers(parts[2], spec);
+}
+
+absl::Status ParseColonForm(absl::string_view text, EventSpec& spec) {
+  if (const std::size_t colon = text.rfind(':');
+      colon != absl::string_view::npos && LooksLikeModifiers(text.substr(colon + 1))) {
+    PMU_RETURN_IF_ERROR(ParseModifiers(text.substr(colon + 1), spec));
+    text = text.substr(0, colon);
+  }
+  if (absl::StartsWithIgnoreCase(text, "pfm:") && text.size() > 4) {
+    spec.form = EventSpec::Form::kPfm;
+    spec.name = std::string(text.substr(4));
+    return absl::OkStatus();
+  }
+  const std::vector<absl::string_view> parts = absl::StrSplit(text, ':');
+  if (parts.size() > 2 || !std::all_of(parts.begin(), parts.end(), IsName)) {
+    return absl::InvalidArgumentError(
+        "write one event, like cycles, sched:sched_switch, msr/tsc/ or r0728");
+  }
+  spec.name = std::string(parts.back());
+  // A digit is required, or the word "read" would be the code 0xead.
+  static const RE2 kRawCode("(?i)r(?:0x)?([a-f]*[0-9][0-9a-f]*)");
+  if (parts.size() == 2) {
+    spec.form = EventSpec::Form::kTracepoint;
+    spec.source = std::string(parts.front());
+  } else if (std::uint64_t code = 0; RE2::FullMatch(spec.name, kRawCode, RE2::Hex(&code))) {
+    spec.form = EventSpec::Form::kTerms;
+    spec.source = "cpu";
+    spec.terms = {{"config", code}};
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+bool IsCoreSourceName(absl::string_view name) {
+  return name == "cpu" || absl::StartsWith(name, "cpu_") || absl::StartsWith(name, "armv");
+}
+
+bool EventSpec::IsRawCoreCode() const {
+  // A leading name is an event that the other terms only adjust, unless they replace its code.
+  return form == Form::kTerms && IsCoreSourceName(source) &&
+         (std::all_of(terms.begin(), terms.end(), [](const Term& term) { return term.value; }) ||
+          std::any_of(terms.begin(), terms.end(), [](const Term& term) {
+            return term.name == "event" || term.name == "umask" || term.name == "config";
+          }));
+}
+
+absl::StatusOr<std::vector<Term>> ParseTerms(absl::string_view text) {
+  std::vector<Term> terms;
+  for (const absl::string_view item : absl::StrSplit(text, ',', absl::SkipWhitespace())) {
+    const std::vector<absl::string_view> sides = absl::StrSplit(item, absl::MaxSplits('=', 1));
+    Term term{absl::AsciiStrToLower(absl::StripAsciiWhitespace(sides[0])), std::nullopt};
+    if (term.name == "name" && sides.size() == 2) continue;  // Only perf's own caption.
+    if (!IsName(term.name) ||
+        (sides.size() == 2 &&
+         !ParseNumber(absl::StripAsciiWhitespace(sides[1]), &term.value.emplace()))) {
+      return absl::InvalidArgumentError(
+          absl::StrCat("bad term ", Quoted(item), "; write it like umask=0x1f or cmask=2"));
+    }
+    if (std::any_of(terms.begin(), terms.end(),
+                    [&](const Term& earlier) { return earlier.name == term.name; })) {
+      return absl::InvalidArgumentError(
+          absl::StrCat("term ", Quoted(term.name), " is given twice; remove one"));
+    }
+    terms.push_back(std::move(term));
+  }
+  if (terms.empty()) return absl::InvalidArgumentError("no terms; write them like event=0x3c");
+  return terms;
+}
+
+absl::StatusOr<EventSpec> ParseEventSpec(absl::string_view text) {
+  text = absl::StripAsciiWhitespace(text);
+  EventSpec spec;
+  spec.text = std::string(text);
+  absl::Status status;
+  if (text.size() > kLongestEvent) {
+    status = absl::InvalidArgumentError(absl::StrCat("the limit is ", kLongestEvent, " bytes"));
+  } else {
+    status =
+        absl::StrContains(text, '/') ? ParseSourceForm(text, spec) : ParseColonForm(text, spec);
+  }
+  if (status.ok()) return spec;
+  return absl::InvalidArgumentError(
+      absl::StrCat("bad event ", Quoted(text), ": ", status.message()));
+}
+
+}  // namespace pmu

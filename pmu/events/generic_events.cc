@@ -1,0 +1,118 @@
+#include "pmu/events/generic_events.h"
+
+#include <linux/perf_event.h>
+
+#include <array>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+
+namespace pmu {
+namespace {
+
+// PERF_COUNT_SW_CGROUP_SWITCHES, which headers before Linux 5.13 lack.
+constexpr std::uint64_t kCgroupSwitches = 11;
+
+void AddCacheEvents(std::vector<GenericEvent>& events) {
+  struct Cache {
+    const char* name;
+    const char* description;
+    bool has_stores;
+    bool has_prefetches;
+  };
+  // In the order of perf_hw_cache_id.
+  constexpr std::array<Cache, 7> kCaches = {{{"L1-dcache", "the level 1 data cache", true, true},
+                                             {"L1-icache", "the instruction cache", false, true},
+                                             {"LLC", "the last-level cache", true, true},
+                                             {"dTLB", "the data TLB", true, true},
+                                             {"iTLB", "the instruction TLB", false, false},
+                                             {"branch", "the branch predictor", false, false},
+                                             {"node", "the local NUMA node", true, true}}};
+  // In the order of perf_hw_cache_op_id.
+  constexpr std::array<std::array<const char*, 3>, 3> kOperations = {
+      {{"load", "loads", "Loads"},
+       {"store", "stores", "Stores"},
+       {"prefetch", "prefetches", "Prefetches"}}};
+  for (std::uint64_t id = 0; id < kCaches.size(); ++id) {
+    const Cache& cache = kCaches[id];
+    for (std::uint64_t op = 0; op < kOperations.size(); ++op) {
+      if (op == PERF_COUNT_HW_CACHE_OP_WRITE && !cache.has_stores) continue;
+      if (op == PERF_COUNT_HW_CACHE_OP_PREFETCH && !cache.has_prefetches) continue;
+      const auto& [one, many, heading] = kOperations[op];
+      events.push_back({{absl::StrCat(cache.name, "-", many)},
+                        PERF_TYPE_HW_CACHE,
+                        id | op << 8 | PERF_COUNT_HW_CACHE_RESULT_ACCESS << 16,
+                        absl::StrCat(heading, " that reach ", cache.description, ".")});
+      events.push_back({{absl::StrCat(cache.name, "-", one, "-misses")},
+                        PERF_TYPE_HW_CACHE,
+                        id | op << 8 | PERF_COUNT_HW_CACHE_RESULT_MISS << 16,
+                        absl::StrCat(heading, " that miss ", cache.description, ".")});
+    }
+  }
+}
+
+std::vector<GenericEvent> MakeEvents() {
+  constexpr std::uint32_t kHardware = PERF_TYPE_HARDWARE;
+  constexpr std::uint32_t kSoftware = PERF_TYPE_SOFTWARE;
+  constexpr ModeSupport kKernelOnly = ModeSupport::kKernelOnly;
+  // clang-format off
+  std::vector<GenericEvent> events = {
+      {{"cycles", "cpu-cycles"}, kHardware, PERF_COUNT_HW_CPU_CYCLES,
+       "Core cycles while not halted."},
+      {{"instructions"}, kHardware, PERF_COUNT_HW_INSTRUCTIONS, "Instructions retired."},
+      {{"cache-references"}, kHardware, PERF_COUNT_HW_CACHE_REFERENCES,
+       "Cache accesses; which level depends on the CPU."},
+      {{"cache-misses"}, kHardware, PERF_COUNT_HW_CACHE_MISSES,
+       "Cache misses; which level depends on the CPU."},
+      {{"branches", "branch-instructions"}, kHardware, PERF_COUNT_HW_BRANCH_INSTRUCTIONS,
+       "Branches retired."},
+      {{"branch-misses"}, kHardware, PERF_COUNT_HW_BRANCH_MISSES, "Branches mispredicted."},
+      {{"bus-cycles"}, kHardware, PERF_COUNT_HW_BUS_CYCLES, "Cycles of the bus clock."},
+      {{"stalled-cycles-frontend", "idle-cycles-frontend"}, kHardware,
+       PERF_COUNT_HW_STALLED_CYCLES_FRONTEND, "Cycles in which the front end delivered nothing."},
+      {{"stalled-cycles-backend", "idle-cycles-backend"}, kHardware,
+       PERF_COUNT_HW_STALLED_CYCLES_BACKEND, "Cycles in which the back end accepted nothing."},
+      {{"ref-cycles"}, kHardware, PERF_COUNT_HW_REF_CPU_CYCLES,
+       "Cycles at the base frequency while not halted."},
+      {{"cpu-clock"}, kSoftware, PERF_COUNT_SW_CPU_CLOCK, "Nanoseconds by the CPU's clock.",
+       ModeSupport::kIgnores},
+      {{"task-clock"}, kSoftware, PERF_COUNT_SW_TASK_CLOCK, "Nanoseconds spent on a CPU.",
+       ModeSupport::kIgnores},
+      {{"page-faults", "faults"}, kSoftware, PERF_COUNT_SW_PAGE_FAULTS, "Page faults of any kind."},
+      {{"minor-faults"}, kSoftware, PERF_COUNT_SW_PAGE_FAULTS_MIN,
+       "Page faults served from memory."},
+      {{"major-faults"}, kSoftware, PERF_COUNT_SW_PAGE_FAULTS_MAJ,
+       "Page faults that waited for storage."},
+      {{"context-switches", "cs"}, kSoftware, PERF_COUNT_SW_CONTEXT_SWITCHES,
+       "Switches from one task to another.", kKernelOnly},
+      {{"cpu-migrations", "migrations"}, kSoftware, PERF_COUNT_SW_CPU_MIGRATIONS,
+       "Moves of a task to another CPU.", kKernelOnly},
+      {{"cgroup-switches"}, kSoftware, kCgroupSwitches,
+       "Switches to a task of another cgroup.", kKernelOnly},
+      {{"alignment-faults"}, kSoftware, PERF_COUNT_SW_ALIGNMENT_FAULTS,
+       "Unaligned accesses that the kernel fixed up."},
+      {{"emulation-faults"}, kSoftware, PERF_COUNT_SW_EMULATION_FAULTS,
+       "Instructions that the kernel emulated."},
+  };
+  // clang-format on
+  AddCacheEvents(events);
+  return events;
+}
+
+}  // namespace
+
+const std::vector<GenericEvent>& GenericEvents() {
+  static const std::vector<GenericEvent> kEvents = MakeEvents();
+  return kEvents;
+}
+
+const GenericEvent* FindGenericEvent(absl::string_view name) {
+  for (const GenericEvent& event : GenericEvents()) {
+    for (const std::string& candidate : event.names) {
+      if (absl::EqualsIgnoreCase(candidate, name)) return &event;
+    }
+  }
+  return nullptr;
+}
+
+}  // namespace pmu

@@ -1,0 +1,303 @@
+#include "pmu/events/resolver.h"
+
+#include <linux/perf_event.h>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/strip.h"
+#include "pmu/base/status.h"
+#include "pmu/base/text.h"
+#include "pmu/events/generic_events.h"
+#include "pmu/events/pfm.h"
+#include "pmu/events/tracepoints.h"
+
+namespace pmu {
+namespace {
+
+absl::Status Unknown(absl::string_view message) {
+  return Problem(BundleStatus::kUnknownEvent, message);
+}
+
+Event EventOf(const Source& source, const std::string& name, const Code& code) {
+  Event event{
+      .name = name, .source = source.name, .kind = source.kind, .type = source.type, .code = code};
+  if (source.type == PERF_TYPE_TRACEPOINT) {
+    event.mode_support = ModeSupport::kKernelOnly;
+  } else if (source.kind != Source::Kind::kCore && source.type != PERF_TYPE_SOFTWARE) {
+    event.mode_support = ModeSupport::kRefuses;
+  }
+  return event;
+}
+
+absl::StatusOr<Event> FromAlias(const Source& source, const Alias& alias) {
+  const std::string written = absl::StrCat(source.Family(), "/", alias.name, "/");
+  if (alias.is_level) {
+    return Unknown(absl::StrCat(written, " is a momentary level and not a count; remove it"));
+  }
+  const absl::StatusOr<Code> code = EncodeTerms(source.format, alias.terms);
+  if (!code.ok()) return Unknown(absl::StrCat(written, ": ", code.status().message()));
+  Event event = EventOf(source, source.kind == Source::Kind::kCore ? alias.name : written, *code);
+  event.scale = alias.scale;
+  return event;
+}
+
+std::optional<std::uint64_t> NativeConfig(const GenericEvent& generic, const Source& source) {
+  std::vector<std::string> aliases = generic.names;
+  // Arm's driver has names of its own.
+  if (aliases[0] == "cycles") aliases.emplace_back("cpu_cycles");
+  if (aliases[0] == "instructions") aliases.emplace_back("inst_retired");
+  for (const std::string& name : aliases) {
+    if (const Alias* alias = source.FindAlias(name)) {
+      if (const auto code = EncodeTerms(source.format, alias->terms); code.ok()) return (*code)[0];
+    }
+  }
+  return std::nullopt;
+}
+
+Event FromGeneric(const GenericEvent& generic, const Core& core) {
+  Event event{.name = generic.names[0],
+              .source = "software",
+              .type = generic.type,
+              .code = {generic.config, 0, 0},
+              .mode_support = generic.mode_support};
+  if (generic.type == PERF_TYPE_SOFTWARE) return event;
+  event.source = core.source.name;
+  event.kind = Source::Kind::kCore;
+  event.native_config = NativeConfig(generic, core.source);
+  // On a hybrid CPU the upper half names the PMU.
+  if (!core.core_type.empty()) event.code[0] |= std::uint64_t{core.source.type} << 32;
+  return event;
+}
+
+// Arm cores say which of the common events they implement. The others open, and count zero.
+bool IsUnimplementedOnArm(const Core& core, std::uint64_t config) {
+  if (!core.id.IsArm() || (config & ~std::uint64_t{0x4000}) >= 0x40) return false;
+  return std::none_of(core.source.aliases.begin(), core.source.aliases.end(), [&](const Alias& a) {
+    return EncodeTerms(core.source.format, a.terms).value_or(Code{~config})[0] == config;
+  });
+}
+
+bool IsTopdownMetric(const Core& core, const Event& event) {
+  return core.name.vendor == "intel" && event.kind == Source::Kind::kCore &&
+         event.type == core.source.type && (event.code[0] & ~std::uint64_t{0xf00}) == 0x8000;
+}
+
+}  // namespace
+
+absl::Status NoPmuProblem() {
+  return Problem(BundleStatus::kNoPmu,
+                 "this machine has no hardware PMU, as is usual for a virtual machine. Enable the "
+                 "hypervisor's virtual PMU or use bare metal; software bundles count without one");
+}
+
+absl::StatusOr<Event> Resolver::Resolve(const EventSpec& spec) const {
+  absl::StatusOr<Event> event = ResolveForm(spec);
+  if (!event.ok()) return event;
+  event->needs_slots = IsTopdownMetric(core_, *event);
+  event->modes = spec.modes.value_or(event->modes);
+  if (event->modes != Modes::kBoth && event->mode_support == ModeSupport::kRefuses) {
+    return Unknown(absl::StrCat(Quoted(spec.text), ": ", event->source,
+                                " cannot tell user from kernel mode; remove the ",
+                                event->modes == Modes::kUser ? ":u" : ":k"));
+  }
+  return event;
+}
+
+absl::StatusOr<Event> Resolver::ResolveForm(const EventSpec& spec) const {
+  switch (spec.form) {
+    case EventSpec::Form::kTracepoint:
+      return ResolveTracepoint(machine_.roots, spec);
+    case EventSpec::Form::kTerms:
+      return ResolveTerms(spec);
+    case EventSpec::Form::kPfm:
+      return ResolvePfm(spec);
+    case EventSpec::Form::kName:
+      break;
+  }
+  return ResolveName(spec.name);
+}
+
+absl::StatusOr<Event> Resolver::ResolveName(const std::string& name) const {
+  if (const GenericEvent* generic = FindGenericEvent(name)) return FromGeneric(*generic, core_);
+  absl::StatusOr<Event> event = ResolveIn(core_.source, name);
+  if (StatusOf(event.status()) != BundleStatus::kUnknownEvent) return event;
+  std::vector<std::string> families;
+  for (const Source& source : machine_.sources) {
+    if (source.FindAlias(name) != nullptr && !Contains(families, source.Family())) {
+      families.emplace_back(source.Family());
+    }
+  }
+  if (families.size() == 1) return ResolveIn(*FindSource(families[0]), name);
+  if (families.empty()) return ExplainAbsent("", name);
+  return Unknown(absl::StrCat(Quoted(name), " is an event of ", JoinWords(families),
+                              "; say which, like ", families[0], "/", name, "/"));
+}
+
+absl::StatusOr<Event> Resolver::ResolveIn(const Source& source, const std::string& name) const {
+  const bool is_core = source.kind == Source::Kind::kCore;
+  if (is_core) {
+    for (const CatalogEvent& known : machine_.catalog->events) {
+      if (!known.source.empty() || !absl::EqualsIgnoreCase(known.name, name)) continue;
+      if (const CatalogEvent::Encoding* encoding = known.EncodingFor(core_.name)) {
+        const auto code =
+            EncodeTerms(machine_.catalog->VendorOf(core_.id)->format, encoding->terms);
+        PMU_RETURN_IF_ERROR(code.status());
+        return VendorEvent(known.name, *code);
+      }
+    }
+    for (const TableEvent& listed : core_.table_events) {
+      if (absl::EqualsIgnoreCase(listed.name, name)) return VendorEvent(listed.name, listed.code);
+    }
+  }
+  if (const Alias* alias = source.FindAlias(name)) return FromAlias(source, *alias);
+  if (const GenericEvent* generic = FindGenericEvent(name);
+      generic != nullptr && is_core && generic->type != PERF_TYPE_SOFTWARE) {
+    return FromGeneric(*generic, core_);
+  }
+  return ExplainAbsent(is_core ? "cpu" : source.Family(), name);
+}
+
+absl::StatusOr<Event> Resolver::VendorEvent(const std::string& name, const Code& code) const {
+  if (core_.has_pmu && !machine_.is_from_catalog && IsUnimplementedOnArm(core_, code[0])) {
+    return Problem(BundleStatus::kNoPmu,
+                   absl::StrCat(core_.source.name, " does not implement ", name,
+                                " here; a hypervisor may hide it. Leave the bundle out on this "
+                                "host, or mark the counter optional"));
+  }
+  return EventOf(core_.source, name, code);
+}
+
+absl::StatusOr<Event> Resolver::ResolveTerms(const EventSpec& spec) const {
+  const Source* source = FindSource(spec.source);
+  if (source == nullptr && IsCoreSourceName(spec.source)) {
+    if (!core_.has_pmu) return NoPmuProblem();
+    return Problem(BundleStatus::kWrongCpu,
+                   absl::StrCat(spec.text, " is for another kind of core than ", core_.Describe(),
+                                ". Write cpu/.../ for whichever core a thread runs on"));
+  }
+  if (source == nullptr) return ExplainAbsent(spec.source, spec.terms[0].name);
+  Event event = EventOf(*source, spec.text, {});
+  std::vector<Term> fields;
+  for (const Term& term : spec.terms) {
+    if (term.value || source->format.contains(term.name)) {
+      fields.push_back(term);
+      continue;
+    }
+    absl::StatusOr<Event> named = ResolveIn(*source, term.name);
+    if (!named.ok()) return named;
+    event = *std::move(named);
+  }
+  for (const Term& term : fields) {
+    if (const absl::Status status = ApplyTerm(source->format, term, event.code); !status.ok()) {
+      return Unknown(absl::StrCat(spec.text, ": ", status.message()));
+    }
+    event.name = spec.text;
+    event.native_config.reset();
+  }
+  return event;
+}
+
+absl::StatusOr<Event> Resolver::ResolvePfm(const EventSpec& spec) const {
+  const CpuModel* model = machine_.catalog->ModelOf(core_.id);
+  const std::string forced = machine_.is_from_catalog && model != nullptr ? model->pfm_name : "";
+  if (machine_.is_from_catalog && forced.empty()) {
+    return Unknown(absl::StrCat("libpfm4 cannot answer for ", core_.Describe(),
+                                " from here; use event_tables"));
+  }
+  const absl::StatusOr<PfmEvent> encoded = EncodeWithPfm(spec.name, forced);
+  PMU_RETURN_IF_ERROR(encoded.status());
+  std::optional<Event> event;
+  for (const GenericEvent& generic : GenericEvents()) {
+    if (generic.type == encoded->type && generic.config == encoded->code[0]) {
+      event = FromGeneric(generic, core_);
+    }
+  }
+  for (const Source& source : machine_.sources) {
+    if (!event && source.type == encoded->type) event = EventOf(source, spec.text, encoded->code);
+  }
+  if (encoded->type == core_.source.type ||
+      (encoded->type == PERF_TYPE_RAW && !machine_.IsHybrid())) {
+    event = EventOf(core_.source, spec.text, encoded->code);
+  }
+  if (!event) {
+    return Problem(BundleStatus::kWrongCpu,
+                   absl::StrCat(spec.text, " is for another PMU than that of ", core_.Describe(),
+                                "; add a variant for this core"));
+  }
+  event->modes = encoded->modes;
+  return *event;
+}
+
+const Source* Resolver::FindSource(absl::string_view written) const {
+  if (written == "cpu" || core_.source.AnswersTo(written)) return &core_.source;
+  // One Arm PMU has several names, by firmware and kernel version.
+  if (absl::StartsWith(written, "armv8_pmuv3") && core_.id.IsArm()) return &core_.source;
+  if (unit_ != nullptr && unit_->AnswersTo(written)) return unit_;
+  for (const Source& source : machine_.sources) {
+    if (source.AnswersTo(written)) return &source;
+  }
+  return nullptr;
+}
+
+// The catalog tells a typo from an event of another CPU, and both from one that the kernel hides.
+absl::Status Resolver::ExplainAbsent(absl::string_view family, const std::string& name) const {
+  const std::string written =
+      family.empty() || family == "cpu" ? name : absl::StrCat(family, "/", name, "/");
+  std::vector<std::string> elsewhere;
+  for (const CatalogEvent& known : machine_.catalog->events) {
+    const absl::string_view home = known.source.empty() ? "cpu" : absl::string_view(known.source);
+    if (!absl::EqualsIgnoreCase(known.name, name)) continue;
+    if (!family.empty() && family != home && family != absl::StripPrefix(home, "uncore_")) continue;
+    if (known.EncodingFor(core_.name) != nullptr) {
+      return Problem(BundleStatus::kNoPmu,
+                     absl::StrCat("the kernel does not offer ", home, "/", known.name,
+                                  "/ here. Virtual machines rarely have it; on bare metal, load "
+                                  "the driver of that PMU or use a newer kernel"));
+    }
+    for (const CatalogEvent::Encoding& encoding : known.encodings) {
+      if (encoding.cpus.empty()) elsewhere.push_back(known.vendor + " CPUs");
+      elsewhere.insert(elsewhere.end(), encoding.cpus.begin(), encoding.cpus.end());
+    }
+  }
+  if (!elsewhere.empty()) {
+    const char* verdict =
+        core_.name.model.empty() ? " is not known to exist on " : " does not exist on ";
+    return Problem(BundleStatus::kWrongCpu,
+                   absl::StrCat(written, verdict, core_.Describe(), ". It is listed for ",
+                                JoinWords(elsewhere), "; leave the bundle out on this CPU"));
+  }
+  const auto& expected = machine_.catalog->sources;
+  const bool is_known_source =
+      std::any_of(expected.begin(), expected.end(), [&](const CatalogSource& known) {
+        return known.source.name == family && !known.cpus.empty();
+      });
+  const std::string near = is_known_source ? "" : DidYouMean(written, KnownNames());
+  if (!family.empty() && FindSource(family) == nullptr && near.empty()) {
+    return Problem(BundleStatus::kNoPmu, absl::StrCat("this machine has no source ", Quoted(family),
+                                                      "; see: pmu_exporter show source"));
+  }
+  return Unknown(absl::StrCat(
+      "unknown event ", Quoted(written),
+      near.empty() ? "; check its spelling, or add the vendor's tables to event_tables" : near));
+}
+
+std::vector<std::string> Resolver::KnownNames() const {
+  std::vector<std::string> names;
+  for (const GenericEvent& generic : GenericEvents()) {
+    names.insert(names.end(), generic.names.begin(), generic.names.end());
+  }
+  for (const CatalogEvent& known : machine_.catalog->events) {
+    const bool is_core = known.source.empty() || known.source == "cpu";
+    names.push_back(is_core ? known.name : absl::StrCat(known.source, "/", known.name, "/"));
+  }
+  for (const TableEvent& listed : core_.table_events) names.push_back(listed.name);
+  for (const Alias& alias : core_.source.aliases) names.push_back(alias.name);
+  for (const Source& source : machine_.sources) {
+    for (const Alias& alias : source.aliases) {
+      names.push_back(absl::StrCat(source.Family(), "/", alias.name, "/"));
+    }
+  }
+  return names;
+}
+
+}  // namespace pmu

@@ -1,0 +1,81 @@
+#include "pmu/events/tracepoints.h"
+
+#include <dirent.h>
+#include <linux/perf_event.h>
+
+#include <cerrno>
+
+#include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
+#include "pmu/base/status.h"
+#include "pmu/base/text.h"
+
+namespace pmu {
+namespace {
+
+absl::Status Unreadable(const std::string& path) {
+  return Problem(BundleStatus::kPermission,
+                 absl::StrCat("this user cannot read ", path,
+                              ", which holds the tracepoints' numbers. Let a group of this user "
+                              "read it: mount -o remount,gid=GROUP,mode=750 /sys/kernel/tracing"));
+}
+
+absl::StatusOr<std::string> ReadId(const std::string& directory, const std::string& name) {
+  return ReadFile(absl::StrCat(directory, "/", absl::StrReplaceAll(name, {{":", "/"}}), "/id"));
+}
+
+}  // namespace
+
+absl::StatusOr<std::string> FindTracepointDirectory(const Roots& roots) {
+  absl::Status problem =
+      Problem(BundleStatus::kNoPmu,
+              "tracepoints need tracefs, which is not mounted. Run: mount -t tracefs nodev "
+              "/sys/kernel/tracing");
+  for (const char* mount : {"/kernel/tracing", "/kernel/debug/tracing"}) {
+    const std::string directory = absl::StrCat(roots.sys, mount, "/events");
+    if (DIR* opened = ::opendir(directory.c_str())) {
+      ::closedir(opened);
+      return directory;
+    }
+    if (errno == EACCES && StatusOf(problem) == BundleStatus::kNoPmu) {
+      problem = Unreadable(directory);
+    }
+  }
+  return problem;
+}
+
+std::vector<std::string> ListTracepoints(const std::string& directory) {
+  std::vector<std::string> names;
+  for (const std::string& subsystem : ListDirectory(directory)) {
+    for (const std::string& name : ListDirectory(absl::StrCat(directory, "/", subsystem))) {
+      if (name != "enable" && name != "filter") names.push_back(absl::StrCat(subsystem, ":", name));
+    }
+  }
+  return names;
+}
+
+absl::StatusOr<Event> ResolveTracepoint(const Roots& roots, const EventSpec& spec) {
+  const absl::StatusOr<std::string> directory = FindTracepointDirectory(roots);
+  PMU_RETURN_IF_ERROR(directory.status());
+  Event event{.name = absl::StrCat(spec.source, ":", spec.name),
+              .source = "tracepoint",
+              .type = PERF_TYPE_TRACEPOINT,
+              .mode_support = ModeSupport::kKernelOnly};
+  absl::StatusOr<std::string> id = ReadId(*directory, event.name);
+  std::vector<std::string> known;
+  if (absl::IsNotFound(id.status())) known = ListTracepoints(*directory);
+  for (const std::string& name : known) {
+    if (!absl::EqualsIgnoreCase(name, event.name)) continue;
+    event.name = name;
+    id = ReadId(*directory, name);
+  }
+  if (absl::IsPermissionDenied(id.status())) return Unreadable(*directory);
+  if (id.ok() && absl::SimpleAtoi(*id, event.code.data())) return event;
+  return Problem(BundleStatus::kUnknownEvent,
+                 absl::StrCat("this kernel has no tracepoint ", Quoted(event.name),
+                              DidYouMean(event.name, known, "; see " + *directory)));
+}
+
+}  // namespace pmu

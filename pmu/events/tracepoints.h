@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "pmu/base/files.h"
+#include "pmu/events/event.h"
+
+namespace pmu {
+
+// The `events` folder of tracefs, or a Problem that says how to get at it.
+absl::StatusOr<std::string> FindTracepointDirectory(const Roots& roots);
+
+// Each as "subsystem:name".
+std::vector<std::string> ListTracepoints(const std::string& directory);
+
+absl::StatusOr<Event> ResolveTracepoint(const Roots& roots, const EventSpec& spec);
+
+}  // namespace pmu

@@ -1,0 +1,58 @@
+#include "pmu/machine/catalog.h"
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "pmu/base/text.h"
+
+namespace pmu {
+
+bool CoreName::IsAmong(const std::vector<std::string>& cpus) const {
+  return !model.empty() && (Contains(cpus, model) || Contains(cpus, ToString()));
+}
+
+std::string CoreName::ToString() const {
+  return core_type.empty() ? model : absl::StrCat(model, "/", core_type);
+}
+
+const CatalogEvent::Encoding* CatalogEvent::EncodingFor(const CoreName& core) const {
+  if (!vendor.empty() && vendor != core.vendor) return nullptr;
+  for (const Encoding& encoding : encodings) {
+    if (encoding.cpus.empty() || core.IsAmong(encoding.cpus)) return &encoding;
+  }
+  return nullptr;
+}
+
+const Vendor* Catalog::VendorOf(const CpuId& id) const {
+  for (const Vendor& vendor : vendors) {
+    if (id.Matches(vendor.ids)) return &vendor;
+  }
+  return nullptr;
+}
+
+const CpuModel* Catalog::ModelOf(const CpuId& id) const {
+  for (const CpuModel& model : models) {
+    if (model.example.vendor == id.vendor && id.Matches(model.ids)) return &model;
+  }
+  return nullptr;
+}
+
+const CpuModel* Catalog::FindModel(absl::string_view name) const {
+  for (const CpuModel& model : models) {
+    if (absl::EqualsIgnoreCase(model.name, name)) return &model;
+  }
+  return nullptr;
+}
+
+std::vector<std::string> Catalog::CpuNames() const {
+  std::vector<std::string> names;
+  for (const CpuModel& model : models) {
+    names.push_back(model.name);
+    for (const auto& [core_type, counters] : model.counters) {
+      if (!core_type.empty()) names.push_back(absl::StrCat(model.name, "/", core_type));
+    }
+  }
+  for (const auto& [name, members] : groups) names.push_back(name);
+  return names;
+}
+
+}  // namespace pmu

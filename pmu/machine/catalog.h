@@ -1,0 +1,91 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "absl/strings/string_view.h"
+#include "pmu/encoding/format.h"
+#include "pmu/machine/cpu_id.h"
+#include "pmu/machine/source.h"
+
+namespace pmu {
+
+// A kind of core, in the catalog's words.
+struct CoreName {
+  std::string vendor;     // "intel", "amd" or "arm"; empty if unknown.
+  std::string model;      // "alderlake"; empty if the catalog lacks it.
+  std::string core_type;  // "performance" or "efficiency", where the model has both.
+  int stepping = 0;
+
+  // Whether one of `cpus`, each "model" or "model/core_type", is this core.
+  bool IsAmong(const std::vector<std::string>& cpus) const;
+
+  std::string ToString() const;
+};
+
+struct Vendor {
+  std::string name;
+  std::string ids;     // Regular expression over CpuId.
+  std::string source;  // What the kernel calls the core PMU.
+  Format format;
+  // For each, the events that it can take: generic ones by name, others as "0xc0".
+  std::vector<std::vector<std::string>> fixed_counters;
+};
+
+struct CpuModel {
+  std::string name;
+  std::string description;
+  std::string ids;  // Regular expression over CpuId. The first model that matches wins.
+  CpuId example;
+  std::string pfm_name;  // libpfm4's name for its PMU, if it has one.
+  // General counters of one logical CPU with SMT on, by core type; by "" if there is one type.
+  std::map<std::string, int> counters;
+
+  bool IsHybrid() const { return counters.size() > 1; }
+};
+
+struct CatalogEvent {
+  struct Encoding {
+    std::string terms;
+    std::vector<std::string> cpus;  // Empty means every model of the vendor.
+    double scale = 1;
+  };
+
+  std::string name;
+  std::string description;
+  std::string unit;    // arch, fixed, model or misc.
+  std::string vendor;  // Empty means any.
+  // Set for an event that the kernel names, and which counts only if sysfs lists it there.
+  std::string source;
+  std::vector<Encoding> encodings;
+
+  // Null if this core lacks the event.
+  const Encoding* EncodingFor(const CoreName& core) const;
+};
+
+// A source beside the core PMU, as the kernel shows it on hardware that has it.
+struct CatalogSource {
+  Source source;
+  std::string description;
+  std::vector<std::string> cpus;  // Those that have it although it names no event.
+};
+
+// What is known about CPUs without looking at one. It is filled from config/.
+struct Catalog {
+  std::vector<Vendor> vendors;
+  std::vector<CpuModel> models;
+  std::map<std::string, std::vector<std::string>> groups;  // Names for several CPUs.
+  std::vector<CatalogSource> sources;
+  std::vector<CatalogEvent> events;
+
+  // Each returns null if there is none. Names match in any letter case.
+  const Vendor* VendorOf(const CpuId& id) const;
+  const CpuModel* ModelOf(const CpuId& id) const;
+  const CpuModel* FindModel(absl::string_view name) const;
+
+  // All that may stand in a list of CPUs: models, "model/core_type" and groups.
+  std::vector<std::string> CpuNames() const;
+};
+
+}  // namespace pmu

@@ -1,0 +1,128 @@
+#include "pmu/machine/machine.h"
+
+#include <linux/perf_event.h>
+
+#include <algorithm>
+#include <optional>
+
+#include "absl/strings/str_cat.h"
+#include "pmu/base/text.h"
+
+namespace pmu {
+namespace {
+
+void AddExpectedAliases(const Catalog& catalog, absl::string_view family, const CoreName& core,
+                        Source& source) {
+  for (const CatalogEvent& event : catalog.events) {
+    if (event.source != family) continue;
+    if (const CatalogEvent::Encoding* encoding = event.EncodingFor(core)) {
+      source.aliases.push_back(
+          {.name = event.name, .terms = encoding->terms, .scale = encoding->scale});
+    }
+  }
+}
+
+Core ExpectedCore(const Catalog& catalog, const CpuId& id, const std::string& core_type) {
+  Core core{.id = id, .core_type = core_type};
+  core.source = {.name = "cpu", .kind = Source::Kind::kCore, .type = PERF_TYPE_RAW};
+  if (const Vendor* vendor = catalog.VendorOf(id)) {
+    core.name.vendor = vendor->name;
+    core.source.name = vendor->source;
+    core.source.format = vendor->format;
+  }
+  core.name.core_type = core_type;
+  core.name.stepping = static_cast<int>(id.stepping);
+  if (const CpuModel* model = catalog.ModelOf(id)) {
+    core.name.model = model->name;
+    // Parts without efficiency cores share their model number with those that have them.
+    if (model->IsHybrid() && core_type.empty()) core.name.core_type = "performance";
+  }
+  AddExpectedAliases(catalog, "cpu", core.name, core.source);
+  return core;
+}
+
+int FirstCpu(const Roots& roots, const Source& source) {
+  const CpuList cpus = ReadSourceCpus(roots, source);
+  return cpus.empty() ? 0 : *cpus.begin();
+}
+
+// Intel's names tell the kinds apart; on Arm only the scheduler's capacities do.
+int Speed(const Roots& roots, const Source& source) {
+  if (source.name == "cpu_core") return 2;
+  if (source.name == "cpu_atom") return 1;
+  return ReadNumber(
+      absl::StrCat(roots.sys, "/devices/system/cpu/cpu", FirstCpu(roots, source), "/cpu_capacity"),
+      0);
+}
+
+}  // namespace
+
+std::string Core::Describe() const { return name.model.empty() ? id.ToString() : name.ToString(); }
+
+const Source* Machine::FindSource(absl::string_view name) const {
+  for (const Source& source : sources) {
+    if (source.name == name) return &source;
+  }
+  return nullptr;
+}
+
+Machine ReadMachine(const Catalog& catalog, const Roots& roots) {
+  Machine machine{.catalog = &catalog, .roots = roots};
+  std::vector<Source> core_sources;
+  for (Source& source : ReadSources(roots)) {
+    (source.kind == Source::Kind::kCore ? core_sources : machine.sources)
+        .push_back(std::move(source));
+  }
+  std::stable_sort(core_sources.begin(), core_sources.end(), [&](const Source& a, const Source& b) {
+    return Speed(roots, a) > Speed(roots, b);
+  });
+  for (std::size_t i = 0; i < core_sources.size(); ++i) {
+    const Source& source = core_sources[i];
+    std::string core_type = source.name;  // A third kind still needs a label of its own.
+    if (i == 0) core_type = core_sources.size() == 1 ? "" : "performance";
+    if (i == 1) core_type = "efficiency";
+    Core core = ExpectedCore(catalog, ReadCpuId(roots, FirstCpu(roots, source)), core_type);
+    core.source = source;
+    core.has_pmu = true;
+    machine.cores.push_back(std::move(core));
+  }
+  if (machine.cores.empty()) machine.cores = {ExpectedCore(catalog, ReadCpuId(roots, 0), "")};
+  return machine;
+}
+
+absl::StatusOr<Machine> MachineFromCatalog(const Catalog& catalog, const Roots& roots,
+                                           absl::string_view cpu) {
+  const CpuModel* model = catalog.FindModel(cpu);
+  const std::optional<CpuId> id = model != nullptr ? model->example : ParseCpuId(cpu);
+  if (!id) {
+    std::vector<std::string> names;
+    names.reserve(catalog.models.size());
+    for (const CpuModel& known : catalog.models) names.push_back(known.name);
+    return absl::InvalidArgumentError(absl::StrCat(
+        "unknown CPU ", Quoted(cpu), DidYouMeanOneOf(cpu, names),
+        "\nAn ID works too, like GenuineIntel-6-55-7, AuthenticAMD-25-11 or 0x41-0xd0c."));
+  }
+  Machine machine{.catalog = &catalog, .roots = roots, .is_from_catalog = true};
+  model = catalog.ModelOf(*id);
+  if (model != nullptr && model->IsHybrid()) {
+    machine.cores = {ExpectedCore(catalog, *id, "performance"),
+                     ExpectedCore(catalog, *id, "efficiency")};
+    machine.cores[0].source.name = "cpu_core";
+    machine.cores[1].source.name = "cpu_atom";
+    machine.cores[1].source.type = PERF_TYPE_MAX;  // The kernel hands out the real one at boot.
+  } else {
+    machine.cores = {ExpectedCore(catalog, *id, "")};
+  }
+  for (Core& core : machine.cores) core.has_pmu = true;
+  for (const CatalogSource& known : catalog.sources) {
+    Source source = known.source;
+    source.type = PERF_TYPE_MAX + 1 + machine.sources.size();
+    AddExpectedAliases(catalog, source.name, machine.cores[0].name, source);
+    if (!source.aliases.empty() || machine.cores[0].name.IsAmong(known.cpus)) {
+      machine.sources.push_back(std::move(source));
+    }
+  }
+  return machine;
+}
+
+}  // namespace pmu

@@ -1,0 +1,77 @@
+#include "pmu/machine/source.h"
+
+#include <unistd.h>
+
+#include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/strip.h"
+
+namespace pmu {
+namespace {
+
+std::string SourcesDirectory(const Roots& roots) { return roots.sys + "/bus/event_source/devices"; }
+
+bool Exists(const std::string& path) { return ::access(path.c_str(), F_OK) == 0; }
+
+std::vector<Alias> ReadAliases(const std::string& directory) {
+  std::vector<Alias> aliases;
+  for (const std::string& name : ListDirectory(directory)) {
+    if (absl::StrContains(name, '.')) continue;  // NAME.scale, NAME.unit and the like.
+    const std::string path = absl::StrCat(directory, "/", name);
+    Alias alias{.name = name,
+                .terms = ReadValue(path),
+                .measure = ReadValue(path + ".unit"),
+                .is_level = ReadValue(path + ".snapshot") == "1"};
+    if (!absl::SimpleAtod(ReadValue(path + ".scale"), &alias.scale)) alias.scale = 1;
+    aliases.push_back(std::move(alias));
+  }
+  return aliases;
+}
+
+}  // namespace
+
+absl::string_view Source::Family() const {
+  const std::size_t last = name.find_last_not_of("0123456789");
+  const bool numbered = last != std::string::npos && last + 1 < name.size() && name[last] == '_';
+  return absl::string_view(name).substr(0, numbered ? last : name.size());
+}
+
+bool Source::AnswersTo(absl::string_view written) const {
+  return written == name || written == Family() ||
+         written == absl::StripPrefix(Family(), "uncore_");
+}
+
+const Alias* Source::FindAlias(absl::string_view alias) const {
+  for (const Alias& candidate : aliases) {
+    if (absl::EqualsIgnoreCase(candidate.name, alias)) return &candidate;
+  }
+  return nullptr;
+}
+
+std::vector<Source> ReadSources(const Roots& roots) {
+  std::vector<Source> sources;
+  for (const std::string& name : ListDirectory(SourcesDirectory(roots))) {
+    const std::string path = absl::StrCat(SourcesDirectory(roots), "/", name);
+    Source source{.name = name, .aliases = ReadAliases(path + "/events")};
+    if (!absl::SimpleAtoi(ReadValue(path + "/type"), &source.type)) continue;
+    if (name == "cpu" || Exists(path + "/cpus")) {
+      source.kind = Source::Kind::kCore;
+    } else if (Exists(path + "/cpumask")) {
+      source.kind = Source::Kind::kUncore;
+    }
+    for (const std::string& term : ListDirectory(path + "/format")) {
+      const auto field = ParseFormatField(ReadValue(absl::StrCat(path, "/format/", term)));
+      if (field.ok()) source.format[term] = *field;
+    }
+    sources.push_back(std::move(source));
+  }
+  return sources;
+}
+
+CpuList ReadSourceCpus(const Roots& roots, const Source& source) {
+  return ReadCpuList(absl::StrCat(SourcesDirectory(roots), "/", source.name,
+                                  source.kind == Source::Kind::kUncore ? "/cpumask" : "/cpus"));
+}
+
+}  // namespace pmu

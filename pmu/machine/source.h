@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "absl/strings/string_view.h"
+#include "pmu/base/cpu_list.h"
+#include "pmu/base/files.h"
+#include "pmu/encoding/format.h"
+
+namespace pmu {
+
+// An event that the kernel names in a source's `events` folder.
+struct Alias {
+  std::string name;
+  std::string terms;
+  double scale = 1;
+  std::string measure;    // The kernel's ".unit", such as "Joules".
+  bool is_level = false;  // A momentary value, such as a temperature, and not a count.
+};
+
+// One PMU of the kernel.
+struct Source {
+  enum class Kind {
+    kCore,      // Has a few counters in each core.
+    kSoftware,  // EventKinds no counter, so it can join any group: software, tracepoint, msr.
+    kUncore,    // Counts for a whole core or package, on the CPUs of its `cpumask`.
+  };
+
+  std::string name;
+  Kind kind = Kind::kSoftware;
+  std::uint32_t type = 0;
+  Format format;
+  std::vector<Alias> aliases;
+
+  // "uncore_imc" for "uncore_imc_3": the name that stands for all units of a kind.
+  absl::string_view Family() const;
+
+  // Whether a user who writes `written` means this source, alone or among its family.
+  bool AnswersTo(absl::string_view written) const;
+
+  // In any letter case. Null if there is none.
+  const Alias* FindAlias(absl::string_view alias) const;
+};
+
+std::vector<Source> ReadSources(const Roots& roots);
+
+// The CPUs on which a source's events open. It changes as CPUs go offline. Empty means any.
+CpuList ReadSourceCpus(const Roots& roots, const Source& source);
+
+}  // namespace pmu

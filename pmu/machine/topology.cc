@@ -1,0 +1,45 @@
+#include "pmu/machine/topology.h"
+
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/strip.h"
+
+namespace pmu {
+namespace {
+
+int NumaNode(const std::string& cpu_directory) {
+  for (const std::string& entry : ListDirectory(cpu_directory)) {
+    absl::string_view name = entry;
+    int node = 0;
+    if (absl::ConsumePrefix(&name, "node") && absl::SimpleAtoi(name, &node)) return node;
+  }
+  return 0;
+}
+
+}  // namespace
+
+CpuList ReadOnlineCpus(const Roots& roots) {
+  return ReadCpuList(roots.sys + "/devices/system/cpu/online");
+}
+
+Topology ReadTopology(const Machine& machine) {
+  const std::string directory = machine.roots.sys + "/devices/system/cpu";
+  Topology topology{.online = ReadOnlineCpus(machine.roots),
+                    .isolated = ReadCpuList(directory + "/isolated")};
+  topology.isolated.merge(ReadCpuList(directory + "/nohz_full"));
+  for (const int cpu : topology.online) {
+    const std::string path = absl::StrCat(directory, "/cpu", cpu);
+    topology.cpus[cpu] = {.core = ReadNumber(path + "/topology/core_id", cpu),
+                          .socket = ReadNumber(path + "/topology/physical_package_id", 0),
+                          .numa_node = NumaNode(path),
+                          .isolated = topology.isolated.contains(cpu)};
+  }
+  for (std::size_t kind = 1; kind < machine.cores.size(); ++kind) {
+    for (const int cpu : ReadSourceCpus(machine.roots, machine.cores[kind].source)) {
+      if (topology.cpus.contains(cpu)) topology.cpus[cpu].kind = kind;
+    }
+  }
+  return topology;
+}
+
+}  // namespace pmu

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstddef>
+#include <map>
+
+#include "pmu/base/cpu_list.h"
+#include "pmu/machine/machine.h"
+
+namespace pmu {
+
+struct CpuInfo {
+  int core = 0;
+  int socket = 0;
+  int numa_node = 0;
+  std::size_t kind = 0;  // Index into Machine::cores.
+  bool isolated = false;
+
+  bool operator==(const CpuInfo&) const = default;
+};
+
+// The CPUs that are online, whatever the affinity of this process.
+struct Topology {
+  CpuList online;
+  CpuList isolated;  // By isolcpus or nohz_full.
+  std::map<int, CpuInfo> cpus;
+
+  bool operator==(const Topology&) const = default;
+};
+
+CpuList ReadOnlineCpus(const Roots& roots);
+
+Topology ReadTopology(const Machine& machine);
+
+}  // namespace pmu

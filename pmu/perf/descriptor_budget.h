@@ -1,0 +1,61 @@
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <cstddef>
+#include <deque>
+#include <mutex>
+#include <thread>
+#include <unordered_set>
+
+#include "pmu/perf/kernel.h"
+
+namespace pmu {
+
+// Stands before a Kernel and looks after the descriptors. It keeps their number within a budget,
+// so that sockets and files still open. And it closes tracepoints on a thread of its own, since
+// the last descriptor of each takes tens of milliseconds to close.
+class DescriptorBudget final : public Kernel {
+ public:
+  DescriptorBudget(Kernel& kernel, std::size_t budget) : kernel_(kernel), budget_(budget) {}
+  ~DescriptorBudget() override;
+
+  int Open(const perf_event_attr& attributes, int pid, int cpu, int leader,
+           unsigned long flags) override;
+  int Ioctl(int fd, unsigned long request) override { return kernel_.Ioctl(fd, request); }
+  ssize_t Read(int fd, std::span<std::uint64_t> buffer) override {
+    return kernel_.Read(fd, buffer);
+  }
+  void Close(int fd) override;
+  Nanos Now() override { return kernel_.Now(); }
+  void Sleep(Nanos time) override { kernel_.Sleep(time); }
+
+  // Returns once all that was handed to Close is closed.
+  void AwaitClosed();
+
+  // For a descriptor of another kind that a stranger can make us hold. False if none is left.
+  bool Borrow();
+  void Return();
+
+  std::size_t open_count() const;
+  std::size_t budget() const { return budget_; }
+
+ private:
+  void CloseQueued();
+
+  Kernel& kernel_;
+  const std::size_t budget_;
+  mutable std::mutex mutex_;
+  std::condition_variable changed_;
+  std::size_t open_count_ = 0;
+  std::atomic<std::size_t> borrowed_ = 0;
+  std::unordered_set<int> tracepoints_;
+  std::deque<int> queue_;
+  bool ending_ = false;
+  std::thread closer_;
+};
+
+// Raises the soft limit on descriptors to the hard one, and returns how many counters may take.
+std::size_t RaiseDescriptorLimit();
+
+}  // namespace pmu

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <variant>
+#include <vector>
+
+#include "pmu/events/event.h"
+#include "pmu/perf/kernel.h"
+
+namespace pmu {
+
+// The kernel refuses a group whose reading would pass 16 KiB.
+inline constexpr std::size_t kMaxGroupEvents = 2045;
+
+// What a group watches.
+struct Site {
+  int pid = -1;  // A thread; 0 for the caller; with is_cgroup, a cgroup's descriptor.
+  int cpu = -1;
+  bool is_cgroup = false;
+  // Also the threads and children that `pid` makes later. Counting begins when it execs.
+  bool is_command = false;
+
+  bool operator==(const Site&) const = default;
+};
+
+struct OpenFailure {
+  int error = 0;
+  std::size_t event = 0;  // Index of the event that was refused.
+};
+
+// What a group counted between two reads.
+struct GroupDelta {
+  std::uint64_t enabled = 0;  // Nanoseconds for which it wanted to count.
+  std::uint64_t running = 0;  // Nanoseconds for which it had the counters.
+  std::span<const std::uint64_t> counts;
+};
+
+// Events that the kernel schedules, and we read, as one.
+class Group {
+ public:
+  // Opens all of the events or none. The first leads. Nothing counts before Enable.
+  static std::variant<Group, OpenFailure> Open(Kernel& kernel, std::span<const Event> events,
+                                               const Site& site);
+
+  Group(Group&& other) noexcept = default;
+  Group& operator=(Group&& other) noexcept;
+  ~Group();
+
+  bool Enable();
+  bool Disable();
+
+  // One system call, which interrupts the CPU that the group is active on. False means that the
+  // group is lost for good: the kernel dissolves it when its CPU goes offline.
+  bool Read();
+
+  // Up to the last successful Read, from the one before. Valid until the next.
+  GroupDelta delta() const;
+
+  std::span<const int> descriptors() const { return fds_; }
+
+ private:
+  explicit Group(Kernel& kernel) : kernel_(&kernel) {}
+
+  Kernel* kernel_;
+  std::vector<int> fds_;
+  // Two records in the kernel's format: the last reading, then the increase.
+  std::vector<std::uint64_t> records_;
+};
+
+}  // namespace pmu

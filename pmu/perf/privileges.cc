@@ -1,0 +1,145 @@
+#include "pmu/perf/privileges.h"
+
+#include <linux/capability.h>
+#include <linux/perf_event.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+
+#include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "pmu/base/status.h"
+
+namespace pmu {
+namespace {
+
+Privileges::Capability ReadCapability(const std::string& status, int capability) {
+  const auto has = [&](absl::string_view set, int bit) {
+    std::uint64_t bits = 0;
+    return absl::SimpleHexAtoi(FieldOf(status, set), &bits) && (bits >> bit & 1) != 0;
+  };
+  // Every process has a full bounding set unless a container or unit chose what to leave in it,
+  // and none of those leaves CAP_SYS_MODULE.
+  const bool chosen = has("CapBnd", capability) && !has("CapBnd", CAP_SYS_MODULE);
+  return {.effective = has("CapEff", capability),
+          .offered = chosen || has("CapPrm", capability) || has("CapInh", capability)};
+}
+
+std::string ExplainMissingCapability(const Privileges& privileges, const Site& site) {
+  if (privileges.paranoid >= 3) {
+    const std::string level = absl::StrCat("kernel.perf_event_paranoid is ", privileges.paranoid);
+    if (privileges.perfmon.effective) {
+      return absl::StrCat("CAP_PERFMON is effective, but ", level,
+                          ", where Debian's and Ubuntu's kernels accept only CAP_SYS_ADMIN. Run: "
+                          "sysctl kernel.perf_event_paranoid=2");
+    }
+    return absl::StrCat(level,
+                        ", which refuses every process without CAP_SYS_ADMIN. Run: setcap "
+                        "cap_sys_admin=ep on this program, or --cap-add SYS_ADMIN on its "
+                        "container; or set that sysctl to 2 and grant "
+                        "cap_perfmon instead");
+  }
+  const char* need = site.cpu >= 0 ? "counting CPUs and cgroups" : "counting in the kernel";
+  if (site.cpu < 0 && site.pid > 0) need = "counting another user's or a privileged process";
+  return absl::StrCat(
+      need, " needs CAP_PERFMON at kernel.perf_event_paranoid=", privileges.paranoid,
+      privileges.perfmon.offered ? ", and it is in the bounding set but not effective" : "",
+      ". Run: setcap cap_perfmon=ep on this program, or set AmbientCapabilities=CAP_PERFMON in its "
+      "unit, or --cap-add PERFMON on its container");
+}
+
+}  // namespace
+
+bool Privileges::Suffice() const {
+  if (paranoid <= 0) return true;
+  return !in_user_namespace && (sys_admin.effective || (perfmon.effective && paranoid < 3));
+}
+
+Privileges ReadPrivileges(const Roots& roots) {
+  const std::string status = ReadValue(roots.proc + "/self/status");
+  const std::string users = ReadValue(roots.proc + "/self/uid_map");
+  return {.paranoid = ReadNumber(roots.proc + "/sys/kernel/perf_event_paranoid", 2),
+          .perfmon = ReadCapability(status, CAP_PERFMON),
+          .sys_admin = ReadCapability(status, CAP_SYS_ADMIN),
+          .seccomp = FieldOf(status, "Seccomp") == "2",
+          .in_user_namespace = !users.empty() && !absl::EndsWith(users, " 4294967295")};
+}
+
+void RaiseCapabilities() {
+  __user_cap_header_struct header{.version = _LINUX_CAPABILITY_VERSION_3};
+  std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> sets{};
+  if (::syscall(SYS_capget, &header, sets.data()) != 0) return;
+  for (const int capability : {CAP_PERFMON, CAP_SYS_ADMIN}) {
+    __user_cap_data_struct& set = sets.at(CAP_TO_INDEX(capability));
+    set.effective |= set.permitted & CAP_TO_MASK(capability);
+  }
+  ::syscall(SYS_capset, &header, sets.data());
+}
+
+std::string ExplainDenial(const Privileges& privileges, const Site& site) {
+  if (privileges.in_user_namespace) {
+    return "this process is in a user namespace, whose capabilities do not count for perf. Run it "
+           "in the host's, with CAP_PERFMON";
+  }
+  const bool others_thread = site.cpu < 0 && site.pid > 0 && !privileges.perfmon.effective &&
+                             !privileges.sys_admin.effective;
+  if (!privileges.Suffice() || others_thread) return ExplainMissingCapability(privileges, site);
+  if (privileges.seccomp) {
+    return "a seccomp filter refuses perf_event_open. Allow that call: in a container by adding "
+           "CAP_PERFMON, in a unit by SystemCallFilter=perf_event_open";
+  }
+  return "the kernel refuses although the capabilities suffice. Look for a denial by SELinux, "
+         "AppArmor or lockdown in the kernel's log";
+}
+
+absl::Status ExplainFailure(int error, const Event& event, const Site& site, const Roots& roots) {
+  rlimit limit{};
+  switch (error) {
+    case EACCES:
+    case EPERM:
+      return Problem(BundleStatus::kPermission, ExplainDenial(ReadPrivileges(roots), site));
+    case EMFILE:
+    case ENFILE:
+      ::getrlimit(RLIMIT_NOFILE, &limit);
+      return Problem(BundleStatus::kFdLimit,
+                     absl::StrCat("each event on each instance takes a descriptor, and the limit "
+                                  "of ",
+                                  limit.rlim_cur,
+                                  " is used up. Raise it (LimitNOFILE, ulimit -n) or select less"));
+    case EBUSY:
+      return Problem(BundleStatus::kNotScheduled,
+                     "another program holds the PMU exclusively. Counting resumes when it ends");
+    case ESRCH:
+    case ENODEV:
+      return Problem(BundleStatus::kNoMatch, "a thread ended or a CPU is offline");
+    case ENOSYS:
+      return Problem(BundleStatus::kNoPmu,
+                     "this kernel or sandbox has no perf_event_open. Use one that has");
+    default:
+      break;
+  }
+  if (site.is_cgroup && (error == ENOENT || error == EBADF)) {
+    return Problem(
+        BundleStatus::kNoMatch,
+        "a cgroup was removed, or lacks the perf_event controller. Without systemd, cgroup2 hands "
+        "that down only once the root's cgroup.subtree_control has been written");
+  }
+  // x86 answers EINVAL for a generic cache event that makes no sense on the model.
+  if (error == ENOENT || error == EOPNOTSUPP || (error == EINVAL && event.IsGeneric())) {
+    return Problem(BundleStatus::kNoPmu,
+                   absl::StrCat("the source ", event.source, " cannot count ", event.name,
+                                " on this machine. Choose another event, or mark it optional"));
+  }
+  return Problem(
+      BundleStatus::kUnknownEvent,
+      absl::StrFormat("the kernel refuses %s (type %u, config %#x, config1 %#x): %s. "
+                      "Check its terms, and that it suits the target's scope",
+                      event.name, event.type, event.code[0], event.code[1], ErrorText(error)));
+}
+
+}  // namespace pmu

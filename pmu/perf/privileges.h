@@ -1,0 +1,39 @@
+#pragma once
+
+#include <string>
+
+#include "pmu/base/files.h"
+#include "pmu/perf/group.h"
+
+namespace pmu {
+
+// What decides whether this process may open counters.
+struct Privileges {
+  struct Capability {
+    bool effective = false;
+    bool offered = false;  // Permitted, inheritable or in a narrowed bounding set.
+  };
+
+  int paranoid = 2;  // kernel.perf_event_paranoid
+  Capability perfmon;
+  Capability sys_admin;
+  bool seccomp = false;
+  bool in_user_namespace = false;
+
+  // Whether the kernel's own checks let this process count anything.
+  bool Suffice() const;
+};
+
+Privileges ReadPrivileges(const Roots& roots);
+
+// Makes CAP_PERFMON and CAP_SYS_ADMIN effective where they are only permitted, as the image's file
+// capabilities leave them. To be called before any thread starts.
+void RaiseCapabilities();
+
+// Why opening at `site` was refused, and the step that allows it.
+std::string ExplainDenial(const Privileges& privileges, const Site& site);
+
+// Turns the kernel's refusal of `event` into a Problem.
+absl::Status ExplainFailure(int error, const Event& event, const Site& site, const Roots& roots);
+
+}  // namespace pmu
