@@ -128,7 +128,9 @@ class Doctor {
 
   void ExamineTarget(const TargetConfig& target) {
     const GroupLayout layout = MakeLayout(target, {}, host_, tester_);
-    const FoundInstances found = MakeFinder(target)->Find(host_, layout);
+    // Probes connect to the daemon alone, so a regions target has no instances here.
+    const FoundInstances found =
+        target.scope == Scope::kRegion ? FoundInstances{} : MakeFinder(target)->Find(host_, layout);
     const BundleHealth access = TryThreads(target, layout, found);
     std::vector<Feasibility> feasibilities = CheckFeasibility(layout, target.bundles.size());
     std::vector<std::string> statuses;
@@ -142,8 +144,7 @@ class Doctor {
       if (feasibility.status == pmu::BundleStatus::kOk) continue;
       Problem(absl::StrCat(name, " on ", target.name, " (", status, ")"), feasibility.message);
     }
-    if (!found.problem.ok() && target.scope != Scope::kRegion)
-      Problem(target.name, found.problem.message());
+    if (!found.problem.ok()) Problem(target.name, found.problem.message());
     for (const Instance& instance : found.instances) {
       for (const Instance::Placement& placement : instance.placements) {
         for (const GroupSpec& group : layout.groups) {
@@ -159,21 +160,21 @@ class Doctor {
   // GroupTester run on our own thread, which says nothing about those of other users.
   BundleHealth TryThreads(const TargetConfig& target, const GroupLayout& layout,
                           const FoundInstances& found) {
-    BundleHealth outcome;
-    if (target.scope != Scope::kThread || layout.groups.empty()) return outcome;
-    Opener opener(kernel_, host_.roots());
+    BundleHealth health;
+    if (target.scope != Scope::kThread || layout.groups.empty()) return health;
+    GroupOpener opener(kernel_, host_.roots());
     const GroupSpec& group = layout.groups[0];
     // Closing the last descriptor of a tracepoint takes the kernel tens of milliseconds.
     std::optional<pmu::Group> kept;
     for (const Instance& thread : found.instances) {
       absl::StatusOr<pmu::Group> opened = opener.Open(group, thread.placements[group.domain].site);
       if (pmu::StatusOf(opened.status()) == pmu::BundleStatus::kPermission)
-        outcome.Add({.missing = 1, .problem = opened.status()});
+        health.Add({.missing = 1, .problem = opened.status()});
       if (!opened.ok()) continue;
-      ++outcome.counting;
+      ++health.counting;
       kept = *std::move(opened);
     }
-    return outcome;
+    return health;
   }
 
   void ExamineSharing(const TargetConfig& target, const GroupLayout& layout,
@@ -182,7 +183,7 @@ class Doctor {
       if (!group.events[0].NeedsPmuCounter()) continue;
       const PmuDomain& domain = layout.domains[group.domain];
       if (FollowsThreads(target.scope)) {
-        if (++groups_[absl::StrCat(target.name, " lane ", group.domain)] > 1)
+        if (++groups_[absl::StrCat(target.name, " domain ", group.domain)] > 1)
           crowded_.insert(target.name);
         on_threads_.insert(target.name);
         continue;
@@ -205,16 +206,11 @@ class Doctor {
     if (source == nullptr) return;
     source->Maintain();
     source->Request();
-    absl::StatusOr<PacketReading> reading = source->Read(In(std::chrono::seconds(1)));
-    PacketKeys keys;
-    std::set<std::string> rows;
-    for (const Instance& instance : found.instances) {
-      Bearers& bearers = keys[instance.packet_key];
-      ++bearers.instances;
-      if (rows.insert(instance.labels->text).second) ++bearers.rows;
-    }
+    SeriesStore store;
+    for (const Instance& instance : found.instances)
+      ++store.SeriesFor(instance.labels, instance.packet_key).instances;
     const auto [status, note] =
-        reading.ok() ? Attribute(*reading, target, keys) : PacketSourceStatus{reading.status()};
+        AttributePackets(source->Read(In(std::chrono::seconds(1))), target, store);
     Fact("Packets of " + target.name,
          status.ok() ? absl::StrCat("up", note.empty() ? "" : ", but ", note) : "down");
     if (!status.ok()) Problem("packets of " + target.name, status.message());

@@ -1,108 +1,139 @@
 #include "exporter/collect/collector.h"
 
-#include <algorithm>
-
-#include "absl/strings/str_cat.h"
-#include "pmu/base/text.h"
+#include "exporter/count/perf_backend.h"
+#include "exporter/regions/region_backend.h"
 #include "pmu/base/watchdog.h"
 
 namespace exporter {
-namespace {
-
-bool NeedsPmuCounters(const TargetConfig& target, const pmu::Machine& machine) {
-  const std::vector<PmuDomain> domains = PmuDomainsFor(machine, target.scope);
-  return std::any_of(target.bundles.begin(), target.bundles.end(), [&](const auto& bundle) {
-    const auto plans = MakePlans(bundle, domains, {.machine = machine, .scope = target.scope});
-    return std::any_of(plans.begin(), plans.end(), [](const std::shared_ptr<BundlePlan>& plan) {
-      return plan != nullptr && plan->problem.ok() && plan->NeedsPmuCounters();
-    });
-  });
-}
-
-// The kernel places the groups of CPUs and cgroups before those of threads, and never rotates
-// between the two.
-absl::Status ExplainStarvation(const TargetConfig& starved,
-                               const std::vector<TargetConfig>& targets,
-                               const pmu::Machine& machine) {
-  std::vector<std::string> rivals;
-  for (const TargetConfig& other : targets) {
-    const bool comes_first = other.scope == Scope::kCpu || other.scope == Scope::kCgroup;
-    if (FollowsThreads(starved.scope) && comes_first && NeedsPmuCounters(other, machine)) {
-      rivals.push_back(pmu::Quoted(other.name));
-    }
-  }
-  std::string message = "its group opens but gets no counters. ";
-  if (!rivals.empty()) {
-    absl::StrAppend(&message, "The target ", pmu::JoinWords(rivals, "or"),
-                    " holds them, as the kernel serves CPUs before threads: give it fewer bundles, "
-                    "or put the thread's CPUs in its exclude_cpus");
-  } else {
-    absl::StrAppend(&message, "Another program holds them; counting resumes when it ends");
-  }
-  if (pmu::ReadNumber(machine.roots.proc + "/sys/kernel/nmi_watchdog", 0) != 0) {
-    absl::StrAppend(&message,
-                    ". The NMI watchdog has one too: sysctl kernel.nmi_watchdog=0 frees it");
-  }
-  return pmu::Problem(pmu::BundleStatus::kNotScheduled, message);
-}
-
-}  // namespace
 
 absl::Status Collector::Configure(std::shared_ptr<const Config> config) {
-  // Event tables can be slow to read, and discovery goes on meanwhile.
-  std::optional<pmu::WatchedWork> work("Reading the host");
-  std::vector<std::string> source_names = SourceNames();
-  absl::StatusOr<Host> seen = ReadHost(*config, roots_);
-  work.reset();
-  PMU_RETURN_IF_ERROR(seen.status());
-  const std::lock_guard changing(change_mutex_);
-  source_names_ = std::move(source_names);
-  auto host = std::make_shared<const Host>(*std::move(seen));
+  // Event tables can be slow to read, so discovery goes on meanwhile.
+  absl::StatusOr<Host> host = ReadHost(*config, roots_);
+  PMU_RETURN_IF_ERROR(host.status());
+  const absl::MutexLock lock(&change_mutex);
   overrides_.Reload(*config);
-  GiveOrders(std::move(config), std::move(host));
+  ApplySpecs(std::move(config), std::make_shared<const Host>(*std::move(host)));
   return absl::OkStatus();
 }
 
-void Collector::GiveOrders(std::shared_ptr<const Config> config, std::shared_ptr<const Host> host) {
+void Collector::Discover(std::optional<Scope> only) {
+  const absl::MutexLock lock(&change_mutex);
+  if (committed_.config == nullptr) return;
+  const pmu::WatchedWork work("Discovery");
+  Setup next = committed_;
+  if (!only) next.host = RefreshHost(next.host, *next.config);
+  std::vector<std::shared_ptr<Target>> prepared;
+  for (const std::shared_ptr<Target>& target : next.targets) {
+    if (only && target->scope() != only) continue;
+    target->Prepare(nullptr, {tester_, *next.host, next.host != committed_.host, Now()});
+    prepared.push_back(target);
+  }
+  Commit(std::move(next), prepared, /*has_new_specs=*/false);
+}
+
+// Gives every target a new spec, from the configuration and the commands' overrides.
+void Collector::ApplySpecs(std::shared_ptr<const Config> config, std::shared_ptr<const Host> host) {
   const pmu::WatchedWork work("A change of configuration");
   tester_.ClearCache();
+  Setup next{std::move(config), std::move(host)};
+  const auto all_targets = std::make_shared<const std::vector<TargetConfig>>(overrides_.targets());
   const std::set<std::string> stopped = overrides_.Stopped();
-  std::vector<TargetUpdate> steps;
-  RegionSetting regions{.probes = &probes_};
-  for (const TargetConfig& wanted : overrides_.targets()) {
-    const auto old = std::find_if(targets_.begin(), targets_.end(), [&](const auto& target) {
-      const TargetConfig& had = target->orders().config;
-      return had.name == wanted.name && had.scope == wanted.scope;
-    });
-    steps.push_back(
-        {old != targets_.end() ? *old : std::make_shared<Target>(),
-         std::make_shared<const TargetSpec>(TargetSpec{
-             .config = wanted,
-             .stopped = stopped,
-             .raw_counts = config->raw_counts,
-             .starvation = ExplainStarvation(wanted, overrides_.targets(), *host->machine),
-             .regions = regions})});
-    if (wanted.scope == Scope::kRegion) regions.earlier.emplace_back(wanted.name, wanted.threads);
+  for (const TargetConfig& target : *all_targets) {
+    TargetSpec spec{.config = target,
+                    .all_targets = all_targets,
+                    .stopped_bundles = stopped,
+                    .raw_counts = next.config->raw_counts,
+                    .starvation = ExplainStarvation(target, *all_targets, *next.host->machine)};
+    next.targets.emplace_back(FindOrMakeTarget(target))
+        ->Prepare(std::make_shared<const TargetSpec>(std::move(spec)),
+                  {tester_, *next.host, next.host != committed_.host, Now()});
   }
-  Apply(steps, std::move(config), std::move(host));
-  const std::lock_guard lock(mutex_);
-  std::erase_if(last_tables_,
-                [&](const auto& entry) { return !stopped.contains(entry.first.second); });
+  Commit(next, next.targets, /*has_new_specs=*/true);
+  const absl::MutexLock lock(&scrape_mutex);
+  std::erase_if(stopped_tables_,
+                [&](const auto& table) { return !stopped.contains(table.first.second); });
+}
+
+// A target that keeps its name and scope keeps its series.
+std::shared_ptr<Target> Collector::FindOrMakeTarget(const TargetConfig& config) {
+  for (const std::shared_ptr<Target>& target : committed_.targets) {
+    if (target->name() == config.name && target->scope() == config.scope) return target;
+  }
+  std::unique_ptr<Backend> backend = config.scope == Scope::kRegion
+                                         ? MakeRegionBackend(kernel_, probes_)
+                                         : MakePerfBackend(kernel_);
+  return std::make_shared<Target>(config, std::move(backend), kernel_);
+}
+
+void Collector::Commit(Setup next, const std::vector<std::shared_ptr<Target>>& prepared,
+                       bool has_new_specs) {
+  tester_.CloseTestGroups();
+  {
+    const absl::MutexLock lock(&scrape_mutex);
+    for (const auto& target : prepared) target->Commit();
+    const Deadline deadline = In(packet_waits_.in_commit);
+    for (const auto& target : prepared) {
+      target->FinishCommit(deadline);
+      if (next.config != live_.config) target->DropRemovedBundles();
+    }
+    if (has_new_specs) read_at_.reset();
+    live_ = next;
+  }
+  for (const auto& target : prepared) target->CloseRetired();
+  committed_ = std::move(next);  // This closes the groups of the targets that were removed.
+}
+
+std::shared_ptr<const Snapshot> Collector::Read(TimeRange range, pmu::Nanos asked_at) {
+  const absl::MutexLock lock(&scrape_mutex);
+  // A reading that began while this caller waited its turn is new enough for any min_interval.
+  if (!read_at_ || asked_at - *read_at_ >= live_.config->min_interval) ReadTargets();
+  std::shared_ptr<const Snapshot>& snapshot = snapshots_.at(static_cast<std::size_t>(range));
+  if (snapshot == nullptr) snapshot = std::make_shared<const Snapshot>(MakeSnapshot(range));
+  return snapshot;
+}
+
+void Collector::ReadTargets() {
+  const pmu::WatchedWork work("Reading the counters");
+  read_at_ = Now();
+  snapshots_ = {};
+  for (const auto& target : live_.targets) target->RequestPackets();
+  const Deadline deadline = In(packet_waits_.in_scrape);
+  for (const auto& target : live_.targets) target->ReadCounters();
+  for (const auto& target : live_.targets) target->FinishReading(deadline, live_.config->window);
+}
+
+Snapshot Collector::MakeSnapshot(std::optional<TimeRange> range) {
+  Snapshot snapshot{.host = live_.host, .window = live_.config->window};
+  for (const auto& target : live_.targets) {
+    TargetReport& report = snapshot.targets.emplace_back(target->Report(range));
+    if (!range || range == TimeRange::kWindow) continue;
+    for (BundleReport& bundle : report.bundles) {
+      const auto kept = stopped_tables_.find({report.name, bundle.bundle->name});
+      if (bundle.status == pmu::BundleStatus::kStopped && kept != stopped_tables_.end())
+        bundle.tables = kept->second;
+    }
+  }
+  return snapshot;
+}
+
+Snapshot Collector::Describe() {
+  const absl::MutexLock lock(&scrape_mutex);
+  return MakeSnapshot(std::nullopt);
 }
 
 absl::Status Collector::SetStopped(const std::vector<std::string>& names, bool is_stopped) {
-  std::unique_lock changing(change_mutex_);
+  absl::ReleasableMutexLock change_lock(&change_mutex);
   PMU_RETURN_IF_ERROR(overrides_.SetStopped(names, is_stopped));
   if (is_stopped) {
-    const std::lock_guard lock(mutex_);
-    ReadGroups();
-    for (TargetReport& target : Present(TimeRange::kSinceReset).targets) {
+    const absl::MutexLock scrape_lock(&scrape_mutex);
+    ReadTargets();
+    for (TargetReport& target : MakeSnapshot(TimeRange::kSinceReset).targets) {
       for (BundleReport& report : target.bundles)
-        last_tables_[{target.name, report.bundle->name}] = std::move(report.tables);
+        stopped_tables_[{target.name, report.bundle->name}] = std::move(report.tables);
     }
   }
-  GiveOrders(config_, host_);
-  changing.unlock();
+  ApplySpecs(committed_.config, committed_.host);
+  change_lock.Release();
   // `stop` returns only once the PMU is free. Discovery and reloads need not wait for that.
   if (is_stopped) kernel_.AwaitClosed();
   return absl::OkStatus();
@@ -111,139 +142,37 @@ absl::Status Collector::SetStopped(const std::vector<std::string>& names, bool i
 absl::Status Collector::Reset(const std::vector<std::string>& names) {
   const absl::StatusOr<std::set<std::string>> bundles = BundlesInUse(names);
   PMU_RETURN_IF_ERROR(bundles.status());
-  const std::lock_guard lock(mutex_);
-  ReadGroups();
-  for (const auto& target : targets_) target->Reset(*bundles);
-  std::erase_if(last_tables_,
-                [&](const auto& entry) { return bundles->contains(entry.first.second); });
+  const absl::MutexLock lock(&scrape_mutex);
+  ReadTargets();
+  for (const auto& target : live_.targets) target->Reset(*bundles);
+  std::erase_if(stopped_tables_,
+                [&](const auto& table) { return bundles->contains(table.first.second); });
   read_at_.reset();
   return absl::OkStatus();
 }
 
 absl::Status Collector::SetBundles(const std::vector<std::string>& names,
                                    const std::string& target) {
-  const std::lock_guard changing(change_mutex_);
-  PMU_RETURN_IF_ERROR(overrides_.SetBundles(*config_, names, target));
-  GiveOrders(config_, host_);
+  const absl::MutexLock lock(&change_mutex);
+  PMU_RETURN_IF_ERROR(overrides_.SetBundles(*committed_.config, names, target));
+  ApplySpecs(committed_.config, committed_.host);
   return absl::OkStatus();
 }
 
 absl::StatusOr<std::set<std::string>> Collector::BundlesInUse(
     const std::vector<std::string>& names) {
-  const std::lock_guard changing(change_mutex_);
+  const absl::MutexLock lock(&change_mutex);
   return overrides_.InUse(names);
 }
 
-void Collector::Discover(std::optional<Scope> only) {
-  const std::lock_guard changing(change_mutex_);
-  if (config_ == nullptr) return;
-  const pmu::WatchedWork work("Discovery");
-  std::vector<TargetUpdate> steps;
-  steps.reserve(targets_.size());
-  for (const std::shared_ptr<Target>& target : targets_) {
-    steps.push_back(
-        {.target = target, .is_skipped = only && target->orders().config.scope != only});
-  }
-  Apply(steps, config_, only ? host_ : CurrentHost());
-}
-
-// The same object as before, unless a source or a CPU came or went.
-std::shared_ptr<const Host> Collector::CurrentHost() {
-  if (std::vector<std::string> names = SourceNames(); names != source_names_) {
-    source_names_ = std::move(names);
-    // Tables that were spoilt since the last reload are no reason to stop.
-    if (absl::StatusOr<Host> host = ReadHost(*config_, roots_); host.ok()) {
-      return std::make_shared<const Host>(*std::move(host));
-    }
-  }
-  if (pmu::ReadOnlineCpus(roots_) == host_->topology.online) return host_;
-  return std::make_shared<const Host>(Host{host_->machine, pmu::ReadTopology(*host_->machine)});
-}
-
-std::vector<std::string> Collector::SourceNames() const {
-  return pmu::ListDirectory(roots_.sys + "/bus/event_source/devices");
-}
-
-void Collector::Apply(const std::vector<TargetUpdate>& steps, std::shared_ptr<const Config> config,
-                      std::shared_ptr<const Host> host) {
-  const Target::Context context{kernel_, tester_, *host, host != host_};
-  std::vector<Target::Change> changes;
-  std::vector<std::shared_ptr<Target>> targets;
-  for (const TargetUpdate& step : steps) {
-    changes.push_back(step.is_skipped ? Target::Change{}
-                                      : step.target->Prepare(step.orders, context));
-    targets.push_back(step.target);
-  }
-  tester_.CloseTestGroups();
-
-  // Declared last, so that what is done with gets closed after the lock is released.
-  const std::lock_guard lock(mutex_);
-  for (std::size_t i = 0; i < steps.size(); ++i) {
-    if (!steps[i].is_skipped) targets[i]->Commit(changes[i], kernel_);
-  }
-  const Deadline deadline = In(packet_waits_.in_commit);
-  for (std::size_t i = 0; i < steps.size(); ++i) {
-    if (steps[i].is_skipped) continue;
-    targets[i]->FinishCommit(changes[i], deadline);
-    targets[i]->Report();
-    if (config != config_) targets[i]->ForgetOtherBundles();
-    if (steps[i].orders != nullptr) read_at_.reset();
-  }
-  targets_.swap(targets);
-  config_ = std::move(config);
-  host_ = std::move(host);
-}
-
-std::shared_ptr<const Snapshot> Collector::Read(TimeRange span, pmu::Nanos asked_at) {
-  const std::lock_guard lock(mutex_);
-  // A reading that began while this caller waited its turn is new enough for any interval.
-  if (!read_at_ || asked_at - *read_at_ >= config_->min_interval) ReadGroups();
-  std::shared_ptr<const Snapshot>& kept = snapshots_.at(static_cast<std::size_t>(span));
-  if (kept == nullptr) kept = std::make_shared<const Snapshot>(Present(span));
-  return kept;
-}
-
-void Collector::ReadGroups() {
-  const pmu::WatchedWork work("Reading the counters");
-  read_at_ = kernel_.Now();
-  snapshots_ = {};
-  for (const auto& target : targets_) target->RequestPackets();
-  const Deadline deadline = In(packet_waits_.in_scrape);
-  for (const auto& target : targets_) target->ReadCounters(kernel_);
-  for (const auto& target : targets_) target->FinishReading(deadline, config_->window);
-}
-
-Snapshot Collector::Present(TimeRange span) {
-  Snapshot snapshot{.host = host_, .window = config_->window};
-  for (const auto& target : targets_) {
-    TargetReport& report = snapshot.targets.emplace_back(target->Report());
-    target->AddFigures(span, report);
-    if (span == TimeRange::kWindow) continue;
-    for (BundleReport& bundle : report.bundles) {
-      const auto last = last_tables_.find({report.name, bundle.bundle->name});
-      if (bundle.status == pmu::BundleStatus::kStopped && last != last_tables_.end())
-        bundle.tables = last->second;
-    }
-  }
-  return snapshot;
-}
-
-Snapshot Collector::Describe() {
-  const std::lock_guard lock(mutex_);
-  Snapshot snapshot{.host = host_, .window = config_->window};
-  for (const auto& target : targets_)
-    target->AddPlans(snapshot.targets.emplace_back(target->Report()));
-  return snapshot;
-}
-
 void Collector::SetPacketWaits(PacketWaits waits) {
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&scrape_mutex);
   packet_waits_ = waits;
 }
 
 std::shared_ptr<const Config> Collector::config() const {
-  const std::lock_guard lock(mutex_);
-  return config_;
+  const absl::MutexLock lock(&scrape_mutex);
+  return live_.config;
 }
 
 }  // namespace exporter

@@ -2,14 +2,13 @@
 
 #include <array>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <vector>
 
 #include "exporter/collect/overrides.h"
 #include "exporter/collect/target.h"
 #include "exporter/config/config.h"
-#include "exporter/series/snapshot.h"
+#include "exporter/regions/probe_client.h"
 #include "pmu/perf/descriptor_budget.h"
 
 namespace exporter {
@@ -21,31 +20,33 @@ struct PacketWaits {
   std::chrono::milliseconds in_commit{40};
 };
 
-// Keeps the groups of a configuration open, and reads them when asked. Any thread may call it.
+// Keeps the targets of a configuration counting, and reads them when asked. Any thread may call it.
+// docs/architecture.md follows a scrape and a reload through it.
 class Collector {
  public:
   Collector(pmu::Kernel& kernel, pmu::Roots roots, std::size_t descriptor_budget)
       : kernel_(kernel, descriptor_budget), roots_(std::move(roots)) {}
 
-  // Must come first. A bundle that stays on its target keeps its totals. A failure changes nothing.
+  // Must be called first, and again for each reload. A bundle that stays on its target keeps its
+  // totals. A failure changes nothing.
   absl::Status Configure(std::shared_ptr<const Config> config);
 
-  // Follows CPUs and threads as they come and go, and tries again what failed. It reads no group
-  // but those that it closes.
+  // One round of discovery, for all targets or for those of one scope. It follows instances as they
+  // come and go, and retries what failed. The only groups that it reads are those that it replaces.
   void Discover(std::optional<Scope> only = std::nullopt);
 
-  // Reads the groups, unless that was done within min_interval.
-  std::shared_ptr<const Snapshot> Read(TimeRange span = TimeRange::kWindow) {
-    return Read(span, Now());
+  // Reads the counters, unless that was done within min_interval.
+  std::shared_ptr<const Snapshot> Read(TimeRange range = TimeRange::kWindow) {
+    return Read(range, Now());
   }
-  // For a caller that has waited in a queue since `asked_at`, by Now().
-  std::shared_ptr<const Snapshot> Read(TimeRange span, pmu::Nanos asked_at);
+  // For a caller that has been waiting in a queue since `asked_at`, which it took from Now().
+  std::shared_ptr<const Snapshot> Read(TimeRange range, pmu::Nanos asked_at);
   pmu::Nanos Now() { return kernel_.Now(); }
 
-  // Statuses and plans, without figures. It reads nothing.
+  // Statuses and plans, without figures. It reads no counter.
   Snapshot Describe();
 
-  // The commands. No names means all bundles in use.
+  // The commands stop, start, reset and set bundle. Without names they mean all bundles in use.
   absl::Status SetStopped(const std::vector<std::string>& names, bool is_stopped);
   absl::Status Reset(const std::vector<std::string>& names);
   absl::Status SetBundles(const std::vector<std::string>& names, const std::string& target);
@@ -57,42 +58,38 @@ class Collector {
   ProbeRegistry& probes() { return probes_; }
 
  private:
-  struct TargetUpdate {
-    std::shared_ptr<Target> target;
-    std::shared_ptr<const TargetSpec> orders;  // Null if they stay.
-    bool is_skipped = false;
+  struct Setup {
+    std::shared_ptr<const Config> config;
+    std::shared_ptr<const Host> host;
+    std::vector<std::shared_ptr<Target>> targets;
   };
 
-  std::shared_ptr<const Host> CurrentHost();
-  std::vector<std::string> SourceNames() const;
-  void GiveOrders(std::shared_ptr<const Config> config, std::shared_ptr<const Host> host);
-  void ReadGroups();
-  Snapshot Present(TimeRange span);
-  void Apply(const std::vector<TargetUpdate>& steps, std::shared_ptr<const Config> config,
-             std::shared_ptr<const Host> host);
+  void ApplySpecs(std::shared_ptr<const Config> config, std::shared_ptr<const Host> host)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(change_mutex);
+  std::shared_ptr<Target> FindOrMakeTarget(const TargetConfig& config)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(change_mutex);
+  void Commit(Setup next, const std::vector<std::shared_ptr<Target>>& prepared, bool has_new_specs)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(change_mutex) ABSL_LOCKS_EXCLUDED(scrape_mutex);
+  void ReadTargets() ABSL_EXCLUSIVE_LOCKS_REQUIRED(scrape_mutex);
+  Snapshot MakeSnapshot(std::optional<TimeRange> range) ABSL_EXCLUSIVE_LOCKS_REQUIRED(scrape_mutex);
 
   pmu::DescriptorBudget kernel_;
   const pmu::Roots roots_;
   ProbeRegistry probes_;
 
-  // Held through a whole change, and taken first.
-  std::mutex change_mutex_;
-  GroupTester tester_{kernel_};
-  std::vector<std::string> source_names_;
-  Overrides overrides_;
+  GroupTester tester_ ABSL_GUARDED_BY(change_mutex){kernel_};
+  Overrides overrides_ ABSL_GUARDED_BY(change_mutex);
+  // A copy of live_, so that a change can be prepared without scrape_mutex.
+  Setup committed_ ABSL_GUARDED_BY(change_mutex);
 
-  // Changing what follows takes both mutexes, so either is enough to look at it.
-  mutable std::mutex mutex_;
-  std::shared_ptr<const Config> config_;
-  std::shared_ptr<const Host> host_;
-  std::vector<std::shared_ptr<Target>> targets_;
-
-  // Under mutex_ alone.
-  PacketWaits packet_waits_;
-  std::optional<pmu::Nanos> read_at_;
-  std::array<std::shared_ptr<const Snapshot>, 3> snapshots_;  // Of that reading, by TimeRange.
-  // What stopped bundles last showed, by target and bundle.
-  std::map<std::pair<std::string, std::string>, std::vector<Table>> last_tables_;
+  Setup live_ ABSL_GUARDED_BY(scrape_mutex);
+  PacketWaits packet_waits_ ABSL_GUARDED_BY(scrape_mutex);
+  std::optional<pmu::Nanos> read_at_ ABSL_GUARDED_BY(scrape_mutex);
+  // The snapshots that were made of the last reading, by TimeRange.
+  std::array<std::shared_ptr<const Snapshot>, 3> snapshots_ ABSL_GUARDED_BY(scrape_mutex);
+  // What `show statistics` keeps showing of each stopped bundle, by target and bundle.
+  std::map<std::pair<std::string, std::string>, std::vector<Table>> stopped_tables_
+      ABSL_GUARDED_BY(scrape_mutex);
 };
 
 }  // namespace exporter

@@ -1,103 +1,78 @@
 #pragma once
 
-#include <atomic>
-#include <map>
 #include <memory>
+#include <optional>
 #include <set>
 #include <string>
-#include <vector>
 
-#include "exporter/count/instance_groups.h"
+#include "exporter/collect/replanner.h"
+#include "exporter/collect/target_status.h"
+#include "exporter/count/backend.h"
 #include "exporter/packets/packet_source.h"
-#include "exporter/series/snapshot.h"
 #include "exporter/series/table_builder.h"
 
 namespace exporter {
 
-// What a target is to count.
-struct TargetSpec {
-  TargetConfig config;
-  std::set<std::string> stopped;  // Names of bundles.
-  bool raw_counts = false;
-  absl::Status starvation;  // The Problem of a group that gets no counters.
-  RegionSetting regions;
-};
-
-// One target at work. Slow work is done in Prepare, which changes nothing that Read and Report
-// use, so scrapes need to wait only for Commit.
+// One target at work. It connects a backend and a packet source to the target's series.
+//
+// Changes and readings each come in steps. The collector takes each step on all targets before the
+// next one, so that slow packet sources are waited for together.
 class Target {
  public:
-  struct Change {
-    std::shared_ptr<const TargetSpec> orders;
-    std::shared_ptr<const GroupLayout> layout;
-    std::shared_ptr<PacketSource> packets;
-    std::vector<std::unique_ptr<InstanceGroups>>
-        meters;  // New ones; after Commit, those that are done with.
-    std::vector<Instance::Id> gone;
-    BundleHealth unfound;
-    std::optional<pmu::Nanos> committed_at;  // Set if Commit started or ended an instance.
-  };
+  Target(const TargetConfig& config, std::unique_ptr<Backend> backend, pmu::Kernel& clock)
+      : name_(config.name), scope_(config.scope), clock_(clock), backend_(std::move(backend)) {}
 
-  struct Context {
-    pmu::Kernel& kernel;
-    GroupTester& tester;
-    const Host& host;
-    bool is_new_host = false;
-  };
+  // The steps of a change. A null `new_spec` means the same spec as before.
+  void Prepare(std::shared_ptr<const TargetSpec> new_spec, const PlanningContext& context)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(change_mutex) ABSL_LOCKS_EXCLUDED(scrape_mutex);
+  void Commit() ABSL_EXCLUSIVE_LOCKS_REQUIRED(change_mutex, scrape_mutex);
+  void FinishCommit(Deadline deadline) ABSL_EXCLUSIVE_LOCKS_REQUIRED(change_mutex, scrape_mutex);
+  void CloseRetired() ABSL_EXCLUSIVE_LOCKS_REQUIRED(change_mutex) ABSL_LOCKS_EXCLUDED(scrape_mutex);
 
-  // Null `orders` means the same as before, which a new target does not have.
-  Change Prepare(std::shared_ptr<const TargetSpec> orders, const Context& context);
-  void Commit(Change& change, pmu::Kernel& kernel);
-  void FinishCommit(const Change& change, Deadline deadline);
+  // The steps of a reading.
+  void RequestPackets() ABSL_EXCLUSIVE_LOCKS_REQUIRED(scrape_mutex);
+  void ReadCounters() ABSL_EXCLUSIVE_LOCKS_REQUIRED(scrape_mutex);
+  void FinishReading(Deadline deadline, pmu::Nanos window)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(scrape_mutex);
 
-  // A reading is these three, each for all targets before the next, so that slow packet sources
-  // are waited for together.
-  void RequestPackets();
-  void ReadCounters(pmu::Kernel& kernel);
-  void FinishReading(Deadline deadline, pmu::Nanos window);
+  // The statuses, and the figures of the last reading. Without a range, the tables have no rows.
+  TargetReport Report(std::optional<TimeRange> range) ABSL_EXCLUSIVE_LOCKS_REQUIRED(scrape_mutex);
 
-  // Logs each status that has changed.
-  TargetReport Report();
-  void AddFigures(TimeRange span, TargetReport& report) { tables_->Fill(ledger_, span, report); }
-
-  void AddPlans(TargetReport& report) const {
-    for (const GroupLayout::Entry& entry : layout_->entries)
-      report.bundles[entry.bundle].tables.push_back({entry.plan});
+  void Reset(const std::set<std::string>& bundles) ABSL_EXCLUSIVE_LOCKS_REQUIRED(scrape_mutex) {
+    store_.Reset(bundles);
   }
-  void Reset(const std::set<std::string>& bundles) { ledger_.Reset(bundles); }
 
-  const TargetSpec& orders() const { return *orders_; }
+  // Drops the totals of the bundles that the target no longer has. Only a reload does that, so a
+  // bundle that `set bundle` takes away carries on when it is put back.
+  void DropRemovedBundles() ABSL_EXCLUSIVE_LOCKS_REQUIRED(scrape_mutex);
 
-  // Drops the totals of bundles that the orders no longer name.
-  void ForgetOtherBundles();
+  const std::string& name() const { return name_; }
+  Scope scope() const { return scope_; }
 
  private:
-  bool IsRetryDue(pmu::Nanos now);
-  std::shared_ptr<const GroupLayout> NextLayout(const TargetSpec& orders, bool is_retry,
-                                                const Context& context);
-  void Admit(const Change& change, FoundInstances& found) const;
-  void ReadPackets(Deadline deadline);
-  std::vector<BundleHealth> Survey() const;
+  struct Setup {
+    TargetPlan plan;
+    std::shared_ptr<PacketSource> packets;  // Null if the target has no packet source.
+  };
 
-  std::shared_ptr<const TargetSpec> orders_;
-  std::shared_ptr<const GroupLayout> layout_;
-  std::shared_ptr<PacketSource> packets_;
-  std::map<Instance::Id, std::unique_ptr<InstanceGroups>> meters_;
+  void ReadPackets(Deadline deadline) ABSL_EXCLUSIVE_LOCKS_REQUIRED(scrape_mutex);
 
-  // Used by Prepare alone.
-  std::unique_ptr<Finder> finder_;
-  pmu::Nanos retry_at_{};
-  pmu::Nanos retry_pause_{};
+  const std::string name_;
+  const Scope scope_;
+  pmu::Kernel& clock_;
+  Replanner replanner_;
 
-  // Not used by Prepare.
-  SeriesStore ledger_;
-  std::unique_ptr<TableBuilder> tables_;
-  BundleHealth unfound_;
-  PacketSourceStatus attribution_;
-  pmu::Nanos read_at_{};
-  std::map<std::string, pmu::BundleStatus> logged_;
+  Setup prepared_ ABSL_GUARDED_BY(change_mutex);
+  Setup retired_ ABSL_GUARDED_BY(change_mutex);
+  bool changes_instances_ ABSL_GUARDED_BY(change_mutex) = false;
 
-  std::atomic<bool> wants_new_trials_ = false;  // Set by a scrape.
+  Setup live_ ABSL_GUARDED_BY(scrape_mutex);
+  SeriesStore store_ ABSL_GUARDED_BY(scrape_mutex);
+  TargetStatus status_ ABSL_GUARDED_BY(scrape_mutex);
+  std::optional<TableBuilder> tables_ ABSL_GUARDED_BY(scrape_mutex);
+  pmu::Nanos counted_at_ ABSL_GUARDED_BY(scrape_mutex){};  // When the last read or commit ended.
+
+  const std::unique_ptr<Backend> backend_;  // It points into store_, so it is destroyed first.
 };
 
 }  // namespace exporter

@@ -12,7 +12,7 @@
 
 namespace exporter {
 
-absl::StatusOr<pmu::Group> Opener::Open(const GroupSpec& group, const pmu::Site& site) {
+absl::StatusOr<pmu::Group> GroupOpener::Open(const GroupSpec& group, const pmu::Site& site) {
   // Descriptors that ran out do not come back within the round.
   if (const auto known = problems_.find({&group, EMFILE}); known != problems_.end()) {
     return known->second;
@@ -27,16 +27,18 @@ absl::StatusOr<pmu::Group> Opener::Open(const GroupSpec& group, const pmu::Site&
   return problem;
 }
 
-absl::StatusOr<pmu::Group> Opener::OpenInCgroup(const GroupSpec& group, int cpu,
-                                                const Instance& cgroup, pmu::UniqueFd& directory) {
-  if (!directory) directory = pmu::UniqueFd(::open(cgroup.directory.c_str(), O_RDONLY | O_CLOEXEC));
+absl::StatusOr<pmu::Group> GroupOpener::OpenInCgroup(const GroupSpec& group, int cpu,
+                                                     const Instance& instance,
+                                                     pmu::UniqueFd& directory) {
+  if (!directory)
+    directory = pmu::UniqueFd(::open(instance.cgroup_directory.c_str(), O_RDONLY | O_CLOEXEC));
   if (!directory && errno == EACCES) {
     return pmu::Problem(
         pmu::BundleStatus::kPermission,
-        absl::StrCat("this user cannot read ", pmu::Quoted(cgroup.directory), "; let it"));
+        absl::StrCat("this user cannot read ", pmu::Quoted(instance.cgroup_directory), "; let it"));
   }
   struct stat status {};
-  if (::fstat(directory.get(), &status) != 0 || status.st_ino != cgroup.id.first) {
+  if (::fstat(directory.get(), &status) != 0 || status.st_ino != instance.id.first) {
     return pmu::Problem(pmu::BundleStatus::kNoMatch, "a cgroup was removed");
   }
   return Open(group, {.pid = directory.get(), .cpu = cpu, .is_cgroup = true});

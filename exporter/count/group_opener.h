@@ -12,14 +12,14 @@ namespace exporter {
 
 // Opens the groups of one round of discovery. Thousands may fail for one cause, which it works out
 // only once.
-class Opener {
+class GroupOpener {
  public:
-  Opener(pmu::Kernel& kernel, const pmu::Roots& roots) : kernel_(kernel), roots_(roots) {}
+  GroupOpener(pmu::Kernel& kernel, const pmu::Roots& roots) : kernel_(kernel), roots_(roots) {}
 
   // Fails with a Problem.
   absl::StatusOr<pmu::Group> Open(const GroupSpec& group, const pmu::Site& site);
   // `directory` keeps the cgroup open from one call to the next.
-  absl::StatusOr<pmu::Group> OpenInCgroup(const GroupSpec& group, int cpu, const Instance& cgroup,
+  absl::StatusOr<pmu::Group> OpenInCgroup(const GroupSpec& group, int cpu, const Instance& instance,
                                           pmu::UniqueFd& directory);
 
  private:

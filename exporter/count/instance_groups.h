@@ -2,67 +2,68 @@
 
 #include <atomic>
 #include <memory>
-#include <optional>
 #include <span>
 #include <vector>
 
 #include "exporter/count/group_opener.h"
+#include "exporter/count/locks.h"
 #include "exporter/discover/finder.h"
 #include "exporter/plan/bundle_health.h"
-#include "exporter/regions/region_reader.h"
 #include "exporter/series/delta_accumulator.h"
 
 namespace exporter {
 
-// The open groups of one instance.
+// The groups that were opened for one instance under one layout, and those that failed to open.
+// When the instance or the layout changes, a new object takes its place.
 class InstanceGroups {
  public:
-  // Opens the groups that `old`, which may be null, does not have. Nothing counts before Start.
-  InstanceGroups(Instance instance, std::shared_ptr<const GroupLayout> layout,
-                 const InstanceGroups* old, Opener& opener);
-  ~InstanceGroups();
-
-  // EventKinds over from `old`, which has been retired.
-  void Start(InstanceGroups* old, SeriesStore& ledger, pmu::Nanos now);
-
-  // One read of each group.
-  void Read(pmu::Nanos now) { Collect(now, true); }
-
-  // EventKinds the last counts, and lets go of the tallies.
-  void Retire(pmu::Nanos now);
-
-  // Fills in one BundleHealth for each of the target's bundles.
-  void Survey(std::span<BundleHealth> outcomes, const absl::Status& starvation) const;
-
-  const Instance& instance() const { return instance_; }
-  bool has_lost_group() const { return has_lost_group_; }
-  bool has_failure() const;
-  bool has_new_group() const;  // Before Start.
-  bool has_ended() const;      // While its groups were being opened.
-
- private:
-  struct Slot {
-    const GroupSpec* layout = nullptr;
+  struct OpenGroup {
+    const GroupSpec* spec = nullptr;
     pmu::Site site;
-    std::optional<pmu::Group> group;
-    std::optional<std::size_t> inherited;  // The old meter's slot whose group is to be taken over.
-    absl::Status failure;
-    bool is_lost = false;
+    std::shared_ptr<pmu::Group> group;
+    bool is_reused = false;  // It is shared with the object that this one replaces, and counts on.
+    bool is_lost ABSL_GUARDED_BY(scrape_mutex) = false;  // The kernel has ended it.
   };
 
-  void OpenOnEachPlace(const GroupSpec& group, const InstanceGroups* old, Opener& opener,
-                       pmu::UniqueFd& cgroup);
-  std::optional<std::size_t> FindOpen(const GroupSpec& layout, const pmu::Site& site) const;
-  void Collect(pmu::Nanos now, bool goes_on);
-  void Disable();
+  // Opens the groups that `reusable`, which may be null, does not have. They count from Enable.
+  InstanceGroups(Instance instance, std::shared_ptr<const GroupLayout> layout,
+                 const InstanceGroups* reusable, GroupOpener& opener);
+
+  void Enable() ABSL_EXCLUSIVE_LOCKS_REQUIRED(scrape_mutex);
+
+  // Frees the PMU's counters for the groups that replace these, without the wait of closing them.
+  void DisableUnreused();
+
+  // Reads each group with one system call, and replaces `deltas`.
+  void Read(DeltaAccumulator::Deltas& deltas) ABSL_EXCLUSIVE_LOCKS_REQUIRED(scrape_mutex);
+
+  // Marks the bundles that cannot count here, whose groups did not open, or whose groups are lost.
+  void AddProblems(std::span<BundleHealth> bundles) const
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(scrape_mutex);
+
+  // Has the next round of discovery open all of the groups anew. Any thread may call it.
+  void RequestReopening() { needs_reopening_ = true; }
+  bool needs_reopening() const { return needs_reopening_; }
+
+  const Instance& instance() const { return instance_; }
+  const GroupLayout& layout() const { return *layout_; }
+  std::span<const OpenGroup> open_groups() const { return open_groups_; }
+  std::vector<const GroupSpec*> OpenSpecs() const;
+  bool has_failure() const { return !failures_.empty(); }
+  bool has_new_group() const;
+  bool thread_has_ended() const { return thread_has_ended_; }  // It ended before its groups opened.
+
+ private:
+  void OpenAtEachSite(const GroupSpec& spec, const InstanceGroups* reusable, GroupOpener& opener,
+                      pmu::UniqueFd& cgroup);
+  std::shared_ptr<pmu::Group> FindReusable(const GroupSpec& spec, int cpu) const;
 
   const Instance instance_;
   const std::shared_ptr<const GroupLayout> layout_;
-  std::vector<Slot> slots_;
-  // After Start, one of these two.
-  std::optional<DeltaAccumulator> outlet_;
-  std::unique_ptr<RegionReader> tap_;
-  std::atomic<bool> has_lost_group_ = false;  // Set by a scrape, and seen by discovery.
+  std::vector<OpenGroup> open_groups_;
+  std::vector<std::pair<const GroupSpec*, absl::Status>> failures_;
+  bool thread_has_ended_ = false;
+  std::atomic<bool> needs_reopening_ = false;
 };
 
 }  // namespace exporter

@@ -124,8 +124,10 @@ FoundInstances CgroupFinder::Find(const Host& host, const GroupLayout& /*layout*
   for (const auto& [path, inode] : walk.inodes) {
     std::shared_ptr<const Labels>& labels = labels_[path];
     if (labels == nullptr) labels = MakeLabels(CgroupLabels(path));
-    found.instances.push_back(
-        {.id = {inode, 0}, .labels = labels, .placements = placements, .directory = root + path});
+    found.instances.push_back({.id = {inode, 0},
+                               .labels = labels,
+                               .placements = placements,
+                               .cgroup_directory = root + path});
   }
   if (found.instances.empty()) {
     found.problem = pmu::Problem(pmu::BundleStatus::kNoMatch,

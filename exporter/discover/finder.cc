@@ -5,12 +5,10 @@
 #include "exporter/discover/cpu_finder.h"
 #include "exporter/discover/thread_finder.h"
 #include "exporter/discover/uncore_finder.h"
-#include "exporter/regions/region_finder.h"
 
 namespace exporter {
 
-std::unique_ptr<Finder> MakeFinder(const TargetConfig& target, const RegionSetting& regions) {
-  if (target.scope == Scope::kRegion) return std::make_unique<RegionFinder>(target, regions);
+std::unique_ptr<Finder> MakeFinder(const TargetConfig& target) {
   if (target.is_command) return std::make_unique<CommandFinder>(target);
   if (target.scope == Scope::kCpu) return std::make_unique<CpuFinder>(target);
   if (target.scope == Scope::kCgroup) return std::make_unique<CgroupFinder>(target);

@@ -12,7 +12,6 @@
 #include "exporter/plan/bundle_plan.h"
 #include "exporter/plan/group_layout.h"
 #include "exporter/plan/host.h"
-#include "exporter/regions/probe_client.h"
 #include "pmu/perf/group.h"
 
 namespace exporter {
@@ -33,9 +32,7 @@ struct Instance {
   std::shared_ptr<const Labels> labels;  // Instances with equal labels share their series.
   std::string packet_key;                // Its name in PacketReading::by_instance.
   std::vector<Placement> placements;
-  std::string directory;               // A cgroup's, whose inode is the id.
-  std::shared_ptr<ProbeClient> probe;  // Set for a thread whose regions are counted.
-  std::uint32_t probe_token = 0;
+  std::string cgroup_directory;  // For a cgroup, whose inode is the first half of `id`.
 };
 
 struct FoundInstances {
@@ -51,12 +48,7 @@ class Finder {
   virtual FoundInstances Find(const Host& host, const GroupLayout& layout) = 0;
 };
 
-// What a target of regions needs to know beside its own configuration.
-struct RegionSetting {
-  const ProbeRegistry* probes = nullptr;
-  std::vector<std::pair<std::string, ThreadSelector>> earlier;  // The other such targets before it.
-};
-
-std::unique_ptr<Finder> MakeFinder(const TargetConfig& target, const RegionSetting& regions = {});
+// For any scope but region, whose threads announce themselves through the probe.
+std::unique_ptr<Finder> MakeFinder(const TargetConfig& target);
 
 }  // namespace exporter

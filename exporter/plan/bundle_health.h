@@ -2,20 +2,21 @@
 
 #include <string>
 
-#include "absl/status/status.h"
-#include "exporter/config/scope.h"
+#include "exporter/plan/group_layout.h"
 #include "pmu/base/status.h"
 
 namespace exporter {
 
-// How one bundle fares on the instances of a target. On a hybrid CPU one can be in both numbers.
+// On how many instances a bundle counts, and why not on the others. On a hybrid CPU an instance can
+// be in both numbers.
 struct BundleHealth {
   std::size_t counting = 0;
   std::size_t missing = 0;
-  absl::Status problem;  // The first of those that keep instances from counting.
+  absl::Status problem;  // The most important of those that keep instances from counting.
   bool user_only = false;
 
-  void Miss(const absl::Status& reason) {
+  // For the health of a single instance, which is missing only once however many reasons there are.
+  void MarkMissing(const absl::Status& reason) {
     missing = 1;
     pmu::KeepMostImportant(problem, reason);
   }
@@ -31,6 +32,11 @@ struct BundleHealth {
     if (counting == 0) return problem.ok() ? pmu::BundleStatus::kNoMatch : pmu::StatusOf(problem);
     if (missing > 0) return pmu::BundleStatus::kPartial;
     return user_only ? pmu::BundleStatus::kUserOnly : pmu::BundleStatus::kOk;
+  }
+
+  std::string Message(const GroupLayout& layout) const {
+    if (Status() == pmu::BundleStatus::kUserOnly) return layout.user_only_reason;
+    return std::string(problem.message());
   }
 };
 

@@ -74,19 +74,17 @@ Feasibility CheckBundleAlone(const std::shared_ptr<const Bundle>& bundle, const 
 
 std::vector<Feasibility> CheckFeasibility(const GroupLayout& layout, std::size_t bundles) {
   std::vector<Feasibility> feasibilities(bundles);
-  std::vector<BundleHealth> outcomes(bundles);
+  std::vector<BundleHealth> health(bundles);
   for (const GroupLayout::Entry& entry : layout.entries) {
     if (entry.plan->extent != BundlePlan::Extent::kDomain) continue;
     feasibilities[entry.bundle].plans.push_back(entry.plan);
     const bool counts = entry.plan->problem.ok();
-    outcomes[entry.bundle].Add(
+    health[entry.bundle].Add(
         {counts ? 1U : 0U, counts ? 0U : 1U, entry.plan->problem, entry.plan->user_only});
   }
-  for (std::size_t i = 0; i < outcomes.size(); ++i) {
-    feasibilities[i].status = outcomes[i].Status();
-    feasibilities[i].message = feasibilities[i].status == pmu::BundleStatus::kUserOnly
-                                   ? layout.user_only_reason
-                                   : std::string(outcomes[i].problem.message());
+  for (std::size_t i = 0; i < health.size(); ++i) {
+    feasibilities[i].status = health[i].Status();
+    feasibilities[i].message = health[i].Message(layout);
   }
   return feasibilities;
 }

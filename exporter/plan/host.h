@@ -12,6 +12,7 @@ namespace exporter {
 struct Host {
   std::shared_ptr<const pmu::Machine> machine;
   pmu::Topology topology;
+  std::vector<std::string> source_names;  // The kernel's PMUs when `machine` was read.
 
   const pmu::Roots& roots() const { return machine->roots; }
 };
@@ -19,5 +20,8 @@ struct Host {
 // This machine, or the CPU that `cpu` names. Fails for a fault in the event tables.
 absl::StatusOr<Host> ReadHost(const Config& config, const pmu::Roots& roots,
                               const std::string& cpu = "");
+
+// Returns `host` itself, unless a PMU or a CPU has come or gone since it was read.
+std::shared_ptr<const Host> RefreshHost(std::shared_ptr<const Host> host, const Config& config);
 
 }  // namespace exporter

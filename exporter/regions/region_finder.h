@@ -1,28 +1,44 @@
 #pragma once
 
+#include <map>
+#include <memory>
+
+#include "exporter/count/backend.h"
 #include "exporter/discover/finder.h"
+#include "exporter/regions/probe_client.h"
 
 namespace exporter {
 
-// The threads that use the probe and that the target selects. Their regions show only when their
-// memory is read.
+// How to reach one thread's probe.
+struct ProbeLink {
+  std::shared_ptr<ProbeClient> client;
+  std::uint32_t thread_token = 0;
+};
+
+// Finds the threads that use the probe and that a target selects. Which regions a thread has shows
+// only when its shared memory is read.
 class RegionFinder final : public Finder {
  public:
-  RegionFinder(TargetConfig target, RegionSetting context)
-      : target_(std::move(target)), setting_(std::move(context)) {}
+  RegionFinder(std::shared_ptr<const TargetSpec> spec, const ProbeRegistry& probes)
+      : spec_(std::move(spec)), probes_(probes) {}
 
   FoundInstances Find(const Host& host, const GroupLayout& layout) override;
 
- private:
-  std::optional<std::string> SelectedProcess(const pmu::Roots& roots,
-                                             const ThreadSelector& selector, int pid);
-  void AddClient(const pmu::Roots& roots, const std::shared_ptr<ProbeClient>& client,
-                 const GroupLayout& layout, FoundInstances& found);
+  // For an instance that the last Find returned.
+  const ProbeLink& LinkOf(const Instance& thread) const { return links_.at(thread.id); }
 
-  const TargetConfig target_;
-  const RegionSetting setting_;
-  std::map<const ThreadSelector*, int> only_processes_;  // Each pidfile is read once a round.
-  std::map<Instance::Id, Instance> ever_found_;  // For `stat`, which reports after they have ended.
+ private:
+  void AddThreadsOf(const std::shared_ptr<ProbeClient>& client, const pmu::Roots& roots,
+                    const GroupLayout& layout, FoundInstances& found);
+  std::optional<std::string> NameIfSelected(const pmu::Roots& roots, const TargetConfig& target,
+                                            int pid);
+  const TargetConfig* EarlierOwner(const pmu::Roots& roots, int pid, const std::string& thread);
+
+  const std::shared_ptr<const TargetSpec> spec_;
+  const ProbeRegistry& probes_;
+  std::map<Instance::Id, ProbeLink> links_;
+  std::map<std::string, int> only_processes_;    // By target, so a round reads each pidfile once.
+  std::map<Instance::Id, Instance> ever_found_;  // For `stat`, which reports after threads end.
 };
 
 }  // namespace exporter

@@ -1,49 +1,54 @@
 #pragma once
 
 #include "exporter/base/mapping.h"
-#include "exporter/discover/finder.h"
-#include "exporter/plan/bundle_health.h"
+#include "exporter/count/instance_groups.h"
+#include "exporter/regions/region_finder.h"
 #include "exporter/regions/region_memory.h"
-#include "exporter/series/delta_accumulator.h"
+#include "exporter/regions/region_series.h"
 
 namespace exporter {
 
-// Hands a thread's groups to its probe, and pours what the thread then writes into a row for each
-// region. It reads no group, and so interrupts nobody.
+// Hands one thread's groups to its probe, and adds what the thread then writes into shared memory
+// to a series for each region. It never reads a group, so it interrupts no CPU.
 class RegionReader {
  public:
-  RegionReader(const Instance& thread, const GroupLayout& layout, SeriesStore& ledger,
-               pmu::Nanos now)
-      : thread_(thread), layout_(layout), ledger_(ledger), read_at_(now), started_at_(now) {
-    ++ledger.region_threads[thread.labels->text];
-  }
+  RegionReader(std::shared_ptr<InstanceGroups> groups, ProbeLink link, pmu::Nanos now);
   ~RegionReader();
 
-  // False if it should be tried again with a new tap.
-  bool HandOver(std::vector<const GroupSpec*> groups, std::span<const pmu::Group* const> opened);
+  // Takes over the regions of the finished reader that this one replaces, so that their series stay
+  // published through a reload or a stop.
+  void KeepRegionsOf(const RegionReader& old, RegionSeries& series, SeriesStore& store);
 
-  // Keeps the rows of a retired tap, so that their totals last through a reload or a stop.
-  void KeepRowsOf(const RegionReader& old);
+  void Read(RegionSeries& series, SeriesStore& store, pmu::Nanos now,
+            DeltaAccumulator::Reading reading = DeltaAccumulator::Reading::kOrdinary);
 
-  void Read(pmu::Nanos now, bool goes_on);
-  void Detach();
-  void Survey(const GroupMember& member, const absl::Status& starvation,
-              BundleHealth& outcome) const;
+  // Adds the last counts, and lets go of the series.
+  void Finish(RegionSeries& series, SeriesStore& store, pmu::Nanos now);
+
+  // The probe has copies of the descriptors, so closing the exporter's would not stop the groups.
+  void DisableGroups();
+
+  void AddHealth(std::span<BundleHealth> bundles, const absl::Status& starvation) const
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(scrape_mutex);
+
+  const Labels& thread_labels() const { return *groups_->instance().labels; }
 
  private:
-  DeltaAccumulator* OutletFor(std::uint64_t region);
+  bool HandOverGroups();
+  DeltaAccumulator* AccumulatorFor(std::uint64_t region, RegionSeries& series, SeriesStore& store);
+  absl::Status HandoverProblem() const;
 
-  const Instance& thread_;
-  const GroupLayout& layout_;
-  SeriesStore& ledger_;
-  std::vector<const GroupSpec*> groups_;
-  std::uint32_t handover_ = 0;
+  const std::shared_ptr<InstanceGroups> groups_;
+  const std::vector<const GroupSpec*> specs_;
+  const ProbeLink link_;
+  std::uint32_t handover_number_ = 0;  // Zero unless the probe was sent the groups.
   std::optional<Mapping> mapping_;
   std::optional<RegionMemory> memory_;
-  std::map<std::uint64_t, DeltaAccumulator> outlets_;  // By region.
-  std::vector<DeltaAccumulator*> by_record_;
-  pmu::Nanos read_at_;
+  std::map<std::uint64_t, DeltaAccumulator> by_region_;
+  std::vector<DeltaAccumulator*> by_record_;  // In the order of the shared memory's records.
+  std::vector<std::uint64_t> finished_regions_;
   const pmu::Nanos started_at_;
+  pmu::Nanos read_at_;
   bool is_over_limit_ = false;
 };
 

@@ -1,46 +1,57 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
+#include "exporter/plan/bundle_health.h"
 #include "exporter/plan/group_layout.h"
 #include "exporter/series/series_store.h"
 #include "pmu/perf/scaling.h"
 
 namespace exporter {
 
-// The way from an instance's open groups to the tallies of one row.
+// Scales the deltas of one instance's groups for multiplexing, and adds them to the totals of its
+// series. While it exists, it counts as an instance of that series.
 class DeltaAccumulator {
  public:
-  // What a group has counted since it was last poured. None if the group is lost.
-  using Share = std::optional<pmu::GroupDelta>;
+  // One for each group: what it has counted since the last Add, or none if the group is lost.
+  using Deltas = std::vector<std::optional<pmu::GroupDelta>>;
 
-  DeltaAccumulator(const GroupLayout& layout, std::span<const GroupSpec* const> groups, Series& row,
-                   SeriesStore& ledger);
+  // A group that waits for the PMU in an instance's last reading does not make its series starved.
+  enum class Reading { kOrdinary, kLast };
 
-  // One share for each of the groups. `goes_on` is false for the last time.
-  void Add(std::span<const Share> shares, bool goes_on);
+  // `layout` and `store` must outlive it.
+  DeltaAccumulator(const GroupLayout& layout, std::span<const GroupSpec* const> groups,
+                   Series& series, SeriesStore& store);
+  DeltaAccumulator(const DeltaAccumulator&) = delete;
+  DeltaAccumulator& operator=(const DeltaAccumulator&) = delete;
+  ~DeltaAccumulator();
 
-  // Gives tallies that are new in the middle of a reading a start to measure from.
+  void Add(const Deltas& deltas, Reading reading);
+
+  // For an instance that appears in the middle of a reading: its ratios start from `since`.
   void BeginAt(pmu::Nanos since);
 
-  void Detach();
+  // Marks each bundle as counting or as starved, apart from those whose groups are lost.
+  void AddHealth(std::span<BundleHealth> bundles, const absl::Status& starvation) const;
 
-  bool IsStarved(const GroupMember& member) const;
-  Series& row() const { return *row_; }
+  Series& series() const { return series_; }
 
  private:
+  // One bundle's counts in one group, and the totals that they go to.
   struct Feed {
     std::size_t group = 0;
     const GroupMember* member = nullptr;
-    pmu::MultiplexScaler coverage;
-    std::vector<BundleTotals*> tallies;  // The member's own, then its sums.
+    pmu::MultiplexScaler scaler;
+    std::vector<BundleTotals*> totals;  // The member's own, then those of its sums.
+    bool is_lost = false;
   };
 
-  std::uint64_t EnabledHere(const Feed& feed, std::span<const Share> shares) const;
+  std::uint64_t EnabledInDomain(const Feed& feed, const Deltas& deltas) const;
 
-  const GroupLayout* layout_;
-  Series* row_;
+  const GroupLayout& layout_;
+  Series& series_;
   std::vector<Feed> feeds_;
 };
 

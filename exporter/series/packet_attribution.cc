@@ -6,6 +6,29 @@
 namespace exporter {
 namespace {
 
+// The series, and their instances, that go by one key of PacketReading::by_instance.
+struct KeyOwners {
+  int series = 0;
+  int instances = 0;
+
+  // If several go by the key, none of them gets its packets.
+  bool AreOne(const PacketReading& reading) const {
+    return (reading.keys_are_single_threads ? instances : series) == 1;
+  }
+};
+using PacketKeys = std::map<std::string, KeyOwners>;
+
+PacketKeys KeysOf(const SeriesStore& store) {
+  PacketKeys keys;
+  for (const auto& [text, series] : store.by_labels()) {
+    if (series.instances == 0) continue;
+    KeyOwners& owners = keys[series.packet_key];
+    ++owners.series;
+    owners.instances += series.instances;
+  }
+  return keys;
+}
+
 std::string FirstFew(std::vector<std::string> names) {
   constexpr std::size_t kShown = 4;
   const std::size_t count = names.size();
@@ -24,7 +47,7 @@ std::vector<std::string> KeysMissingFrom(const Theirs& theirs, const Ours& ours)
   return missing;
 }
 
-// The cycles of some workers over the packets of all would pass for a low cost.
+// Dividing the cycles of some workers by the packets of all would give too low a cost.
 absl::Status CheckWorkers(const PacketReading& reading, Scope scope, const PacketKeys& keys) {
   std::vector<std::string> outside;
   for (const PacketReading::Worker& worker : reading.workers) {
@@ -39,37 +62,68 @@ absl::Status CheckWorkers(const PacketReading& reading, Scope scope, const Packe
                    FirstFew(outside), "; select every worker, or add queues"));
 }
 
-}  // namespace
-
-PacketSourceStatus Attribute(PacketReading& reading, const TargetConfig& target,
+PacketSourceStatus CheckKeys(const PacketReading& reading, const TargetConfig& target,
                              const PacketKeys& keys) {
   if (keys.empty()) return {reading.incomplete};
-  if (reading.total) {
-    const absl::Status status = CheckWorkers(reading, target.scope, keys);
-    if (!status.ok()) reading.total.reset();
-    return {status};
-  }
+  if (reading.total) return {CheckWorkers(reading, target.scope, keys)};
   if (!reading.incomplete.ok()) return {reading.incomplete};
-  const std::vector<std::string> unowned = KeysMissingFrom(keys, reading.by_instance);
-  const std::vector<std::string> unfed = KeysMissingFrom(reading.by_instance, keys);
+  const std::vector<std::string> only_in_source = KeysMissingFrom(keys, reading.by_instance);
+  const std::vector<std::string> only_in_target = KeysMissingFrom(reading.by_instance, keys);
   const bool has_queues = !target.packets.queues.empty();
-  if (unfed.size() == keys.size()) {
+  if (only_in_target.size() == keys.size()) {
     return {absl::NotFoundError(absl::StrCat(has_queues ? "queues names " : "its threads are ",
-                                             FirstFew(unowned), ", but the target has ",
-                                             FirstFew(unfed), "; make them agree"))};
+                                             FirstFew(only_in_source), ", but the target has ",
+                                             FirstFew(only_in_target), "; make them agree"))};
   }
   std::vector<std::string> shared;
-  for (const auto& [key, bearers] : keys) {
-    if (!bearers.AreOne(reading) && reading.by_instance.contains(key)) shared.push_back(key);
+  for (const auto& [key, owners] : keys) {
+    if (!owners.AreOne(reading) && reading.by_instance.contains(key)) shared.push_back(key);
   }
   if (!shared.empty()) {
     return {absl::FailedPreconditionError(absl::StrCat(
         "several threads are named ", FirstFew(shared), "; select one process, as by pidfile"))};
   }
-  if (!has_queues || unfed.empty()) return {};
-  return {.note =
-              absl::StrCat("none are known for ", FirstFew(unfed), ", which queues lacks",
-                           unowned.empty() ? "" : "; the target lacks its ", FirstFew(unowned))};
+  if (!has_queues || only_in_target.empty()) return {};
+  return {.note = absl::StrCat(
+              "none are known for ", FirstFew(only_in_target), ", which queues lacks",
+              only_in_source.empty() ? "" : "; the target lacks its ", FirstFew(only_in_source))};
+}
+
+void UpdateTotals(const PacketReading& reading, const PacketKeys& keys, SeriesStore& store) {
+  const bool has_lone_instance = reading.total && reading.total_belongs_to_lone_instance &&
+                                 keys.size() == 1 && keys.begin()->second.instances == 1;
+  for (auto& [text, series] : store.by_labels()) {
+    const auto count = reading.by_instance.find(series.packet_key);
+    const auto owners = keys.find(series.packet_key);
+    if (count != reading.by_instance.end() && owners != keys.end() &&
+        owners->second.AreOne(reading)) {
+      series.packets.Update(count->second, reading.generation);
+    } else if (has_lone_instance && series.instances == 1) {
+      series.packets.Update(*reading.total, reading.generation);
+    } else {
+      series.packets.Break();
+    }
+  }
+  if (reading.total) {
+    store.whole_target().packets.Update(*reading.total, reading.generation);
+  } else {
+    store.whole_target().packets.Break();
+  }
+}
+
+}  // namespace
+
+PacketSourceStatus AttributePackets(absl::StatusOr<PacketReading> reading,
+                                    const TargetConfig& target, SeriesStore& store) {
+  if (!reading.ok()) {
+    store.ForEachSeries([](Series& series) { series.packets.MarkUnknown(); });
+    return {reading.status()};
+  }
+  const PacketKeys keys = KeysOf(store);
+  PacketSourceStatus result = CheckKeys(*reading, target, keys);
+  if (!keys.empty() && !result.status.ok()) reading->total.reset();
+  UpdateTotals(*reading, keys, store);
+  return result;
 }
 
 }  // namespace exporter

@@ -2,116 +2,55 @@
 
 namespace exporter {
 
-void PacketTotal::Take(std::uint64_t count, std::uint64_t generation) {
-  // After a break the count may hold anything from before it, so that interval is given up.
-  const bool follows = last_ && count >= *last_ && generation == generation_;
-  if (epoch_ == 0 || follows) AddTo(total_, count - last_.value_or(0));
-  if (!follows) ++epoch_;
-  last_ = count;
-  generation_ = generation;
-  is_known_ = true;
-}
-
-void PacketTotal::Add(std::uint64_t packets, std::uint64_t calls) {
-  AddTo(total_, packets);
-  AddTo(calls_, calls);
-  epoch_ = 1;
-  is_known_ = true;
-}
-
-void PacketTotal::Break() {
-  last_.reset();
-  is_known_ = false;
-}
-
-BundleTotals& Series::TallyFor(std::size_t entry, const std::shared_ptr<const BundlePlan>& plan) {
-  for (Cell& cell : cells) {
-    const BundlePlan& old = cell.tally.plan();
+BundleTotals& Series::TotalsFor(std::size_t index, const std::shared_ptr<const BundlePlan>& plan) {
+  for (Entry& entry : entries) {
+    const BundlePlan& old = entry.totals.plan();
     if (old.bundle->name != plan->bundle->name || old.core_type != plan->core_type ||
         old.extent != plan->extent) {
       continue;
     }
-    cell.entry = entry;
-    cell.tally.Adopt(plan);
-    return cell.tally;
+    entry.index = index;
+    entry.totals.SwitchPlan(plan);
+    return entry.totals;
   }
-  return cells.emplace_back(Cell{entry, BundleTotals(plan)}).tally;
+  return entries.emplace_back(Entry{index, BundleTotals(plan)}).totals;
 }
 
-Series& SeriesStore::RowFor(const std::shared_ptr<const Labels>& labels,
-                            const std::string& packet_key) {
-  Series& row = rows_[labels->text];
-  if (row.labels == nullptr) row = {.labels = labels, .packet_key = packet_key};
-  return row;
+Series& SeriesStore::SeriesFor(const std::shared_ptr<const Labels>& labels,
+                               const std::string& packet_key) {
+  Series& series = by_labels_[labels->text];
+  if (series.labels == nullptr) series = {.labels = labels, .packet_key = packet_key};
+  return series;
 }
 
-void SeriesStore::TakePackets(const PacketReading* reading, const PacketKeys& keys) {
-  if (reading == nullptr) return ForEachRow([](Series& row) { row.packets.Miss(); });
-  const bool is_alone = reading->total && reading->total_belongs_to_lone_instance &&
-                        keys.size() == 1 && keys.begin()->second.instances == 1;
-  for (auto& [text, row] : rows_) {
-    const auto count = reading->by_instance.find(row.packet_key);
-    const auto bearers = keys.find(row.packet_key);
-    if (count != reading->by_instance.end() && bearers != keys.end() &&
-        bearers->second.AreOne(*reading)) {
-      row.packets.Take(count->second, reading->generation);
-    } else if (is_alone && row.instances == 1) {
-      row.packets.Take(*reading->total, reading->generation);
-    } else {
-      row.packets.Break();
-    }
-  }
-  if (reading->total) {
-    whole_.packets.Take(*reading->total, reading->generation);
-  } else {
-    whole_.packets.Break();
-  }
-}
-
-PacketKeys SeriesStore::Keys() const {
-  PacketKeys keys;
-  for (const auto& [text, row] : rows_) {
-    if (row.instances == 0) continue;
-    Bearers& bearers = keys[row.packet_key];
-    ++bearers.rows;
-    bearers.instances += row.instances;
-  }
-  return keys;
-}
-
-void SeriesStore::BreakPackets() {
-  ForEachRow([](Series& row) { row.packets.Break(); });
-}
-
-void SeriesStore::EndChange(pmu::Nanos now, bool keeps_rows) {
-  std::erase_if(region_threads, [](const auto& entry) { return entry.second == 0; });
-  std::erase_if(rows_, [&](const auto& entry) {
-    return !keeps_rows && entry.second.instances == 0 &&
-           !region_threads.contains(entry.second.thread);
+void SeriesStore::EndChange(pmu::Nanos now) {
+  std::erase_if(by_labels_, [](const auto& labelled) {
+    return labelled.second.instances == 0 && !labelled.second.is_pinned;
   });
-  ForEachRow([&](Series& row) {
-    for (Series::Cell& cell : row.cells) cell.tally.TakeBaseline(now, row.packets.traffic());
+  ForEachSeries([&](Series& series) {
+    for (auto& [index, totals] : series.entries) totals.EndChange(now, series.packets.counts());
   });
 }
 
 void SeriesStore::EndReading(pmu::Nanos now, pmu::Nanos window) {
-  ForEachRow([&](Series& row) {
-    for (Series::Cell& cell : row.cells) cell.tally.EndReading(now, row.packets.traffic(), window);
+  ForEachSeries([&](Series& series) {
+    for (auto& [index, totals] : series.entries)
+      totals.EndReading(now, series.packets.counts(), window);
   });
 }
 
 void SeriesStore::Reset(const std::set<std::string>& bundles) {
-  ForEachRow([&](Series& row) {
-    for (Series::Cell& cell : row.cells) {
-      if (bundles.contains(cell.tally.plan().bundle->name)) cell.tally.Reset();
+  ForEachSeries([&](Series& series) {
+    for (auto& [index, totals] : series.entries) {
+      if (bundles.contains(totals.plan().bundle->name)) totals.Reset();
     }
   });
 }
 
-void SeriesStore::KeepOnly(const std::set<std::string>& bundles) {
-  ForEachRow([&](Series& row) {
-    row.cells.remove_if([&](const Series::Cell& cell) {
-      return !bundles.contains(cell.tally.plan().bundle->name);
+void SeriesStore::DropBundlesOtherThan(const std::set<std::string>& bundles) {
+  ForEachSeries([&](Series& series) {
+    series.entries.remove_if([&](const Series::Entry& entry) {
+      return !entry.totals.is_fed() && !bundles.contains(entry.totals.plan().bundle->name);
     });
   });
 }

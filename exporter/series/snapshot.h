@@ -10,7 +10,6 @@
 #include "exporter/discover/labels.h"
 #include "exporter/plan/bundle_plan.h"
 #include "exporter/plan/host.h"
-#include "exporter/series/bundle_totals.h"
 #include "exporter/series/packet_attribution.h"
 #include "pmu/base/status.h"
 
@@ -18,7 +17,7 @@ namespace exporter {
 
 // The figures of one plan, with a line for each series.
 struct Table {
-  struct Line {
+  struct Row {
     std::shared_ptr<const Labels> labels;
     std::uint64_t enabled = 0;  // Nanoseconds.
     std::uint64_t running = 0;
@@ -29,9 +28,9 @@ struct Table {
   };
 
   std::shared_ptr<const BundlePlan> plan;
-  std::vector<Line> lines;
+  std::vector<Row> rows;
 
-  // Line after line, in the order of the plan's counters and metrics.
+  // Row after line, in the order of the plan's counters and metrics.
   std::vector<std::uint64_t> counts;
   std::vector<std::uint64_t> raw_counts;  // Empty unless they are asked for.
   std::vector<double> metrics;            // NaN where one is left out.
@@ -45,16 +44,16 @@ struct BundleReport {
 };
 
 struct TargetReport {
-  struct Handled {
+  struct SeriesPackets {
     std::shared_ptr<const Labels> labels;
-    PacketCounts traffic;
+    PacketCounts counts;
   };
 
   std::string name;
   Scope scope = Scope::kCpu;
   std::vector<BundleReport> bundles;
   std::optional<PacketSourceStatus> packet_source;  // None if the target has none.
-  std::vector<Handled> handled;                     // The instances whose packets are known.
+  std::vector<SeriesPackets> packets;               // The instances whose packets are known.
   std::optional<std::uint64_t> total_packets;
 };
 

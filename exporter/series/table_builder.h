@@ -10,22 +10,23 @@
 
 namespace exporter {
 
-// Works out the figures of a Snapshot from a target's tallies.
+// Works out a target's figures, for a Snapshot, from its series.
 class TableBuilder {
  public:
   TableBuilder(std::shared_ptr<const GroupLayout> layout, bool raw_counts);
 
-  // `report` must have its bundles and their statuses.
-  void Fill(const SeriesStore& ledger, TimeRange span, TargetReport& report);
+  // `report` must already have its bundles and their statuses.
+  void AddTables(const SeriesStore& store, TimeRange range, TargetReport& report);
 
  private:
-  void AddLine(const Series& row, const Series::Cell& cell, TimeRange span, bool is_whole,
-               Table& table);
+  void AddRow(const Series& series, const Series::Entry& entry, TimeRange range, bool is_partial,
+              Table& table);
 
   const std::shared_ptr<const GroupLayout> layout_;
   const bool raw_counts_;
-  std::vector<std::unique_ptr<MetricEvaluator>> derivations_;  // By entry, made when first needed.
-  std::vector<std::uint64_t> increases_;
+  // One for each of the layout's entries, made when it is first needed.
+  std::vector<std::unique_ptr<MetricEvaluator>> evaluators_;
+  std::vector<std::uint64_t> deltas_;  // Kept to spare an allocation for each row.
 };
 
 }  // namespace exporter

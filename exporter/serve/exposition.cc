@@ -27,7 +27,7 @@ std::string ExpositionWriter::Write(const Snapshot& snapshot) {
   for (const TargetReport& target : snapshot.targets) {
     for (const BundleReport& bundle : target.bundles) {
       for (const Table& table : bundle.tables) {
-        if (!table.lines.empty()) tables.emplace_back(&target, &table);
+        if (!table.rows.empty()) tables.emplace_back(&target, &table);
       }
     }
   }
@@ -102,18 +102,18 @@ void ExpositionWriter::AddColumns(const TargetReport& target, const BundlePlan& 
 void ExpositionWriter::WriteColumn(const Column& column, const Table& table, std::string& text) {
   using Kind = Column::Kind;
   const BundlePlan& plan = *table.plan;
-  for (std::size_t i = 0; i < table.lines.size(); ++i) {
-    const Table::Line& line = table.lines[i];
+  for (std::size_t i = 0; i < table.rows.size(); ++i) {
+    const Table::Row& row = table.rows[i];
     const auto write = [&](auto value) {
-      text.append(column.before).append(line.labels->text).append(column.after);
+      text.append(column.before).append(row.labels->text).append(column.after);
       AppendValue(value, text);
     };
     if (column.kind == Kind::kEnabled || column.kind == Kind::kRunning) {
-      write(Scaled(column.kind == Kind::kEnabled ? line.enabled : line.running, 1e-9));
+      write(Scaled(column.kind == Kind::kEnabled ? row.enabled : row.running, 1e-9));
     } else if (column.kind == Kind::kMetric) {
       const double value = table.metrics[i * plan.metrics.size() + column.index];
       if (!std::isnan(value)) write(value);
-    } else if (!line.is_starved) {
+    } else if (!row.is_starved) {
       const std::size_t cell = i * plan.counters.size() + column.index;
       const double scale = plan.counters[column.index].scale;
       if (column.kind == Kind::kRawCount) {

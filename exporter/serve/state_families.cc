@@ -42,12 +42,12 @@ void AddPackets(const TargetReport& target, const std::string& target_label, Fam
     families.Add("pmu_target_packets_total", "Packets that the whole target handled.", target_label,
                  *target.total_packets);
   }
-  const std::string packets = absl::StrCat("pmu_", ScopeName(target.scope), "_packets_total");
-  for (const auto& [labels, traffic] : target.handled) {
-    families.Add(packets, "Packets handled.", target_label + labels->text, traffic.packets);
+  const std::string family = absl::StrCat("pmu_", ScopeName(target.scope), "_packets_total");
+  for (const auto& [labels, counts] : target.packets) {
+    families.Add(family, "Packets handled.", target_label + labels->text, counts.packets);
     if (target.scope != Scope::kRegion) continue;
     families.Add("pmu_region_calls_total", "Times that the region was ended.",
-                 target_label + labels->text, traffic.calls);
+                 target_label + labels->text, counts.calls);
   }
 }
 

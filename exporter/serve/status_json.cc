@@ -78,28 +78,28 @@ Json DescribePlan(const BundlePlan& plan) {
 }
 
 // NaN becomes null.
-Json DescribeLine(const Table& table, const Table::Line& line) {
+Json DescribeRow(const Table& table, const Table::Row& row) {
   const BundlePlan& plan = *table.plan;
-  const std::size_t index = &line - table.lines.data();
-  Json row = {{"labels", Json::object()},
-              {"seconds", line.seconds},
-              {"enabled_seconds", static_cast<double>(line.enabled) / 1e9},
-              {"running_seconds", static_cast<double>(line.running) / 1e9},
-              {"calls", line.calls},
-              {"packets", line.packets},
-              {"counts", Json::array()},
-              {"values", Json::array()}};
-  for (const auto& [name, value] : line.labels->pairs) row["labels"][name] = value;
+  const std::size_t index = &row - table.rows.data();
+  Json described = {{"labels", Json::object()},
+                    {"seconds", row.seconds},
+                    {"enabled_seconds", static_cast<double>(row.enabled) / 1e9},
+                    {"running_seconds", static_cast<double>(row.running) / 1e9},
+                    {"calls", row.calls},
+                    {"packets", row.packets},
+                    {"counts", Json::array()},
+                    {"values", Json::array()}};
+  for (const auto& [name, value] : row.labels->pairs) described["labels"][name] = value;
   for (std::size_t i = 0; i < plan.counters.size(); ++i) {
     const std::uint64_t count = table.counts[index * plan.counters.size() + i];
     const double scale = plan.counters[i].scale;
     const Json value = scale == 1 ? Json(count) : Json(static_cast<double>(count) * scale);
-    row["counts"].push_back(line.is_starved ? Json() : value);
+    described["counts"].push_back(row.is_starved ? Json() : value);
   }
   for (std::size_t i = 0; i < plan.metrics.size(); ++i) {
-    row["values"].push_back(table.metrics[index * plan.metrics.size() + i]);
+    described["values"].push_back(table.metrics[index * plan.metrics.size() + i]);
   }
-  return row;
+  return described;
 }
 
 void WriteBundle(const BundleReport& report, std::string& text) {
@@ -111,8 +111,8 @@ void WriteBundle(const BundleReport& report, std::string& text) {
       head, "tables", report.tables,
       [&](const Table& table) {
         WriteWithList(
-            DescribePlan(*table.plan), "rows", table.lines,
-            [&](const Table::Line& line) { text += Compact(DescribeLine(table, line)); }, text);
+            DescribePlan(*table.plan), "rows", table.rows,
+            [&](const Table::Row& row) { text += Compact(DescribeRow(table, row)); }, text);
       },
       text);
 }

@@ -1,0 +1,48 @@
+#include "exporter/collect/replanner.h"
+
+#include <algorithm>
+
+namespace exporter {
+namespace {
+
+// Whether anything was left out for a reason that can go away, such as a lack of privilege.
+bool MayImprove(const GroupLayout& layout) {
+  using pmu::BundleStatus;
+  return std::any_of(layout.entries.begin(), layout.entries.end(), [](const auto& entry) {
+    const BundleStatus status = pmu::StatusOf(entry.plan->problem);
+    return status != BundleStatus::kWrongCpu && status != BundleStatus::kStopped &&
+           (status != BundleStatus::kOk || entry.plan->user_only || !entry.plan->notes.empty());
+  });
+}
+
+}  // namespace
+
+DiscoveryRound Replanner::NextRound(std::shared_ptr<const TargetSpec> new_spec,
+                                    const PlanningContext& context) {
+  const bool is_new_spec = new_spec != nullptr;
+  if (is_new_spec) {
+    plan_.spec = std::move(new_spec);
+    retry_pause_ = retry_at_ = {};
+  }
+  const bool is_retry = IsRetryDue(context.now);
+  const bool is_retest = is_retry && needs_retest_.exchange(false);
+  if (is_retest) context.tester.ClearCache();
+  if (is_new_spec || context.is_new_host || is_retest || (is_retry && MayImprove(*plan_.layout))) {
+    GroupLayout layout =
+        MakeLayout(plan_.spec->config, plan_.spec->stopped_bundles, context.host, context.tester);
+    // Backends compare layouts by address, so keeping an equal one leaves the instances untouched.
+    if (is_new_spec || layout.Signature() != plan_.layout->Signature())
+      plan_.layout = std::make_shared<const GroupLayout>(std::move(layout));
+  }
+  return {plan_, context.host, is_new_spec, is_retry};
+}
+
+bool Replanner::IsRetryDue(pmu::Nanos now) {
+  if (now < retry_at_) return false;
+  retry_pause_ = std::clamp<pmu::Nanos>(retry_pause_ * 2, std::chrono::milliseconds(250),
+                                        std::chrono::seconds(10));
+  retry_at_ = now + retry_pause_;
+  return true;
+}
+
+}  // namespace exporter

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+
+#include "exporter/count/backend.h"
+
+namespace exporter {
+
+// What all targets share in one round of discovery.
+struct PlanningContext {
+  GroupTester& tester;
+  const Host& host;
+  bool is_new_host = false;  // A PMU or a CPU has come or gone since the last round.
+  pmu::Nanos now{};
+};
+
+// Decides when a target's layout is made again, and when its failures are tried again. Both open
+// groups, which interrupts CPUs, so retries back off to one in ten seconds.
+class Replanner {
+ public:
+  // A null `new_spec` means the same spec as in the last round.
+  DiscoveryRound NextRound(std::shared_ptr<const TargetSpec> new_spec,
+                           const PlanningContext& context)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(change_mutex);
+
+  // Has the next retry test anew which events fit together. Any thread may call it.
+  void RequestRetest() { needs_retest_ = true; }
+
+ private:
+  bool IsRetryDue(pmu::Nanos now) ABSL_EXCLUSIVE_LOCKS_REQUIRED(change_mutex);
+
+  TargetPlan plan_ ABSL_GUARDED_BY(change_mutex);
+  pmu::Nanos retry_at_ ABSL_GUARDED_BY(change_mutex){};
+  pmu::Nanos retry_pause_ ABSL_GUARDED_BY(change_mutex){};
+  std::atomic<bool> needs_retest_ = false;
+};
+
+}  // namespace exporter

@@ -1,0 +1,103 @@
+#include "exporter/collect/target_status.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_cat.h"
+#include "exporter/base/log.h"
+#include "pmu/base/text.h"
+
+namespace exporter {
+namespace {
+
+using pmu::BundleStatus;
+
+void LogStatus(const std::string& target, const BundleReport& report, const GroupLayout& layout) {
+  std::string notes;
+  for (const GroupLayout::Entry& entry : layout.entries) {
+    if (entry.plan->bundle != report.bundle || !pmu::Counts(report.status)) continue;
+    for (const std::string& note : entry.plan->notes)
+      absl::StrAppend(&notes, notes.empty() ? "" : ". ", note);
+  }
+  const bool is_intended =
+      report.status == BundleStatus::kOk || report.status == BundleStatus::kStopped;
+  Log(is_intended ? Level::kInfo : Level::kWarn,
+      pmu::Counts(report.status) ? "bundle counts" : "bundle does not count",
+      {{"target", target},
+       {"bundle", report.bundle->name},
+       {"status", pmu::StatusName(report.status)},
+       {"reason", report.message},
+       {"note", notes}});
+}
+
+bool NeedsPmuCounters(const TargetConfig& target, const pmu::Machine& machine) {
+  const std::vector<PmuDomain> domains = PmuDomainsFor(machine, target.scope);
+  return std::any_of(target.bundles.begin(), target.bundles.end(), [&](const auto& bundle) {
+    const auto plans = MakePlans(bundle, domains, {.machine = machine, .scope = target.scope});
+    return std::any_of(plans.begin(), plans.end(), [](const std::shared_ptr<BundlePlan>& plan) {
+      return plan != nullptr && plan->problem.ok() && plan->NeedsPmuCounters();
+    });
+  });
+}
+
+}  // namespace
+
+void TargetStatus::UpdateBundles(const TargetPlan& plan, const TargetHealth& health) {
+  const TargetConfig& config = plan.spec->config;
+  bundles_.clear();
+  for (std::size_t i = 0; i < config.bundles.size(); ++i) {
+    const BundleHealth& bundle = health.bundles[i];
+    BundleReport& report = bundles_.emplace_back(
+        BundleReport{config.bundles[i], bundle.Status(), bundle.Message(*plan.layout)});
+    if (report.status == BundleStatus::kPartial) {
+      report.message =
+          absl::StrCat(bundle.missing, " of ", health.instances, " instances are missing (",
+                       pmu::StatusName(pmu::StatusOf(bundle.problem)), "): ", report.message);
+    }
+    const auto [logged, is_new] = last_logged_.try_emplace(report.bundle->name, report.status);
+    if (is_new || std::exchange(logged->second, report.status) != report.status)
+      LogStatus(config.name, report, *plan.layout);
+  }
+}
+
+void TargetStatus::UpdatePacketSource(const std::string& target, PacketSourceStatus status) {
+  const bool is_up = status.status.ok();
+  if (is_up != packet_source_.status.ok() || status.note != packet_source_.note) {
+    Log(is_up ? Level::kInfo : Level::kWarn,
+        is_up ? "packet source is up" : "packet source is down",
+        {{"target", target}, {"reason", status.status.message()}, {"note", status.note}});
+  }
+  packet_source_ = std::move(status);
+}
+
+void TargetStatus::ForgetBundlesOtherThan(const std::set<std::string>& names) {
+  std::erase_if(last_logged_, [&](const auto& logged) { return !names.contains(logged.first); });
+}
+
+// The kernel places the groups of CPUs and cgroups before those of threads, and never rotates
+// between the two.
+absl::Status ExplainStarvation(const TargetConfig& starved,
+                               const std::vector<TargetConfig>& targets,
+                               const pmu::Machine& machine) {
+  std::vector<std::string> rivals;
+  for (const TargetConfig& other : targets) {
+    const bool comes_first = other.scope == Scope::kCpu || other.scope == Scope::kCgroup;
+    if (FollowsThreads(starved.scope) && comes_first && NeedsPmuCounters(other, machine)) {
+      rivals.push_back(pmu::Quoted(other.name));
+    }
+  }
+  std::string message = "its group opens but gets no counters. ";
+  if (!rivals.empty()) {
+    absl::StrAppend(&message, "The target ", pmu::JoinWords(rivals, "or"),
+                    " holds them, as the kernel serves CPUs before threads: give it fewer bundles, "
+                    "or put the thread's CPUs in its exclude_cpus");
+  } else {
+    absl::StrAppend(&message, "Another program holds them; counting resumes when it ends");
+  }
+  if (pmu::ReadNumber(machine.roots.proc + "/sys/kernel/nmi_watchdog", 0) != 0) {
+    absl::StrAppend(&message,
+                    ". The NMI watchdog has one too: sysctl kernel.nmi_watchdog=0 frees it");
+  }
+  return pmu::Problem(pmu::BundleStatus::kNotScheduled, message);
+}
+
+}  // namespace exporter

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <memory>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "exporter/count/locks.h"
+#include "exporter/plan/bundle_health.h"
+#include "exporter/plan/group_layout.h"
+#include "exporter/series/series_store.h"
+
+namespace exporter {
+
+// What a target is to count: its configuration, after the commands have changed it.
+struct TargetSpec {
+  TargetConfig config;
+  std::shared_ptr<const std::vector<TargetConfig>> all_targets;  // In the configuration's order.
+  std::set<std::string> stopped_bundles;
+  bool raw_counts = false;
+  absl::Status starvation;  // The Problem to report for a group that gets no counters.
+};
+
+struct TargetPlan {
+  std::shared_ptr<const TargetSpec> spec;
+  std::shared_ptr<const GroupLayout> layout;
+
+  // How many sets of labels fit within the target's max_series.
+  std::size_t MaxLabelSets() const {
+    return spec->config.max_series / layout->SeriesPerInstance(spec->raw_counts);
+  }
+};
+
+struct DiscoveryRound {
+  TargetPlan plan;
+  const Host& host;
+  bool is_new_spec = false;  // In a target's first round, and after a reload or a command.
+  bool is_retry = false;     // What failed earlier is due to be tried again.
+};
+
+struct TargetHealth {
+  std::vector<BundleHealth> bundles;  // In the order of TargetConfig::bundles.
+  std::size_t instances = 0;          // All that the target selects, counting or not.
+};
+
+// A way of getting one target's counts. A backend finds the target's instances, starts counting on
+// them, and adds their deltas to the target's series. The store keeps and publishes the totals.
+//
+// Each round of discovery calls Prepare, Commit and CloseRetired in that order. Scrapes call Read
+// and Health at any time except during Commit.
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  // Does all of the slow work, such as scanning /proc and opening groups, and changes nothing that
+  // a scrape sees. Returns whether Commit will start or end any instance.
+  virtual bool Prepare(const DiscoveryRound& round) ABSL_EXCLUSIVE_LOCKS_REQUIRED(change_mutex) = 0;
+
+  // Adds the last counts of the instances that end, and starts those that were prepared.
+  virtual void Commit(const TargetPlan& plan, SeriesStore& store, pmu::Nanos now)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(change_mutex, scrape_mutex) = 0;
+
+  // Closes what Commit ended, now that scrapes no longer wait.
+  virtual void CloseRetired() ABSL_EXCLUSIVE_LOCKS_REQUIRED(change_mutex) = 0;
+
+  // Adds all that was counted since the last call. It may add series too.
+  virtual void Read(SeriesStore& store, pmu::Nanos now)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(scrape_mutex) = 0;
+
+  virtual TargetHealth Health(const TargetPlan& plan) const
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(scrape_mutex) = 0;
+};
+
+}  // namespace exporter

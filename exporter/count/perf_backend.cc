@@ -1,0 +1,92 @@
+#include "exporter/count/perf_backend.h"
+
+#include "exporter/count/health_sum.h"
+#include "exporter/count/instance_set.h"
+
+namespace exporter {
+namespace {
+
+class PerfBackend final : public Backend {
+ public:
+  explicit PerfBackend(pmu::Kernel& kernel) : instances_(kernel, InstanceSet::Reuse::kGroups) {}
+
+  bool Prepare(const DiscoveryRound& round) override ABSL_EXCLUSIVE_LOCKS_REQUIRED(change_mutex) {
+    if (round.is_new_spec) finder_ = MakeFinder(round.plan.spec->config);
+    changes_ = instances_.Update(finder_->Find(round.host, *round.plan.layout), round);
+    return !changes_.empty();
+  }
+
+  void Commit(const TargetPlan& plan, SeriesStore& store, pmu::Nanos /*now*/) override
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(change_mutex, scrape_mutex) {
+    unopened_ = changes_.unopened;
+    // Every old instance ends before a new one starts, because a new one may switch the plan of
+    // totals that they share.
+    for (const auto& groups : changes_.gone) End(*groups);
+    for (const auto& groups : changes_.replaced) End(*groups);
+    for (const auto& groups : changes_.replaced) groups->DisableUnreused();
+    for (const auto& groups : changes_.started) {
+      const Instance& instance = groups->instance();
+      Series& series = store.SeriesFor(instance.labels, instance.packet_key);
+      // A CPU or unit that goes offline is the same one when it is back, so its totals carry on.
+      series.is_pinned = plan.layout->scope == Scope::kCpu || plan.layout->scope == Scope::kUncore;
+      groups->Enable();
+      counting_.try_emplace(instance.id, groups, series, store);
+    }
+  }
+
+  void CloseRetired() override ABSL_EXCLUSIVE_LOCKS_REQUIRED(change_mutex) { changes_ = {}; }
+
+  void Read(SeriesStore& /*store*/, pmu::Nanos /*now*/) override
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(scrape_mutex) {
+    for (auto& [id, instance] : counting_) {
+      instance.groups->Read(deltas_);
+      instance.accumulator.Add(deltas_, DeltaAccumulator::Reading::kOrdinary);
+    }
+  }
+
+  TargetHealth Health(const TargetPlan& plan) const override
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(scrape_mutex) {
+    HealthSum sum(plan, unopened_);
+    for (const auto& [id, instance] : counting_) {
+      instance.groups->AddProblems(sum.instance());
+      instance.accumulator.AddHealth(sum.instance(), plan.spec->starvation);
+      sum.AddInstance();
+    }
+    return sum.Finish(
+        "the target selects no unit or CPU that has its events; see: pmu_exporter show source");
+  }
+
+ private:
+  struct CountingInstance {
+    CountingInstance(std::shared_ptr<InstanceGroups> opened, Series& series, SeriesStore& store)
+        : groups(std::move(opened)),
+          accumulator(groups->layout(), groups->OpenSpecs(), series, store) {}
+
+    std::shared_ptr<InstanceGroups> groups;
+    DeltaAccumulator accumulator;
+  };
+
+  // Adds the instance's last counts. Its groups stay open in changes_ until CloseRetired.
+  void End(InstanceGroups& groups) ABSL_EXCLUSIVE_LOCKS_REQUIRED(scrape_mutex) {
+    const auto ended = counting_.extract(groups.instance().id);
+    groups.Read(deltas_);
+    ended.mapped().accumulator.Add(deltas_, DeltaAccumulator::Reading::kLast);
+  }
+
+  std::unique_ptr<Finder> finder_ ABSL_GUARDED_BY(change_mutex);
+  InstanceSet instances_ ABSL_GUARDED_BY(change_mutex);
+  InstanceChanges changes_ ABSL_GUARDED_BY(change_mutex);
+
+  std::map<Instance::Id, CountingInstance> counting_ ABSL_GUARDED_BY(scrape_mutex);
+  BundleHealth unopened_ ABSL_GUARDED_BY(scrape_mutex);
+  // Kept to spare an allocation for each instance.
+  DeltaAccumulator::Deltas deltas_ ABSL_GUARDED_BY(scrape_mutex);
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> MakePerfBackend(pmu::Kernel& kernel) {
+  return std::make_unique<PerfBackend>(kernel);
+}
+
+}  // namespace exporter

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "pmu/perf/kernel.h"
+
+namespace exporter {
+
+// The stretch of time that figures cover.
+enum class TimeRange {
+  kWindow,      // Counts are totals, and ratios cover the window.
+  kSinceReset,  // Both cover the time since counting began, or since `reset`.
+  kLatest,      // Both cover the time between the last two readings.
+};
+
+// A bundle's totals at one moment: these fields, and then a count for each of Bundle::counters.
+using Record = std::span<const std::uint64_t>;
+enum RecordField : std::size_t { kTime, kEpoch, kPackets, kCalls, kEnabled, kRunning, kCounts };
+
+// The latest record of one bundle on one series, and an earlier one, the baseline, for each
+// TimeRange. All lie in one vector, because a host can have a hundred thousand histories.
+class ReadingHistory {
+ public:
+  explicit ReadingHistory(std::size_t width) : width_(width), records_((kWindow + 1) * width) {}
+
+  void Add(Record record);
+
+  // Moves the window's baseline up to the newest kept record that is at least `window` old.
+  void SlideWindow(pmu::Nanos window);
+
+  // Makes the latest record the baseline of one range, or of all.
+  void Restart(TimeRange range);
+  void RestartAll();
+
+  Record latest() const { return At(kLatest); }
+  Record Baseline(TimeRange range) const { return At(PositionOf(range)); }
+
+ private:
+  // The window's later baselines follow its present one, oldest first.
+  enum Position : std::size_t { kLatest, kPrevious, kReset, kWindow };
+
+  static Position PositionOf(TimeRange range) {
+    if (range == TimeRange::kWindow) return kWindow;
+    return range == TimeRange::kLatest ? kPrevious : kReset;
+  }
+  std::size_t size() const { return records_.size() / width_; }
+  Record At(std::size_t position) const { return {&records_[position * width_], width_}; }
+  void Set(std::size_t position, Record record);
+
+  std::size_t width_;
+  std::vector<std::uint64_t> records_;
+};
+
+}  // namespace exporter
