@@ -92,7 +92,7 @@ class Daemon {
       std::_Exit(status);
     }).detach();
     const absl::MutexLock lock(&sockets_mutex_);
-    if (control_server_ != nullptr) control_server_->listener().RemoveFile();
+    if (control_socket_ != nullptr) control_socket_->RemoveFile();
     if (probe_server_ != nullptr) probe_server_->listener().RemoveFile();
     FlushLog();
     std::_Exit(status);
@@ -136,12 +136,11 @@ class Daemon {
   void ListenForCommands() {
     if (options_.control_socket.empty()) return;
     const absl::MutexLock lock(&sockets_mutex_);
-    auto server =
-        ControlServer::Listen(options_.control_socket, [this](const std::string& request) {
-          return AnswerControl(request, collector_, [this] { return Reload(); });
-        });
+    auto server = ServeControlSocket(options_.control_socket, [this](const std::string& request) {
+      return AnswerControl(request, collector_, [this] { return Reload(); });
+    });
     if (server.ok()) {
-      control_server_ = *std::move(server);
+      control_socket_ = *std::move(server);
       return;
     }
     Log(Level::kWarn,
@@ -183,7 +182,7 @@ class Daemon {
   // SIGHUP and the control socket both reload. The files that were read last must be applied last.
   absl::Mutex reload_mutex_;
   absl::Mutex sockets_mutex_ ABSL_ACQUIRED_AFTER(reload_mutex_);
-  std::unique_ptr<ControlServer> control_server_ ABSL_GUARDED_BY(sockets_mutex_);
+  std::shared_ptr<const Listener> control_socket_ ABSL_GUARDED_BY(sockets_mutex_);
   std::unique_ptr<ProbeServer> probe_server_ ABSL_GUARDED_BY(sockets_mutex_);
 };
 

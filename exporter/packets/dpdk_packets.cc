@@ -33,12 +33,12 @@ void DpdkPackets::Maintain() {
   const std::optional<pid_t> pid = ConnectedPid();
   if (!pid || !config_.queues.empty()) return;
   std::vector<PacketReading::Worker> workers = DpdkWorkers(roots_, *pid);
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   workers_ = std::move(workers);
 }
 
 std::optional<pid_t> DpdkPackets::ConnectedPid() {
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   pollfd hung_up{.fd = socket_.get()};
   if (!socket_ || ::poll(&hung_up, 1, 0) != 0) return std::nullopt;
   return PeerOf(socket_.get()).pid;
@@ -46,7 +46,7 @@ std::optional<pid_t> DpdkPackets::ConnectedPid() {
 
 void DpdkPackets::Connect() {
   absl::StatusOr<pmu::UniqueFd> socket = ConnectTo(config_.socket, SOCK_SEQPACKET);
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   Drop(absl::StrCat(socket.status().message(),
                     absl::IsPermissionDenied(socket.status())
                         ? ". Run as DPDK's user, or grant CAP_DAC_OVERRIDE"
@@ -86,7 +86,7 @@ void DpdkPackets::AskAboutPort(int port) {
 }
 
 void DpdkPackets::Request() {
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   // Answers that came too late for their scrape are of another moment.
   is_asked_ = false;
   ExchangeMessages({});
@@ -149,7 +149,7 @@ void DpdkPackets::TakeReply(int subject, const std::string& reply) {
 }
 
 absl::StatusOr<PacketReading> DpdkPackets::Read(Deadline deadline) {
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   if (is_asked_) ExchangeMessages(deadline);
   if (!socket_) return down_;
   if (!std::exchange(is_asked_, false) || !awaited_.empty()) {

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <deque>
-#include <mutex>
 
+#include "absl/synchronization/mutex.h"
 #include "exporter/packets/dpdk_replies.h"
 
 namespace exporter {
@@ -26,26 +26,26 @@ class DpdkPackets final : public PacketSource {
 
   std::optional<pid_t> ConnectedPid();  // None if there is no live connection.
   void Connect();
-  void Drop(absl::string_view reason);
-  void Ask(const char* command, int port);
-  void AskAboutPort(int port);
-  void ExchangeMessages(Deadline deadline);
-  void TakeReply(int subject, const std::string& reply);
+  void Drop(absl::string_view reason) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void Ask(const char* command, int port) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void AskAboutPort(int port) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void ExchangeMessages(Deadline deadline) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void TakeReply(int subject, const std::string& reply) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   const PacketConfig config_;
   const pmu::Roots roots_;
-  std::mutex mutex_;
-  pmu::UniqueFd socket_;
-  absl::Status down_;  // Why there is no socket.
-  std::deque<std::string> unsent_;
-  std::deque<int> awaited_;
+  absl::Mutex mutex_;
+  pmu::UniqueFd socket_ ABSL_GUARDED_BY(mutex_);
+  absl::Status down_ ABSL_GUARDED_BY(mutex_);  // Why there is no socket.
+  std::deque<std::string> unsent_ ABSL_GUARDED_BY(mutex_);
+  std::deque<int> awaited_ ABSL_GUARDED_BY(mutex_);
   // Replies are at most max_output_len, which has been 16 KiB in every release.
-  std::vector<char> buffer_ = std::vector<char>(1 << 16);
-  bool is_asked_ = false;  // Request has begun a round.
-  DpdkPorts ports_;
-  std::vector<int> port_ids_;
-  std::vector<PacketReading::Worker> workers_;
-  RestartDetector restarts_;
+  std::vector<char> buffer_ ABSL_GUARDED_BY(mutex_) = std::vector<char>(1 << 16);
+  bool is_asked_ ABSL_GUARDED_BY(mutex_) = false;  // Request has begun a round.
+  DpdkPorts ports_ ABSL_GUARDED_BY(mutex_);
+  std::vector<int> port_ids_ ABSL_GUARDED_BY(mutex_);
+  std::vector<PacketReading::Worker> workers_ ABSL_GUARDED_BY(mutex_);
+  RestartDetector restarts_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace exporter

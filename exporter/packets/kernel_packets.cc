@@ -12,7 +12,7 @@ namespace exporter {
 
 absl::StatusOr<PacketReading> KernelPackets::Read(Deadline /*deadline*/) {
   constexpr std::size_t kCpuColumn = 12;
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   const std::string path = roots_.proc + "/net/softnet_stat";
   const absl::StatusOr<std::string> text = pmu::ReadFile(path, 4 << 20);
   if (!text.ok()) {

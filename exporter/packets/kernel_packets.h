@@ -1,7 +1,6 @@
 #pragma once
 
-#include <mutex>
-
+#include "absl/synchronization/mutex.h"
 #include "exporter/packets/packet_source.h"
 
 namespace exporter {
@@ -19,9 +18,10 @@ class KernelPackets final : public PacketSource {
 
  private:
   const pmu::Roots roots_;
-  std::mutex mutex_;
-  std::map<int, std::uint32_t> last_counts_;
-  std::map<int, std::uint64_t> totals_;  // From zero: a count that has wrapped says nothing.
+  absl::Mutex mutex_;
+  std::map<int, std::uint32_t> last_counts_ ABSL_GUARDED_BY(mutex_);
+  std::map<int, std::uint64_t> totals_
+      ABSL_GUARDED_BY(mutex_);  // From zero: a count that has wrapped says nothing.
 };
 
 }  // namespace exporter

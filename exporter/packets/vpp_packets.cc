@@ -35,7 +35,8 @@ absl::Status VppPackets::Down(absl::string_view reason) const {
   return absl::UnavailableError(absl::StrCat("VPP at ", pmu::Quoted(config_.socket), ": ", reason));
 }
 
-absl::StatusOr<std::shared_ptr<VppPackets::Attachment>> VppPackets::Attach() const {
+absl::StatusOr<std::shared_ptr<VppPackets::Attachment>> VppPackets::Attach(
+    std::shared_ptr<Attachment> current) const {
   const absl::StatusOr<pmu::UniqueFd> socket = ConnectTo(config_.socket, SOCK_SEQPACKET);
   if (absl::IsPermissionDenied(socket.status())) {
     return absl::PermissionDeniedError(
@@ -53,7 +54,7 @@ absl::StatusOr<std::shared_ptr<VppPackets::Attachment>> VppPackets::Attach() con
   struct stat status {};
   if (::fstat(file.get(), &status) != 0)
     return absl::UnavailableError("it sent no segment. Check that this is stats.sock");
-  if (attachment_ != nullptr && attachment_->inode == status.st_ino) return attachment_;
+  if (current != nullptr && current->inode == status.st_ino) return current;
   // Reading past the end of a file that has shrunk would kill us. VPP seals it; if not, we do.
   ::fcntl(file.get(), F_ADD_SEALS, F_SEAL_SHRINK);
   const int seals = ::fcntl(file.get(), F_GET_SEALS);
@@ -69,19 +70,23 @@ absl::StatusOr<std::shared_ptr<VppPackets::Attachment>> VppPackets::Attach() con
   return attachment;
 }
 
+// Scrapes take mutex_, so it is not held while VPP is waited for, nor while a segment is unmapped.
 void VppPackets::Maintain() {
-  const absl::StatusOr<std::shared_ptr<Attachment>> attachment = Attach();
-  timeouts_ = absl::IsDeadlineExceeded(attachment.status()) ? timeouts_ + 1 : 0;
-  // A long command keeps the main thread from answering while the workers count on.
-  if (attachment_ != nullptr && timeouts_ > 0 && timeouts_ < 3) return;
-  const std::lock_guard lock(mutex_);
+  mutex_.Lock();
+  const std::shared_ptr<Attachment> current = attachment_;
+  mutex_.Unlock();
+  const absl::StatusOr<std::shared_ptr<Attachment>> attachment = Attach(current);
+  const absl::MutexLock lock(&mutex_);
+  timeouts_in_a_row_ = absl::IsDeadlineExceeded(attachment.status()) ? timeouts_in_a_row_ + 1 : 0;
+  // A long CLI command keeps VPP's main thread from answering while its workers count on.
+  if (current != nullptr && timeouts_in_a_row_ > 0 && timeouts_in_a_row_ < 3) return;
   if (attachment.value_or(nullptr) != attachment_) restarts_.Break();
   attachment_ = attachment.value_or(nullptr);
   down_ = Down(attachment.status().message());
 }
 
 absl::StatusOr<PacketReading> VppPackets::Read(Deadline deadline) {
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   if (attachment_ == nullptr) return down_;
   if (attachment_->pid > 0 && ::kill(attachment_->pid, 0) != 0 && errno == ESRCH) {
     return Down("it has ended. Counting resumes when it is back");

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <mutex>
-
+#include "absl/synchronization/mutex.h"
 #include "exporter/base/mapping.h"
 #include "exporter/packets/packet_source.h"
 #include "exporter/packets/restart_detector.h"
@@ -30,17 +29,16 @@ class VppPackets final : public PacketSource {
     std::string thread_prefix = "vpp";
   };
 
-  absl::StatusOr<std::shared_ptr<Attachment>> Attach() const;
+  absl::StatusOr<std::shared_ptr<Attachment>> Attach(std::shared_ptr<Attachment> current) const;
   absl::Status Down(absl::string_view reason) const;
 
   const PacketConfig config_;
   const pmu::Roots roots_;
-  int timeouts_ = 0;  // In a row. Used by Maintain alone.
-
-  std::mutex mutex_;
-  std::shared_ptr<Attachment> attachment_;  // Changed by Maintain alone.
-  absl::Status down_;
-  RestartDetector restarts_;
+  absl::Mutex mutex_;
+  std::shared_ptr<Attachment> attachment_ ABSL_GUARDED_BY(mutex_);
+  int timeouts_in_a_row_ ABSL_GUARDED_BY(mutex_) = 0;
+  absl::Status down_ ABSL_GUARDED_BY(mutex_);
+  RestartDetector restarts_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace exporter

@@ -43,14 +43,14 @@ absl::Status ProbeClient::Take(const ProbeMessage& message, const pmu::Roots& ro
     const std::optional<ThreadState> state = ReadThread(roots, peer_.pid, tid);
     if (!state) return absl::OkStatus();  // It may just have ended.
     static std::atomic<std::uint64_t> serial = 0;
-    const std::lock_guard lock(mutex_);
+    const absl::MutexLock lock(&mutex_);
     std::erase_if(threads_, [tid](const auto& known) { return known.second.tid == tid; });
     if (threads_.size() == kProbeMaxThreads)
       return absl::ResourceExhaustedError("it has too many threads");
     threads_[message.thread] = {message.thread, tid, state->start_time, ++serial};
     return absl::OkStatus();
   }
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   if (message.kind == kProbeThreadEnd) {
     threads_.erase(message.thread);
   } else if (message.kind == kProbeRegion && message.number == names_.size() + 1 &&
@@ -85,7 +85,7 @@ bool ProbeClient::IsStillItsUser(const pmu::Roots& roots) const {
 }
 
 std::vector<ProbeClient::Thread> ProbeClient::threads() const {
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   std::vector<Thread> threads;
   threads.reserve(threads_.size());
   for (const auto& [token, thread] : threads_) threads.push_back(thread);
@@ -93,12 +93,12 @@ std::vector<ProbeClient::Thread> ProbeClient::threads() const {
 }
 
 std::string ProbeClient::RegionName(std::uint64_t region) const {
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   return region - 1 < names_.size() ? names_[region - 1] : "";
 }
 
 std::size_t ProbeClient::weight() const {
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   return names_.size() + threads_.size();
 }
 

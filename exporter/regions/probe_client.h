@@ -2,11 +2,11 @@
 
 #include <map>
 #include <memory>
-#include <mutex>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "absl/synchronization/mutex.h"
 #include "exporter/base/unix_socket.h"
 #include "pmu/base/files.h"
 #include "pmu/probe/protocol.h"
@@ -45,9 +45,9 @@ class ProbeClient {
  private:
   const pmu::UniqueFd socket_;
   const ucred peer_;
-  mutable std::mutex mutex_;
-  std::vector<std::string> names_;
-  std::map<std::uint32_t, Thread> threads_;
+  mutable absl::Mutex mutex_;
+  std::vector<std::string> names_ ABSL_GUARDED_BY(mutex_);
+  std::map<std::uint32_t, Thread> threads_ ABSL_GUARDED_BY(mutex_);
 };
 
 // The clients that are connected, for the threads that look for instances.
@@ -59,17 +59,17 @@ class ProbeRegistry {
   };
 
   void Set(State state) {
-    const std::lock_guard lock(mutex_);
+    const absl::MutexLock lock(&mutex_);
     std::swap(state_, state);
   }
   State Get() const {
-    const std::lock_guard lock(mutex_);
+    const absl::MutexLock lock(&mutex_);
     return state_;
   }
 
  private:
-  mutable std::mutex mutex_;
-  State state_;
+  mutable absl::Mutex mutex_;
+  State state_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace exporter

@@ -8,6 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "exporter/base/log.h"
 #include "pmu/base/text.h"
+#include "pmu/base/thread.h"
 
 namespace exporter {
 namespace {
@@ -48,7 +49,7 @@ ProbeServer::ProbeServer(std::unique_ptr<Listener> listener, pmu::Roots roots, C
       collector_(collector),
       ending_(::eventfd(0, EFD_CLOEXEC)) {
   collector_.probes().Set({});
-  thread_ = std::thread([this] { Run(); });
+  thread_ = pmu::StartThread("pmu-probes", [this] { Run(); });
 }
 
 ProbeServer::~ProbeServer() {

@@ -1,36 +1,37 @@
 #include "exporter/serve/response_thread.h"
 
+#include "pmu/base/thread.h"
+
 namespace exporter {
 
+ResponseThread::ResponseThread(const char* name)
+    : thread_(pmu::StartThread(name, [this] { RespondUntilStopped(); })) {}
+
 ResponseThread::~ResponseThread() {
-  {
-    const std::lock_guard lock(mutex_);
-    is_stopping_ = true;
-  }
-  changed_.notify_one();
+  mutex_.Lock();
+  has_request_ = true;
+  mutex_.Unlock();
   thread_.join();
 }
 
-HttpResponse ResponseThread::Run(const std::function<HttpResponse()>& answer) {
-  const std::lock_guard turn(turn_);
-  std::unique_lock lock(mutex_);
-  pending_ = &answer;
-  lock.unlock();  // Or the other thread would wake only to wait for it.
-  changed_.notify_one();
-  lock.lock();
-  changed_.wait(lock, [this] { return pending_ == nullptr; });
+HttpResponse ResponseThread::Run(const std::function<HttpResponse()>& respond) {
+  const absl::MutexLock turn(&turn_);
+  const absl::MutexLock lock(&mutex_);
+  respond_ = &respond;
+  has_request_ = true;
+  mutex_.Await(absl::Condition(&has_response_));
+  has_response_ = false;
   return std::move(response_);
 }
 
-void ResponseThread::AnswerUntilStopped() {
+void ResponseThread::RespondUntilStopped() {
+  const absl::MutexLock lock(&mutex_);
   while (true) {
-    std::unique_lock lock(mutex_);
-    changed_.wait(lock, [this] { return pending_ != nullptr || is_stopping_; });
-    if (is_stopping_) return;
-    response_ = (*pending_)();
-    pending_ = nullptr;
-    lock.unlock();
-    changed_.notify_one();
+    mutex_.Await(absl::Condition(&has_request_));
+    if (respond_ == nullptr) return;
+    response_ = (*std::exchange(respond_, nullptr))();
+    has_request_ = false;
+    has_response_ = true;
   }
 }
 

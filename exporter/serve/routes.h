@@ -41,10 +41,10 @@ class Routes {
   bool written_reload_succeeded_ = false;
   std::shared_ptr<const std::string> text_;
   std::shared_ptr<const std::string> compressed_;
-  ResponseThread metrics_thread_;
+  ResponseThread metrics_thread_{"pmu-metrics"};
 
   // Viewers take turns, which bounds their memory, but not with scrapes.
-  ResponseThread status_thread_;
+  ResponseThread status_thread_{"pmu-status"};
 };
 
 }  // namespace exporter

@@ -4,9 +4,8 @@
 // It has its own copy of linux/perf_event.h, so this file is compiled apart from the others.
 #include <perfmon/pfmlib_perf_event.h>
 
-#include <mutex>
-
 #include "absl/strings/str_cat.h"
+#include "absl/synchronization/mutex.h"
 #include "pmu/base/status.h"
 #include "pmu/base/text.h"
 
@@ -29,8 +28,8 @@ void* LoadPfm(const std::string& forced_pmu) {
 }  // namespace
 
 absl::StatusOr<PfmEvent> EncodeWithPfm(const std::string& name, const std::string& forced_pmu) {
-  static std::mutex mutex;
-  const std::lock_guard lock(mutex);
+  static absl::Mutex mutex(absl::kConstInit);  // libpfm4 is not thread-safe.
+  const absl::MutexLock lock(&mutex);
   static void* const kLibrary = LoadPfm(forced_pmu);
   if (kLibrary == nullptr) {
     return Problem(BundleStatus::kUnknownEvent, "pfm: events need libpfm4; install it");

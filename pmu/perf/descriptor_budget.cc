@@ -6,73 +6,63 @@
 #include <algorithm>
 #include <cerrno>
 
+#include "pmu/base/thread.h"
+
 namespace pmu {
 
 DescriptorBudget::~DescriptorBudget() {
-  {
-    const std::lock_guard lock(mutex_);
-    ending_ = true;
-  }
-  changed_.notify_all();
+  mutex_.Lock();
+  is_ending_ = true;
+  mutex_.Unlock();
   if (closer_.joinable()) closer_.join();
 }
 
 int DescriptorBudget::Open(const perf_event_attr& attributes, int pid, int cpu, int leader,
                            unsigned long flags) {
-  if (open_count() + borrowed_ >= budget_) return -EMFILE;
+  if (open_count_ + borrowed_ >= budget_) return -EMFILE;
   const int fd = kernel_.Open(attributes, pid, cpu, leader, flags);
   if (fd < 0) return fd;
-  const std::lock_guard lock(mutex_);
   ++open_count_;
+  const absl::MutexLock lock(&mutex_);
   if (attributes.type == PERF_TYPE_TRACEPOINT) tracepoints_.insert(fd);
   return fd;
 }
 
 void DescriptorBudget::Close(int fd) {
-  {
-    const std::lock_guard lock(mutex_);
-    if (tracepoints_.erase(fd) > 0) {
-      queue_.push_back(fd);
-      if (!closer_.joinable()) closer_ = std::thread([this] { CloseQueued(); });
-      changed_.notify_all();
-      return;
-    }
-    --open_count_;
+  absl::ReleasableMutexLock lock(&mutex_);
+  if (tracepoints_.erase(fd) > 0) {
+    queue_.push_back(fd);
+    if (!closer_.joinable()) closer_ = StartThread("pmu-closer", [this] { CloseQueued(); });
+    return;
   }
+  lock.Release();
+  --open_count_;
   kernel_.Close(fd);
 }
 
 void DescriptorBudget::CloseQueued() {
-  std::unique_lock lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   while (true) {
-    changed_.wait(lock, [this] { return ending_ || !queue_.empty(); });
+    mutex_.Await(absl::Condition(this, &DescriptorBudget::HasWork));
     if (queue_.empty()) return;
     const int fd = queue_.front();
-    lock.unlock();
+    mutex_.Unlock();
     kernel_.Close(fd);
-    lock.lock();
-    queue_.pop_front();
     --open_count_;
-    changed_.notify_all();
+    mutex_.Lock();
+    queue_.pop_front();
   }
 }
 
 void DescriptorBudget::AwaitClosed() {
-  std::unique_lock lock(mutex_);
-  changed_.wait(lock, [this] { return queue_.empty(); });
+  const absl::MutexLock lock(&mutex_);
+  mutex_.Await(absl::Condition(this, &DescriptorBudget::IsIdle));
 }
 
 bool DescriptorBudget::Borrow() {
-  if (borrowed_ >= budget_ / 4 || open_count() + borrowed_ >= budget_) return false;
+  if (borrowed_ >= budget_ / 4 || open_count_ + borrowed_ >= budget_) return false;
   ++borrowed_;
   return true;
-}
-
-void DescriptorBudget::Return() { --borrowed_; }
-
-std::size_t DescriptorBudget::open_count() const {
-  const std::lock_guard lock(mutex_);
-  return open_count_;
 }
 
 std::size_t RaiseDescriptorLimit() {

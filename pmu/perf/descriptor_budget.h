@@ -1,13 +1,12 @@
 #pragma once
 
 #include <atomic>
-#include <condition_variable>
 #include <cstddef>
 #include <deque>
-#include <mutex>
 #include <thread>
 #include <unordered_set>
 
+#include "absl/synchronization/mutex.h"
 #include "pmu/perf/kernel.h"
 
 namespace pmu {
@@ -35,24 +34,25 @@ class DescriptorBudget final : public Kernel {
 
   // For a descriptor of another kind that a stranger can make us hold. False if none is left.
   bool Borrow();
-  void Return();
+  void Return() { --borrowed_; }
 
-  std::size_t open_count() const;
+  std::size_t open_count() const { return open_count_; }
   std::size_t budget() const { return budget_; }
 
  private:
   void CloseQueued();
+  bool HasWork() const ABSL_SHARED_LOCKS_REQUIRED(mutex_) { return is_ending_ || !queue_.empty(); }
+  bool IsIdle() const ABSL_SHARED_LOCKS_REQUIRED(mutex_) { return queue_.empty(); }
 
   Kernel& kernel_;
   const std::size_t budget_;
-  mutable std::mutex mutex_;
-  std::condition_variable changed_;
-  std::size_t open_count_ = 0;
+  std::atomic<std::size_t> open_count_ = 0;
   std::atomic<std::size_t> borrowed_ = 0;
-  std::unordered_set<int> tracepoints_;
-  std::deque<int> queue_;
-  bool ending_ = false;
-  std::thread closer_;
+  absl::Mutex mutex_;
+  std::unordered_set<int> tracepoints_ ABSL_GUARDED_BY(mutex_);
+  std::deque<int> queue_ ABSL_GUARDED_BY(mutex_);  // Its first descriptor is being closed.
+  bool is_ending_ ABSL_GUARDED_BY(mutex_) = false;
+  std::thread closer_ ABSL_GUARDED_BY(mutex_);  // Started when the first tracepoint is closed.
 };
 
 // Raises the soft limit on descriptors to the hard one, and returns how many counters may take.

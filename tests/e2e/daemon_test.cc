@@ -2,6 +2,8 @@
 
 #include <gmock/gmock.h>
 
+#include <set>
+
 #include "absl/strings/str_cat.h"
 #include "pmu/base/files.h"
 #include "tests/support/workload.h"
@@ -49,6 +51,27 @@ TEST(Start, FailsClearlyOnABusyPortOrABadFile) {
     EXPECT_EQ(run.status, 1);
     EXPECT_THAT(run.err, testing::StartsWith(bad + ":1:1: "));
   }
+}
+
+TEST(Start, NamesEveryThread) {
+  Daemon daemon;
+  daemon.Start(
+      "probe_socket: p.sock\ntargets: {t: {regions: {process: none}, bundles: scheduler}}");
+  const std::string tasks = absl::StrCat("/proc/", daemon.process->pid(), "/task/");
+  std::multiset<std::string> names;
+  const std::multiset<std::string> expected = {"pmu_exporter", "pmu-control", "pmu-discovery",
+                                               "pmu-log",      "pmu-metrics", "pmu-probes",
+                                               "pmu-reload",   "pmu-status"};
+  // A thread names itself, a moment after it starts.
+  Eventually([&] {
+    names.clear();
+    for (const std::string& tid : pmu::ListDirectory(tasks)) {
+      const std::string name = pmu::ReadValue(tasks + tid + "/comm");
+      if (!name.starts_with("civetweb-")) names.insert(name);
+    }
+    return names == expected;
+  });
+  EXPECT_EQ(names, expected);
 }
 
 TEST(Start, WithoutPrivilegeSaysWhatIsMissing) {

@@ -10,7 +10,7 @@ namespace exporter {
 namespace {
 
 TEST(ResponseThread, MakesEachCallersOwnAnswerOnOneThread) {
-  ResponseThread answering;
+  ResponseThread answering("responses");
   std::set<std::thread::id> makers;
   std::vector<std::jthread> callers;
   callers.reserve(8);
