@@ -238,8 +238,7 @@ void BundlePlan::ChooseMetrics() {
       continue;
     metrics.push_back({.metric = &metric,
                        .modes = seen.size() == 1 ? *seen.begin() : modes,
-                       .uses_packets = inputs.contains("packets"),
-                       .uses_calls = inputs.contains("calls")});
+                       .uses_packets = inputs.contains("packets")});
   }
 }
 

@@ -38,7 +38,6 @@ struct PlannedMetric {
   const Metric* metric = nullptr;
   pmu::Modes modes = pmu::Modes::kBoth;
   bool uses_packets = false;
-  bool uses_calls = false;
 };
 
 // What a bundle comes to in one lane.

@@ -19,10 +19,8 @@ std::vector<Alias> ReadAliases(const std::string& directory) {
   for (const std::string& name : ListDirectory(directory)) {
     if (absl::StrContains(name, '.')) continue;  // NAME.scale, NAME.unit and the like.
     const std::string path = absl::StrCat(directory, "/", name);
-    Alias alias{.name = name,
-                .terms = ReadValue(path),
-                .measure = ReadValue(path + ".unit"),
-                .is_level = ReadValue(path + ".snapshot") == "1"};
+    Alias alias{
+        .name = name, .terms = ReadValue(path), .is_level = ReadValue(path + ".snapshot") == "1"};
     if (!absl::SimpleAtod(ReadValue(path + ".scale"), &alias.scale)) alias.scale = 1;
     aliases.push_back(std::move(alias));
   }

@@ -16,7 +16,6 @@ struct Alias {
   std::string name;
   std::string terms;
   double scale = 1;
-  std::string measure;    // The kernel's ".unit", such as "Joules".
   bool is_level = false;  // A momentary value, such as a temperature, and not a count.
 };
 

@@ -14,8 +14,6 @@ struct CpuInfo {
   int numa_node = 0;
   std::size_t kind = 0;  // Index into Machine::cores.
   bool isolated = false;
-
-  bool operator==(const CpuInfo&) const = default;
 };
 
 // The CPUs that are online, whatever the affinity of this process.
@@ -23,8 +21,6 @@ struct Topology {
   CpuList online;
   CpuList isolated;  // By isolcpus or nohz_full.
   std::map<int, CpuInfo> cpus;
-
-  bool operator==(const Topology&) const = default;
 };
 
 CpuList ReadOnlineCpus(const Roots& roots);

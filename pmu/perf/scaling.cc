@@ -19,7 +19,6 @@ Scale MultiplexScaler::Advance(std::uint64_t enabled, std::uint64_t running) {
   }
   const Scale scale{.enabled = enabled + (has_gap() ? 0 : waited_), .running = running};
   waited_ = 0;
-  has_run_ = true;
   return scale;
 }
 

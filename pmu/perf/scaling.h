@@ -25,14 +25,12 @@ class MultiplexScaler {
   // interval that has them. A long one is a gap, which nothing can be extrapolated over.
   Scale Advance(std::uint64_t enabled, std::uint64_t running);
 
-  // Whether the group wants to count and does not get to. No enabled time means idle.
-  bool starved() const { return has_gap() || (waited_ > 0 && !has_run_); }
-
+  // Whether the group is in such a long wait now. A group without enabled time is idle, not
+  // waiting.
   bool has_gap() const { return waited_ >= kLongestWait; }
 
  private:
   std::uint64_t waited_ = 0;
-  bool has_run_ = false;
 };
 
 }  // namespace pmu

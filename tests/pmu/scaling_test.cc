@@ -18,31 +18,34 @@ TEST(Scaling, GoesByEachGroupsOwnShare) {
 
 TEST(Scaling, TotalNeverFallsWhenCoverageRecovers) {
   // The readings (1000, 10, 1) and (1001, 20, 11), as increases.
-  MultiplexScaler coverage;
-  EXPECT_EQ(coverage.Advance(10, 1).Apply(1000), 10'000);
-  EXPECT_EQ(coverage.Advance(10, 10).Apply(1), 1);
+  MultiplexScaler scaler;
+  EXPECT_EQ(scaler.Advance(10, 1).Apply(1000), 10'000);
+  EXPECT_EQ(scaler.Advance(10, 10).Apply(1), 1);
 }
 
-TEST(Scaling, TellsStarvedFromIdle) {
-  MultiplexScaler coverage;
-  coverage.Advance(0, 0);
-  EXPECT_FALSE(coverage.starved());
-  EXPECT_EQ(coverage.Advance(1'000'000'000, 0).Apply(0), 0);
-  EXPECT_TRUE(coverage.starved());
-  EXPECT_EQ(coverage.Advance(10, 10).Apply(5), 5);
-  EXPECT_FALSE(coverage.starved());
+TEST(Scaling, MakesUpForAShortWaitButNotForAGap) {
+  MultiplexScaler scaler;
+  scaler.Advance(0, 0);
+  scaler.Advance(249'000'000, 0);
+  EXPECT_FALSE(scaler.has_gap());
+  EXPECT_EQ(scaler.Advance(1'000'000, 1'000'000).Apply(2), 500);
+  scaler.Advance(125'000'000, 0);
+  scaler.Advance(125'000'000, 0);
+  EXPECT_TRUE(scaler.has_gap());
+  EXPECT_EQ(scaler.Advance(10, 10).Apply(5), 5);
+  EXPECT_FALSE(scaler.has_gap());
 }
 
 TEST(Scaling, RecoversASteadyRateHoweverItIsMultiplexedAndRead) {
   std::mt19937_64 random(1);
   for (int round = 0; round < 200; ++round) {
-    MultiplexScaler coverage;
+    MultiplexScaler scaler;
     std::uint64_t total = 0;
     std::uint64_t time = 0;
     for (int i = 0; i < 50; ++i) {
       const std::uint64_t enabled = 1 + random() % 4'000'000;
       const std::uint64_t running = i < 49 && random() % 3 == 0 ? 0 : 1 + random() % enabled;
-      total += coverage.Advance(enabled, running).Apply(3 * running);
+      total += scaler.Advance(enabled, running).Apply(3 * running);
       time += enabled;
     }
     ASSERT_EQ(total, 3 * time);
