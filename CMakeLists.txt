@@ -59,9 +59,9 @@ configure_file(exporter/base/version.h.in generated/exporter/base/version.h)
 file(GLOB_RECURSE exporter_sources CONFIGURE_DEPENDS exporter/*.cc)
 list(FILTER exporter_sources EXCLUDE REGEX "/exporter/main\\.cc$")
 add_library(exporter STATIC ${exporter_sources} ${PROJECT_BINARY_DIR}/generated/builtin.cc)
-set_source_files_properties(${PROJECT_BINARY_DIR}/generated/builtin.cc exporter/cli/command_line.cc
+set_source_files_properties(${PROJECT_BINARY_DIR}/generated/builtin.cc exporter/main.cc
                             PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-set_source_files_properties(exporter/cli/command_line.cc PROPERTIES COMPILE_OPTIONS -Og)
+set_source_files_properties(exporter/main.cc PROPERTIES COMPILE_OPTIONS -Og)
 target_include_directories(exporter PUBLIC ${PROJECT_BINARY_DIR}/generated)
 target_link_libraries(exporter PUBLIC pmu ${LIB_civetweb} ${LIB_deflate} ${LIB_muparser}
                                       ${LIB_prometheus-cpp-core} ${LIB_yaml-cpp})

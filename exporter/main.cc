@@ -1,3 +1,207 @@
-#include "exporter/cli/command_line.h"
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
 
-int main(int argc, char** argv) { return exporter::RunCommandLine(argc, argv); }
+#include "exporter/base/log.h"
+#include "exporter/base/version.h"
+#include "exporter/cli/commands.h"
+#include "pmu/perf/privileges.h"
+
+namespace exporter {
+namespace {
+
+class CommandLine {
+ public:
+  CommandLine() {
+    app_.fallthrough();
+    app_.require_subcommand(0, 1);
+    app_.set_version_flag("--version", std::string("pmu_exporter ") + kVersion);
+    AddDaemonOptions();
+    AddLocalCommands();
+    AddStat();
+    AddRemoteCommands();
+  }
+
+  int Run(int argc, char** argv) {
+    // All after "--" is the command for `stat`, whatever it looks like.
+    char** const end = std::find(argv, argv + argc, std::string("--"));
+    try {
+      app_.parse(static_cast<int>(end - argv), argv);
+      if (end != argv + argc) options_.command.insert(options_.command.end(), end + 1, argv + argc);
+      if (!options_.command.empty() && !app_.got_subcommand("stat"))
+        throw CLI::ExtrasError(options_.command);
+    } catch (const CLI::ParseError& error) {
+      return app_.exit(error) == 0 ? 0 : 1;
+    }
+    SetLogLevel(kLevels.at(log_level_));
+    pmu::RaiseCapabilities();
+    return command_(options_);
+  }
+
+ private:
+  using Command = std::function<int(const Options&)>;
+
+  static inline const std::map<std::string, Level> kLevels = {{"debug", Level::kDebug},
+                                                              {"info", Level::kInfo},
+                                                              {"warn", Level::kWarn},
+                                                              {"error", Level::kError}};
+
+  CLI::App& AddCommand(CLI::App& parent, const char* name, const char* help,
+                       const Command& command) {
+    return *parent.add_subcommand(name, help)->callback([this, command] { command_ = command; });
+  }
+
+  static CLI::Option* AddText(CLI::App& app, const char* name, std::string& value, const char* type,
+                              const char* help) {
+    return app.add_option(name, value, help)->type_name(type)->capture_default_str()->take_last();
+  }
+
+  void AddConfigFile(CLI::App& app) {
+    AddText(app, "--config.file", options_.config_file, "FILE",
+            "The configuration; without it, the built-in one");
+  }
+
+  void AddCpu(CLI::App& app) {
+    AddText(app, "--cpu", options_.cpu, "ID",
+            "Answer for another CPU: a name such as skylake-sp, or GenuineIntel-6-55-7, "
+            "AuthenticAMD-25-11, 0x41-0xd0c");
+  }
+
+  void AddControlSocket(CLI::App& app) {
+    AddText(app, "--control.socket", options_.control_socket, "PATH",
+            "The daemon's socket for commands");
+  }
+
+  void AddStat() {
+    CLI::App& stat = AddCommand(
+        app_, "stat",
+        "Count a command with its threads and children, and print the tables. Needs no daemon",
+        RunStat);
+    stat.add_option("--bundle", options_.names,
+                    "A bundle's name or file; may be repeated. Default: inst-and-clock, scheduler, "
+                    "page-faults")
+        ->type_name("NAME")
+        ->delimiter(',')
+        ->allow_extra_args(false);
+    stat.add_option("COMMAND", options_.command,
+                    "The command, after --. Its exit status is returned")
+        ->type_name("");
+    stat.add_flag("--verbose", options_.verbose, "Add a column for every counter");
+    stat.add_flag("--json", options_.json, "Print JSON");
+    AddConfigFile(stat);
+    stat.footer("Example: pmu_exporter stat --bundle ./mine.yaml -- gzip -k big.txt");
+  }
+
+  CLI::App& AddRemote(CLI::App& parent, const char* name, const char* help,
+                      const std::string& request) {
+    CLI::App& app = AddCommand(parent, name, help, [request](const Options& options) {
+      return request == "statistics" ? RunShowStatistics(options)
+                                     : RunControlCommand(request, options);
+    });
+    AddControlSocket(app);
+    app.add_flag("--json", options_.json, "Print JSON");
+    return app;
+  }
+
+  void AddRemoteCommands() {
+    const auto add_names = [this](CLI::App& app) {
+      app.add_option("BUNDLE", options_.names, "Only these bundles; without any, all")
+          ->type_name("");
+    };
+    AddRemote(*show_, "active-bundle",
+              "What the daemon counts on which target, with events and status", "active");
+    CLI::App& statistics =
+        AddRemote(*show_, "statistics", "The daemon's figures since start or reset", "statistics");
+    add_names(statistics);
+    statistics.add_flag("--watch", options_.watch,
+                        "Redraw each second with the latest interval, until Ctrl-C");
+    statistics.add_flag("--verbose", options_.verbose, "Add a column for every counter");
+    CLI::App& set =
+        *app_.add_subcommand("set", "Change what the daemon counts")->require_subcommand(1);
+    CLI::App& bundle =
+        AddRemote(set, "bundle", "Swap a target's bundles until the next reload", "set");
+    bundle.add_option("NAME", options_.names, "Bundles, as listed by: show bundle")
+        ->type_name("")
+        ->required();
+    AddText(bundle, "--target", options_.target, "TARGET",
+            "Only this target; without it, each that the bundles suit");
+    add_names(AddRemote(app_, "start", "Resume counting after stop, with a new table", "start"));
+    add_names(AddRemote(app_, "stop",
+                        "Close the daemon's groups, which frees the PMU, and keep the last table",
+                        "stop"));
+    add_names(AddRemote(app_, "reset",
+                        "Zero the table of show statistics. Prometheus counters do not fall",
+                        "reset"));
+    AddRemote(app_, "reload",
+              "Have the daemon read its files again. After a fault the old ones stay in force",
+              "reload");
+  }
+
+  void AddDaemonOptions() {
+    AddConfigFile(app_);
+    AddText(app_, "--web.listen-address", options_.listen_address, "[HOST]:PORT",
+            "Where to serve HTTP");
+    app_.add_option("--web.allow", options_.allowed_networks,
+                    "Answer only these networks, like 10.0.0.0/8; may be repeated. Health checks "
+                    "are always answered")
+        ->type_name("CIDR")
+        ->delimiter(',')
+        ->allow_extra_args(false);
+    AddText(app_, "--web.config.file", options_.web_config_file, "FILE", "")->group("");
+    AddControlSocket(app_);
+    AddText(app_, "--path.procfs", options_.roots.proc, "DIR", "Where procfs is mounted")
+        ->check(CLI::ExistingDirectory.description(""));
+    AddText(app_, "--path.sysfs", options_.roots.sys, "DIR", "Where sysfs is mounted")
+        ->check(CLI::ExistingDirectory.description(""));
+    AddText(app_, "--log.level", log_level_, "LEVEL", "debug, info, warn or error")
+        ->transform(CLI::IsMember(kLevels, CLI::ignore_case).description(""));
+  }
+
+  void AddLocalCommands() {
+    CLI::App& check =
+        AddCommand(app_, "check",
+                   "Find faults in a configuration and its bundles, without starting", RunCheck);
+    AddConfigFile(check);
+    AddCpu(check);
+    check.add_flag("--strict", options_.strict, "Also fail on a bundle that the CPU cannot count");
+    AddConfigFile(AddCommand(
+        app_, "doctor", "Examine this host and the configuration, and say how to fix what is wrong",
+        RunDoctor));
+    show_ = app_.add_subcommand("show", "Look up bundles, sources and events, or ask the daemon")
+                ->require_subcommand(1);
+    AddLookup("bundle", "List bundles, or show the events and formulas of those named",
+              RunShowBundle, "Names of bundles, or paths of bundle files");
+    AddLookup("source", "List the kernel's PMUs, or show the events and instances of those named",
+              RunShowSource, "Names of sources, like cpu or msr");
+    AddLookup("event", "List events, or look them up", RunShowEvent,
+              "Names, patterns like 'mem_load*', or codes like 0x728 or event=0x28,umask=7");
+  }
+
+  void AddLookup(const char* name, const char* help, const Command& command, const char* names) {
+    CLI::App& lookup = AddCommand(*show_, name, help, command);
+    lookup.add_option("NAME", options_.names, names)->type_name("");
+    lookup.add_flag("--verbose", options_.verbose, "Show every one in full");
+    lookup.add_flag("--json", options_.json, "Print JSON");
+    AddConfigFile(lookup);
+    AddCpu(lookup);
+    lookup
+        .add_option("--event-tables", options_.event_tables,
+                    "A copy of intel/perfmon, Linux's pmu-events or Arm's tables; may be repeated")
+        ->type_name("DIR")
+        ->allow_extra_args(false)
+        ->check(CLI::ExistingDirectory.description(""));
+  }
+
+  CLI::App app_{
+      "Exports CPU performance counters to Prometheus. Without a subcommand it runs the daemon.",
+      "pmu_exporter"};
+  CLI::App* show_ = nullptr;
+  Options options_;
+  std::string log_level_ = "info";
+  Command command_ = RunDaemon;
+};
+
+}  // namespace
+}  // namespace exporter
+
+int main(int argc, char** argv) { return exporter::CommandLine().Run(argc, argv); }

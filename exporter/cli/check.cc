@@ -1,9 +1,8 @@
-#include "exporter/cli/check.h"
-
 #include <iostream>
 #include <set>
 
 #include "exporter/cli/command_context.h"
+#include "exporter/cli/commands.h"
 #include "exporter/plan/feasibility.h"
 #include "pmu/base/text.h"
 

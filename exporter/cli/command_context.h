@@ -1,8 +1,9 @@
 #pragma once
 
 #include "absl/status/statusor.h"
+#include "exporter/cli/text_table.h"
 #include "exporter/config/config.h"
-#include "exporter/daemon/options.h"
+#include "exporter/daemon/daemon.h"
 #include "exporter/plan/host.h"
 
 namespace exporter {
@@ -14,6 +15,9 @@ struct CommandContext {
 };
 
 absl::StatusOr<CommandContext> LoadCommandContext(const Options& options);
+
+// The report of `doctor`: what this host offers, what the configuration needs, and how to fix it.
+std::string Diagnose(const CommandContext& context, pmu::Kernel& kernel, const Style& style);
 
 // Prints the message to standard error, and returns the exit status.
 int Fail(const absl::Status& status);

@@ -1,10 +1,10 @@
-#include "exporter/cli/doctor.h"
-
 #include <iostream>
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "exporter/cli/command_context.h"
+#include "exporter/cli/commands.h"
 #include "exporter/cli/pmu_checkup.h"
 #include "exporter/count/group_opener.h"
 #include "exporter/discover/finder.h"
@@ -130,7 +130,7 @@ class Doctor {
     const GroupLayout layout = MakeLayout(target, {}, host_, tester_);
     // Probes connect to the daemon alone, so a regions target has no instances here.
     const FoundInstances found =
-        target.scope == Scope::kRegion ? FoundInstances{} : MakeFinder(target)->Find(host_, layout);
+        target.scope == Scope::kRegion ? FoundInstances{} : MakeFinder(target)(host_, layout);
     const BundleHealth access = TryThreads(target, layout, found);
     std::vector<Feasibility> feasibilities = CheckFeasibility(layout, target.bundles.size());
     std::vector<std::string> statuses;

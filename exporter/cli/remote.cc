@@ -1,5 +1,3 @@
-#include "exporter/cli/remote.h"
-
 #include <unistd.h>
 
 #include <iostream>
@@ -8,6 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "exporter/base/unix_socket.h"
 #include "exporter/cli/command_context.h"
+#include "exporter/cli/commands.h"
 #include "exporter/cli/statistics.h"
 #include "exporter/serve/control.h"
 

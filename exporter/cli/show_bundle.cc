@@ -4,7 +4,7 @@
 #include "absl/strings/str_join.h"
 #include "exporter/base/json.h"
 #include "exporter/cli/command_context.h"
-#include "exporter/cli/show.h"
+#include "exporter/cli/commands.h"
 #include "exporter/cli/text_table.h"
 #include "exporter/plan/feasibility.h"
 #include "pmu/events/event_listing.h"

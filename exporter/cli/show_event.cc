@@ -6,7 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "exporter/base/json.h"
 #include "exporter/cli/command_context.h"
-#include "exporter/cli/show.h"
+#include "exporter/cli/commands.h"
 #include "exporter/cli/text_table.h"
 #include "pmu/events/event_listing.h"
 #include "pmu/events/resolver.h"

@@ -1,5 +1,3 @@
-#include "exporter/cli/stat.h"
-
 #include <sys/socket.h>
 #include <sys/wait.h>
 
@@ -10,6 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "exporter/base/log.h"
 #include "exporter/cli/command_context.h"
+#include "exporter/cli/commands.h"
 #include "exporter/cli/statistics.h"
 #include "exporter/serve/probe_server.h"
 #include "exporter/serve/status_json.h"

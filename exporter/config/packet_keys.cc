@@ -1,8 +1,7 @@
-#include "exporter/config/packet_keys.h"
-
 #include <set>
 
 #include "absl/strings/str_cat.h"
+#include "exporter/config/target_config.h"
 #include "pmu/base/text.h"
 #include "re2/re2.h"
 

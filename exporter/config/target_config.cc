@@ -6,7 +6,6 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "exporter/config/packet_keys.h"
 #include "pmu/base/text.h"
 #include "re2/re2.h"
 

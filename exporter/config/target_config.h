@@ -49,6 +49,9 @@ struct TargetConfig {
 TargetConfig ReadTarget(YamlReader& reader, const Node& key, const Node& node,
                         const BundleLibrary& library);
 
+// Reads a target's `packets`, in packet_keys.cc.
+PacketConfig ReadPackets(YamlReader& reader, const Node* node, Scope scope);
+
 // Fails if the bundle's `scopes` leave this one out.
 absl::Status CheckScope(const Bundle& bundle, Scope scope);
 

@@ -12,7 +12,7 @@ class PerfBackend final : public Backend {
 
   bool Prepare(const DiscoveryRound& round) override ABSL_EXCLUSIVE_LOCKS_REQUIRED(change_mutex) {
     if (round.is_new_spec) finder_ = MakeFinder(round.plan.spec->config);
-    changes_ = instances_.Update(finder_->Find(round.host, *round.plan.layout), round);
+    changes_ = instances_.Update(finder_(round.host, *round.plan.layout), round);
     return !changes_.empty();
   }
 
@@ -73,7 +73,7 @@ class PerfBackend final : public Backend {
     ended.mapped().accumulator.Add(deltas_, DeltaAccumulator::Reading::kLast);
   }
 
-  std::unique_ptr<Finder> finder_ ABSL_GUARDED_BY(change_mutex);
+  Finder finder_ ABSL_GUARDED_BY(change_mutex);
   InstanceSet instances_ ABSL_GUARDED_BY(change_mutex);
   InstanceChanges changes_ ABSL_GUARDED_BY(change_mutex);
 

@@ -1,8 +1,31 @@
 #pragma once
 
-#include "exporter/daemon/options.h"
+#include <string>
+#include <vector>
+
+#include "pmu/base/files.h"
 
 namespace exporter {
+
+// The command line.
+struct Options {
+  std::string config_file;  // Empty means the built-in configuration.
+  std::string listen_address = ":10180";
+  std::vector<std::string> allowed_networks;
+  std::string web_config_file;  // Only to be refused.
+  std::string control_socket = "/run/pmu_exporter/control.sock";
+  pmu::Roots roots;
+
+  std::string cpu;  // Empty means this machine's.
+  std::vector<std::string> event_tables;
+  std::vector<std::string> names;  // A subcommand's arguments.
+  std::string target;
+  std::vector<std::string> command;  // For `stat`.
+  bool strict = false;
+  bool watch = false;
+  bool verbose = false;
+  bool json = false;
+};
 
 // Serves until SIGTERM or SIGINT, and then exits with 0. If it cannot start, it exits with 1.
 [[noreturn]] int RunDaemon(const Options& options);

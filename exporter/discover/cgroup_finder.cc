@@ -1,6 +1,5 @@
 #include "exporter/discover/cgroup_finder.h"
 
-#include <dirent.h>
 #include <fnmatch.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -18,11 +17,9 @@ namespace {
 
 std::vector<std::string> ChildCgroups(const std::string& directory) {
   std::vector<std::string> names;
-  const std::unique_ptr<DIR, int (*)(DIR*)> listing(::opendir(directory.c_str()), ::closedir);
-  while (const dirent* entry = listing ? ::readdir(listing.get()) : nullptr) {
-    const absl::string_view name = entry->d_name;
-    if (entry->d_type == DT_DIR && name != "." && name != "..") names.emplace_back(name);
-  }
+  pmu::VisitDirectory(directory, [&](const dirent& entry) {
+    if (entry.d_type == DT_DIR) names.emplace_back(entry.d_name);
+  });
   return names;
 }
 
@@ -95,7 +92,7 @@ Labels::Pairs CgroupLabels(const std::string& path) {
   return labels;
 }
 
-FoundInstances CgroupFinder::Find(const Host& host, const GroupLayout& /*layout*/) {
+FoundInstances CgroupFinder::operator()(const Host& host, const GroupLayout& /*layout*/) {
   const std::string root = FindCgroupRoot(host.roots());
   if (root.empty()) {
     return {.problem = pmu::Problem(

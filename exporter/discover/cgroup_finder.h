@@ -12,10 +12,10 @@ std::string FindCgroupRoot(const pmu::Roots& roots);
 // `cgroup`, and the pod and container where the path names them.
 Labels::Pairs CgroupLabels(const std::string& path);
 
-class CgroupFinder final : public Finder {
+class CgroupFinder {
  public:
   explicit CgroupFinder(TargetConfig target) : target_(std::move(target)) {}
-  FoundInstances Find(const Host& host, const GroupLayout& layout) override;
+  FoundInstances operator()(const Host& host, const GroupLayout& layout);
 
  private:
   const TargetConfig target_;

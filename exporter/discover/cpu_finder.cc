@@ -1,23 +1,23 @@
-#include "exporter/discover/cpu_finder.h"
-
 #include "absl/strings/str_cat.h"
+#include "exporter/discover/finder.h"
 #include "exporter/plan/cpu_selection.h"
 #include "pmu/base/status.h"
 
 namespace exporter {
-FoundInstances CpuFinder::Find(const Host& host, const GroupLayout& /*layout*/) {
+
+FoundInstances FindCpus(const TargetConfig& target, const Host& host) {
   const pmu::Topology& topology = host.topology;
   FoundInstances found;
-  for (const int cpu : SelectCpus(target_, topology)) {
+  for (const int cpu : SelectCpus(target, topology)) {
     const std::string name = absl::StrCat(cpu);
     found.instances.push_back({.id = {cpu, 0},
                                .labels = MakeLabels({{"cpu", name}}),
                                .packet_key = name,
                                .placements = {{topology.cpus.at(cpu).kind, {.cpu = cpu}}}});
   }
-  pmu::CpuList absent = target_.cpus.listed;
+  pmu::CpuList absent = target.cpus.listed;
   std::erase_if(absent, [&](int cpu) {
-    return topology.online.contains(cpu) || Selects(target_.exclude_cpus, cpu, topology);
+    return topology.online.contains(cpu) || Selects(target.exclude_cpus, cpu, topology);
   });
   found.missing = absent.size();
   if (absent.empty() && !found.instances.empty()) return found;

@@ -1,19 +1,30 @@
 #include "exporter/discover/finder.h"
 
 #include "exporter/discover/cgroup_finder.h"
-#include "exporter/discover/command_finder.h"
-#include "exporter/discover/cpu_finder.h"
 #include "exporter/discover/thread_finder.h"
-#include "exporter/discover/uncore_finder.h"
 
 namespace exporter {
+namespace {
 
-std::unique_ptr<Finder> MakeFinder(const TargetConfig& target) {
-  if (target.is_command) return std::make_unique<CommandFinder>(target);
-  if (target.scope == Scope::kCpu) return std::make_unique<CpuFinder>(target);
-  if (target.scope == Scope::kCgroup) return std::make_unique<CgroupFinder>(target);
-  if (target.scope == Scope::kUncore) return std::make_unique<UncoreFinder>(target);
-  return std::make_unique<ThreadFinder>(target.threads, target.by_tid);
+// For `stat`: a process that has yet to exec, with all that it will start, as one instance.
+FoundInstances FindCommand(const TargetConfig& target, const GroupLayout& layout) {
+  const int pid = target.threads.pid;
+  Instance instance{.id = {pid, 0}, .labels = MakeLabels({{"process", target.name}})};
+  for (std::size_t domain = 0; domain < layout.domains.size(); ++domain)
+    instance.placements.push_back({domain, {.pid = pid, .is_command = true}});
+  return {.instances = {instance}};
+}
+
+}  // namespace
+
+Finder MakeFinder(const TargetConfig& target) {
+  if (target.is_command)
+    return [target](auto&, const GroupLayout& layout) { return FindCommand(target, layout); };
+  if (target.scope == Scope::kCpu)
+    return [target](const Host& host, auto&) { return FindCpus(target, host); };
+  if (target.scope == Scope::kUncore) return std::bind_front(FindUncoreUnits, target);
+  if (target.scope == Scope::kCgroup) return CgroupFinder(target);
+  return ThreadFinder(target.threads, target.by_tid);
 }
 
 }  // namespace exporter

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -41,14 +42,16 @@ struct FoundInstances {
   absl::Status problem;     // Why some are missing, or why there are none.
 };
 
-// Looks for the instances that a target selects.
-class Finder {
- public:
-  virtual ~Finder() = default;
-  virtual FoundInstances Find(const Host& host, const GroupLayout& layout) = 0;
-};
+// Looks for the instances that a target selects. A finder may remember what earlier rounds saw.
+using Finder = std::function<FoundInstances(const Host& host, const GroupLayout& layout)>;
 
 // For any scope but region, whose threads announce themselves through the probe.
-std::unique_ptr<Finder> MakeFinder(const TargetConfig& target);
+Finder MakeFinder(const TargetConfig& target);
+
+FoundInstances FindCpus(const TargetConfig& target, const Host& host);
+
+// One instance for each unit that a bundle counts on, and each CPU of that unit's cpumask.
+FoundInstances FindUncoreUnits(const TargetConfig& target, const Host& host,
+                               const GroupLayout& layout);
 
 }  // namespace exporter

@@ -1,6 +1,5 @@
 #include "exporter/discover/processes.h"
 
-#include <dirent.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -18,10 +17,9 @@ namespace exporter {
 
 std::vector<TaskEntry> ListTasks(const std::string& directory) {
   std::vector<TaskEntry> tasks;
-  const std::unique_ptr<DIR, int (*)(DIR*)> listing(::opendir(directory.c_str()), ::closedir);
-  while (const dirent* entry = listing ? ::readdir(listing.get()) : nullptr) {
-    if (int id = 0; absl::SimpleAtoi(entry->d_name, &id)) tasks.push_back({id, entry->d_ino});
-  }
+  pmu::VisitDirectory(directory, [&](const dirent& entry) {
+    if (int id = 0; absl::SimpleAtoi(entry.d_name, &id)) tasks.push_back({id, entry.d_ino});
+  });
   return tasks;
 }
 

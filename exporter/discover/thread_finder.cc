@@ -19,7 +19,7 @@ Instance ThreadInstance(const std::string& process, int tid, const ThreadState& 
   return instance;
 }
 
-FoundInstances ThreadFinder::Find(const Host& host, const GroupLayout& layout) {
+FoundInstances ThreadFinder::operator()(const Host& host, const GroupLayout& layout) {
   const std::span<const PmuDomain> domains = layout.domains;
   const pmu::Roots& roots = host.roots();
   FoundInstances found{.problem = CheckPidNamespace(roots)};

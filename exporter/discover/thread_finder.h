@@ -8,11 +8,11 @@ namespace exporter {
 Instance ThreadInstance(const std::string& process, int tid, const ThreadState& thread, bool by_tid,
                         std::span<const PmuDomain> domains);
 
-class ThreadFinder final : public Finder {
+class ThreadFinder {
  public:
   ThreadFinder(ThreadSelector selector, bool by_tid)
       : selector_(std::move(selector)), by_tid_(by_tid) {}
-  FoundInstances Find(const Host& host, const GroupLayout& layout) override;
+  FoundInstances operator()(const Host& host, const GroupLayout& layout);
 
  private:
   void ScanProcess(const pmu::Roots& roots, const TaskEntry& process,

@@ -1,18 +1,18 @@
-#include "exporter/discover/uncore_finder.h"
-
 #include "absl/strings/str_cat.h"
+#include "exporter/discover/finder.h"
 #include "exporter/plan/cpu_selection.h"
 #include "pmu/base/status.h"
 
 namespace exporter {
 
-FoundInstances UncoreFinder::Find(const Host& host, const GroupLayout& layout) {
+FoundInstances FindUncoreUnits(const TargetConfig& target, const Host& host,
+                               const GroupLayout& layout) {
   std::set<std::size_t> domains;
   for (const GroupLayout::Entry& entry : layout.entries) domains.insert(entry.domain);
   FoundInstances found;
   for (const std::size_t domain : domains) {
     const std::string& unit = layout.domains[domain].unit;
-    for (const int cpu : UnitCpus(target_, host, unit)) {
+    for (const int cpu : UnitCpus(target, host, unit)) {
       found.instances.push_back(
           {.id = {host.machine->FindSource(unit)->type, cpu},
            .labels = MakeLabels({{"socket", absl::StrCat(host.topology.cpus.at(cpu).socket)},
@@ -21,7 +21,6 @@ FoundInstances UncoreFinder::Find(const Host& host, const GroupLayout& layout) {
            .placements = {{domain, {.cpu = cpu}}}});
     }
   }
-
   return found;
 }
 

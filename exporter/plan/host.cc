@@ -5,18 +5,11 @@
 #include "pmu/events/event_tables.h"
 
 namespace exporter {
-namespace {
-
-std::vector<std::string> SourceNames(const pmu::Roots& roots) {
-  return pmu::ListDirectory(roots.sys + "/bus/event_source/devices");
-}
-
-}  // namespace
 
 absl::StatusOr<Host> ReadHost(const Config& config, const pmu::Roots& roots,
                               const std::string& cpu) {
   const pmu::WatchedWork work("Reading the host");
-  std::vector<std::string> source_names = SourceNames(roots);
+  std::vector<std::string> source_names = pmu::ListSourceNames(roots);
   absl::StatusOr<pmu::Machine> machine = cpu.empty()
                                              ? pmu::ReadMachine(*config.catalog, roots)
                                              : pmu::MachineFromCatalog(*config.catalog, roots, cpu);
@@ -28,7 +21,7 @@ absl::StatusOr<Host> ReadHost(const Config& config, const pmu::Roots& roots,
 }
 
 std::shared_ptr<const Host> RefreshHost(std::shared_ptr<const Host> host, const Config& config) {
-  std::vector<std::string> source_names = SourceNames(host->roots());
+  std::vector<std::string> source_names = pmu::ListSourceNames(host->roots());
   if (source_names != host->source_names) {
     // If the event tables have been spoilt since the last reload, the old machine stays in use.
     absl::StatusOr<Host> fresh = ReadHost(config, host->roots());

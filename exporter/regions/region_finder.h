@@ -17,12 +17,12 @@ struct ProbeLink {
 
 // Finds the threads that use the probe and that a target selects. Which regions a thread has shows
 // only when its shared memory is read.
-class RegionFinder final : public Finder {
+class RegionFinder {
  public:
   RegionFinder(std::shared_ptr<const TargetSpec> spec, const ProbeRegistry& probes)
       : spec_(std::move(spec)), probes_(probes) {}
 
-  FoundInstances Find(const Host& host, const GroupLayout& layout) override;
+  FoundInstances Find(const Host& host, const GroupLayout& layout);
 
   // For an instance that the last Find returned.
   const ProbeLink& LinkOf(const Instance& thread) const { return links_.at(thread.id); }

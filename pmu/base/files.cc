@@ -1,6 +1,5 @@
 #include "pmu/base/files.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <poll.h>
 
@@ -69,14 +68,17 @@ std::string FieldOf(absl::string_view text, absl::string_view key) {
   return "";
 }
 
+bool VisitDirectory(const std::string& path, absl::FunctionRef<void(const dirent&)> visit) {
+  const std::unique_ptr<DIR, int (*)(DIR*)> directory(::opendir(path.c_str()), ::closedir);
+  while (const dirent* entry = directory ? ::readdir(directory.get()) : nullptr) {
+    if (const absl::string_view name = entry->d_name; name != "." && name != "..") visit(*entry);
+  }
+  return directory != nullptr;
+}
+
 std::vector<std::string> ListDirectory(const std::string& path) {
   std::vector<std::string> names;
-  const std::unique_ptr<DIR, int (*)(DIR*)> directory(::opendir(path.c_str()), ::closedir);
-  if (!directory) return names;
-  while (const dirent* entry = ::readdir(directory.get())) {
-    const absl::string_view name = entry->d_name;
-    if (name != "." && name != "..") names.emplace_back(name);
-  }
+  VisitDirectory(path, [&](const dirent& entry) { names.emplace_back(entry.d_name); });
   std::sort(names.begin(), names.end());
   return names;
 }

@@ -1,10 +1,13 @@
 #pragma once
 
+#include <dirent.h>
+
 #include <chrono>
 #include <cstddef>
 #include <string>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 
@@ -31,6 +34,9 @@ int ReadNumber(const std::string& path, int otherwise);
 
 // The value of the first "key: value" line with this key, as in /proc/cpuinfo. Empty if none.
 std::string FieldOf(absl::string_view text, absl::string_view key);
+
+// Visits each entry but "." and "..". False, with errno set, if the directory cannot be opened.
+bool VisitDirectory(const std::string& path, absl::FunctionRef<void(const dirent&)> visit);
 
 // Names in sorted order. Empty if the directory cannot be read.
 std::vector<std::string> ListDirectory(const std::string& path);

@@ -82,13 +82,14 @@ absl::StatusOr<std::string> ReadUserFile(const std::string& path, std::size_t li
 
 absl::StatusOr<std::vector<std::string>> ListUserFiles(const std::string& folder) {
   return CallWithTimeout(folder, kLoadTimeout, [=]() -> absl::StatusOr<std::vector<std::string>> {
-    if (!UniqueFd(::open(folder.c_str(), O_RDONLY | O_CLOEXEC | O_DIRECTORY)))
-      return SystemError(errno);
-    std::vector<std::string> names = ListDirectory(folder);
-    std::erase_if(names, [&](const std::string& name) {
+    std::vector<std::string> names;
+    const bool is_open = VisitDirectory(folder, [&](const dirent& entry) {
       struct stat status {};
-      return ::stat((folder + "/" + name).c_str(), &status) == 0 && !S_ISREG(status.st_mode);
+      if (::stat((folder + "/" + entry.d_name).c_str(), &status) != 0 || S_ISREG(status.st_mode))
+        names.emplace_back(entry.d_name);
     });
+    if (!is_open) return SystemError(errno);
+    std::sort(names.begin(), names.end());
     return names;
   });
 }

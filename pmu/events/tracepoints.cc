@@ -1,6 +1,5 @@
 #include "pmu/events/tracepoints.h"
 
-#include <dirent.h>
 #include <linux/perf_event.h>
 
 #include <cerrno>
@@ -35,10 +34,7 @@ absl::StatusOr<std::string> FindTracepointDirectory(const Roots& roots) {
               "/sys/kernel/tracing");
   for (const char* mount : {"/kernel/tracing", "/kernel/debug/tracing"}) {
     const std::string directory = absl::StrCat(roots.sys, mount, "/events");
-    if (DIR* opened = ::opendir(directory.c_str())) {
-      ::closedir(opened);
-      return directory;
-    }
+    if (VisitDirectory(directory, [](const dirent&) {})) return directory;
     if (errno == EACCES && StatusOf(problem) == BundleStatus::kNoPmu) {
       problem = Unreadable(directory);
     }

@@ -47,9 +47,13 @@ const Alias* Source::FindAlias(absl::string_view alias) const {
   return nullptr;
 }
 
+std::vector<std::string> ListSourceNames(const Roots& roots) {
+  return ListDirectory(SourcesDirectory(roots));
+}
+
 std::vector<Source> ReadSources(const Roots& roots) {
   std::vector<Source> sources;
-  for (const std::string& name : ListDirectory(SourcesDirectory(roots))) {
+  for (const std::string& name : ListSourceNames(roots)) {
     const std::string path = absl::StrCat(SourcesDirectory(roots), "/", name);
     Source source{.name = name, .aliases = ReadAliases(path + "/events")};
     if (!absl::SimpleAtoi(ReadValue(path + "/type"), &source.type)) continue;

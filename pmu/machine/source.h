@@ -43,6 +43,7 @@ struct Source {
   const Alias* FindAlias(absl::string_view alias) const;
 };
 
+std::vector<std::string> ListSourceNames(const Roots& roots);
 std::vector<Source> ReadSources(const Roots& roots);
 
 // The CPUs on which a source's events open. It changes as CPUs go offline. Empty means any.

@@ -1,7 +1,6 @@
-#include "exporter/cli/doctor.h"
-
 #include <gmock/gmock.h>
 
+#include "exporter/cli/command_context.h"
 #include "exporter/cli/pmu_checkup.h"
 #include "tests/support/fake_host.h"
 

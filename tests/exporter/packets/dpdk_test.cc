@@ -3,7 +3,7 @@
 #include <list>
 
 #include "absl/strings/str_cat.h"
-#include "exporter/cli/doctor.h"
+#include "exporter/cli/command_context.h"
 #include "exporter/packets/dpdk_packets.h"
 #include "tests/support/fake_dpdk.h"
 #include "tests/support/rig.h"

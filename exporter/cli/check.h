@@ -1,9 +1,0 @@
-#pragma once
-
-#include "exporter/daemon/options.h"
-
-namespace exporter {
-
-int RunCheck(const Options& options);
-
-}  // namespace exporter
