@@ -8,7 +8,6 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
-#include "absl/synchronization/mutex.h"
 #include "absl/time/clock.h"
 #include "pmu/base/text.h"
 #include "pmu/base/thread.h"
@@ -52,8 +51,8 @@ class LogQueue {
     }).detach();
   }
 
-  bool HasLines() const ABSL_SHARED_LOCKS_REQUIRED(mutex_) { return !lines_.empty(); }
-  bool IsWritten() const ABSL_SHARED_LOCKS_REQUIRED(mutex_) { return queued_bytes_ == 0; }
+  bool HasLines() const PMU_REQUIRES(mutex_) { return !lines_.empty(); }
+  bool IsWritten() const PMU_REQUIRES(mutex_) { return queued_bytes_ == 0; }
 
   void WriteNextLine() {
     mutex_.Lock();

@@ -3,7 +3,6 @@
 #include <sys/socket.h>
 
 #include <chrono>
-#include <span>
 #include <string>
 
 #include "absl/status/statusor.h"

@@ -4,7 +4,6 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "exporter/cli/text_table.h"
 #include "pmu/base/status.h"
 #include "pmu/perf/descriptor_budget.h"
 

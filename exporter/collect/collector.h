@@ -65,13 +65,12 @@ class Collector {
   };
 
   void ApplySpecs(std::shared_ptr<const Config> config, std::shared_ptr<const Host> host)
-      ABSL_EXCLUSIVE_LOCKS_REQUIRED(change_mutex);
-  std::shared_ptr<Target> FindOrMakeTarget(const TargetConfig& config)
-      ABSL_EXCLUSIVE_LOCKS_REQUIRED(change_mutex);
+      PMU_REQUIRES(change_mutex);
+  std::shared_ptr<Target> FindOrMakeTarget(const TargetConfig& config) PMU_REQUIRES(change_mutex);
   void Commit(Setup next, const std::vector<std::shared_ptr<Target>>& prepared, bool has_new_specs)
-      ABSL_EXCLUSIVE_LOCKS_REQUIRED(change_mutex) ABSL_LOCKS_EXCLUDED(scrape_mutex);
-  void ReadTargets() ABSL_EXCLUSIVE_LOCKS_REQUIRED(scrape_mutex);
-  Snapshot MakeSnapshot(std::optional<TimeRange> range) ABSL_EXCLUSIVE_LOCKS_REQUIRED(scrape_mutex);
+      PMU_REQUIRES(change_mutex) PMU_EXCLUDES(scrape_mutex);
+  void ReadTargets() PMU_REQUIRES(scrape_mutex);
+  Snapshot MakeSnapshot(std::optional<TimeRange> range) PMU_REQUIRES(scrape_mutex);
 
   pmu::DescriptorBudget kernel_;
   const pmu::Roots roots_;

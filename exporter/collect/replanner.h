@@ -21,14 +21,13 @@ class Replanner {
  public:
   // A null `new_spec` means the same spec as in the last round.
   DiscoveryRound NextRound(std::shared_ptr<const TargetSpec> new_spec,
-                           const PlanningContext& context)
-      ABSL_EXCLUSIVE_LOCKS_REQUIRED(change_mutex);
+                           const PlanningContext& context) PMU_REQUIRES(change_mutex);
 
   // Has the next retry test anew which events fit together. Any thread may call it.
   void RequestRetest() { needs_retest_ = true; }
 
  private:
-  bool IsRetryDue(pmu::Nanos now) ABSL_EXCLUSIVE_LOCKS_REQUIRED(change_mutex);
+  bool IsRetryDue(pmu::Nanos now) PMU_REQUIRES(change_mutex);
 
   TargetPlan plan_ ABSL_GUARDED_BY(change_mutex);
   pmu::Nanos retry_at_ ABSL_GUARDED_BY(change_mutex){};

@@ -24,27 +24,26 @@ class Target {
 
   // The steps of a change. A null `new_spec` means the same spec as before.
   void Prepare(std::shared_ptr<const TargetSpec> new_spec, const PlanningContext& context)
-      ABSL_EXCLUSIVE_LOCKS_REQUIRED(change_mutex) ABSL_LOCKS_EXCLUDED(scrape_mutex);
-  void Commit() ABSL_EXCLUSIVE_LOCKS_REQUIRED(change_mutex, scrape_mutex);
-  void FinishCommit(Deadline deadline) ABSL_EXCLUSIVE_LOCKS_REQUIRED(change_mutex, scrape_mutex);
-  void CloseRetired() ABSL_EXCLUSIVE_LOCKS_REQUIRED(change_mutex) ABSL_LOCKS_EXCLUDED(scrape_mutex);
+      PMU_REQUIRES(change_mutex) PMU_EXCLUDES(scrape_mutex);
+  void Commit() PMU_REQUIRES(change_mutex, scrape_mutex);
+  void FinishCommit(Deadline deadline) PMU_REQUIRES(change_mutex, scrape_mutex);
+  void CloseRetired() PMU_REQUIRES(change_mutex) PMU_EXCLUDES(scrape_mutex);
 
   // The steps of a reading.
-  void RequestPackets() ABSL_EXCLUSIVE_LOCKS_REQUIRED(scrape_mutex);
-  void ReadCounters() ABSL_EXCLUSIVE_LOCKS_REQUIRED(scrape_mutex);
-  void FinishReading(Deadline deadline, pmu::Nanos window)
-      ABSL_EXCLUSIVE_LOCKS_REQUIRED(scrape_mutex);
+  void RequestPackets() PMU_REQUIRES(scrape_mutex);
+  void ReadCounters() PMU_REQUIRES(scrape_mutex);
+  void FinishReading(Deadline deadline, pmu::Nanos window) PMU_REQUIRES(scrape_mutex);
 
   // The statuses, and the figures of the last reading. Without a range, the tables have no rows.
-  TargetReport Report(std::optional<TimeRange> range) ABSL_EXCLUSIVE_LOCKS_REQUIRED(scrape_mutex);
+  TargetReport Report(std::optional<TimeRange> range) PMU_REQUIRES(scrape_mutex);
 
-  void Reset(const std::set<std::string>& bundles) ABSL_EXCLUSIVE_LOCKS_REQUIRED(scrape_mutex) {
+  void Reset(const std::set<std::string>& bundles) PMU_REQUIRES(scrape_mutex) {
     store_.Reset(bundles);
   }
 
   // Drops the totals of the bundles that the target no longer has. Only a reload does that, so a
   // bundle that `set bundle` takes away carries on when it is put back.
-  void DropRemovedBundles() ABSL_EXCLUSIVE_LOCKS_REQUIRED(scrape_mutex);
+  void DropRemovedBundles() PMU_REQUIRES(scrape_mutex);
 
   const std::string& name() const { return name_; }
   Scope scope() const { return scope_; }
@@ -55,7 +54,7 @@ class Target {
     std::shared_ptr<PacketSource> packets;  // Null if the target has no packet source.
   };
 
-  void ReadPackets(Deadline deadline) ABSL_EXCLUSIVE_LOCKS_REQUIRED(scrape_mutex);
+  void ReadPackets(Deadline deadline) PMU_REQUIRES(scrape_mutex);
 
   const std::string name_;
   const Scope scope_;

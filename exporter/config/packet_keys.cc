@@ -2,7 +2,6 @@
 
 #include "absl/strings/str_cat.h"
 #include "exporter/config/target_config.h"
-#include "pmu/base/text.h"
 #include "re2/re2.h"
 
 namespace exporter {

@@ -54,21 +54,19 @@ class Backend {
 
   // Does all of the slow work, such as scanning /proc and opening groups, and changes nothing that
   // a scrape sees. Returns whether Commit will start or end any instance.
-  virtual bool Prepare(const DiscoveryRound& round) ABSL_EXCLUSIVE_LOCKS_REQUIRED(change_mutex) = 0;
+  virtual bool Prepare(const DiscoveryRound& round) PMU_REQUIRES(change_mutex) = 0;
 
   // Adds the last counts of the instances that end, and starts those that were prepared.
   virtual void Commit(const TargetPlan& plan, SeriesStore& store, pmu::Nanos now)
-      ABSL_EXCLUSIVE_LOCKS_REQUIRED(change_mutex, scrape_mutex) = 0;
+      PMU_REQUIRES(change_mutex, scrape_mutex) = 0;
 
   // Closes what Commit ended, now that scrapes no longer wait.
-  virtual void CloseRetired() ABSL_EXCLUSIVE_LOCKS_REQUIRED(change_mutex) = 0;
+  virtual void CloseRetired() PMU_REQUIRES(change_mutex) = 0;
 
   // Adds all that was counted since the last call. It may add series too.
-  virtual void Read(SeriesStore& store, pmu::Nanos now)
-      ABSL_EXCLUSIVE_LOCKS_REQUIRED(scrape_mutex) = 0;
+  virtual void Read(SeriesStore& store, pmu::Nanos now) PMU_REQUIRES(scrape_mutex) = 0;
 
-  virtual TargetHealth Health(const TargetPlan& plan) const
-      ABSL_EXCLUSIVE_LOCKS_REQUIRED(scrape_mutex) = 0;
+  virtual TargetHealth Health(const TargetPlan& plan) const PMU_REQUIRES(scrape_mutex) = 0;
 };
 
 }  // namespace exporter

@@ -29,17 +29,16 @@ class InstanceGroups {
   InstanceGroups(Instance instance, std::shared_ptr<const GroupLayout> layout,
                  const InstanceGroups* reusable, GroupOpener& opener);
 
-  void Enable() ABSL_EXCLUSIVE_LOCKS_REQUIRED(scrape_mutex);
+  void Enable() PMU_REQUIRES(scrape_mutex);
 
   // Frees the PMU's counters for the groups that replace these, without the wait of closing them.
   void DisableUnreused();
 
   // Reads each group with one system call, and replaces `deltas`.
-  void Read(DeltaAccumulator::Deltas& deltas) ABSL_EXCLUSIVE_LOCKS_REQUIRED(scrape_mutex);
+  void Read(DeltaAccumulator::Deltas& deltas) PMU_REQUIRES(scrape_mutex);
 
   // Marks the bundles that cannot count here, whose groups did not open, or whose groups are lost.
-  void AddProblems(std::span<BundleHealth> bundles) const
-      ABSL_EXCLUSIVE_LOCKS_REQUIRED(scrape_mutex);
+  void AddProblems(std::span<BundleHealth> bundles) const PMU_REQUIRES(scrape_mutex);
 
   // Has the next round of discovery open all of the groups anew. Any thread may call it.
   void RequestReopening() { needs_reopening_ = true; }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "absl/synchronization/mutex.h"
+#include "pmu/base/thread.h"
 
 // The two locks of the collector, its targets and their backends. They are global because the
 // compiler can check only a mutex that it can name, and a process has just one collector.

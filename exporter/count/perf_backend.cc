@@ -10,14 +10,14 @@ class PerfBackend final : public Backend {
  public:
   explicit PerfBackend(pmu::Kernel& kernel) : instances_(kernel, InstanceSet::Reuse::kGroups) {}
 
-  bool Prepare(const DiscoveryRound& round) override ABSL_EXCLUSIVE_LOCKS_REQUIRED(change_mutex) {
+  bool Prepare(const DiscoveryRound& round) override PMU_REQUIRES(change_mutex) {
     if (round.is_new_spec) finder_ = MakeFinder(round.plan.spec->config);
     changes_ = instances_.Update(finder_(round.host, *round.plan.layout), round);
     return !changes_.empty();
   }
 
   void Commit(const TargetPlan& plan, SeriesStore& store, pmu::Nanos /*now*/) override
-      ABSL_EXCLUSIVE_LOCKS_REQUIRED(change_mutex, scrape_mutex) {
+      PMU_REQUIRES(change_mutex, scrape_mutex) {
     unopened_ = changes_.unopened;
     // Every old instance ends before a new one starts, because a new one may switch the plan of
     // totals that they share.
@@ -34,18 +34,16 @@ class PerfBackend final : public Backend {
     }
   }
 
-  void CloseRetired() override ABSL_EXCLUSIVE_LOCKS_REQUIRED(change_mutex) { changes_ = {}; }
+  void CloseRetired() override PMU_REQUIRES(change_mutex) { changes_ = {}; }
 
-  void Read(SeriesStore& /*store*/, pmu::Nanos /*now*/) override
-      ABSL_EXCLUSIVE_LOCKS_REQUIRED(scrape_mutex) {
+  void Read(SeriesStore& /*store*/, pmu::Nanos /*now*/) override PMU_REQUIRES(scrape_mutex) {
     for (auto& [id, instance] : counting_) {
       instance.groups->Read(deltas_);
       instance.accumulator.Add(deltas_, DeltaAccumulator::Reading::kOrdinary);
     }
   }
 
-  TargetHealth Health(const TargetPlan& plan) const override
-      ABSL_EXCLUSIVE_LOCKS_REQUIRED(scrape_mutex) {
+  TargetHealth Health(const TargetPlan& plan) const override PMU_REQUIRES(scrape_mutex) {
     HealthSum sum(plan, unopened_);
     for (const auto& [id, instance] : counting_) {
       instance.groups->AddProblems(sum.instance());
@@ -67,7 +65,7 @@ class PerfBackend final : public Backend {
   };
 
   // Adds the instance's last counts. Its groups stay open in changes_ until CloseRetired.
-  void End(InstanceGroups& groups) ABSL_EXCLUSIVE_LOCKS_REQUIRED(scrape_mutex) {
+  void End(InstanceGroups& groups) PMU_REQUIRES(scrape_mutex) {
     const auto ended = counting_.extract(groups.instance().id);
     groups.Read(deltas_);
     ended.mapped().accumulator.Add(deltas_, DeltaAccumulator::Reading::kLast);

@@ -6,7 +6,6 @@
 #include <ctime>
 
 #include "absl/strings/str_cat.h"
-#include "absl/synchronization/mutex.h"
 #include "absl/time/time.h"
 #include "exporter/base/log.h"
 #include "exporter/base/version.h"

@@ -3,14 +3,12 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
-#include <span>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "exporter/config/target_config.h"
 #include "exporter/discover/labels.h"
-#include "exporter/plan/bundle_plan.h"
 #include "exporter/plan/group_layout.h"
 #include "exporter/plan/host.h"
 #include "pmu/perf/group.h"

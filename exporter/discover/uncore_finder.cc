@@ -1,7 +1,6 @@
 #include "absl/strings/str_cat.h"
 #include "exporter/discover/finder.h"
 #include "exporter/plan/cpu_selection.h"
-#include "pmu/base/status.h"
 
 namespace exporter {
 

@@ -2,7 +2,6 @@
 
 #include <poll.h>
 
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "pmu/base/text.h"
 #include "re2/re2.h"

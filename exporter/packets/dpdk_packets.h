@@ -2,8 +2,8 @@
 
 #include <deque>
 
-#include "absl/synchronization/mutex.h"
 #include "exporter/packets/dpdk_replies.h"
+#include "pmu/base/thread.h"
 
 namespace exporter {
 
@@ -26,11 +26,11 @@ class DpdkPackets final : public PacketSource {
 
   std::optional<pid_t> ConnectedPid();  // None if there is no live connection.
   void Connect();
-  void Drop(absl::string_view reason) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
-  void Ask(const char* command, int port) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
-  void AskAboutPort(int port) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
-  void ExchangeMessages(Deadline deadline) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
-  void TakeReply(int subject, const std::string& reply) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void Drop(absl::string_view reason) PMU_REQUIRES(mutex_);
+  void Ask(const char* command, int port) PMU_REQUIRES(mutex_);
+  void AskAboutPort(int port) PMU_REQUIRES(mutex_);
+  void ExchangeMessages(Deadline deadline) PMU_REQUIRES(mutex_);
+  void TakeReply(int subject, const std::string& reply) PMU_REQUIRES(mutex_);
 
   const PacketConfig config_;
   const pmu::Roots roots_;

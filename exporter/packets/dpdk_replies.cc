@@ -2,7 +2,6 @@
 
 #include "absl/strings/str_cat.h"
 #include "exporter/base/json.h"
-#include "pmu/base/text.h"
 #include "re2/re2.h"
 
 namespace exporter {

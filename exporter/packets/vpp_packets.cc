@@ -10,7 +10,6 @@
 
 #include "absl/strings/str_cat.h"
 #include "exporter/packets/interface_packets.h"
-#include "pmu/base/status.h"
 #include "pmu/base/text.h"
 
 namespace exporter {

@@ -1,7 +1,6 @@
 #include "exporter/plan/bundle_plan.h"
 
 #include <algorithm>
-#include <set>
 
 #include "absl/strings/str_cat.h"
 #include "exporter/config/names.h"

@@ -14,14 +14,14 @@ class RegionBackend final : public Backend {
   RegionBackend(pmu::Kernel& kernel, const ProbeRegistry& probes)
       : probes_(probes), threads_(kernel, InstanceSet::Reuse::kNothing) {}
 
-  bool Prepare(const DiscoveryRound& round) override ABSL_EXCLUSIVE_LOCKS_REQUIRED(change_mutex) {
+  bool Prepare(const DiscoveryRound& round) override PMU_REQUIRES(change_mutex) {
     if (round.is_new_spec) finder_.emplace(round.plan.spec, probes_);
     changes_ = threads_.Update(finder_->Find(round.host, *round.plan.layout), round);
     return !changes_.empty();
   }
 
   void Commit(const TargetPlan& plan, SeriesStore& store, pmu::Nanos now) override
-      ABSL_EXCLUSIVE_LOCKS_REQUIRED(change_mutex, scrape_mutex) {
+      PMU_REQUIRES(change_mutex, scrape_mutex) {
     unopened_ = changes_.unopened;
     series_.set_limit(std::min(plan.spec->config.max_instances, plan.MaxLabelSets()));
     if (changes_.empty()) return;
@@ -47,18 +47,16 @@ class RegionBackend final : public Backend {
     series_.UnpinExceptFor(thread_labels);
   }
 
-  void CloseRetired() override ABSL_EXCLUSIVE_LOCKS_REQUIRED(change_mutex) {
+  void CloseRetired() override PMU_REQUIRES(change_mutex) {
     retired_.clear();
     changes_ = {};
   }
 
-  void Read(SeriesStore& store, pmu::Nanos now) override
-      ABSL_EXCLUSIVE_LOCKS_REQUIRED(scrape_mutex) {
+  void Read(SeriesStore& store, pmu::Nanos now) override PMU_REQUIRES(scrape_mutex) {
     for (auto& [id, reader] : readers_) reader.Read(series_, store, now);
   }
 
-  TargetHealth Health(const TargetPlan& plan) const override
-      ABSL_EXCLUSIVE_LOCKS_REQUIRED(scrape_mutex) {
+  TargetHealth Health(const TargetPlan& plan) const override PMU_REQUIRES(scrape_mutex) {
     HealthSum sum(plan, unopened_);
     for (const auto& [id, reader] : readers_) {
       reader.AddHealth(sum.instance(), plan.spec->starvation);

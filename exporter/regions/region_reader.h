@@ -29,7 +29,7 @@ class RegionReader {
   void DisableGroups();
 
   void AddHealth(std::span<BundleHealth> bundles, const absl::Status& starvation) const
-      ABSL_EXCLUSIVE_LOCKS_REQUIRED(scrape_mutex);
+      PMU_REQUIRES(scrape_mutex);
 
   const Labels& thread_labels() const { return *groups_->instance().labels; }
 

@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "absl/strings/str_cat.h"
-#include "exporter/serve/state_families.h"
 #include "exporter/serve/text_format.h"
 
 namespace exporter {

@@ -9,6 +9,11 @@
 
 namespace exporter {
 
+// The families that no bundle defines, from state_families.cc: pmu_host_info and pmu_cpu_info, and
+// those of statuses, packets and the window.
+std::string HostFamilies(const Host& host);
+void AppendStateFamilies(const Snapshot& snapshot, std::string& text);
+
 // Writes snapshots in Prometheus's text format 0.0.4. All of a line but the instance's labels and
 // the value is rendered once and kept, for as long as the plans stay the same.
 class ExpositionWriter {

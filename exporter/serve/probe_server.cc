@@ -1,6 +1,5 @@
 #include "exporter/serve/probe_server.h"
 
-#include <poll.h>
 #include <sys/eventfd.h>
 
 #include <cstring>

@@ -1,7 +1,6 @@
-#include "exporter/serve/state_families.h"
-
 #include <map>
 
+#include "exporter/serve/exposition.h"
 #include "exporter/serve/text_format.h"
 
 namespace exporter {

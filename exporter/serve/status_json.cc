@@ -1,7 +1,5 @@
 #include "exporter/serve/status_json.h"
 
-#include <cmath>
-
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"

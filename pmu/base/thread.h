@@ -5,6 +5,12 @@
 #include <thread>
 #include <utility>
 
+#include "absl/synchronization/mutex.h"
+
+// Mark a function whose caller must hold these mutexes, or must not. clang checks both.
+#define PMU_REQUIRES ABSL_EXCLUSIVE_LOCKS_REQUIRED
+#define PMU_EXCLUDES ABSL_LOCKS_EXCLUDED
+
 namespace pmu {
 
 // Starts a thread that `ps -L` and `top -H` show by `name`, which may have 15 bytes.

@@ -7,7 +7,6 @@
 #include <map>
 
 #include "absl/strings/str_cat.h"
-#include "absl/synchronization/mutex.h"
 #include "pmu/base/files.h"
 #include "pmu/base/thread.h"
 #include "pmu/base/unique_fd.h"

@@ -3,7 +3,6 @@
 #include <set>
 
 #include "absl/strings/ascii.h"
-#include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "pmu/events/generic_events.h"
 #include "pmu/events/resolver.h"

@@ -6,8 +6,6 @@
 #include <algorithm>
 #include <cerrno>
 
-#include "pmu/base/thread.h"
-
 namespace pmu {
 
 DescriptorBudget::~DescriptorBudget() {

@@ -6,7 +6,7 @@
 #include <thread>
 #include <unordered_set>
 
-#include "absl/synchronization/mutex.h"
+#include "pmu/base/thread.h"
 #include "pmu/perf/kernel.h"
 
 namespace pmu {
@@ -41,8 +41,8 @@ class DescriptorBudget final : public Kernel {
 
  private:
   void CloseQueued();
-  bool HasWork() const ABSL_SHARED_LOCKS_REQUIRED(mutex_) { return is_ending_ || !queue_.empty(); }
-  bool IsIdle() const ABSL_SHARED_LOCKS_REQUIRED(mutex_) { return queue_.empty(); }
+  bool HasWork() const PMU_REQUIRES(mutex_) { return is_ending_ || !queue_.empty(); }
+  bool IsIdle() const PMU_REQUIRES(mutex_) { return queue_.empty(); }
 
   Kernel& kernel_;
   const std::size_t budget_;
