@@ -45,7 +45,7 @@ absl::StatusOr<std::unique_ptr<Listener>> Bind(const std::string& path, int type
   }
   absl::StatusOr<pmu::UniqueFd> fd = SocketAt(path, type, ::bind);
   PMU_RETURN_IF_ERROR(fd.status());
-  // Nobody can connect before listen, so the mode is in time.
+  // Nobody can connect before listen(), so it is not too late to set the mode.
   if (::chmod(path.c_str(), mode) != 0 || ::lstat(path.c_str(), &status) != 0 ||
       ::listen(fd->get(), 128) != 0) {
     return pmu::SystemError(errno);

@@ -25,13 +25,13 @@ bool AwaitSocket(int fd, short events, Deadline deadline);
 
 bool SendAll(int fd, absl::string_view text, Deadline deadline);
 
-// For a stream that carries one line.
+// Reads from a stream that carries just one line.
 absl::StatusOr<std::string> ReceiveLine(int fd, std::size_t limit, Deadline deadline);
 
-// As the kernel saw it when it connected. The pid is 0 in a namespace that we cannot see.
+// The peer's credentials when it connected. Its pid is 0 if its PID namespace is hidden from us.
 ucred PeerOf(int fd);
 
-// A listening socket, whose file goes with it.
+// A listening socket. Its file is removed when it is destroyed.
 class Listener {
  public:
   // Makes the folder too. A stale socket is replaced; a live one, or another kind of file, is not.

@@ -11,7 +11,7 @@ namespace {
 
 using pmu::BundleStatus;
 
-// Privilege is not the CPU's doing, and `check` is often run without it.
+// A lack of privilege is no fault, because `check` is often run without it.
 bool IsFault(const Feasibility& feasibility, bool strict) {
   if (feasibility.status == BundleStatus::kUnknownEvent) return true;
   return strict && pmu::Contains(std::initializer_list<BundleStatus>{BundleStatus::kWrongCpu,
@@ -22,7 +22,7 @@ bool IsFault(const Feasibility& feasibility, bool strict) {
 
 void Print(const std::string& target, const Bundle& bundle, Feasibility feasibility,
            bool is_fault) {
-  if (is_fault) feasibility.message.clear();  // It goes to standard error, for editors to jump to.
+  if (is_fault) feasibility.message.clear();  // A fault is printed to standard error instead.
   std::cout << pmu::Printable(bundle.name) << " on " << pmu::Printable(target) << ": "
             << pmu::StatusName(feasibility.status) << (feasibility.message.empty() ? "" : ": ")
             << pmu::Printable(feasibility.message) << "\n";

@@ -8,10 +8,10 @@
 
 namespace exporter {
 
-// What a command that runs on its own works with.
+// The configuration and host for a subcommand that needs no daemon.
 struct CommandContext {
   Config config;
-  Host host;  // This one, or the one that --cpu names.
+  Host host;  // This machine, or the CPU that --cpu names.
 };
 
 absl::StatusOr<CommandContext> LoadCommandContext(const Options& options);
@@ -26,7 +26,7 @@ int Fail(const absl::Status& status);
 absl::StatusOr<std::shared_ptr<const Bundle>> FindBundleOrFile(BundleLibrary& library,
                                                                const std::string& name);
 
-// "0x728"
+// Gives text like "0x728".
 std::string HexText(std::uint64_t number);
 
 }  // namespace exporter

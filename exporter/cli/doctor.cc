@@ -45,7 +45,7 @@ class Doctor {
  private:
   void Fact(const std::string& name, const std::string& value) { facts_.Add({name, value}); }
 
-  // One cause is told once, whatever it keeps from counting.
+  // Subjects that have the same message are listed together, so each cause is printed once.
   void Problem(const std::string& subject, absl::string_view message) {
     for (auto& [known, subjects] : problems_) {
       if (known == message) return subjects.push_back(subject);
@@ -157,14 +157,14 @@ class Doctor {
     ExaminePackets(target, found);
   }
 
-  // GroupTester run on our own thread, which says nothing about those of other users.
+  // GroupTester tests on our own thread, which says nothing about access to other users' threads.
   BundleHealth TryThreads(const TargetConfig& target, const GroupLayout& layout,
                           const FoundInstances& found) {
     BundleHealth health;
     if (target.scope != Scope::kThread || layout.groups.empty()) return health;
     GroupOpener opener(kernel_, host_.roots());
     const GroupSpec& group = layout.groups[0];
-    // Closing the last descriptor of a tracepoint takes the kernel tens of milliseconds.
+    // One group is kept open, because closing a tracepoint's last descriptor takes tens of ms.
     std::optional<pmu::Group> kept;
     for (const Instance& thread : found.instances) {
       absl::StatusOr<pmu::Group> opened = opener.Open(group, thread.placements[group.domain].site);
@@ -184,7 +184,7 @@ class Doctor {
       const PmuDomain& domain = layout.domains[group.domain];
       if (FollowsThreads(target.scope)) {
         if (++groups_[absl::StrCat(target.name, " domain ", group.domain)] > 1)
-          crowded_.insert(target.name);
+          multiplexed_.insert(target.name);
         on_threads_.insert(target.name);
         continue;
       }
@@ -195,7 +195,8 @@ class Doctor {
         }
       }
       for (const int cpu : cpus) {
-        if (++groups_[absl::StrCat(domain.unit, " cpu ", cpu)] > 1) crowded_.insert(target.name);
+        if (++groups_[absl::StrCat(domain.unit, " cpu ", cpu)] > 1)
+          multiplexed_.insert(target.name);
       }
       if (domain.unit.empty() && !cpus.empty()) on_cpus_.insert(target.name);
     }
@@ -224,15 +225,15 @@ class Doctor {
                                           ", or set LimitNOFILE in the unit"));
     }
     const bool compete = !on_cpus_.empty() && !on_threads_.empty();
-    if (crowded_.empty()) {
+    if (multiplexed_.empty()) {
       Fact("Multiplexing",
            compete ? absl::StrCat("possible: ", absl::StrJoin(on_threads_, ", "),
                                   " gets only the counters left by ", absl::StrJoin(on_cpus_, ", "))
                    : "none");
       return;
     }
-    Fact("Multiplexing", "likely on " + absl::StrJoin(crowded_, ", "));
-    Problem(absl::StrJoin(crowded_, ", "),
+    Fact("Multiplexing", "likely on " + absl::StrJoin(multiplexed_, ", "));
+    Problem(absl::StrJoin(multiplexed_, ", "),
             "several hardware groups take turns, so totals are estimates and a timer runs on the "
             "watched CPUs. Use fewer bundles; try with: pmu_exporter set bundle NAME...");
   }
@@ -244,8 +245,8 @@ class Doctor {
   TextTable facts_{{{""}, {""}}};
   std::vector<std::pair<std::string, std::vector<std::string>>> problems_;
   std::size_t descriptors_ = 0;
-  std::map<std::string, int> groups_;  // Hardware groups, by the counters that they share.
-  std::set<std::string> crowded_;      // These three hold names of targets.
+  std::map<std::string, int> groups_;  // How many hardware groups share each set of counters.
+  std::set<std::string> multiplexed_;  // These three hold names of targets.
   std::set<std::string> on_cpus_;
   std::set<std::string> on_threads_;
 };

@@ -16,7 +16,7 @@ pmu::Event UserModeEvent(const Host& host, std::size_t kind, const char* name) {
 std::optional<CounterCapacity> MeasureCounters(const Host& host, std::size_t kind,
                                                GroupTester& tester) {
   constexpr int kMostCounters = 64;
-  // One that no fixed counter takes.
+  // The event must be one that no fixed counter can count.
   const bool is_arm = host.machine->cores[kind].id.IsArm();
   std::vector<pmu::Event> events = {
       UserModeEvent(host, kind, is_arm ? "instructions" : "branches")};
@@ -26,7 +26,7 @@ std::optional<CounterCapacity> MeasureCounters(const Host& host, std::size_t kin
     if (tester.Test(events, {.cpu = cpu}).failure.error == 0) site = {.cpu = cpu};
     break;
   }
-  // Our own thread may be on the other kind of core.
+  // A test on our own thread might run on the other kind of core.
   if (site.cpu < 0 && host.machine->IsHybrid()) return std::nullopt;
   CounterCapacity capacity;
   for (; capacity.total < kMostCounters; events.push_back(events[0])) {

@@ -10,15 +10,15 @@ namespace exporter {
 
 struct CounterCapacity {
   int total = 0;  // The largest group that opens.
-  int free = 0;   // The largest that runs beside the watchdog and other pinned users.
+  int free = 0;   // The largest group that runs beside the NMI watchdog and other pinned users.
 };
 
-// General counters of one kind of core. None if this process may not find out.
+// Measures the general counters of one kind of core. None if this process lacks the privilege.
 std::optional<CounterCapacity> MeasureCounters(const Host& host, std::size_t kind,
                                                GroupTester& tester);
 
 struct BusyCount {
-  pmu::Nanos running{};  // For which a thread spun, with its group on the PMU.
+  pmu::Nanos running{};  // How long the thread spun with its group on the PMU.
   std::uint64_t instructions = 0;
 
   // Some hypervisors show a PMU that counts next to nothing. No real CPU is as slow as one

@@ -60,7 +60,7 @@ Json DescribeBundle(const std::shared_ptr<const Bundle>& bundle, const Host& hos
     for (const PlannedMetric& planned : plan->metrics) computed.insert(planned.metric);
   }
   for (const Metric& metric : bundle->metrics) {
-    // Where it cannot count, what it would give is still worth seeing.
+    // A bundle that cannot count here shows all of its metrics, which are still worth seeing.
     if (pmu::Counts(feasibility.status) && !computed.contains(&metric)) continue;
     described["metrics"].push_back({{"name", metric.name},
                                     {"label", metric.label},

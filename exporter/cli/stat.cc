@@ -21,7 +21,7 @@ class HeldCommand {
  public:
   HeldCommand(std::vector<std::string> command, const std::string& probe_socket) {
     std::array<int, 2> gate{-1, -1};
-    // A socket, since the child answers through it if it cannot run the command.
+    // It is a socket and not a pipe, because the child reports a failed exec through it.
     if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, gate.data()) != 0) return;
     const pmu::UniqueFd waiting(gate[0]);
     gate_ = pmu::UniqueFd(gate[1]);
@@ -43,11 +43,11 @@ class HeldCommand {
     ::_exit(error == ENOENT ? 127 : 126);
   }
 
-  // Returns the status as a shell gives it.
+  // Lets the command run, waits for it, and returns its exit status as a shell would.
   int Run(bool counts_regions) {
     static pid_t running = 0;
     running = pid_;
-    // The terminal sends these two to the command as well, and its figures are still wanted.
+    // The terminal sends these signals to the command too. We outlive it, to print its figures.
     std::signal(SIGINT, SIG_IGN);
     std::signal(SIGQUIT, SIG_IGN);
     std::signal(SIGTERM, [](int signal) { ::kill(running, signal); });
@@ -60,7 +60,7 @@ class HeldCommand {
 
   pid_t pid() const { return pid_; }
 
-  // After Run.
+  // After Run: whether the command could be executed at all.
   bool HasRun() const {
     char answer = 0;
     return ::recv(gate_.get(), &answer, 1, MSG_DONTWAIT) != 1;
@@ -140,7 +140,7 @@ int RunStat(const Options& options) {
   SetLogLevel(Level::kError);
   std::error_code error;
   std::string folder = std::filesystem::temp_directory_path(error) / "pmu-stat-XXXXXX";
-  // Without it the command is still counted, though not its regions.
+  // Without the folder for the probe socket, the command is still counted, but its regions are not.
   const bool has_folder = ::mkdtemp(folder.data()) != nullptr;
   const int status = CountCommand(options, *std::move(config),
                                   has_folder ? folder + "/probe.sock" : "/dev/null/probe.sock");

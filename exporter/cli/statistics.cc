@@ -24,7 +24,7 @@ std::string WithPrefix(double value) {
 
 std::string MetricCell(const Json& value, bool is_percent) {
   const double size = std::abs(value.get<double>());
-  // What is shown as zero has no sign.
+  // A value that rounds to zero is shown without a minus sign.
   const double number = size == 0 || (is_percent && size < 0.0005) ? 0 : value.get<double>();
   if (is_percent) return absl::StrFormat("%.1f%%", number * 100);
   if (size >= 1e7 || (size > 0 && size < 1e-3)) return WithPrefix(number);
@@ -49,7 +49,7 @@ std::string InstanceName(const Json& labels) {
                       TextAt(labels, "tid"));
 }
 
-// Lays a bundle's tables, one for each kind of core or unit, over one set of columns.
+// Merges a bundle's tables, one for each kind of core or unit, into one table for the terminal.
 class BundleTable {
  public:
   BundleTable(const Json& bundle, bool all_counters) {
@@ -104,7 +104,7 @@ class BundleTable {
   double seconds() const { return seconds_; }
 
  private:
-  enum class Kind { kTraffic, kCounter, kHidden, kMetric };
+  enum class Kind { kPackets, kCounter, kHidden, kMetric };
   struct Column {
     std::string key;
     std::string title;
@@ -136,14 +136,14 @@ class BundleTable {
       }
     };
     if (!row["calls"].is_null())
-      put({"calls", "Calls", Kind::kTraffic, 0}, CountCell(row["calls"]));
+      put({"calls", "Calls", Kind::kPackets, 0}, CountCell(row["calls"]));
     const Json& metrics = table["metrics"];
     const bool needs_packets =
         !line.region.empty() || std::any_of(metrics.begin(), metrics.end(), [](const Json& metric) {
           return metric["per_packet"] == true;
         });
     if (needs_packets && !row["packets"].is_null())
-      put({"packets", "Packets", Kind::kTraffic, 1}, CountCell(row["packets"]));
+      put({"packets", "Packets", Kind::kPackets, 1}, CountCell(row["packets"]));
     for (std::size_t i = 0; i < row["counts"].size(); ++i) {
       const Json& counter = table["counters"][i];
       if (row["counts"][i].is_null()) continue;

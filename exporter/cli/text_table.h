@@ -27,7 +27,7 @@ class TextTable {
  public:
   struct Column {
     std::string heading;
-    bool is_number = false;  // Then it is flush right.
+    bool is_number = false;  // Numbers are aligned to the right.
   };
 
   explicit TextTable(std::vector<Column> columns) : columns_(std::move(columns)) {}

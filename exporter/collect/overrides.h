@@ -8,20 +8,20 @@
 
 namespace exporter {
 
-// How the commands have made the targets differ from the configuration. A failure changes nothing.
+// The targets as `stop`, `start` and `set bundle` have changed them. A failure changes nothing.
 class Overrides {
  public:
-  // Undoes SetBundles. What is stopped stays so, since its owner may be using the PMU.
+  // Undoes SetBundles. Stopped bundles stay stopped, as whoever stopped them may be using the PMU.
   void Reload(const Config& config);
 
   // Without a target's name, each target takes those of the bundles that suit its scope.
   absl::Status SetBundles(const Config& config, const std::vector<std::string>& names,
                           const std::string& target);
 
-  // No names means all.
+  // An empty list of names means all bundles.
   absl::Status SetStopped(const std::vector<std::string>& names, bool is_stopped);
 
-  // The same names, or for none, those of all bundles in use. Fails for one that is not in use.
+  // Returns `names`, or all bundles in use if it is empty. Fails for a bundle that is not in use.
   absl::StatusOr<std::set<std::string>> InUse(const std::vector<std::string>& names) const;
 
   const std::vector<TargetConfig>& targets() const { return targets_; }
@@ -29,7 +29,7 @@ class Overrides {
 
  private:
   std::vector<TargetConfig> targets_;
-  bool is_all_stopped_ = false;  // Then so are bundles that come later.
+  bool is_all_stopped_ = false;  // If set, bundles that are added later are stopped too.
   std::set<std::string> stopped_;
 };
 

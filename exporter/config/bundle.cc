@@ -190,7 +190,7 @@ class BundleParser {
     });
   }
 
-  // The result holds `terms` too, unless the node replaces them.
+  // Returns `terms` with the node's terms added. Where a name is in both, the node's term wins.
   Terms ReadTerms(const Node* node, Terms terms) {
     for (const auto& [key, value] : reader_.Entries(node)) terms[key->text] = ReadFormula(*value);
     for (const auto& [key, value] : reader_.Entries(node)) {

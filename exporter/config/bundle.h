@@ -17,10 +17,10 @@ namespace exporter {
 inline constexpr std::size_t kMaxCounters = 1024;
 inline constexpr std::size_t kMaxFormulas = 512;
 
-// A condition on the CPU. An empty part allows any.
+// A condition on the CPU. A field that is empty allows any value.
 struct Requires {
   std::vector<std::string> vendors;
-  std::vector<std::string> cpus;  // With groups expanded.
+  std::vector<std::string> cpus;  // The names of groups are replaced by their members.
   std::string core_type;
   pmu::CpuList steppings;
 
@@ -32,16 +32,16 @@ struct Requires {
 struct WrittenEvent {
   pmu::EventSpec spec;
   std::string position;         // "path:line:column"
-  std::optional<double> scale;  // In place of the counter's.
+  std::optional<double> scale;  // If set, it replaces the counter's scale.
 };
 
 struct Counter {
   std::string name;
   std::string help;
   std::string title;
-  std::optional<WrittenEvent> event;  // None if it exists only in the variants that give one.
+  std::optional<WrittenEvent> event;  // None if only variants give the counter an event.
   bool optional = false;
-  std::vector<Scope> scopes;  // Empty means all of the bundle's.
+  std::vector<Scope> scopes;  // Empty means all of the bundle's scopes.
   double scale = 1;
 };
 
@@ -56,14 +56,15 @@ struct Metric {
   Formula formula;
 };
 
-// Its `help`, or else its formula.
+// The metric's `help`, or else a sentence made from its formula.
 std::string HelpOf(const Metric& metric);
 
 using Terms = std::map<std::string, Formula>;
 
 struct Variant {
   Requires condition;
-  std::map<std::string, std::optional<WrittenEvent>> events;  // By counter. None takes it away.
+  // By counter. None removes the counter.
+  std::map<std::string, std::optional<WrittenEvent>> events;
   Terms terms;
 };
 

@@ -32,7 +32,7 @@ absl::Status BundleLibrary::AddDirectory(const std::string& directory) {
   }
   std::map<std::string, std::string> paths;
   for (const std::string& entry : *entries) {
-    // A ConfigMap's "..data" and editors' lock and backup files all fall out here.
+    // This skips a ConfigMap's "..data" link, and editors' lock and backup files.
     if (!IsYamlName(entry) || entry[0] == '.' || entry[0] == '#' || entry[0] == '~') continue;
     const std::string path = (std::filesystem::path(directory) / entry).string();
     const auto fault = [&](const std::string& message) {

@@ -10,7 +10,7 @@
 
 namespace exporter {
 
-// The bundles that a configuration can name: the built-in ones, and users' files over them.
+// The bundles that a configuration can name. A user's file replaces a built-in bundle of its name.
 class BundleLibrary {
  public:
   explicit BundleLibrary(const pmu::Catalog& catalog) : catalog_(&catalog) {}
@@ -21,7 +21,7 @@ class BundleLibrary {
   // Returns the bundle's name.
   absl::StatusOr<std::string> AddFile(const std::string& path);
 
-  // Fails with a suggestion. A built-in bundle is parsed only now, so unused ones cost nothing.
+  // Suggests a near name if it fails. Built-in bundles are parsed only here, when they are used.
   absl::StatusOr<std::shared_ptr<const Bundle>> Find(const std::string& name) const;
 
   std::vector<std::string> Names() const;

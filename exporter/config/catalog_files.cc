@@ -61,7 +61,7 @@ absl::Status ReadCpus(pmu::Catalog& catalog) {
   return reader.status();
 }
 
-// One `code`, perhaps with `cpus`; or `codes`, a map from each code to its CPUs.
+// An event has either `code`, with optional `cpus`, or `codes`, a map from each code to its CPUs.
 pmu::CatalogEvent ReadEvent(YamlReader& reader, const Node& node, pmu::CatalogEvent event,
                             const pmu::Catalog& catalog) {
   reader.ExpectKeys(node, {"description", "unit", "code", "cpus", "codes", "scale"});

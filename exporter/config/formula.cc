@@ -24,7 +24,7 @@ double Extreme(const double* values, int count) {
                   : *std::min_element(all.begin(), all.end());
 }
 
-// The library's own operators would let min(a / 0, 1) come out as 1.
+// It has our own operators, because muparser's would let min(a / 0, 1) come out as 1.
 std::unique_ptr<mu::Parser> MakeParser(const Formula& formula,
                                        const std::function<double*(const std::string&)>& bind) {
   auto parser = std::make_unique<mu::Parser>();
@@ -63,7 +63,7 @@ std::optional<FormulaFault> ListNames(Formula& formula) {
     if (call.empty()) {
       if (!name.empty()) formula.names.push_back({name, offset});
     } else if (name == "min" || name == "max") {
-      // The library wants the bracket right after the name.
+      // muparser allows no space between a function's name and its bracket.
       formula.text.replace(offset + name.size(), call.size(),
                            "(" + call.substr(0, call.size() - 1));
     } else {

@@ -31,7 +31,7 @@ struct FormulaFault {
   std::string message;
 };
 
-// Checks the syntax and lists the names. Whether those exist is for the caller to say.
+// Checks the syntax and lists the names. The caller checks that the names exist.
 std::optional<FormulaFault> ParseFormula(const std::string& text, Formula& formula);
 
 // A formula bound to the places where its inputs will be.

@@ -30,7 +30,7 @@ std::string SpellingFault(const std::string& name) {
   static const RE2 kCamelCase("[a-z][A-Z]");
   if (name.size() > kLongestName)
     return absl::StrCat("is longer than ", kLongestName, " bytes; shorten it");
-  // A label's rules, since a colon is for recording rules and cannot stand in a formula.
+  // The rules for labels apply, because a metric name's colon cannot stand in a formula.
   if (!prometheus::CheckLabelName(name) || RE2::PartialMatch(name, kCamelCase)) {
     return absl::StrCat("is not a snake_case name; did you mean ", pmu::Quoted(SnakeCase(name)),
                         "?");
@@ -50,7 +50,7 @@ bool IsTaken(const std::string& name, NameKind kind) {
          (kind == NameKind::kMetric && name == "info");
 }
 
-// What `promtool check metrics` refuses.
+// Why `promtool check metrics` would refuse the name. Empty if it would not.
 std::string LintFault(const std::string& name, NameKind kind) {
   if (kind == NameKind::kCounter && absl::EndsWith(name, "_total")) {
     return absl::StrCat("gets _total by itself; did you mean ",
@@ -89,7 +89,7 @@ std::string ReadName(YamlReader& reader, const Node& node, NameKind kind) {
   if (fault.empty() && is_exported) fault = LintFault(name, kind);
   if (!fault.empty()) reader.Fail(node, absl::StrCat(pmu::Quoted(name), " ", fault));
 
-  // Only warned of, as these are seldom meant as units, and Prometheus itself takes them.
+  // These get only a warning: they are seldom meant as units, and Prometheus itself accepts them.
   static const RE2 kUnitLike(
       "(?i)(?:^|_)([sbmhd]|minutes|hours|days|weeks|bits|"
       "(?:pico|nano|micro|milli|kilo|kibi|mega|giga|gibi|tera)(?:seconds|bytes|bits|joules))(?:_|$"

@@ -38,7 +38,7 @@ CpuSelector ReadCpus(YamlReader& reader, const Node* node) {
   return selector;
 }
 
-// Only a warning, since the kernel's own threads can have longer names.
+// A name over 15 bytes gets only a warning, because the kernel's own threads can have longer ones.
 pmu::Pattern ReadTaskName(YamlReader& reader, const Node* node) {
   static const RE2 kLongLiteral(R"(([\w -]{15})[\w -]+)");
   if (std::string kept; RE2::FullMatch(reader.Text(node), kLongLiteral, &kept)) {

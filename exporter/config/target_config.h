@@ -37,7 +37,7 @@ struct TargetConfig {
   CpuSelector cpus;
   CpuSelector exclude_cpus;
   ThreadSelector threads;
-  std::vector<std::string> globs;  // Of cgroups or uncore units.
+  std::vector<std::string> globs;  // They select cgroups or uncore units.
   bool by_tid = false;
   bool is_command = false;  // For `stat`: the process `threads.pid` with all that it starts.
   std::vector<std::shared_ptr<const Bundle>> bundles;
@@ -52,7 +52,7 @@ TargetConfig ReadTarget(YamlReader& reader, const Node& key, const Node& node,
 // Reads a target's `packets`, in packet_keys.cc.
 PacketConfig ReadPackets(YamlReader& reader, const Node* node, Scope scope);
 
-// Fails if the bundle's `scopes` leave this one out.
+// Fails if the bundle's `scopes` do not include `scope`.
 absl::Status CheckScope(const Bundle& bundle, Scope scope);
 
 }  // namespace exporter

@@ -18,8 +18,8 @@
 namespace exporter {
 namespace {
 
-// Builds the tree from the parser's events. The parser can only be stopped by an exception, so
-// faults are thrown as its own kind.
+// Builds the tree from the parser's events. Only an exception can stop the parser, so our own
+// faults are thrown as YAML::ParserException too.
 class TreeBuilder final : public YAML::EventHandler {
  public:
   Node::Pointer root() const { return root_; }
@@ -32,7 +32,7 @@ class TreeBuilder final : public YAML::EventHandler {
   void OnDocumentEnd() override {}
   void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override {
     Begin(Node::Kind::kNull, mark, anchor);
-    // An empty value has the position of whatever follows it.
+    // yaml-cpp gives an empty value the position of whatever follows it, so its key's is used.
     if (open_.size() > 1 && open_[open_.size() - 2].key != nullptr) {
       open_.back().node.line = open_[open_.size() - 2].key->line;
       open_.back().node.column = open_[open_.size() - 2].key->column;
@@ -74,7 +74,7 @@ class TreeBuilder final : public YAML::EventHandler {
     YAML::anchor_t anchor = YAML::NullAnchor;
     std::size_t nodes_before = 0;
     std::size_t bytes_before = 0;
-    Node::Pointer key;  // Waits for its value.
+    Node::Pointer key;  // A key whose value has not been parsed yet.
     std::map<std::string, int> key_lines;
     std::vector<Node::Pointer> merged;
   };
@@ -210,7 +210,7 @@ std::string WithAdvice(const std::string& message) {
          "; indent with spaces, not tabs, line up the keys, and quote text that holds \": \"";
 }
 
-// Causes that the parser's own message would hide, since they cannot be seen in an editor.
+// Names causes that are invisible in an editor, and that the parser's own message would not reveal.
 std::optional<std::string> HiddenCause(const std::string& text, const YAML::Mark& mark) {
   if (absl::StrContains(text, '\r') && !absl::StrContains(text, '\n'))
     return "lines end in CR alone; save the file with LF or CRLF";

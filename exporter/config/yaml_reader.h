@@ -13,9 +13,9 @@
 
 namespace exporter {
 
-// EventKinds typed values out of one YAML file. It keeps the first fault and carries on with
-// harmless defaults, so that callers need to look at status() only once, at the end. A null `node`
-// is a key that the file does not have.
+// Reads typed values out of one YAML file. It keeps the first fault and carries on with harmless
+// defaults, so that callers need to look at status() only once, at the end. A null `node` is a key
+// that the file does not have.
 class YamlReader {
  public:
   YamlReader(std::string path, const std::string& text);
@@ -30,7 +30,7 @@ class YamlReader {
   void Fail(const Node& node, absl::string_view message, std::size_t offset = std::string::npos);
   void Warn(const Node& node, absl::string_view message);
 
-  // Checks for a map without other keys than these. Keys that start with "x-" hold anchors.
+  // Checks that the node is a map with no other keys. Keys that start with "x-" are always allowed.
   void ExpectKeys(const Node& node, const std::vector<std::string>& keys);
 
   const Node& Required(const Node& map, absl::string_view key, absl::string_view example);
@@ -48,7 +48,7 @@ class YamlReader {
                        std::int64_t otherwise);
   pmu::Nanos Duration(const Node* node, pmu::Nanos least, pmu::Nanos otherwise);
   pmu::Pattern Regex(const Node* node);
-  // Relative to this file.
+  // A relative path is taken from the folder of this file.
   std::string Path(const Node* node, absl::string_view otherwise = "");
   std::string SocketPath(const Node* node, absl::string_view otherwise);
 

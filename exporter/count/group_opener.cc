@@ -13,7 +13,7 @@
 namespace exporter {
 
 absl::StatusOr<pmu::Group> GroupOpener::Open(const GroupSpec& group, const pmu::Site& site) {
-  // Descriptors that ran out do not come back within the round.
+  // Once descriptors have run out, none will be freed within this round, so it is no use trying.
   if (const auto known = problems_.find({&group, EMFILE}); known != problems_.end()) {
     return known->second;
   }

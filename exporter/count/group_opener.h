@@ -10,8 +10,8 @@
 
 namespace exporter {
 
-// Opens the groups of one round of discovery. Thousands may fail for one cause, which it works out
-// only once.
+// Opens the groups of one round of discovery. Thousands of them may fail for the same cause, so
+// each cause is explained only once.
 class GroupOpener {
  public:
   GroupOpener(pmu::Kernel& kernel, const pmu::Roots& roots) : kernel_(kernel), roots_(roots) {}
@@ -25,7 +25,7 @@ class GroupOpener {
  private:
   pmu::Kernel& kernel_;
   const pmu::Roots& roots_;
-  std::map<std::pair<const GroupSpec*, int>, absl::Status> problems_;  // By errno.
+  std::map<std::pair<const GroupSpec*, int>, absl::Status> problems_;  // By group and errno.
 };
 
 }  // namespace exporter

@@ -12,11 +12,11 @@ struct Options {
   std::string config_file;  // Empty means the built-in configuration.
   std::string listen_address = ":10180";
   std::vector<std::string> allowed_networks;
-  std::string web_config_file;  // Only to be refused.
+  std::string web_config_file;  // It is accepted only so that it can be refused with advice.
   std::string control_socket = "/run/pmu_exporter/control.sock";
   pmu::Roots roots;
 
-  std::string cpu;  // Empty means this machine's.
+  std::string cpu;  // From --cpu. Empty means this machine's CPU.
   std::vector<std::string> event_tables;
   std::vector<std::string> names;  // A subcommand's arguments.
   std::string target;

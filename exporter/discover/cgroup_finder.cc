@@ -26,7 +26,7 @@ std::vector<std::string> ChildCgroups(const std::string& directory) {
 // Walks the tree once for all globs. It stops at a match, whose counts include all below it.
 class CgroupWalk {
  public:
-  using Rest = std::span<const std::string>;  // What is left of a glob.
+  using Rest = std::span<const std::string>;  // The parts of a glob that are still to be matched.
 
   explicit CgroupWalk(std::string root) : root_(std::move(root)) {}
 
@@ -40,19 +40,20 @@ class CgroupWalk {
       if (rests[i][0] == "**" && !after.empty() && !is_listed) rests.push_back(after);
     }
     for (const std::string& name : ChildCgroups(root_ + path)) {
+      // FNM_NOESCAPE is needed because systemd puts backslashes in names.
       std::vector<Rest> below;
       for (const Rest rest : rests) {
         if (rest[0] == "**" && rest.size() > 1) {
           below.push_back(rest);
         } else if (::fnmatch(rest[0].c_str(), name.c_str(), FNM_NOESCAPE) == 0) {
-          below.push_back(rest.subspan(1));  // systemd puts backslashes in names.
+          below.push_back(rest.subspan(1));
         }
       }
       if (!below.empty()) Visit(absl::StrCat(path, "/", name), std::move(below));
     }
   }
 
-  std::map<std::string, std::uint64_t> inodes;  // Of the matches, by path.
+  std::map<std::string, std::uint64_t> inodes;  // The inode of each matching cgroup, by path.
 
  private:
   void Add(const std::string& path) {
@@ -66,7 +67,7 @@ class CgroupWalk {
 }  // namespace
 
 std::string FindCgroupRoot(const pmu::Roots& roots) {
-  // While version 1 has the controller, version 2 does not.
+  // Version 1 comes first: while it has the perf_event controller, version 2 does not.
   for (const char* below : {"/perf_event", "/unified", ""}) {
     std::string root = absl::StrCat(roots.sys, "/fs/cgroup", below);
     const bool is_child =
@@ -77,7 +78,7 @@ std::string FindCgroupRoot(const pmu::Roots& roots) {
 }
 
 Labels::Pairs CgroupLabels(const std::string& path) {
-  // The systemd driver writes a pod's dashes as underscores, and a static pod has none.
+  // The systemd cgroup driver writes a pod's dashes as underscores. A static pod's id has none.
   static const RE2 kPod(
       "(?:^|[/-])pod([0-9a-f]{8}(?:[-_][0-9a-f]{4}){3}[-_][0-9a-f]{12}|[0-9a-f]{32})(?:[./]|$)");
   static const RE2 kContainer(R"((conmon)?(?:^|[/:-])([0-9a-f]{64})(?:\.scope)?(?:/|$))");

@@ -9,7 +9,7 @@ namespace exporter {
 // The hierarchy that has the perf_event controller. Empty if none is mounted.
 std::string FindCgroupRoot(const pmu::Roots& roots);
 
-// `cgroup`, and the pod and container where the path names them.
+// The label `cgroup`, and those of the pod and container if the path names them.
 Labels::Pairs CgroupLabels(const std::string& path);
 
 class CgroupFinder {
@@ -19,7 +19,7 @@ class CgroupFinder {
 
  private:
   const TargetConfig target_;
-  // By path, so that a scan need not work them out again.
+  // The labels of each path, kept so that a scan need not run the regular expressions again.
   std::map<std::string, std::shared_ptr<const Labels>> labels_;
 };
 

@@ -17,7 +17,7 @@ namespace exporter {
 
 // One CPU, thread, cgroup or unit of a target.
 struct Instance {
-  // It differs for a new thing under an old name, such as a thread whose id is reused.
+  // A new instance under an old name, such as a thread that reuses an id, has another Id.
   using Id = std::pair<std::uint64_t, std::uint64_t>;
 
   struct Placement {
@@ -36,7 +36,7 @@ struct Instance {
 
 struct FoundInstances {
   std::vector<Instance> instances;
-  std::size_t missing = 0;  // Asked for, and not among the instances.
+  std::size_t missing = 0;  // How many the target asks for that are not among `instances`.
   absl::Status problem;     // Why some are missing, or why there are none.
 };
 

@@ -23,7 +23,7 @@ std::vector<TaskEntry> ListTasks(const std::string& directory) {
 }
 
 std::optional<ThreadState> ReadThread(const pmu::Roots& roots, int pid, int tid) {
-  constexpr std::size_t kStartTimeField = 19;  // Counted from the state.
+  constexpr std::size_t kStartTimeField = 19;  // Counting from the field after the name.
   const std::string stat =
       pmu::ReadValue(absl::StrCat(roots.proc, "/", pid, "/task/", tid, "/stat"));
   // The name stands in brackets, and may hold brackets and spaces itself.
@@ -72,7 +72,7 @@ absl::StatusOr<int> OnlyProcess(const ThreadSelector& selector) {
 
 absl::Status CheckPidNamespace(const pmu::Roots& roots) {
   const std::string status = pmu::ReadValue(roots.proc + "/self/status");
-  // NSpid lists our id in each namespace from that of the mount down to our own.
+  // NSpid lists our id in each PID namespace, from that of this procfs down to our own.
   std::string ids = pmu::FieldOf(status, "NSpid");
   if (ids.empty()) ids = pmu::FieldOf(status, "Pid");
   if (ids == absl::StrCat(::getpid())) return absl::OkStatus();
@@ -99,7 +99,7 @@ bool NonMatchCache::IsDue(const TaskEntry& task) {
   entry->second.last_scan = scan_;
   const bool is_young =
       entry->second.first_scan > 1 && scan_ - entry->second.first_scan <= kYoungScans;
-  // Ids often come in even steps, which would give many the same turn.
+  // Ids often rise in even steps, so they are hashed to spread them over the turns.
   const std::uint64_t spread = static_cast<std::uint64_t>(task.id) * 0x9e3779b97f4a7c15 >> 40;
   return is_young || (scan_ + spread) % turns_ == 0;
 }

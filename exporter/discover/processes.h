@@ -40,8 +40,8 @@ absl::StatusOr<int> OnlyProcess(const ThreadSelector& selector);
 absl::Status CheckPidNamespace(const pmu::Roots& roots);
 
 // Remembers tasks that did not match, so that a scan need not read thousands of names. A task can
-// still exec or rename itself, mostly soon after it starts. So the young are checked at each scan,
-// and the others take turns.
+// still exec or rename itself, which it mostly does soon after it starts. So new tasks are checked
+// at each scan, and older ones take turns.
 class NonMatchCache {
  public:
   void BeginScan();

@@ -49,18 +49,20 @@ FoundInstances ThreadFinder::operator()(const Host& host, const GroupLayout& lay
 
 void ThreadFinder::ScanProcess(const pmu::Roots& roots, const TaskEntry& process,
                                std::span<const PmuDomain> domains, FoundInstances& found) {
-  // The folder's links tell the number of threads, for far less than a listing costs. A process
-  // with another number is taken for a new one.
+  // The link count of the task folder gives the number of threads, far more cheaply than a listing.
+  // A process whose number of threads has changed is checked as if it were new.
   struct stat tasks {};
-  // With a selector for processes few are looked into, and those may as well be at each scan.
-  const bool takes_any = !selector_.process.is_set() && !selector_.cmdline.is_set();
-  if (takes_any) ::stat(absl::StrCat(roots.proc, "/", process.id, "/task").c_str(), &tasks);
+  // With `process` or `cmdline`, few processes get this far, so each is checked at every scan.
+  const bool selects_any_process = !selector_.process.is_set() && !selector_.cmdline.is_set();
+  if (selects_any_process)
+    ::stat(absl::StrCat(roots.proc, "/", process.id, "/task").c_str(), &tasks);
   const TaskEntry state{process.id, process.inode << 20 ^ tasks.st_nlink};
   if (!processes_without_match_.IsDue(state)) return;
   const std::size_t before = found.instances.size();
   if (!AddProcess(roots, process.id, domains, found)) return other_processes_.Add(process);
   other_processes_.Remove(process);
-  if (!takes_any || found.instances.size() > before) return processes_without_match_.Remove(state);
+  if (!selects_any_process || found.instances.size() > before)
+    return processes_without_match_.Remove(state);
   processes_without_match_.Add(state, std::max<std::size_t>(tasks.st_nlink, 1));
 }
 

@@ -25,7 +25,8 @@ class ThreadFinder {
   const bool by_tid_;
   NonMatchCache other_processes_;
   NonMatchCache other_threads_;
-  NonMatchCache processes_without_match_;  // They match, and none of their threads does.
+  // Processes that match, although none of their threads does.
+  NonMatchCache processes_without_match_;
 };
 
 }  // namespace exporter

@@ -9,7 +9,7 @@
 namespace exporter {
 namespace {
 
-// By the names that DPDK gives them. A program may rename them, and then none is known.
+// Finds workers by the names that DPDK gives them. It finds none if the program has renamed them.
 std::vector<PacketReading::Worker> DpdkWorkers(const pmu::Roots& roots, pid_t pid) {
   static const RE2 kName(R"((?:lcore-worker-|rte-worker-|dpdk-worker)\d+)");
   const std::string tasks = absl::StrCat(roots.proc, "/", pid, "/task/");
@@ -86,7 +86,7 @@ void DpdkPackets::AskAboutPort(int port) {
 
 void DpdkPackets::Request() {
   const absl::MutexLock lock(&mutex_);
-  // Answers that came too late for their scrape are of another moment.
+  // Replies that came too late for their scrape are out of date, so they are read and dropped.
   is_asked_ = false;
   ExchangeMessages({});
   // One unanswered round is written off, so that a commit's short wait does not cost the next
@@ -116,16 +116,16 @@ void DpdkPackets::ExchangeMessages(Deadline deadline) {
     }
     const int subject = awaited_[0];
     awaited_.pop_front();
-    TakeReply(subject, std::string(buffer_.data(), size));
+    HandleReply(subject, std::string(buffer_.data(), size));
   }
 }
 
-void DpdkPackets::TakeReply(int subject, const std::string& reply) {
+void DpdkPackets::HandleReply(int subject, const std::string& reply) {
   if (subject == kGreeting || subject == kLate || !is_asked_) return;
   if (subject != kPortList) {
     DpdkPort& port = ports_[subject];
     const bool had_counts = port.packets.has_value();
-    port.Take(reply);
+    port.Update(reply);
     const bool lacks_queues =
         !port.has_queue_arrays ||
         std::any_of(config_.queues.begin(), config_.queues.end(), [&](const auto& worker) {
@@ -159,7 +159,7 @@ absl::StatusOr<PacketReading> DpdkPackets::Read(Deadline deadline) {
   }
   RestartDetector::Parts parts;
   PacketReading reading = AddUpDpdk(ports_, config_, parts);
-  reading.generation = restarts_.Take(std::move(parts));
+  reading.generation = restarts_.Update(std::move(parts));
   reading.workers = workers_;
   return reading;
 }

@@ -19,7 +19,7 @@ class DpdkPackets final : public PacketSource {
   absl::StatusOr<PacketReading> Read(Deadline deadline) override;
 
  private:
-  // What a reply that is still to come belongs to: a port, or one of these.
+  // awaited_ says what each outstanding reply is about: a port's number, or one of these.
   static constexpr int kGreeting = -1;
   static constexpr int kPortList = -2;
   static constexpr int kLate = -3;  // Asked for in an earlier round, and to be ignored.
@@ -30,7 +30,7 @@ class DpdkPackets final : public PacketSource {
   void Ask(const char* command, int port) PMU_REQUIRES(mutex_);
   void AskAboutPort(int port) PMU_REQUIRES(mutex_);
   void ExchangeMessages(Deadline deadline) PMU_REQUIRES(mutex_);
-  void TakeReply(int subject, const std::string& reply) PMU_REQUIRES(mutex_);
+  void HandleReply(int subject, const std::string& reply) PMU_REQUIRES(mutex_);
 
   const PacketConfig config_;
   const pmu::Roots roots_;
@@ -41,7 +41,7 @@ class DpdkPackets final : public PacketSource {
   std::deque<int> awaited_ ABSL_GUARDED_BY(mutex_);
   // Replies are at most max_output_len, which has been 16 KiB in every release.
   std::vector<char> buffer_ ABSL_GUARDED_BY(mutex_) = std::vector<char>(1 << 16);
-  bool is_asked_ ABSL_GUARDED_BY(mutex_) = false;  // Request has begun a round.
+  bool is_asked_ ABSL_GUARDED_BY(mutex_) = false;  // Set from Request until Read.
   DpdkPorts ports_ ABSL_GUARDED_BY(mutex_);
   std::vector<int> port_ids_ ABSL_GUARDED_BY(mutex_);
   std::vector<PacketReading::Worker> workers_ ABSL_GUARDED_BY(mutex_);

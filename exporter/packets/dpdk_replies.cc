@@ -34,12 +34,12 @@ absl::StatusOr<std::uint64_t> QueuePackets(const DpdkPorts& ports,
   if (port.queue_count && static_cast<std::uint64_t>(wanted.queue) >= *port.queue_count) {
     return fault(absl::StrCat("the port has ", *port.queue_count, " receive queues; check queues"));
   }
-  if (port.queue_count == 1) return *port.packets;  // Whatever the driver counts.
+  if (port.queue_count == 1) return *port.packets;  // One queue has all of the port's packets.
   const auto count = port.by_queue.find(wanted.queue);
   if (count == port.by_queue.end() && wanted.queue >= kCountedQueues) {
     return fault("DPDK counts only the first 16 queues of a port; use fewer, or remove queues");
   }
-  // Such a driver leaves the array at zero. Queues past it could hold all of the packets, though.
+  // A driver that does not count by queue leaves zeros. So would traffic on uncounted queues alone.
   const bool is_false_zero = *port.packets > 0 && SumOfQueues(port) == 0 &&
                              port.queue_count.value_or(0) <= port.by_queue.size();
   if (count == port.by_queue.end() || is_false_zero) {
@@ -65,7 +65,7 @@ absl::StatusOr<std::uint64_t> PortPackets(int id, const DpdkPort& port) {
 
 }  // namespace
 
-void DpdkPort::Take(const std::string& reply) {
+void DpdkPort::Update(const std::string& reply) {
   const Json message = ParseJson(reply);
   if (!message.is_object() || message.empty() || !message.begin()->is_object()) return;
   const Json& value = *message.begin();

@@ -8,7 +8,7 @@
 #include "exporter/packets/packet_source.h"
 #include "exporter/packets/restart_detector.h"
 
-// What DPDK's telemetry replies mean. Any text may come, and none of this waits.
+// Interprets DPDK's telemetry replies. These functions accept any text, and never block.
 namespace exporter {
 
 struct DpdkPort {
@@ -17,8 +17,8 @@ struct DpdkPort {
   std::map<int, std::uint64_t> by_queue;
   bool has_queue_arrays = false;  // DPDK 25.11 dropped them.
 
-  // A reply to /ethdev/info, /ethdev/stats or /ethdev/xstats.
-  void Take(const std::string& reply);
+  // Fills in what a reply to /ethdev/info, /ethdev/stats or /ethdev/xstats says.
+  void Update(const std::string& reply);
 };
 
 using DpdkPorts = std::map<int, DpdkPort>;
@@ -26,8 +26,8 @@ using DpdkPorts = std::map<int, DpdkPort>;
 // None unless it is a reply to /ethdev/list.
 std::optional<std::vector<int>> ParseDpdkPortList(const std::string& reply);
 
-// The packets of each worker in `queues`, or without any, of all ports. Fills `parts` with the
-// counts that went into them.
+// Adds up the packets of each worker in `queues`, or of all ports if `queues` is empty. Fills
+// `parts` with the counts that were added.
 PacketReading AddUpDpdk(const DpdkPorts& ports, const PacketConfig& config,
                         RestartDetector::Parts& parts);
 

@@ -34,7 +34,7 @@ absl::StatusOr<PacketReading> InterfacePackets::Read(Deadline /*deadline*/) {
   std::vector<std::string> names;
   std::vector<std::uint64_t> counts;
   for (const absl::string_view line : absl::StrSplit(*text, '\n')) {
-    // A name, then bytes and packets received. The headings have no number there.
+    // A line has a name, and then the bytes and packets received. A heading has no number there.
     const std::vector<absl::string_view> words =
         absl::StrSplit(line, absl::ByAnyChar(": "), absl::SkipEmpty());
     if (std::uint64_t count = 0; words.size() > 2 && absl::SimpleAtoi(words[2], &count)) {
@@ -49,7 +49,7 @@ absl::StatusOr<PacketReading> InterfacePackets::Read(Deadline /*deadline*/) {
   for (std::size_t i = 0; i < names.size(); ++i) {
     if ((*selected)[i]) total += parts[names[i]] = counts[i];
   }
-  return PacketReading{.generation = restarts_.Take(std::move(parts)), .total = total};
+  return PacketReading{.generation = restarts_.Update(std::move(parts)), .total = total};
 }
 
 }  // namespace exporter

@@ -10,8 +10,8 @@ class KernelPackets final : public PacketSource {
  public:
   explicit KernelPackets(pmu::Roots roots) : roots_(std::move(roots)) {}
 
-  // The kernel's counts have 32 bits. Looking at each discovery means that no wrap goes unseen,
-  // however rare scrapes are. It interrupts nobody.
+  // The kernel's counts have 32 bits. Reading them at each discovery means that no wrap goes
+  // unseen, however rare scrapes are. That interrupts no CPU.
   void Maintain() override { Read({}).IgnoreError(); }
 
   absl::StatusOr<PacketReading> Read(Deadline deadline) override;
@@ -20,8 +20,8 @@ class KernelPackets final : public PacketSource {
   const pmu::Roots roots_;
   absl::Mutex mutex_;
   std::map<int, std::uint32_t> last_counts_ ABSL_GUARDED_BY(mutex_);
-  std::map<int, std::uint64_t> totals_
-      ABSL_GUARDED_BY(mutex_);  // From zero: a count that has wrapped says nothing.
+  // They start at zero, because the kernel's counts may already have wrapped.
+  std::map<int, std::uint64_t> totals_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace exporter

@@ -26,15 +26,15 @@ struct PacketReading {
   std::uint64_t generation = 0;
   // By CPU number or thread name, where the source can tell.
   std::map<std::string, std::uint64_t> by_instance;
-  std::optional<std::uint64_t> total;           // Only where it cannot.
-  std::vector<Worker> workers;                  // Those known to share the total.
-  absl::Status incomplete;                      // Why some of what was asked for is missing.
-  bool total_belongs_to_lone_instance = false;  // If the target has just one, the total is its own.
-  bool keys_are_single_threads = false;  // Several threads of one name belong to other processes.
+  std::optional<std::uint64_t> total;  // Set only if the source cannot tell instances apart.
+  std::vector<Worker> workers;         // The workers that are known to contribute to the total.
+  absl::Status incomplete;             // Why some of what was asked for is missing.
+  bool total_belongs_to_lone_instance = false;  // A target with one instance gives it the total.
+  bool keys_are_single_threads = false;         // If two threads have one name, neither gets it.
 };
 
-// What tells how many packets a target's instances handled. Maintain may run on one thread while
-// Request and Read run on another.
+// Tells how many packets a target's instances handled. Maintain may run on one thread while Request
+// and Read run on another.
 class PacketSource {
  public:
   virtual ~PacketSource() = default;

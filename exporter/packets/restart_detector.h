@@ -7,14 +7,14 @@
 
 namespace exporter {
 
-// Watches the counts that a source adds up. A sum can rise although one of its parts was cleared,
-// or came or went, and is then no more comparable than one that falls.
+// Detects a restart among the counts that a packet source adds up. Their sum can rise although one
+// count was cleared, added or removed, and must then not be compared with the last sum.
 class RestartDetector {
  public:
   using Parts = std::map<std::string, std::uint64_t>;
 
-  // Returns the reading's generation. New parts are harmless if they are known to start at zero.
-  std::uint64_t Take(Parts parts, bool start_at_zero = false) {
+  // Returns the reading's generation. With `start_at_zero`, a new count is not a restart.
+  std::uint64_t Update(Parts parts, bool start_at_zero = false) {
     const bool follows = (start_at_zero || parts.size() == last_.size()) &&
                          std::all_of(last_.begin(), last_.end(), [&](const auto& old) {
                            const auto now = parts.find(old.first);
@@ -24,7 +24,7 @@ class RestartDetector {
     return follows ? generation_ : ++generation_;
   }
 
-  // For a restart, after which counts may already have passed the old ones.
+  // Marks a restart that the counts would not show, as they may already have passed the old ones.
   void Break() { ++generation_; }
 
  private:

@@ -54,7 +54,8 @@ absl::StatusOr<std::shared_ptr<VppPackets::Attachment>> VppPackets::Attach(
   if (::fstat(file.get(), &status) != 0)
     return absl::UnavailableError("it sent no segment. Check that this is stats.sock");
   if (current != nullptr && current->inode == status.st_ino) return current;
-  // Reading past the end of a file that has shrunk would kill us. VPP seals it; if not, we do.
+  // Reading past the end of a file that has shrunk would crash us. So it is sealed if it is not
+  // yet.
   ::fcntl(file.get(), F_ADD_SEALS, F_SEAL_SHRINK);
   const int seals = ::fcntl(file.get(), F_GET_SEALS);
   if (seals < 0 || (seals & F_SEAL_SHRINK) == 0 || ::fstat(file.get(), &status) != 0) {
@@ -118,7 +119,7 @@ absl::StatusOr<PacketReading> VppPackets::Read(Deadline deadline) {
   for (std::size_t i = 0; i < by_interface.size(); ++i) {
     if ((*selected)[i]) parts[absl::StrCat(i)] = by_interface[i];
   }
-  reading.generation = restarts_.Take(std::move(parts), config_.interfaces.empty());
+  reading.generation = restarts_.Update(std::move(parts), config_.interfaces.empty());
   return reading;
 }
 

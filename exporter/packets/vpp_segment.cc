@@ -24,7 +24,7 @@ constexpr std::size_t kEntrySize = 144;
 constexpr std::size_t kPointerSize = 8;
 constexpr std::size_t kCombinedSize = 16;  // Packets, then bytes.
 
-// Far above any real VPP. They bound the work, since wild rows could all point at one huge vector.
+// These are far above any real VPP. They bound the work that a corrupt segment can cause.
 constexpr std::size_t kMostVppThreads = 1024;
 constexpr std::size_t kMostVppEntries = std::size_t{1} << 20;
 constexpr std::size_t kMostVppCounts = std::size_t{1} << 22;
@@ -37,7 +37,7 @@ template <typename Value>
 Value VppSegment::At(std::size_t offset) const {
   Value value;
   std::memcpy(&value, memory_.data() + offset, sizeof value);
-  // Keeps the compiler from loading it again after it has been checked.
+  // This keeps the compiler from loading the value again after the caller has checked it.
   std::atomic_signal_fence(std::memory_order_seq_cst);
   return value;
 }

@@ -14,8 +14,8 @@ namespace exporter {
 // What VPP's statistics segment says of received packets.
 struct VppReceived {
   std::vector<std::string> interfaces;
-  std::vector<std::vector<std::uint64_t>>
-      by_thread;  // Then by interface. Row 0 is the main thread.
+  // A row for each thread, the main thread first, and a column for each interface.
+  std::vector<std::vector<std::uint64_t>> by_thread;
 };
 
 // Reads layout version 2, of VPP 20.09 and later. The memory is another process's, which may
@@ -40,7 +40,7 @@ class VppSegment {
   std::optional<VppReceived> Copy();
 
   const std::span<const std::byte> memory_;
-  // Where the two entries were last time. The directory has thousands.
+  // The last positions of /if/names and /if/rx in the directory, which has thousands of entries.
   std::size_t names_hint_ = 0;
   std::size_t received_hint_ = 0;
 };

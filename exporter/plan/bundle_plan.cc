@@ -62,21 +62,21 @@ class Planner {
     const bool varies = variant_ != nullptr && variant_->events.contains(counter.name);
     const std::optional<WrittenEvent>& written =
         varies ? variant_->events.at(counter.name) : counter.event;
-    if (!written && variant_ != nullptr) return;  // This CPU does without it.
+    if (!written && variant_ != nullptr) return;  // The variant leaves this counter out.
     if (!written) return Refuse(counter, NoEventHere(counter));
     absl::StatusOr<pmu::Event> event =
         pmu::Resolver(request_.machine, core_, unit_).Resolve(written->spec);
-    if (!event.ok()) return Refuse(counter, Placed(*written, event.status()));
+    if (!event.ok()) return Refuse(counter, WithPosition(*written, event.status()));
     if (unit_ != nullptr && event->kind == pmu::Source::Kind::kUncore &&
         event->source != unit_->name)
       return;
     if (const absl::Status status = ApplyModes(*event); !status.ok())
-      return LeaveOut(counter, Placed(*written, status));
+      return LeaveOut(counter, WithPosition(*written, status));
     if (const absl::Status status = CheckSource(*event); !status.ok()) {
-      Refuse(counter, Placed(*written, status));
+      Refuse(counter, WithPosition(*written, status));
       if (counter.optional) return;
     }
-    // Arm lets a thread read its own counters only if it is asked to at opening.
+    // On Arm a thread may read its own counters only if that was asked for when they were opened.
     if (request_.scope == Scope::kRegion && event->kind == pmu::Source::Kind::kCore &&
         core_.source.format.contains("rdpmc")) {
       pmu::ApplyTerm(core_.source.format, {"rdpmc"}, event->code).IgnoreError();
@@ -85,8 +85,8 @@ class Planner {
         {index, *event, written->scale.value_or(counter.scale) * event->scale});
   }
 
-  // A problem that an edit of the file mends says where.
-  static absl::Status Placed(const WrittenEvent& written, const absl::Status& problem) {
+  // Adds the event's position in its file to a problem that editing the file would mend.
+  static absl::Status WithPosition(const WrittenEvent& written, const absl::Status& problem) {
     if (pmu::StatusOf(problem) != BundleStatus::kUnknownEvent) return problem;
     return Problem(BundleStatus::kUnknownEvent,
                    absl::StrCat(written.position, ": ", problem.message()));
@@ -106,7 +106,7 @@ class Planner {
                                 "; add a variant for this CPU, or leave the bundle out"));
   }
 
-  // Fails where the count would be a false zero.
+  // Sets the modes that the event counts in. Fails if its count would then always be zero.
   absl::Status ApplyModes(pmu::Event& event) {
     if (event.mode_support == ModeSupport::kRefuses) return absl::OkStatus();
     if (event.modes == Modes::kBoth) event.modes = plan_.bundle->modes;

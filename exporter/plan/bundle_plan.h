@@ -16,14 +16,14 @@ namespace exporter {
 // A part of the machine in which a bundle's events have one set of codes: a kind of core, or
 // an uncore unit.
 struct PmuDomain {
-  // A thread on a hybrid CPU needs a hardware group for each kind of core, but one for software.
+  // On a hybrid CPU, a thread has a hardware domain for each kind of core, and one for software.
   enum class EventKinds { kAll, kHardware, kSoftware };
 
   std::size_t kind = 0;  // Index into Machine::cores.
   std::string core_type;
   EventKinds event_kinds = EventKinds::kAll;
-  std::string
-      unit;  // An uncore target's first lane has none, and takes the bundles that fit no unit.
+  // The uncore unit. An uncore target's first domain has none, and takes bundles that fit no unit.
+  std::string unit;
 };
 
 std::vector<PmuDomain> PmuDomainsFor(const pmu::Machine& machine, Scope scope);
@@ -31,7 +31,7 @@ std::vector<PmuDomain> PmuDomainsFor(const pmu::Machine& machine, Scope scope);
 struct PlannedCounter {
   std::size_t index = 0;  // Into Bundle::counters.
   pmu::Event event;
-  double scale = 1;  // The counter's times the event's.
+  double scale = 1;  // The counter's scale, multiplied by the event's.
 };
 
 struct PlannedMetric {
@@ -40,10 +40,10 @@ struct PlannedMetric {
   bool uses_packets = false;
 };
 
-// What a bundle comes to in one lane.
+// A bundle in one domain, with its variant chosen and its events resolved.
 struct BundlePlan {
-  // What one series covers. Packets do not know which kind of core handled them, and sometimes
-  // not which instance, so per-packet metrics may need counts summed over those.
+  // What the counts are summed over. A packet source cannot tell which kind of core handled a
+  // packet, and sometimes not which instance, so per-packet metrics may need such sums.
   enum class Extent { kDomain, kAllDomains, kTarget };
 
   std::shared_ptr<const Bundle> bundle;
@@ -51,10 +51,10 @@ struct BundlePlan {
   std::string core_type;
   absl::Status problem;  // If set, nothing is counted.
   pmu::Modes modes = pmu::Modes::kBoth;
-  bool user_only = false;  // Something was given up for lack of privilege.
+  bool user_only = false;  // Kernel mode was given up for lack of privilege.
   std::vector<PlannedCounter> counters;
   Terms terms;
-  std::vector<PlannedMetric> metrics;  // Those whose counters are all there.
+  std::vector<PlannedMetric> metrics;  // The metrics whose counters are all planned.
   std::vector<std::string> notes;      // Why counters were left out.
 
   const Counter& Definition(const PlannedCounter& counter) const {
@@ -73,15 +73,15 @@ struct PlanRequest {
   bool user_only = false;  // This process may not count in the kernel.
 };
 
-// A plan for each of `lanes`, null where the bundle has no business. It opens nothing.
+// A plan for each of `domains`, or null where the bundle does not apply. It opens nothing.
 std::vector<std::shared_ptr<BundlePlan>> MakePlans(const std::shared_ptr<const Bundle>& bundle,
                                                    std::span<const PmuDomain> domains,
                                                    const PlanRequest& request);
 
-// The per-packet metrics that mean the same in all of `plans`, for the sum of their counts.
+// A plan for the sum of the counts of `plans`, with the per-packet metrics that they all share.
 BundlePlan SumOfPlans(std::span<const BundlePlan* const> plans, BundlePlan::Extent extent);
 
-// Adds the names that a formula rests on, through its terms.
+// Adds the names that a formula uses, directly or through terms.
 void AddInputs(const Formula& formula, const Terms& terms, std::set<std::string>& inputs);
 
 }  // namespace exporter

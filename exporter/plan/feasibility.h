@@ -13,16 +13,16 @@ namespace exporter {
 struct Feasibility {
   pmu::BundleStatus status = pmu::BundleStatus::kOk;
   std::string message;
-  std::vector<std::shared_ptr<const BundlePlan>> plans;  // One for each lane that it applies to.
+  std::vector<std::shared_ptr<const BundlePlan>> plans;  // One for each domain.
 };
 
-// One for each of the target's bundles. A real machine is put to the trial; an imagined one is
-// judged by the catalog's number of counters.
+// Gives one result for each of the target's bundles. On a real machine the groups are tested. For a
+// CPU from the catalog, they are judged by its number of counters.
 std::vector<Feasibility> CheckFeasibility(const TargetConfig& target, const Host& host,
                                           GroupTester& tester);
 std::vector<Feasibility> CheckFeasibility(const GroupLayout& layout, std::size_t bundles);
 
-// On all CPUs, or else in the first of the bundle's scopes.
+// Checks a bundle on all CPUs or, if it is not for CPUs, in the first of its scopes.
 Feasibility CheckBundleAlone(const std::shared_ptr<const Bundle>& bundle, const Host& host,
                              GroupTester& tester);
 

@@ -45,7 +45,7 @@ class LayoutBuilder {
       }
     }
     for (std::size_t domain = 0; domain < layout_.domains.size(); ++domain) AddGroups(domain);
-    // A probe reads the first groups nearest to the code that it measures.
+    // Hardware groups come first, because a probe reads its first groups closest to the region.
     std::stable_partition(layout_.groups.begin(), layout_.groups.end(),
                           [](const GroupSpec& group) { return group.events[0].NeedsPmuCounter(); });
     for (std::size_t bundle = 0; bundle < target_.bundles.size(); ++bundle) AddSums(bundle);
@@ -57,7 +57,7 @@ class LayoutBuilder {
     return tester_.Test(std::array{pmu::DummyEvent(modes)}, site).failure.error == 0;
   }
 
-  // Where trials disturb least. None if the target has no CPU in this lane.
+  // The site at which tests disturb least. None if the target has no CPU in this domain.
   std::optional<pmu::Site> TestSite(const PmuDomain& domain) {
     if (target_.scope == Scope::kUncore) {
       const pmu::CpuList cpus = UnitCpus(target_, host_, domain.unit);
@@ -74,7 +74,7 @@ class LayoutBuilder {
       site = {.cpu = cpu};
       if (!info.isolated) break;
     }
-    // Our own thread may be on the other kind of core, so a CPU is better where it is allowed.
+    // Our own thread might run on the other kind of core, so a CPU is used if that is permitted.
     return follows_threads && (!site || !MayOpen(pmu::Modes::kBoth, *site)) ? kOwnThread : site;
   }
 
@@ -93,7 +93,7 @@ class LayoutBuilder {
     if (site && !DropWhatDoesNotFit(plan, tester_, *site, host_.roots()) && plan.problem.ok()) {
       layout_.was_pmu_full = true;
     }
-    // Software events alone would count on every kind of core, under the label of one.
+    // A group of software events alone would count on every kind of core, but be labelled with one.
     if (plan.problem.ok() && domain.event_kinds == PmuDomain::EventKinds::kHardware &&
         !plan.NeedsPmuCounters()) {
       plan.problem =
@@ -103,7 +103,7 @@ class LayoutBuilder {
     }
   }
 
-  // It goes by the worst case, in which no two hardware bundles share a group or an event.
+  // This assumes the worst case, in which no two hardware bundles share a group or an event.
   void CheckProbeLimits(BundlePlan& plan) {
     if (!plan.problem.ok()) return;
     const std::size_t events =
@@ -143,7 +143,7 @@ class LayoutBuilder {
     plans.reserve(entries.size());
     for (const std::size_t entry : entries) plans.push_back(layout_.entries[entry].plan.get());
     GroupSpec group{.domain = domain, .events = GroupEvents(plans)};
-    // A group that its CPU's going offline has dissolved shows only by having lost its siblings.
+    // When a CPU goes offline, its groups lose their siblings. A lone event needs one to show that.
     if (group.events.size() == 1 &&
         (target_.scope == Scope::kCpu || target_.scope == Scope::kCgroup)) {
       group.events.push_back(pmu::DummyEvent(pmu::Modes::kBoth));

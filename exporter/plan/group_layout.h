@@ -12,11 +12,11 @@
 
 namespace exporter {
 
-// A bundle's share of a group.
+// One bundle's events within a group.
 struct GroupMember {
   std::size_t entry = 0;
-  std::vector<std::size_t> sums;       // Further entries that take the same counts.
-  std::vector<std::size_t> positions;  // In the group, for each of Plan::counters.
+  std::vector<std::size_t> sums;       // Further entries, for sums, that get the same counts.
+  std::vector<std::size_t> positions;  // In the group, of each of BundlePlan::counters.
 };
 
 struct GroupSpec {
@@ -39,12 +39,12 @@ struct GroupLayout {
   std::vector<Entry> entries;
   std::vector<GroupSpec> groups;
   std::string user_only_reason;  // Set if this process may not count in the kernel.
-  bool was_pmu_full = false;  // It was made while some bundle got no counters, so it may be poor.
+  bool was_pmu_full = false;     // Some bundle got no counters, so a later layout may be better.
 
   // Equal for layouts of one configuration that count and report the same.
   std::string Signature() const;
 
-  // The most that one instance can have.
+  // The most series that one instance can have.
   std::size_t SeriesPerInstance(bool raw_counts) const;
 };
 

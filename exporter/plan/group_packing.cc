@@ -15,7 +15,7 @@ namespace {
 using pmu::BundleStatus;
 using pmu::Event;
 
-// Slots must lead its metrics, and a group is scheduled by the PMU of its leader.
+// A group is scheduled by its leader's PMU, and Intel's top-down events must be led by `slots`.
 std::vector<Event> InKernelOrder(std::vector<Event> events) {
   std::stable_partition(events.begin(), events.end(), std::mem_fn(&Event::NeedsPmuCounter));
   const auto metric = std::find_if(events.begin(), events.end(), std::mem_fn(&Event::needs_slots));
@@ -44,7 +44,7 @@ class GroupFitter {
       if (!plan_.Definition(counter).optional) continue;
       plan_.counters.push_back(counter);
       const absl::Status status = Test();
-      // While the rest gets no turn either, that says nothing against this counter.
+      // If the required counters do not run either, this counter is not to blame.
       if (status.ok() || (opened_ && !required.ok())) continue;
       plan_.counters.pop_back();
       plan_.LeaveOut(plan_.Definition(counter), status);
@@ -80,7 +80,7 @@ class GroupFitter {
   GroupTester& tester_;
   const pmu::Site& site_;
   const pmu::Roots& roots_;
-  bool opened_ = false;  // In the last trial.
+  bool opened_ = false;  // Whether the group of the last test opened.
 };
 
 }  // namespace

@@ -11,8 +11,8 @@ namespace exporter {
 // The group that counts all of `plans`: equal events once, in the order that the kernel wants.
 std::vector<pmu::Event> GroupEvents(std::span<const BundlePlan* const> plans);
 
-// Tries a plan at `site`. It loses the optional counters that do not open or fit, and gets a
-// problem if the others do not. Returns whether it ran.
+// Tests a plan at `site`. Optional counters that do not open or fit are removed from the plan. If a
+// required one does not, the plan gets a problem. Returns whether the group ran.
 bool DropWhatDoesNotFit(BundlePlan& plan, GroupTester& tester, const pmu::Site& site,
                         const pmu::Roots& roots);
 

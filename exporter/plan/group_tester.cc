@@ -35,10 +35,10 @@ GroupTestResult GroupTester::Test(std::span<const pmu::Event> events, const pmu:
   return results_[key] = {.runs = true};
 }
 
-// A group that fits only an empty PMU opens, and then never runs.
+// Opening is no proof: a group that fits only an empty PMU opens, and then never runs.
 bool GroupTester::Runs(pmu::Group& group, const pmu::Site& site) {
   using std::chrono::milliseconds;
-  // On a CPU it may have to wait for its turn. Our own thread has no other group to wait for.
+  // On a CPU the group may have to wait for its turn. Our own thread has no other groups.
   const pmu::Nanos deadline = kernel_.Now() + milliseconds(site.cpu >= 0 ? 100 : 0);
   if (!group.Enable()) return false;
   for (pmu::Nanos pause = milliseconds(1); group.Read(); pause *= 2) {

@@ -11,22 +11,22 @@ namespace exporter {
 
 struct GroupTestResult {
   pmu::OpenFailure failure;  // No error if the group opened.
-  bool runs = false;         // It also got the counters.
+  bool runs = false;         // The group opened, and got the counters too.
 };
 
-// Asks the kernel whether events count together. No table can tell: the answer depends on SMT, the
-// NMI watchdog, the hypervisor, other users, and which counters each event may use. A trial
-// interrupts its CPU, so answers are remembered.
+// Asks the kernel whether events can count together. No table can tell: the answer depends on SMT,
+// the NMI watchdog, the hypervisor, other users, and which counters each event may use. A test
+// interrupts its CPU, so results are cached.
 class GroupTester {
  public:
   explicit GroupTester(pmu::Kernel& kernel) : kernel_(kernel) {}
 
   GroupTestResult Test(std::span<const pmu::Event> events, const pmu::Site& site);
 
-  // For when the PMU's other users may have changed.
+  // To be called when the PMU's other users may have changed.
   void ClearCache() { results_.clear(); }
 
-  // To be called once the real groups are open. Closing a tracepoint's last descriptor is slow.
+  // Tested tracepoints stay open until the real groups are, as closing the last descriptor is slow.
   void CloseTestGroups() { held_.clear(); }
 
  private:

@@ -17,7 +17,7 @@ struct Host {
   const pmu::Roots& roots() const { return machine->roots; }
 };
 
-// This machine, or the CPU that `cpu` names. Fails for a fault in the event tables.
+// Reads this machine, or describes the CPU that `cpu` names. Fails for a fault in an event table.
 absl::StatusOr<Host> ReadHost(const Config& config, const pmu::Roots& roots,
                               const std::string& cpu = "");
 

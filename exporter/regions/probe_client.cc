@@ -11,7 +11,7 @@
 namespace exporter {
 namespace {
 
-// A process in a container knows its threads by other ids. Zero if it has no such thread.
+// Maps a thread's id in its container to its id here. Zero if the process has no such thread.
 int FindOwnThread(const pmu::Roots& roots, int pid, std::uint32_t inner_id) {
   const std::string tasks = absl::StrCat(roots.proc, "/", pid, "/task/");
   const auto is_it = [&](std::int64_t tid) {
@@ -32,7 +32,7 @@ int FindOwnThread(const pmu::Roots& roots, int pid, std::uint32_t inner_id) {
 
 }  // namespace
 
-absl::Status ProbeClient::Take(const ProbeMessage& message, const pmu::Roots& roots) {
+absl::Status ProbeClient::HandleMessage(const ProbeMessage& message, const pmu::Roots& roots) {
   if (message.version != kProbeVersion) {
     return absl::InvalidArgumentError(absl::StrCat("it speaks version ", message.version,
                                                    ", and this exporter ", int{kProbeVersion},
@@ -41,7 +41,7 @@ absl::Status ProbeClient::Take(const ProbeMessage& message, const pmu::Roots& ro
   if (message.kind == kProbeThread) {
     const int tid = FindOwnThread(roots, peer_.pid, message.number);
     const std::optional<ThreadState> state = ReadThread(roots, peer_.pid, tid);
-    if (!state) return absl::OkStatus();  // It may just have ended.
+    if (!state) return absl::OkStatus();  // The thread may just have ended.
     static std::atomic<std::uint64_t> serial = 0;
     const absl::MutexLock lock(&mutex_);
     std::erase_if(threads_, [tid](const auto& known) { return known.second.tid == tid; });
@@ -97,7 +97,7 @@ std::string ProbeClient::RegionName(std::uint64_t region) const {
   return region - 1 < names_.size() ? names_[region - 1] : "";
 }
 
-std::size_t ProbeClient::weight() const {
+std::size_t ProbeClient::region_and_thread_count() const {
   const absl::MutexLock lock(&mutex_);
   return names_.size() + threads_.size();
 }

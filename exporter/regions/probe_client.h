@@ -19,26 +19,26 @@ class ProbeClient {
  public:
   struct Thread {
     std::uint32_t token = 0;
-    int tid = 0;  // In our namespace, and checked to be this process's.
+    int tid = 0;  // In our PID namespace. It is checked to belong to this process.
     std::uint64_t start_time = 0;
-    std::uint64_t serial = 0;  // Never the same for two announcements.
+    std::uint64_t serial = 0;  // Unique to each announcement of a thread.
   };
 
   explicit ProbeClient(pmu::UniqueFd socket)
       : socket_(std::move(socket)), peer_(PeerOf(socket_.get())) {}
 
   // Fails for a message that no probe would send, or one past a limit.
-  absl::Status Take(const ProbeMessage& message, const pmu::Roots& roots);
+  absl::Status HandleMessage(const ProbeMessage& message, const pmu::Roots& roots);
 
   // Does not wait. False if the client is gone, or does not read.
   bool Send(const ProbeMessage& message, std::span<const int> descriptors) const;
 
-  // False once it has become another user, whose counts it must not be given.
+  // False once the process has changed its user. It must not be given that user's counts.
   bool IsStillItsUser(const pmu::Roots& roots) const;
 
   std::vector<Thread> threads() const;
-  std::string RegionName(std::uint64_t region) const;  // Empty if it has told of none such.
-  std::size_t weight() const;                          // Its regions and threads.
+  std::string RegionName(std::uint64_t region) const;  // Empty if it is not known yet.
+  std::size_t region_and_thread_count() const;
   const ucred& peer() const { return peer_; }
   int socket() const { return socket_.get(); }
 
@@ -50,7 +50,7 @@ class ProbeClient {
   std::map<std::uint32_t, Thread> threads_ ABSL_GUARDED_BY(mutex_);
 };
 
-// The clients that are connected, for the threads that look for instances.
+// The probes that are connected. The probe server sets them, and discovery reads them.
 class ProbeRegistry {
  public:
   struct State {

@@ -14,7 +14,7 @@ namespace exporter {
 // writing nonsense.
 class RegionMemory {
  public:
-  // What one region has gained.
+  // What one region has counted between two reads.
   struct RegionDelta {
     std::uint64_t calls = 0;
     std::uint64_t packets = 0;
@@ -23,7 +23,7 @@ class RegionMemory {
 
   static std::size_t SizeFor(std::span<const std::size_t> group_sizes);
 
-  // `bytes` must have that size.
+  // `bytes` must have the size that SizeFor gives.
   RegionMemory(std::span<const std::byte> bytes, std::vector<std::size_t> group_sizes);
 
   bool IsTaken() const { return Word(kProbeHeaderVersion) == kProbeVersion; }
@@ -32,8 +32,8 @@ class RegionMemory {
   std::size_t RecordCount() const;
   std::uint64_t RegionOf(std::size_t record) const;
 
-  // Since the last call for this record. Nothing, if it cannot be read whole now. Valid until the
-  // next call.
+  // The delta since the last call for this record, valid until the next call. It is zero if the
+  // thread is in the middle of writing the record.
   const RegionDelta& Read(std::size_t record);
 
  private:
@@ -43,7 +43,7 @@ class RegionMemory {
   const std::span<const std::byte> bytes_;
   const std::vector<std::size_t> group_sizes_;
   const std::size_t record_words_;
-  std::vector<std::uint64_t> last_;  // Record after record.
+  std::vector<std::uint64_t> last_;  // The last value of each word of each record.
   std::vector<std::uint64_t> fresh_;
   RegionDelta delta_;
 };

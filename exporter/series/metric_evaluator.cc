@@ -11,7 +11,7 @@ MetricEvaluator::MetricEvaluator(const BundlePlan& plan) : plan_(plan) {
   }
 }
 
-// The terms that it needs come first. No recursion, as a chain of terms may be long.
+// Compiles the terms that the formula needs first. It does not recurse, as their chain may be long.
 CompiledFormula MetricEvaluator::Compile(const Formula& formula) {
   const auto bind = [this](const std::string& name) { return &values_.at(name); };
   std::vector<const std::string*> wanted;

@@ -11,9 +11,9 @@
 
 namespace exporter {
 
-// The increases over a span of time that formulas see. NaN means unknown.
+// The deltas over one time range, which formulas take as inputs. NaN means unknown.
 struct FormulaInputs {
-  std::span<const std::uint64_t> counts;  // One for each of Plan::counters.
+  std::span<const std::uint64_t> counts;  // One for each of BundlePlan::counters.
   double seconds = NAN;
   double packets = NAN;
   double calls = NAN;
@@ -26,7 +26,7 @@ class MetricEvaluator {
   MetricEvaluator(const MetricEvaluator&) = delete;
   MetricEvaluator& operator=(const MetricEvaluator&) = delete;
 
-  // Appends a value for each of Plan::metrics, NaN for one that is to be left out.
+  // Appends a value for each of BundlePlan::metrics, or NaN for one that is to be left out.
   void Evaluate(const FormulaInputs& inputs, std::vector<double>& results);
 
  private:
@@ -43,7 +43,7 @@ class MetricEvaluator {
   double* seconds_ = &values_["seconds"];
   double* packets_ = &values_["packets"];
   double* calls_ = &values_["calls"];
-  std::vector<CompiledTerm> terms_;  // Each after those that it uses.
+  std::vector<CompiledTerm> terms_;  // Each comes after the terms that it uses.
   std::vector<CompiledFormula> metrics_;
 };
 

@@ -14,14 +14,14 @@
 
 namespace exporter {
 
-// The figures of one plan, with a line for each series.
+// The figures of one plan, with a row for each series.
 struct Table {
   struct Row {
     std::shared_ptr<const Labels> labels;
     std::uint64_t enabled = 0;  // Nanoseconds.
     std::uint64_t running = 0;
-    bool is_starved = false;  // Then only the two times mean anything.
-    double seconds = 0;       // What the metrics cover. These three are NaN where unknown.
+    bool is_starved = false;  // If set, only `enabled` and `running` mean anything.
+    double seconds = 0;       // What the metrics cover. `packets` and `calls` are NaN if unknown.
     double packets = 0;
     double calls = 0;
   };
@@ -29,7 +29,7 @@ struct Table {
   std::shared_ptr<const BundlePlan> plan;
   std::vector<Row> rows;
 
-  // Row after line, in the order of the plan's counters and metrics.
+  // These hold one row after another, each in the order of the plan's counters or metrics.
   std::vector<std::uint64_t> counts;
   std::vector<std::uint64_t> raw_counts;  // Empty unless they are asked for.
   std::vector<double> metrics;            // NaN where one is left out.
@@ -52,7 +52,7 @@ struct TargetReport {
   Scope scope = Scope::kCpu;
   std::vector<BundleReport> bundles;
   std::optional<PacketSourceStatus> packet_source;  // None if the target has none.
-  std::vector<SeriesPackets> packets;               // The instances whose packets are known.
+  std::vector<SeriesPackets> packets;               // For the series whose packets are known.
   std::optional<std::uint64_t> total_packets;
 };
 

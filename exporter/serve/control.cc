@@ -25,8 +25,8 @@ absl::StatusOr<std::string> Statistics(const ControlRequest& request, Collector&
   return StatusJson(snapshot);
 }
 
-absl::StatusOr<std::string> Obey(const ControlRequest& request, Collector& collector,
-                                 const std::function<absl::Status()>& reload) {
+absl::StatusOr<std::string> RunRequest(const ControlRequest& request, Collector& collector,
+                                       const std::function<absl::Status()>& reload) {
   const std::string& command = request.command;
   if (command == "statistics" || command == "latest") return Statistics(request, collector);
   if (command == "active") return StatusJson(collector.Describe());
@@ -65,7 +65,7 @@ std::string AnswerControl(const std::string& request, Collector& collector,
                           const std::function<absl::Status()>& reload) {
   const absl::StatusOr<ControlRequest> parsed = ControlRequest::Parse(request);
   const absl::StatusOr<std::string> reply =
-      parsed.ok() ? Obey(*parsed, collector, reload) : parsed.status();
+      parsed.ok() ? RunRequest(*parsed, collector, reload) : parsed.status();
   return reply.ok() ? *reply : JsonText({{"error", std::string(reply.status().message())}});
 }
 

@@ -21,7 +21,7 @@ class ExpositionWriter {
   std::string Write(const Snapshot& snapshot);
 
  private:
-  // One series for each line of a table.
+  // One counter or metric of a table. It gives a line of text for each row.
   struct Column {
     enum class Kind { kEnabled, kRunning, kCount, kRawCount, kMetric };
 

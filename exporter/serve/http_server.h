@@ -17,13 +17,13 @@ inline constexpr const char* kProxyAdvice =
 struct HttpRequest {
   std::string method;
   std::string path;
-  std::string client;  // Its address.
+  std::string client;  // The client's IP address.
   bool accepts_gzip = false;
 };
 
 struct HttpResponse {
   int status = 200;
-  std::string headers;  // Each with its "\r\n". The length is added.
+  std::string headers;  // Each ends in "\r\n". The server adds Content-Length.
   std::shared_ptr<const std::string> body;
 };
 
@@ -43,7 +43,7 @@ class HttpServer {
   HttpServer& operator=(const HttpServer&) = delete;
   ~HttpServer();
 
-  // With the port that was taken.
+  // The address, with the port that was really bound.
   const std::string& address() const { return address_; }
 
  private:

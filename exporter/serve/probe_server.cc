@@ -15,7 +15,7 @@ namespace {
 // Any user may connect, so each gets only a share.
 constexpr std::size_t kMostProbeClients = 1024;
 constexpr std::size_t kMostClientsOfAUser = 256;
-constexpr std::size_t kMostWeightOfAUser = 32'768;
+constexpr std::size_t kMostRegionsAndThreadsOfAUser = 32'768;
 
 pmu::Nanos ThreadCpuTime() {
   timespec time{};
@@ -36,7 +36,7 @@ absl::StatusOr<std::unique_ptr<ProbeServer>> ProbeServer::Listen(const std::stri
                                      listener.status().message(),
                                      ". Set probe_socket, and PMU_PROBE_SOCKET to match"));
   }
-  // Each message then names its sender.
+  // With SO_PASSCRED, each message comes with its sender's credentials.
   const int on = 1;
   ::setsockopt((*listener)->fd(), SOL_SOCKET, SO_PASSCRED, &on, sizeof on);
   return std::make_unique<ProbeServer>(*std::move(listener), roots, collector);
@@ -72,7 +72,7 @@ void ProbeServer::Run() {
     ServeInTurn(std::span(waits).subspan(2));
     if (waits[1].revents != 0) Accept();
     collector_.probes().Set({clients_});
-    if (std::exchange(has_news_, false)) collector_.Discover(Scope::kRegion);
+    if (std::exchange(threads_changed_, false)) collector_.Discover(Scope::kRegion);
     // However busy the clients keep it, this thread takes a tenth of a CPU. Time spent waiting for
     // another thread's change does not count.
     const auto pause = 9 * (ThreadCpuTime() - cpu_time);
@@ -81,7 +81,7 @@ void ProbeServer::Run() {
   }
 }
 
-// A round is short, and the next one goes on where it stopped.
+// Serves clients for 10 ms at most. The next call goes on with the next client.
 void ProbeServer::ServeInTurn(std::span<const pollfd> waits) {
   const Deadline round_ends = In(std::chrono::milliseconds(10));
   for (std::size_t i = 0; i < clients_.size() && std::chrono::steady_clock::now() < round_ends;
@@ -91,7 +91,7 @@ void ProbeServer::ServeInTurn(std::span<const pollfd> waits) {
     if (waits[next_client_].revents == 0 || Receive(*client)) continue;
     ::shutdown(client->socket(), SHUT_RDWR);
     collector_.descriptors().Return();
-    has_news_ |= !client->threads().empty();
+    threads_changed_ |= !client->threads().empty();
     client = nullptr;
   }
   std::erase(clients_, nullptr);
@@ -139,14 +139,16 @@ bool ProbeServer::Receive(ProbeClient& client) {
       return Refuse(sender, "it uses another process's connection");
     if (size != sizeof message && message.version == kProbeVersion)
       return Refuse(sender, "it sent a short message");
-    if (const absl::Status status = client.Take(message, roots_); !status.ok())
+    if (const absl::Status status = client.HandleMessage(message, roots_); !status.ok())
       return Refuse(sender, status.message());
-    has_news_ |= message.kind != kProbeRegion;
+    threads_changed_ |= message.kind != kProbeRegion;
   }
-  std::size_t weight = 0;
+  std::size_t of_user = 0;
   for (const auto& other : clients_)
-    weight += other != nullptr && other->peer().uid == client.peer().uid ? other->weight() : 0;
-  return weight <= kMostWeightOfAUser ||
+    of_user += other != nullptr && other->peer().uid == client.peer().uid
+                   ? other->region_and_thread_count()
+                   : 0;
+  return of_user <= kMostRegionsAndThreadsOfAUser ||
          Refuse(client.peer(), "its user has too many regions and threads");
 }
 

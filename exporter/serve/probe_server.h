@@ -35,7 +35,7 @@ class ProbeServer {
   Collector& collector_;
   const pmu::UniqueFd ending_;
   std::vector<std::shared_ptr<ProbeClient>> clients_;
-  bool has_news_ = false;
+  bool threads_changed_ = false;
   std::size_t next_client_ = 0;
   Deadline next_complaint_{};
   std::thread thread_;

@@ -42,7 +42,7 @@ HttpResponse Routes::Answer(const HttpRequest& request) {
   if (request.path == "/-/healthy") return Health();
   if (request.path == "/-/ready")
     return is_ready_ ? PlainText(200, "Ready.\n") : PlainText(503, "Starting.\n");
-  // Health checks come from the node or the container's runtime, and learn nothing.
+  // Health checks are exempt: they come from the kubelet or the runtime, and reveal no data.
   if (!allowed_.Allows(request.client)) {
     own_metrics_.NoteRefusedRequest();
     return PlainText(403, "Your address is not in --web.allow.\n");

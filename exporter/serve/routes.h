@@ -34,7 +34,7 @@ class Routes {
   const AllowList allowed_;
   std::atomic<bool> is_ready_ = false;
 
-  // Scrapes that share a reading share its text.
+  // Only metrics_thread_ uses these. Scrapes that share a reading share its text.
   ExpositionWriter writer_;
   Gzip gzip_;
   std::weak_ptr<const Snapshot> written_;
@@ -43,7 +43,7 @@ class Routes {
   std::shared_ptr<const std::string> compressed_;
   ResponseThread metrics_thread_{"pmu-metrics"};
 
-  // Viewers take turns, which bounds their memory, but not with scrapes.
+  // The status page has a thread of its own, so that its viewers do not hold up scrapes.
   ResponseThread status_thread_{"pmu-status"};
 };
 

@@ -49,7 +49,7 @@ Json DescribePlan(const BundlePlan& plan) {
                 {"core_type", plan.core_type},
                 {"counters", Json::array()},
                 {"metrics", Json::array()}};
-  // Of a bundle that is still being written, its author wants to see everything.
+  // A bundle without help is taken to be a draft, whose author wants to see every counter.
   const auto& metrics = plan.bundle->metrics;
   const bool is_draft =
       std::all_of(metrics.begin(), metrics.end(), [](const Metric& m) { return m.help.empty(); });

@@ -20,7 +20,7 @@ inline std::string FamilyHeader(absl::string_view name, absl::string_view type,
                       name, " ", type, "\n");
 }
 
-// `name{a="b"`, from labels as LabelText makes them.
+// Gives text like `name{a="b"`, from labels as LabelText makes them.
 inline std::string SeriesStart(absl::string_view name, absl::string_view labels) {
   return absl::StrCat(name, "{", absl::StripPrefix(labels, ","));
 }

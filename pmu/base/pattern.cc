@@ -6,7 +6,7 @@
 namespace pmu {
 
 bool Pattern::Matches(const std::string& name) const {
-  // Not even "." matches a byte of half a character, so the name is taken as its label shows it.
+  // No pattern matches half a UTF-8 character, so the name is matched as its label shows it.
   return expression_ == nullptr || RE2::FullMatch(ValidUtf8(name), *expression_);
 }
 

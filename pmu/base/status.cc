@@ -31,8 +31,8 @@ BundleStatus StatusOf(const absl::Status& problem) {
   return payload ? static_cast<BundleStatus>((*payload)[0]) : BundleStatus::kUnknownEvent;
 }
 
-void KeepMostImportant(absl::Status& first, const absl::Status& other) {
-  if (!other.ok() && (first.ok() || StatusOf(other) < StatusOf(first))) first = other;
+void KeepMostImportant(absl::Status& kept, const absl::Status& other) {
+  if (!other.ok() && (kept.ok() || StatusOf(other) < StatusOf(kept))) kept = other;
 }
 
 }  // namespace pmu

@@ -38,7 +38,7 @@ absl::Status Problem(BundleStatus status, absl::string_view message);
 
 BundleStatus StatusOf(const absl::Status& problem);
 
-// Keeps in `first` the problem that should be reported of the two.
-void KeepMostImportant(absl::Status& first, const absl::Status& other);
+// Replaces `kept` with `other` if that one should be reported instead.
+void KeepMostImportant(absl::Status& kept, const absl::Status& other);
 
 }  // namespace pmu

@@ -19,7 +19,7 @@ std::string Printable(absl::string_view bytes);
 // Printable, shortened and in double quotes: for a user's text in a message.
 std::string Quoted(absl::string_view bytes);
 
-// "a, b and c".
+// Gives text like "a, b and c".
 std::string JoinWords(const std::vector<std::string>& words, absl::string_view last = "and");
 
 // The candidates that `name` could be a misspelling of, nearest first.
@@ -30,7 +30,7 @@ std::vector<std::string> NearNames(absl::string_view name,
 std::string DidYouMean(absl::string_view name, const std::vector<std::string>& candidates,
                        absl::string_view otherwise = "");
 
-// DidYouMean, or else the whole list.
+// As DidYouMean, but it lists all of the candidates if none is near.
 std::string DidYouMeanOneOf(absl::string_view name, const std::vector<std::string>& candidates);
 
 template <typename Range, typename Value>

@@ -27,7 +27,7 @@ bool ParseNumber(absl::string_view text, std::uint64_t* number) {
                                                 : absl::SimpleAtoi(text, number);
 }
 
-// perf's modifiers, ours or not. No tracepoint has a name that is so short and spelled so.
+// Whether the text consists of perf's modifiers, supported here or not. No tracepoint's name does.
 bool LooksLikeModifiers(absl::string_view text) {
   return !text.empty() && text.size() <= 4 &&
          text.find_first_not_of("ukhpUKPIGHSDW") == absl::string_view::npos;
@@ -111,7 +111,7 @@ absl::StatusOr<std::vector<Term>> ParseTerms(absl::string_view text) {
   for (const absl::string_view item : absl::StrSplit(text, ',', absl::SkipWhitespace())) {
     const std::vector<absl::string_view> sides = absl::StrSplit(item, absl::MaxSplits('=', 1));
     Term term{absl::AsciiStrToLower(absl::StripAsciiWhitespace(sides[0])), std::nullopt};
-    if (term.name == "name" && sides.size() == 2) continue;  // Only perf's own caption.
+    if (term.name == "name" && sides.size() == 2) continue;  // perf uses it only as a caption.
     if (!IsName(term.name) ||
         (sides.size() == 2 &&
          !ParseNumber(absl::StripAsciiWhitespace(sides[1]), &term.value.emplace()))) {

@@ -10,7 +10,7 @@
 
 namespace pmu {
 
-// What an event makes of the request to leave a privilege level out.
+// How an event responds when it is asked to count only in user or only in kernel mode.
 enum class ModeSupport {
   kFilters,
   kKernelOnly,  // It happens only in the kernel, so user mode alone would be a false zero.
@@ -47,7 +47,7 @@ struct Event {
 // The event that must lead the group of one that needs_slots.
 Event SlotsFor(const Event& metric);
 
-// Counts nothing. It tries out permissions, and pads groups.
+// An event that counts nothing, for testing permissions and for padding groups.
 Event DummyEvent(Modes modes);
 
 }  // namespace pmu

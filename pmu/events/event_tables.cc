@@ -42,7 +42,7 @@ std::optional<std::uint64_t> NumberOf(const json& entry, const char* key) {
   return std::nullopt;
 }
 
-// Intel lists fixed counters under made-up codes. These have a real one, which the kernel wants.
+// Intel lists fixed counters under made-up codes. The kernel wants the real codes of these two.
 void ReplacePlaceholder(TableEvent& event) {
   const std::uint64_t base = event.code[0] & 0xffff;
   if (base == 0x100 && !absl::StrContains(event.name, "PREC_DIST")) event.code[0] ^= 0x100 ^ 0xc0;
@@ -202,7 +202,7 @@ absl::StatusOr<std::vector<TableEvent>> ReadTable(const std::string& text, const
     const json& entry = defined != standard.end() ? *defined : listed;
     const std::string unit = TextOf(entry, "Unit");
     const char* own_unit = core.name.core_type == "efficiency" ? "cpu_atom" : "cpu_core";
-    // The rest are metrics, and events of uncore units.
+    // This skips metrics, and the events of uncore units and of the other kind of core.
     if (!entry.contains("EventName") && !(entry.contains("name") && entry.contains("code")))
       continue;
     if (!unit.empty() && unit != own_unit) continue;

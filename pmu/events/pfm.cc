@@ -1,7 +1,7 @@
 #include "pmu/events/pfm.h"
 
 #include <dlfcn.h>
-// It has its own copy of linux/perf_event.h, so this file is compiled apart from the others.
+// libpfm4 has its own copy of linux/perf_event.h, so this file is kept out of unity builds.
 #include <perfmon/pfmlib_perf_event.h>
 
 #include "absl/strings/str_cat.h"

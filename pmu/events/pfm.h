@@ -14,8 +14,8 @@ struct PfmEvent {
   Modes modes = Modes::kBoth;
 };
 
-// Asks libpfm4, which is loaded only now. `forced_pmu` is its name for another CPU than this one,
-// or empty; the first call decides that for the process. Fails with a Problem.
+// Asks libpfm4, which is loaded on first use. `forced_pmu` is libpfm4's name for another CPU than
+// this one, or empty. Only the first call's value counts. Fails with a Problem.
 absl::StatusOr<PfmEvent> EncodeWithPfm(const std::string& name, const std::string& forced_pmu);
 
 }  // namespace pmu

@@ -64,7 +64,7 @@ Event FromGeneric(const GenericEvent& generic, const Core& core) {
   event.source = core.source.name;
   event.kind = Source::Kind::kCore;
   event.native_config = NativeConfig(generic, core.source);
-  // On a hybrid CPU the upper half names the PMU.
+  // On a hybrid CPU, the upper half of a generic event's config names the PMU.
   if (!core.core_type.empty()) event.code[0] |= std::uint64_t{core.source.type} << 32;
   return event;
 }
@@ -239,7 +239,7 @@ const Source* Resolver::FindSource(absl::string_view written) const {
   return nullptr;
 }
 
-// The catalog tells a typo from an event of another CPU, and both from one that the kernel hides.
+// Uses the catalog to tell apart a typo, another CPU's event, and one that the kernel hides.
 absl::Status Resolver::ExplainAbsent(absl::string_view family, const std::string& name) const {
   const std::string written =
       family.empty() || family == "cpu" ? name : absl::StrCat(family, "/", name, "/");

@@ -29,7 +29,7 @@ struct Vendor {
   std::string ids;     // Regular expression over CpuId.
   std::string source;  // What the kernel calls the core PMU.
   Format format;
-  // For each, the events that it can take: generic ones by name, others as "0xc0".
+  // For each fixed counter, the events that it can count: generic ones by name, others as "0xc0".
   std::vector<std::vector<std::string>> fixed_counters;
 };
 
@@ -68,14 +68,15 @@ struct CatalogEvent {
 struct CatalogSource {
   Source source;
   std::string description;
-  std::vector<std::string> cpus;  // Those that have it although it names no event.
+  std::vector<std::string> cpus;  // The CPUs that have the source although it names no event.
 };
 
 // What is known about CPUs without looking at one. It is filled from config/.
 struct Catalog {
   std::vector<Vendor> vendors;
   std::vector<CpuModel> models;
-  std::map<std::string, std::vector<std::string>> groups;  // Names for several CPUs.
+  // Names that each stand for several CPUs.
+  std::map<std::string, std::vector<std::string>> groups;
   std::vector<CatalogSource> sources;
   std::vector<CatalogEvent> events;
 

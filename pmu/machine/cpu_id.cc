@@ -68,8 +68,8 @@ std::optional<CpuId> ParseCpuId(absl::string_view text) {
   return id;
 }
 
-// Both registers are taken as the kernel publishes them. So --path.procfs and --path.sysfs decide
-// which machine is described, and no thread has to move to the CPU in question.
+// CPUID and MIDR are read from procfs and sysfs. So --path.procfs and --path.sysfs decide which
+// machine is described, and no thread has to move to the CPU in question.
 CpuId ReadCpuId(const Roots& roots, int cpu) {
   std::uint64_t midr = 0;
   if (absl::SimpleHexAtoi(ReadValue(absl::StrCat(roots.sys, "/devices/system/cpu/cpu", cpu,

@@ -46,7 +46,7 @@ int FirstCpu(const Roots& roots, const Source& source) {
   return cpus.empty() ? 0 : *cpus.begin();
 }
 
-// Intel's names tell the kinds apart; on Arm only the scheduler's capacities do.
+// Ranks the kinds of core. Intel's PMU names tell; on Arm only the scheduler's capacities do.
 int Speed(const Roots& roots, const Source& source) {
   if (source.name == "cpu_core") return 2;
   if (source.name == "cpu_atom") return 1;

@@ -39,7 +39,7 @@ struct Machine {
   Roots roots;
   bool is_from_catalog = false;  // Described by the catalog alone, for --cpu.
   std::vector<Core> cores;       // Never empty. The fastest kind comes first.
-  std::vector<Source> sources;   // All but the cores'.
+  std::vector<Source> sources;   // Every source except those of the cores.
 
   bool IsHybrid() const { return cores.size() > 1; }
   // Among `sources`, by its full name. Null if there is none.

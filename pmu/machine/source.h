@@ -23,7 +23,7 @@ struct Alias {
 struct Source {
   enum class Kind {
     kCore,      // Has a few counters in each core.
-    kSoftware,  // EventKinds no counter, so it can join any group: software, tracepoint, msr.
+    kSoftware,  // Needs no counter, so it can join any group: software, tracepoint, msr.
     kUncore,    // Counts for a whole core or package, on the CPUs of its `cpumask`.
   };
 

@@ -11,9 +11,9 @@
 
 namespace pmu {
 
-// Stands before a Kernel and looks after the descriptors. It keeps their number within a budget,
-// so that sockets and files still open. And it closes tracepoints on a thread of its own, since
-// the last descriptor of each takes tens of milliseconds to close.
+// A Kernel that keeps the number of perf descriptors within a budget, so that sockets and files can
+// still be opened. It closes tracepoints on a thread of its own, because the last descriptor of
+// each takes tens of milliseconds to close.
 class DescriptorBudget final : public Kernel {
  public:
   DescriptorBudget(Kernel& kernel, std::size_t budget) : kernel_(kernel), budget_(budget) {}
@@ -32,7 +32,7 @@ class DescriptorBudget final : public Kernel {
   // Returns once all that was handed to Close is closed.
   void AwaitClosed();
 
-  // For a descriptor of another kind that a stranger can make us hold. False if none is left.
+  // Counts a probe's socket against the budget, as any user can open one. False if none is left.
   bool Borrow();
   void Return() { --borrowed_; }
 

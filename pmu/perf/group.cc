@@ -70,7 +70,7 @@ bool Group::Read() {
   const std::size_t words = records_.size() / 2;
   const std::span<std::uint64_t> last = std::span(records_).first(words);
   const std::span<std::uint64_t> fresh = std::span(records_).last(words);
-  ssize_t size = -ECHILD;  // An inherited group answers so while a child's copy is half made.
+  ssize_t size = -ECHILD;  // The kernel says so while it copies the group for a new child.
   for (int tries = 0; size == -ECHILD && tries < 100; ++tries) size = kernel_->Read(fds_[0], fresh);
   if (size != static_cast<ssize_t>(fresh.size_bytes())) return false;
   for (std::size_t i = 1; i < words; ++i) {

@@ -19,7 +19,7 @@ struct Site {
   int pid = -1;  // A thread; 0 for the caller; with is_cgroup, a cgroup's descriptor.
   int cpu = -1;
   bool is_cgroup = false;
-  // Also the threads and children that `pid` makes later. Counting begins when it execs.
+  // It also counts the threads and children that `pid` starts. Counting begins when `pid` execs.
   bool is_command = false;
 
   bool operator==(const Site&) const = default;
@@ -55,7 +55,7 @@ class Group {
   // group is lost for good: the kernel dissolves it when its CPU goes offline.
   bool Read();
 
-  // Up to the last successful Read, from the one before. Valid until the next.
+  // The delta between the last two successful reads. It is valid until the next Read.
   GroupDelta delta() const;
 
   std::span<const int> descriptors() const { return fds_; }
@@ -65,7 +65,7 @@ class Group {
 
   Kernel* kernel_;
   std::vector<int> fds_;
-  // Two records in the kernel's format: the last reading, then the increase.
+  // Two records in the kernel's format: the last reading, and then the delta.
   std::vector<std::uint64_t> records_;
 };
 

@@ -9,7 +9,7 @@ struct Scale {
   std::uint64_t enabled = 0;
   std::uint64_t running = 0;
 
-  // Exact while the group had the PMU to itself.
+  // The result is exact if the group was never multiplexed.
   std::uint64_t Apply(std::uint64_t count) const;
 };
 
@@ -21,8 +21,8 @@ class MultiplexScaler {
   // Rotation gives a group its turn well within this time, if it is ever going to.
   static constexpr std::uint64_t kLongestWait = 250'000'000;
 
-  // EventKinds one interval's times. A short wait for the counters is made up for by the next
-  // interval that has them. A long one is a gap, which nothing can be extrapolated over.
+  // Takes one interval's times. A short wait for the counters is made up for by the next interval
+  // that has them. A long wait is a gap, over which nothing can be extrapolated.
   Scale Advance(std::uint64_t enabled, std::uint64_t running);
 
   // Whether the group is in such a long wait now. A group without enabled time is idle, not

@@ -8,7 +8,7 @@
 
 #include "pmu/probe/state.h"
 
-// A pair of sockets, since unlike an eventfd each has an inode to know it by.
+// A socket pair is used, not an eventfd, because each socket has an inode to recognise it by.
 static atomic_int bell = -1;
 static int ear = -1;
 static ino_t bell_inode;
@@ -34,7 +34,7 @@ bool probe_alarm_is_intact(void) {
   return descriptor >= 0 && bell_inode != 0 && inode_of(descriptor) == bell_inode;
 }
 
-// Not send(), which is a point of cancellation.
+// This avoids send(), which is a cancellation point.
 void probe_alarm_ring(void) {
   if (probe_alarm_is_intact())
     syscall(SYS_sendto, atomic_load(&bell), "", 1, MSG_NOSIGNAL, NULL, 0);
@@ -70,7 +70,7 @@ __attribute__((constructor)) static void watch_main(void) {
 
 bool probe_main_has_ended(void) { return atomic_load(&has_main_ended); }
 
-// The folder has two links of its own, and one for each thread, the ended main one included.
+// The task folder has two links of its own, and one for each thread, even an ended main thread.
 bool probe_is_last_thread(void) {
   struct stat tasks;
   return probe_main_has_ended() && stat("/proc/self/task", &tasks) == 0 && tasks.st_nlink <= 4;

@@ -2,7 +2,7 @@
 
 #include <stdbool.h>
 
-// What wakes the link, and what tells it that it must end.
+// Wakes the link thread, and tells it when it must end.
 
 #pragma GCC visibility push(hidden)
 
@@ -12,11 +12,11 @@ void probe_alarm_clear(void);
 int probe_alarm_descriptor(void);
 void probe_alarm_forget(void);  // In the child of a fork.
 
-// False once the application has closed descriptors that are not its own. Then the numbers of all
-// of ours may mean something else.
+// False once the application has closed descriptors that are not its own. The numbers of all of the
+// probe's descriptors may then refer to the application's files.
 bool probe_alarm_is_intact(void);
 
-// A process whose main thread calls pthread_exit lasts as long as any thread, and so the link too.
+// After the main thread's pthread_exit, the link thread must not keep the process alive.
 bool probe_main_has_ended(void);
 bool probe_is_last_thread(void);
 

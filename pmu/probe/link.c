@@ -1,4 +1,4 @@
-// The thread that talks to the exporter, and the lists of regions and threads that it reports.
+// The link thread, which talks to the exporter, and the lists of regions and threads that it sends.
 
 #include <errno.h>
 #include <poll.h>
@@ -27,7 +27,7 @@ static int wait_milliseconds;
 
 static atomic_bool is_started;
 
-// Held by the link while it works, by pmu_region_register, and across a fork. Never by a region.
+// Held by the link thread, by pmu_region_register, and across a fork. Begin and end never take it.
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static char names[kProbeMaxRegions][kProbeNameSize];
 static uint32_t region_count;
@@ -88,8 +88,8 @@ static void disconnect(void) {
   stop_all_threads();
 }
 
-// False if it must be tried again later.
-static bool tell(uint32_t kind, uint32_t token, uint32_t number) {
+// Returns false if the message must be sent again later.
+static bool send_message(uint32_t kind, uint32_t token, uint32_t number) {
   struct ProbeMessage message = {
       .version = kProbeVersion, .kind = kind, .thread = token, .number = number};
   if (kind == kProbeRegion) memcpy(message.name, names[number], kProbeNameSize);
@@ -104,18 +104,19 @@ static void release(struct ProbeThread* thread) {
   atomic_store(&thread->state, kThreadFree);
 }
 
-// Returns whether all has been told.
-static bool tell_news(void) {
-  while (regions_sent < region_count && tell(kProbeRegion, 0, regions_sent + 1)) ++regions_sent;
+// Sends new regions, and new and ended threads. Returns whether all of them were sent.
+static bool send_updates(void) {
+  while (regions_sent < region_count && send_message(kProbeRegion, 0, regions_sent + 1))
+    ++regions_sent;
   bool is_done = regions_sent == region_count;
   for (struct ProbeThread* thread = threads; thread != threads + kProbeMaxThreads; ++thread) {
     const int state = atomic_load(&thread->state);
     if (state == kThreadLive && thread->token == 0) {
-      if (++last_token != 0 && tell(kProbeThread, last_token, thread->id))
+      if (++last_token != 0 && send_message(kProbeThread, last_token, thread->id))
         thread->token = last_token;
       is_done &= thread->token != 0;
     } else if (state == kThreadEnded) {
-      const bool is_told = thread->token == 0 || tell(kProbeThreadEnd, thread->token, 0);
+      const bool is_told = thread->token == 0 || send_message(kProbeThreadEnd, thread->token, 0);
       if (is_told) release(thread);
       is_done &= is_told;
     }
@@ -123,7 +124,8 @@ static bool tell_news(void) {
   return is_done;
 }
 
-static void obey(const struct ProbeMessage* message, const int* descriptors, size_t count) {
+static void handle_message(const struct ProbeMessage* message, const int* descriptors,
+                           size_t count) {
   struct ProbeThread* thread = threads;
   while (thread != threads + kProbeMaxThreads && thread->token != message->thread) ++thread;
   const bool is_for_us = message->version == kProbeVersion && message->thread != 0 &&
@@ -143,7 +145,7 @@ static void obey(const struct ProbeMessage* message, const int* descriptors, siz
   offer(thread, plans = plan);
 }
 
-static void listen_to_exporter(void) {
+static void receive_messages(void) {
   while (exporter >= 0) {
     struct ProbeMessage message = {0};
     int descriptors[1 + kProbeMaxEvents];
@@ -160,7 +162,7 @@ static void listen_to_exporter(void) {
     const size_t bytes =
         header != NULL && header->cmsg_type == SCM_RIGHTS ? header->cmsg_len - CMSG_LEN(0) : 0;
     if (bytes > 0) memcpy(descriptors, CMSG_DATA(header), bytes);
-    obey(&message, descriptors, bytes / sizeof(int));
+    handle_message(&message, descriptors, bytes / sizeof(int));
   }
 }
 
@@ -171,14 +173,14 @@ static void* run_link(void* unused) {
   while (probe_alarm_is_intact() && !probe_is_last_thread()) {
     probe_alarm_clear();
     if (exporter < 0 && may_connect) connect_to_exporter();
-    listen_to_exporter();
-    const bool has_backlog = !tell_news();
-    const bool has_chores = free_retired_plans() || exporter < 0 || probe_main_has_ended();
+    receive_messages();
+    const bool has_backlog = !send_updates();
+    const bool must_retry = free_retired_plans() || exporter < 0 || probe_main_has_ended();
     struct pollfd waits[] = {{probe_alarm_descriptor(), POLLIN, 0},
                              {exporter, has_backlog ? POLLIN | POLLOUT : POLLIN, 0}};
     pthread_mutex_unlock(&mutex);
     may_connect =
-        poll(waits, 2, has_chores ? kRetryMilliseconds : -1) == 0 || (waits[0].revents & POLLIN);
+        poll(waits, 2, must_retry ? kRetryMilliseconds : -1) == 0 || (waits[0].revents & POLLIN);
     pthread_mutex_lock(&mutex);
   }
   stop_all_threads();
@@ -204,7 +206,7 @@ static void end_thread(void* thread) {
   probe_alarm_ring();
 }
 
-void probe_enlist(void) {
+void probe_register_thread(void) {
   const int callers_errno = errno;
   start_link();
   probe_self = &idle_thread;
@@ -267,7 +269,7 @@ pmu_region_t pmu_region_register(const char* name) {
   while (region <= region_count && strncmp(names[region], name, kProbeNameSize - 1) != 0) ++region;
   const bool is_new = region > region_count && region < kProbeMaxRegions;
   if (is_new) strncpy(names[++region_count], name, kProbeNameSize - 1);
-  // Connecting does not block, and a thread that begins at once then knows whether to enlist.
+  // Connecting does not block. Doing it now lets a thread that begins at once know to register.
   if (!atomic_load(&is_started)) connect_to_exporter();
   start_link();
   pthread_mutex_unlock(&mutex);

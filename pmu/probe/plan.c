@@ -8,7 +8,7 @@
 
 #include "pmu/probe/state.h"
 
-// Populated now, so that no region is charged with the probe's page faults.
+// The pages are populated now, so that no region is charged with the probe's page faults.
 static void* map(size_t size, int protection, int flags, int descriptor) {
   void* const address = mmap(NULL, size, protection, flags | MAP_POPULATE, descriptor, 0);
   return address == MAP_FAILED ? NULL : address;

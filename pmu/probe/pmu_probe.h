@@ -22,8 +22,8 @@ typedef uint32_t pmu_region_t;
 pmu_region_t pmu_region_register(const char* name);
 
 // These never block, allocate or print, and are not for signal handlers. Regions nest 32 deep, and
-// one's counts leave out those inside it. A thread is counted from a few milliseconds after it
-// first begins a region, which may be zero.
+// a region's counts leave out the regions inside it. A thread is counted from a few milliseconds
+// after its first pmu_region_begin, even one of region zero.
 void pmu_region_begin(pmu_region_t region);
 void pmu_region_end(pmu_region_t region, uint64_t packets);
 

@@ -10,7 +10,7 @@
 
 enum {
   kProbeVersion = 1,
-  kProbeMaxRegions = 4096,  // With the zero that is none.
+  kProbeMaxRegions = 4096,  // Including zero, which is no region.
   kProbeMaxThreads = 1024,
   kProbeMaxGroups = 8,
   kProbeMaxEvents = 64,  // In all groups of a thread together.
@@ -40,7 +40,7 @@ struct ProbeMessage {
 // The memory is 64-bit words: a header, then a record for each region in the order of first use.
 enum { kProbeHeaderVersion, kProbeHeaderRecords, kProbeHeaderWords = 8 };
 
-// These are totals. Each group follows with its time enabled, its time running and its counts.
+// A record's counts are totals. After these words come each group's two times and its counts.
 enum {
   kProbeRecordSequence,  // Odd while the record is being written.
   kProbeRecordRegion,

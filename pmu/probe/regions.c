@@ -9,16 +9,16 @@
 #include "pmu/probe/pmu_probe.h"
 #include "pmu/probe/state.h"
 
-#define PROBE_APART static __attribute__((noinline))  // So that its callers need no stack frame.
+#define PROBE_NOINLINE static __attribute__((noinline))  // So that its callers need no stack frame.
 #define PROBE_COLD static __attribute__((noinline, cold))
-#define PROBE_RARELY(condition) __builtin_expect(!!(condition), 0)
+#define PROBE_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
 _Thread_local struct ProbeThread* probe_self __attribute__((tls_model("initial-exec")));
 atomic_bool probe_is_wanted;
 
-// Not read(), which is a point of cancellation.
-static void ask_kernel(const struct ProbePlan* plan, const struct ProbeGroup* group,
-                       uint64_t* sample) {
+// This avoids read(), which is a cancellation point.
+static void read_by_syscall(const struct ProbePlan* plan, const struct ProbeGroup* group,
+                            uint64_t* sample) {
   uint64_t reply[1 + kProbeGroupTimes + kProbeMaxEvents];
   const size_t size = (kProbeGroupTimes + group->size) * sizeof reply[0];
   const int callers_errno = errno;
@@ -42,14 +42,14 @@ PROBE_INLINE bool refresh(struct ProbeGroup* group) {
 
 // Hardware groups come last when a region is entered and first when it is left, so that they do
 // not count the system calls for the others.
-PROBE_APART void take_sample(struct ProbePlan* plan, uint64_t* sample, bool is_entering) {
+PROBE_NOINLINE void take_sample(struct ProbePlan* plan, uint64_t* sample, bool is_entering) {
   const size_t count = plan->groups_end - plan->groups;
   for (size_t i = 0; i < count; ++i) {
     struct ProbeGroup* const group = &plan->groups[is_entering ? count - 1 - i : i];
     uint64_t* const part = sample + group->first_word;
     if (group->reader.counters == NULL ||
         !(read_directly(group, part) || (refresh(group) && read_directly(group, part)))) {
-      ask_kernel(plan, group, sample);
+      read_by_syscall(plan, group, sample);
     }
   }
 }
@@ -69,7 +69,8 @@ PROBE_INLINE void charge(const struct ProbePlan* plan, uint64_t* record, uint64_
   __atomic_thread_fence(__ATOMIC_RELEASE);
   record[kProbeRecordCalls] += calls;
   record[kProbeRecordPackets] += packets;
-  // Two words at a time. One word too many adds zero to the next record, which is ours as well.
+  // This adds two words at a time. An odd last word adds zero to the next record, which is
+  // harmless.
   typedef uint64_t Pair __attribute__((vector_size(16), aligned(8), may_alias));
   Pair* total = (Pair*)(record + kProbeRecordGroups);
   const Pair* now = (const Pair*)plan->now;
@@ -81,9 +82,9 @@ PROBE_INLINE void charge(const struct ProbePlan* plan, uint64_t* record, uint64_
   __atomic_store_n(&record[kProbeRecordSequence], sequence + 2, __ATOMIC_RELEASE);
 }
 
-// Passes from one region to another, with no count between them.
-PROBE_APART void hand_on(struct ProbePlan* plan, pmu_region_t region, uint64_t calls,
-                         uint64_t packets) {
+// Charges `region` up to now. The same sample starts the next region, so no count falls between.
+PROBE_NOINLINE void switch_region(struct ProbePlan* plan, pmu_region_t region, uint64_t calls,
+                                  uint64_t packets) {
   take_sample(plan, plan->now, false);
   charge(plan, plan->records[region] != NULL ? plan->records[region] : add_record(plan, region),
          calls, packets);
@@ -104,13 +105,13 @@ PROBE_COLD void take_offer(struct ProbeThread* thread) {
 
 PROBE_INLINE bool is_region(pmu_region_t region) { return region - 1 < kProbeMaxRegions - 1; }
 
-PROBE_APART void begin_with_care(pmu_region_t region) {
-  if (probe_self == NULL) probe_enlist();
+PROBE_NOINLINE void begin_slow_path(pmu_region_t region) {
+  if (probe_self == NULL) probe_register_thread();
   struct ProbeThread* const thread = probe_self;
   if (thread == NULL) return;
   if (atomic_load_explicit(&thread->offered, memory_order_relaxed) != NULL) take_offer(thread);
   if (thread->plan == NULL || !is_region(region)) return;
-  // The outermost is given up, since at this depth it was most likely never going to be ended.
+  // The outermost region is given up, since at this depth it was most likely never to be ended.
   if (thread->depth == kProbeMaxDepth)
     memmove(thread->stack, thread->stack + 1, --thread->depth * sizeof thread->stack[0]);
   const uint32_t depth = thread->depth++;
@@ -118,44 +119,46 @@ PROBE_APART void begin_with_care(pmu_region_t region) {
   if (depth == 0) {
     take_sample(thread->plan, thread->plan->last, true);
   } else {
-    hand_on(thread->plan, thread->stack[depth - 1], 0, 0);
+    switch_region(thread->plan, thread->stack[depth - 1], 0, 0);
   }
 }
 
 void pmu_region_begin(pmu_region_t region) {
   struct ProbeThread* const thread = probe_self;
   if (thread == NULL) {
-    if (PROBE_RARELY(atomic_load_explicit(&probe_is_wanted, memory_order_relaxed)))
-      begin_with_care(region);
+    if (PROBE_UNLIKELY(atomic_load_explicit(&probe_is_wanted, memory_order_relaxed)))
+      begin_slow_path(region);
     return;
   }
-  if (PROBE_RARELY(atomic_load_explicit(&thread->offered, memory_order_relaxed) != NULL))
-    return begin_with_care(region);
+  if (PROBE_UNLIKELY(atomic_load_explicit(&thread->offered, memory_order_relaxed) != NULL))
+    return begin_slow_path(region);
   struct ProbePlan* const plan = thread->plan;
   if (plan == NULL) return;
-  if (PROBE_RARELY(thread->depth != 0 || !is_region(region))) return begin_with_care(region);
+  if (PROBE_UNLIKELY(thread->depth != 0 || !is_region(region))) return begin_slow_path(region);
   thread->depth = 1;
   thread->stack[0] = region;
-  if (PROBE_RARELY(!plan->is_one_direct_group || !read_directly(plan->groups, plan->last)))
+  if (PROBE_UNLIKELY(!plan->is_one_direct_group || !read_directly(plan->groups, plan->last)))
     take_sample(plan, plan->last, true);
 }
 
 // An end closes the regions that were left open inside it. One without a begin does nothing.
-PROBE_APART void end_with_care(struct ProbeThread* thread, pmu_region_t region, uint64_t packets) {
+PROBE_NOINLINE void end_slow_path(struct ProbeThread* thread, pmu_region_t region,
+                                  uint64_t packets) {
   uint32_t depth = thread->depth;
   while (depth > 0 && thread->stack[depth - 1] != region) --depth;
   if (depth == 0) return;
   thread->depth = depth - 1;
-  hand_on(thread->plan, region, 1, packets);
+  switch_region(thread->plan, region, 1, packets);
 }
 
 void pmu_region_end(pmu_region_t region, uint64_t packets) {
   struct ProbeThread* const thread = probe_self;
   if (thread == NULL || thread->depth == 0) return;
   struct ProbePlan* const plan = thread->plan;
-  if (PROBE_RARELY(thread->depth != 1 || thread->stack[0] != region || !plan->is_one_direct_group ||
-                   plan->records[region] == NULL || !read_directly(plan->groups, plan->now))) {
-    return end_with_care(thread, region, packets);
+  if (PROBE_UNLIKELY(thread->depth != 1 || thread->stack[0] != region ||
+                     !plan->is_one_direct_group || plan->records[region] == NULL ||
+                     !read_directly(plan->groups, plan->now))) {
+    return end_slow_path(thread, region, packets);
   }
   thread->depth = 0;
   charge(plan, plan->records[region], 1, packets);

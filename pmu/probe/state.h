@@ -6,15 +6,15 @@
 #include "pmu/probe/protocol.h"
 #include "pmu/probe/user_read.h"
 
-// What the application's threads share with the one that talks to the exporter, called the link.
+// What the application's threads share with the link thread, which talks to the exporter.
 
 enum { kProbeMaxDepth = 32 };
 
 struct ProbeGroup {
-  struct ProbeReader reader;  // Without counters unless all of its events can be read directly.
+  struct ProbeReader reader;  // It has counters only if all events can be read directly.
   int leader;
   uint32_t size;
-  size_t first_word;  // In a sample.
+  size_t first_word;  // The position of the group's first word in a sample.
 };
 
 // One handover: a thread's groups, and the memory for its totals. The link makes and frees it.
@@ -31,7 +31,7 @@ struct ProbePlan {
   uint64_t record_count;
   atomic_bool is_retired;  // Its thread has let go of it.
 
-  // The link's alone.
+  // Only the link thread uses these.
   struct ProbePlan* next;
   struct ProbeThread* thread;
   uint32_t number;
@@ -49,30 +49,30 @@ struct ProbeThread {
   atomic_int state;
   int id;
 
-  // The link's alone.
+  // Only the link thread uses these.
   uint32_t token;  // Zero until the exporter has been told of it.
   uint32_t handover;
 };
 
 #pragma GCC visibility push(hidden)
 
-// Null until the thread first begins a region while it is wanted. With this model a library that
-// is loaded late does not allocate it on first use.
+// Null until the thread first begins a region while probe_is_wanted is set. With the initial-exec
+// model, a library that is loaded late does not allocate this variable on first use.
 extern _Thread_local struct ProbeThread* probe_self __attribute__((tls_model("initial-exec")));
 
-// Set while threads should enlist: there is an exporter, or the link is yet to start after a fork.
+// Set while threads should register: there is an exporter, or a forked child has yet to find out.
 extern atomic_bool probe_is_wanted;
 
-// Sets probe_self, if need be to one that idles for ever.
-void probe_enlist(void);
+// Sets probe_self. If there are too many threads, it points to one that is never counted.
+void probe_register_thread(void);
 
 // Takes over the descriptors, the memory's first. Null if the handover is unusable.
 struct ProbePlan* probe_plan_make(const struct ProbeMessage* message, const int* descriptors,
                                   size_t count);
 void probe_plan_free(struct ProbePlan* plan, bool has_descriptors);
 
-// Moves a descriptor far up. There the probe leaves the application half of its limit, and a number
-// that the application has closed is not soon used again. Negative if there is no room.
+// Moves a descriptor to the upper half of the limit. That leaves the application the lower half,
+// and a number that it has closed is not soon used again. Negative if there is no room.
 int probe_move_aside(int descriptor);
 
 #pragma GCC visibility pop

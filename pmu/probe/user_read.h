@@ -11,26 +11,26 @@ typedef const volatile struct perf_event_mmap_page ProbePage;
 
 #define PROBE_INLINE static inline __attribute__((always_inline))
 
-// What a page said when its lock was last seen to change. The kernel changes that with any of it.
+// A copy of an event's page. It is valid until the page's lock changes, as it does at any update.
 struct ProbeCounter {
   ProbePage* page;
   uint32_t lock;
   uint32_t number;
   uint64_t offset;
-  uint64_t spare_bits;  // Of the 64, above the register's width.
+  uint64_t spare_bits;  // 64 minus the register's width.
 };
 
 struct ProbeReader {
   struct ProbeCounter* counters;  // The leader's first.
   struct ProbeCounter* end;
-  uint64_t ticks;  // The clock, when the group's times were these two.
+  uint64_t ticks;  // The clock's value when the group had these two times.
   uint64_t enabled;
   uint64_t running;
   uint64_t factor;
   uint64_t shift;
 };
 
-// A lock at rest is even.
+// A page's lock is even outside an update, so it never has this value.
 #define PROBE_STALE 1
 
 // Nanoseconds since the kernel wrote the page's two times.
@@ -43,7 +43,7 @@ static inline uint64_t probe_page_age(ProbePage* page, uint64_t ticks) {
          ((rest * page->time_mult) >> page->time_shift);
 }
 
-// Takes in what the pages say now. False if the group is off the PMU, or may not be read directly.
+// Copies the pages anew. False if the group is off the PMU, or may not be read directly.
 PROBE_INLINE bool probe_user_refresh(struct ProbeReader* reader, uint64_t (*read_ticks)(void)) {
   ProbePage* const leader = reader->counters->page;
   const uint32_t leader_lock = leader->lock;

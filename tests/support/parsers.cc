@@ -77,7 +77,7 @@ void OnVppSegment(const std::string& input) {
 void OnDpdkReply(const std::string& input) {
   exporter::ParseDpdkPortList(input);
   exporter::DpdkPorts ports;
-  ports[0].Take(input);
+  ports[0].Update(input);
   exporter::RestartDetector::Parts parts;
   exporter::AddUpDpdk(ports, {}, parts);
   exporter::AddUpDpdk(ports, {.queues = {{"w", {{0, 1}, {0, 20}}}}}, parts);

@@ -7,7 +7,7 @@
 
 enum { kMostNodes = 1 << 14 };
 
-// By node index. Only the main thread writes it, so that no worker waits for a lock.
+// Each node's region. Only the main thread writes the table, so no worker waits for a lock.
 static pmu_region_t regions[kMostNodes];
 
 static void around_node(vlib_node_runtime_perf_callback_data_t* data,
@@ -46,7 +46,7 @@ static void register_nodes(vlib_main_t* vm) {
   }
 }
 
-// A process starts after the workers do, and after VPP has made itself a daemon.
+// A process node is used because it starts after the workers, and after VPP has daemonized.
 static uword follow_nodes(vlib_main_t* vm, vlib_node_runtime_t* runtime, vlib_frame_t* frame) {
   (void)runtime, (void)frame;
   register_nodes(vm);

@@ -180,7 +180,7 @@ TEST(Dpdk, HungSourcesShareOneWaitInACommit) {
 PacketReading AddedUp(const std::vector<std::string>& replies,
                       const decltype(PacketConfig::queues)& queues) {
   DpdkPorts ports;
-  for (const std::string& reply : replies) ports[0].Take(reply);
+  for (const std::string& reply : replies) ports[0].Update(reply);
   RestartDetector::Parts parts;
   return AddUpDpdk(ports, {.queues = queues}, parts);
 }
