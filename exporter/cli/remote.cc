@@ -9,6 +9,7 @@
 #include "exporter/cli/commands.h"
 #include "exporter/cli/statistics.h"
 #include "exporter/serve/control.h"
+#include "pmu/base/text.h"
 
 namespace exporter {
 namespace {

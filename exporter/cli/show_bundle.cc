@@ -7,6 +7,7 @@
 #include "exporter/cli/commands.h"
 #include "exporter/cli/text_table.h"
 #include "exporter/plan/feasibility.h"
+#include "pmu/base/text.h"
 #include "pmu/events/event_listing.h"
 
 namespace exporter {

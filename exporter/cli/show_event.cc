@@ -8,6 +8,8 @@
 #include "exporter/cli/command_context.h"
 #include "exporter/cli/commands.h"
 #include "exporter/cli/text_table.h"
+#include "pmu/base/status.h"
+#include "pmu/base/text.h"
 #include "pmu/events/event_listing.h"
 #include "pmu/events/resolver.h"
 #include "pmu/events/tracepoints.h"

@@ -5,6 +5,7 @@
 #include "exporter/cli/command_context.h"
 #include "exporter/cli/commands.h"
 #include "exporter/cli/text_table.h"
+#include "pmu/base/text.h"
 #include "pmu/events/event_listing.h"
 #include "pmu/events/tracepoints.h"
 

@@ -12,6 +12,7 @@
 #include "exporter/cli/statistics.h"
 #include "exporter/serve/probe_server.h"
 #include "exporter/serve/status_json.h"
+#include "pmu/base/text.h"
 
 namespace exporter {
 namespace {

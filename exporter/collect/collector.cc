@@ -1,6 +1,5 @@
 #include "exporter/collect/collector.h"
 
-#include "exporter/count/perf_backend.h"
 #include "exporter/regions/region_backend.h"
 #include "pmu/base/watchdog.h"
 
@@ -163,16 +162,6 @@ absl::StatusOr<std::set<std::string>> Collector::BundlesInUse(
     const std::vector<std::string>& names) {
   const absl::MutexLock lock(&change_mutex);
   return overrides_.InUse(names);
-}
-
-void Collector::SetPacketWaits(PacketWaits waits) {
-  const absl::MutexLock lock(&scrape_mutex);
-  packet_waits_ = waits;
-}
-
-std::shared_ptr<const Config> Collector::config() const {
-  const absl::MutexLock lock(&scrape_mutex);
-  return live_.config;
 }
 
 }  // namespace exporter

@@ -52,8 +52,14 @@ class Collector {
   absl::Status SetBundles(const std::vector<std::string>& names, const std::string& target);
   absl::StatusOr<std::set<std::string>> BundlesInUse(const std::vector<std::string>& names);
 
-  void SetPacketWaits(PacketWaits waits);
-  std::shared_ptr<const Config> config() const;
+  void SetPacketWaits(PacketWaits waits) {
+    const absl::MutexLock lock(&scrape_mutex);
+    packet_waits_ = waits;
+  }
+  std::shared_ptr<const Config> config() const {
+    const absl::MutexLock lock(&scrape_mutex);
+    return live_.config;
+  }
   pmu::DescriptorBudget& descriptors() { return kernel_; }
   ProbeRegistry& probes() { return probes_; }
 

@@ -69,4 +69,8 @@ class Backend {
   virtual TargetHealth Health(const TargetPlan& plan) const PMU_REQUIRES(scrape_mutex) = 0;
 };
 
+// Counts CPUs, threads, cgroups and uncore units: it opens perf groups on each instance, and reads
+// them at each scrape. The other backend is in exporter/regions.
+std::unique_ptr<Backend> MakePerfBackend(pmu::Kernel& kernel);
+
 }  // namespace exporter

@@ -1,5 +1,3 @@
-#include "exporter/count/perf_backend.h"
-
 #include "exporter/count/health_sum.h"
 #include "exporter/count/instance_set.h"
 

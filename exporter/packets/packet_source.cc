@@ -1,9 +1,10 @@
 #include "exporter/packets/packet_source.h"
 
+#include "absl/strings/str_cat.h"
 #include "exporter/packets/dpdk_packets.h"
-#include "exporter/packets/interface_packets.h"
 #include "exporter/packets/kernel_packets.h"
 #include "exporter/packets/vpp_packets.h"
+#include "pmu/base/text.h"
 
 namespace exporter {
 
@@ -22,6 +23,22 @@ std::unique_ptr<PacketSource> MakePacketSource(const PacketConfig& config,
       break;
   }
   return nullptr;
+}
+
+absl::StatusOr<std::vector<bool>> SelectInterfaces(const std::vector<pmu::Pattern>& patterns,
+                                                   const std::vector<std::string>& names) {
+  std::vector<bool> selected(names.size(), patterns.empty());
+  for (const pmu::Pattern& pattern : patterns) {
+    bool is_used = false;
+    for (std::size_t i = 0; i < names.size(); ++i) {
+      if (!names[i].empty() && pattern.Matches(names[i])) selected[i] = is_used = true;
+    }
+    if (is_used) continue;
+    return absl::NotFoundError(
+        absl::StrCat("no interface matches ", pmu::Quoted(pattern.text()),
+                     pmu::DidYouMean(pattern.text(), names, "; check interfaces")));
+  }
+  return selected;
 }
 
 }  // namespace exporter

@@ -49,6 +49,11 @@ class PacketSource {
   virtual absl::StatusOr<PacketReading> Read(Deadline deadline) = 0;
 };
 
+// Which of `names` the patterns select; all, if there are none. Fails for a pattern that selects
+// nothing, since a total without it would be too small.
+absl::StatusOr<std::vector<bool>> SelectInterfaces(const std::vector<pmu::Pattern>& patterns,
+                                                   const std::vector<std::string>& names);
+
 // Null if the target has no packet source.
 std::unique_ptr<PacketSource> MakePacketSource(const PacketConfig& config, const pmu::Roots& roots);
 

@@ -9,7 +9,6 @@
 #include <thread>
 
 #include "absl/strings/str_cat.h"
-#include "exporter/packets/interface_packets.h"
 #include "pmu/base/text.h"
 
 namespace exporter {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -25,14 +26,39 @@ class ReadingHistory {
  public:
   explicit ReadingHistory(std::size_t width) : width_(width), records_((kWindow + 1) * width) {}
 
-  void Add(Record record);
+  void Add(Record record) {
+    Set(kPrevious, latest());
+    Set(kLatest, record);
+  }
 
   // Moves the window's baseline up to the newest kept record that is at least `window` old.
-  void SlideWindow(pmu::Nanos window);
+  void SlideWindow(pmu::Nanos window) {
+    // Keeping only so many records of a window bounds the memory, however often scrapes come.
+    constexpr int kKeptPerWindow = 16;
+    const auto age = [this](std::size_t position) {
+      return pmu::Nanos(latest()[kTime] - At(position)[kTime]);
+    };
+    const auto start_of = [this](std::size_t position) {
+      return records_.begin() + static_cast<std::ptrdiff_t>(position * width_);
+    };
+    std::size_t baseline = kWindow;
+    while (baseline + 1 < size() && age(baseline + 1) >= window) ++baseline;
+    records_.erase(start_of(kWindow), start_of(baseline));
+    if (age(size() - 1) < window / kKeptPerWindow) return;
+    records_.reserve(records_.size() + width_);  // Without this, resize would double the capacity.
+    records_.resize(records_.size() + width_);
+    Set(size() - 1, latest());
+  }
 
   // Makes the latest record the baseline of one range, or of all.
-  void Restart(TimeRange range);
-  void RestartAll();
+  void Restart(TimeRange range) {
+    if (range == TimeRange::kWindow) records_.resize((kWindow + 1) * width_);
+    Set(PositionOf(range), latest());
+  }
+  void RestartAll() {
+    for (const TimeRange range : {TimeRange::kWindow, TimeRange::kSinceReset, TimeRange::kLatest})
+      Restart(range);
+  }
 
   Record latest() const { return At(kLatest); }
   Record Baseline(TimeRange range) const { return At(PositionOf(range)); }
@@ -47,7 +73,9 @@ class ReadingHistory {
   }
   std::size_t size() const { return records_.size() / width_; }
   Record At(std::size_t position) const { return {&records_[position * width_], width_}; }
-  void Set(std::size_t position, Record record);
+  void Set(std::size_t position, Record record) {
+    std::copy(record.begin(), record.end(), &records_[position * width_]);
+  }
 
   std::size_t width_;
   std::vector<std::uint64_t> records_;

@@ -1,8 +1,5 @@
 #include "exporter/serve/own_metrics.h"
 
-#include <prometheus/counter.h>
-#include <prometheus/gauge.h>
-#include <prometheus/registry.h>
 #include <prometheus/text_serializer.h>
 
 #include "exporter/base/log.h"
@@ -12,7 +9,6 @@ namespace exporter {
 
 OwnMetrics::OwnMetrics(const pmu::DescriptorBudget& descriptors)
     : descriptors_(descriptors),
-      registry_(std::make_unique<prometheus::Registry>()),
       reload_successful_(AddGauge("config_last_reload_successful",
                                   "1 if the last load of the configuration succeeded.")),
       reload_time_(AddGauge("config_last_reload_success_timestamp_seconds",
@@ -25,29 +21,27 @@ OwnMetrics::OwnMetrics(const pmu::DescriptorBudget& descriptors)
   prometheus::BuildGauge()
       .Name("pmu_exporter_build_info")
       .Help("The exporter's version. Always 1.")
-      .Register(*registry_)
+      .Register(registry_)
       .Add({{"version", kVersion}})
       .Set(1);
   auto& errors = prometheus::BuildCounter()
                      .Name("pmu_exporter_errors_total")
                      .Help("Reloads that failed, and HTTP requests that were refused.")
-                     .Register(*registry_);
+                     .Register(registry_);
   reload_errors_ = &errors.Add({{"kind", "reload"}});
   request_errors_ = &errors.Add({{"kind", "request"}});
   dropped_log_lines_ = &prometheus::BuildCounter()
                             .Name("pmu_exporter_log_lines_dropped_total")
                             .Help("Log lines that standard error did not take.")
-                            .Register(*registry_)
+                            .Register(registry_)
                             .Add({});
 }
-
-OwnMetrics::~OwnMetrics() = default;
 
 prometheus::Gauge& OwnMetrics::AddGauge(const char* name, const char* help) {
   return prometheus::BuildGauge()
       .Name(std::string("pmu_exporter_") + name)
       .Help(help)
-      .Register(*registry_)
+      .Register(registry_)
       .Add({});
 }
 
@@ -60,17 +54,11 @@ void OwnMetrics::NoteReload(bool succeeded) {
   }
 }
 
-void OwnMetrics::NoteScrape(pmu::Nanos duration) { scrape_duration_.Set(pmu::Seconds(duration)); }
-
-void OwnMetrics::NoteRefusedRequest() { request_errors_->Increment(); }
-
-bool OwnMetrics::last_reload_succeeded() const { return reload_successful_.Value() != 0; }
-
 std::string OwnMetrics::Text() {
   open_descriptors_.Set(static_cast<double>(descriptors_.open_count()));
   dropped_log_lines_->Increment(static_cast<double>(DroppedLogLines()) -
                                 dropped_log_lines_->Value());
-  return prometheus::TextSerializer().Serialize(registry_->Collect());
+  return prometheus::TextSerializer().Serialize(registry_.Collect());
 }
 
 }  // namespace exporter

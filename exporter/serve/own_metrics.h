@@ -1,15 +1,12 @@
 #pragma once
 
-#include <memory>
+#include <prometheus/counter.h>
+#include <prometheus/gauge.h>
+#include <prometheus/registry.h>
+
 #include <string>
 
 #include "pmu/perf/descriptor_budget.h"
-
-namespace prometheus {
-class Counter;
-class Gauge;
-class Registry;
-}  // namespace prometheus
 
 namespace exporter {
 
@@ -17,20 +14,19 @@ namespace exporter {
 class OwnMetrics {
  public:
   explicit OwnMetrics(const pmu::DescriptorBudget& descriptors);
-  ~OwnMetrics();
 
   void NoteReload(bool succeeded);
-  void NoteScrape(pmu::Nanos duration);
-  void NoteRefusedRequest();
+  void NoteScrape(pmu::Nanos duration) { scrape_duration_.Set(pmu::Seconds(duration)); }
+  void NoteRefusedRequest() { request_errors_->Increment(); }
 
-  bool last_reload_succeeded() const;
+  bool last_reload_succeeded() const { return reload_successful_.Value() != 0; }
   std::string Text();
 
  private:
   prometheus::Gauge& AddGauge(const char* name, const char* help);
 
   const pmu::DescriptorBudget& descriptors_;
-  std::unique_ptr<prometheus::Registry> registry_;
+  prometheus::Registry registry_;
   prometheus::Gauge& reload_successful_;
   prometheus::Gauge& reload_time_;
   prometheus::Gauge& scrape_duration_;

@@ -26,20 +26,14 @@ bool HasBlockedCall(const std::string& path) {
   return blocked_calls.contains(path);
 }
 
-// Opening a pipe would wait for a writer, and its thread would stay blocked even after the user
-// has put a file in its place. So the pipe is opened without waiting, and polled.
-absl::StatusOr<std::string> ReadPipe(const std::string& path, std::size_t limit) {
-  const UniqueFd pipe(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK));
-  if (!pipe) return SystemError(errno);
-  return ReadToEnd(pipe.get(), limit, std::chrono::seconds(2));
-}
-
 absl::StatusOr<std::string> ReadByKind(const std::string& path, std::size_t limit, Pipes pipes) {
   struct stat status {};
   if (::stat(path.c_str(), &status) != 0) return SystemError(errno);
   if (S_ISREG(status.st_mode) || S_ISDIR(status.st_mode)) return ReadFile(path, limit);
-  if (pipes == Pipes::kRead) return ReadPipe(path, limit);
-  return absl::InvalidArgumentError("it is not a regular file");
+  if (pipes == Pipes::kRefuse) return absl::InvalidArgumentError("it is not a regular file");
+  // A plain open of a pipe waits for a writer, even after the user has put a file in its place.
+  const UniqueFd pipe(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK));
+  return pipe ? ReadToEnd(pipe.get(), limit, std::chrono::seconds(2)) : SystemError(errno);
 }
 
 }  // namespace

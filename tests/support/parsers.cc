@@ -11,6 +11,7 @@
 #include "pmu/events/event_listing.h"
 #include "pmu/events/event_tables.h"
 #include "pmu/events/resolver.h"
+#include "pmu/perf/scaling.h"
 #include "tests/support/fake_vpp.h"
 #include "tests/support/rig.h"
 #include "tests/support/shipped.h"
