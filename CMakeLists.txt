@@ -5,6 +5,7 @@ option(PMU_TESTS "Build the tests and benchmarks" OFF)
 option(PMU_GUEST_TESTS "Build the tests that run in the emulated guest" OFF)
 option(PMU_WERROR "Treat warnings as errors" OFF)
 option(PMU_UNITY "Compile several files at once, which makes a whole build three times quicker" ON)
+option(PMU_PRECOMPILE "Precompile the header that nearly all files include" OFF)
 set(PMU_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize")
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -15,14 +16,15 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_UNITY_BUILD ${PMU_UNITY})
-set(CMAKE_UNITY_BUILD_BATCH_SIZE 12)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 16)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 string(REPLACE -O3 -O2 CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 
 # Designated initializers leave out the fields that keep their defaults. In a unity build GCC takes
 # every source file for a header, and warns of its private types.
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers $<$<BOOL:${PMU_WERROR}>:-Werror>
-                    $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)
+                    $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>
+                    "$<$<COMPILE_LANG_AND_ID:CXX,Clang>:-Wthread-safety;-Wthread-safety-beta>")
 add_link_options(-Wl,--as-needed)
 if(PMU_SANITIZE)
   add_compile_options(-fsanitize=${PMU_SANITIZE} -fno-sanitize-recover=all)
@@ -37,13 +39,6 @@ foreach(library civetweb deflate muparser prometheus-cpp-core re2 yaml-cpp)
   find_library(LIB_${library} ${library} REQUIRED)
 endforeach()
 
-file(GLOB_RECURSE pmu_sources CONFIGURE_DEPENDS pmu/*.cc)
-add_library(pmu STATIC ${pmu_sources})
-set_source_files_properties(pmu/events/pfm.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-target_include_directories(pmu PUBLIC ${PROJECT_SOURCE_DIR})
-target_link_libraries(pmu PUBLIC absl::statusor absl::strings absl::str_format absl::time ${LIB_re2}
-                                 absl::synchronization Threads::Threads ${CMAKE_DL_LIBS})
-
 file(GLOB builtin_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
      config/*.yaml config/bundles/*.yaml config/events/*.yaml exporter/serve/page/*.html
      exporter/serve/page/*.css exporter/serve/page/*.js)
@@ -56,18 +51,38 @@ add_custom_command(
   COMMENT "Embedding config/ and the status page")
 configure_file(exporter/base/version.h.in generated/exporter/base/version.h)
 
-file(GLOB_RECURSE exporter_sources CONFIGURE_DEPENDS exporter/*.cc)
-list(FILTER exporter_sources EXCLUDE REGEX "/exporter/main\\.cc$")
-add_library(exporter STATIC ${exporter_sources} ${PROJECT_BINARY_DIR}/generated/builtin.cc)
-set_source_files_properties(${PROJECT_BINARY_DIR}/generated/builtin.cc exporter/main.cc
+# From the bottom up. docs/architecture.md says what each folder does.
+include(cmake/layers.cmake)
+include_directories(${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR}/generated)
+add_layer(pmu/base LINKS absl::statusor absl::strings absl::str_format absl::synchronization
+                         absl::time ${LIB_re2} Threads::Threads)
+add_layer(pmu/encoding USES pmu/base)
+add_layer(pmu/machine USES pmu/encoding)
+add_layer(pmu/events USES pmu/machine LINKS ${CMAKE_DL_LIBS})
+add_layer(pmu/perf USES pmu/events)
+add_layer(exporter/base USES pmu/base)
+add_layer(exporter/packets USES exporter/base pmu/machine)
+add_layer(exporter/config USES exporter/packets pmu/perf
+          LINKS ${LIB_muparser} ${LIB_prometheus-cpp-core} ${LIB_yaml-cpp})
+add_layer(exporter/plan USES exporter/config)
+add_layer(exporter/discover USES exporter/plan)
+add_layer(exporter/series USES exporter/discover)
+add_layer(exporter/count USES exporter/series)
+add_layer(exporter/regions USES exporter/count)
+add_layer(exporter/collect USES exporter/regions)
+add_layer(exporter/serve USES exporter/collect LINKS ${LIB_civetweb} ${LIB_deflate})
+add_layer(exporter/daemon USES exporter/serve)
+add_layer(exporter/cli USES exporter/daemon)
+target_sources(exporter_config PRIVATE ${PROJECT_BINARY_DIR}/generated/builtin.cc)
+set_source_files_properties(${PROJECT_BINARY_DIR}/generated/builtin.cc pmu/events/pfm.cc
                             PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-set_source_files_properties(exporter/main.cc PROPERTIES COMPILE_OPTIONS -Og)
-target_include_directories(exporter PUBLIC ${PROJECT_BINARY_DIR}/generated)
-target_link_libraries(exporter PUBLIC pmu ${LIB_civetweb} ${LIB_deflate} ${LIB_muparser}
-                                      ${LIB_prometheus-cpp-core} ${LIB_yaml-cpp})
 
 add_executable(pmu_exporter exporter/main.cc)
-target_link_libraries(pmu_exporter PRIVATE exporter)
+target_link_libraries(pmu_exporter PRIVATE exporter_cli)
+# CLI11 is slow to optimise, and the command line is parsed only once.
+if(CMAKE_BUILD_TYPE STREQUAL Release)
+  target_compile_options(pmu_exporter PRIVATE -Og)
+endif()
 if(PMU_SANITIZE STREQUAL thread)
   target_sources(pmu_exporter PRIVATE tests/tsan/mutex_annotations.cc)
 endif()

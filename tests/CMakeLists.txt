@@ -7,11 +7,10 @@ add_compile_options(-O0)
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cc)
 add_library(support STATIC ${support_sources})
 target_compile_definitions(support PUBLIC PMU_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-target_link_libraries(support PUBLIC exporter GTest::gmock)
+target_link_libraries(support PUBLIC exporter_cli GTest::gmock)
 
 add_executable(probe_subject probe/subject.cc support/workload.cc)
 target_compile_options(probe_subject PRIVATE -O2)
-target_include_directories(probe_subject PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(probe_subject PRIVATE pmuprobe_static)
 
 function(add_test_program name)

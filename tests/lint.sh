@@ -18,6 +18,7 @@ fi
 files '*.c' '*.cc' '*.h' | xargs clang-format --dry-run --Werror
 files '*.css' '*.js' '*.ts' | xargs prettier --log-level warn --check
 files '*.sh' .ci/run 'deploy/debian/p*' | xargs shellcheck --external-sources
+tests/includes.sh
 tsc -p exporter/serve/page
 
 # The committed dashboards are what their source makes.

@@ -1,0 +1,38 @@
+# add_layer(FOLDER [USES FOLDER...] [LINKS LIBRARY...])
+#
+# Makes the sources in FOLDER a library, named like exporter_plan. The folder may include from those
+# that it USES, which must have been added before it, and from all that those may include from.
+# All folders share one include root, so the compiler would allow any include. The allowed ones are
+# therefore written to layers.txt, which tests/includes.sh holds the sources to.
+add_custom_target(layers)
+file(GENERATE OUTPUT layers.txt CONTENT "$<TARGET_PROPERTY:layers,LINES>")
+
+function(add_layer folder)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "USES;LINKS")
+  string(REPLACE "/" "_" name ${folder})
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cc)
+  add_library(${name} STATIC ${sources})
+  target_link_libraries(${name} PUBLIC ${arg_LINKS})
+  use_precompiled_header(${name})
+
+  set(allowed ${folder})
+  foreach(used IN LISTS arg_USES)
+    string(REPLACE "/" "_" library ${used})
+    get_target_property(below ${library} ALLOWED_FOLDERS)
+    list(APPEND allowed ${below})
+    target_link_libraries(${name} PUBLIC ${library})
+  endforeach()
+  list(REMOVE_DUPLICATES allowed)
+  set_target_properties(${name} PROPERTIES ALLOWED_FOLDERS "${allowed}")
+  list(JOIN allowed " " line)
+  set_property(TARGET layers APPEND_STRING PROPERTY LINES "${line}\n")
+endfunction()
+
+# Nearly every file includes this header anyway, so having it precompiled hides no missing include.
+function(use_precompiled_header name)
+  if(PMU_PRECOMPILE AND name STREQUAL pmu_base)
+    target_precompile_headers(${name} PRIVATE <absl/status/statusor.h>)
+  elseif(PMU_PRECOMPILE)
+    target_precompile_headers(${name} REUSE_FROM pmu_base)
+  endif()
+endfunction()
