@@ -29,18 +29,28 @@ TEST(KnownWork, NewPagesAreFaultsOfThatThreadAlone) {
   EXPECT_EQ(scrape.Value("pmu_thread_minor_faults_total", {{"thread", "bystander"}}), 0);
 }
 
+// By the kernel's own count, whose rows are the online CPUs in order.
+double PacketsOfCpu(int cpu) {
+  return std::stoul(
+      RunToEnd({"sed", "-n", absl::StrCat(cpu + 1, "p"), "/proc/net/softnet_stat"}).out, nullptr,
+      16);
+}
+
 TEST(KnownWork, DatagramsArePacketsOfTheSendingCpu) {
   SKIP_UNLESS_ROOT();
   Worker sender("sender", LastCpu());
   Daemon daemon;
   daemon.AddBundle("mine", "counters: {time: cpu-clock}\nmetrics: {seen: packets}");
+  const double before = PacketsOfCpu(LastCpu());
   // Which CPUs are watched must not depend on where the exporter may run.
   daemon.Start("targets: {t: {cpus: all, packets: kernel, bundles: mine}}",
                [] { PinTo(::sched_getcpu()); });
   sender.Do([] { SendDatagrams(20'000); });
   const Scrape scrape = daemon.Metrics();
   const LabelMap cpu = {{"cpu", absl::StrCat(LastCpu())}};
-  EXPECT_NEAR(scrape.Value("pmu_cpu_packets_total", cpu), 20'100, 100);
+  // Other traffic may pass the same CPU.
+  EXPECT_THAT(scrape.Value("pmu_cpu_packets_total", cpu),
+              testing::AllOf(testing::Ge(20'000), testing::Le(PacketsOfCpu(LastCpu()) - before)));
   EXPECT_EQ(scrape.Value("pmu_cpu_seen", cpu), scrape.Value("pmu_cpu_packets_total", cpu));
   EXPECT_EQ(scrape.Select("pmu_cpu_time_total").size(), ::sysconf(_SC_NPROCESSORS_ONLN));
 }

@@ -8,6 +8,10 @@
 namespace testing_support {
 namespace {
 
+using testing::AllOf;
+using testing::Ge;
+using testing::Le;
+
 // The CPU time of the worker with this lcore, and its name, from /proc.
 std::pair<double, std::string> WorkerTime(pid_t pid, int lcore) {
   for (const exporter::TaskEntry& task :
@@ -23,6 +27,51 @@ std::pair<double, std::string> WorkerTime(pid_t pid, int lcore) {
   throw std::runtime_error("no such worker");
 }
 
+// A scrape, between two readings of what /proc and DPDK say of the worker that polls `port`.
+struct BracketedScrape {
+  struct Reading {
+    double seconds;
+    double packets;
+  };
+
+  BracketedScrape(const Daemon& daemon, const Testpmd& testpmd, int port)
+      : before{WorkerTime(testpmd.pid(), port + 1).first, testpmd.Received(port)},
+        scrape(daemon.Metrics()),
+        after{WorkerTime(testpmd.pid(), port + 1).first, testpmd.Received(port)} {}
+
+  Reading before;
+  Scrape scrape;
+  Reading after;
+};
+
+// Checks a worker's figures against the brackets, and returns its cost for each packet. On a busy
+// machine the brackets may be too wide to prove anything, or DPDK too slow. Then it tries again.
+double CheckedCost(const Daemon& daemon, const Testpmd& testpmd, int port) {
+  const LabelMap worker = {{"thread", WorkerTime(testpmd.pid(), port + 1).second}};
+  for (int tries = 0; tries < 20; ++tries) {
+    const BracketedScrape first(daemon, testpmd, port);
+    ::sleep(1);
+    const BracketedScrape last(daemon, testpmd, port);
+    constexpr double kTwoTicks = 0.02;  // /proc rounds user and system time down to ticks.
+    const double least = (last.before.seconds - first.after.seconds - kTwoTicks) /
+                         (last.after.packets - first.before.packets);
+    const double most = (last.after.seconds - first.before.seconds + kTwoTicks) /
+                        (last.before.packets - first.after.packets);
+    if (!(least > 0 && most < 1.2 * least) ||
+        !last.scrape.Has("pmu_thread_cpu_seconds_per_packet", worker))
+      continue;
+    EXPECT_THAT(last.scrape.Value("pmu_thread_packets_total", worker),
+                AllOf(Ge(last.before.packets), Le(last.after.packets)));
+    const double cost = last.scrape.Value("pmu_thread_cpu_seconds_per_packet", worker);
+    // The exporter's clock includes time that a hypervisor stole, which /proc leaves out.
+    if (cost > 1.02 * most) continue;
+    EXPECT_GE(cost, 0.98 * least);
+    return cost;
+  }
+  ADD_FAILURE() << "no round agreed with /proc for port " << port;
+  return NAN;
+}
+
 TEST(Testpmd, EachWorkerGetsItsOwnCostAlsoAfterARestart) {
   SKIP_UNLESS_ROOT();
   Testpmd testpmd;
@@ -30,40 +79,30 @@ TEST(Testpmd, EachWorkerGetsItsOwnCostAlsoAfterARestart) {
   Daemon daemon;
   daemon.Start(absl::StrCat(kEager, "window: 0s\ntargets:\n", testpmd.Target()));
   daemon.AwaitSeries("pmu_thread_cpu_seconds_per_packet");
-  std::array<double, 2> costs{};
-  for (const int port : {0, 1}) {
-    const auto [time_before, name] = WorkerTime(testpmd.pid(), port + 1);
-    const LabelMap worker = {{"thread", name}};
-    const double before = testpmd.Received(port);
-    const double first = daemon.Metrics().Value("pmu_thread_packets_total", worker);
-    EXPECT_THAT(first, testing::AllOf(testing::Ge(before), testing::Le(testpmd.Received(port))));
-    ::sleep(2);
-    costs.at(port) = daemon.Metrics().Value("pmu_thread_cpu_seconds_per_packet", worker);
-    const double expected = (WorkerTime(testpmd.pid(), port + 1).first - time_before) /
-                            (testpmd.Received(port) - before);
-    EXPECT_NEAR(costs.at(port), expected, expected / 10);
-    std::cout << name << ": " << costs.at(port) << " s a packet; from /proc " << expected << "\n";
-  }
+  const std::array costs = {CheckedCost(daemon, testpmd, 0), CheckedCost(daemon, testpmd, 1)};
   EXPECT_GT(costs[1], 2 * costs[0]);
 
-  std::atomic<bool> is_back = false;
+  // Every figure across the restart is checked, until both workers have had one again.
+  std::atomic<bool> is_restarted = false;
   Worker watcher("watcher");
   watcher.Begin([&] {
-    for (; !is_back; ::usleep(300'000)) {
-      for (const auto& sample : daemon.Metrics().Select("pmu_thread_cpu_seconds_per_packet")) {
-        EXPECT_THAT(sample.value, testing::AllOf(testing::Ge(0), testing::Lt(100 * costs[1])));
-      }
-    }
+    EXPECT_TRUE(Eventually(
+        [&] {
+          ::usleep(300'000);
+          const bool is_after_restart = is_restarted;
+          const auto samples = daemon.Metrics().Select("pmu_thread_cpu_seconds_per_packet");
+          for (const auto& sample : samples)
+            EXPECT_THAT(sample.value, AllOf(Ge(0), Le(100 * costs[1])));
+          return is_after_restart && samples.size() == 2;
+        },
+        90));
   });
   testpmd.Kill();
+  daemon.AwaitStatus("fwd", "packet-cost", "no_match");
   daemon.AwaitLog("packet source is down");
   testpmd.Start();
-  ::sleep(1);
-  is_back = true;
+  is_restarted = true;
   watcher.Wait();
-  daemon.Await([](const Scrape& scrape) {
-    return scrape.Select("pmu_thread_cpu_seconds_per_packet").size() == 2;
-  });
 }
 
 }  // namespace

@@ -94,13 +94,15 @@ TEST(Regions, OutlastALateStartAReloadAndARestartOfTheExporter) {
 TEST(Regions, GoOnlyToTheFirstTargetThatSelectsThem) {
   SKIP_UNLESS_ROOT();
   Daemon daemon;
-  daemon.Start(kEager + RegionsOf("page-faults", "thread: other"));
+  const std::string second = "  second: {regions: {thread: busy}, bundles: scheduler}";
+  daemon.Start(kEager + RegionsOf("page-faults", "thread: other") + second);
   const Subject subject(daemon, "busy", Subject::Start::kAtOnce);
-  ::usleep(300'000);
-  EXPECT_EQ(daemon.Metrics().Status("r", "page-faults"), "no_match");
-  EXPECT_EQ(PerfDescriptorsOf(subject), 0);
-  daemon.WriteConfig(kEager + RegionsOf("page-faults") +
-                     "  second: {regions: {thread: busy}, bundles: scheduler}");
+  // Once the second target counts the thread, the first has seen it too.
+  EXPECT_EQ(daemon.AwaitStatus("second", "scheduler", "ok").Status("r", "page-faults"), "no_match");
+  daemon.WriteConfig(kEager + RegionsOf("page-faults", "thread: other"));
+  ASSERT_TRUE(daemon.Reload());
+  EXPECT_TRUE(Eventually([&] { return PerfDescriptorsOf(subject) == 0; }));
+  daemon.WriteConfig(kEager + RegionsOf("page-faults") + second);
   ASSERT_TRUE(daemon.Reload());
   EXPECT_EQ(daemon.AwaitStatus("r", "page-faults", "ok").Status("second", "scheduler"), "no_match");
 }
@@ -165,22 +167,24 @@ TEST(Quiet, ScrapingRegionsInterruptsNobodyWhereScrapingThreadsDoes) {
   daemon.Start(calm + RegionsOf("page-faults"), [] { PinTo(0); });
   const Subject subject(daemon, "busy");
   Worker scraper("scraper", 0);
-  const auto interrupts_of_scrapes = [&](const char* series) {
+  // Other programs add interrupts, and take the CPU from the subject. So one quiet round is enough.
+  const auto expect_in_100_scrapes = [&](const char* series, double expected) {
     daemon.AwaitSeries(series);
-    const double before = FunctionCallInterrupts(LastCpu());
-    scraper.Do([&] {
-      for (int i = 0; i < 1000; ++i) Get(daemon.port, "/metrics");
-    });
-    return FunctionCallInterrupts(LastCpu()) - before;
+    double interrupts = 0;
+    EXPECT_TRUE(Eventually([&] {
+      const double before = FunctionCallInterrupts(LastCpu());
+      scraper.Do([&] {
+        for (int i = 0; i < 100; ++i) Get(daemon.port, "/metrics");
+      });
+      interrupts = FunctionCallInterrupts(LastCpu()) - before;
+      return std::abs(interrupts - expected) <= 5;
+    })) << interrupts
+        << " interrupts for " << series;
   };
-  const double of_regions = interrupts_of_scrapes("pmu_region_minor_faults_total");
+  expect_in_100_scrapes("pmu_region_minor_faults_total", 0);
   daemon.WriteConfig(calm + "targets: {t: {threads: {thread: busy}, bundles: page-faults}}");
   ASSERT_TRUE(daemon.Reload());
-  const double of_threads = interrupts_of_scrapes("pmu_thread_minor_faults_total");
-  std::cout << "interrupts in 1,000 scrapes: regions " << of_regions << ", threads " << of_threads
-            << "\n";
-  EXPECT_LT(of_regions, 100);
-  EXPECT_NEAR(of_threads, 1000, 200);
+  expect_in_100_scrapes("pmu_thread_minor_faults_total", 100);
 }
 
 TEST(Example, ShowsThreeStagesOfDifferentCost) {

@@ -44,10 +44,12 @@ void NestedFaults(int scale, const std::string& prefix) {
 void Faults() {
   static Worker alpha("alpha");
   static Worker beta("beta");
-  // The first run of any code has faults of its own.
-  alpha.Begin([] { NestedFaults(1, "first "), NestedFaults(1, ""); });
-  beta.Do([] { NestedFaults(1, "first "), NestedFaults(3, ""); });
-  alpha.Wait();
+  // The first run of any code has faults of its own. The threads take turns, because the kernel
+  // makes one repeat a fault now and then while the other unmaps memory beside it.
+  alpha.Do([] { NestedFaults(1, "first "); });
+  beta.Do([] { NestedFaults(1, "first "), NestedFaults(2, ""); });
+  alpha.Do([] { NestedFaults(1, ""); });
+  beta.Do([] { NestedFaults(1, ""); });
 }
 
 void Misuse() {
