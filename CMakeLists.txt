@@ -80,7 +80,7 @@ set_source_files_properties(${PROJECT_BINARY_DIR}/generated/builtin.cc pmu/event
 add_executable(pmu_exporter exporter/main.cc)
 target_link_libraries(pmu_exporter PRIVATE exporter_cli)
 # CLI11 is slow to optimise, and the command line is parsed only once.
-if(CMAKE_BUILD_TYPE STREQUAL Release)
+if(CMAKE_BUILD_TYPE STREQUAL Release AND NOT PMU_GUEST_TESTS)
   target_compile_options(pmu_exporter PRIVATE -Og)
 endif()
 if(PMU_SANITIZE STREQUAL thread)

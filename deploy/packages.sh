@@ -27,7 +27,7 @@ install_packages() {
   done
   ((${#missing[@]})) || return 0
   echo "Installing ${missing[*]}" >&2
-  # At run level 1 no package starts its server.
-  as_root sh -c "apt-get update -qq && RUNLEVEL=1 DEBIAN_FRONTEND=noninteractive \
+  # The lock lets scripts run side by side. At run level 1 no package starts its server.
+  as_root flock /var/lib/apt sh -c "apt-get update -qq && RUNLEVEL=1 DEBIAN_FRONTEND=noninteractive \
 apt-get install -qq -y --no-install-recommends ${missing[*]}" >&2
 }

@@ -28,9 +28,13 @@ endif()
 add_test_program(unit_tests pmu/*.cc exporter/*.cc)
 gtest_discover_tests(unit_tests TEST_PREFIX unit. PROPERTIES TIMEOUT 120 DISCOVERY_TIMEOUT 60)
 
-# These count real work, which a test beside them would disturb.
+# Most of these count real work, which a test beside them would disturb. Those that mostly wait for
+# a timeout run side by side.
+set(waiting Clients.*:Health.*:HungPaths.*:Limits.*:Pipes.*:Prometheus.*:SlowStart.*:StalledLog.*:StatusPage.Stays*)
 add_test_program(e2e_tests e2e/*.cc)
-gtest_discover_tests(e2e_tests TEST_PREFIX e2e. PROPERTIES TIMEOUT 180 RUN_SERIAL ON DISCOVERY_TIMEOUT 60)
+gtest_discover_tests(e2e_tests TEST_PREFIX e2e. TEST_FILTER ${waiting} PROPERTIES TIMEOUT 180 DISCOVERY_TIMEOUT 60)
+gtest_discover_tests(e2e_tests TEST_PREFIX e2e. TEST_FILTER -${waiting}
+                     PROPERTIES TIMEOUT 180 RUN_SERIAL ON DISCOVERY_TIMEOUT 60)
 
 find_package(benchmark REQUIRED)
 foreach(name daemon_bench probe_bench writer_bench)

@@ -26,7 +26,16 @@ tsc -p deploy/grafana
 node deploy/grafana/node_modules/.built/main.js build/dashboards
 diff -r build/dashboards deploy/grafana/dashboards
 
-# The build's unity files hold every source, and spare parsing the same headers for each.
-sed -n 's/^ *"file": "\(.*\)",\?$/\1/p' build/compile_commands.json | grep -v -e /generated/ -e /probe/vpp/ | sort -u |
-  xargs -P "$(nproc)" -n 1 clang-tidy -p build --quiet --config-file=.clang-tidy \
-    --extra-arg=-Wno-unknown-warning-option 2> >(grep -v 'warnings\? generated' >&2)
+# clang-tidy spends most of its time in the libraries' headers, so it gets many sources as one file.
+# Each main() gets a name of its own. pfm.cc stands alone, as libpfm4 has its own perf_event.h.
+mkdir -p build/lint
+together() { files "$@" | awk -v root="$PWD" '{ printf "#define main main%d\n#include \"%s/%s\"\n#undef main\n", NR, root, $0 }'; }
+together 'pmu/*.cc' 'exporter/*.cc' ':!pmu/events/pfm.cc' >build/lint/product.cc
+together 'tests/*.cc' >build/lint/tests.cc
+
+tidy() {
+  xargs -P "$(nproc)" -I{} clang-tidy --quiet --config-file=.clang-tidy {} -- -I"$PWD" -I"$PWD/pmu/probe" \
+    -Ibuild/generated -DNDEBUG "$@" 2> >(grep -v 'warnings\? generated' >&2)
+}
+printf '%s\n' build/lint/{product,tests}.cc pmu/events/pfm.cc | tidy -std=c++20 -DPMU_SOURCE_DIR='""'
+files '*.c' ':!pmu/probe/vpp' | tidy -std=gnu11 -D_GNU_SOURCE=

@@ -9,4 +9,4 @@ install_packages "${BUILD_PACKAGES[@]}" libbenchmark-dev libgmock-dev libgtest-d
   chromium dpdk-dev fonts-dejavu-core nginx-light openssl curl xz-utils
 cmake --preset release -DPMU_TESTS=ON -DPMU_WERROR=ON >/dev/null
 cmake --build build
-ctest --test-dir build --output-on-failure --parallel "$(nproc)" "$@"
+ctest --test-dir build --output-on-failure --parallel $((2 * $(nproc))) "$@"

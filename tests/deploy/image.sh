@@ -10,8 +10,18 @@ export BUILDAH_ISOLATION=chroot
 buildah=(buildah --storage-driver vfs --root "$work/storage" --runroot "$work/run")
 base=$("${buildah[@]}" from scratch)
 "${buildah[@]}" add --quiet "$base" build/base.tar /
+# Under .ci/run, the build may take from ccache what the same compiler made of the same source.
+# ccache is only mounted, so the image has nothing that the Dockerfile did not install.
+volumes=()
+if [[ -n ${CCACHE_DIR-} ]]; then
+  mkdir "$work/ccache"
+  cp "$(command -v ccache)" "$(ldd "$(command -v ccache)" | grep -o '/.*libhiredis[^ ]*')" "$work/ccache"
+  volumes=(--volume "$work/ccache:/mnt:ro" --volume "$CCACHE_DIR:/srv")
+  "${buildah[@]}" config --env 'CMAKE_CXX_COMPILER_LAUNCHER=env;LD_LIBRARY_PATH=/mnt;/mnt/ccache' --env CCACHE_DIR=/srv \
+    --env CCACHE_BASEDIR=/src --env CCACHE_READONLY=1 --env CCACHE_IGNOREOPTIONS=-Werror "$base"
+fi
 "${buildah[@]}" commit --quiet --rm "$base" localhost/base >/dev/null
-"${buildah[@]}" build --format docker --build-arg BASE=localhost/base -t localhost/exporter . >"$work/build.log" 2>&1 ||
+"${buildah[@]}" build "${volumes[@]}" --format docker --build-arg BASE=localhost/base -t localhost/exporter . >"$work/build.log" 2>&1 ||
   fail "$(tail -30 "$work/build.log")"
 "${buildah[@]}" inspect --type image localhost/exporter | jq .Docker.config >"$work/config.json"
 [[ $(jq -r .User "$work/config.json") == 65534:65534 ]] || fail "the image runs as root"

@@ -21,11 +21,10 @@ using testing::HasSubstr;
 // Unlike Daemon::Start, this returns as soon as the port is open, and reads no log.
 void Launch(Daemon& daemon, const std::string& config, const std::function<void()>& prepare = {}) {
   daemon.port = FreePort();
-  daemon.process.emplace(
-      Arguments{BuiltProgram("pmu_exporter"), "--config.file=" + daemon.WriteConfig(config),
-                StrCat("--web.listen-address=127.0.0.1:", daemon.port),
-                "--control.socket=" + daemon.dir / "control.sock"},
-      prepare);
+  daemon.process.emplace(Arguments{DaemonProgram(), "--config.file=" + daemon.WriteConfig(config),
+                                   StrCat("--web.listen-address=127.0.0.1:", daemon.port),
+                                   "--control.socket=" + daemon.dir / "control.sock"},
+                         prepare);
   ASSERT_TRUE(Eventually([&] { return Get(daemon.port, "/-/healthy").status == 200; }));
 }
 

@@ -8,6 +8,11 @@
 
 namespace testing_support {
 
+std::string DaemonProgram() {
+  const char* other_build = std::getenv("PMU_EXPORTER_DAEMON");
+  return other_build != nullptr ? other_build : BuiltProgram("pmu_exporter");
+}
+
 Daemon::Daemon() {
   std::filesystem::create_directory(dir / "bundles");
   std::filesystem::permissions(dir.path(), std::filesystem::perms::all);
@@ -23,9 +28,7 @@ std::string Daemon::WriteConfig(const std::string& text) {
 
 void Daemon::Start(const std::string& config, const std::function<void()>& prepare,
                    const Arguments& more) {
-  const char* other_build = std::getenv("PMU_EXPORTER_DAEMON");
-  Arguments arguments = {other_build != nullptr ? other_build : BuiltProgram("pmu_exporter"),
-                         "--web.listen-address", absl::StrCat("127.0.0.1:", port),
+  Arguments arguments = {DaemonProgram(), "--web.listen-address", absl::StrCat("127.0.0.1:", port),
                          "--control.socket", dir / "control.sock"};
   if (!config.empty()) arguments.push_back("--config.file=" + WriteConfig(config));
   arguments.insert(arguments.end(), more.begin(), more.end());

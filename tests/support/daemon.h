@@ -18,8 +18,10 @@ namespace testing_support {
 // Settings under which each scrape reads, and changes are found at once.
 inline constexpr const char* kEager = "min_interval: 0s\ndiscovery_interval: 50ms\n";
 
-// The real pmu_exporter, with its files in a folder of its own. PMU_EXPORTER_DAEMON may name
-// another build.
+// The pmu_exporter that is built beside the tests, unless PMU_EXPORTER_DAEMON names another build.
+std::string DaemonProgram();
+
+// The real daemon, with its files in a folder of its own.
 class Daemon {
  public:
   Daemon();
