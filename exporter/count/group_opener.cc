@@ -35,7 +35,8 @@ absl::StatusOr<pmu::Group> GroupOpener::OpenInCgroup(const GroupSpec& group, int
   if (!directory && errno == EACCES) {
     return pmu::Problem(
         pmu::BundleStatus::kPermission,
-        absl::StrCat("this user cannot read ", pmu::Quoted(instance.cgroup_directory), "; let it"));
+        absl::StrCat("this user cannot read ", pmu::Quoted(instance.cgroup_directory),
+                     "; give it read access"));
   }
   struct stat status {};
   if (::fstat(directory.get(), &status) != 0 || status.st_ino != instance.id.first) {

@@ -84,9 +84,10 @@ PacketSourceStatus CheckKeys(const PacketReading& reading, const TargetConfig& t
         "several threads are named ", FirstFew(shared), "; select one process, as by pidfile"))};
   }
   if (!has_queues || only_in_target.empty()) return {};
-  return {.note = absl::StrCat(
-              "none are known for ", FirstFew(only_in_target), ", which queues lacks",
-              only_in_source.empty() ? "" : "; the target lacks its ", FirstFew(only_in_source))};
+  return {.note = absl::StrCat("no packets are known for ", FirstFew(only_in_target),
+                               ", which queues does not list",
+                               only_in_source.empty() ? "" : "; the target does not select ",
+                               FirstFew(only_in_source))};
 }
 
 void UpdateTotals(const PacketReading& reading, const PacketKeys& keys, SeriesStore& store) {

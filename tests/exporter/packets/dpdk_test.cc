@@ -108,7 +108,7 @@ TEST(Dpdk, TheTotalIsNotChargedToSomeOfTheWorkers) {
 TEST(Dpdk, NamesThatQueuesAndTheTargetDoNotShareAreTold) {
   DpdkWorkersHost host;
   EXPECT_THAT(host.Verdict("threads: {process: fwd}", "queues: {w1: 0:0, w3: 0:1}"),
-              testing::ContainsRegex("none are known for \"w2\".*lacks its \"w3\""));
+              testing::ContainsRegex("no packets are known for \"w2\".*does not select \"w3\""));
   EXPECT_EQ(host.scrape.Value("pmu_packet_source_up"), 1);
   EXPECT_THAT(host.Verdict("threads: {process: fwd}", "queues: {w3: 0:1}"),
               HasSubstr("queues names \"w3\", but the target has \"w1\" and \"w2\""));
