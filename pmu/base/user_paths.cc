@@ -43,11 +43,15 @@ absl::Status RunWithTimeout(const std::string& path, std::chrono::seconds timeou
   absl::Status unanswered = absl::AbortedError(
       absl::StrCat("its file system did not answer within ", timeout.count(), " s"));
   if (HasBlockedCall(path)) return unanswered;
-  std::packaged_task<void()> task(std::move(call));
-  std::future<void> done = task.get_future();
+  std::promise<void> finished;
+  std::future<void> done = finished.get_future();
   std::thread helper;
   try {
-    helper = StartThread("pmu-file", std::move(task));
+    helper = StartThread("pmu-file", [call = std::move(call),
+                                      finished = std::move(finished)]() mutable {
+      std::exchange(call, nullptr)();  // A result that comes too late is destroyed here as well.
+      finished.set_value();
+    });
   } catch (const std::system_error& error) {
     return absl::AbortedError(absl::StrCat("no thread could be started for it: ", error.what()));
   }

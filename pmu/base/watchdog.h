@@ -25,7 +25,7 @@ class WatchedWork {
   const std::atomic<std::int64_t>& last_progress_;  // Its thread's, in milliseconds.
 };
 
-// EventKinds a few nanoseconds. Each perf system call does it, and each visit to a user's path.
+// Each perf system call and each wait for a user's path calls this. It takes a few nanoseconds.
 void NoteProgress();
 
 }  // namespace pmu
