@@ -19,7 +19,7 @@ std::atomic<Level> least_level = Level::kInfo;
 std::atomic<std::uint64_t> dropped_lines = 0;
 
 // Only this queue's own thread writes to standard error, so only that thread can block on it.
-// CommandContext O_NONBLOCK instead would affect every process that shares the pipe or terminal.
+// Setting O_NONBLOCK instead would affect every process that shares the pipe or terminal.
 class LogQueue {
  public:
   // The queue is never destroyed, because its thread may be blocked when the process exits.

@@ -3,6 +3,7 @@
 #include <sys/socket.h>
 
 #include <chrono>
+#include <cstring>
 #include <string>
 
 #include "absl/status/statusor.h"
@@ -27,6 +28,19 @@ bool SendAll(int fd, absl::string_view text, Deadline deadline);
 
 // Reads from a stream that carries just one line.
 absl::StatusOr<std::string> ReceiveLine(int fd, std::size_t limit, Deadline deadline);
+
+// Receives one message, as recv does, and fills `extra` from its ancillary data of `type`. There is
+// no room for other ancillary data, so the kernel drops any further descriptors that were sent.
+template <typename Extra>
+ssize_t ReceiveWithExtra(int fd, iovec body, int type, Extra& extra) {
+  alignas(cmsghdr) std::array<char, CMSG_LEN(sizeof extra)> control{};
+  msghdr message{nullptr, 0, &body, 1, control.data(), control.size()};
+  const ssize_t size = ::recvmsg(fd, &message, MSG_CMSG_CLOEXEC);
+  const cmsghdr* header = size >= 0 ? CMSG_FIRSTHDR(&message) : nullptr;
+  if (header != nullptr && header->cmsg_type == type)
+    std::memcpy(&extra, CMSG_DATA(header), sizeof extra);
+  return size;
+}
 
 // The peer's credentials when it connected. Its pid is 0 if its PID namespace is hidden from us.
 ucred PeerOf(int fd);

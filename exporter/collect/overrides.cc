@@ -74,8 +74,4 @@ absl::StatusOr<std::set<std::string>> Overrides::InUse(
   return names.empty() ? all : std::set<std::string>(names.begin(), names.end());
 }
 
-std::set<std::string> Overrides::Stopped() const {
-  return is_all_stopped_ ? InUse({}).value() : stopped_;
-}
-
 }  // namespace exporter

@@ -25,7 +25,7 @@ class Overrides {
   absl::StatusOr<std::set<std::string>> InUse(const std::vector<std::string>& names) const;
 
   const std::vector<TargetConfig>& targets() const { return targets_; }
-  std::set<std::string> Stopped() const;
+  std::set<std::string> Stopped() const { return is_all_stopped_ ? InUse({}).value() : stopped_; }
 
  private:
   std::vector<TargetConfig> targets_;

@@ -5,29 +5,12 @@
 #include <sys/stat.h>
 
 #include <csignal>
-#include <cstring>
 #include <thread>
 
 #include "absl/strings/str_cat.h"
 #include "pmu/base/text.h"
 
 namespace exporter {
-namespace {
-
-// The message has no payload, so recvmsg gives 0 for it just as for the end of the stream.
-pmu::UniqueFd ReceiveDescriptor(int socket) {
-  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
-  msghdr message{.msg_control = control.data(), .msg_controllen = CMSG_LEN(sizeof(int))};
-  int fd = -1;
-  if (::recvmsg(socket, &message, MSG_CMSG_CLOEXEC) >= 0) {
-    const cmsghdr* header = CMSG_FIRSTHDR(&message);
-    if (header != nullptr && header->cmsg_type == SCM_RIGHTS)
-      std::memcpy(&fd, CMSG_DATA(header), sizeof fd);
-  }
-  return pmu::UniqueFd(fd);
-}
-
-}  // namespace
 
 absl::Status VppPackets::Down(absl::string_view reason) const {
   return absl::UnavailableError(absl::StrCat("VPP at ", pmu::Quoted(config_.socket), ": ", reason));
@@ -48,7 +31,9 @@ absl::StatusOr<std::shared_ptr<VppPackets::Attachment>> VppPackets::Attach(
     return absl::DeadlineExceededError(
         "it does not answer. Check that its main thread is not stuck");
   }
-  const pmu::UniqueFd file = ReceiveDescriptor(socket->get());
+  int received = -1;
+  ReceiveWithExtra(socket->get(), {}, SCM_RIGHTS, received);  // The message has no payload.
+  const pmu::UniqueFd file(received);
   struct stat status {};
   if (::fstat(file.get(), &status) != 0)
     return absl::UnavailableError("it sent no segment. Check that this is stats.sock");

@@ -2,8 +2,6 @@
 
 #include <sys/eventfd.h>
 
-#include <cstring>
-
 #include "absl/strings/str_cat.h"
 #include "exporter/base/log.h"
 #include "pmu/base/text.h"
@@ -121,20 +119,11 @@ bool ProbeServer::Receive(ProbeClient& client) {
   const Deadline turn_ends = In(std::chrono::milliseconds(5));
   while (std::chrono::steady_clock::now() < turn_ends) {
     ProbeMessage message{};
-    // There is no room for descriptors, so the kernel drops any that a client sends.
-    alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(ucred))> control{};
-    iovec body{&message, sizeof message};
-    msghdr envelope{.msg_iov = &body,
-                    .msg_iovlen = 1,
-                    .msg_control = control.data(),
-                    .msg_controllen = control.size()};
-    const ssize_t size = ::recvmsg(client.socket(), &envelope, MSG_CMSG_CLOEXEC);
+    ucred sender{};
+    const ssize_t size =
+        ReceiveWithExtra(client.socket(), {&message, sizeof message}, SCM_CREDENTIALS, sender);
     if (size < 0 && errno == EAGAIN) break;
     if (size <= 0) return false;
-    ucred sender{};
-    const cmsghdr* header = CMSG_FIRSTHDR(&envelope);
-    if (header != nullptr && header->cmsg_type == SCM_CREDENTIALS)
-      std::memcpy(&sender, CMSG_DATA(header), sizeof sender);
     if (sender.pid != client.peer().pid)
       return Refuse(sender, "it uses another process's connection");
     if (size != sizeof message && message.version == kProbeVersion)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 namespace pmu {
@@ -10,7 +11,11 @@ struct Scale {
   std::uint64_t running = 0;
 
   // The result is exact if the group was never multiplexed.
-  std::uint64_t Apply(std::uint64_t count) const;
+  std::uint64_t Apply(std::uint64_t count) const {
+    if (running == 0 || running >= enabled) return count;
+    const __uint128_t scaled = (static_cast<__uint128_t>(count) * enabled + running / 2) / running;
+    return static_cast<std::uint64_t>(std::min<__uint128_t>(scaled, UINT64_MAX));
+  }
 };
 
 // Follows how much of its time a group gets on the PMU. Each interval is scaled by itself:
@@ -23,7 +28,15 @@ class MultiplexScaler {
 
   // Takes one interval's times. A short wait for the counters is made up for by the next interval
   // that has them. A long wait is a gap, over which nothing can be extrapolated.
-  Scale Advance(std::uint64_t enabled, std::uint64_t running);
+  Scale Advance(std::uint64_t enabled, std::uint64_t running) {
+    if (running == 0) {
+      waited_ += enabled;
+      return {};
+    }
+    const Scale scale{.enabled = enabled + (has_gap() ? 0 : waited_), .running = running};
+    waited_ = 0;
+    return scale;
+  }
 
   // Whether the group is in such a long wait now. A group without enabled time is idle, not
   // waiting.
