@@ -12,6 +12,7 @@
 #include "pmu/perf/group.h"
 #include "tests/bench/measure.h"
 #include "tests/support/crowd.h"
+#include "tests/support/fake_dpdk.h"
 #include "tests/support/interrupts.h"
 #include "tests/support/prometheus.h"
 
@@ -187,6 +188,37 @@ void InPrometheus() {
          used, used * 1024 / series);
 }
 
+void PrintSlowestScrapes(Daemon& daemon, const char* name) {
+  const double steady = SlowestScrape(daemon.port, 4);
+  std::jthread reloader([&](const std::stop_token& stop) {
+    for (; !stop.stop_requested(); ::sleep(1)) daemon.Reload();
+  });
+  const double reloading = SlowestScrape(daemon.port, 6);
+  PrintF("slowest scrape, %s: %.0f ms, and %.0f ms among reloads, %.1f times that\n", name,
+         steady * 1e3, reloading * 1e3, reloading / steady);
+}
+
+void Reloads() {
+  {
+    Daemon daemon;
+    std::list<FakeDpdk> sources;
+    std::string config = "min_interval: 0s\ntargets:\n";
+    for (int i = 0; i < 8; ++i) {
+      sources.emplace_back(daemon.dir / StrCat(i, ".sock")).SetQueues(0, 0);
+      sources.back().milliseconds_for_a_round = 60;
+      absl::StrAppend(&config, "  t", i,
+                      ": {cpus: 0, bundles: scheduler, packets: {dpdk: {socket: ", i, ".sock}}}\n");
+    }
+    daemon.Start(config);
+    PrintSlowestScrapes(daemon, "eight packet sources of 60 ms");
+  }
+  std::list<Worker> workers;
+  while (workers.size() < 10'000) workers.emplace_back(StrCat("bench-", workers.size()));
+  Daemon daemon;
+  StartWithTenSeriesAThread(daemon);
+  PrintSlowestScrapes(daemon, "10,000 threads");
+}
+
 void Discovery() {
   const Process others({"true"}, [] {
     for (int process = 0; process < 1000; ++process) {
@@ -235,6 +267,7 @@ int main(int argc, char** argv) {
                                                        {"threads", ThousandThreads},
                                                        {"growth", Growth},
                                                        {"prometheus", InPrometheus},
+                                                       {"reloads", Reloads},
                                                        {"discovery", Discovery},
                                                        {"clients", RudeClients}}) {
     if (argc == 1 || std::find(argv + 1, argv + argc, name) != argv + argc) run();

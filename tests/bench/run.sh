@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Builds and runs the benchmarks, in about six minutes. It needs root and two CPUs. Arguments
-# choose among: node interrupts idle threads growth prometheus discovery clients.
+# choose among: node interrupts idle threads growth prometheus reloads discovery clients.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 source deploy/packages.sh

@@ -30,6 +30,7 @@ class FakeDpdk {
   }
 
   std::atomic<bool> is_hung = false;
+  std::atomic<int> milliseconds_for_a_round = 0;
 
  private:
   void Serve(int client, const SocketServer& self) {
@@ -40,6 +41,8 @@ class FakeDpdk {
           self.AwaitInput(client) ? ::recv(client, request.data(), request.size(), 0) : 0;
       if (size <= 0) return;
       while (is_hung) ::usleep(1000);
+      if (std::string(request.data(), size) == "/ethdev/list")
+        ::usleep(1000 * milliseconds_for_a_round);
       const std::lock_guard lock(mutex_);
       reply = replies_.emplace(std::string(request.data(), size), R"({"x":null})").first->second;
     }
