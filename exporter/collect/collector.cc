@@ -18,7 +18,7 @@ absl::Status Collector::Configure(std::shared_ptr<const Config> config) {
 void Collector::Discover(std::optional<Scope> only) {
   const absl::MutexLock lock(&change_mutex);
   if (committed_.config == nullptr) return;
-  const pmu::WatchedWork work("Discovery");
+  const pmu::WatchedWork work("discovery");
   Setup next = committed_;
   if (!only) next.host = RefreshHost(next.host, *next.config);
   std::vector<std::shared_ptr<Target>> prepared;
@@ -32,7 +32,7 @@ void Collector::Discover(std::optional<Scope> only) {
 
 // Gives every target a new spec, from the configuration and the commands' overrides.
 void Collector::ApplySpecs(std::shared_ptr<const Config> config, std::shared_ptr<const Host> host) {
-  const pmu::WatchedWork work("A change of configuration");
+  const pmu::WatchedWork work("a change of configuration");
   tester_.ClearCache();
   Setup next{std::move(config), std::move(host)};
   const auto all_targets = std::make_shared<const std::vector<TargetConfig>>(overrides_.targets());
@@ -92,7 +92,7 @@ std::shared_ptr<const Snapshot> Collector::Read(TimeRange range, pmu::Nanos aske
 }
 
 void Collector::ReadTargets() {
-  const pmu::WatchedWork work("Reading the counters");
+  const pmu::WatchedWork work("reading the counters");
   read_at_ = Now();
   snapshots_ = {};
   for (const auto& target : live_.targets) target->RequestPackets();

@@ -13,6 +13,7 @@
 #include "absl/time/time.h"
 #include "pmu/base/text.h"
 #include "pmu/base/user_paths.h"
+#include "pmu/base/watchdog.h"
 #include "re2/re2.h"
 
 namespace exporter {
@@ -202,6 +203,7 @@ std::string YamlReader::SocketPath(const Node* node, absl::string_view otherwise
 }
 
 absl::StatusOr<std::string> ReadYamlFile(const std::string& path) {
+  const pmu::WatchedWork work("reading the configuration");
   absl::StatusOr<std::string> text =
       pmu::ReadUserFile(path, kMaxFileBytes, pmu::kLoadTimeout, pmu::Pipes::kRead);
   if (text.ok()) return text;

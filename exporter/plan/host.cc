@@ -8,7 +8,7 @@ namespace exporter {
 
 absl::StatusOr<Host> ReadHost(const Config& config, const pmu::Roots& roots,
                               const std::string& cpu) {
-  const pmu::WatchedWork work("Reading the host");
+  const pmu::WatchedWork work("reading the host");
   std::vector<std::string> source_names = pmu::ListSourceNames(roots);
   absl::StatusOr<pmu::Machine> machine = cpu.empty()
                                              ? pmu::ReadMachine(*config.catalog, roots)

@@ -6,6 +6,7 @@
 #include "exporter/base/log.h"
 #include "pmu/base/text.h"
 #include "pmu/base/thread.h"
+#include "pmu/base/watchdog.h"
 
 namespace exporter {
 namespace {
@@ -116,6 +117,7 @@ void ProbeServer::Accept() {
 
 // False if the client is to be dropped.
 bool ProbeServer::Receive(ProbeClient& client) {
+  const pmu::WatchedWork work("looking up a probe's thread");
   const Deadline turn_ends = In(std::chrono::milliseconds(5));
   while (std::chrono::steady_clock::now() < turn_ends) {
     ProbeMessage message{};

@@ -3,6 +3,7 @@
 #include "absl/strings/str_cat.h"
 #include "exporter/config/builtin.h"
 #include "exporter/serve/status_json.h"
+#include "pmu/base/text.h"
 #include "pmu/base/watchdog.h"
 
 namespace exporter {
@@ -22,11 +23,14 @@ std::optional<HttpResponse> PageFile(const std::string& path) {
       .body = std::make_shared<const std::string>(text)};
 }
 
+constexpr std::chrono::seconds kStuckAfter(10);
+constexpr const char* kResponding = "a scrape";
+
 HttpResponse Health() {
-  constexpr std::chrono::seconds kLimit(10);
-  const std::string stuck = pmu::WatchedWork::FindStuck(kLimit);
+  const std::set<std::string> stuck = pmu::WatchedWork::FindStuck(kStuckAfter);
   if (stuck.empty()) return PlainText(200, "Healthy.\n");
-  return PlainText(503, absl::StrCat(stuck, " has been stuck for over ", kLimit.count(), " s.\n"));
+  return PlainText(503, absl::StrCat("Stuck for over ", kStuckAfter.count(),
+                                     " s: ", pmu::JoinWords({stuck.begin(), stuck.end()}), ".\n"));
 }
 
 }  // namespace
@@ -48,19 +52,20 @@ HttpResponse Routes::Answer(const HttpRequest& request) {
     return PlainText(403, "Your address is not in --web.allow.\n");
   }
   if (std::optional<HttpResponse> file = PageFile(request.path)) return *std::move(file);
+  const bool is_metrics = request.path == "/metrics";
+  if (!is_metrics && request.path != "/api/v1/status") {
+    own_metrics_.NoteRefusedRequest();
+    return PlainText(404, "Not found. The metrics are at /metrics.\n");
+  }
+  // Requests that queued behind a stuck one would take the workers that health checks need.
+  if (pmu::WatchedWork::FindStuck(kStuckAfter).contains(kResponding)) return Health();
   is_ready_.wait(false);
   const pmu::Nanos asked_at = collector_.Now();
-  if (request.path == "/api/v1/status")
-    return status_thread_.Run([&] { return Status(asked_at, request.accepts_gzip); });
-  if (request.path == "/metrics")
-    return metrics_thread_.Run([&] { return Metrics(asked_at, request.accepts_gzip); });
-  own_metrics_.NoteRefusedRequest();
-  return PlainText(404, "Not found. The metrics are at /metrics.\n");
-}
-
-void Routes::SetReady() {
-  is_ready_ = true;
-  is_ready_.notify_all();
+  return (is_metrics ? metrics_thread_ : status_thread_).Run([&] {
+    const pmu::WatchedWork work(kResponding);
+    const bool gzip = request.accepts_gzip;
+    return is_metrics ? Metrics(asked_at, gzip) : Status(asked_at, gzip);
+  });
 }
 
 HttpResponse Routes::Metrics(pmu::Nanos asked_at, bool gzip) {

@@ -23,7 +23,10 @@ class Routes {
   HttpResponse Answer(const HttpRequest& request);
 
   // To be called once the collector is configured. Scrapes wait for it.
-  void SetReady();
+  void SetReady() {
+    is_ready_ = true;
+    is_ready_.notify_all();
+  }
 
  private:
   HttpResponse Metrics(pmu::Nanos asked_at, bool gzip);

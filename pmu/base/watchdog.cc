@@ -31,12 +31,13 @@ WatchedWork::~WatchedWork() {
   std::erase(watched, this);
 }
 
-std::string WatchedWork::FindStuck(std::chrono::milliseconds limit) {
+std::set<std::string> WatchedWork::FindStuck(std::chrono::milliseconds limit) {
+  std::set<std::string> stuck;
   const absl::MutexLock lock(&watched_mutex);
   for (const WatchedWork* work : watched) {
-    if (CoarseMilliseconds() - work->last_progress_ >= limit.count()) return work->name_;
+    if (CoarseMilliseconds() - work->last_progress_ >= limit.count()) stuck.insert(work->name_);
   }
-  return "";
+  return stuck;
 }
 
 void NoteProgress() { last_progress.store(CoarseMilliseconds(), std::memory_order_relaxed); }

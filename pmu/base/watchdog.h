@@ -3,6 +3,7 @@
 #include <atomic>
 #include <chrono>
 #include <cstdint>
+#include <set>
 #include <string>
 
 // Tells a thread that is stuck from one that is merely busy, for the health check.
@@ -17,8 +18,8 @@ class WatchedWork {
   WatchedWork& operator=(const WatchedWork&) = delete;
   ~WatchedWork();
 
-  // The name of work that has made no progress for `limit`. Empty if there is none.
-  static std::string FindStuck(std::chrono::milliseconds limit);
+  // The names of all work that has made no progress for `limit`.
+  static std::set<std::string> FindStuck(std::chrono::milliseconds limit);
 
  private:
   const char* const name_;

@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <cerrno>
 
+#include "pmu/base/watchdog.h"
+
 namespace pmu {
 
 DescriptorBudget::~DescriptorBudget() {
@@ -45,6 +47,7 @@ void DescriptorBudget::CloseQueued() {
     if (queue_.empty()) return;
     const int fd = queue_.front();
     mutex_.Unlock();
+    const WatchedWork work("closing a tracepoint");
     kernel_.Close(fd);
     --open_count_;
     mutex_.Lock();

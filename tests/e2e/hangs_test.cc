@@ -196,9 +196,30 @@ TEST(Health, FailsWhileDiscoveryIsStuckAndScrapesAndSigtermStillWork) {
   Reply health;
   EXPECT_TRUE(
       Eventually([&] { return (health = Get(daemon.port, "/-/healthy")).status == 503; }, 60));
-  EXPECT_THAT(health.body, HasSubstr("Discovery has been stuck"));
+  EXPECT_THAT(health.body, HasSubstr("Stuck for over 10 s: discovery."));
   EXPECT_EQ(Get(daemon.port, "/metrics").status, 200);
   daemon.Stop();
+}
+
+TEST(Health, FailsWhileAScrapeIsStuckAndTurnsAwayFurtherOnesUntilItGoesOn) {
+  const FakeHost host("no-pmu");
+  const std::string counts = host.dir.Write("proc/net/dev", "");
+  Daemon daemon;
+  daemon.Start(
+      "min_interval: 0s\ntargets: {t: {cpus: 0, bundles: scheduler, packets: {interfaces: lo}}}",
+      {}, {"--path.procfs", host.roots().proc});
+  ReplaceWithPipe(counts);
+  auto stuck = std::async([&] { return Get(daemon.port, "/metrics").status; });
+  EXPECT_TRUE(Eventually([&] { return Get(daemon.port, "/-/healthy").status == 503; }));
+  const Reply turned_away = Get(daemon.port, "/metrics");
+  EXPECT_EQ(turned_away.status, 503);
+  EXPECT_THAT(turned_away.body, HasSubstr("a scrape"));
+  {
+    const pmu::UniqueFd writer(::open(counts.c_str(), O_RDWR));
+    std::filesystem::remove(counts);
+  }
+  EXPECT_EQ(stuck.get(), 200);
+  EXPECT_TRUE(Eventually([&] { return Get(daemon.port, "/-/healthy").status == 200; }));
 }
 
 }  // namespace

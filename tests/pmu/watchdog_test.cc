@@ -1,6 +1,6 @@
 #include "pmu/base/watchdog.h"
 
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 
 #include <thread>
 
@@ -16,12 +16,12 @@ TEST(Watchdog, WorkIsStuckUntilItsOwnThreadMakesProgressOrEndsIt) {
     const WatchedWork work("Waiting");
     std::this_thread::sleep_for(kLimit * 1.1);
     std::thread(NoteProgress).join();
-    EXPECT_EQ(WatchedWork::FindStuck(kLimit), "Waiting");
+    EXPECT_THAT(WatchedWork::FindStuck(kLimit), testing::ElementsAre("Waiting"));
     RealKernel().Close(-1);
-    EXPECT_EQ(WatchedWork::FindStuck(kLimit), "");
-    EXPECT_EQ(WatchedWork::FindStuck({}), "Waiting");
+    EXPECT_THAT(WatchedWork::FindStuck(kLimit), testing::IsEmpty());
+    EXPECT_THAT(WatchedWork::FindStuck({}), testing::ElementsAre("Waiting"));
   }
-  EXPECT_EQ(WatchedWork::FindStuck({}), "");
+  EXPECT_THAT(WatchedWork::FindStuck({}), testing::IsEmpty());
 }
 
 }  // namespace
