@@ -113,8 +113,4 @@ void Listener::RemoveFile() const {
   }).IgnoreError();
 }
 
-pmu::UniqueFd Listener::Accept() const {
-  return pmu::UniqueFd(::accept4(fd_.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
-}
-
 }  // namespace exporter

@@ -59,7 +59,9 @@ class Listener {
   // Leaves the file alone if another has replaced it.
   void RemoveFile() const;
 
-  pmu::UniqueFd Accept() const;
+  pmu::UniqueFd Accept() const {
+    return pmu::UniqueFd(::accept4(fd_.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
+  }
   int fd() const { return fd_.get(); }
   const std::string& path() const { return path_; }
 

@@ -6,7 +6,7 @@
 namespace exporter {
 
 absl::Status Collector::Configure(std::shared_ptr<const Config> config) {
-  // Event tables can be slow to read, so discovery goes on meanwhile.
+  // The host is read before the lock is taken, so slow event tables do not hold up discovery.
   absl::StatusOr<Host> host = ReadHost(*config, roots_);
   PMU_RETURN_IF_ERROR(host.status());
   const absl::MutexLock lock(&change_mutex);
@@ -59,9 +59,9 @@ std::shared_ptr<Target> Collector::FindOrMakeTarget(const TargetConfig& config) 
     if (target->name() == config.name && target->scope() == config.scope) return target;
   }
   std::unique_ptr<Backend> backend = config.scope == Scope::kRegion
-                                         ? MakeRegionBackend(kernel_, probes_)
-                                         : MakePerfBackend(kernel_);
-  return std::make_shared<Target>(config, std::move(backend), kernel_);
+                                         ? MakeRegionBackend(budgeted_kernel_, probes_)
+                                         : MakePerfBackend(budgeted_kernel_);
+  return std::make_shared<Target>(config, std::move(backend), budgeted_kernel_);
 }
 
 void Collector::Commit(Setup next, const std::vector<std::shared_ptr<Target>>& prepared,
@@ -134,7 +134,7 @@ absl::Status Collector::SetStopped(const std::vector<std::string>& names, bool i
   ApplySpecs(committed_.config, committed_.host);
   change_lock.Release();
   // `stop` returns only once the PMU is free. Discovery and reloads need not wait for that.
-  if (is_stopped) kernel_.AwaitClosed();
+  if (is_stopped) budgeted_kernel_.AwaitClosed();
   return absl::OkStatus();
 }
 

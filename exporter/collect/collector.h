@@ -13,8 +13,8 @@
 
 namespace exporter {
 
-// How long all packet sources together are waited for. A commit waits less than a scrape, because
-// scrapes wait for the commit before they start their own wait.
+// How long all packet sources together may take. A commit gets less, because a scrape may have to
+// wait for a commit and then for its own packets.
 struct PacketWaits {
   std::chrono::milliseconds in_scrape{120};
   std::chrono::milliseconds in_commit{40};
@@ -25,7 +25,7 @@ struct PacketWaits {
 class Collector {
  public:
   Collector(pmu::Kernel& kernel, pmu::Roots roots, std::size_t descriptor_budget)
-      : kernel_(kernel, descriptor_budget), roots_(std::move(roots)) {}
+      : budgeted_kernel_(kernel, descriptor_budget), roots_(std::move(roots)) {}
 
   // Must be called first, and again for each reload. A bundle that stays on its target keeps its
   // totals. A failure changes nothing.
@@ -41,7 +41,7 @@ class Collector {
   }
   // For a caller that has been waiting in a queue since `asked_at`, which it took from Now().
   std::shared_ptr<const Snapshot> Read(TimeRange range, pmu::Nanos asked_at);
-  pmu::Nanos Now() { return kernel_.Now(); }
+  pmu::Nanos Now() { return budgeted_kernel_.Now(); }
 
   // Statuses and plans, without figures. It reads no counter.
   Snapshot Describe();
@@ -60,7 +60,7 @@ class Collector {
     const absl::MutexLock lock(&scrape_mutex);
     return live_.config;
   }
-  pmu::DescriptorBudget& descriptors() { return kernel_; }
+  pmu::DescriptorBudget& descriptors() { return budgeted_kernel_; }
   ProbeRegistry& probes() { return probes_; }
 
  private:
@@ -78,11 +78,11 @@ class Collector {
   void ReadTargets() PMU_REQUIRES(scrape_mutex);
   Snapshot MakeSnapshot(std::optional<TimeRange> range) PMU_REQUIRES(scrape_mutex);
 
-  pmu::DescriptorBudget kernel_;
+  pmu::DescriptorBudget budgeted_kernel_;
   const pmu::Roots roots_;
   ProbeRegistry probes_;
 
-  GroupTester tester_ ABSL_GUARDED_BY(change_mutex){kernel_};
+  GroupTester tester_ ABSL_GUARDED_BY(change_mutex){budgeted_kernel_};
   Overrides overrides_ ABSL_GUARDED_BY(change_mutex);
   // A copy of live_, so that a change can be prepared without scrape_mutex.
   Setup committed_ ABSL_GUARDED_BY(change_mutex);

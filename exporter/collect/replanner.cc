@@ -21,20 +21,21 @@ DiscoveryRound Replanner::NextRound(std::shared_ptr<const TargetSpec> new_spec,
                                     const PlanningContext& context) {
   const bool is_new_spec = new_spec != nullptr;
   if (is_new_spec) {
-    plan_.spec = std::move(new_spec);
+    target_.spec = std::move(new_spec);
     retry_pause_ = retry_at_ = {};
   }
   const bool is_retry = IsRetryDue(context.now);
   const bool is_retest = is_retry && needs_retest_.exchange(false);
   if (is_retest) context.tester.ClearCache();
-  if (is_new_spec || context.is_new_host || is_retest || (is_retry && MayImprove(*plan_.layout))) {
-    GroupLayout layout =
-        MakeLayout(plan_.spec->config, plan_.spec->stopped_bundles, context.host, context.tester);
+  if (is_new_spec || context.is_new_host || is_retest ||
+      (is_retry && MayImprove(*target_.layout))) {
+    GroupLayout layout = MakeLayout(target_.spec->config, target_.spec->stopped_bundles,
+                                    context.host, context.tester);
     // Backends compare layouts by address, so keeping an equal one leaves the instances untouched.
-    if (is_new_spec || layout.Signature() != plan_.layout->Signature())
-      plan_.layout = std::make_shared<const GroupLayout>(std::move(layout));
+    if (is_new_spec || layout.Signature() != target_.layout->Signature())
+      target_.layout = std::make_shared<const GroupLayout>(std::move(layout));
   }
-  return {plan_, context.host, is_new_spec, is_retry};
+  return {target_, context.host, is_new_spec, is_retry};
 }
 
 bool Replanner::IsRetryDue(pmu::Nanos now) {

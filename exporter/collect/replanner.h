@@ -29,7 +29,7 @@ class Replanner {
  private:
   bool IsRetryDue(pmu::Nanos now) PMU_REQUIRES(change_mutex);
 
-  TargetPlan plan_ ABSL_GUARDED_BY(change_mutex);
+  SpecAndLayout target_ ABSL_GUARDED_BY(change_mutex);
   pmu::Nanos retry_at_ ABSL_GUARDED_BY(change_mutex){};
   pmu::Nanos retry_pause_ ABSL_GUARDED_BY(change_mutex){};
   std::atomic<bool> needs_retest_ = false;

@@ -8,13 +8,13 @@ namespace exporter {
 
 void Target::Prepare(std::shared_ptr<const TargetSpec> new_spec, const PlanningContext& context) {
   pmu::NoteProgress();
-  const TargetSpec* old_spec = prepared_.plan.spec.get();
+  const TargetSpec* old_spec = prepared_.target.spec.get();
   if (new_spec != nullptr &&
       (old_spec == nullptr || new_spec->config.packets != old_spec->config.packets)) {
     prepared_.packets = MakePacketSource(new_spec->config.packets, context.host.roots());
   }
   const DiscoveryRound round = replanner_.NextRound(std::move(new_spec), context);
-  prepared_.plan = round.plan;
+  prepared_.target = round.target;
   if (prepared_.packets != nullptr) prepared_.packets->Maintain();
   changes_instances_ = backend_->Prepare(round);
 }
@@ -22,12 +22,12 @@ void Target::Prepare(std::shared_ptr<const TargetSpec> new_spec, const PlanningC
 void Target::Commit() {
   if (prepared_.packets != live_.packets)
     store_.ForEachSeries([](Series& series) { series.packets.Break(); });
-  if (prepared_.plan.layout != live_.plan.layout)
-    tables_.emplace(prepared_.plan.layout, prepared_.plan.spec->raw_counts);
+  if (prepared_.target.layout != live_.target.layout)
+    tables_.emplace(prepared_.target.layout, prepared_.target.spec->raw_counts);
   retired_ = std::exchange(live_, prepared_);
-  // A series that begins to count needs a baseline of packets from the same moment.
+  // New series need a baseline of packets. FinishCommit reads the answer.
   if (changes_instances_) RequestPackets();
-  backend_->Commit(live_.plan, store_, clock_.Now());
+  backend_->Commit(live_.target, store_, clock_.Now());
   counted_at_ = clock_.Now();
 }
 
@@ -36,16 +36,12 @@ void Target::FinishCommit(Deadline deadline) {
     ReadPackets(deadline);
     store_.EndChange(counted_at_);
   }
-  status_.UpdateBundles(live_.plan, backend_->Health(live_.plan));
+  status_.UpdateBundles(live_.target, backend_->Health(live_.target));
 }
 
 void Target::CloseRetired() {
   backend_->CloseRetired();
   retired_ = {};
-}
-
-void Target::RequestPackets() {
-  if (live_.packets != nullptr) live_.packets->Request();
 }
 
 void Target::ReadCounters() {
@@ -56,20 +52,20 @@ void Target::ReadCounters() {
 void Target::FinishReading(Deadline deadline, pmu::Nanos window) {
   ReadPackets(deadline);
   store_.EndReading(counted_at_, window);
-  const TargetHealth health = backend_->Health(live_.plan);
-  status_.UpdateBundles(live_.plan, health);
+  const TargetHealth health = backend_->Health(live_.target);
+  status_.UpdateBundles(live_.target, health);
   // When counters get scarce, smaller groups may run where a shared one does not. When the counters
   // are free again, the bundles can share a group once more.
   const bool is_starved = std::any_of(health.bundles.begin(), health.bundles.end(), [](auto& one) {
     return pmu::StatusOf(one.problem) == pmu::BundleStatus::kNotScheduled;
   });
-  if (is_starved != live_.plan.layout->was_pmu_full) replanner_.RequestRetest();
+  if (is_starved != live_.target.layout->was_pmu_full) replanner_.RequestRetest();
 }
 
 void Target::ReadPackets(Deadline deadline) {
   if (live_.packets == nullptr) return;
   status_.UpdatePacketSource(
-      name_, AttributePackets(live_.packets->Read(deadline), live_.plan.spec->config, store_));
+      name_, AttributePackets(live_.packets->Read(deadline), live_.target.spec->config, store_));
 }
 
 TargetReport Target::Report(std::optional<TimeRange> range) {
@@ -78,7 +74,7 @@ TargetReport Target::Report(std::optional<TimeRange> range) {
   if (range) {
     tables_->AddTables(store_, *range, report);
   } else {
-    for (const GroupLayout::Entry& entry : live_.plan.layout->entries)
+    for (const GroupLayout::Entry& entry : live_.target.layout->entries)
       report.bundles[entry.bundle].tables.push_back({entry.plan});
   }
   return report;
@@ -86,7 +82,7 @@ TargetReport Target::Report(std::optional<TimeRange> range) {
 
 void Target::DropRemovedBundles() {
   std::set<std::string> names;
-  for (const auto& bundle : live_.plan.spec->config.bundles) names.insert(bundle->name);
+  for (const auto& bundle : live_.target.spec->config.bundles) names.insert(bundle->name);
   store_.DropBundlesOtherThan(names);
   status_.ForgetBundlesOtherThan(names);
 }

@@ -30,7 +30,9 @@ class Target {
   void CloseRetired() PMU_REQUIRES(change_mutex) PMU_EXCLUDES(scrape_mutex);
 
   // The steps of a reading.
-  void RequestPackets() PMU_REQUIRES(scrape_mutex);
+  void RequestPackets() PMU_REQUIRES(scrape_mutex) {
+    if (live_.packets != nullptr) live_.packets->Request();
+  }
   void ReadCounters() PMU_REQUIRES(scrape_mutex);
   void FinishReading(Deadline deadline, pmu::Nanos window) PMU_REQUIRES(scrape_mutex);
 
@@ -50,7 +52,7 @@ class Target {
 
  private:
   struct Setup {
-    TargetPlan plan;
+    SpecAndLayout target;
     std::shared_ptr<PacketSource> packets;  // Null if the target has no packet source.
   };
 

@@ -41,13 +41,13 @@ bool NeedsPmuCounters(const TargetConfig& target, const pmu::Machine& machine) {
 
 }  // namespace
 
-void TargetStatus::UpdateBundles(const TargetPlan& plan, const TargetHealth& health) {
-  const TargetConfig& config = plan.spec->config;
+void TargetStatus::UpdateBundles(const SpecAndLayout& target, const TargetHealth& health) {
+  const TargetConfig& config = target.spec->config;
   bundles_.clear();
   for (std::size_t i = 0; i < config.bundles.size(); ++i) {
     const BundleHealth& bundle = health.bundles[i];
     BundleReport& report = bundles_.emplace_back(
-        BundleReport{config.bundles[i], bundle.Status(), bundle.Message(*plan.layout)});
+        BundleReport{config.bundles[i], bundle.Status(), bundle.Message(*target.layout)});
     if (report.status == BundleStatus::kPartial) {
       report.message =
           absl::StrCat(bundle.missing, " of ", health.instances, " instances are missing (",
@@ -55,7 +55,7 @@ void TargetStatus::UpdateBundles(const TargetPlan& plan, const TargetHealth& hea
     }
     const auto [logged, is_new] = last_logged_.try_emplace(report.bundle->name, report.status);
     if (is_new || std::exchange(logged->second, report.status) != report.status)
-      LogStatus(config.name, report, *plan.layout);
+      LogStatus(config.name, report, *target.layout);
   }
 }
 

@@ -13,7 +13,7 @@ namespace exporter {
 // The statuses of a target's bundles and of its packet source. Each change of one is logged.
 class TargetStatus {
  public:
-  void UpdateBundles(const TargetPlan& plan, const TargetHealth& health);
+  void UpdateBundles(const SpecAndLayout& target, const TargetHealth& health);
   void UpdatePacketSource(const std::string& target, PacketSourceStatus status);
   void ForgetBundlesOtherThan(const std::set<std::string>& names);
 

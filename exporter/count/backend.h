@@ -21,18 +21,18 @@ struct TargetSpec {
   absl::Status starvation;  // The Problem to report for a group that gets no counters.
 };
 
-struct TargetPlan {
+struct SpecAndLayout {
   std::shared_ptr<const TargetSpec> spec;
   std::shared_ptr<const GroupLayout> layout;
 
   // How many sets of labels fit within the target's max_series.
   std::size_t MaxLabelSets() const {
-    return spec->config.max_series / layout->SeriesPerInstance(spec->raw_counts);
+    return spec->config.max_series / layout->TimeSeriesPerInstance(spec->raw_counts);
   }
 };
 
 struct DiscoveryRound {
-  TargetPlan plan;
+  SpecAndLayout target;
   const Host& host;
   bool is_new_spec = false;  // In a target's first round, and after a reload or a command.
   bool is_retry = false;     // What failed earlier is due to be tried again.
@@ -57,7 +57,7 @@ class Backend {
   virtual bool Prepare(const DiscoveryRound& round) PMU_REQUIRES(change_mutex) = 0;
 
   // Adds the last counts of the instances that end, and starts those that were prepared.
-  virtual void Commit(const TargetPlan& plan, SeriesStore& store, pmu::Nanos now)
+  virtual void Commit(const SpecAndLayout& target, SeriesStore& store, pmu::Nanos now)
       PMU_REQUIRES(change_mutex, scrape_mutex) = 0;
 
   // Closes what Commit ended, now that scrapes no longer wait.
@@ -66,7 +66,7 @@ class Backend {
   // Adds all that was counted since the last call. It may add series too.
   virtual void Read(SeriesStore& store, pmu::Nanos now) PMU_REQUIRES(scrape_mutex) = 0;
 
-  virtual TargetHealth Health(const TargetPlan& plan) const PMU_REQUIRES(scrape_mutex) = 0;
+  virtual TargetHealth Health(const SpecAndLayout& target) const PMU_REQUIRES(scrape_mutex) = 0;
 };
 
 // Counts CPUs, threads, cgroups and uncore units: it opens perf groups on each instance, and reads

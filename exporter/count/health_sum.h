@@ -10,14 +10,14 @@ namespace exporter {
 class HealthSum {
  public:
   // `unopened` stands for the instances that are missing for every bundle.
-  HealthSum(const TargetPlan& plan, const BundleHealth& unopened)
-      : plan_(plan),
-        unopened_(unopened.missing),
-        sum_{std::vector(plan.spec->config.bundles.size(), unopened), unopened.missing},
+  HealthSum(const SpecAndLayout& target, const BundleHealth& left_out)
+      : target_(target),
+        left_out_(left_out.missing),
+        sum_{std::vector(target.spec->config.bundles.size(), left_out), left_out.missing},
         instance_(sum_.bundles.size()) {}
 
   // Where the caller marks the health of each bundle on one instance, before it calls AddInstance.
-  std::span<BundleHealth> instance() { return instance_; }
+  std::span<BundleHealth> instance_health() { return instance_; }
   void AddInstance() {
     for (std::size_t i = 0; i < instance_.size(); ++i)
       sum_.bundles[i].Add(std::exchange(instance_[i], {}));
@@ -28,12 +28,12 @@ class HealthSum {
   TargetHealth Finish(absl::string_view otherwise) {
     for (std::size_t i = 0; i < sum_.bundles.size(); ++i) {
       BundleHealth& health = sum_.bundles[i];
-      if (health.counting > 0 || health.missing > unopened_) continue;
-      // No instance has tried this bundle. If it could not count on any, that matters more to the
-      // user than the lack of instances.
+      if (health.counting > 0 || health.missing > left_out_) continue;
+      // No instance has tried this bundle. If its plans rule out counting anywhere, that is
+      // reported rather than the lack of instances.
       absl::Status plan_problem;
       bool could_count = false;
-      for (const GroupLayout::Entry& entry : plan_.layout->entries) {
+      for (const GroupLayout::Entry& entry : target_.layout->entries) {
         if (entry.bundle != i) continue;
         pmu::KeepMostImportant(plan_problem, entry.plan->problem);
         could_count |= entry.plan->problem.ok();
@@ -47,8 +47,8 @@ class HealthSum {
   }
 
  private:
-  const TargetPlan& plan_;
-  const std::size_t unopened_;
+  const SpecAndLayout& target_;
+  const std::size_t left_out_;
   TargetHealth sum_;
   std::vector<BundleHealth> instance_;
 };

@@ -36,7 +36,7 @@ void InstanceGroups::OpenAtEachSite(const GroupSpec& spec, const InstanceGroups*
   }
 }
 
-// A group that already has a second owner has been reused for another spec with the same events.
+// A group with a second owner has already been taken for another GroupSpec with the same events.
 std::shared_ptr<pmu::Group> InstanceGroups::FindReusable(const GroupSpec& spec, int cpu) const {
   for (const OpenGroup& open : open_groups_) {
     if (open.site.cpu == cpu && open.spec->signature == spec.signature &&
@@ -102,10 +102,6 @@ std::vector<const GroupSpec*> InstanceGroups::OpenSpecs() const {
   specs.reserve(open_groups_.size());
   for (const OpenGroup& open : open_groups_) specs.push_back(open.spec);
   return specs;
-}
-
-bool InstanceGroups::has_new_group() const {
-  return !std::all_of(open_groups_.begin(), open_groups_.end(), std::mem_fn(&OpenGroup::is_reused));
 }
 
 }  // namespace exporter

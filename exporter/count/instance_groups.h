@@ -21,11 +21,11 @@ class InstanceGroups {
     const GroupSpec* spec = nullptr;
     pmu::Site site;
     std::shared_ptr<pmu::Group> group;
-    bool is_reused = false;  // It is shared with the object that this one replaces, and counts on.
+    bool is_reused = false;  // It is shared with the replaced object, and is still counting.
     bool is_lost ABSL_GUARDED_BY(scrape_mutex) = false;  // The kernel has ended it.
   };
 
-  // Opens the groups that `reusable`, which may be null, does not have. They count from Enable.
+  // Opens each group that `reusable`, which may be null, lacks. New groups stay off until Enable.
   InstanceGroups(Instance instance, std::shared_ptr<const GroupLayout> layout,
                  const InstanceGroups* reusable, GroupOpener& opener);
 
@@ -34,7 +34,7 @@ class InstanceGroups {
   // Frees the PMU's counters for the groups that replace these, without the wait of closing them.
   void DisableUnreused();
 
-  // Reads each group with one system call, and replaces `deltas`.
+  // Reads each group with one system call, and overwrites `deltas` with the results.
   void Read(DeltaAccumulator::Deltas& deltas) PMU_REQUIRES(scrape_mutex);
 
   // Marks the bundles that cannot count here, whose groups did not open, or whose groups are lost.
@@ -49,7 +49,10 @@ class InstanceGroups {
   std::span<const OpenGroup> open_groups() const { return open_groups_; }
   std::vector<const GroupSpec*> OpenSpecs() const;
   bool has_failure() const { return !failures_.empty(); }
-  bool has_new_group() const;
+  bool has_new_group() const {
+    return !std::all_of(open_groups_.begin(), open_groups_.end(),
+                        std::mem_fn(&OpenGroup::is_reused));
+  }
   bool thread_has_ended() const { return thread_has_ended_; }  // It ended before its groups opened.
 
  private:

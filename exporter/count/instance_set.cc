@@ -8,8 +8,8 @@
 namespace exporter {
 
 InstanceChanges InstanceSet::Update(FoundInstances found, const DiscoveryRound& round) {
-  ApplyLimits(round.plan, found);
-  InstanceChanges changes{.unopened = {.missing = found.missing, .problem = found.problem}};
+  ApplyLimits(round.target, found);
+  InstanceChanges changes{.left_out = {.missing = found.missing, .problem = found.problem}};
   GroupOpener opener(kernel_, round.host.roots());
   // Each instance that is found again moves back to open_, so those left here are gone.
   auto not_found = std::exchange(open_, {});
@@ -19,14 +19,15 @@ InstanceChanges InstanceSet::Update(FoundInstances found, const DiscoveryRound& 
     open_.insert(not_found.extract(id));
     std::shared_ptr<InstanceGroups>& groups = open_[id];  // Null for a new instance.
     // A new name may mean an exec, and the exec of a privileged program ends a thread's groups.
-    const bool is_sound = groups != nullptr && !groups->needs_reopening() &&
-                          groups->instance().labels->text == instance.labels->text;
-    const bool is_unchanged = is_sound && &groups->layout() == round.plan.layout.get() &&
+    const bool has_usable_groups = groups != nullptr && !groups->needs_reopening() &&
+                                   groups->instance().labels->text == instance.labels->text;
+    const bool is_unchanged = has_usable_groups && &groups->layout() == round.target.layout.get() &&
                               groups->instance().placements == instance.placements;
     if (is_unchanged && !(round.is_retry && groups->has_failure())) continue;
-    const InstanceGroups* reusable = is_sound && reuse_ == Reuse::kGroups ? groups.get() : nullptr;
-    auto next =
-        std::make_shared<InstanceGroups>(std::move(instance), round.plan.layout, reusable, opener);
+    const InstanceGroups* reusable =
+        has_usable_groups && reuse_ == Reuse::kGroups ? groups.get() : nullptr;
+    auto next = std::make_shared<InstanceGroups>(std::move(instance), round.target.layout, reusable,
+                                                 opener);
     // Replacing an instance reads its groups, which a retry that gained nothing should not do.
     if (is_unchanged && !next->has_new_group()) continue;
     if (next->thread_has_ended()) {
@@ -42,9 +43,9 @@ InstanceChanges InstanceSet::Update(FoundInstances found, const DiscoveryRound& 
 }
 
 // Instances that already count keep their place.
-void InstanceSet::ApplyLimits(const TargetPlan& plan, FoundInstances& found) const {
-  const TargetConfig& config = plan.spec->config;
-  const std::size_t max_label_sets = plan.MaxLabelSets();
+void InstanceSet::ApplyLimits(const SpecAndLayout& target, FoundInstances& found) const {
+  const TargetConfig& config = target.spec->config;
+  const std::size_t max_label_sets = target.MaxLabelSets();
   if (found.instances.size() <= std::min(max_label_sets, config.max_instances)) return;
   std::stable_partition(found.instances.begin(), found.instances.end(),
                         [this](const Instance& instance) { return open_.contains(instance.id); });

@@ -9,12 +9,12 @@
 
 namespace exporter {
 
-// What a backend's Commit has to do. An instance that is replaced is in `started` as well.
+// What Commit has to do. For each object in `replaced`, its successor is in `started`.
 struct InstanceChanges {
   std::vector<std::shared_ptr<InstanceGroups>> gone;
   std::vector<std::shared_ptr<InstanceGroups>> replaced;
   std::vector<std::shared_ptr<InstanceGroups>> started;
-  BundleHealth unopened;  // The instances that were not found, or are past the target's limits.
+  BundleHealth left_out;  // The instances that were not found, or are past the target's limits.
 
   bool empty() const { return gone.empty() && started.empty(); }
 };
@@ -28,10 +28,11 @@ class InstanceSet {
 
   InstanceSet(pmu::Kernel& kernel, Reuse reuse) : kernel_(kernel), reuse_(reuse) {}
 
+  // Opens groups for new and changed instances, and returns what Commit must do.
   InstanceChanges Update(FoundInstances found, const DiscoveryRound& round);
 
  private:
-  void ApplyLimits(const TargetPlan& plan, FoundInstances& found) const;
+  void ApplyLimits(const SpecAndLayout& target, FoundInstances& found) const;
 
   pmu::Kernel& kernel_;
   const Reuse reuse_;

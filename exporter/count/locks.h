@@ -6,12 +6,11 @@
 // compiler can check only a mutex that it can name, and a process has just one collector.
 namespace exporter {
 
-// Held through a whole round of discovery, a reload or a command. Scrapes never take it, so slow
-// work belongs under it.
+// Held while targets are prepared and committed. Scrapes never take it, so slow work goes here.
 ABSL_CONST_INIT inline absl::Mutex change_mutex(absl::kConstInit);
 
-// Held while counts are read, and while a change is committed. Scrapes wait for it, so nothing
-// under it may block without a deadline.
+// Held while counts are read, and while a change is committed. Scrapes wait for it, so only calls
+// into the kernel itself may block under it without a deadline.
 ABSL_CONST_INIT inline absl::Mutex scrape_mutex ABSL_ACQUIRED_AFTER(change_mutex)(absl::kConstInit);
 
 }  // namespace exporter

@@ -9,14 +9,14 @@ class PerfBackend final : public Backend {
   explicit PerfBackend(pmu::Kernel& kernel) : instances_(kernel, InstanceSet::Reuse::kGroups) {}
 
   bool Prepare(const DiscoveryRound& round) override PMU_REQUIRES(change_mutex) {
-    if (round.is_new_spec) finder_ = MakeFinder(round.plan.spec->config);
-    changes_ = instances_.Update(finder_(round.host, *round.plan.layout), round);
+    if (round.is_new_spec) finder_ = MakeFinder(round.target.spec->config);
+    changes_ = instances_.Update(finder_(round.host, *round.target.layout), round);
     return !changes_.empty();
   }
 
-  void Commit(const TargetPlan& plan, SeriesStore& store, pmu::Nanos /*now*/) override
+  void Commit(const SpecAndLayout& target, SeriesStore& store, pmu::Nanos /*now*/) override
       PMU_REQUIRES(change_mutex, scrape_mutex) {
-    unopened_ = changes_.unopened;
+    left_out_ = changes_.left_out;
     // Every old instance ends before a new one starts, because a new one may switch the plan of
     // totals that they share.
     for (const auto& groups : changes_.gone) End(*groups);
@@ -26,7 +26,8 @@ class PerfBackend final : public Backend {
       const Instance& instance = groups->instance();
       Series& series = store.SeriesFor(instance.labels, instance.packet_key);
       // A CPU or unit that goes offline is the same one when it is back, so its totals carry on.
-      series.is_pinned = plan.layout->scope == Scope::kCpu || plan.layout->scope == Scope::kUncore;
+      series.is_pinned =
+          target.layout->scope == Scope::kCpu || target.layout->scope == Scope::kUncore;
       groups->Enable();
       counting_.try_emplace(instance.id, groups, series, store);
     }
@@ -37,15 +38,15 @@ class PerfBackend final : public Backend {
   void Read(SeriesStore& /*store*/, pmu::Nanos /*now*/) override PMU_REQUIRES(scrape_mutex) {
     for (auto& [id, instance] : counting_) {
       instance.groups->Read(deltas_);
-      instance.accumulator.Add(deltas_, DeltaAccumulator::Reading::kOrdinary);
+      instance.accumulator.Add(deltas_, DeltaAccumulator::ReadKind::kOrdinary);
     }
   }
 
-  TargetHealth Health(const TargetPlan& plan) const override PMU_REQUIRES(scrape_mutex) {
-    HealthSum sum(plan, unopened_);
+  TargetHealth Health(const SpecAndLayout& target) const override PMU_REQUIRES(scrape_mutex) {
+    HealthSum sum(target, left_out_);
     for (const auto& [id, instance] : counting_) {
-      instance.groups->AddProblems(sum.instance());
-      instance.accumulator.AddHealth(sum.instance(), plan.spec->starvation);
+      instance.groups->AddProblems(sum.instance_health());
+      instance.accumulator.AddHealth(sum.instance_health(), target.spec->starvation);
       sum.AddInstance();
     }
     return sum.Finish(
@@ -66,7 +67,7 @@ class PerfBackend final : public Backend {
   void End(InstanceGroups& groups) PMU_REQUIRES(scrape_mutex) {
     const auto ended = counting_.extract(groups.instance().id);
     groups.Read(deltas_);
-    ended.mapped().accumulator.Add(deltas_, DeltaAccumulator::Reading::kLast);
+    ended.mapped().accumulator.Add(deltas_, DeltaAccumulator::ReadKind::kLast);
   }
 
   Finder finder_ ABSL_GUARDED_BY(change_mutex);
@@ -74,7 +75,7 @@ class PerfBackend final : public Backend {
   InstanceChanges changes_ ABSL_GUARDED_BY(change_mutex);
 
   std::map<Instance::Id, CountingInstance> counting_ ABSL_GUARDED_BY(scrape_mutex);
-  BundleHealth unopened_ ABSL_GUARDED_BY(scrape_mutex);
+  BundleHealth left_out_ ABSL_GUARDED_BY(scrape_mutex);
   // Kept to spare an allocation for each instance.
   DeltaAccumulator::Deltas deltas_ ABSL_GUARDED_BY(scrape_mutex);
 };

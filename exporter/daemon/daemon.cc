@@ -31,7 +31,7 @@ void AwaitSignal(const sigset_t& signals) {
   sigwait(&signals, &signal);
 }
 
-// Each signal has one thread that waits for it. The main thread does nothing else, so SIGTERM is
+// Each signal is awaited by one thread. The main thread only awaits SIGTERM and SIGINT, so they are
 // obeyed whatever the other threads are stuck in.
 class Daemon {
  public:
@@ -119,7 +119,7 @@ class Daemon {
       return status;
     }
     Log(Level::kInfo, "reloaded", {{"file", options_.config_file}});
-    ::kill(::getpid(), SIGUSR1);  // Discovery is still waiting out the old discovery_interval.
+    ::kill(::getpid(), SIGUSR1);  // Wakes discovery, so that it uses the new discovery_interval.
     return absl::OkStatus();
   }
 

@@ -89,8 +89,8 @@ void DpdkPackets::Request() {
   // Replies that came too late for their scrape are out of date, so they are read and dropped.
   is_asked_ = false;
   ExchangeMessages({});
-  // One unanswered round is written off, so that a commit's short wait does not cost the next
-  // scrape its packets. No further requests are piled on a DPDK that is two rounds behind.
+  // Replies still due from the last round are marked late and ignored, so a commit that timed out
+  // does not cost the next scrape its packets. If older ones are due too, nothing is asked.
   if (!socket_ || pmu::Contains(awaited_, kLate)) return;
   std::replace_if(
       awaited_.begin(), awaited_.end(), [](int subject) { return subject != kGreeting; }, kLate);

@@ -38,8 +38,7 @@ absl::StatusOr<std::shared_ptr<VppPackets::Attachment>> VppPackets::Attach(
   if (::fstat(file.get(), &status) != 0)
     return absl::UnavailableError("it sent no segment. Check that this is stats.sock");
   if (current != nullptr && current->inode == status.st_ino) return current;
-  // Reading past the end of a file that has shrunk would crash us. So it is sealed if it is not
-  // yet.
+  // Reading past the end of a file that has shrunk would crash us, so the file is sealed first.
   ::fcntl(file.get(), F_ADD_SEALS, F_SEAL_SHRINK);
   const int seals = ::fcntl(file.get(), F_GET_SEALS);
   if (seals < 0 || (seals & F_SEAL_SHRINK) == 0 || ::fstat(file.get(), &status) != 0) {

@@ -21,7 +21,7 @@ class Planner {
   Planner(const std::shared_ptr<const Bundle>& bundle, const PmuDomain& domain,
           const PlanRequest& request)
       : request_(request),
-        core_(request.machine.cores[domain.kind]),
+        core_(request.machine.cores[domain.core_kind]),
         unit_(request.machine.FindSource(domain.unit)),
         plan_{.bundle = bundle, .core_type = domain.core_type, .modes = bundle->modes} {}
 
@@ -200,7 +200,7 @@ std::vector<PmuDomain> PmuDomainsFor(const pmu::Machine& machine, Scope scope) {
   std::vector<PmuDomain> domains;
   for (std::size_t kind = 0; kind < machine.cores.size(); ++kind) {
     domains.push_back(
-        {.kind = kind,
+        {.core_kind = kind,
          .core_type = machine.cores[kind].core_type,
          .event_kinds = roams ? PmuDomain::EventKinds::kHardware : PmuDomain::EventKinds::kAll});
   }

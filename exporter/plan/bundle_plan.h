@@ -19,7 +19,7 @@ struct PmuDomain {
   // On a hybrid CPU, a thread has a hardware domain for each kind of core, and one for software.
   enum class EventKinds { kAll, kHardware, kSoftware };
 
-  std::size_t kind = 0;  // Index into Machine::cores.
+  std::size_t core_kind = 0;  // Index into Machine::cores.
   std::string core_type;
   EventKinds event_kinds = EventKinds::kAll;
   // The uncore unit. An uncore target's first domain has none, and takes bundles that fit no unit.

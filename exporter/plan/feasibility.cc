@@ -34,7 +34,7 @@ GroupLayout LayoutFromCatalog(const TargetConfig& target, const pmu::Machine& ma
     for (std::size_t domain = 0; domain < plans.size(); ++domain) {
       if (plans[domain] == nullptr) continue;
       plans[domain]->problem.Update(CheckCapacity(
-          *plans[domain], machine.cores[layout.domains[domain].kind], *machine.catalog));
+          *plans[domain], machine.cores[layout.domains[domain].core_kind], *machine.catalog));
       layout.entries.push_back({plans[domain], bundle, domain});
     }
   }

@@ -70,7 +70,7 @@ class LayoutBuilder {
     for (const int cpu :
          follows_threads ? host_.topology.online : SelectCpus(target_, host_.topology)) {
       const pmu::CpuInfo& info = host_.topology.cpus.at(cpu);
-      if (info.kind != domain.kind || (site && info.isolated)) continue;
+      if (info.kind != domain.core_kind || (site && info.isolated)) continue;
       site = {.cpu = cpu};
       if (!info.isolated) break;
     }
@@ -143,7 +143,8 @@ class LayoutBuilder {
     plans.reserve(entries.size());
     for (const std::size_t entry : entries) plans.push_back(layout_.entries[entry].plan.get());
     GroupSpec group{.domain = domain, .events = GroupEvents(plans)};
-    // When a CPU goes offline, its groups lose their siblings. A lone event needs one to show that.
+    // An offline CPU shows only as a group that has lost its siblings, so a lone event gets a
+    // dummy.
     if (group.events.size() == 1 &&
         (target_.scope == Scope::kCpu || target_.scope == Scope::kCgroup)) {
       group.events.push_back(pmu::DummyEvent(pmu::Modes::kBoth));
@@ -211,7 +212,7 @@ std::string GroupLayout::Signature() const {
   return signature;
 }
 
-std::size_t GroupLayout::SeriesPerInstance(bool raw_counts) const {
+std::size_t GroupLayout::TimeSeriesPerInstance(bool raw_counts) const {
   std::vector<std::size_t> by_domain(std::max<std::size_t>(domains.size(), 1),
                                      scope == Scope::kRegion ? 2 : 1);
   for (const Entry& entry : entries) {

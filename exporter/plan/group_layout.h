@@ -15,8 +15,8 @@ namespace exporter {
 // One bundle's events within a group.
 struct GroupMember {
   std::size_t entry = 0;
-  std::vector<std::size_t> sums;       // Further entries, for sums, that get the same counts.
-  std::vector<std::size_t> positions;  // In the group, of each of BundlePlan::counters.
+  std::vector<std::size_t> sums;       // The entries of sums, which get these counts too.
+  std::vector<std::size_t> positions;  // For each of the plan's counters, its index in the group.
 };
 
 struct GroupSpec {
@@ -45,7 +45,7 @@ struct GroupLayout {
   std::string Signature() const;
 
   // The most series that one instance can have.
-  std::size_t SeriesPerInstance(bool raw_counts) const;
+  std::size_t TimeSeriesPerInstance(bool raw_counts) const;
 };
 
 GroupLayout MakeLayout(const TargetConfig& target, const std::set<std::string>& stopped,

@@ -26,7 +26,7 @@ class GroupTester {
   // To be called when the PMU's other users may have changed.
   void ClearCache() { results_.clear(); }
 
-  // Tested tracepoints stay open until the real groups are, as closing the last descriptor is slow.
+  // Call this once the real groups are open, since closing a tracepoint's last descriptor is slow.
   void CloseTestGroups() { held_.clear(); }
 
  private:

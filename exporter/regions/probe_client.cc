@@ -78,7 +78,7 @@ bool ProbeClient::Send(const ProbeMessage& message, std::span<const int> descrip
   return ::sendmsg(socket_.get(), &envelope, MSG_NOSIGNAL) == sizeof message;
 }
 
-bool ProbeClient::IsStillItsUser(const pmu::Roots& roots) const {
+bool ProbeClient::HasSameUser(const pmu::Roots& roots) const {
   struct stat status {};
   return ::stat(absl::StrCat(roots.proc, "/", peer_.pid).c_str(), &status) == 0 &&
          (peer_.uid == 0 || status.st_uid == peer_.uid);

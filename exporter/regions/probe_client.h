@@ -33,8 +33,8 @@ class ProbeClient {
   // Does not wait. False if the client is gone, or does not read.
   bool Send(const ProbeMessage& message, std::span<const int> descriptors) const;
 
-  // False once the process has changed its user. It must not be given that user's counts.
-  bool IsStillItsUser(const pmu::Roots& roots) const;
+  // False once the process has changed its user, whose counts the old connection must not get.
+  bool HasSameUser(const pmu::Roots& roots) const;
 
   std::vector<Thread> threads() const;
   std::string RegionName(std::uint64_t region) const;  // Empty if it is not known yet.

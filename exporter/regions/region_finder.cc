@@ -54,7 +54,7 @@ void RegionFinder::AddThreadsOf(const std::shared_ptr<ProbeClient>& client, cons
   const std::vector<ProbeClient::Thread> threads = client->threads();
   const auto process = threads.empty() ? std::nullopt : NameIfSelected(roots, target, pid);
   if (!process) return;
-  if (!client->IsStillItsUser(roots)) {
+  if (!client->HasSameUser(roots)) {
     ::shutdown(client->socket(), SHUT_RDWR);  // A real probe then connects again, as its new user.
     return;
   }
@@ -82,7 +82,7 @@ void RegionFinder::AddThreadsOf(const std::shared_ptr<ProbeClient>& client, cons
 std::optional<std::string> RegionFinder::NameIfSelected(const pmu::Roots& roots,
                                                         const TargetConfig& target, int pid) {
   const auto [only, is_new] = only_processes_.try_emplace(target.name);
-  if (is_new) only->second = OnlyProcess(target.threads).value_or(-1);
+  if (is_new) only->second = OnlyProcess(target.threads).value_or(-1);  // 0 allows any, -1 none.
   if (only->second != 0 && only->second != pid) return std::nullopt;
   return MatchProcess(roots, target.threads, pid);
 }

@@ -29,7 +29,7 @@ std::uint64_t RegionMemory::Word(std::size_t index) const {
 }
 
 std::size_t RegionMemory::RecordCount() const {
-  if (!IsTaken()) return 0;
+  if (!IsTakenByProbe()) return 0;
   return std::min<std::uint64_t>(Word(kProbeHeaderRecords), kProbeMaxRegions);
 }
 

@@ -26,7 +26,7 @@ class RegionMemory {
   // `bytes` must have the size that SizeFor gives.
   RegionMemory(std::span<const std::byte> bytes, std::vector<std::size_t> group_sizes);
 
-  bool IsTaken() const { return Word(kProbeHeaderVersion) == kProbeVersion; }
+  bool IsTakenByProbe() const { return Word(kProbeHeaderVersion) == kProbeVersion; }
 
   // Records are numbered in the order of their regions' first use.
   std::size_t RecordCount() const;

@@ -66,30 +66,30 @@ bool RegionReader::HandOverGroups() {
   return true;
 }
 
-void RegionReader::KeepRegionsOf(const RegionReader& old, RegionSeries& series,
+void RegionReader::KeepRegionsOf(const RegionReader& old, RegionSeriesPool& pool,
                                  SeriesStore& store) {
   if (old.thread_labels().text != thread_labels().text) return;
-  for (const std::uint64_t region : old.finished_regions_) AccumulatorFor(region, series, store);
+  for (const std::uint64_t region : old.finished_regions_) AccumulatorFor(region, pool, store);
 }
 
 // Null if the region's name has not arrived yet, or the target is at its limit.
-DeltaAccumulator* RegionReader::AccumulatorFor(std::uint64_t region, RegionSeries& series,
+DeltaAccumulator* RegionReader::AccumulatorFor(std::uint64_t region, RegionSeriesPool& pool,
                                                SeriesStore& store) {
   if (const auto known = by_region_.find(region); known != by_region_.end()) return &known->second;
   std::string name = link_.client->RegionName(region);
   if (name.empty()) return nullptr;
-  Series* own = series.Acquire(store, thread_labels(), std::move(name));
+  Series* own = pool.Acquire(store, thread_labels(), std::move(name));
   is_over_limit_ = own == nullptr;
   if (is_over_limit_) return nullptr;
   return &by_region_.try_emplace(region, groups_->layout(), specs_, *own, store).first->second;
 }
 
-void RegionReader::Read(RegionSeries& series, SeriesStore& store, pmu::Nanos now,
-                        DeltaAccumulator::Reading reading) {
+void RegionReader::Read(RegionSeriesPool& pool, SeriesStore& store, pmu::Nanos now,
+                        DeltaAccumulator::ReadKind kind) {
   if (!memory_) return;
   // A record that cannot have a series yet is left unread, so none of its counts are lost.
   for (const std::size_t count = memory_->RecordCount(); by_record_.size() < count;) {
-    DeltaAccumulator* next = AccumulatorFor(memory_->RegionOf(by_record_.size()), series, store);
+    DeltaAccumulator* next = AccumulatorFor(memory_->RegionOf(by_record_.size()), pool, store);
     if (next == nullptr || pmu::Contains(by_record_, next)) break;
     next->BeginAt(read_at_);
     by_record_.push_back(next);
@@ -100,26 +100,22 @@ void RegionReader::Read(RegionSeries& series, SeriesStore& store, pmu::Nanos now
     const RegionMemory::RegionDelta& delta = memory_->Read(record);
     deltas.assign(delta.groups.begin(), delta.groups.end());
     by_record_[record]->series().packets.AddDeltas(delta.packets, delta.calls);
-    by_record_[record]->Add(deltas, reading);
+    by_record_[record]->Add(deltas, kind);
   }
   if (by_region_.size() == by_record_.size()) return;
   // A region that was taken over has no record until the thread enters it again. Adding zeros keeps
   // its series published.
   static constexpr std::array<std::uint64_t, kProbeMaxEvents> kZeros{};
   deltas.assign(specs_.size(), pmu::GroupDelta{.counts = kZeros});
-  for (auto& [region, accumulator] : by_region_) accumulator.Add(deltas, reading);
+  for (auto& [region, accumulator] : by_region_) accumulator.Add(deltas, kind);
 }
 
-void RegionReader::Finish(RegionSeries& series, SeriesStore& store, pmu::Nanos now) {
-  Read(series, store, now, DeltaAccumulator::Reading::kLast);
+void RegionReader::Finish(RegionSeriesPool& pool, SeriesStore& store, pmu::Nanos now) {
+  Read(pool, store, now, DeltaAccumulator::ReadKind::kLast);
   for (const auto& [region, accumulator] : by_region_) finished_regions_.push_back(region);
-  series.Release(by_region_.size());
+  pool.Release(by_region_.size());
   by_record_.clear();
   by_region_.clear();
-}
-
-void RegionReader::DisableGroups() {
-  for (const InstanceGroups::OpenGroup& open : groups_->open_groups()) open.group->Disable();
 }
 
 absl::Status RegionReader::HandoverProblem() const {
@@ -127,7 +123,7 @@ absl::Status RegionReader::HandoverProblem() const {
     return pmu::Problem(pmu::BundleStatus::kNoMatch,
                         "its probe takes no messages; check that the program is not stopped");
   }
-  if (memory_->IsTaken() || read_at_ - started_at_ <= std::chrono::seconds(1)) return {};
+  if (memory_->IsTakenByProbe() || read_at_ - started_at_ <= std::chrono::seconds(1)) return {};
   return pmu::Problem(pmu::BundleStatus::kFdLimit,
                       "a probe did not take its groups. Raise that program's limit on descriptors, "
                       "or check that it is not stopped");

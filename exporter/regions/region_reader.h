@@ -17,16 +17,18 @@ class RegionReader {
 
   // Takes over the regions of the finished reader that this one replaces, so that their series stay
   // published through a reload or a stop.
-  void KeepRegionsOf(const RegionReader& old, RegionSeries& series, SeriesStore& store);
+  void KeepRegionsOf(const RegionReader& old, RegionSeriesPool& pool, SeriesStore& store);
 
-  void Read(RegionSeries& series, SeriesStore& store, pmu::Nanos now,
-            DeltaAccumulator::Reading reading = DeltaAccumulator::Reading::kOrdinary);
+  void Read(RegionSeriesPool& pool, SeriesStore& store, pmu::Nanos now,
+            DeltaAccumulator::ReadKind kind = DeltaAccumulator::ReadKind::kOrdinary);
 
   // Adds the last counts, and lets go of the series.
-  void Finish(RegionSeries& series, SeriesStore& store, pmu::Nanos now);
+  void Finish(RegionSeriesPool& pool, SeriesStore& store, pmu::Nanos now);
 
   // The probe has copies of the descriptors, so closing the exporter's would not stop the groups.
-  void DisableGroups();
+  void DisableGroups() {
+    for (const InstanceGroups::OpenGroup& open : groups_->open_groups()) open.group->Disable();
+  }
 
   void AddHealth(std::span<BundleHealth> bundles, const absl::Status& starvation) const
       PMU_REQUIRES(scrape_mutex);
@@ -35,7 +37,8 @@ class RegionReader {
 
  private:
   bool HandOverGroups();
-  DeltaAccumulator* AccumulatorFor(std::uint64_t region, RegionSeries& series, SeriesStore& store);
+  DeltaAccumulator* AccumulatorFor(std::uint64_t region, RegionSeriesPool& pool,
+                                   SeriesStore& store);
   absl::Status HandoverProblem() const;
 
   const std::shared_ptr<InstanceGroups> groups_;

@@ -10,7 +10,7 @@ namespace exporter {
 
 // Hands out the series of a target's regions. Regions appear in the middle of a reading, where
 // discovery cannot hold them to the target's limits, so this class does.
-class RegionSeries {
+class RegionSeriesPool {
  public:
   void set_limit(std::size_t limit) { limit_ = limit; }
 

@@ -47,10 +47,11 @@ void BundleTotals::SwitchPlan(std::shared_ptr<const BundlePlan> plan) {
   *this = std::move(next);
 }
 
-void BundleTotals::AddTimes(std::uint64_t enabled, std::uint64_t running, std::uint64_t made_up) {
+void BundleTotals::AddTimes(std::uint64_t enabled, std::uint64_t running,
+                            std::uint64_t carried_wait) {
   SaturatingAdd(totals_[kEnabled], enabled);
   SaturatingAdd(totals_[kRunning], running);
-  SaturatingAdd(interval_.made_up, made_up);
+  SaturatingAdd(interval_.carried_wait, carried_wait);
   interval_.has_deltas = true;
 }
 
@@ -58,7 +59,7 @@ void BundleTotals::EndChange(pmu::Nanos now, const PacketCounts& packets) {
   const bool was_counting = state_ != State::kNotCounting;
   if (was_counting == is_fed()) return;
   state_ = is_fed() ? State::kHasBaseline : State::kNotCounting;
-  interval_ = {.made_up = interval_.made_up};
+  interval_ = {.carried_wait = interval_.carried_wait};
   is_starved_ = false;
   AddToHistory(now, packets);
   if (is_fed()) history_.RestartAll();
@@ -67,7 +68,7 @@ void BundleTotals::EndChange(pmu::Nanos now, const PacketCounts& packets) {
 void BundleTotals::EndReading(pmu::Nanos now, const PacketCounts& packets, pmu::Nanos window) {
   if (!interval_.has_deltas) {
     state_ = State::kNotCounting;
-    interval_.made_up = 0;  // A gap stays marked until a reading has deltas again.
+    interval_.carried_wait = 0;  // A gap stays marked until a reading has deltas again.
     return;
   }
   const Interval interval = std::exchange(interval_, {});
@@ -76,15 +77,15 @@ void BundleTotals::EndReading(pmu::Nanos now, const PacketCounts& packets, pmu::
   const bool never_ran = totals_[kEnabled] > 0 && totals_[kRunning] == 0;
   is_starved_ = interval.is_starved || never_ran;
   if (interval.has_gap) return history_.RestartAll();
-  // After a dataplane restarts, `show statistics` would lack per-packet figures until `reset`.
+  // A new epoch resets, or `show statistics` would lack per-packet figures until the user does.
   const std::uint64_t epoch_at_reset = history_.Baseline(TimeRange::kSinceReset)[kEpoch];
   if (packets.epoch != 0 && packets.epoch != epoch_at_reset) Reset();
   if (plan_->metrics.empty()) return;
   history_.SlideWindow(window);
-  // The wait that this reading made up for may lie before the window. Its counts would then inflate
-  // every ratio to the window's packets or seconds, so the window starts anew.
+  // These counts were scaled up to cover a wait that may lie before the window. That would inflate
+  // the window's ratios, so it restarts if the wait exceeds a tenth of its enabled time.
   const std::uint64_t enabled = totals_[kEnabled] - history_.Baseline(TimeRange::kWindow)[kEnabled];
-  if (interval.made_up > enabled / 10) history_.Restart(TimeRange::kWindow);
+  if (interval.carried_wait > enabled / 10) history_.Restart(TimeRange::kWindow);
 }
 
 void BundleTotals::AddToHistory(pmu::Nanos now, const PacketCounts& packets) {

@@ -22,9 +22,9 @@ class BundleTotals {
   void AddFeed() { ++feeds_; }
   void RemoveFeed() { --feeds_; }
 
-  // `made_up` is enabled time of earlier readings, in which the group waited for the PMU, that the
-  // counts of this reading are scaled up to cover.
-  void AddTimes(std::uint64_t enabled, std::uint64_t running, std::uint64_t made_up = 0);
+  // `carried_wait` is time that the group spent waiting for the PMU in earlier readings. The counts
+  // of this reading are scaled up to cover it.
+  void AddTimes(std::uint64_t enabled, std::uint64_t running, std::uint64_t carried_wait = 0);
   void AddCount(std::size_t counter, std::uint64_t scaled, std::uint64_t raw) {
     SaturatingAdd(totals_[kCounts + counter], scaled);
     SaturatingAdd(totals_[width() + counter], raw);
@@ -32,7 +32,7 @@ class BundleTotals {
 
   // Something went uncounted since the last reading, so no ratio may reach back over this one.
   void MarkGap() { interval_.has_gap = true; }
-  // The cause is that a group gets no counters.
+  // Says that the gap is due to a group that gets no counters.
   void MarkStarved() { interval_.is_starved = true; }
 
   // Ends a change of feeds. If the bundle has begun to count, its ratios start from now.
@@ -55,13 +55,13 @@ class BundleTotals {
 
   // What the feeds have reported since the last reading.
   struct Interval {
-    std::uint64_t made_up = 0;
+    std::uint64_t carried_wait = 0;
     bool has_deltas = false;
     bool has_gap = false;
     bool is_starved = false;
   };
 
-  std::size_t width() const { return (totals_.size() + kCounts) / 2; }
+  std::size_t width() const { return (totals_.size() + kCounts) / 2; }  // The length of a Record.
   void AddToHistory(pmu::Nanos now, const PacketCounts& packets);
 
   std::shared_ptr<const BundlePlan> plan_;

@@ -50,7 +50,7 @@ std::uint64_t DeltaAccumulator::EnabledInDomain(const Feed& feed, const Deltas& 
   return running == 0 ? own.enabled : pmu::Scale{own.enabled, running}.Apply(own.running);
 }
 
-void DeltaAccumulator::Add(const Deltas& deltas, Reading reading) {
+void DeltaAccumulator::Add(const Deltas& deltas, ReadKind kind) {
   for (Feed& feed : feeds_) {
     const std::optional<pmu::GroupDelta>& delta = deltas[feed.group];
     feed.is_lost = !delta;
@@ -66,7 +66,7 @@ void DeltaAccumulator::Add(const Deltas& deltas, Reading reading) {
     for (BundleTotals* totals : feed.totals) {
       totals->AddTimes(enabled, delta->running, std::max(scale.enabled, enabled) - enabled);
       if (has_gap) totals->MarkGap();
-      if (has_gap && reading != Reading::kLast) totals->MarkStarved();
+      if (has_gap && kind != ReadKind::kLast) totals->MarkStarved();
       for (std::size_t i = 0; i < counters.size(); ++i) {
         const std::uint64_t count = delta->counts[feed.member->positions[i]];
         totals->AddCount(counters[i].index, scale.Apply(count), count);

@@ -19,7 +19,7 @@ class DeltaAccumulator {
   using Deltas = std::vector<std::optional<pmu::GroupDelta>>;
 
   // A group that waits for the PMU in an instance's last reading does not make its series starved.
-  enum class Reading { kOrdinary, kLast };
+  enum class ReadKind { kOrdinary, kLast };
 
   // `layout` and `store` must outlive it.
   DeltaAccumulator(const GroupLayout& layout, std::span<const GroupSpec* const> groups,
@@ -28,7 +28,7 @@ class DeltaAccumulator {
   DeltaAccumulator& operator=(const DeltaAccumulator&) = delete;
   ~DeltaAccumulator();
 
-  void Add(const Deltas& deltas, Reading reading);
+  void Add(const Deltas& deltas, ReadKind kind);
 
   // For an instance that appears in the middle of a reading: its ratios start from `since`.
   void BeginAt(pmu::Nanos since);

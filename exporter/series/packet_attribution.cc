@@ -12,7 +12,7 @@ struct KeyOwners {
   int instances = 0;
 
   // If several go by the key, none of them gets its packets.
-  bool AreOne(const PacketReading& reading) const {
+  bool HasSingleOwner(const PacketReading& reading) const {
     return (reading.keys_are_single_threads ? instances : series) == 1;
   }
 };
@@ -77,7 +77,7 @@ PacketSourceStatus CheckKeys(const PacketReading& reading, const TargetConfig& t
   }
   std::vector<std::string> shared;
   for (const auto& [key, owners] : keys) {
-    if (!owners.AreOne(reading) && reading.by_instance.contains(key)) shared.push_back(key);
+    if (!owners.HasSingleOwner(reading) && reading.by_instance.contains(key)) shared.push_back(key);
   }
   if (!shared.empty()) {
     return {absl::FailedPreconditionError(absl::StrCat(
@@ -97,7 +97,7 @@ void UpdateTotals(const PacketReading& reading, const PacketKeys& keys, SeriesSt
     const auto count = reading.by_instance.find(series.packet_key);
     const auto owners = keys.find(series.packet_key);
     if (count != reading.by_instance.end() && owners != keys.end() &&
-        owners->second.AreOne(reading)) {
+        owners->second.HasSingleOwner(reading)) {
       series.packets.Update(count->second, reading.generation);
     } else if (has_lone_instance && series.instances == 1) {
       series.packets.Update(*reading.total, reading.generation);

@@ -64,7 +64,7 @@ class ReadingHistory {
   Record Baseline(TimeRange range) const { return At(PositionOf(range)); }
 
  private:
-  // The window's later baselines follow its present one, oldest first.
+  // After kWindow come the records that will be the window's baseline later, oldest first.
   enum Position : std::size_t { kLatest, kPrevious, kReset, kWindow };
 
   static Position PositionOf(TimeRange range) {

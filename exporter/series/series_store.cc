@@ -2,18 +2,19 @@
 
 namespace exporter {
 
-BundleTotals& Series::TotalsFor(std::size_t index, const std::shared_ptr<const BundlePlan>& plan) {
+BundleTotals& Series::TotalsFor(std::size_t layout_entry,
+                                const std::shared_ptr<const BundlePlan>& plan) {
   for (Entry& entry : entries) {
     const BundlePlan& old = entry.totals.plan();
     if (old.bundle->name != plan->bundle->name || old.core_type != plan->core_type ||
         old.extent != plan->extent) {
       continue;
     }
-    entry.index = index;
+    entry.layout_entry = layout_entry;
     entry.totals.SwitchPlan(plan);
     return entry.totals;
   }
-  return entries.emplace_back(Entry{index, BundleTotals(plan)}).totals;
+  return entries.emplace_back(Entry{layout_entry, BundleTotals(plan)}).totals;
 }
 
 Series& SeriesStore::SeriesFor(const std::shared_ptr<const Labels>& labels,
@@ -28,20 +29,21 @@ void SeriesStore::EndChange(pmu::Nanos now) {
     return labelled.second.instances == 0 && !labelled.second.is_pinned;
   });
   ForEachSeries([&](Series& series) {
-    for (auto& [index, totals] : series.entries) totals.EndChange(now, series.packets.counts());
+    for (auto& [layout_entry, totals] : series.entries)
+      totals.EndChange(now, series.packets.counts());
   });
 }
 
 void SeriesStore::EndReading(pmu::Nanos now, pmu::Nanos window) {
   ForEachSeries([&](Series& series) {
-    for (auto& [index, totals] : series.entries)
+    for (auto& [layout_entry, totals] : series.entries)
       totals.EndReading(now, series.packets.counts(), window);
   });
 }
 
 void SeriesStore::Reset(const std::set<std::string>& bundles) {
   ForEachSeries([&](Series& series) {
-    for (auto& [index, totals] : series.entries) {
+    for (auto& [layout_entry, totals] : series.entries) {
       if (bundles.contains(totals.plan().bundle->name)) totals.Reset();
     }
   });

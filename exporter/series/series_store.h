@@ -15,19 +15,19 @@ namespace exporter {
 // All that is kept for the instances that share one set of labels.
 struct Series {
   struct Entry {
-    std::size_t index;  // Into GroupLayout::entries. It is valid while the totals are fed.
+    std::size_t layout_entry;  // Into GroupLayout::entries. It is valid while the totals are fed.
     BundleTotals totals;
   };
 
   std::shared_ptr<const Labels> labels;
   std::string packet_key;  // Its name in PacketReading::by_instance.
   int instances = 0;
-  bool is_pinned = false;  // Its backend expects an instance to return, so it stays without any.
+  bool is_pinned = false;  // It is kept without any instance, as its backend expects one back.
   PacketTotal packets;
   std::list<Entry> entries;
 
   // The totals that the plan's bundle already has here, or else new ones.
-  BundleTotals& TotalsFor(std::size_t index, const std::shared_ptr<const BundlePlan>& plan);
+  BundleTotals& TotalsFor(std::size_t layout_entry, const std::shared_ptr<const BundlePlan>& plan);
 };
 
 // A target's series. They outlast groups, so totals survive a reload and a stop. The store never

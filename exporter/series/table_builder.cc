@@ -10,12 +10,12 @@ void TableBuilder::AddTables(const SeriesStore& store, TimeRange range, TargetRe
   const auto add_rows = [&](const Series& series) {
     for (const Series::Entry& entry : series.entries) {
       if (!entry.totals.is_fed() || !entry.totals.was_read()) continue;
-      const BundleReport& bundle = report.bundles[layout_->entries[entry.index].bundle];
+      const BundleReport& bundle = report.bundles[layout_->entries[entry.layout_entry].bundle];
       AddRow(series, entry, range, bundle.status == pmu::BundleStatus::kPartial,
-             tables[entry.index]);
+             tables[entry.layout_entry]);
     }
   };
-  // A probe counts a region's packets along with its groups, so not while those are stopped.
+  // A probe counts packets only while it has groups, so a stopped target reports none.
   const bool counts_packets = layout_->scope != Scope::kRegion || !layout_->groups.empty();
   for (const auto& [text, series] : store.by_labels()) {
     add_rows(series);
@@ -71,7 +71,7 @@ void TableBuilder::AddRow(const Series& series, const Series::Entry& entry, Time
   deltas_.clear();
   for (const PlannedCounter& counter : plan.counters)
     deltas_.push_back(delta(kCounts + counter.index));
-  std::unique_ptr<MetricEvaluator>& evaluator = evaluators_[entry.index];
+  std::unique_ptr<MetricEvaluator>& evaluator = evaluators_[entry.layout_entry];
   if (evaluator == nullptr) evaluator = std::make_unique<MetricEvaluator>(plan);
   evaluator->Evaluate({deltas_, row.seconds, row.packets, row.calls}, table.metrics);
 }

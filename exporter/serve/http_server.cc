@@ -44,8 +44,8 @@ absl::StatusOr<std::unique_ptr<HttpServer>> HttpServer::Listen(const std::string
         "cannot listen on ", address, ": this system's civetweb has no IPv6. ", kProxyAdvice));
   }
   const std::string ports = host.empty() ? absl::StrCat(port) : address;
-  // A connection holds a worker, so a scrape gets past as many stalled clients as there are
-  // workers, and the timeout frees them. Keep-alive without tcp_nodelay stalls each request.
+  // Each connection holds a worker, so scrapes get through until 64 clients stall at once. The
+  // timeout frees the workers. Keep-alive without tcp_nodelay would stall each request.
   // clang-format off
   std::array options = {"listening_ports", ports.c_str(),
                         "num_threads", "64",

@@ -72,8 +72,8 @@ void ProbeServer::Run() {
     if (waits[1].revents != 0) Accept();
     collector_.probes().Set({clients_});
     if (std::exchange(threads_changed_, false)) collector_.Discover(Scope::kRegion);
-    // However busy the clients keep it, this thread takes a tenth of a CPU. Time spent waiting for
-    // another thread's change does not count.
+    // It pauses so that this thread uses at most a tenth of a CPU. The pause goes by CPU time, so
+    // waiting for change_mutex does not lengthen it.
     const auto pause = 9 * (ThreadCpuTime() - cpu_time);
     if (AwaitSocket(ending_.get(), POLLIN, std::min(start + pause, In(std::chrono::seconds(10)))))
       return;

@@ -55,7 +55,7 @@ class DescriptorBudget final : public Kernel {
   std::thread closer_ ABSL_GUARDED_BY(mutex_);  // Started when the first tracepoint is closed.
 };
 
-// Raises the soft limit on descriptors to the hard one, and returns how many counters may take.
+// Raises the soft limit on descriptors to the hard one, and returns how many perf events may use.
 std::size_t RaiseDescriptorLimit();
 
 }  // namespace pmu

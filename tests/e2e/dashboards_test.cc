@@ -134,13 +134,13 @@ TEST(Dashboards, EveryPanelAndRuleReturnsData) {
   const Subject subject(daemon, "busy");
   daemon.WriteConfig("broken");
   ASSERT_FALSE(daemon.Reload());
-  MadeUpHost made_up;
+  MadeUpHost carried_wait;
   Prometheus prometheus;
   prometheus.Start(absl::StrCat(
       "global: {scrape_interval: 250ms, evaluation_interval: 250ms}\n",
       "rule_files: [" PMU_SOURCE_DIR "/deploy/prometheus/rules.yaml]\n",
       "scrape_configs: [{job_name: pmu, static_configs: [{targets: ['127.0.0.1:", daemon.port,
-      "', '", made_up.address(), "']}]}]"));
+      "', '", carried_wait.address(), "']}]}]"));
   ASSERT_TRUE(
       Eventually([&] { return prometheus.Value("min(count_over_time(up[1m]))") >= 20; }, 60));
   const std::vector<std::string> names =
@@ -154,7 +154,7 @@ TEST(Dashboards, EveryPanelAndRuleReturnsData) {
               pmu::ReadFile(PMU_SOURCE_DIR "/deploy/grafana/dashboards/explorer.json").value())),
       testing::Contains(testing::Contains(testing::Pair("$metric", "pmu_region_own"))));
 
-  made_up.GoWrong();
+  carried_wait.GoWrong();
   std::set<std::string> silent;
   std::set<std::string> seen;
   EXPECT_TRUE(Eventually([&] {

@@ -115,9 +115,9 @@ TEST(Starvation, ThatIsMadeUpForInTheTotalsSpoilsNoRatio) {
   rig.pmu().held = 6;
   rig.After(0.2);
   rig.pmu().held = 0;
-  const Scrape made_up = rig.After(0.01);
-  EXPECT_EQ(made_up.Value("pmu_thread_c_total"), 220);
-  EXPECT_FALSE(made_up.Has("pmu_thread_rate"));
+  const Scrape carried_wait = rig.After(0.01);
+  EXPECT_EQ(carried_wait.Value("pmu_thread_c_total"), 220);
+  EXPECT_FALSE(carried_wait.Has("pmu_thread_rate"));
   EXPECT_EQ(rig.After(0.01).Value("pmu_thread_rate"), 1000);
 }
 

@@ -12,7 +12,7 @@ namespace {
 
 using std::chrono::milliseconds;
 using std::chrono::seconds;
-using Reading = DeltaAccumulator::Reading;
+using ReadKind = DeltaAccumulator::ReadKind;
 
 constexpr std::uint64_t kMs = 1'000'000;
 
@@ -44,7 +44,8 @@ class Totals : public testing::Test {
   }
 
   static void Add(DeltaAccumulator& instance, std::uint64_t enabled, std::uint64_t running,
-                  const std::vector<std::uint64_t>& counts, Reading reading = Reading::kOrdinary) {
+                  const std::vector<std::uint64_t>& counts,
+                  ReadKind reading = ReadKind::kOrdinary) {
     instance.Add({pmu::GroupDelta{enabled, running, counts}}, reading);
   }
 
@@ -81,7 +82,7 @@ TEST_F(Totals, KeepTheLastCountsOfAnInstanceAndGoWithTheLastInstance) {
   Plan(kCycles);
   auto first = Start();
   auto second = Start();
-  Add(*first, kMs, kMs, {7}, Reading::kLast);
+  Add(*first, kMs, kMs, {7}, ReadKind::kLast);
   first.reset();
   store.EndChange(now);
   Add(*second, kMs, kMs, {5});
@@ -97,7 +98,7 @@ TEST_F(Totals, OfAPinnedSeriesCarryOnButTheirRatiosStartAnew) {
   Plan(kCycles);
   auto instance = Start();
   series().is_pinned = true;
-  Add(*instance, kMs, kMs, {7}, Reading::kLast);
+  Add(*instance, kMs, kMs, {7}, ReadKind::kLast);
   instance.reset();
   store.EndChange(now);
   EndReading(seconds(5));
@@ -121,7 +122,7 @@ TEST_F(Totals, StopAtTheLargestValueRatherThanWrap) {
 TEST_F(Totals, SurviveANewPlanOnlyWithTheSameNameEventAndScale) {
   Plan("counters: {same: faults, event: cs, scaled: migrations, name: major-faults}");
   auto instance = Start();
-  Add(*instance, kMs, kMs, {1, 2, 3, 4}, Reading::kLast);
+  Add(*instance, kMs, kMs, {1, 2, 3, 4}, ReadKind::kLast);
   instance.reset();
   Plan(
       "counters: {renamed: major-faults, scaled: {event: migrations, scale: 2}, event: "
@@ -175,7 +176,7 @@ TEST_F(Totals, AreNotStarvedByAnInstanceThatEndedWhileItWaited) {
   Plan(kCycles);
   auto ended = Start();
   const auto running = Start();
-  Add(*ended, 900 * kMs, 0, {0}, Reading::kLast);
+  Add(*ended, 900 * kMs, 0, {0}, ReadKind::kLast);
   ended.reset();
   Add(*running, kMs, kMs, {1});
   EndReading(seconds(1));
@@ -186,7 +187,7 @@ TEST_F(Totals, AreNotStarvedByAnInstanceThatEndedWhileItWaited) {
 TEST_F(Totals, OfALostGroupAreNotPublished) {
   Plan(kCycles);
   const auto instance = Start();
-  instance->Add({std::nullopt}, Reading::kOrdinary);
+  instance->Add({std::nullopt}, ReadKind::kOrdinary);
   EndReading(seconds(1));
   EXPECT_FALSE(totals().was_read());
 }
@@ -198,7 +199,7 @@ TEST_F(Totals, DoNotTakeTimeOnTheOtherKindOfCoreForMultiplexing) {
   const std::array<std::uint64_t, 1> hundred = {100};
   instance->Add({pmu::GroupDelta{100 * kMs, 30 * kMs, hundred},
                  pmu::GroupDelta{100 * kMs, 20 * kMs, hundred}},
-                Reading::kOrdinary);
+                ReadKind::kOrdinary);
   EndReading(milliseconds(100));
   for (const auto& [kind, enabled] : {std::pair{0, 60 * kMs}, {1, 40 * kMs}}) {
     EXPECT_EQ(totals(kind).history().latest()[kEnabled], enabled);

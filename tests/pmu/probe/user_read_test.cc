@@ -8,7 +8,7 @@
 namespace {
 
 // Two pages as x86 fills them, with 48-bit counters.
-std::array<perf_event_mmap_page, 2> made_up;
+std::array<perf_event_mmap_page, 2> carried_wait;
 std::array<std::uint64_t, 2> registers;
 std::function<void()> while_reading;
 
@@ -33,29 +33,29 @@ bool ReadMadeUp(std::array<std::uint64_t, 4>& sample) {
 class UserRead : public testing::Test {
  protected:
   UserRead() {
-    made_up = {};
+    carried_wait = {};
     made_up_ticks = 0xfff'0000'0000'0200;
-    probe_counters = {{{made_up.data()}, {&made_up[1]}}};
+    probe_counters = {{{carried_wait.data()}, {&carried_wait[1]}}};
     probe_reader = {probe_counters.begin(), probe_counters.end()};
     while_reading = [] {};
-    for (perf_event_mmap_page& page : made_up) {
+    for (perf_event_mmap_page& page : carried_wait) {
       page.cap_user_rdpmc = page.cap_user_time = 1;
       page.pmc_width = 48;
     }
     // The first fixed counter, started 2^47 - 1 below zero when 1,000 had been counted.
-    made_up[0].index = (1U << 30) + 1;
-    made_up[0].offset = 1000 + 0x7fff'ffff'ffff;
+    carried_wait[0].index = (1U << 30) + 1;
+    carried_wait[0].offset = 1000 + 0x7fff'ffff'ffff;
     registers[0] = 0x8000'0000'0001 + 234;
     // A general counter that has passed zero.
-    made_up[1].index = 2;
-    made_up[1].offset = 50;
+    carried_wait[1].index = 2;
+    carried_wait[1].offset = 50;
     registers[1] = 7;
     // Half a nanosecond for each tick, by a factor whose product with the ticks overflows.
-    made_up[0].time_enabled = 9000;
-    made_up[0].time_running = 4000;
-    made_up[0].time_mult = 1U << 30;
-    made_up[0].time_shift = 31;
-    made_up[0].time_offset = -std::uint64_t{0x7ff'8000'0000'0000};
+    carried_wait[0].time_enabled = 9000;
+    carried_wait[0].time_running = 4000;
+    carried_wait[0].time_mult = 1U << 30;
+    carried_wait[0].time_shift = 31;
+    carried_wait[0].time_offset = -std::uint64_t{0x7ff'8000'0000'0000};
   }
 
   std::array<std::uint64_t, 4> sample{};
@@ -75,24 +75,24 @@ TEST_F(UserRead, ExtendsTheSignAndAddsTheOffsetAndThePagesAge) {
 }
 
 TEST_F(UserRead, UnwrapsAClockOfFewerBits) {
-  made_up[0].cap_user_time_short = 1;
-  made_up[0].time_mask = 0xffff;
-  made_up[0].time_cycles = 0xff00;
-  made_up[0].time_offset = -std::uint64_t{0xff00 / 2};
+  carried_wait[0].cap_user_time_short = 1;
+  carried_wait[0].time_mask = 0xffff;
+  carried_wait[0].time_cycles = 0xff00;
+  carried_wait[0].time_offset = -std::uint64_t{0xff00 / 2};
   ASSERT_TRUE(ReadMadeUp(sample));
   EXPECT_EQ(sample[0], 9000 + 0x300 / 2);
 }
 
 TEST_F(UserRead, LeavesItToTheKernelOffThePmuOrWithoutLeave) {
-  made_up[1].index = 0;
+  carried_wait[1].index = 0;
   EXPECT_FALSE(ReadMadeUp(sample));
-  made_up[1].index = 2;
-  made_up[0].cap_user_rdpmc = 0;
+  carried_wait[1].index = 2;
+  carried_wait[0].cap_user_rdpmc = 0;
   EXPECT_FALSE(ReadMadeUp(sample));
 }
 
 TEST_F(UserRead, NoticesAPageThatChangesMeanwhile) {
-  for (perf_event_mmap_page& page : made_up) {
+  for (perf_event_mmap_page& page : carried_wait) {
     while_reading = [&] { page.lock += 2; };
     EXPECT_FALSE(ReadMadeUp(sample));
   }
