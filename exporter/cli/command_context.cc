@@ -28,9 +28,7 @@ int Fail(const absl::Status& status) {
 absl::StatusOr<std::shared_ptr<const Bundle>> FindBundleOrFile(BundleLibrary& library,
                                                                const std::string& name) {
   if (!absl::StrContains(name, '/') && !IsYamlName(name)) return library.Find(name);
-  const absl::StatusOr<std::string> added = library.AddFile(name);
-  PMU_RETURN_IF_ERROR(added.status());
-  return library.Find(*added);
+  return library.AddFile(name);
 }
 
 std::string HexText(std::uint64_t number) { return absl::StrCat("0x", absl::Hex(number)); }

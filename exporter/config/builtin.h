@@ -2,8 +2,10 @@
 
 #include <span>
 
-#include "absl/strings/string_view.h"
+#include "exporter/config/yaml_reader.h"
+#include "pmu/machine/catalog.h"
 
+// What is compiled in from config/ and the status page. catalog_files.cc parses the catalog.
 namespace exporter {
 
 struct BuiltinFile {
@@ -20,5 +22,12 @@ inline absl::string_view BuiltinText(absl::string_view path) {
   }
   return {};
 }
+
+// The catalog of config/cpus.yaml and config/events/, parsed once. It lasts as long as the process.
+absl::StatusOr<const pmu::Catalog*> BuiltinCatalog();
+
+// A list of names from cpus.yaml, with each group replaced by its members.
+std::vector<std::string> ReadCpuNames(YamlReader& reader, const Node* node,
+                                      const pmu::Catalog& catalog);
 
 }  // namespace exporter

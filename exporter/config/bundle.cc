@@ -7,7 +7,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "exporter/config/catalog_files.h"
+#include "exporter/config/builtin.h"
 #include "exporter/config/names.h"
 #include "exporter/config/yaml_reader.h"
 #include "pmu/base/text.h"

@@ -41,9 +41,9 @@ absl::Status BundleLibrary::AddDirectory(const std::string& directory) {
     if (user_bundles_.size() == kMaxBundleFiles) {
       return fault(absl::StrCat("more than ", kMaxBundleFiles, " bundle files; remove some"));
     }
-    const absl::StatusOr<std::string> name = AddFile(path);
-    PMU_RETURN_IF_ERROR(name.status());
-    if (const auto [other, is_new] = paths.emplace(*name, entry); !is_new) {
+    const absl::StatusOr<std::shared_ptr<const Bundle>> bundle = AddFile(path);
+    PMU_RETURN_IF_ERROR(bundle.status());
+    if (const auto [other, is_new] = paths.emplace((*bundle)->name, entry); !is_new) {
       return fault(
           absl::StrCat(pmu::Quoted(other->second), " defines the same bundle; remove one"));
     }
@@ -51,14 +51,13 @@ absl::Status BundleLibrary::AddDirectory(const std::string& directory) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::string> BundleLibrary::AddFile(const std::string& path) {
+absl::StatusOr<std::shared_ptr<const Bundle>> BundleLibrary::AddFile(const std::string& path) {
   const absl::StatusOr<std::string> text = ReadYamlFile(path);
   PMU_RETURN_IF_ERROR(text.status());
   absl::StatusOr<Bundle> bundle = ParseBundle(path, *text, *catalog_);
   PMU_RETURN_IF_ERROR(bundle.status());
-  std::string name = bundle->name;
-  user_bundles_[name] = std::make_shared<const Bundle>(*std::move(bundle));
-  return name;
+  const auto added = std::make_shared<const Bundle>(*std::move(bundle));
+  return user_bundles_[added->name] = added;
 }
 
 absl::StatusOr<std::shared_ptr<const Bundle>> BundleLibrary::Find(const std::string& name) const {

@@ -18,8 +18,7 @@ class BundleLibrary {
   // Parses each bundle file in the folder. A later folder's file replaces an earlier one's.
   absl::Status AddDirectory(const std::string& directory);
 
-  // Returns the bundle's name.
-  absl::StatusOr<std::string> AddFile(const std::string& path);
+  absl::StatusOr<std::shared_ptr<const Bundle>> AddFile(const std::string& path);
 
   // Suggests a near name if it fails. Built-in bundles are parsed only here, when they are used.
   absl::StatusOr<std::shared_ptr<const Bundle>> Find(const std::string& name) const;

@@ -1,5 +1,3 @@
-#include "exporter/config/catalog_files.h"
-
 #include "absl/strings/match.h"
 #include "exporter/config/builtin.h"
 #include "pmu/base/status.h"

@@ -2,7 +2,6 @@
 
 #include "absl/strings/str_cat.h"
 #include "exporter/config/builtin.h"
-#include "exporter/config/catalog_files.h"
 #include "pmu/base/status.h"
 #include "pmu/base/text.h"
 #include "pmu/base/user_paths.h"

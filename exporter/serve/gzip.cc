@@ -1,7 +1,5 @@
 #include "exporter/serve/gzip.h"
 
-#include <libdeflate.h>
-
 #include "re2/re2.h"
 
 namespace exporter {

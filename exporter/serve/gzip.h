@@ -1,9 +1,9 @@
 #pragma once
 
+#include <libdeflate.h>
+
 #include <memory>
 #include <string>
-
-struct libdeflate_compressor;
 
 namespace exporter {
 

@@ -7,7 +7,6 @@
 #include "pmu/base/watchdog.h"
 
 namespace exporter {
-
 namespace {
 
 std::optional<HttpResponse> PageFile(const std::string& path) {

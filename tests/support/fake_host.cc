@@ -6,7 +6,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
-#include "exporter/config/catalog_files.h"
+#include "exporter/config/builtin.h"
 #include "pmu/events/resolver.h"
 
 namespace testing_support {

@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "exporter/config/catalog_files.h"
+#include "exporter/config/builtin.h"
 #include "exporter/config/config.h"
 
 namespace exporter {
