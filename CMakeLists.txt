@@ -79,9 +79,10 @@ set_source_files_properties(${PROJECT_BINARY_DIR}/generated/builtin.cc pmu/event
 
 add_executable(pmu_exporter exporter/main.cc)
 target_link_libraries(pmu_exporter PRIVATE exporter_cli)
-# CLI11 is slow to optimise, and the command line is parsed only once.
+# The command line and the subcommands' tables are slow to optimise, and take no time worth saving.
 if(CMAKE_BUILD_TYPE STREQUAL Release AND NOT PMU_GUEST_TESTS)
   target_compile_options(pmu_exporter PRIVATE -Og)
+  target_compile_options(exporter_cli PRIVATE -Og)
 endif()
 if(PMU_SANITIZE STREQUAL thread)
   target_sources(pmu_exporter PRIVATE tests/tsan/mutex_annotations.cc)

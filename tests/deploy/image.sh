@@ -18,7 +18,8 @@ if [[ -n ${CCACHE_DIR-} ]]; then
   cp "$(command -v ccache)" "$(ldd "$(command -v ccache)" | grep -o '/.*libhiredis[^ ]*')" "$work/ccache"
   volumes=(--volume "$work/ccache:/mnt:ro" --volume "$CCACHE_DIR:/srv")
   "${buildah[@]}" config --env 'CMAKE_CXX_COMPILER_LAUNCHER=env;LD_LIBRARY_PATH=/mnt;/mnt/ccache' --env CCACHE_DIR=/srv \
-    --env CCACHE_BASEDIR=/src --env CCACHE_READONLY=1 --env CCACHE_IGNOREOPTIONS=-Werror "$base"
+    --env CCACHE_BASEDIR=/src --env CCACHE_READONLY=1 --env CCACHE_IGNOREOPTIONS=-Werror \
+    --env CCACHE_SLOPPINESS=locale "$base"
 fi
 "${buildah[@]}" commit --quiet --rm "$base" localhost/base >/dev/null
 "${buildah[@]}" build "${volumes[@]}" --format docker --build-arg BASE=localhost/base -t localhost/exporter . >"$work/build.log" 2>&1 ||

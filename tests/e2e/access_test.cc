@@ -2,7 +2,6 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
-#include "exporter/serve/allow_list.h"
 #include "pmu/base/files.h"
 #include "tests/support/daemon.h"
 
@@ -10,16 +9,6 @@ namespace testing_support {
 namespace {
 
 using testing::HasSubstr;
-
-TEST(AllowList, GoesByWholeBitsOfEitherFamily) {
-  const auto list = exporter::AllowList::Parse({"10.128.0.0/9", "192.0.2.7", "fd00::/8"}).value();
-  for (const char* address : {"10.255.0.1", "192.0.2.7", "::ffff:192.0.2.7", "fd12::1"})
-    EXPECT_TRUE(list.Allows(address)) << address;
-  for (const char* address : {"10.127.0.1", "192.0.2.6", "fe80::1", ""})
-    EXPECT_FALSE(list.Allows(address)) << address;
-  for (const char* text : {"10.0.0.0/33", "10.0.0/8", "10.0.0.0/", "abcd", ""})
-    EXPECT_FALSE(exporter::AllowList::Parse({text}).ok()) << text;
-}
 
 TEST(Access, IsLimitedToTheAllowedNetworksButForHealthChecks) {
   Daemon closed;

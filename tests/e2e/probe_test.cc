@@ -23,9 +23,9 @@ TEST(Regions, OfTwoThreadsEachGetTheirOwnFiguresExactly) {
           {"process", "probe_subject"}, {"thread", thread}, {"code_region", region}};
       EXPECT_EQ(scrape.Value("pmu_region_calls_total", labels), rounds * calls);
       EXPECT_EQ(scrape.Value("pmu_region_packets_total", labels), rounds * packets);
-#ifndef ABSL_HAVE_ADDRESS_SANITIZER  // Its shadow memory has faults of its own.
-      EXPECT_EQ(scrape.Value("pmu_region_minor_faults_total", labels), rounds * faults) << region;
-#endif
+      if (!ProgramsHaveAsan()) {
+        EXPECT_EQ(scrape.Value("pmu_region_minor_faults_total", labels), rounds * faults) << region;
+      }
       EXPECT_GE(scrape.Value("pmu_region_minor_faults_total", labels), rounds * faults);
       EXPECT_GT(scrape.Value("pmu_region_cpu_seconds_per_packet", labels), 0);
     }

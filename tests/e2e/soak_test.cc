@@ -150,11 +150,10 @@ TEST_F(Soak, NothingFallsIsDoubledOrLeaks) {
             << " scrapes; descriptors " << before.descriptors << " -> " << after.descriptors
             << ", MB " << before.megabytes << " -> " << after.megabytes << "\n";
   EXPECT_EQ(after.descriptors, before.descriptors);
-#ifndef ABSL_HAVE_ADDRESS_SANITIZER  // The sanitizers keep what is freed.
-  if (std::getenv("TSAN_OPTIONS") == nullptr) {
+  // The sanitizers keep what is freed.
+  if (!ProgramsHaveAsan() && std::getenv("TSAN_OPTIONS") == nullptr) {
     EXPECT_LT(after.megabytes, before.megabytes + 2);
   }
-#endif
 }
 
 }  // namespace

@@ -24,10 +24,8 @@ std::string Repeated(const std::string& text, int times) {
 void CapMemoryAndTime() {
   const rlimit seconds{10, 10};
   ::setrlimit(RLIMIT_CPU, &seconds);
-#ifndef ABSL_HAVE_ADDRESS_SANITIZER  // It maps terabytes.
   const rlimit bytes{256 << 20, 256 << 20};
-  ::setrlimit(RLIMIT_AS, &bytes);
-#endif
+  if (!ProgramsHaveAsan()) ::setrlimit(RLIMIT_AS, &bytes);  // ASan maps terabytes.
 }
 
 TEST(Limits, AreRefusedClearlyUnderACapOnMemoryAndTime) {

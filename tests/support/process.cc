@@ -87,7 +87,14 @@ void BecomeNobody() {
 }
 
 std::string BuiltProgram(const std::string& name) {
+  if (const char* build = std::getenv("PMU_EXPORTER_BUILD")) return build + ("/" + name);
   return std::filesystem::read_symlink("/proc/self/exe").parent_path() / name;
+}
+
+bool ProgramsHaveAsan() {
+  static const bool kHasAsan =
+      RunToEnd({"grep", "-q", "__asan_init", BuiltProgram("pmu_exporter")}).status == 0;
+  return kHasAsan;
 }
 
 }  // namespace testing_support

@@ -53,7 +53,10 @@ Finished RunToEnd(const Arguments& arguments, const std::function<void()>& prepa
 // For `prepare`. It does nothing unless the test runs as root.
 void BecomeNobody();
 
-// A program that is built beside the running test.
+// A program that is built beside the running test, or in the folder PMU_EXPORTER_BUILD.
 std::string BuiltProgram(const std::string& name);
+
+// Whether those programs have AddressSanitizer, which takes memory and page faults of its own.
+bool ProgramsHaveAsan();
 
 }  // namespace testing_support
