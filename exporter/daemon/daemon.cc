@@ -190,6 +190,10 @@ class Daemon {
 int RunDaemon(const Options& options) {
   // With a malloc arena for each HTTP worker, each arena would come to keep a whole body.
   mallopt(M_ARENA_MAX, 1);
+#ifdef NDEBUG
+  // Debian's abseil checks the order of locks, which slows them and aborts if it suspects a cycle.
+  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
+#endif
   std::signal(SIGPIPE, SIG_IGN);
   // Threads inherit the mask, so it is set before any thread starts.
   const sigset_t signals = SignalSet({SIGHUP, SIGINT, SIGTERM, SIGUSR1});
