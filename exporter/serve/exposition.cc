@@ -4,10 +4,17 @@
 #include <cmath>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
 #include "exporter/serve/text_format.h"
+#include "pmu/base/text.h"
 
 namespace exporter {
 namespace {
+
+std::string EscapeHelp(absl::string_view help) {
+  const std::string one_line = absl::StrReplaceAll(absl::StripAsciiWhitespace(help), {{"\n", " "}});
+  return absl::StrReplaceAll(pmu::Printable(one_line), {{"\\", "\\\\"}});
+}
 
 std::string ModeLabel(pmu::Modes modes) {
   if (modes == pmu::Modes::kBoth) return "";
@@ -69,7 +76,8 @@ void ExpositionWriter::AddColumns(const TargetReport& target, const BundlePlan& 
     const std::string name = absl::StrCat("pmu_", scope, "_", suffix);
     Family& family = families_[name];
     if (family.header.empty())
-      family.header = FamilyHeader(name, kind == Kind::kMetric ? "gauge" : "counter", help);
+      family.header =
+          FamilyHeader(name, kind == Kind::kMetric ? "gauge" : "counter", EscapeHelp(help));
     family.columns.push_back({plans_.size(), kind, index,
                               SeriesStart(name, LabelText("target", target.name) +
                                                     LabelText("bundle", plan.bundle->name)),

@@ -5,19 +5,14 @@
 #include <string>
 
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
-#include "pmu/base/text.h"
 
 // The pieces of Prometheus's text format 0.0.4.
 namespace exporter {
 
 inline std::string FamilyHeader(absl::string_view name, absl::string_view type,
-                                absl::string_view help) {
-  const std::string one_line = absl::StrReplaceAll(absl::StripAsciiWhitespace(help), {{"\n", " "}});
-  return absl::StrCat("# HELP ", name, " ",
-                      absl::StrReplaceAll(pmu::Printable(one_line), {{"\\", "\\\\"}}), "\n# TYPE ",
-                      name, " ", type, "\n");
+                                absl::string_view escaped_help) {
+  return absl::StrCat("# HELP ", name, " ", escaped_help, "\n# TYPE ", name, " ", type, "\n");
 }
 
 // Gives text like `name{a="b"`, from labels as LabelText makes them.
