@@ -79,10 +79,11 @@ set_source_files_properties(${PROJECT_BINARY_DIR}/generated/builtin.cc pmu/event
 
 add_executable(pmu_exporter exporter/main.cc)
 target_link_libraries(pmu_exporter PRIVATE exporter_cli)
-# The command line and the subcommands' tables are slow to optimise, and take no time worth saving.
+# These run at the start, at a reload or as a command. Optimised for size, they compile sooner and
+# add less to the daemon's resident memory.
 if(CMAKE_BUILD_TYPE STREQUAL Release AND NOT PMU_GUEST_TESTS)
-  target_compile_options(pmu_exporter PRIVATE -Og)
-  target_compile_options(exporter_cli PRIVATE -Og)
+  set_property(TARGET pmu_exporter exporter_cli exporter_daemon exporter_config pmu_events pmu_machine
+               APPEND PROPERTY COMPILE_OPTIONS -Os)
 endif()
 if(PMU_SANITIZE STREQUAL thread)
   target_sources(pmu_exporter PRIVATE tests/tsan/mutex_annotations.cc)
