@@ -18,12 +18,7 @@ OwnMetrics::OwnMetrics(const pmu::DescriptorBudget& descriptors)
       open_descriptors_(AddGauge("open_descriptors", "Descriptors held for events.")) {
   AddGauge("max_descriptors", "The most descriptors that events may take.")
       .Set(static_cast<double>(descriptors.budget()));
-  prometheus::BuildGauge()
-      .Name("pmu_exporter_build_info")
-      .Help("The exporter's version. Always 1.")
-      .Register(registry_)
-      .Add({{"version", kVersion}})
-      .Set(1);
+  AddGauge("build_info", "The exporter's version. Always 1.", {{"version", kVersion}}).Set(1);
   auto& errors = prometheus::BuildCounter()
                      .Name("pmu_exporter_errors_total")
                      .Help("Reloads that failed, and HTTP requests that were refused.")
@@ -37,12 +32,10 @@ OwnMetrics::OwnMetrics(const pmu::DescriptorBudget& descriptors)
                             .Add({});
 }
 
-prometheus::Gauge& OwnMetrics::AddGauge(const char* name, const char* help) {
-  return prometheus::BuildGauge()
-      .Name(std::string("pmu_exporter_") + name)
-      .Help(help)
-      .Register(registry_)
-      .Add({});
+prometheus::Gauge& OwnMetrics::AddGauge(const char* name, const char* help,
+                                        const prometheus::Labels& labels) {
+  const std::string full_name = std::string("pmu_exporter_") + name;
+  return prometheus::BuildGauge().Name(full_name).Help(help).Register(registry_).Add(labels);
 }
 
 void OwnMetrics::NoteReload(bool succeeded) {

@@ -23,7 +23,8 @@ class OwnMetrics {
   std::string Text();
 
  private:
-  prometheus::Gauge& AddGauge(const char* name, const char* help);
+  prometheus::Gauge& AddGauge(const char* name, const char* help,
+                              const prometheus::Labels& labels = {});
 
   const pmu::DescriptorBudget& descriptors_;
   prometheus::Registry registry_;
