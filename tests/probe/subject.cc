@@ -44,8 +44,8 @@ void NestedFaults(int scale, const std::string& prefix) {
 void Faults() {
   static Worker alpha("alpha");
   static Worker beta("beta");
-  // The first run of any code has faults of its own. The threads take turns, because the kernel
-  // makes one repeat a fault now and then while the other unmaps memory beside it.
+  // The first run of any code has faults of its own. The threads take turns, because with both at
+  // work at once, a count now and then comes out a few faults too high.
   alpha.Do([] { NestedFaults(1, "first "); });
   beta.Do([] { NestedFaults(1, "first "), NestedFaults(2, ""); });
   alpha.Do([] { NestedFaults(1, ""); });
