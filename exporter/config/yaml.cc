@@ -6,6 +6,7 @@
 #include <yaml-cpp/exceptions.h>
 #include <yaml-cpp/parser.h>
 
+#include <algorithm>
 #include <map>
 #include <optional>
 #include <sstream>
@@ -212,8 +213,6 @@ std::string WithAdvice(const std::string& message) {
 
 // Names causes that are invisible in an editor, and that the parser's own message would not reveal.
 std::optional<std::string> HiddenCause(const std::string& text, const YAML::Mark& mark) {
-  if (absl::StrContains(text, '\r') && !absl::StrContains(text, '\n'))
-    return "lines end in CR alone; save the file with LF or CRLF";
   const std::vector<absl::string_view> lines = absl::StrSplit(text, '\n');
   for (int line = std::max(mark.line - 1, 0); line <= mark.line && line < std::ssize(lines);
        ++line) {
@@ -239,7 +238,9 @@ const Node* Node::Find(absl::string_view key) const {
   return nullptr;
 }
 
-absl::StatusOr<Node::Pointer> ParseYaml(const std::string& path, const std::string& text) {
+absl::StatusOr<Node::Pointer> ParseYaml(const std::string& path, std::string text) {
+  // YAML ends a line at a CR alone. yaml-cpp does not, so a comment would swallow the rest.
+  if (!absl::StrContains(text, '\n')) std::ranges::replace(text, '\r', '\n');
   TreeBuilder builder;
   absl::Status fault;
   try {

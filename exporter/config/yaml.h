@@ -39,6 +39,6 @@ struct Node {
 
 // Errors read "path:line:column: ...". Unlike yaml-cpp alone, this refuses duplicate keys, an
 // unclosed quote and a second document.
-absl::StatusOr<Node::Pointer> ParseYaml(const std::string& path, const std::string& text);
+absl::StatusOr<Node::Pointer> ParseYaml(const std::string& path, std::string text);
 
 }  // namespace exporter

@@ -87,8 +87,7 @@ TEST(BundleFaults, GiveThePlaceAndAFix) {
 }
 
 TEST(ConfigFaults, ThatCannotBeSeenAreNamed) {
-  for (const auto& [text, said] : {std::pair{"window: 1s\rtargets: {}\r", "CR alone"},
-                                   {"```yaml\nwindow: 1s\n```\n", "Markdown"},
+  for (const auto& [text, said] : {std::pair{"```yaml\nwindow: 1s\n```\n", "Markdown"},
                                    {"window:\xc2\xa0"
                                     "1s\ntargets: {}\n",
                                     "line 1 has a no-break"}}) {

@@ -34,6 +34,8 @@ TEST(SavedFiles, MeanTheSameAsACleanOne) {
            utf16,
            "---\n# comment\n" + clean + "...\n",
            absl::StrReplaceAll(clean, {{"\n", "\r\n"}}),
+           absl::StrReplaceAll(clean, {{"\n", "\r"}}),
+           absl::StrReplaceAll(clean, {{"\n", "  # why\r"}}),
            absl::StrReplaceAll(clean, {{"\n", "  # why\n\n"}}),
            absl::StrReplaceAll(clean, {{"10", "\"10\""}}),
            absl::StrReplaceAll(clean, {{"10", "010"}}),
