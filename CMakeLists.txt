@@ -80,10 +80,14 @@ set_source_files_properties(${PROJECT_BINARY_DIR}/generated/builtin.cc pmu/event
 add_executable(pmu_exporter exporter/main.cc)
 target_link_libraries(pmu_exporter PRIVATE exporter_cli)
 # These run at the start, at a reload or as a command. Optimised for size, they compile sooner and
-# add less to the daemon's resident memory.
+# add less to the daemon's resident memory. The linker keeps the first copy that it meets of an
+# inline function or template, so a scrape's folders go before them, with their faster copies.
 if(CMAKE_BUILD_TYPE STREQUAL Release AND NOT PMU_GUEST_TESTS)
   set_property(TARGET pmu_exporter exporter_cli exporter_daemon exporter_config pmu_events pmu_machine
                APPEND PROPERTY COMPILE_OPTIONS -Os)
+  foreach(folder serve collect count series)
+    target_sources(pmu_exporter PRIVATE $<TARGET_OBJECTS:exporter_${folder}>)
+  endforeach()
 endif()
 if(PMU_SANITIZE STREQUAL thread)
   target_sources(pmu_exporter PRIVATE tests/tsan/mutex_annotations.cc)
