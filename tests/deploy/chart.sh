@@ -65,7 +65,8 @@ done
 [[ $(grep -c 'on pods: ok' "$work/check") == 2 && $(grep -c 'on host' "$work/check") == 0 ]] || fail "$(<"$work/check")"
 [[ $(of_kind ConfigMap '.data[]? | fromjson? | .uid' | wc -l) == 5 ]] || fail "dashboards are missing"
 of_kind PrometheusRule .spec >"$work/rules.yaml"
-promtool check rules "$work/rules.yaml" | grep -Eq '[1-9][0-9]* rules found' || fail "the rules are missing"
+promtool check rules "$work/rules.yaml" >"$work/rules.log"
+grep -Eq '[1-9][0-9]* rules found' "$work/rules.log" || fail "the rules are missing"
 
 docker-compose -f deploy/compose/compose.yaml config --format json |
   jq -r '.services[].volumes[] | select(.type == "bind") | .source' | xargs ls -d >/dev/null
