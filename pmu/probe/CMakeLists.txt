@@ -5,8 +5,9 @@ project(pmuprobe VERSION 1.0.0 LANGUAGES C)
 include(GNUInstallDirs)
 find_package(Threads REQUIRED)
 
-add_library(pmuprobe SHARED alarm.c link.c plan.c regions.c)
-add_library(pmuprobe_static STATIC alarm.c link.c plan.c regions.c)
+set(sources alarm.c connection.c descriptors.c host.c link.c plan.c regions.c threads.c)
+add_library(pmuprobe SHARED ${sources})
+add_library(pmuprobe_static STATIC ${sources})
 foreach(library pmuprobe pmuprobe_static)
   set_target_properties(${library} PROPERTIES OUTPUT_NAME pmuprobe C_STANDARD 11 UNITY_BUILD OFF
                         POSITION_INDEPENDENT_CODE ON LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}
@@ -19,7 +20,7 @@ foreach(library pmuprobe pmuprobe_static)
   add_library(pmuprobe::${library} ALIAS ${library})
 endforeach()
 set_target_properties(pmuprobe PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 1)
-# Its thread outlives a dlclose.
+# It stays loaded, so that a plugin which is loaded again finds its threads still counted.
 target_link_options(pmuprobe PRIVATE -Wl,-z,nodelete)
 
 add_executable(pipeline_example example/pipeline.c)

@@ -1,77 +1,53 @@
 #include "pmu/probe/alarm.h"
 
-#include <pthread.h>
-#include <sys/socket.h>
-#include <sys/stat.h>
+#include <errno.h>
+#include <stdatomic.h>
+#include <stdint.h>
+#include <sys/eventfd.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "pmu/probe/state.h"
+#include "pmu/probe/descriptors.h"
 
-// A socket pair is used, not an eventfd, because each socket has an inode to recognise it by.
-static atomic_int bell = -1;
-static int ear = -1;
-static ino_t bell_inode;
-static atomic_bool has_main_ended;
-static pthread_key_t main_key;
+static int bell = -1;
+static atomic_int ringing_bell = -1;  // The same, until it is muted.
+static atomic_int witness = -1;
 
-static ino_t inode_of(int descriptor) {
-  struct stat status;
-  return fstat(descriptor, &status) == 0 && S_ISSOCK(status.st_mode) ? status.st_ino : 0;
+bool probe_alarm_open(void) {
+  bell = probe_move_aside(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
+  atomic_store(&ringing_bell, bell);
+  return bell >= 0;
 }
 
-void probe_alarm_open(void) {
-  int ends[2];
-  if (socketpair(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0, ends) != 0) return;
-  ear = probe_move_aside(ends[0]);
-  const int moved = probe_move_aside(ends[1]);
-  bell_inode = ear >= 0 ? inode_of(moved) : 0;
-  atomic_store(&bell, moved);
+void probe_alarm_set_witness(int descriptor) { atomic_store(&witness, descriptor); }
+
+void probe_alarm_mute(void) { atomic_store(&ringing_bell, -1); }
+
+void probe_alarm_close(void) {
+  probe_alarm_mute();
+  probe_close_if_owned(bell);
+  bell = witness = -1;
 }
 
-bool probe_alarm_is_intact(void) {
-  const int descriptor = atomic_load(&bell);
-  return descriptor >= 0 && bell_inode != 0 && inode_of(descriptor) == bell_inode;
-}
-
-// This avoids send(), which is a cancellation point.
+// The caller may be under a seccomp filter that kills for fcntl, so files are told by a read of no
+// bytes. An eventfd fails it with EINVAL, which no socket, pipe or plain file does. The witness
+// gives away a program that has eventfds of its own under the probe's numbers. This avoids read()
+// and write(), which are cancellation points.
 void probe_alarm_ring(void) {
-  if (probe_alarm_is_intact())
-    syscall(SYS_sendto, atomic_load(&bell), "", 1, MSG_NOSIGNAL, NULL, 0);
-}
-
-void probe_alarm_clear(void) {
-  for (char ring; recv(ear, &ring, 1, 0) > 0;) {
+  const int descriptor = atomic_load(&ringing_bell);
+  const int plain_file = atomic_load(&witness);
+  const int callers_errno = errno;
+  uint64_t one = 1;
+  if (descriptor >= 0 && syscall(SYS_read, descriptor, &one, 0) < 0 && errno == EINVAL &&
+      (plain_file < 0 || syscall(SYS_read, plain_file, &one, 0) == 0)) {
+    syscall(SYS_write, descriptor, &one, sizeof one);
   }
+  errno = callers_errno;
 }
 
-int probe_alarm_descriptor(void) { return ear; }
-
-void probe_alarm_forget(void) {
-  if (probe_alarm_is_intact()) {
-    close(ear);
-    close(atomic_load(&bell));
-  }
-  atomic_store(&bell, -1);
-  atomic_store(&has_main_ended, false);
-  pthread_setspecific(main_key, &main_key);  // The thread that forked is the main one now.
+bool probe_alarm_clear(void) {
+  uint64_t rings = 0;
+  return probe_owns_descriptor(bell) && (read(bell, &rings, sizeof rings) > 0 || errno == EAGAIN);
 }
 
-static void end_main(void* unused) {
-  (void)unused;
-  atomic_store(&has_main_ended, true);
-  probe_alarm_ring();
-}
-
-__attribute__((constructor)) static void watch_main(void) {
-  pthread_key_create(&main_key, end_main);
-  if (syscall(SYS_gettid) == getpid()) pthread_setspecific(main_key, &main_key);
-}
-
-bool probe_main_has_ended(void) { return atomic_load(&has_main_ended); }
-
-// The task folder has two links of its own, and one for each thread, even an ended main thread.
-bool probe_is_last_thread(void) {
-  struct stat tasks;
-  return probe_main_has_ended() && stat("/proc/self/task", &tasks) == 0 && tasks.st_nlink <= 4;
-}
+int probe_alarm_descriptor(void) { return bell; }

@@ -2,22 +2,24 @@
 
 #include <stdbool.h>
 
-// Wakes the link thread, and tells it when it must end.
+// Wakes the link thread.
 
 #pragma GCC visibility push(hidden)
 
-void probe_alarm_open(void);
-void probe_alarm_ring(void);  // Never blocks.
-void probe_alarm_clear(void);
+bool probe_alarm_open(void);
+void probe_alarm_close(void);
+
+// Names another file of the probe's, which a ring looks at too. It is a plain file.
+void probe_alarm_set_witness(int descriptor);
+
+// For the program's threads. It never blocks, keeps errno, and calls only read and write.
+void probe_alarm_ring(void);
+
+// False if the program has closed the alarm, or forbids its use.
+bool probe_alarm_clear(void);
 int probe_alarm_descriptor(void);
-void probe_alarm_forget(void);  // In the child of a fork.
 
-// False once the application has closed descriptors that are not its own. The numbers of all of the
-// probe's descriptors may then refer to the application's files.
-bool probe_alarm_is_intact(void);
-
-// After the main thread's pthread_exit, the link thread must not keep the process alive.
-bool probe_main_has_ended(void);
-bool probe_is_last_thread(void);
+// Stops the rings without a system call.
+void probe_alarm_mute(void);
 
 #pragma GCC visibility pop

@@ -1,279 +1,289 @@
-// The link thread, which talks to the exporter, and the lists of regions and threads that it sends.
+// The life of the link thread, which makes all system calls for the probe that the program's own
+// threads can do without: its start and its loop, and what a fork, an exit or a dlclose do to it.
+
+#include "pmu/probe/link.h"
 
 #include <errno.h>
-#include <poll.h>
+#include <linux/futex.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/ioctl.h>
-#include <sys/socket.h>
 #include <sys/syscall.h>
-#include <sys/un.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "pmu/probe/alarm.h"
-#include "pmu/probe/pmu_probe.h"
-#include "pmu/probe/state.h"
+#include "pmu/probe/connection.h"
+#include "pmu/probe/host.h"
 
-enum { kRetryMilliseconds = 1000 };
+enum {
+  kTickMilliseconds = 1000,
+  kStartMilliseconds = 200,   // The longest wait for a new link thread.
+  kUnusedMilliseconds = 200,  // How long the link outlasts the main thread and all that it counts.
+  kSwitchMilliseconds = 20,
+  kExitMilliseconds = 20,
+};
 
-static struct ProbeThread threads[kProbeMaxThreads];
-static struct ProbeThread idle_thread;
-static struct ProbePlan stop_plan;
-static pthread_key_t exit_key;
-static struct sockaddr_un exporter_address = {.sun_family = AF_UNIX};
-static int wait_milliseconds;
+enum LinkState {
+  kLinkAbsent,  // The next region that is registered, or the next thread that joins, starts it.
+  kLinkRunning,
+  kLinkBarred,  // It has ended for good, or could not start.
+};
 
-static atomic_bool is_started;
+atomic_bool probe_is_wanted;
 
-// Held by the link thread, by pmu_region_register, and across a fork. Begin and end never take it.
-static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-static char names[kProbeMaxRegions][kProbeNameSize];
-static uint32_t region_count;
-static uint32_t regions_sent;
-static uint32_t last_token;
-static int exporter = -1;
-static struct ProbePlan* plans;
+// Both are held across a fork. The link thread never takes the second, so a program with one thread
+// does not wait for it, and needs no futex call to register a region.
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;  // For the link, or whoever starts it.
+static pthread_mutex_t names_mutex = PTHREAD_MUTEX_INITIALIZER;
+static atomic_int link_state;
+static pthread_t link_thread;
+static bool is_joinable;
+static bool is_loaded;
+static bool is_set_up;
+static long wait_milliseconds;
+static int64_t next_connect;
 
-static void offer(struct ProbeThread* thread, struct ProbePlan* plan) {
-  struct ProbePlan* const untaken = atomic_exchange(&thread->offered, plan);
-  if (untaken != NULL) atomic_store(&untaken->is_retired, true);
+static atomic_uint rounds;  // How often the link has done all that was due. It is a futex.
+static atomic_bool is_exiting;
+
+// The coarse clock needs neither a system call nor the CPU's counter, which seccomp can forbid.
+static int64_t milliseconds_now(void) {
+  struct timespec now = {0};
+  clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+  return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
 }
 
-// Returns whether a thread still holds a plan that has been replaced.
-static bool free_retired_plans(void) {
-  bool is_any_held = false;
-  for (struct ProbePlan** place = &plans; *place != NULL;) {
-    struct ProbePlan* const plan = *place;
-    if (atomic_load(&plan->is_retired)) {
-      *place = plan->next;
-      probe_plan_free(plan, true);
-    } else {
-      is_any_held |= plan->number != plan->thread->handover;
-      place = &plan->next;
-    }
+// Sleeps until the link has moved on from round `seen`, or for `nanoseconds`. False once it is no
+// use to wait any longer.
+static bool await_round(unsigned seen, long nanoseconds, int64_t deadline) {
+  const struct timespec pause = {.tv_nsec = nanoseconds};
+  const bool has_slept = syscall(SYS_futex, &rounds, FUTEX_WAIT_PRIVATE, seen, &pause) == 0 ||
+                         errno == EAGAIN || errno == ETIMEDOUT || errno == EINTR;
+  return has_slept && milliseconds_now() < deadline && atomic_load(&link_state) == kLinkRunning;
+}
+
+// For PMU_PROBE_WAIT_MS.
+static void await_offer(struct ProbeThread* thread) {
+  const int64_t deadline = milliseconds_now() + wait_milliseconds;
+  unsigned seen = atomic_load(&rounds);
+  while (atomic_load(&probe_is_wanted) && atomic_load(&thread->offered) == NULL &&
+         await_round(seen, 10L * 1000 * 1000, deadline)) {
+    seen = atomic_load(&rounds);
   }
-  return is_any_held;
 }
 
-static void connect_to_exporter(void) {
-  exporter = probe_move_aside(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
-  if (exporter >= 0 &&
-      connect(exporter, (struct sockaddr*)&exporter_address, sizeof exporter_address) != 0) {
-    close(exporter);
-    exporter = -1;
+// Counts are of no use without their region's name, so one that was registered just now gets a
+// moment to be sent. This spins, because a filter might kill for a sleep.
+static void note_exit(void) {
+  atomic_store(&is_exiting, true);
+  const int64_t deadline = milliseconds_now() + kExitMilliseconds;
+  while (atomic_load(&link_state) == kLinkRunning && atomic_load(&probe_is_wanted) &&
+         probe_has_unsent_news() && milliseconds_now() < deadline) {
   }
-  atomic_store(&probe_is_wanted, exporter >= 0);
 }
 
-static void stop_all_threads(void) {
+// Returns how long to wait before the next round.
+static int do_round(void) {
+  if (!probe_exporter_is_connected() && milliseconds_now() >= next_connect) {
+    next_connect = milliseconds_now() + kTickMilliseconds * 9 / 10;
+    probe_exporter_connect();
+  }
+  const bool has_handed_over = probe_exchange_messages();
+  probe_threads_free_retired_plans();
+  atomic_store(&probe_is_wanted, probe_exporter_is_connected());
+  // A handler that was registered before main() runs too late for unload, so here is a second one.
+  static bool has_second_handler;
+  if (has_handed_over && !has_second_handler) has_second_handler = atexit(note_exit) == 0;
+  // A busy thread lets go of its old groups at once, and they should not keep the counters.
+  return has_handed_over ? kSwitchMilliseconds : kTickMilliseconds;
+}
+
+enum Wake { kWakeEvent, kWakeTimeout, kWakeNever };
+
+// poll fails under a limit of fewer than two descriptors, and a filter may refuse any way to wait.
+static enum Wake await_work(struct pollfd exporter, int milliseconds) {
+  struct pollfd waits[] = {{probe_alarm_descriptor(), POLLIN, 0}, exporter};
+  atomic_fetch_add(&rounds, 1);
+  if (wait_milliseconds > 0) syscall(SYS_futex, &rounds, FUTEX_WAKE_PRIVATE, INT32_MAX);
+  const int ready = poll(waits, 2, milliseconds);
+  if (ready >= 0) return ready > 0 ? kWakeEvent : kWakeTimeout;
+  const struct timespec pause = {.tv_nsec = (errno == EINTR ? 10L : 500L) * 1000 * 1000};
+  if (probe_host_check() != kHostUnchanged) return kWakeEvent;
+  return nanosleep(&pause, NULL) == 0 || errno == EINTR ? kWakeTimeout : kWakeNever;
+}
+
+// It makes no system call, since the probe's files or the calls themselves are no longer safe.
+static void give_up(enum ProbePlanState reason) {
+  atomic_store(&link_state, kLinkBarred);
   atomic_store(&probe_is_wanted, false);
-  for (struct ProbeThread* thread = threads; thread != threads + kProbeMaxThreads; ++thread) {
-    if (thread->token == 0) continue;
-    if (thread->handover != 0) offer(thread, &stop_plan);
-    thread->token = thread->handover = 0;
-  }
+  probe_alarm_mute();
+  probe_threads_stop_all(reason);
 }
 
-static void disconnect(void) {
-  close(exporter);
-  exporter = -1;
-  regions_sent = 0;
-  // A thread that sleeps would otherwise keep the counters from the next exporter.
-  for (struct ProbePlan* plan = plans; plan != NULL; plan = plan->next) {
-    for (struct ProbeGroup* group = plan->groups; group != plan->groups_end; ++group)
-      ioctl(group->leader, PERF_EVENT_IOC_DISABLE, 0);
-  }
-  stop_all_threads();
+static void close_files(void) {
+  probe_exporter_close();
+  probe_alarm_close();
+  probe_host_close();
 }
 
-// Returns false if the message must be sent again later.
-static bool send_message(uint32_t kind, uint32_t token, uint32_t number) {
-  struct ProbeMessage message = {
-      .version = kProbeVersion, .kind = kind, .thread = token, .number = number};
-  if (kind == kProbeRegion) memcpy(message.name, names[number], kProbeNameSize);
-  return exporter >= 0 && send(exporter, &message, sizeof message, MSG_NOSIGNAL) == sizeof message;
-}
-
-static void release(struct ProbeThread* thread) {
-  offer(thread, NULL);
-  if (thread->plan != NULL) atomic_store(&thread->plan->is_retired, true);
-  thread->plan = NULL;
-  thread->token = thread->handover = thread->depth = 0;
-  atomic_store(&thread->state, kThreadFree);
-}
-
-// Sends new regions, and new and ended threads. Returns whether all of them were sent.
-static bool send_updates(void) {
-  while (regions_sent < region_count && send_message(kProbeRegion, 0, regions_sent + 1))
-    ++regions_sent;
-  bool is_done = regions_sent == region_count;
-  for (struct ProbeThread* thread = threads; thread != threads + kProbeMaxThreads; ++thread) {
-    const int state = atomic_load(&thread->state);
-    if (state == kThreadLive && thread->token == 0) {
-      if (++last_token != 0 && send_message(kProbeThread, last_token, thread->id))
-        thread->token = last_token;
-      is_done &= thread->token != 0;
-    } else if (state == kThreadEnded) {
-      const bool is_told = thread->token == 0 || send_message(kProbeThreadEnd, thread->token, 0);
-      if (is_told) release(thread);
-      is_done &= is_told;
-    }
-  }
-  return is_done;
-}
-
-static void handle_message(const struct ProbeMessage* message, const int* descriptors,
-                           size_t count) {
-  struct ProbeThread* thread = threads;
-  while (thread != threads + kProbeMaxThreads && thread->token != message->thread) ++thread;
-  const bool is_for_us = message->version == kProbeVersion && message->thread != 0 &&
-                         thread != threads + kProbeMaxThreads;
-  if (!is_for_us || message->kind != kProbeCount) {
-    for (size_t i = 0; i < count; ++i) close(descriptors[i]);
-    if (!is_for_us || message->kind != kProbeStop || message->number != thread->handover) return;
-    thread->handover = 0;
-    return offer(thread, &stop_plan);
-  }
-  struct ProbePlan* const plan = probe_plan_make(message, descriptors, count);
-  thread->handover = plan != NULL ? message->number : 0;
-  if (plan == NULL) return offer(thread, &stop_plan);
-  plan->thread = thread;
-  plan->number = message->number;
-  plan->next = plans;
-  offer(thread, plans = plan);
-}
-
-static void receive_messages(void) {
-  while (exporter >= 0) {
-    struct ProbeMessage message = {0};
-    int descriptors[1 + kProbeMaxEvents];
-    _Alignas(struct cmsghdr) char control[CMSG_LEN(sizeof descriptors)];
-    struct iovec body = {&message, sizeof message};
-    struct msghdr envelope = {.msg_iov = &body,
-                              .msg_iovlen = 1,
-                              .msg_control = control,
-                              .msg_controllen = sizeof control};
-    const ssize_t size = recvmsg(exporter, &envelope, MSG_CMSG_CLOEXEC);
-    if (size < 0 && errno == EAGAIN) return;
-    if (size <= 0) return disconnect();
-    const struct cmsghdr* const header = CMSG_FIRSTHDR(&envelope);
-    const size_t bytes =
-        header != NULL && header->cmsg_type == SCM_RIGHTS ? header->cmsg_len - CMSG_LEN(0) : 0;
-    if (bytes > 0) memcpy(descriptors, CMSG_DATA(header), bytes);
-    handle_message(&message, descriptors, bytes / sizeof(int));
-  }
+// After the main thread, the link must not keep the process alive. It cannot always tell whether
+// other threads are left, so it leaves once none of them needs it, and a new one starts it again.
+static void leave_after_main(void) {
+  atomic_store(&link_state, kLinkAbsent);
+  probe_exporter_disconnect();
+  close_files();
+  atomic_store(&probe_is_wanted, true);
 }
 
 static void* run_link(void* unused) {
   pthread_setname_np(pthread_self(), "pmu-probe");
-  bool may_connect = true;
-  pthread_mutex_lock(&mutex);
-  while (probe_alarm_is_intact() && !probe_is_last_thread()) {
-    probe_alarm_clear();
-    if (exporter < 0 && may_connect) connect_to_exporter();
-    receive_messages();
-    const bool has_backlog = !send_updates();
-    const bool must_retry = free_retired_plans() || exporter < 0 || probe_main_has_ended();
-    struct pollfd waits[] = {{probe_alarm_descriptor(), POLLIN, 0},
-                             {exporter, has_backlog ? POLLIN | POLLOUT : POLLIN, 0}};
-    pthread_mutex_unlock(&mutex);
-    may_connect =
-        poll(waits, 2, must_retry ? kRetryMilliseconds : -1) == 0 || (waits[0].revents & POLLIN);
+  probe_host_open();
+  for (enum Wake wake = kWakeEvent;;) {
+    // This comes before the lock, which a thread that a filter kills would hold for ever.
+    const enum ProbeHostState host = probe_host_check();
+    if (probe_is_last_thread()) probe_end_as_main_did();
     pthread_mutex_lock(&mutex);
+    if (host == kHostHasFilter || wake == kWakeNever) {
+      give_up(kProbePlanFiltered);
+    } else if (host == kHostClosedFiles || !probe_alarm_clear()) {
+      give_up(kProbePlanUnreadable);
+    }
+    if (atomic_load(&link_state) != kLinkRunning) break;
+    const int pause = do_round();
+    const bool is_unused = wake == kWakeTimeout && !probe_threads_any_live();
+    if (probe_is_last_thread() || (probe_main_has_ended() && is_unused)) {
+      leave_after_main();
+      break;
+    }
+    const struct pollfd exporter = probe_connection_wait();
+    pthread_mutex_unlock(&mutex);
+    wake = await_work(exporter, probe_main_has_ended() ? kUnusedMilliseconds : pause);
   }
-  stop_all_threads();
   pthread_mutex_unlock(&mutex);
   return unused;
 }
 
-static void start_link(void) {
-  if (atomic_exchange(&is_started, true)) return;
-  probe_alarm_open();
-  // The application's signals are not for this thread.
-  sigset_t all, callers;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &callers);
-  pthread_t link;
-  if (pthread_create(&link, NULL, run_link, NULL) == 0) pthread_detach(link);
-  pthread_sigmask(SIG_SETMASK, &callers, NULL);
+static void before_fork(void) {
+  pthread_mutex_lock(&names_mutex);
+  pthread_mutex_lock(&mutex);
 }
 
-static void end_thread(void* thread) {
-  probe_self = &idle_thread;
-  atomic_store(&((struct ProbeThread*)thread)->state, kThreadEnded);
-  probe_alarm_ring();
+static void after_fork(void) {
+  pthread_mutex_unlock(&mutex);
+  pthread_mutex_unlock(&names_mutex);
 }
-
-void probe_register_thread(void) {
-  const int callers_errno = errno;
-  start_link();
-  probe_self = &idle_thread;
-  for (struct ProbeThread* thread = threads; thread != threads + kProbeMaxThreads; ++thread) {
-    int state = kThreadFree;
-    if (!atomic_compare_exchange_strong(&thread->state, &state, kThreadClaimed)) continue;
-    thread->id = (int)syscall(SYS_gettid);
-    pthread_setspecific(exit_key, probe_self = thread);
-    atomic_store(&thread->state, kThreadLive);
-    probe_alarm_ring();
-    for (int i = 0; i < wait_milliseconds && atomic_load(&thread->offered) == NULL; ++i)
-      usleep(1000);
-    break;
-  }
-  errno = callers_errno;
-}
-
-static void before_fork(void) { pthread_mutex_lock(&mutex); }
-static void after_fork(void) { pthread_mutex_unlock(&mutex); }
 
 // The child keeps the regions, and nothing of the parent's groups. Most children exec, so its link
 // starts only when it begins a region.
 static void start_over_in_child(void) {
-  const bool has_descriptors = probe_alarm_is_intact();
-  for (struct ProbePlan* plan = plans; plan != NULL; plan = plans) {
-    plans = plan->next;
-    probe_plan_free(plan, has_descriptors);
-  }
-  for (struct ProbeThread* thread = threads; thread != threads + kProbeMaxThreads; ++thread) {
-    if (atomic_load(&thread->state) != kThreadFree) memset(thread, 0, sizeof *thread);
-  }
-  if (has_descriptors && exporter >= 0) close(exporter);
-  probe_alarm_forget();
-  exporter = -1;
-  regions_sent = 0;
-  pthread_setspecific(exit_key, probe_self = NULL);
-  atomic_store(&is_started, false);
+  const int callers_errno = errno;
+  probe_threads_forget();
+  close_files();
+  probe_host_adopt_main();
+  is_joinable = false;
+  atomic_store(&link_state, kLinkAbsent);
   atomic_store(&probe_is_wanted, true);
+  errno = callers_errno;
   after_fork();
 }
 
-static void set_up(void) {
-  const char* const path = secure_getenv("PMU_PROBE_SOCKET");
-  strncpy(exporter_address.sun_path,
-          path != NULL && *path != '\0' ? path : PMU_PROBE_DEFAULT_SOCKET,
-          sizeof exporter_address.sun_path - 1);
+static bool set_up(void) {
+  if (is_set_up) return true;
   const char* const wait = secure_getenv("PMU_PROBE_WAIT_MS");
-  wait_milliseconds = wait != NULL ? (int)strtol(wait, NULL, 10) : 0;
-  pthread_key_create(&exit_key, end_thread);
-  pthread_atfork(before_fork, after_fork, start_over_in_child);
+  wait_milliseconds = wait != NULL ? strtol(wait, NULL, 10) : 0;
+  return is_set_up = probe_threads_set_up() && atexit(note_exit) == 0 &&
+                     pthread_atfork(before_fork, after_fork, start_over_in_child) == 0;
+}
+
+static bool create_link_thread(void) {
+  if (is_joinable) pthread_join(link_thread, NULL);
+  // The program's signals are not for this thread.
+  sigset_t all, callers;
+  sigfillset(&all);
+  if (pthread_sigmask(SIG_SETMASK, &all, &callers) != 0) return is_joinable = false;
+  is_joinable = pthread_create(&link_thread, NULL, run_link, NULL) == 0;
+  pthread_sigmask(SIG_SETMASK, &callers, NULL);
+  return is_joinable;
+}
+
+// Returns when the link is at rest. The caller may go on to close all descriptors or to install a
+// filter, and the link must not be in the middle of its first system calls then. The link does not
+// wake the caller, as that would be one more call.
+static void start_link(void) {
+  int cancel_state = 0;
+  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+  pthread_mutex_lock(&mutex);
+  const unsigned seen = atomic_load(&rounds);
+  const bool is_starter = atomic_load(&link_state) == kLinkAbsent;
+  const bool is_ready = is_starter && probe_host_allows_start() && set_up() && probe_alarm_open();
+  if (is_starter) {
+    next_connect = 0;
+    atomic_store(&link_state, kLinkRunning);
+  }
+  pthread_mutex_unlock(&mutex);
+  const bool has_started = is_ready && create_link_thread();
+  if (is_starter && !has_started) {
+    give_up(kProbePlanReleased);
+    probe_alarm_close();
+  }
+  const int64_t deadline = milliseconds_now() + kStartMilliseconds;
+  while (has_started && atomic_load(&rounds) == seen && await_round(seen, 50L * 1000, deadline)) {
+  }
+  pthread_setcancelstate(cancel_state, NULL);
+}
+
+struct ProbeThread* probe_link_join(bool is_call) {
+  const int callers_errno = errno;
+  // The place comes first, so that a new link announces the thread before this returns.
+  struct ProbeThread* const thread = probe_threads_claim();
+  if (thread == NULL && is_call) probe_note_omission(kProbeTooManyThreads);
+  if (thread != NULL) {
+    if (atomic_load(&link_state) == kLinkAbsent) start_link();
+    probe_alarm_ring();
+    if (wait_milliseconds > 0) await_offer(thread);
+  }
+  errno = callers_errno;
+  return thread;
+}
+
+// A constructor of the program's may register a region before this one has run.
+__attribute__((constructor(101))) static void load(void) {
+  const int callers_errno = errno;
+  if (!is_loaded) probe_host_note_load();
+  is_loaded = true;
+  errno = callers_errno;
+}
+
+// At a dlclose of a plugin that has the probe in it, the link's code is about to be unmapped. At an
+// exit, other threads may still be in the probe. The two differ in that an exit runs the atexit
+// handlers before this, and a dlclose after.
+__attribute__((destructor)) static void unload(void) {
+  if (atomic_load(&is_exiting)) return;
+  probe_host_unload();
+  atomic_store(&link_state, kLinkBarred);
+  if (!is_set_up) return;
+  probe_alarm_ring();
+  if (is_joinable) pthread_join(link_thread, NULL);
+  is_joinable = false;
+  atomic_store(&probe_is_wanted, false);
+  probe_threads_unload();
+  close_files();
 }
 
 pmu_region_t pmu_region_register(const char* name) {
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
   if (name == NULL || *name == '\0') return 0;
   const int callers_errno = errno;
-  pthread_once(&once, set_up);
-  pthread_mutex_lock(&mutex);
-  pmu_region_t region = 1;
-  while (region <= region_count && strncmp(names[region], name, kProbeNameSize - 1) != 0) ++region;
-  const bool is_new = region > region_count && region < kProbeMaxRegions;
-  if (is_new) strncpy(names[++region_count], name, kProbeNameSize - 1);
-  // Connecting does not block. Doing it now lets a thread that begins at once know to register.
-  if (!atomic_load(&is_started)) connect_to_exporter();
-  start_link();
-  pthread_mutex_unlock(&mutex);
-  if (is_new) probe_alarm_ring();
+  bool is_new = false;
+  pthread_mutex_lock(&names_mutex);
+  load();
+  const pmu_region_t region = probe_name_region(name, &is_new);
+  pthread_mutex_unlock(&names_mutex);
+  if (atomic_load(&link_state) == kLinkAbsent) {
+    start_link();
+  } else if (is_new) {
+    probe_alarm_ring();
+  }
   errno = callers_errno;
-  return region < kProbeMaxRegions ? region : 0;
+  return region;
 }

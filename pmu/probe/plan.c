@@ -1,27 +1,16 @@
-// Turns a handover from the exporter into a plan for a thread.
+#include "pmu/probe/plan.h"
 
-#include <fcntl.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "pmu/probe/state.h"
+#include "pmu/probe/descriptors.h"
 
 // The pages are populated now, so that no region is charged with the probe's page faults.
 static void* map(size_t size, int protection, int flags, int descriptor) {
   void* const address = mmap(NULL, size, protection, flags | MAP_POPULATE, descriptor, 0);
   return address == MAP_FAILED ? NULL : address;
-}
-
-int probe_move_aside(int descriptor) {
-  enum { kFarEnough = 4096 };
-  struct rlimit limit = {0};
-  getrlimit(RLIMIT_NOFILE, &limit);
-  const int moved = fcntl(descriptor, F_DUPFD_CLOEXEC,
-                          limit.rlim_cur / 2 < kFarEnough ? (int)(limit.rlim_cur / 2) : kFarEnough);
-  close(descriptor);
-  return moved;
 }
 
 static void map_pages(struct ProbePlan* plan, struct ProbeGroup* group, const int* descriptors,
@@ -42,10 +31,9 @@ static bool fill(struct ProbePlan* plan, const struct ProbeMessage* message, int
   for (size_t i = 0; i < kProbeMaxGroups && message->group_sizes[i] != 0; ++i) {
     if (events + message->group_sizes[i] > plan->event_count) return false;
     struct ProbeGroup* const group = plan->groups_end++;
-    *group = (struct ProbeGroup){
-        .leader = probe_move_aside(fcntl(descriptors[events], F_DUPFD_CLOEXEC, 0)),
-        .size = message->group_sizes[i],
-        .first_word = plan->sample_words};
+    *group = (struct ProbeGroup){.leader = probe_copy_aside(descriptors[events]),
+                                 .size = message->group_sizes[i],
+                                 .first_word = plan->sample_words};
     if (group->leader < 0) return false;
     if (message->user_readable >> i & 1) map_pages(plan, group, descriptors, events);
     events += group->size;
@@ -60,9 +48,7 @@ static bool fill(struct ProbePlan* plan, const struct ProbeMessage* message, int
   if (events == 0 || fstat(memory, &status) != 0 || (size_t)status.st_size < plan->memory_size)
     return false;
   plan->memory = map(plan->memory_size, PROT_READ | PROT_WRITE, MAP_SHARED, memory);
-  if (plan->memory == NULL) return false;
-  plan->memory[kProbeHeaderVersion] = kProbeVersion;
-  return true;
+  return plan->memory != NULL;
 }
 
 // Only the leaders' descriptors are kept. The exporter's own keep the other events alive.
@@ -72,21 +58,26 @@ struct ProbePlan* probe_plan_make(const struct ProbeMessage* message, const int*
       count < 2 ? NULL : map(sizeof *plan, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1);
   if (plan != NULL) plan->event_count = count - 1;
   if (plan != NULL && !fill(plan, message, descriptors[0], descriptors + 1)) {
-    probe_plan_free(plan, true);
+    probe_plan_free(plan);
     plan = NULL;
   }
   for (size_t i = 0; i < count; ++i) close(descriptors[i]);
   return plan;
 }
 
-void probe_plan_free(struct ProbePlan* plan, bool has_descriptors) {
+void probe_plan_disable(const struct ProbePlan* plan) {
+  for (const struct ProbeGroup* group = plan->groups; group != plan->groups_end; ++group) {
+    if (probe_owns_descriptor(group->leader)) ioctl(group->leader, PERF_EVENT_IOC_DISABLE, 0);
+  }
+}
+
+void probe_plan_free(struct ProbePlan* plan) {
   for (size_t i = 0; i < plan->event_count; ++i) {
     if (plan->counters[i].page != NULL)
       munmap((void*)plan->counters[i].page, sysconf(_SC_PAGESIZE));
   }
-  for (struct ProbeGroup* group = plan->groups; group != plan->groups_end; ++group) {
-    if (has_descriptors && group->leader >= 0) close(group->leader);
-  }
+  for (struct ProbeGroup* group = plan->groups; group != plan->groups_end; ++group)
+    probe_close_if_owned(group->leader);
   if (plan->memory != NULL) munmap(plan->memory, plan->memory_size);
   munmap(plan, sizeof *plan);
 }

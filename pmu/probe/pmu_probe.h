@@ -21,9 +21,9 @@ typedef uint32_t pmu_region_t;
 // call starts one thread, which talks to the exporter. Past 4,095 regions it returns zero.
 pmu_region_t pmu_region_register(const char* name);
 
-// These never block, allocate or print, and are not for signal handlers. Regions nest 32 deep, and
-// a region's counts leave out the regions inside it. A thread is counted from a few milliseconds
-// after its first pmu_region_begin, even one of region zero.
+// These never block, allocate or print, and are not for signal handlers. Regions nest 1,024 deep,
+// and a region's counts leave out the regions inside it. A thread is counted from a few
+// milliseconds after its first pmu_region_begin, even one of region zero.
 void pmu_region_begin(pmu_region_t region);
 void pmu_region_end(pmu_region_t region, uint64_t packets);
 

@@ -4,7 +4,8 @@
 
 // What the probe and the exporter exchange: messages of one size on a SOCK_SEQPACKET socket, and
 // for each thread a file in memory that the exporter makes and the thread writes. Applications
-// keep their copy of the probe for years, so a change here takes a new version beside the old.
+// keep their copy of the probe for years. So an addition must be one that the other side can
+// overlook, with zero for "not told", and any other change takes a new version beside the old.
 
 #define PMU_PROBE_DEFAULT_SOCKET "/run/pmu_exporter/probe.sock"
 
@@ -12,6 +13,7 @@ enum {
   kProbeVersion = 1,
   kProbeMaxRegions = 4096,  // Including zero, which is no region.
   kProbeMaxThreads = 1024,
+  kProbeMaxDepth = 1024,
   kProbeMaxGroups = 8,
   kProbeMaxEvents = 64,  // In all groups of a thread together.
   kProbeNameSize = 64,
@@ -20,11 +22,18 @@ enum {
 enum ProbeMessageKind {
   // From the probe.
   kProbeRegion = 1,  // `number` is the region's, counting up from 1, and `name` its name.
-  kProbeThread,      // `number` is the thread's id, in its own namespace.
-  kProbeThreadEnd,
+  kProbeThread,      // `number` is the thread's id in its own namespace, `name` the process's name.
+  kProbeThreadEnd,   // With a `thread` of zero, `number` is a ProbeOmission instead.
   // From the exporter. `number` tells one handover from the next.
   kProbeCount,  // With the memory's descriptor, then those of each group, its leader first.
   kProbeStop,
+};
+
+// Why calls were made that no thread's memory will show.
+enum ProbeOmission {
+  kProbeThreadEndedEarly = 1,  // It ended before it could be announced.
+  kProbeTooManyThreads,
+  kProbeTooManyRegions,
 };
 
 struct ProbeMessage {
@@ -38,7 +47,22 @@ struct ProbeMessage {
 };
 
 // The memory is 64-bit words: a header, then a record for each region in the order of first use.
-enum { kProbeHeaderVersion, kProbeHeaderRecords, kProbeHeaderWords = 8 };
+enum {
+  kProbeHeaderVersion,
+  kProbeHeaderRecords,
+  kProbeHeaderState,        // A ProbePlanState.
+  kProbeHeaderMissedCalls,  // Calls that the thread began while it had no groups.
+  kProbeHeaderTooDeep,      // How often a begin has passed kProbeMaxDepth.
+  kProbeHeaderWords = 8
+};
+
+enum ProbePlanState {
+  kProbePlanUntold,  // The probe of the first release writes no header word after the records'.
+  kProbePlanActive,
+  kProbePlanReleased,    // The thread will write no more.
+  kProbePlanUnreadable,  // The program has closed the probe's descriptors, or forbids reading them.
+  kProbePlanFiltered,    // The program has put a seccomp filter on the probe's thread.
+};
 
 // A record's counts are totals. After these words come each group's two times and its counts.
 enum {

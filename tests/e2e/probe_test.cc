@@ -38,7 +38,7 @@ TEST(Regions, ThatAreMisusedCostOnlyTheirOwnFigures) {
   daemon.Start(kEager + RegionsOf("page-faults"));
   const Subject subject(daemon, "misuse");
   const Scrape scrape = AwaitRegions(daemon, 3);
-  EXPECT_EQ(scrape.Value("pmu_region_calls_total", {{"code_region", "deep"}}), 32);
+  EXPECT_EQ(scrape.Value("pmu_region_calls_total", {{"code_region", "deep"}}), 100);
   EXPECT_EQ(scrape.Value("pmu_region_packets_total", {{"code_region", "sound"}}), 5);
   EXPECT_EQ(scrape.Value("pmu_region_calls_total", {{"code_region", "left open"}}), 0);
 }
@@ -150,7 +150,7 @@ TEST(Probe, LeavesAProgramHalfOfItsDescriptorsAndTheStatusSaysSo) {
   daemon.Start(kEager + RegionsOf("page-faults"));
   const Subject subject(daemon, "crowd", Subject::Start::kAtOnce, FewDescriptors);
   daemon.AwaitStatus("r", "page-faults", "partial");
-  EXPECT_EQ(PerfDescriptorsOf(subject), 17);
+  EXPECT_EQ(PerfDescriptorsOf(subject), 16);
 }
 
 TEST(Probe, NeitherWritesToAProgramsFilesNorKeepsItAlive) {

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <stdatomic.h>
+#include <stddef.h>
+
+#include "pmu/probe/protocol.h"
+#include "pmu/probe/user_read.h"
+
+struct ProbeGroup {
+  struct ProbeReader reader;  // It has counters only if all events can be read directly.
+  atomic_int leader;
+  uint32_t size;
+  size_t first_word;  // The position of the group's first word in a sample.
+};
+
+// One handover: a thread's groups, and the memory for its totals. The link makes and frees it.
+struct ProbePlan {
+  struct ProbeGroup groups[kProbeMaxGroups];
+  struct ProbeGroup* groups_end;
+  bool is_one_direct_group;  // The common case, and the quickest.
+  size_t sample_words;
+  uint64_t* memory;
+  uint64_t last[kProbeMaxSampleWords];  // The sample at the last begin or end.
+  uint64_t now[kProbeMaxSampleWords];
+  struct ProbeCounter counters[kProbeMaxEvents];
+  uint16_t stack[kProbeMaxDepth];       // The open regions.
+  uint64_t* records[kProbeMaxRegions];  // Null before a region's first use.
+  uint64_t record_count;
+  uint64_t forgotten;  // Open regions for which the stack had no room.
+  uint64_t times_too_deep;
+  atomic_bool is_retired;  // Its thread has let go of it.
+
+  // Only the link thread uses these.
+  struct ProbePlan* next;
+  size_t memory_size;
+  size_t event_count;
+};
+
+static inline void probe_plan_set(struct ProbePlan* plan, size_t header_word, uint64_t value) {
+  __atomic_store_n(&plan->memory[header_word], value, __ATOMIC_RELEASE);
+}
+
+// Tells the exporter why nothing more will be counted. The first reason stands.
+static inline void probe_plan_close(struct ProbePlan* plan, enum ProbePlanState reason) {
+  uint64_t active = kProbePlanActive;
+  __atomic_compare_exchange_n(&plan->memory[kProbeHeaderState], &active, reason, false,
+                              __ATOMIC_RELEASE, __ATOMIC_RELAXED);
+}
+
+#pragma GCC visibility push(hidden)
+
+// Takes over the descriptors, the memory's first. Null if the handover is unusable.
+struct ProbePlan* probe_plan_make(const struct ProbeMessage* message, const int* descriptors,
+                                  size_t count);
+void probe_plan_disable(const struct ProbePlan* plan);
+void probe_plan_free(struct ProbePlan* plan);
+
+#pragma GCC visibility pop
