@@ -1,5 +1,6 @@
 #include "exporter/base/unix_socket.h"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <sys/stat.h>
 #include <sys/un.h>
@@ -45,12 +46,14 @@ absl::StatusOr<std::unique_ptr<Listener>> Bind(const std::string& path, int type
   }
   absl::StatusOr<pmu::UniqueFd> fd = SocketAt(path, type, ::bind);
   PMU_RETURN_IF_ERROR(fd.status());
+  const int on = 1;
+  ::setsockopt(fd->get(), SOL_SOCKET, SO_PASSCRED, &on, sizeof on);
   // Nobody can connect before listen(), so it is not too late to set the mode.
   if (::chmod(path.c_str(), mode) != 0 || ::lstat(path.c_str(), &status) != 0 ||
-      ::listen(fd->get(), 128) != 0) {
+      ::listen(fd->get(), SOMAXCONN) != 0) {
     return pmu::SystemError(errno);
   }
-  return std::make_unique<Listener>(path, *std::move(fd), status.st_ino);
+  return std::make_unique<Listener>(path, type, mode, *std::move(fd), status.st_ino);
 }
 
 }  // namespace
@@ -106,8 +109,25 @@ absl::StatusOr<std::unique_ptr<Listener>> Listener::Open(const std::string& path
   return pmu::CallWithTimeout(path, pmu::kDiscoveryTimeout, [=] { return Bind(path, type, mode); });
 }
 
+absl::Status Listener::Restore() {
+  const absl::StatusOr<bool> is_in_place =
+      pmu::CallWithTimeout(path_, pmu::kDiscoveryTimeout,
+                           [path = path_, inode = inode_.load()]() -> absl::StatusOr<bool> {
+                             struct stat status {};
+                             return ::lstat(path.c_str(), &status) == 0 && status.st_ino == inode;
+                           });
+  if (!is_in_place.ok() || *is_in_place) return is_in_place.status();
+  const absl::StatusOr<std::unique_ptr<Listener>> fresh = Open(path_, type_, mode_);
+  PMU_RETURN_IF_ERROR(fresh.status());
+  const pmu::UniqueFd old(::fcntl(fd(), F_DUPFD_CLOEXEC, 0));
+  if (!old || ::dup3((*fresh)->fd(), fd(), O_CLOEXEC) < 0) return pmu::SystemError(errno);
+  inode_ = (*fresh)->inode_.exchange(0);
+  ::shutdown(old.get(), SHUT_RDWR);
+  return absl::OkStatus();
+}
+
 void Listener::RemoveFile() const {
-  pmu::RunWithTimeout(path_, pmu::kDiscoveryTimeout, [path = path_, inode = inode_] {
+  pmu::RunWithTimeout(path_, pmu::kDiscoveryTimeout, [path = path_, inode = inode_.load()] {
     struct stat status {};
     if (::lstat(path.c_str(), &status) == 0 && status.st_ino == inode) ::unlink(path.c_str());
   }).IgnoreError();

@@ -2,6 +2,7 @@
 
 #include <sys/socket.h>
 
+#include <atomic>
 #include <chrono>
 #include <cstring>
 #include <string>
@@ -45,19 +46,24 @@ ssize_t ReceiveWithExtra(int fd, iovec body, int type, Extra& extra) {
 // The peer's credentials when it connected. Its pid is 0 if its PID namespace is hidden from us.
 ucred PeerOf(int fd);
 
-// A listening socket. Its file is removed when it is destroyed.
+// A listening socket. Its file is removed when it is destroyed. Each message on a connection to it
+// comes with its sender's credentials.
 class Listener {
  public:
   // Makes the folder too. A stale socket is replaced; a live one, or another kind of file, is not.
   static absl::StatusOr<std::unique_ptr<Listener>> Open(const std::string& path, int type,
                                                         mode_t mode);
 
-  Listener(std::string path, pmu::UniqueFd fd, ino_t inode)
-      : path_(std::move(path)), fd_(std::move(fd)), inode_(inode) {}
+  Listener(std::string path, int type, mode_t mode, pmu::UniqueFd fd, ino_t inode)
+      : path_(std::move(path)), type_(type), mode_(mode), fd_(std::move(fd)), inode_(inode) {}
   ~Listener() { RemoveFile(); }
 
   // Leaves the file alone if another has replaced it.
   void RemoveFile() const;
+
+  // Listens anew, under the same descriptor, if the file has been removed. A thread that is waiting
+  // for the old socket wakes, and finds nobody to accept.
+  absl::Status Restore();
 
   pmu::UniqueFd Accept() const {
     return pmu::UniqueFd(::accept4(fd_.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
@@ -67,8 +73,10 @@ class Listener {
 
  private:
   const std::string path_;
+  const int type_;
+  const mode_t mode_;
   const pmu::UniqueFd fd_;
-  const ino_t inode_;
+  std::atomic<ino_t> inode_;
 };
 
 }  // namespace exporter

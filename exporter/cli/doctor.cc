@@ -145,13 +145,8 @@ class Doctor {
       Problem(absl::StrCat(name, " on ", target.name, " (", status, ")"), feasibility.message);
     }
     if (!found.problem.ok()) Problem(target.name, found.problem.message());
-    for (const Instance& instance : found.instances) {
-      for (const Instance::Placement& placement : instance.placements) {
-        for (const GroupSpec& group : layout.groups) {
-          if (group.domain == placement.domain) descriptors_ += group.events.size();
-        }
-      }
-    }
+    for (const Instance& instance : found.instances)
+      descriptors_ += DescriptorsFor(instance, layout);
     Fact("Target " + target.name, absl::StrJoin(statuses, ", "));
     ExamineSharing(target, layout, found);
     ExaminePackets(target, found);

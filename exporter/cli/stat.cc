@@ -113,7 +113,8 @@ int CountCommand(const Options& options, Config config, const std::string& probe
     }
     return 1;
   }
-  const auto probes = ProbeServer::Listen(probe_socket, options.roots, collector);
+  const auto probes =
+      ProbeServer::Listen(probe_socket, options.roots, collector, ProbeServer::Pace::kFull);
   const std::vector<BundleReport> of_regions = collector.Describe().targets[1].bundles;
   const int exit_status =
       command.Run(std::any_of(of_regions.begin(), of_regions.end(), [](const auto& one) {

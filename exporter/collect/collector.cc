@@ -1,6 +1,7 @@
 #include "exporter/collect/collector.h"
 
 #include "exporter/regions/region_backend.h"
+#include "pmu/base/text.h"
 #include "pmu/base/watchdog.h"
 
 namespace exporter {
@@ -21,13 +22,48 @@ void Collector::Discover(std::optional<Scope> only) {
   const pmu::WatchedWork work("discovery");
   Setup next = committed_;
   if (!only) next.host = RefreshHost(next.host, *next.config);
-  std::vector<std::shared_ptr<Target>> prepared;
+  std::vector<std::shared_ptr<Target>> surveyed;
   for (const std::shared_ptr<Target>& target : next.targets) {
     if (only && target->scope() != only) continue;
-    target->Prepare(nullptr, {tester_, *next.host, next.host != committed_.host, Now()});
-    prepared.push_back(target);
+    target->Survey(nullptr, {tester_, *next.host, next.host != committed_.host, Now()});
+    surveyed.push_back(target);
   }
-  Commit(std::move(next), prepared, /*has_new_specs=*/false);
+  FinishChange(next, surveyed, /*has_new_specs=*/false);
+}
+
+// A target's descriptors are freed only after the commit, so those that it gives up go to the other
+// targets in a second round.
+void Collector::FinishChange(const Setup& next,
+                             const std::vector<std::shared_ptr<Target>>& surveyed,
+                             bool has_new_specs) {
+  const bool is_short = Prepare(next, surveyed);
+  Commit(next, surveyed, has_new_specs, /*is_interim=*/is_short);
+  if (!is_short) return;
+  for (const std::shared_ptr<Target>& target : next.targets)
+    target->Survey(nullptr, {tester_, *next.host, false, Now(), /*must_retry=*/true});
+  Prepare(next, next.targets);
+  Commit(next, next.targets, /*has_new_specs=*/false, /*is_interim=*/false);
+}
+
+// Returns whether a target could not get its share of the descriptors, or holds more than that.
+bool Collector::Prepare(const Setup& next, const std::vector<std::shared_ptr<Target>>& surveyed) {
+  std::vector<std::size_t> wants;
+  bool has_regions = false;
+  for (const std::shared_ptr<Target>& target : next.targets) {
+    wants.push_back(target->wanted_descriptors());
+    has_regions |= target->scope() == Scope::kRegion;
+  }
+  const std::size_t for_sockets =
+      has_regions ? budgeted_kernel_.RoomForSockets(probes_.Get().refusals.size()) : 0;
+  const std::vector<std::size_t> shares =
+      pmu::ShareFairly(budgeted_kernel_.budget() - for_sockets, wants);
+  const std::size_t refusals_before = budgeted_kernel_.refusals();
+  bool is_short = false;
+  for (std::size_t i = 0; i < shares.size(); ++i) {
+    if (pmu::Contains(surveyed, next.targets[i])) next.targets[i]->Prepare(shares[i]);
+    is_short |= next.targets[i]->granted_descriptors() > shares[i];
+  }
+  return is_short || budgeted_kernel_.refusals() != refusals_before;
 }
 
 // Gives every target a new spec, from the configuration and the commands' overrides.
@@ -42,12 +78,13 @@ void Collector::ApplySpecs(std::shared_ptr<const Config> config, std::shared_ptr
                     .all_targets = all_targets,
                     .stopped_bundles = stopped,
                     .raw_counts = next.config->raw_counts,
+                    .linger = next.config->linger,
                     .starvation = ExplainStarvation(target, *all_targets, *next.host->machine)};
     next.targets.emplace_back(FindOrMakeTarget(target))
-        ->Prepare(std::make_shared<const TargetSpec>(std::move(spec)),
-                  {tester_, *next.host, next.host != committed_.host, Now()});
+        ->Survey(std::make_shared<const TargetSpec>(std::move(spec)),
+                 {tester_, *next.host, next.host != committed_.host, Now()});
   }
-  Commit(next, next.targets, /*has_new_specs=*/true);
+  FinishChange(next, next.targets, /*has_new_specs=*/true);
   const absl::MutexLock lock(&scrape_mutex);
   std::erase_if(stopped_tables_,
                 [&](const auto& table) { return !stopped.contains(table.first.second); });
@@ -64,22 +101,22 @@ std::shared_ptr<Target> Collector::FindOrMakeTarget(const TargetConfig& config) 
   return std::make_shared<Target>(config, std::move(backend), budgeted_kernel_);
 }
 
-void Collector::Commit(Setup next, const std::vector<std::shared_ptr<Target>>& prepared,
-                       bool has_new_specs) {
+void Collector::Commit(const Setup& next, const std::vector<std::shared_ptr<Target>>& prepared,
+                       bool has_new_specs, bool is_interim) {
   tester_.CloseTestGroups();
   {
     const absl::MutexLock lock(&scrape_mutex);
     for (const auto& target : prepared) target->Commit();
     const Deadline deadline = In(packet_waits_.in_commit);
     for (const auto& target : prepared) {
-      target->FinishCommit(deadline);
+      target->FinishCommit(deadline, is_interim);
       if (next.config != live_.config) target->DropRemovedBundles();
     }
     if (has_new_specs) read_at_.reset();
     live_ = next;
   }
   for (const auto& target : prepared) target->CloseRetired();
-  committed_ = std::move(next);  // This closes the groups of the targets that were removed.
+  committed_ = next;  // This closes the groups of the targets that were removed.
 }
 
 std::shared_ptr<const Snapshot> Collector::Read(TimeRange range, pmu::Nanos asked_at) {

@@ -73,8 +73,13 @@ class Collector {
   void ApplySpecs(std::shared_ptr<const Config> config, std::shared_ptr<const Host> host)
       PMU_REQUIRES(change_mutex);
   std::shared_ptr<Target> FindOrMakeTarget(const TargetConfig& config) PMU_REQUIRES(change_mutex);
-  void Commit(Setup next, const std::vector<std::shared_ptr<Target>>& prepared, bool has_new_specs)
+  void FinishChange(const Setup& next, const std::vector<std::shared_ptr<Target>>& surveyed,
+                    bool has_new_specs) PMU_REQUIRES(change_mutex) PMU_EXCLUDES(scrape_mutex);
+  bool Prepare(const Setup& next, const std::vector<std::shared_ptr<Target>>& surveyed)
       PMU_REQUIRES(change_mutex) PMU_EXCLUDES(scrape_mutex);
+  void Commit(const Setup& next, const std::vector<std::shared_ptr<Target>>& prepared,
+              bool has_new_specs, bool is_interim) PMU_REQUIRES(change_mutex)
+      PMU_EXCLUDES(scrape_mutex);
   void ReadTargets() PMU_REQUIRES(scrape_mutex);
   Snapshot MakeSnapshot(std::optional<TimeRange> range) PMU_REQUIRES(scrape_mutex);
 
@@ -82,7 +87,7 @@ class Collector {
   const pmu::Roots roots_;
   ProbeRegistry probes_;
 
-  GroupTester tester_ ABSL_GUARDED_BY(change_mutex){budgeted_kernel_};
+  GroupTester tester_ ABSL_GUARDED_BY(change_mutex){budgeted_kernel_.overdraft()};
   Overrides overrides_ ABSL_GUARDED_BY(change_mutex);
   // A copy of live_, so that a change can be prepared without scrape_mutex.
   Setup committed_ ABSL_GUARDED_BY(change_mutex);

@@ -24,7 +24,7 @@ DiscoveryRound Replanner::NextRound(std::shared_ptr<const TargetSpec> new_spec,
     target_.spec = std::move(new_spec);
     retry_pause_ = retry_at_ = {};
   }
-  const bool is_retry = IsRetryDue(context.now);
+  const bool is_retry = IsRetryDue(context.now) || context.must_retry;
   const bool is_retest = is_retry && needs_retest_.exchange(false);
   if (is_retest) context.tester.ClearCache();
   if (is_new_spec || context.is_new_host || is_retest ||

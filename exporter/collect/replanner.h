@@ -13,6 +13,7 @@ struct PlanningContext {
   const Host& host;
   bool is_new_host = false;  // A PMU or a CPU has come or gone since the last round.
   pmu::Nanos now{};
+  bool must_retry = false;  // The last round has freed descriptors that some target lacked.
 };
 
 // Decides when a target's layout is made again, and when its failures are tried again. Both open

@@ -6,17 +6,24 @@
 
 namespace exporter {
 
-void Target::Prepare(std::shared_ptr<const TargetSpec> new_spec, const PlanningContext& context) {
+void Target::Survey(std::shared_ptr<const TargetSpec> new_spec, const PlanningContext& context) {
   pmu::NoteProgress();
   const TargetSpec* old_spec = prepared_.target.spec.get();
   if (new_spec != nullptr &&
       (old_spec == nullptr || new_spec->config.packets != old_spec->config.packets)) {
     prepared_.packets = MakePacketSource(new_spec->config.packets, context.host.roots());
   }
-  const DiscoveryRound round = replanner_.NextRound(std::move(new_spec), context);
-  prepared_.target = round.target;
+  round_.emplace(replanner_.NextRound(std::move(new_spec), context));
+  prepared_.target = round_->target;
   if (prepared_.packets != nullptr) prepared_.packets->Maintain();
-  changes_instances_ = backend_->Prepare(round);
+  wanted_descriptors_ = backend_->Survey(*round_);
+}
+
+void Target::Prepare(std::size_t descriptors) {
+  pmu::NoteProgress();
+  granted_descriptors_ = descriptors;
+  changes_instances_ = backend_->Prepare(round_.value(), descriptors);
+  round_.reset();
 }
 
 void Target::Commit() {
@@ -25,18 +32,29 @@ void Target::Commit() {
   if (prepared_.target.layout != live_.target.layout)
     tables_.emplace(prepared_.target.layout, prepared_.target.spec->raw_counts);
   retired_ = std::exchange(live_, prepared_);
+  store_.set_retention(live_.target.RetentionOfSeries());
   // New series need a baseline of packets. FinishCommit reads the answer.
   if (changes_instances_) RequestPackets();
   backend_->Commit(live_.target, store_, clock_.Now());
   counted_at_ = clock_.Now();
 }
 
-void Target::FinishCommit(Deadline deadline) {
+void Target::FinishCommit(Deadline deadline, bool is_interim) {
   if (changes_instances_) {
     ReadPackets(deadline);
     store_.EndChange(counted_at_);
   }
-  status_.UpdateBundles(live_.target, backend_->Health(live_.target));
+  UpdateStatus(is_interim);
+}
+
+// Returns the health of the instances as they are now, without the gaps.
+TargetHealth Target::UpdateStatus(bool is_interim) {
+  TargetHealth health = backend_->Health(live_.target);
+  if (!is_interim) store_.gaps().Follow(health.bundles, counted_at_);
+  TargetHealth shown = health;
+  shown.instances += store_.gaps().AddTo(shown.bundles, counted_at_);
+  status_.UpdateBundles(live_.target, shown);
+  return health;
 }
 
 void Target::CloseRetired() {
@@ -52,8 +70,7 @@ void Target::ReadCounters() {
 void Target::FinishReading(Deadline deadline, pmu::Nanos window) {
   ReadPackets(deadline);
   store_.EndReading(counted_at_, window);
-  const TargetHealth health = backend_->Health(live_.target);
-  status_.UpdateBundles(live_.target, health);
+  const TargetHealth health = UpdateStatus(/*is_interim=*/false);
   // When counters get scarce, smaller groups may run where a shared one does not. When the counters
   // are free again, the bundles can share a group once more.
   const bool is_starved = std::any_of(health.bundles.begin(), health.bundles.end(), [](auto& one) {
@@ -71,6 +88,8 @@ void Target::ReadPackets(Deadline deadline) {
 TargetReport Target::Report(std::optional<TimeRange> range) {
   TargetReport report{.name = name_, .scope = scope_, .bundles = status_.bundles()};
   if (live_.packets != nullptr) report.packet_source = status_.packet_source();
+  report.gaps = store_.gaps().total();
+  if (range == TimeRange::kWindow) store_.gaps().MarkShown();
   if (range) {
     tables_->AddTables(store_, *range, report);
   } else {

@@ -23,10 +23,12 @@ class Target {
       : name_(config.name), scope_(config.scope), clock_(clock), backend_(std::move(backend)) {}
 
   // The steps of a change. A null `new_spec` means the same spec as before.
-  void Prepare(std::shared_ptr<const TargetSpec> new_spec, const PlanningContext& context)
+  void Survey(std::shared_ptr<const TargetSpec> new_spec, const PlanningContext& context)
       PMU_REQUIRES(change_mutex) PMU_EXCLUDES(scrape_mutex);
+  void Prepare(std::size_t descriptors) PMU_REQUIRES(change_mutex) PMU_EXCLUDES(scrape_mutex);
   void Commit() PMU_REQUIRES(change_mutex, scrape_mutex);
-  void FinishCommit(Deadline deadline) PMU_REQUIRES(change_mutex, scrape_mutex);
+  // `is_interim` says that another round follows at once, which will mend what is missing now.
+  void FinishCommit(Deadline deadline, bool is_interim) PMU_REQUIRES(change_mutex, scrape_mutex);
   void CloseRetired() PMU_REQUIRES(change_mutex) PMU_EXCLUDES(scrape_mutex);
 
   // The steps of a reading.
@@ -47,6 +49,12 @@ class Target {
   // bundle that `set bundle` takes away carries on when it is put back.
   void DropRemovedBundles() PMU_REQUIRES(scrape_mutex);
 
+  // As of the last Survey, and the last Prepare.
+  std::size_t wanted_descriptors() const PMU_REQUIRES(change_mutex) { return wanted_descriptors_; }
+  std::size_t granted_descriptors() const PMU_REQUIRES(change_mutex) {
+    return granted_descriptors_;
+  }
+
   const std::string& name() const { return name_; }
   Scope scope() const { return scope_; }
 
@@ -56,6 +64,7 @@ class Target {
     std::shared_ptr<PacketSource> packets;  // Null if the target has no packet source.
   };
 
+  TargetHealth UpdateStatus(bool is_interim) PMU_REQUIRES(scrape_mutex);
   void ReadPackets(Deadline deadline) PMU_REQUIRES(scrape_mutex);
 
   const std::string name_;
@@ -63,6 +72,9 @@ class Target {
   pmu::Kernel& clock_;
   Replanner replanner_;
 
+  std::optional<DiscoveryRound> round_ ABSL_GUARDED_BY(change_mutex);  // From Survey to Prepare.
+  std::size_t wanted_descriptors_ ABSL_GUARDED_BY(change_mutex) = 0;
+  std::size_t granted_descriptors_ ABSL_GUARDED_BY(change_mutex) = 0;
   Setup prepared_ ABSL_GUARDED_BY(change_mutex);
   Setup retired_ ABSL_GUARDED_BY(change_mutex);
   bool changes_instances_ ABSL_GUARDED_BY(change_mutex) = false;

@@ -46,8 +46,9 @@ void TargetStatus::UpdateBundles(const SpecAndLayout& target, const TargetHealth
   bundles_.clear();
   for (std::size_t i = 0; i < config.bundles.size(); ++i) {
     const BundleHealth& bundle = health.bundles[i];
-    BundleReport& report = bundles_.emplace_back(
-        BundleReport{config.bundles[i], bundle.Status(), bundle.Message(*target.layout)});
+    BundleReport& report = bundles_.emplace_back(BundleReport{config.bundles[i], bundle.Status(),
+                                                              bundle.Message(*target.layout),
+                                                              bundle.counting, bundle.missing});
     if (report.status == BundleStatus::kPartial) {
       report.message =
           absl::StrCat(bundle.missing, " of ", health.instances, " instances are missing (",

@@ -36,6 +36,7 @@ void ReadSettings(YamlReader& reader, Config& config) {
   config.window = reader.Duration(root.Find("window"), {}, config.window);
   config.discovery_interval = reader.Duration(
       root.Find("discovery_interval"), std::chrono::milliseconds(10), config.discovery_interval);
+  config.linger = reader.Duration(root.Find("linger"), {}, config.linger);
   config.raw_counts = reader.Boolean(root.Find("raw_counts"), false);
   config.probe_socket = reader.SocketPath(root.Find("probe_socket"), config.probe_socket);
   config.event_tables = ReadDirectories(reader, root.Find("event_tables"));
@@ -52,8 +53,9 @@ absl::StatusOr<Config> ParseConfig(const std::string& path, const std::string& t
   if (root.Find("counters") != nullptr) {
     reader.Fail(root, "this is a bundle, not a configuration; put it in a folder of bundle_dirs");
   }
-  reader.ExpectKeys(root, {"bundle_dirs", "event_tables", "min_interval", "window",
-                           "discovery_interval", "raw_counts", "probe_socket", "targets"});
+  reader.ExpectKeys(root,
+                    {"bundle_dirs", "event_tables", "min_interval", "window", "discovery_interval",
+                     "linger", "raw_counts", "probe_socket", "targets"});
   ReadSettings(reader, config);
   const std::vector<std::string> bundle_dirs = ReadDirectories(reader, root.Find("bundle_dirs"));
   PMU_RETURN_IF_ERROR(reader.status());

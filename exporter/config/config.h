@@ -19,6 +19,7 @@ struct Config {
   pmu::Nanos min_interval = std::chrono::seconds(1);
   pmu::Nanos window = std::chrono::seconds(10);
   pmu::Nanos discovery_interval = std::chrono::seconds(2);
+  pmu::Nanos linger = std::chrono::minutes(2);
   bool raw_counts = false;
   std::string probe_socket = PMU_PROBE_DEFAULT_SOCKET;
   std::vector<TargetConfig> targets;

@@ -18,6 +18,7 @@ struct TargetSpec {
   std::shared_ptr<const std::vector<TargetConfig>> all_targets;  // In the configuration's order.
   std::set<std::string> stopped_bundles;
   bool raw_counts = false;
+  pmu::Nanos linger{};
   absl::Status starvation;  // The Problem to report for a group that gets no counters.
 };
 
@@ -28,6 +29,14 @@ struct SpecAndLayout {
   // How many sets of labels fit within the target's max_series.
   std::size_t MaxLabelSets() const {
     return spec->config.max_series / layout->TimeSeriesPerInstance(spec->raw_counts);
+  }
+
+  // A CPU or unit that goes offline shows nothing, and its backend pins its series.
+  Retention RetentionOfSeries() const {
+    if (layout->scope == Scope::kCpu || layout->scope == Scope::kUncore) return {};
+    const std::size_t most =
+        layout->scope == Scope::kRegion ? spec->config.max_instances : SIZE_MAX;
+    return {true, spec->linger, std::min(most, MaxLabelSets())};
   }
 };
 
@@ -46,15 +55,18 @@ struct TargetHealth {
 // A way of getting one target's counts. A backend finds the target's instances, starts counting on
 // them, and adds their deltas to the target's series. The store keeps and publishes the totals.
 //
-// Each round of discovery calls Prepare, Commit and CloseRetired in that order. Scrapes call Read
-// and Health at any time except during Commit.
+// Each round of discovery calls Survey, Prepare, Commit and CloseRetired in that order. Scrapes
+// call Read and Health at any time except during Commit.
 class Backend {
  public:
   virtual ~Backend() = default;
 
-  // Does all of the slow work, such as scanning /proc and opening groups, and changes nothing that
-  // a scrape sees. Returns whether Commit will start or end any instance.
-  virtual bool Prepare(const DiscoveryRound& round) PMU_REQUIRES(change_mutex) = 0;
+  // These two do all of the slow work, and change nothing that a scrape sees. The first finds the
+  // instances, and returns how many descriptors they would take. The second opens as many as fit in
+  // the target's share, and returns whether Commit will start or end any instance.
+  virtual std::size_t Survey(const DiscoveryRound& round) PMU_REQUIRES(change_mutex) = 0;
+  virtual bool Prepare(const DiscoveryRound& round, std::size_t descriptors)
+      PMU_REQUIRES(change_mutex) = 0;
 
   // Adds the last counts of the instances that end, and starts those that were prepared.
   virtual void Commit(const SpecAndLayout& target, SeriesStore& store, pmu::Nanos now)

@@ -9,7 +9,7 @@ namespace exporter {
 // Adds up the health of a target's instances, for Backend::Health.
 class HealthSum {
  public:
-  // `unopened` stands for the instances that are missing for every bundle.
+  // `left_out` stands for the instances that are missing for every bundle.
   HealthSum(const SpecAndLayout& target, const BundleHealth& left_out)
       : target_(target),
         left_out_(left_out.missing),
@@ -22,6 +22,12 @@ class HealthSum {
     for (std::size_t i = 0; i < instance_.size(); ++i)
       sum_.bundles[i].Add(std::exchange(instance_[i], {}));
     ++sum_.instances;
+  }
+
+  // For instances whose health has been added up elsewhere.
+  void AddInstances(const TargetHealth& others) {
+    for (std::size_t i = 0; i < others.bundles.size(); ++i) sum_.bundles[i].Add(others.bundles[i]);
+    sum_.instances += others.instances;
   }
 
   // `otherwise` is the message for a bundle that counts nowhere although nothing has failed.

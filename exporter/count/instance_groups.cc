@@ -18,7 +18,7 @@ void InstanceGroups::OpenAtEachSite(const GroupSpec& spec, const InstanceGroups*
   const std::size_t groups_before = open_groups_.size();
   for (const auto& [domain, site] : instance_.placements) {
     if (domain != spec.domain) continue;
-    if (auto group = reusable != nullptr ? reusable->FindReusable(spec, site.cpu) : nullptr) {
+    if (auto group = FindReusable(reusable, spec, site.cpu)) {
       open_groups_.push_back({&spec, site, std::move(group), true});
       continue;
     }
@@ -36,21 +36,36 @@ void InstanceGroups::OpenAtEachSite(const GroupSpec& spec, const InstanceGroups*
   }
 }
 
-// A group with a second owner has already been taken for another GroupSpec with the same events.
-std::shared_ptr<pmu::Group> InstanceGroups::FindReusable(const GroupSpec& spec, int cpu) const {
-  for (const OpenGroup& open : open_groups_) {
-    if (open.site.cpu == cpu && open.spec->signature == spec.signature &&
-        open.group.use_count() == 1) {
-      return open.group;
-    }
+std::shared_ptr<pmu::Group> InstanceGroups::FindReusable(const InstanceGroups* old,
+                                                         const GroupSpec& spec, int cpu) const {
+  if (old == nullptr) return nullptr;
+  for (const OpenGroup& open : old->open_groups_) {
+    if (open.site.cpu != cpu || open.spec->signature != spec.signature) continue;
+    // It may already have been taken for another GroupSpec with the same events.
+    const auto has_it = [&](const OpenGroup& own) { return own.group == open.group; };
+    if (std::none_of(open_groups_.begin(), open_groups_.end(), has_it)) return open.group;
   }
   return nullptr;
+}
+
+bool InstanceGroups::HasEndedByExec(const Instance& found) {
+  return std::exchange(exec_hint_, found.exec_hint) != found.exec_hint && !open_groups_.empty() &&
+         open_groups_.back().group->HasEnded();
+}
+
+bool InstanceGroups::HasJustTheGroupsOf(const GroupLayout& layout) const {
+  return std::equal(open_groups_.begin(), open_groups_.end(), layout.groups.begin(),
+                    layout.groups.end(), [](const OpenGroup& open, const GroupSpec& spec) {
+                      return open.spec->signature == spec.signature;
+                    });
 }
 
 void InstanceGroups::Enable() {
   for (OpenGroup& open : open_groups_) {
     // The kernel enables a command's groups itself, when the command execs.
-    if (!open.is_reused && !open.site.is_command) open.group->Enable();
+    if (open.is_reused || open.site.is_command || open.group->Enable()) continue;
+    open.is_lost = true;
+    RequestReopening();
   }
 }
 
@@ -61,16 +76,19 @@ void InstanceGroups::DisableUnreused() {
   }
 }
 
-void InstanceGroups::Read(DeltaAccumulator::Deltas& deltas) {
+bool InstanceGroups::Read(DeltaAccumulator::Deltas& deltas) {
   deltas.clear();
+  bool has_found_loss = false;
   for (OpenGroup& open : open_groups_) {
     // A whole CPU's enabled time never stands still, unless the kernel has switched the group off.
     const bool is_whole_cpu = open.site.pid < 0 && !open.site.is_cgroup;
-    open.is_lost =
-        open.is_lost || !open.group->Read() || (is_whole_cpu && open.group->delta().enabled == 0);
+    const bool is_dissolved = !open.is_lost && !open.group->Read();
+    has_found_loss |= is_dissolved;
+    open.is_lost |= is_dissolved || (is_whole_cpu && open.group->delta().enabled == 0);
     if (open.is_lost) RequestReopening();
     deltas.push_back(open.is_lost ? std::nullopt : std::optional(open.group->delta()));
   }
+  return has_found_loss;
 }
 
 void InstanceGroups::AddProblems(std::span<BundleHealth> bundles) const {
@@ -89,12 +107,14 @@ void InstanceGroups::AddProblems(std::span<BundleHealth> bundles) const {
     }
   };
   for (const auto& [spec, failure] : failures_) add(*spec, failure);
-  for (const OpenGroup& open : open_groups_) {
-    add(*open.spec, open.is_lost
-                        ? pmu::Problem(BundleStatus::kNoMatch,
-                                       "a CPU went offline. Counting resumes when it is back")
-                        : absl::OkStatus());
-  }
+  for (const OpenGroup& open : open_groups_)
+    add(*open.spec, open.is_lost ? LostGroupProblem() : absl::OkStatus());
+}
+
+absl::Status LostGroupProblem() {
+  return pmu::Problem(BundleStatus::kNoMatch,
+                      "the kernel ended a group, as it does when a CPU goes offline. Counting "
+                      "resumes when it is back");
 }
 
 std::vector<const GroupSpec*> InstanceGroups::OpenSpecs() const {

@@ -34,8 +34,16 @@ class InstanceGroups {
   // Frees the PMU's counters for the groups that replace these, without the wait of closing them.
   void DisableUnreused();
 
-  // Reads each group with one system call, and overwrites `deltas` with the results.
-  void Read(DeltaAccumulator::Deltas& deltas) PMU_REQUIRES(scrape_mutex);
+  // Reads each group with one system call, and overwrites `deltas` with the results. Returns
+  // whether it has found that the kernel has dissolved one.
+  bool Read(DeltaAccumulator::Deltas& deltas) PMU_REQUIRES(scrape_mutex);
+
+  // Whether an exec has ended a thread's groups. One by another thread does, and so does that of a
+  // privileged program. The kernel is asked only if `found` shows that there may have been one.
+  bool HasEndedByExec(const Instance& found) PMU_REQUIRES(change_mutex);
+
+  // Whether these are all of `layout`'s groups, in its order, and no others.
+  bool HasJustTheGroupsOf(const GroupLayout& layout) const;
 
   // Marks the bundles that cannot count here, whose groups did not open, or whose groups are lost.
   void AddProblems(std::span<BundleHealth> bundles) const PMU_REQUIRES(scrape_mutex);
@@ -49,23 +57,25 @@ class InstanceGroups {
   std::span<const OpenGroup> open_groups() const { return open_groups_; }
   std::vector<const GroupSpec*> OpenSpecs() const;
   bool has_failure() const { return !failures_.empty(); }
-  bool has_new_group() const {
-    return !std::all_of(open_groups_.begin(), open_groups_.end(),
-                        std::mem_fn(&OpenGroup::is_reused));
-  }
+  bool is_reused() const { return !open_groups_.empty() && open_groups_.front().is_reused; }
   bool thread_has_ended() const { return thread_has_ended_; }  // It ended before its groups opened.
 
  private:
   void OpenAtEachSite(const GroupSpec& spec, const InstanceGroups* reusable, GroupOpener& opener,
                       pmu::UniqueFd& cgroup);
-  std::shared_ptr<pmu::Group> FindReusable(const GroupSpec& spec, int cpu) const;
+  std::shared_ptr<pmu::Group> FindReusable(const InstanceGroups* old, const GroupSpec& spec,
+                                           int cpu) const;
 
   const Instance instance_;
   const std::shared_ptr<const GroupLayout> layout_;
   std::vector<OpenGroup> open_groups_;
   std::vector<std::pair<const GroupSpec*, absl::Status>> failures_;
+  std::uint64_t exec_hint_ ABSL_GUARDED_BY(change_mutex) = instance_.exec_hint;
   bool thread_has_ended_ = false;
   std::atomic<bool> needs_reopening_ = false;
 };
+
+// The Problem of a group that is lost.
+absl::Status LostGroupProblem();
 
 }  // namespace exporter

@@ -1,57 +1,118 @@
 #include "exporter/count/instance_set.h"
 
+#include <sys/resource.h>
+
 #include <algorithm>
 #include <unordered_set>
 
 #include "absl/strings/str_cat.h"
 
 namespace exporter {
+namespace {
 
-InstanceChanges InstanceSet::Update(FoundInstances found, const DiscoveryRound& round) {
-  ApplyLimits(round.target, found);
-  InstanceChanges changes{.left_out = {.missing = found.missing, .problem = found.problem}};
+absl::Status ExecProblem() {
+  return pmu::Problem(pmu::BundleStatus::kNoMatch,
+                      "an exec ended a thread's groups, and its work is missing until they were "
+                      "opened again. A shorter discovery_interval loses less");
+}
+
+}  // namespace
+
+std::size_t InstanceSet::Select(FoundInstances found, const SpecAndLayout& target) {
+  found_ = std::move(found);
+  ApplyLimits(target);
+  wanted_descriptors_ = 0;
+  for (const Instance& instance : found_.instances)
+    wanted_descriptors_ += DescriptorsFor(instance, *target.layout);
+  return wanted_descriptors_;
+}
+
+InstanceChanges InstanceSet::Update(const DiscoveryRound& round, std::size_t descriptors) {
+  if (descriptors < wanted_descriptors_) ApplyShare(round, descriptors);
+  FoundInstances found = std::exchange(found_, {});
+  InstanceChanges changes{.left_out = {.missing = found.missing, .problem = found.problem},
+                          .gap = found.gap};
   GroupOpener opener(kernel_, round.host.roots());
   // Each instance that is found again moves back to open_, so those left here are gone.
   auto not_found = std::exchange(open_, {});
   for (Instance& instance : found.instances) {
-    const Instance::Id id = instance.id;
-    if (open_.contains(id)) continue;
-    open_.insert(not_found.extract(id));
-    std::shared_ptr<InstanceGroups>& groups = open_[id];  // Null for a new instance.
-    // A new name may mean an exec, and the exec of a privileged program ends a thread's groups.
-    const bool has_usable_groups = groups != nullptr && !groups->needs_reopening() &&
-                                   groups->instance().labels->text == instance.labels->text;
-    const bool is_unchanged = has_usable_groups && &groups->layout() == round.target.layout.get() &&
-                              groups->instance().placements == instance.placements;
-    if (is_unchanged && !(round.is_retry && groups->has_failure())) continue;
-    const InstanceGroups* reusable =
-        has_usable_groups && reuse_ == Reuse::kGroups ? groups.get() : nullptr;
-    auto next = std::make_shared<InstanceGroups>(std::move(instance), round.target.layout, reusable,
-                                                 opener);
-    // Replacing an instance reads its groups, which a retry that gained nothing should not do.
-    if (is_unchanged && !next->has_new_group()) continue;
-    if (next->thread_has_ended()) {
-      if (groups != nullptr) changes.gone.push_back(groups);
-      open_.erase(id);
-      continue;
-    }
-    if (groups != nullptr) changes.replaced.push_back(groups);
-    changes.started.push_back(groups = std::move(next));
+    if (open_.contains(instance.id)) continue;
+    open_.insert(not_found.extract(instance.id));
+    UpdateOne(std::move(instance), round, opener, changes);
   }
   for (auto& [id, groups] : not_found) changes.gone.push_back(std::move(groups));
   return changes;
 }
 
-// Instances that already count keep their place.
-void InstanceSet::ApplyLimits(const SpecAndLayout& target, FoundInstances& found) const {
+void InstanceSet::UpdateOne(Instance instance, const DiscoveryRound& round, GroupOpener& opener,
+                            InstanceChanges& changes) {
+  const Instance::Id id = instance.id;
+  const std::shared_ptr<const GroupLayout>& layout = round.target.layout;
+  std::shared_ptr<InstanceGroups>& groups = open_[id];  // Null for a new instance.
+  bool is_usable = false;
+  bool is_unchanged = false;
+  Gap gap;
+  if (groups != nullptr) {
+    const bool has_ended = groups->HasEndedByExec(instance);
+    const bool has_same_labels = groups->instance().labels->text == instance.labels->text;
+    const bool has_same_sites = groups->instance().placements == instance.placements;
+    is_usable = !has_ended && !groups->needs_reopening();
+    is_unchanged =
+        is_usable && has_same_labels && has_same_sites && &groups->layout() == layout.get();
+    if (is_unchanged && !(round.is_retry && groups->has_failure())) return;
+    if (has_ended && has_same_labels) gap = {1, ExecProblem()};
+    // A CPU was at work for a while before this round found it online.
+    if (!has_same_sites && !round.is_new_spec) gap = {1, LostGroupProblem()};
+  }
+  const bool may_reuse =
+      is_usable && (reuse_ == Reuse::kEachGroup || groups->HasJustTheGroupsOf(*layout));
+  auto next = std::make_shared<InstanceGroups>(std::move(instance), layout,
+                                               may_reuse ? groups.get() : nullptr, opener);
+  // Replacing an instance reads its groups, which a retry that gained nothing should not do.
+  if (is_unchanged && next->open_groups().size() <= groups->open_groups().size()) return;
+  if (next->thread_has_ended()) {
+    if (groups != nullptr) changes.gone.push_back(groups);
+    changes.ended_unopened += groups == nullptr ? 1 : 0;
+    open_.erase(id);
+    return;
+  }
+  changes.gap.Add(gap);
+  if (groups != nullptr) changes.replaced.push_back(groups);
+  changes.started.push_back(groups = std::move(next));
+}
+
+// Instances that already count keep their place under a limit.
+void InstanceSet::PutCountingFirst() {
+  std::stable_partition(found_.instances.begin(), found_.instances.end(),
+                        [this](const Instance& instance) { return open_.contains(instance.id); });
+}
+
+void InstanceSet::ApplyShare(const DiscoveryRound& round, std::size_t descriptors) {
+  PutCountingFirst();
+  std::size_t left = descriptors;
+  found_.missing += std::erase_if(found_.instances, [&](const Instance& instance) {
+    const std::size_t needed = DescriptorsFor(instance, *round.target.layout);
+    if (needed > left) return true;
+    left -= needed;
+    return false;
+  });
+  rlimit limit{};
+  ::getrlimit(RLIMIT_NOFILE, &limit);
+  found_.problem = pmu::Problem(
+      pmu::BundleStatus::kFdLimit,
+      absl::StrCat("each event on each instance takes a descriptor. The target needs ",
+                   wanted_descriptors_, ", and gets ", descriptors, " under the limit of ",
+                   limit.rlim_cur, ". Raise it (LimitNOFILE, ulimit -n) or select less"));
+}
+
+void InstanceSet::ApplyLimits(const SpecAndLayout& target) {
   const TargetConfig& config = target.spec->config;
   const std::size_t max_label_sets = target.MaxLabelSets();
-  if (found.instances.size() <= std::min(max_label_sets, config.max_instances)) return;
-  std::stable_partition(found.instances.begin(), found.instances.end(),
-                        [this](const Instance& instance) { return open_.contains(instance.id); });
+  if (found_.instances.size() <= std::min(max_label_sets, config.max_instances)) return;
+  PutCountingFirst();
   std::unordered_set<std::string> label_sets;
   std::size_t admitted = 0;
-  const std::size_t refused = std::erase_if(found.instances, [&](const Instance& instance) {
+  const std::size_t refused = std::erase_if(found_.instances, [&](const Instance& instance) {
     if (admitted == config.max_instances) return true;
     if (label_sets.size() == max_label_sets && !label_sets.contains(instance.labels->text))
       return true;
@@ -60,8 +121,8 @@ void InstanceSet::ApplyLimits(const SpecAndLayout& target, FoundInstances& found
     return false;
   });
   if (refused == 0) return;
-  found.missing += refused;
-  found.problem =
+  found_.missing += refused;
+  found_.problem =
       pmu::Problem(pmu::BundleStatus::kFdLimit,
                    absl::StrCat("the target is at its limit of ",
                                 admitted == config.max_instances

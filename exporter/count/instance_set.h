@@ -15,6 +15,8 @@ struct InstanceChanges {
   std::vector<std::shared_ptr<InstanceGroups>> replaced;
   std::vector<std::shared_ptr<InstanceGroups>> started;
   BundleHealth left_out;  // The instances that were not found, or are past the target's limits.
+  Gap gap;
+  std::size_t ended_unopened = 0;  // Threads that were found, and had ended a moment later.
 
   bool empty() const { return gone.empty() && started.empty(); }
 };
@@ -23,19 +25,30 @@ struct InstanceChanges {
 // slow half of a backend whose instances have groups of their own.
 class InstanceSet {
  public:
-  // Whether an instance whose layout changes keeps the groups that stay the same.
-  enum class Reuse { kGroups, kNothing };
+  // What an instance keeps when its layout or its labels change.
+  enum class Reuse { kEachGroup, kAllOrNone };
 
   InstanceSet(pmu::Kernel& kernel, Reuse reuse) : kernel_(kernel), reuse_(reuse) {}
 
-  // Opens groups for new and changed instances, and returns what Commit must do.
-  InstanceChanges Update(FoundInstances found, const DiscoveryRound& round);
+  // Takes what a finder found. Returns how many descriptors those within the limits would take.
+  std::size_t Select(FoundInstances found, const SpecAndLayout& target);
+
+  // Opens groups for those that are new or changed, as far as `descriptors` go for all of them.
+  // Returns what Commit must do.
+  InstanceChanges Update(const DiscoveryRound& round, std::size_t descriptors)
+      PMU_REQUIRES(change_mutex);
 
  private:
-  void ApplyLimits(const SpecAndLayout& target, FoundInstances& found) const;
+  void PutCountingFirst();
+  void ApplyLimits(const SpecAndLayout& target);
+  void ApplyShare(const DiscoveryRound& round, std::size_t descriptors);
+  void UpdateOne(Instance instance, const DiscoveryRound& round, GroupOpener& opener,
+                 InstanceChanges& changes) PMU_REQUIRES(change_mutex);
 
   pmu::Kernel& kernel_;
   const Reuse reuse_;
+  FoundInstances found_;
+  std::size_t wanted_descriptors_ = 0;
   std::map<Instance::Id, std::shared_ptr<InstanceGroups>> open_;
 };
 

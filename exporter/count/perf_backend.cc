@@ -6,15 +6,20 @@ namespace {
 
 class PerfBackend final : public Backend {
  public:
-  explicit PerfBackend(pmu::Kernel& kernel) : instances_(kernel, InstanceSet::Reuse::kGroups) {}
+  explicit PerfBackend(pmu::Kernel& kernel) : instances_(kernel, InstanceSet::Reuse::kEachGroup) {}
 
-  bool Prepare(const DiscoveryRound& round) override PMU_REQUIRES(change_mutex) {
+  std::size_t Survey(const DiscoveryRound& round) override PMU_REQUIRES(change_mutex) {
     if (round.is_new_spec) finder_ = MakeFinder(round.target.spec->config);
-    changes_ = instances_.Update(finder_(round.host, *round.target.layout), round);
+    return instances_.Select(finder_(round.host, *round.target.layout), round.target);
+  }
+
+  bool Prepare(const DiscoveryRound& round, std::size_t descriptors) override
+      PMU_REQUIRES(change_mutex) {
+    changes_ = instances_.Update(round, descriptors);
     return !changes_.empty();
   }
 
-  void Commit(const SpecAndLayout& target, SeriesStore& store, pmu::Nanos /*now*/) override
+  void Commit(const SpecAndLayout& target, SeriesStore& store, pmu::Nanos now) override
       PMU_REQUIRES(change_mutex, scrape_mutex) {
     left_out_ = changes_.left_out;
     // Every old instance ends before a new one starts, because a new one may switch the plan of
@@ -22,12 +27,13 @@ class PerfBackend final : public Backend {
     for (const auto& groups : changes_.gone) End(*groups);
     for (const auto& groups : changes_.replaced) End(*groups);
     for (const auto& groups : changes_.replaced) groups->DisableUnreused();
+    store.gaps().Add(changes_.gap, now);
+    // A CPU or unit that goes offline is the same one when it is back, so its totals carry on.
+    const bool is_pinned = !target.RetentionOfSeries().lingers;
     for (const auto& groups : changes_.started) {
       const Instance& instance = groups->instance();
       Series& series = store.SeriesFor(instance.labels, instance.packet_key);
-      // A CPU or unit that goes offline is the same one when it is back, so its totals carry on.
-      series.is_pinned =
-          target.layout->scope == Scope::kCpu || target.layout->scope == Scope::kUncore;
+      series.is_pinned = is_pinned;
       groups->Enable();
       counting_.try_emplace(instance.id, groups, series, store);
     }
@@ -64,9 +70,9 @@ class PerfBackend final : public Backend {
   };
 
   // Adds the instance's last counts. Its groups stay open in changes_ until CloseRetired.
-  void End(InstanceGroups& groups) PMU_REQUIRES(scrape_mutex) {
+  void End(InstanceGroups& groups) PMU_REQUIRES(change_mutex, scrape_mutex) {
     const auto ended = counting_.extract(groups.instance().id);
-    groups.Read(deltas_);
+    if (groups.Read(deltas_)) changes_.gap.Add({1, LostGroupProblem()});
     ended.mapped().accumulator.Add(deltas_, DeltaAccumulator::ReadKind::kLast);
   }
 

@@ -103,7 +103,7 @@ class Daemon {
       const timespec pause =
           absl::ToTimespec(absl::FromChrono(collector_.config()->discovery_interval));
       sigtimedwait(&wake_up, nullptr, &pause);
-      ListenForProbes();
+      MaintainSockets();
       collector_.Discover();
     }
   }
@@ -126,7 +126,7 @@ class Daemon {
   absl::Status Configure(Config config) {
     for (const std::string& warning : config.warnings) Log(Level::kWarn, warning);
     PMU_RETURN_IF_ERROR(collector_.Configure(std::make_shared<const Config>(std::move(config))));
-    ListenForProbes();
+    MaintainSockets();
     own_metrics_.NoteReload(true);
     malloc_trim(0);  // Parsing takes far more memory than its result does.
     return absl::OkStatus();
@@ -149,9 +149,9 @@ class Daemon {
          {"fix", "name another with --control.socket"}});
   }
 
-  // The probe socket exists only while a target wants regions. If it cannot be made, each round of
-  // discovery tries again.
-  void ListenForProbes() {
+  // The probe socket exists only while a target wants regions. If it cannot be made, or a socket's
+  // file has been removed, each round of discovery tries again.
+  void MaintainSockets() {
     absl::ReleasableMutexLock lock(&sockets_mutex_);
     const std::shared_ptr<const Config> config = collector_.config();
     const bool is_wanted =
@@ -161,13 +161,18 @@ class Daemon {
         (!is_wanted || probe_server_->listener().path() != config->probe_socket)) {
       probe_server_.reset();
     }
-    if (probe_server_ != nullptr || !is_wanted) return;
-    auto server = ProbeServer::Listen(config->probe_socket, options_.roots, collector_);
-    if (server.ok()) {
-      probe_server_ = *std::move(server);
+    if (control_socket_ != nullptr) control_socket_->Restore().IgnoreError();
+    if (!is_wanted) return;
+    absl::Status problem;
+    if (probe_server_ != nullptr) {
+      problem = probe_server_->RestoreSocket();
     } else {
-      collector_.probes().Set({.problem = server.status()});
+      auto server = ProbeServer::Listen(config->probe_socket, options_.roots, collector_,
+                                        ProbeServer::Pace::kThrottled);
+      problem = server.status();
+      if (server.ok()) probe_server_ = *std::move(server);
     }
+    if (!collector_.probes().SetSocketProblem(problem)) return;
     lock.Release();
     collector_.Discover(Scope::kRegion);
   }
@@ -181,7 +186,7 @@ class Daemon {
   // SIGHUP and the control socket both reload. The files that were read last must be applied last.
   absl::Mutex reload_mutex_;
   absl::Mutex sockets_mutex_ ABSL_ACQUIRED_AFTER(reload_mutex_);
-  std::shared_ptr<const Listener> control_socket_ ABSL_GUARDED_BY(sockets_mutex_);
+  std::shared_ptr<Listener> control_socket_ ABSL_GUARDED_BY(sockets_mutex_);
   std::unique_ptr<ProbeServer> probe_server_ ABSL_GUARDED_BY(sockets_mutex_);
 };
 

@@ -17,6 +17,15 @@ FoundInstances FindCommand(const TargetConfig& target, const GroupLayout& layout
 
 }  // namespace
 
+std::size_t DescriptorsFor(const Instance& instance, const GroupLayout& layout) {
+  std::size_t descriptors = 0;
+  for (const Instance::Placement& placement : instance.placements) {
+    for (const GroupSpec& group : layout.groups)
+      descriptors += group.domain == placement.domain ? group.events.size() : 0;
+  }
+  return descriptors;
+}
+
 Finder MakeFinder(const TargetConfig& target) {
   if (target.is_command)
     return [target](auto&, const GroupLayout& layout) { return FindCommand(target, layout); };

@@ -9,6 +9,7 @@
 
 #include "exporter/config/target_config.h"
 #include "exporter/discover/labels.h"
+#include "exporter/plan/bundle_health.h"
 #include "exporter/plan/group_layout.h"
 #include "exporter/plan/host.h"
 #include "pmu/perf/group.h"
@@ -32,12 +33,18 @@ struct Instance {
   std::string packet_key;                // Its name in PacketReading::by_instance.
   std::vector<Placement> placements;
   std::string cgroup_directory;  // For a cgroup, whose inode is the first half of `id`.
+  // For a process's main thread, the only one that can come out of an exec: a number that an exec
+  // is sure to change.
+  std::uint64_t exec_hint = 0;
 };
+
+std::size_t DescriptorsFor(const Instance& instance, const GroupLayout& layout);
 
 struct FoundInstances {
   std::vector<Instance> instances;
   std::size_t missing = 0;  // How many the target asks for that are not among `instances`.
   absl::Status problem;     // Why some are missing, or why there are none.
+  Gap gap;  // Those that came and went since the last round, if the finder can tell.
 };
 
 // Looks for the instances that a target selects. A finder may remember what earlier rounds saw.

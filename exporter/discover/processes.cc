@@ -23,7 +23,8 @@ std::vector<TaskEntry> ListTasks(const std::string& directory) {
 }
 
 std::optional<ThreadState> ReadThread(const pmu::Roots& roots, int pid, int tid) {
-  constexpr std::size_t kStartTimeField = 19;  // Counting from the field after the name.
+  constexpr std::size_t kMinorFaultsField = 7;  // Counting from the field after the name.
+  constexpr std::size_t kStartTimeField = 19;
   const std::string stat =
       pmu::ReadValue(absl::StrCat(roots.proc, "/", pid, "/task/", tid, "/stat"));
   // The name stands in brackets, and may hold brackets and spaces itself.
@@ -34,6 +35,7 @@ std::optional<ThreadState> ReadThread(const pmu::Roots& roots, int pid, int tid)
       absl::string_view(stat).substr(close + 2), absl::MaxSplits(' ', kStartTimeField + 1));
   ThreadState state{.name = stat.substr(open + 1, close - open - 1)};
   if (fields.size() <= kStartTimeField || fields[0] == "Z" || fields[0] == "X" ||
+      !absl::SimpleAtoi(fields[kMinorFaultsField], &state.minor_faults) ||
       !absl::SimpleAtoi(fields[kStartTimeField], &state.start_time)) {
     return std::nullopt;
   }

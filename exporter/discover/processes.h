@@ -23,6 +23,7 @@ std::vector<TaskEntry> ListTasks(const std::string& directory);
 struct ThreadState {
   std::string name;
   std::uint64_t start_time = 0;
+  std::uint64_t minor_faults = 0;
 };
 
 // None if the thread has ended.

@@ -7,6 +7,17 @@
 
 namespace exporter {
 
+// Instances whose work went uncounted for a time that is over.
+struct Gap {
+  std::size_t instances = 0;
+  absl::Status problem;
+
+  void Add(const Gap& other) {
+    instances += other.instances;
+    if (other.instances > 0) problem = other.problem;
+  }
+};
+
 // On how many instances a bundle counts, and why not on the others. On a hybrid CPU an instance can
 // be in both numbers.
 struct BundleHealth {

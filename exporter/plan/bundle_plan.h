@@ -60,6 +60,10 @@ struct BundlePlan {
   const Counter& Definition(const PlannedCounter& counter) const {
     return bundle->counters[counter.index];
   }
+  // Whether it is for the same totals as a plan of an earlier layout.
+  bool Succeeds(const BundlePlan& old) const {
+    return bundle->name == old.bundle->name && core_type == old.core_type && extent == old.extent;
+  }
   bool NeedsPmuCounters() const;
   void LeaveOut(const Counter& counter, const absl::Status& reason);
 

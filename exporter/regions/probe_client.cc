@@ -1,5 +1,7 @@
 #include "exporter/regions/probe_client.h"
 
+#include <linux/sockios.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 
 #include <atomic>
@@ -7,6 +9,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "exporter/discover/processes.h"
+#include "pmu/base/status.h"
 
 namespace exporter {
 namespace {
@@ -38,20 +41,13 @@ absl::Status ProbeClient::HandleMessage(const ProbeMessage& message, const pmu::
                                                    ", and this exporter ", int{kProbeVersion},
                                                    "; upgrade the older one"));
   }
-  if (message.kind == kProbeThread) {
-    const int tid = FindOwnThread(roots, peer_.pid, message.number);
-    const std::optional<ThreadState> state = ReadThread(roots, peer_.pid, tid);
-    if (!state) return absl::OkStatus();  // The thread may just have ended.
-    static std::atomic<std::uint64_t> serial = 0;
-    const absl::MutexLock lock(&mutex_);
-    std::erase_if(threads_, [tid](const auto& known) { return known.second.tid == tid; });
-    if (threads_.size() == kProbeMaxThreads)
-      return absl::ResourceExhaustedError("it has too many threads");
-    threads_[message.thread] = {message.thread, tid, state->start_time, ++serial};
-    return absl::OkStatus();
-  }
+  if (message.kind == kProbeThread) return AddThread(message, roots);
   const absl::MutexLock lock(&mutex_);
-  if (message.kind == kProbeThreadEnd) {
+  if (message.kind == kProbeThreadEnd && message.thread == 0) {
+    told_.ended_early += message.number == kProbeThreadEndedEarly ? 1 : 0;
+    told_.over_thread_limit += message.number == kProbeTooManyThreads ? 1 : 0;
+    has_too_many_regions_ |= message.number == kProbeTooManyRegions;
+  } else if (message.kind == kProbeThreadEnd) {
     threads_.erase(message.thread);
   } else if (message.kind == kProbeRegion && message.number == names_.size() + 1 &&
              message.number < kProbeMaxRegions) {
@@ -60,6 +56,27 @@ absl::Status ProbeClient::HandleMessage(const ProbeMessage& message, const pmu::
     return absl::InvalidArgumentError("it sent a message that no probe sends, or too many regions");
   }
   return absl::OkStatus();
+}
+
+absl::Status ProbeClient::AddThread(const ProbeMessage& message, const pmu::Roots& roots) {
+  const int tid = FindOwnThread(roots, peer_.pid, message.number);
+  const std::optional<ThreadState> state = ReadThread(roots, peer_.pid, tid);
+  const absl::MutexLock lock(&mutex_);
+  ++told_.announced;
+  told_.process.assign(message.name, ::strnlen(message.name, kProbeNameSize - 1));
+  tells_omissions_ = !told_.process.empty();
+  if (!state) return absl::OkStatus();  // The thread may just have ended.
+  static std::atomic<std::uint64_t> serial = 0;
+  std::erase_if(threads_, [tid](const auto& known) { return known.second.tid == tid; });
+  if (threads_.size() == kProbeMaxThreads)
+    return absl::ResourceExhaustedError("it has too many threads");
+  threads_[message.thread] = {message.thread, tid, state->start_time, ++serial, told_.announced};
+  return absl::OkStatus();
+}
+
+bool ProbeClient::HasTakenAllMessages() const {
+  int unread = 0;
+  return ::ioctl(socket_.get(), SIOCOUTQ, &unread) == 0 && unread == 0;
 }
 
 bool ProbeClient::Send(const ProbeMessage& message, std::span<const int> descriptors) const {
@@ -84,12 +101,27 @@ bool ProbeClient::HasSameUser(const pmu::Roots& roots) const {
          (peer_.uid == 0 || status.st_uid == peer_.uid);
 }
 
-std::vector<ProbeClient::Thread> ProbeClient::threads() const {
+ProbeClient::Report ProbeClient::MakeReport() const {
   const absl::MutexLock lock(&mutex_);
-  std::vector<Thread> threads;
-  threads.reserve(threads_.size());
-  for (const auto& [token, thread] : threads_) threads.push_back(thread);
-  return threads;
+  Report report = told_;
+  report.threads.reserve(threads_.size());
+  for (const auto& [token, thread] : threads_) report.threads.push_back(thread);
+  // A probe that cannot tell of what it leaves out is taken to do so once it is full.
+  if (has_too_many_regions_ || (!tells_omissions_ && names_.size() == kProbeMaxRegions - 1)) {
+    report.at_limit =
+        pmu::Problem(pmu::BundleStatus::kFdLimit,
+                     absl::StrCat("a program has registered more than the ", kProbeMaxRegions - 1,
+                                  " regions that the probe has room for. Give it fewer"));
+  } else if (!tells_omissions_ && threads_.size() == kProbeMaxThreads) {
+    report.at_limit = TooManyThreadsProblem();
+  }
+  return report;
+}
+
+absl::Status TooManyThreadsProblem() {
+  return pmu::Problem(pmu::BundleStatus::kFdLimit,
+                      absl::StrCat("a program has regions in more than the ", int{kProbeMaxThreads},
+                                   " threads that the probe has room for. Give it fewer"));
 }
 
 std::string ProbeClient::RegionName(std::uint64_t region) const {

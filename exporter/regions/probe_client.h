@@ -4,6 +4,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/synchronization/mutex.h"
@@ -21,7 +22,19 @@ class ProbeClient {
     std::uint32_t token = 0;
     int tid = 0;  // In our PID namespace. It is checked to belong to this process.
     std::uint64_t start_time = 0;
-    std::uint64_t serial = 0;  // Unique to each announcement of a thread.
+    std::uint64_t serial = 0;   // Unique to each announcement of a thread.
+    std::uint64_t ordinal = 0;  // Among the announcements of this client, from 1.
+  };
+
+  // What the client has told up to one moment.
+  struct Report {
+    std::vector<Thread> threads;
+    std::uint64_t announced = 0;    // Threads, even those that had ended by then.
+    std::uint64_t ended_early = 0;  // How often it has told of threads that it never announced.
+    std::uint64_t over_thread_limit =
+        0;                  // How often it has told of calls by threads past its limit.
+    absl::Status at_limit;  // Why some of its calls are left out for good.
+    std::string process;    // Its name, for when it has ended.
   };
 
   explicit ProbeClient(pmu::UniqueFd socket)
@@ -36,31 +49,50 @@ class ProbeClient {
   // False once the process has changed its user, whose counts the old connection must not get.
   bool HasSameUser(const pmu::Roots& roots) const;
 
-  std::vector<Thread> threads() const;
+  // False while a message lies unread, as it does when the program is stopped.
+  bool HasTakenAllMessages() const;
+
+  Report MakeReport() const;
   std::string RegionName(std::uint64_t region) const;  // Empty if it is not known yet.
   std::size_t region_and_thread_count() const;
   const ucred& peer() const { return peer_; }
   int socket() const { return socket_.get(); }
 
  private:
+  absl::Status AddThread(const ProbeMessage& message, const pmu::Roots& roots);
+
   const pmu::UniqueFd socket_;
   const ucred peer_;
   mutable absl::Mutex mutex_;
   std::vector<std::string> names_ ABSL_GUARDED_BY(mutex_);
   std::map<std::uint32_t, Thread> threads_ ABSL_GUARDED_BY(mutex_);
+  Report told_ ABSL_GUARDED_BY(mutex_);  // Without `threads`.
+  bool has_too_many_regions_ ABSL_GUARDED_BY(mutex_) = false;
+  bool tells_omissions_ ABSL_GUARDED_BY(mutex_) = false;  // The first release's probe does not.
 };
+
+absl::Status TooManyThreadsProblem();
 
 // The probes that are connected. The probe server sets them, and discovery reads them.
 class ProbeRegistry {
  public:
-  struct State {
-    std::vector<std::shared_ptr<ProbeClient>> clients;
-    absl::Status problem;  // Why there is no socket.
+  struct Clients {
+    std::vector<std::shared_ptr<ProbeClient>> connected;
+    std::vector<std::shared_ptr<ProbeClient>> departed;  // Since the last round of discovery.
+    std::map<int, absl::Status> refusals;  // The Problem of each process that is being turned away.
+  };
+  struct State : Clients {
+    absl::Status socket_problem;  // Why no further probe can connect.
   };
 
-  void Set(State state) {
+  void Set(Clients clients) {
     const absl::MutexLock lock(&mutex_);
-    std::swap(state_, state);
+    std::swap<Clients>(state_, clients);
+  }
+  // Returns whether that is a change.
+  bool SetSocketProblem(const absl::Status& problem) {
+    const absl::MutexLock lock(&mutex_);
+    return std::exchange(state_.socket_problem, problem) != problem;
   }
   State Get() const {
     const absl::MutexLock lock(&mutex_);

@@ -9,42 +9,49 @@ namespace {
 
 class RegionBackend final : public Backend {
  public:
-  // No group is reused. The probe maps each event's perf page, and the kernel puts a wrong count
-  // offset in that page if the group has already been read.
+  // A thread keeps its groups only if it can keep its handover too. The probe maps each event's
+  // perf page, and the kernel puts a wrong count offset in a new page if the group has been read.
   RegionBackend(pmu::Kernel& kernel, const ProbeRegistry& probes)
-      : probes_(probes), threads_(kernel, InstanceSet::Reuse::kNothing) {}
+      : finder_(probes), threads_(kernel, InstanceSet::Reuse::kAllOrNone) {}
 
-  bool Prepare(const DiscoveryRound& round) override PMU_REQUIRES(change_mutex) {
-    if (round.is_new_spec) finder_.emplace(round.target.spec, probes_);
-    changes_ = threads_.Update(finder_->Find(round.host, *round.target.layout), round);
+  std::size_t Survey(const DiscoveryRound& round) override PMU_REQUIRES(change_mutex) {
+    return threads_.Select(finder_.Find(round), round.target);
+  }
+
+  bool Prepare(const DiscoveryRound& round, std::size_t descriptors) override
+      PMU_REQUIRES(change_mutex) {
+    changes_ = threads_.Update(round, descriptors);
+    changes_.gap.Add({changes_.ended_unopened, BriefThreadProblem()});
+    is_retry_ = round.is_retry;
     return !changes_.empty();
   }
 
   void Commit(const SpecAndLayout& target, SeriesStore& store, pmu::Nanos now) override
       PMU_REQUIRES(change_mutex, scrape_mutex) {
     left_out_ = changes_.left_out;
-    pool_.set_limit(std::min(target.spec->config.max_instances, target.MaxLabelSets()));
-    if (changes_.empty()) return;
+    pool_.set_limit(target.RetentionOfSeries().max_label_sets);
+    if (!target.layout->groups.empty()) store.gaps().Add(changes_.gap, now);
     // Every old reader ends before a new one starts, because a new one may switch the plan of
     // totals that they share.
-    for (const auto* ended : {&changes_.gone, &changes_.replaced}) {
-      for (const auto& groups : *ended) {
-        retired_.insert(readers_.extract(groups->instance().id))
-            .position->second.Finish(pool_, store, now);
-      }
+    for (const auto& groups : changes_.gone) EndForGood(groups->instance().id, target, now);
+    std::map<Instance::Id, RegionReader::Legacy> legacies;
+    for (const auto& groups : changes_.replaced) {
+      readers_.at(groups->instance().id).Read(now, DeltaAccumulator::ReadKind::kLast);
+      legacies[groups->instance().id] = Finish(groups->instance().id);
     }
+    if (!changes_.empty()) UnpinEnded();
     for (const auto& groups : changes_.started) {
       const Instance& thread = groups->instance();
-      const auto old = retired_.find(thread.id);
-      if (old != retired_.end()) old->second.DisableGroups();
+      const auto [legacy, is_new] = legacies.try_emplace(thread.id);
+      if (is_new) {
+        legacy->second.is_late_start_a_gap =
+            target.spec->config.is_command || HasPublishedRegion(store, *thread.labels);
+      }
       groups->Enable();
-      RegionReader& reader =
-          readers_.try_emplace(thread.id, groups, finder_->LinkOf(thread), now).first->second;
-      if (old != retired_.end()) reader.KeepRegionsOf(old->second, pool_, store);
+      readers_.try_emplace(thread.id, groups, finder_.LinkOf(thread), std::move(legacy->second),
+                           pool_, store, now);
     }
-    std::set<std::string> thread_labels;
-    for (const auto& [id, reader] : readers_) thread_labels.insert(reader.thread_labels().text);
-    pool_.UnpinExceptFor(thread_labels);
+    for (auto& [id, reader] : readers_) reader.Maintain(is_retry_, now, retired_);
   }
 
   void CloseRetired() override PMU_REQUIRES(change_mutex) {
@@ -52,8 +59,8 @@ class RegionBackend final : public Backend {
     changes_ = {};
   }
 
-  void Read(SeriesStore& store, pmu::Nanos now) override PMU_REQUIRES(scrape_mutex) {
-    for (auto& [id, reader] : readers_) reader.Read(pool_, store, now);
+  void Read(SeriesStore& /*store*/, pmu::Nanos now) override PMU_REQUIRES(scrape_mutex) {
+    for (auto& [id, reader] : readers_) reader.Read(now);
   }
 
   TargetHealth Health(const SpecAndLayout& target) const override PMU_REQUIRES(scrape_mutex) {
@@ -62,20 +69,54 @@ class RegionBackend final : public Backend {
       reader.AddHealth(sum.instance_health(), target.spec->starvation);
       sum.AddInstance();
     }
+    sum.AddInstances(of_ended_threads_);
     return sum.Finish("no selected thread has ended a region yet. Send the program some work");
   }
 
  private:
-  const ProbeRegistry& probes_;
+  void EndForGood(const Instance::Id& id, const SpecAndLayout& target, pmu::Nanos now)
+      PMU_REQUIRES(change_mutex, scrape_mutex) {
+    RegionReader& reader = readers_.at(id);
+    reader.Read(now, DeltaAccumulator::ReadKind::kLast);
+    reader.ReportRemains(now);
+    if (const absl::Status problem = reader.Abandonment(); !problem.ok())
+      finder_.NoteAbandoned(reader.link(), problem);
+    if (target.spec->config.is_command) {
+      std::vector<BundleHealth> bundles(target.spec->config.bundles.size());
+      reader.AddHealth(bundles, target.spec->starvation);
+      of_ended_threads_.bundles.resize(bundles.size());
+      for (std::size_t i = 0; i < bundles.size(); ++i) of_ended_threads_.bundles[i].Add(bundles[i]);
+      ++of_ended_threads_.instances;
+    }
+    Finish(id);
+  }
 
-  std::optional<RegionFinder> finder_ ABSL_GUARDED_BY(change_mutex);
+  // The handovers stay open until CloseRetired at least.
+  RegionReader::Legacy Finish(const Instance::Id& id) PMU_REQUIRES(change_mutex, scrape_mutex) {
+    RegionReader::Legacy legacy = readers_.extract(id).mapped().Finish();
+    retired_.insert(retired_.end(), legacy.handovers.begin(), legacy.handovers.end());
+    return legacy;
+  }
+
+  void UnpinEnded() PMU_REQUIRES(change_mutex, scrape_mutex) {
+    std::set<std::string> thread_labels;
+    for (const auto& [id, reader] : readers_) thread_labels.insert(reader.thread().labels->text);
+    for (const auto& groups : changes_.started)
+      thread_labels.insert(groups->instance().labels->text);
+    pool_.UnpinExceptFor(thread_labels);
+  }
+
+  RegionFinder finder_ ABSL_GUARDED_BY(change_mutex);
   InstanceSet threads_ ABSL_GUARDED_BY(change_mutex);
   InstanceChanges changes_ ABSL_GUARDED_BY(change_mutex);
-  std::map<Instance::Id, RegionReader> retired_ ABSL_GUARDED_BY(change_mutex);
+  bool is_retry_ ABSL_GUARDED_BY(change_mutex) = false;
+  std::vector<std::shared_ptr<Handover>> retired_ ABSL_GUARDED_BY(change_mutex);
 
+  RegionSeriesPool pool_ ABSL_GUARDED_BY(scrape_mutex);  // The readers point to it.
   std::map<Instance::Id, RegionReader> readers_ ABSL_GUARDED_BY(scrape_mutex);
-  RegionSeriesPool pool_ ABSL_GUARDED_BY(scrape_mutex);
   BundleHealth left_out_ ABSL_GUARDED_BY(scrape_mutex);
+  // Only for `stat`, which reports on all of its command's threads after they have ended.
+  TargetHealth of_ended_threads_ ABSL_GUARDED_BY(scrape_mutex);
 };
 
 }  // namespace

@@ -6,85 +6,157 @@
 #include "pmu/base/text.h"
 
 namespace exporter {
+namespace {
 
-FoundInstances RegionFinder::Find(const Host& host, const GroupLayout& layout) {
-  const TargetConfig& target = spec_->config;
+void AddMissing(const absl::Status& problem, FoundInstances& found) {
+  ++found.missing;
+  pmu::KeepMostImportant(found.problem, problem);
+}
+
+}  // namespace
+
+absl::Status BriefThreadProblem() {
+  return pmu::Problem(
+      pmu::BundleStatus::kNoMatch,
+      "threads ended before they had their groups, so their calls are missing. Keep "
+      "threads in a pool, or set PMU_PROBE_WAIT_MS for the program");
+}
+
+FoundInstances RegionFinder::Find(const DiscoveryRound& round) {
+  const bool is_first_round = std::exchange(spec_, round.target.spec) == nullptr;
+  const pmu::Roots& roots = round.host.roots();
   only_processes_.clear();
-  if (!target.is_command) links_.clear();
-  ProbeRegistry::State probes = probes_.Get();
-  FoundInstances found{.problem = probes.problem};
-  found.problem.Update(CheckPidNamespace(host.roots()));
+  links_.clear();
+  FoundInstances found{.problem = CheckPidNamespace(roots)};
   if (!found.problem.ok()) return found;
-  // Any user can give a thread any name, and must not add to another user's series by doing so.
-  // The first user to have a name owns its series, and root comes first.
-  std::stable_partition(probes.clients.begin(), probes.clients.end(),
+  ProbeRegistry::State probes = probes_.Get();
+  std::erase_if(seen_, [](const auto& known) { return known.first.expired(); });
+  std::stable_partition(probes.connected.begin(), probes.connected.end(),
                         [](const auto& client) { return client->peer().uid == 0; });
-  for (const auto& client : probes.clients) AddThreadsOf(client, host.roots(), layout, found);
+  for (const auto& client : probes.connected) AddClient(client, true, seen_[client], round, found);
+  for (const auto& client : probes.departed) AddClient(client, false, seen_[client], round, found);
+  if (is_first_round) found.gap = {};  // The target did not exist when those threads ended.
+  DropNamesakesOfOtherUsers(found);
+  AddAbsentees(probes, roots, found);
+  if (found.instances.empty()) {
+    found.problem.Update(pmu::Problem(
+        pmu::BundleStatus::kNoMatch,
+        absl::StrCat("no thread that matches ", spec_->config.threads.Describe(),
+                     " has begun a region yet; ", probes.connected.size(),
+                     " probes are connected. Start the program, with PMU_PROBE_SOCKET set as "
+                     "probe_socket is. A probe stays idle in a sandbox of the program's own")));
+  }
+  return found;
+}
+
+void RegionFinder::AddClient(const std::shared_ptr<ProbeClient>& client, bool is_connected,
+                             Seen& seen, const DiscoveryRound& round, FoundInstances& found) {
+  const TargetConfig& target = spec_->config;
+  const pmu::Roots& roots = round.host.roots();
+  const int pid = client->peer().pid;
+  const ProbeClient::Report report = client->MakeReport();
+  const Seen before = seen;
+  seen = {report.announced, report.ended_early, report.over_thread_limit, before.is_selected};
+  std::uint64_t unseen =
+      report.announced - before.announced + report.ended_early - before.ended_early;
+  if (unseen == 0 && (report.threads.empty() || !is_connected)) return;
+
+  const std::optional<std::string> process = NameIfSelected(roots, target, pid);
+  if (process || ReadThread(roots, pid, pid)) {
+    seen.is_selected = process.has_value();
+  } else if (before.announced == 0) {
+    // It has ended before any round saw it. Its command line is unknown, and is taken to match.
+    seen.is_selected = AllowsPid(target, pid) && target.threads.process.Matches(report.process);
+  }
+  if (!seen.is_selected) return;
+  if (process && is_connected && !client->HasSameUser(roots)) {
+    ::shutdown(client->socket(), SHUT_RDWR);  // A real probe then connects again, as its new user.
+    return;
+  }
+  for (const ProbeClient::Thread& thread : report.threads) {
+    const bool is_alive =
+        process && is_connected && AddThread({client, thread}, *process, round, found);
+    if (is_alive && thread.ordinal > before.announced) --unseen;
+  }
+  // The names of those threads are unknown, so they are taken to match.
+  found.gap.Add({unseen, BriefThreadProblem()});
+  if (report.over_thread_limit > before.over_thread_limit)
+    found.gap.Add({1, TooManyThreadsProblem()});
+  if (is_connected && !report.at_limit.ok()) AddMissing(report.at_limit, found);
+}
+
+// Returns whether the thread is alive, be it selected or not.
+bool RegionFinder::AddThread(const ProbeLink& link, const std::string& process,
+                             const DiscoveryRound& round, FoundInstances& found) {
+  const TargetConfig& target = spec_->config;
+  const int pid = link.client->peer().pid;
+  const std::optional<ThreadState> state = ReadThread(round.host.roots(), pid, link.thread.tid);
+  if (!state || state->start_time != link.thread.start_time) return false;
+  abandoned_.erase(link.thread.tid);
+  if (!target.threads.thread.Matches(state->name)) return true;
+  if (const TargetConfig* owner = EarlierOwner(round.host.roots(), pid, state->name)) {
+    AddMissing(
+        pmu::Problem(
+            pmu::BundleStatus::kNoMatch,
+            absl::StrCat("a thread's regions go to one target, and ", pmu::Quoted(owner->name),
+                         " comes first. Put these bundles there, or narrow its selector")),
+        found);
+    return true;
+  }
+  Instance& instance = found.instances.emplace_back(ThreadInstance(
+      process, link.thread.tid, *state, target.by_tid, round.target.layout->domains));
+  instance.id.second = link.thread.serial;
+  links_[instance.id] = link;
+  return true;
+}
+
+// Any user can give a thread any name, and must not add to another user's series by doing so. The
+// first user to have a name owns its series, and root comes first.
+void RegionFinder::DropNamesakesOfOtherUsers(FoundInstances& found) const {
   std::map<std::string, uid_t> owners;
   const std::size_t refused = std::erase_if(found.instances, [&](const Instance& thread) {
     const uid_t user = LinkOf(thread).client->peer().uid;
     return owners.emplace(thread.labels->text, user).first->second != user;
   });
   found.missing += refused;
-  if (refused > 0) {
-    found.problem = pmu::Problem(pmu::BundleStatus::kPermission,
-                                 "threads of two users have the same names, and may not share a "
-                                 "series. Add by: tid to the target");
-  }
-  if (target.is_command) {
-    for (Instance& thread : found.instances) ever_found_.emplace(thread.id, std::move(thread));
-    found.instances.clear();
-    for (const auto& [id, thread] : ever_found_) found.instances.push_back(thread);
-  }
-  if (found.instances.empty()) {
-    found.problem.Update(
-        pmu::Problem(pmu::BundleStatus::kNoMatch,
-                     absl::StrCat("no thread that matches ", target.threads.Describe(),
-                                  " has begun a region yet; ", probes.clients.size(),
-                                  " probes are connected. Start the program, with PMU_PROBE_SOCKET "
-                                  "set as probe_socket is")));
-  }
-  return found;
+  if (refused == 0) return;
+  found.problem = pmu::Problem(pmu::BundleStatus::kPermission,
+                               "threads of two users have the same names, and may not share a "
+                               "series. Add by: tid to the target");
 }
 
-void RegionFinder::AddThreadsOf(const std::shared_ptr<ProbeClient>& client, const pmu::Roots& roots,
-                                const GroupLayout& layout, FoundInstances& found) {
-  const TargetConfig& target = spec_->config;
-  const int pid = client->peer().pid;
-  const std::vector<ProbeClient::Thread> threads = client->threads();
-  const auto process = threads.empty() ? std::nullopt : NameIfSelected(roots, target, pid);
-  if (!process) return;
-  if (!client->HasSameUser(roots)) {
-    ::shutdown(client->socket(), SHUT_RDWR);  // A real probe then connects again, as its new user.
-    return;
+// Adds the selected programs that use the probe and have no connection.
+void RegionFinder::AddAbsentees(const ProbeRegistry::State& probes, const pmu::Roots& roots,
+                                FoundInstances& found) {
+  if (!probes.socket_problem.ok() && found.instances.empty()) {
+    found.problem = probes.socket_problem;
+  } else if (!probes.socket_problem.ok()) {
+    AddMissing(probes.socket_problem, found);
   }
-  for (const ProbeClient::Thread& thread : threads) {
-    const std::optional<ThreadState> state = ReadThread(roots, pid, thread.tid);
-    if (!state || state->start_time != thread.start_time ||
-        !target.threads.thread.Matches(state->name))
-      continue;
-    if (const TargetConfig* owner = EarlierOwner(roots, pid, state->name)) {
-      ++found.missing;
-      found.problem = pmu::Problem(
-          pmu::BundleStatus::kNoMatch,
-          absl::StrCat("a thread's regions go to one target, and ", pmu::Quoted(owner->name),
-                       " comes first. Put these bundles there, or narrow its selector"));
-      continue;
-    }
-    Instance& instance = found.instances.emplace_back(
-        ThreadInstance(*process, thread.tid, *state, target.by_tid, layout.domains));
-    instance.id.second = thread.serial;
-    links_[instance.id] = {client, thread.token};
+  for (const auto& [pid, problem] : probes.refusals) {
+    // A process in another PID namespace has no id here, and so no name to select it by.
+    if (pid == 0 && found.instances.empty()) found.problem.Update(problem);
+    if (pid != 0 && NameIfSelected(roots, spec_->config, pid)) AddMissing(problem, found);
   }
+  std::erase_if(abandoned_, [&](const auto& known) {
+    const auto& [tid, thread] = known;
+    const std::optional<ThreadState> state = ReadThread(roots, thread.pid, tid);
+    return !state || state->start_time != thread.start_time ||
+           !NameIfSelected(roots, spec_->config, thread.pid);
+  });
+  for (const auto& [tid, thread] : abandoned_) AddMissing(thread.problem, found);
+}
+
+bool RegionFinder::AllowsPid(const TargetConfig& target, int pid) {
+  const auto [only, is_new] = only_processes_.try_emplace(target.name);
+  if (is_new) only->second = OnlyProcess(target.threads).value_or(-1);  // 0 allows any, -1 none.
+  return only->second == 0 || only->second == pid;
 }
 
 // The name of the process, if the target selects it.
 std::optional<std::string> RegionFinder::NameIfSelected(const pmu::Roots& roots,
                                                         const TargetConfig& target, int pid) {
-  const auto [only, is_new] = only_processes_.try_emplace(target.name);
-  if (is_new) only->second = OnlyProcess(target.threads).value_or(-1);  // 0 allows any, -1 none.
-  if (only->second != 0 && only->second != pid) return std::nullopt;
-  return MatchProcess(roots, target.threads, pid);
+  return AllowsPid(target, pid) ? MatchProcess(roots, target.threads, pid) : std::nullopt;
 }
 
 // The first regions target before this one that selects the thread too. Null if there is none.

@@ -37,6 +37,14 @@ std::uint64_t RegionMemory::RegionOf(std::size_t record) const {
   return Word(kProbeHeaderWords + record * record_words_ + kProbeRecordRegion);
 }
 
+bool RegionMemory::HasTornRecord() const {
+  for (std::size_t record = 0; record < RecordCount(); ++record) {
+    if (Word(kProbeHeaderWords + record * record_words_ + kProbeRecordSequence) % 2 != 0)
+      return true;
+  }
+  return false;
+}
+
 bool RegionMemory::CopyWhole(std::size_t record) {
   constexpr int kMostTries = 64;
   const std::size_t first = kProbeHeaderWords + record * record_words_;

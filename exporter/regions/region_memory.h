@@ -26,6 +26,8 @@ class RegionMemory {
   // `bytes` must have the size that SizeFor gives.
   RegionMemory(std::span<const std::byte> bytes, std::vector<std::size_t> group_sizes);
 
+  // `word` is one of the header's, such as kProbeHeaderState.
+  std::uint64_t Header(std::size_t word) const { return Word(word); }
   bool IsTakenByProbe() const { return Word(kProbeHeaderVersion) == kProbeVersion; }
 
   // Records are numbered in the order of their regions' first use.
@@ -35,6 +37,9 @@ class RegionMemory {
   // The delta since the last call for this record, valid until the next call. It is zero if the
   // thread is in the middle of writing the record.
   const RegionDelta& Read(std::size_t record);
+
+  // Whether some record is in the middle of being written.
+  bool HasTornRecord() const;
 
  private:
   std::uint64_t Word(std::size_t index) const;

@@ -1,58 +1,66 @@
 #pragma once
 
-#include "exporter/base/mapping.h"
-#include "exporter/count/instance_groups.h"
-#include "exporter/regions/region_finder.h"
-#include "exporter/regions/region_memory.h"
-#include "exporter/regions/region_series.h"
+#include <list>
+
+#include "exporter/regions/handover_feed.h"
 
 namespace exporter {
 
-// Hands one thread's groups to its probe, and adds what the thread then writes into shared memory
-// to a series for each region. It never reads a group, so it interrupts no CPU.
+// Counts the regions of one thread, under one layout and one set of labels. It never reads a group,
+// so it interrupts no CPU.
 class RegionReader {
  public:
-  RegionReader(std::shared_ptr<InstanceGroups> groups, ProbeLink link, pmu::Nanos now);
-  ~RegionReader();
+  // What a thread's reader leaves to the next one.
+  struct Legacy {
+    std::vector<std::shared_ptr<Handover>> handovers;  // The oldest first.
+    std::vector<std::uint64_t> regions;
+    std::string labels;
+    // Whether calls that the thread made before its first handover are missing from totals that had
+    // already been published. It is cleared when that has been reported.
+    bool is_late_start_a_gap = false;
+    bool is_first_handover = true;
+  };
 
-  // Takes over the regions of the finished reader that this one replaces, so that their series stay
-  // published through a reload or a stop.
-  void KeepRegionsOf(const RegionReader& old, RegionSeriesPool& pool, SeriesStore& store);
+  // Goes on with the last of the legacy's handovers if `groups` are its groups, and else makes one.
+  // `groups` must be enabled.
+  RegionReader(std::shared_ptr<InstanceGroups> groups, const ProbeLink& link, Legacy legacy,
+               RegionSeriesPool& pool, SeriesStore& store, pmu::Nanos now);
 
-  void Read(RegionSeriesPool& pool, SeriesStore& store, pmu::Nanos now,
+  void Read(pmu::Nanos now,
             DeltaAccumulator::ReadKind kind = DeltaAccumulator::ReadKind::kOrdinary);
 
-  // Adds the last counts, and lets go of the series.
-  void Finish(RegionSeriesPool& pool, SeriesStore& store, pmu::Nanos now);
+  // For each round of discovery. It moves the handovers that the thread has let go of to `retired`,
+  // and with `is_retry` asks for a new one if the last has failed.
+  void Maintain(bool is_retry, pmu::Nanos now, std::vector<std::shared_ptr<Handover>>& retired);
 
-  // The probe has copies of the descriptors, so closing the exporter's would not stop the groups.
-  void DisableGroups() {
-    for (const InstanceGroups::OpenGroup& open : groups_->open_groups()) open.group->Disable();
-  }
+  // After a last Read, when the thread or its probe is gone: reports what will never be counted.
+  void ReportRemains(pmu::Nanos now);
+
+  // After a last Read. It lets go of the series.
+  Legacy Finish();
 
   void AddHealth(std::span<BundleHealth> bundles, const absl::Status& starvation) const
       PMU_REQUIRES(scrape_mutex);
 
-  const Labels& thread_labels() const { return *groups_->instance().labels; }
+  // Why the probe has stopped for good, if it has.
+  absl::Status Abandonment() const;
+
+  const Instance& thread() const { return groups_->instance(); }
+  const ProbeLink& link() const { return link_; }
 
  private:
-  bool HandOverGroups();
-  DeltaAccumulator* AccumulatorFor(std::uint64_t region, RegionSeriesPool& pool,
-                                   SeriesStore& store);
-  absl::Status HandoverProblem() const;
+  Handover* current() const { return feeds_.back().handover().get(); }  // Null without groups.
+  void ReportLateStart(pmu::Nanos now);
 
   const std::shared_ptr<InstanceGroups> groups_;
-  const std::vector<const GroupSpec*> specs_;
   const ProbeLink link_;
-  std::uint32_t handover_number_ = 0;  // Zero unless the probe was sent the groups.
-  std::optional<Mapping> mapping_;
-  std::optional<RegionMemory> memory_;
-  std::map<std::uint64_t, DeltaAccumulator> by_region_;
-  std::vector<DeltaAccumulator*> by_record_;  // In the order of the shared memory's records.
-  std::vector<std::uint64_t> finished_regions_;
-  const pmu::Nanos started_at_;
+  SeriesStore& store_;
+  // The last is that of the current groups. A call that was open when those took over, or that
+  // ended before the thread noticed, is written under an earlier handover.
+  std::list<HandoverFeed> feeds_;
   pmu::Nanos read_at_;
-  bool is_over_limit_ = false;
+  bool is_late_start_a_gap_;
+  bool is_first_handover_;
 };
 
 }  // namespace exporter

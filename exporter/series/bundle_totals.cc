@@ -26,17 +26,19 @@ BundleTotals::BundleTotals(std::shared_ptr<const BundlePlan> plan)
       totals_(kCounts + 2 * plan_->bundle->counters.size()),
       history_(width()) {}
 
+bool BundleTotals::Fit(const BundlePlan& other) const {
+  return other.bundle->counters.size() == plan_->bundle->counters.size() &&
+         CountersByMeaning(other) == CountersByMeaning(*plan_);
+}
+
 void BundleTotals::SwitchPlan(std::shared_ptr<const BundlePlan> plan) {
   if (plan == plan_) return;
-  const std::map<std::string, std::size_t> before = CountersByMeaning(*plan_);
-  const std::map<std::string, std::size_t> after = CountersByMeaning(*plan);
-  const bool history_still_fits = before == after &&
-                                  plan->bundle->counters.size() == plan_->bundle->counters.size() &&
-                                  plan->metrics.empty() == plan_->metrics.empty();
-  if (history_still_fits) {
+  if (Fit(*plan) && plan->metrics.empty() == plan_->metrics.empty()) {
     plan_ = std::move(plan);
     return;
   }
+  const std::map<std::string, std::size_t> before = CountersByMeaning(*plan_);
+  const std::map<std::string, std::size_t> after = CountersByMeaning(*plan);
   BundleTotals next(std::move(plan));
   std::copy_n(totals_.begin(), kCounts, next.totals_.begin());
   for (const auto& [meaning, index] : after) {
@@ -56,16 +58,24 @@ void BundleTotals::AddTimes(std::uint64_t enabled, std::uint64_t running,
 }
 
 void BundleTotals::EndChange(pmu::Nanos now, const PacketCounts& packets) {
-  const bool was_counting = state_ != State::kNotCounting;
-  if (was_counting == is_fed()) return;
+  const bool has_lingered = is_lingering();
+  if (!has_lingered && (state_ != State::kNotCounting) == is_fed()) return;
   state_ = is_fed() ? State::kHasBaseline : State::kNotCounting;
   interval_ = {.carried_wait = interval_.carried_wait};
   is_starved_ = false;
   AddToHistory(now, packets);
-  if (is_fed()) history_.RestartAll();
+  if (!is_fed()) return;
+  history_.Restart(TimeRange::kWindow);
+  // The table of `show statistics` and `stat` keeps the work of the instances that have ended.
+  if (!has_lingered) history_.RestartAll();
 }
 
 void BundleTotals::EndReading(pmu::Nanos now, const PacketCounts& packets, pmu::Nanos window) {
+  const bool never_ran = totals_[kEnabled] > 0 && totals_[kRunning] == 0;
+  if (is_lingering()) {
+    is_starved_ = never_ran;
+    return AddToHistory(now, packets);
+  }
   if (!interval_.has_deltas) {
     state_ = State::kNotCounting;
     interval_.carried_wait = 0;  // A gap stays marked until a reading has deltas again.
@@ -74,7 +84,6 @@ void BundleTotals::EndReading(pmu::Nanos now, const PacketCounts& packets, pmu::
   const Interval interval = std::exchange(interval_, {});
   state_ = State::kRead;
   AddToHistory(now, packets);
-  const bool never_ran = totals_[kEnabled] > 0 && totals_[kRunning] == 0;
   is_starved_ = interval.is_starved || never_ran;
   if (interval.has_gap) return history_.RestartAll();
   // A new epoch resets, or `show statistics` would lack per-packet figures until the user does.

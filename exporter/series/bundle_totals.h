@@ -19,6 +19,9 @@ class BundleTotals {
   // Carries on under another plan. A counter keeps its total if it keeps its name, event and scale.
   void SwitchPlan(std::shared_ptr<const BundlePlan> plan);
 
+  // Whether `other` has the same counters as the plan of these totals, in the same places.
+  bool Fit(const BundlePlan& other) const;
+
   void AddFeed() { ++feeds_; }
   void RemoveFeed() { --feeds_; }
 
@@ -35,6 +38,12 @@ class BundleTotals {
   // Says that the gap is due to a group that gets no counters.
   void MarkStarved() { interval_.is_starved = true; }
 
+  // Leaves out of the ratios packets and calls that were handled while this bundle did not count.
+  void Discount(std::uint64_t packets, std::uint64_t calls) { history_.Discount(packets, calls); }
+
+  // The series has no instance. Readings go on recording the totals until it has one again.
+  void Linger() { state_ = State::kLingering; }
+
   // Ends a change of feeds. If the bundle has begun to count, its ratios start from now.
   void EndChange(pmu::Nanos now, const PacketCounts& packets);
   void EndReading(pmu::Nanos now, const PacketCounts& packets, pmu::Nanos window);
@@ -46,12 +55,13 @@ class BundleTotals {
   const ReadingHistory& history() const { return history_; }
   std::uint64_t raw_count(std::size_t counter) const { return totals_[width() + counter]; }
   bool is_fed() const { return feeds_ > 0; }
+  bool is_lingering() const { return state_ == State::kLingering; }
   // These two describe the last reading.
   bool was_read() const { return state_ == State::kRead; }
   bool is_starved() const { return is_starved_; }
 
  private:
-  enum class State : std::uint8_t { kNotCounting, kHasBaseline, kRead };
+  enum class State : std::uint8_t { kNotCounting, kHasBaseline, kRead, kLingering };
 
   // What the feeds have reported since the last reading.
   struct Interval {

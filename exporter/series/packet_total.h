@@ -51,6 +51,9 @@ class PacketTotal {
     is_known_ = false;
   }
 
+  // As they were last known, for a series that has no instance left.
+  const PacketCounts& last_counts() const { return counts_; }
+
   PacketCounts counts() const {
     return {is_known_ ? counts_.epoch : 0, counts_.packets, counts_.calls};
   }

@@ -60,6 +60,14 @@ class ReadingHistory {
       Restart(range);
   }
 
+  // Adds to every record, so that the difference from a later one leaves these out.
+  void Discount(std::uint64_t packets, std::uint64_t calls) {
+    for (std::size_t start = 0; start < records_.size(); start += width_) {
+      records_[start + kPackets] += packets;
+      records_[start + kCalls] += calls;
+    }
+  }
+
   Record latest() const { return At(kLatest); }
   Record Baseline(TimeRange range) const { return At(PositionOf(range)); }
 

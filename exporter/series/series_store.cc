@@ -1,15 +1,13 @@
 #include "exporter/series/series_store.h"
 
+#include <algorithm>
+
 namespace exporter {
 
 BundleTotals& Series::TotalsFor(std::size_t layout_entry,
                                 const std::shared_ptr<const BundlePlan>& plan) {
   for (Entry& entry : entries) {
-    const BundlePlan& old = entry.totals.plan();
-    if (old.bundle->name != plan->bundle->name || old.core_type != plan->core_type ||
-        old.extent != plan->extent) {
-      continue;
-    }
+    if (!plan->Succeeds(entry.totals.plan())) continue;
     entry.layout_entry = layout_entry;
     entry.totals.SwitchPlan(plan);
     return entry.totals;
@@ -21,21 +19,79 @@ Series& SeriesStore::SeriesFor(const std::shared_ptr<const Labels>& labels,
                                const std::string& packet_key) {
   Series& series = by_labels_[labels->text];
   if (series.labels == nullptr) series = {.labels = labels, .packet_key = packet_key};
+  series.ended_at.reset();
+  series.has_unread_counts = true;
   return series;
 }
 
-void SeriesStore::EndChange(pmu::Nanos now) {
-  std::erase_if(by_labels_, [](const auto& labelled) {
-    return labelled.second.instances == 0 && !labelled.second.is_pinned;
-  });
-  ForEachSeries([&](Series& series) {
-    for (auto& [layout_entry, totals] : series.entries)
-      totals.EndChange(now, series.packets.counts());
+void SeriesStore::Drop(const Series& series, pmu::Nanos now) {
+  if (series.has_unread_counts) {
+    gaps_.Add({1, pmu::Problem(pmu::BundleStatus::kFdLimit,
+                               "a series that had ended made room for another before a scrape got "
+                               "its last counts. Raise max_series and max_instances")},
+              now);
+  }
+  by_labels_.erase(by_labels_.find(series.labels->text));
+}
+
+bool SeriesStore::MakeRoom(std::size_t wanted, pmu::Nanos now) {
+  const auto has_room = [&] { return by_labels_.size() + wanted <= retention_.max_label_sets; };
+  if (has_room() || !may_have_ended_series_) return has_room();
+  std::vector<const Series*> ended;
+  for (const auto& [text, series] : by_labels_) {
+    if (series.ended_at) ended.push_back(&series);
+  }
+  std::stable_sort(ended.begin(), ended.end(),
+                   [](const Series* a, const Series* b) { return a->ended_at < b->ended_at; });
+  for (const Series* series : ended) {
+    if (has_room()) return true;
+    Drop(*series, now);
+  }
+  may_have_ended_series_ = false;
+  return has_room();
+}
+
+void SeriesStore::DropExpired(pmu::Nanos now) {
+  if (!may_have_ended_series_) return;
+  may_have_ended_series_ = false;
+  std::erase_if(by_labels_, [&](const auto& labelled) {
+    const std::optional<pmu::Nanos>& ended_at = labelled.second.ended_at;
+    const bool has_expired = ended_at && now - *ended_at >= retention_.linger;
+    may_have_ended_series_ |= ended_at && !has_expired;
+    if (has_expired && retention_.linger > pmu::Nanos{} && labelled.second.was_read &&
+        labelled.second.has_unread_counts) {
+      gaps_.Add({1, pmu::Problem(pmu::BundleStatus::kNoMatch,
+                                 "a series ended, and no scrape came in time for its last counts. "
+                                 "Make linger longer than the scrape interval")},
+                now);
+    }
+    return has_expired;
   });
 }
 
-void SeriesStore::EndReading(pmu::Nanos now, pmu::Nanos window) {
+void SeriesStore::EndChange(pmu::Nanos now) {
   ForEachSeries([&](Series& series) {
+    if (series.instances == 0 && !series.is_pinned && !series.ended_at) {
+      series.ended_at = now;
+      may_have_ended_series_ = true;
+    }
+    for (auto& [layout_entry, totals] : series.entries) {
+      if (Lingers(series)) {
+        totals.Linger();
+      } else {
+        totals.EndChange(now, series.packets.counts());
+      }
+    }
+  });
+  DropExpired(now);
+  MakeRoom(0, now);
+}
+
+void SeriesStore::EndReading(pmu::Nanos now, pmu::Nanos window) {
+  DropExpired(now);
+  ForEachSeries([&](Series& series) {
+    series.was_read = true;
+    series.has_unread_counts = series.instances > 0;
     for (auto& [layout_entry, totals] : series.entries)
       totals.EndReading(now, series.packets.counts(), window);
   });

@@ -4,11 +4,13 @@
 #include <list>
 #include <map>
 #include <memory>
+#include <optional>
 #include <set>
 #include <string>
 
 #include "exporter/discover/labels.h"
 #include "exporter/series/bundle_totals.h"
+#include "exporter/series/gaps.h"
 
 namespace exporter {
 
@@ -22,12 +24,23 @@ struct Series {
   std::shared_ptr<const Labels> labels;
   std::string packet_key;  // Its name in PacketReading::by_instance.
   int instances = 0;
-  bool is_pinned = false;  // It is kept without any instance, as its backend expects one back.
+  std::uint32_t owner = 0;  // For a region, the user whose program reports it.
+  bool is_pinned = false;   // It is kept without any instance, as its backend expects one back.
+  bool was_read = false;    // It has been in a reading.
+  bool has_unread_counts = false;
+  std::optional<pmu::Nanos> ended_at;  // Since when it has had no instance, and no pin.
   PacketTotal packets;
   std::list<Entry> entries;
 
   // The totals that the plan's bundle already has here, or else new ones.
   BundleTotals& TotalsFor(std::size_t layout_entry, const std::shared_ptr<const BundlePlan>& plan);
+};
+
+// How long a series stays after its last instance.
+struct Retention {
+  bool lingers = false;  // If set, a series without an instance still shows its counters.
+  pmu::Nanos linger{};
+  std::size_t max_label_sets = SIZE_MAX;
 };
 
 // A target's series. They outlast groups, so totals survive a reload and a stop. The store never
@@ -46,7 +59,15 @@ class SeriesStore {
   // Makes the series if it is new.
   Series& SeriesFor(const std::shared_ptr<const Labels>& labels, const std::string& packet_key);
 
-  // Drops each series that has no instance left, unless it is pinned. Gives the totals that have
+  void set_retention(const Retention& retention) { retention_ = retention; }
+  bool Lingers(const Series& series) const { return retention_.lingers && series.instances == 0; }
+
+  // Drops series that linger, the oldest first, until `wanted` more fit. Returns whether they do.
+  bool MakeRoom(std::size_t wanted, pmu::Nanos now);
+  // For a series that has no instance and is not pinned.
+  void Drop(const Series& series, pmu::Nanos now);
+
+  // Both drop the series that have lingered long enough. The first also gives the totals that have
   // begun to count their baseline.
   void EndChange(pmu::Nanos now);
   void EndReading(pmu::Nanos now, pmu::Nanos window);
@@ -54,6 +75,7 @@ class SeriesStore {
   void Reset(const std::set<std::string>& bundles);
   void DropBundlesOtherThan(const std::set<std::string>& bundles);
 
+  Gaps& gaps() { return gaps_; }
   SeriesByLabels& by_labels() { return by_labels_; }
   const SeriesByLabels& by_labels() const { return by_labels_; }
 
@@ -69,6 +91,11 @@ class SeriesStore {
   }
 
  private:
+  void DropExpired(pmu::Nanos now);
+
+  Retention retention_;
+  Gaps gaps_;
+  bool may_have_ended_series_ = false;
   SeriesByLabels by_labels_;
   Series whole_target_{.labels = MakeLabels({}), .instances = 1};
 };

@@ -38,7 +38,9 @@ struct Table {
 struct BundleReport {
   std::shared_ptr<const Bundle> bundle;
   pmu::BundleStatus status = pmu::BundleStatus::kOk;
-  std::string message;  // Unless the status is ok: what is wrong, and what to do.
+  std::string message;       // Unless the status is ok: what is wrong, and what to do.
+  std::size_t counting = 0;  // Instances.
+  std::size_t missing = 0;
   std::vector<Table> tables;
 };
 
@@ -54,6 +56,7 @@ struct TargetReport {
   std::optional<PacketSourceStatus> packet_source;  // None if the target has none.
   std::vector<SeriesPackets> packets;               // For the series whose packets are known.
   std::optional<std::uint64_t> total_packets;
+  std::uint64_t gaps = 0;  // See Gaps.
 };
 
 // One reading of everything. It never changes, so any number of threads may present it.

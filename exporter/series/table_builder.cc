@@ -1,5 +1,7 @@
 #include "exporter/series/table_builder.h"
 
+#include <map>
+
 namespace exporter {
 
 TableBuilder::TableBuilder(std::shared_ptr<const GroupLayout> layout, bool raw_counts)
@@ -7,19 +9,28 @@ TableBuilder::TableBuilder(std::shared_ptr<const GroupLayout> layout, bool raw_c
 
 void TableBuilder::AddTables(const SeriesStore& store, TimeRange range, TargetReport& report) {
   std::vector<Table> tables(layout_->entries.size());
+  std::map<const BundlePlan*, std::optional<std::size_t>> successors;
+  const auto place_of = [&](const Series::Entry& entry) -> std::optional<std::size_t> {
+    if (entry.totals.is_fed() && entry.totals.was_read()) return entry.layout_entry;
+    if (!entry.totals.is_lingering()) return std::nullopt;
+    const auto [known, is_new] = successors.try_emplace(&entry.totals.plan());
+    return is_new ? known->second = EntryThatFits(entry.totals) : known->second;
+  };
   const auto add_rows = [&](const Series& series) {
     for (const Series::Entry& entry : series.entries) {
-      if (!entry.totals.is_fed() || !entry.totals.was_read()) continue;
-      const BundleReport& bundle = report.bundles[layout_->entries[entry.layout_entry].bundle];
-      AddRow(series, entry, range, bundle.status == pmu::BundleStatus::kPartial,
-             tables[entry.layout_entry]);
+      const std::optional<std::size_t> place = place_of(entry);
+      if (!place) continue;
+      const BundleReport& bundle = report.bundles[layout_->entries[*place].bundle];
+      AddRow(series, entry.totals, *place, range, bundle.status == pmu::BundleStatus::kPartial,
+             tables[*place]);
     }
   };
   // A probe counts packets only while it has groups, so a stopped target reports none.
   const bool counts_packets = layout_->scope != Scope::kRegion || !layout_->groups.empty();
   for (const auto& [text, series] : store.by_labels()) {
     add_rows(series);
-    const PacketCounts counts = series.packets.counts();
+    const PacketCounts counts =
+        store.Lingers(series) ? series.packets.last_counts() : series.packets.counts();
     if (counts.epoch != 0 && counts_packets) report.packets.push_back({series.labels, counts});
   }
   if (const PacketCounts counts = store.whole_target().packets.counts(); counts.epoch != 0) {
@@ -32,11 +43,23 @@ void TableBuilder::AddTables(const SeriesStore& store, TimeRange range, TargetRe
   }
 }
 
-void TableBuilder::AddRow(const Series& series, const Series::Entry& entry, TimeRange range,
-                          bool is_partial, Table& table) {
-  const BundlePlan& plan = entry.totals.plan();
-  const Record latest = entry.totals.history().latest();
-  const Record baseline = entry.totals.history().Baseline(range);
+// Totals that linger may be of an earlier layout. They show while their bundle counts the same.
+std::optional<std::size_t> TableBuilder::EntryThatFits(const BundleTotals& totals) const {
+  for (std::size_t i = 0; i < layout_->entries.size(); ++i) {
+    const BundlePlan& plan = *layout_->entries[i].plan;
+    if (plan.problem.ok() && plan.Succeeds(totals.plan()) && totals.Fit(plan)) return i;
+  }
+  return std::nullopt;
+}
+
+void TableBuilder::AddRow(const Series& series, const BundleTotals& totals, std::size_t entry,
+                          TimeRange range, bool is_partial, Table& table) {
+  const BundlePlan& plan = *layout_->entries[entry].plan;
+  const Record latest = totals.history().latest();
+  // The window of a series that lingers is empty, so it has no gauges.
+  const Record baseline = totals.is_lingering() && range == TimeRange::kWindow
+                              ? latest
+                              : totals.history().Baseline(range);
   const auto delta = [&](std::size_t field) { return latest[field] - baseline[field]; };
   const auto shown = [&](std::size_t field) {
     return range == TimeRange::kWindow ? latest[field] : delta(field);
@@ -53,13 +76,13 @@ void TableBuilder::AddRow(const Series& series, const Series::Entry& entry, Time
       Table::Row{.labels = series.labels,
                  .enabled = shown(kEnabled),
                  .running = shown(kRunning),
-                 .is_starved = entry.totals.is_starved(),
+                 .is_starved = totals.is_starved(),
                  .seconds = static_cast<double>(delta(kTime)) / 1e9,
                  .packets = has_packets ? static_cast<double>(delta(kPackets)) : NAN,
                  .calls = has_calls ? static_cast<double>(delta(kCalls)) : NAN});
   for (const PlannedCounter& counter : plan.counters) {
     table.counts.push_back(shown(kCounts + counter.index));
-    if (raw_counts_) table.raw_counts.push_back(entry.totals.raw_count(counter.index));
+    if (raw_counts_) table.raw_counts.push_back(totals.raw_count(counter.index));
   }
 
   if (plan.metrics.empty()) return;
@@ -71,7 +94,7 @@ void TableBuilder::AddRow(const Series& series, const Series::Entry& entry, Time
   deltas_.clear();
   for (const PlannedCounter& counter : plan.counters)
     deltas_.push_back(delta(kCounts + counter.index));
-  std::unique_ptr<MetricEvaluator>& evaluator = evaluators_[entry.layout_entry];
+  std::unique_ptr<MetricEvaluator>& evaluator = evaluators_[entry];
   if (evaluator == nullptr) evaluator = std::make_unique<MetricEvaluator>(plan);
   evaluator->Evaluate({deltas_, row.seconds, row.packets, row.calls}, table.metrics);
 }

@@ -19,8 +19,9 @@ class TableBuilder {
   void AddTables(const SeriesStore& store, TimeRange range, TargetReport& report);
 
  private:
-  void AddRow(const Series& series, const Series::Entry& entry, TimeRange range, bool is_partial,
-              Table& table);
+  std::optional<std::size_t> EntryThatFits(const BundleTotals& totals) const;
+  void AddRow(const Series& series, const BundleTotals& totals, std::size_t entry, TimeRange range,
+              bool is_partial, Table& table);
 
   const std::shared_ptr<const GroupLayout> layout_;
   const bool raw_counts_;

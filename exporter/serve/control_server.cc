@@ -25,11 +25,11 @@ void ServeClient(int client, const ControlHandler& handler) {
 
 }  // namespace
 
-absl::StatusOr<std::shared_ptr<const Listener>> ServeControlSocket(const std::string& path,
-                                                                   ControlHandler handler) {
+absl::StatusOr<std::shared_ptr<Listener>> ServeControlSocket(const std::string& path,
+                                                             ControlHandler handler) {
   auto opened = Listener::Open(path, SOCK_STREAM, 0600);
   PMU_RETURN_IF_ERROR(opened.status());
-  std::shared_ptr<const Listener> listener = *std::move(opened);
+  std::shared_ptr<Listener> listener = *std::move(opened);
   pmu::StartThread("pmu-control", [listener, handler = std::move(handler)] {
     while (true) {
       if (!AwaitSocket(listener->fd(), POLLIN, In(std::chrono::hours(24)))) continue;

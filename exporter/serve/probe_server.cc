@@ -11,6 +11,8 @@
 namespace exporter {
 namespace {
 
+using pmu::BundleStatus;
+
 // Any user may connect, so each gets only a share.
 constexpr std::size_t kMostProbeClients = 1024;
 constexpr std::size_t kMostClientsOfAUser = 256;
@@ -22,37 +24,41 @@ pmu::Nanos ThreadCpuTime() {
   return std::chrono::seconds(time.tv_sec) + pmu::Nanos(time.tv_nsec);
 }
 
+// A probe that is turned away tries again each second, so it has given up or ended after this long.
+constexpr std::chrono::milliseconds kRefusalLasts(2500);
+constexpr std::size_t kMostRefusals = 4096;
+
+absl::Status ListenProblem(const std::string& path, const absl::Status& error) {
+  if (error.ok()) return error;
+  return pmu::Problem(
+      absl::IsPermissionDenied(error) ? pmu::BundleStatus::kPermission
+                                      : pmu::BundleStatus::kNoMatch,
+      absl::StrCat("cannot listen for probes at ", pmu::Quoted(path), ": ", error.message(),
+                   ". Set probe_socket, and PMU_PROBE_SOCKET to match"));
+}
+
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<ProbeServer>> ProbeServer::Listen(const std::string& path,
                                                                  const pmu::Roots& roots,
-                                                                 Collector& collector) {
+                                                                 Collector& collector, Pace pace) {
   auto listener = Listener::Open(path, SOCK_SEQPACKET, 0666);
-  if (!listener.ok()) {
-    return pmu::Problem(absl::IsPermissionDenied(listener.status()) ? pmu::BundleStatus::kPermission
-                                                                    : pmu::BundleStatus::kNoMatch,
-                        absl::StrCat("cannot listen for probes at ", pmu::Quoted(path), ": ",
-                                     listener.status().message(),
-                                     ". Set probe_socket, and PMU_PROBE_SOCKET to match"));
-  }
-  // With SO_PASSCRED, each message comes with its sender's credentials.
-  const int on = 1;
-  ::setsockopt((*listener)->fd(), SOL_SOCKET, SO_PASSCRED, &on, sizeof on);
-  return std::make_unique<ProbeServer>(*std::move(listener), roots, collector);
+  PMU_RETURN_IF_ERROR(ListenProblem(path, listener.status()));
+  return std::make_unique<ProbeServer>(*std::move(listener), roots, collector, pace);
 }
 
-ProbeServer::ProbeServer(std::unique_ptr<Listener> listener, pmu::Roots roots, Collector& collector)
+ProbeServer::ProbeServer(std::unique_ptr<Listener> listener, pmu::Roots roots, Collector& collector,
+                         Pace pace)
     : listener_(std::move(listener)),
       roots_(std::move(roots)),
       collector_(collector),
+      pace_(pace),
       ending_(::eventfd(0, EFD_CLOEXEC)) {
-  collector_.probes().Set({});
   thread_ = pmu::StartThread("pmu-probes", [this] { Run(); });
 }
 
 ProbeServer::~ProbeServer() {
-  ::eventfd_write(ending_.get(), 1);
-  thread_.join();
+  EndThread();
   for (const auto& client : clients_) {
     ::shutdown(client->socket(), SHUT_RDWR);
     collector_.descriptors().Return();
@@ -60,24 +66,67 @@ ProbeServer::~ProbeServer() {
   collector_.probes().Set({});
 }
 
+void ProbeServer::EndThread() {
+  ::eventfd_write(ending_.get(), 1);
+  if (thread_.joinable()) thread_.join();
+}
+
+absl::Status ProbeServer::RestoreSocket() {
+  return ListenProblem(listener_->path(), listener_->Restore());
+}
+
+void ProbeServer::Drain() {
+  EndThread();
+  // A child that has outlived the command may go on sending for ever.
+  const Deadline deadline = In(std::chrono::seconds(1));
+  while (std::chrono::steady_clock::now() < deadline) {
+    const std::vector<pollfd> waits = AwaitWork(0);
+    if (std::none_of(waits.begin() + 1, waits.end(), std::mem_fn(&pollfd::revents))) break;
+    Serve(waits);
+  }
+  collector_.Discover(Scope::kRegion);
+}
+
+// Waits for the end, the listener and each client, which are in that order in the result.
+std::vector<pollfd> ProbeServer::AwaitWork(int milliseconds) const {
+  std::vector<pollfd> waits = {{ending_.get(), POLLIN, 0}, {listener_->fd(), POLLIN, 0}};
+  for (const auto& client : clients_) waits.push_back({client->socket(), POLLIN, 0});
+  ::poll(waits.data(), waits.size(), milliseconds);
+  return waits;
+}
+
 void ProbeServer::Run() {
   while (true) {
-    std::vector<pollfd> waits = {{ending_.get(), POLLIN, 0}, {listener_->fd(), POLLIN, 0}};
-    for (const auto& client : clients_) waits.push_back({client->socket(), POLLIN, 0});
-    ::poll(waits.data(), waits.size(), -1);
+    // The timeout also has poll take up a listener that was restored.
+    const std::vector<pollfd> waits = AwaitWork(1000);
     if (waits[0].revents != 0) return;
     const auto start = std::chrono::steady_clock::now();
     const pmu::Nanos cpu_time = ThreadCpuTime();
-    ServeInTurn(std::span(waits).subspan(2));
-    if (waits[1].revents != 0) Accept();
-    collector_.probes().Set({clients_});
-    if (std::exchange(threads_changed_, false)) collector_.Discover(Scope::kRegion);
-    // It pauses so that this thread uses at most a tenth of a CPU. The pause goes by CPU time, so
-    // waiting for change_mutex does not lengthen it.
+    Serve(waits);
+    if (pace_ == Pace::kFull) continue;
+    // The pause goes by CPU time, so waiting for change_mutex does not lengthen it.
     const auto pause = 9 * (ThreadCpuTime() - cpu_time);
     if (AwaitSocket(ending_.get(), POLLIN, std::min(start + pause, In(std::chrono::seconds(10)))))
       return;
   }
+}
+
+void ProbeServer::Serve(std::span<const pollfd> waits) {
+  ServeInTurn(waits.subspan(2));
+  if (waits[1].revents != 0) Accept();
+  const Deadline now = std::chrono::steady_clock::now();
+  threads_changed_ |= std::erase_if(refusals_, [&](const auto& refusal) {
+                        return refusal.second.expires < now;
+                      }) > 0;
+  Publish();
+  if (std::exchange(threads_changed_, false)) collector_.Discover(Scope::kRegion);
+  if (!std::exchange(departed_, {}).empty()) Publish();
+}
+
+void ProbeServer::Publish() {
+  ProbeRegistry::Clients published{clients_, departed_};
+  for (const auto& [pid, refusal] : refusals_) published.refusals[pid] = refusal.problem;
+  collector_.probes().Set(std::move(published));
 }
 
 // Serves clients for 10 ms at most. The next call goes on with the next client.
@@ -90,8 +139,8 @@ void ProbeServer::ServeInTurn(std::span<const pollfd> waits) {
     if (waits[next_client_].revents == 0 || Receive(*client)) continue;
     ::shutdown(client->socket(), SHUT_RDWR);
     collector_.descriptors().Return();
-    threads_changed_ |= !client->threads().empty();
-    client = nullptr;
+    threads_changed_ |= client->MakeReport().announced > 0;
+    departed_.push_back(std::exchange(client, nullptr));
   }
   std::erase(clients_, nullptr);
 }
@@ -105,10 +154,15 @@ void ProbeServer::Accept() {
         std::count_if(clients_.begin(), clients_.end(),
                       [&](const auto& other) { return other->peer().uid == client->peer().uid; });
     if (client->peer().pid == 0) {
-      Refuse(client->peer(), "it is outside the exporter's PID namespace; use hostPID");
-    } else if (clients_.size() == kMostProbeClients || of_user == kMostClientsOfAUser ||
-               !collector_.descriptors().Borrow()) {
-      Refuse(client->peer(), "there are too many probes, or too few descriptors");
+      Refuse(client->peer(), BundleStatus::kPermission,
+             "it is outside the exporter's PID namespace; use hostPID");
+    } else if (clients_.size() == kMostProbeClients || of_user == kMostClientsOfAUser) {
+      Refuse(client->peer(), BundleStatus::kFdLimit,
+             absl::StrCat("the limit is ", kMostClientsOfAUser, " processes for a user, and ",
+                          kMostProbeClients, " in all. It is let in when another ends"));
+    } else if (!collector_.descriptors().Borrow()) {
+      Refuse(client->peer(), BundleStatus::kFdLimit,
+             "the exporter has too few descriptors. Raise its limit (LimitNOFILE, ulimit -n)");
     } else {
       clients_.push_back(std::move(client));
     }
@@ -127,11 +181,11 @@ bool ProbeServer::Receive(ProbeClient& client) {
     if (size < 0 && errno == EAGAIN) break;
     if (size <= 0) return false;
     if (sender.pid != client.peer().pid)
-      return Refuse(sender, "it uses another process's connection");
+      return Refuse(sender, BundleStatus::kNoMatch, "it uses another process's connection");
     if (size != sizeof message && message.version == kProbeVersion)
-      return Refuse(sender, "it sent a short message");
+      return Refuse(sender, BundleStatus::kNoMatch, "it sent a short message");
     if (const absl::Status status = client.HandleMessage(message, roots_); !status.ok())
-      return Refuse(sender, status.message());
+      return Refuse(sender, BundleStatus::kNoMatch, status.message());
     threads_changed_ |= message.kind != kProbeRegion;
   }
   std::size_t of_user = 0;
@@ -139,11 +193,22 @@ bool ProbeServer::Receive(ProbeClient& client) {
     of_user += other != nullptr && other->peer().uid == client.peer().uid
                    ? other->region_and_thread_count()
                    : 0;
-  return of_user <= kMostRegionsAndThreadsOfAUser ||
-         Refuse(client.peer(), "its user has too many regions and threads");
+  if (of_user > kMostRegionsAndThreadsOfAUser) {
+    return Refuse(client.peer(), BundleStatus::kFdLimit,
+                  absl::StrCat("its user has more than ", kMostRegionsAndThreadsOfAUser,
+                               " regions and threads"));
+  }
+  threads_changed_ |= refusals_.erase(client.peer().pid) > 0;
+  return true;
 }
 
-bool ProbeServer::Refuse(const ucred& peer, absl::string_view reason) {
+bool ProbeServer::Refuse(const ucred& peer, BundleStatus status, absl::string_view reason) {
+  if (refusals_.size() < kMostRefusals || refusals_.contains(peer.pid)) {
+    const Refusal refusal{
+        pmu::Problem(status, absl::StrCat("the probe of a process is turned away: ", reason)),
+        In(kRefusalLasts)};
+    threads_changed_ |= refusals_.insert_or_assign(peer.pid, refusal).second;
+  }
   const bool is_due = std::chrono::steady_clock::now() >= next_complaint_;
   if (is_due) next_complaint_ = In(std::chrono::seconds(10));
   Log(is_due ? Level::kWarn : Level::kDebug, "probe refused",

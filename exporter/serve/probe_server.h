@@ -13,28 +13,52 @@ namespace exporter {
 // as they appear.
 class ProbeServer {
  public:
+  // A daemon keeps to a tenth of a CPU, whatever its clients do. `stat` has only its own command,
+  // whose threads wait for it.
+  enum class Pace { kThrottled, kFull };
+
   // Fails with a Problem.
   static absl::StatusOr<std::unique_ptr<ProbeServer>> Listen(const std::string& path,
                                                              const pmu::Roots& roots,
-                                                             Collector& collector);
+                                                             Collector& collector, Pace pace);
 
-  ProbeServer(std::unique_ptr<Listener> listener, pmu::Roots roots, Collector& collector);
+  ProbeServer(std::unique_ptr<Listener> listener, pmu::Roots roots, Collector& collector,
+              Pace pace);
   ~ProbeServer();
+
+  // Makes the socket's file again if it has been removed. Probes that are connected stay so. Fails
+  // with a Problem.
+  absl::Status RestoreSocket();
+
+  // Ends the thread, and deals with all that the clients have sent so far.
+  void Drain();
 
   const Listener& listener() const { return *listener_; }
 
  private:
+  struct Refusal {
+    absl::Status problem;
+    Deadline expires;
+  };
+
   void Run();
+  void EndThread();
+  std::vector<pollfd> AwaitWork(int milliseconds) const;
+  void Serve(std::span<const pollfd> waits);
   void ServeInTurn(std::span<const pollfd> waits);
   void Accept();
   bool Receive(ProbeClient& client);
-  bool Refuse(const ucred& peer, absl::string_view reason);
+  bool Refuse(const ucred& peer, pmu::BundleStatus status, absl::string_view reason);
+  void Publish();
 
   const std::unique_ptr<Listener> listener_;
   const pmu::Roots roots_;
   Collector& collector_;
+  const Pace pace_;
   const pmu::UniqueFd ending_;
   std::vector<std::shared_ptr<ProbeClient>> clients_;
+  std::vector<std::shared_ptr<ProbeClient>> departed_;
+  std::map<int, Refusal> refusals_;  // By process.
   bool threads_changed_ = false;
   std::size_t next_client_ = 0;
   Deadline next_complaint_{};

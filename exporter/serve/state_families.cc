@@ -88,7 +88,16 @@ void AppendStateFamilies(const Snapshot& snapshot, std::string& text) {
                    pmu::Counts(bundle.status) ? 1 : 0);
       families.Add("pmu_bundle_status", "Whether the bundle counts, and if not, why. Always 1.",
                    labels + LabelText("status", pmu::StatusName(bundle.status)), 1);
+      for (const auto& [state, instances] :
+           {std::pair{"counting", bundle.counting}, {"missing", bundle.missing}}) {
+        families.Add("pmu_bundle_instances",
+                     "The selected instances on which the bundle counts, and those that it misses.",
+                     labels + LabelText("state", state), std::uint64_t{instances});
+      }
     }
+    families.Add("pmu_exporter_gaps_total",
+                 "Times that an instance's work went uncounted between two scrapes.", target_label,
+                 target.gaps);
     AddPackets(target, target_label, families);
   }
   families.AppendTo(text);

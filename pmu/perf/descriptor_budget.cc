@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <numeric>
 
 #include "pmu/base/watchdog.h"
 
@@ -19,7 +20,13 @@ DescriptorBudget::~DescriptorBudget() {
 
 int DescriptorBudget::Open(const perf_event_attr& attributes, int pid, int cpu, int leader,
                            unsigned long flags) {
-  if (open_count_ + borrowed_ >= budget_) return -EMFILE;
+  if (open_count_ + borrowed_ < budget_) return OpenAndCount(attributes, pid, cpu, leader, flags);
+  ++refusals_;
+  return -EMFILE;
+}
+
+int DescriptorBudget::OpenAndCount(const perf_event_attr& attributes, int pid, int cpu, int leader,
+                                   unsigned long flags) {
   const int fd = kernel_.Open(attributes, pid, cpu, leader, flags);
   if (fd < 0) return fd;
   ++open_count_;
@@ -64,6 +71,25 @@ bool DescriptorBudget::Borrow() {
   if (borrowed_ >= budget_ / 4 || open_count_ + borrowed_ >= budget_) return false;
   ++borrowed_;
   return true;
+}
+
+std::size_t DescriptorBudget::RoomForSockets(std::size_t waiting) const {
+  constexpr std::size_t kSpare = 8;
+  return std::min(borrowed_ + waiting + kSpare, budget_ / 4);
+}
+
+std::vector<std::size_t> ShareFairly(std::size_t total, const std::vector<std::size_t>& wants) {
+  std::vector<std::size_t> order(wants.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::stable_sort(order.begin(), order.end(),
+                   [&](std::size_t a, std::size_t b) { return wants[a] < wants[b]; });
+  std::vector<std::size_t> shares(wants.size());
+  for (std::size_t served = 0; served < order.size(); ++served) {
+    const std::size_t next = order[served];
+    shares[next] = std::min(wants[next], total / (order.size() - served));
+    total -= shares[next];
+  }
+  return shares;
 }
 
 std::size_t RaiseDescriptorLimit() {

@@ -5,6 +5,7 @@
 #include <deque>
 #include <thread>
 #include <unordered_set>
+#include <vector>
 
 #include "pmu/base/thread.h"
 #include "pmu/perf/kernel.h"
@@ -25,6 +26,7 @@ class DescriptorBudget final : public Kernel {
   ssize_t Read(int fd, std::span<std::uint64_t> buffer) override {
     return kernel_.Read(fd, buffer);
   }
+  bool HasEnded(int fd) override { return kernel_.HasEnded(fd); }
   void Close(int fd) override;
   Nanos Now() override { return kernel_.Now(); }
   void Sleep(Nanos time) override { kernel_.Sleep(time); }
@@ -36,10 +38,41 @@ class DescriptorBudget final : public Kernel {
   bool Borrow();
   void Return() { --borrowed_; }
 
+  // How much of the budget to keep for probes' sockets, of which `waiting` were turned away.
+  std::size_t RoomForSockets(std::size_t waiting) const;
+
+  // The same kernel for groups that are opened only to try them, which the budget does not refuse.
+  // Otherwise a target that has used it up would keep the others from being planned.
+  Kernel& overdraft() { return overdraft_; }
+
+  std::size_t refusals() const { return refusals_; }  // How often Open has met the budget.
   std::size_t open_count() const { return open_count_; }
   std::size_t budget() const { return budget_; }
 
  private:
+  class Overdraft final : public Kernel {
+   public:
+    explicit Overdraft(DescriptorBudget& budget) : budget_(budget) {}
+
+    int Open(const perf_event_attr& attributes, int pid, int cpu, int leader,
+             unsigned long flags) override {
+      return budget_.OpenAndCount(attributes, pid, cpu, leader, flags);
+    }
+    int Ioctl(int fd, unsigned long request) override { return budget_.Ioctl(fd, request); }
+    ssize_t Read(int fd, std::span<std::uint64_t> buffer) override {
+      return budget_.Read(fd, buffer);
+    }
+    bool HasEnded(int fd) override { return budget_.HasEnded(fd); }
+    void Close(int fd) override { budget_.Close(fd); }
+    Nanos Now() override { return budget_.Now(); }
+    void Sleep(Nanos time) override { budget_.Sleep(time); }
+
+   private:
+    DescriptorBudget& budget_;
+  };
+
+  int OpenAndCount(const perf_event_attr& attributes, int pid, int cpu, int leader,
+                   unsigned long flags);
   void CloseQueued();
   bool HasWork() const PMU_REQUIRES(mutex_) { return is_ending_ || !queue_.empty(); }
   bool IsIdle() const PMU_REQUIRES(mutex_) { return queue_.empty(); }
@@ -48,12 +81,17 @@ class DescriptorBudget final : public Kernel {
   const std::size_t budget_;
   std::atomic<std::size_t> open_count_ = 0;
   std::atomic<std::size_t> borrowed_ = 0;
+  std::atomic<std::size_t> refusals_ = 0;
+  Overdraft overdraft_{*this};
   absl::Mutex mutex_;
   std::unordered_set<int> tracepoints_ ABSL_GUARDED_BY(mutex_);
   std::deque<int> queue_ ABSL_GUARDED_BY(mutex_);  // Its first descriptor is being closed.
   bool is_ending_ ABSL_GUARDED_BY(mutex_) = false;
   std::thread closer_ ABSL_GUARDED_BY(mutex_);  // Started when the first tracepoint is closed.
 };
+
+// Gives each what it wants, or an equal part of what those who want less have left.
+std::vector<std::size_t> ShareFairly(std::size_t total, const std::vector<std::size_t>& wants);
 
 // Raises the soft limit on descriptors to the hard one, and returns how many perf events may use.
 std::size_t RaiseDescriptorLimit();

@@ -55,6 +55,9 @@ class Group {
   // group is lost for good: the kernel dissolves it when its CPU goes offline.
   bool Read();
 
+  // For a thread's group, which goes on giving its last counts after that. Not for a command's.
+  bool HasEnded() const { return kernel_->HasEnded(fds_[0]); }
+
   // The delta between the last two successful reads. It is valid until the next Read.
   GroupDelta delta() const;
 

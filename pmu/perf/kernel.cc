@@ -1,6 +1,8 @@
 #include "pmu/perf/kernel.h"
 
+#include <poll.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -28,6 +30,16 @@ class Linux final : public Kernel {
   int Ioctl(int fd, unsigned long request) override { return OrErrno(::ioctl(fd, request, 0)); }
   ssize_t Read(int fd, std::span<std::uint64_t> buffer) override {
     return OrErrno(::read(fd, buffer.data(), buffer.size_bytes()));
+  }
+  // An event reports POLLHUP once it has ended, but also whenever it has no mapping.
+  bool HasEnded(int fd) override {
+    const auto size = static_cast<std::size_t>(::sysconf(_SC_PAGESIZE));
+    void* const page = ::mmap(nullptr, size, PROT_READ, MAP_SHARED, fd, 0);
+    if (page == MAP_FAILED) return errno == ENODEV;
+    pollfd event{.fd = fd};
+    const bool has_ended = ::poll(&event, 1, 0) > 0;
+    ::munmap(page, size);
+    return has_ended;
   }
   void Close(int fd) override { OrErrno(::close(fd)); }
   Nanos Now() override { return std::chrono::steady_clock::now().time_since_epoch(); }

@@ -25,6 +25,8 @@ class Kernel {
                    unsigned long flags) = 0;
   virtual int Ioctl(int fd, unsigned long request) = 0;
   virtual ssize_t Read(int fd, std::span<std::uint64_t> buffer) = 0;
+  // Whether the kernel has taken a thread's event away for good. It interrupts no CPU.
+  virtual bool HasEnded(int fd) = 0;
   virtual void Close(int fd) = 0;
   virtual Nanos Now() = 0;
   virtual void Sleep(Nanos time) = 0;

@@ -34,7 +34,7 @@ TEST(Cgroups, ShowTheirOwnFaultsFromEveryCpu) {
 TEST(Cgroups, ComeAndGoAndCountAgainAtAnOldPath) {
   SKIP_UNLESS_ROOT();
   Daemon daemon;
-  daemon.Start(OwnCgroups());
+  daemon.Start("linger: 200ms\n" + OwnCgroups());
   std::list<Cgroup> cgroups;
   for (int i = 0; i < 100; ++i) cgroups.emplace_back(absl::StrCat(i));
   daemon.Await([](const Scrape& scrape) {
@@ -47,8 +47,8 @@ TEST(Cgroups, ComeAndGoAndCountAgainAtAnOldPath) {
     return scrape.Sum("pmu_cgroup_minor_faults_total", {{"cgroup", again.name}}) >= 500;
   });
   cgroups.clear();
-  EXPECT_FALSE(
-      daemon.AwaitStatus("t", "page-faults", "no_match").Has("pmu_cgroup_minor_faults_total"));
+  daemon.AwaitStatus("t", "page-faults", "no_match");
+  daemon.Await([](const Scrape& scrape) { return !scrape.Has("pmu_cgroup_minor_faults_total"); });
   EXPECT_TRUE(Eventually([&] { return daemon.PerfDescriptors() == 0; }));
 }
 

@@ -77,8 +77,8 @@ TEST(KnownWork, ATracepointCountsInAGroupOfSeveralSources) {
 TEST(Lifetimes, ThreadsComeAndGoAndDescriptorsReturn) {
   SKIP_UNLESS_ROOT();
   Daemon daemon;
-  daemon.Start(
-      absl::StrCat(kEager, "targets: {t: {threads: {thread: 'brief-.*'}, bundles: page-faults}}"));
+  daemon.Start(absl::StrCat("linger: 200ms\n", kEager,
+                            "targets: {t: {threads: {thread: 'brief-.*'}, bundles: page-faults}}"));
   EXPECT_EQ(daemon.Metrics().Status("t", "page-faults"), "no_match");
   std::list<Worker> workers;
   for (int i = 0; i < 100; ++i) workers.emplace_back(absl::StrCat("brief-", i));
@@ -87,8 +87,8 @@ TEST(Lifetimes, ThreadsComeAndGoAndDescriptorsReturn) {
   });
   EXPECT_EQ(daemon.PerfDescriptors(), 200);
   workers.clear();
-  EXPECT_FALSE(
-      daemon.AwaitStatus("t", "page-faults", "no_match").Has("pmu_thread_minor_faults_total"));
+  daemon.AwaitStatus("t", "page-faults", "no_match");
+  daemon.Await([](const Scrape& scrape) { return !scrape.Has("pmu_thread_minor_faults_total"); });
   EXPECT_TRUE(Eventually([&] { return daemon.PerfDescriptors() == 0; }));
 }
 

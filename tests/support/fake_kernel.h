@@ -38,6 +38,7 @@ class FakeKernel final : public pmu::Kernel {
            unsigned long flags) override;
   int Ioctl(int fd, unsigned long request) override;
   ssize_t Read(int fd, std::span<std::uint64_t> buffer) override;
+  bool HasEnded(int fd) override { return groups_.at(fd).is_dissolved; }
   void Close(int fd) override;
   pmu::Nanos Now() override { return now_; }
 

@@ -44,7 +44,7 @@ TEST(ShippedBundles, CountOnEachHostOrSayWhyNot) {
       for (const Scrape::Sample& sample : scrape.samples()) {
         if (sample.labels.contains("bundle")) families.insert(sample.name);
       }
-      EXPECT_EQ(families.size() > 2, scrape.Value("pmu_bundle_up") == 1) << tree << bundle->name;
+      EXPECT_EQ(families.size() > 3, scrape.Value("pmu_bundle_up") == 1) << tree << bundle->name;
       absl::StrAppend(&table, tree, " ", bundle->name, " ", scrape.Status("t", bundle->name), "\n");
     }
   }

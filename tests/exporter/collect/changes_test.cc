@@ -52,8 +52,8 @@ TEST(AScrapeBetweenPrepareAndCommit, ThatFindsAKeptGroupLostHasItOpenedAgain) {
   rig.After(1);
   bool has_happened = false;
   rig.kernel.before_open = [&, opens = 0]() mutable {
-    // The first two test the events of t.
-    if (++opens != 3) return;
+    // The first four test the events of t and u.
+    if (++opens != 5) return;
     has_happened = true;
     rig.SetOnline(1, false);
     rig.SetOnline(1, true);

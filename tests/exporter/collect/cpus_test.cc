@@ -207,8 +207,8 @@ TEST(Descriptors, CountWhatFitsAndSaySo) {
       "targets: {a: {cpus: all, bundles: scheduler}, b: {cpus: all, bundles: page-faults}}");
   const Scrape scrape = rig.After(1);
   EXPECT_EQ(scrape.Status("a", "scheduler"), "partial");
-  EXPECT_THAT(rig.Message("a", "scheduler"), HasSubstr("2 of 4 instances are missing (fd_limit)"));
-  EXPECT_EQ(scrape.Status("b", "page-faults"), "fd_limit");
+  EXPECT_THAT(rig.Message("a", "scheduler"), HasSubstr("3 of 4 instances are missing (fd_limit)"));
+  EXPECT_EQ(scrape.Status("b", "page-faults"), "partial");
   EXPECT_EQ(rig.kernel.open_count(), 4);
 }
 

@@ -138,14 +138,16 @@ TEST(NonMatchCache, LooksAtEachOldTaskAgainInTurn) {
   for (const auto& [id, count] : looks) ASSERT_EQ(count, 2) << id;
 }
 
-TEST(Threads, ThatTakeANewNameGetNewGroupsSinceAnExecMayHaveEndedTheOld) {
+TEST(Threads, ThatTakeANewNameKeepTheirGroupsSoThatNothingFallsBetween) {
   Rig rig("no-pmu");
-  rig.AddThread(50, "app", 51, "wrapper", 0);
+  rig.AddThread(50, "app", 51, "new", 0);
   rig.Configure(kFaultsOfApp);
-  rig.AddThread(50, "app", 51, "setuid", 0);
+  rig.kernel.Sleep(std::chrono::seconds(1));
+  rig.AddThread(50, "app", 51, "worker", 0);
   rig.kernel.opens = 0;
   rig.collector.Discover();
-  EXPECT_EQ(rig.kernel.opens, 2);
+  EXPECT_EQ(rig.kernel.opens, 0);
+  EXPECT_EQ(rig.After(2).Sum("pmu_thread_minor_faults_total"), 3000);
 }
 
 TEST(Threads, ANameCutInsideACharacterIsStillMatched) {

@@ -1,0 +1,154 @@
+#include "exporter/regions/handover.h"
+
+#include <fcntl.h>
+
+#include <atomic>
+#include <set>
+
+namespace exporter {
+namespace {
+
+// Whether the thread can read the group from the PMU's registers. Intel's top-down events cannot be
+// read so, because their register holds fractions and not counts.
+bool IsUserReadable(const GroupSpec& spec) {
+  return std::all_of(spec.events.begin(), spec.events.end(), [](const pmu::Event& event) {
+    return event.kind == pmu::Source::Kind::kCore && !event.needs_slots;
+  });
+}
+
+// `member` of the group `from`, with the places that its events have in `to`. None if one is
+// absent.
+std::optional<GroupMember> MoveMember(GroupMember member, const GroupSpec& from,
+                                      const GroupSpec& to) {
+  if (from.domain != to.domain) return std::nullopt;
+  if (from.signature == to.signature) return member;
+  for (std::size_t& position : member.positions) {
+    const std::string key = from.events[position].Key();
+    const auto same = std::find_if(to.events.begin(), to.events.end(),
+                                   [&](const pmu::Event& event) { return event.Key() == key; });
+    if (same == to.events.end()) return std::nullopt;
+    position = same - to.events.begin();
+  }
+  return member;
+}
+
+bool StandsStill(const pmu::GroupDelta& delta) {
+  return delta.enabled == 0 && std::all_of(delta.counts.begin(), delta.counts.end(),
+                                           [](std::uint64_t count) { return count == 0; });
+}
+
+}  // namespace
+
+Handover::Handover(std::shared_ptr<InstanceGroups> groups, ProbeLink link, pmu::Nanos now)
+    : groups_(std::move(groups)), link_(std::move(link)), sent_at_(now) {
+  Send();
+}
+
+Handover::~Handover() {
+  DisableGroups();
+  if (!memory_) return;
+  link_.client->Send({.version = kProbeVersion,
+                      .kind = kProbeStop,
+                      .thread = link_.thread.token,
+                      .number = number_},
+                     {});
+}
+
+void Handover::Send() {
+  static std::atomic<std::uint32_t> handovers = 0;
+  number_ = ++handovers;
+  ProbeMessage message{.version = kProbeVersion,
+                       .kind = kProbeCount,
+                       .thread = link_.thread.token,
+                       .number = number_};
+  const pmu::UniqueFd file(::memfd_create("pmu-regions", MFD_CLOEXEC | MFD_ALLOW_SEALING));
+  std::vector<int> descriptors = {file.get()};
+  std::vector<std::size_t> sizes;
+  for (const InstanceGroups::OpenGroup& open : groups_->open_groups()) {
+    if (IsUserReadable(*open.spec)) message.user_readable |= 1U << sizes.size();
+    message.group_sizes[sizes.size()] = open.spec->events.size();
+    sizes.push_back(open.spec->events.size());
+    const std::span<const int> of_group = open.group->descriptors();
+    descriptors.insert(descriptors.end(), of_group.begin(), of_group.end());
+  }
+  // The file is sealed, because reading past the end of one that the client has shrunk would crash.
+  const std::size_t size = RegionMemory::SizeFor(sizes);
+  if (::ftruncate(file.get(), static_cast<off_t>(size)) == 0 &&
+      ::fcntl(file.get(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) == 0 &&
+      !mapping_.emplace(file.get(), size).bytes().empty() &&
+      link_.client->Send(message, descriptors)) {
+    memory_.emplace(mapping_->bytes(), std::move(sizes));
+  }
+}
+
+std::vector<GroupSpec> Handover::MembersUnder(const GroupLayout& layout) const {
+  std::vector<GroupSpec> groups(groups_->open_groups().size());
+  std::set<const GroupMember*> placed;
+  // A group with the very same events comes first, so that no group is left without its members.
+  for (const bool must_be_same : {true, false}) {
+    for (std::size_t i = 0; i < groups.size(); ++i) {
+      const GroupSpec& own = *groups_->open_groups()[i].spec;
+      for (const GroupSpec& wanted : layout.groups) {
+        if (must_be_same && wanted.signature != own.signature) continue;
+        for (const GroupMember& member : wanted.members) {
+          std::optional<GroupMember> moved = MoveMember(member, wanted, own);
+          if (moved && placed.insert(&member).second)
+            groups[i].members.push_back(*std::move(moved));
+        }
+      }
+    }
+  }
+  return groups;
+}
+
+void Handover::DisableGroups() {
+  for (std::size_t i = 0; i < groups_->open_groups().size(); ++i) DisableGroup(i);
+}
+
+bool Handover::Accept(const RegionMemory::RegionDelta& delta, std::span<const GroupSpec> members) {
+  for (std::size_t i = 0; i < delta.groups.size(); ++i) {
+    if (members[i].members.empty()) continue;  // It has been disabled.
+    const bool stands_still = StandsStill(delta.groups[i]);
+    is_frozen_ |= has_counted_ && stands_still && delta.calls > 0;
+    has_counted_ |= !stands_still;
+  }
+  return !is_frozen_;
+}
+
+bool Handover::IsAbandoned() const {
+  const std::uint64_t state = memory_ ? memory_->Header(kProbeHeaderState) : 0;
+  return is_frozen_ || state == kProbePlanUnreadable || state == kProbePlanFiltered;
+}
+
+absl::Status Handover::Problem(pmu::Nanos now) const {
+  if (!memory_) {
+    return pmu::Problem(pmu::BundleStatus::kNoMatch,
+                        "its probe takes no messages; check that the program is not stopped");
+  }
+  if (memory_->Header(kProbeHeaderState) == kProbePlanFiltered) {
+    return pmu::Problem(pmu::BundleStatus::kPermission,
+                        "a program has added a seccomp filter, so its probe has stopped. If the "
+                        "filter allows the probe's calls, set PMU_PROBE_TRUST_SECCOMP=1 for it");
+  }
+  if (IsAbandoned()) {
+    return pmu::Problem(pmu::BundleStatus::kPermission,
+                        "a program has closed its probe's descriptors, or forbids reading them. "
+                        "Have it register its regions after it closes descriptors");
+  }
+  if (memory_->IsTakenByProbe() || now - sent_at_ <= std::chrono::seconds(1)) return {};
+  return pmu::Problem(pmu::BundleStatus::kFdLimit,
+                      "a probe did not take its groups. Raise that program's limit on descriptors, "
+                      "or check that it is not stopped");
+}
+
+bool Handover::IsWorthRepeating(pmu::Nanos now) const {
+  return !Problem(now).ok() && link_.client->HasTakenAllMessages() &&
+         !(memory_ && memory_->Header(kProbeHeaderState) == kProbePlanFiltered);
+}
+
+bool Handover::HasGoneTooDeep() {
+  const std::uint64_t times = memory_ ? memory_->Header(kProbeHeaderTooDeep) : 0;
+  return std::exchange(times_too_deep_, times) != times;
+}
+
+}  // namespace exporter
