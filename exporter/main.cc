@@ -1,6 +1,7 @@
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
+#include <iostream>
 
 #include "exporter/base/log.h"
 #include "exporter/base/version.h"
@@ -35,7 +36,10 @@ class CommandLine {
     }
     SetLogLevel(kLevels.at(log_level_));
     pmu::RaiseCapabilities();
-    return command_(options_);
+    const int status = command_(options_);
+    if (std::cout.flush()) return status;
+    std::cerr << "cannot write to standard output: " << pmu::ErrorText(errno) << "\n";
+    return std::max(status, 1);
   }
 
  private:
@@ -56,9 +60,9 @@ class CommandLine {
     return app.add_option(name, value, help)->type_name(type)->capture_default_str()->take_last();
   }
 
-  void AddConfigFile(CLI::App& app) {
-    AddText(app, "--config.file", options_.config_file, "FILE",
-            "The configuration; without it, the built-in one");
+  void AddConfigFile(CLI::App& app,
+                     const char* help = "The configuration; without it, the built-in one") {
+    AddText(app, "--config.file", options_.config_file, "FILE", help);
   }
 
   void AddCpu(CLI::App& app) {
@@ -88,6 +92,8 @@ class CommandLine {
         ->type_name("");
     stat.add_flag("--verbose", options_.verbose, "Add a column for every counter");
     stat.add_flag("--json", options_.json, "Print JSON");
+    AddText(stat, "--output", options_.output_file, "FILE",
+            "Write the figures there, apart from the command's own output");
     AddConfigFile(stat);
     stat.footer("Example: pmu_exporter stat --bundle ./mine.yaml -- gzip -k big.txt");
   }
@@ -161,12 +167,16 @@ class CommandLine {
     CLI::App& check =
         AddCommand(app_, "check",
                    "Find faults in a configuration and its bundles, without starting", RunCheck);
-    AddConfigFile(check);
+    constexpr const char* kOrInstalled =
+        "The configuration; without it /etc/pmu_exporter/exporter.yaml, or else the built-in one";
+    AddConfigFile(check, kOrInstalled);
     AddCpu(check);
     check.add_flag("--strict", options_.strict, "Also fail on a bundle that the CPU cannot count");
-    AddConfigFile(AddCommand(
-        app_, "doctor", "Examine this host and the configuration, and say how to fix what is wrong",
-        RunDoctor));
+    AddConfigFile(
+        AddCommand(app_, "doctor",
+                   "Examine this host and the configuration, and say how to fix what is wrong",
+                   RunDoctor),
+        kOrInstalled);
     show_ = app_.add_subcommand("show", "Look up bundles, sources and events, or ask the daemon")
                 ->require_subcommand(1);
     AddLookup("bundle", "List bundles, or show the events and formulas of those named",

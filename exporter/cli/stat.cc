@@ -1,76 +1,52 @@
-#include <sys/socket.h>
-#include <sys/wait.h>
+#include <unistd.h>
 
-#include <csignal>
 #include <filesystem>
+#include <fstream>
 #include <iostream>
 
 #include "absl/strings/str_cat.h"
 #include "exporter/base/log.h"
 #include "exporter/cli/command_context.h"
 #include "exporter/cli/commands.h"
+#include "exporter/cli/held_command.h"
 #include "exporter/cli/statistics.h"
 #include "exporter/serve/probe_server.h"
 #include "exporter/serve/status_json.h"
 #include "pmu/base/text.h"
+#include "pmu/perf/exec_watch.h"
 
 namespace exporter {
 namespace {
 
-// A child that waits before it runs the command, so that its groups can be opened first.
-class HeldCommand {
- public:
-  HeldCommand(std::vector<std::string> command, const std::string& probe_socket) {
-    std::array<int, 2> gate{-1, -1};
-    // It is a socket and not a pipe, because the child reports a failed exec through it.
-    if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, gate.data()) != 0) return;
-    const pmu::UniqueFd waiting(gate[0]);
-    gate_ = pmu::UniqueFd(gate[1]);
-    pid_ = ::fork();
-    if (pid_ != 0) return;
-    gate_ = pmu::UniqueFd();
-    bool counts_regions = false;
-    if (::read(waiting.get(), &counts_regions, 1) != 1) ::_exit(1);
-    ::setenv("PMU_PROBE_SOCKET", probe_socket.c_str(), 1);
-    if (counts_regions) ::setenv("PMU_PROBE_WAIT_MS", "1000", 0);
-    std::vector<char*> arguments;
-    arguments.reserve(command.size() + 1);
-    for (std::string& word : command) arguments.push_back(word.data());
-    arguments.push_back(nullptr);
-    ::execvp(arguments[0], arguments.data());
-    const int error = errno;
-    std::cerr << "cannot run " << pmu::Quoted(command[0]) << ": " << pmu::ErrorText(error) << "\n";
-    ::send(waiting.get(), "!", 1, MSG_NOSIGNAL);
-    ::_exit(error == ENOENT ? 127 : 126);
+enum StatTarget : std::size_t { kWholeCommand, kItsRegions };
+
+bool UsesPackets(const Bundle& bundle) {
+  std::set<std::string> inputs;
+  for (const Metric& metric : bundle.metrics) {
+    AddInputs(metric.formula, bundle.terms, inputs);
+    for (const Variant& variant : bundle.variants) AddInputs(metric.formula, variant.terms, inputs);
   }
+  return inputs.contains("packets");
+}
 
-  // Lets the command run, waits for it, and returns its exit status as a shell would.
-  int Run(bool counts_regions) {
-    static pid_t running = 0;
-    running = pid_;
-    // The terminal sends these signals to the command too. We outlive it, to print its figures.
-    std::signal(SIGINT, SIG_IGN);
-    std::signal(SIGQUIT, SIG_IGN);
-    std::signal(SIGTERM, [](int signal) { ::kill(running, signal); });
-    int status = 0;
-    if (::write(gate_.get(), &counts_regions, 1) != 1 || ::waitpid(pid_, &status, 0) != pid_)
-      return 1;
-    std::signal(SIGTERM, SIG_DFL);
-    return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+// A packet source counts for CPUs or for a running dataplane, and cannot tell the command's share.
+absl::Status RefusePacketSources(const Config& config, const TargetConfig& whole) {
+  for (const TargetConfig& target : config.targets) {
+    if (target.packets == PacketConfig{}) continue;
+    const std::string refusal =
+        absl::StrCat("stat cannot use the packets of the target ", pmu::Quoted(target.name),
+                     ", as they are not the command's");
+    for (const auto& bundle : whole.bundles) {
+      if (!UsesPackets(*bundle)) continue;
+      return absl::InvalidArgumentError(absl::StrCat(
+          refusal, ", and ", pmu::Quoted(bundle->name),
+          " would lack its figures for each packet. Run the daemon and use show statistics, or "
+          "leave out --config.file and name your bundles by their files"));
+    }
+    std::cerr << refusal << "\n";
   }
-
-  pid_t pid() const { return pid_; }
-
-  // After Run: whether the command could be executed at all.
-  bool HasRun() const {
-    char answer = 0;
-    return ::recv(gate_.get(), &answer, 1, MSG_DONTWAIT) != 1;
-  }
-
- private:
-  pid_t pid_ = -1;
-  pmu::UniqueFd gate_;
-};
+  return absl::OkStatus();
+}
 
 absl::Status AddStatTargets(const Options& options, pid_t pid, Config& config) {
   TargetConfig whole{.name = std::filesystem::path(options.command[0]).filename(),
@@ -92,8 +68,59 @@ absl::Status AddStatTargets(const Options& options, pid_t pid, Config& config) {
     if (for_threads.ok()) whole.bundles.push_back(*bundle);
     if (is_for_regions) regions.bundles.push_back(*bundle);
   }
+  PMU_RETURN_IF_ERROR(RefusePacketSources(config, whole));
   config.targets = {whole, regions};
+  config.linger = pmu::Nanos::max();  // The table has all of the command's threads.
   return absl::OkStatus();
+}
+
+absl::Status CheckSomethingCounts(const std::vector<BundleReport>& bundles) {
+  std::string reasons;
+  for (const BundleReport& one : bundles) {
+    if (pmu::Counts(one.status)) return absl::OkStatus();
+    absl::StrAppend(&reasons, reasons.empty() ? "" : "\n", one.bundle->name, ": ",
+                    pmu::StatusName(one.status), ": ", pmu::Printable(one.message));
+  }
+  return reasons.empty() ? absl::OkStatus() : absl::UnavailableError(reasons);
+}
+
+void ReportUncounted(const pmu::ExecWatch::Findings& execs, TargetReport& whole) {
+  const std::set<std::string> names(execs.uncounted.begin(), execs.uncounted.end());
+  if (names.empty() && execs.is_complete) return;
+  const std::string message =
+      execs.is_complete
+          ? absl::StrCat(pmu::Quoted(*names.begin()), names.size() > 1 ? " and others are" : " is",
+                         " missing, with all children. The kernel stops counting at the exec of a "
+                         "program that gains privilege or is not readable. Run stat with that "
+                         "program's user and group, or count its cgroup with the daemon")
+          : "not all of the command's execs could be followed, so a program that gains privilege "
+            "may be missing. Run fewer of stat and perf at once";
+  for (BundleReport& bundle : whole.bundles) {
+    if (!pmu::Counts(bundle.status)) continue;
+    bundle.status = pmu::BundleStatus::kPartial;
+    bundle.message = absl::StrCat(message, bundle.message.empty() ? "" : ". ", bundle.message);
+  }
+}
+
+// A command without the probe has no regions, which is not worth a word.
+void DropUnusedRegions(TargetReport& regions) {
+  if (regions.gaps > 0) return;
+  std::erase_if(regions.bundles, [](const BundleReport& one) { return !pmu::Counts(one.status); });
+}
+
+absl::Status OutputError(const std::string& path) {
+  return absl::UnavailableError(
+      absl::StrCat("cannot write ", pmu::Quoted(path), ": ", pmu::ErrorText(errno)));
+}
+
+// The caller of all commands checks standard output.
+absl::Status PrintFigures(const Snapshot& snapshot, const Options& options, std::ofstream& file) {
+  const std::string json = StatusJson(snapshot);
+  const Style style = file.is_open() ? Style() : Style::OfStandardOutput();
+  (file.is_open() ? file : std::cout)
+      << (options.json ? json : RenderStatistics(ParseJson(json), style, options.verbose));
+  if (file.is_open()) file.close();
+  return file ? absl::OkStatus() : OutputError(options.output_file);
 }
 
 int CountCommand(const Options& options, Config config, const std::string& probe_socket) {
@@ -103,32 +130,28 @@ int CountCommand(const Options& options, Config config, const std::string& probe
   Collector collector(pmu::RealKernel(), options.roots, pmu::RaiseDescriptorLimit());
   absl::Status status = AddStatTargets(options, command.pid(), config);
   if (status.ok()) status = collector.Configure(std::make_shared<const Config>(std::move(config)));
+  if (status.ok())
+    status = CheckSomethingCounts(collector.Describe().targets[kWholeCommand].bundles);
   if (!status.ok()) return Fail(status);
-  const std::vector<BundleReport> bundles = collector.Describe().targets[0].bundles;
-  if (!bundles.empty() && std::none_of(bundles.begin(), bundles.end(),
-                                       [](const auto& one) { return pmu::Counts(one.status); })) {
-    for (const BundleReport& one : bundles) {
-      Fail(absl::UnavailableError(
-          absl::StrCat(one.bundle->name, ": ", pmu::StatusName(one.status), ": ", one.message)));
-    }
-    return 1;
-  }
+  std::ofstream file;
+  if (!options.output_file.empty()) file.open(options.output_file);
+  if (!file) return Fail(OutputError(options.output_file));
+
   const auto probes =
       ProbeServer::Listen(probe_socket, options.roots, collector, ProbeServer::Pace::kFull);
-  const std::vector<BundleReport> of_regions = collector.Describe().targets[1].bundles;
+  const std::vector<BundleReport> of_regions = collector.Describe().targets[kItsRegions].bundles;
+  pmu::ExecWatch execs(command.pid());
   const int exit_status =
       command.Run(std::any_of(of_regions.begin(), of_regions.end(), [](const auto& one) {
         return one.status == pmu::BundleStatus::kNoMatch;
       }));
   if (!command.HasRun()) return exit_status;
+  if (probes.ok()) (*probes)->Drain();
   Snapshot snapshot = *collector.Read(TimeRange::kSinceReset);
-  std::erase_if(snapshot.targets[1].bundles,
-                [](const BundleReport& one) { return !pmu::Counts(one.status); });
-  const std::string json = StatusJson(snapshot);
-  std::cout << (options.json ? json
-                             : RenderStatistics(ParseJson(json), Style::OfStandardOutput(),
-                                                options.verbose));
-  return exit_status;
+  ReportUncounted(execs.Finish(), snapshot.targets[kWholeCommand]);
+  DropUnusedRegions(snapshot.targets[kItsRegions]);
+  status = PrintFigures(snapshot, options, file);
+  return status.ok() ? exit_status : std::max(Fail(status), exit_status);
 }
 
 }  // namespace

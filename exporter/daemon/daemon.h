@@ -21,6 +21,7 @@ struct Options {
   std::vector<std::string> names;  // A subcommand's arguments.
   std::string target;
   std::vector<std::string> command;  // For `stat`.
+  std::string output_file;
   bool strict = false;
   bool watch = false;
   bool verbose = false;
