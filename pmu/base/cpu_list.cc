@@ -1,36 +1,87 @@
 #include "pmu/base/cpu_list.h"
 
+#include <array>
 #include <bitset>
-#include <vector>
+#include <functional>
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "pmu/base/files.h"
+#include "pmu/base/status.h"
 #include "pmu/base/text.h"
+#include "re2/re2.h"
 
 namespace pmu {
+namespace {
+
+absl::StatusOr<CpuRange> ParseCpuRange(absl::string_view part) {
+  static const RE2 kRange(
+      R"((?i)\s*(?:all|(n|\+?\d+)(?:\s*-\s*(n|\+?\d+))?)(?:\s*:\s*(\d{1,4})(?:/(\d{1,4}))?)?\s*)");
+  std::array<std::string, 4> words;
+  CpuRange range{.last = CpuRange::kLastPossible};
+  const auto read = [](const std::string& word, int& number) {
+    if (word == "n" || word == "N") number = CpuRange::kLastPossible;
+    return word.empty() || word == "n" || word == "N" || absl::SimpleAtoi(word, &number);
+  };
+  if (!RE2::FullMatch(std::string(part), kRange, words.data(), &words[1], &words[2], &words[3]) ||
+      !read(words[0], range.first) || !read(words[1].empty() ? words[0] : words[1], range.last)) {
+    return absl::InvalidArgumentError(
+        absl::StrCat(Quoted(part), " is not a CPU number or range; write it like 0-3,8"));
+  }
+  read(words[2], words[3].empty() ? range.group : range.used);
+  read(words[3], range.group);
+  if (range.group == 0 || range.used > range.group) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        "CPU range ", Quoted(part), " has a bad step; write it like 0-10:2, or 0-15:2/4"));
+  }
+  if (!range.DependsOnMachine() && range.first > range.last) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        "CPU range ", Quoted(part), " runs backwards; write ", range.last, "-", range.first));
+  }
+  if (const int most = std::max(range.first, range.last); most >= kMaxCpus) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("there is no CPU ", most, "; the limit is ", kMaxCpus - 1));
+  }
+  return range;
+}
+
+}  // namespace
+
+bool CpuRange::Contains(int cpu, int last_possible) const {
+  const int start = first == kLastPossible ? last_possible : first;
+  const int end = last == kLastPossible ? last_possible : last;
+  return cpu >= start && cpu <= end && (cpu - start) % group < used;
+}
+
+absl::StatusOr<std::vector<CpuRange>> ParseCpuRanges(absl::string_view text) {
+  std::vector<CpuRange> ranges;
+  for (const absl::string_view part : absl::StrSplit(text, ',', absl::SkipWhitespace())) {
+    const absl::StatusOr<CpuRange> range = ParseCpuRange(part);
+    PMU_RETURN_IF_ERROR(range.status());
+    ranges.push_back(*range);
+  }
+  return ranges;
+}
 
 absl::StatusOr<CpuList> ParseCpuList(absl::string_view text) {
-  std::bitset<kMaxCpus> members;
-  for (const absl::string_view part : absl::StrSplit(text, ',', absl::SkipWhitespace())) {
-    const std::vector<absl::string_view> ends = absl::StrSplit(part, '-');
-    unsigned first = 0;
-    unsigned last = 0;
-    if (ends.size() > 2 || !absl::SimpleAtoi(ends.front(), &first) ||
-        !absl::SimpleAtoi(ends.back(), &last)) {
-      return absl::InvalidArgumentError(
-          absl::StrCat(Quoted(part), " is not a CPU number or range; write it like 0-3,8"));
-    }
-    if (first > last) {
-      return absl::InvalidArgumentError(
-          absl::StrCat("CPU range ", Quoted(part), " runs backwards; write ", last, "-", first));
-    }
-    if (last >= kMaxCpus) {
-      return absl::InvalidArgumentError(
-          absl::StrCat("there is no CPU ", last, "; the limit is ", kMaxCpus - 1));
-    }
-    members |= ~std::bitset<kMaxCpus>() >> (kMaxCpus - 1 - (last - first)) << first;
+  const absl::StatusOr<std::vector<CpuRange>> ranges = ParseCpuRanges(text);
+  PMU_RETURN_IF_ERROR(ranges.status());
+  if (std::any_of(ranges->begin(), ranges->end(), std::mem_fn(&CpuRange::DependsOnMachine)))
+    return absl::InvalidArgumentError("N and all have no meaning here; write a number");
+  return FixedCpusOf(*ranges);
+}
+
+CpuList FixedCpusOf(const std::vector<CpuRange>& ranges) {
+  using Bits = std::bitset<kMaxCpus>;
+  Bits members;
+  for (const CpuRange& range : ranges) {
+    if (range.DependsOnMachine()) continue;
+    // The pattern doubles at each step, so a file full of wide ranges is still read quickly.
+    Bits pattern = ~Bits() >> (kMaxCpus - std::min(range.used, kMaxCpus));
+    for (int width = range.group; width <= range.last - range.first; width *= 2)
+      pattern |= pattern << width;
+    members |= (pattern & ~Bits() >> (kMaxCpus - 1 - (range.last - range.first))) << range.first;
   }
   CpuList cpus;
   const std::size_t count = members.count();

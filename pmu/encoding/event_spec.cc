@@ -9,6 +9,7 @@
 #include "absl/strings/str_split.h"
 #include "pmu/base/status.h"
 #include "pmu/base/text.h"
+#include "pmu/encoding/modifiers.h"
 #include "re2/re2.h"
 
 namespace pmu {
@@ -27,27 +28,20 @@ bool ParseNumber(absl::string_view text, std::uint64_t* number) {
                                                 : absl::SimpleAtoi(text, number);
 }
 
-// Whether the text consists of perf's modifiers, supported here or not. No tracepoint's name does.
-bool LooksLikeModifiers(absl::string_view text) {
-  return !text.empty() && text.size() <= 4 &&
-         text.find_first_not_of("ukhpUKPIGHSDW") == absl::string_view::npos;
-}
-
-absl::Status ParseModifiers(absl::string_view text, EventSpec& spec) {
-  const std::string letters = absl::AsciiStrToLower(text);
-  if (letters == "u" || letters == "k") {
-    spec.modes = letters == "u" ? Modes::kUser : Modes::kKernel;
-  } else if (letters == "uk" || letters == "ku") {
-    spec.modes = Modes::kBoth;
-  } else if (!letters.empty()) {
-    return absl::InvalidArgumentError(
-        absl::StrCat("unknown modifier ", Quoted(text), "; only :u and :k apply to counting"));
-  }
-  return absl::OkStatus();
+// perf takes these terms for itself on every source, and none of them changes a count.
+bool IsForSampling(absl::string_view term) {
+  return Contains(
+      std::initializer_list<absl::string_view>{
+          "name", "metric-id", "period", "freq", "time", "branch_type", "call-graph", "stack-size",
+          "max-stack", "nr", "overwrite", "no-overwrite", "aux-output", "aux-sample-size"},
+      term);
 }
 
 absl::Status ParseSourceForm(absl::string_view text, EventSpec& spec) {
-  std::vector<absl::string_view> parts = absl::StrSplit(text, '/');
+  static const RE2 kQuotedCaption(R"(\b(name|metric-id)\s*=\s*(?:\\?'[^']*'|"[^"]*"))");
+  std::string plain(text);
+  RE2::GlobalReplace(&plain, kQuotedCaption, "\\1=");  // A caption may hold slashes and commas.
+  std::vector<absl::string_view> parts = absl::StrSplit(plain, '/');
   if (parts.size() != 3 || !IsName(parts[0])) {
     return absl::InvalidArgumentError(
         "write it as source/terms/, with both slashes, like msr/tsc/");
@@ -58,21 +52,51 @@ absl::Status ParseSourceForm(absl::string_view text, EventSpec& spec) {
   spec.source = absl::AsciiStrToLower(parts[0]);
   spec.terms = *std::move(terms);
   absl::ConsumePrefix(&parts[2], ":");
-  return ParseModifiers(parts[2], spec);
+  return ParsePerfModifiers(parts[2], spec);
+}
+
+// Takes the modifiers off the end of `text`.
+absl::Status ConsumeModifiers(absl::string_view& text, EventSpec& spec, std::vector<Term>& terms) {
+  for (std::size_t colon = text.rfind(':'); colon != absl::string_view::npos;
+       colon = text.rfind(':')) {
+    const absl::string_view last = text.substr(colon + 1);
+    const std::optional<Modes> later = spec.modes;
+    if (LooksLikeIntelModifier(last)) {
+      PMU_RETURN_IF_ERROR(ParseIntelModifier(last, spec, terms));
+    } else if (LooksLikePerfModifiers(last)) {
+      PMU_RETURN_IF_ERROR(ParsePerfModifiers(last, spec));
+    } else {
+      break;
+    }
+    if (later && later != spec.modes) spec.modes = Modes::kBoth;
+    text = text.substr(0, colon);
+  }
+  return absl::OkStatus();
+}
+
+// Any other word after a colon is libpfm4's, whose masks may be spelt with perf's letters.
+absl::Status ParsePfmForm(absl::string_view name, EventSpec& spec) {
+  static const RE2 kOwnModifiers("(.+):([ukUK]{1,2}|[uk]?[HG])");
+  std::string modifiers;
+  spec.form = EventSpec::Form::kPfm;
+  if (!RE2::FullMatch(std::string(name), kOwnModifiers, &spec.name, &modifiers))
+    spec.name = std::string(name);
+  return ParsePerfModifiers(modifiers, spec);
 }
 
 absl::Status ParseColonForm(absl::string_view text, EventSpec& spec) {
-  if (const std::size_t colon = text.rfind(':');
-      colon != absl::string_view::npos && LooksLikeModifiers(text.substr(colon + 1))) {
-    PMU_RETURN_IF_ERROR(ParseModifiers(text.substr(colon + 1), spec));
-    text = text.substr(0, colon);
-  }
-  if (absl::StartsWithIgnoreCase(text, "pfm:") && text.size() > 4) {
-    spec.form = EventSpec::Form::kPfm;
-    spec.name = std::string(text.substr(4));
-    return absl::OkStatus();
-  }
+  if (absl::StartsWithIgnoreCase(text, "pfm:") && text.size() > 4)
+    return ParsePfmForm(text.substr(4), spec);
+  std::vector<Term> adjustments;
+  PMU_RETURN_IF_ERROR(ConsumeModifiers(text, spec, adjustments));
   const std::vector<absl::string_view> parts = absl::StrSplit(text, ':');
+  // No subsystem of tracepoints has a dot in its name, as Intel's events do.
+  if (parts.size() > 1 && absl::StrContains(parts[0], '.')) {
+    return absl::InvalidArgumentError(absl::StrCat("unknown modifier ", Quoted(parts.back()),
+                                                   "; write it like :c1, :e1, :u0x80, :u or :k"));
+  }
+  if (parts.size() == 2 && !adjustments.empty())
+    return absl::InvalidArgumentError("a tracepoint has no code to adjust; remove the modifier");
   if (parts.size() > 2 || !std::all_of(parts.begin(), parts.end(), IsName)) {
     return absl::InvalidArgumentError(
         "write one event, like cycles, sched:sched_switch, msr/tsc/ or r0728");
@@ -87,7 +111,12 @@ absl::Status ParseColonForm(absl::string_view text, EventSpec& spec) {
     spec.form = EventSpec::Form::kTerms;
     spec.source = "cpu";
     spec.terms = {{"config", code}};
+  } else if (!adjustments.empty()) {
+    spec.form = EventSpec::Form::kTerms;
+    spec.source = "cpu";
+    spec.terms = {{spec.name, std::nullopt}};
   }
+  spec.terms.insert(spec.terms.end(), adjustments.rbegin(), adjustments.rend());
   return absl::OkStatus();
 }
 
@@ -111,7 +140,8 @@ absl::StatusOr<std::vector<Term>> ParseTerms(absl::string_view text) {
   for (const absl::string_view item : absl::StrSplit(text, ',', absl::SkipWhitespace())) {
     const std::vector<absl::string_view> sides = absl::StrSplit(item, absl::MaxSplits('=', 1));
     Term term{absl::AsciiStrToLower(absl::StripAsciiWhitespace(sides[0])), std::nullopt};
-    if (term.name == "name" && sides.size() == 2) continue;  // perf uses it only as a caption.
+    if (IsForSampling(term.name) && (sides.size() == 2 || term.name.ends_with("overwrite")))
+      continue;
     if (!IsName(term.name) ||
         (sides.size() == 2 &&
          !ParseNumber(absl::StripAsciiWhitespace(sides[1]), &term.value.emplace()))) {

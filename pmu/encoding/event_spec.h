@@ -13,6 +13,9 @@ namespace pmu {
 // The privilege levels in which an event counts.
 enum class Modes { kBoth, kUser, kKernel };
 
+// On a host with virtual machines: whose work an event counts.
+enum class Side { kBoth, kHost, kGuests };
+
 // One item of "event=0x28,umask=0x07,inv". Without a value it is a flag or an event's name.
 struct Term {
   std::string name;
@@ -24,7 +27,7 @@ struct EventSpec {
   enum class Form {
     kName,        // cycles, CORE_POWER.THROTTLE
     kTracepoint,  // sched:sched_switch
-    kTerms,       // cpu/event=0x28,umask=0x07/, msr/tsc/, r0728
+    kTerms,       // cpu/event=0x28,umask=0x07/, msr/tsc/, r0728, UOPS_ISSUED.ANY:c1
     kPfm,         // pfm:NAME
   };
 
@@ -34,6 +37,7 @@ struct EventSpec {
   std::string name;
   std::vector<Term> terms;
   std::optional<Modes> modes;
+  Side side = Side::kBoth;
 
   // Whether this is a bare number for a core PMU, which means something else on each CPU.
   bool IsRawCoreCode() const;

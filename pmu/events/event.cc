@@ -11,7 +11,7 @@ bool Event::IsGeneric() const { return type == PERF_TYPE_HARDWARE || type == PER
 std::string Event::Key() const {
   return absl::StrCat(source, IsGeneric() && !native_config ? absl::StrCat("#", type) : "", "/",
                       native_config.value_or(code[0]), ",", code[1], ",", code[2], "/",
-                      static_cast<int>(modes));
+                      static_cast<int>(modes), static_cast<int>(side));
 }
 
 Event SlotsFor(const Event& metric) {

@@ -29,6 +29,7 @@ struct Event {
   std::optional<std::uint64_t> native_config;
   ModeSupport mode_support = ModeSupport::kFilters;
   Modes modes = Modes::kBoth;
+  Side side = Side::kBoth;
   double scale = 1;
   bool needs_slots = false;  // Opens only in a group that Intel's `slots` leads.
 

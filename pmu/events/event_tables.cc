@@ -187,10 +187,11 @@ absl::StatusOr<std::vector<TableEvent>> ReadTable(const std::string& text, const
   for (const char* key : {"Events", "events"}) {
     if (table->contains(key)) entries = &table->at(key);
   }
+  constexpr const char* kNoTable = "it is neither a list of events nor has one under \"Events\"";
+  if (entries == &*table && table->is_object()) return absl::NotFoundError(kNoTable);
   if (!entries->is_array() ||
       !std::all_of(entries->begin(), entries->end(), std::mem_fn(&json::is_object))) {
-    return absl::InvalidArgumentError(
-        "it is neither a list of events nor has one under \"Events\"");
+    return absl::InvalidArgumentError(kNoTable);
   }
   std::vector<TableEvent> events;
   const std::string cpuid = absl::StrCat(core.id.vendor, absl::Hex(core.id.model, absl::kZeroPad3));
@@ -218,9 +219,13 @@ absl::Status LoadFolder(const std::string& folder, const Format& format, Core& c
   PMU_RETURN_IF_ERROR(paths.status());
   const json standard =
       core.id.IsArm() && !paths->empty() ? StandardEvents(paths->front()) : json{};
+  std::size_t others = 0;
   for (const std::string& path : *paths) {
     const absl::StatusOr<std::string> text = ReadUserFile(path, kLargestTable);
     const auto events = text.ok() ? ReadTable(*text, standard, core, format) : text.status();
+    // Beside their tables, vendors keep schemas and the like. If nothing is a table, their format
+    // has changed.
+    if (text.ok() && absl::IsNotFound(events.status()) && ++others < paths->size()) continue;
     if (!events.ok()) return TableFault(path, events.status().message());
     core.table_events.insert(core.table_events.end(), events->begin(), events->end());
   }

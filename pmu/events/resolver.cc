@@ -100,6 +100,18 @@ absl::StatusOr<Event> Resolver::Resolve(const EventSpec& spec) const {
                                 " cannot tell user from kernel mode; remove the ",
                                 event->modes == Modes::kUser ? ":u" : ":k"));
   }
+  // The kernel's own events happen in the host, and it takes no notice of this request for them.
+  // Its clocks, and sources outside the core, count the time of guests too.
+  const bool is_of_host = event->kind == Source::Kind::kSoftware &&
+                          event->mode_support != ModeSupport::kIgnores &&
+                          event->mode_support != ModeSupport::kRefuses;
+  if (event->kind == Source::Kind::kCore) {
+    event->side = spec.side;
+  } else if (spec.side == Side::kGuests || (spec.side == Side::kHost && !is_of_host)) {
+    return Unknown(absl::StrCat(Quoted(spec.text), ": ", event->source,
+                                " cannot tell the host from its guests; remove the ",
+                                spec.side == Side::kHost ? ":H" : ":G"));
+  }
   return event;
 }
 

@@ -27,6 +27,9 @@ Topology ReadTopology(const Machine& machine) {
   Topology topology{.online = ReadOnlineCpus(machine.roots),
                     .isolated = ReadCpuList(directory + "/isolated")};
   topology.isolated.merge(ReadCpuList(directory + "/nohz_full"));
+  CpuList possible = ReadCpuList(directory + "/possible");
+  possible.insert(topology.online.begin(), topology.online.end());
+  if (!possible.empty()) topology.last_possible = *possible.rbegin();
   for (const int cpu : topology.online) {
     const std::string path = absl::StrCat(directory, "/cpu", cpu);
     topology.cpus[cpu] = {.core = ReadNumber(path + "/topology/core_id", cpu),

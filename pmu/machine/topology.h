@@ -20,6 +20,7 @@ struct CpuInfo {
 struct Topology {
   CpuList online;
   CpuList isolated;  // By isolcpus or nohz_full.
+  int last_possible = 0;
   std::map<int, CpuInfo> cpus;
 };
 

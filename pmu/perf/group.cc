@@ -24,6 +24,8 @@ perf_event_attr AttributesOf(const Event& event, const Site& site, bool is_leade
   attributes.exclude_user = event.modes == Modes::kKernel;
   attributes.exclude_kernel = event.modes == Modes::kUser;
   attributes.exclude_hv = event.modes != Modes::kBoth;
+  attributes.exclude_host = event.side == Side::kGuests;
+  attributes.exclude_guest = event.side == Side::kHost;
   attributes.inherit = site.is_command;
   // A sibling that joins an enabled leader of another PMU reads 0 for ever.
   attributes.disabled = is_leader;

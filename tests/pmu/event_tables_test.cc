@@ -121,6 +121,15 @@ TEST(EventTables, AreTheSameBareOrWrappedAndRefusedInAnyOtherShape) {
   }
 }
 
+TEST(EventTables, PassOverTheSchemaInArmsFolderAsItIsCloned) {
+  SKIP_WITHOUT_TEST_DATA();
+  const TempDir dir;
+  dir.Write("pmu/pmu-schema.json", ReadValue(TestData("events/arm-pmu-schema.json")));
+  EXPECT_THAT(LoadedFrom(dir, "neoverse-n1").status().ToString(), HasSubstr("pmu-schema.json"));
+  std::filesystem::copy(TestData("events/vendor-tables/arm-data/pmu"), dir / "pmu");
+  EXPECT_GT(LoadedFrom(dir, "neoverse-n1").value().cores[0].table_events.size(), 100);
+}
+
 TEST(EventTables, FollowLinuxsReferencesToArmsStandardEvents) {
   const TempDir dir;
   dir.Write("arm64/mapfile.csv", "# A comment\n0x00000000410fd0c0,v1,arm/n1,core\n");

@@ -17,8 +17,19 @@ TEST(CpuList, ReadsAndWritesTheKernelsForm) {
   EXPECT_EQ(FormatCpuList({0, 2, 3, 4, 8}), "0,2-4,8");
 }
 
+// The first is the example in taskset(1), and the third the one in the kernel's lib/bitmap.c.
+TEST(CpuList, TakesTheStridesOfTasksetAndOfTheKernelsCommandLine) {
+  EXPECT_EQ(ParseCpuList("0-10:2").value(), (CpuList{0, 2, 4, 6, 8, 10}));
+  EXPECT_EQ(ParseCpuList("1-8:3,9").value(), (CpuList{1, 4, 7, 9}));
+  EXPECT_EQ(FormatCpuList(ParseCpuList("0-1023:2/256").value()), "0-1,256-257,512-513,768-769");
+  const CpuRange odd = ParseCpuRanges("5-N:1/2").value().at(0);
+  EXPECT_TRUE(odd.Contains(7, 8));
+  for (const int cpu : {3, 8, 9}) EXPECT_FALSE(odd.Contains(cpu, 8));
+}
+
 TEST(CpuList, RefusesWhatIsNoList) {
-  for (const char* text : {"3-1", "-1", "a", "1-", "0-99999999999", "0-8192", "1.5"}) {
+  for (const char* text : {"3-1", "-1", "a", "1-", "0-99999999999", "0-8192", "1.5", "0-4:0",
+                           "0-4:3/2", "0-4:", "4-N"}) {
     EXPECT_FALSE(ParseCpuList(text).ok()) << text;
   }
 }
@@ -47,10 +58,13 @@ TEST(EventSpec, TellsTheDialectsApart) {
   EXPECT_EQ(ParseEventSpec("sched:sched_switch")->form, Form::kTracepoint);
   EXPECT_EQ(ParseEventSpec("sched:sched_switch:k")->modes, Modes::kKernel);
   EXPECT_EQ(ParseEventSpec("pfm:INST_RETIRED:ANY_P")->form, Form::kPfm);
+  EXPECT_EQ(ParseEventSpec("pfm:UOPS:PUSH:c=1:u")->name, "UOPS:PUSH:c=1");
   EXPECT_TRUE(ParseEventSpec("r0728")->IsRawCoreCode());
   EXPECT_TRUE(ParseEventSpec("cpu/event=0x28,inv/u")->IsRawCoreCode());
   EXPECT_FALSE(ParseEventSpec("msr/event=0/")->IsRawCoreCode());
-  for (const char* text : {"", "cpu/event=0x28", "cpu//", "cpu/event=zz/", "cycles,instructions"}) {
+  for (const char* text :
+       {"", "cpu/event=0x28", "cpu//", "cpu/event=zz/", "cycles,instructions", "cycles:D",
+        "cycles:h", "A.B:percore", "A.B:x", "sched:sched_switch:c1"}) {
     EXPECT_FALSE(ParseEventSpec(text).ok()) << text;
   }
 }

@@ -2,7 +2,9 @@
 
 #include <gmock/gmock.h>
 
+#include "absl/strings/str_cat.h"
 #include "pmu/base/status.h"
+#include "pmu/perf/group.h"
 #include "tests/support/fake_host.h"
 
 namespace pmu {
@@ -29,12 +31,51 @@ TEST(Resolver, TakesEveryDialect) {
       {"r0728", 4, 0x728},
       {"cpu/event=0x28,umask=0x07,cmask=1,inv/", 4, 0x1800728},
       {"cpu/cache-misses,cmask=2/", 4, 0x200412e},
+      {"cpu/event=0x28,umask=0x07,period=200003,name='A/B,c'/pp", 4, 0x728},
+      {"cpu/event=0xc0,call-graph=dwarf,no-overwrite/", 4, 0xc0},
+      {"cycles:pp", 0, 0},
+      {"INST_RETIRED.ANY_P:c1", 4, 0x10000c0},
+      {"INST_RETIRED.ANY_P:c12:e1:i1:SUP", 4, 0xc8400c0},
+      {"INST_RETIRED.ANY_P:u0x80", 4, 0x80c0},
       {"CORE_POWER.LVL1_TURBO_LICENSE:u", 4, 0x1828}};
   for (const auto& [text, type, config] : events) {
     const Event event = ResolveOn("skylake-sp", text).value();
     EXPECT_EQ(event.type, type) << text;
     EXPECT_EQ(event.code[0], config) << text;
   }
+}
+
+// perf stat -vv shows these bits for the same modifiers.
+TEST(Resolver, CountsTheHostOrItsGuestsWhereTheSourceCanTellThemApart) {
+  struct Recorder : Kernel {
+    int Open(const perf_event_attr& given, int, int, int, unsigned long) override {
+      attributes = given;
+      return -EINVAL;
+    }
+    int Ioctl(int, unsigned long) override { return 0; }
+    ssize_t Read(int, std::span<std::uint64_t>) override { return 0; }
+    bool HasEnded(int) override { return false; }
+    void Close(int) override {}
+    Nanos Now() override { return {}; }
+    void Sleep(Nanos) override {}
+    perf_event_attr attributes{};
+  } kernel;
+  std::set<std::string> keys;
+  for (const auto& [text, excluded] : {std::pair{"cycles:H", "010"},
+                                       {"cycles:G", "100"},
+                                       {"cpu/event=0x3c/uG", "101"},
+                                       {"cycles:HG", "000"},
+                                       {"page-faults:H", "000"}}) {
+    const Event event = ResolveOn("skylake-sp", text).value();
+    Group::Open(kernel, {&event, 1}, {});
+    const perf_event_attr& asked = kernel.attributes;
+    EXPECT_EQ(absl::StrCat(+asked.exclude_host, +asked.exclude_guest, +asked.exclude_kernel),
+              excluded)
+        << text;
+    EXPECT_TRUE(keys.insert(event.Key()).second) << text;
+  }
+  for (const char* text : {"page-faults:G", "task-clock:H", "msr/tsc/H"})
+    EXPECT_THAT(ResolveOn("skylake-sp", text).status().ToString(), HasSubstr("its guests"));
 }
 
 TEST(Resolver, SuggestsANameForATypo) {

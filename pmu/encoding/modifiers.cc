@@ -1,0 +1,81 @@
+#include "pmu/encoding/modifiers.h"
+
+#include <map>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "pmu/base/status.h"
+#include "pmu/base/text.h"
+#include "re2/re2.h"
+
+namespace pmu {
+namespace {
+
+const RE2& NumberedModifier() {
+  static const RE2 kPattern("(?i)(c|e|i|u|eq|amt|ocr_msr_val|filter1)=?(0x[0-9a-f]+|[0-9]+)");
+  return kPattern;
+}
+
+absl::Status Unsupported(absl::string_view modifier, absl::string_view reason) {
+  return absl::InvalidArgumentError(
+      absl::StrCat("the modifier ", Quoted(modifier), " ", reason, "; remove it"));
+}
+
+}  // namespace
+
+bool LooksLikePerfModifiers(absl::string_view text) {
+  return !text.empty() && text.size() <= 8 &&
+         text.find_first_not_of("ukhpUKPIGHSDW") == absl::string_view::npos;
+}
+
+// p, P and S concern only sampling. W lets a group be split, which is the bundle's to say.
+absl::Status ParsePerfModifiers(absl::string_view text, EventSpec& spec) {
+  const auto has = [&](absl::string_view letters) {
+    return text.find_first_of(letters) != absl::string_view::npos;
+  };
+  if (!text.empty() && !LooksLikePerfModifiers(text)) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        "unknown modifier ", Quoted(text), "; :u, :k, :H and :G are those that apply to counting"));
+  }
+  const bool has_user = has("uU");
+  const bool has_kernel = has("kK");
+  if (has("D")) return Unsupported("D", "would pin a counter, which the exporter never does");
+  if (has("I")) return Unsupported("I", "is one that hardware PMUs ignore or refuse");
+  if (has("h") && !(has_user && has_kernel))
+    return Unsupported("h", "is for a hypervisor's own mode, where :H is for the host");
+  if (has_user || has_kernel)
+    spec.modes = has_user && has_kernel ? Modes::kBoth : has_user ? Modes::kUser : Modes::kKernel;
+  if (has("H") != has("G")) spec.side = has("H") ? Side::kHost : Side::kGuests;
+  return absl::OkStatus();
+}
+
+bool LooksLikeIntelModifier(absl::string_view text) {
+  return RE2::FullMatch(std::string(text), NumberedModifier()) ||
+         Contains(std::initializer_list<absl::string_view>{"SUP", "USER", "perf_metrics", "percore",
+                                                           "one_unit", "retire_latency"},
+                  text);
+}
+
+absl::Status ParseIntelModifier(absl::string_view text, EventSpec& spec, std::vector<Term>& terms) {
+  static const std::map<std::string, std::string> kTerms = {{"c", "cmask"},
+                                                            {"e", "edge"},
+                                                            {"i", "inv"},
+                                                            {"u", "umask"},
+                                                            {"amt", "any"},
+                                                            {"eq", "eq"},
+                                                            {"ocr_msr_val", "config1"}};
+  if (text == "SUP" || text == "USER") return ParsePerfModifiers(text == "SUP" ? "k" : "u", spec);
+  if (text == "perf_metrics") return absl::OkStatus();  // The exporter groups slots by itself.
+  std::string letters;
+  std::string number;
+  RE2::FullMatch(std::string(text), NumberedModifier(), &letters, &number);
+  const auto term = kTerms.find(absl::AsciiStrToLower(letters));
+  if (term == kTerms.end()) return Unsupported(text, "asks for more than a count on one core");
+  absl::StatusOr<std::vector<Term>> parsed = ParseTerms(absl::StrCat(term->second, "=", number));
+  PMU_RETURN_IF_ERROR(parsed.status());
+  terms.push_back(parsed->front());
+  return absl::OkStatus();
+}
+
+}  // namespace pmu
