@@ -35,24 +35,43 @@ void Print(const std::string& target, const Bundle& bundle, Feasibility feasibil
   }
 }
 
-}  // namespace
-
-int RunCheck(const Options& options) {
-  const absl::StatusOr<CommandContext> context = LoadCommandContext(options);
-  if (!context.ok()) return Fail(context.status());
-  for (const std::string& warning : context->config.warnings) std::cerr << warning << "\n";
+void CheckEvents(const CommandContext& context, bool strict, std::vector<std::string>& faults) {
   GroupTester tester(pmu::RealKernel());
-  std::set<std::string> faults;
-  for (const TargetConfig& target : context->config.targets) {
-    const std::vector<Feasibility> feasibilities = CheckFeasibility(target, context->host, tester);
+  for (const TargetConfig& target : context.config.targets) {
+    const std::vector<Feasibility> feasibilities = CheckFeasibility(target, context.host, tester);
     for (std::size_t i = 0; i < feasibilities.size(); ++i) {
-      const bool is_fault = IsFault(feasibilities[i], options.strict);
+      const bool is_fault = IsFault(feasibilities[i], strict);
       Print(target.name, *target.bundles[i], feasibilities[i], is_fault);
-      if (is_fault) faults.insert(feasibilities[i].message);
+      if (!is_fault) continue;
+      std::vector<std::string> messages = {feasibilities[i].message};
+      for (const auto& plan : feasibilities[i].plans)
+        messages.insert(messages.end(), plan->unknown_events.begin(), plan->unknown_events.end());
+      for (const std::string& message : messages) {
+        if (!pmu::Contains(faults, message)) faults.push_back(message);
+      }
     }
   }
+}
+
+}  // namespace
+
+int RunCheck(const Options& given) {
+  constexpr std::size_t kMostFaults = 50;
+  const Options options = WithInstalledConfig(given);
+  absl::StatusOr<FaultyConfig> loaded = LoadConfigWithFaults(options.config_file, kMostFaults);
+  if (!loaded.ok()) return Fail(loaded.status());
+  std::vector<std::string> faults = std::move(loaded->faults);
+  const bool has_stopped = faults.size() >= kMostFaults;
+  for (const std::string& warning : loaded->config.warnings) std::cerr << warning << "\n";
+  const std::vector<std::string>& dead = loaded->config.dead_selectors;
+  faults.insert(faults.end(), dead.begin(), dead.end());
+  const absl::StatusOr<CommandContext> context =
+      MakeCommandContext(std::move(loaded->config), options);
+  if (!context.ok()) faults.emplace_back(context.status().message());
+  if (context.ok() && !has_stopped) CheckEvents(*context, options.strict, faults);
   std::cout.flush();
   for (const std::string& fault : faults) std::cerr << pmu::Printable(fault) << "\n";
+  if (has_stopped) std::cerr << "There may be more faults.\n";
   if (faults.empty()) std::cout << "The configuration is valid.\n";
   return faults.empty() ? 0 : 1;
 }

@@ -1,23 +1,44 @@
 #include "exporter/cli/command_context.h"
 
+#include <sys/stat.h>
+
 #include <iostream>
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "pmu/base/status.h"
+#include "pmu/base/text.h"
 #include "pmu/perf/descriptor_budget.h"
 
 namespace exporter {
 
 absl::StatusOr<CommandContext> LoadCommandContext(const Options& options) {
-  pmu::RaiseDescriptorLimit();
   absl::StatusOr<Config> config = LoadConfig(options.config_file);
   PMU_RETURN_IF_ERROR(config.status());
-  config->event_tables.insert(config->event_tables.begin(), options.event_tables.begin(),
-                              options.event_tables.end());
-  absl::StatusOr<Host> host = ReadHost(*config, options.roots, options.cpu);
+  return MakeCommandContext(*std::move(config), options);
+}
+
+absl::StatusOr<CommandContext> MakeCommandContext(Config config, const Options& options) {
+  pmu::RaiseDescriptorLimit();
+  config.event_tables.insert(config.event_tables.begin(), options.event_tables.begin(),
+                             options.event_tables.end());
+  absl::StatusOr<Host> host = ReadHost(config, options.roots, options.cpu);
   PMU_RETURN_IF_ERROR(host.status());
-  return CommandContext{*std::move(config), *std::move(host)};
+  return CommandContext{std::move(config), *std::move(host)};
+}
+
+Options WithInstalledConfig(Options options) {
+  constexpr const char* kInstalled = "/etc/pmu_exporter/exporter.yaml";
+  // A file that this user may not look at is still the one that the daemon would read.
+  struct stat status {};
+  if (options.config_file.empty() && (::lstat(kInstalled, &status) == 0 || errno == EACCES))
+    options.config_file = kInstalled;
+  std::cout << "Configuration: "
+            << (options.config_file.empty()
+                    ? absl::StrCat("the built-in one, as there is no ", kInstalled)
+                    : pmu::Printable(options.config_file))
+            << std::endl;
+  return options;
 }
 
 int Fail(const absl::Status& status) {

@@ -30,6 +30,9 @@ class Doctor {
     ExamineSources();
     ExamineCounters();
     ExaminePrivileges();
+    for (const auto* warnings : {&config_.dead_selectors, &config_.warnings}) {
+      for (const std::string& warning : *warnings) Problem("configuration", warning);
+    }
     for (const TargetConfig& target : config_.targets) ExamineTarget(target);
     ExamineDemand();
     std::string text = facts_.Render(style) + "\n";
@@ -253,7 +256,7 @@ std::string Diagnose(const CommandContext& context, pmu::Kernel& kernel, const S
 }
 
 int RunDoctor(const Options& options) {
-  const absl::StatusOr<CommandContext> context = LoadCommandContext(options);
+  const absl::StatusOr<CommandContext> context = LoadCommandContext(WithInstalledConfig(options));
   if (!context.ok()) return Fail(context.status());
   std::cout << Diagnose(*context, pmu::RealKernel(), Style::OfStandardOutput());
   return 0;

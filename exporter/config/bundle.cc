@@ -26,24 +26,43 @@ class BundleParser {
     const Node& root = reader_.root();
     reader_.ExpectKeys(root, {"description", "requires", "scopes", "modes", "counters", "terms",
                               "metrics", "variants", "footer"});
-    bundle_.description = reader_.Text(root.Find("description"));
-    bundle_.footer = reader_.Text(root.Find("footer"));
+    if (root.kind != Node::Kind::kMap && !reader_.status().ok()) return {};
+    bundle_.description = Part().Text(root.Find("description"));
+    bundle_.footer = Part().Text(root.Find("footer"));
+    Part();
     bundle_.condition = ReadRequires(root.Find("requires"));
+    has_sound_condition_ = reader_.status().ok();
+    Part();
     bundle_.scopes = ReadScopes(root.Find("scopes"));
+    Part();
     ReadModes(root.Find("modes"));
-    const Node& counters = reader_.Required(root, "counters", "{faults: page-faults}");
+    const Node& counters = Part().Required(root, "counters", "{faults: page-faults}");
     for (const auto& [key, value] : reader_.Entries(&counters)) ReadCounter(*key, *value);
-    const std::vector<const Node*> variants = reader_.Items(root.Find("variants"));
+    // Without all of the counters, every formula would have a fault.
+    if (counters.entries.empty() || bundle_.counters.size() < counters.entries.size()) return {};
+    has_sound_counters_ = reader_.faults().empty();
+    const std::vector<const Node*> variants = Part().Items(root.Find("variants"));
     DeclareTerms(root.Find("terms"));
     for (const Node* variant : variants) DeclareTerms(variant->Find("terms"));
     bundle_.terms = ReadTerms(root.Find("terms"), {});
+    const std::size_t faults_before_variants = reader_.faults().size();
     for (const Node* variant : variants) ReadVariant(*variant);
-    for (const auto& [key, value] : reader_.Entries(root.Find("metrics"))) ReadMetric(*key, *value);
-    CheckCounters(counters);
+    has_sound_counters_ &= reader_.faults().size() == faults_before_variants;
+    for (const auto& [key, value] : Part().Entries(root.Find("metrics"))) ReadMetric(*key, *value);
+    if (has_sound_counters_ && reader_.NextPart()) CheckCounters(counters);
+    has_sound_counters_ &= reader_.status().ok();
     return std::move(bundle_);
   }
 
+  // After Parse: whether all faults, if any, lie in formulas.
+  bool has_sound_counters() const { return has_sound_counters_; }
+
  private:
+  YamlReader& Part() {
+    reader_.NextPart();
+    return reader_;
+  }
+
   Requires ReadRequires(const Node* node) {
     Requires condition;
     if (node == nullptr) return condition;
@@ -95,7 +114,8 @@ class BundleParser {
       reader_.Fail(*node, spec.status().message());
       return std::nullopt;
     }
-    if (spec->IsRawCoreCode() && bundle_.condition.IsEmpty() && variant.IsEmpty()) {
+    if (spec->IsRawCoreCode() && has_sound_condition_ && bundle_.condition.IsEmpty() &&
+        variant.IsEmpty()) {
       reader_.Fail(*node, absl::StrCat("the raw code ", Quoted(spec->text),
                                        " counts something else on each CPU; say which it is for, "
                                        "like requires: {cpus: [skylake-sp]}"));
@@ -108,7 +128,7 @@ class BundleParser {
       return reader_.Fail(key,
                           absl::StrCat("more than ", kMaxCounters, " counters; split the bundle"));
     }
-    Counter counter{.name = ReadName(reader_, key, NameKind::kCounter)};
+    Counter counter{.name = ReadName(Part(), key, NameKind::kCounter)};
     if (value.kind == Node::Kind::kMap) {
       reader_.ExpectKeys(value, {"event", "help", "title", "optional", "scopes", "scale"});
       counter.event = ReadEvent(value.Find("event"), {});
@@ -148,7 +168,7 @@ class BundleParser {
 
   void DeclareTerms(const Node* node) {
     for (const auto& [key, value] : reader_.Entries(node)) {
-      inputs_.insert(ReadName(reader_, *key, NameKind::kTerm));
+      inputs_.insert(ReadName(Part(), *key, NameKind::kTerm));
       RefuseCounterName(*key);
     }
   }
@@ -161,6 +181,7 @@ class BundleParser {
 
   Formula ReadFormula(const Node& node) {
     Formula formula;
+    if (formula_count_ > kMaxFormulas) return formula;
     if (++formula_count_ > kMaxFormulas) {
       reader_.Fail(node, absl::StrCat("more than ", kMaxFormulas, " formulas; split the bundle"));
     }
@@ -192,7 +213,10 @@ class BundleParser {
 
   // Returns `terms` with the node's terms added. Where a name is in both, the node's term wins.
   Terms ReadTerms(const Node* node, Terms terms) {
-    for (const auto& [key, value] : reader_.Entries(node)) terms[key->text] = ReadFormula(*value);
+    for (const auto& [key, value] : reader_.Entries(node)) {
+      Part();
+      terms[key->text] = ReadFormula(*value);
+    }
     for (const auto& [key, value] : reader_.Entries(node)) {
       std::set<std::string> seen;
       if (reader_.status().ok() && Reaches(terms, key->text, key->text, seen)) {
@@ -219,7 +243,7 @@ class BundleParser {
       return reader_.Fail(node,
                           absl::StrCat("more than ", kMaxVariants, " variants; split the bundle"));
     }
-    reader_.ExpectKeys(node, {"requires", "events", "terms"});
+    Part().ExpectKeys(node, {"requires", "events", "terms"});
     Variant variant{.condition = ReadRequires(node.Find("requires"))};
     for (const auto& [key, value] : reader_.Entries(node.Find("events"))) {
       if (reader_.status().ok() && !pmu::Contains(counter_names_, key->text)) {
@@ -234,7 +258,7 @@ class BundleParser {
   }
 
   void ReadMetric(const Node& key, const Node& value) {
-    Metric metric{.name = ReadName(reader_, key, NameKind::kMetric)};
+    Metric metric{.name = ReadName(Part(), key, NameKind::kMetric)};
     RefuseCounterName(key);
     const Node* formula = &value;
     if (value.kind == Node::Kind::kMap) {
@@ -275,6 +299,8 @@ class BundleParser {
   std::vector<std::string> counter_names_;
   std::set<std::string> inputs_ = {"seconds", "packets", "calls"};
   std::size_t formula_count_ = 0;
+  bool has_sound_condition_ = false;
+  bool has_sound_counters_ = false;
 };
 
 }  // namespace
@@ -302,15 +328,32 @@ std::string Requires::Describe() const {
   return parts.empty() ? "any CPU" : absl::StrJoin(parts, ", ");
 }
 
-absl::StatusOr<Bundle> ParseBundle(const std::string& path, const std::string& text,
-                                   const pmu::Catalog& catalog) {
-  YamlReader reader(path, text);
-  Bundle bundle = BundleParser(reader, catalog).Parse();
-  if (!reader.status().ok()) return reader.status();
-  bundle.name = pmu::ValidUtf8(std::filesystem::path(path).stem().string());
+ParsedBundle ParseBundle(const std::string& path, const std::string& text,
+                         const pmu::Catalog& catalog, std::size_t most_faults) {
+  YamlReader reader(path, text, most_faults);
+  BundleParser parser(reader, catalog);
+  Bundle bundle = parser.Parse();
+  if (!reader.faults().empty()) {
+    if (!parser.has_sound_counters()) return {.faults = reader.faults()};
+    bundle.metrics.clear();
+    bundle.terms.clear();
+    for (Variant& variant : bundle.variants) variant.terms.clear();
+  }
+  bundle.name = BundleNameOf(path);
   bundle.path = path;
   bundle.warnings = reader.warnings();
-  return bundle;
+  return {std::move(bundle), reader.faults()};
+}
+
+absl::StatusOr<Bundle> ParseBundle(const std::string& path, const std::string& text,
+                                   const pmu::Catalog& catalog) {
+  ParsedBundle parsed = ParseBundle(path, text, catalog, 1);
+  if (parsed.bundle && parsed.faults.empty()) return *std::move(parsed.bundle);
+  return absl::InvalidArgumentError(parsed.faults.at(0));
+}
+
+std::string BundleNameOf(const std::string& path) {
+  return pmu::ValidUtf8(std::filesystem::path(path).stem().string());
 }
 
 }  // namespace exporter

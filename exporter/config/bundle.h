@@ -88,4 +88,15 @@ struct Bundle {
 absl::StatusOr<Bundle> ParseBundle(const std::string& path, const std::string& text,
                                    const pmu::Catalog& catalog);
 
+// For `check`, which goes on after a fault.
+struct ParsedBundle {
+  // If only formulas have faults, the bundle without any, so that its events can be checked.
+  std::optional<Bundle> bundle;
+  std::vector<std::string> faults;
+};
+ParsedBundle ParseBundle(const std::string& path, const std::string& text,
+                         const pmu::Catalog& catalog, std::size_t most_faults);
+
+std::string BundleNameOf(const std::string& path);
+
 }  // namespace exporter

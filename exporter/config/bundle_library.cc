@@ -24,31 +24,36 @@ bool IsYamlName(absl::string_view name) {
   return absl::EndsWithIgnoreCase(name, ".yaml") || absl::EndsWithIgnoreCase(name, ".yml");
 }
 
-absl::Status BundleLibrary::AddDirectory(const std::string& directory) {
+void BundleLibrary::AddDirectory(const std::string& directory, std::size_t most_faults,
+                                 std::vector<std::string>& faults) {
+  const auto add_fault = [&](const std::string& path, const std::string& message) {
+    faults.push_back(absl::StrCat(pmu::Printable(path), ":1:1: ", message));
+  };
   const absl::StatusOr<std::vector<std::string>> entries = pmu::ListUserFiles(directory);
-  if (!entries.ok()) {
-    return absl::InvalidArgumentError(absl::StrCat(
-        pmu::Printable(directory), ":1:1: cannot read the folder: ", entries.status().message()));
-  }
-  std::map<std::string, std::string> paths;
+  if (!entries.ok())
+    return add_fault(directory,
+                     absl::StrCat("cannot read the folder: ", entries.status().message()));
+  std::map<std::string, std::string> entry_by_name;
   for (const std::string& entry : *entries) {
+    if (faults.size() >= most_faults) return;
     // This skips a ConfigMap's "..data" link, and editors' lock and backup files.
     if (!IsYamlName(entry) || entry[0] == '.' || entry[0] == '#' || entry[0] == '~') continue;
     const std::string path = (std::filesystem::path(directory) / entry).string();
-    const auto fault = [&](const std::string& message) {
-      return absl::InvalidArgumentError(absl::StrCat(pmu::Printable(path), ":1:1: ", message));
-    };
-    if (user_bundles_.size() == kMaxBundleFiles) {
-      return fault(absl::StrCat("more than ", kMaxBundleFiles, " bundle files; remove some"));
-    }
-    const absl::StatusOr<std::shared_ptr<const Bundle>> bundle = AddFile(path);
-    PMU_RETURN_IF_ERROR(bundle.status());
-    if (const auto [other, is_new] = paths.emplace((*bundle)->name, entry); !is_new) {
-      return fault(
-          absl::StrCat(pmu::Quoted(other->second), " defines the same bundle; remove one"));
-    }
+    if (user_bundles_.size() == kMaxBundleFiles)
+      return add_fault(path,
+                       absl::StrCat("more than ", kMaxBundleFiles, " bundle files; remove some"));
+    const absl::StatusOr<std::string> text = ReadYamlFile(path);
+    ParsedBundle parsed = text.ok()
+                              ? ParseBundle(path, *text, *catalog_, most_faults - faults.size())
+                              : ParsedBundle{.faults = {std::string(text.status().message())}};
+    faults.insert(faults.end(), parsed.faults.begin(), parsed.faults.end());
+    const std::string name = BundleNameOf(path);
+    if (!parsed.bundle) spoilt_.insert(name);
+    if (parsed.bundle)
+      user_bundles_[name] = std::make_shared<const Bundle>(*std::move(parsed.bundle));
+    if (const auto [other, is_new] = entry_by_name.emplace(name, entry); !is_new)
+      add_fault(path, pmu::Quoted(other->second) + " defines the same bundle; remove one");
   }
-  return absl::OkStatus();
 }
 
 absl::StatusOr<std::shared_ptr<const Bundle>> BundleLibrary::AddFile(const std::string& path) {

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -16,7 +17,11 @@ class BundleLibrary {
   explicit BundleLibrary(const pmu::Catalog& catalog) : catalog_(&catalog) {}
 
   // Parses each bundle file in the folder. A later folder's file replaces an earlier one's.
-  absl::Status AddDirectory(const std::string& directory);
+  // It goes on until `faults` has `most_faults`.
+  void AddDirectory(const std::string& directory, std::size_t most_faults,
+                    std::vector<std::string>& faults);
+  // Whether a file of that name was too faulty to be added.
+  bool IsSpoilt(const std::string& name) const { return spoilt_.contains(name); }
 
   absl::StatusOr<std::shared_ptr<const Bundle>> AddFile(const std::string& path);
 
@@ -32,6 +37,7 @@ class BundleLibrary {
  private:
   const pmu::Catalog* catalog_;
   std::map<std::string, std::shared_ptr<const Bundle>> user_bundles_;
+  std::set<std::string> spoilt_;
 };
 
 // Whether the name ends in .yaml or .yml.

@@ -19,72 +19,107 @@ std::vector<std::string> ReadDirectories(YamlReader& reader, const Node* node) {
       reader.Fail(*item, absl::StrCat("more than ", kMaxDirectories, " folders; merge some"));
       break;
     }
+    if (!reader.NextPart()) break;
     directories.push_back(reader.Path(item));
-    if (!reader.status().ok()) break;
+    if (!reader.status().ok()) {
+      directories.pop_back();
+      continue;
+    }
     if (const absl::Status error = pmu::ListUserFiles(directories.back()).status(); !error.ok()) {
       reader.Fail(*item,
                   absl::StrCat("cannot read the folder ", pmu::Quoted(directories.back()), ": ",
                                error.message(), "; its path is relative to this file"));
+      directories.pop_back();
     }
   }
   return directories;
 }
 
 void ReadSettings(YamlReader& reader, Config& config) {
-  const Node& root = reader.root();
-  config.min_interval = reader.Duration(root.Find("min_interval"), {}, config.min_interval);
-  config.window = reader.Duration(root.Find("window"), {}, config.window);
+  const auto setting = [&](const char* key) {
+    reader.NextPart();
+    return reader.root().Find(key);
+  };
+  config.min_interval = reader.Duration(setting("min_interval"), {}, config.min_interval);
+  config.window = reader.Duration(setting("window"), {}, config.window);
   config.discovery_interval = reader.Duration(
-      root.Find("discovery_interval"), std::chrono::milliseconds(10), config.discovery_interval);
-  config.linger = reader.Duration(root.Find("linger"), {}, config.linger);
-  config.raw_counts = reader.Boolean(root.Find("raw_counts"), false);
-  config.probe_socket = reader.SocketPath(root.Find("probe_socket"), config.probe_socket);
-  config.event_tables = ReadDirectories(reader, root.Find("event_tables"));
+      setting("discovery_interval"), std::chrono::milliseconds(10), config.discovery_interval);
+  config.linger = reader.Duration(setting("linger"), {}, config.linger);
+  config.raw_counts = reader.Boolean(setting("raw_counts"), false);
+  config.probe_socket = reader.SocketPath(setting("probe_socket"), config.probe_socket);
+  config.event_tables = ReadDirectories(reader, setting("event_tables"));
+}
+
+void ReadTargets(YamlReader& reader, Config& config) {
+  reader.NextPart();
+  const Node& targets =
+      reader.Required(reader.root(), "targets", "{host: {cpus: all, bundles: [scheduler]}}");
+  for (const auto& [key, value] : reader.Entries(&targets)) {
+    if (!reader.NextPart()) return;
+    if (config.targets.size() == kMaxTargets)
+      return reader.Fail(*key, absl::StrCat("more than ", kMaxTargets, " targets; merge some"));
+    config.targets.push_back(ReadTarget(reader, *key, *value, config.library));
+  }
+}
+
+absl::StatusOr<FaultyConfig> ParseWithFaults(const std::string& path, const std::string& text,
+                                             std::size_t most_faults) {
+  const absl::StatusOr<const pmu::Catalog*> catalog = BuiltinCatalog();
+  PMU_RETURN_IF_ERROR(catalog.status());
+  Config config{.catalog = *catalog, .library = BundleLibrary(**catalog)};
+  YamlReader reader(path, text, most_faults);
+  const Node& root = reader.root();
+  if (root.Find("counters") != nullptr) {
+    reader.Fail(root, "this is a bundle, not a configuration; put it in a folder of bundle_dirs");
+  }
+  reader.Entries(&root);
+  PMU_RETURN_IF_ERROR(reader.status());
+  reader.ExpectKeys(root,
+                    {"bundle_dirs", "event_tables", "min_interval", "window", "discovery_interval",
+                     "linger", "raw_counts", "probe_socket", "targets"});
+  ReadSettings(reader, config);
+  reader.NextPart();
+  const std::vector<std::string> bundle_dirs = ReadDirectories(reader, root.Find("bundle_dirs"));
+  std::vector<std::string> faults = reader.faults();
+  const std::size_t of_settings = faults.size();
+  for (const std::string& directory : bundle_dirs) {
+    if (faults.size() < most_faults) config.library.AddDirectory(directory, most_faults, faults);
+  }
+  if (faults.size() < most_faults) ReadTargets(reader, config);
+  const std::span of_targets = std::span(reader.faults()).subspan(of_settings);
+  faults.insert(faults.end(), of_targets.begin(), of_targets.end());
+  config.warnings = reader.warnings();
+  config.dead_selectors = reader.dead_selectors();
+  for (const auto& [name, bundle] : config.library.user_bundles()) {
+    config.warnings.insert(config.warnings.end(), bundle->warnings.begin(), bundle->warnings.end());
+  }
+  return FaultyConfig{std::move(config), std::move(faults)};
+}
+
+absl::StatusOr<Config> UnlessFaulty(absl::StatusOr<FaultyConfig> loaded) {
+  PMU_RETURN_IF_ERROR(loaded.status());
+  if (!loaded->faults.empty()) return absl::InvalidArgumentError(loaded->faults[0]);
+  return std::move(loaded->config);
 }
 
 }  // namespace
 
 absl::StatusOr<Config> ParseConfig(const std::string& path, const std::string& text) {
-  const absl::StatusOr<const pmu::Catalog*> catalog = BuiltinCatalog();
-  PMU_RETURN_IF_ERROR(catalog.status());
-  Config config{.catalog = *catalog, .library = BundleLibrary(**catalog)};
-  YamlReader reader(path, text);
-  const Node& root = reader.root();
-  if (root.Find("counters") != nullptr) {
-    reader.Fail(root, "this is a bundle, not a configuration; put it in a folder of bundle_dirs");
-  }
-  reader.ExpectKeys(root,
-                    {"bundle_dirs", "event_tables", "min_interval", "window", "discovery_interval",
-                     "linger", "raw_counts", "probe_socket", "targets"});
-  ReadSettings(reader, config);
-  const std::vector<std::string> bundle_dirs = ReadDirectories(reader, root.Find("bundle_dirs"));
-  PMU_RETURN_IF_ERROR(reader.status());
-  for (const std::string& directory : bundle_dirs) {
-    PMU_RETURN_IF_ERROR(config.library.AddDirectory(directory));
-  }
-  const Node& targets =
-      reader.Required(root, "targets", "{host: {cpus: all, bundles: [scheduler]}}");
-  for (const auto& [key, value] : reader.Entries(&targets)) {
-    if (config.targets.size() == kMaxTargets) {
-      reader.Fail(*key, absl::StrCat("more than ", kMaxTargets, " targets; merge some"));
-    }
-    if (!reader.status().ok()) break;
-    config.targets.push_back(ReadTarget(reader, *key, *value, config.library));
-  }
-  PMU_RETURN_IF_ERROR(reader.status());
-  config.warnings = reader.warnings();
-  for (const auto& [name, bundle] : config.library.user_bundles()) {
-    config.warnings.insert(config.warnings.end(), bundle->warnings.begin(), bundle->warnings.end());
-  }
-  return config;
+  return UnlessFaulty(ParseWithFaults(path, text, 1));
+}
+
+absl::StatusOr<FaultyConfig> LoadConfigWithFaults(const std::string& path,
+                                                  std::size_t most_faults) {
+  constexpr const char* kBuiltin = "config/exporter.yaml";
+  if (path.empty())
+    return ParseWithFaults(kBuiltin, std::string(BuiltinText(kBuiltin)), most_faults);
+  const absl::StatusOr<std::string> text = ReadYamlFile(path);
+  PMU_RETURN_IF_ERROR(text.status());
+  return ParseWithFaults(path, *text, most_faults);
 }
 
 absl::StatusOr<Config> LoadConfig(const std::string& path) {
-  constexpr const char* kBuiltin = "config/exporter.yaml";
-  if (path.empty()) return ParseConfig(kBuiltin, std::string(BuiltinText(kBuiltin)));
-  const absl::StatusOr<std::string> text = ReadYamlFile(path);
-  PMU_RETURN_IF_ERROR(text.status());
-  return ParseConfig(path, *text);
+  return UnlessFaulty(LoadConfigWithFaults(path, 1));
 }
 
 }  // namespace exporter

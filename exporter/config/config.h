@@ -24,11 +24,19 @@ struct Config {
   std::string probe_socket = PMU_PROBE_DEFAULT_SOCKET;
   std::vector<TargetConfig> targets;
   std::vector<std::string> warnings;
+  std::vector<std::string> dead_selectors;  // Warnings for the daemon, and faults for `check`.
 };
 
 // An empty path means the built-in configuration. A fault reads "path:line:column: ...".
 absl::StatusOr<Config> LoadConfig(const std::string& path);
 
 absl::StatusOr<Config> ParseConfig(const std::string& path, const std::string& text);
+
+// For `check`: what could be made of the files, which is not fit to run if they have faults.
+struct FaultyConfig {
+  Config config;
+  std::vector<std::string> faults;
+};
+absl::StatusOr<FaultyConfig> LoadConfigWithFaults(const std::string& path, std::size_t most_faults);
 
 }  // namespace exporter

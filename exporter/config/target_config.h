@@ -18,6 +18,7 @@ struct CpuSelector {
   bool all = false;
   bool isolated = false;
   pmu::CpuList listed;
+  std::vector<pmu::CpuRange> up_to_last;  // Those with N, whose CPUs need not all be there.
 };
 
 // A thread must pass every part that is set.
@@ -37,7 +38,8 @@ struct TargetConfig {
   CpuSelector cpus;
   CpuSelector exclude_cpus;
   ThreadSelector threads;
-  std::vector<std::string> globs;  // They select cgroups or uncore units.
+  std::vector<std::string> globs;           // They select cgroups or uncore units.
+  std::vector<std::string> excluded_globs;  // Those that began with "!", without it.
   bool by_tid = false;
   bool is_command = false;  // For `stat`: the process `threads.pid` with all that it starts.
   std::vector<std::shared_ptr<const Bundle>> bundles;

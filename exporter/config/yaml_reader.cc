@@ -31,10 +31,18 @@ std::string Describe(const Node& node) {
 
 }  // namespace
 
-YamlReader::YamlReader(std::string path, const std::string& text) : path_(std::move(path)) {
+YamlReader::YamlReader(std::string path, const std::string& text, std::size_t most_faults)
+    : path_(std::move(path)), most_faults_(most_faults) {
   const absl::StatusOr<Node::Pointer> root = ParseYaml(path_, text);
   status_ = root.status();
-  if (root.ok()) root_ = *root;
+  is_parsed_ = root.ok();
+  if (is_parsed_) root_ = *root;
+  if (!is_parsed_) faults_.emplace_back(status_.message());
+}
+
+bool YamlReader::NextPart() {
+  if (is_parsed_ && faults_.size() < most_faults_) status_ = absl::OkStatus();
+  return status_.ok();
 }
 
 std::string YamlReader::Position(const Node& node, std::size_t offset) const {
@@ -48,6 +56,17 @@ std::string YamlReader::Position(const Node& node, std::size_t offset) const {
 void YamlReader::Fail(const Node& node, absl::string_view message, std::size_t offset) {
   if (!status_.ok()) return;
   status_ = absl::InvalidArgumentError(absl::StrCat(Position(node, offset), ": ", message));
+  // Parts that aliases share would repeat their faults.
+  if (!pmu::Contains(faults_, status_.message())) faults_.emplace_back(status_.message());
+}
+
+void YamlReader::FailForLack(const Node& map, const Node& node, absl::string_view message) {
+  if (!with_unknown_key_.contains(&map)) return Fail(node, message);
+  status_.Update(absl::InvalidArgumentError(faults_.back()));
+}
+
+void YamlReader::WarnOfDeadSelector(const Node& node, absl::string_view message) {
+  dead_selectors_.push_back(absl::StrCat(Position(node), ": ", message));
 }
 
 void YamlReader::Warn(const Node& node, absl::string_view message) {
@@ -56,9 +75,9 @@ void YamlReader::Warn(const Node& node, absl::string_view message) {
 
 void YamlReader::ExpectKeys(const Node& node, const std::vector<std::string>& keys) {
   for (const auto& [key, value] : Entries(&node)) {
-    if (!status_.ok() || pmu::Contains(keys, key->text) || absl::StartsWith(key->text, "x-")) {
+    if (pmu::Contains(keys, key->text) || absl::StartsWith(key->text, "x-") || !NextPart())
       continue;
-    }
+    with_unknown_key_.insert(&node);
     std::string fix = pmu::DidYouMean(key->text, keys);
     if (fix.empty() && value->kind == Node::Kind::kNull) {
       fix = "; inside { }, put text that holds a comma in quotes, and a space after each colon";
@@ -73,9 +92,9 @@ const Node& YamlReader::Required(const Node& map, absl::string_view key,
   static const Node kNothing;
   const Node* node = map.Find(key);
   if (node == nullptr || (node->text.empty() && node->items.empty() && node->entries.empty())) {
-    Fail(node == nullptr ? map : *node,
-         absl::StrCat("\"", key, "\" is ", node == nullptr ? "missing" : "empty",
-                      "; write it like ", key, ": ", example));
+    FailForLack(map, node == nullptr ? map : *node,
+                absl::StrCat("\"", key, "\" is ", node == nullptr ? "missing" : "empty",
+                             "; write it like ", key, ": ", example));
     return kNothing;
   }
   return *node;

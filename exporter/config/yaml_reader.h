@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -13,22 +14,32 @@
 
 namespace exporter {
 
-// Reads typed values out of one YAML file. It keeps the first fault and carries on with harmless
-// defaults, so that callers need to look at status() only once, at the end. A null `node` is a key
-// that the file does not have.
+// Reads typed values out of one YAML file. It keeps the first fault of each part and carries on
+// with harmless defaults, so that callers need to look at faults() only once, at the end. A null
+// `node` is a key that the file does not have.
 class YamlReader {
  public:
-  YamlReader(std::string path, const std::string& text);
+  YamlReader(std::string path, const std::string& text, std::size_t most_faults = 1);
+
+  // Starts on a part of the file whose faults do not follow from those before. If there may be
+  // further faults, status() is clear again. Returns whether it is.
+  bool NextPart();
 
   const Node& root() const { return *root_; }
   const std::string& path() const { return path_; }
   const absl::Status& status() const { return status_; }
+  const std::vector<std::string>& faults() const { return faults_; }
   const std::vector<std::string>& warnings() const { return warnings_; }
+  const std::vector<std::string>& dead_selectors() const { return dead_selectors_; }
 
   // "path:line:column", of a node or of a byte of its text.
   std::string Position(const Node& node, std::size_t offset = std::string::npos) const;
   void Fail(const Node& node, absl::string_view message, std::size_t offset = std::string::npos);
   void Warn(const Node& node, absl::string_view message);
+  // For a selector that can match nothing. Such a file has always loaded, so only `check` fails.
+  void WarnOfDeadSelector(const Node& node, absl::string_view message);
+  // As Fail, for something that `map` lacks. An unknown key there is taken to be its misspelling.
+  void FailForLack(const Node& map, const Node& node, absl::string_view message);
 
   // Checks that the node is a map with no other keys. Keys that start with "x-" are always allowed.
   void ExpectKeys(const Node& node, const std::vector<std::string>& keys);
@@ -56,7 +67,12 @@ class YamlReader {
   std::string path_;
   Node::Pointer root_ = std::make_shared<const Node>();
   absl::Status status_;
+  const std::size_t most_faults_;
+  bool is_parsed_ = false;
+  std::vector<std::string> faults_;
+  std::set<const Node*> with_unknown_key_;
   std::vector<std::string> warnings_;
+  std::vector<std::string> dead_selectors_;
 };
 
 // The content of a user's file, or a fault that names it.

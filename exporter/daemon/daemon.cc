@@ -125,6 +125,7 @@ class Daemon {
 
   absl::Status Configure(Config config) {
     for (const std::string& warning : config.warnings) Log(Level::kWarn, warning);
+    for (const std::string& warning : config.dead_selectors) Log(Level::kWarn, warning);
     PMU_RETURN_IF_ERROR(collector_.Configure(std::make_shared<const Config>(std::move(config))));
     MaintainSockets();
     own_metrics_.NoteReload(true);

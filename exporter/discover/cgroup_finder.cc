@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
@@ -23,34 +24,79 @@ std::vector<std::string> ChildCgroups(const std::string& directory) {
   return names;
 }
 
+// Where a list of globs has got to, on the way down to one cgroup.
+class GlobState {
+ public:
+  using Parts = std::vector<std::string>;
+
+  explicit GlobState(const std::vector<Parts>& globs) {
+    for (const Parts& glob : globs) Add(glob);
+  }
+
+  bool Matches() const {
+    return std::any_of(rests_.begin(), rests_.end(), std::mem_fn(&Rest::empty));
+  }
+  bool IsDead() const { return rests_.empty(); }
+
+  // It must not match here.
+  GlobState Below(const std::string& name) const {
+    GlobState below({});
+    for (const Rest rest : rests_) {
+      if (rest[0] == "**" && rest.size() > 1) {
+        below.Add(rest);
+      } else if (::fnmatch(rest[0].c_str(), name.c_str(), FNM_NOESCAPE) == 0) {
+        below.Add(rest.subspan(1));  // systemd puts backslashes in names, so they escape nothing.
+      }
+    }
+    return below;
+  }
+
+ private:
+  using Rest = std::span<const std::string>;  // The parts of a glob that are still to be matched.
+
+  // "**" may stand for no folder at all.
+  void Add(Rest rest) {
+    for (;; rest = rest.subspan(1)) {
+      const auto is_same = [&](Rest other) {
+        return other.data() == rest.data() && other.size() == rest.size();
+      };
+      if (std::any_of(rests_.begin(), rests_.end(), is_same)) return;
+      rests_.push_back(rest);
+      if (rest.size() < 2 || rest[0] != "**") return;
+    }
+  }
+
+  std::vector<Rest> rests_;
+};
+
+std::vector<GlobState::Parts> SplitGlobs(const std::vector<std::string>& globs) {
+  std::vector<GlobState::Parts> split;
+  split.reserve(globs.size());
+  for (const std::string& glob : globs)
+    split.push_back(absl::StrSplit(glob, '/', absl::SkipEmpty()));
+  return split;
+}
+
+// The last capture of `pattern` among the parts of a path. Containers may run in containers.
+std::string Innermost(const std::string& path, const RE2& pattern) {
+  std::string id;
+  for (const absl::string_view part : absl::StrSplit(path, '/')) {
+    // conmon watches a container from outside it.
+    if (!absl::StrContains(part, "conmon-")) RE2::PartialMatch(std::string(part), pattern, &id);
+  }
+  return id;
+}
+
 // Walks the tree once for all globs. It stops at a match, whose counts include all below it.
 class CgroupWalk {
  public:
-  using Rest = std::span<const std::string>;  // The parts of a glob that are still to be matched.
-
   explicit CgroupWalk(std::string root) : root_(std::move(root)) {}
 
-  void Visit(const std::string& path, std::vector<Rest> rests) {
-    for (std::size_t i = 0; i < rests.size(); ++i) {
-      if (rests[i].empty()) return Add(path);
-      const Rest after = rests[i].subspan(1);
-      const bool is_listed = std::any_of(rests.begin(), rests.end(), [&](Rest rest) {
-        return rest.data() == after.data() && rest.size() == after.size();
-      });
-      if (rests[i][0] == "**" && !after.empty() && !is_listed) rests.push_back(after);
-    }
-    for (const std::string& name : ChildCgroups(root_ + path)) {
-      // FNM_NOESCAPE is needed because systemd puts backslashes in names.
-      std::vector<Rest> below;
-      for (const Rest rest : rests) {
-        if (rest[0] == "**" && rest.size() > 1) {
-          below.push_back(rest);
-        } else if (::fnmatch(rest[0].c_str(), name.c_str(), FNM_NOESCAPE) == 0) {
-          below.push_back(rest.subspan(1));
-        }
-      }
-      if (!below.empty()) Visit(absl::StrCat(path, "/", name), std::move(below));
-    }
+  void Visit(const std::string& path, const GlobState& wanted, const GlobState& excluded) {
+    if (wanted.IsDead() || excluded.Matches()) return;
+    if (wanted.Matches()) return Add(path);
+    for (const std::string& name : ChildCgroups(root_ + path))
+      Visit(absl::StrCat(path, "/", name), wanted.Below(name), excluded.Below(name));
   }
 
   std::map<std::string, std::uint64_t> inodes;  // The inode of each matching cgroup, by path.
@@ -80,16 +126,13 @@ std::string FindCgroupRoot(const pmu::Roots& roots) {
 Labels::Pairs CgroupLabels(const std::string& path) {
   // The systemd cgroup driver writes a pod's dashes as underscores. A static pod's id has none.
   static const RE2 kPod(
-      "(?:^|[/-])pod([0-9a-f]{8}(?:[-_][0-9a-f]{4}){3}[-_][0-9a-f]{12}|[0-9a-f]{32})(?:[./]|$)");
-  static const RE2 kContainer(R"((conmon)?(?:^|[/:-])([0-9a-f]{64})(?:\.scope)?(?:/|$))");
+      R"((?:^|-)pod([0-9a-f]{8}(?:[-_][0-9a-f]{4}){3}[-_][0-9a-f]{12}|[0-9a-f]{32})(?:\.|$))");
+  static const RE2 kContainer(R"((?:^|[:-])([0-9a-f]{64})(?:\.scope)?$)");
   Labels::Pairs labels = {{"cgroup", path.empty() ? "/" : path.substr(1)}};
-  std::string id;
-  if (RE2::PartialMatch(path, kPod, &id)) {
+  if (const std::string id = Innermost(path, kPod); !id.empty())
     labels.emplace_back("pod_uid", absl::StrReplaceAll(id, {{"_", "-"}}));
-  }
-  if (std::string monitor; RE2::PartialMatch(path, kContainer, &monitor, &id) && monitor.empty()) {
+  if (const std::string id = Innermost(path, kContainer); !id.empty())
     labels.emplace_back("container_id", id);
-  }
   return labels;
 }
 
@@ -101,13 +144,9 @@ FoundInstances CgroupFinder::operator()(const Host& host, const GroupLayout& /*l
                 absl::StrCat("neither cgroup2 nor version 1's perf_event is mounted at ",
                              host.roots().sys, "/fs/cgroup. Mount one, or check --path.sysfs"))};
   }
-  std::vector<std::vector<std::string>> globs;
-  globs.reserve(target_.globs.size());
-  for (const std::string& glob : target_.globs) {
-    globs.push_back(absl::StrSplit(glob, '/', absl::SkipEmpty()));
-  }
   CgroupWalk walk(root);
-  walk.Visit("", {globs.begin(), globs.end()});
+  walk.Visit("", GlobState(SplitGlobs(target_.globs)),
+             GlobState(SplitGlobs(target_.excluded_globs)));
 
   std::vector<Instance::Placement> placements;
   for (const int cpu : SelectCpus(target_, host.topology)) {

@@ -140,6 +140,8 @@ class Planner {
   void Refuse(const Counter& counter, const absl::Status& reason) {
     if (counter.optional) return LeaveOut(counter, reason);
     pmu::KeepMostImportant(plan_.problem, reason);
+    if (pmu::StatusOf(reason) == BundleStatus::kUnknownEvent)
+      plan_.unknown_events.emplace_back(reason.message());
   }
 
   void LeaveOut(const Counter& counter, const absl::Status& reason) {

@@ -54,8 +54,9 @@ struct BundlePlan {
   bool user_only = false;  // Kernel mode was given up for lack of privilege.
   std::vector<PlannedCounter> counters;
   Terms terms;
-  std::vector<PlannedMetric> metrics;  // The metrics whose counters are all planned.
-  std::vector<std::string> notes;      // Why counters were left out.
+  std::vector<PlannedMetric> metrics;       // The metrics whose counters are all planned.
+  std::vector<std::string> notes;           // Why counters were left out.
+  std::vector<std::string> unknown_events;  // Each one's message, where `problem` has only one.
 
   const Counter& Definition(const PlannedCounter& counter) const {
     return bundle->counters[counter.index];

@@ -6,7 +6,10 @@ namespace exporter {
 
 bool Selects(const CpuSelector& selector, int cpu, const pmu::Topology& topology) {
   return selector.all || selector.listed.contains(cpu) ||
-         (selector.isolated && topology.isolated.contains(cpu));
+         (selector.isolated && topology.isolated.contains(cpu)) ||
+         std::any_of(
+             selector.up_to_last.begin(), selector.up_to_last.end(),
+             [&](const auto& range) { return range.Contains(cpu, topology.last_possible); });
 }
 
 pmu::CpuList SelectCpus(const TargetConfig& target, const pmu::Topology& topology) {
@@ -23,8 +26,10 @@ pmu::CpuList UnitCpus(const TargetConfig& target, const Host& host, const std::s
     return glob == "all" || source->AnswersTo(glob) ||
            ::fnmatch(glob.c_str(), unit.c_str(), 0) == 0;
   };
-  if (source == nullptr || std::none_of(target.globs.begin(), target.globs.end(), selects))
+  if (source == nullptr || std::none_of(target.globs.begin(), target.globs.end(), selects) ||
+      std::any_of(target.excluded_globs.begin(), target.excluded_globs.end(), selects)) {
     return {};
+  }
   const pmu::CpuList allowed = SelectCpus(target, host.topology);
   pmu::CpuList cpus = pmu::ReadSourceCpus(host.roots(), *source);
   std::erase_if(cpus, [&](int cpu) { return !allowed.contains(cpu); });

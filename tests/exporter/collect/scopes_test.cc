@@ -123,5 +123,42 @@ TEST(Cgroups, GetTheirPodAndContainerFromEitherDriversPath) {
               ElementsAre(Pair("cgroup", "system.slice/podman.service")));
 }
 
+TEST(Cgroups, InContainersInContainersGetTheInnermostIds) {
+  const std::string outer(64, 'a');
+  const std::string inner(64, 'b');
+  const std::string node = absl::StrCat("/kubepods/pod", std::string(32, '1'), "/", outer);
+  EXPECT_THAT(
+      CgroupLabels(absl::StrCat(node, "/kubepods/pod", std::string(32, '2'), "/", inner)),
+      ElementsAre(testing::_, Pair("pod_uid", std::string(32, '2')), Pair("container_id", inner)));
+  EXPECT_THAT(CgroupLabels(absl::StrCat("/docker/", outer, "/", inner)),
+              ElementsAre(testing::_, Pair("container_id", inner)));
+}
+
+TEST(Globs, ThatStartWithAMarkLeaveOutAndTheDocumentedOneFindsTemplatedUnits) {
+  Rig rig("sapphirerapids");
+  for (const char* path : {"", "system.slice/ssh.service/", "system.slice/cron.service/",
+                           "system.slice/system-postgresql.slice/postgresql@15-main.service/",
+                           "system.slice/system-getty.slice/getty@tty1.service/"}) {
+    rig.dir.Write(absl::StrCat("sys/fs/cgroup/", path, "cgroup.procs"), "");
+  }
+  rig.Configure(R"(targets:
+  t: {cgroups: ["!**/cron*", "system.slice/**/*.service", "!*/system-getty.slice"], bundles: page-faults}
+  m: {uncore: [all, "!uncore_imc_0"], bundles: memory-bandwidth})");
+  const Scrape scrape = rig.After(1);
+  EXPECT_THAT(CgroupsOf(scrape), ElementsAre(HasSubstr("ssh"), HasSubstr("postgresql@")));
+  EXPECT_EQ(scrape.Select("pmu_uncore_memory_read_bytes_total").at(0).labels.at("unit"),
+            "uncore_imc_1");
+}
+
+TEST(CpuLists, UpToNEndAtTheLastPossibleCpuAndMissNoneThatIsAbsent) {
+  Rig rig("alderlake");
+  rig.dir.Write("sys/devices/system/cpu/possible", "0-63\n");
+  rig.Configure("targets: {t: {cpus: 2-N, exclude_cpus: '0-N:2', bundles: scheduler}}");
+  const Scrape scrape = rig.After(1);
+  EXPECT_EQ(scrape.Sum("pmu_cpu_enabled_seconds_total"), 3);
+  EXPECT_TRUE(scrape.Has("pmu_cpu_enabled_seconds_total", {{"cpu", "7"}}));
+  EXPECT_EQ(scrape.Status("t", "scheduler"), "ok");
+}
+
 }  // namespace
 }  // namespace exporter

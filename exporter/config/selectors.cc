@@ -1,0 +1,161 @@
+#include "exporter/config/selectors.h"
+
+#include <limits>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "pmu/base/text.h"
+#include "re2/re2.h"
+
+namespace exporter {
+namespace {
+
+using pmu::Quoted;
+
+// Editors and web pages put these in place of quotes, spaces and hyphens. A command line may well
+// hold some, so there only its ends are looked at.
+void WarnOfPastedCharacters(YamlReader& reader, const Node* node, bool only_at_ends = false) {
+  static const std::string kSuspect =
+      R"(([\p{Pi}\p{Pf}\p{Cf}\x{201a}\x{201e}]|[^\P{Zs} ]|[\x{2010}-\x{2014}]))";
+  static const RE2 kAnywhere(kSuspect);
+  static const RE2 kAtAnEnd(absl::StrCat("^", kSuspect, "|", kSuspect, "$"));
+  if (node == nullptr || !RE2::PartialMatch(node->text, only_at_ends ? kAtAnEnd : kAnywhere))
+    return;
+  std::string character;
+  RE2::PartialMatch(node->text, kAnywhere, &character);
+  static const RE2 kUnseen(R"([\p{Cf}\p{Zs}])");
+  reader.WarnOfDeadSelector(*node, absl::StrCat(Quoted(node->text), " matches nothing, as it has ",
+                                                RE2::FullMatch(character, kUnseen)
+                                                    ? "a no-break space or an invisible character"
+                                                    : "the typographic quote or dash " + character,
+                                                " in it; type it again with plain characters"));
+}
+
+CpuSelector ReadCpus(YamlReader& reader, const Node* node) {
+  CpuSelector selector;
+  for (const Node* item : reader.Items(node)) {
+    const std::string text = absl::AsciiStrToLower(reader.Text(item));
+    if (text == "all") {
+      selector.all = true;
+    } else if (text == "isolated") {
+      selector.isolated = true;
+    } else if (const auto cpus = pmu::ParseCpuRanges(text); cpus.ok()) {
+      selector.listed.merge(pmu::FixedCpusOf(*cpus));
+      std::copy_if(cpus->begin(), cpus->end(), std::back_inserter(selector.up_to_last),
+                   std::mem_fn(&pmu::CpuRange::DependsOnMachine));
+    } else {
+      reader.Fail(
+          *item, absl::StrCat(cpus.status().message(), pmu::DidYouMean(text, {"all", "isolated"})));
+    }
+    if (!reader.status().ok()) break;
+  }
+  return selector;
+}
+
+// These get only a warning: the kernel's own threads can have longer names, and a program can give
+// itself any.
+pmu::Pattern ReadTaskName(YamlReader& reader, const Node* node) {
+  static const RE2 kLongLiteral(R"(([\w .-]{15})[\w .-]+)");
+  static const RE2 kPath(R"(/(?:[\w.-]+/)+([\w.-]{1,15})[\w.-]*)");
+  static const RE2 kList(R"([\w-]+(?:, ?[\w-]+)+)");
+  const std::string text = reader.Text(node);
+  if (std::string kept; RE2::FullMatch(text, kPath, &kept)) {
+    reader.Warn(*node, absl::StrCat("a program's name has no folder; write ", Quoted(kept)));
+  } else if (RE2::FullMatch(text, kLongLiteral, &kept)) {
+    reader.Warn(
+        *node, absl::StrCat("the kernel cuts a program's names at 15 bytes; write ", Quoted(kept)));
+  } else if (RE2::FullMatch(text, kList)) {
+    reader.Warn(*node, "this is taken for one name; write several like \"a|b\"");
+  }
+  WarnOfPastedCharacters(reader, node);
+  return reader.Regex(node);
+}
+
+ThreadSelector ReadThreads(YamlReader& reader, const Node& node) {
+  reader.ExpectKeys(node, {"process", "thread", "cmdline", "pid", "pidfile"});
+  for (const auto& [key, value] : node.entries) reader.Required(node, key->text, "NAME");
+  WarnOfPastedCharacters(reader, node.Find("cmdline"), /*only_at_ends=*/true);
+  WarnOfPastedCharacters(reader, node.Find("pidfile"), /*only_at_ends=*/true);
+  return {.process = ReadTaskName(reader, node.Find("process")),
+          .thread = ReadTaskName(reader, node.Find("thread")),
+          .cmdline = reader.Regex(node.Find("cmdline")),
+          .pid = static_cast<int>(
+              reader.Integer(node.Find("pid"), 1, std::numeric_limits<int>::max(), 0)),
+          .pidfile = reader.Path(node.Find("pidfile"))};
+}
+
+void ReadGlobs(YamlReader& reader, const Node& node, TargetConfig& target) {
+  constexpr std::size_t kMaxGlobs = 1000;
+  constexpr std::size_t kLongestGlob = 1024;
+  for (const Node* item : reader.Items(&node)) {
+    std::string glob = reader.Text(item);
+    const bool excludes = glob.starts_with('!') && glob.size() > 1;
+    if (excludes) glob = std::string(absl::StripLeadingAsciiWhitespace(glob.substr(1)));
+    if (glob.empty() || absl::StrContains("/" + glob + "/", "/../")) {
+      reader.Fail(*item,
+                  "a glob must be a path below the root, like system.slice/**/*.service; put one "
+                  "that starts with ! in quotes");
+    }
+    if (target.globs.size() + target.excluded_globs.size() == kMaxGlobs ||
+        glob.size() > kLongestGlob) {
+      reader.Fail(*item, absl::StrCat("the limit is ", kMaxGlobs, " globs of ", kLongestGlob,
+                                      " bytes; use * in fewer"));
+    }
+    if (!reader.status().ok()) return;
+    WarnOfPastedCharacters(reader, item);
+    static const RE2 kMountPoint("^/sys/fs/cgroup(?:/unified|/perf_event)?(?:/|$)");
+    RE2::Replace(&glob, kMountPoint, "/");
+    (excludes ? target.excluded_globs : target.globs)
+        .push_back(absl::EqualsIgnoreCase(glob, "all") ? "all" : glob);
+  }
+  if (!target.globs.empty() || target.excluded_globs.empty()) return;
+  reader.WarnOfDeadSelector(
+      node, absl::StrCat(
+                "globs with ! only leave out, so this matches nothing; add one that selects, like ",
+                target.scope == Scope::kUncore ? "all" : "\"*\""));
+}
+
+}  // namespace
+
+const std::vector<std::string>& SelectorKeys() {
+  static const std::vector<std::string> kKeys = {"cpus", "threads", "cgroups", "uncore", "regions"};
+  return kKeys;
+}
+
+void ReadSelector(YamlReader& reader, const Node& node, TargetConfig& target) {
+  const std::string& key = SelectorKeys()[static_cast<std::size_t>(target.scope)];
+  if (target.scope == Scope::kCpu) {
+    target.cpus = ReadCpus(reader, &reader.Required(node, "cpus", "all"));
+  } else if (FollowsThreads(target.scope)) {
+    target.threads = ReadThreads(reader, reader.Required(node, key, "{process: NAME}"));
+  } else {
+    target.cpus.all = true;
+    ReadGlobs(reader, reader.Required(node, key, key == "uncore" ? "all" : "[system.slice/*]"),
+              target);
+  }
+  reader.NextPart();
+  if (const Node* excluded = node.Find("exclude_cpus")) {
+    if (FollowsThreads(target.scope)) {
+      reader.Fail(*excluded, "exclude_cpus goes with cpus, cgroups or uncore; remove it");
+    }
+    target.exclude_cpus = ReadCpus(reader, excluded);
+    const pmu::CpuList& listed = target.cpus.listed;
+    const pmu::CpuList& left_out = target.exclude_cpus.listed;
+    const bool has_only_numbers =
+        !target.cpus.all && !target.cpus.isolated && target.cpus.up_to_last.empty();
+    if (target.exclude_cpus.all ||
+        (has_only_numbers && !listed.empty() &&
+         std::includes(left_out.begin(), left_out.end(), listed.begin(), listed.end()))) {
+      reader.WarnOfDeadSelector(*excluded, "this leaves the target no CPU; exclude fewer");
+    }
+  }
+  reader.NextPart();
+  if (const Node* by = node.Find("by")) {
+    if (!FollowsThreads(target.scope))
+      reader.Fail(*by, "by goes with threads or regions; remove it");
+    target.by_tid = reader.Choice(*by, "value", {"name", "tid"}) == 1;
+  }
+}
+
+}  // namespace exporter

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "exporter/config/target_config.h"
+
+// Reads what a target selects.
+namespace exporter {
+
+// In the order of Scope.
+const std::vector<std::string>& SelectorKeys();
+
+// `node` is the target's, whose scope is already set.
+void ReadSelector(YamlReader& reader, const Node& node, TargetConfig& target);
+
+}  // namespace exporter
