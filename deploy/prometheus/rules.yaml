@@ -55,6 +55,17 @@ groups:
           summary: "{{ $labels.bundle }} on {{ $labels.target }} of {{ $labels.instance }} stopped counting: {{ $labels.status }}"
           action: The host's status page, or pmu_exporter show active-bundle, gives the cause and the fix.
 
+      # A bundle that counts nowhere has the alert above.
+      - alert: PmuInstancesMissing
+        expr: |
+          pmu_bundle_instances{state="missing"} > 0
+          and ignoring (state) pmu_bundle_up == 1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.bundle }} on {{ $labels.target }} of {{ $labels.instance }} misses {{ $value }} instances, so its sums are too low"
+          action: The host's status page, or pmu_exporter show active-bundle, names the limit or the cause.
+
       - alert: PmuHeavyMultiplexing
         expr: bundle:pmu_running:ratio_rate5m < 0.4
         for: 30m

@@ -21,6 +21,25 @@ tests:
               summary: "b on t of bad stopped counting: not_scheduled"
               action: The host's status page, or pmu_exporter show active-bundle, gives the cause and the fix.
 
+  - name: missing instances, unlike a gap in one scrape or a bundle that counts nowhere
+    interval: 1m
+    input_series:
+      - {series: 'pmu_bundle_up{instance="bad",target="t",bundle="b"}', values: 1x30}
+      - {series: 'pmu_bundle_instances{instance="bad",target="t",bundle="b",state="counting"}', values: 104x30}
+      - {series: 'pmu_bundle_instances{instance="bad",target="t",bundle="b",state="missing"}', values: 226x30}
+      - {series: 'pmu_bundle_up{instance="gap",target="t",bundle="b"}', values: 1x30}
+      - {series: 'pmu_bundle_instances{instance="gap",target="t",bundle="b",state="missing"}', values: 0x18 1 1 0x10}
+      - {series: 'pmu_bundle_up{instance="vm",target="t",bundle="b"}', values: 0x30}
+      - {series: 'pmu_bundle_instances{instance="vm",target="t",bundle="b",state="missing"}', values: 2x30}
+    alert_rule_test:
+      - eval_time: 20m
+        alertname: PmuInstancesMissing
+        exp_alerts:
+          - exp_labels: {instance: bad, target: t, bundle: b, state: missing, severity: warning}
+            exp_annotations:
+              summary: b on t of bad misses 226 instances, so its sums are too low
+              action: The host's status page, or pmu_exporter show active-bundle, names the limit or the cause.
+
   - name: multiplexing, unlike a full share or an idle thread
     interval: 1m
     input_series:
