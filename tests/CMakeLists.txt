@@ -29,21 +29,24 @@ add_test_program(unit_tests pmu/*.cc exporter/*.cc)
 gtest_discover_tests(unit_tests TEST_PREFIX unit. PROPERTIES TIMEOUT 120 DISCOVERY_TIMEOUT 60)
 
 # One program and its plugin, with the probe and with the probe compiled out. A sanitizer's runtime
-# would not survive their sandboxes, so they have a copy of the probe without one.
+# would not survive their sandboxes, so they have a copy of the probe without one. So does the actor,
+# whose page faults must be its own.
 get_target_property(probe_sources pmuprobe_static SOURCES)
 list(TRANSFORM probe_sources PREPEND ${PROJECT_SOURCE_DIR}/pmu/probe/)
 add_library(plain_probe STATIC ${probe_sources})
 add_library(no_probe INTERFACE)
 target_compile_definitions(no_probe INTERFACE PMU_PROBE_DISABLE)
-set(sandbox_targets plain_probe)
+add_executable(actor probe/actor.c)
+target_link_libraries(actor PRIVATE plain_probe Threads::Threads)
+set(plain_targets plain_probe actor)
 foreach(probe plain_probe no_probe)
   add_executable(sandboxed_${probe} probe/sandboxed.c probe/sandboxes.c)
   add_library(plugin_${probe} MODULE probe/plugin.c)
   target_link_libraries(sandboxed_${probe} PRIVATE ${probe} Threads::Threads ${CMAKE_DL_LIBS})
   target_link_libraries(plugin_${probe} PRIVATE ${probe})
-  list(APPEND sandbox_targets sandboxed_${probe} plugin_${probe})
+  list(APPEND plain_targets sandboxed_${probe} plugin_${probe})
 endforeach()
-foreach(target ${sandbox_targets})
+foreach(target ${plain_targets})
   set_target_properties(${target} PROPERTIES UNITY_BUILD OFF POSITION_INDEPENDENT_CODE ON PREFIX ""
                         LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/pmu/probe)
@@ -54,9 +57,9 @@ endforeach()
 
 # Most of these count real work, which a test beside them would disturb. Those that mostly wait for
 # a timeout run side by side.
-set(waiting *Sandboxes.*:Clients.*:Health.*:HungPaths.*:Limits.*:Pipes.*:Prometheus.*:SlowStart.*:StalledLog.*:StatusPage.Stays*)
+set(waiting *Sandboxes.*:RegionLosses.*:Clients.*:Health.*:HungPaths.*:Limits.*:Pipes.*:Prometheus.*:SlowStart.*:StalledLog.*:StatusPage.Stays*)
 add_test_program(e2e_tests e2e/*.cc)
-add_dependencies(e2e_tests ${sandbox_targets})
+add_dependencies(e2e_tests ${plain_targets})
 gtest_discover_tests(e2e_tests TEST_PREFIX e2e. TEST_FILTER ${waiting} PROPERTIES TIMEOUT 180 DISCOVERY_TIMEOUT 60)
 gtest_discover_tests(e2e_tests TEST_PREFIX e2e. TEST_FILTER -${waiting}
                      PROPERTIES TIMEOUT 180 RUN_SERIAL ON DISCOVERY_TIMEOUT 60)

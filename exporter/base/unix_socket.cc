@@ -122,6 +122,8 @@ absl::Status Listener::Restore() {
   const pmu::UniqueFd old(::fcntl(fd(), F_DUPFD_CLOEXEC, 0));
   if (!old || ::dup3((*fresh)->fd(), fd(), O_CLOEXEC) < 0) return pmu::SystemError(errno);
   inode_ = (*fresh)->inode_.exchange(0);
+  // A poll that the old socket wakes looks at the new one, and returns only if that has a client.
+  ConnectTo(path_, type_).IgnoreError();
   ::shutdown(old.get(), SHUT_RDWR);
   return absl::OkStatus();
 }

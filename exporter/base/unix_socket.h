@@ -62,7 +62,7 @@ class Listener {
   void RemoveFile() const;
 
   // Listens anew, under the same descriptor, if the file has been removed. A thread that is waiting
-  // for the old socket wakes, and finds nobody to accept.
+  // for the old socket wakes, and accepts a client that has already left.
   absl::Status Restore();
 
   pmu::UniqueFd Accept() const {

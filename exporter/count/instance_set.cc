@@ -41,6 +41,10 @@ InstanceChanges InstanceSet::Update(const DiscoveryRound& round, std::size_t des
     UpdateOne(std::move(instance), round, opener, changes);
   }
   for (auto& [id, groups] : not_found) changes.gone.push_back(std::move(groups));
+  just_gone_.clear();
+  for (const auto& groups : changes.gone) {
+    if (groups->instance().exec_hint != 0) just_gone_.insert(groups->instance().id);
+  }
   return changes;
 }
 
@@ -51,7 +55,8 @@ void InstanceSet::UpdateOne(Instance instance, const DiscoveryRound& round, Grou
   std::shared_ptr<InstanceGroups>& groups = open_[id];  // Null for a new instance.
   bool is_usable = false;
   bool is_unchanged = false;
-  Gap gap;
+  Gap gap{just_gone_.count(id), {}};
+  if (gap.instances > 0) gap.problem = ExecProblem();
   if (groups != nullptr) {
     const bool has_ended = groups->HasEndedByExec(instance);
     const bool has_same_labels = groups->instance().labels->text == instance.labels->text;

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <memory>
+#include <set>
 #include <vector>
 
 #include "exporter/count/backend.h"
@@ -47,6 +48,8 @@ class InstanceSet {
 
   pmu::Kernel& kernel_;
   const Reuse reuse_;
+  // The main threads that the last round lost. One is hidden while another thread execs.
+  std::set<Instance::Id> just_gone_;
   FoundInstances found_;
   std::size_t wanted_descriptors_ = 0;
   std::map<Instance::Id, std::shared_ptr<InstanceGroups>> open_;

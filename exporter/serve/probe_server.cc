@@ -97,8 +97,7 @@ std::vector<pollfd> ProbeServer::AwaitWork(int milliseconds) const {
 
 void ProbeServer::Run() {
   while (true) {
-    // The timeout also has poll take up a listener that was restored.
-    const std::vector<pollfd> waits = AwaitWork(1000);
+    const std::vector<pollfd> waits = AwaitWork(refusals_.empty() ? -1 : 500);
     if (waits[0].revents != 0) return;
     const auto start = std::chrono::steady_clock::now();
     const pmu::Nanos cpu_time = ThreadCpuTime();

@@ -101,10 +101,13 @@ Json DescribeRow(const Table& table, const Table::Row& row) {
 }
 
 void WriteBundle(const BundleReport& report, std::string& text) {
-  const Json head = {
-      {"name", report.bundle->name},      {"description", report.bundle->description},
-      {"footer", report.bundle->footer},  {"status", pmu::StatusName(report.status)},
-      {"up", pmu::Counts(report.status)}, {"message", report.message}};
+  const Json head = {{"name", report.bundle->name},
+                     {"description", report.bundle->description},
+                     {"footer", report.bundle->footer},
+                     {"status", pmu::StatusName(report.status)},
+                     {"up", pmu::Counts(report.status)},
+                     {"message", report.message},
+                     {"instances", {{"counting", report.counting}, {"missing", report.missing}}}};
   WriteWithList(
       head, "tables", report.tables,
       [&](const Table& table) {
@@ -143,8 +146,10 @@ std::string StatusJson(const Snapshot& snapshot) {
   WriteWithList(
       head, "targets", snapshot.targets,
       [&](const TargetReport& target) {
-        Json described = {
-            {"name", target.name}, {"scope", ScopeName(target.scope)}, {"packet_source", nullptr}};
+        Json described = {{"name", target.name},
+                          {"scope", ScopeName(target.scope)},
+                          {"gaps", target.gaps},
+                          {"packet_source", nullptr}};
         if (target.packet_source) {
           described["packet_source"] = {{"up", target.packet_source->status.ok()},
                                         {"message", target.packet_source->Message()}};

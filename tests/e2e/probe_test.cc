@@ -110,7 +110,7 @@ TEST(Regions, GoOnlyToTheFirstTargetThatSelectsThem) {
 TEST(Regions, OfThreadsThatEndLeaveNothingBehind) {
   SKIP_UNLESS_ROOT();
   Daemon daemon;
-  daemon.Start(kEager + RegionsOf("page-faults"));
+  daemon.Start(kEager + ("linger: 200ms\n" + RegionsOf("page-faults")));
   const Subject subject(daemon, "brief", Subject::Start::kAtOnce);
   daemon.Await([](const Scrape& scrape) {
     return scrape.Has("pmu_region_calls_total", {{"thread", "busy"}}) &&

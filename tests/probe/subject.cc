@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <array>
 #include <chrono>
 #include <csignal>
 #include <iostream>
@@ -164,10 +165,48 @@ void MainEndsFirst() {
   ::pthread_exit(nullptr);
 }
 
-void BriefThreads() {
+void ClosesLater() {
+  const pmu_region_t region = pmu_region_register("work");
+  { const pmu::ScopedRegion call(region); }
+  ::close_range(3, ~0U, 0);
+  for (int i = 0; i < 10; ++i) const pmu::ScopedRegion call(region);
+}
+
+void ManyRegions() {
+  for (int i = 0; i < 5000; ++i) pmu_region_register(std::to_string(i).c_str());
+  const pmu::ScopedRegion call(1);
+}
+
+void ManyThreads() {
+  static std::list<Worker> workers;
+  const pmu_region_t region = pmu_region_register("once");
+  for (int i = 0; i < 1025; ++i) workers.emplace_back("many").Do([] { pmu_region_begin(0); });
+  for (Worker* worker : {&workers.front(), &workers.back()}) {
+    worker->Begin([region] {
+      for (;; ::usleep(1000)) const pmu::ScopedRegion call(region);
+    });
+  }
+}
+
+void Recursion() {
+  const pmu_region_t request = pmu_region_register("request");
+  const std::array levels = {pmu_region_register("even"), pmu_region_register("odd")};
+  for (const int depth : {40, 3000}) {
+    const pmu::ScopedRegion whole(request, 1);
+    TouchNewPages(100);
+    for (int level = 0; level < depth; ++level) pmu_region_begin(levels.at(level % 2));
+    for (int level = depth - 1; level >= 0; --level) pmu_region_end(levels.at(level % 2), 1);
+  }
+}
+
+void OneCallInEachThread(int threads) {
   const pmu_region_t region = pmu_region_register("brief");
-  for (int i = 0; i < 1500; ++i)
+  for (int i = 0; i < threads; ++i)
     Worker("brief").Do([region] { const pmu::ScopedRegion call(region); });
+}
+
+void BriefThreads() {
+  OneCallInEachThread(1500);
   Busy();
 }
 
@@ -184,9 +223,15 @@ int main(int argc, char** argv) {
                                                   {"crowd", Crowd},
                                                   {"closes", ClosesEverything},
                                                   {"main-ends", MainEndsFirst},
+                                                  {"closes-later", ClosesLater},
+                                                  {"many-regions", ManyRegions},
+                                                  {"many-threads", ManyThreads},
+                                                  {"recursion", Recursion},
                                                   {"brief", BriefThreads}};
-  if (argc == 3) {  // "pages N", for `stat`, which waits for the end.
-    Worker("pages").Do([&] { TouchNewPages(std::stoi(argv[2])); });
+  if (argc == 3) {  // "pages N" or "threads N", for `stat`, which waits for the end.
+    const int count = std::stoi(argv[2]);
+    if (std::string(argv[1]) == "threads") OneCallInEachThread(count);
+    if (std::string(argv[1]) == "pages") Worker("pages").Do([&] { TouchNewPages(count); });
     return 0;
   }
   if (argc != 2) return 1;

@@ -1,0 +1,276 @@
+#include <gmock/gmock.h>
+
+#include <nlohmann/json.hpp>
+#include <random>
+
+#include "tests/support/actor.h"
+#include "tests/support/cgroup.h"
+#include "tests/support/workload.h"
+
+// Threads, execs, cgroups and regions come and go among reloads, stops and scrapes, on the real
+// kernel. Each total must hold all the work that was done while it was watched, and no more. Work
+// that could not be watched may be missing only if a scrape's status has said so.
+namespace testing_support {
+namespace {
+
+// Work comes in units of so many faults. Starting a thread or a program takes some more of its own,
+// but between two scrapes far fewer than half a unit.
+constexpr int kUnit = 2000;
+
+class Ledger {
+ public:
+  // `unsure` is for work that the exporter had no chance to watch.
+  void Add(const std::string& family, const LabelMap& labels, int sure, int unsure = 0) {
+    Account& account = accounts_[{family, labels}];
+    account.least += sure;
+    account.most += sure + unsure;
+  }
+
+  void Check(const Scrape& scrape) {
+    for (auto& [key, account] : accounts_) {
+      const auto& [family, labels] = key;
+      SCOPED_TRACE(family + testing::PrintToString(labels));
+      const bool is_faults = family.ends_with("faults_total");
+      const double noise = is_faults ? kUnit / 2.0 : 0;
+      const double total = scrape.Sum(family, labels);
+      const bool is_told = scrape.Status(labels.at("target"), "page-faults") == "partial";
+      EXPECT_GE(total, is_told ? account.least : account.most);
+      EXPECT_LE(total, account.most + noise);
+      losses_told += total < account.most ? 1 : 0;
+      account = {total, total};
+    }
+  }
+
+  int losses_told = 0;
+
+ private:
+  struct Account {
+    double least = 0;
+    double most = 0;
+  };
+  std::map<std::pair<std::string, LabelMap>, Account> accounts_;
+};
+
+class Conservation : public testing::TestWithParam<int> {
+ protected:
+  void SetUp() override {
+    SKIP_UNLESS_ROOT();
+    daemon.Start(Config());
+    actor.emplace(daemon);
+    AwaitCounting("threads", 1);
+  }
+
+  std::string Config() const {
+    const std::string keys =
+        has_second_bundle ? "bundles: [scheduler, page-faults]}\n" : "bundles: [page-faults]}\n";
+    return absl::StrCat("min_interval: 0s\ndiscovery_interval: 10ms\nlinger: 1h\n",
+                        "probe_socket: probe.sock\ntargets:\n",
+                        "  threads: {threads: {process: actor, thread: 'actor|a|b'}, ", keys,
+                        "  one: {threads: {process: actor, thread: crowd}, max_instances: 1, ",
+                        keys, "  regions: {regions: {process: actor}, ", keys,
+                        "  cgroups: {cgroups: '", Cgroup::Prefix(), "*', ", keys);
+  }
+
+  int Pick(int choices) { return static_cast<int>(random() % choices); }
+  int PickThread() {
+    return std::next(threads.begin(), Pick(static_cast<int>(threads.size())))->first;
+  }
+
+  // Unlike a scrape, this reads no counter, and so cannot hide a loss.
+  nlohmann::json Describe(const std::string& target) const {
+    const auto all = nlohmann::json::parse(daemon.Command({"show", "active-bundle", "--json"}).out);
+    for (const nlohmann::json& one : all["targets"]) {
+      if (one["name"] == target) return one;
+    }
+    return {};
+  }
+  void AwaitCounting(const std::string& target, std::size_t instances) const {
+    ASSERT_TRUE(Eventually([&] {
+      return Describe(target)["bundles"][0]["instances"]["counting"] == instances;
+    })) << Describe(target);
+  }
+
+  static LabelMap OfThread(const std::string& name) {
+    return {{"target", "threads"}, {"thread", name}};
+  }
+  LabelMap OfRegion(int thread) const {
+    const Thread& state = threads.at(thread);
+    return {{"target", "regions"}, {"thread", state.name}, {"code_region", state.regions.back()}};
+  }
+
+  void Work() {
+    const int thread = PickThread();
+    actor->Do("touch", thread, kUnit);
+    ledger.Add("pmu_thread_minor_faults_total", OfThread(threads[thread].name), kUnit);
+    if (!threads[thread].regions.empty()) threads[thread].faults_in_region += kUnit;
+  }
+
+  // A region is charged at the next begin or end of its thread.
+  void ChargeRegion(int thread) {
+    if (threads[thread].regions.empty()) return;
+    ledger.Add("pmu_region_minor_faults_total", OfRegion(thread),
+               std::exchange(threads[thread].faults_in_region, 0));
+  }
+
+  void BeginRegion() {
+    const int thread = PickThread();
+    ChargeRegion(thread);
+    actor->Do("begin", thread, threads[thread].regions.emplace_back(Pick(2) == 0 ? "x" : "y"));
+  }
+
+  void EndRegion(int thread) {
+    if (threads[thread].regions.empty()) return;
+    ChargeRegion(thread);
+    actor->Do("finish", thread, threads[thread].regions.back());
+    ledger.Add("pmu_region_calls_total", OfRegion(thread), 1);
+    ledger.Add("pmu_region_packets_total", OfRegion(thread), 3);
+    threads[thread].regions.pop_back();
+  }
+
+  void EndRegions(int thread) {
+    while (!threads[thread].regions.empty()) EndRegion(thread);
+  }
+
+  void StartOrEndThread() {
+    const int thread = 1 + Pick(3);
+    if (threads.contains(thread)) {
+      EndRegions(thread);
+      actor->Do("end", thread);
+      threads.erase(thread);
+    } else {
+      actor->Do("spawn", thread, threads[thread].name = Pick(2) == 0 ? "a" : "b");
+    }
+    AwaitCounting("threads", threads.size());
+  }
+
+  // An exec by another thread than the main one ends the main one's groups.
+  void Exec() {
+    for (const auto& [thread, state] : threads) EndRegions(thread);
+    const int thread = Pick(2) == 0 ? 0 : 9;
+    const std::uint64_t gaps = Describe("threads")["gaps"];
+    if (thread != 0) actor->Do("spawn", thread, "unselected");
+    actor->Do("exec", thread);
+    threads = {{0, {"actor"}}};
+    actor->Do("touch", 0, kUnit);
+    ledger.Add("pmu_thread_minor_faults_total", OfThread("actor"), thread == 0 ? kUnit : 0,
+               thread == 0 ? 0 : kUnit);
+    EXPECT_TRUE(Eventually([&] { return thread == 0 || Describe("threads")["gaps"] > gaps; }));
+    AwaitCounting("threads", 1);
+    if (++execs_since_scrape == 3) CheckScrape();
+  }
+
+  void PassALimit() {
+    actor->Do("spawn", 10, "crowd");
+    AwaitCounting("one", 1);
+    actor->Do("spawn", 11, "crowd");
+    Reload();
+    for (const int thread : {10, 11}) actor->Do("touch", thread, kUnit);
+    ledger.Add("pmu_thread_minor_faults_total", {{"target", "one"}}, kUnit, kUnit);
+    // The first stays until a scrape, since a target with no instance is no_match and not partial.
+    actor->Do("end", 11);
+    if (Pick(2) == 0) Reload();
+    CheckScrape();
+    actor->Do("end", 10);
+    AwaitCounting("one", 0);
+  }
+
+  void UseCgroup() {
+    const std::string suffix = absl::StrCat(Pick(2));
+    if (cgroups.contains(suffix) && Pick(3) == 0) {
+      cgroups.erase(suffix);
+      return AwaitCounting("cgroups", cgroups.size());
+    }
+    const Cgroup& cgroup = cgroups.try_emplace(suffix, suffix).first->second;
+    AwaitCounting("cgroups", cgroups.size());
+    cgroup.Run([] { TouchNewPages(kUnit); });
+    ledger.Add("pmu_cgroup_minor_faults_total", {{"target", "cgroups"}, {"cgroup", cgroup.name}},
+               kUnit);
+  }
+
+  void Reload() {
+    has_second_bundle ^= Pick(2) == 0;
+    daemon.WriteConfig(Config());
+    ASSERT_EQ(daemon.Command({"reload"}).status, 0);
+  }
+
+  // What is done in between must not be counted.
+  void StopAndStart() {
+    for (const auto& [thread, state] : threads) EndRegions(thread);
+    ASSERT_EQ(daemon.Command({"stop"}).status, 0);
+    actor->Do("touch", PickThread(), kUnit);
+    ASSERT_EQ(daemon.Command({"start"}).status, 0);
+    CheckScrape();
+    // A thread's probe gets its new groups a moment later.
+    for (const auto& [thread, state] : threads) {
+      const auto calls = [&] {
+        return daemon.Metrics().Sum("pmu_region_calls_total", {{"code_region", "first"}});
+      };
+      const double before = calls();
+      EXPECT_TRUE(
+          Eventually([&, id = thread] { return actor->Call(id, "first"), calls() > before; }));
+    }
+  }
+
+  void CheckScrape() {
+    ledger.Check(last_scrape = daemon.Metrics());
+    execs_since_scrape = 0;
+  }
+
+  struct Thread {
+    std::string name;
+    std::vector<std::string> regions;  // Those that are open.
+    int faults_in_region = 0;
+  };
+
+  std::mt19937 random{static_cast<unsigned>(GetParam())};
+  bool has_second_bundle = false;
+  Daemon daemon;
+  std::optional<Actor> actor;
+  std::map<int, Thread> threads = {{0, {"actor"}}};
+  std::map<std::string, Cgroup> cgroups;
+  Ledger ledger;
+  Scrape last_scrape;
+  int execs_since_scrape = 0;
+};
+
+TEST_P(Conservation, EachTotalIsTheWorkThatWasWatchedOrItsStatusSaysOtherwise) {
+  const std::vector<std::pair<int, std::function<void()>>> steps = {
+      {24, [&] { Work(); }},
+      {14, [&] { BeginRegion(); }},
+      {12, [&] { EndRegion(PickThread()); }},
+      {12, [&] { StartOrEndThread(); }},
+      {10, [&] { UseCgroup(); }},
+      {10, [&] { Reload(); }},
+      {8, [&] { CheckScrape(); }},
+      {4, [&] { Exec(); }},
+      {3, [&] { StopAndStart(); }},
+      {3, [&] { PassALimit(); }}};
+  for (int step = 0; step < 300 && !HasFailure(); ++step) {
+    SCOPED_TRACE(absl::StrCat("step ", step));
+    int chance = Pick(100);
+    std::find_if(steps.begin(), steps.end(), [&](const auto& one) {
+      return (chance -= one.first) < 0;
+    })->second();
+  }
+  for (const auto& [thread, state] : threads) EndRegions(thread);
+  actor.reset();
+  cgroups.clear();
+  for (const char* target : {"threads", "regions", "cgroups"}) AwaitCounting(target, 0);
+  CheckScrape();
+  EXPECT_GT(ledger.losses_told, 0);
+  EXPECT_TRUE(Eventually([&] { return daemon.PerfDescriptors() == 0; }));
+  // A status that always said partial would pass all of the above.
+  for (const char* target : {"regions", "cgroups"})
+    EXPECT_EQ(last_scrape.Value("pmu_exporter_gaps_total", {{"target", target}}), 0) << target;
+}
+
+int FirstSeed() {
+  const char* seed = std::getenv("PMU_EXPORTER_SEED");
+  return seed != nullptr ? std::stoi(seed) : 1;
+}
+
+INSTANTIATE_TEST_SUITE_P(Seeds, Conservation, testing::Range(FirstSeed(), FirstSeed() + 3),
+                         testing::PrintToStringParamName());
+
+}  // namespace
+}  // namespace testing_support
