@@ -33,7 +33,9 @@ class Ledger {
       const bool is_faults = family.ends_with("faults_total");
       const double noise = is_faults ? kUnit / 2.0 : 0;
       const double total = scrape.Sum(family, labels);
-      const bool is_told = scrape.Status(labels.at("target"), "page-faults") == "partial";
+      const bool is_told = scrape.Status(labels.at("target"), "page-faults") != "ok" &&
+                           scrape.Sum("pmu_bundle_instances",
+                                      {{"target", labels.at("target")}, {"state", "missing"}}) > 0;
       EXPECT_GE(total, is_told ? account.least : account.most);
       EXPECT_LE(total, account.most + noise);
       losses_told += total < account.most ? 1 : 0;

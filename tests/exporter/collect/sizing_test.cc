@@ -27,5 +27,19 @@ TEST(Sizing, TheDefaultTakesSoManySeriesAndDescriptorsForEachCpu) {
   }
 }
 
+TEST(Sizing, ACgroupTakesADescriptorForEachEventOnEachCpuAndTwoForALoneOne) {
+  for (const auto& [bundles, descriptors] : {std::pair{"inst-and-clock", 2},
+                                             {"[inst-and-clock, scheduler, page-faults]", 6},
+                                             {"lone", 2},
+                                             {"[inst-and-clock, lone]", 4}}) {
+    testing_support::Rig rig("icelake-sp");
+    rig.AddBundle("lone", "counters: {faults: page-faults}");
+    rig.dir.Write("sys/fs/cgroup/cgroup.procs", "");
+    rig.dir.Write("sys/fs/cgroup/a/cgroup.procs", "");
+    rig.Configure(std::string("targets: {t: {cgroups: a, bundles: ") + bundles + "}}");
+    EXPECT_EQ(rig.kernel.open_count(), descriptors * rig.kernel.online.size()) << bundles;
+  }
+}
+
 }  // namespace
 }  // namespace exporter
