@@ -25,8 +25,8 @@ std::vector<TaskEntry> ListTasks(const std::string& directory) {
 std::optional<ThreadState> ReadThread(const pmu::Roots& roots, int pid, int tid) {
   constexpr std::size_t kMinorFaultsField = 7;  // Counting from the field after the name.
   constexpr std::size_t kStartTimeField = 19;
-  const std::string stat =
-      pmu::ReadValue(absl::StrCat(roots.proc, "/", pid, "/task/", tid, "/stat"));
+  const std::string stat = pmu::ReadValue(
+      absl::StrCat(roots.proc, "/", pid, tid == pid ? "" : absl::StrCat("/task/", tid), "/stat"));
   // The name stands in brackets, and may hold brackets and spaces itself.
   const std::size_t open = stat.find('(');
   const std::size_t close = stat.rfind(") ");

@@ -91,6 +91,7 @@ void FakeHost::AddThread(int pid, const std::string& process, int tid, const std
                   : old.substr(old.rfind(") "));
   dir.Write(absl::StrCat("proc/", pid, "/comm"), process + "\n");
   dir.Write(path, absl::StrCat(tid, " (", name, tail, "\n"));
+  if (tid == pid) dir.Write(absl::StrCat("proc/", pid, "/stat"), pmu::ReadValue(dir / path));
   kernel.threads[tid] = cpu;
 }
 
