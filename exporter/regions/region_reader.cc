@@ -13,7 +13,8 @@ RegionReader::RegionReader(std::shared_ptr<InstanceGroups> groups, const ProbeLi
       read_at_(now),
       is_late_start_a_gap_(legacy.is_late_start_a_gap),
       is_first_handover_(legacy.is_first_handover &&
-                         (legacy.labels.empty() || groups_->is_reused())) {
+                         (legacy.labels.empty() || groups_->is_reused())),
+      earlier_abandonment_(legacy.abandonment) {
   if (groups_->open_groups().empty()) {
     for (const std::shared_ptr<Handover>& handover : legacy.handovers) handover->DisableGroups();
     legacy.handovers = {nullptr};
@@ -109,7 +110,8 @@ void RegionReader::ReportRemains(pmu::Nanos now) {
 RegionReader::Legacy RegionReader::Finish() {
   Legacy legacy{.labels = thread().labels->text,
                 .is_late_start_a_gap = is_late_start_a_gap_,
-                .is_first_handover = is_first_handover_};
+                .is_first_handover = is_first_handover_,
+                .abandonment = Abandonment()};
   for (const HandoverFeed& feed : feeds_) {
     if (feed.handover() != nullptr) legacy.handovers.push_back(feed.handover());
     const std::vector<std::uint64_t> regions = feed.Regions();
@@ -120,8 +122,10 @@ RegionReader::Legacy RegionReader::Finish() {
 }
 
 absl::Status RegionReader::Abandonment() const {
-  return current() != nullptr && current()->IsAbandoned() ? current()->Problem(read_at_)
-                                                          : absl::OkStatus();
+  if (current() == nullptr) return earlier_abandonment_;
+  if (current()->IsAbandoned()) return current()->Problem(read_at_);
+  const RegionMemory* memory = current()->memory();
+  return memory != nullptr && memory->IsTakenByProbe() ? absl::OkStatus() : earlier_abandonment_;
 }
 
 void RegionReader::AddHealth(std::span<BundleHealth> bundles,
@@ -134,8 +138,9 @@ void RegionReader::AddHealth(std::span<BundleHealth> bundles,
     }
   };
   if (current() == nullptr) return;
-  if (const absl::Status problem = current()->Problem(read_at_); !problem.ok())
-    return mark_all_missing(problem);
+  absl::Status problem = Abandonment();
+  problem.Update(current()->Problem(read_at_));
+  if (!problem.ok()) return mark_all_missing(problem);
   for (const HandoverFeed& feed : feeds_) {
     // A name is on its way for a moment at most, and the counts wait for it.
     if (pmu::StatusOf(feed.unread()) == pmu::BundleStatus::kFdLimit)

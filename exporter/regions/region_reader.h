@@ -19,6 +19,7 @@ class RegionReader {
     // already been published. It is cleared when that has been reported.
     bool is_late_start_a_gap = false;
     bool is_first_handover = true;
+    absl::Status abandonment;
   };
 
   // Goes on with the last of the legacy's handovers if `groups` are its groups, and else makes one.
@@ -60,7 +61,8 @@ class RegionReader {
   std::list<HandoverFeed> feeds_;
   pmu::Nanos read_at_;
   bool is_late_start_a_gap_;
-  bool is_first_handover_;
+  const bool is_first_handover_;
+  const absl::Status earlier_abandonment_;  // It stands until the probe takes another handover.
 };
 
 }  // namespace exporter

@@ -26,7 +26,7 @@ void probe_alarm_mute(void) { atomic_store(&ringing_bell, -1); }
 void probe_alarm_close(void) {
   probe_alarm_mute();
   probe_close_if_owned(bell);
-  bell = witness = -1;
+  probe_alarm_set_witness(bell = -1);
 }
 
 // The caller may be under a seccomp filter that kills for fcntl, so files are told by a read of no
