@@ -53,11 +53,8 @@ void CheckEvents(const CommandContext& context, bool strict, std::vector<std::st
   }
 }
 
-}  // namespace
-
-int RunCheck(const Options& given) {
+int CheckFiles(const Options& options) {
   constexpr std::size_t kMostFaults = 50;
-  const Options options = WithInstalledConfig(given);
   absl::StatusOr<FaultyConfig> loaded = LoadConfigWithFaults(options.config_file, kMostFaults);
   if (!loaded.ok()) return Fail(loaded.status());
   std::vector<std::string> faults = std::move(loaded->faults);
@@ -72,8 +69,17 @@ int RunCheck(const Options& given) {
   std::cout.flush();
   for (const std::string& fault : faults) std::cerr << pmu::Printable(fault) << "\n";
   if (has_stopped) std::cerr << "There may be more faults.\n";
-  if (faults.empty()) std::cout << "The configuration is valid.\n";
   return faults.empty() ? 0 : 1;
+}
+
+}  // namespace
+
+int RunCheck(const Options& options) {
+  const Options effective = WithInstalledConfig(options);
+  const int status = CheckFiles(effective);
+  PrintWhichConfig(effective);
+  if (status == 0) std::cout << "The configuration is valid.\n";
+  return status;
 }
 
 }  // namespace exporter

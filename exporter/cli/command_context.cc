@@ -11,6 +11,11 @@
 #include "pmu/perf/descriptor_budget.h"
 
 namespace exporter {
+namespace {
+
+constexpr const char* kInstalled = "/etc/pmu_exporter/exporter.yaml";
+
+}  // namespace
 
 absl::StatusOr<CommandContext> LoadCommandContext(const Options& options) {
   absl::StatusOr<Config> config = LoadConfig(options.config_file);
@@ -28,17 +33,19 @@ absl::StatusOr<CommandContext> MakeCommandContext(Config config, const Options& 
 }
 
 Options WithInstalledConfig(Options options) {
-  constexpr const char* kInstalled = "/etc/pmu_exporter/exporter.yaml";
   // A file that this user may not look at is still the one that the daemon would read.
   struct stat status {};
   if (options.config_file.empty() && (::lstat(kInstalled, &status) == 0 || errno == EACCES))
     options.config_file = kInstalled;
+  return options;
+}
+
+void PrintWhichConfig(const Options& options) {
   std::cout << "Configuration: "
             << (options.config_file.empty()
                     ? absl::StrCat("the built-in one, as there is no ", kInstalled)
                     : pmu::Printable(options.config_file))
-            << std::endl;
-  return options;
+            << "\n";
 }
 
 int Fail(const absl::Status& status) {

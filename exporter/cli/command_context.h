@@ -18,8 +18,8 @@ absl::StatusOr<CommandContext> LoadCommandContext(const Options& options);
 absl::StatusOr<CommandContext> MakeCommandContext(Config config, const Options& options);
 
 // For `check` and `doctor`: takes the file of the package if none is named and that one is there.
-// It prints which configuration that makes.
 Options WithInstalledConfig(Options options);
+void PrintWhichConfig(const Options& options);
 
 // The report of `doctor`: what this host offers, what the configuration needs, and how to fix it.
 std::string Diagnose(const CommandContext& context, pmu::Kernel& kernel, const Style& style);

@@ -256,7 +256,9 @@ std::string Diagnose(const CommandContext& context, pmu::Kernel& kernel, const S
 }
 
 int RunDoctor(const Options& options) {
-  const absl::StatusOr<CommandContext> context = LoadCommandContext(WithInstalledConfig(options));
+  const Options effective = WithInstalledConfig(options);
+  const absl::StatusOr<CommandContext> context = LoadCommandContext(effective);
+  PrintWhichConfig(effective);
   if (!context.ok()) return Fail(context.status());
   std::cout << Diagnose(*context, pmu::RealKernel(), Style::OfStandardOutput());
   return 0;
