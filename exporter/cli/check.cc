@@ -64,11 +64,11 @@ int CheckFiles(const Options& options) {
   faults.insert(faults.end(), dead.begin(), dead.end());
   const absl::StatusOr<CommandContext> context =
       MakeCommandContext(std::move(loaded->config), options);
-  if (!context.ok()) faults.emplace_back(context.status().message());
   if (context.ok() && !has_stopped) CheckEvents(*context, options.strict, faults);
   std::cout.flush();
   for (const std::string& fault : faults) std::cerr << pmu::Printable(fault) << "\n";
   if (has_stopped) std::cerr << "There may be more faults.\n";
+  if (!context.ok()) return Fail(context.status());
   return faults.empty() ? 0 : 1;
 }
 
