@@ -101,7 +101,8 @@ TEST(Check, FailsOnAnUnknownEventAndWithStrictOnTheWrongCpu) {
       {"check", "--config.file", files.WriteConfig("targets: {t: {cpus: all, bundles: typo}}")});
   EXPECT_EQ(typo.status, 1);
   EXPECT_THAT(typo.err, ContainsRegex("typo.yaml:2:6: .*did you mean \"page-faults\""));
-  EXPECT_EQ(typo.out, "typo on t: unknown_event\n");
+  EXPECT_EQ(typo.out,
+            "typo on t: unknown_event\nConfiguration: " + (files.dir / "exporter.yaml") + "\n");
   files.AddBundle("typo", "counters:\n  c: cs:u\n");
   EXPECT_THAT(RunExporter({"check", "--config.file", files.dir / "exporter.yaml"}).err,
               ContainsRegex("typo.yaml:2:6: .*only in the kernel"));

@@ -36,6 +36,7 @@ targets:
   host: {cpus: 0-1, packets: kernel, bundles: [inst-and-clock, core-power, topdown, cache-hierarchy, backend-memory, frontend-latency]}
   app: {threads: {process: app}, bundles: inst-and-clock}
   pods: {cgroups: a, exclude_cpus: 0-1, bundles: inst-and-clock}
+  capped: {cpus: 0-1, max_instances: 1, bundles: scheduler}
   sockets: {uncore: all, bundles: [memory-bandwidth, energy]})");
     routes_.SetReady();
     server_ =
@@ -168,7 +169,7 @@ TEST(Dashboards, EveryPanelAndRuleReturnsData) {
     }
     return silent.empty();
   })) << testing::PrintToString(silent);
-  EXPECT_EQ(seen.size(), 12);
+  EXPECT_EQ(seen.size(), 13);
 }
 
 TEST(Rules, FireAndStayQuietAsPromtoolExpects) {
