@@ -31,8 +31,10 @@ TEST(HardwareRegions, GiveInstructionsPerPacketWithUserReadsOnAndOff) {
       EXPECT_EQ(value("calls_total"), 100);
       EXPECT_EQ(value("packets_total"), 100 * batch);
       EXPECT_EQ(value("packets_per_call"), batch);
-      EXPECT_NEAR(value("cycles_per_packet"), cost, cost * 0.02);
-      EXPECT_NEAR(value("instructions_per_packet"), cost, cost * 0.02);
+      // A reading by system call also pays for the call that checks the descriptor.
+      const double excess = cost * (is_allowed ? 0.02 : 0.03);
+      EXPECT_NEAR(value("cycles_per_packet"), cost, excess);
+      EXPECT_NEAR(value("instructions_per_packet"), cost, excess);
       EXPECT_NEAR(value("ipc"), 1, 0.01);
       std::cout << region << ", user reads " << is_allowed << ": "
                 << value("instructions_per_packet") << "\n";
