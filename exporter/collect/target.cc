@@ -89,7 +89,7 @@ TargetReport Target::Report(std::optional<TimeRange> range) {
   TargetReport report{.name = name_, .scope = scope_, .bundles = status_.bundles()};
   if (live_.packets != nullptr) report.packet_source = status_.packet_source();
   report.gaps = store_.gaps().total();
-  if (range == TimeRange::kWindow) store_.gaps().MarkShown();
+  if (range == TimeRange::kWindow) store_.MarkScraped();
   if (range) {
     tables_->AddTables(store_, *range, report);
   } else {

@@ -20,12 +20,13 @@ Series& SeriesStore::SeriesFor(const std::shared_ptr<const Labels>& labels,
   Series& series = by_labels_[labels->text];
   if (series.labels == nullptr) series = {.labels = labels, .packet_key = packet_key};
   series.ended_at.reset();
-  series.has_unread_counts = true;
+  series.was_read_after_end = false;
+  series.has_unscraped_counts = true;
   return series;
 }
 
 void SeriesStore::Drop(const Series& series, pmu::Nanos now) {
-  if (series.has_unread_counts) {
+  if (series.has_unscraped_counts) {
     gaps_.Add({1, pmu::Problem(pmu::BundleStatus::kFdLimit,
                                "a series that had ended made room for another before a scrape got "
                                "its last counts. Raise max_series and max_instances")},
@@ -58,8 +59,7 @@ void SeriesStore::DropExpired(pmu::Nanos now) {
     const std::optional<pmu::Nanos>& ended_at = labelled.second.ended_at;
     const bool has_expired = ended_at && now - *ended_at >= retention_.linger;
     may_have_ended_series_ |= ended_at && !has_expired;
-    if (has_expired && retention_.linger > pmu::Nanos{} && labelled.second.was_read &&
-        labelled.second.has_unread_counts) {
+    if (has_expired && retention_.linger > pmu::Nanos{} && labelled.second.has_unscraped_counts) {
       gaps_.Add({1, pmu::Problem(pmu::BundleStatus::kNoMatch,
                                  "a series ended, and no scrape came in time for its last counts. "
                                  "Make linger longer than the scrape interval")},
@@ -91,10 +91,15 @@ void SeriesStore::EndReading(pmu::Nanos now, pmu::Nanos window) {
   DropExpired(now);
   ForEachSeries([&](Series& series) {
     series.was_read = true;
-    series.has_unread_counts = series.instances > 0;
+    series.was_read_after_end = series.instances == 0;
     for (auto& [layout_entry, totals] : series.entries)
       totals.EndReading(now, series.packets.counts(), window);
   });
+}
+
+void SeriesStore::MarkScraped() {
+  gaps_.MarkShown();
+  ForEachSeries([](Series& series) { series.has_unscraped_counts = !series.was_read_after_end; });
 }
 
 void SeriesStore::Reset(const std::set<std::string>& bundles) {

@@ -27,7 +27,8 @@ struct Series {
   std::uint32_t owner = 0;  // For a region, the user whose program reports it.
   bool is_pinned = false;   // It is kept without any instance, as its backend expects one back.
   bool was_read = false;    // It has been in a reading.
-  bool has_unread_counts = false;
+  bool was_read_after_end = false;
+  bool has_unscraped_counts = false;
   std::optional<pmu::Nanos> ended_at;  // Since when it has had no instance, and no pin.
   PacketTotal packets;
   std::list<Entry> entries;
@@ -71,6 +72,8 @@ class SeriesStore {
   // begun to count their baseline.
   void EndChange(pmu::Nanos now);
   void EndReading(pmu::Nanos now, pmu::Nanos window);
+  // The last reading has gone to a scrape, and not only to a command.
+  void MarkScraped();
 
   void Reset(const std::set<std::string>& bundles);
   void DropBundlesOtherThan(const std::set<std::string>& bundles);

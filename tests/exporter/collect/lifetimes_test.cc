@@ -103,6 +103,18 @@ TEST(Linger, ThatRunsOutBeforeAScrapeIsAGap) {
   EXPECT_THAT(rig.Message("t", "page-faults"), HasSubstr("linger"));
 }
 
+TEST(Gaps, ASeriesThatNoScrapeEverSawIsOneEvenIfACommandDid) {
+  for (const bool is_shown : {false, true}) {
+    Rig rig("no-pmu");
+    rig.AddThread(50, "app", 51, "stays", 0);
+    rig.Configure("linger: 5s\n" + AppThreads());
+    rig.After(1);
+    RunBriefly(rig, 52, "brief");
+    if (is_shown) rig.collector.Read(exporter::TimeRange::kSinceReset);
+    EXPECT_EQ(rig.After(6).Value("pmu_exporter_gaps_total"), 1) << is_shown;
+  }
+}
+
 TEST(Gaps, ALimitThatCameAndWentBetweenScrapesShowsOnceAndIsCounted) {
   Rig rig("no-pmu");
   rig.AddThread(50, "app", 51, "pool", 0);
