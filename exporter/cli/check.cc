@@ -13,7 +13,9 @@ using pmu::BundleStatus;
 
 // A lack of privilege is no fault, because `check` is often run without it.
 bool IsFault(const Feasibility& feasibility, bool strict) {
-  if (feasibility.status == BundleStatus::kUnknownEvent) return true;
+  if (feasibility.status == BundleStatus::kUnknownEvent ||
+      feasibility.status == BundleStatus::kFdLimit)
+    return true;
   return strict && pmu::Contains(std::initializer_list<BundleStatus>{BundleStatus::kWrongCpu,
                                                                      BundleStatus::kNoPmu,
                                                                      BundleStatus::kDoesNotFit},

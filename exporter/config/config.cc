@@ -2,6 +2,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "exporter/config/builtin.h"
+#include "exporter/config/dead_selectors.h"
 #include "pmu/base/status.h"
 #include "pmu/base/text.h"
 #include "pmu/base/user_paths.h"
@@ -59,6 +60,7 @@ void ReadTargets(YamlReader& reader, Config& config) {
     if (config.targets.size() == kMaxTargets)
       return reader.Fail(*key, absl::StrCat("more than ", kMaxTargets, " targets; merge some"));
     config.targets.push_back(ReadTarget(reader, *key, *value, config.library));
+    WarnIfRegionsAreTaken(reader, *key, config.targets);
   }
 }
 

@@ -5,6 +5,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "exporter/config/dead_selectors.h"
 #include "pmu/base/text.h"
 #include "re2/re2.h"
 
@@ -12,25 +13,6 @@ namespace exporter {
 namespace {
 
 using pmu::Quoted;
-
-// Editors and web pages put these in place of quotes, spaces and hyphens. A command line may well
-// hold some, so there only its ends are looked at.
-void WarnOfPastedCharacters(YamlReader& reader, const Node* node, bool only_at_ends = false) {
-  static const std::string kSuspect =
-      R"(([\p{Pi}\p{Pf}\p{Cf}\x{201a}\x{201e}]|[^\P{Zs} ]|[\x{2010}-\x{2014}]))";
-  static const RE2 kAnywhere(kSuspect);
-  static const RE2 kAtAnEnd(absl::StrCat("^", kSuspect, "|", kSuspect, "$"));
-  if (node == nullptr || !RE2::PartialMatch(node->text, only_at_ends ? kAtAnEnd : kAnywhere))
-    return;
-  std::string character;
-  RE2::PartialMatch(node->text, kAnywhere, &character);
-  static const RE2 kUnseen(R"([\p{Cf}\p{Zs}])");
-  reader.WarnOfDeadSelector(*node, absl::StrCat(Quoted(node->text), " matches nothing, as it has ",
-                                                RE2::FullMatch(character, kUnseen)
-                                                    ? "a no-break space or an invisible character"
-                                                    : "the typographic quote or dash " + character,
-                                                " in it; type it again with plain characters"));
-}
 
 CpuSelector ReadCpus(YamlReader& reader, const Node* node) {
   CpuSelector selector;
@@ -75,14 +57,19 @@ pmu::Pattern ReadTaskName(YamlReader& reader, const Node* node) {
 ThreadSelector ReadThreads(YamlReader& reader, const Node& node) {
   reader.ExpectKeys(node, {"process", "thread", "cmdline", "pid", "pidfile"});
   for (const auto& [key, value] : node.entries) reader.Required(node, key->text, "NAME");
+  if (!reader.status().ok()) return {};
   WarnOfPastedCharacters(reader, node.Find("cmdline"), /*only_at_ends=*/true);
   WarnOfPastedCharacters(reader, node.Find("pidfile"), /*only_at_ends=*/true);
-  return {.process = ReadTaskName(reader, node.Find("process")),
-          .thread = ReadTaskName(reader, node.Find("thread")),
-          .cmdline = reader.Regex(node.Find("cmdline")),
-          .pid = static_cast<int>(
-              reader.Integer(node.Find("pid"), 1, std::numeric_limits<int>::max(), 0)),
-          .pidfile = reader.Path(node.Find("pidfile"))};
+  const auto part = [&](const char* key) {
+    const Node* value = node.Find(key);
+    return value != nullptr && reader.NextPart() ? value : nullptr;
+  };
+  return {
+      .process = ReadTaskName(reader, part("process")),
+      .thread = ReadTaskName(reader, part("thread")),
+      .cmdline = reader.Regex(part("cmdline")),
+      .pid = static_cast<int>(reader.Integer(part("pid"), 1, std::numeric_limits<int>::max(), 0)),
+      .pidfile = reader.Path(part("pidfile"))};
 }
 
 void ReadGlobs(YamlReader& reader, const Node& node, TargetConfig& target) {
@@ -106,14 +93,11 @@ void ReadGlobs(YamlReader& reader, const Node& node, TargetConfig& target) {
     WarnOfPastedCharacters(reader, item);
     static const RE2 kMountPoint("^/sys/fs/cgroup(?:/unified|/perf_event)?(?:/|$)");
     RE2::Replace(&glob, kMountPoint, "/");
+    if (glob.starts_with("./")) glob.erase(0, 1);
     (excludes ? target.excluded_globs : target.globs)
         .push_back(absl::EqualsIgnoreCase(glob, "all") ? "all" : glob);
   }
-  if (!target.globs.empty() || target.excluded_globs.empty()) return;
-  reader.WarnOfDeadSelector(
-      node, absl::StrCat(
-                "globs with ! only leave out, so this matches nothing; add one that selects, like ",
-                target.scope == Scope::kUncore ? "all" : "\"*\""));
+  WarnOfDeadGlobs(reader, node, target);
 }
 
 }  // namespace
@@ -127,6 +111,7 @@ void ReadSelector(YamlReader& reader, const Node& node, TargetConfig& target) {
   const std::string& key = SelectorKeys()[static_cast<std::size_t>(target.scope)];
   if (target.scope == Scope::kCpu) {
     target.cpus = ReadCpus(reader, &reader.Required(node, "cpus", "all"));
+    WarnIfNoCpuIsSelected(reader, node.Find("cpus"), target.cpus);
   } else if (FollowsThreads(target.scope)) {
     target.threads = ReadThreads(reader, reader.Required(node, key, "{process: NAME}"));
   } else {
@@ -140,15 +125,7 @@ void ReadSelector(YamlReader& reader, const Node& node, TargetConfig& target) {
       reader.Fail(*excluded, "exclude_cpus goes with cpus, cgroups or uncore; remove it");
     }
     target.exclude_cpus = ReadCpus(reader, excluded);
-    const pmu::CpuList& listed = target.cpus.listed;
-    const pmu::CpuList& left_out = target.exclude_cpus.listed;
-    const bool has_only_numbers =
-        !target.cpus.all && !target.cpus.isolated && target.cpus.up_to_last.empty();
-    if (target.exclude_cpus.all ||
-        (has_only_numbers && !listed.empty() &&
-         std::includes(left_out.begin(), left_out.end(), listed.begin(), listed.end()))) {
-      reader.WarnOfDeadSelector(*excluded, "this leaves the target no CPU; exclude fewer");
-    }
+    WarnIfAllCpusAreExcluded(reader, *excluded, target);
   }
   reader.NextPart();
   if (const Node* by = node.Find("by")) {

@@ -30,6 +30,7 @@ struct ThreadSelector {
   std::string pidfile;
 
   std::string Describe() const;
+  bool operator==(const ThreadSelector&) const = default;
 };
 
 struct TargetConfig {

@@ -55,9 +55,18 @@ std::size_t GeneralCountersNeeded(std::span<const pmu::Event> events, const pmu:
 
 std::vector<Feasibility> CheckFeasibility(const TargetConfig& target, const Host& host,
                                           GroupTester& tester) {
-  return CheckFeasibility(host.machine->is_from_catalog ? LayoutFromCatalog(target, *host.machine)
-                                                        : MakeLayout(target, {}, host, tester),
-                          target.bundles.size());
+  const GroupLayout layout = host.machine->is_from_catalog
+                                 ? LayoutFromCatalog(target, *host.machine)
+                                 : MakeLayout(target, {}, host, tester);
+  std::vector<Feasibility> feasibilities = CheckFeasibility(layout, target.bundles.size());
+  const std::size_t needed = layout.TimeSeriesPerInstance(/*raw_counts=*/false);
+  for (Feasibility& feasibility : feasibilities) {
+    if (needed <= target.max_series || !pmu::Counts(feasibility.status)) continue;
+    feasibility.status = pmu::BundleStatus::kFdLimit;
+    feasibility.message = absl::StrCat("one instance of the target ", pmu::Quoted(target.name),
+                                       " takes ", needed, " series. Raise its max_series");
+  }
+  return feasibilities;
 }
 
 Feasibility CheckBundleAlone(const std::shared_ptr<const Bundle>& bundle, const Host& host,

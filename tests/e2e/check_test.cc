@@ -27,19 +27,22 @@ targets:
   one: {cpus: 3-1, bundles: [events, broken, sheduler]}
   two: {threads: {process: "("}, bundels: [scheduler], max_series: 0}
   three: {cpu: all, bundles: [scheduler]}
+  four: {threads: {process: "a(", thread: "b["}, bundles: [scheduler]}
 )");
   const Finished run = RunExporter({"check", "--config.file", config});
   EXPECT_EQ(run.status, 1);
   EXPECT_THAT(run.out, HasSubstr("Configuration: " + config));
-  EXPECT_THAT(LinesOf(run.err),
-              testing::UnorderedElementsAre(
-                  HasSubstr("c.yaml:2:1: unknown key"), HasSubstr("c.yaml:3:9: \"5\" has no unit"),
-                  HasSubstr("broken.yaml:1:"), HasSubstr("events.yaml:2:6: unknown event"),
-                  HasSubstr("events.yaml:3:6: unknown event"), HasSubstr("events.yaml:5:10: "),
-                  HasSubstr("events.yaml:6:"), HasSubstr("runs backwards"),
-                  HasSubstr("unknown bundle \"sheduler\""), HasSubstr("bad regular expression"),
-                  HasSubstr("unknown key \"bundels\""), HasSubstr("c.yaml:6:68: "),
-                  HasSubstr("unknown key \"cpu\"")));
+  EXPECT_THAT(
+      LinesOf(run.err),
+      testing::UnorderedElementsAre(
+          HasSubstr("c.yaml:2:1: unknown key"), HasSubstr("c.yaml:3:9: \"5\" has no unit"),
+          HasSubstr("broken.yaml:1:"), HasSubstr("events.yaml:2:6: unknown event"),
+          HasSubstr("events.yaml:3:6: unknown event"), HasSubstr("events.yaml:5:10: "),
+          HasSubstr("events.yaml:6:"), HasSubstr("runs backwards"),
+          HasSubstr("unknown bundle \"sheduler\""),
+          HasSubstr("c.yaml:6:28: bad regular expression"), HasSubstr("unknown key \"bundels\""),
+          HasSubstr("c.yaml:6:68: "), HasSubstr("unknown key \"cpu\""), HasSubstr("c.yaml:8:29: "),
+          HasSubstr("c.yaml:8:43: ")));
 }
 
 TEST(CheckFaults, IncludeSelectorsThatCanMatchNothingWhichTheDaemonStillLoads) {
@@ -49,6 +52,13 @@ TEST(CheckFaults, IncludeSelectorsThatCanMatchNothingWhichTheDaemonStillLoads) {
         {"threads: {cmdline: nginx\u00a0}", "no-break space"},
         {"cgroups: ovs\u2013vswitchd.service", "dash"},
         {"cgroups: ['!user.slice']", "only leave out"},
+        {"cgroups: ['a/*', '!a']", "leaves out all"},
+        {"cgroups: ['**/*.scope', '!*']", "leaves out all"},
+        {"cgroups: '{a,b}.service'", "braces"},
+        {"cpus: '0-3:0/2'", "no CPU"},
+        {"cpus: all, exclude_cpus: 0-N", "no CPU"},
+        {"cpus: isolated, exclude_cpus: isolated", "no CPU"},
+        {"regions: {process: a}, bundles: scheduler}, u: {regions: {process: a}", "one target"},
         {"cpus: 1, exclude_cpus: 0-3", "no CPU"}}) {
     Daemon daemon;
     const std::string text = absl::StrCat("targets: {t: {", selector, ", bundles: scheduler}}");
@@ -63,6 +73,15 @@ TEST(CheckFaults, IncludeSelectorsThatCanMatchNothingWhichTheDaemonStillLoads) {
                                       "targets: {t: {threads: {process: caf\u00e9 1, cmdline: x "
                                       "\u201cy\u201d z}, bundles: scheduler}}");
   EXPECT_EQ(RunExporter({"check", "--config.file", sound}).status, 0);
+}
+
+TEST(CheckFaults, IncludeALimitThatNotOneInstanceFits) {
+  const TempDir dir;
+  for (const auto& [limit, status] : {std::pair{6, 1}, {7, 0}}) {
+    const std::string text = absl::StrCat(
+        "targets: {t: {threads: {process: a}, bundles: page-faults, max_series: ", limit, "}}");
+    EXPECT_EQ(RunExporter({"check", "--config.file", dir.Write("c.yaml", text)}).status, status);
+  }
 }
 
 TEST(CheckFaults, OfTheInstalledFileAreFoundWithoutNamingIt) {

@@ -1,0 +1,99 @@
+#include "exporter/config/dead_selectors.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "pmu/base/text.h"
+#include "re2/re2.h"
+
+namespace exporter {
+namespace {
+
+using pmu::Quoted;
+
+// A cgroup that is left out takes all below it along.
+bool LeavesOut(const std::string& excluded, const std::string& glob) {
+  const std::vector<absl::string_view> outer = absl::StrSplit(excluded, '/', absl::SkipEmpty());
+  const std::vector<absl::string_view> inner = absl::StrSplit(glob, '/', absl::SkipEmpty());
+  return outer.size() <= inner.size() &&
+         std::equal(outer.begin(), outer.end(), inner.begin(),
+                    [](auto wide, auto narrow) { return wide == narrow || wide == "*"; });
+}
+
+}  // namespace
+
+void WarnOfPastedCharacters(YamlReader& reader, const Node* node, bool only_at_ends) {
+  static const std::string kSuspect =
+      R"(([\p{Pi}\p{Pf}\p{Cf}\x{201a}\x{201e}]|[^\P{Zs} ]|[\x{2010}-\x{2014}]))";
+  static const RE2 kAnywhere(kSuspect);
+  static const RE2 kAtAnEnd(absl::StrCat("^", kSuspect, "|", kSuspect, "$"));
+  if (node == nullptr || !RE2::PartialMatch(node->text, only_at_ends ? kAtAnEnd : kAnywhere))
+    return;
+  std::string character;
+  RE2::PartialMatch(node->text, kAnywhere, &character);
+  static const RE2 kUnseen(R"([\p{Cf}\p{Zs}])");
+  reader.WarnOfDeadSelector(*node, absl::StrCat(Quoted(node->text), " matches nothing, as it has ",
+                                                RE2::FullMatch(character, kUnseen)
+                                                    ? "a no-break space or an invisible character"
+                                                    : "the typographic quote or dash " + character,
+                                                " in it; type it again with plain characters"));
+}
+
+void WarnOfDeadGlobs(YamlReader& reader, const Node& node, const TargetConfig& target) {
+  if (target.globs.empty() && !target.excluded_globs.empty()) {
+    reader.WarnOfDeadSelector(
+        node,
+        absl::StrCat(
+            "globs with ! only leave out, so this matches nothing; add one that selects, like ",
+            target.scope == Scope::kUncore ? "all" : "\"*\""));
+  }
+  static const RE2 kAlternatives(R"(\{.*,.*\})");
+  for (const std::string& glob : target.globs) {
+    if (RE2::PartialMatch(glob, kAlternatives)) {
+      reader.WarnOfDeadSelector(
+          node, absl::StrCat(Quoted(glob),
+                             " matches nothing, as braces are not expanded; list each name"));
+    } else if (std::ranges::any_of(target.excluded_globs, [&](const auto& excluded) {
+                 return LeavesOut(excluded, glob);
+               })) {
+      reader.WarnOfDeadSelector(
+          node,
+          absl::StrCat(Quoted(glob), " matches nothing, as a glob with ! leaves out all of it"));
+    }
+  }
+}
+
+void WarnIfNoCpuIsSelected(YamlReader& reader, const Node* node, const CpuSelector& cpus) {
+  if (reader.status().ok() && !cpus.all && !cpus.isolated && cpus.listed.empty() &&
+      cpus.up_to_last.empty())
+    reader.WarnOfDeadSelector(*node, "this selects no CPU; write it like 0-3,8");
+}
+
+void WarnIfAllCpusAreExcluded(YamlReader& reader, const Node& node, const TargetConfig& target) {
+  const CpuSelector& wanted = target.cpus;
+  const CpuSelector& excluded = target.exclude_cpus;
+  const bool excludes_all =
+      excluded.all || std::ranges::any_of(excluded.up_to_last, [](const pmu::CpuRange& range) {
+        return range.first == 0 && range.used == range.group;
+      });
+  const bool excludes_each = !wanted.all && wanted.up_to_last.empty() &&
+                             (wanted.isolated ? excluded.isolated : !wanted.listed.empty()) &&
+                             std::ranges::includes(excluded.listed, wanted.listed);
+  if (excludes_all || excludes_each)
+    reader.WarnOfDeadSelector(node, "this leaves the target no CPU; exclude fewer");
+}
+
+void WarnIfRegionsAreTaken(YamlReader& reader, const Node& key,
+                           std::span<const TargetConfig> targets) {
+  const TargetConfig& last = targets.back();
+  if (last.scope != Scope::kRegion || !reader.status().ok()) return;
+  for (const TargetConfig& earlier : targets.first(targets.size() - 1)) {
+    if (earlier.scope != Scope::kRegion || earlier.threads != last.threads) continue;
+    return reader.WarnOfDeadSelector(
+        key, absl::StrCat("a thread's regions go to one target, and ", Quoted(earlier.name),
+                          " selects the same; put these bundles there"));
+  }
+}
+
+}  // namespace exporter
