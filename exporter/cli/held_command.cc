@@ -54,6 +54,7 @@ int HeldCommand::Run(bool counts_regions) {
   // The terminal sends these signals to the command too. We outlive it, to print its figures.
   std::signal(SIGINT, SIG_IGN);
   std::signal(SIGQUIT, SIG_IGN);
+  std::signal(SIGPIPE, SIG_IGN);  // A reader that has left must not hide the command's status.
   for (const int passed_on : {SIGTERM, SIGHUP, SIGUSR1, SIGUSR2})
     std::signal(passed_on, [](int signal) { ::kill(running, signal); });
   int status = 0;

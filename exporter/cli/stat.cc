@@ -1,5 +1,3 @@
-#include <unistd.h>
-
 #include <filesystem>
 #include <fstream>
 #include <iostream>
@@ -10,6 +8,7 @@
 #include "exporter/cli/commands.h"
 #include "exporter/cli/held_command.h"
 #include "exporter/cli/statistics.h"
+#include "exporter/cli/unlisted_folder.h"
 #include "exporter/serve/probe_server.h"
 #include "exporter/serve/status_json.h"
 #include "pmu/base/text.h"
@@ -123,8 +122,10 @@ absl::Status PrintFigures(const Snapshot& snapshot, const Options& options, std:
   return file ? absl::OkStatus() : OutputError(options.output_file);
 }
 
-int CountCommand(const Options& options, Config config, const std::string& probe_socket) {
-  HeldCommand command(options.command, probe_socket);
+int CountCommand(const Options& options, Config config) {
+  // Without the folder, the command is still counted, but its regions are not.
+  const UnlistedFolder folder;
+  HeldCommand command(options.command, folder.path() + "/probe.sock");
   if (command.pid() < 0)
     return Fail(absl::InternalError("cannot start a process: " + pmu::ErrorText(errno)));
   Collector collector(pmu::RealKernel(), options.roots, pmu::RaiseDescriptorLimit());
@@ -137,10 +138,10 @@ int CountCommand(const Options& options, Config config, const std::string& probe
   if (!options.output_file.empty()) file.open(options.output_file);
   if (!file) return Fail(OutputError(options.output_file));
 
-  const auto probes =
-      ProbeServer::Listen(probe_socket, options.roots, collector, ProbeServer::Pace::kFull);
+  const auto probes = ProbeServer::Listen(folder.alias() + "/probe.sock", options.roots, collector,
+                                          ProbeServer::Pace::kFull);
   const std::vector<BundleReport> of_regions = collector.Describe().targets[kItsRegions].bundles;
-  pmu::ExecWatch execs(command.pid());
+  pmu::ExecWatch execs(command.pid(), collector.Describe().host->topology.online);
   const int exit_status =
       command.Run(std::any_of(of_regions.begin(), of_regions.end(), [](const auto& one) {
         return one.status == pmu::BundleStatus::kNoMatch;
@@ -163,14 +164,7 @@ int RunStat(const Options& options) {
   absl::StatusOr<Config> config = LoadConfig(options.config_file);
   if (!config.ok()) return Fail(config.status());
   SetLogLevel(Level::kError);
-  std::error_code error;
-  std::string folder = std::filesystem::temp_directory_path(error) / "pmu-stat-XXXXXX";
-  // Without the folder for the probe socket, the command is still counted, but its regions are not.
-  const bool has_folder = ::mkdtemp(folder.data()) != nullptr;
-  const int status = CountCommand(options, *std::move(config),
-                                  has_folder ? folder + "/probe.sock" : "/dev/null/probe.sock");
-  if (has_folder) ::rmdir(folder.c_str());
-  return status;
+  return CountCommand(options, *std::move(config));
 }
 
 }  // namespace exporter

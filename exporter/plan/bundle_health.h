@@ -47,7 +47,7 @@ struct BundleHealth {
 
   std::string Message(const GroupLayout& layout) const {
     if (Status() == pmu::BundleStatus::kUserOnly) return layout.user_only_reason;
-    return std::string(problem.message());
+    return Status() == pmu::BundleStatus::kOk ? "" : std::string(problem.message());
   }
 };
 

@@ -2,13 +2,11 @@
 
 #include <linux/perf_event.h>
 #include <poll.h>
-#include <sched.h>
 #include <sys/eventfd.h>
 #include <sys/mman.h>
 
 #include <cstring>
 
-#include "pmu/base/cpu_list.h"
 #include "pmu/base/thread.h"
 #include "pmu/perf/kernel.h"
 
@@ -43,11 +41,8 @@ Value ValueAt(std::span<const char> record, std::size_t offset) {
 
 }  // namespace
 
-ExecWatch::ExecWatch(int pid) : ending_(::eventfd(0, EFD_CLOEXEC)) {
-  std::array<cpu_set_t, kMaxCpus / CPU_SETSIZE> allowed{};
-  findings_.is_complete = ::sched_getaffinity(pid, sizeof allowed, allowed.data()) == 0;
-  for (int cpu = 0; cpu < kMaxCpus; ++cpu) {
-    if (!CPU_ISSET_S(cpu, sizeof allowed, allowed.data())) continue;
+ExecWatch::ExecWatch(int pid, const CpuList& cpus) : ending_(::eventfd(0, EFD_CLOEXEC)) {
+  for (const int cpu : cpus) {
     UniqueFd event(
         std::max(RealKernel().Open(WatchAttributes(), pid, cpu, -1, PERF_FLAG_FD_CLOEXEC), -1));
     void* const mapping = ::mmap(nullptr, PageBytes() + RingBytes(), PROT_READ | PROT_WRITE,

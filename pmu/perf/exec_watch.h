@@ -7,6 +7,7 @@
 #include <thread>
 #include <vector>
 
+#include "pmu/base/cpu_list.h"
 #include "pmu/base/unique_fd.h"
 
 namespace pmu {
@@ -21,8 +22,8 @@ class ExecWatch {
     bool is_complete = true;             // False if the watch may have missed some.
   };
 
-  // `pid` has yet to exec. It is watched on the CPUs that it may run on now.
-  explicit ExecWatch(int pid);
+  // `pid` has yet to exec. It can change its affinity, so `cpus` are all that are online.
+  ExecWatch(int pid, const CpuList& cpus);
   ExecWatch(const ExecWatch&) = delete;
   ExecWatch& operator=(const ExecWatch&) = delete;
   ~ExecWatch();

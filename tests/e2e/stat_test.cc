@@ -42,6 +42,33 @@ TEST(StatWrapper, SaysWhichPrivilegedProgramIsMissing) {
   }
 }
 
+TEST(StatWrapper, FollowsACommandThatLeavesItsCpuOrItsUser) {
+  SKIP_UNLESS_ROOT();
+  const TempDir dir;
+  const std::string last_cpu = std::to_string(::sysconf(_SC_NPROCESSORS_ONLN) - 1);
+  EXPECT_THAT(RunToEnd({"taskset", "-c", "0", DaemonProgram(), "stat", "--bundle", "page-faults",
+                        "--", "taskset", "-c", last_cpu, SetGidCopyOf("/bin/true", dir)})
+                  .out,
+              HasSubstr("\"true\" is missing"));
+  const nlohmann::json regions = StatOf(
+      {"setpriv", "--reuid=65534", BuiltProgram("probe_subject"), "threads", "3"})[1]["bundles"][0];
+  EXPECT_EQ(regions["tables"][0]["rows"][0]["calls"], 3);
+  EXPECT_EQ(regions["message"], "");
+}
+
+TEST(StatWrapper, TellsOnlyTheCommandWhereItsSocketIsAndLeavesNoFolder) {
+  const TempDir dir;
+  const std::string script =
+      R"(folder=${PMU_PROBE_SOCKET%/*}; test -S "$PMU_PROBE_SOCKET" && stat -c %a "${folder%/*}")"
+      R"( && ! grep "$folder" /proc/net/unix)";
+  const Finished run = RunExporter(
+      {"stat", "--bundle", "page-faults", "--output", "/dev/null", "--", "sh", "-c", script},
+      [&] { ::setenv("TMPDIR", dir.path().c_str(), 1); });
+  EXPECT_EQ(run.status, 0);
+  EXPECT_EQ(run.out, "711\n");
+  EXPECT_TRUE(std::filesystem::is_empty(dir.path()));
+}
+
 TEST(StatWrapper, CountsEveryCallOfThreadsThatEndAndKeepsNoDescriptorOfThem) {
   SKIP_UNLESS_ROOT();
   // Each thread takes three descriptors while it lives.
@@ -76,6 +103,11 @@ TEST(StatWrapper, WritesItsFiguresApartAndFailsIfItCannot) {
   EXPECT_EQ(unopened.out, "");
   EXPECT_EQ(stat("/dev/full", "true").status, 1);
   EXPECT_EQ(stat("/dev/full", "exit 7").status, 7);
+  const auto to_closed_pipe = [] {
+    std::array<int, 2> ends{};
+    if (::pipe(ends.data()) == 0) ::dup2(ends[1], 1), ::close(ends[0]);
+  };
+  EXPECT_EQ(RunExporter({"stat", "--", "sh", "-c", "exit 7"}, to_closed_pipe).status, 7);
   for (const Arguments& command : {Arguments{"stat", "--", "true"}, Arguments{"show", "bundle"}}) {
     const Finished full = RunExporter(command, [] { ::dup2(::open("/dev/full", O_WRONLY), 1); });
     EXPECT_EQ(full.status, 1);
