@@ -11,7 +11,7 @@ target_link_libraries(support PUBLIC exporter_cli GTest::gmock)
 
 add_executable(probe_subject probe/subject.cc support/workload.cc)
 target_compile_options(probe_subject PRIVATE -O2)
-target_link_libraries(probe_subject PRIVATE pmuprobe_static)
+target_link_libraries(probe_subject PRIVATE pmuprobe_static ${CMAKE_DL_LIBS})
 
 function(add_test_program name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${ARGN})
@@ -28,9 +28,9 @@ endif()
 add_test_program(unit_tests pmu/*.cc exporter/*.cc)
 gtest_discover_tests(unit_tests TEST_PREFIX unit. PROPERTIES TIMEOUT 120 DISCOVERY_TIMEOUT 60)
 
-# One program and its plugin, with the probe and with the probe compiled out. A sanitizer's runtime
-# would not survive their sandboxes, so they have a copy of the probe without one. So does the actor,
-# whose page faults must be its own.
+# One program and its libraries, with the probe and with the probe compiled out. A sanitizer's
+# runtime would not survive their sandboxes, so they have a copy of the probe without one. So does the
+# actor, whose page faults must be its own.
 get_target_property(probe_sources pmuprobe_static SOURCES)
 list(TRANSFORM probe_sources PREPEND ${PROJECT_SOURCE_DIR}/pmu/probe/)
 add_library(plain_probe STATIC ${probe_sources})
@@ -42,9 +42,11 @@ set(plain_targets plain_probe actor)
 foreach(probe plain_probe no_probe)
   add_executable(sandboxed_${probe} probe/sandboxed.c probe/sandboxes.c)
   add_library(plugin_${probe} MODULE probe/plugin.c)
-  target_link_libraries(sandboxed_${probe} PRIVATE ${probe} Threads::Threads ${CMAKE_DL_LIBS})
-  target_link_libraries(plugin_${probe} PRIVATE ${probe})
-  list(APPEND plain_targets sandboxed_${probe} plugin_${probe})
+  add_library(early_${probe} SHARED probe/early.c)
+  target_link_libraries(early_${probe} PRIVATE ${probe} -Wl,--exclude-libs,ALL)
+  target_link_libraries(sandboxed_${probe} PRIVATE ${probe} early_${probe} Threads::Threads ${CMAKE_DL_LIBS})
+  target_link_libraries(plugin_${probe} PRIVATE ${probe} -Wl,--exclude-libs,ALL)
+  list(APPEND plain_targets sandboxed_${probe} plugin_${probe} early_${probe})
 endforeach()
 foreach(target ${plain_targets})
   set_target_properties(${target} PROPERTIES UNITY_BUILD OFF POSITION_INDEPENDENT_CODE ON PREFIX ""

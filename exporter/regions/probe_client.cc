@@ -42,11 +42,14 @@ absl::Status ProbeClient::HandleMessage(const ProbeMessage& message, const pmu::
                                                    "; upgrade the older one"));
   }
   if (message.kind == kProbeThread) return AddThread(message, roots);
+  if (message.kind == kProbeRegion && message.number == 1 && message.thread != 0)
+    NoteOrigin(message.thread, roots);
   const absl::MutexLock lock(&mutex_);
   if (message.kind == kProbeThreadEnd && message.thread == 0) {
     told_.ended_early += message.number == kProbeThreadEndedEarly ? 1 : 0;
     told_.over_thread_limit += message.number == kProbeTooManyThreads ? 1 : 0;
     has_too_many_regions_ |= message.number == kProbeTooManyRegions;
+    if (message.number == kProbeGoodbye) origin_.reset();
   } else if (message.kind == kProbeThreadEnd) {
     threads_.erase(message.thread);
   } else if (message.kind == kProbeRegion && message.number == names_.size() + 1 &&
@@ -72,6 +75,18 @@ absl::Status ProbeClient::AddThread(const ProbeMessage& message, const pmu::Root
     return absl::ResourceExhaustedError("it has too many threads");
   threads_[message.thread] = {message.thread, tid, state->start_time, ++serial, told_.announced};
   return absl::OkStatus();
+}
+
+void ProbeClient::NoteOrigin(std::uint32_t probe_thread, const pmu::Roots& roots) {
+  const std::optional<ThreadState> main = ReadThread(roots, peer_.pid, peer_.pid);
+  const int probe_tid = FindOwnThread(roots, peer_.pid, probe_thread);
+  const absl::MutexLock lock(&mutex_);
+  if (main) origin_ = {main->name, main->start_time, probe_tid};
+}
+
+std::optional<ProbeClient::Origin> ProbeClient::origin() const {
+  const absl::MutexLock lock(&mutex_);
+  return origin_;
 }
 
 bool ProbeClient::HasTakenAllMessages() const {

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <utility>
@@ -37,6 +38,13 @@ class ProbeClient {
     std::string process;    // Its name, for when it has ended.
   };
 
+  // The process as it was at its first message.
+  struct Origin {
+    std::string process;
+    std::uint64_t start_time = 0;
+    int probe_tid = 0;  // Of the probe's own thread. Zero if that had ended already.
+  };
+
   explicit ProbeClient(pmu::UniqueFd socket)
       : socket_(std::move(socket)), peer_(PeerOf(socket_.get())) {}
 
@@ -53,6 +61,8 @@ class ProbeClient {
   bool HasTakenAllMessages() const;
 
   Report MakeReport() const;
+  // None after a goodbye, and from the first release's probe, which never says one.
+  std::optional<Origin> origin() const;
   std::string RegionName(std::uint64_t region) const;  // Empty if it is not known yet.
   std::size_t region_and_thread_count() const;
   const ucred& peer() const { return peer_; }
@@ -60,6 +70,7 @@ class ProbeClient {
 
  private:
   absl::Status AddThread(const ProbeMessage& message, const pmu::Roots& roots);
+  void NoteOrigin(std::uint32_t probe_thread, const pmu::Roots& roots);
 
   const pmu::UniqueFd socket_;
   const ucred peer_;
@@ -67,6 +78,7 @@ class ProbeClient {
   std::vector<std::string> names_ ABSL_GUARDED_BY(mutex_);
   std::map<std::uint32_t, Thread> threads_ ABSL_GUARDED_BY(mutex_);
   Report told_ ABSL_GUARDED_BY(mutex_);  // Without `threads`.
+  std::optional<Origin> origin_ ABSL_GUARDED_BY(mutex_);
   bool has_too_many_regions_ ABSL_GUARDED_BY(mutex_) = false;
   bool tells_omissions_ ABSL_GUARDED_BY(mutex_) = false;  // The first release's probe does not.
 };

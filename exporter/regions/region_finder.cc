@@ -144,7 +144,17 @@ void RegionFinder::AddAbsentees(const ProbeRegistry::State& probes, const pmu::R
     return !state || state->start_time != thread.start_time ||
            !NameIfSelected(roots, spec_->config, thread.pid);
   });
-  for (const auto& [tid, thread] : abandoned_) AddMissing(thread.problem, found);
+  std::set<int> accounted_for;
+  for (const auto& [tid, thread] : abandoned_) {
+    AddMissing(thread.problem, found);
+    accounted_for.insert(thread.pid);
+  }
+  for (const auto& [id, link] : links_) accounted_for.insert(link.client->peer().pid);
+  for (const auto& client : probes.departed) silent_.Watch(*client);
+  for (const auto& client : probes.connected) silent_.Watch(*client);
+  for (const int pid : silent_.Find(roots, accounted_for, SilentProbes::Clock::now())) {
+    if (NameIfSelected(roots, spec_->config, pid)) AddMissing(SilentProbeProblem(), found);
+  }
 }
 
 bool RegionFinder::AllowsPid(const TargetConfig& target, int pid) {

@@ -6,6 +6,7 @@
 #include "exporter/count/backend.h"
 #include "exporter/discover/finder.h"
 #include "exporter/regions/probe_client.h"
+#include "exporter/regions/silent_probes.h"
 
 namespace exporter {
 
@@ -66,6 +67,7 @@ class RegionFinder {
   std::map<std::string, int> only_processes_;  // By target, so a round reads each pidfile once.
   std::map<std::weak_ptr<ProbeClient>, Seen, std::owner_less<>> seen_;
   std::map<int, Abandoned> abandoned_;  // By thread.
+  SilentProbes silent_;
 };
 
 }  // namespace exporter

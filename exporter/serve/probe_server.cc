@@ -138,7 +138,7 @@ void ProbeServer::ServeInTurn(std::span<const pollfd> waits) {
     if (waits[next_client_].revents == 0 || Receive(*client)) continue;
     ::shutdown(client->socket(), SHUT_RDWR);
     collector_.descriptors().Return();
-    threads_changed_ |= client->MakeReport().announced > 0;
+    threads_changed_ |= client->MakeReport().announced > 0 || client->origin();
     departed_.push_back(std::exchange(client, nullptr));
   }
   std::erase(clients_, nullptr);

@@ -5,7 +5,8 @@ project(pmuprobe VERSION 1.0.0 LANGUAGES C)
 include(GNUInstallDirs)
 find_package(Threads REQUIRED)
 
-set(sources alarm.c connection.c descriptors.c host.c link.c plan.c regions.c threads.c)
+set(sources alarm.c connection.c descriptors.c host.c image.c link_thread.c plan.c
+    program_threads.c regions.c)
 add_library(pmuprobe SHARED ${sources})
 add_library(pmuprobe_static STATIC ${sources})
 foreach(library pmuprobe pmuprobe_static)

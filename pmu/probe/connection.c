@@ -9,7 +9,7 @@
 
 #include "pmu/probe/descriptors.h"
 #include "pmu/probe/host.h"
-#include "pmu/probe/threads.h"
+#include "pmu/probe/program_threads.h"
 
 static struct sockaddr_un address = {.sun_family = AF_UNIX};
 static int exporter = -1;
@@ -91,6 +91,10 @@ static bool send_message(uint32_t kind, uint32_t token, uint32_t number) {
   return false;
 }
 
+void probe_exporter_say_goodbye(void) {
+  if (probe_owns_descriptor(exporter)) send_message(kProbeThreadEnd, 0, kProbeGoodbye);
+}
+
 static void send_thread_update(struct ProbeThread* thread) {
   const int state = atomic_load(&thread->state);
   if (state == kThreadLive && thread->token == 0) {
@@ -106,8 +110,11 @@ static void send_thread_update(struct ProbeThread* thread) {
 
 static void send_updates(void) {
   has_backlog = false;
-  while (regions_sent < region_count && send_message(kProbeRegion, 0, regions_sent + 1))
+  while (regions_sent < region_count &&
+         send_message(kProbeRegion, probe_own_thread_id(), regions_sent + 1)) {
     ++regions_sent;
+  }
+  if (probe_threads_take_late_calls() > 0) probe_note_omission(kProbeThreadEndedEarly);
   for (size_t i = 0; i < kProbeMaxThreads; ++i) send_thread_update(&probe_thread_places[i]);
   for (unsigned omission = kProbeThreadEndedEarly; omission <= kProbeTooManyRegions; ++omission) {
     const unsigned bit = 1U << omission;

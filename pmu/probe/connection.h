@@ -21,6 +21,7 @@ bool probe_has_unsent_news(void);  // Names of regions, or omissions.
 // Does not wait. It does nothing while there is a connection.
 void probe_exporter_connect(void);
 bool probe_exporter_is_connected(void);
+void probe_exporter_say_goodbye(void);
 void probe_exporter_disconnect(void);
 
 // Closes the socket and leaves the groups alone. In the child of a fork they are the parent's.

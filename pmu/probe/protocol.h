@@ -21,9 +21,11 @@ enum {
 
 enum ProbeMessageKind {
   // From the probe.
-  kProbeRegion = 1,  // `number` is the region's, counting up from 1, and `name` its name.
-  kProbeThread,      // `number` is the thread's id in its own namespace, `name` the process's name.
-  kProbeThreadEnd,   // With a `thread` of zero, `number` is a ProbeOmission instead.
+  // `number` is the region's, counting up from 1, and `name` its name. `thread` is the id of the
+  // probe's own thread, whose end without kProbeGoodbye means that the probe has had to stop.
+  kProbeRegion = 1,
+  kProbeThread,     // `number` is the thread's id in its own namespace, `name` the process's name.
+  kProbeThreadEnd,  // With a `thread` of zero, `number` is a ProbeOmission or kProbeGoodbye.
   // From the exporter. `number` tells one handover from the next.
   kProbeCount,  // With the memory's descriptor, then those of each group, its leader first.
   kProbeStop,
@@ -35,6 +37,7 @@ enum ProbeOmission {
   kProbeTooManyThreads,
   kProbeTooManyRegions,
 };
+enum { kProbeGoodbye = 100 };  // The probe's thread ends, and no call is left out for that.
 
 struct ProbeMessage {
   uint32_t version;

@@ -6,9 +6,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "pmu/probe/link.h"
+#include "pmu/probe/link_thread.h"
 #include "pmu/probe/pmu_probe.h"
-#include "pmu/probe/threads.h"
+#include "pmu/probe/program_threads.h"
 
 enum { kOuterDepth = kProbeMaxDepth / 2 };
 

@@ -125,6 +125,27 @@ TEST_F(RegionLosses, AProgramThatClosesTheProbesDescriptorsIsMissingWhileItLives
   daemon.AwaitStatus("r", "page-faults", "ok");
 }
 
+TEST_F(RegionLosses, AProbeThatStopsBeforeItCountsAThreadIsMissingButOneThatIsUnloadedIsNot) {
+  const Actor steady(daemon);
+  CallUntilCounted(steady, 0, "steady");
+  const Subject unloader(daemon, "unloads", Subject::Start::kOnceCounted, [] {});
+  EXPECT_TRUE(Eventually([&] { return Calls("plugin") > 0; }));
+  {
+    const Subject closer(daemon, "closes-first", Subject::Start::kAtOnce);
+    const Subject filterer(daemon, "filters-first", Subject::Start::kAtOnce);
+    daemon.Await([](const Scrape& scrape) {
+      return scrape.Value("pmu_bundle_instances", {{"state", "missing"}}) == 2;
+    });
+    AwaitStatus("partial", "its probe has stopped");
+  }
+  daemon.AwaitStatus("r", "page-faults", "ok");
+}
+
+TEST_F(RegionLosses, ACallInTheDestructorOfAThreadsKeyIsCounted) {
+  const Subject subject(daemon, "destructor");
+  EXPECT_TRUE(Eventually([&] { return Calls("farewell") == 2; }));
+}
+
 TEST_F(RegionLosses, AReloadKeepsTheCallThatIsOpenAndANewBundleIsNotDividedByIt) {
   const Actor actor(daemon);
   CallUntilCounted(actor, 0, "batch");

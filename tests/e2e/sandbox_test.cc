@@ -41,6 +41,7 @@ class SandboxedRun {
       ::setenv("PLUGIN", plugin.c_str(), 1);
       ::setenv("EMPTY_FOLDER", empty_.path().c_str(), 1);
       if (stage == "counting") ::setenv("PMU_PROBE_WAIT_MS", "20000", 1);
+      if (stage == "early") ::setenv("EARLY", "1", 1);
       if (trusts_filters) ::setenv("PMU_PROBE_TRUST_SECCOMP", "1", 1);
     });
   }
@@ -151,7 +152,7 @@ TEST_P(Sandboxes, ChangeNothingWhileAnExporterComesAndGoes) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Entered, Sandboxes,
-                         testing::Values("unregistered", "registered", "counting"),
+                         testing::Values("unregistered", "registered", "counting", "early"),
                          [](const auto& stage) { return stage.param; });
 
 }  // namespace

@@ -12,6 +12,7 @@
 #include "tests/probe/sandboxes.h"
 
 static pmu_region_t region;
+static int is_early;  // Then only the library in early.c uses the probe.
 
 void say(const char* what, long number) {
   char line[128];
@@ -22,8 +23,12 @@ void say(const char* what, long number) {
 void work(void) {
   for (int call = 0; call < 5; ++call) {
     errno = EDOM;
-    pmu_region_begin(region);
-    pmu_region_end(region, 1);
+    if (is_early) {
+      early_work();
+    } else {
+      pmu_region_begin(region);
+      pmu_region_end(region, 1);
+    }
     if (errno != EDOM) say("errno has changed to", errno);
   }
 }
@@ -41,14 +46,15 @@ int main(int argc, char** argv) {
   if (sandbox->name == NULL) return 0;
   prctl(PR_SET_NAME, sandbox->name);
   if (strcmp(argv[2], "unregistered") == 0) sandbox->enter();
-  region = pmu_region_register("work");
+  is_early = strcmp(argv[2], "early") == 0;
+  if (!is_early) region = pmu_region_register("work");
   if (strcmp(argv[2], "registered") == 0) sandbox->enter();
   work();
   pause_for_the_test(1);
-  if (strcmp(argv[2], "counting") == 0) sandbox->enter();
+  if (strcmp(argv[2], "counting") == 0 || is_early) sandbox->enter();
   work();
   pause_for_the_test(2);
-  pmu_region_register("late");
+  if (!is_early) pmu_region_register("late");
   work();
   pause_for_the_test(3);
   work();

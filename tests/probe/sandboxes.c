@@ -93,6 +93,10 @@ static void drop_user(void) { say("setuid", setgid(kNobody) | setuid(kNobody)); 
 static void no_descriptors(void) { limit(RLIMIT_NOFILE, 0); }
 static void no_memory(void) { limit(RLIMIT_AS, 0); }
 static void no_processes(void) { drop_user(), limit(RLIMIT_NPROC, 0); }
+static void lock_memory(void) {
+  limit(RLIMIT_MEMLOCK, 8 << 20), drop_user();
+  say("mlockall", mlockall(MCL_CURRENT | MCL_FUTURE));
+}
 static void change_root(void) { say("chroot", chroot(getenv("EMPTY_FOLDER")) | chdir("/")); }
 
 // Seccomp.
@@ -170,7 +174,7 @@ static void end_main_first(void) {
 
 static void work_in_child(pid_t child) {
   int status = 0;
-  if (child == 0) work(), usleep(50 * 1000), work(), _exit(5);
+  if (child == 0) work(), usleep(50 * 1000), work(), exit(5);
   waitpid(child, &status, 0);
   say("the child's status", status);
 }
@@ -207,6 +211,14 @@ static void load_and_unload(void) {
   }
 }
 
+static void unload_in_bare_child(void) {
+  void* const plugin = dlopen(getenv("PLUGIN"), RTLD_NOW);
+  run_plugin(dlsym(plugin, "plugin_work"));
+  const pid_t child = _Fork();
+  if (child == 0) say("dlclose", dlclose(plugin));
+  work_in_child(child);
+}
+
 const struct Sandbox kSandboxes[] = {{"none", nothing, check_files},
                                      {"closefrom", close_all, check_files},
                                      {"reuse-sockets", refill_with_sockets, check_files},
@@ -219,6 +231,7 @@ const struct Sandbox kSandboxes[] = {{"none", nothing, check_files},
                                      {"replace-5th", replace_fifth, check_files},
                                      {"no-descriptors", no_descriptors, NULL},
                                      {"no-memory", no_memory, NULL},
+                                     {"mlockall", lock_memory, NULL},
                                      {"no-processes", no_processes, NULL},
                                      {"setuid", drop_user, NULL},
                                      {"chroot", unwind_in_new_root, end_main_first},
@@ -236,4 +249,5 @@ const struct Sandbox kSandboxes[] = {{"none", nothing, check_files},
                                      {"forks", nothing, forks},
                                      {"signals", block_signals, take_signal},
                                      {"dlclose", load_and_unload, end_main_first},
+                                     {"fork-dlclose", nothing, unload_in_bare_child},
                                      {NULL, NULL, NULL}};

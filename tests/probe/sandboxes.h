@@ -14,3 +14,6 @@ void say(const char* what, long number);
 
 // Goes through a region a few times.
 void work(void);
+
+// The same, in early.c.
+void early_work(void);

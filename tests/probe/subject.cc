@@ -1,15 +1,20 @@
 // A program that uses the probe, for the tests to watch. Its argument names what it does. Then it
 // prints "done" and waits to be ended.
 
+#include <dlfcn.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <pmu_probe.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
 #include <chrono>
 #include <csignal>
+#include <filesystem>
 #include <iostream>
 #include <list>
 #include <map>
@@ -172,6 +177,38 @@ void ClosesLater() {
   for (int i = 0; i < 10; ++i) const pmu::ScopedRegion call(region);
 }
 
+void ClosesFirst() {
+  const pmu_region_t region = pmu_region_register("work");
+  ::close_range(3, ~0U, 0);
+  const pmu::ScopedRegion call(region);
+}
+
+// The filter allows everything, but the probe cannot know that.
+void FiltersFirst() {
+  const pmu_region_t region = pmu_region_register("work");
+  sock_filter allow = BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW);
+  const sock_fprog filter{1, &allow};
+  ::prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+  ::syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_TSYNC, &filter);
+  const pmu::ScopedRegion call(region);
+}
+
+void UnloadsAPlugin() {
+  const auto path =
+      std::filesystem::read_symlink("/proc/self/exe").replace_filename("plugin_plain_probe.so");
+  void* const plugin = ::dlopen(path.c_str(), RTLD_NOW);
+  reinterpret_cast<int (*)()>(::dlsym(plugin, "plugin_work"))();
+  ::dlclose(plugin);
+}
+
+void CallsInAKeysDestructor() {
+  static pmu_region_t region = pmu_region_register("farewell");
+  const auto call = [](void*) { const pmu::ScopedRegion guard(region); };
+  pthread_key_t key{};
+  ::pthread_key_create(&key, call);
+  Worker("keeper").Do([&] { call(nullptr), ::pthread_setspecific(key, &key); });
+}
+
 void ManyRegions() {
   for (int i = 0; i < 5000; ++i) pmu_region_register(std::to_string(i).c_str());
   const pmu::ScopedRegion call(1);
@@ -224,6 +261,10 @@ int main(int argc, char** argv) {
                                                   {"closes", ClosesEverything},
                                                   {"main-ends", MainEndsFirst},
                                                   {"closes-later", ClosesLater},
+                                                  {"closes-first", ClosesFirst},
+                                                  {"filters-first", FiltersFirst},
+                                                  {"unloads", UnloadsAPlugin},
+                                                  {"destructor", CallsInAKeysDestructor},
                                                   {"many-regions", ManyRegions},
                                                   {"many-threads", ManyThreads},
                                                   {"recursion", Recursion},

@@ -1,4 +1,4 @@
-#include "pmu/probe/threads.h"
+#include "pmu/probe/program_threads.h"
 
 #include <pthread.h>
 #include <string.h>
@@ -13,16 +13,21 @@ _Thread_local struct ProbeThread* probe_self __attribute__((tls_model("initial-e
 _Alignas(4096) struct ProbeThread probe_thread_places[kProbeMaxThreads];
 _Static_assert(sizeof probe_thread_places == 65536, "the largest page size must divide it");
 
-static struct ProbeThread ended_thread;  // For regions in the destructors of a thread's keys.
+static struct ProbeThread ended_thread;  // For regions that come after end_thread.
 static struct ProbePlan stop_plan;
 static struct ProbePlan* plans;
 static atomic_int places_taken;
 static pthread_key_t exit_key;
 static bool has_exit_key;
 
-static void end_thread(void* thread) {
+// The destructors of the program's own keys may have regions. Setting the key again puts this off
+// until all of those have run once.
+static void end_thread(void* place) {
+  struct ProbeThread* const thread = place;
+  thread->is_ending = !thread->is_ending && pthread_setspecific(exit_key, thread) == 0;
+  if (thread->is_ending) return;
   probe_self = &ended_thread;
-  atomic_store(&((struct ProbeThread*)thread)->state, kThreadEnded);
+  atomic_store(&thread->state, kThreadEnded);
   probe_alarm_ring();
 }
 
@@ -36,7 +41,7 @@ bool probe_threads_set_up(void) {
 
 // A thread's CPU clock is named by its id, in a form that the kernel fixes. Unlike gettid, asking
 // for it takes no system call.
-static int own_thread_id(void) {
+int probe_own_thread_id(void) {
   clockid_t clock = 0;
   pthread_getcpuclockid(pthread_self(), &clock);
   return ~(clock >> 3);
@@ -52,7 +57,7 @@ struct ProbeThread* probe_threads_claim(void) {
       continue;
     }
     atomic_fetch_add(&places_taken, 1);
-    thread->id = own_thread_id();
+    thread->id = probe_own_thread_id();
     pthread_setspecific(exit_key, probe_self = thread);
     atomic_store(&thread->state, kThreadLive);
     return thread;
@@ -102,6 +107,10 @@ void probe_threads_release(struct ProbeThread* ended) {
 }
 
 bool probe_threads_any_live(void) { return atomic_load(&places_taken) > 0; }
+
+uint64_t probe_threads_take_late_calls(void) {
+  return atomic_exchange(&ended_thread.missed_calls, 0);
+}
 
 void probe_threads_free_retired_plans(void) {
   for (struct ProbePlan** place = &plans; *place != NULL;) {

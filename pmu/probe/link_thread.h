@@ -1,6 +1,6 @@
 #pragma once
 
-#include "pmu/probe/threads.h"
+#include "pmu/probe/program_threads.h"
 
 #pragma GCC visibility push(hidden)
 

@@ -1,7 +1,7 @@
 // The life of the link thread, which makes all system calls for the probe that the program's own
 // threads can do without: its start and its loop, and what a fork, an exit or a dlclose do to it.
 
-#include "pmu/probe/link.h"
+#include "pmu/probe/link_thread.h"
 
 #include <errno.h>
 #include <linux/futex.h>
@@ -15,6 +15,7 @@
 #include "pmu/probe/alarm.h"
 #include "pmu/probe/connection.h"
 #include "pmu/probe/host.h"
+#include "pmu/probe/image.h"
 
 enum {
   kTickMilliseconds = 1000,
@@ -22,6 +23,9 @@ enum {
   kUnusedMilliseconds = 200,  // How long the link outlasts the main thread and all that it counts.
   kSwitchMilliseconds = 20,
   kExitMilliseconds = 20,
+  // The default would use up a program's limit on locked memory. The link needs far less than this,
+  // but as the last thread it runs the program's atexit handlers.
+  kStackBytes = 1 << 20,
 };
 
 enum LinkState {
@@ -38,8 +42,11 @@ static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;  // For the link, or w
 static pthread_mutex_t names_mutex = PTHREAD_MUTEX_INITIALIZER;
 static atomic_int link_state;
 static pthread_t link_thread;
+static pid_t link_process;  // The child of a bare clone has the variables and lacks the thread.
+static size_t link_stack_bytes;
 static bool is_joinable;
 static bool is_loaded;
+static bool is_permanent;
 static bool is_set_up;
 static long wait_milliseconds;
 static int64_t next_connect;
@@ -92,7 +99,7 @@ static int do_round(void) {
   const bool has_handed_over = probe_exchange_messages();
   probe_threads_free_retired_plans();
   atomic_store(&probe_is_wanted, probe_exporter_is_connected());
-  // A handler that was registered before main() runs too late for unload, so here is a second one.
+  // A plugin may be loaded before main(). A handler from that time runs too late for unload.
   static bool has_second_handler;
   if (has_handed_over && !has_second_handler) has_second_handler = atexit(note_exit) == 0;
   // A busy thread lets go of its old groups at once, and they should not keep the counters.
@@ -131,6 +138,7 @@ static void close_files(void) {
 // other threads are left, so it leaves once none of them needs it, and a new one starts it again.
 static void leave_after_main(void) {
   atomic_store(&link_state, kLinkAbsent);
+  probe_exporter_say_goodbye();
   probe_exporter_disconnect();
   close_files();
   atomic_store(&probe_is_wanted, true);
@@ -138,6 +146,7 @@ static void leave_after_main(void) {
 
 static void* run_link(void* unused) {
   pthread_setname_np(pthread_self(), "pmu-probe");
+  link_process = getpid();
   probe_host_open();
   for (enum Wake wake = kWakeEvent;;) {
     // This comes before the lock, which a thread that a filter kills would hold for ever.
@@ -202,7 +211,11 @@ static bool create_link_thread(void) {
   sigset_t all, callers;
   sigfillset(&all);
   if (pthread_sigmask(SIG_SETMASK, &all, &callers) != 0) return is_joinable = false;
-  is_joinable = pthread_create(&link_thread, NULL, run_link, NULL) == 0;
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, link_stack_bytes);
+  is_joinable = pthread_create(&link_thread, &attributes, run_link, NULL) == 0;
+  pthread_attr_destroy(&attributes);
   pthread_sigmask(SIG_SETMASK, &callers, NULL);
   return is_joinable;
 }
@@ -249,22 +262,29 @@ struct ProbeThread* probe_link_join(bool is_call) {
 
 // A constructor of the program's may register a region before this one has run.
 __attribute__((constructor(101))) static void load(void) {
+  if (is_loaded) return;
   const int callers_errno = errno;
-  if (!is_loaded) probe_host_note_load();
   is_loaded = true;
+  is_permanent = probe_image_is_permanent();
+  link_stack_bytes = kStackBytes + probe_image_thread_local_bytes();
+  probe_host_note_load();
   errno = callers_errno;
 }
 
 // At a dlclose of a plugin that has the probe in it, the link's code is about to be unmapped. At an
 // exit, other threads may still be in the probe. The two differ in that an exit runs the atexit
-// handlers before this, and a dlclose after.
+// handlers before this, and a dlclose after. That does not hold for handlers from before main(),
+// but the libraries that start with the program are never unloaded.
 __attribute__((destructor)) static void unload(void) {
-  if (atomic_load(&is_exiting)) return;
+  if (is_permanent || atomic_load(&is_exiting)) return;
   probe_host_unload();
   atomic_store(&link_state, kLinkBarred);
   if (!is_set_up) return;
-  probe_alarm_ring();
-  if (is_joinable) pthread_join(link_thread, NULL);
+  if (is_joinable && link_process == getpid()) {
+    probe_alarm_ring();
+    pthread_join(link_thread, NULL);
+    probe_exporter_say_goodbye();
+  }
   is_joinable = false;
   atomic_store(&probe_is_wanted, false);
   probe_threads_unload();

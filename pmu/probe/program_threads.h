@@ -13,6 +13,7 @@ struct ProbeThread {
   atomic_int state;
   _Atomic uint64_t missed_calls;  // Those that it has begun since it last had a plan.
   int id;
+  bool is_ending;
 
   // Only the link thread uses these.
   uint32_t token;  // Zero until the exporter has been told of it.
@@ -34,12 +35,17 @@ bool probe_threads_set_up(void);
 // call.
 struct ProbeThread* probe_threads_claim(void);
 
+// It makes no system call.
+int probe_own_thread_id(void);
+
 // The others are for the link thread, or for whoever holds its mutex.
 
 void probe_threads_hand_over(struct ProbeThread* thread, struct ProbePlan* plan, uint32_t number);
 void probe_threads_stop(struct ProbeThread* thread);
 void probe_threads_release(struct ProbeThread* ended);
 bool probe_threads_any_live(void);
+uint64_t probe_threads_take_late_calls(
+    void);  // Those begun by threads that had given up their place.
 void probe_threads_free_retired_plans(void);
 
 // Stops all threads, and tells the exporter why. It makes no system call.

@@ -1,0 +1,49 @@
+#include "exporter/regions/silent_probes.h"
+
+#include "exporter/discover/processes.h"
+#include "pmu/base/status.h"
+
+namespace exporter {
+
+void SilentProbes::Watch(const ProbeClient& client) {
+  const int pid = client.peer().pid;
+  const std::optional<ProbeClient::Origin> origin = client.origin();
+  if (!origin) {
+    watched_.erase(pid);
+    return;
+  }
+  Watched& known = watched_.try_emplace(pid, Watched{*origin}).first->second;
+  if (known.origin.probe_tid != origin->probe_tid) known = {*origin};
+}
+
+std::vector<int> SilentProbes::Find(const pmu::Roots& roots, const std::set<int>& skipped,
+                                    Clock::time_point now) {
+  std::vector<int> silent;
+  for (auto next = watched_.begin(); next != watched_.end();) {
+    const auto known = next++;
+    const int pid = known->first;
+    if (skipped.contains(pid)) continue;
+    auto& [origin, silent_since] = known->second;
+    const std::optional<ThreadState> main = ReadThread(roots, pid, pid);
+    const bool is_alive = main && main->start_time == origin.start_time;
+    if (is_alive && ReadThread(roots, pid, origin.probe_tid)) {
+      origin.process = main->name;
+    } else if (!is_alive || main->name != origin.process) {
+      watched_.erase(known);
+    } else if (!silent_since) {
+      silent_since = now;
+    } else if (now - *silent_since >= std::chrono::seconds(1)) {
+      silent.push_back(pid);
+    }
+  }
+  return silent;
+}
+
+absl::Status SilentProbeProblem() {
+  return pmu::Problem(pmu::BundleStatus::kPermission,
+                      "a program has closed its probe's descriptors or added a seccomp filter, so "
+                      "its probe has stopped. Register regions after closefrom; for a filter that "
+                      "does not kill, set PMU_PROBE_TRUST_SECCOMP=1");
+}
+
+}  // namespace exporter

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <chrono>
+#include <map>
+#include <optional>
+#include <set>
+#include <vector>
+
+#include "exporter/regions/probe_client.h"
+
+namespace exporter {
+
+// Finds the processes whose probe has stopped for good while it counted no thread. Such a probe has
+// no descriptor or no system call left to say so, but its own thread ends without a goodbye.
+class SilentProbes {
+ public:
+  using Clock = std::chrono::steady_clock;
+
+  // For each client of each round, the departed ones first.
+  void Watch(const ProbeClient& client);
+
+  // The ids of those processes. A process that exits or execs loses the probe's thread too, so the
+  // thread must have been gone for a second, and the process must have kept its name. The
+  // caller knows the state of those that are `skipped`.
+  std::vector<int> Find(const pmu::Roots& roots, const std::set<int>& skipped,
+                        Clock::time_point now);
+
+ private:
+  struct Watched {
+    ProbeClient::Origin origin;
+    std::optional<Clock::time_point> silent_since;
+  };
+
+  std::map<int, Watched> watched_;  // By process.
+};
+
+absl::Status SilentProbeProblem();
+
+}  // namespace exporter
