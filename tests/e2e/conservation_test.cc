@@ -67,6 +67,7 @@ class Conservation : public testing::TestWithParam<int> {
         has_second_bundle ? "bundles: [scheduler, page-faults]}\n" : "bundles: [page-faults]}\n";
     return absl::StrCat("min_interval: 0s\ndiscovery_interval: 10ms\nlinger: 1h\n",
                         "probe_socket: probe.sock\ntargets:\n",
+                        "  marker: {threads: {pid: ", ::getpid(), ", thread: marker}, ", keys,
                         "  threads: {threads: {process: actor, thread: 'actor|a|b'}, ", keys,
                         "  one: {threads: {process: actor, thread: crowd}, max_instances: 1, ",
                         keys, "  regions: {regions: {process: actor}, ", keys,
@@ -90,6 +91,13 @@ class Conservation : public testing::TestWithParam<int> {
     ASSERT_TRUE(Eventually([&] {
       return Describe(target)["bundles"][0]["instances"]["counting"] == instances;
     })) << Describe(target);
+  }
+
+  // A new thread has its parent's name at first, and a round that saw it so gives the right number
+  // of instances too. The marker is the first target, so a round that finds it changed began later.
+  void AwaitFreshDiscovery() {
+    marker ? marker.reset() : void(marker.emplace("marker"));
+    AwaitCounting("marker", marker ? 1 : 0);
   }
 
   static LabelMap OfThread(const std::string& name) {
@@ -142,6 +150,7 @@ class Conservation : public testing::TestWithParam<int> {
     } else {
       actor->Do("spawn", thread, threads[thread].name = Pick(2) == 0 ? "a" : "b");
     }
+    AwaitFreshDiscovery();
     AwaitCounting("threads", threads.size());
   }
 
@@ -228,6 +237,7 @@ class Conservation : public testing::TestWithParam<int> {
   bool has_second_bundle = false;
   Daemon daemon;
   std::optional<Actor> actor;
+  std::optional<Worker> marker;
   std::map<int, Thread> threads = {{0, {"actor"}}};
   std::map<std::string, Cgroup> cgroups;
   Ledger ledger;
@@ -256,6 +266,7 @@ TEST_P(Conservation, EachTotalIsTheWorkThatWasWatchedOrItsStatusSaysOtherwise) {
   }
   for (const auto& [thread, state] : threads) EndRegions(thread);
   actor.reset();
+  marker.reset();
   cgroups.clear();
   for (const char* target : {"threads", "regions", "cgroups"}) AwaitCounting(target, 0);
   CheckScrape();

@@ -44,6 +44,7 @@ static void obey(void) {
 
 static void* serve(void* own) {
   struct Thread* const thread = own;
+  usleep(15 * 1000);  // Discovery gets to see the name that the thread was born with.
   prctl(PR_SET_NAME, word);
   pmu_region_begin(0);
   while (sem_post(&is_done) == 0 && sem_wait(&thread->has_order) == 0 && strcmp(verb, "end") != 0)
