@@ -42,8 +42,8 @@ absl::Status ProbeClient::HandleMessage(const ProbeMessage& message, const pmu::
                                                    "; upgrade the older one"));
   }
   if (message.kind == kProbeThread) return AddThread(message, roots);
-  if (message.kind == kProbeRegion && message.number == 1 && message.thread != 0)
-    NoteOrigin(message.thread, roots);
+  if (message.kind == kProbeRegion && message.number == 1 && message.user_readable != 0)
+    NoteOrigin(message.user_readable, roots);
   const absl::MutexLock lock(&mutex_);
   if (message.kind == kProbeThreadEnd && message.thread == 0) {
     told_.ended_early += message.number == kProbeThreadEndedEarly ? 1 : 0;

@@ -83,7 +83,10 @@ static bool send_message(uint32_t kind, uint32_t token, uint32_t number) {
   if (exporter < 0 || has_backlog) return false;
   struct ProbeMessage message = {
       .version = kProbeVersion, .kind = kind, .thread = token, .number = number};
-  if (kind == kProbeRegion) memcpy(message.name, names[number], kProbeNameSize);
+  if (kind == kProbeRegion) {
+    memcpy(message.name, names[number], kProbeNameSize);
+    message.user_readable = probe_own_thread_id();
+  }
   if (kind == kProbeThread) memcpy(message.name, process_name, sizeof process_name);
   if (send(exporter, &message, sizeof message, MSG_NOSIGNAL) == sizeof message) return true;
   has_backlog = errno == EAGAIN;
@@ -110,10 +113,8 @@ static void send_thread_update(struct ProbeThread* thread) {
 
 static void send_updates(void) {
   has_backlog = false;
-  while (regions_sent < region_count &&
-         send_message(kProbeRegion, probe_own_thread_id(), regions_sent + 1)) {
+  while (regions_sent < region_count && send_message(kProbeRegion, 0, regions_sent + 1))
     ++regions_sent;
-  }
   if (probe_threads_take_late_calls() > 0) probe_note_omission(kProbeThreadEndedEarly);
   for (size_t i = 0; i < kProbeMaxThreads; ++i) send_thread_update(&probe_thread_places[i]);
   for (unsigned omission = kProbeThreadEndedEarly; omission <= kProbeTooManyRegions; ++omission) {

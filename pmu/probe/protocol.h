@@ -21,8 +21,9 @@ enum {
 
 enum ProbeMessageKind {
   // From the probe.
-  // `number` is the region's, counting up from 1, and `name` its name. `thread` is the id of the
-  // probe's own thread, whose end without kProbeGoodbye means that the probe has had to stop.
+  // `number` is the region's, counting up from 1, and `name` its name. `user_readable` is put to
+  // another use: it is the id of the probe's own thread, whose end without kProbeGoodbye means that
+  // the probe has had to stop.
   kProbeRegion = 1,
   kProbeThread,     // `number` is the thread's id in its own namespace, `name` the process's name.
   kProbeThreadEnd,  // With a `thread` of zero, `number` is a ProbeOmission or kProbeGoodbye.
