@@ -61,7 +61,8 @@ endforeach()
 # a timeout run side by side.
 set(waiting *Sandboxes.*:RegionLosses.*:Clients.*:Health.*:HungPaths.*:Limits.*:Pipes.*:Prometheus.*:SlowStart.*:StalledLog.*:StatusPage.Stays*)
 add_test_program(e2e_tests e2e/*.cc)
-add_dependencies(e2e_tests ${plain_targets})
+add_custom_target(plain_programs DEPENDS ${plain_targets})
+add_dependencies(e2e_tests plain_programs)
 gtest_discover_tests(e2e_tests TEST_PREFIX e2e. TEST_FILTER ${waiting} PROPERTIES TIMEOUT 180 DISCOVERY_TIMEOUT 60)
 gtest_discover_tests(e2e_tests TEST_PREFIX e2e. TEST_FILTER -${waiting}
                      PROPERTIES TIMEOUT 180 RUN_SERIAL ON DISCOVERY_TIMEOUT 60)

@@ -8,6 +8,10 @@ typedef struct dl_phdr_info Object;
 typedef ElfW(Phdr) Segment;
 typedef ElfW(Dyn) Entry;
 
+static const void* at(ElfW(Addr) address) {
+  return (const void*)address;  // NOLINT(performance-no-int-to-ptr): the loader gives numbers.
+}
+
 static const Segment* find_segment(const Object* object, ElfW(Word) type) {
   for (size_t i = 0; i < object->dlpi_phnum; ++i) {
     if (object->dlpi_phdr[i].p_type == type) return &object->dlpi_phdr[i];
@@ -20,7 +24,7 @@ static const Entry* find_entry(const Object* object, long tag, const Entry* afte
   const Segment* const segment = find_segment(object, PT_DYNAMIC);
   if (segment == NULL) return NULL;
   const Entry* entry =
-      after != NULL ? after + 1 : (const Entry*)(object->dlpi_addr + segment->p_vaddr);
+      after != NULL ? after + 1 : (const Entry*)at(object->dlpi_addr + segment->p_vaddr);
   while (entry->d_tag != DT_NULL && entry->d_tag != tag) ++entry;
   return entry->d_tag == tag ? entry : NULL;
 }
@@ -30,8 +34,7 @@ static bool needs(const Object* user, const char* file_name) {
   if (table == NULL) return false;
   // The loader makes this address absolute only where the section is writable.
   const ElfW(Addr) address = table->d_un.d_ptr;
-  const char* const strings =
-      (const char*)(address < user->dlpi_addr ? user->dlpi_addr + address : address);
+  const char* const strings = at(address < user->dlpi_addr ? user->dlpi_addr + address : address);
   for (const Entry* need = NULL; (need = find_entry(user, DT_NEEDED, need)) != NULL;) {
     if (strcmp(basename(strings + need->d_un.d_val), file_name) == 0) return true;
   }

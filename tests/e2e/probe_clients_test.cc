@@ -142,6 +142,7 @@ TEST_F(BadProbe, CannotHarmTheExporterThroughItsMemory) {
 
 // After a closefrom, the probe of the first release goes on counting calls, and no cost.
 TEST_F(BadProbe, WhoseCallsRiseWhileItsCountsStandStillIsNotBelieved) {
+  daemon.Await([](const Scrape& s) { return s.Has("pmu_region_calls_total"); });
   const RawClient client(daemon);
   client.Send(kProbeRegion, 1);
   client.Send(kProbeThread, ::gettid());

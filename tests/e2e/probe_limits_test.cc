@@ -23,11 +23,14 @@ class RegionLosses : public testing::Test {
 
   void AwaitStatus(const std::string& status, const std::string& message) const {
     std::string shown;
-    EXPECT_TRUE(Eventually([&] {
-      shown = daemon.Command({"show", "statistics"}).out;
-      return shown.find(": " + status + ": ") != std::string::npos &&
-             shown.find(message) != std::string::npos;
-    })) << shown;
+    EXPECT_TRUE(Eventually(
+        [&] {
+          shown = daemon.Command({"show", "statistics"}).out;
+          return shown.find(": " + status + ": ") != std::string::npos &&
+                 shown.find(message) != std::string::npos;
+        },
+        120))
+        << shown;
   }
 
   double Calls(const std::string& region) const {
