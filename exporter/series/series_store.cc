@@ -20,13 +20,12 @@ Series& SeriesStore::SeriesFor(const std::shared_ptr<const Labels>& labels,
   Series& series = by_labels_[labels->text];
   if (series.labels == nullptr) series = {.labels = labels, .packet_key = packet_key};
   series.ended_at.reset();
-  series.was_read_after_end = false;
-  series.has_unscraped_counts = true;
+  series.final_reading.reset();
   return series;
 }
 
 void SeriesStore::Drop(const Series& series, pmu::Nanos now) {
-  if (series.has_unscraped_counts) {
+  if (HasUnscrapedCounts(series)) {
     gaps_.Add({1, pmu::Problem(pmu::BundleStatus::kFdLimit,
                                "a series that had ended made room for another before a scrape got "
                                "its last counts. Raise max_series and max_instances")},
@@ -59,7 +58,7 @@ void SeriesStore::DropExpired(pmu::Nanos now) {
     const std::optional<pmu::Nanos>& ended_at = labelled.second.ended_at;
     const bool has_expired = ended_at && now - *ended_at >= retention_.linger;
     may_have_ended_series_ |= ended_at && !has_expired;
-    if (has_expired && retention_.linger > pmu::Nanos{} && labelled.second.has_unscraped_counts) {
+    if (has_expired && retention_.linger > pmu::Nanos{} && HasUnscrapedCounts(labelled.second)) {
       gaps_.Add({1, pmu::Problem(pmu::BundleStatus::kNoMatch,
                                  "a series ended, and no scrape came in time for its last counts. "
                                  "Make linger longer than the scrape interval")},
@@ -89,17 +88,17 @@ void SeriesStore::EndChange(pmu::Nanos now) {
 
 void SeriesStore::EndReading(pmu::Nanos now, pmu::Nanos window) {
   DropExpired(now);
+  ++readings_;
   ForEachSeries([&](Series& series) {
     series.was_read = true;
-    series.was_read_after_end = series.instances == 0;
+    if (series.instances > 0) {
+      series.final_reading.reset();
+    } else if (!series.final_reading) {
+      series.final_reading = readings_;
+    }
     for (auto& [layout_entry, totals] : series.entries)
       totals.EndReading(now, series.packets.counts(), window);
   });
-}
-
-void SeriesStore::MarkScraped() {
-  gaps_.MarkShown();
-  ForEachSeries([](Series& series) { series.has_unscraped_counts = !series.was_read_after_end; });
 }
 
 void SeriesStore::Reset(const std::set<std::string>& bundles) {

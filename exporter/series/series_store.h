@@ -27,8 +27,8 @@ struct Series {
   std::uint32_t owner = 0;  // For a region, the user whose program reports it.
   bool is_pinned = false;   // It is kept without any instance, as its backend expects one back.
   bool was_read = false;    // It has been in a reading.
-  bool was_read_after_end = false;
-  bool has_unscraped_counts = false;
+  // The number of the first reading that held all of its counts. None while it has an instance.
+  std::optional<std::uint64_t> final_reading;
   std::optional<pmu::Nanos> ended_at;  // Since when it has had no instance, and no pin.
   PacketTotal packets;
   std::list<Entry> entries;
@@ -73,7 +73,10 @@ class SeriesStore {
   void EndChange(pmu::Nanos now);
   void EndReading(pmu::Nanos now, pmu::Nanos window);
   // The last reading has gone to a scrape, and not only to a command.
-  void MarkScraped();
+  void MarkScraped() {
+    gaps_.MarkShown();
+    scraped_reading_ = readings_;
+  }
 
   void Reset(const std::set<std::string>& bundles);
   void DropBundlesOtherThan(const std::set<std::string>& bundles);
@@ -95,9 +98,14 @@ class SeriesStore {
 
  private:
   void DropExpired(pmu::Nanos now);
+  bool HasUnscrapedCounts(const Series& series) const {
+    return !series.final_reading || *series.final_reading > scraped_reading_;
+  }
 
   Retention retention_;
   Gaps gaps_;
+  std::uint64_t readings_ = 0;
+  std::uint64_t scraped_reading_ = 0;
   bool may_have_ended_series_ = false;
   SeriesByLabels by_labels_;
   Series whole_target_{.labels = MakeLabels({}), .instances = 1};
