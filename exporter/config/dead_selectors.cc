@@ -16,9 +16,13 @@ using pmu::Quoted;
 bool LeavesOut(const std::string& excluded, const std::string& glob) {
   const std::vector<absl::string_view> outer = absl::StrSplit(excluded, '/', absl::SkipEmpty());
   const std::vector<absl::string_view> inner = absl::StrSplit(glob, '/', absl::SkipEmpty());
-  return outer.size() <= inner.size() &&
-         std::equal(outer.begin(), outer.end(), inner.begin(),
-                    [](auto wide, auto narrow) { return wide == narrow || wide == "*"; });
+  if (outer.size() > inner.size()) return false;
+  for (std::size_t i = 0; i < outer.size(); ++i) {
+    // "**" may stand for several folders, which shifts all parts after it.
+    const bool covers = outer[i] == "*" && (inner[i] != "**" || i + 1 == outer.size());
+    if (!covers && outer[i] != inner[i]) return false;
+  }
+  return true;
 }
 
 }  // namespace

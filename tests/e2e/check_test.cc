@@ -73,6 +73,8 @@ TEST(CheckFaults, IncludeSelectorsThatCanMatchNothingWhichTheDaemonStillLoads) {
                                       "targets: {t: {threads: {process: caf\u00e9 1, cmdline: x "
                                       "\u201cy\u201d z}, bundles: scheduler}}");
   EXPECT_EQ(RunExporter({"check", "--config.file", sound}).status, 0);
+  dir.Write("c.yaml", "targets: {t: {cgroups: ['**/b', '!*/b'], bundles: scheduler}}");
+  EXPECT_EQ(RunExporter({"check", "--config.file", sound}).status, 0);
 }
 
 TEST(CheckFaults, IncludeALimitThatNotOneInstanceFits) {
