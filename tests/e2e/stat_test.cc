@@ -57,6 +57,7 @@ TEST(StatWrapper, FollowsACommandThatLeavesItsCpuOrItsUser) {
 }
 
 TEST(StatWrapper, TellsOnlyTheCommandWhereItsSocketIsAndLeavesNoFolder) {
+  SKIP_UNLESS_ROOT();
   const TempDir dir;
   const std::string script =
       R"(folder=${PMU_PROBE_SOCKET%/*}; test -S "$PMU_PROBE_SOCKET" && stat -c %a "${folder%/*}")"
@@ -81,6 +82,7 @@ TEST(StatWrapper, CountsEveryCallOfThreadsThatEndAndKeepsNoDescriptorOfThem) {
 }
 
 TEST(StatWrapper, ReturnsTheStatusAndLeavesSigchldAsItFoundIt) {
+  SKIP_UNLESS_ROOT();
   const auto ignore = [] { std::signal(SIGCHLD, SIG_IGN); };
   const Arguments command = {"grep", "SigIgn", "/proc/self/status", "/none"};
   Arguments wrapped = {"stat", "--bundle", "page-faults", "--output", "/dev/null", "--"};
@@ -91,6 +93,7 @@ TEST(StatWrapper, ReturnsTheStatusAndLeavesSigchldAsItFoundIt) {
 }
 
 TEST(StatWrapper, WritesItsFiguresApartAndFailsIfItCannot) {
+  SKIP_UNLESS_ROOT();
   const TempDir dir;
   const auto stat = [](const std::string& output, const std::string& script) {
     return RunExporter(
@@ -116,6 +119,7 @@ TEST(StatWrapper, WritesItsFiguresApartAndFailsIfItCannot) {
 }
 
 TEST(StatWrapper, RefusesATargetsPacketsRatherThanIgnoreThem) {
+  SKIP_UNLESS_ROOT();
   const TempDir dir;
   const std::string config =
       dir.Write("c.yaml", "targets: {fw: {cpus: all, packets: kernel, bundles: scheduler}}");
