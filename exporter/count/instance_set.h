@@ -48,7 +48,8 @@ class InstanceSet {
 
   pmu::Kernel& kernel_;
   const Reuse reuse_;
-  // The main threads that the last round lost. One is hidden while another thread execs.
+  // The main threads that the last round lost. While another thread execs, /proc shows the main one
+  // as ended, so one that returns has missed some work.
   std::set<Instance::Id> just_gone_;
   FoundInstances found_;
   std::size_t wanted_descriptors_ = 0;

@@ -38,7 +38,7 @@ class GlobState {
   }
   bool IsDead() const { return rests_.empty(); }
 
-  // It must not match here.
+  // The state in a child cgroup. Call it only while Matches() is false.
   GlobState Below(const std::string& name) const {
     GlobState below({});
     for (const Rest rest : rests_) {

@@ -23,8 +23,8 @@ std::vector<TaskEntry> ListTasks(const std::string& directory);
 struct ThreadState {
   std::string name;
   std::uint64_t start_time = 0;
-  // For a main thread, those of the whole process. Its own could come out the same after an exec by
-  // another thread, which then takes its place.
+  // For a main thread, the whole process's count, which every exec raises. The thread's own count
+  // could stay the same, because a thread that execs takes the main one's place.
   std::uint64_t minor_faults = 0;
 };
 

@@ -19,9 +19,9 @@ class SilentProbes {
   // For each client of each round, the departed ones first.
   void Watch(const ProbeClient& client);
 
-  // The ids of those processes. A process that exits or execs loses the probe's thread too, so the
-  // thread must have been gone for a second, and the process must have kept its name. The
-  // caller knows the state of those that are `skipped`.
+  // Returns the processes with a silent probe, other than those in `skipped`. A process that exits
+  // or execs loses the probe's thread too. So the thread must have been gone for a second, and the
+  // process must have kept its name.
   std::vector<int> Find(const pmu::Roots& roots, const std::set<int>& skipped,
                         Clock::time_point now);
 
