@@ -15,6 +15,13 @@ FakeHost::FakeHost(const std::string& tree) {
   dir.Write("proc/self/status", absl::StrCat("NSpid:\t", ::getpid(), "\nCapEff:\t0\n"));
   Load(tree);
   for (const std::vector<std::string>& words : pmu_lines_) AddPmu(words);
+  for (const std::vector<std::string>& words : pmu_lines_) AddRule(words);
+  SetWatchdog(pmu::ReadNumber(dir / "proc/sys/kernel/nmi_watchdog", 0) != 0);
+}
+
+void FakeHost::SetWatchdog(bool is_on) {
+  dir.Write("proc/sys/kernel/nmi_watchdog", is_on ? "1\n" : "0\n");
+  for (auto& [type, pmu] : kernel.pmus) pmu.has_watchdog = is_on;
 }
 
 pmu::Machine FakeHost::Machine() const {
@@ -22,7 +29,10 @@ pmu::Machine FakeHost::Machine() const {
 }
 
 void FakeHost::Load(const std::string& tree) {
-  const std::string text = pmu::ReadFile(PMU_SOURCE_DIR "/tests/hosts/" + tree + ".tree").value();
+  const std::string text =
+      tree.find('\n') != std::string::npos
+          ? tree
+          : pmu::ReadFile(PMU_SOURCE_DIR "/tests/hosts/" + tree + ".tree").value();
   std::vector<std::string> folders;
   for (const absl::string_view line : absl::StrSplit(text, '\n', absl::SkipEmpty())) {
     const std::vector<std::string> words = absl::StrSplit(line, ' ');
@@ -32,10 +42,10 @@ void FakeHost::Load(const std::string& tree) {
           ' ');
     } else if (words[0] == "include") {
       Load(words[1]);
-    } else if (words[0] == "pmu") {
+    } else if (words[0] == "pmu" || words[0] == "limit" || words[0] == "halving") {
       pmu_lines_.push_back(words);
     } else if (words[1] != "=") {
-      AddCpus(std::stoi(words[1]), std::stoi(words[2]));
+      AddCpus(std::stoi(words[1]), std::stoi(words[2]), words.size() > 3 ? std::stoi(words[3]) : 1);
     } else {
       const std::string content =
           absl::StrReplaceAll(line.substr(words[0].size() + 3), {{"\\n", "\n"}});
@@ -44,12 +54,15 @@ void FakeHost::Load(const std::string& tree) {
   }
 }
 
-void FakeHost::AddCpus(int count, int per_core) {
+void FakeHost::AddCpus(int count, int per_core, int sockets) {
+  const int cores = count / per_core;
+  dir.Write("sys/devices/system/cpu/smt/active", per_core > 1 ? "1\n" : "0\n");
   for (int cpu = 0; cpu < count; ++cpu) {
     const std::string path = absl::StrCat("sys/devices/system/cpu/cpu", cpu);
-    dir.Write(path + "/topology/core_id", absl::StrCat(cpu % (count / per_core)));
-    dir.Write(path + "/topology/physical_package_id", "0");
-    dir.Write(path + "/node0", "");
+    const int socket = cpu % cores / (cores / sockets);
+    dir.Write(path + "/topology/core_id", absl::StrCat(cpu % (cores / sockets)));
+    dir.Write(path + "/topology/physical_package_id", absl::StrCat(socket));
+    dir.Write(absl::StrCat(path, "/node", socket), "");
     SetOnline(cpu, true);
   }
 }
@@ -57,17 +70,36 @@ void FakeHost::AddCpus(int count, int per_core) {
 void FakeHost::AddPmu(const std::vector<std::string>& words) {
   const pmu::Machine machine = Machine();
   for (const pmu::Core& core : machine.cores) {
-    if (core.source.name != words[1]) continue;
+    if (words[0] != "pmu" || core.source.name != words[1]) continue;
     FakePmu& fake = kernel.pmus[core.source.type];
     fake.general = std::stoi(words[2]);
+    fake.is_arm = core.id.IsArm();
+    fake.has_any_thread = core.source.format.contains("any");
+    fake.fixed.clear();
     for (std::size_t i = 3; i < words.size(); ++i)
-      fake.fixed.insert(std::stoull(words[i], nullptr, 16));
+      fake.fixed.push_back(std::stoull(words[i], nullptr, 16));
     fake.cpus = pmu::ReadSourceCpus(roots(), core.source);
-    if (fake.cpus.empty()) fake.cpus = kernel.online;
+    if (core.source.name == "cpu") fake.cpus = kernel.online;
     for (const char* name : {"cycles", "instructions", "ref-cycles", "branches", "branch-misses",
                              "cache-references", "cache-misses"}) {
       const pmu::Event event = pmu::Resolver(machine, core).Resolve({.name = name}).value();
       if (event.native_config) fake.generic[event.code[0] & 0xffffffff] = *event.native_config;
+    }
+  }
+}
+
+void FakeHost::AddRule(const std::vector<std::string>& words) {
+  if (words[0] == "pmu") return;
+  const auto hex = [](const std::string& text) { return std::stoull(text, nullptr, 16); };
+  FakePmu& fake = kernel.pmus.at(
+      pmu::ReadNumber(dir / ("sys/bus/event_source/devices/" + words[1] + "/type"), 0));
+  for (std::size_t i = words[0] == "limit" ? 3 : 2; i < words.size(); ++i) {
+    const std::vector<std::string> range = absl::StrSplit(words[i], '-');
+    if (words[0] == "halving") {
+      fake.halving.insert(hex(words[i]));
+    } else {
+      const std::uint64_t bits = range[0].size() > 4 ? 0xffff : 0xff;
+      fake.limits.push_back({bits, hex(range[0]), hex(range.back()), hex(words[2])});
     }
   }
 }
@@ -84,13 +116,14 @@ void FakeHost::SetOnline(int cpu, bool is_online) {
 void FakeHost::AddThread(int pid, const std::string& process, int tid, const std::string& name,
                          int cpu) {
   const std::string path = absl::StrCat("proc/", pid, "/task/", tid, "/stat");
+  constexpr const char* kUpToCpu = " 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 17 ";  // Fields 23 to 38.
   if (!kernel.threads.contains(tid)) ++start_time_;
   const std::string old = pmu::ReadValue(dir / path);
   const std::string tail =
-      old.empty() ? absl::StrCat(") S 1 1 1 0 -1 0 0 0 0 0 0 0 0 0 20 0 1 0 ", start_time_, " 0 0")
-                  : old.substr(old.rfind(") "));
+      old.empty() ? absl::StrCat(") S 1 1 1 0 -1 0 0 0 0 0 0 0 0 0 20 0 1 0 ", start_time_)
+                  : old.substr(old.rfind(") "), old.find(kUpToCpu) - old.rfind(") "));
   dir.Write(absl::StrCat("proc/", pid, "/comm"), process + "\n");
-  dir.Write(path, absl::StrCat(tid, " (", name, tail, "\n"));
+  dir.Write(path, absl::StrCat(tid, " (", name, tail, kUpToCpu, std::max(cpu, 0), "\n"));
   if (tid == pid) dir.Write(absl::StrCat("proc/", pid, "/stat"), pmu::ReadValue(dir / path));
   kernel.threads[tid] = cpu;
 }

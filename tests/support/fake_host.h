@@ -8,7 +8,8 @@
 
 namespace testing_support {
 
-// A machine from tests/hosts: its /proc and /sys, and a kernel that agrees with them.
+// A machine from tests/hosts: its /proc and /sys, and a kernel that agrees with them. A tree that
+// has several lines is taken as the text of one, and not as its name.
 class FakeHost {
  public:
   explicit FakeHost(const std::string& tree);
@@ -20,6 +21,7 @@ class FakeHost {
   void AddThread(int pid, const std::string& process, int tid, const std::string& name, int cpu);
   void RemoveThread(int pid, int tid);
   void SetKernelPackets(const std::vector<std::uint32_t>& by_cpu);
+  void SetWatchdog(bool is_on);
   FakePmu& pmu() { return kernel.pmus.begin()->second; }
 
   TempDir dir;
@@ -27,8 +29,9 @@ class FakeHost {
 
  private:
   void Load(const std::string& tree);
-  void AddCpus(int count, int per_core);
+  void AddCpus(int count, int per_core, int sockets);
   void AddPmu(const std::vector<std::string>& words);
+  void AddRule(const std::vector<std::string>& words);
 
   std::vector<std::vector<std::string>> pmu_lines_;
   int start_time_ = 0;

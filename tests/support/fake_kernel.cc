@@ -2,28 +2,29 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <filesystem>
+
+#include "pmu/base/text.h"
 
 namespace testing_support {
 namespace {
 
 constexpr std::uint64_t kTick = 1'000'000;
+constexpr std::uint64_t kAnyThread = 1 << 21;
+constexpr std::uint64_t kArmLong = 1;
+constexpr std::uint64_t kArmUserRead = 2;
+constexpr std::uint64_t kArmCycles = 0x11;
 
-bool IsTopdownMetric(std::uint64_t config) { return (config & ~std::uint64_t{0x700}) == 0x8000; }
-
-bool Take(std::uint64_t config, FakePmu& free) {
-  if (IsTopdownMetric(config)) return true;
-  if (const auto fixed = free.fixed.find(config); fixed != free.fixed.end()) {
-    free.fixed.erase(fixed);
-    return true;
-  }
-  // Reference cycles and slots have no general counter to fall back on.
-  return config != 0x300 && config != 0x400 && --free.general >= 0;
+int CpuOf(const std::map<int, int>& threads, int tid) {
+  return threads.contains(tid) ? threads.at(tid) : -1;
 }
 
 }  // namespace
 
 int FakeKernel::Translate(const perf_event_attr& attributes, int cpu, FakeEvent& event) const {
-  event = {.type = attributes.type, .config = attributes.config};
+  event = {.type = attributes.type,
+           .config = attributes.config,
+           .excludes_guests = attributes.exclude_guest != 0};
   if (attributes.type == PERF_TYPE_SOFTWARE || attributes.type == PERF_TYPE_TRACEPOINT) return 0;
   if (attributes.type == PERF_TYPE_HARDWARE) {
     if (pmus.empty()) return ENOENT;
@@ -32,16 +33,38 @@ int FakeKernel::Translate(const perf_event_attr& attributes, int cpu, FakeEvent&
     if (native == pmus.at(event.type).generic.end()) return ENOENT;
     event.config = native->second;
   }
-  if (pmus.contains(event.type))
+  if (pmus.contains(event.type)) {
+    event.is_long = pmus.at(event.type).is_arm && (attributes.config1 & kArmLong) != 0;
     return cpu < 0 || pmus.at(event.type).cpus.contains(cpu) ? 0 : ENOENT;
+  }
   if (event.type < PERF_TYPE_MAX) return ENOENT;
   return attributes.exclude_kernel || attributes.exclude_user || attributes.exclude_hv ? EINVAL : 0;
+}
+
+// The event in question is the last of `group`.
+int FakeKernel::CheckCoreEvent(const perf_event_attr& attributes, int cpu,
+                               const Group& group) const {
+  const FakeEvent& event = group.events.back();
+  const FakePmu& pmu = pmus.at(event.type);
+  if (has_mediated_guest && !event.excludes_guests) return EOPNOTSUPP;
+  if (pmu.is_arm && (attributes.config1 & kArmUserRead) != 0) {
+    if (cpu >= 0) return EINVAL;
+    if (event.is_long && event.config != kArmCycles && !pmu.has_long_counters) return EOPNOTSUPP;
+  }
+  if ((event.config & kAnyThread) != 0 && !pmu.has_any_thread) return EINVAL;
+  if ((event.config & kAnyThread) != 0 && access != Access::kAll) return EACCES;
+  if (!pmu.is_arm && IsTopdownMetric(event.config) && group.events[0].config != 0x400)
+    return EINVAL;
+  std::vector<FakeEvent> events = group.events;
+  std::erase_if(events, [&](const FakeEvent& other) { return other.type != event.type; });
+  return pmu.Assign(events, /*is_validation=*/true) ? 0 : EINVAL;
 }
 
 int FakeKernel::Open(const perf_event_attr& attributes, int pid, int cpu, int leader,
                      unsigned long flags) {
   before_open();
   ++opens;
+  ++opens_on[cpu];
   const bool is_cgroup = (flags & PERF_FLAG_PID_CGROUP) != 0;
   if (access == Access::kNone ||
       (access == Access::kOwnUserMode && (cpu >= 0 || !attributes.exclude_kernel))) {
@@ -52,17 +75,17 @@ int FakeKernel::Open(const perf_event_attr& attributes, int pid, int cpu, int le
   FakeEvent event;
   if (const int error = Translate(attributes, cpu, event)) return -error;
 
-  Group group =
-      leader < 0
-          ? Group{.pid = is_cgroup ? -1 : pid, .cpu = cpu, .is_enabled = !attributes.disabled}
-          : groups_.at(leader);
+  Group group = leader < 0 ? Group{.pid = is_cgroup ? -1 : pid,
+                                   .cpu = cpu,
+                                   .turn = next_turn_++,
+                                   .is_enabled = !attributes.disabled}
+                           : groups_.at(leader);
+  if (is_cgroup)
+    group.cgroup = std::filesystem::read_symlink("/proc/self/fd/" + std::to_string(pid));
   group.events.push_back(event);
   group.counts.push_back(0);
-  if (pmus.contains(event.type)) {
-    FakePmu empty = pmus.at(event.type);
-    const bool lacks_slots = IsTopdownMetric(event.config) && group.events[0].config != 0x400;
-    if (lacks_slots || !Place(group, *empty.cpus.begin(), empty)) return -EINVAL;
-  }
+  if (const int error = pmus.contains(event.type) ? CheckCoreEvent(attributes, cpu, group) : 0)
+    return -error;
   const int fd = next_fd_++;
   groups_[leaders_[fd] = leader < 0 ? fd : leader] = group;
   return fd;
@@ -77,10 +100,12 @@ ssize_t FakeKernel::Read(int fd, std::span<std::uint64_t> buffer) {
   before_read();
   ++reads;
   Group& group = groups_.at(fd);
-  if (group.pid == 0 && group.is_enabled) {  // The caller itself has run for a moment.
-    FakePmu free = FreeCounters(0);
+  // A moment passes between enabling a hardware group and reading it.
+  const int cpu = group.cpu >= 0 ? group.cpu : group.pid == 0 ? own_cpu : CpuOf(threads, group.pid);
+  if (group.enabled == 0 && pmus.contains(group.events[0].type) && IsOn(group, cpu, true)) {
     ++group.enabled;
-    group.running += Place(group, 0, free) ? 1 : 0;
+    for (const Queue& queue : Schedule(cpu, true))
+      group.running += pmu::Contains(queue.active, &group);
   }
   std::vector<std::uint64_t> record = {group.is_dissolved ? 1 : group.counts.size(), group.enabled,
                                        group.running};
@@ -118,52 +143,67 @@ std::vector<std::vector<FakeEvent>> FakeKernel::GroupsOn(int cpu) const {
   return found;
 }
 
-bool FakeKernel::Place(const Group& group, int cpu, FakePmu& free) const {
-  FakePmu after = free;
-  for (const FakeEvent& event : group.events) {
-    if (!pmus.contains(event.type)) continue;
-    if (!pmus.at(event.type).cpus.contains(cpu) || !Take(event.config, after)) return false;
-  }
-  free = after;
-  return true;
+bool FakeKernel::IsOn(const Group& group, int cpu, bool with_own_thread) const {
+  if (!group.is_enabled || group.is_dissolved || cpu < 0) return false;
+  if (group.pid == 0) return with_own_thread && cpu == own_cpu;
+  if (group.pid > 0) return CpuOf(threads, group.pid) == cpu;
+  return group.cpu == cpu && (group.cgroup.empty() ||
+                              (running_cgroups.contains(cpu) &&
+                               (running_cgroups.at(cpu) + "/").starts_with(group.cgroup + "/")));
 }
 
-FakePmu FakeKernel::FreeCounters(int cpu) const {
-  for (auto [type, free] : pmus) {
-    if (!free.cpus.contains(cpu)) continue;
-    free.general -= free.held;
-    if (free.has_watchdog) Take(free.generic.at(PERF_COUNT_HW_CPU_CYCLES), free);
-    return free;
+// As merge_sched_in does, each queue stops at its first hardware group that does not fit.
+std::array<FakeKernel::Queue, 2> FakeKernel::Schedule(int cpu, bool with_own_thread) {
+  std::array<Queue, 2> queues;
+  for (auto& [fd, group] : groups_) {
+    if (IsOn(group, cpu, with_own_thread)) queues.at(group.pid >= 0).groups.push_back(&group);
   }
-  return {};
+  const auto own = std::find_if(pmus.begin(), pmus.end(),
+                                [&](const auto& pmu) { return pmu.second.cpus.contains(cpu); });
+  if (own == pmus.end()) return queues;
+  std::vector<FakeEvent> placed = own->second.Pinned(cpu);
+  for (Queue& queue : queues) {
+    std::sort(queue.groups.begin(), queue.groups.end(),
+              [](const Group* a, const Group* b) { return a->turn < b->turn; });
+    for (Group* group : queue.groups) {
+      if (group->events[0].type != own->first || queue.must_rotate) continue;
+      std::vector<FakeEvent> more = placed;
+      std::copy_if(group->events.begin(), group->events.end(), std::back_inserter(more),
+                   [&](const FakeEvent& event) { return event.type == own->first; });
+      const std::optional<std::vector<int>> counters = own->second.Assign(more, false);
+      queue.must_rotate = !counters;
+      if (!counters) continue;
+      for (std::size_t i = placed.size(); i < more.size(); ++i)
+        group->events[i - placed.size()].counter = (*counters)[i];
+      placed = std::move(more);
+      queue.active.push_back(group);
+    }
+  }
+  return queues;
 }
 
 void FakeKernel::Tick(int cpu) {
-  FakePmu free = FreeCounters(cpu);
-  for (const bool of_threads : {false, true}) {
-    std::vector<Group*> queue;
-    for (auto& [fd, group] : groups_) {
-      const auto thread = threads.find(group.pid);
-      const bool is_here =
-          of_threads ? thread != threads.end() && thread->second == cpu : group.cpu == cpu;
-      if (is_here && group.is_enabled && !group.is_dissolved) queue.push_back(&group);
-    }
-    const auto software = std::stable_partition(queue.begin(), queue.end(), [&](Group* group) {
-      return pmus.contains(group->events[0].type);
-    });
-    if (software != queue.begin()) {
-      std::rotate(queue.begin(),
-                  queue.begin() + static_cast<int>(ticks_ % (software - queue.begin())), software);
-    }
-    for (Group* group : queue) {
+  for (const Queue& queue : Schedule(cpu, is_own_thread_busy)) {
+    Group* first_waiting = nullptr;
+    for (Group* group : queue.groups) {
       group->enabled += kTick;
-      if (!Place(*group, cpu, free)) continue;
+      const std::uint32_t type = group->events[0].type;
+      if (pmus.contains(type) && !pmu::Contains(queue.active, group)) {
+        if (first_waiting == nullptr && pmus.at(type).cpus.contains(cpu)) first_waiting = group;
+        continue;
+      }
       group->running += kTick;
       for (std::size_t i = 0; i < group->events.size(); ++i) {
-        group->counts[i] +=
-            per_tick({group->events[i].type, group->events[i].config, cpu, group->pid});
+        FakeEvent event = group->events[i];
+        event.cpu = cpu;
+        event.tid = group->pid;
+        group->counts[i] += per_tick(event);
       }
     }
+    // As in ctx_event_to_rotate, the first active group goes to the back, or else the first of all.
+    if (first_waiting == nullptr || (ticks_ + 1) % ticks_per_rotation != 0) continue;
+    (queue.active.empty() ? first_waiting : queue.active[0])->turn = next_turn_++;
+    ++rotations[cpu];
   }
 }
 

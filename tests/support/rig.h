@@ -2,12 +2,22 @@
 
 #include <string>
 
+#include "absl/strings/str_cat.h"
 #include "exporter/collect/collector.h"
 #include "exporter/serve/exposition.h"
 #include "tests/support/fake_host.h"
 #include "tests/support/scrape.h"
 
 namespace testing_support {
+
+// A bundle with the counters NAME0 and so on, each of which takes a general counter.
+inline std::string WideBundle(const std::string& name, int count, int first_code,
+                              const std::string& more = "") {
+  std::string text = "requires: {vendor: [intel, amd]}\ncounters:\n";
+  for (int i = 0; i < count; ++i)
+    absl::StrAppend(&text, "  ", name, i, ": r", first_code + i, "\n");
+  return absl::StrCat(text, more, "metrics: {", name, "_ratio: ", name, "0 / ", name, "1}\n");
+}
 
 // The real collector and text writer on a fake host.
 class Rig : public FakeHost {
@@ -39,6 +49,15 @@ class Rig : public FakeHost {
     kernel.Sleep(pmu::Nanos(static_cast<std::int64_t>(seconds * 1e9)));
     snapshot_ = collector.Read();
     return Scrape(writer_.Write(*snapshot_));
+  }
+
+  // Lets time pass with a round of discovery every two seconds, and then scrapes.
+  Scrape AfterRounds(int rounds) {
+    for (int round = 0; round < rounds; ++round) {
+      collector.Discover();
+      kernel.Sleep(std::chrono::seconds(2));
+    }
+    return After(0);
   }
 
   // Of the last scrape.

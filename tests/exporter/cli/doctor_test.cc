@@ -19,12 +19,11 @@ std::string Diagnosis(FakeHost& host, const std::string& targets) {
 
 TEST(Doctor, MeasuresFreeCountersAndForeseesMultiplexing) {
   FakeHost host("zen4");
-  host.pmu().has_watchdog = true;
   host.pmu().held = 1;
   const std::string calm =
       Diagnosis(host, "{t: {cpus: all, bundles: [inst-and-clock, scheduler]}}");
   EXPECT_THAT(calm, HasSubstr("4 of 6 general counters are free"));
-  EXPECT_THAT(calm, ContainsRegex("Descriptors +16 needed"));
+  EXPECT_THAT(calm, ContainsRegex("Descriptors +20 needed"));
   EXPECT_THAT(calm, ContainsRegex("Multiplexing +none"));
   EXPECT_THAT(calm, HasSubstr("No problems"));
   EXPECT_THAT(Diagnosis(host, "{t: {cpus: all, bundles: [tlb, branch-mispred]}}"),

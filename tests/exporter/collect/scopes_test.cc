@@ -53,7 +53,7 @@ TEST(Uncore, HasAnInstanceForEachUnitAndCpuWithTheKernelsScale) {
 }
 
 TEST(Uncore, ABundleWithoutAUnitSaysWhyBesideOneThatCounts) {
-  Rig rig("zen4");
+  Rig rig("skylake-client");
   rig.AddBundle("core", "counters: {c: cycles}");
   rig.Configure(R"(targets:
   m: {uncore: all, bundles: [memory-bandwidth, energy, core]}
@@ -81,6 +81,8 @@ TEST(Cgroups, AreFoundByGlobsInEachHierarchyAndNeverCountedTwice) {
                              "s/e.scope/", "k/q/r/pod1/"}) {
       rig.dir.Write(absl::StrCat(root, path, "cgroup.procs"), "");
     }
+    for (const int cpu : {0, 1})
+      rig.kernel.running_cgroups[cpu] = rig.dir / (root + "s/a.service/b.service");
     rig.Configure(R"(targets: {t: {bundles: page-faults, cgroups:
       ["/s/*.service", "s/*/*", "s/a.service", "/sys/fs/cgroup/**/pod*"]}})");
     const Scrape scrape = rig.After(1);

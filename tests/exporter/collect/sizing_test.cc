@@ -10,7 +10,7 @@ TEST(Sizing, TheDefaultTakesSoManySeriesAndDescriptorsForEachCpu) {
   for (const auto& [tree, series, descriptors] : {std::tuple{"skylake-sp", 29, 10},
                                                   {"icelake-sp", 29, 10},
                                                   {"sapphirerapids", 20, 7},
-                                                  {"zen4", 18, 6},
+                                                  {"zen4", 20, 7},
                                                   {"neoverse-n1", 18, 6},
                                                   {"no-pmu", 13, 4}}) {
     testing_support::Rig rig(tree);
