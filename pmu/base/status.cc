@@ -14,8 +14,9 @@ constexpr absl::string_view kPayloadKey = "pmu.BundleStatus";
 
 absl::string_view StatusName(BundleStatus status) {
   static constexpr std::array kNames = {
-      "ok",         "user_only",    "partial",       "wrong_cpu", "unknown_event", "no_pmu",
-      "permission", "does_not_fit", "not_scheduled", "fd_limit",  "no_match",      "stopped"};
+      "ok",       "user_only",  "partial",    "wrong_cpu",    "unknown_event",
+      "no_pmu",   "unreliable", "permission", "does_not_fit", "not_scheduled",
+      "fd_limit", "no_match",   "stopped"};
   return kNames.at(static_cast<std::size_t>(status));
 }
 

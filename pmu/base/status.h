@@ -21,6 +21,7 @@ enum class BundleStatus {
   kWrongCpu,
   kUnknownEvent,
   kNoPmu,
+  kUnreliable,
   kPermission,
   kDoesNotFit,
   kNotScheduled,

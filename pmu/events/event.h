@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -31,7 +32,9 @@ struct Event {
   Modes modes = Modes::kBoth;
   Side side = Side::kBoth;
   double scale = 1;
-  bool needs_slots = false;  // Opens only in a group that Intel's `slots` leads.
+  bool needs_slots = false;                 // Opens only in a group that Intel's `slots` leads.
+  bool is_core_wide = false;                // With Intel's `any`, it counts for both SMT siblings.
+  std::chrono::nanoseconds reopen_after{};  // As its source's.
 
   bool IsGeneric() const;  // The kernel chooses its code.
   bool NeedsPmuCounter() const { return kind != Source::Kind::kSoftware; }

@@ -43,8 +43,17 @@ std::variant<Group, OpenFailure> Group::Open(Kernel& kernel, std::span<const Eve
   const unsigned long flags = PERF_FLAG_FD_CLOEXEC | (site.is_cgroup ? PERF_FLAG_PID_CGROUP : 0);
   for (const Event& event : events) {
     const bool is_leader = group.fds_.empty();
-    const int fd = kernel.Open(AttributesOf(event, site, is_leader), site.pid, site.cpu,
-                               is_leader ? -1 : group.fds_[0], flags);
+    perf_event_attr attributes = AttributesOf(event, site, is_leader);
+    const auto open = [&] {
+      return kernel.Open(attributes, site.pid, site.cpu, is_leader ? -1 : group.fds_[0], flags);
+    };
+    int fd = open();
+    // While a guest with a mediated PMU exists, the kernel refuses to count in guests.
+    if (fd == -EOPNOTSUPP && event.kind == Source::Kind::kCore && event.side == Side::kBoth) {
+      attributes.exclude_guest = 1;
+      group.lacks_guests_ = true;
+      fd = open();
+    }
     if (fd < 0) return OpenFailure{-fd, group.fds_.size()};
     group.fds_.push_back(fd);
   }
@@ -56,6 +65,7 @@ Group& Group::operator=(Group&& other) noexcept {
   std::swap(kernel_, other.kernel_);
   fds_.swap(other.fds_);
   records_.swap(other.records_);
+  lacks_guests_ = other.lacks_guests_;
   return *this;
 }
 
@@ -76,7 +86,7 @@ bool Group::Read() {
   for (int tries = 0; size == -ECHILD && tries < 100; ++tries) size = kernel_->Read(fds_[0], fresh);
   if (size != static_cast<ssize_t>(fresh.size_bytes())) return false;
   for (std::size_t i = 1; i < words; ++i) {
-    // Top-down metrics are derived from rounded fractions, and can step back a little.
+    // A count that stepped back would wrap around to a huge increase.
     const std::uint64_t value = std::max(fresh[i], last[i]);
     fresh[i] = value - last[i];
     last[i] = value;

@@ -63,6 +63,9 @@ class Group {
 
   std::span<const int> descriptors() const { return fds_; }
 
+  // Whether it opened only once the work of virtual machines was left out.
+  bool lacks_guests() const { return lacks_guests_; }
+
  private:
   explicit Group(Kernel& kernel) : kernel_(&kernel) {}
 
@@ -70,6 +73,7 @@ class Group {
   std::vector<int> fds_;
   // Two records in the kernel's format: the last reading, and then the delta.
   std::vector<std::uint64_t> records_;
+  bool lacks_guests_ = false;
 };
 
 }  // namespace pmu

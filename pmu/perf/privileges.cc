@@ -14,6 +14,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "pmu/base/status.h"
+#include "re2/re2.h"
 
 namespace pmu {
 namespace {
@@ -63,9 +64,14 @@ bool Privileges::Suffice() const {
 Privileges ReadPrivileges(const Roots& roots) {
   const std::string status = ReadValue(roots.proc + "/self/status");
   const std::string users = ReadValue(roots.proc + "/self/uid_map");
+  std::pair<int, int> version;
+  const bool has_version = RE2::PartialMatch(ReadValue(roots.proc + "/sys/kernel/osrelease"),
+                                             R"(^(\d+)\.(\d+))", &version.first, &version.second);
   return {.paranoid = ReadNumber(roots.proc + "/sys/kernel/perf_event_paranoid", 2),
           .perfmon = ReadCapability(status, CAP_PERFMON),
           .sys_admin = ReadCapability(status, CAP_SYS_ADMIN),
+          .sys_ptrace = ReadCapability(status, CAP_SYS_PTRACE),
+          .is_before_linux_5_9 = has_version && version < std::pair(5, 9),
           .seccomp = FieldOf(status, "Seccomp") == "2",
           .in_user_namespace = !users.empty() && !absl::EndsWith(users, " 4294967295")};
 }
@@ -74,7 +80,7 @@ void RaiseCapabilities() {
   __user_cap_header_struct header{.version = _LINUX_CAPABILITY_VERSION_3};
   std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> sets{};
   if (::syscall(SYS_capget, &header, sets.data()) != 0) return;
-  for (const int capability : {CAP_PERFMON, CAP_SYS_ADMIN}) {
+  for (const int capability : {CAP_PERFMON, CAP_SYS_ADMIN, CAP_SYS_PTRACE}) {
     __user_cap_data_struct& set = sets.at(CAP_TO_INDEX(capability));
     set.effective |= set.permitted & CAP_TO_MASK(capability);
   }
@@ -85,6 +91,12 @@ std::string ExplainDenial(const Privileges& privileges, const Site& site) {
   if (privileges.in_user_namespace) {
     return "this process is in a user namespace, whose capabilities do not count for perf. Run it "
            "in the host's, with CAP_PERFMON";
+  }
+  if (site.cpu < 0 && site.pid > 0 && privileges.is_before_linux_5_9 &&
+      !privileges.sys_ptrace.effective) {
+    return "before Linux 5.9, counting another user's or a privileged process needs CAP_SYS_PTRACE "
+           "too. Add it to AmbientCapabilities and CapabilityBoundingSet in the unit, or --cap-add "
+           "SYS_PTRACE to the container";
   }
   const bool others_thread = site.cpu < 0 && site.pid > 0 && !privileges.perfmon.effective &&
                              !privileges.sys_admin.effective;
@@ -102,7 +114,11 @@ absl::Status ExplainFailure(int error, const Event& event, const Site& site, con
   switch (error) {
     case EACCES:
     case EPERM:
-      return Problem(BundleStatus::kPermission, ExplainDenial(ReadPrivileges(roots), site));
+      return Problem(
+          BundleStatus::kPermission,
+          absl::StrCat(
+              event.is_core_wide ? event.name + " counts for the whole core, and " : "",
+              ExplainDenial(ReadPrivileges(roots), event.is_core_wide ? Site{.cpu = 0} : site)));
     case EMFILE:
     case ENFILE:
       ::getrlimit(RLIMIT_NOFILE, &limit);
@@ -128,6 +144,12 @@ absl::Status ExplainFailure(int error, const Event& event, const Site& site, con
         BundleStatus::kNoMatch,
         "a cgroup was removed, or lacks the perf_event controller. Without systemd, cgroup2 hands "
         "that down only once the root's cgroup.subtree_control has been written");
+  }
+  if (error == EINVAL && event.is_core_wide) {
+    return Problem(BundleStatus::kNoPmu,
+                   absl::StrCat(event.name,
+                                " counts for the whole core, which this PMU cannot do, as is usual "
+                                "in a virtual machine. Leave the bundle out, or turn SMT off"));
   }
   // x86 answers EINVAL for a generic cache event that makes no sense on the model.
   if (error == ENOENT || error == EOPNOTSUPP || (error == EINVAL && event.IsGeneric())) {

@@ -17,6 +17,8 @@ struct Privileges {
   int paranoid = 2;  // kernel.perf_event_paranoid
   Capability perfmon;
   Capability sys_admin;
+  Capability sys_ptrace;
+  bool is_before_linux_5_9 = false;  // Then CAP_PERFMON does not reach other users' threads.
   bool seccomp = false;
   bool in_user_namespace = false;
 
@@ -26,7 +28,7 @@ struct Privileges {
 
 Privileges ReadPrivileges(const Roots& roots);
 
-// Makes CAP_PERFMON and CAP_SYS_ADMIN effective where they are only permitted, as the image's file
+// Makes the capabilities above effective where they are only permitted, as the image's file
 // capabilities leave them. To be called before any thread starts.
 void RaiseCapabilities();
 

@@ -37,5 +37,16 @@ TEST(Denial, BlamesSeccompWhereCapabilitiesSuffice) {
   EXPECT_THAT(DenialFor("CapEff:\t4000000000\nSeccomp:\t2\n", "2"), HasSubstr("seccomp"));
 }
 
+TEST(Privileges, BeforeLinux59NeedPtraceForAnotherUsersThread) {
+  const auto denial = [](const char* release) {
+    const testing_support::TempDir proc;
+    proc.Write("self/status", "CapEff:\t0000000000200000\nSeccomp:\t2\n");
+    proc.Write("sys/kernel/osrelease", release);
+    return ExplainDenial(ReadPrivileges({.proc = proc.path()}), {.pid = 1});
+  };
+  EXPECT_THAT(denial("5.4.0-150-generic"), testing::HasSubstr("CAP_SYS_PTRACE"));
+  EXPECT_THAT(denial("5.10.0"), testing::HasSubstr("seccomp"));
+}
+
 }  // namespace
 }  // namespace pmu
