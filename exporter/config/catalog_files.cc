@@ -17,7 +17,8 @@ pmu::Format ReadFormat(YamlReader& reader, const Node* node) {
 }
 
 pmu::CpuModel ReadModel(YamlReader& reader, const std::string& name, const Node& node) {
-  reader.ExpectKeys(node, {"description", "ids", "example", "counters", "pfm"});
+  reader.ExpectKeys(node,
+                    {"description", "ids", "example", "counters", "pfm", "smt", "equal_counters"});
   pmu::CpuModel model{.name = name,
                       .description = reader.Text(node.Find("description")),
                       .ids = reader.Text(&reader.Required(node, "ids", "GenuineIntel-6-8F"))};
@@ -26,6 +27,8 @@ pmu::CpuModel ReadModel(YamlReader& reader, const std::string& name, const Node&
   if (!example) reader.Fail(node, "ids is a pattern; add an example that it matches");
   model.example = example.value_or(pmu::CpuId{});
   model.pfm_name = reader.Text(node.Find("pfm"));
+  model.has_smt = reader.Boolean(node.Find("smt"), false);
+  model.has_equal_counters = reader.Boolean(node.Find("equal_counters"), false);
   const Node& counters = reader.Required(node, "counters", "8");
   if (counters.kind == Node::Kind::kScalar)
     model.counters[""] = static_cast<int>(reader.Integer(&counters, 1, 64, 1));
@@ -91,16 +94,20 @@ absl::Status ReadEvents(const BuiltinFile& file, pmu::Catalog& catalog) {
   };
   add_events(reader.root(), "", "model");
   for (const auto& [key, value] : reader.Entries(reader.root().Find("sources"))) {
-    reader.ExpectKeys(*value, {"description", "vendor", "uncore", "format", "events", "cpus"});
+    reader.ExpectKeys(*value, {"description", "vendor", "uncore", "format", "events", "cpus",
+                               "other_name", "advice", "reopen_after"});
     add_events(*value, key->text, key->text == "cpu" ? "model" : "misc");
     if (key->text == "cpu") continue;
     const bool uncore = reader.Boolean(value->Find("uncore"), false);
     catalog.sources.push_back(
         {.source = {.name = key->text,
                     .kind = uncore ? pmu::Source::Kind::kUncore : pmu::Source::Kind::kSoftware,
-                    .format = ReadFormat(reader, value->Find("format"))},
+                    .format = ReadFormat(reader, value->Find("format")),
+                    .reopen_after = reader.Duration(value->Find("reopen_after"), {}, {})},
          .description = reader.Text(value->Find("description")),
-         .cpus = ReadCpuNames(reader, value->Find("cpus"), catalog)});
+         .cpus = ReadCpuNames(reader, value->Find("cpus"), catalog),
+         .other_name = reader.Text(value->Find("other_name")),
+         .advice = reader.Text(value->Find("advice"))});
   }
   return reader.status();
 }

@@ -19,8 +19,12 @@ absl::Status Unknown(absl::string_view message) {
 }
 
 Event EventOf(const Source& source, const std::string& name, const Code& code) {
-  Event event{
-      .name = name, .source = source.name, .kind = source.kind, .type = source.type, .code = code};
+  Event event{.name = name,
+              .source = source.name,
+              .kind = source.kind,
+              .type = source.type,
+              .code = code,
+              .reopen_after = source.reopen_after};
   if (source.type == PERF_TYPE_TRACEPOINT) {
     event.mode_support = ModeSupport::kKernelOnly;
   } else if (source.kind != Source::Kind::kCore && source.type != PERF_TYPE_SOFTWARE) {
@@ -65,7 +69,8 @@ Event FromGeneric(const GenericEvent& generic, const Core& core) {
   event.kind = Source::Kind::kCore;
   event.native_config = NativeConfig(generic, core.source);
   // On a hybrid CPU, the upper half of a generic event's config names the PMU.
-  if (!core.core_type.empty()) event.code[0] |= std::uint64_t{core.source.type} << 32;
+  if (!core.core_type.empty() || core.source.name == "cpu_atom")
+    event.code[0] |= std::uint64_t{core.source.type} << 32;
   return event;
 }
 
@@ -82,6 +87,20 @@ bool IsTopdownMetric(const Core& core, const Event& event) {
          event.type == core.source.type && (event.code[0] & ~std::uint64_t{0xf00}) == 0x8000;
 }
 
+std::string AdviceFor(const Catalog& catalog, absl::string_view family) {
+  const CatalogSource* known = catalog.FindSource(family);
+  return absl::StrCat(". Virtual machines rarely have it; on bare metal, ",
+                      known != nullptr && !known->advice.empty()
+                          ? known->advice
+                          : "load the driver of that PMU or use a newer kernel");
+}
+
+bool IsCoreWide(const Core& core, const Event& event) {
+  constexpr std::uint64_t kAnyThread = 1 << 21;
+  return core.name.vendor == "intel" && event.kind == Source::Kind::kCore && !event.IsGeneric() &&
+         (event.code[0] & kAnyThread) != 0;
+}
+
 }  // namespace
 
 absl::Status NoPmuProblem() {
@@ -94,6 +113,7 @@ absl::StatusOr<Event> Resolver::Resolve(const EventSpec& spec) const {
   absl::StatusOr<Event> event = ResolveForm(spec);
   if (!event.ok()) return event;
   event->needs_slots = IsTopdownMetric(core_, *event);
+  event->is_core_wide = IsCoreWide(core_, *event);
   event->modes = spec.modes.value_or(event->modes);
   if (event->modes != Modes::kBoth && event->mode_support == ModeSupport::kRefuses) {
     return Unknown(absl::StrCat(Quoted(spec.text), ": ", event->source,
@@ -154,11 +174,14 @@ absl::StatusOr<Event> Resolver::ResolveIn(const Source& source, const std::strin
         const auto code =
             EncodeTerms(machine_.catalog->VendorOf(core_.id)->format, encoding->terms);
         PMU_RETURN_IF_ERROR(code.status());
+        if (!encoding->cpus.empty()) PMU_RETURN_IF_ERROR(CheckDriverKnowsCpu(known.name));
         return VendorEvent(known.name, *code);
       }
     }
     for (const TableEvent& listed : core_.table_events) {
-      if (absl::EqualsIgnoreCase(listed.name, name)) return VendorEvent(listed.name, listed.code);
+      if (!absl::EqualsIgnoreCase(listed.name, name)) continue;
+      PMU_RETURN_IF_ERROR(CheckDriverKnowsCpu(listed.name));
+      return VendorEvent(listed.name, listed.code);
     }
   }
   if (const Alias* alias = source.FindAlias(name)) return FromAlias(source, *alias);
@@ -167,6 +190,16 @@ absl::StatusOr<Event> Resolver::ResolveIn(const Source& source, const std::strin
     return FromGeneric(*generic, core_);
   }
   return ExplainAbsent(is_core ? "cpu" : source.Family(), name);
+}
+
+// Only the architectural events are sure to count on whichever counter a generic driver chooses.
+absl::Status Resolver::CheckDriverKnowsCpu(const std::string& name) const {
+  const CpuModel* model = machine_.catalog->ModelOf(core_.id);
+  if (!core_.source.is_generic_driver || (model != nullptr && model->has_equal_counters))
+    return absl::OkStatus();
+  return Problem(BundleStatus::kNoPmu,
+                 absl::StrCat("this kernel does not know ", core_.Describe(), ", and may put ",
+                              name, " on a counter that cannot count it. Use a newer kernel"));
 }
 
 absl::StatusOr<Event> Resolver::VendorEvent(const std::string& name, const Code& code) const {
@@ -262,9 +295,8 @@ absl::Status Resolver::ExplainAbsent(absl::string_view family, const std::string
     if (!family.empty() && family != home && family != absl::StripPrefix(home, "uncore_")) continue;
     if (known.EncodingFor(core_.name) != nullptr) {
       return Problem(BundleStatus::kNoPmu,
-                     absl::StrCat("the kernel does not offer ", home, "/", known.name,
-                                  "/ here. Virtual machines rarely have it; on bare metal, load "
-                                  "the driver of that PMU or use a newer kernel"));
+                     absl::StrCat("the kernel does not offer ", home, "/", known.name, "/ here",
+                                  AdviceFor(*machine_.catalog, home)));
     }
     for (const CatalogEvent::Encoding& encoding : known.encodings) {
       if (encoding.cpus.empty()) elsewhere.push_back(known.vendor + " CPUs");
@@ -276,17 +308,17 @@ absl::Status Resolver::ExplainAbsent(absl::string_view family, const std::string
         core_.name.model.empty() ? " is not known to exist on " : " does not exist on ";
     return Problem(BundleStatus::kWrongCpu,
                    absl::StrCat(written, verdict, core_.Describe(), ". It is listed for ",
-                                JoinWords(elsewhere), "; leave the bundle out on this CPU"));
+                                JoinWords(machine_.catalog->Summarize(elsewhere)),
+                                "; leave the bundle out on this CPU"));
   }
-  const auto& expected = machine_.catalog->sources;
-  const bool is_known_source =
-      std::any_of(expected.begin(), expected.end(), [&](const CatalogSource& known) {
-        return known.source.name == family && !known.cpus.empty();
-      });
+  const CatalogSource* known = machine_.catalog->FindSource(family);
+  const bool is_known_source = known != nullptr && !known->cpus.empty();
   const std::string near = is_known_source ? "" : DidYouMean(written, KnownNames());
   if (!family.empty() && FindSource(family) == nullptr && near.empty()) {
-    return Problem(BundleStatus::kNoPmu, absl::StrCat("this machine has no source ", Quoted(family),
-                                                      "; see: pmu_exporter show source"));
+    return Problem(BundleStatus::kNoPmu,
+                   absl::StrCat("this machine has no source ", Quoted(family),
+                                is_known_source ? AdviceFor(*machine_.catalog, family)
+                                                : "; see: pmu_exporter show source"));
   }
   return Unknown(absl::StrCat(
       "unknown event ", Quoted(written),

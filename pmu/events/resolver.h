@@ -31,6 +31,7 @@ class Resolver {
   absl::StatusOr<Event> ResolvePfm(const EventSpec& spec) const;
   absl::StatusOr<Event> ResolveIn(const Source& source, const std::string& name) const;
   absl::StatusOr<Event> VendorEvent(const std::string& name, const Code& code) const;
+  absl::Status CheckDriverKnowsCpu(const std::string& name) const;
   absl::Status ExplainAbsent(absl::string_view family, const std::string& name) const;
   const Source* FindSource(absl::string_view written) const;
 

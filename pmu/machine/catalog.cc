@@ -43,6 +43,34 @@ const CpuModel* Catalog::FindModel(absl::string_view name) const {
   return nullptr;
 }
 
+const CatalogSource* Catalog::FindSource(absl::string_view family) const {
+  for (const CatalogSource& known : sources) {
+    if (family == known.source.name || (!family.empty() && family == known.other_name))
+      return &known;
+  }
+  return nullptr;
+}
+
+std::vector<std::string> Catalog::Summarize(const std::vector<std::string>& cpus) const {
+  constexpr std::size_t kLongList = 8;
+  std::vector<std::string> names;
+  for (const std::string& cpu : cpus) {
+    std::string name = cpu;
+    std::size_t largest = 1;
+    for (const auto& [group, members] : groups) {
+      if (cpus.size() <= kLongList || members.size() <= largest || !Contains(members, cpu))
+        continue;
+      if (!std::all_of(members.begin(), members.end(),
+                       [&](const auto& one) { return Contains(cpus, one); }))
+        continue;
+      name = group;
+      largest = members.size();
+    }
+    if (!Contains(names, name)) names.push_back(name);
+  }
+  return names;
+}
+
 std::vector<std::string> Catalog::CpuNames() const {
   std::vector<std::string> names;
   for (const CpuModel& model : models) {

@@ -17,6 +17,7 @@ struct CoreName {
   std::string model;      // "alderlake"; empty if the catalog lacks it.
   std::string core_type;  // "performance" or "efficiency", where the model has both.
   int stepping = 0;
+  bool has_smt = false;  // Two logical CPUs share each of these cores.
 
   // Whether one of `cpus`, each "model" or "model/core_type", is this core.
   bool IsAmong(const std::vector<std::string>& cpus) const;
@@ -41,6 +42,9 @@ struct CpuModel {
   std::string pfm_name;  // libpfm4's name for its PMU, if it has one.
   // General counters of one logical CPU with SMT on, by core type; by "" if there is one type.
   std::map<std::string, int> counters;
+  bool has_smt = false;  // On a hybrid CPU, only the performance cores have it.
+  // Every event may use every counter, so a kernel that does not know the model does no harm.
+  bool has_equal_counters = false;
 
   bool IsHybrid() const { return counters.size() > 1; }
 };
@@ -69,6 +73,8 @@ struct CatalogSource {
   Source source;
   std::string description;
   std::vector<std::string> cpus;  // The CPUs that have the source although it names no event.
+  std::string other_name;         // What the kernel calls it on some machines.
+  std::string advice;             // How to get it on bare metal.
 };
 
 // What is known about CPUs without looking at one. It is filled from config/.
@@ -84,6 +90,10 @@ struct Catalog {
   const Vendor* VendorOf(const CpuId& id) const;
   const CpuModel* ModelOf(const CpuId& id) const;
   const CpuModel* FindModel(absl::string_view name) const;
+  const CatalogSource* FindSource(absl::string_view family) const;
+
+  // For a message: each of `cpus` once. In a long list, groups stand for their members.
+  std::vector<std::string> Summarize(const std::vector<std::string>& cpus) const;
 
   // All that may stand in a list of CPUs: models, "model/core_type" and groups.
   std::vector<std::string> CpuNames() const;

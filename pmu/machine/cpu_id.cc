@@ -89,4 +89,12 @@ CpuId ReadCpuId(const Roots& roots, int cpu) {
           .stepping = NumberField(record, "stepping")};
 }
 
+// The kernel's delay loop runs on that clock, and a BogoMIPS is half a million of its ticks a
+// second.
+double ReadTscHertz(const Roots& roots) {
+  double bogomips = 0;
+  RE2::PartialMatch(FirstCpuinfoRecord(roots), R"((?i)bogomips\s*: ([\d.]+))", &bogomips);
+  return bogomips * 500'000;
+}
+
 }  // namespace pmu

@@ -30,4 +30,7 @@ std::optional<CpuId> ParseCpuId(absl::string_view text);
 // The identity of one logical CPU. The vendor is "unknown" on other architectures.
 CpuId ReadCpuId(const Roots& roots, int cpu);
 
+// The rate of the time-stamp counter, or of Arm's generic timer. 0 if it is unknown.
+double ReadTscHertz(const Roots& roots);
+
 }  // namespace pmu

@@ -22,7 +22,8 @@ void AddExpectedAliases(const Catalog& catalog, absl::string_view family, const 
   }
 }
 
-Core ExpectedCore(const Catalog& catalog, const CpuId& id, const std::string& core_type) {
+Core ExpectedCore(const Catalog& catalog, const CpuId& id, const std::string& core_type,
+                  bool is_smt_on) {
   Core core{.id = id, .core_type = core_type};
   core.source = {.name = "cpu", .kind = Source::Kind::kCore, .type = PERF_TYPE_RAW};
   if (const Vendor* vendor = catalog.VendorOf(id)) {
@@ -32,6 +33,7 @@ Core ExpectedCore(const Catalog& catalog, const CpuId& id, const std::string& co
   }
   core.name.core_type = core_type;
   core.name.stepping = static_cast<int>(id.stepping);
+  core.name.has_smt = is_smt_on && core_type != "efficiency";
   if (const CpuModel* model = catalog.ModelOf(id)) {
     core.name.model = model->name;
     // Parts without efficiency cores share their model number with those that have them.
@@ -50,6 +52,7 @@ int FirstCpu(const Roots& roots, const Source& source) {
 int Speed(const Roots& roots, const Source& source) {
   if (source.name == "cpu_core") return 2;
   if (source.name == "cpu_atom") return 1;
+  if (source.name == "cpu_lowpower") return 0;
   return ReadNumber(
       absl::StrCat(roots.sys, "/devices/system/cpu/cpu", FirstCpu(roots, source), "/cpu_capacity"),
       0);
@@ -67,31 +70,44 @@ const Source* Machine::FindSource(absl::string_view name) const {
 }
 
 Machine ReadMachine(const Catalog& catalog, const Roots& roots) {
-  Machine machine{.catalog = &catalog, .roots = roots};
+  Machine machine{.catalog = &catalog, .roots = roots, .tsc_hertz = ReadTscHertz(roots)};
   std::vector<Source> core_sources;
   for (Source& source : ReadSources(roots)) {
-    (source.kind == Source::Kind::kCore ? core_sources : machine.sources)
-        .push_back(std::move(source));
+    if (source.kind == Source::Kind::kCore) {
+      // A model that can have efficiency cores gets their PMU also if it has none.
+      if (source.name == "cpu" || !ReadSourceCpus(roots, source).empty())
+        core_sources.push_back(std::move(source));
+      continue;
+    }
+    if (const CatalogSource* known = catalog.FindSource(source.Family())) {
+      source.usual_name = known->source.name;
+      source.reopen_after = known->source.reopen_after;
+    }
+    machine.sources.push_back(std::move(source));
   }
   std::stable_sort(core_sources.begin(), core_sources.end(), [&](const Source& a, const Source& b) {
     return Speed(roots, a) > Speed(roots, b);
   });
+  const bool is_smt_on = ReadNumber(roots.sys + "/devices/system/cpu/smt/active", 0) != 0;
   for (std::size_t i = 0; i < core_sources.size(); ++i) {
     const Source& source = core_sources[i];
     std::string core_type = source.name;  // A third kind still needs a label of its own.
     if (i == 0) core_type = core_sources.size() == 1 ? "" : "performance";
     if (i == 1) core_type = "efficiency";
-    Core core = ExpectedCore(catalog, ReadCpuId(roots, FirstCpu(roots, source)), core_type);
+    Core core =
+        ExpectedCore(catalog, ReadCpuId(roots, FirstCpu(roots, source)), core_type, is_smt_on);
+    if (source.name == "cpu_atom") core.name.core_type = "efficiency";
     core.source = source;
     core.has_pmu = true;
     machine.cores.push_back(std::move(core));
   }
-  if (machine.cores.empty()) machine.cores = {ExpectedCore(catalog, ReadCpuId(roots, 0), "")};
+  if (machine.cores.empty())
+    machine.cores = {ExpectedCore(catalog, ReadCpuId(roots, 0), "", is_smt_on)};
   return machine;
 }
 
 absl::StatusOr<Machine> MachineFromCatalog(const Catalog& catalog, const Roots& roots,
-                                           absl::string_view cpu) {
+                                           absl::string_view cpu, bool allows_smt) {
   const CpuModel* model = catalog.FindModel(cpu);
   const std::optional<CpuId> id = model != nullptr ? model->example : ParseCpuId(cpu);
   if (!id) {
@@ -104,14 +120,15 @@ absl::StatusOr<Machine> MachineFromCatalog(const Catalog& catalog, const Roots& 
   }
   Machine machine{.catalog = &catalog, .roots = roots, .is_from_catalog = true};
   model = catalog.ModelOf(*id);
+  const bool is_smt_on = allows_smt && model != nullptr && model->has_smt;
   if (model != nullptr && model->IsHybrid()) {
-    machine.cores = {ExpectedCore(catalog, *id, "performance"),
-                     ExpectedCore(catalog, *id, "efficiency")};
+    machine.cores = {ExpectedCore(catalog, *id, "performance", is_smt_on),
+                     ExpectedCore(catalog, *id, "efficiency", is_smt_on)};
     machine.cores[0].source.name = "cpu_core";
     machine.cores[1].source.name = "cpu_atom";
     machine.cores[1].source.type = PERF_TYPE_MAX;  // The kernel hands out the real one at boot.
   } else {
-    machine.cores = {ExpectedCore(catalog, *id, "")};
+    machine.cores = {ExpectedCore(catalog, *id, "", is_smt_on)};
   }
   for (Core& core : machine.cores) core.has_pmu = true;
   for (const CatalogSource& known : catalog.sources) {

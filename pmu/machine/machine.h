@@ -40,6 +40,7 @@ struct Machine {
   bool is_from_catalog = false;  // Described by the catalog alone, for --cpu.
   std::vector<Core> cores;       // Never empty. The fastest kind comes first.
   std::vector<Source> sources;   // Every source except those of the cores.
+  double tsc_hertz = 0;          // 0 if it is unknown.
 
   bool IsHybrid() const { return cores.size() > 1; }
   // Among `sources`, by its full name. Null if there is none.
@@ -48,8 +49,9 @@ struct Machine {
 
 Machine ReadMachine(const Catalog& catalog, const Roots& roots);
 
-// Another CPU, given by ID or name, as if it had its PMU. Tracepoints remain this kernel's.
+// Another CPU, given by ID or name, as if it had its PMU. Tracepoints remain this kernel's. SMT
+// is on where the CPU has it, unless `allows_smt` is false.
 absl::StatusOr<Machine> MachineFromCatalog(const Catalog& catalog, const Roots& roots,
-                                           absl::string_view cpu);
+                                           absl::string_view cpu, bool allows_smt = true);
 
 }  // namespace pmu

@@ -36,7 +36,7 @@ absl::string_view Source::Family() const {
 }
 
 bool Source::AnswersTo(absl::string_view written) const {
-  return written == name || written == Family() ||
+  return written == name || written == Family() || written == usual_name ||
          written == absl::StripPrefix(Family(), "uncore_");
 }
 
@@ -61,6 +61,11 @@ std::vector<Source> ReadSources(const Roots& roots) {
       source.kind = Source::Kind::kCore;
     } else if (Exists(path + "/cpumask")) {
       source.kind = Source::Kind::kUncore;
+    }
+    if (source.kind == Source::Kind::kCore) {
+      source.is_generic_driver = ReadValue(path + "/caps/pmu_name").starts_with("generic_arch");
+      source.rotation =
+          std::chrono::milliseconds(ReadNumber(path + "/perf_event_mux_interval_ms", 0));
     }
     for (const std::string& term : ListDirectory(path + "/format")) {
       const auto field = ParseFormatField(ReadValue(absl::StrCat(path, "/format/", term)));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -32,6 +33,13 @@ struct Source {
   std::uint32_t type = 0;
   Format format;
   std::vector<Alias> aliases;
+  std::string usual_name;  // The catalog's name for its family, if it has one.
+  // Intel's driver runs a CPU that it does not know without its rules on which counter takes what.
+  bool is_generic_driver = false;
+  // How long a group keeps the counters while others wait.
+  std::chrono::milliseconds rotation{};
+  // If set, the counters stop at their highest value, and must be opened anew within this time.
+  std::chrono::nanoseconds reopen_after{};
 
   // "uncore_imc" for "uncore_imc_3": the name that stands for all units of a kind.
   absl::string_view Family() const;

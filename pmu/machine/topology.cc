@@ -1,5 +1,7 @@
 #include "pmu/machine/topology.h"
 
+#include <tuple>
+
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
@@ -30,13 +32,22 @@ Topology ReadTopology(const Machine& machine) {
   CpuList possible = ReadCpuList(directory + "/possible");
   possible.insert(topology.online.begin(), topology.online.end());
   if (!possible.empty()) topology.last_possible = *possible.rbegin();
+  const std::string affinity =
+      FieldOf(ReadValue(machine.roots.proc + "/self/status"), "Cpus_allowed_list");
+  topology.allowed =
+      affinity.empty() ? topology.online : ParseCpuList(affinity).value_or(CpuList{});
+  // A core's number alone is not enough, as it may repeat in each die or cluster.
+  std::set<std::tuple<int, int, std::string>> cores;
   for (const int cpu : topology.online) {
     const std::string path = absl::StrCat(directory, "/cpu", cpu);
     topology.cpus[cpu] = {.core = ReadNumber(path + "/topology/core_id", cpu),
                           .socket = ReadNumber(path + "/topology/physical_package_id", 0),
                           .numa_node = NumaNode(path),
                           .isolated = topology.isolated.contains(cpu)};
+    cores.emplace(topology.cpus[cpu].socket, topology.cpus[cpu].core,
+                  ReadValue(path + "/topology/thread_siblings_list"));
   }
+  topology.core_count = cores.size();
   for (std::size_t kind = 1; kind < machine.cores.size(); ++kind) {
     for (const int cpu : ReadSourceCpus(machine.roots, machine.cores[kind].source)) {
       if (topology.cpus.contains(cpu)) topology.cpus[cpu].kind = kind;

@@ -20,7 +20,9 @@ struct CpuInfo {
 struct Topology {
   CpuList online;
   CpuList isolated;  // By isolcpus or nohz_full.
+  CpuList allowed;   // Those on which this process may run.
   int last_possible = 0;
+  std::size_t core_count = 0;
   std::map<int, CpuInfo> cpus;
 };
 
