@@ -8,6 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "exporter/config/builtin.h"
+#include "exporter/config/host_values.h"
 #include "exporter/config/names.h"
 #include "exporter/config/yaml_reader.h"
 #include "pmu/base/text.h"
@@ -20,12 +21,14 @@ using pmu::Quoted;
 class BundleParser {
  public:
   BundleParser(YamlReader& reader, const pmu::Catalog& catalog)
-      : reader_(reader), catalog_(catalog) {}
+      : reader_(reader), catalog_(catalog) {
+    for (const auto& [name, value] : HostValues({}, {}, {})) inputs_.insert(name);
+  }
 
   Bundle Parse() {
     const Node& root = reader_.root();
     reader_.ExpectKeys(root, {"description", "requires", "scopes", "modes", "counters", "terms",
-                              "metrics", "variants", "footer"});
+                              "metrics", "variants", "footer", "split"});
     if (root.kind != Node::Kind::kMap && !reader_.status().ok()) return {};
     bundle_.description = Part().Text(root.Find("description"));
     bundle_.footer = Part().Text(root.Find("footer"));
@@ -36,6 +39,7 @@ class BundleParser {
     bundle_.scopes = ReadScopes(root.Find("scopes"));
     Part();
     ReadModes(root.Find("modes"));
+    bundle_.may_split = Part().Boolean(root.Find("split"), false);
     const Node& counters = Part().Required(root, "counters", "{faults: page-faults}");
     for (const auto& [key, value] : reader_.Entries(&counters)) ReadCounter(*key, *value);
     // Without all of the counters, every formula would have a fault.
@@ -66,7 +70,7 @@ class BundleParser {
   Requires ReadRequires(const Node* node) {
     Requires condition;
     if (node == nullptr) return condition;
-    reader_.ExpectKeys(*node, {"vendor", "cpus", "core_type", "steppings"});
+    reader_.ExpectKeys(*node, {"vendor", "cpus", "core_type", "steppings", "smt"});
     std::vector<std::string> vendors;
     vendors.reserve(catalog_.vendors.size());
     for (const pmu::Vendor& vendor : catalog_.vendors) vendors.push_back(vendor.name);
@@ -78,6 +82,7 @@ class BundleParser {
       const std::vector<std::string> types = {"performance", "efficiency"};
       condition.core_type = types[reader_.Choice(*core_type, "core type", types)];
     }
+    if (const Node* smt = node->Find("smt")) condition.smt = reader_.Boolean(smt, false);
     for (const Node* item : reader_.Items(node->Find("steppings"))) {
       absl::StatusOr<pmu::CpuList> steppings = pmu::ParseCpuList(reader_.Text(item));
       if (!steppings.ok()) {
@@ -191,7 +196,7 @@ class BundleParser {
     if (const auto fault = ParseFormula(text, formula)) {
       reader_.Fail(node, fault->message, fault->offset);
     }
-    for (const auto& [name, offset] : formula.names) {
+    for (const auto& [name, offset, is_in_branch] : formula.names) {
       if (inputs_.contains(name) || !reader_.status().ok()) continue;
       reader_.Fail(node,
                    absl::StrCat("unknown name ", Quoted(name), " in formula",
@@ -312,11 +317,28 @@ std::string HelpOf(const Metric& metric) {
              : absl::StrCat("A formula for each ", metric.label, ", over the window.");
 }
 
+std::string FullName(const Metric& metric) {
+  if (metric.label.empty()) return metric.name;
+  return absl::StrCat(metric.name, "{", metric.label, "=\"", metric.label_value, "\"}");
+}
+
+const std::optional<WrittenEvent>& Counter::EventIn(const Variant* variant) const {
+  return variant != nullptr && variant->events.contains(name) ? variant->events.at(name) : event;
+}
+
+const Variant* Bundle::VariantFor(const pmu::CoreName& core) const {
+  for (const Variant& variant : variants) {
+    if (variant.condition.HoldsFor(core)) return &variant;
+  }
+  return nullptr;
+}
+
 bool Requires::HoldsFor(const pmu::CoreName& core) const {
   return (vendors.empty() || pmu::Contains(vendors, core.vendor)) &&
          (cpus.empty() || core.IsAmong(cpus)) &&
          (core_type.empty() || core_type == core.core_type) &&
-         (steppings.empty() || steppings.contains(core.stepping));
+         (steppings.empty() || steppings.contains(core.stepping)) &&
+         smt.value_or(core.has_smt) == core.has_smt;
 }
 
 std::string Requires::Describe() const {
@@ -325,6 +347,7 @@ std::string Requires::Describe() const {
   if (!cpus.empty()) parts.push_back(pmu::JoinWords(cpus, "or"));
   if (!core_type.empty()) parts.push_back(core_type + " cores");
   if (!steppings.empty()) parts.push_back("stepping " + pmu::FormatCpuList(steppings));
+  if (smt) parts.emplace_back(*smt ? "SMT on" : "SMT off");
   return parts.empty() ? "any CPU" : absl::StrJoin(parts, ", ");
 }
 

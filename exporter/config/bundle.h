@@ -23,7 +23,9 @@ struct Requires {
   std::vector<std::string> cpus;  // The names of groups are replaced by their members.
   std::string core_type;
   pmu::CpuList steppings;
+  std::optional<bool> smt;
 
+  // Whether it names no kind of CPU.
   bool IsEmpty() const { return vendors.empty() && cpus.empty() && core_type.empty(); }
   bool HoldsFor(const pmu::CoreName& core) const;
   std::string Describe() const;
@@ -35,6 +37,8 @@ struct WrittenEvent {
   std::optional<double> scale;  // If set, it replaces the counter's scale.
 };
 
+struct Variant;
+
 struct Counter {
   std::string name;
   std::string help;
@@ -43,6 +47,9 @@ struct Counter {
   bool optional = false;
   std::vector<Scope> scopes;  // Empty means all of the bundle's scopes.
   double scale = 1;
+
+  // `variant` may be null.
+  const std::optional<WrittenEvent>& EventIn(const Variant* variant) const;
 };
 
 // One formula of a metric. A metric with a label has one for each value.
@@ -58,6 +65,9 @@ struct Metric {
 
 // The metric's `help`, or else a sentence made from its formula.
 std::string HelpOf(const Metric& metric);
+
+// Gives text like name{label="value"}.
+std::string FullName(const Metric& metric);
 
 using Terms = std::map<std::string, Formula>;
 
@@ -77,11 +87,15 @@ struct Bundle {
   Requires condition;
   std::vector<Scope> scopes;  // Empty means any.
   pmu::Modes modes = pmu::Modes::kBoth;
+  bool may_split = false;  // It may be spread over several groups.
   std::vector<Counter> counters;
   Terms terms;
   std::vector<Metric> metrics;
   std::vector<Variant> variants;
   std::vector<std::string> warnings;
+
+  // The first whose condition holds, or null.
+  const Variant* VariantFor(const pmu::CoreName& core) const;
 };
 
 // The bundle takes its name from `path`.

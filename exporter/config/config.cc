@@ -47,6 +47,8 @@ void ReadSettings(YamlReader& reader, Config& config) {
       setting("discovery_interval"), std::chrono::milliseconds(10), config.discovery_interval);
   config.linger = reader.Duration(setting("linger"), {}, config.linger);
   config.raw_counts = reader.Boolean(setting("raw_counts"), false);
+  config.exclude_guests = reader.Boolean(setting("exclude_guests"), false);
+  config.start_check = reader.Boolean(setting("start_check"), true);
   config.probe_socket = reader.SocketPath(setting("probe_socket"), config.probe_socket);
   config.event_tables = ReadDirectories(reader, setting("event_tables"));
 }
@@ -76,9 +78,9 @@ absl::StatusOr<FaultyConfig> ParseWithFaults(const std::string& path, const std:
   }
   reader.Entries(&root);
   PMU_RETURN_IF_ERROR(reader.status());
-  reader.ExpectKeys(root,
-                    {"bundle_dirs", "event_tables", "min_interval", "window", "discovery_interval",
-                     "linger", "raw_counts", "probe_socket", "targets"});
+  reader.ExpectKeys(
+      root, {"bundle_dirs", "event_tables", "min_interval", "window", "discovery_interval",
+             "linger", "raw_counts", "exclude_guests", "start_check", "probe_socket", "targets"});
   ReadSettings(reader, config);
   reader.NextPart();
   const std::vector<std::string> bundle_dirs = ReadDirectories(reader, root.Find("bundle_dirs"));

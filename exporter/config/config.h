@@ -21,6 +21,8 @@ struct Config {
   pmu::Nanos discovery_interval = std::chrono::seconds(2);
   pmu::Nanos linger = std::chrono::minutes(2);
   bool raw_counts = false;
+  bool exclude_guests = false;
+  bool start_check = true;
   std::string probe_socket = PMU_PROBE_DEFAULT_SOCKET;
   std::vector<TargetConfig> targets;
   std::vector<std::string> warnings;

@@ -7,6 +7,7 @@
 #include <span>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "pmu/base/text.h"
 #include "re2/re2.h"
@@ -24,6 +25,16 @@ double Extreme(const double* values, int count) {
                   : *std::min_element(all.begin(), all.end());
 }
 
+template <typename Relation>
+double Compare(double a, double b) {
+  return std::isnan(a) || std::isnan(b) ? NAN : static_cast<double>(Relation()(a, b));
+}
+
+double Choose(double condition, double if_true, double if_false) {
+  if (std::isnan(condition)) return NAN;
+  return condition != 0 ? if_true : if_false;
+}
+
 // It has our own operators, because muparser's would let min(a / 0, 1) come out as 1.
 std::unique_ptr<mu::Parser> MakeParser(const Formula& formula,
                                        const std::function<double*(const std::string&)>& bind) {
@@ -39,6 +50,12 @@ std::unique_ptr<mu::Parser> MakeParser(const Formula& formula,
       "*", [](double a, double b) { return a * b; }, mu::prMUL_DIV);
   parser->DefineOprt(
       "/", [](double a, double b) -> double { return b == 0 ? NAN : a / b; }, mu::prMUL_DIV);
+  parser->DefineOprt("<", Compare<std::less<>>, mu::prCMP);
+  parser->DefineOprt(">", Compare<std::greater<>>, mu::prCMP);
+  parser->DefineOprt("<=", Compare<std::less_equal<>>, mu::prCMP);
+  parser->DefineOprt(">=", Compare<std::greater_equal<>>, mu::prCMP);
+  parser->DefineNameChars(absl::StrCat(parser->ValidNameChars(), ".").c_str());
+  parser->DefineFun("if", Choose);
   parser->DefineFun("min", Extreme<false>);
   parser->DefineFun("max", Extreme<true>);
   for (const Formula::Name& name : formula.names) parser->DefineVar(name.text, bind(name.text));
@@ -46,9 +63,26 @@ std::unique_ptr<mu::Parser> MakeParser(const Formula& formula,
   return parser;
 }
 
+// Follows a formula's brackets, to tell whether a name stands in a branch of an `if`.
+class Brackets {
+ public:
+  void Pass(absl::string_view token) {
+    if (token.back() == '(') open_.push_back(absl::StartsWith(token, "if") ? kCondition : kOther);
+    if (open_.empty()) return;
+    if (token == "," && open_.back() == kCondition) open_.back() = kBranch;
+    if (token == ")") open_.pop_back();
+  }
+  bool IsInBranch() const { return pmu::Contains(open_, kBranch); }
+
+ private:
+  enum Place { kOther, kCondition, kBranch };
+  std::vector<Place> open_;
+};
+
 std::optional<FormulaFault> ListNames(Formula& formula) {
   static const RE2 kToken(
-      R"(([A-Za-z_]\w*)( *\()?|(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|[-+*/(), ])");
+      R"(([A-Za-z_]\w*(?:\.[A-Za-z_]\w*)?)( *\()?|(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|[<>]=?|[-+*/(), ])");
+  Brackets brackets;
   re2::StringPiece rest(formula.text);
   while (!rest.empty()) {
     const std::size_t offset = formula.text.size() - rest.size();
@@ -58,17 +92,18 @@ std::optional<FormulaFault> ListNames(Formula& formula) {
       return FormulaFault{offset,
                           absl::StrCat("cannot read ", pmu::Quoted(formula.text.substr(offset)),
                                        " in formula; use counters' names, numbers, + - * / "
-                                       "( ), min and max")};
+                                       "( ) < >, min, max and if")};
     }
+    brackets.Pass(formula.text.substr(offset, formula.text.size() - rest.size() - offset));
     if (call.empty()) {
-      if (!name.empty()) formula.names.push_back({name, offset});
-    } else if (name == "min" || name == "max") {
+      if (!name.empty()) formula.names.push_back({name, offset, brackets.IsInBranch()});
+    } else if (name == "min" || name == "max" || name == "if") {
       // muparser allows no space between a function's name and its bracket.
       formula.text.replace(offset + name.size(), call.size(),
                            "(" + call.substr(0, call.size() - 1));
     } else {
-      return FormulaFault{
-          offset, absl::StrCat("unknown function ", pmu::Quoted(name), "; there are min and max")};
+      return FormulaFault{offset, absl::StrCat("unknown function ", pmu::Quoted(name),
+                                               "; there are min, max and if")};
     }
   }
   return std::nullopt;
@@ -89,9 +124,13 @@ std::optional<FormulaFault> ParseFormula(const std::string& text, Formula& formu
     int results = 0;
     MakeParser(formula, [&](const std::string&) { return &anything; })->Eval(results);
     if (results == 1) return std::nullopt;
-    return FormulaFault{text.find(','), "a comma outside min or max; write decimals with a point"};
+    return FormulaFault{text.find(','),
+                        "a comma outside min, max or if; write decimals with a point"};
   } catch (const mu::ParserError& error) {
     const std::size_t offset = std::min<std::size_t>(std::max(error.GetPos(), 0), text.size());
+    if (error.GetToken() == "if" &&
+        (error.GetCode() == mu::ecTOO_FEW_PARAMS || error.GetCode() == mu::ecTOO_MANY_PARAMS))
+      return FormulaFault{offset, "if takes three values; write it like if(a > b, a, b)"};
     return FormulaFault{offset, absl::StrCat("bad formula ", pmu::Quoted(text),
                                              "; check that brackets pair up and that each operator "
                                              "stands between two values")};

@@ -15,11 +15,12 @@ namespace exporter {
 
 inline constexpr std::size_t kMaxFormulaBytes = 2000;
 
-// Arithmetic over named values: numbers, + - * / ( ), min and max.
+// Arithmetic over named values: numbers, + - * / ( ), comparisons, min, max and if.
 struct Formula {
   struct Name {
     std::string text;
     std::size_t offset = 0;
+    bool is_in_branch = false;  // Of an `if`, so the formula may have a value without it.
   };
 
   std::string text;
@@ -41,7 +42,8 @@ class CompiledFormula {
   CompiledFormula(CompiledFormula&&) noexcept;
   ~CompiledFormula();
 
-  // NaN if an input is NaN or a divisor is zero, wherever in the formula that is.
+  // NaN if an input is NaN or a divisor is zero, anywhere but in the branch of an `if` that is
+  // not taken.
   double Evaluate() const;
 
  private:

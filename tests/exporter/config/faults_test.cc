@@ -75,7 +75,7 @@ TEST(BundleFaults, GiveThePlaceAndAFix) {
       {"counters: {a: cs}\nmetrics: {a: a}", "2:11", "collides"},
       {"counters: {a: cs}\nmetrics: {x_count: a}", "2:11", "rename"},
       {"counters: {cycles: cs}\nmetrics: {x: 1 / cylces}", "2:18", "did you mean \"cycles\"?"},
-      {"counters: {a: cs}\nmetrics: {x: sin(a)}", "2:14", "min and max"},
+      {"counters: {a: cs}\nmetrics: {x: sin(a)}", "2:14", "min, max and if"},
       {"counters: {a: cs}\nmetrics: {x: a ^ 2}", "2:16", "cannot read"},
       {"counters: {a: cs}\nmetrics: {x: {label: cpu, formulas: {one: a}}}", "2:22", "collides"},
       {"counters: {a: cs}\nterms: {p: q, q: p}", "2:9", "itself"},

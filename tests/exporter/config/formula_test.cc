@@ -24,15 +24,25 @@ TEST(Formula, FollowsTheRulesOfArithmetic) {
   EXPECT_EQ(Evaluate("max (min(a, b), 1, 2)"), 3);
 }
 
+TEST(Formula, ComparesAfterItAddsAndTakesOnlyOneBranch) {
+  EXPECT_EQ(Evaluate("(a > b) + (a < b) * 10 + (b >= 3) * 100 + (b <= 2) * 1000"), 101);
+  EXPECT_EQ(Evaluate("a - 10 < b"), 1);
+  EXPECT_EQ(Evaluate("a>-b"), 1);
+  EXPECT_EQ(Evaluate("if (zero > 0, a / zero, b)"), 3);
+  EXPECT_EQ(Evaluate("if(a, if(zero, missing, 7), missing)"), 7);
+}
+
 TEST(Formula, HasNoValueIfAnyPartHasNone) {
-  for (const char* text : {"a / zero", "min(a / zero, 1)", "max(1, missing)", "0 * missing",
-                           "1 / (a / zero)", "1e308 * a"}) {
+  for (const char* text :
+       {"a / zero", "min(a / zero, 1)", "max(1, missing)", "0 * missing", "1 / (a / zero)",
+        "1e308 * a", "missing > 1", "if(missing, 1, 1)", "if(1, a / zero, 1)"}) {
     EXPECT_TRUE(std::isnan(Evaluate(text))) << text;
   }
 }
 
 TEST(Formula, RefusesBadSyntax) {
-  for (const char* text : {"a +", "(a", "a b", "1,5", "a = 1", "a ? 1 : 2", "min()"}) {
+  for (const char* text : {"a +", "(a", "a b", "1,5", "a = 1", "a ? 1 : 2", "min()", "if(a, b)",
+                           "if(a, b, 1, 2)", "a == b", "a <", "a.b.c"}) {
     Formula formula;
     EXPECT_TRUE(ParseFormula(text, formula)) << text;
   }
