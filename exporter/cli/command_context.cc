@@ -27,7 +27,7 @@ absl::StatusOr<CommandContext> MakeCommandContext(Config config, const Options& 
   pmu::RaiseDescriptorLimit();
   config.event_tables.insert(config.event_tables.begin(), options.event_tables.begin(),
                              options.event_tables.end());
-  absl::StatusOr<Host> host = ReadHost(config, options.roots, options.cpu);
+  absl::StatusOr<Host> host = ReadHost(config, options.roots, {options.cpu, !options.no_smt});
   PMU_RETURN_IF_ERROR(host.status());
   return CommandContext{std::move(config), *std::move(host)};
 }

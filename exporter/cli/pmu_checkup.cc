@@ -1,31 +1,16 @@
 #include "exporter/cli/pmu_checkup.h"
 
-#include "pmu/events/resolver.h"
+#include "exporter/plan/headroom.h"
 
 namespace exporter {
-namespace {
-
-pmu::Event UserModeEvent(const Host& host, std::size_t kind, const char* name) {
-  return pmu::Resolver(*host.machine, host.machine->cores[kind])
-      .Resolve({.name = name, .modes = pmu::Modes::kUser})
-      .value();  // Generic events resolve everywhere.
-}
-
-}  // namespace
 
 std::optional<CounterCapacity> MeasureCounters(const Host& host, std::size_t kind,
                                                GroupTester& tester) {
   constexpr int kMostCounters = 64;
-  // The event must be one that no fixed counter can count.
-  const bool is_arm = host.machine->cores[kind].id.IsArm();
-  std::vector<pmu::Event> events = {
-      UserModeEvent(host, kind, is_arm ? "instructions" : "branches")};
-  pmu::Site site = {.pid = 0};
-  for (const auto& [cpu, info] : host.topology.cpus) {
-    if (info.kind != kind || info.isolated) continue;
-    if (tester.Test(events, {.cpu = cpu}).failure.error == 0) site = {.cpu = cpu};
-    break;
-  }
+  std::vector<pmu::Event> events = {GeneralEvent(host, kind)};
+  const std::optional<int> cpu = host.SpareCpu(kind);
+  const pmu::Site site = cpu && tester.Test(events, {.cpu = *cpu}).opens() ? pmu::Site{.cpu = *cpu}
+                                                                           : pmu::Site{.pid = 0};
   // A test on our own thread might run on the other kind of core.
   if (site.cpu < 0 && host.machine->IsHybrid()) return std::nullopt;
   CounterCapacity capacity;
@@ -40,7 +25,7 @@ std::optional<CounterCapacity> MeasureCounters(const Host& host, std::size_t kin
 
 std::optional<BusyCount> CountWhileBusy(const Host& host, pmu::Kernel& kernel) {
   auto opened =
-      pmu::Group::Open(kernel, std::array{UserModeEvent(host, 0, "instructions")}, {.pid = 0});
+      pmu::Group::Open(kernel, std::array{PlainEvent(host, 0, "instructions")}, {.pid = 0});
   auto* group = std::get_if<pmu::Group>(&opened);
   if (group == nullptr || !group->Enable()) return std::nullopt;
   const auto end = std::chrono::steady_clock::now() + std::chrono::milliseconds(50);

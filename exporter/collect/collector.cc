@@ -21,6 +21,7 @@ void Collector::Discover(std::optional<Scope> only) {
   if (committed_.config == nullptr) return;
   const pmu::WatchedWork work("discovery");
   Setup next = committed_;
+  BeginRound(*next.host);
   if (!only) next.host = RefreshHost(next.host, *next.config);
   std::vector<std::shared_ptr<Target>> surveyed;
   for (const std::shared_ptr<Target>& target : next.targets) {
@@ -38,11 +39,23 @@ void Collector::FinishChange(const Setup& next,
                              bool has_new_specs) {
   const bool is_short = Prepare(next, surveyed);
   Commit(next, surveyed, has_new_specs, /*is_interim=*/is_short);
-  if (!is_short) return;
+  if (is_short) {
+    for (const std::shared_ptr<Target>& target : next.targets)
+      target->Survey(nullptr, {tester_, *next.host, false, Now(), /*must_retry=*/true});
+    Prepare(next, next.targets);
+    Commit(next, next.targets, /*has_new_specs=*/false, /*is_interim=*/false);
+  }
+  BeginRound(*next.host);  // What the tester saw before the commit no longer holds.
   for (const std::shared_ptr<Target>& target : next.targets)
-    target->Survey(nullptr, {tester_, *next.host, false, Now(), /*must_retry=*/true});
-  Prepare(next, next.targets);
-  Commit(next, next.targets, /*has_new_specs=*/false, /*is_interim=*/false);
+    target->WatchCrowdedSites({tester_, *next.host});
+}
+
+void Collector::BeginRound(const Host& host) {
+  std::size_t on_cpus = 0;
+  std::size_t on_threads = 0;
+  for (const std::shared_ptr<Target>& target : committed_.targets)
+    (FollowsThreads(target->scope()) ? on_threads : on_cpus) += target->CountHardwareGroups();
+  tester_.BeginRound({on_cpus, on_threads, host.machine->cores[0].source.rotation});
 }
 
 // Returns whether a target could not get its share of the descriptors, or holds more than that.
@@ -70,6 +83,7 @@ bool Collector::Prepare(const Setup& next, const std::vector<std::shared_ptr<Tar
 void Collector::ApplySpecs(std::shared_ptr<const Config> config, std::shared_ptr<const Host> host) {
   const pmu::WatchedWork work("a change of configuration");
   tester_.ClearCache();
+  BeginRound(*host);
   Setup next{std::move(config), std::move(host)};
   const auto all_targets = std::make_shared<const std::vector<TargetConfig>>(overrides_.targets());
   const std::set<std::string> stopped = overrides_.Stopped();
@@ -79,7 +93,7 @@ void Collector::ApplySpecs(std::shared_ptr<const Config> config, std::shared_ptr
                     .stopped_bundles = stopped,
                     .raw_counts = next.config->raw_counts,
                     .linger = next.config->linger,
-                    .starvation = ExplainStarvation(target, *all_targets, *next.host->machine)};
+                    .starvation = ExplainStarvation(target, *all_targets, *next.host)};
     next.targets.emplace_back(FindOrMakeTarget(target))
         ->Survey(std::make_shared<const TargetSpec>(std::move(spec)),
                  {tester_, *next.host, next.host != committed_.host, Now()});

@@ -72,6 +72,7 @@ class Collector {
 
   void ApplySpecs(std::shared_ptr<const Config> config, std::shared_ptr<const Host> host)
       PMU_REQUIRES(change_mutex);
+  void BeginRound(const Host& host) PMU_REQUIRES(change_mutex);
   std::shared_ptr<Target> FindOrMakeTarget(const TargetConfig& config) PMU_REQUIRES(change_mutex);
   void FinishChange(const Setup& next, const std::vector<std::shared_ptr<Target>>& surveyed,
                     bool has_new_specs) PMU_REQUIRES(change_mutex) PMU_EXCLUDES(scrape_mutex);

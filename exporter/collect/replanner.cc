@@ -25,17 +25,47 @@ DiscoveryRound Replanner::NextRound(std::shared_ptr<const TargetSpec> new_spec,
     retry_pause_ = retry_at_ = {};
   }
   const bool is_retry = IsRetryDue(context.now) || context.must_retry;
-  const bool is_retest = is_retry && needs_retest_.exchange(false);
+  const bool is_retest =
+      is_retry && (needs_retest_.exchange(false) || (!is_new_spec && MayHaveMoreRoom(context)));
   if (is_retest) context.tester.ClearCache();
   if (is_new_spec || context.is_new_host || is_retest ||
       (is_retry && MayImprove(*target_.layout))) {
     GroupLayout layout = MakeLayout(target_.spec->config, target_.spec->stopped_bundles,
                                     context.host, context.tester);
     // Backends compare layouts by address, so keeping an equal one leaves the instances untouched.
-    if (is_new_spec || layout.Signature() != target_.layout->Signature())
+    if (is_new_spec || layout.Signature() != target_.layout->Signature()) {
       target_.layout = std::make_shared<const GroupLayout>(std::move(layout));
+      watches_.reset();
+    }
   }
-  return {target_, context.host, is_new_spec, is_retry};
+  return {target_, context.host, context.tester, context.now, is_new_spec, is_retry};
+}
+
+void Replanner::WatchCrowdedSites(const PlanningContext& context) {
+  if (watches_) return;
+  watches_.emplace();
+  const GroupLayout& layout = *target_.layout;
+  for (const auto& [domain, site] : layout.crowded_sites) {
+    const bool has_starved_bundle =
+        std::any_of(layout.entries.begin(), layout.entries.end(), [](const auto& entry) {
+          return pmu::StatusOf(entry.plan->problem) == pmu::BundleStatus::kNotScheduled;
+        });
+    // Each look interrupts the CPU. An optional counter is not worth that on a CPU that must be
+    // quiet.
+    if (!has_starved_bundle && site.cpu >= 0 && !context.host.spare_cpus.contains(site.cpu))
+      continue;
+    const int cpu =
+        layout.scope == Scope::kUncore ? -1 : site.cpu;  // Only a core can be looked at.
+    watches_->try_emplace(cpu, context.tester, context.host, cpu);
+  }
+}
+
+bool Replanner::MayHaveMoreRoom(const PlanningContext& context) {
+  bool has_grown = false;
+  if (!watches_) return false;
+  for (auto& [cpu, watch] : *watches_)
+    has_grown |= watch.MayHaveGrown(context.tester, context.host, cpu);
+  return has_grown;
 }
 
 bool Replanner::IsRetryDue(pmu::Nanos now) {

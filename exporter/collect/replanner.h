@@ -1,9 +1,12 @@
 #pragma once
 
 #include <atomic>
+#include <map>
 #include <memory>
+#include <optional>
 
 #include "exporter/count/backend.h"
+#include "exporter/plan/headroom.h"
 
 namespace exporter {
 
@@ -24,15 +27,21 @@ class Replanner {
   DiscoveryRound NextRound(std::shared_ptr<const TargetSpec> new_spec,
                            const PlanningContext& context) PMU_REQUIRES(change_mutex);
 
+  // To be called once the round's groups are running.
+  void WatchCrowdedSites(const PlanningContext& context) PMU_REQUIRES(change_mutex);
+
   // Has the next retry test anew which events fit together. Any thread may call it.
   void RequestRetest() { needs_retest_ = true; }
 
  private:
   bool IsRetryDue(pmu::Nanos now) PMU_REQUIRES(change_mutex);
+  bool MayHaveMoreRoom(const PlanningContext& context) PMU_REQUIRES(change_mutex);
 
   SpecAndLayout target_ ABSL_GUARDED_BY(change_mutex);
   pmu::Nanos retry_at_ ABSL_GUARDED_BY(change_mutex){};
   pmu::Nanos retry_pause_ ABSL_GUARDED_BY(change_mutex){};
+  // By CPU. None from a new layout until its groups are running.
+  std::optional<std::map<int, HeadroomWatch>> watches_ ABSL_GUARDED_BY(change_mutex);
   std::atomic<bool> needs_retest_ = false;
 };
 

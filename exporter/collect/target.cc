@@ -47,14 +47,26 @@ void Target::FinishCommit(Deadline deadline, bool is_interim) {
   UpdateStatus(is_interim);
 }
 
-// Returns the health of the instances as they are now, without the gaps.
-TargetHealth Target::UpdateStatus(bool is_interim) {
+void Target::UpdateStatus(bool is_interim) {
   TargetHealth health = backend_->Health(live_.target);
+  starved_instances_ = 0;
+  for (const BundleHealth& bundle : health.bundles) {
+    if (pmu::StatusOf(bundle.problem) == pmu::BundleStatus::kNotScheduled)
+      starved_instances_ += bundle.missing;
+  }
   if (!is_interim) store_.gaps().Follow(health.bundles, counted_at_);
-  TargetHealth shown = health;
-  shown.instances += store_.gaps().AddTo(shown.bundles, counted_at_);
-  status_.UpdateBundles(live_.target, shown);
-  return health;
+  health.instances += store_.gaps().AddTo(health.bundles, counted_at_);
+  status_.UpdateBundles(live_.target, health);
+}
+
+std::size_t Target::CountHardwareGroups() const {
+  std::map<std::size_t, std::size_t> by_domain;
+  std::size_t most = 0;
+  for (const GroupSpec& group : prepared_.target.layout->groups) {
+    if (group.events[0].kind == pmu::Source::Kind::kCore)
+      most = std::max(most, ++by_domain[group.domain]);
+  }
+  return most;
 }
 
 void Target::CloseRetired() {
@@ -70,13 +82,10 @@ void Target::ReadCounters() {
 void Target::FinishReading(Deadline deadline, pmu::Nanos window) {
   ReadPackets(deadline);
   store_.EndReading(counted_at_, window);
-  const TargetHealth health = UpdateStatus(/*is_interim=*/false);
-  // When counters get scarce, smaller groups may run where a shared one does not. When the counters
-  // are free again, the bundles can share a group once more.
-  const bool is_starved = std::any_of(health.bundles.begin(), health.bundles.end(), [](auto& one) {
-    return pmu::StatusOf(one.problem) == pmu::BundleStatus::kNotScheduled;
-  });
-  if (is_starved != live_.target.layout->was_pmu_full) replanner_.RequestRetest();
+  const std::size_t starved_before = starved_instances_;
+  UpdateStatus(/*is_interim=*/false);
+  // When counters get scarce, smaller groups may run where a shared one does not.
+  if (starved_instances_ > starved_before) replanner_.RequestRetest();
 }
 
 void Target::ReadPackets(Deadline deadline) {

@@ -30,6 +30,9 @@ class Target {
   // `is_interim` says that another round follows at once, which will mend what is missing now.
   void FinishCommit(Deadline deadline, bool is_interim) PMU_REQUIRES(change_mutex, scrape_mutex);
   void CloseRetired() PMU_REQUIRES(change_mutex) PMU_EXCLUDES(scrape_mutex);
+  void WatchCrowdedSites(const PlanningContext& context) PMU_REQUIRES(change_mutex) {
+    replanner_.WatchCrowdedSites(context);
+  }
 
   // The steps of a reading.
   void RequestPackets() PMU_REQUIRES(scrape_mutex) {
@@ -55,6 +58,9 @@ class Target {
     return granted_descriptors_;
   }
 
+  // How many hardware groups the target puts on each of its CPUs or threads, at most.
+  std::size_t CountHardwareGroups() const PMU_REQUIRES(change_mutex);
+
   const std::string& name() const { return name_; }
   Scope scope() const { return scope_; }
 
@@ -64,7 +70,7 @@ class Target {
     std::shared_ptr<PacketSource> packets;  // Null if the target has no packet source.
   };
 
-  TargetHealth UpdateStatus(bool is_interim) PMU_REQUIRES(scrape_mutex);
+  void UpdateStatus(bool is_interim) PMU_REQUIRES(scrape_mutex);
   void ReadPackets(Deadline deadline) PMU_REQUIRES(scrape_mutex);
 
   const std::string name_;
@@ -84,6 +90,7 @@ class Target {
   TargetStatus status_ ABSL_GUARDED_BY(scrape_mutex);
   std::optional<TableBuilder> tables_ ABSL_GUARDED_BY(scrape_mutex);
   pmu::Nanos counted_at_ ABSL_GUARDED_BY(scrape_mutex){};  // When the last read or commit ended.
+  std::size_t starved_instances_ ABSL_GUARDED_BY(scrape_mutex) = 0;  // Summed over bundles.
 
   const std::unique_ptr<Backend> backend_;  // It points into store_, so it is destroyed first.
 };

@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "exporter/base/log.h"
+#include "exporter/plan/plan_fitting.h"
 #include "pmu/base/text.h"
 
 namespace exporter {
@@ -29,10 +30,10 @@ void LogStatus(const std::string& target, const BundleReport& report, const Grou
        {"note", notes}});
 }
 
-bool NeedsPmuCounters(const TargetConfig& target, const pmu::Machine& machine) {
-  const std::vector<PmuDomain> domains = PmuDomainsFor(machine, target.scope);
+bool NeedsPmuCounters(const TargetConfig& target, const Host& host) {
+  const std::vector<PmuDomain> domains = PmuDomainsFor(*host.machine, target.scope);
   return std::any_of(target.bundles.begin(), target.bundles.end(), [&](const auto& bundle) {
-    const auto plans = MakePlans(bundle, domains, {.machine = machine, .scope = target.scope});
+    const auto plans = MakePlans(bundle, domains, {.host = host, .scope = target.scope});
     return std::any_of(plans.begin(), plans.end(), [](const std::shared_ptr<BundlePlan>& plan) {
       return plan != nullptr && plan->problem.ok() && plan->NeedsPmuCounters();
     });
@@ -77,12 +78,11 @@ void TargetStatus::ForgetBundlesOtherThan(const std::set<std::string>& names) {
 // The kernel places the groups of CPUs and cgroups before those of threads, and never rotates
 // between the two.
 absl::Status ExplainStarvation(const TargetConfig& starved,
-                               const std::vector<TargetConfig>& targets,
-                               const pmu::Machine& machine) {
+                               const std::vector<TargetConfig>& targets, const Host& host) {
   std::vector<std::string> rivals;
   for (const TargetConfig& other : targets) {
     const bool comes_first = other.scope == Scope::kCpu || other.scope == Scope::kCgroup;
-    if (FollowsThreads(starved.scope) && comes_first && NeedsPmuCounters(other, machine)) {
+    if (FollowsThreads(starved.scope) && comes_first && NeedsPmuCounters(other, host)) {
       rivals.push_back(pmu::Quoted(other.name));
     }
   }
@@ -94,11 +94,7 @@ absl::Status ExplainStarvation(const TargetConfig& starved,
   } else {
     absl::StrAppend(&message, "Another program holds them; counting resumes when it ends");
   }
-  if (pmu::ReadNumber(machine.roots.proc + "/sys/kernel/nmi_watchdog", 0) != 0) {
-    absl::StrAppend(&message,
-                    ". The NMI watchdog has one too: sysctl kernel.nmi_watchdog=0 frees it");
-  }
-  return pmu::Problem(pmu::BundleStatus::kNotScheduled, message);
+  return pmu::Problem(pmu::BundleStatus::kNotScheduled, message + WatchdogAdvice(host.roots()));
 }
 
 }  // namespace exporter

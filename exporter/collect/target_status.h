@@ -29,7 +29,6 @@ class TargetStatus {
 // The Problem to report if a group of `starved` gets no counters. It names the targets that could
 // be holding them.
 absl::Status ExplainStarvation(const TargetConfig& starved,
-                               const std::vector<TargetConfig>& targets,
-                               const pmu::Machine& machine);
+                               const std::vector<TargetConfig>& targets, const Host& host);
 
 }  // namespace exporter

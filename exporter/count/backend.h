@@ -43,6 +43,8 @@ struct SpecAndLayout {
 struct DiscoveryRound {
   SpecAndLayout target;
   const Host& host;
+  GroupTester& tester;
+  pmu::Nanos now{};
   bool is_new_spec = false;  // In a target's first round, and after a reload or a command.
   bool is_retry = false;     // What failed earlier is due to be tried again.
 };

@@ -6,15 +6,31 @@ namespace exporter {
 
 using pmu::BundleStatus;
 
-InstanceGroups::InstanceGroups(Instance instance, std::shared_ptr<const GroupLayout> layout,
+InstanceGroups::InstanceGroups(Instance instance, const DiscoveryRound& round, Starved starved,
                                const InstanceGroups* reusable, GroupOpener& opener)
-    : instance_(std::move(instance)), layout_(std::move(layout)) {
+    : instance_(std::move(instance)), layout_(round.target.layout), starved_(std::move(starved)) {
+  if (!instance_.refusal.ok()) return;
+  std::vector<const GroupSpec*> wanted;
+  for (const GroupSpec& spec : layout_->groups) {
+    const auto is_here = [&](const auto& placement) { return placement.domain == spec.domain; };
+    if (std::none_of(instance_.placements.begin(), instance_.placements.end(), is_here)) continue;
+    if (starved_.contains(spec.signature)) {
+      failures_.emplace_back(&spec, round.target.spec->starvation);
+    } else {
+      wanted.push_back(&spec);
+    }
+  }
+  const std::vector<bool> is_whole = WholeEntries(*layout_, wanted);
   pmu::UniqueFd cgroup;
-  for (const GroupSpec& spec : layout_->groups) OpenAtEachSite(spec, reusable, opener, cgroup);
+  for (const GroupSpec* spec : wanted) {
+    if (std::any_of(spec->members.begin(), spec->members.end(),
+                    [&](const GroupMember& member) { return is_whole[member.entry]; }))
+      OpenAtEachSite(*spec, reusable, opener, cgroup, round.now);
+  }
 }
 
 void InstanceGroups::OpenAtEachSite(const GroupSpec& spec, const InstanceGroups* reusable,
-                                    GroupOpener& opener, pmu::UniqueFd& cgroup) {
+                                    GroupOpener& opener, pmu::UniqueFd& cgroup, pmu::Nanos now) {
   const std::size_t groups_before = open_groups_.size();
   for (const auto& [domain, site] : instance_.placements) {
     if (domain != spec.domain) continue;
@@ -32,15 +48,17 @@ void InstanceGroups::OpenAtEachSite(const GroupSpec& spec, const InstanceGroups*
       thread_has_ended_ |= site.cpu < 0 && pmu::StatusOf(opened.status()) == BundleStatus::kNoMatch;
       return;
     }
-    open_groups_.push_back({&spec, site, std::make_shared<pmu::Group>(*std::move(opened))});
+    open_groups_.push_back({&spec, site, std::make_shared<LiveGroup>(*std::move(opened), now)});
   }
 }
 
-std::shared_ptr<pmu::Group> InstanceGroups::FindReusable(const InstanceGroups* old,
-                                                         const GroupSpec& spec, int cpu) const {
+std::shared_ptr<InstanceGroups::LiveGroup> InstanceGroups::FindReusable(const InstanceGroups* old,
+                                                                        const GroupSpec& spec,
+                                                                        int cpu) const {
   if (old == nullptr) return nullptr;
   for (const OpenGroup& open : old->open_groups_) {
-    if (open.site.cpu != cpu || open.spec->signature != spec.signature) continue;
+    if (open.site.cpu != cpu || open.spec->signature != spec.signature || open.group->is_starved)
+      continue;
     // It may already have been taken for another GroupSpec with the same events.
     const auto has_it = [&](const OpenGroup& own) { return own.group == open.group; };
     if (std::none_of(open_groups_.begin(), open_groups_.end(), has_it)) return open.group;
@@ -53,10 +71,44 @@ bool InstanceGroups::HasEndedByExec(const Instance& found) {
          open_groups_.back().group->HasEnded();
 }
 
+bool InstanceGroups::IsTooOld(pmu::Nanos now) const {
+  return std::any_of(open_groups_.begin(), open_groups_.end(), [&](const OpenGroup& open) {
+    const pmu::Nanos limit = open.spec->events[0].reopen_after;
+    return limit > pmu::Nanos() && now - open.group->opened_at >= limit;
+  });
+}
+
+bool InstanceGroups::HasStarvedGroup() const {
+  return std::any_of(open_groups_.begin(), open_groups_.end(),
+                     [](const OpenGroup& open) { return open.group->is_starved.load(); });
+}
+
+InstanceGroups::Starved InstanceGroups::StillStarved(const DiscoveryRound& round,
+                                                     int& tests_left) const {
+  Starved starved = starved_;
+  for (const OpenGroup& open : open_groups_) {
+    if (!open.group->is_starved) continue;
+    // A thread's group is not in the way of a look at its CPU, and a probe may still be reading it.
+    if (open.site.cpu >= 0) open.group->Disable();
+    if (!starved.contains(open.spec->signature))
+      starved[open.spec->signature] =
+          std::make_shared<StarvedGroup>(open.site, round.tester, round.host);
+  }
+  Starved still;
+  for (const GroupSpec& spec : round.target.layout->groups) {
+    const auto known = starved.find(spec.signature);
+    if (known == starved.end()) continue;
+    const bool is_due = round.is_retry || !starved_.contains(spec.signature);
+    if (!is_due || !known->second->WouldRun(spec, round.tester, round.host, tests_left))
+      still.insert(*known);
+  }
+  return still;
+}
+
 bool InstanceGroups::HasJustTheGroupsOf(const GroupLayout& layout) const {
   return std::equal(open_groups_.begin(), open_groups_.end(), layout.groups.begin(),
                     layout.groups.end(), [](const OpenGroup& open, const GroupSpec& spec) {
-                      return open.spec->signature == spec.signature;
+                      return open.spec->signature == spec.signature && !open.group->is_starved;
                     });
 }
 
@@ -94,10 +146,11 @@ bool InstanceGroups::Read(DeltaAccumulator::Deltas& deltas) {
 void InstanceGroups::AddProblems(std::span<BundleHealth> bundles) const {
   for (const GroupLayout::Entry& entry : layout_->entries) {
     const auto is_here = [&](const auto& placement) { return placement.domain == entry.domain; };
-    if (!entry.plan->problem.ok() &&
-        std::any_of(instance_.placements.begin(), instance_.placements.end(), is_here)) {
-      bundles[entry.bundle].MarkMissing(entry.plan->problem);
-    }
+    const absl::Status& problem =
+        entry.plan->problem.ok() ? instance_.refusal : entry.plan->problem;
+    if (!problem.ok() &&
+        std::any_of(instance_.placements.begin(), instance_.placements.end(), is_here))
+      bundles[entry.bundle].MarkMissing(problem);
   }
   const auto add = [&](const GroupSpec& spec, const absl::Status& problem) {
     for (const GroupMember& member : spec.members) {

@@ -1,12 +1,14 @@
 #pragma once
 
 #include <atomic>
+#include <map>
 #include <memory>
 #include <span>
 #include <vector>
 
+#include "exporter/count/backend.h"
 #include "exporter/count/group_opener.h"
-#include "exporter/count/locks.h"
+#include "exporter/count/starved_group.h"
 #include "exporter/discover/finder.h"
 #include "exporter/plan/bundle_health.h"
 #include "exporter/series/delta_accumulator.h"
@@ -17,16 +19,28 @@ namespace exporter {
 // When the instance or the layout changes, a new object takes its place.
 class InstanceGroups {
  public:
+  // It passes from one object to the next for as long as it is reused.
+  struct LiveGroup : pmu::Group {
+    LiveGroup(pmu::Group group, pmu::Nanos now) : pmu::Group(std::move(group)), opened_at(now) {}
+
+    const pmu::Nanos opened_at;
+    std::atomic<bool> is_starved = false;
+  };
+
   struct OpenGroup {
     const GroupSpec* spec = nullptr;
     pmu::Site site;
-    std::shared_ptr<pmu::Group> group;
+    std::shared_ptr<LiveGroup> group;
     bool is_reused = false;  // It is shared with the replaced object, and is still counting.
     bool is_lost ABSL_GUARDED_BY(scrape_mutex) = false;  // The kernel has ended it.
   };
 
-  // Opens each group that `reusable`, which may be null, lacks. New groups stay off until Enable.
-  InstanceGroups(Instance instance, std::shared_ptr<const GroupLayout> layout,
+  // The groups that stay closed because they would get no counters, by their signatures.
+  using Starved = std::map<std::string, std::shared_ptr<StarvedGroup>>;
+
+  // Opens each group that is not starved, unless `reusable`, which may be null, has it. New groups
+  // stay off until Enable.
+  InstanceGroups(Instance instance, const DiscoveryRound& round, Starved starved,
                  const InstanceGroups* reusable, GroupOpener& opener);
 
   void Enable() PMU_REQUIRES(scrape_mutex);
@@ -41,6 +55,15 @@ class InstanceGroups {
   // Whether an exec has ended a thread's groups. One by another thread does, and so does that of a
   // privileged program. The kernel is asked only if `found` shows that there may have been one.
   bool HasEndedByExec(const Instance& found) PMU_REQUIRES(change_mutex);
+
+  // Whether a group's counters may soon stop at their highest value.
+  bool IsTooOld(pmu::Nanos now) const;
+
+  // Has the next round of discovery close one of the open groups. Any thread may call it.
+  void MarkStarved(std::size_t index) const { open_groups_[index].group->is_starved = true; }
+  bool HasStarvedGroup() const;
+  // Those that are to stay closed in the next object. For `tests_left`, see StarvedGroup.
+  Starved StillStarved(const DiscoveryRound& round, int& tests_left) const;
 
   // Whether these are all of `layout`'s groups, in its order, and no others.
   bool HasJustTheGroupsOf(const GroupLayout& layout) const;
@@ -62,12 +85,13 @@ class InstanceGroups {
 
  private:
   void OpenAtEachSite(const GroupSpec& spec, const InstanceGroups* reusable, GroupOpener& opener,
-                      pmu::UniqueFd& cgroup);
-  std::shared_ptr<pmu::Group> FindReusable(const InstanceGroups* old, const GroupSpec& spec,
-                                           int cpu) const;
+                      pmu::UniqueFd& cgroup, pmu::Nanos now);
+  std::shared_ptr<LiveGroup> FindReusable(const InstanceGroups* old, const GroupSpec& spec,
+                                          int cpu) const;
 
   const Instance instance_;
   const std::shared_ptr<const GroupLayout> layout_;
+  const Starved starved_;
   std::vector<OpenGroup> open_groups_;
   std::vector<std::pair<const GroupSpec*, absl::Status>> failures_;
   std::uint64_t exec_hint_ ABSL_GUARDED_BY(change_mutex) = instance_.exec_hint;

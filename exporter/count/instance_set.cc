@@ -33,6 +33,8 @@ InstanceChanges InstanceSet::Update(const DiscoveryRound& round, std::size_t des
   InstanceChanges changes{.left_out = {.missing = found.missing, .problem = found.problem},
                           .gap = found.gap};
   GroupOpener opener(kernel_, round.host.roots());
+  constexpr int kFailedTestsPerRound = 4;
+  tests_left_ = kFailedTestsPerRound;
   // Each instance that is found again moves back to open_, so those left here are gone.
   auto not_found = std::exchange(open_, {});
   for (Instance& instance : found.instances) {
@@ -61,9 +63,10 @@ void InstanceSet::UpdateOne(Instance instance, const DiscoveryRound& round, Grou
     const bool has_ended = groups->HasEndedByExec(instance);
     const bool has_same_labels = groups->instance().labels->text == instance.labels->text;
     const bool has_same_sites = groups->instance().placements == instance.placements;
-    is_usable = !has_ended && !groups->needs_reopening();
-    is_unchanged =
-        is_usable && has_same_labels && has_same_sites && &groups->layout() == layout.get();
+    is_usable = !has_ended && !groups->needs_reopening() && !groups->IsTooOld(round.now);
+    is_unchanged = is_usable && !groups->HasStarvedGroup() &&
+                   groups->instance().refusal == instance.refusal && has_same_labels &&
+                   has_same_sites && &groups->layout() == layout.get();
     if (is_unchanged && !(round.is_retry && groups->has_failure())) return;
     if (has_ended && has_same_labels) gap = {1, ExecProblem()};
     // A CPU was at work for a while before this round found it online.
@@ -71,7 +74,9 @@ void InstanceSet::UpdateOne(Instance instance, const DiscoveryRound& round, Grou
   }
   const bool may_reuse =
       is_usable && (reuse_ == Reuse::kEachGroup || groups->HasJustTheGroupsOf(*layout));
-  auto next = std::make_shared<InstanceGroups>(std::move(instance), layout,
+  InstanceGroups::Starved starved;
+  if (groups != nullptr && !round.is_new_spec) starved = groups->StillStarved(round, tests_left_);
+  auto next = std::make_shared<InstanceGroups>(std::move(instance), round, std::move(starved),
                                                may_reuse ? groups.get() : nullptr, opener);
   // Replacing an instance reads its groups, which a retry that gained nothing should not do.
   if (is_unchanged && next->open_groups().size() <= groups->open_groups().size()) return;

@@ -53,6 +53,7 @@ class InstanceSet {
   std::set<Instance::Id> just_gone_;
   FoundInstances found_;
   std::size_t wanted_descriptors_ = 0;
+  int tests_left_ = 0;  // In this round, for StarvedGroup.
   std::map<Instance::Id, std::shared_ptr<InstanceGroups>> open_;
 };
 

@@ -45,6 +45,9 @@ class PerfBackend final : public Backend {
     for (auto& [id, instance] : counting_) {
       instance.groups->Read(deltas_);
       instance.accumulator.Add(deltas_, DeltaAccumulator::ReadKind::kOrdinary);
+      const InstanceGroups& groups = *instance.groups;
+      instance.accumulator.ForEachStarvedGroup(
+          [&](std::size_t index) { groups.MarkStarved(index); });
     }
   }
 

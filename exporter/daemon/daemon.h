@@ -17,9 +17,11 @@ struct Options {
   pmu::Roots roots;
 
   std::string cpu;  // From --cpu. Empty means this machine's CPU.
+  bool no_smt = false;
   std::vector<std::string> event_tables;
   std::vector<std::string> names;  // A subcommand's arguments.
   std::string target;
+  std::string bundle;                // For `eval`.
   std::vector<std::string> command;  // For `stat`.
   std::string output_file;
   bool strict = false;

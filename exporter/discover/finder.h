@@ -36,6 +36,7 @@ struct Instance {
   // For a process's main thread, the only one that can come out of an exec: a number that an exec
   // is sure to change.
   std::uint64_t exec_hint = 0;
+  absl::Status refusal;  // If set, its groups stay closed for this reason.
 };
 
 std::size_t DescriptorsFor(const Instance& instance, const GroupLayout& layout);

@@ -42,6 +42,17 @@ std::optional<ThreadState> ReadThread(const pmu::Roots& roots, int pid, int tid)
   return state;
 }
 
+int LastCpuOf(const pmu::Roots& roots, int tid) {
+  constexpr std::size_t kProcessorField = 36;  // Counting from the field after the name.
+  const std::string stat =
+      pmu::ReadValue(absl::StrCat(roots.proc, "/", tid, "/task/", tid, "/stat"));
+  const std::vector<absl::string_view> fields =
+      absl::StrSplit(absl::string_view(stat).substr(stat.rfind(')') + 1), ' ', absl::SkipEmpty());
+  int cpu = -1;
+  return fields.size() > kProcessorField && absl::SimpleAtoi(fields[kProcessorField], &cpu) ? cpu
+                                                                                            : -1;
+}
+
 std::optional<std::string> MatchProcess(const pmu::Roots& roots, const ThreadSelector& selector,
                                         int pid) {
   const std::string directory = absl::StrCat(roots.proc, "/", pid);

@@ -31,6 +31,9 @@ struct ThreadState {
 // None if the thread has ended.
 std::optional<ThreadState> ReadThread(const pmu::Roots& roots, int pid, int tid);
 
+// The CPU that a thread runs on, or last ran on. -1 if it has ended.
+int LastCpuOf(const pmu::Roots& roots, int tid);
+
 // The process's name if it passes the selector's `process` and `cmdline`.
 std::optional<std::string> MatchProcess(const pmu::Roots& roots, const ThreadSelector& selector,
                                         int pid);

@@ -21,15 +21,14 @@ class Planner {
   Planner(const std::shared_ptr<const Bundle>& bundle, const PmuDomain& domain,
           const PlanRequest& request)
       : request_(request),
-        core_(request.machine.cores[domain.core_kind]),
-        unit_(request.machine.FindSource(domain.unit)),
+        core_(request.host.machine->cores[domain.core_kind]),
+        unit_(request.host.machine->FindSource(domain.unit)),
         plan_{.bundle = bundle, .core_type = domain.core_type, .modes = bundle->modes} {}
 
   BundlePlan Make() {
     const Bundle& bundle = *plan_.bundle;
-    for (const Variant& variant : bundle.variants) {
-      if (variant_ == nullptr && variant.condition.HoldsFor(core_.name)) variant_ = &variant;
-    }
+    variant_ = bundle.VariantFor(core_.name);
+    plan_.host_values = HostValues(*request_.host.machine, core_, request_.host.topology);
     plan_.terms = variant_ != nullptr ? variant_->terms : bundle.terms;
     if (!bundle.condition.HoldsFor(core_.name)) {
       plan_.problem =
@@ -59,13 +58,11 @@ class Planner {
   void AddCounter(std::size_t index) {
     const Counter& counter = plan_.bundle->counters[index];
     if (!counter.scopes.empty() && !pmu::Contains(counter.scopes, request_.scope)) return;
-    const bool varies = variant_ != nullptr && variant_->events.contains(counter.name);
-    const std::optional<WrittenEvent>& written =
-        varies ? variant_->events.at(counter.name) : counter.event;
+    const std::optional<WrittenEvent>& written = counter.EventIn(variant_);
     if (!written && variant_ != nullptr) return;  // The variant leaves this counter out.
     if (!written) return Refuse(counter, NoEventHere(counter));
     absl::StatusOr<pmu::Event> event =
-        pmu::Resolver(request_.machine, core_, unit_).Resolve(written->spec);
+        pmu::Resolver(*request_.host.machine, core_, unit_).Resolve(written->spec);
     if (!event.ok()) return Refuse(counter, WithPosition(*written, event.status()));
     if (unit_ != nullptr && event->kind == pmu::Source::Kind::kUncore &&
         event->source != unit_->name)
@@ -76,11 +73,9 @@ class Planner {
       Refuse(counter, WithPosition(*written, status));
       if (counter.optional) return;
     }
-    // On Arm a thread may read its own counters only if that was asked for when they were opened.
-    if (request_.scope == Scope::kRegion && event->kind == pmu::Source::Kind::kCore &&
-        core_.source.format.contains("rdpmc")) {
-      pmu::ApplyTerm(core_.source.format, {"rdpmc"}, event->code).IgnoreError();
-    }
+    if (request_.host.excludes_guests && event->kind == pmu::Source::Kind::kCore &&
+        event->side == pmu::Side::kBoth)
+      event->side = pmu::Side::kHost;
     plan_.counters.push_back(
         {index, *event, written->scale.value_or(counter.scale) * event->scale});
   }
@@ -95,15 +90,20 @@ class Planner {
   absl::Status NoEventHere(const Counter& counter) const {
     std::vector<std::string> elsewhere;
     for (const Variant& variant : plan_.bundle->variants) {
-      const auto event = variant.events.find(counter.name);
-      if (event != variant.events.end() && event->second) {
+      const std::vector<std::string>& cpus = variant.condition.cpus;
+      // Where this CPU is named, another part of the condition has failed.
+      if (cpus.empty() || core_.name.IsAmong(cpus)) {
         elsewhere.push_back(variant.condition.Describe());
+      } else {
+        elsewhere.insert(elsewhere.end(), cpus.begin(), cpus.end());
       }
     }
-    return Problem(BundleStatus::kWrongCpu,
-                   absl::StrCat(counter.name, " has no event on ", core_.Describe(),
-                                elsewhere.empty() ? "" : ", only on ", pmu::JoinWords(elsewhere),
-                                "; add a variant for this CPU, or leave the bundle out"));
+    elsewhere = request_.host.machine->catalog->Summarize(elsewhere);
+    return Problem(
+        BundleStatus::kWrongCpu,
+        absl::StrCat(counter.name, " has no event on ", core_.Describe(),
+                     elsewhere.empty() ? "" : ". The bundle is for ", pmu::JoinWords(elsewhere),
+                     "; add a variant for this CPU, or leave the bundle out"));
   }
 
   // Sets the modes that the event counts in. Fails if its count would then always be zero.
@@ -130,6 +130,8 @@ class Planner {
                        " counts for one logical CPU; put its bundle on a target with cpus: all"));
     }
     if (event.kind == pmu::Source::Kind::kCore && !core_.has_pmu) return pmu::NoPmuProblem();
+    if (request_.host.unreliable.contains(event.source))
+      return request_.host.unreliable.at(event.source);
     if (event.kind != pmu::Source::Kind::kUncore || is_uncore) return absl::OkStatus();
     return Problem(BundleStatus::kUnknownEvent,
                    absl::StrCat(event.name,
@@ -170,17 +172,40 @@ std::vector<std::shared_ptr<BundlePlan>> MakeUncorePlans(
   std::set<absl::string_view> families;
   for (const PlannedCounter& counter : general.counters) {
     if (counter.event.NeedsPmuCounter())
-      families.insert(request.machine.FindSource(counter.event.source)->Family());
+      families.insert(request.host.machine->FindSource(counter.event.source)->Family());
   }
   for (std::size_t i = 1; i < domains.size(); ++i) {
-    if (!families.contains(request.machine.FindSource(domains[i].unit)->Family())) continue;
+    if (!families.contains(request.host.machine->FindSource(domains[i].unit)->Family())) continue;
     BundlePlan plan = Planner(bundle, domains[i], request).Make();
     if (plan.NeedsPmuCounters()) plans[i] = std::make_shared<BundlePlan>(std::move(plan));
   }
   return plans;
 }
 
+// Whether the formula can have a value with these counters. A branch of an `if` need not have one.
+bool IsComputable(const Formula& formula, const Terms& terms,
+                  const std::map<std::string, Modes>& counted) {
+  std::set<std::string> seen;
+  for (std::vector<const Formula*> needed = {&formula}; !needed.empty();) {
+    const Formula& next = *needed.back();
+    needed.pop_back();
+    for (const Formula::Name& name : next.names) {
+      if (name.is_in_branch || counted.contains(name.text) || IsBuiltinInput(name.text)) continue;
+      if (!terms.contains(name.text)) return false;
+      if (seen.insert(name.text).second) needed.push_back(&terms.at(name.text));
+    }
+  }
+  return true;
+}
+
 }  // namespace
+
+std::vector<pmu::Event> EventsOf(const std::vector<PlannedCounter>& counters) {
+  std::vector<pmu::Event> events;
+  events.reserve(counters.size());
+  for (const PlannedCounter& counter : counters) events.push_back(counter.event);
+  return events;
+}
 
 void AddInputs(const Formula& formula, const Terms& terms, std::set<std::string>& inputs) {
   for (const Formula::Name& name : formula.names) {
@@ -219,7 +244,28 @@ void BundlePlan::LeaveOut(const Counter& counter, const absl::Status& reason) {
   notes.push_back(absl::StrCat(counter.name, " is left out: ", reason.message()));
 }
 
+std::vector<pmu::Event> BundlePlan::EventsOfPart(std::size_t part) const {
+  std::vector<pmu::Event> events;
+  events.reserve(parts[part].size());
+  for (const PlannedCount& count : parts[part]) events.push_back(counters[count.counter].event);
+  return events;
+}
+
+void BundlePlan::SetParts(const std::vector<std::set<std::size_t>>& sets) {
+  parts.clear();
+  slots = bundle->counters.size();
+  std::set<std::size_t> seen;
+  for (const std::set<std::size_t>& set : sets) {
+    std::vector<PlannedCount>& part = parts.emplace_back();
+    for (const std::size_t counter : set)
+      part.push_back({counter, seen.insert(counter).second ? counters[counter].index : slots++});
+  }
+}
+
 void BundlePlan::ChooseMetrics() {
+  std::set<std::size_t> all;
+  for (std::size_t i = 0; i < counters.size(); ++i) all.insert(i);
+  SetParts({all});
   std::map<std::string, Modes> counted;
   for (const PlannedCounter& counter : counters) {
     counted[Definition(counter).name] = counter.event.CountedModes();
@@ -229,18 +275,21 @@ void BundlePlan::ChooseMetrics() {
     std::set<std::string> inputs;
     AddInputs(metric.formula, terms, inputs);
     std::set<Modes> seen;
-    bool is_complete = true;
     for (const std::string& input : inputs) {
       if (counted.contains(input)) seen.insert(counted[input]);
-      is_complete &= counted.contains(input) || terms.contains(input) || IsBuiltinInput(input);
     }
-    if (!is_complete ||
+    if (!IsComputable(metric.formula, terms, counted) ||
         (extent != Extent::kDomain && !inputs.contains("packets") && !inputs.contains("calls")))
       continue;
     metrics.push_back({.metric = &metric,
                        .modes = seen.size() == 1 ? *seen.begin() : modes,
                        .uses_packets = inputs.contains("packets")});
   }
+}
+
+BundlePlan MakePlan(const std::shared_ptr<const Bundle>& bundle, const PmuDomain& domain,
+                    const PlanRequest& request) {
+  return Planner(bundle, domain, request).Make();
 }
 
 std::vector<std::shared_ptr<BundlePlan>> MakePlans(const std::shared_ptr<const Bundle>& bundle,

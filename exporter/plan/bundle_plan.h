@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <set>
 #include <span>
 #include <string>
@@ -8,8 +9,9 @@
 
 #include "absl/status/status.h"
 #include "exporter/config/bundle.h"
+#include "exporter/config/host_values.h"
+#include "exporter/plan/host.h"
 #include "pmu/events/event.h"
-#include "pmu/machine/machine.h"
 
 namespace exporter {
 
@@ -38,6 +40,16 @@ struct PlannedMetric {
   const Metric* metric = nullptr;
   pmu::Modes modes = pmu::Modes::kBoth;
   bool uses_packets = false;
+  // In a plan that is split, the part that has all of its counters, if one has.
+  std::optional<std::size_t> part;
+};
+
+// One counter in one part of a plan.
+struct PlannedCount {
+  std::size_t counter = 0;  // Index into BundlePlan::counters.
+  // Where its total is kept. In the first part that has the counter this is PlannedCounter::index,
+  // and that total is published. Copies in later parts come after those, and serve only formulas.
+  std::size_t slot = 0;
 };
 
 // A bundle in one domain, with its variant chosen and its events resolved.
@@ -53,7 +65,11 @@ struct BundlePlan {
   pmu::Modes modes = pmu::Modes::kBoth;
   bool user_only = false;  // Kernel mode was given up for lack of privilege.
   std::vector<PlannedCounter> counters;
+  // What one group counts. There are several only if the plan is split.
+  std::vector<std::vector<PlannedCount>> parts;
+  std::size_t slots = 0;  // How many totals it takes.
   Terms terms;
+  NamedValues host_values;
   std::vector<PlannedMetric> metrics;       // The metrics whose counters are all planned.
   std::vector<std::string> notes;           // Why counters were left out.
   std::vector<std::string> unknown_events;  // Each one's message, where `problem` has only one.
@@ -65,26 +81,37 @@ struct BundlePlan {
   bool Succeeds(const BundlePlan& old) const {
     return bundle->name == old.bundle->name && core_type == old.core_type && extent == old.extent;
   }
+  bool IsCopy(const PlannedCount& count) const { return count.slot >= bundle->counters.size(); }
   bool NeedsPmuCounters() const;
+  std::vector<pmu::Event> EventsOfPart(std::size_t part) const;
   void LeaveOut(const Counter& counter, const absl::Status& reason);
 
-  // Fills `metrics`. To be called again after counters were left out.
+  // Fills `metrics`, and makes one part of all counters. To be called again after some were left
+  // out.
   void ChooseMetrics();
+  // Each set has indices into `counters`.
+  void SetParts(const std::vector<std::set<std::size_t>>& sets);
 };
 
 struct PlanRequest {
-  const pmu::Machine& machine;
+  const Host& host;
   Scope scope = Scope::kCpu;
   bool user_only = false;  // This process may not count in the kernel.
 };
 
-// A plan for each of `domains`, or null where the bundle does not apply. It opens nothing.
+// It opens nothing.
+BundlePlan MakePlan(const std::shared_ptr<const Bundle>& bundle, const PmuDomain& domain,
+                    const PlanRequest& request);
+
+// A plan for each of `domains`, or null where the bundle does not apply.
 std::vector<std::shared_ptr<BundlePlan>> MakePlans(const std::shared_ptr<const Bundle>& bundle,
                                                    std::span<const PmuDomain> domains,
                                                    const PlanRequest& request);
 
 // A plan for the sum of the counts of `plans`, with the per-packet metrics that they all share.
 BundlePlan SumOfPlans(std::span<const BundlePlan* const> plans, BundlePlan::Extent extent);
+
+std::vector<pmu::Event> EventsOf(const std::vector<PlannedCounter>& counters);
 
 // Adds the names that a formula uses, directly or through terms.
 void AddInputs(const Formula& formula, const Terms& terms, std::set<std::string>& inputs);

@@ -30,9 +30,8 @@ pmu::CpuList UnitCpus(const TargetConfig& target, const Host& host, const std::s
       std::any_of(target.excluded_globs.begin(), target.excluded_globs.end(), selects)) {
     return {};
   }
-  const pmu::CpuList allowed = SelectCpus(target, host.topology);
   pmu::CpuList cpus = pmu::ReadSourceCpus(host.roots(), *source);
-  std::erase_if(cpus, [&](int cpu) { return !allowed.contains(cpu); });
+  std::erase_if(cpus, [&](int cpu) { return !host.topology.online.contains(cpu); });
   return cpus;
 }
 

@@ -1,11 +1,11 @@
 #include "exporter/plan/feasibility.h"
 
 #include <algorithm>
-#include <array>
 
 #include "absl/strings/str_cat.h"
 #include "exporter/plan/bundle_health.h"
 #include "exporter/plan/group_packing.h"
+#include "exporter/plan/plan_splitting.h"
 #include "pmu/base/text.h"
 
 namespace exporter {
@@ -13,24 +13,24 @@ namespace {
 
 absl::Status CheckCapacity(BundlePlan plan, const pmu::Core& core, const pmu::Catalog& catalog) {
   const pmu::CpuModel* model = catalog.ModelOf(core.id);
-  if (model == nullptr) return absl::OkStatus();
+  if (model == nullptr || plan.bundle->may_split) return absl::OkStatus();
   std::erase_if(plan.counters,
                 [&](const PlannedCounter& c) { return plan.Definition(c).optional; });
-  const std::size_t needed = GeneralCountersNeeded(
-      GroupEvents(std::array<const BundlePlan*, 1>{&plan}), *catalog.VendorOf(core.id));
+  const std::size_t needed =
+      GeneralCountersNeeded(AsGroup(EventsOf(plan.counters)), *catalog.VendorOf(core.id));
   const std::size_t there = model->counters.at(core.name.core_type);
   if (needed <= there) return absl::OkStatus();
-  return pmu::Problem(
-      pmu::BundleStatus::kDoesNotFit,
-      absl::StrCat("it needs ", needed, " general counters, and ", core.Describe(), " has ", there,
-                   ". Split the bundle, or mark some counters optional"));
+  return pmu::Problem(pmu::BundleStatus::kDoesNotFit,
+                      absl::StrCat("it needs ", needed, " general counters, and ", core.Describe(),
+                                   " has ", there, ". ", kAdviceToFit));
 }
 
-GroupLayout LayoutFromCatalog(const TargetConfig& target, const pmu::Machine& machine) {
+GroupLayout LayoutFromCatalog(const TargetConfig& target, const Host& host) {
+  const pmu::Machine& machine = *host.machine;
   GroupLayout layout{.scope = target.scope, .domains = PmuDomainsFor(machine, target.scope)};
   for (std::size_t bundle = 0; bundle < target.bundles.size(); ++bundle) {
-    const auto plans = MakePlans(target.bundles[bundle], layout.domains,
-                                 {.machine = machine, .scope = target.scope});
+    const auto plans =
+        MakePlans(target.bundles[bundle], layout.domains, {.host = host, .scope = target.scope});
     for (std::size_t domain = 0; domain < plans.size(); ++domain) {
       if (plans[domain] == nullptr) continue;
       plans[domain]->problem.Update(CheckCapacity(
@@ -55,9 +55,8 @@ std::size_t GeneralCountersNeeded(std::span<const pmu::Event> events, const pmu:
 
 std::vector<Feasibility> CheckFeasibility(const TargetConfig& target, const Host& host,
                                           GroupTester& tester) {
-  const GroupLayout layout = host.machine->is_from_catalog
-                                 ? LayoutFromCatalog(target, *host.machine)
-                                 : MakeLayout(target, {}, host, tester);
+  const GroupLayout layout = host.machine->is_from_catalog ? LayoutFromCatalog(target, host)
+                                                           : MakeLayout(target, {}, host, tester);
   std::vector<Feasibility> feasibilities = CheckFeasibility(layout, target.bundles.size());
   const std::size_t needed = layout.TimeSeriesPerInstance(/*raw_counts=*/false);
   for (Feasibility& feasibility : feasibilities) {

@@ -4,8 +4,10 @@
 #include <array>
 
 #include "absl/strings/str_cat.h"
+#include "exporter/plan/arm_counters.h"
 #include "exporter/plan/cpu_selection.h"
 #include "exporter/plan/group_packing.h"
+#include "exporter/plan/plan_fitting.h"
 #include "pmu/base/status.h"
 #include "pmu/perf/privileges.h"
 #include "pmu/probe/protocol.h"
@@ -26,7 +28,7 @@ class LayoutBuilder {
         layout_{.scope = target.scope, .domains = PmuDomainsFor(*host.machine, target.scope)} {}
 
   GroupLayout Make(const std::set<std::string>& stopped) {
-    const PlanRequest request{.machine = *host_.machine,
+    const PlanRequest request{.host = host_,
                               .scope = target_.scope,
                               .user_only = FollowsThreads(target_.scope) &&
                                            !MayOpen(pmu::Modes::kBoth, kOwnThread) &&
@@ -38,8 +40,7 @@ class LayoutBuilder {
       const auto plans = MakePlans(target_.bundles[bundle], layout_.domains, request);
       for (std::size_t domain = 0; domain < plans.size(); ++domain) {
         if (plans[domain] == nullptr) continue;
-        CheckPlan(*plans[domain], layout_.domains[domain],
-                  stopped.contains(plans[domain]->bundle->name));
+        CheckPlan(*plans[domain], domain, stopped.contains(plans[domain]->bundle->name));
         if (target_.scope == Scope::kRegion) CheckProbeLimits(*plans[domain]);
         layout_.entries.push_back({plans[domain], bundle, domain});
       }
@@ -54,31 +55,47 @@ class LayoutBuilder {
 
  private:
   bool MayOpen(pmu::Modes modes, const pmu::Site& site) {
-    return tester_.Test(std::array{pmu::DummyEvent(modes)}, site).failure.error == 0;
+    return tester_.Test(std::array{pmu::DummyEvent(modes)}, site).opens();
   }
 
   // The site at which tests disturb least. None if the target has no CPU in this domain.
-  std::optional<pmu::Site> TestSite(const PmuDomain& domain) {
+  std::optional<pmu::Site> TestSite(const PmuDomain& domain, bool is_hardware) {
     if (target_.scope == Scope::kUncore) {
-      const pmu::CpuList cpus = UnitCpus(target_, host_, domain.unit);
-      return cpus.empty() ? std::nullopt : std::optional(pmu::Site{.cpu = *cpus.begin()});
+      const pmu::CpuList allowed = SelectCpus(target_, host_.topology);
+      for (const int cpu : UnitCpus(target_, host_, domain.unit)) {
+        if (allowed.contains(cpu)) return pmu::Site{.cpu = cpu};
+      }
+      return std::nullopt;
     }
-    const bool follows_threads = FollowsThreads(target_.scope);
-    if (follows_threads && domain.event_kinds != PmuDomain::EventKinds::kHardware)
-      return kOwnThread;
+    const std::optional<int> spare = host_.SpareCpu(domain.core_kind);
+    // On our own thread a group would see only what the CPU's groups leave, and might be on the
+    // other kind of core. On a CPU it gets its turn.
+    if (FollowsThreads(target_.scope)) {
+      return is_hardware && spare && MayOpen(pmu::Modes::kBoth, {.cpu = *spare})
+                 ? pmu::Site{.cpu = *spare}
+                 : kOwnThread;
+    }
+    const auto rank = [&](int cpu) {
+      return std::pair(!host_.spare_cpus.contains(cpu), host_.topology.isolated.contains(cpu));
+    };
     std::optional<pmu::Site> site;
-    for (const int cpu :
-         follows_threads ? host_.topology.online : SelectCpus(target_, host_.topology)) {
-      const pmu::CpuInfo& info = host_.topology.cpus.at(cpu);
-      if (info.kind != domain.core_kind || (site && info.isolated)) continue;
-      site = {.cpu = cpu};
-      if (!info.isolated) break;
+    for (const int cpu : SelectCpus(target_, host_.topology)) {
+      if (host_.topology.cpus.at(cpu).kind == domain.core_kind &&
+          (!site || rank(cpu) < rank(site->cpu)))
+        site = {.cpu = cpu};
     }
-    // Our own thread might run on the other kind of core, so a CPU is used if that is permitted.
-    return follows_threads && (!site || !MayOpen(pmu::Modes::kBoth, *site)) ? kOwnThread : site;
+    return site;
   }
 
-  void CheckPlan(BundlePlan& plan, const PmuDomain& domain, bool is_stopped) {
+  template <typename Tests>
+  void RunTests(std::size_t domain, const pmu::Site& site, const Tests& tests) {
+    const std::size_t starved_before = tester_.starved_results();
+    tests();
+    if (tester_.starved_results() > starved_before) layout_.crowded_sites[domain] = site;
+  }
+
+  void CheckPlan(BundlePlan& plan, std::size_t domain_index, bool is_stopped) {
+    const PmuDomain& domain = layout_.domains[domain_index];
     if (plan.user_only && pmu::StatusOf(plan.problem) == BundleStatus::kPermission) {
       plan.problem =
           pmu::Problem(BundleStatus::kPermission,
@@ -89,10 +106,8 @@ class LayoutBuilder {
       plan.problem = pmu::Problem(BundleStatus::kStopped, "to resume, run: pmu_exporter start");
       return;
     }
-    const std::optional<pmu::Site> site = TestSite(domain);
-    if (site && !DropWhatDoesNotFit(plan, tester_, *site, host_.roots()) && plan.problem.ok()) {
-      layout_.was_pmu_full = true;
-    }
+    if (const std::optional<pmu::Site> site = TestSite(domain, plan.NeedsPmuCounters()))
+      RunTests(domain_index, *site, [&] { FitPlan(plan, tester_, *site, host_.roots()); });
     // A group of software events alone would count on every kind of core, but be labelled with one.
     if (plan.problem.ok() && domain.event_kinds == PmuDomain::EventKinds::kHardware &&
         !plan.NeedsPmuCounters()) {
@@ -106,43 +121,56 @@ class LayoutBuilder {
   // This assumes the worst case, in which no two hardware bundles share a group or an event.
   void CheckProbeLimits(BundlePlan& plan) {
     if (!plan.problem.ok()) return;
-    const std::size_t events =
-        probe_events_ + GroupEvents(std::array<const BundlePlan*, 1>{&plan}).size();
-    const std::size_t groups = probe_groups_ + (plan.NeedsPmuCounters() ? 1 : 0);
+    std::size_t events = probe_events_;
+    for (std::size_t part = 0; part < plan.parts.size(); ++part)
+      events += AsGroup(plan.EventsOfPart(part)).size();
+    const std::size_t groups = probe_groups_ + (plan.NeedsPmuCounters() ? plan.parts.size() : 0);
     if (events <= kProbeMaxEvents && groups <= kProbeMaxGroups) {
       probe_events_ = events;
       probe_groups_ = groups;
       return;
     }
-    plan.problem =
-        pmu::Problem(BundleStatus::kDoesNotFit,
-                     absl::StrCat("a probe reads at most ", int{kProbeMaxEvents}, " events and ",
-                                  kProbeMaxGroups - 1, " hardware bundles. Give the target fewer"));
+    plan.problem = pmu::Problem(
+        BundleStatus::kDoesNotFit,
+        absl::StrCat("a probe reads at most ", int{kProbeMaxEvents}, " events and ",
+                     kProbeMaxGroups - 1, " hardware groups. Give the target fewer bundles"));
   }
 
   void AddGroups(std::size_t domain) {
-    if (std::none_of(layout_.entries.begin(), layout_.entries.end(),
-                     [&](const GroupLayout::Entry& entry) { return entry.domain == domain; }))
-      return;
-    const std::optional<pmu::Site> site = TestSite(layout_.domains[domain]);
-    std::vector<std::size_t> entries;
-    std::vector<const BundlePlan*> plans;
-    for (std::size_t i = 0; i < layout_.entries.size() && site; ++i) {
-      if (layout_.entries[i].domain != domain || !layout_.entries[i].plan->problem.ok()) continue;
-      entries.push_back(i);
-      plans.push_back(layout_.entries[i].plan.get());
+    std::vector<GroupMember> members;
+    std::vector<std::vector<pmu::Event>> sets;
+    bool is_hardware = false;
+    for (std::size_t entry = 0; entry < layout_.entries.size(); ++entry) {
+      const BundlePlan& plan = *layout_.entries[entry].plan;
+      if (layout_.entries[entry].domain != domain || !plan.problem.ok()) continue;
+      is_hardware |= plan.NeedsPmuCounters();
+      for (std::size_t part = 0; part < plan.parts.size(); ++part) {
+        members.push_back({.entry = entry, .part = part});
+        sets.push_back(plan.EventsOfPart(part));
+      }
     }
-    for (std::vector<std::size_t> members : PackGroups(plans, tester_, site.value_or(kOwnThread))) {
-      for (std::size_t& member : members) member = entries[member];
-      AddGroup(domain, members);
+    const std::optional<pmu::Site> site =
+        sets.empty() ? std::nullopt : TestSite(layout_.domains[domain], is_hardware);
+    if (!site) return;
+    std::vector<PackedGroup> packed;
+    RunTests(domain, *site, [&] { packed = PackGroups(sets, tester_, *site); });
+    for (PackedGroup& one : packed) {
+      GroupSpec group{.domain = domain, .events = std::move(one.events)};
+      std::map<std::string, std::size_t> positions;
+      for (std::size_t i = 0; i < group.events.size(); ++i)
+        positions.emplace(group.events[i].Key(), i);
+      for (const std::size_t set : one.sets) {
+        GroupMember& member = group.members.emplace_back(members[set]);
+        for (const pmu::Event& event : sets[set])
+          member.positions.push_back(positions.at(event.Key()));
+      }
+      AddGroup(std::move(group), *site);
     }
   }
 
-  void AddGroup(std::size_t domain, const std::vector<std::size_t>& entries) {
-    std::vector<const BundlePlan*> plans;
-    plans.reserve(entries.size());
-    for (const std::size_t entry : entries) plans.push_back(layout_.entries[entry].plan.get());
-    GroupSpec group{.domain = domain, .events = GroupEvents(plans)};
+  void AddGroup(GroupSpec group, const pmu::Site& site) {
+    AddArmTerms(group.events, target_.scope, host_, layout_.domains[group.domain].core_kind,
+                tester_, site);
     // An offline CPU shows only as a group that has lost its siblings, so a lone event gets a
     // dummy.
     if (group.events.size() == 1 &&
@@ -150,15 +178,6 @@ class LayoutBuilder {
       group.events.push_back(pmu::DummyEvent(pmu::Modes::kBoth));
     }
     group.signature = SignatureOf(group.events);
-    std::map<std::string, std::size_t> positions;
-    for (std::size_t i = 0; i < group.events.size(); ++i)
-      positions.emplace(group.events[i].Key(), i);
-    for (const std::size_t entry : entries) {
-      GroupMember& member = group.members.emplace_back(GroupMember{.entry = entry});
-      for (const PlannedCounter& counter : layout_.entries[entry].plan->counters) {
-        member.positions.push_back(positions.at(counter.event.Key()));
-      }
-    }
     layout_.groups.push_back(std::move(group));
   }
 
@@ -170,7 +189,7 @@ class LayoutBuilder {
     for (GroupSpec& group : layout_.groups) {
       for (GroupMember& member : group.members) {
         if (layout_.entries[member.entry].bundle != bundle) continue;
-        plans.push_back(layout_.entries[member.entry].plan.get());
+        if (member.part == 0) plans.push_back(layout_.entries[member.entry].plan.get());
         members.push_back(&member);
       }
     }
@@ -199,13 +218,17 @@ class LayoutBuilder {
 }  // namespace
 
 std::string GroupLayout::Signature() const {
-  std::string signature = was_pmu_full ? "full" : "";
+  std::string signature;
+  for (const auto& [domain, site] : crowded_sites)
+    absl::StrAppend(&signature, domain, "@", site.cpu, " ");
   for (const Entry& entry : entries) {
     absl::StrAppend(&signature, entry.domain, domains[entry.domain].unit, " ",
                     entry.plan->problem.message(), "\n");
     for (const PlannedCounter& counter : entry.plan->counters) {
       absl::StrAppend(&signature, counter.index, " ");
     }
+    for (const auto& [name, value] : entry.plan->host_values)
+      absl::StrAppend(&signature, value, " ");
   }
   for (const GroupSpec& group : groups)
     absl::StrAppend(&signature, group.domain, group.signature, "\n");
@@ -221,6 +244,18 @@ std::size_t GroupLayout::TimeSeriesPerInstance(bool raw_counts) const {
         2 + entry.plan->counters.size() * (raw_counts ? 2 : 1) + entry.plan->metrics.size();
   }
   return *std::max_element(by_domain.begin(), by_domain.end());
+}
+
+std::vector<bool> WholeEntries(const GroupLayout& layout,
+                               std::span<const GroupSpec* const> groups) {
+  std::vector<std::set<std::size_t>> parts(layout.entries.size());
+  for (const GroupSpec* group : groups) {
+    for (const GroupMember& member : group->members) parts[member.entry].insert(member.part);
+  }
+  std::vector<bool> are_whole(parts.size());
+  for (std::size_t i = 0; i < parts.size(); ++i)
+    are_whole[i] = !parts[i].empty() && parts[i].size() == layout.entries[i].plan->parts.size();
+  return are_whole;
 }
 
 GroupLayout MakeLayout(const TargetConfig& target, const std::set<std::string>& stopped,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <set>
 #include <string>
@@ -12,11 +13,12 @@
 
 namespace exporter {
 
-// One bundle's events within a group.
+// The events of one part of a plan within a group.
 struct GroupMember {
   std::size_t entry = 0;
+  std::size_t part = 0;
   std::vector<std::size_t> sums;       // The entries of sums, which get these counts too.
-  std::vector<std::size_t> positions;  // For each of the plan's counters, its index in the group.
+  std::vector<std::size_t> positions;  // For each of the part's counts, its index in the group.
 };
 
 struct GroupSpec {
@@ -25,6 +27,13 @@ struct GroupSpec {
   std::string signature;
   std::vector<GroupMember> members;
 };
+
+inline std::vector<const GroupSpec*> AddressesOf(const std::vector<GroupSpec>& groups) {
+  std::vector<const GroupSpec*> addresses;
+  addresses.reserve(groups.size());
+  for (const GroupSpec& group : groups) addresses.push_back(&group);
+  return addresses;
+}
 
 // Which groups each instance of a target gets, and where their counts go.
 struct GroupLayout {
@@ -39,7 +48,8 @@ struct GroupLayout {
   std::vector<Entry> entries;
   std::vector<GroupSpec> groups;
   std::string user_only_reason;  // Set if this process may not count in the kernel.
-  bool was_pmu_full = false;     // Some bundle got no counters, so a later layout may be better.
+  // Where a test found too few counters free, by domain. A later layout may be better there.
+  std::map<std::size_t, pmu::Site> crowded_sites;
 
   // Equal for layouts of one configuration that count and report the same.
   std::string Signature() const;
@@ -47,6 +57,10 @@ struct GroupLayout {
   // The most series that one instance can have.
   std::size_t TimeSeriesPerInstance(bool raw_counts) const;
 };
+
+// For each of the layout's entries, whether `groups` count all of its parts. Counts of only some
+// parts are of no use, as the others would read zero.
+std::vector<bool> WholeEntries(const GroupLayout& layout, std::span<const GroupSpec* const> groups);
 
 GroupLayout MakeLayout(const TargetConfig& target, const std::set<std::string>& stopped,
                        const Host& host, GroupTester& tester);

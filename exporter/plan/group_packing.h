@@ -3,21 +3,20 @@
 #include <span>
 #include <vector>
 
-#include "exporter/plan/bundle_plan.h"
 #include "exporter/plan/group_tester.h"
 
 namespace exporter {
 
-// The group that counts all of `plans`: equal events once, in the order that the kernel wants.
-std::vector<pmu::Event> GroupEvents(std::span<const BundlePlan* const> plans);
+// The group that counts `events`: equal ones once, in the order that the kernel wants.
+std::vector<pmu::Event> AsGroup(std::vector<pmu::Event> events);
 
-// Tests a plan at `site`. Optional counters that do not open or fit are removed from the plan. If a
-// required one does not, the plan gets a problem. Returns whether the group ran.
-bool DropWhatDoesNotFit(BundlePlan& plan, GroupTester& tester, const pmu::Site& site,
-                        const pmu::Roots& roots);
+struct PackedGroup {
+  std::vector<pmu::Event> events;
+  std::vector<std::size_t> sets;  // Indices into the sets that were packed.
+};
 
-// Puts each plan in the first group that it really runs in. Returns indices into `plans`.
-std::vector<std::vector<std::size_t>> PackGroups(std::span<const BundlePlan* const> plans,
-                                                 GroupTester& tester, const pmu::Site& site);
+// Puts each set of events in the first group that it really runs in.
+std::vector<PackedGroup> PackGroups(std::span<const std::vector<pmu::Event>> sets,
+                                    GroupTester& tester, const pmu::Site& site);
 
 }  // namespace exporter

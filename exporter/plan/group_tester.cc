@@ -9,44 +9,67 @@
 
 namespace exporter {
 
+using std::chrono::milliseconds;
+
 std::string SignatureOf(std::span<const pmu::Event> events) {
   std::string signature;
   for (const pmu::Event& event : events) absl::StrAppend(&signature, event.Key(), " ");
   return signature;
 }
 
+void GroupTester::BeginRound(const OwnGroups& own) {
+  own_groups_ = own;
+  results_of_round_.clear();
+}
+
 GroupTestResult GroupTester::Test(std::span<const pmu::Event> events, const pmu::Site& site) {
   const std::string key = absl::StrCat(site.cpu, " ", SignatureOf(events));
-  if (const auto known = results_.find(key); known != results_.end()) return known->second;
+  const auto known = results_.find(key);
+  const GroupTestResult result = known != results_.end() ? known->second : TestAgain(events, site);
+  const int error = result.failure.error;
+  if (error == 0 || error == EINVAL || error == ENOENT || error == EOPNOTSUPP)
+    results_[key] = result;
+  if (result.opens() && !result.runs) ++starved_results_;
+  return result;
+}
 
-  auto opened = pmu::Group::Open(kernel_, events, site);
-  if (const auto* failure = std::get_if<pmu::OpenFailure>(&opened)) {
-    const int error = failure->error;
-    const bool lasts = error == EINVAL || error == ENOENT || error == EOPNOTSUPP;
-    if (lasts) results_[key] = {*failure};
-    return {*failure};
-  }
-  auto& group = std::get<pmu::Group>(opened);
-  if (events[0].NeedsPmuCounter()) return results_[key] = {.runs = Runs(group, site)};
-  if (std::any_of(events.begin(), events.end(),
-                  [](const pmu::Event& event) { return event.type == PERF_TYPE_TRACEPOINT; })) {
-    held_.push_back(std::move(group));
-  }
-  return results_[key] = {.runs = true};
+GroupTestResult GroupTester::TestAgain(std::span<const pmu::Event> events, const pmu::Site& site) {
+  // Our own thread has no other groups to wait for. Elsewhere each group ahead takes one rotation.
+  if (site.pid == 0) return Try(events, site, {});
+  const int ahead = static_cast<int>(site.cpu >= 0 ? own_groups_.on_cpus : own_groups_.on_threads);
+  return Try(events, site, milliseconds(100) + ahead * own_groups_.rotation);
+}
+
+GroupTestResult GroupTester::TestBesideOthers(std::span<const pmu::Event> events, int cpu) {
+  const auto [known, is_new] =
+      results_of_round_.try_emplace(absl::StrCat(cpu, " ", SignatureOf(events)));
+  if (is_new) known->second = Try(events, {.cpu = cpu}, {});
+  return known->second;
 }
 
 // Opening is no proof: a group that fits only an empty PMU opens, and then never runs.
-bool GroupTester::Runs(pmu::Group& group, const pmu::Site& site) {
-  using std::chrono::milliseconds;
-  // On a CPU the group may have to wait for its turn. Our own thread has no other groups.
-  const pmu::Nanos deadline = kernel_.Now() + milliseconds(site.cpu >= 0 ? 100 : 0);
-  if (!group.Enable()) return false;
-  for (pmu::Nanos pause = milliseconds(1); group.Read(); pause *= 2) {
-    if (group.delta().running > 0) return true;
-    if (kernel_.Now() >= deadline) break;
-    kernel_.Sleep(pause);
+GroupTestResult GroupTester::Try(std::span<const pmu::Event> events, const pmu::Site& site,
+                                 pmu::Nanos wait) {
+  auto opened = pmu::Group::Open(kernel_, events, site);
+  if (const auto* failure = std::get_if<pmu::OpenFailure>(&opened)) return {*failure};
+  auto& group = std::get<pmu::Group>(opened);
+  if (!events[0].NeedsPmuCounter()) {
+    if (std::any_of(events.begin(), events.end(),
+                    [](const pmu::Event& event) { return event.type == PERF_TYPE_TRACEPOINT; })) {
+      held_.push_back(std::move(group));
+    }
+    return {.runs = true};
   }
-  return false;
+  GroupTestResult result{.lacks_guests = group.lacks_guests()};
+  const pmu::Nanos deadline = kernel_.Now() + wait;
+  if (!group.Enable()) return result;
+  while (group.Read()) {
+    result.runs = group.delta().running > 0;
+    result.is_asleep = site.pid > 0 && group.delta().enabled == 0;
+    if (result.runs || result.is_asleep || kernel_.Now() >= deadline) break;
+    kernel_.Sleep(milliseconds(1));
+  }
+  return result;
 }
 
 }  // namespace exporter

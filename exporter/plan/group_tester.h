@@ -10,8 +10,20 @@
 namespace exporter {
 
 struct GroupTestResult {
-  pmu::OpenFailure failure;  // No error if the group opened.
-  bool runs = false;         // The group opened, and got the counters too.
+  pmu::OpenFailure failure;   // No error if the group opened.
+  bool runs = false;          // The group opened, and got the counters too.
+  bool is_asleep = false;     // Its thread did not run, so nothing was learnt.
+  bool lacks_guests = false;  // See pmu::Group::lacks_guests.
+
+  bool opens() const { return failure.error == 0; }
+};
+
+// How many hardware groups of ours a test may have to wait for, and how long each keeps the
+// counters.
+struct OwnGroups {
+  std::size_t on_cpus = 0;
+  std::size_t on_threads = 0;
+  pmu::Nanos rotation{};
 };
 
 // Asks the kernel whether events can count together. No table can tell: the answer depends on SMT,
@@ -21,7 +33,19 @@ class GroupTester {
  public:
   explicit GroupTester(pmu::Kernel& kernel) : kernel_(kernel) {}
 
+  // Waits for the group's turn. Meanwhile the kernel rotates, which takes time from other groups.
   GroupTestResult Test(std::span<const pmu::Event> events, const pmu::Site& site);
+  GroupTestResult TestAgain(std::span<const pmu::Event> events, const pmu::Site& site);
+
+  // Whether the group gets counters at once, beside those that have them. It is closed before the
+  // kernel rotates, so it costs them nothing. Results are kept for one round.
+  GroupTestResult TestBesideOthers(std::span<const pmu::Event> events, int cpu);
+
+  void BeginRound(const OwnGroups& own);
+  const OwnGroups& own_groups() const { return own_groups_; }
+
+  // How often Test has answered that a group opens but does not run.
+  std::size_t starved_results() const { return starved_results_; }
 
   // To be called when the PMU's other users may have changed.
   void ClearCache() { results_.clear(); }
@@ -30,11 +54,14 @@ class GroupTester {
   void CloseTestGroups() { held_.clear(); }
 
  private:
-  bool Runs(pmu::Group& group, const pmu::Site& site);
+  GroupTestResult Try(std::span<const pmu::Event> events, const pmu::Site& site, pmu::Nanos wait);
 
   pmu::Kernel& kernel_;
   std::map<std::string, GroupTestResult> results_;
+  std::map<std::string, GroupTestResult> results_of_round_;
   std::vector<pmu::Group> held_;
+  OwnGroups own_groups_;
+  std::size_t starved_results_ = 0;
 };
 
 // Equal for groups that count the same in the same order.

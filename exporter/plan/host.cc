@@ -1,36 +1,62 @@
 #include "exporter/plan/host.h"
 
+#include "exporter/plan/cpu_selection.h"
 #include "pmu/base/status.h"
 #include "pmu/base/watchdog.h"
 #include "pmu/events/event_tables.h"
 
 namespace exporter {
+namespace {
 
-absl::StatusOr<Host> ReadHost(const Config& config, const pmu::Roots& roots,
-                              const std::string& cpu) {
-  const pmu::WatchedWork work("reading the host");
-  std::vector<std::string> source_names = pmu::ListSourceNames(roots);
-  absl::StatusOr<pmu::Machine> machine = cpu.empty()
-                                             ? pmu::ReadMachine(*config.catalog, roots)
-                                             : pmu::MachineFromCatalog(*config.catalog, roots, cpu);
-  PMU_RETURN_IF_ERROR(machine.status());
-  PMU_RETURN_IF_ERROR(pmu::LoadEventTables(config.event_tables, *machine));
-  pmu::Topology topology = pmu::ReadTopology(*machine);
-  return Host{std::make_shared<const pmu::Machine>(*std::move(machine)), std::move(topology),
-              std::move(source_names)};
+void ReadCpus(Host& host, const Config& config) {
+  host.topology = pmu::ReadTopology(*host.machine);
+  host.spare_cpus = host.topology.online;
+  std::erase_if(host.spare_cpus, [&](int cpu) {
+    return host.topology.isolated.contains(cpu) || !host.topology.allowed.contains(cpu) ||
+           std::any_of(config.targets.begin(), config.targets.end(),
+                       [&](const TargetConfig& target) {
+                         return Selects(target.exclude_cpus, cpu, host.topology);
+                       });
+  });
 }
 
+}  // namespace
+
+std::optional<int> Host::SpareCpu(std::size_t core_kind) const {
+  for (const int cpu : spare_cpus) {
+    if (topology.cpus.at(cpu).kind == core_kind) return cpu;
+  }
+  return std::nullopt;
+}
+
+absl::StatusOr<Host> ReadHost(const Config& config, const pmu::Roots& roots, const OtherCpu& cpu) {
+  const pmu::WatchedWork work("reading the host");
+  Host host{.source_names = pmu::ListSourceNames(roots), .excludes_guests = config.exclude_guests};
+  absl::StatusOr<pmu::Machine> machine =
+      cpu.name.empty() ? pmu::ReadMachine(*config.catalog, roots)
+                       : pmu::MachineFromCatalog(*config.catalog, roots, cpu.name, cpu.allows_smt);
+  PMU_RETURN_IF_ERROR(machine.status());
+  PMU_RETURN_IF_ERROR(pmu::LoadEventTables(config.event_tables, *machine));
+  host.machine = std::make_shared<const pmu::Machine>(*std::move(machine));
+  ReadCpus(host, config);
+  return host;
+}
+
+// CPUs that come or go can also turn SMT on or off, or bring another kind of core.
 std::shared_ptr<const Host> RefreshHost(std::shared_ptr<const Host> host, const Config& config) {
   std::vector<std::string> source_names = pmu::ListSourceNames(host->roots());
-  if (source_names != host->source_names) {
-    // If the event tables have been spoilt since the last reload, the old machine stays in use.
-    absl::StatusOr<Host> fresh = ReadHost(config, host->roots());
-    if (fresh.ok()) return std::make_shared<const Host>(*std::move(fresh));
-  } else if (pmu::ReadOnlineCpus(host->roots()) == host->topology.online) {
+  if (source_names == host->source_names &&
+      pmu::ReadOnlineCpus(host->roots()) == host->topology.online)
     return host;
+  absl::StatusOr<Host> fresh = ReadHost(config, host->roots());
+  // If the event tables have been spoilt since the last reload, the old machine stays in use.
+  if (!fresh.ok()) {
+    fresh = *host;
+    fresh->source_names = std::move(source_names);
+    ReadCpus(*fresh, config);
   }
-  return std::make_shared<const Host>(
-      Host{host->machine, pmu::ReadTopology(*host->machine), std::move(source_names)});
+  fresh->unreliable = host->unreliable;
+  return std::make_shared<const Host>(*std::move(fresh));
 }
 
 }  // namespace exporter

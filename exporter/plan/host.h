@@ -1,6 +1,8 @@
 #pragma once
 
+#include <map>
 #include <memory>
+#include <optional>
 
 #include "exporter/config/config.h"
 #include "pmu/machine/machine.h"
@@ -8,18 +10,31 @@
 
 namespace exporter {
 
-// The machine as it was last seen.
+// The machine as it was last seen, and what the configuration says of all of it.
 struct Host {
   std::shared_ptr<const pmu::Machine> machine;
   pmu::Topology topology;
   std::vector<std::string> source_names;  // The kernel's PMUs when `machine` was read.
+  // The CPUs that the exporter may disturb: it may run there, they are not isolated, and no target
+  // excludes them.
+  pmu::CpuList spare_cpus;
+  bool excludes_guests = false;
+  std::map<std::string, absl::Status> unreliable;  // The Problems of the PMUs that failed a check.
 
+  // The first of spare_cpus with this kind of core.
+  std::optional<int> SpareCpu(std::size_t core_kind) const;
   const pmu::Roots& roots() const { return machine->roots; }
 };
 
-// Reads this machine, or describes the CPU that `cpu` names. Fails for a fault in an event table.
+// What --cpu and --no-smt say.
+struct OtherCpu {
+  std::string name;  // Empty means this machine's.
+  bool allows_smt = true;
+};
+
+// Reads this machine, or describes another CPU. Fails for a fault in an event table.
 absl::StatusOr<Host> ReadHost(const Config& config, const pmu::Roots& roots,
-                              const std::string& cpu = "");
+                              const OtherCpu& cpu = {});
 
 // Returns `host` itself, unless a PMU or a CPU has come or gone since it was read.
 std::shared_ptr<const Host> RefreshHost(std::shared_ptr<const Host> host, const Config& config);

@@ -9,11 +9,14 @@ namespace exporter {
 namespace {
 
 // Whether the thread can read the group from the PMU's registers. Intel's top-down events cannot be
-// read so, because their register holds fractions and not counts.
-bool IsUserReadable(const GroupSpec& spec) {
-  return std::all_of(spec.events.begin(), spec.events.end(), [](const pmu::Event& event) {
-    return event.kind == pmu::Source::Kind::kCore && !event.needs_slots;
-  });
+// read so, because their register holds fractions and not counts. On a hybrid CPU the thread could
+// move to the other kind of core just before it reads, and a register that is not there would kill
+// it.
+bool IsUserReadable(const GroupSpec& spec, const GroupLayout& layout) {
+  return layout.domains[spec.domain].core_type.empty() &&
+         std::all_of(spec.events.begin(), spec.events.end(), [](const pmu::Event& event) {
+           return event.kind == pmu::Source::Kind::kCore && !event.needs_slots;
+         });
 }
 
 // `member` of the group `from`, with the places that its events have in `to`. None if one is
@@ -65,7 +68,7 @@ void Handover::Send() {
   std::vector<int> descriptors = {file.get()};
   std::vector<std::size_t> sizes;
   for (const InstanceGroups::OpenGroup& open : groups_->open_groups()) {
-    if (IsUserReadable(*open.spec)) message.user_readable |= 1U << sizes.size();
+    if (IsUserReadable(*open.spec, groups_->layout())) message.user_readable |= 1U << sizes.size();
     message.group_sizes[sizes.size()] = open.spec->events.size();
     sizes.push_back(open.spec->events.size());
     const std::span<const int> of_group = open.group->descriptors();
@@ -98,6 +101,10 @@ std::vector<GroupSpec> Handover::MembersUnder(const GroupLayout& layout) const {
       }
     }
   }
+  const std::vector<bool> is_whole = WholeEntries(layout, AddressesOf(groups));
+  for (GroupSpec& group : groups)
+    std::erase_if(group.members,
+                  [&](const GroupMember& member) { return !is_whole[member.entry]; });
   return groups;
 }
 

@@ -25,6 +25,7 @@ class Handover {
   // The probe has copies of the descriptors, so closing the exporter's would not stop a group.
   void DisableGroup(std::size_t index) { groups_->open_groups()[index].group->Disable(); }
   void DisableGroups();
+  void MarkStarved(std::size_t index) { groups_->MarkStarved(index); }
 
   // Whether a record's delta is to be believed. The probe of the first release goes on counting
   // calls when it can no longer read its groups. Such calls would lower the cost of each.

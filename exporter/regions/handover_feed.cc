@@ -49,10 +49,8 @@ DeltaAccumulator* HandoverFeed::AccumulatorFor(std::uint64_t region) {
                            "Raise those, or select less");
     return nullptr;
   }
-  std::vector<const GroupSpec*> specs;
-  specs.reserve(groups_.size());
-  for (const GroupSpec& group : groups_) specs.push_back(&group);
-  return &by_region_.try_emplace(region, thread_.layout(), specs, *own, store_).first->second;
+  return &by_region_.try_emplace(region, thread_.layout(), AddressesOf(groups_), *own, store_)
+              .first->second;
 }
 
 void HandoverFeed::Read(pmu::Nanos now, DeltaAccumulator::ReadKind kind) {
@@ -74,6 +72,8 @@ void HandoverFeed::Read(pmu::Nanos now, DeltaAccumulator::ReadKind kind) {
     deltas.assign(delta.groups.begin(), delta.groups.end());
     AddCalls(delta, by_record_[record]->series());
     by_record_[record]->Add(deltas, kind);
+    by_record_[record]->ForEachStarvedGroup(
+        [&](std::size_t index) { handover_->MarkStarved(index); });
   }
   if (by_region_.size() == by_record_.size()) return;
   // A region that is kept has no record until the thread enters it again. Adding zeros keeps its

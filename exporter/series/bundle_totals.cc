@@ -9,26 +9,26 @@
 namespace exporter {
 namespace {
 
-// The index of each counter, by its name, event and scale.
+// The slot of each count, by its counter's name, event and scale.
 std::map<std::string, std::size_t> CountersByMeaning(const BundlePlan& plan) {
-  std::map<std::string, std::size_t> indices;
-  for (const PlannedCounter& counter : plan.counters) {
-    indices[absl::StrCat(plan.Definition(counter).name, " ", counter.event.Key(), " ",
-                         counter.scale)] = counter.index;
+  std::map<std::string, std::size_t> slots;
+  for (std::size_t part = 0; part < plan.parts.size(); ++part) {
+    for (const PlannedCount& count : plan.parts[part]) {
+      const PlannedCounter& counter = plan.counters[count.counter];
+      slots[absl::StrCat(plan.Definition(counter).name, " ", counter.event.Key(), " ",
+                         counter.scale, " ", plan.IsCopy(count) ? part : 0)] = count.slot;
+    }
   }
-  return indices;
+  return slots;
 }
 
 }  // namespace
 
 BundleTotals::BundleTotals(std::shared_ptr<const BundlePlan> plan)
-    : plan_(std::move(plan)),
-      totals_(kCounts + 2 * plan_->bundle->counters.size()),
-      history_(width()) {}
+    : plan_(std::move(plan)), totals_(kCounts + 2 * plan_->slots), history_(width()) {}
 
 bool BundleTotals::Fit(const BundlePlan& other) const {
-  return other.bundle->counters.size() == plan_->bundle->counters.size() &&
-         CountersByMeaning(other) == CountersByMeaning(*plan_);
+  return other.slots == plan_->slots && CountersByMeaning(other) == CountersByMeaning(*plan_);
 }
 
 void BundleTotals::SwitchPlan(std::shared_ptr<const BundlePlan> plan) {

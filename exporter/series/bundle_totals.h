@@ -28,9 +28,9 @@ class BundleTotals {
   // `carried_wait` is time that the group spent waiting for the PMU in earlier readings. The counts
   // of this reading are scaled up to cover it.
   void AddTimes(std::uint64_t enabled, std::uint64_t running, std::uint64_t carried_wait = 0);
-  void AddCount(std::size_t counter, std::uint64_t scaled, std::uint64_t raw) {
-    SaturatingAdd(totals_[kCounts + counter], scaled);
-    SaturatingAdd(totals_[width() + counter], raw);
+  void AddCount(std::size_t slot, std::uint64_t scaled, std::uint64_t raw) {
+    SaturatingAdd(totals_[kCounts + slot], scaled);
+    SaturatingAdd(totals_[width() + slot], raw);
   }
 
   // Something went uncounted since the last reading, so no ratio may reach back over this one.

@@ -1,5 +1,7 @@
 #include "exporter/series/delta_accumulator.h"
 
+#include <algorithm>
+
 namespace exporter {
 
 DeltaAccumulator::DeltaAccumulator(const GroupLayout& layout,
@@ -7,86 +9,135 @@ DeltaAccumulator::DeltaAccumulator(const GroupLayout& layout,
                                    SeriesStore& store)
     : layout_(layout), series_(series) {
   ++series.instances;
+  const std::vector<bool> is_whole = WholeEntries(layout, groups);
   for (std::size_t group = 0; group < groups.size(); ++group) {
     for (const GroupMember& member : groups[group]->members) {
-      Feed& feed = feeds_.emplace_back(Feed{.group = group, .member = &member});
-      const auto feed_entry = [&](std::size_t entry) {
-        const std::shared_ptr<const BundlePlan>& plan = layout.entries[entry].plan;
-        Series& owner = plan->extent == BundlePlan::Extent::kTarget ? store.whole_target() : series;
-        feed.totals.emplace_back(&owner.TotalsFor(entry, plan))->AddFeed();
-      };
-      feed_entry(member.entry);
-      std::for_each(member.sums.begin(), member.sums.end(), feed_entry);
+      if (!is_whole[member.entry]) continue;
+      auto entry = std::find_if(entries_.begin(), entries_.end(),
+                                [&](const FedEntry& known) { return known.index == member.entry; });
+      if (entry == entries_.end()) {
+        entry = entries_.insert(entries_.end(), {.index = member.entry});
+        entry->parts.resize(layout.entries[member.entry].plan->parts.size());
+        const auto feed_totals = [&](std::size_t index) {
+          const std::shared_ptr<const BundlePlan>& plan = layout.entries[index].plan;
+          Series& owner =
+              plan->extent == BundlePlan::Extent::kTarget ? store.whole_target() : series;
+          entry->totals.emplace_back(&owner.TotalsFor(index, plan))->AddFeed();
+        };
+        feed_totals(member.entry);
+        std::for_each(member.sums.begin(), member.sums.end(), feed_totals);
+      }
+      entry->parts[member.part].push_back({.group = group, .member = &member});
     }
   }
 }
 
 DeltaAccumulator::~DeltaAccumulator() {
-  for (Feed& feed : feeds_) {
-    for (BundleTotals* totals : feed.totals) totals->RemoveFeed();
+  for (FedEntry& entry : entries_) {
+    for (BundleTotals* totals : entry.totals) totals->RemoveFeed();
   }
   --series_.instances;
 }
 
 // On a hybrid CPU, a thread's group counts as enabled while the thread is on the other kind of
 // core, where the group cannot run. So the enabled time is divided among the kinds of core in
-// proportion to how long the bundle ran on each.
-std::uint64_t DeltaAccumulator::EnabledInDomain(const Feed& feed, const Deltas& deltas) const {
-  const pmu::GroupDelta& own = *deltas[feed.group];
-  const GroupLayout::Entry& entry = layout_.entries[feed.member->entry];
-  if (layout_.domains[entry.domain].event_kinds != PmuDomain::EventKinds::kHardware)
+// proportion to how long the bundle's groups ran on each.
+std::uint64_t DeltaAccumulator::EnabledInDomain(const FedEntry& entry, const pmu::GroupDelta& own,
+                                                const Deltas& deltas) const {
+  const GroupLayout::Entry& planned = layout_.entries[entry.index];
+  if (layout_.domains[planned.domain].event_kinds != PmuDomain::EventKinds::kHardware)
     return own.enabled;
+  const auto running_of = [&](const FedEntry& of) {
+    std::uint64_t running = 0;
+    for (const std::vector<Feed>& part : of.parts)
+      running += deltas[part[0].group].value_or(pmu::GroupDelta{}).running;
+    return running;
+  };
   std::uint64_t running = 0;
   std::size_t core_kinds = 0;
-  for (const Feed& other : feeds_) {
-    if (layout_.entries[other.member->entry].bundle != entry.bundle || !deltas[other.group])
-      continue;
-    running += deltas[other.group]->running;
+  for (const FedEntry& other : entries_) {
+    if (layout_.entries[other.index].bundle != planned.bundle || other.is_lost) continue;
+    running += running_of(other);
     ++core_kinds;
   }
   // If some kind of core cannot count the bundle, time spent there looks the same as multiplexing,
-  // so nothing is scaled. One of the domains is that of software events.
-  if (core_kinds < layout_.domains.size() - 1) return own.running;
-  return running == 0 ? own.enabled : pmu::Scale{own.enabled, running}.Apply(own.running);
+  // so only the turns of its own parts are made up for. One of the domains is that of software
+  // events.
+  if (core_kinds < layout_.domains.size() - 1) return std::min(own.enabled, running_of(entry));
+  if (running == 0) return own.enabled;
+  return static_cast<__uint128_t>(own.enabled) * running_of(entry) / running;
 }
 
 void DeltaAccumulator::Add(const Deltas& deltas, ReadKind kind) {
-  for (Feed& feed : feeds_) {
-    const std::optional<pmu::GroupDelta>& delta = deltas[feed.group];
-    feed.is_lost = !delta;
-    if (feed.is_lost) {
-      for (BundleTotals* totals : feed.totals) totals->MarkGap();
-      continue;
+  const auto is_there = [&](const Feed& feed) { return deltas[feed.group].has_value(); };
+  for (FedEntry& entry : entries_) {
+    entry.is_lost = std::any_of(entry.parts.begin(), entry.parts.end(), [&](const auto& part) {
+      return std::none_of(part.begin(), part.end(), is_there);
+    });
+  }
+  for (FedEntry& entry : entries_) {
+    std::optional<Times> least;  // Of the part that ran least.
+    std::uint64_t carried_wait = 0;
+    for (std::vector<Feed>& part : entry.parts) {
+      Times times;
+      for (Feed& feed : part) AddFeed(feed, entry, deltas, kind, times);
+      if (!least || times.running < least->running) least = times;
+      carried_wait = std::max(carried_wait, times.carried_wait);
     }
-    const std::uint64_t enabled = EnabledInDomain(feed, deltas);
-    const pmu::Scale scale = feed.scaler.Advance(enabled, delta->running);
-    const bool has_gap = enabled > 0 && feed.scaler.has_gap();
-    const std::vector<PlannedCounter>& counters =
-        layout_.entries[feed.member->entry].plan->counters;
-    for (BundleTotals* totals : feed.totals) {
-      totals->AddTimes(enabled, delta->running, std::max(scale.enabled, enabled) - enabled);
-      if (has_gap) totals->MarkGap();
-      if (has_gap && kind != ReadKind::kLast) totals->MarkStarved();
-      for (std::size_t i = 0; i < counters.size(); ++i) {
-        const std::uint64_t count = delta->counts[feed.member->positions[i]];
-        totals->AddCount(counters[i].index, scale.Apply(count), count);
+    if (entry.is_lost || !least) continue;
+    for (BundleTotals* totals : entry.totals)
+      totals->AddTimes(least->enabled, least->running, carried_wait);
+  }
+}
+
+void DeltaAccumulator::AddFeed(Feed& feed, const FedEntry& entry, const Deltas& deltas,
+                               ReadKind kind, Times& times) {
+  const std::optional<pmu::GroupDelta>& delta = deltas[feed.group];
+  if (!delta || entry.is_lost) {
+    for (BundleTotals* totals : entry.totals) totals->MarkGap();
+    return;
+  }
+  const std::uint64_t enabled = EnabledInDomain(entry, *delta, deltas);
+  const pmu::Scale scale = feed.scaler.Advance(enabled, delta->running);
+  SaturatingAdd(times.enabled, enabled);
+  SaturatingAdd(times.running, delta->running);
+  SaturatingAdd(times.carried_wait, std::max(scale.enabled, enabled) - enabled);
+  const bool has_gap = enabled > 0 && feed.scaler.has_gap();
+  const BundlePlan& plan = *layout_.entries[entry.index].plan;
+  const std::vector<PlannedCount>& counts = plan.parts[feed.member->part];
+  for (BundleTotals* totals : entry.totals) {
+    if (has_gap) totals->MarkGap();
+    if (has_gap && kind != ReadKind::kLast) totals->MarkStarved();
+    for (std::size_t i = 0; i < counts.size(); ++i) {
+      if (totals != entry.totals[0] && plan.IsCopy(counts[i])) continue;  // A sum has no copies.
+      const std::uint64_t count = delta->counts[feed.member->positions[i]];
+      totals->AddCount(counts[i].slot, scale.Apply(count), count);
+    }
+  }
+}
+
+void DeltaAccumulator::ForEachStarvedGroup(absl::FunctionRef<void(std::size_t)> visit) const {
+  for (const FedEntry& entry : entries_) {
+    for (const std::vector<Feed>& part : entry.parts) {
+      for (const Feed& feed : part) {
+        if (feed.scaler.has_gap()) visit(feed.group);
       }
     }
   }
 }
 
 void DeltaAccumulator::BeginAt(pmu::Nanos since) {
-  for (Feed& feed : feeds_) {
-    for (BundleTotals* totals : feed.totals) totals->EndChange(since, series_.packets.counts());
+  for (FedEntry& entry : entries_) {
+    for (BundleTotals* totals : entry.totals) totals->EndChange(since, series_.packets.counts());
   }
 }
 
 void DeltaAccumulator::AddHealth(std::span<BundleHealth> bundles,
                                  const absl::Status& starvation) const {
-  for (const Feed& feed : feeds_) {
-    if (feed.is_lost) continue;
-    BundleHealth& health = bundles[layout_.entries[feed.member->entry].bundle];
-    if (feed.totals[0]->is_starved()) {
+  for (const FedEntry& entry : entries_) {
+    if (entry.is_lost) continue;
+    BundleHealth& health = bundles[layout_.entries[entry.index].bundle];
+    if (entry.totals[0]->is_starved()) {
       health.MarkMissing(starvation);
     } else {
       health.counting = 1;

@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "exporter/plan/bundle_health.h"
 #include "exporter/plan/group_layout.h"
 #include "exporter/series/series_store.h"
@@ -30,6 +31,9 @@ class DeltaAccumulator {
 
   void Add(const Deltas& deltas, ReadKind kind);
 
+  // Visits the index of each group that has waited so long for counters that it has left a gap.
+  void ForEachStarvedGroup(absl::FunctionRef<void(std::size_t)> visit) const;
+
   // For an instance that appears in the middle of a reading: its ratios start from `since`.
   void BeginAt(pmu::Nanos since);
 
@@ -39,20 +43,36 @@ class DeltaAccumulator {
   Series& series() const { return series_; }
 
  private:
-  // One bundle's counts in one group, and the totals that they go to.
+  // The counts of one part of a plan in one group.
   struct Feed {
     std::size_t group = 0;
     const GroupMember* member = nullptr;
     pmu::MultiplexScaler scaler;
-    std::vector<BundleTotals*> totals;  // The member's own, then those of its sums.
+  };
+
+  // One entry's feeds, and the totals that they go to. A cgroup has a feed on each CPU for each
+  // part.
+  struct FedEntry {
+    std::size_t index = 0;  // Into GroupLayout::entries.
+    std::vector<std::vector<Feed>> parts;
+    std::vector<BundleTotals*> totals;  // The entry's own, then those of its sums.
     bool is_lost = false;
   };
 
-  std::uint64_t EnabledInDomain(const Feed& feed, const Deltas& deltas) const;
+  struct Times {
+    std::uint64_t enabled = 0;
+    std::uint64_t running = 0;
+    std::uint64_t carried_wait = 0;
+  };
+
+  void AddFeed(Feed& feed, const FedEntry& entry, const Deltas& deltas, ReadKind kind,
+               Times& times);
+  std::uint64_t EnabledInDomain(const FedEntry& entry, const pmu::GroupDelta& own,
+                                const Deltas& deltas) const;
 
   const GroupLayout& layout_;
   Series& series_;
-  std::vector<Feed> feeds_;
+  std::vector<FedEntry> entries_;
 };
 
 }  // namespace exporter

@@ -3,43 +3,72 @@
 namespace exporter {
 
 MetricEvaluator::MetricEvaluator(const BundlePlan& plan) : plan_(plan) {
-  for (const PlannedCounter& counter : plan.counters) {
-    counters_.push_back(&values_[plan.Definition(counter).name]);
+  for (const PlannedMetric& planned : plan.metrics)
+    metrics_.push_back(Compile(planned.metric->formula, ValuesOf(planned.part)));
+}
+
+NamedValues& MetricEvaluator::ValuesOf(Part part) {
+  const auto [known, is_new] = values_.try_emplace(part, plan_.host_values);
+  NamedValues& values = known->second;
+  if (!is_new) return values;
+  for (std::size_t i = 0; i < plan_.parts.size(); ++i) {
+    for (const PlannedCount& count : plan_.parts[i]) {
+      if (part ? *part != i : plan_.IsCopy(count)) continue;
+      const PlannedCounter& counter = plan_.counters[count.counter];
+      counts_.push_back({count.slot, counter.scale, &values[plan_.Definition(counter).name]});
+    }
   }
-  for (const PlannedMetric& planned : plan.metrics) {
-    metrics_.push_back(Compile(planned.metric->formula));
-  }
+  other_inputs_.insert(other_inputs_.end(), {{&FormulaInputs::seconds, &values["seconds"]},
+                                             {&FormulaInputs::packets, &values["packets"]},
+                                             {&FormulaInputs::calls, &values["calls"]}});
+  return values;
 }
 
 // Compiles the terms that the formula needs first. It does not recurse, as their chain may be long.
-CompiledFormula MetricEvaluator::Compile(const Formula& formula) {
-  const auto bind = [this](const std::string& name) { return &values_.at(name); };
+CompiledFormula MetricEvaluator::Compile(const Formula& formula, NamedValues& values) {
+  const auto bind = [&](const std::string& name) {
+    return &values.try_emplace(name, NAN).first->second;
+  };
   std::vector<const std::string*> wanted;
-  const auto want_inputs = [&](const Formula& of) {
+  const auto want_terms = [&](const Formula& of) {
     const std::size_t before = wanted.size();
     for (const Formula::Name& name : of.names) {
-      if (!values_.contains(name.text)) wanted.push_back(&name.text);
+      if (!values.contains(name.text) && plan_.terms.contains(name.text))
+        wanted.push_back(&name.text);
     }
     return wanted.size() > before;
   };
-  want_inputs(formula);
+  want_terms(formula);
   while (!wanted.empty()) {
     const std::string& name = *wanted.back();
     const Formula& term = plan_.terms.at(name);
-    if (want_inputs(term)) continue;
-    if (!values_.contains(name)) terms_.push_back({CompiledFormula(term, bind), &values_[name]});
+    if (want_terms(term)) continue;
+    if (!values.contains(name)) terms_.push_back({CompiledFormula(term, bind), &values[name]});
     wanted.pop_back();
   }
   return {formula, bind};
 }
 
 void MetricEvaluator::Evaluate(const FormulaInputs& inputs, std::vector<double>& results) {
-  for (std::size_t i = 0; i < counters_.size(); ++i) {
-    *counters_[i] = static_cast<double>(inputs.counts[i]) * plan_.counters[i].scale;
+  for (const CountInput& count : counts_)
+    *count.value = static_cast<double>(inputs.counts[count.slot]) * count.scale;
+  for (const auto& [field, value] : other_inputs_) *value = inputs.*field;
+  EvaluateFormulas(results);
+}
+
+std::vector<double> MetricEvaluator::Evaluate(const NamedValues& inputs) {
+  for (auto& [part, values] : values_) {
+    for (auto& [name, value] : values) {
+      const NamedValues& source = inputs.contains(name) ? inputs : plan_.host_values;
+      value = source.contains(name) ? source.at(name) : NAN;
+    }
   }
-  *seconds_ = inputs.seconds;
-  *packets_ = inputs.packets;
-  *calls_ = inputs.calls;
+  std::vector<double> results;
+  EvaluateFormulas(results);
+  return results;
+}
+
+void MetricEvaluator::EvaluateFormulas(std::vector<double>& results) {
   for (const CompiledTerm& term : terms_) *term.result = term.formula.Evaluate();
   for (const CompiledFormula& metric : metrics_) results.push_back(metric.Evaluate());
 }

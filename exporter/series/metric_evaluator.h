@@ -3,6 +3,7 @@
 #include <cmath>
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -13,7 +14,7 @@ namespace exporter {
 
 // The deltas over one time range, which formulas take as inputs. NaN means unknown.
 struct FormulaInputs {
-  std::span<const std::uint64_t> counts;  // One for each of BundlePlan::counters.
+  std::span<const std::uint64_t> counts;  // By PlannedCount::slot.
   double seconds = NAN;
   double packets = NAN;
   double calls = NAN;
@@ -29,20 +30,32 @@ class MetricEvaluator {
   // Appends a value for each of BundlePlan::metrics, or NaN for one that is to be left out.
   void Evaluate(const FormulaInputs& inputs, std::vector<double>& results);
 
+  // The same for inputs by name, with counts after their scale. Any that is not given is unknown,
+  // except the host's values.
+  std::vector<double> Evaluate(const NamedValues& inputs);
+
  private:
+  using Part = std::optional<std::size_t>;  // As PlannedMetric::part.
+
+  struct CountInput {
+    std::size_t slot;
+    double scale;
+    double* value;
+  };
   struct CompiledTerm {
     CompiledFormula formula;
     double* result;
   };
 
-  CompiledFormula Compile(const Formula& formula);
+  NamedValues& ValuesOf(Part part);
+  CompiledFormula Compile(const Formula& formula, NamedValues& values);
+  void EvaluateFormulas(std::vector<double>& results);
 
   const BundlePlan& plan_;
-  std::map<std::string, double> values_;  // Formulas point into it.
-  std::vector<double*> counters_;
-  double* seconds_ = &values_["seconds"];
-  double* packets_ = &values_["packets"];
-  double* calls_ = &values_["calls"];
+  // Each part has counts and terms of its own. Formulas point into these.
+  std::map<Part, NamedValues> values_;
+  std::vector<CountInput> counts_;
+  std::vector<std::pair<double FormulaInputs::*, double*>> other_inputs_;
   std::vector<CompiledTerm> terms_;  // Each comes after the terms that it uses.
   std::vector<CompiledFormula> metrics_;
 };

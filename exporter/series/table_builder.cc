@@ -92,8 +92,7 @@ void TableBuilder::AddRow(const Series& series, const BundleTotals& totals, std:
     return;
   }
   deltas_.clear();
-  for (const PlannedCounter& counter : plan.counters)
-    deltas_.push_back(delta(kCounts + counter.index));
+  for (std::size_t slot = 0; slot < plan.slots; ++slot) deltas_.push_back(delta(kCounts + slot));
   std::unique_ptr<MetricEvaluator>& evaluator = evaluators_[entry];
   if (evaluator == nullptr) evaluator = std::make_unique<MetricEvaluator>(plan);
   evaluator->Evaluate({deltas_, row.seconds, row.packets, row.calls}, table.metrics);

@@ -68,9 +68,10 @@ void FakeHost::AddCpus(int count, int per_core, int sockets) {
 }
 
 void FakeHost::AddPmu(const std::vector<std::string>& words) {
+  if (words[0] != "pmu") return;
   const pmu::Machine machine = Machine();
   for (const pmu::Core& core : machine.cores) {
-    if (words[0] != "pmu" || core.source.name != words[1]) continue;
+    if (core.source.name != words[1]) continue;
     FakePmu& fake = kernel.pmus[core.source.type];
     fake.general = std::stoi(words[2]);
     fake.is_arm = core.id.IsArm();
@@ -124,6 +125,8 @@ void FakeHost::AddThread(int pid, const std::string& process, int tid, const std
                   : old.substr(old.rfind(") "), old.find(kUpToCpu) - old.rfind(") "));
   dir.Write(absl::StrCat("proc/", pid, "/comm"), process + "\n");
   dir.Write(path, absl::StrCat(tid, " (", name, tail, kUpToCpu, std::max(cpu, 0), "\n"));
+  // The kernel has this folder for each thread too, but does not list it.
+  dir.Write(absl::StrCat("proc/", tid, "/task/", tid, "/stat"), pmu::ReadValue(dir / path));
   if (tid == pid) dir.Write(absl::StrCat("proc/", pid, "/stat"), pmu::ReadValue(dir / path));
   kernel.threads[tid] = cpu;
 }

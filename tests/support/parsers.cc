@@ -35,13 +35,14 @@ void OnBundle(const std::string& input) {
   auto parsed = exporter::ParseBundle("b.yaml", input, *Shipped().catalog);
   if (!parsed.ok()) return;
   const auto bundle = std::make_shared<const exporter::Bundle>(*std::move(parsed));
+  static const exporter::Host host{std::make_shared<const pmu::Machine>(Hybrid())};
   for (const exporter::Scope scope : {exporter::Scope::kRegion, exporter::Scope::kUncore}) {
     for (const auto& plan :
-         exporter::MakePlans(bundle, exporter::PmuDomainsFor(Hybrid(), scope), {Hybrid(), scope})) {
+         exporter::MakePlans(bundle, exporter::PmuDomainsFor(Hybrid(), scope), {host, scope})) {
       if (plan == nullptr || !plan->problem.ok()) continue;
       std::vector<double> results;
       exporter::MetricEvaluator(*plan).Evaluate(
-          {std::vector<std::uint64_t>(plan->counters.size(), 3), 1, 0, NAN}, results);
+          {std::vector<std::uint64_t>(plan->slots, 3), 1, 0, NAN}, results);
     }
   }
 }

@@ -77,4 +77,14 @@ class Rig : public FakeHost {
   std::shared_ptr<const exporter::Snapshot> snapshot_;
 };
 
+// Has the target "t" count just this bundle for a moment, on all CPUs or units, or on the threads
+// of "app".
+inline Scrape CountAlone(Rig& rig, const exporter::Bundle& bundle) {
+  std::string selector = "cpus: all";
+  if (bundle.scopes[0] == exporter::Scope::kThread) selector = "threads: {process: app}";
+  if (bundle.scopes[0] == exporter::Scope::kUncore) selector = "uncore: all";
+  rig.Configure(absl::StrCat("targets: {t: {", selector, ", bundles: ", bundle.name, "}}"));
+  return rig.After(0.02);
+}
+
 }  // namespace testing_support

@@ -30,9 +30,18 @@ inline std::vector<std::shared_ptr<const exporter::Bundle>> ShippedBundles() {
 }
 
 inline exporter::Feasibility FeasibilityOn(const std::shared_ptr<const exporter::Bundle>& bundle,
-                                           const std::string& cpu) {
+                                           const std::string& cpu, bool allows_smt = true) {
   exporter::GroupTester unused(pmu::RealKernel());
-  return CheckBundleAlone(bundle, ReadHost(Shipped(), {"/none", "/none"}, cpu).value(), unused);
+  return CheckBundleAlone(
+      bundle, ReadHost(Shipped(), {"/none", "/none"}, {cpu, allows_smt}).value(), unused);
 }
+
+inline exporter::Node::Pointer ReadTestYaml(const std::string& name) {
+  const std::string path = PMU_SOURCE_DIR "/tests/" + name;
+  return exporter::ParseYaml(path, exporter::ReadYamlFile(path).value()).value();
+}
+
+// Needs the test data.
+pmu::Machine WithVendorTables(const std::string& cpu, bool allows_smt = true);
 
 }  // namespace testing_support

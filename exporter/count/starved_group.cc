@@ -1,0 +1,30 @@
+#include "exporter/count/starved_group.h"
+
+#include "exporter/discover/processes.h"
+
+namespace exporter {
+
+// A cgroup's group takes its turn among those of the CPU, so it is tested as one of them.
+StarvedGroup::StarvedGroup(const pmu::Site& site, GroupTester& tester, const Host& host)
+    : site_(site.is_cgroup ? pmu::Site{.cpu = site.cpu} : site),
+      headroom_(tester, host, CpuNow(host), site.cpu >= 0 ? 1 : 0) {}
+
+int StarvedGroup::CpuNow(const Host& host) const {
+  return site_.cpu >= 0 ? site_.cpu : LastCpuOf(host.roots(), site_.pid);
+}
+
+bool StarvedGroup::WouldRun(const GroupSpec& spec, GroupTester& tester, const Host& host,
+                            int& tests_left) {
+  needs_test_ |= spec.events[0].kind != pmu::Source::Kind::kCore ||
+                 headroom_.MayHaveGrown(tester, host, CpuNow(host));
+  if (!needs_test_ || tests_left == 0) return false;
+  GroupTestResult result = tester.TestAgain(spec.events, site_);
+  // A thread gets what the groups of its CPU leave. Where that cannot be seen, it may try its luck.
+  if (result.is_asleep) result = tester.TestBesideOthers(spec.events, CpuNow(host));
+  if (result.runs || !result.opens()) return true;
+  needs_test_ = false;
+  --tests_left;
+  return false;
+}
+
+}  // namespace exporter

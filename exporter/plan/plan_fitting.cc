@@ -1,0 +1,129 @@
+#include "exporter/plan/plan_fitting.h"
+
+#include <algorithm>
+#include <cerrno>
+
+#include "absl/strings/str_cat.h"
+#include "exporter/plan/group_packing.h"
+#include "exporter/plan/plan_splitting.h"
+#include "pmu/base/status.h"
+#include "pmu/perf/privileges.h"
+
+namespace exporter {
+namespace {
+
+using pmu::BundleStatus;
+using pmu::Event;
+
+class PlanFitter {
+ public:
+  PlanFitter(BundlePlan& plan, GroupTester& tester, const pmu::Site& site, const pmu::Roots& roots)
+      : plan_(plan), tester_(tester), site_(site), roots_(roots) {}
+
+  void Run() {
+    if (!Test(plan_.counters).ok()) plan_.bundle->may_split ? Split() : DropWhatDoesNotFit();
+    if (pmu::StatusOf(plan_.problem) == BundleStatus::kNotScheduled && has_starved_)
+      ExplainStarvation();
+    if (lacks_guests_ && plan_.problem.ok()) {
+      plan_.notes.emplace_back(
+          "the work of guests is left out, as a virtual machine has a mediated PMU");
+    }
+  }
+
+ private:
+  void DropWhatDoesNotFit() {
+    std::vector<PlannedCounter> kept = plan_.counters;
+    std::erase_if(kept, [&](const auto& counter) { return plan_.Definition(counter).optional; });
+    if (!kept.empty()) plan_.problem = Test(kept);
+    for (const PlannedCounter& counter : plan_.counters) {
+      if (!plan_.problem.ok()) return;
+      if (!plan_.Definition(counter).optional) continue;
+      kept.push_back(counter);
+      if (!Keeps(counter, Test(kept))) kept.pop_back();
+    }
+    KeepOnly(std::move(kept));
+  }
+
+  void Split() {
+    std::vector<PlannedCounter> kept;
+    for (const PlannedCounter& counter : plan_.counters) {
+      if (Keeps(counter, Test({counter}))) kept.push_back(counter);
+      if (!plan_.problem.ok()) return;
+    }
+    KeepOnly(std::move(kept));
+    if (!plan_.problem.ok()) return;
+    SplitPlan(plan_, [&](std::vector<Event> events) {
+      return tester_.Test(AsGroup(std::move(events)), site_).runs;
+    });
+  }
+
+  bool Keeps(const PlannedCounter& counter, const absl::Status& status) {
+    if (status.ok()) return true;
+    if (plan_.Definition(counter).optional) {
+      plan_.LeaveOut(plan_.Definition(counter), status);
+      pmu::KeepMostImportant(first_left_out_, status);
+    } else {
+      plan_.problem = status;
+    }
+    return false;
+  }
+
+  void KeepOnly(std::vector<PlannedCounter> kept) {
+    if (kept.empty()) plan_.problem = first_left_out_;
+    std::sort(kept.begin(), kept.end(),
+              [](const auto& a, const auto& b) { return a.index < b.index; });
+    plan_.counters = std::move(kept);
+    plan_.ChooseMetrics();
+  }
+
+  absl::Status Test(const std::vector<PlannedCounter>& counters) {
+    const std::vector<Event> events = AsGroup(EventsOf(counters));
+    const GroupTestResult result = tester_.Test(events, site_);
+    lacks_guests_ |= result.lacks_guests;
+    has_starved_ = result.opens() && !result.runs;
+    if (result.runs) return absl::OkStatus();
+    if (has_starved_) return pmu::Problem(BundleStatus::kNotScheduled, "no counter is free for it");
+    const Event& refused = events[result.failure.event];
+    if (result.failure.error == EINVAL && result.failure.event > 0 &&
+        tester_.Test(AsGroup({refused}), site_).opens()) {
+      return pmu::Problem(
+          BundleStatus::kDoesNotFit,
+          absl::StrCat("the PMU has no counter left for ", refused.name, " after the first ",
+                       result.failure.event, " of ", events.size(), " events. ", kAdviceToFit));
+    }
+    return pmu::ExplainFailure(result.failure.error, refused, site_, roots_);
+  }
+
+  void ExplainStarvation() {
+    const bool could_split = !plan_.bundle->may_split && plan_.counters.size() > 1;
+    plan_.problem = pmu::Problem(
+        BundleStatus::kNotScheduled,
+        absl::StrCat(
+            "its group opens but gets no counters. Another program may hold them; counting "
+            "resumes when they are free",
+            WatchdogAdvice(roots_),
+            could_split ? ". With split: true the bundle needs fewer at a time" : ""));
+  }
+
+  BundlePlan& plan_;
+  GroupTester& tester_;
+  const pmu::Site& site_;
+  const pmu::Roots& roots_;
+  absl::Status first_left_out_;
+  bool has_starved_ = false;  // The group of the last test opened, and did not run.
+  bool lacks_guests_ = false;
+};
+
+}  // namespace
+
+void FitPlan(BundlePlan& plan, GroupTester& tester, const pmu::Site& site,
+             const pmu::Roots& roots) {
+  PlanFitter(plan, tester, site, roots).Run();
+}
+
+std::string WatchdogAdvice(const pmu::Roots& roots) {
+  if (pmu::ReadNumber(roots.proc + "/sys/kernel/nmi_watchdog", 0) == 0) return "";
+  return ". The NMI watchdog holds one: sysctl kernel.nmi_watchdog=0 frees it";
+}
+
+}  // namespace exporter

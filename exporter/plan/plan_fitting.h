@@ -1,0 +1,16 @@
+#pragma once
+
+#include "exporter/plan/bundle_plan.h"
+#include "exporter/plan/group_tester.h"
+
+namespace exporter {
+
+// Tests a plan at `site`, and changes it so that its groups run. It splits the plan if the bundle
+// allows that, and removes the optional counters that do not open or fit. If a required one does
+// not, the plan gets a problem.
+void FitPlan(BundlePlan& plan, GroupTester& tester, const pmu::Site& site, const pmu::Roots& roots);
+
+// Advice for a group that gets no counters. Empty if the NMI watchdog is off.
+std::string WatchdogAdvice(const pmu::Roots& roots);
+
+}  // namespace exporter

@@ -1,0 +1,103 @@
+#include "exporter/plan/plan_splitting.h"
+
+#include <algorithm>
+#include <set>
+
+namespace exporter {
+namespace {
+
+using CounterSet = std::set<std::size_t>;  // Indices into BundlePlan::counters.
+
+bool HasAll(const CounterSet& part, const CounterSet& wanted) {
+  return std::includes(part.begin(), part.end(), wanted.begin(), wanted.end());
+}
+
+class PlanSplitter {
+ public:
+  PlanSplitter(BundlePlan& plan, const std::function<bool(std::vector<pmu::Event>)>& fits)
+      : plan_(plan), fits_(fits) {}
+
+  void Run() {
+    std::vector<CounterSet> of_metrics;
+    of_metrics.reserve(plan_.metrics.size());
+    for (const PlannedMetric& planned : plan_.metrics)
+      of_metrics.push_back(CountersOf(planned.metric->formula));
+    for (const CounterSet& counters : LargestFirst(of_metrics)) Place(counters);
+    // A formula that is too large still gains from having each of its terms in one part.
+    std::vector<CounterSet> of_terms;
+    of_terms.reserve(plan_.terms.size());
+    for (const auto& [name, term] : plan_.terms) of_terms.push_back(CountersOf(term));
+    for (const CounterSet& counters : LargestFirst(of_terms)) Place(Unplaced(counters));
+    for (std::size_t counter = 0; counter < plan_.counters.size(); ++counter)
+      Place(Unplaced({counter}), /*must_fit=*/true);
+
+    plan_.SetParts(parts_);
+    for (std::size_t i = 0; i < of_metrics.size(); ++i) {
+      const auto home = std::find_if(parts_.begin(), parts_.end(), [&](const CounterSet& part) {
+        return HasAll(part, of_metrics[i]);
+      });
+      if (home != parts_.end()) plan_.metrics[i].part = home - parts_.begin();
+    }
+  }
+
+ private:
+  static std::vector<CounterSet> LargestFirst(std::vector<CounterSet> sets) {
+    std::stable_sort(sets.begin(), sets.end(),
+                     [](const auto& a, const auto& b) { return a.size() > b.size(); });
+    return sets;
+  }
+
+  CounterSet CountersOf(const Formula& formula) const {
+    std::set<std::string> inputs;
+    AddInputs(formula, plan_.terms, inputs);
+    CounterSet counters;
+    for (std::size_t i = 0; i < plan_.counters.size(); ++i) {
+      if (inputs.contains(plan_.Definition(plan_.counters[i]).name)) counters.insert(i);
+    }
+    return counters;
+  }
+
+  CounterSet Unplaced(CounterSet counters) const {
+    for (const CounterSet& part : parts_)
+      std::erase_if(counters, [&](std::size_t one) { return part.contains(one); });
+    return counters;
+  }
+
+  bool Fits(const CounterSet& counters) const {
+    std::vector<pmu::Event> events;
+    events.reserve(counters.size());
+    for (const std::size_t counter : counters) events.push_back(plan_.counters[counter].event);
+    return fits_(std::move(events));
+  }
+
+  // Adds the counters to the part that lacks the fewest of them and has room, or else to a new one.
+  void Place(const CounterSet& counters, bool must_fit = false) {
+    if (counters.empty() || !(must_fit || Fits(counters))) return;
+    std::multimap<std::size_t, std::size_t> by_lack;
+    for (std::size_t i = 0; i < parts_.size(); ++i) {
+      by_lack.emplace(std::count_if(counters.begin(), counters.end(),
+                                    [&](std::size_t one) { return !parts_[i].contains(one); }),
+                      i);
+    }
+    for (const auto& [lack, i] : by_lack) {
+      CounterSet joined = parts_[i];
+      joined.insert(counters.begin(), counters.end());
+      if (lack > 0 && !Fits(joined)) continue;
+      parts_[i] = std::move(joined);
+      return;
+    }
+    parts_.push_back(counters);
+  }
+
+  BundlePlan& plan_;
+  const std::function<bool(std::vector<pmu::Event>)>& fits_;
+  std::vector<CounterSet> parts_;
+};
+
+}  // namespace
+
+void SplitPlan(BundlePlan& plan, const std::function<bool(std::vector<pmu::Event>)>& fits) {
+  PlanSplitter(plan, fits).Run();
+}
+
+}  // namespace exporter

@@ -1,0 +1,22 @@
+#include "tests/support/shipped.h"
+
+#include "pmu/events/event_tables.h"
+
+namespace testing_support {
+
+pmu::Machine WithVendorTables(const std::string& cpu, bool allows_smt) {
+  // No vendor has a table for the Cobalt 100, which is a Neoverse N2.
+  const std::string listed_as = cpu == "cobalt-100" ? "neoverse-n2" : cpu;
+  pmu::Machine machine =
+      pmu::MachineFromCatalog(*Shipped().catalog, {}, listed_as, allows_smt).value();
+  for (const char* copy : {"events/vendor-tables/", "events/more-tables/"}) {
+    for (const char* vendor : {"intel-perfmon", "linux-pmu-events", "arm-data"}) {
+      // Each copy's map file lists all CPUs, also those whose tables are in the other.
+      if (machine.cores[0].table_events.empty())
+        pmu::LoadEventTables({TestData(copy) + vendor}, machine).IgnoreError();
+    }
+  }
+  return machine;
+}
+
+}  // namespace testing_support
