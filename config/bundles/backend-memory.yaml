@@ -1,26 +1,37 @@
 description: At which level of memory the back end waits.
 scopes: [cpu, thread, cgroup, region]
+split: true
 counters:
   memory_base_cycles: {event: cycles, help: Core cycles while not halted.}
-  load_stall_cycles: {help: Cycles stalled while a load is under way.}
+  load_stall_cycles: {help: "Cycles stalled while a load is under way. On AMD, cycles in which nothing retires for want of a load."}
   l1d_miss_stall_cycles: {help: Cycles stalled while a load has missed level 1.}
   l2_miss_stall_cycles: {help: Cycles stalled while a load has missed level 2.}
   l3_miss_stall_cycles: {help: Cycles stalled while a load has missed level 3.}
   store_stall_cycles: {optional: true, help: Cycles with a full store buffer.}
   fill_buffer_stall_cycles: {optional: true, help: Cycles in which a request waits for a fill buffer.}
+  fill_buffer_waits: {help: Times that requests began to wait for a fill buffer.}
+  l1d_miss_loads: {help: Retired loads that went past level 1.}
+  l2_hit_loads: {help: Retired loads served by level 2.}
+  fill_buffer_loads: {help: Retired loads whose line was already on its way.}
+terms:
+  level2: max(0, l1d_miss_stall_cycles - l2_miss_stall_cycles)
+  # The part of that which Intel puts down to memory, where the fill buffers are full.
+  queued: 0
 metrics:
   memory_stall_ratio:
     title: Waits For
-    help: Share of cycles stalled on this. L1, L2, L3 and DRAM sum to loads; L3 and DRAM to past_L2.
+    help: >-
+      Share of cycles stalled on this. L1, L2, L3 and DRAM sum to loads; L3 and DRAM to past_L2. A stall is a cycle in
+      which nothing executes on Intel, nothing retires on AMD, and nothing issues on Arm.
     percent: true
     label: cause
     formulas:
       loads: load_stall_cycles / memory_base_cycles
       L1: max(0, load_stall_cycles - l1d_miss_stall_cycles) / memory_base_cycles
-      L2: max(0, l1d_miss_stall_cycles - l2_miss_stall_cycles) / memory_base_cycles
-      past_L2: l2_miss_stall_cycles / memory_base_cycles
+      L2: (level2 - queued) / memory_base_cycles
+      past_L2: (l2_miss_stall_cycles + queued) / memory_base_cycles
       L3: max(0, l2_miss_stall_cycles - l3_miss_stall_cycles) / memory_base_cycles
-      DRAM: l3_miss_stall_cycles / memory_base_cycles
+      DRAM: (l3_miss_stall_cycles + queued) / memory_base_cycles
       stores: store_stall_cycles / memory_base_cycles
       fill_buffers: fill_buffer_stall_cycles / memory_base_cycles
 variants:
@@ -39,8 +50,19 @@ variants:
       store_stall_cycles: EXE_ACTIVITY.BOUND_ON_STORES
       # Here the plain event counts requests, not cycles.
       fill_buffer_stall_cycles: cpu/L1D_PEND_MISS.FB_FULL,cmask=1/
+      l1d_miss_loads: MEM_LOAD_RETIRED.L1_MISS
+      l2_hit_loads: MEM_LOAD_RETIRED.L2_HIT
+      fill_buffer_loads: MEM_LOAD_RETIRED.FB_HIT
+    terms: &queueing
+      waits: fill_buffer_stall_cycles
+      served: l2_hit_loads * (1 + fill_buffer_loads / l1d_miss_loads)
+      queued: if(waits > 0, level2 * waits / (served + waits), 0)
   - requires: {cpus: [icelake-cores]}
-    events: {<<: *skylake, fill_buffer_stall_cycles: L1D_PEND_MISS.FB_FULL}
+    events:
+      <<: *skylake
+      fill_buffer_stall_cycles: L1D_PEND_MISS.FB_FULL
+      fill_buffer_waits: L1D_PEND_MISS.FB_FULL_PERIODS
+    terms: {<<: *queueing, waits: fill_buffer_waits}
   - requires: {cpus: [goldencove-cores]}
     events:
       load_stall_cycles: EXE_ACTIVITY.BOUND_ON_LOADS
@@ -51,7 +73,7 @@ variants:
       fill_buffer_stall_cycles: L1D_PEND_MISS.FB_FULL
   - requires: {cpus: [zen4, zen5]}
     events: {load_stall_cycles: ex_no_retire.load_not_complete}
-  - requires: {cpus: [neoverse-n2, neoverse-v1, neoverse-v2]}
+  - requires: {cpus: [neoverse-with-slots, ampereone-cores]}
     events: {l2_miss_stall_cycles: STALL_BACKEND_MEM}
 footer: |
   Over 10% on DRAM or L3 calls for prefetching or smaller tables. On L1 it points to chains of

@@ -1,7 +1,10 @@
 description: How busy the execution ports are.
 scopes: [cpu, thread, cgroup, region]
+split: true
 counters:
   port_base_cycles: {help: Core cycles. From Ice Lake they are shared out among busy SMT siblings.}
+  port_crystal_ticks: {help: Ticks of the crystal clock while not halted.}
+  port_lone_ticks: {help: Ticks of the crystal clock while the SMT sibling is halted.}
   port0_operations: {help: Micro-operations sent to port 0.}
   port1_operations: {help: Micro-operations sent to port 1.}
   port5_operations: {help: "Micro-operations sent to port 5, and from Golden Cove to port 11."}
@@ -9,28 +12,37 @@ counters:
   load_port_operations: {optional: true, help: Micro-operations sent to the load ports.}
   store_data_operations: {optional: true, help: Micro-operations sent to the ports for stored data.}
   store_address_operations: {optional: true, help: Micro-operations sent to the ports for store addresses.}
-terms: {fives: 1, loaders: 2}
+terms: {capacity: port_base_cycles, port5: port5_operations / capacity, loaders: 2}
 metrics:
   port_utilization_ratio:
     title: Port
-    help: Share of the port's capacity that is used.
+    help: >-
+      Share of the port's capacity that is used. Busy SMT siblings have half of it each. From Golden Cove ports 5 and 11
+      are counted as one, so 5 is the most that either can have, and 5_11 is their mean.
     percent: true
     label: port
     formulas:
-      "0": port0_operations / port_base_cycles
-      "1": port1_operations / port_base_cycles
-      "5": port5_operations / (fives * port_base_cycles)
-      "6": port6_operations / port_base_cycles
-      load: load_port_operations / (loaders * port_base_cycles)
-      store: (store_data_operations + store_address_operations) / (4 * port_base_cycles)
+      "0": port0_operations / capacity
+      "1": port1_operations / capacity
+      "5": port5
+      "5_11": port5_operations / capacity_of_two
+      "6": port6_operations / capacity
+      load: load_port_operations / (loaders * capacity)
+      store: (store_data_operations + store_address_operations) / (4 * capacity)
 variants:
-  - requires: {cpus: [haswell-cores, skylake-cores]}
-    events:
+  - requires: {cpus: [haswell-cores, skylake-cores], smt: false}
+    events: &skylake
       port_base_cycles: CPU_CLK_UNHALTED.THREAD_P
       port0_operations: UOPS_DISPATCHED_PORT.PORT_0
       port1_operations: UOPS_DISPATCHED_PORT.PORT_1
       port5_operations: UOPS_DISPATCHED_PORT.PORT_5
       port6_operations: UOPS_DISPATCHED_PORT.PORT_6
+  - requires: {cpus: [haswell-cores, skylake-cores], smt: true}
+    events:
+      <<: *skylake
+      port_crystal_ticks: CPU_CLK_UNHALTED.REF_XCLK
+      port_lone_ticks: CPU_CLK_UNHALTED.ONE_THREAD_ACTIVE
+    terms: {capacity: port_base_cycles / 2 * (1 + port_lone_ticks / port_crystal_ticks)}
   - requires: {cpus: [icelake-cores]}
     events: &icelake
       port_base_cycles: CPU_CLK_UNHALTED.DISTRIBUTED
@@ -46,6 +58,6 @@ variants:
       <<: *icelake
       port5_operations: UOPS_DISPATCHED.PORT_5_11
       load_port_operations: UOPS_DISPATCHED.PORT_2_3_10
-    terms: {fives: 2, loaders: 3}
+    terms: {port5: "min(1, port5_operations / capacity)", capacity_of_two: 2 * capacity, loaders: 3}
 footer: |
   A port over 70% limits the code. Port 5 takes the vector shuffles, and port 6 the taken branches.

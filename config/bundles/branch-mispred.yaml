@@ -21,6 +21,9 @@ metrics:
     percent: true
     formula: branch_misses / branches
 variants:
+  - requires: {cpus: [denverton]}
+    events: {taken_branches: BR_INST_RETIRED.ALL_TAKEN_BRANCHES}
+  # Branches and misses are architectural. Taken ones count only on the CPUs that the catalog lists.
   - requires: {vendor: intel}
     events:
       branches: BR_INST_RETIRED.ALL_BRANCHES

@@ -1,18 +1,24 @@
 description: Where data accesses are served, from the level 1 cache to memory.
 scopes: [cpu, thread, cgroup, region]
+split: true
 counters:
   cache_base_instructions: {event: instructions, help: Instructions retired.}
   l1d_accesses: {help: "Accesses to the level 1 data cache. On Intel, loads alone."}
-  l1d_misses: {help: Accesses that go past the level 1 data cache.}
-  l2_misses: {help: Accesses that go past the level 2 cache.}
+  l1d_misses: {help: "Accesses that go past the level 1 data cache, without those whose line is already on its way."}
+  fill_buffer_hits: {help: Loads whose line is already on its way to the level 1 data cache.}
+  l2_misses: {help: "Accesses that go past the level 2 cache. On Arm, also for code and page tables."}
   l3_misses: {help: Accesses that go past the last-level cache.}
+terms: {waiting: 0}
 metrics:
   cache_hits_per_packet:
     title: Hits/Packet
-    help: Accesses served by this level, for each packet.
+    help: >-
+      Accesses served by this level, for each packet. Those that wait for a line already on its way are under
+      fill_buffer on Intel's performance cores, and under L1 on other CPUs.
     label: level
     formulas:
-      L1: max(0, l1d_accesses - l1d_misses) / packets
+      L1: max(0, l1d_accesses - l1d_misses - waiting) / packets
+      fill_buffer: fill_buffer_hits / packets
       L2: max(0, l1d_misses - l2_misses) / packets
       L3: max(0, l2_misses - l3_misses) / packets
   cache_misses_per_packet:
@@ -30,7 +36,7 @@ metrics:
       L3: l3_misses / cache_base_instructions
   l1d_miss_ratio:
     title: L1 Missed
-    help: Share of accesses that go past the level 1 data cache.
+    help: Share of accesses that go past the level 1 data cache. Those that wait on a fill buffer for such a line do not count.
     percent: true
     formula: l1d_misses / l1d_accesses
 variants:
@@ -40,15 +46,20 @@ variants:
       l1d_misses: MEM_LOAD_RETIRED.L1_MISS
       l2_misses: MEM_LOAD_RETIRED.L2_MISS
       l3_misses: MEM_LOAD_RETIRED.L3_MISS
-  - requires: {cpus: [sierraforest]}
+      fill_buffer_hits: MEM_LOAD_RETIRED.FB_HIT
+    terms: {waiting: fill_buffer_hits}
+  - requires: {cpus: [denverton, meteorlake/efficiency]}
     events: &uops
       l1d_accesses: MEM_UOPS_RETIRED.ALL_LOADS
       l1d_misses: MEM_LOAD_UOPS_RETIRED.L1_MISS
       l2_misses: MEM_LOAD_UOPS_RETIRED.L2_MISS
   - requires: {cpus: [haswell-cores]}
-    events: {<<: *uops, l3_misses: MEM_LOAD_UOPS_RETIRED.L3_MISS}
-  - requires: {cpus: [gracemont-cores]}
+    events: {<<: *uops, l3_misses: MEM_LOAD_UOPS_RETIRED.L3_MISS, fill_buffer_hits: MEM_LOAD_UOPS_RETIRED.HIT_LFB}
+    terms: {waiting: fill_buffer_hits}
+  - requires: {cpus: [snowridge, gracemont-cores]}
     events: {<<: *uops, l3_misses: MEM_LOAD_UOPS_RETIRED.DRAM_HIT}
+  - requires: {cpus: [sierraforest, grandridge, clearwaterforest]}
+    events: {<<: *uops, l3_misses: MEM_LOAD_UOPS_L3_MISS_RETIRED.ALL}
   # Event 0x29 is ls_dispatch. Event 0x43 counts demand fills, with a bit for each place that they
   # come from: 0x01 is the level 2 cache, and 0x02 the level 3.
   - requires: {cpus: [zen2]}
@@ -69,12 +80,13 @@ variants:
       l1d_misses: cpu/event=0x43,umask=0xdf/
       l2_misses: cpu/event=0x43,umask=0xde/
       l3_misses: cpu/event=0x43,umask=0xdc/
-  - requires: {vendor: arm}
-    events:
-      l1d_accesses: L1D_CACHE
-      l1d_misses: L1D_CACHE_REFILL
-      l2_misses: L2D_CACHE_REFILL
-      l3_misses: LL_CACHE_MISS_RD
+  # Event 0x41 counts the loads and the stores that start a fill.
+  - requires: {cpus: [zen1]}
+    events: {l1d_accesses: *dispatched, l1d_misses: "cpu/event=0x41,umask=0x03/"}
+  - requires: {cpus: [ampereone-cores]}
+    events: &arm {l1d_accesses: L1D_CACHE, l1d_misses: L1D_CACHE_REFILL, l2_misses: L2D_CACHE_REFILL}
+  - requires: {cpus: [neoverse]}
+    events: {<<: *arm, l3_misses: LL_CACHE_MISS_RD}
 footer: |
   A miss of the last level costs some hundred cycles. More than one for each packet, or one in 200
   instructions, means that tables outgrow the cache or that a prefetch is missing.

@@ -1,22 +1,32 @@
 description: Why the front end supplies nothing.
 scopes: [cpu, thread, cgroup, region]
+split: true
 counters:
   latency_base_cycles: {help: Core cycles while not halted.}
   icache_stall_cycles: {help: Cycles in which fetching waits for an instruction cache miss.}
+  icache_stalls: {help: Times that fetching began to wait for an instruction cache miss.}
   decoder_switch_cycles: {help: Cycles lost in changing from the micro-operation cache to the decoders.}
   resteer_cycles: {help: Cycles from a recovery until the right path's first micro-operation.}
   decoder_resteers: {help: Times that the decoder corrected the branch predictor.}
+  decoder_resteer_cycles: {optional: true, help: Cycles lost because the decoder corrected the branch predictor.}
   microcode_switches: {optional: true, help: Changes to microcode.}
+terms:
+  # In cycles.
+  fetching: icache_stall_cycles
+  correcting: 10 * decoder_resteers
+  switching: 3 * microcode_switches
 metrics:
   frontend_latency_ratio:
-    help: Share of cycles lost to this cause. Resteers and microcode are estimates.
+    help: >-
+      Share of cycles lost to this cause. Resteers and microcode are estimates. From Golden Cove, Intel estimates the
+      changes to microcode from retired operations, where this counts them.
     percent: true
     label: cause
     formulas:
-      instruction_cache: icache_stall_cycles / latency_base_cycles
+      instruction_cache: fetching / latency_base_cycles
       decoder_switch: decoder_switch_cycles / latency_base_cycles
-      resteer: (resteer_cycles + 10 * decoder_resteers) / latency_base_cycles
-      microcode_switch: 3 * microcode_switches / latency_base_cycles
+      resteer: (resteer_cycles + correcting) / latency_base_cycles
+      microcode_switch: switching / latency_base_cycles
 variants:
   - requires: {cpus: [haswell-cores]}
     events: &haswell
@@ -24,13 +34,21 @@ variants:
       icache_stall_cycles: ICACHE.IFDATA_STALL
       decoder_switch_cycles: DSB2MITE_SWITCHES.PENALTY_CYCLES
       microcode_switches: IDQ.MS_SWITCHES
-  - requires: {cpus: [skylake-cores, icelake-cores]}
-    events: &skylake
+    terms: {switching: 2 * microcode_switches}
+  - requires: {cpus: [icelake-cores]}
+    events: &icelake
       <<: *haswell
       icache_stall_cycles: ICACHE_16B.IFDATA_STALL
       resteer_cycles: INT_MISC.CLEAR_RESTEER_CYCLES
       decoder_resteers: BACLEARS.ANY
+  - requires: {cpus: [skylake-cores]}
+    events: {<<: *icelake, icache_stalls: "cpu/ICACHE_16B.IFDATA_STALL,cmask=1,edge/"}
+    terms:
+      fetching: icache_stall_cycles + 2 * icache_stalls
+      correcting: 9 * decoder_resteers
+      switching: 2 * microcode_switches
   - requires: {cpus: [goldencove-cores]}
-    events: {<<: *skylake, icache_stall_cycles: ICACHE_DATA.STALLS}
+    events: {<<: *icelake, icache_stall_cycles: ICACHE_DATA.STALLS, decoder_resteer_cycles: INT_MISC.UNKNOWN_BRANCH_CYCLES}
+    terms: {correcting: decoder_resteer_cycles}
 footer: |
   The causes overlap, so they need not sum to the fetch latency of topdown. Any over 5% is worth a look.

@@ -27,11 +27,11 @@ metrics:
 variants:
   - requires: {cpus: [big-cores]}
     events: {l1i_misses: L2_RQSTS.ALL_CODE_RD, l2_code_misses: L2_RQSTS.CODE_RD_MISS}
-  - requires: {cpus: [atom-cores]}
+  - requires: {cpus: [atom-cores, early-atom-cores]}
     events: {l1i_accesses: ICACHE.ACCESSES, l1i_misses: ICACHE.MISSES}
   - requires: {cpus: [zen]}
     events: {l1i_misses: l2_request_g1.cacheable_ic_read, l2_code_misses: l2_cache_req_stat.ic_fill_miss}
-  - requires: {vendor: arm}
+  - requires: {cpus: [neoverse, ampereone-cores]}
     events: {l1i_accesses: L1I_CACHE, l1i_misses: L1I_CACHE_REFILL}
 footer: |
   More than one miss in 100 instructions means that the hot code is too large. Larger batches of

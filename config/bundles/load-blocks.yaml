@@ -30,11 +30,13 @@ variants:
       address_alias_blocks: LD_BLOCKS_PARTIAL.ADDRESS_ALIAS
   - requires: {cpus: [goldencove-cores]}
     events: {<<: *intel, address_alias_blocks: LD_BLOCKS.ADDRESS_ALIAS}
-  - requires: {cpus: [sierraforest]}
+  - requires: {cpus: [crestmont-cores, clearwaterforest]}
     events: {store_forward_blocks: LD_BLOCKS.STORE_FORWARD, address_alias_blocks: LD_BLOCKS.ADDRESS_ALIAS}
+  - requires: {cpus: [early-atom-cores]}
+    events: {store_forward_blocks: LD_BLOCKS.STORE_FORWARD, address_alias_blocks: LD_BLOCKS.4K_ALIAS}
   - requires: {cpus: [gracemont-cores]}
     events: {address_alias_blocks: LD_BLOCKS.ADDRESS_ALIAS}
-  - requires: {cpus: [zen]}
+  - requires: {cpus: [zen2, zen3, zen4, zen5]}
     events: {store_forward_blocks: ls_bad_status2.stli_other}
 footer: |
   A failed forward costs about 13 cycles, and comes of reading a header wider than it was just

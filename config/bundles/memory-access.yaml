@@ -2,8 +2,8 @@ description: Loads and stores, and on Arm also bus transfers and memory errors.
 scopes: [cpu, thread, cgroup, region]
 counters:
   access_base_instructions: {event: instructions, help: Instructions retired.}
-  loads: {help: Loads.}
-  stores: {help: Stores.}
+  loads: {help: "Loads. AMD and Arm also count those on a wrong path."}
+  stores: {help: "Stores. AMD and Arm also count those on a wrong path."}
   bus_accesses: {optional: true, help: Transfers between the core and the rest of the chip.}
   memory_errors: {optional: true, help: Parity and ECC errors in the core's own memories.}
 metrics:
@@ -27,13 +27,15 @@ metrics:
 variants:
   - requires: {cpus: [skylake-cores, icelake-cores, goldencove-cores]}
     events: {loads: MEM_INST_RETIRED.ALL_LOADS, stores: MEM_INST_RETIRED.ALL_STORES}
-  - requires: {cpus: [haswell-cores, atom-cores]}
+  - requires: {cpus: [haswell-cores, atom-cores, early-atom-cores]}
     events: {loads: MEM_UOPS_RETIRED.ALL_LOADS, stores: MEM_UOPS_RETIRED.ALL_STORES}
   # ls_dispatch, where bit 0x04 is an operation that does both.
   - requires: {cpus: [zen]}
     events: {loads: "cpu/event=0x29,umask=0x05/", stores: "cpu/event=0x29,umask=0x06/"}
-  - requires: {cpus: [neoverse]}
-    events: {loads: MEM_ACCESS_RD, stores: MEM_ACCESS_WR, bus_accesses: BUS_ACCESS, memory_errors: MEMORY_ERROR}
+  - requires: {cpus: [neoverse-n3]}
+    events: &arm {loads: MEM_ACCESS_RD, stores: MEM_ACCESS_WR, bus_accesses: BUS_ACCESS}
+  - requires: {cpus: [neoverse, ampereone-cores]}
+    events: {<<: *arm, memory_errors: MEMORY_ERROR}
 footer: |
   Together they make up about a third of ordinary instructions. Over a half suggests copying or
   spilled registers. Any memory error is a fault of the hardware.

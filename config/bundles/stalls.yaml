@@ -8,7 +8,7 @@ counters:
 metrics:
   stall_ratio:
     title: Stalled
-    help: Share of cycles stalled at this stage.
+    help: Share of cycles stalled at this stage. On Intel the front end is stalled only while the back end is ready.
     percent: true
     label: stage
     formulas:
@@ -36,13 +36,19 @@ variants:
       execution_stall_cycles: CYCLE_ACTIVITY.STALLS_TOTAL
   - requires: {cpus: [icelake-cores, goldencove-cores]}
     events: {frontend_stall_cycles: *starved, execution_stall_cycles: CYCLE_ACTIVITY.STALLS_TOTAL}
-  - requires: {cpus: [zen2, zen3]}
+  - requires: {cpus: [zen1]}
     events:
-      frontend_stall_cycles: de_dis_uop_queue_empty_di0
+      frontend_stall_cycles: ic_fetch_stall.ic_stall_dq_empty
       backend_stall_cycles: ic_fetch_stall.ic_stall_back_pressure
+  # From Zen 2 AMD does not support those events, and has nothing in place of the second.
+  - requires: {cpus: [zen2, zen3]}
+    events: {frontend_stall_cycles: de_dis_uop_queue_empty_di0}
   - requires: {cpus: [zen4, zen5]}
     events: {frontend_stall_cycles: de_op_queue_empty}
-  - requires: {vendor: arm}
+  # Erratum AC03_CPU_29 spoils the front end's event.
+  - requires: {cpus: [ampereone-cores]}
+    events: {backend_stall_cycles: STALL_BACKEND}
+  - requires: {cpus: [neoverse]}
     events: {frontend_stall_cycles: STALL_FRONTEND, backend_stall_cycles: STALL_BACKEND}
 footer: |
   Over 20% in the front end points to large code or mispredictions, and over 50% in the back end or

@@ -1,8 +1,11 @@
 description: What became of the core's issue slots, by the top-down method's levels 1 and 2.
 scopes: [cpu, thread, cgroup, region]
+split: true
 counters:
   topdown_slots: {help: Issue slots.}
   topdown_cycles: {help: Core cycles while not halted.}
+  topdown_crystal_ticks: {help: Ticks of the crystal clock while not halted.}
+  topdown_lone_ticks: {help: Ticks of the crystal clock while the SMT sibling is halted.}
   retiring_slots: {help: Slots that did useful work.}
   bad_speculation_slots: {help: Slots lost to wrong speculation.}
   frontend_bound_slots: {help: Slots that the front end left empty.}
@@ -10,7 +13,8 @@ counters:
   issued_operations: {help: "Micro-operations issued, on the right path or not."}
   retired_operations: {help: Micro-operations retired.}
   dropped_slots: {help: Slots whose micro-operations were dropped through no fault of the front end.}
-  recovery_cycles: {help: Cycles spent recovering from wrong speculation.}
+  recovery_cycles: {help: "Cycles spent recovering from wrong speculation. With SMT before Ice Lake, by either sibling."}
+  recovery_slots: {help: Slots lost while recovering from wrong speculation.}
   recoveries: {help: Recoveries from wrong speculation.}
   heavy_operation_slots: {optional: true, help: Slots retiring instructions of several micro-operations.}
   mispredict_slots: {optional: true, help: Slots lost to mispredicted branches.}
@@ -20,6 +24,8 @@ counters:
   topdown_stall_cycles: {optional: true, help: Cycles in which nothing executes.}
   topdown_load_cycles: {optional: true, help: Cycles in which nothing executes and a load is under way.}
   topdown_store_cycles: {optional: true, help: Cycles with a full store buffer and no load to blame.}
+  topdown_one_port_cycles: {optional: true, help: Cycles in which just one micro-operation executes.}
+  topdown_two_port_cycles: {optional: true, help: Cycles in which just two micro-operations execute.}
 terms:
   # In slots. A variant replaces those that its CPU does not count directly.
   useful: retiring_slots
@@ -40,7 +46,9 @@ terms:
   memory_part: min(backend, memory)
 metrics:
   topdown_ratio:
-    help: Share of issue slots in this category. The four sum to 1.
+    help: >-
+      Share of issue slots in this category. The four sum to 1. Slots that went to the SMT sibling are left out. AMD's
+      own figures divide by all slots, with SMT contention as a fifth category, so they are smaller beside a busy sibling.
     percent: true
     label: category
     formulas:
@@ -66,8 +74,8 @@ metrics:
     help: Issue slots in a second. It is the weight for averaging the shares.
     formula: all / seconds
 variants:
-  - requires: {cpus: [haswell-cores, skylake-cores]}
-    events:
+  - requires: {cpus: [haswell-cores, skylake-cores], smt: false}
+    events: &skylake
       topdown_cycles: CPU_CLK_UNHALTED.THREAD_P
       retiring_slots: UOPS_RETIRED.RETIRE_SLOTS
       frontend_bound_slots: IDQ_UOPS_NOT_DELIVERED.CORE
@@ -77,6 +85,18 @@ variants:
     terms:
       wasted: issued_operations - retiring_slots + 4 * recovery_cycles
       blocked: 4 * topdown_cycles - retiring - bad_speculation - frontend
+      latency: 4 * topdown_starved_cycles
+  # A logical CPU has all of the core's slots while its sibling is halted, and otherwise half.
+  - requires: {cpus: [haswell-cores, skylake-cores], smt: true}
+    events:
+      <<: *skylake
+      topdown_crystal_ticks: CPU_CLK_UNHALTED.REF_XCLK
+      topdown_lone_ticks: CPU_CLK_UNHALTED.ONE_THREAD_ACTIVE
+      recovery_cycles: INT_MISC.RECOVERY_CYCLES_ANY
+    terms:
+      core_cycles: topdown_cycles / 2 * (1 + topdown_lone_ticks / topdown_crystal_ticks)
+      wasted: issued_operations - retiring_slots + 2 * recovery_cycles
+      blocked: 4 * core_cycles - retiring - bad_speculation - frontend
       latency: 4 * topdown_starved_cycles
   - requires: {cpus: [icelake-cores]}
     events:
@@ -92,12 +112,15 @@ variants:
       topdown_stall_cycles: CYCLE_ACTIVITY.STALLS_TOTAL
       topdown_load_cycles: CYCLE_ACTIVITY.STALLS_MEM_ANY
       topdown_store_cycles: EXE_ACTIVITY.BOUND_ON_STORES
+      topdown_one_port_cycles: EXE_ACTIVITY.1_PORTS_UTIL
+      topdown_two_port_cycles: EXE_ACTIVITY.2_PORTS_UTIL
     terms:
       wasted: bad_speculation_slots + dropped_slots - 5 * recoveries
       unfed: frontend_bound_slots - dropped_slots
       blocked: backend_bound_slots + 5 * recoveries
       latency: 5 * topdown_starved_cycles - dropped_slots
-      memory: backend * (topdown_load_cycles + topdown_store_cycles) / (topdown_stall_cycles + topdown_store_cycles)
+      slow_cycles: topdown_stall_cycles + topdown_one_port_cycles + retiring / all * topdown_two_port_cycles
+      memory: backend * (topdown_load_cycles + topdown_store_cycles) / (slow_cycles + topdown_store_cycles)
   - requires: {cpus: [goldencove-cores]}
     events:
       <<: *register
@@ -109,13 +132,29 @@ variants:
       wasted: bad_speculation_slots + dropped_slots
       unfed: frontend_bound_slots - dropped_slots
       latency: fetch_latency_slots - dropped_slots
-  - requires: {cpus: [atom-cores]}
+  - requires: {cpus: [denverton]}
+    events:
+      topdown_cycles: cycles
+      retiring_slots: UOPS_RETIRED.ANY
+      frontend_bound_slots: UOPS_NOT_DELIVERED.ANY
+      issued_operations: UOPS_ISSUED.ANY
+      recovery_slots: ISSUE_SLOTS_NOT_CONSUMED.RECOVERY
+    terms:
+      wasted: issued_operations - retiring_slots + recovery_slots
+      blocked: 3 * topdown_cycles - retiring - bad_speculation - frontend
+  # Here the names without _P stand for fixed counters, which only recent kernels know.
+  - requires: {cpus: [clearwaterforest]}
+    events:
+      retiring_slots: TOPDOWN_RETIRING.ALL_P
+      bad_speculation_slots: TOPDOWN_BAD_SPECULATION.ALL_P
+      frontend_bound_slots: TOPDOWN_FE_BOUND.ALL_P
+      backend_bound_slots: TOPDOWN_BE_BOUND.ALL_P
+  - requires: {cpus: [atom-cores, snowridge]}
     events:
       retiring_slots: TOPDOWN_RETIRING.ALL
       bad_speculation_slots: TOPDOWN_BAD_SPECULATION.ALL
       frontend_bound_slots: TOPDOWN_FE_BOUND.ALL
       backend_bound_slots: TOPDOWN_BE_BOUND.ALL
-  # Slots that went to the SMT sibling are left out, as on Intel from Ice Lake.
   - requires: {cpus: [zen4]}
     events:
       <<: &zen
@@ -130,28 +169,47 @@ variants:
       <<: *zen
       topdown_starved_cycles: cpu/de_no_dispatch_per_slot.no_ops_from_frontend,cmask=8/
     terms: {wasted: issued_operations - retiring_slots, latency: 8 * topdown_starved_cycles}
-  # Up to r0p2, the N2 counts one front-end slot too many in each cycle.
-  - requires: {cpus: [neoverse-n2], steppings: 0-2}
-    events: &arm
+  - requires: {cpus: [ampereone-cores]}
+    events: &ampere
       topdown_cycles: CPU_CYCLES
       issued_operations: OP_SPEC
       retired_operations: OP_RETIRED
-      frontend_bound_slots: STALL_SLOT_FRONTEND
       backend_bound_slots: STALL_SLOT_BACKEND
-      recoveries: BR_MIS_PRED
     terms:
-      <<: &arm_terms
-        empty: frontend_bound_slots
-        filled: width * topdown_cycles - empty - backend_bound_slots
-        useful: filled * retired_operations / issued_operations
-        wasted: filled - useful + 4 * width * recoveries
-        unfed: empty - width * recoveries
-        blocked: backend_bound_slots - 3 * width * recoveries
+      useful: retired_operations
+      wasted: issued_operations - retired_operations
+      # Erratum AC03_CPU_29 spoils the front end's event.
+      unfed: 4 * topdown_cycles - retiring - bad_speculation - backend
+  # Arm takes each misprediction to cost four cycles. The V2 loses one in the front end and three in the back end.
+  - requires: {cpus: [neoverse-v2]}
+    events: &arm {<<: *ampere, frontend_bound_slots: STALL_SLOT_FRONTEND, recoveries: BR_MIS_PRED}
+    terms: &v2
+      width: 8
+      empty: frontend_bound_slots
+      filled: width * topdown_cycles - empty - backend_bound_slots
+      useful: filled * retired_operations / issued_operations
+      wasted: filled - useful + 4 * width * recoveries
+      unfed: empty - width * recoveries
+      blocked: backend_bound_slots - 3 * width * recoveries
+  - requires: {cpus: [neoverse-v1]}
+    events: *arm
+    terms: {<<: *v2, unfed: empty - 4 * width * recoveries, blocked: backend_bound_slots}
+  # Up to r0p2, the N2 counts one front-end slot too many in each cycle.
+  - requires: {cpus: [neoverse-n2], steppings: 0-2}
+    events: *arm
+    terms: &early_n2 {<<: *v2, width: 5, empty: frontend_bound_slots - topdown_cycles}
+  - {requires: {cpus: [cobalt-100]}, events: *arm, terms: *early_n2}
+  - {requires: {cpus: [neoverse-n2]}, events: *arm, terms: {<<: *v2, width: 5}}
+  # The N3 and V3 count the cycles that they lose.
+  - requires: {cpus: [neoverse-n3]}
+    events: &n3 {<<: *ampere, frontend_bound_slots: STALL_SLOT_FRONTEND, recovery_cycles: STALL_FRONTEND_FLUSH}
+    terms: &n3_terms
+      <<: *v2
       width: 5
-      empty: frontend_bound_slots - topdown_cycles
-  - {requires: {cpus: [neoverse-n2]}, events: *arm, terms: {<<: *arm_terms, width: 5}}
-  - {requires: {cpus: [neoverse-v1, neoverse-v2]}, events: *arm, terms: {<<: *arm_terms, width: 8}}
+      wasted: filled - useful + width * recovery_cycles
+      unfed: empty - width * recovery_cycles
+      blocked: backend_bound_slots
+  - {requires: {cpus: [neoverse-v3]}, events: *n3, terms: {<<: *n3_terms, width: 10}}
 footer: |
   Follow the largest share but retiring. Tuned packet code retires over 50%; over 40% back-end bound,
-  20% front-end bound or 10% bad speculation is worth a look. Before Ice Lake, slots that a busy SMT
-  sibling takes show as back-end bound.
+  20% front-end bound or 10% bad speculation is worth a look.

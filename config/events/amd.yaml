@@ -49,7 +49,15 @@ events:
   ls_bad_status2.stli_other:
     description: Loads held up by an earlier store that cannot be forwarded to them.
     code: event=0x24,umask=0x02
-    cpus: [zen]
+    cpus: [zen2, zen3, zen4, zen5]
+  ls_mab_alloc.loads:
+    description: Loads that start to bring a line into the level 1 data cache.
+    code: event=0x41,umask=0x01
+    cpus: [zen1]
+  ls_mab_alloc.stores:
+    description: Stores that start to bring a line into the level 1 data cache.
+    code: event=0x41,umask=0x02
+    cpus: [zen1]
   ls_dmnd_fills_from_sys.all:
     description: Lines brought into the level 1 data cache on demand.
     code: event=0x43,umask=0xff
@@ -115,7 +123,7 @@ events:
   l2_dtlb_misses:
     description: Data accesses that miss both levels of TLB.
     code: event=0x45,umask=0xf0
-    cpus: [zen2, zen3]
+    cpus: [zen1, zen2, zen3]
   bp_l1_tlb_miss_l2_tlb_miss.all:
     description: Fetches of code that miss both levels of TLB.
     code: event=0x85,umask=0x0f
@@ -123,7 +131,7 @@ events:
   l2_itlb_misses:
     description: Fetches of code that miss both levels of TLB.
     code: event=0x85,umask=0x07
-    cpus: [zen2, zen3]
+    cpus: [zen1, zen2, zen3]
 
   # Dispatch
   de_dis_uop_queue_empty_di0:
@@ -135,9 +143,13 @@ events:
     code: event=0xa9
     cpus: [zen4, zen5]
   ic_fetch_stall.ic_stall_back_pressure:
-    description: Cycles in which fetching waits for later stages.
+    description: Cycles in which fetching waits for later stages. AMD supports it only on Zen 1.
     code: event=0x87,umask=0x01
-    cpus: [zen2, zen3]
+    cpus: [zen1, zen2, zen3]
+  ic_fetch_stall.ic_stall_dq_empty:
+    description: Cycles in which fetching has nothing for the decoders.
+    code: event=0x87,umask=0x02
+    cpus: [zen1]
   de_dis_uops_from_decoder.decoder_dispatched:
     description: Operations supplied by the decoders.
     code: event=0xaa,umask=0x01

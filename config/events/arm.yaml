@@ -41,48 +41,52 @@ events:
   MEM_ACCESS_RD:
     description: Loads.
     code: event=0x66
-    cpus: [neoverse]
+    cpus: [neoverse, ampereone-cores]
   MEM_ACCESS_WR:
     description: Stores.
     code: event=0x67
-    cpus: [neoverse]
+    cpus: [neoverse, ampereone-cores]
   UNALIGNED_LDST_SPEC:
     description: Loads and stores that are not aligned.
     code: event=0x6a
-    cpus: [neoverse]
+    cpus: [neoverse-n1, neoverse-n2, neoverse-v1, neoverse-v2, neoverse-v3, cobalt-100, ampereone]
   OP_SPEC:
     description: Micro-operations executed, on the right path or not.
     code: event=0x3b
-    cpus: [neoverse-n2, neoverse-v1, neoverse-v2]
+    cpus: [neoverse-with-slots, ampereone-cores]
   OP_RETIRED:
     description: Micro-operations retired.
     code: event=0x3a
-    cpus: [neoverse-n2, neoverse-v1, neoverse-v2]
+    cpus: [neoverse-with-slots, ampereone-cores]
   STALL:
     description: Cycles in which nothing issues.
     code: event=0x3c
-    cpus: [neoverse-n2, neoverse-v1, neoverse-v2]
+    cpus: [neoverse-with-slots, ampereone-cores]
   STALL_SLOT:
     description: Slots in which nothing issues.
     code: event=0x3f
-    cpus: [neoverse-n2, neoverse-v1, neoverse-v2]
+    cpus: [neoverse-with-slots, ampereone-cores]
   STALL_SLOT_FRONTEND:
     description: Slots that the front end left empty.
     code: event=0x3e
-    cpus: [neoverse-n2, neoverse-v1, neoverse-v2]
+    cpus: [neoverse-with-slots, ampereone-cores]
   STALL_SLOT_BACKEND:
     description: Slots for which the back end had no room.
     code: event=0x3d
-    cpus: [neoverse-n2, neoverse-v1, neoverse-v2]
+    cpus: [neoverse-with-slots, ampereone-cores]
+  STALL_FRONTEND_FLUSH:
+    description: Cycles in which the front end recovers from a flush of the pipeline.
+    code: event=0x8162
+    cpus: [neoverse-n3, neoverse-v3]
   STALL_BACKEND_MEM:
     description: Cycles in which the back end waits for data from past the core's caches.
     code: event=0x4005
-    cpus: [neoverse-n2, neoverse-v1, neoverse-v2]
+    cpus: [neoverse-with-slots, ampereone-cores]
   ASE_SPEC:
     description: NEON operations executed.
     code: event=0x74
-    cpus: [neoverse]
+    cpus: [neoverse, ampereone-cores]
   SVE_INST_SPEC:
     description: SVE operations executed.
     code: event=0x8006
-    cpus: [neoverse-n2, neoverse-v1, neoverse-v2]
+    cpus: [neoverse-with-slots]

@@ -9,11 +9,11 @@ sources:
       aperf:
         description: Cycles at the actual frequency while not halted.
         code: event=0x01
-        cpus: [big-cores, atom-cores, zen]
+        cpus: [big-cores, atom-cores, early-atom-cores, zen]
       mperf:
         description: Cycles at the base frequency while not halted.
         code: event=0x02
-        cpus: [big-cores, atom-cores, zen]
+        cpus: [big-cores, atom-cores, early-atom-cores, zen]
       smi:
         description: System management interrupts.
         code: event=0x04
@@ -27,7 +27,10 @@ sources:
         description: Joules used by the package.
         code: event=0x02
         scale: &joules 2.3283064365386962890625e-10
-        cpus: [big-cores, atom-cores, zen]
+        # The driver lacks Rocket Lake. On Xeon 6 the source comes from intel_rapl_tpmi.
+        cpus:
+          [haswell-cores, skylake-cores, icelake-sp, icelake, tigerlake, goldencove-cores, gracemont-cores,
+           meteorlake, sierraforest, denverton, zen]
       energy-ram:
         description: Joules used by the package's memory.
         code: event=0x03
@@ -38,41 +41,43 @@ sources:
     uncore: true
     format: {event: "config:0-63"}
     events:
-      c1-residency: {description: Ticks in core C1., code: event=0x00, cpus: [icelake-sp, goldencove-cores, sierraforest]}
-      c3-residency: {description: Ticks in core C3., code: event=0x01, cpus: [haswell-cores, skylake-cores]}
-      c6-residency: {description: Ticks in core C6., code: event=0x02, cpus: [big-cores, sierraforest]}
+      c1-residency: {description: Ticks in core C1., code: event=0x00, cpus: [icelake-sp, goldencove-cores, crestmont-cores, alderlake-n, early-atom-cores]}
+      c3-residency: {description: Ticks in core C3., code: event=0x01, cpus: [haswell-cores, skylake-cores, early-atom-cores]}
+      c6-residency: {description: Ticks in core C6., code: event=0x02, cpus: [big-cores, crestmont-cores, alderlake-n, early-atom-cores]}
       c7-residency:
         description: Ticks in core C7.
         code: event=0x03
-        cpus: [haswell-cores, skylake-cores, icelake, tigerlake, rocketlake, alderlake, raptorlake]
+        cpus: [haswell-cores, skylake-cores, icelake, tigerlake, rocketlake, alderlake, raptorlake, meteorlake, alderlake-n]
   cstate_pkg:
     description: Time that a package spends in each idle state, in ticks of the time-stamp counter.
+    other_name: cstate_die   # Where a package has several dies.
     uncore: true
     format: {event: "config:0-63"}
     events:
-      c2-residency: {description: Ticks in package C2., code: event=0x00, cpus: [big-cores]}
-      c6-residency: {description: Ticks in package C6., code: event=0x02, cpus: [big-cores]}
+      c2-residency: {description: Ticks in package C2., code: event=0x00, cpus: &packages [big-cores, sierraforest, alderlake-n, early-atom-cores]}
+      c6-residency: {description: Ticks in package C6., code: event=0x02, cpus: *packages}
   uncore_imc:
     description: Intel's memory controllers.
     uncore: true
     format: {event: "config:0-7", umask: "config:8-15"}
+    cpus: &xeon6 [graniterapids, sierraforest, clearwaterforest, grandridge]
     events:
       cas_count_read:
         description: MiB read from memory.
         scale: &line 6.103515625e-5
         codes:
           event=0x04,umask=0x03: [haswell-cores, skylake-sp, cascadelake-sp]
-          event=0x04,umask=0x0f: [icelake-sp]
+          event=0x04,umask=0x0f: [icelake-sp, snowridge]
           event=0x05,umask=0xcf: [sapphirerapids, emeraldrapids]
       cas_count_write:
         description: MiB written to memory.
         scale: *line
         codes:
           event=0x04,umask=0x0c: [haswell-cores, skylake-sp, cascadelake-sp]
-          event=0x04,umask=0x30: [icelake-sp]
+          event=0x04,umask=0x30: [icelake-sp, snowridge]
           event=0x05,umask=0xf0: [sapphirerapids, emeraldrapids]
       cas_count_read_sch0:
-        {description: MiB read on sub-channel 0., scale: *line, code: "event=0x05,umask=0xcf", cpus: &xeon6 [graniterapids, sierraforest]}
+        {description: MiB read on sub-channel 0., scale: *line, code: "event=0x05,umask=0xcf", cpus: *xeon6}
       cas_count_read_sch1:
         {description: MiB read on sub-channel 1., scale: *line, code: "event=0x06,umask=0xcf", cpus: *xeon6}
       cas_count_write_sch0:
@@ -88,10 +93,13 @@ sources:
     format: {event: "config:0-7", umask: "config:8-15"}
     events:
       data_read:
-        {description: MiB read from memory., scale: *line, code: "event=0xff,umask=0x20", cpus: &lakes [tigerlake, alderlake, raptorlake]}
+        {description: MiB read from memory., scale: *line, code: "event=0xff,umask=0x20", cpus: &lakes [tigerlake, alderlake, raptorlake, alderlake-n, meteorlake]}
       data_write: {description: MiB written to memory., scale: *line, code: "event=0xff,umask=0x30", cpus: *lakes}
   amd_umc:
-    description: AMD's memory controllers, from Linux 6.7.
+    description: AMD's memory controllers.
+    advice: run modprobe amd_uncore, on Linux 6.7 or later
+    # Before June 2025 the driver lets its 48-bit counters stick at their end, after five busy days.
+    reopen_after: 24h
     uncore: true
     format: {event: "config:0-7", rdwrmask: "config:8-9"}
     cpus: [zen4, zen5]

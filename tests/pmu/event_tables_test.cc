@@ -17,16 +17,7 @@ using testing::HasSubstr;
 using testing_support::Shipped;
 using testing_support::TempDir;
 using testing_support::TestData;
-
-Machine WithVendorTables(const std::string& cpu) {
-  Machine machine = MachineFromCatalog(*Shipped().catalog, {}, cpu).value();
-  const std::string folder = TestData("events/vendor-tables/");
-  EXPECT_EQ(
-      LoadEventTables({folder + "intel-perfmon", folder + "linux-pmu-events", folder + "arm-data"},
-                      machine),
-      absl::OkStatus());
-  return machine;
-}
+using testing_support::WithVendorTables;
 
 TEST(VendorTables, GiveEveryExpectedEncoding) {
   SKIP_WITHOUT_TEST_DATA();
@@ -59,8 +50,9 @@ TEST(VendorTables, AgreeWithEveryBuiltInEventOnEveryCpuThatItClaims) {
       for (const CatalogEvent& known : catalog.events) {
         const CatalogEvent::Encoding* encoding = known.EncodingFor(core.name);
         if (encoding == nullptr || !known.source.empty()) continue;
-        // Architectural events hold on every model, whether or not its table repeats them.
-        if (encoding->cpus.empty() && known.vendor == "intel" && !listed.contains(known.name))
+        // A table need not repeat Intel's architectural events, and an Arm core need not have all
+        // of the common ones. The next test holds those that bundles use.
+        if (encoding->cpus.empty() && known.vendor != "amd" && !listed.contains(known.name))
           continue;
         EXPECT_EQ(EncodeTerms(core.source.format, encoding->terms).value(), listed[known.name])
             << known.name << " on " << core.Describe();
@@ -68,30 +60,43 @@ TEST(VendorTables, AgreeWithEveryBuiltInEventOnEveryCpuThatItClaims) {
       }
     }
   }
-  EXPECT_GT(checked, 1400);
+  EXPECT_GT(checked, 2100);
 }
 
-TEST(VendorTables, ListEachBitOfTheRawCodesInShippedBundles) {
+// Whether the table has the event, or has events of the same number that make up its unit mask.
+bool Lists(const Core& core, const Event& event) {
+  const std::uint64_t without_modifiers = event.code[0] & 0xf'0000'ffff;
+  std::uint64_t listed = 0;
+  for (const TableEvent& part : core.table_events) {
+    if (part.code == event.code) return true;
+    const bool is_part =
+        (part.code[0] & ~without_modifiers) == 0 && (part.code[0] & 0xff) == (event.code[0] & 0xff);
+    if (is_part) listed |= part.code[0];
+  }
+  return event.name.starts_with("cpu/") && listed == without_modifiers;
+}
+
+TEST(VendorTables, ListEveryCoreEventOfEveryShippedBundleOnEachCpuThatItClaims) {
   SKIP_WITHOUT_TEST_DATA();
   int checked = 0;
-  for (const char* cpu : {"zen2", "zen3", "zen4", "zen5"}) {
-    const Machine machine = WithVendorTables(cpu);
+  for (const CpuModel& model : Shipped().catalog->models) {
+    const Machine machine = WithVendorTables(model.name);
     for (const auto& bundle : testing_support::ShippedBundles()) {
-      const auto plan = testing_support::FeasibilityOn(bundle, cpu).plans.at(0);
-      for (const auto& counter : plan->counters) {
-        if (!counter.event.name.starts_with("cpu/event=")) continue;
-        std::uint64_t listed = 0;
-        for (const TableEvent& part : machine.cores[0].table_events) {
-          const bool is_part = (part.code[0] & ~counter.event.code[0]) == 0;
-          if (is_part && (part.code[0] & 0xff) == (counter.event.code[0] & 0xff))
-            listed |= part.code[0];
+      for (const auto& plan : testing_support::FeasibilityOn(bundle, model.name).plans) {
+        const Core& core = machine.cores[plan->core_type == "efficiency" ? 1 : 0];
+        for (const auto& [index, event, scale] : plan->counters) {
+          // The kernel chooses the codes of generic events, and defines those of the metrics
+          // register.
+          if (!plan->problem.ok() || event.kind != Source::Kind::kCore || event.IsGeneric() ||
+              event.needs_slots)
+            continue;
+          EXPECT_TRUE(Lists(core, event)) << event.name << " on " << core.Describe();
+          ++checked;
         }
-        EXPECT_EQ(listed, counter.event.code[0]) << counter.event.name << " on " << cpu;
-        ++checked;
       }
     }
   }
-  EXPECT_EQ(checked, 24);
+  EXPECT_GT(checked, 1400);
 }
 
 absl::StatusOr<Machine> LoadedFrom(const TempDir& dir, const std::string& cpu) {

@@ -26,12 +26,14 @@
   metrics: {cpu_seconds_per_packet: 0.015, tsc_ticks_per_packet: 45}
 - bundle: cache-hierarchy
   cpu: icelake-sp
-  counts: {cache_base_instructions: 10000, l1d_accesses: 4000, l1d_misses: 600, l2_misses: 250, l3_misses: 40}
+  counts: {cache_base_instructions: 10000, l1d_accesses: 4000, l1d_misses: 600, fill_buffer_hits: 900, l2_misses: 250, l3_misses: 40}
   metrics:
-    cache_hits_per_packet: [34, 3.5, 2.1]
-    cache_misses_per_packet: [6, 2.5, 0.4]
-    cache_misses_per_instruction: [0.06, 0.025, 0.004]
-    l1d_miss_ratio: 0.15
+    <<: &misses {cache_misses_per_packet: [6, 2.5, 0.4], cache_misses_per_instruction: [0.06, 0.025, 0.004], l1d_miss_ratio: 0.15}
+    cache_hits_per_packet: [25, 9, 3.5, 2.1]
+- bundle: cache-hierarchy
+  cpu: zen4
+  counts: {cache_base_instructions: 10000, l1d_accesses: 4000, l1d_misses: 600, l2_misses: 250, l3_misses: 40}
+  metrics: {<<: *misses, cache_hits_per_packet: [34, 3.5, 2.1]}
 - bundle: instruction-cache
   cpu: neoverse-n1
   counts: {fetch_base_instructions: 10000, l1i_accesses: 2500, l1i_misses: 50}
@@ -46,8 +48,9 @@
   metrics: {page_walks_per_packet: [0.42, 0.05], page_walks_per_instruction: [0.0042, 0.0005]}
 - bundle: tlb
   cpu: neoverse-v2
-  counts: {tlb_base_instructions: 10000, data_page_walks: 30, code_page_walks: 5, l1_dtlb_misses: 200, l1_itlb_misses: 20}
-  metrics: {page_walks_per_packet: [0.3, 0.05], page_walks_per_instruction: [0.003, 0.0005], l2_tlb_miss_ratio: [0.15, 0.25]}
+  counts: {tlb_base_instructions: 10000, data_page_walks: 30, code_page_walks: 5, l1_dtlb_misses: 200, l1_itlb_misses: 20,
+           l2_tlb_lookups: 250, l2_tlb_misses: 50}
+  metrics: {page_walks_per_packet: [0.3, 0.05], page_walks_per_instruction: [0.003, 0.0005], l2_tlb_miss_ratio: [0.2, 0.15, 0.25]}
 - bundle: branch-mispred
   cpu: sierraforest
   counts: {branches: 2000, branch_misses: 30, taken_branches: 900}
@@ -67,14 +70,27 @@
 # 4,000 slots: 1,600 retire, 1,900 - 1,600 + 4 * 25 = 400 are wasted, 800 unfed, and 1,200 are left.
 - bundle: topdown
   cpu: skylake-sp
+  no_smt: true
   counts: {topdown_cycles: 1000, retiring_slots: 1600, frontend_bound_slots: 800, issued_operations: 1900, recovery_cycles: 25, topdown_starved_cycles: 150}
-  metrics: {topdown_ratio: [0.4, 0.1, 0.2, 0.3], topdown_level2_ratio: [0.15, 0.05], topdown_slots_per_second: 2000}
+  metrics: &skylake {topdown_ratio: [0.4, 0.1, 0.2, 0.3], topdown_level2_ratio: [0.15, 0.05], topdown_slots_per_second: 2000}
+# The same slots: alone for 400 of its 1,600 cycles, it has those and half of the other 1,200.
+- bundle: topdown
+  cpu: haswell-ep
+  counts:
+    {topdown_cycles: 1600, topdown_crystal_ticks: 40, topdown_lone_ticks: 10, retiring_slots: 1600, frontend_bound_slots: 800,
+     issued_operations: 1900, recovery_cycles: 50, topdown_starved_cycles: 150}
+  metrics: *skylake
+- bundle: topdown
+  cpu: denverton
+  counts: {topdown_cycles: 1000, retiring_slots: 1200, frontend_bound_slots: 600, issued_operations: 1400, recovery_slots: 100}
+  metrics: {topdown_ratio: [0.4, 0.1, 0.2, 0.3], topdown_slots_per_second: 1500}
 # 50 dropped slots move from the front end to speculation, and 5 * 30 from there to the back end.
 - bundle: topdown
   cpu: icelake-sp
   counts:
     {topdown_slots: 5001, retiring_slots: 2000, bad_speculation_slots: 600, frontend_bound_slots: 1050, backend_bound_slots: 1350,
-     dropped_slots: 50, recoveries: 30, topdown_starved_cycles: 130, topdown_stall_cycles: 450, topdown_load_cycles: 250, topdown_store_cycles: 50}
+     dropped_slots: 50, recoveries: 30, topdown_starved_cycles: 130, topdown_stall_cycles: 350, topdown_load_cycles: 250, topdown_store_cycles: 50,
+     topdown_one_port_cycles: 60, topdown_two_port_cycles: 100}
   metrics: {topdown_ratio: [0.4, 0.1, 0.2, 0.3], topdown_level2_ratio: [0.12, 0.08, 0.18, 0.12], topdown_slots_per_second: 2500}
 - bundle: topdown
   cpu: sapphirerapids
@@ -97,11 +113,29 @@
   cpu: zen5
   counts: {retiring_slots: 500, issued_operations: 570, frontend_bound_slots: 180, backend_bound_slots: 250, topdown_starved_cycles: 20}
   metrics: {topdown_ratio: [0.5, 0.07, 0.18, 0.25], topdown_level2_ratio: [0.16, 0.02], topdown_slots_per_second: 500}
-# 8,000 slots, 4,000 filled, of which 9 in 10 retire. 10 recoveries claim 80 + 240 of the empty ones.
+# 8,000 slots, 4,000 filled, of which 9 in 10 retire. 10 recoveries claim 320 of the empty ones: on the V2,
+# 80 of the front end's and 240 of the back end's, and on the V1 only the front end's.
+- bundle: topdown
+  cpu: neoverse-v2
+  counts: &v {topdown_cycles: 1000, issued_operations: 3000, retired_operations: 2700, frontend_bound_slots: 1200, backend_bound_slots: 2800, recoveries: 10}
+  metrics: {topdown_ratio: [0.45, 0.09, 0.14, 0.32], topdown_slots_per_second: 4000}
 - bundle: topdown
   cpu: neoverse-v1
-  counts: {topdown_cycles: 1000, issued_operations: 3000, retired_operations: 2700, frontend_bound_slots: 1200, backend_bound_slots: 2800, recoveries: 10}
-  metrics: {topdown_ratio: [0.45, 0.09, 0.14, 0.32], topdown_slots_per_second: 4000}
+  counts: *v
+  metrics: {topdown_ratio: [0.45, 0.09, 0.11, 0.35], topdown_slots_per_second: 4000}
+# 40 cycles of flushes claim 400 of the front end's 1,500 slots.
+- bundle: topdown
+  cpu: neoverse-v3
+  counts: {topdown_cycles: 1000, issued_operations: 3000, retired_operations: 2700, frontend_bound_slots: 1500, backend_bound_slots: 3500, recovery_cycles: 40}
+  metrics: {topdown_ratio: [0.45, 0.09, 0.11, 0.35], topdown_slots_per_second: 5000}
+- bundle: topdown
+  cpu: neoverse-n3
+  counts: {topdown_cycles: 1000, issued_operations: 3000, retired_operations: 2700, frontend_bound_slots: 750, backend_bound_slots: 1750, recovery_cycles: 40}
+  metrics: {topdown_ratio: [0.45, 0.09, 0.11, 0.35], topdown_slots_per_second: 2500}
+- bundle: topdown
+  cpu: ampereone
+  counts: {topdown_cycles: 1000, issued_operations: 2000, retired_operations: 1600, backend_bound_slots: 1200}
+  metrics: {topdown_ratio: [0.4, 0.1, 0.2, 0.3], topdown_slots_per_second: 2000}
 # An early N2: 1,000 of the front end's 1,500 slots are its erratum.
 - bundle: topdown
   cpu: neoverse-n2
@@ -127,6 +161,27 @@
   cpu: icelake-sp
   counts: {latency_base_cycles: 1000, icache_stall_cycles: 70, decoder_switch_cycles: 20, resteer_cycles: 45, decoder_resteers: 4, microcode_switches: 11}
   metrics: {frontend_latency_ratio: [0.07, 0.02, 0.085, 0.033]}
+- bundle: frontend-latency
+  cpu: skylake-sp
+  counts: {latency_base_cycles: 1000, icache_stall_cycles: 70, icache_stalls: 5, decoder_switch_cycles: 20, resteer_cycles: 45, decoder_resteers: 4, microcode_switches: 11}
+  metrics: {frontend_latency_ratio: [0.08, 0.02, 0.081, 0.022]}
+- bundle: frontend-latency
+  cpu: sapphirerapids
+  counts:
+    {latency_base_cycles: 1000, icache_stall_cycles: 70, decoder_switch_cycles: 20, resteer_cycles: 45, decoder_resteers: 4,
+     decoder_resteer_cycles: 15, microcode_switches: 11}
+  metrics: {frontend_latency_ratio: [0.07, 0.02, 0.06, 0.033]}
+# Level 2 serves 10 * (1 + 60 / 20) = 40 loads beside 160 waits, so 4 in 5 of its 200 cycles go to memory.
+- bundle: backend-memory
+  cpu: skylake-sp
+  counts: &queued
+    {memory_base_cycles: 1000, load_stall_cycles: 480, l1d_miss_stall_cycles: 390, l2_miss_stall_cycles: 190, l3_miss_stall_cycles: 100,
+     store_stall_cycles: 30, fill_buffer_stall_cycles: 160, l1d_miss_loads: 20, l2_hit_loads: 10, fill_buffer_loads: 60}
+  metrics: {memory_stall_ratio: [0.48, 0.09, 0.04, 0.35, 0.09, 0.26, 0.03, 0.16]}
+- bundle: backend-memory
+  cpu: icelake-sp
+  counts: {<<: *queued, fill_buffer_waits: 40}
+  metrics: {memory_stall_ratio: [0.48, 0.09, 0.1, 0.29, 0.09, 0.2, 0.03, 0.16]}
 - bundle: backend-memory
   cpu: sapphirerapids
   counts:
@@ -142,7 +197,13 @@
 - bundle: backend-ports
   cpu: sapphirerapids
   counts: *ports
-  metrics: {port_utilization_ratio: [0.41, 0.33, 0.28, 0.62, 0.3, 0.15]}
+  metrics: {port_utilization_ratio: [0.41, 0.33, 0.56, 0.28, 0.62, 0.3, 0.15]}
+- bundle: backend-ports
+  cpu: cascadelake-sp
+  counts:
+    {port_base_cycles: 1600, port_crystal_ticks: 40, port_lone_ticks: 10, port0_operations: 410, port1_operations: 330,
+     port5_operations: 560, port6_operations: 620}
+  metrics: {port_utilization_ratio: [0.41, 0.33, 0.56, 0.62]}
 # Each count is a line of 64 bytes.
 - bundle: memory-bandwidth
   cpu: icelake-sp

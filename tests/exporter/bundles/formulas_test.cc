@@ -17,7 +17,9 @@ using MetricValues = std::map<std::string, std::vector<double>>;
 
 MetricValues Derive(const BundlePlan& plan, const std::vector<std::uint64_t>& counts) {
   std::vector<double> results;
-  MetricEvaluator(plan).Evaluate({counts, 2, 100, 20}, results);
+  std::vector<std::uint64_t> by_slot(plan.slots);
+  for (std::size_t i = 0; i < counts.size(); ++i) by_slot[plan.counters[i].index] = counts[i];
+  MetricEvaluator(plan).Evaluate({by_slot, 2, 100, 20}, results);
   MetricValues values;
   for (std::size_t i = 0; i < results.size(); ++i) {
     values[plan.metrics[i].metric->name].push_back(results[i]);
@@ -41,7 +43,8 @@ void CheckAnswer(const Node& answer, std::set<std::string>& tested) {
   SCOPED_TRACE("line " + std::to_string(answer.line));
   const Node& given = *answer.Find("counts");
   const auto bundle = Shipped().library.Find(answer.Find("bundle")->text).value();
-  for (const auto& plan : FeasibilityOn(bundle, answer.Find("cpu")->text).plans) {
+  for (const auto& plan :
+       FeasibilityOn(bundle, answer.Find("cpu")->text, answer.Find("no_smt") == nullptr).plans) {
     std::vector<std::uint64_t> counts;
     for (const PlannedCounter& counter : plan->counters) {
       if (const Node* count = given.Find(plan->Definition(counter).name)) {
@@ -65,15 +68,16 @@ void CheckAnswer(const Node& answer, std::set<std::string>& tested) {
 }
 
 TEST(ShippedFormulas, EachGivesAnAnswerWorkedOutBeforehand) {
-  const std::string path = PMU_SOURCE_DIR "/tests/exporter/bundles/answers.yaml";
-  const Node::Pointer answers = ParseYaml(path, ReadYamlFile(path).value()).value();
+  const Node::Pointer answers = testing_support::ReadTestYaml("exporter/bundles/answers.yaml");
   std::set<std::string> tested;
   for (const Node::Pointer& answer : answers->items) CheckAnswer(*answer, tested);
   std::set<std::string> shipped;
   for (const auto& bundle : ShippedBundles()) {
     for (const pmu::CpuModel& model : Shipped().catalog->models) {
-      for (const auto& plan : FeasibilityOn(bundle, model.name).plans) {
-        if (plan->problem.ok()) AddFormulas(*plan, shipped);
+      for (const bool allows_smt : {true, false}) {
+        for (const auto& plan : FeasibilityOn(bundle, model.name, allows_smt).plans) {
+          if (plan->problem.ok()) AddFormulas(*plan, shipped);
+        }
       }
     }
   }
@@ -95,7 +99,7 @@ TEST(ShippedFormulas, TopdownLevelOneSumsToOneWhateverIsCounted) {
       }
     }
   }
-  EXPECT_EQ(plans, 220);
+  EXPECT_EQ(plans, 350);
 }
 
 }  // namespace

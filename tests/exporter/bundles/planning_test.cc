@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "absl/strings/str_cat.h"
+#include "pmu/base/text.h"
 #include "tests/support/rig.h"
 #include "tests/support/shipped.h"
 
@@ -29,17 +30,14 @@ TEST(ShippedBundles, FitTheCountersOfEachCpuAndNameNoUnknownEvent) {
 // The real collector counts each bundle on each host tree.
 TEST(ShippedBundles, CountOnEachHostOrSayWhyNot) {
   std::string table;
-  for (const char* tree : {"skylake-sp", "icelake-sp", "sapphirerapids", "alderlake", "zen4",
-                           "neoverse-n1", "no-pmu", "future-intel"}) {
+  for (const char* tree :
+       {"haswell-ep", "skylake-sp", "two-sockets", "icelake-sp", "sapphirerapids", "graniterapids",
+        "alderlake", "no-efficiency-cores", "zen4", "neoverse-n1", "no-pmu", "future-intel"}) {
     Rig rig(tree);
     rig.AddThread(50, "app", 51, "w", 0);
     rig.kernel.per_tick = [](const auto& event) { return 1000 + event.config % 997; };
     for (const auto& bundle : ShippedBundles()) {
-      std::string selector = "cpus: all";
-      if (bundle->scopes[0] == Scope::kThread) selector = "threads: {process: app}";
-      if (bundle->scopes[0] == Scope::kUncore) selector = "uncore: all";
-      rig.Configure(absl::StrCat("targets: {t: {", selector, ", bundles: ", bundle->name, "}}"));
-      const Scrape scrape = rig.After(0.01);
+      const Scrape scrape = testing_support::CountAlone(rig, *bundle);
       std::set<std::string> families;
       for (const Scrape::Sample& sample : scrape.samples()) {
         if (sample.labels.contains("bundle")) families.insert(sample.name);
@@ -49,6 +47,42 @@ TEST(ShippedBundles, CountOnEachHostOrSayWhyNot) {
     }
   }
   testing_support::ExpectGolden("statuses.txt", table);
+}
+
+TEST(ShippedBundles, ClaimAnUnknownCpuOnlyForWhatItsArchitectureOrTheKernelDefines) {
+  for (const char* cpu : {"GenuineIntel-19-1", "AuthenticAMD-26-50", "0x48-0xd01"}) {
+    for (const auto& bundle : ShippedBundles()) {
+      const bool is_general =
+          pmu::Contains(std::vector<std::string>{"inst-and-clock", "branch-mispred", "frequency",
+                                                 "packet-cost", "page-faults", "scheduler"},
+                        bundle->name);
+      if (!is_general) {
+        EXPECT_EQ(pmu::StatusName(testing_support::FeasibilityOn(bundle, cpu).status), "wrong_cpu")
+            << bundle->name << " on " << cpu;
+      }
+    }
+  }
+}
+
+// The ranges are those of arch/x86/kernel/cpu/amd.c.
+TEST(Catalog, NamesAmdsCoresAsTheKernelDoes) {
+  for (const auto& [family, first, last, name] : {std::tuple{23U, 0x00U, 0x2fU, "zen1"},
+                                                  {23, 0x50, 0x5f, "zen1"},
+                                                  {23, 0x30, 0x4f, "zen2"},
+                                                  {23, 0x60, 0x7f, "zen2"},
+                                                  {25, 0x00, 0x0f, "zen3"},
+                                                  {25, 0x20, 0x5f, "zen3"},
+                                                  {25, 0x10, 0x1f, "zen4"},
+                                                  {25, 0x60, 0xaf, "zen4"},
+                                                  {26, 0x00, 0x2f, "zen5"},
+                                                  {26, 0x40, 0x4f, "zen5"},
+                                                  {26, 0x60, 0x7f, "zen5"},
+                                                  {26, 0xd0, 0xd7, "zen5"}}) {
+    for (unsigned model = first; model <= last; ++model) {
+      const pmu::CpuModel* found = Shipped().catalog->ModelOf({"AuthenticAMD", family, model});
+      EXPECT_EQ(found != nullptr ? found->name : "", name) << family << " " << model;
+    }
+  }
 }
 
 TEST(Topdown, SlotsLeadsItsGroupAlsoWhenThatIsShared) {
@@ -65,7 +99,8 @@ TEST(Topdown, CorrectsOnlyEarlyRevisionsOfTheN2) {
   pmu::Machine machine = pmu::MachineFromCatalog(*Shipped().catalog, {}, "neoverse-n2").value();
   const auto empty_slots = [&](int stepping) {
     machine.cores[0].name.stepping = stepping;
-    return MakePlans(topdown, PmuDomainsFor(machine, Scope::kCpu), {machine})[0]
+    const Host host{std::make_shared<const pmu::Machine>(machine)};
+    return MakePlans(topdown, PmuDomainsFor(machine, Scope::kCpu), {host})[0]
         ->terms.at("empty")
         .text;
   };
