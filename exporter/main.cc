@@ -19,6 +19,7 @@ class CommandLine {
     app_.set_version_flag("--version", std::string("pmu_exporter ") + kVersion);
     AddDaemonOptions();
     AddLocalCommands();
+    AddEval();
     AddStat();
     AddRemoteCommands();
   }
@@ -66,14 +67,34 @@ class CommandLine {
   }
 
   void AddCpu(CLI::App& app) {
-    AddText(app, "--cpu", options_.cpu, "ID",
-            "Answer for another CPU: a name such as skylake-sp, or GenuineIntel-6-55-7, "
-            "AuthenticAMD-25-11, 0x41-0xd0c");
+    CLI::Option* cpu =
+        AddText(app, "--cpu", options_.cpu, "ID",
+                "Answer for another CPU: a name such as skylake-sp, or GenuineIntel-6-55-7, "
+                "AuthenticAMD-25-11, 0x41-0xd0c");
+    app.add_flag("--no-smt", options_.no_smt, "Take SMT to be off on that CPU")->needs(cpu);
   }
 
   void AddControlSocket(CLI::App& app) {
     AddText(app, "--control.socket", options_.control_socket, "PATH",
             "The daemon's socket for commands");
+  }
+
+  void AddEval() {
+    CLI::App& eval =
+        AddCommand(app_, "eval",
+                   "Compute a bundle's metrics from counts that you give. Needs no PMU", RunEval);
+    eval.add_option("BUNDLE", options_.bundle, "A bundle's name or file")
+        ->type_name("")
+        ->required();
+    eval.add_option(
+            "NAME=VALUE", options_.names,
+            "The increase of a counter after its scale, or seconds, packets, calls or host.NAME")
+        ->type_name("");
+    eval.add_flag("--json", options_.json, "Print JSON");
+    AddConfigFile(eval);
+    AddCpu(eval);
+    eval.footer(
+        "Example: pmu_exporter eval inst-and-clock instructions=9e9 cycles=4e9 packets=2e7");
   }
 
   void AddStat() {

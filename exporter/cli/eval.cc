@@ -1,0 +1,157 @@
+#include <iostream>
+
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "exporter/base/json.h"
+#include "exporter/cli/command_context.h"
+#include "exporter/cli/commands.h"
+#include "exporter/config/names.h"
+#include "exporter/series/metric_evaluator.h"
+#include "pmu/base/status.h"
+#include "pmu/base/text.h"
+#include "pmu/events/resolver.h"
+
+namespace exporter {
+namespace {
+
+using pmu::Quoted;
+
+absl::StatusOr<NamedValues> ParseInputs(const std::vector<std::string>& arguments,
+                                        const Bundle& bundle) {
+  std::vector<std::string> known = {"seconds", "packets", "calls"};
+  for (const Counter& counter : bundle.counters) known.push_back(counter.name);
+  for (const auto& [name, value] : HostValues({}, {}, {})) known.push_back(name);
+  NamedValues inputs;
+  for (const std::string& argument : arguments) {
+    const std::size_t sign = argument.find('=');
+    const std::string name = argument.substr(0, sign);
+    const std::string text = sign == std::string::npos ? "" : argument.substr(sign + 1);
+    double value = 0;
+    bool is_on = false;
+    std::string fault;
+    if (!pmu::Contains(known, name)) {
+      fault = absl::StrCat("unknown name ", Quoted(name), pmu::DidYouMeanOneOf(name, known));
+    } else if (name == "host.smt" && absl::SimpleAtob(text, &is_on)) {
+      value = is_on ? 1 : 0;
+    } else if (!absl::SimpleAtod(text, &value) || !std::isfinite(value) || value < 0) {
+      fault = absl::StrCat("cannot read ", Quoted(argument), "; write it like ", name,
+                           "=1200000 or ", name, "=1.2e6, with no sign and no separators");
+    }
+    if (fault.empty() && !inputs.emplace(name, value).second)
+      fault = absl::StrCat(Quoted(name), " is given twice");
+    if (!fault.empty()) return absl::InvalidArgumentError(fault);
+  }
+  return inputs;
+}
+
+// A plan with every counter that the bundle has on one kind of core, in any scope, and whether or
+// not this machine could count it.
+BundlePlan PlanOfFormulas(const std::shared_ptr<const Bundle>& bundle, const Host& host,
+                          std::size_t kind) {
+  const pmu::Core& core = host.machine->cores[kind];
+  const PmuDomain domain{.core_kind = kind, .core_type = core.core_type};
+  BundlePlan plan =
+      MakePlan(bundle, domain, {host, bundle->scopes.empty() ? Scope::kCpu : bundle->scopes[0]});
+  if (pmu::StatusOf(plan.problem) == pmu::BundleStatus::kWrongCpu) return plan;
+  plan.problem = {};
+  plan.counters.clear();
+  for (std::size_t i = 0; i < bundle->counters.size(); ++i) {
+    const std::optional<WrittenEvent>& written =
+        bundle->counters[i].EventIn(bundle->VariantFor(core.name));
+    if (!written) continue;
+    const absl::Status status = pmu::Resolver(*host.machine, core).Resolve(written->spec).status();
+    if (pmu::StatusOf(status) != pmu::BundleStatus::kWrongCpu) plan.counters.push_back({i});
+  }
+  plan.ChooseMetrics();
+  return plan;
+}
+
+std::string WhyAbsent(const Metric& metric, const BundlePlan& plan, const NamedValues& given) {
+  std::set<std::string> inputs;
+  AddInputs(metric.formula, plan.terms, inputs);
+  std::vector<std::string> lacking;
+  for (const std::string& name : inputs) {
+    const bool is_known = plan.host_values.contains(name) && !std::isnan(plan.host_values.at(name));
+    if (!is_known && !given.contains(name) && !plan.terms.contains(name)) lacking.push_back(name);
+  }
+  return lacking.empty() ? "divides by zero" : "needs " + pmu::JoinWords(lacking);
+}
+
+class Evaluation {
+ public:
+  explicit Evaluation(NamedValues inputs) : inputs_(std::move(inputs)), unused_(inputs_) {}
+
+  void Add(const BundlePlan& plan) {
+    NamedValues given = inputs_;
+    std::erase_if(given, [&](const auto& input) {
+      return !IsBuiltinInput(input.first) &&
+             std::none_of(plan.counters.begin(), plan.counters.end(),
+                          [&](const PlannedCounter& counter) {
+                            return plan.Definition(counter).name == input.first;
+                          });
+    });
+    for (const auto& [name, value] : given) unused_.erase(name);
+    const std::vector<double> values = MetricEvaluator(plan).Evaluate(given);
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      const Metric& metric = *plan.metrics[i].metric;
+      const std::string name = absl::StrCat(
+          FullName(metric), plan.core_type.empty() ? "" : " on " + plan.core_type + " cores");
+      if (std::isnan(values[i])) {
+        table_.Add({name, "-", WhyAbsent(metric, plan, given)}, Style::Tone::kFaint);
+        continue;
+      }
+      table_.Add({name, absl::StrFormat("%.6g", values[i]), ""});
+      json_.push_back({{"name", metric.name},
+                       {"label_value", metric.label_value},
+                       {"core_type", plan.core_type},
+                       {"value", values[i]}});
+    }
+  }
+
+  void Print(bool as_json) const {
+    for (const auto& [name, value] : unused_)
+      std::cerr << name << " is ignored, as the bundle does not count it on this CPU\n";
+    std::cout << (as_json ? JsonText(json_, 2) : table_.Render(Style::OfStandardOutput()));
+  }
+
+ private:
+  const NamedValues inputs_;
+  NamedValues unused_;
+  Json json_ = Json::array();
+  TextTable table_{{{"Metric"}, {"Value", true}, {""}}};
+};
+
+}  // namespace
+
+int RunEval(const Options& options) {
+  absl::StatusOr<CommandContext> context = LoadCommandContext(options);
+  if (!context.ok()) return Fail(context.status());
+  const auto bundle = FindBundleOrFile(context->config.library, options.bundle);
+  if (!bundle.ok()) return Fail(bundle.status());
+  const absl::StatusOr<NamedValues> inputs = ParseInputs(options.names, **bundle);
+  if (!inputs.ok()) return Fail(inputs.status());
+  Host& host = context->host;
+  // SMT also chooses among the variants.
+  if (inputs->contains("host.smt")) {
+    auto machine = std::make_shared<pmu::Machine>(*host.machine);
+    machine->cores[0].name.has_smt = inputs->at("host.smt") != 0;
+    host.machine = std::move(machine);
+  }
+  Evaluation evaluation(*inputs);
+  absl::Status problem;
+  bool has_plan = false;
+  for (std::size_t kind = 0; kind < host.machine->cores.size(); ++kind) {
+    const BundlePlan plan = PlanOfFormulas(*bundle, host, kind);
+    problem.Update(plan.problem);
+    has_plan |= plan.problem.ok();
+    if (plan.problem.ok()) evaluation.Add(plan);
+  }
+  if (!has_plan)
+    return Fail(absl::NotFoundError(
+        absl::StrCat("wrong_cpu: ", problem.message(), "\nChoose another CPU with --cpu.")));
+  evaluation.Print(options.json);
+  return 0;
+}
+
+}  // namespace exporter
