@@ -37,18 +37,21 @@ events:
   STALL_FRONTEND: {description: Cycles in which the front end has nothing to issue., unit: arch, code: event=0x23}
   STALL_BACKEND: {description: Cycles in which the back end accepts nothing., unit: arch, code: event=0x24}
 
-  # By model
+  # By model. A core does not tell whether it has a code from 0x40 to 0xbf, so `part_of` names a common event to go by.
   MEM_ACCESS_RD:
     description: Loads.
     code: event=0x66
+    part_of: MEM_ACCESS
     cpus: [neoverse, ampereone-cores]
   MEM_ACCESS_WR:
     description: Stores.
     code: event=0x67
+    part_of: MEM_ACCESS
     cpus: [neoverse, ampereone-cores]
   UNALIGNED_LDST_SPEC:
     description: Loads and stores that are not aligned.
     code: event=0x6a
+    part_of: INST_SPEC
     cpus: [neoverse-n1, neoverse-n2, neoverse-v1, neoverse-v2, neoverse-v3, cobalt-100, ampereone]
   OP_SPEC:
     description: Micro-operations executed, on the right path or not.
@@ -85,6 +88,7 @@ events:
   ASE_SPEC:
     description: NEON operations executed.
     code: event=0x74
+    part_of: INST_SPEC
     cpus: [neoverse, ampereone-cores]
   SVE_INST_SPEC:
     description: SVE operations executed.

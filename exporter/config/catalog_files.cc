@@ -65,7 +65,8 @@ absl::Status ReadCpus(pmu::Catalog& catalog) {
 // An event has either `code`, with optional `cpus`, or `codes`, a map from each code to its CPUs.
 pmu::CatalogEvent ReadEvent(YamlReader& reader, const Node& node, pmu::CatalogEvent event,
                             const pmu::Catalog& catalog) {
-  reader.ExpectKeys(node, {"description", "unit", "code", "cpus", "codes", "scale"});
+  reader.ExpectKeys(node, {"description", "unit", "code", "cpus", "codes", "scale", "part_of"});
+  event.part_of = reader.Text(node.Find("part_of"));
   event.description = reader.Text(&reader.Required(node, "description", "What it counts."));
   const double scale = reader.PositiveNumber(node.Find("scale"), 1);
   if (const Node* code = node.Find("code")) {

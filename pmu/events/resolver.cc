@@ -175,6 +175,7 @@ absl::StatusOr<Event> Resolver::ResolveIn(const Source& source, const std::strin
             EncodeTerms(machine_.catalog->VendorOf(core_.id)->format, encoding->terms);
         PMU_RETURN_IF_ERROR(code.status());
         if (!encoding->cpus.empty()) PMU_RETURN_IF_ERROR(CheckDriverKnowsCpu(known.name));
+        if (!known.part_of.empty()) PMU_RETURN_IF_ERROR(ResolveIn(source, known.part_of).status());
         return VendorEvent(known.name, *code);
       }
     }

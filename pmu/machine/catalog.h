@@ -63,6 +63,7 @@ struct CatalogEvent {
   // Set for an event that the kernel names, and which counts only if sysfs lists it there.
   std::string source;
   std::vector<Encoding> encodings;
+  std::string part_of;  // An event without which a core cannot count this one.
 
   // Null if this core lacks the event.
   const Encoding* EncodingFor(const CoreName& core) const;
