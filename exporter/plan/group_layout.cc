@@ -41,11 +41,12 @@ class LayoutBuilder {
       for (std::size_t domain = 0; domain < plans.size(); ++domain) {
         if (plans[domain] == nullptr) continue;
         CheckPlan(*plans[domain], domain, stopped.contains(plans[domain]->bundle->name));
-        if (target_.scope == Scope::kRegion) CheckProbeLimits(*plans[domain]);
+        plans_.push_back(plans[domain]);
         layout_.entries.push_back({plans[domain], bundle, domain});
       }
     }
-    for (std::size_t domain = 0; domain < layout_.domains.size(); ++domain) AddGroups(domain);
+    MakeGroups();
+    if (target_.scope == Scope::kRegion && !FitsAProbe()) KeepWhatFitsAProbe();
     // Hardware groups come first, because a probe reads its first groups closest to the region.
     std::stable_partition(layout_.groups.begin(), layout_.groups.end(),
                           [](const GroupSpec& group) { return group.events[0].NeedsPmuCounter(); });
@@ -118,22 +119,31 @@ class LayoutBuilder {
     }
   }
 
-  // This assumes the worst case, in which no two hardware bundles share a group or an event.
-  void CheckProbeLimits(BundlePlan& plan) {
-    if (!plan.problem.ok()) return;
-    std::size_t events = probe_events_;
-    for (std::size_t part = 0; part < plan.parts.size(); ++part)
-      events += AsGroup(plan.EventsOfPart(part)).size();
-    const std::size_t groups = probe_groups_ + (plan.NeedsPmuCounters() ? plan.parts.size() : 0);
-    if (events <= kProbeMaxEvents && groups <= kProbeMaxGroups) {
-      probe_events_ = events;
-      probe_groups_ = groups;
-      return;
+  bool FitsAProbe() const {
+    std::size_t events = 0;
+    for (const GroupSpec& group : layout_.groups) events += group.events.size();
+    return events <= kProbeMaxEvents && layout_.groups.size() <= kProbeMaxGroups;
+  }
+
+  // Takes each bundle in its turn, if it fits beside those before it.
+  void KeepWhatFitsAProbe() {
+    const absl::Status too_many =
+        pmu::Problem(BundleStatus::kDoesNotFit,
+                     absl::StrCat("a probe reads at most ", int{kProbeMaxEvents}, " events in ",
+                                  int{kProbeMaxGroups}, " groups. Give the target fewer bundles"));
+    std::erase_if(plans_, [](const auto& plan) { return !plan->problem.ok(); });
+    for (const auto& plan : plans_) plan->problem = too_many;
+    for (const auto& plan : plans_) {
+      plan->problem = {};
+      MakeGroups();
+      if (!FitsAProbe()) plan->problem = too_many;
     }
-    plan.problem = pmu::Problem(
-        BundleStatus::kDoesNotFit,
-        absl::StrCat("a probe reads at most ", int{kProbeMaxEvents}, " events and ",
-                     kProbeMaxGroups - 1, " hardware groups. Give the target fewer bundles"));
+    MakeGroups();
+  }
+
+  void MakeGroups() {
+    layout_.groups.clear();
+    for (std::size_t domain = 0; domain < layout_.domains.size(); ++domain) AddGroups(domain);
   }
 
   void AddGroups(std::size_t domain) {
@@ -211,8 +221,7 @@ class LayoutBuilder {
   const Host& host_;
   GroupTester& tester_;
   GroupLayout layout_;
-  std::size_t probe_events_ = 0;
-  std::size_t probe_groups_ = 1;  // The software group.
+  std::vector<std::shared_ptr<BundlePlan>> plans_;  // Those of the entries, which may still change.
 };
 
 }  // namespace
