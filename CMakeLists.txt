@@ -60,16 +60,18 @@ add_layer(pmu/encoding USES pmu/base)
 add_layer(pmu/machine USES pmu/encoding)
 add_layer(pmu/events USES pmu/machine LINKS ${CMAKE_DL_LIBS})
 add_layer(pmu/perf USES pmu/events)
+add_layer(pmu/workloads USES pmu/base)
 add_layer(exporter/base USES pmu/base)
 add_layer(exporter/packets USES exporter/base pmu/machine)
-add_layer(exporter/config USES exporter/packets pmu/perf
+add_layer(exporter/config USES exporter/packets pmu/perf pmu/workloads
           LINKS ${LIB_muparser} ${LIB_prometheus-cpp-core} ${LIB_yaml-cpp})
 add_layer(exporter/plan USES exporter/config)
 add_layer(exporter/discover USES exporter/plan)
 add_layer(exporter/series USES exporter/discover)
 add_layer(exporter/count USES exporter/series)
 add_layer(exporter/regions USES exporter/count)
-add_layer(exporter/collect USES exporter/regions)
+add_layer(exporter/selftest USES exporter/series)
+add_layer(exporter/collect USES exporter/regions exporter/selftest)
 add_layer(exporter/serve USES exporter/collect LINKS ${LIB_civetweb} ${LIB_deflate})
 add_layer(exporter/daemon USES exporter/serve)
 add_layer(exporter/cli USES exporter/daemon)
@@ -83,7 +85,8 @@ target_link_libraries(pmu_exporter PRIVATE exporter_cli)
 # add less to the daemon's resident memory. The linker keeps the first copy that it meets of an
 # inline function or template, so a scrape's folders go before them, with their faster copies.
 if(CMAKE_BUILD_TYPE STREQUAL Release AND NOT PMU_GUEST_TESTS)
-  set_property(TARGET pmu_exporter exporter_cli exporter_daemon exporter_config pmu_events pmu_machine
+  set_property(TARGET pmu_exporter exporter_cli exporter_daemon exporter_config exporter_selftest
+                      pmu_events pmu_machine pmu_workloads
                APPEND PROPERTY COMPILE_OPTIONS -Os)
   foreach(folder serve collect count series)
     target_sources(pmu_exporter PRIVATE $<TARGET_OBJECTS:exporter_${folder}>)

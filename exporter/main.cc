@@ -198,6 +198,16 @@ class CommandLine {
                    "Examine this host and the configuration, and say how to fix what is wrong",
                    RunDoctor),
         kOrInstalled);
+    CLI::App& selftest = AddCommand(app_, "selftest",
+                                    "Run workloads with known answers, and say for each bundle "
+                                    "whether its numbers are right here",
+                                    RunSelftest);
+    selftest
+        .add_option("BUNDLE", options_.names,
+                    "Names of bundles, or paths of bundle files; without any, all")
+        ->type_name("");
+    selftest.add_flag("--json", options_.json, "Print JSON");
+    AddConfigFile(selftest, kOrInstalled);
     show_ = app_.add_subcommand("show", "Look up bundles, sources and events, or ask the daemon")
                 ->require_subcommand(1);
     AddLookup("bundle", "List bundles, or show the events and formulas of those named",

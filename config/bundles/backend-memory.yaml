@@ -75,6 +75,12 @@ variants:
     events: {load_stall_cycles: ex_no_retire.load_not_complete}
   - requires: {cpus: [neoverse-with-slots, ampereone-cores]}
     events: {l2_miss_stall_cycles: STALL_BACKEND_MEM}
+checks:
+  flushed lines wait for loads: &cold {workload: cold-loads, metric: memory_stall_ratio, label_value: loads, min: 0.6}
+  flushed lines wait past level 2: {<<: *cold, label_value: past_L2, min: 0.5}
+  flushed lines wait for DRAM: {<<: *cold, label_value: DRAM, min: 0.4}
+  additions do not wait for loads: {workload: adds, metric: memory_stall_ratio, label_value: loads, max: 0.1}
+  additions do not wait past level 2: {workload: adds, metric: memory_stall_ratio, label_value: past_L2, max: 0.1}
 footer: |
   Over 10% on DRAM or L3 calls for prefetching or smaller tables. On L1 it points to chains of
   dependent loads, TLB misses or load-blocks; on fill buffers, to too many prefetches at once.

@@ -59,5 +59,12 @@ variants:
       port5_operations: UOPS_DISPATCHED.PORT_5_11
       load_port_operations: UOPS_DISPATCHED.PORT_2_3_10
     terms: {port5: "min(1, port5_operations / capacity)", capacity_of_two: 2 * capacity, loaders: 3}
+checks:
+  port 0: {workload: port0-operations, formula: port0_operations / workload.steps, min: 0.9}
+  port 1: {workload: port1-operations, formula: port1_operations / workload.steps, min: 0.9}
+  port 5: {workload: port5-operations, formula: port5_operations / workload.steps, min: 0.9}
+  port 6: {workload: port6-operations, formula: port6_operations / workload.steps, min: 0.9}
+  load ports: {workload: loads, formula: load_port_operations / workload.steps, min: 0.9}
+  store ports: {workload: stores, formula: (store_data_operations + store_address_operations) / workload.steps, min: 1.8}
 footer: |
   A port over 70% limits the code. Port 5 takes the vector shuffles, and port 6 the taken branches.

@@ -87,6 +87,19 @@ variants:
     events: &arm {l1d_accesses: L1D_CACHE, l1d_misses: L1D_CACHE_REFILL, l2_misses: L2D_CACHE_REFILL}
   - requires: {cpus: [neoverse]}
     events: {<<: *arm, l3_misses: LL_CACHE_MISS_RD}
+checks:
+  accesses: {workload: near-loads, formula: l1d_accesses / workload.steps, known: true, min: 0.9, max: 1.5}
+  8 KiB fit in level 1: {workload: near-loads, metric: cache_misses_per_packet, label_value: L1, max: 0.05}
+  more miss level 1: {workload: mid-loads, metric: cache_misses_per_packet, label_value: L1, min: 0.4}
+  and fit in level 2: {workload: mid-loads, metric: cache_misses_per_packet, label_value: L2, max: 0.25}
+  flushed lines miss level 1: &cold {workload: cold-loads, metric: cache_misses_per_packet, label_value: L1, min: 0.5, max: 3}
+  flushed lines miss level 2: {<<: *cold, label_value: L2}
+  flushed lines miss level 3:
+    <<: *cold
+    label_value: L3
+    note: >-
+      Clouds often hide last-level events. Haswell and Broadwell have the errata HSD25 and BDM100, and on a Neoverse
+      the event depends on the firmware's EXTLLC bit.
 footer: |
   A miss of the last level costs some hundred cycles. More than one for each packet, or one in 200
   instructions, means that tables outgrow the cache or that a prefetch is missing.

@@ -19,6 +19,17 @@ metrics:
       "0": license0_cycles / active
       "1": license1_cycles / active
       "2": license2_cycles / active
+checks:
+  scalar code is at level 0:
+    {workload: multiplies, metric: turbo_license_residency_ratio, label_value: "0", min: 0.9, note: The events also see the SMT sibling.}
+  the levels cover the cycles:
+    {workload: multiplies, formula: (license0_cycles + license1_cycles + license2_cycles) / license_base_cycles, min: 0.9}
+  heavy AVX2 is at level 1: &level1
+    {requires: {cpus: [skylake-sp, cascadelake-sp]}, workload: heavy-256, metric: turbo_license_residency_ratio, label_value: "1", min: 0.5}
+  light AVX-512 is at level 1: {<<: *level1, workload: light-512}
+  heavy AVX-512 is at a higher level:
+    - {<<: *level1, workload: heavy-512, label_value: "2", note: A part with one FMA unit may stay at level 1.}
+    - {workload: heavy-512, formula: (license1_cycles + license2_cycles) / active, min: 0.5}
 footer: |
   Level 0 allows full turbo. Level 1 (heavy AVX2, light AVX-512) and level 2 (heavy AVX-512) lower
   the frequency of the whole core, so a few percent at level 2 can slow code that uses no vectors.

@@ -16,5 +16,7 @@ variants:
     events: {dram_joules: power/energy-ram/}
   # The kernel offers this meter, with its unit, only on the CPUs that it knows to have it.
   - {requires: {vendor: [intel, amd]}}
+checks:
+  a package draws power: {workload: sleeps, metric: power_watts, label_value: package, min: 0.1, max: 1500}
 footer: |
   A package that stays at its rated power lowers its frequency to do so: see frequency.

@@ -29,6 +29,19 @@ variants:
     events: {actual_cycles: msr/aperf/, nominal_cycles: msr/mperf/, elapsed_ticks: msr/tsc/}
   - requires: {vendor: arm}
     events: {actual_cycles: CPU_CYCLES}
+checks:
+  # A multiplication takes three cycles on x86 and two on a Neoverse. A busy SMT sibling adds a little.
+  cycles:
+    - &cycles
+      requires: {cpus: [big-cores, atom-cores, early-atom-cores, zen]}
+      workload: multiplies
+      formula: actual_cycles / workload.steps
+      known: true
+      min: 5.7
+      max: 9
+    - {<<: *cycles, requires: {cpus: [neoverse]}, min: 3.8, max: 6}
+    - {<<: *cycles, requires: {}, known: false, min: 3.8, max: 15}
+  busy: {workload: multiplies, metric: busy_ratio, min: 0.9}
 footer: |
   This is the nearest answer on CPUs without license events. A busy core that drops below its
   neighbours is held back by wide vectors, heat or a power limit.

@@ -35,6 +35,11 @@ variants:
     events:
       <<: *zen
       no_delivery_cycles: cpu/de_no_dispatch_per_slot.no_ops_from_frontend,cmask=8/
+checks:
+  far jumps deliver nothing:
+    {workload: far-jumps, control: adds, metric: frontend_delivery_ratio, label_value: none, min: "max(0.3, 3 * control.value)"}
+  empty cycles are short cycles:
+    {workload: far-jumps, formula: short_delivery_cycles, min: 0.95 * no_delivery_cycles, max: 1.05 * delivery_base_cycles}
 footer: |
   Over 15% with none filled is latency: see frontend-latency. As much with some filled is bandwidth:
   see frontend-sources.

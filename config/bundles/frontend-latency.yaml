@@ -50,5 +50,13 @@ variants:
   - requires: {cpus: [goldencove-cores]}
     events: {<<: *icelake, icache_stall_cycles: ICACHE_DATA.STALLS, decoder_resteer_cycles: INT_MISC.UNKNOWN_BRANCH_CYCLES}
     terms: {correcting: decoder_resteer_cycles}
+checks:
+  far jumps wait for the cache: &jumps
+    workload: far-jumps
+    control: adds
+    metric: frontend_latency_ratio
+    label_value: instruction_cache
+    min: max(0.02, 5 * control.value)
+  random branches resteer: {<<: *jumps, workload: random-branches, control: steady-branches, label_value: resteer}
 footer: |
   The causes overlap, so they need not sum to the fetch latency of topdown. Any over 5% is worth a look.

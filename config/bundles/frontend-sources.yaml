@@ -39,6 +39,9 @@ variants:
     terms: {supplied: cached_operations + decoded_operations + looped_operations}
   - requires: {cpus: [zen5]}
     events: {cached_operations: de_src_op_disp.op_cache, decoded_operations: de_src_op_disp.x86_decoder}
+checks:
+  a small loop is not decoded again: {workload: adds, metric: frontend_source_ratio, label_value: decoder, max: 0.2}
+  long code is: {workload: straight-code, metric: frontend_source_ratio, label_value: decoder, min: 0.5}
 footer: |
   Hot code should come from the cache or the loop buffer. Over 30% from the decoders means that it
   does not fit; over 5% from microcode points to string moves, divisions or assists.

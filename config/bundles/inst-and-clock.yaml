@@ -35,6 +35,19 @@ variants:
       instructions: INST_RETIRED.ANY_P
       cycles: CPU_CLK_UNHALTED.THREAD_P
       ref_cycles: CPU_CLK_UNHALTED.REF_TSC
+checks:
+  instructions: {workload: multiplies, formula: instructions / workload.steps, equals: 4}
+  # A multiplication takes three cycles on x86 and two on a Neoverse. A busy SMT sibling adds a little.
+  cycles:
+    - &cycles
+      requires: {cpus: [big-cores, atom-cores, early-atom-cores, zen]}
+      workload: multiplies
+      formula: cycles / workload.steps
+      known: true
+      min: 5.7
+      max: 9
+    - {<<: *cycles, requires: {cpus: [neoverse]}, min: 3.8, max: 6}
+    - {<<: *cycles, requires: {}, known: false, min: 3.8, max: 15}
 footer: |
   An IPC under 1 usually means waiting for memory; tuned packet code reaches 2 to 3.
   A polling worker's cost per packet includes its idle polling.

@@ -33,6 +33,11 @@ variants:
     events: {l1i_misses: l2_request_g1.cacheable_ic_read, l2_code_misses: l2_cache_req_stat.ic_fill_miss}
   - requires: {cpus: [neoverse, ampereone-cores]}
     events: {l1i_accesses: L1I_CACHE, l1i_misses: L1I_CACHE_REFILL}
+checks:
+  far jumps miss level 1:
+    {workload: far-jumps, control: near-jumps, metric: l1i_misses_per_packet, min: "max(0.2, 20 * control.value)"}
+  far jumps miss level 2:
+    {workload: far-jumps, control: near-jumps, formula: l2_code_misses / workload.steps, min: "max(0.05, 10 * control.value)"}
 footer: |
   More than one miss in 100 instructions means that the hot code is too large. Larger batches of
   packets spread each miss over more work.

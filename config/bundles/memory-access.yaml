@@ -36,6 +36,17 @@ variants:
     events: &arm {loads: MEM_ACCESS_RD, stores: MEM_ACCESS_WR, bus_accesses: BUS_ACCESS}
   - requires: {cpus: [neoverse, ampereone-cores]}
     events: {<<: *arm, memory_errors: MEMORY_ERROR}
+checks:
+  # AMD counts what it dispatches and Arm what it issues, which can be more than what retires.
+  loads:
+    - &intel {requires: {vendor: intel}, workload: loads, formula: loads / workload.steps, known: true, min: 0.95, max: 1.1,
+              note: "With SMT, Haswell has erratum HSD29."}
+    - &others {workload: loads, formula: loads / workload.steps, known: true, min: 0.9, max: 1.5}
+  stores:
+    - {<<: *intel, workload: stores, formula: stores / workload.steps}
+    - {<<: *others, workload: stores, formula: stores / workload.steps}
+  loads are no stores: {workload: loads, formula: stores / workload.steps, max: 0.1}
+  stores are no loads: {workload: stores, formula: loads / workload.steps, max: 0.1}
 footer: |
   Together they make up about a third of ordinary instructions. Over a half suggests copying or
   spilled registers. Any memory error is a fault of the hardware.

@@ -40,6 +40,9 @@ variants:
     events:
       memory_read_bytes: {event: "amd_umc/event=0x0a,rdwrmask=1/", scale: 64}
       memory_write_bytes: {event: "amd_umc/event=0x0a,rdwrmask=2/", scale: 64}
+checks:
+  # The controllers see all that the machine does, so there is only a floor.
+  flushed lines are read: {workload: cold-loads, formula: read * workload.units / (64 * workload.steps), min: 0.8}
 footer: |
   Latency climbs steeply past about 70% of a channel's peak. In a dataplane, traffic that grows with
   the packet rate means that buffers fall out of the last-level cache.

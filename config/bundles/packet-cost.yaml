@@ -12,6 +12,10 @@ metrics:
     title: Ticks/Packet
     help: Ticks of the time-stamp counter for each packet.
     formula: tsc_ticks / packets
+checks:
+  CPU time:
+    {workload: multiplies, formula: cpu_seconds, equals: workload.cpu_seconds, tolerance: 5%, note: &stolen A hypervisor may be stealing time.}
+  ticks: {workload: multiplies, formula: tsc_ticks, equals: workload.cpu_seconds * host.tsc_hertz, tolerance: 10%, note: *stolen}
 footer: |
   A polling worker is on its CPU all the time, so its cost per packet rises as its load falls.
   Compare workers, or days, at equal loads.

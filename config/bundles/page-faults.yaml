@@ -12,5 +12,8 @@ metrics:
     title: Major/s
     help: Major page faults in a second.
     formula: major_faults / seconds
+checks:
+  minor faults: {workload: new-pages, formula: minor_faults, equals: workload.steps}
+  major faults: {workload: file-pages, formula: major_faults, equals: workload.steps}
 footer: |
   A dataplane that has started up should show none. Steady major faults mean that memory is short.

@@ -11,6 +11,9 @@ metrics:
     percent: true
     # The event counts for the whole core, and so also while only the SMT sibling runs.
     formula: throttled_cycles / max(throttle_base_cycles, throttled_cycles)
+checks:
+  bursts of AVX-512 are throttled:
+    {workload: bursts-512, control: multiplies, metric: throttled_ratio, min: "max(0.001, 10 * control.value)"}
 footer: |
   Each change to a higher license slows the core for some microseconds. Over 1% means that short
   bursts of AVX-512 keep changing it.

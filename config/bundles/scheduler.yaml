@@ -12,6 +12,10 @@ metrics:
     title: Migrations/s
     help: Moves to another CPU in a second.
     formula: migrations / seconds
+checks:
+  # The kernel's own account has the sleeps, and any time that the thread was preempted.
+  context switches: {workload: sleeps, formula: context_switches, equals: workload.context_switches, tolerance: 5%}
+  migrations: {workload: migrations, formula: migrations, equals: workload.steps, tolerance: 5%}
 footer: |
   A pinned polling worker should show next to none of either. Each switch there is a pause in which
   its queues fill.

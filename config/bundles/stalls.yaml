@@ -50,6 +50,11 @@ variants:
     events: {backend_stall_cycles: STALL_BACKEND}
   - requires: {cpus: [neoverse]}
     events: {frontend_stall_cycles: STALL_FRONTEND, backend_stall_cycles: STALL_BACKEND}
+checks:
+  flushed lines stall the back end: &cold
+    {workload: cold-loads, control: adds, metric: stall_ratio, label_value: backend, min: "max(0.5, min(0.9, 3 * control.value))"}
+  flushed lines stall execution: {<<: *cold, label_value: execution}
+  far jumps stall the front end: {<<: *cold, workload: far-jumps, label_value: frontend, min: "max(0.3, min(0.9, 3 * control.value))"}
 footer: |
   Over 20% in the front end points to large code or mispredictions, and over 50% in the back end or
   in execution to memory. Where the CPU has it, topdown tells more.

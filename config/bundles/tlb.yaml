@@ -59,6 +59,13 @@ variants:
       l1_itlb_misses: L1I_TLB_REFILL
   - requires: {cpus: [neoverse]}
     events: {<<: *arm, l2_tlb_lookups: L2D_TLB, l2_tlb_misses: L2D_TLB_REFILL}
+checks:
+  loads among many pages walk:
+    {workload: page-loads, metric: page_walks_per_packet, label_value: data, min: 0.5, note: Broadwell has erratum BDM69.}
+  loads among few do not: {workload: few-page-loads, metric: page_walks_per_packet, label_value: data, max: 0.02}
+  stores among many pages walk: {workload: page-stores, metric: page_walks_per_packet, label_value: data, min: 0.3}
+  jumps among many pages walk: {workload: page-jumps, metric: page_walks_per_packet, label_value: code, min: 0.3}
+  many pages miss level 2: {workload: page-loads, metric: l2_tlb_miss_ratio, label_value: all, min: 0.3}
 footer: |
   A walk takes tens to hundreds of cycles, and more in a virtual machine. More than one in 1,000
   instructions calls for huge pages.

@@ -210,6 +210,31 @@ variants:
       unfed: empty - width * recovery_cycles
       blocked: backend_bound_slots
   - {requires: {cpus: [neoverse-v3]}, events: *n3, terms: {<<: *n3_terms, width: 10}}
+checks:
+  # The shares sum to 1 whatever is counted, so these four look at the counts. A step's last two instructions may fuse.
+  retiring slots: &retired {workload: multiplies, formula: retiring_slots / workload.steps, known: true, min: 2.5, max: 4.6}
+  retired operations: {<<: *retired, formula: retired_operations / workload.steps}
+  the categories fill the slots:
+    workload: multiplies
+    formula: retiring_slots + bad_speculation_slots + frontend_bound_slots + backend_bound_slots
+    equals: topdown_slots
+    tolerance: 5%
+  a chain waits and does not speculate:
+    workload: multiplies
+    formula: (backend_bound_slots - bad_speculation_slots) / workload.steps
+    known: true
+    min: 1
+  additions retire: {workload: adds, metric: topdown_ratio, label_value: retiring, min: 0.35}
+  flushed lines hold the back end: {workload: cold-loads, metric: topdown_ratio, label_value: backend_bound, min: 0.6}
+  far jumps hold the front end: {workload: far-jumps, metric: topdown_ratio, label_value: frontend_bound, min: 0.4}
+  random branches speculate:
+    workload: random-branches
+    control: steady-branches
+    metric: topdown_ratio
+    label_value: bad_speculation
+    min: max(0.1, 5 * control.value)
+  flushed lines are memory bound: {workload: cold-loads, metric: topdown_level2_ratio, label_value: memory_bound, min: 0.5}
+  far jumps are fetch latency: {workload: far-jumps, metric: topdown_level2_ratio, label_value: fetch_latency, min: 0.3}
 footer: |
   Follow the largest share but retiring. Tuned packet code retires over 50%; over 40% back-end bound,
   20% front-end bound or 10% bad speculation is worth a look.

@@ -5,6 +5,7 @@
 #include "exporter/config/config.h"
 #include "exporter/daemon/daemon.h"
 #include "exporter/plan/host.h"
+#include "pmu/workloads/workload.h"
 
 namespace exporter {
 
@@ -17,12 +18,14 @@ struct CommandContext {
 absl::StatusOr<CommandContext> LoadCommandContext(const Options& options);
 absl::StatusOr<CommandContext> MakeCommandContext(Config config, const Options& options);
 
-// For `check` and `doctor`: takes the file of the package if none is named and that one is there.
+// For `check`, `doctor` and `selftest`: takes the file of the package if none is named and that one
+// is there.
 Options WithInstalledConfig(Options options);
 void PrintWhichConfig(const Options& options);
 
 // The report of `doctor`: what this host offers, what the configuration needs, and how to fix it.
-std::string Diagnose(const CommandContext& context, pmu::Kernel& kernel, const Style& style);
+std::string Diagnose(const CommandContext& context, pmu::Kernel& kernel, pmu::Workbench& workbench,
+                     const Style& style);
 
 // Prints the message to standard error, and returns the exit status.
 int Fail(const absl::Status& status);

@@ -10,6 +10,7 @@ namespace exporter {
 int RunCheck(const Options& options);
 int RunDoctor(const Options& options);
 int RunEval(const Options& options);
+int RunSelftest(const Options& options);
 int RunShowBundle(const Options& options);
 int RunShowEvent(const Options& options);
 int RunShowSource(const Options& options);

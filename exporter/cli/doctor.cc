@@ -1,6 +1,5 @@
 #include <iostream>
 
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "exporter/cli/command_context.h"
@@ -11,6 +10,7 @@
 #include "exporter/packets/packet_source.h"
 #include "exporter/plan/bundle_health.h"
 #include "exporter/plan/feasibility.h"
+#include "exporter/selftest/start_check.h"
 #include "exporter/series/packet_attribution.h"
 #include "pmu/events/resolver.h"
 #include "pmu/events/tracepoints.h"
@@ -22,8 +22,12 @@ namespace {
 
 class Doctor {
  public:
-  Doctor(const CommandContext& context, pmu::Kernel& kernel)
-      : config_(context.config), host_(context.host), kernel_(kernel), tester_(kernel) {}
+  Doctor(const CommandContext& context, pmu::Kernel& kernel, pmu::Workbench& workbench)
+      : config_(context.config),
+        host_(context.host),
+        kernel_(kernel),
+        workbench_(workbench),
+        tester_(kernel) {}
 
   std::string Report(const Style& style) {
     ExamineCpu();
@@ -63,15 +67,7 @@ class Doctor {
                              "), online ", pmu::FormatCpuList(host_.topology.online),
                              host_.topology.isolated.empty() ? "" : ", isolated ",
                              pmu::FormatCpuList(host_.topology.isolated)));
-    const std::string flags = pmu::FieldOf(
-        pmu::ReadFile(host_.roots().proc + "/cpuinfo", 64 << 20).value_or(""), "flags");
-    const std::string maker = pmu::ReadValue(host_.roots().sys + "/class/dmi/id/sys_vendor");
-    std::string hypervisor = pmu::ReadValue(host_.roots().sys + "/hypervisor/type");
-    if (hypervisor.empty() && absl::StrContains(flags + " ", " hypervisor ")) {
-      hypervisor = maker.empty() ? "yes" : absl::StrCat("yes (", maker, ")");
-    }
-    if (hypervisor.empty()) hypervisor = core.id.IsArm() ? "not told by Arm CPUs" : "none";
-    Fact("Hypervisor", hypervisor);
+    Fact("Hypervisor", DescribeHypervisor(host_));
   }
 
   void ExamineSources() {
@@ -103,16 +99,16 @@ class Doctor {
                                     capacity ? absl::StrCat(capacity->free, " of ", capacity->total,
                                                             " general counters are free (measured)")
                                              : "could not be measured"));
-    }
-    const std::optional<BusyCount> busy = CountWhileBusy(host_, kernel_);
-    if (!busy) return;
-    const std::string seen = absl::StrCat(busy->instructions, " instructions in ",
-                                          busy->running.count() / 1'000'000, " ms of spinning");
-    Fact("Sanity", seen);
-    if (busy->IsSuspect()) {
+      const PmuVerdict verdict = CheckPmu(host_, kind, kernel_, workbench_);
+      Fact("Sanity",
+           absl::StrCat(verdict.kind == PmuVerdict::Kind::kInconclusive ? "not checked: " : "",
+                        verdict.finding));
+      if (verdict.kind != PmuVerdict::Kind::kUnreliable) continue;
       Problem("PMU",
-              absl::StrCat("suspect, with only ", seen,
+              absl::StrCat("suspect, as ", verdict.finding,
                            ". Trust none of its counts; check the hypervisor's virtual PMU"));
+      if (config_.start_check)
+        host_.unreliable[host_.machine->cores[kind].source.name] = UnreliableProblem(verdict);
     }
   }
 
@@ -237,8 +233,9 @@ class Doctor {
   }
 
   const Config& config_;
-  const Host& host_;
+  Host host_;
   pmu::Kernel& kernel_;
+  pmu::Workbench& workbench_;
   GroupTester tester_;
   TextTable facts_{{{""}, {""}}};
   std::vector<std::pair<std::string, std::vector<std::string>>> problems_;
@@ -251,8 +248,9 @@ class Doctor {
 
 }  // namespace
 
-std::string Diagnose(const CommandContext& context, pmu::Kernel& kernel, const Style& style) {
-  return Doctor(context, kernel).Report(style);
+std::string Diagnose(const CommandContext& context, pmu::Kernel& kernel, pmu::Workbench& workbench,
+                     const Style& style) {
+  return Doctor(context, kernel, workbench).Report(style);
 }
 
 int RunDoctor(const Options& options) {
@@ -260,7 +258,8 @@ int RunDoctor(const Options& options) {
   const absl::StatusOr<CommandContext> context = LoadCommandContext(effective);
   PrintWhichConfig(effective);
   if (!context.ok()) return Fail(context.status());
-  std::cout << Diagnose(*context, pmu::RealKernel(), Style::OfStandardOutput());
+  std::cout << Diagnose(*context, pmu::RealKernel(), pmu::RealWorkbench(),
+                        Style::OfStandardOutput());
   return 0;
 }
 

@@ -1,5 +1,7 @@
 #include "exporter/cli/pmu_checkup.h"
 
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
 #include "exporter/plan/headroom.h"
 
 namespace exporter {
@@ -23,18 +25,17 @@ std::optional<CounterCapacity> MeasureCounters(const Host& host, std::size_t kin
   return capacity.total > 0 ? std::optional(capacity) : std::nullopt;
 }
 
-std::optional<BusyCount> CountWhileBusy(const Host& host, pmu::Kernel& kernel) {
-  auto opened =
-      pmu::Group::Open(kernel, std::array{PlainEvent(host, 0, "instructions")}, {.pid = 0});
-  auto* group = std::get_if<pmu::Group>(&opened);
-  if (group == nullptr || !group->Enable()) return std::nullopt;
-  const auto end = std::chrono::steady_clock::now() + std::chrono::milliseconds(50);
-  while (std::chrono::steady_clock::now() < end) {
-    // Reading the clock may enter the kernel, where this event does not count.
-    for (int i = 0; i < 100'000; ++i) asm volatile("");
+std::string DescribeHypervisor(const Host& host) {
+  const std::string flags =
+      pmu::FieldOf(pmu::ReadFile(host.roots().proc + "/cpuinfo", 64 << 20).value_or(""), "flags");
+  const std::string maker = pmu::ReadValue(host.roots().sys + "/class/dmi/id/sys_vendor");
+  std::string hypervisor = pmu::ReadValue(host.roots().sys + "/hypervisor/type");
+  if (hypervisor.empty() && absl::StrContains(flags + " ", " hypervisor ")) {
+    hypervisor = maker.empty() ? "yes" : absl::StrCat("yes (", maker, ")");
   }
-  if (!group->Read()) return std::nullopt;
-  return BusyCount{pmu::Nanos(group->delta().running), group->delta().counts[0]};
+  if (hypervisor.empty())
+    hypervisor = host.machine->cores[0].id.IsArm() ? "not told by Arm CPUs" : "none";
+  return hypervisor;
 }
 
 }  // namespace exporter

@@ -5,7 +5,7 @@
 #include "exporter/plan/group_tester.h"
 #include "exporter/plan/host.h"
 
-// Measurements of a core PMU, for `doctor`.
+// What `doctor` and `selftest` find out about a core PMU.
 namespace exporter {
 
 struct CounterCapacity {
@@ -17,19 +17,6 @@ struct CounterCapacity {
 std::optional<CounterCapacity> MeasureCounters(const Host& host, std::size_t kind,
                                                GroupTester& tester);
 
-struct BusyCount {
-  pmu::Nanos running{};  // How long the thread spun with its group on the PMU.
-  std::uint64_t instructions = 0;
-
-  // Some hypervisors show a PMU that counts next to nothing. No real CPU is as slow as one
-  // instruction in a microsecond, but a short or idle stretch proves nothing.
-  bool IsSuspect() const {
-    return running >= std::chrono::milliseconds(10) &&
-           instructions < static_cast<std::uint64_t>(running.count() / 1000);
-  }
-};
-
-// Spins on the calling thread for a moment. None if its instructions cannot be counted.
-std::optional<BusyCount> CountWhileBusy(const Host& host, pmu::Kernel& kernel);
+std::string DescribeHypervisor(const Host& host);
 
 }  // namespace exporter

@@ -128,7 +128,8 @@ int CountCommand(const Options& options, Config config) {
   HeldCommand command(options.command, folder.path() + "/probe.sock");
   if (command.pid() < 0)
     return Fail(absl::InternalError("cannot start a process: " + pmu::ErrorText(errno)));
-  Collector collector(pmu::RealKernel(), options.roots, pmu::RaiseDescriptorLimit());
+  Collector collector(pmu::RealKernel(), pmu::RealWorkbench(), options.roots,
+                      pmu::RaiseDescriptorLimit());
   absl::Status status = AddStatTargets(options, command.pid(), config);
   if (status.ok()) status = collector.Configure(std::make_shared<const Config>(std::move(config)));
   if (status.ok())

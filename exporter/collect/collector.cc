@@ -11,6 +11,7 @@ absl::Status Collector::Configure(std::shared_ptr<const Config> config) {
   absl::StatusOr<Host> host = ReadHost(*config, roots_);
   PMU_RETURN_IF_ERROR(host.status());
   const absl::MutexLock lock(&change_mutex);
+  if (config->start_check) host->unreliable = start_check_.Run(*host);
   overrides_.Reload(*config);
   ApplySpecs(std::move(config), std::make_shared<const Host>(*std::move(host)));
   return absl::OkStatus();
@@ -23,6 +24,11 @@ void Collector::Discover(std::optional<Scope> only) {
   Setup next = committed_;
   BeginRound(*next.host);
   if (!only) next.host = RefreshHost(next.host, *next.config);
+  if (!only && start_check_.IsDueAgain(*next.host)) {
+    auto host = std::make_shared<Host>(*next.host);
+    host->unreliable = start_check_.Run(*host);
+    next.host = std::move(host);
+  }
   std::vector<std::shared_ptr<Target>> surveyed;
   for (const std::shared_ptr<Target>& target : next.targets) {
     if (only && target->scope() != only) continue;

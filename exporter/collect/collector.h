@@ -9,6 +9,7 @@
 #include "exporter/collect/target.h"
 #include "exporter/config/config.h"
 #include "exporter/regions/probe_client.h"
+#include "exporter/selftest/start_check.h"
 #include "pmu/perf/descriptor_budget.h"
 
 namespace exporter {
@@ -24,8 +25,11 @@ struct PacketWaits {
 // docs/architecture.md follows a scrape and a reload through it.
 class Collector {
  public:
-  Collector(pmu::Kernel& kernel, pmu::Roots roots, std::size_t descriptor_budget)
-      : budgeted_kernel_(kernel, descriptor_budget), roots_(std::move(roots)) {}
+  Collector(pmu::Kernel& kernel, pmu::Workbench& workbench, pmu::Roots roots,
+            std::size_t descriptor_budget)
+      : budgeted_kernel_(kernel, descriptor_budget),
+        roots_(std::move(roots)),
+        start_check_(budgeted_kernel_.overdraft(), workbench) {}
 
   // Must be called first, and again for each reload. A bundle that stays on its target keeps its
   // totals. A failure changes nothing.
@@ -89,6 +93,7 @@ class Collector {
   ProbeRegistry probes_;
 
   GroupTester tester_ ABSL_GUARDED_BY(change_mutex){budgeted_kernel_.overdraft()};
+  StartCheck start_check_ ABSL_GUARDED_BY(change_mutex);
   Overrides overrides_ ABSL_GUARDED_BY(change_mutex);
   // A copy of live_, so that a change can be prepared without scrape_mutex.
   Setup committed_ ABSL_GUARDED_BY(change_mutex);

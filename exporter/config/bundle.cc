@@ -6,9 +6,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_join.h"
-#include "exporter/config/builtin.h"
-#include "exporter/config/host_values.h"
+#include "exporter/config/checks.h"
 #include "exporter/config/names.h"
 #include "exporter/config/yaml_reader.h"
 #include "pmu/base/text.h"
@@ -21,19 +19,17 @@ using pmu::Quoted;
 class BundleParser {
  public:
   BundleParser(YamlReader& reader, const pmu::Catalog& catalog)
-      : reader_(reader), catalog_(catalog) {
-    for (const auto& [name, value] : HostValues({}, {}, {})) inputs_.insert(name);
-  }
+      : reader_(reader), catalog_(catalog), formulas_(reader) {}
 
   Bundle Parse() {
     const Node& root = reader_.root();
     reader_.ExpectKeys(root, {"description", "requires", "scopes", "modes", "counters", "terms",
-                              "metrics", "variants", "footer", "split"});
+                              "metrics", "variants", "footer", "split", "checks"});
     if (root.kind != Node::Kind::kMap && !reader_.status().ok()) return {};
     bundle_.description = Part().Text(root.Find("description"));
     bundle_.footer = Part().Text(root.Find("footer"));
     Part();
-    bundle_.condition = ReadRequires(root.Find("requires"));
+    bundle_.condition = ReadRequires(reader_, root.Find("requires"), catalog_);
     has_sound_condition_ = reader_.status().ok();
     Part();
     bundle_.scopes = ReadScopes(root.Find("scopes"));
@@ -53,6 +49,10 @@ class BundleParser {
     for (const Node* variant : variants) ReadVariant(*variant);
     has_sound_counters_ &= reader_.faults().size() == faults_before_variants;
     for (const auto& [key, value] : Part().Entries(root.Find("metrics"))) ReadMetric(*key, *value);
+    // A faulty metric would make a fault of each check that names it.
+    if (reader_.faults().empty())
+      bundle_.checks =
+          ReadChecks(reader_, formulas_, root.Find("checks"), bundle_.metrics, catalog_);
     if (has_sound_counters_ && reader_.NextPart()) CheckCounters(counters);
     has_sound_counters_ &= reader_.status().ok();
     return std::move(bundle_);
@@ -65,33 +65,6 @@ class BundleParser {
   YamlReader& Part() {
     reader_.NextPart();
     return reader_;
-  }
-
-  Requires ReadRequires(const Node* node) {
-    Requires condition;
-    if (node == nullptr) return condition;
-    reader_.ExpectKeys(*node, {"vendor", "cpus", "core_type", "steppings", "smt"});
-    std::vector<std::string> vendors;
-    vendors.reserve(catalog_.vendors.size());
-    for (const pmu::Vendor& vendor : catalog_.vendors) vendors.push_back(vendor.name);
-    for (const Node* item : reader_.Items(node->Find("vendor"))) {
-      condition.vendors.push_back(vendors[reader_.Choice(*item, "vendor", vendors)]);
-    }
-    condition.cpus = ReadCpuNames(reader_, node->Find("cpus"), catalog_);
-    if (const Node* core_type = node->Find("core_type")) {
-      const std::vector<std::string> types = {"performance", "efficiency"};
-      condition.core_type = types[reader_.Choice(*core_type, "core type", types)];
-    }
-    if (const Node* smt = node->Find("smt")) condition.smt = reader_.Boolean(smt, false);
-    for (const Node* item : reader_.Items(node->Find("steppings"))) {
-      absl::StatusOr<pmu::CpuList> steppings = pmu::ParseCpuList(reader_.Text(item));
-      if (!steppings.ok()) {
-        reader_.Fail(*item, "expected steppings like 0-2");
-        break;
-      }
-      condition.steppings.merge(*steppings);
-    }
-    return condition;
   }
 
   std::vector<Scope> ReadScopes(const Node* node) {
@@ -146,7 +119,7 @@ class BundleParser {
       counter.event = ReadEvent(&value, {});
     }
     counter_names_.push_back(counter.name);
-    inputs_.insert(counter.name);
+    formulas_.Declare(counter.name);
     bundle_.counters.push_back(std::move(counter));
   }
 
@@ -173,7 +146,7 @@ class BundleParser {
 
   void DeclareTerms(const Node* node) {
     for (const auto& [key, value] : reader_.Entries(node)) {
-      inputs_.insert(ReadName(Part(), *key, NameKind::kTerm));
+      formulas_.Declare(ReadName(Part(), *key, NameKind::kTerm));
       RefuseCounterName(*key);
     }
   }
@@ -182,29 +155,6 @@ class BundleParser {
     if (!pmu::Contains(counter_names_, key.text)) return;
     reader_.Fail(
         key, absl::StrCat(Quoted(key.text), " collides with the counter of that name; rename one"));
-  }
-
-  Formula ReadFormula(const Node& node) {
-    Formula formula;
-    if (formula_count_ > kMaxFormulas) return formula;
-    if (++formula_count_ > kMaxFormulas) {
-      reader_.Fail(node, absl::StrCat("more than ", kMaxFormulas, " formulas; split the bundle"));
-    }
-    const std::string text = reader_.Text(&node);
-    if (text.empty()) reader_.Fail(node, "no formula; write it like instructions / cycles");
-    if (!reader_.status().ok()) return formula;
-    if (const auto fault = ParseFormula(text, formula)) {
-      reader_.Fail(node, fault->message, fault->offset);
-    }
-    for (const auto& [name, offset, is_in_branch] : formula.names) {
-      if (inputs_.contains(name) || !reader_.status().ok()) continue;
-      reader_.Fail(node,
-                   absl::StrCat("unknown name ", Quoted(name), " in formula",
-                                pmu::DidYouMean(name, {inputs_.begin(), inputs_.end()},
-                                                "; add it under counters or terms")),
-                   offset);
-    }
-    return formula;
   }
 
   static bool Reaches(const Terms& terms, const std::string& from, const std::string& goal,
@@ -220,7 +170,7 @@ class BundleParser {
   Terms ReadTerms(const Node* node, Terms terms) {
     for (const auto& [key, value] : reader_.Entries(node)) {
       Part();
-      terms[key->text] = ReadFormula(*value);
+      terms[key->text] = formulas_.Read(*value);
     }
     for (const auto& [key, value] : reader_.Entries(node)) {
       std::set<std::string> seen;
@@ -249,7 +199,7 @@ class BundleParser {
                           absl::StrCat("more than ", kMaxVariants, " variants; split the bundle"));
     }
     Part().ExpectKeys(node, {"requires", "events", "terms"});
-    Variant variant{.condition = ReadRequires(node.Find("requires"))};
+    Variant variant{.condition = ReadRequires(reader_, node.Find("requires"), catalog_)};
     for (const auto& [key, value] : reader_.Entries(node.Find("events"))) {
       if (reader_.status().ok() && !pmu::Contains(counter_names_, key->text)) {
         reader_.Fail(*key, absl::StrCat("unknown counter ", Quoted(key->text),
@@ -276,7 +226,7 @@ class BundleParser {
       }
       formula = &reader_.Required(value, "formula", "instructions / cycles");
     }
-    metric.formula = ReadFormula(*formula);
+    metric.formula = formulas_.Read(*formula);
     bundle_.metrics.push_back(std::move(metric));
   }
 
@@ -293,17 +243,16 @@ class BundleParser {
       if (key->text.empty() || !values.insert(metric.label_value).second) {
         reader_.Fail(*key, "this label value is empty or repeats another; rename it");
       }
-      metric.formula = ReadFormula(*value);
+      metric.formula = formulas_.Read(*value);
       if (reader_.status().ok()) bundle_.metrics.push_back(metric);
     }
   }
 
   YamlReader& reader_;
   const pmu::Catalog& catalog_;
+  FormulaReader formulas_;
   Bundle bundle_;
   std::vector<std::string> counter_names_;
-  std::set<std::string> inputs_ = {"seconds", "packets", "calls"};
-  std::size_t formula_count_ = 0;
   bool has_sound_condition_ = false;
   bool has_sound_counters_ = false;
 };
@@ -333,24 +282,6 @@ const Variant* Bundle::VariantFor(const pmu::CoreName& core) const {
   return nullptr;
 }
 
-bool Requires::HoldsFor(const pmu::CoreName& core) const {
-  return (vendors.empty() || pmu::Contains(vendors, core.vendor)) &&
-         (cpus.empty() || core.IsAmong(cpus)) &&
-         (core_type.empty() || core_type == core.core_type) &&
-         (steppings.empty() || steppings.contains(core.stepping)) &&
-         smt.value_or(core.has_smt) == core.has_smt;
-}
-
-std::string Requires::Describe() const {
-  std::vector<std::string> parts;
-  if (!vendors.empty()) parts.push_back("vendor " + pmu::JoinWords(vendors, "or"));
-  if (!cpus.empty()) parts.push_back(pmu::JoinWords(cpus, "or"));
-  if (!core_type.empty()) parts.push_back(core_type + " cores");
-  if (!steppings.empty()) parts.push_back("stepping " + pmu::FormatCpuList(steppings));
-  if (smt) parts.emplace_back(*smt ? "SMT on" : "SMT off");
-  return parts.empty() ? "any CPU" : absl::StrJoin(parts, ", ");
-}
-
 ParsedBundle ParseBundle(const std::string& path, const std::string& text,
                          const pmu::Catalog& catalog, std::size_t most_faults) {
   YamlReader reader(path, text, most_faults);
@@ -360,6 +291,7 @@ ParsedBundle ParseBundle(const std::string& path, const std::string& text,
     if (!parser.has_sound_counters()) return {.faults = reader.faults()};
     bundle.metrics.clear();
     bundle.terms.clear();
+    bundle.checks.clear();
     for (Variant& variant : bundle.variants) variant.terms.clear();
   }
   bundle.name = BundleNameOf(path);

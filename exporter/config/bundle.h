@@ -7,29 +7,14 @@
 
 #include "absl/status/statusor.h"
 #include "exporter/config/formula.h"
+#include "exporter/config/requires.h"
 #include "exporter/config/scope.h"
-#include "pmu/base/cpu_list.h"
 #include "pmu/encoding/event_spec.h"
 #include "pmu/machine/catalog.h"
 
 namespace exporter {
 
 inline constexpr std::size_t kMaxCounters = 1024;
-inline constexpr std::size_t kMaxFormulas = 512;
-
-// A condition on the CPU. A field that is empty allows any value.
-struct Requires {
-  std::vector<std::string> vendors;
-  std::vector<std::string> cpus;  // The names of groups are replaced by their members.
-  std::string core_type;
-  pmu::CpuList steppings;
-  std::optional<bool> smt;
-
-  // Whether it names no kind of CPU.
-  bool IsEmpty() const { return vendors.empty() && cpus.empty() && core_type.empty(); }
-  bool HoldsFor(const pmu::CoreName& core) const;
-  std::string Describe() const;
-};
 
 struct WrittenEvent {
   pmu::EventSpec spec;
@@ -78,6 +63,21 @@ struct Variant {
   Terms terms;
 };
 
+// What `selftest` expects of a bundle while a workload runs.
+struct Check {
+  std::string name;  // Of several with one name, the first whose condition holds is taken.
+  Requires condition;
+  std::string workload;
+  std::string control;  // If set, a second workload, whose value the bounds can use.
+  Formula value;
+  std::optional<Formula> equals;
+  double tolerance_percent = 1;
+  std::optional<Formula> least;
+  std::optional<Formula> most;
+  bool is_known = false;  // The bounds follow from the workload's code, and are not just reasoning.
+  std::string note;       // For a value outside them, such as an erratum that explains it.
+};
+
 // One checked bundle file.
 struct Bundle {
   std::string name;
@@ -92,6 +92,7 @@ struct Bundle {
   Terms terms;
   std::vector<Metric> metrics;
   std::vector<Variant> variants;
+  std::vector<Check> checks;
   std::vector<std::string> warnings;
 
   // The first whose condition holds, or null.

@@ -78,7 +78,7 @@ std::string LintFault(const std::string& name, NameKind kind) {
 }  // namespace
 
 bool IsBuiltinInput(const std::string& name) {
-  return name == "seconds" || name == "packets" || name == "calls" || name.starts_with("host.");
+  return name == "seconds" || name == "packets" || name == "calls" || absl::StrContains(name, '.');
 }
 
 std::string ReadName(YamlReader& reader, const Node& node, NameKind kind) {

@@ -37,7 +37,8 @@ class Daemon {
  public:
   explicit Daemon(const Options& options)
       : options_(options),
-        collector_(pmu::RealKernel(), options.roots, pmu::RaiseDescriptorLimit()) {}
+        collector_(pmu::RealKernel(), pmu::RealWorkbench(), options.roots,
+                   pmu::RaiseDescriptorLimit()) {}
 
   [[noreturn]] void Run() {
     pmu::StartThread("pmu-reload", [this] {

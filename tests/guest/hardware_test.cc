@@ -134,7 +134,7 @@ TEST(Hardware, ACgroupGetsItsOwnInstructions) {
 TEST(Hardware, DoctorMeasuresTheCountersAndTrustsThem) {
   const std::string report = RunExporter({"doctor"}).out;
   EXPECT_THAT(report, HasSubstr("6 of 6 general counters are free"));
-  EXPECT_THAT(report, HasSubstr("ms of spinning"));
+  EXPECT_THAT(report, HasSubstr("each of 7 counters counted a known loop"));
   EXPECT_THAT(report, testing::Not(HasSubstr("suspect")));
 }
 

@@ -3,7 +3,7 @@
 #include <string>
 
 #include "pmu/machine/machine.h"
-#include "tests/support/fake_kernel.h"
+#include "tests/support/fake_workbench.h"
 #include "tests/support/temp_dir.h"
 
 namespace testing_support {
@@ -26,6 +26,7 @@ class FakeHost {
 
   TempDir dir;
   FakeKernel kernel;
+  FakeWorkbench workbench{kernel};
 
  private:
   void Load(const std::string& tree);

@@ -27,7 +27,7 @@ class Rig : public FakeHost {
                                                        std::chrono::seconds(30)};
 
   explicit Rig(const std::string& tree, std::size_t descriptors = 100'000)
-      : FakeHost(tree), collector(kernel, roots(), descriptors) {
+      : FakeHost(tree), collector(kernel, workbench, roots(), descriptors) {
     std::filesystem::create_directory(dir / "bundles");
     collector.SetPacketWaits(kPatientWaits);
   }

@@ -1,7 +1,6 @@
 #include <gmock/gmock.h>
 
 #include "exporter/cli/command_context.h"
-#include "exporter/cli/pmu_checkup.h"
 #include "tests/support/fake_host.h"
 
 namespace exporter {
@@ -14,7 +13,7 @@ using testing_support::FakeHost;
 std::string Diagnosis(FakeHost& host, const std::string& targets) {
   const Options options{.config_file = host.dir.Write("e.yaml", "targets: " + targets),
                         .roots = host.roots()};
-  return Diagnose(LoadCommandContext(options).value(), host.kernel, {});
+  return Diagnose(LoadCommandContext(options).value(), host.kernel, host.workbench, {});
 }
 
 TEST(Doctor, MeasuresFreeCountersAndForeseesMultiplexing) {
@@ -37,10 +36,12 @@ TEST(Doctor, GivesTheCommandThatGrantsPrivilege) {
               HasSubstr("setcap cap_perfmon=ep"));
 }
 
-TEST(Doctor, SuspectsAPmuThatCountsNextToNothingWhileBusyButNotWhileIdle) {
-  EXPECT_TRUE((BusyCount{std::chrono::seconds(1), 400}).IsSuspect());
-  EXPECT_FALSE((BusyCount{std::chrono::seconds(1), 90'000'000}).IsSuspect());
-  EXPECT_FALSE((BusyCount{std::chrono::microseconds(900), 400}).IsSuspect());
+TEST(Doctor, SuspectsAPmuThatCountsNextToNothing) {
+  FakeHost host("zen4");
+  host.workbench.is_open = true;
+  const std::string report = Diagnosis(host, "{t: {cpus: all, bundles: inst-and-clock}}");
+  EXPECT_THAT(report, HasSubstr("suspect, as counter 1 of 5 gave 1 cycles"));
+  EXPECT_THAT(report, HasSubstr("inst-and-clock unreliable"));
 }
 
 }  // namespace

@@ -50,6 +50,24 @@ TEST(ConfigFaults, GiveThePlaceAndAFix) {
   for (const Fault& fault : faults) ExpectFault(fault, ParseConfig("f.yaml", fault.text).status());
 }
 
+TEST(CheckFaults, GiveThePlaceAndAFix) {
+  const std::string head =
+      "counters: {a: cs}\nmetrics: {m: a, l: {label: k, formulas: {x: a, y: a}}}\nchecks:\n  c: ";
+  for (const Fault& fault : std::vector<Fault>{
+           {"{workload: multiplys, formula: a, min: 1}", "4:17", "\"multiplies\""},
+           {"{formula: a, min: 1}", "4:6", "workload"},
+           {"{workload: adds, formula: a}", "4:6", "either equals"},
+           {"{workload: adds, formula: a, equals: 1, min: 1}", "4:6", "either equals"},
+           {"{workload: adds, metric: n, min: 1}", "4:31", "unknown metric"},
+           {"{workload: adds, metric: l, min: 1}", "4:31", "x or y"},
+           {"{workload: adds, formula: a, min: control.value}", "4:40", "names a control"},
+           {"{workload: adds, formula: a / workload.step, min: 1}", "4:36", "\"workload.steps\""},
+           {"{workload: adds, formula: a, equals: 1, tolerance: 0.02}", "4:57", "like 2%"}}) {
+    ExpectFault(fault,
+                ParseBundle("f.yaml", head + fault.text, *BuiltinCatalog().value()).status());
+  }
+}
+
 TEST(ConfigFaults, IncludeNamesLongerThanTheKernelKeeps) {
   const std::string target =
       "targets: {t: {threads: {process: my-long-program-name}, bundles: scheduler}}";

@@ -118,7 +118,7 @@ TEST(Dpdk, NamesThatQueuesAndTheTargetDoNotShareAreTold) {
                                     "targets: {t: {threads: {process: fwd}, bundles: scheduler, "
                                     "packets: {dpdk: {socket: t.sock, queues: {w3: 0:1}}}}}"),
       .roots = host.roots()};
-  EXPECT_THAT(Diagnose(LoadCommandContext(options).value(), host.kernel, {}),
+  EXPECT_THAT(Diagnose(LoadCommandContext(options).value(), host.kernel, host.workbench, {}),
               HasSubstr("packets of t: queues names"));
 }
 

@@ -1,0 +1,135 @@
+#include "exporter/selftest/selftest.h"
+
+#include <iostream>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "exporter/base/json.h"
+#include "exporter/base/version.h"
+#include "exporter/cli/command_context.h"
+#include "exporter/cli/commands.h"
+#include "exporter/cli/pmu_checkup.h"
+#include "exporter/selftest/start_check.h"
+#include "pmu/base/text.h"
+
+namespace exporter {
+namespace {
+
+// What a maintainer needs to know of the machine, and nothing that names it.
+std::string DescribeMachine(const Host& host, const Style& style) {
+  const pmu::Core& first = host.machine->cores[0];
+  const std::string microcode =
+      pmu::ReadValue(host.roots().sys + "/devices/system/cpu/cpu0/microcode/version");
+  const auto setting = [&](const char* name) {
+    return pmu::ReadValue(absl::StrCat(host.roots().proc, "/sys/kernel/", name));
+  };
+  TextTable facts({{""}, {""}});
+  facts.Add({"Version", absl::StrCat("pmu_exporter ", kVersion)});
+  facts.Add({"CPU", absl::StrCat(first.id.ToString(), " (",
+                                 first.name.model.empty() ? "not in the catalog" : first.name.model,
+                                 "), SMT ", first.name.has_smt ? "on" : "off",
+                                 microcode.empty() ? "" : ", microcode ", microcode)});
+  facts.Add({"Hypervisor", DescribeHypervisor(host)});
+  facts.Add({"Kernel", absl::StrCat(setting("osrelease"), ", perf_event_paranoid ",
+                                    setting("perf_event_paranoid"), ", NMI watchdog ",
+                                    setting("nmi_watchdog") == "1" ? "on" : "off")});
+  for (std::size_t kind = 0; kind < host.machine->cores.size(); ++kind) {
+    const pmu::Core& core = host.machine->cores[kind];
+    facts.Add(
+        {"PMU",
+         core.has_pmu
+             ? absl::StrCat(core.source.name, ": ",
+                            CheckPmu(host, kind, pmu::RealKernel(), pmu::RealWorkbench()).finding)
+             : "none"});
+  }
+  return facts.Render(style);
+}
+
+// A bundle is right only if all that was checked is.
+Verdict VerdictOfBundle(const std::vector<CheckResult>& results, const std::string& bundle) {
+  std::set<Verdict> seen;
+  bool has_missed = false;
+  for (const CheckResult& result : results) {
+    if (result.bundle != bundle) continue;
+    seen.insert(result.verdict);
+    has_missed |= result.HasMissedItsBounds();
+  }
+  if (seen.contains(Verdict::kWrong)) return Verdict::kWrong;
+  if (has_missed) return Verdict::kNotChecked;
+  if (seen.contains(Verdict::kPlausible)) return Verdict::kPlausible;
+  return seen.contains(Verdict::kRight) ? Verdict::kRight : Verdict::kNotChecked;
+}
+
+std::string RenderResults(const std::vector<CheckResult>& results, const Style& style) {
+  TextTable table({{"Bundle"}, {"Check"}, {"Verdict"}, {"Expected"}, {"Got", true}, {"Note"}});
+  std::vector<std::string> notes;  // Many bundles have the same, so each is printed once.
+  std::map<Verdict, std::vector<std::string>> bundles;
+  for (const CheckResult& result : results) {
+    if (!result.note.empty() && !pmu::Contains(notes, result.note)) notes.push_back(result.note);
+    const auto note = std::find(notes.begin(), notes.end(), result.note);
+    Style::Tone tone =
+        result.verdict == Verdict::kNotChecked ? Style::Tone::kFaint : Style::Tone::kPlain;
+    if (result.verdict == Verdict::kWrong || result.HasMissedItsBounds())
+      tone = Style::Tone::kWarning;
+    table.Add(
+        {absl::StrCat(result.bundle, result.core_type.empty() ? "" : " (" + result.core_type + ")"),
+         result.check.empty() ? "-" : result.check, std::string(VerdictName(result.verdict)),
+         result.expected, std::isnan(result.got) ? "" : absl::StrFormat("%.4g", result.got),
+         note == notes.end() ? "" : absl::StrCat("[", note - notes.begin() + 1, "]")},
+        tone);
+    std::vector<std::string>& alike = bundles[VerdictOfBundle(results, result.bundle)];
+    if (!pmu::Contains(alike, result.bundle)) alike.push_back(result.bundle);
+  }
+  std::string text = table.Render(style) + (notes.empty() ? "" : "\n");
+  for (std::size_t i = 0; i < notes.size(); ++i)
+    text += style.Paragraph(absl::StrCat("[", i + 1, "] ", notes[i]));
+  text += "\n";
+  for (const auto& [verdict, names] : bundles) {
+    text += style.Paragraph(
+        absl::StrCat(VerdictName(verdict), ": ", pmu::Printable(absl::StrJoin(names, ", "))), 0,
+        verdict == Verdict::kWrong ? Style::Tone::kWarning : Style::Tone::kPlain);
+  }
+  return text;
+}
+
+Json ResultsAsJson(const std::vector<CheckResult>& results) {
+  Json list = Json::array();
+  for (const CheckResult& result : results) {
+    list.push_back({{"bundle", result.bundle},
+                    {"check", result.check},
+                    {"verdict", VerdictName(result.verdict)},
+                    {"expected", result.expected},
+                    {"got", result.got},
+                    {"core_type", result.core_type},
+                    {"workload", result.workload},
+                    {"note", result.note}});
+  }
+  return list;
+}
+
+}  // namespace
+
+int RunSelftest(const Options& options) {
+  absl::StatusOr<CommandContext> context = LoadCommandContext(WithInstalledConfig(options));
+  if (!context.ok()) return Fail(context.status());
+  BundleLibrary& library = context->config.library;
+  std::vector<std::shared_ptr<const Bundle>> bundles;
+  for (const std::string& name : options.names.empty() ? library.Names() : options.names) {
+    const auto bundle = FindBundleOrFile(library, name);
+    if (!bundle.ok()) return Fail(bundle.status());
+    bundles.push_back(*bundle);
+  }
+  const std::vector<CheckResult> results =
+      RunChecks(bundles, context->host, pmu::RealKernel(), pmu::RealWorkbench());
+  const Style style = Style::OfStandardOutput();
+  std::cout << (options.json
+                    ? JsonText(ResultsAsJson(results), 2)
+                    : DescribeMachine(context->host, style) + "\n" + RenderResults(results, style));
+  return std::any_of(results.begin(), results.end(),
+                     [](const CheckResult& result) { return result.verdict == Verdict::kWrong; })
+             ? 1
+             : 0;
+}
+
+}  // namespace exporter

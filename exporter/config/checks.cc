@@ -1,0 +1,123 @@
+#include "exporter/config/checks.h"
+
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/strip.h"
+#include "pmu/base/text.h"
+#include "pmu/workloads/workload.h"
+
+namespace exporter {
+namespace {
+
+class CheckParser {
+ public:
+  CheckParser(YamlReader& reader, FormulaReader& formulas, const std::vector<Metric>& metrics,
+              const pmu::Catalog& catalog)
+      : reader_(reader), formulas_(formulas), metrics_(metrics), catalog_(catalog) {}
+
+  Check Parse(const std::string& name, const Node& node) {
+    reader_.ExpectKeys(node, {"requires", "workload", "control", "formula", "metric", "label_value",
+                              "equals", "tolerance", "min", "max", "known", "note"});
+    Check check{.name = pmu::ValidUtf8(name),
+                .condition = ReadRequires(reader_, node.Find("requires"), catalog_),
+                .workload = ReadWorkload(reader_.Required(node, "workload", "multiplies")),
+                .value = ReadValue(node),
+                .note = reader_.Text(node.Find("note"))};
+    if (const Node* control = node.Find("control")) check.control = ReadWorkload(*control);
+    ReadBounds(node, check);
+    return check;
+  }
+
+ private:
+  std::string ReadWorkload(const Node& node) {
+    std::vector<std::string> names;
+    for (const pmu::WorkloadKind& kind : pmu::WorkloadKinds()) names.emplace_back(kind.name);
+    return names[reader_.Choice(node, "workload", names)];
+  }
+
+  Formula ReadValue(const Node& check) {
+    const Node* name = check.Find("metric");
+    if (name == nullptr)
+      return ReadFormula(reader_.Required(check, "formula", "instructions / workload.steps"),
+                         false);
+    if (const Node* extra = check.Find("formula"))
+      reader_.Fail(*extra, "a check takes a metric or a formula; remove one");
+    const std::string label_value = reader_.Text(check.Find("label_value"));
+    std::vector<std::string> names;
+    std::vector<std::string> label_values;
+    for (const Metric& metric : metrics_) {
+      names.push_back(metric.name);
+      if (metric.name != reader_.Text(name)) continue;
+      if (metric.label_value == label_value) return metric.formula;
+      label_values.push_back(metric.label_value);
+    }
+    if (label_values.empty()) {
+      reader_.Fail(*name,
+                   absl::StrCat("unknown metric ", pmu::Quoted(name->text),
+                                pmu::DidYouMean(name->text, names, "; add it under metrics")));
+    } else {
+      reader_.Fail(*name, label_values[0].empty()
+                              ? "this metric has no label; remove label_value"
+                              : "say which of its formulas; set label_value to " +
+                                    pmu::Printable(pmu::JoinWords(label_values, "or")));
+    }
+    return {};
+  }
+
+  Formula ReadFormula(const Node& node, bool may_use_control) {
+    Formula formula = formulas_.Read(node);
+    for (const Formula::Name& name : formula.names) {
+      if (name.text == "control.value" && !may_use_control)
+        reader_.Fail(node, "control.value is for the bounds of a check that names a control",
+                     name.offset);
+    }
+    return formula;
+  }
+
+  void ReadBounds(const Node& node, Check& check) {
+    const auto bound = [&](const char* key) -> std::optional<Formula> {
+      if (node.Find(key) == nullptr) return std::nullopt;
+      return ReadFormula(*node.Find(key), !check.control.empty());
+    };
+    check.equals = bound("equals");
+    check.least = bound("min");
+    check.most = bound("max");
+    if (check.equals.has_value() == (check.least || check.most))
+      reader_.Fail(node, "a check takes either equals, or else min, max or both");
+    check.is_known = reader_.Boolean(node.Find("known"), check.equals.has_value());
+    const Node* tolerance = node.Find("tolerance");
+    if (tolerance == nullptr) return;
+    const std::string text = reader_.Text(tolerance);
+    if (!check.equals || !text.ends_with('%') ||
+        !absl::SimpleAtod(absl::StripSuffix(text, "%"), &check.tolerance_percent) ||
+        !(check.tolerance_percent >= 0 && check.tolerance_percent <= 100)) {
+      reader_.Fail(*tolerance, "tolerance goes with equals, and is written like 2%");
+    }
+  }
+
+  YamlReader& reader_;
+  FormulaReader& formulas_;
+  const std::vector<Metric>& metrics_;
+  const pmu::Catalog& catalog_;
+};
+
+}  // namespace
+
+std::vector<Check> ReadChecks(YamlReader& reader, FormulaReader& formulas, const Node* node,
+                              const std::vector<Metric>& metrics, const pmu::Catalog& catalog) {
+  for (const char* name : {"workload.steps", "workload.cpu_seconds", "workload.context_switches",
+                           "workload.units", "control.value"})
+    formulas.Declare(name);
+  CheckParser parser(reader, formulas, metrics, catalog);
+  std::vector<Check> checks;
+  for (const auto& [key, value] : reader.Entries(node)) {
+    for (const Node* alternative :
+         value->kind == Node::Kind::kList ? reader.Items(value.get()) : std::vector{value.get()}) {
+      if (!reader.NextPart()) return checks;
+      checks.push_back(parser.Parse(key->text, *alternative));
+    }
+  }
+  return checks;
+}
+
+}  // namespace exporter

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <set>
+#include <string>
+
+#include "exporter/config/formula.h"
+#include "exporter/config/yaml_reader.h"
+
+namespace exporter {
+
+inline constexpr std::size_t kMaxFormulas = 512;
+
+// Reads the formulas of one bundle file, and checks that each name in them has been declared.
+class FormulaReader {
+ public:
+  explicit FormulaReader(YamlReader& reader);
+
+  void Declare(const std::string& name) { inputs_.insert(name); }
+  Formula Read(const Node& node);
+
+ private:
+  YamlReader& reader_;
+  std::set<std::string> inputs_ = {"seconds", "packets", "calls"};
+  std::size_t count_ = 0;
+};
+
+}  // namespace exporter

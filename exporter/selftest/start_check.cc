@@ -1,0 +1,125 @@
+#include "exporter/selftest/start_check.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_cat.h"
+#include "exporter/base/log.h"
+#include "exporter/plan/headroom.h"
+#include "pmu/base/status.h"
+
+namespace exporter {
+namespace {
+
+using Kind = PmuVerdict::Kind;
+
+constexpr std::uint64_t kInstructionsInStep = 4;
+
+// Cycles, and then instructions on every other counter that is free. A lone event could sit on a
+// fixed counter, and prove nothing of the general ones.
+std::vector<pmu::Event> FullGroup(const Host& host, std::size_t core_kind, pmu::Kernel& kernel) {
+  constexpr std::size_t kMostCounters = 40;
+  std::vector<pmu::Event> events(kMostCounters, PlainEvent(host, core_kind, "instructions"));
+  events[0] = PlainEvent(host, core_kind, "cycles");
+  GroupTester tester(kernel);
+  while (events.size() > 1) {
+    const GroupTestResult result = tester.Test(events, {.pid = 0});
+    if (result.runs) return events;
+    events.resize(result.opens() ? events.size() - 1 : result.failure.event);
+  }
+  return {};
+}
+
+// Whatever disturbs a run adds to its counts, and differently each time. So a counter is wrong only
+// if it always has too little, or always the same excess.
+Kind Judge(const std::vector<std::uint64_t>& runs, double expected, bool has_upper_bound) {
+  const auto is_right = [&](double count) {
+    return count >= 0.9 * expected && (!has_upper_bound || count <= 1.1 * expected);
+  };
+  if (std::any_of(runs.begin(), runs.end(), is_right)) return Kind::kCounts;
+  const auto [least, most] = std::minmax_element(runs.begin(), runs.end());
+  const bool is_steady =
+      static_cast<double>(*most) < std::max(0.9 * expected, 1.01 * static_cast<double>(*least));
+  return runs.size() >= 3 && is_steady ? Kind::kUnreliable : Kind::kInconclusive;
+}
+
+// `runs` has the counts of each run for each counter.
+PmuVerdict JudgeAll(const std::vector<std::vector<std::uint64_t>>& runs, std::uint64_t steps) {
+  PmuVerdict verdict{Kind::kCounts,
+                     absl::StrCat("each of ", runs.size(), " counters counted a known loop")};
+  for (std::size_t i = 0; i < runs.size(); ++i) {
+    // A step's two dependent multiplications cannot take less than a cycle each.
+    const std::uint64_t expected = steps * (i == 0 ? 2 : kInstructionsInStep);
+    const Kind kind = Judge(runs[i], static_cast<double>(expected), /*has_upper_bound=*/i > 0);
+    if (kind == Kind::kInconclusive) verdict = {kind, "the counts of a known loop kept changing"};
+    if (kind != Kind::kUnreliable) continue;
+    return {kind, absl::StrCat(
+                      "counter ", i + 1, " of ", runs.size(), " gave ", runs[i].back(),
+                      i == 0 ? " cycles for a loop of at least " : " instructions for a loop of ",
+                      expected)};
+  }
+  return verdict;
+}
+
+PmuVerdict CountKnownLoop(const Host& host, std::size_t core_kind, pmu::Kernel& kernel,
+                          const pmu::Workload& loop) {
+  const std::vector<pmu::Event> events = FullGroup(host, core_kind, kernel);
+  PmuVerdict verdict{.finding = "no counters could be had"};
+  if (events.empty()) return verdict;
+  auto opened = pmu::Group::Open(kernel, events, {.pid = 0});
+  auto* group = std::get_if<pmu::Group>(&opened);
+  std::vector<std::vector<std::uint64_t>> runs(events.size());
+  for (int run = 0; run < 5 && group != nullptr && verdict.kind != Kind::kCounts; ++run) {
+    if (!group->Enable()) break;
+    loop.run();
+    if (!group->Disable() || !group->Read()) break;
+    const pmu::GroupDelta delta = group->delta();
+    if (delta.running == 0 || delta.running < delta.enabled) continue;
+    for (std::size_t i = 0; i < runs.size(); ++i) runs[i].push_back(delta.counts[i]);
+    verdict = JudgeAll(runs, loop.steps);
+  }
+  return verdict;
+}
+
+}  // namespace
+
+PmuVerdict CheckPmu(const Host& host, std::size_t core_kind, pmu::Kernel& kernel,
+                    pmu::Workbench& workbench) {
+  const std::optional<int> cpu = host.SpareCpu(core_kind);
+  if (!cpu) return {.finding = "every CPU that it could run on is isolated or excluded"};
+  PmuVerdict verdict;
+  const absl::Status status = workbench.RunOn(*cpu, [&] {
+    verdict =
+        CountKnownLoop(host, core_kind, kernel, workbench.Make("few-multiplies", {*cpu}).value());
+  });
+  return status.ok() ? verdict : PmuVerdict{.finding = std::string(status.message())};
+}
+
+absl::Status UnreliableProblem(const PmuVerdict& verdict) {
+  return pmu::Problem(
+      pmu::BundleStatus::kUnreliable,
+      absl::StrCat("this PMU counts wrongly: ", verdict.finding,
+                   ". Check the hypervisor's virtual PMU, and see: pmu_exporter selftest. To count "
+                   "all the same, set start_check: false"));
+}
+
+std::map<std::string, absl::Status> StartCheck::Run(const Host& host) {
+  ran_at_ = kernel_.Now();
+  std::map<std::string, absl::Status> unreliable;
+  for (std::size_t kind = 0; kind < host.machine->cores.size(); ++kind) {
+    const pmu::Core& core = host.machine->cores[kind];
+    PmuVerdict& verdict = verdicts_[core.source.name];
+    if (!core.has_pmu || verdict.kind == Kind::kCounts) continue;
+    const PmuVerdict fresh = CheckPmu(host, kind, kernel_, workbench_);
+    Log(Level::kDebug, "checked a PMU", {{"source", core.source.name}, {"finding", fresh.finding}});
+    if (fresh.kind != Kind::kInconclusive) verdict = fresh;
+    if (verdict.kind != Kind::kUnreliable) continue;
+    unreliable[core.source.name] = UnreliableProblem(verdict);
+  }
+  return unreliable;
+}
+
+bool StartCheck::IsDueAgain(const Host& host) const {
+  return !host.unreliable.empty() && kernel_.Now() - ran_at_ >= std::chrono::minutes(1);
+}
+
+}  // namespace exporter
