@@ -1,0 +1,128 @@
+#include <gmock/gmock.h>
+#include <linux/perf_event.h>
+#include <sys/syscall.h>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_split.h"
+#include "pmu/base/unique_fd.h"
+#include "tests/guest/guest.h"
+#include "tests/support/interrupts.h"
+#include "tests/support/subject.h"
+
+// How groups share the counters under the real kernel's rotation.
+namespace testing_support {
+namespace {
+
+constexpr const char* kQuickRounds = "min_interval: 0s\ndiscovery_interval: 100ms\ntargets:\n";
+
+// Takes general counters of a CPU for good, as the NMI watchdog or another program would.
+std::vector<pmu::UniqueFd> PinCounters(int cpu, int count) {
+  std::vector<pmu::UniqueFd> pinned;
+  for (int i = 0; i < count; ++i) {
+    perf_event_attr attributes{.type = PERF_TYPE_HARDWARE,
+                               .size = sizeof attributes,
+                               .config = PERF_COUNT_HW_INSTRUCTIONS};
+    attributes.pinned = 1;
+    pinned.emplace_back(static_cast<int>(
+        ::syscall(SYS_perf_event_open, &attributes, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC)));
+  }
+  return pinned;
+}
+
+double ShareOfTime(const Scrape& before, const Scrape& after, const std::string& scope,
+                   const LabelMap& labels) {
+  const auto increase = [&](const char* time) {
+    const std::string name = absl::StrCat("pmu_", scope, "_", time, "_seconds_total");
+    return after.Value(name, labels) - (before.Has(name, labels) ? before.Value(name, labels) : 0);
+  };
+  return increase("running") / increase("enabled");
+}
+
+double PmuInterrupts(int cpu) {
+  const std::string table = pmu::ReadFile("/proc/interrupts").value();
+  for (const absl::string_view line : absl::StrSplit(table, '\n')) {
+    if (!absl::EndsWith(line, "arm-pmu")) continue;
+    const std::vector<std::string> words = absl::StrSplit(line, ' ', absl::SkipEmpty());
+    return std::stod(words.at(1 + cpu));
+  }
+  return NAN;
+}
+
+TEST(Rotation, AGroupThatCanNeverRunCostsTheOthersNothingAndReturnsWhenItCan) {
+  std::vector<pmu::UniqueFd> pinned = PinCounters(1, 1);
+  Daemon daemon;
+  daemon.AddBundle("six", CopiesOfInstructions("p", 6, 10));
+  daemon.Start(std::string(kQuickRounds) + "  t: {cpus: 1, bundles: [inst-and-clock, six]}");
+  ::sleep(12);
+  const Scrape scrape = daemon.Metrics();
+  EXPECT_EQ(scrape.Status("t", "six"), "not_scheduled");
+  const double share = ShareOfTime(Scrape(), scrape, "cpu", {{"bundle", "inst-and-clock"}});
+  std::cout << "running over enabled beside a group that never runs: " << share << "\n";
+  EXPECT_GT(share, 0.9999);
+  pinned.clear();
+  daemon.AwaitStatus("t", "six", "ok");
+}
+
+TEST(Rotation, AGroupThatIsStarvedLaterOnOneCpuIsClosedThere) {
+  Daemon daemon;
+  daemon.AddBundle("six", CopiesOfInstructions("p", 6, 10));
+  daemon.Start(std::string(kQuickRounds) + "  t: {cpus: all, bundles: [inst-and-clock, six]}");
+  const int descriptors = daemon.PerfDescriptors();
+  std::vector<pmu::UniqueFd> pinned = PinCounters(1, 1);
+  daemon.AwaitStatus("t", "six", "partial");
+  ::sleep(3);
+  const Scrape before = daemon.Metrics();
+  ::sleep(12);
+  EXPECT_GT(
+      ShareOfTime(before, daemon.Metrics(), "cpu", {{"bundle", "inst-and-clock"}, {"cpu", "1"}}),
+      0.9999);
+  EXPECT_TRUE(Eventually([&] { return daemon.PerfDescriptors() == descriptors - 6; }));
+  pinned.clear();
+  daemon.AwaitStatus("t", "six", "ok");
+}
+
+TEST(Rotation, ASplitBundleCountsAllOfTenEvents) {
+  Worker loop("loop", 1);
+  Daemon daemon;
+  daemon.AddBundle("ten", CopiesOfInstructions("p", 10, 10) +
+                              "split: true\nmetrics: {near: p1 / p0, far: p9 / p0}\n");
+  daemon.Start(
+      "min_interval: 0s\ndiscovery_interval: 1h\ntargets: {t: {threads: {thread: loop}, bundles: "
+      "ten}}");
+  loop.Do([] { Spin(200'000'000); });
+  const Scrape scrape = daemon.Metrics();
+  for (int i = 0; i < 10; ++i)
+    EXPECT_NEAR(scrape.Value(absl::StrCat("pmu_thread_p", i, "_total")), 400e6, 20e6);
+  EXPECT_NEAR(scrape.Value("pmu_thread_far"), 1, 0.001);
+  EXPECT_NEAR(ShareOfTime(Scrape(), scrape, "thread", {}), 0.5, 0.05);
+}
+
+TEST(Rotation, ASplitBundleCountsARegion) {
+  Daemon daemon;
+  daemon.AddBundle("eight", CopiesOfInstructions("p", 8, 10) + "split: true\n");
+  daemon.Start("min_interval: 0s\ndiscovery_interval: 1h\n" + RegionsOf("eight"));
+  const Subject subject(daemon, "loops");
+  const Scrape scrape = daemon.Metrics();
+  for (const char* name : {"pmu_region_p0_total", "pmu_region_p7_total"})
+    EXPECT_NEAR(scrape.Value(name, {{"code_region", "heavy"}}) / 6400, 20'000, 1000);
+}
+
+// A counter of 32 bits interrupts after 2^31 events, which takes the emulated CPU 2.1 seconds.
+TEST(Overflow, ABusyCpuTakesNoInterruptForCycles) {
+  const auto interrupts_with = [](const std::string& event, const std::string& selector) {
+    Worker loop("loop", 1);
+    Daemon daemon;
+    daemon.AddBundle("one", "counters: {c: " + event + "}");
+    daemon.Start("discovery_interval: 1h\ntargets: {t: {bundles: one, " + selector + "}}");
+    const double before = PmuInterrupts(1);
+    loop.Do([] { Spin(1'200'000'000); });
+    return PmuInterrupts(1) - before;
+  };
+  EXPECT_EQ(interrupts_with("cycles", "cpus: 1"), 0);
+  EXPECT_EQ(interrupts_with("CPU_CYCLES", "threads: {thread: loop}"), 0);
+  EXPECT_EQ(interrupts_with("instructions", "cpus: 1"),
+            1);  // This N1 has no long general counters.
+}
+
+}  // namespace
+}  // namespace testing_support
