@@ -87,6 +87,7 @@ TEST(Recordings, OfRealCpusGiveTheFiguresThatTheirToolsPrinted) {
     ASSERT_NE(use, nullptr) << "recordings.yaml must check it, or say why not";
     std::set<std::string> seen;
     if (use->Find("reason") == nullptr) {
+      EXPECT_EQ(use->Find("cpu")->text, recording["cpu"]);
       for (const Node::Pointer& check : use->Find("checks")->items)
         CheckFigures(recording, *check, seen);
     }

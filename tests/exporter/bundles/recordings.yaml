@@ -4,6 +4,7 @@
 # in the recording; a number stands for a count that was not recorded. A figure is `is` times our metric,
 # or with `inverse`, that over our metric.
 alderlake-performance:
+  cpu: alderlake
   checks:
     - bundle: topdown
       figures: &tma
@@ -12,6 +13,7 @@ alderlake-performance:
         tma_frontend_bound: {metric: topdown_ratio/frontend_bound}
         tma_backend_bound: {metric: topdown_ratio/backend_bound}
 broadwell-ep-memory:
+  cpu: broadwell-ep
   checks:
     - &memory
       bundle: memory-bandwidth
@@ -24,6 +26,7 @@ broadwell-ep-memory:
       counts: {instructions: instructions, cycles: cycles}
       figures: {CPI: {metric: ipc, is: 1, inverse: true}}
 cascadelake-smt-busy:
+  cpu: cascadelake-sp
   checks:
     - bundle: topdown
       counts: {topdown_cycles: CPU_CLK_UNHALTED.THREAD, seconds: 1}
@@ -34,6 +37,7 @@ cascadelake-smt-busy:
         Backend_Bound_SMT: {metric: topdown_ratio/backend_bound}
         SLOTS_SMT: {metric: topdown_slots_per_second, is: 1}
 goldencove-level2:
+  cpu: sapphirerapids
   checks:
     - bundle: topdown
       counts: {dropped_slots: 0}
@@ -52,8 +56,10 @@ goldencove-level2:
         Core Bound: {metric: topdown_level2_ratio/core_bound}
 gracemont-slots: {reason: It has no printed figure.}
 icelake-core-level1:
+  cpu: tigerlake
   checks: [{bundle: topdown, figures: *tma}]
 icelake-core-memory-bound:
+  cpu: tigerlake
   checks:
     - bundle: topdown
       counts: {dropped_slots: 0}
@@ -61,13 +67,17 @@ icelake-core-memory-bound:
         tma_memory_bound: {metric: topdown_level2_ratio/memory_bound}
         tma_core_bound: {metric: topdown_level2_ratio/core_bound}
 neoverse-n2-branch:
+  cpu: neoverse-n2
   checks: [{bundle: branch-mispred, figures: {branch_miss_pred_rate: {metric: branch_miss_ratio}}}]
 neoverse-n2-cache:
+  cpu: neoverse-n2
   checks: [{bundle: cache-hierarchy, figures: {l1d_cache_miss_rate: {metric: l1d_miss_ratio}}}]
   left_out: {l2d_cache_miss_rate: "It divides by L2D_CACHE, which no shipped bundle counts."}
 neoverse-n2-tlb:
+  cpu: neoverse-n2
   checks: [{bundle: tlb, figures: {l2_tlb_miss_rate: {metric: l2_tlb_miss_ratio/all}}}]
 neoverse-n2-topdown:
+  cpu: neoverse-n2
   checks:
     - bundle: topdown
       counts: {recoveries: 0}
@@ -78,6 +88,7 @@ neoverse-n2-topdown:
         backend_bound: {metric: topdown_ratio/backend_bound}
 skylake-sp-license: {reason: It has no cycles and no printed figure.}
 skylake-sp-memory-energy:
+  cpu: skylake-sp
   checks:
     - *memory
     - *cpi
@@ -87,6 +98,7 @@ skylake-sp-memory-energy:
         Power [W]: {metric: power_watts/package, is: 1}
         Power DRAM [W]: {metric: power_watts/dram, is: 1}
 skylake-topdown:
+  cpu: skylake-client
   checks:
     - bundle: topdown
       counts: {topdown_cycles: cycles, host.smt: 0}
@@ -99,6 +111,7 @@ sysfs-skylake-sp: {reason: It lists PMUs and has no counts.}
 sysfs-zen: {reason: It lists PMUs and has no counts.}
 tigerlake-fill-buffer-hits: {reason: It has no printed figure.}
 zen2-frequency:
+  cpu: zen2
   checks:
     - *cpi
     # The recording has no ticks, but says that the base frequency is 2 GHz.
@@ -106,4 +119,5 @@ zen2-frequency:
       counts: {actual_cycles: ACTUAL_CPU_CLOCK, nominal_cycles: MAX_CPU_CLOCK, elapsed_ticks: 2e9, elapsed_seconds: 1}
       figures: {"Clock [MHz]": {metric: frequency_hertz, is: 1e-6}}
 zen4-frontend:
+  cpu: zen4
   checks: [{bundle: topdown, figures: *shares}]

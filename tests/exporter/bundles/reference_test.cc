@@ -1,5 +1,6 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "pmu/workloads/workload.h"
 #include "tests/support/scrape.h"
 #include "tests/support/shipped.h"
 
@@ -24,32 +25,100 @@ std::string Availability(const Feasibility& feasibility) {
   return metrics.size() == feasibility.plans[0]->bundle->metrics.size() ? "all" : "some";
 }
 
+// What the tests hold each bundle against on each CPU, from the files that drive them.
+class Evidence {
+ public:
+  Evidence() {
+    const Node::Pointer recordings =
+        testing_support::ReadTestYaml("exporter/bundles/recordings.yaml");
+    for (const auto& [name, use] : recordings->entries) {
+      if (use->Find("checks") == nullptr) continue;
+      for (const Node::Pointer& check : use->Find("checks")->items)
+        recorded_[check->Find("bundle")->text].insert(use->Find("cpu")->text);
+    }
+    const Node::Pointer vendors =
+        testing_support::ReadTestYaml("exporter/bundles/vendor_metrics.yaml");
+    for (const auto& [cpu, entry] : vendors->entries) {
+      if (cpu->text.starts_with("x-")) continue;
+      for (const auto& [bundle, metrics] : entry->Find("bundles")->entries)
+        compared_[bundle->text].insert(cpu->text);
+    }
+  }
+
+  std::string For(const Bundle& bundle, const std::string& cpu, const BundlePlan& plan) {
+    if (plan.counters[0].event.source == "software") return "kernel";
+    if (recorded_[bundle.name].contains(cpu)) return "recording";
+    if (compared_[bundle.name].contains(cpu)) return "formula";
+    const auto is_alike = [&](const std::string& other) {
+      const pmu::CoreName ours = CoreOf(cpu);
+      const pmu::CoreName theirs = CoreOf(other);
+      return ours.vendor == theirs.vendor && bundle.VariantFor(ours) == bundle.VariantFor(theirs);
+    };
+    if (std::ranges::any_of(recorded_[bundle.name], is_alike)) return "(recording)";
+    return std::ranges::any_of(compared_[bundle.name], is_alike) ? "(formula)" : "codes";
+  }
+
+ private:
+  static pmu::CoreName CoreOf(const std::string& cpu) {
+    return pmu::MachineFromCatalog(*Shipped().catalog, {}, cpu).value().cores[0].name;
+  }
+
+  std::map<std::string, std::set<std::string>> recorded_;  // The CPUs of each bundle.
+  std::map<std::string, std::set<std::string>> compared_;
+};
+
+std::string TableOf(std::span<const std::string> cpus, Evidence& evidence) {
+  std::string table = absl::StrCat("\n| Bundle | ", absl::StrJoin(cpus, " | "), " |\n|");
+  for (std::size_t i = 0; i <= cpus.size(); ++i) table += "---|";
+  for (const auto& bundle : ShippedBundles()) {
+    absl::StrAppend(&table, "\n| `", bundle->name, "` |");
+    for (const std::string& cpu : cpus) {
+      const Feasibility feasibility = FeasibilityOn(bundle, cpu);
+      if (pmu::Counts(feasibility.status))
+        absl::StrAppend(&table, " ", Availability(feasibility), ", ",
+                        evidence.For(*bundle, cpu, *feasibility.plans[0]));
+      table += " |";
+    }
+  }
+  return table + "\n";
+}
+
 TEST(Reference, TheTableOfBundlesByCpuIsCurrent) {
   std::string page = absl::StrCat(
       "# Bundles by CPU\n\n", kMadeBy,
-      "`all` and `some` say how many of the bundle's metrics the CPU gives, and `P` that only its\n"
-      "performance cores give any. `pmu_exporter show bundle NAME --cpu CPU` lists them.\n\n"
-      "**No bundle has been counted on real silicon.** Software events were counted on real "
-      "kernels,\n"
-      "and instructions and cycles on an emulated Neoverse N1. Every other core event, and so "
-      "every\n"
-      "Intel and AMD column, was only checked against the vendors' tables. Uncore, energy and\n"
-      "frequency events were only checked against the kernel's source.\n");
+      R"md(**No hardware bundle has been counted on real silicon.** Instructions and cycles were counted on an emulated
+Neoverse N1. [`pmu_exporter selftest`](selftest.md) checks the bundles on your own machine.
+
+A cell first says how many of the bundle's metrics the CPU gives: `all`, `some`, or `P` if only its performance cores
+give any. `pmu_exporter show bundle NAME --cpu CPU` lists them. It then says what the bundle was checked against there:
+
+| Word | The bundle was checked against |
+|---|---|
+| kernel | Real kernels, since it counts software events |
+| recording | Counts that someone published from that CPU, with the figures that `perf` or LIKWID made of them. Shares agree within a point |
+| formula | The vendor's own formula, on seeded counts. Shipped and vendor's values are equal |
+| (recording), (formula) | The same on another CPU that takes the same variant. On this one, only the codes were checked |
+| codes | Event codes alone: the vendor's table for core events, and the kernel's source for the others |
+
+A recording or formula covers only some of a bundle's metrics, and on a hybrid CPU only the performance cores.
+[recordings.yaml](../tests/exporter/bundles/recordings.yaml) and
+[vendor_metrics.yaml](../tests/exporter/bundles/vendor_metrics.yaml) list them, and the recordings that cannot be used.
+Where a recording does not name its CPU, that was inferred from its events and is model-labelled.
+
+A CPU that is not listed gets `inst-and-clock`, `branch-mispred` and the software bundles. It also gets `frequency`,
+`energy` and `c-states` if its kernel offers their events.
+)md");
+  Evidence evidence;
   for (const pmu::Vendor& vendor : Shipped().catalog->vendors) {
     std::vector<std::string> cpus;
     for (const pmu::CpuModel& model : Shipped().catalog->models) {
       if (Shipped().catalog->VendorOf(model.example) == &vendor) cpus.push_back(model.name);
     }
-    absl::StrAppend(&page, "\n## ", vendor.name, "\n\n| Bundle | ", absl::StrJoin(cpus, " | "),
-                    " |\n|");
-    for (std::size_t i = 0; i <= cpus.size(); ++i) page += "---|";
-    for (const auto& bundle : ShippedBundles()) {
-      absl::StrAppend(&page, "\n| `", bundle->name, "` |");
-      for (const std::string& cpu : cpus) {
-        absl::StrAppend(&page, " ", Availability(FeasibilityOn(bundle, cpu)), " |");
-      }
-    }
-    page += "\n";
+    absl::StrAppend(&page, "\n## ", vendor.name, "\n");
+    constexpr std::size_t kColumns = 6;
+    for (std::size_t first = 0; first < cpus.size(); first += kColumns)
+      page += TableOf(std::span(cpus).subspan(first, std::min(kColumns, cpus.size() - first)),
+                      evidence);
   }
   testing_support::ExpectGolden("../../docs/bundles-by-cpu.md", page);
 }
@@ -81,6 +150,13 @@ TEST(Reference, TheListOfMetricsIsCurrent) {
     }
   }
   testing_support::ExpectGolden("../../docs/bundle-metrics.md", page);
+}
+
+TEST(Reference, TheSelftestsPageListsEachWorkload) {
+  const std::string page = pmu::ReadFile(PMU_SOURCE_DIR "/docs/selftest.md").value();
+  for (const pmu::WorkloadKind& kind : pmu::WorkloadKinds())
+    EXPECT_NE(page.find(absl::StrCat("| `", kind.name, "` | ", kind.step, " |")), std::string::npos)
+        << kind.name;
 }
 
 }  // namespace
