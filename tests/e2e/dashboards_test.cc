@@ -27,6 +27,7 @@ class MadeUpHost {
     rig_.AddThread(50, "app", 51, "w", 3);
     rig_.dir.Write("sys/fs/cgroup/cgroup.procs", "");
     rig_.dir.Write("sys/fs/cgroup/a/cgroup.procs", "");
+    rig_.kernel.running_cgroups[2] = rig_.dir / "sys/fs/cgroup/a";
     rig_.kernel.per_tick = [this](const FakeEvent& event) {
       return event.config == 0x3c ? cycles_ : 100 + event.config % 89;
     };
