@@ -62,6 +62,7 @@ void ReadTargets(YamlReader& reader, Config& config) {
     if (config.targets.size() == kMaxTargets)
       return reader.Fail(*key, absl::StrCat("more than ", kMaxTargets, " targets; merge some"));
     config.targets.push_back(ReadTarget(reader, *key, *value, config.library));
+    config.excluded_cpus.push_back(config.targets.back().exclude_cpus);
     WarnIfRegionsAreTaken(reader, *key, config.targets);
   }
 }

@@ -25,6 +25,8 @@ struct Config {
   bool start_check = true;
   std::string probe_socket = PMU_PROBE_DEFAULT_SOCKET;
   std::vector<TargetConfig> targets;
+  // Every target's exclude_cpus. They still hold when `stat` has replaced the targets.
+  std::vector<CpuSelector> excluded_cpus;
   std::vector<std::string> warnings;
   std::vector<std::string> dead_selectors;  // Warnings for the daemon, and faults for `check`.
 };

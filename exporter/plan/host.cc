@@ -13,10 +13,9 @@ void ReadCpus(Host& host, const Config& config) {
   host.spare_cpus = host.topology.online;
   std::erase_if(host.spare_cpus, [&](int cpu) {
     return host.topology.isolated.contains(cpu) || !host.topology.allowed.contains(cpu) ||
-           std::any_of(config.targets.begin(), config.targets.end(),
-                       [&](const TargetConfig& target) {
-                         return Selects(target.exclude_cpus, cpu, host.topology);
-                       });
+           std::any_of(
+               config.excluded_cpus.begin(), config.excluded_cpus.end(),
+               [&](const CpuSelector& excluded) { return Selects(excluded, cpu, host.topology); });
   });
 }
 

@@ -40,6 +40,18 @@ TEST(StartCheck, PassesAnHonestPmuWithinAFewMillisecondsOnNoIsolatedOrExcludedCp
   }
 }
 
+TEST(StartCheck, SparesTheExcludedCpusOfTargetsThatStatHasReplaced) {
+  Rig rig("skylake-sp");
+  CountTheLoop(rig);
+  Config config =
+      LoadConfig(
+          rig.dir.Write("c.yaml", "targets: {t: {cpus: all, exclude_cpus: 0, bundles: scheduler}}"))
+          .value();
+  config.targets.clear();
+  ASSERT_TRUE(rig.collector.Configure(std::make_shared<const Config>(std::move(config))).ok());
+  EXPECT_THAT(rig.workbench.cpus_used, ElementsAre(1));
+}
+
 TEST(StartCheck, WithholdsHardwareBundlesIfAnyCounterIsDeadOrReadsHalfOrDouble) {
   for (const double share : {0.0, 0.5, 2.0}) {
     for (const int counter : {1, 3}) {
