@@ -63,20 +63,30 @@ std::unique_ptr<mu::Parser> MakeParser(const Formula& formula,
   return parser;
 }
 
-// Follows a formula's brackets, to tell whether a name stands in a branch of an `if`.
+// Follows a formula's brackets, to tell whether a name stands in a branch of an `if`, and whether
+// comparisons are chained.
 class Brackets {
  public:
   void Pass(absl::string_view token) {
-    if (token.back() == '(') open_.push_back(absl::StartsWith(token, "if") ? kCondition : kOther);
-    if (open_.empty()) return;
-    if (token == "," && open_.back() == kCondition) open_.back() = kBranch;
-    if (token == ")") open_.pop_back();
+    if (token.back() == '(') open_.push_back({absl::StartsWith(token, "if") ? kCondition : kOther});
+    Level& level = open_.back();
+    if (token[0] == '<' || token[0] == '>') ++level.comparisons;
+    if (token == ",") level = {level.place == kCondition ? kBranch : level.place};
+    if (token == ")" && open_.size() > 1) open_.pop_back();
   }
-  bool IsInBranch() const { return pmu::Contains(open_, kBranch); }
+  bool IsInBranch() const {
+    return std::any_of(open_.begin(), open_.end(),
+                       [](const Level& level) { return level.place == kBranch; });
+  }
+  bool IsInChain() const { return open_.back().comparisons > 1; }
 
  private:
   enum Place { kOther, kCondition, kBranch };
-  std::vector<Place> open_;
+  struct Level {
+    Place place;
+    int comparisons = 0;  // Since the bracket or its last comma.
+  };
+  std::vector<Level> open_ = {{kOther}};
 };
 
 std::optional<FormulaFault> ListNames(Formula& formula) {
@@ -95,6 +105,8 @@ std::optional<FormulaFault> ListNames(Formula& formula) {
                                        "( ) < >, min, max and if")};
     }
     brackets.Pass(formula.text.substr(offset, formula.text.size() - rest.size() - offset));
+    if (brackets.IsInChain())
+      return FormulaFault{offset, "comparisons cannot be chained; write it like (a < b) * (b < c)"};
     if (call.empty()) {
       if (!name.empty()) formula.names.push_back({name, offset, brackets.IsInBranch()});
     } else if (name == "min" || name == "max" || name == "if") {

@@ -28,6 +28,7 @@ TEST(Formula, ComparesAfterItAddsAndTakesOnlyOneBranch) {
   EXPECT_EQ(Evaluate("(a > b) + (a < b) * 10 + (b >= 3) * 100 + (b <= 2) * 1000"), 101);
   EXPECT_EQ(Evaluate("a - 10 < b"), 1);
   EXPECT_EQ(Evaluate("a>-b"), 1);
+  EXPECT_EQ(Evaluate("if(a > b, b > 2, b < 2) > 0"), 1);
   EXPECT_EQ(Evaluate("if (zero > 0, a / zero, b)"), 3);
   EXPECT_EQ(Evaluate("if(a, if(zero, missing, 7), missing)"), 7);
 }
@@ -41,8 +42,9 @@ TEST(Formula, HasNoValueIfAnyPartHasNone) {
 }
 
 TEST(Formula, RefusesBadSyntax) {
-  for (const char* text : {"a +", "(a", "a b", "1,5", "a = 1", "a ? 1 : 2", "min()", "if(a, b)",
-                           "if(a, b, 1, 2)", "a == b", "a <", "a.b.c"}) {
+  for (const char* text :
+       {"a +", "(a", "a b", "1,5", "a = 1", "a ? 1 : 2", "min()", "if(a, b)", "if(a, b, 1, 2)",
+        "a == b", "a <", "a.b.c", "1 < a < 2", "if(a > (b) + 1 >= 2, 1, 0)", "a)"}) {
     Formula formula;
     EXPECT_TRUE(ParseFormula(text, formula)) << text;
   }
