@@ -149,7 +149,8 @@ int RunEval(const Options& options) {
   }
   if (!has_plan)
     return Fail(absl::NotFoundError(
-        absl::StrCat("wrong_cpu: ", problem.message(), "\nChoose another CPU with --cpu.")));
+        absl::StrCat("wrong_cpu: ", problem.message(),
+                     "\nChoose another CPU with --cpu, and its SMT with host.smt=0 or 1.")));
   evaluation.Print(options.json);
   return 0;
 }

@@ -31,10 +31,11 @@ class Planner {
     plan_.host_values = HostValues(*request_.host.machine, core_, request_.host.topology);
     plan_.terms = variant_ != nullptr ? variant_->terms : bundle.terms;
     if (!bundle.condition.HoldsFor(core_.name)) {
-      plan_.problem =
-          Problem(BundleStatus::kWrongCpu,
-                  absl::StrCat("it needs ", bundle.condition.Describe(), ", and this is ",
-                               core_.Describe(), "; leave it out on this CPU"));
+      const char* smt = core_.name.has_smt ? " with SMT on" : " with SMT off";
+      plan_.problem = Problem(
+          BundleStatus::kWrongCpu,
+          absl::StrCat("it needs ", bundle.condition.Describe(), ", and this is ", core_.Describe(),
+                       bundle.condition.smt ? smt : "", "; leave it out on this CPU"));
       return std::move(plan_);
     }
     for (std::size_t i = 0; i < bundle.counters.size(); ++i) AddCounter(i);
