@@ -50,12 +50,13 @@ void Replanner::WatchCrowdedSites(const PlanningContext& context) {
         std::any_of(layout.entries.begin(), layout.entries.end(), [](const auto& entry) {
           return pmu::StatusOf(entry.plan->problem) == pmu::BundleStatus::kNotScheduled;
         });
-    // Each look interrupts the CPU. An optional counter is not worth that on a CPU that must be
-    // quiet.
+    // Counting the free counters interrupts the CPU. An optional counter is not worth that on a CPU
+    // that must be quiet.
     if (!has_starved_bundle && site.cpu >= 0 && !context.host.spare_cpus.contains(site.cpu))
       continue;
-    const int cpu =
-        layout.scope == Scope::kUncore ? -1 : site.cpu;  // Only a core can be looked at.
+    // An uncore unit's free counters cannot be counted, so its watch gets no CPU and always says
+    // yes.
+    const int cpu = layout.scope == Scope::kUncore ? -1 : site.cpu;
     watches_->try_emplace(cpu, context.tester, context.host, cpu);
   }
 }

@@ -40,7 +40,7 @@ class Replanner {
   SpecAndLayout target_ ABSL_GUARDED_BY(change_mutex);
   pmu::Nanos retry_at_ ABSL_GUARDED_BY(change_mutex){};
   pmu::Nanos retry_pause_ ABSL_GUARDED_BY(change_mutex){};
-  // By CPU. None from a new layout until its groups are running.
+  // By CPU. It is unset from the making of a new layout until that layout's groups are running.
   std::optional<std::map<int, HeadroomWatch>> watches_ ABSL_GUARDED_BY(change_mutex);
   std::atomic<bool> needs_retest_ = false;
 };

@@ -88,7 +88,8 @@ InstanceGroups::Starved InstanceGroups::StillStarved(const DiscoveryRound& round
   Starved starved = starved_;
   for (const OpenGroup& open : open_groups_) {
     if (!open.group->is_starved) continue;
-    // A thread's group is not in the way of a look at its CPU, and a probe may still be reading it.
+    // A CPU's starved group would hide the free counters from StarvedGroup. A thread's does not,
+    // and stays enabled since a probe may still be reading it.
     if (open.site.cpu >= 0) open.group->Disable();
     if (!starved.contains(open.spec->signature))
       starved[open.spec->signature] =

@@ -19,7 +19,8 @@ bool StarvedGroup::WouldRun(const GroupSpec& spec, GroupTester& tester, const Ho
                  headroom_.MayHaveGrown(tester, host, CpuNow(host));
   if (!needs_test_ || tests_left == 0) return false;
   GroupTestResult result = tester.TestAgain(spec.events, site_);
-  // A thread gets what the groups of its CPU leave. Where that cannot be seen, it may try its luck.
+  // A sleeping thread cannot be tested, so the test is whether the group fits beside those of its
+  // CPU. If that test cannot even be opened, the group is opened again and the next scrape decides.
   if (result.is_asleep) result = tester.TestBesideOthers(spec.events, CpuNow(host));
   if (result.runs || !result.opens()) return true;
   needs_test_ = false;

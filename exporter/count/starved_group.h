@@ -22,7 +22,7 @@ class StarvedGroup {
 
   const pmu::Site site_;
   HeadroomWatch headroom_;
-  // The counters may have been freed between the group's last reading and the first look.
+  // The counters may have been freed between the group's last reading and the making of headroom_.
   bool needs_test_ = true;
 };
 

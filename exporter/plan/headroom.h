@@ -6,18 +6,18 @@
 namespace exporter {
 
 // Tells when it is worth testing again a group that got no counters on a CPU. Such a test takes
-// time from the groups that do run, so this first looks at how many counters they leave free, which
+// time from the groups that do run, so this first counts the counters that they leave free, which
 // costs them nothing.
 class HeadroomWatch {
  public:
-  // Takes the first look. Our own groups must be running by then, except for `closed` of those that
-  // the layouts put on this CPU.
+  // Counts for the first time, so our own groups must be running by then. `closed` is the number
+  // of this CPU's planned groups that the caller has closed.
   HeadroomWatch(GroupTester& tester, const Host& host, int cpu, std::size_t closed = 0)
       : closed_(closed) {
     MayHaveGrown(tester, host, cpu);
   }
 
-  // Whether counters have been freed since the last look, or looking cannot tell.
+  // Whether counters have been freed since the last call. It also says yes where it cannot tell.
   bool MayHaveGrown(GroupTester& tester, const Host& host, int cpu);
 
  private:

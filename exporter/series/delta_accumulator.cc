@@ -60,9 +60,9 @@ std::uint64_t DeltaAccumulator::EnabledInDomain(const FedEntry& entry, const pmu
     running += running_of(other);
     ++core_kinds;
   }
-  // If some kind of core cannot count the bundle, time spent there looks the same as multiplexing,
-  // so only the turns of its own parts are made up for. One of the domains is that of software
-  // events.
+  // If some kind of core cannot count the bundle, time spent there looks the same as multiplexing.
+  // Counts are then scaled only up to the time that the bundle's own groups ran, taken together.
+  // One of the domains is that of software events.
   if (core_kinds < layout_.domains.size() - 1) return std::min(own.enabled, running_of(entry));
   if (running == 0) return own.enabled;
   return static_cast<__uint128_t>(own.enabled) * running_of(entry) / running;
