@@ -106,7 +106,8 @@ A recording or formula covers only some of a bundle's metrics, and on a hybrid C
 Where a recording does not name its CPU, that was inferred from its events and is model-labelled.
 
 A CPU that is not listed gets `inst-and-clock`, `branch-mispred` and the software bundles. It also gets `frequency`,
-`energy` and `c-states` if its kernel offers their events.
+`energy` and `c-states` if its kernel offers their events. For another bundle, copy its file into `bundle_dirs` and add a
+variant for your vendor, with the events of the nearest CPU. Then run `selftest` on it.
 )md");
   Evidence evidence;
   for (const pmu::Vendor& vendor : Shipped().catalog->vendors) {
