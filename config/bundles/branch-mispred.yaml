@@ -37,7 +37,7 @@ checks:
   branches: {workload: random-branches, formula: branches / workload.steps, equals: 2, tolerance: 2%}
   taken branches: {workload: random-branches, formula: taken_branches / workload.steps, equals: 1.5, tolerance: 2%}
   random branches miss: {workload: random-branches, formula: branch_misses / workload.steps, min: 0.4, max: 0.6}
-  steady branches do not: {workload: steady-branches, formula: branch_misses / workload.steps, max: 0.01}
+  steady branches are predicted: {workload: steady-branches, formula: branch_misses / workload.steps, max: 0.01}
 footer: |
   A misprediction costs 15 to 20 cycles. Over 2% of branches, or one for each packet, is worth a
   look: traffic of mixed kinds through one path is the usual cause.

@@ -22,7 +22,7 @@ metrics:
       package_c2: package_c2_ticks / residency_base_ticks
       package_c6: package_c6_ticks / residency_base_ticks
 checks:
-  a share of the time: {workload: sleeps, metric: idle_state_residency_ratio, label_value: core_c6, min: 0, max: 1.01}
+  C6 takes no more than all of the time: {workload: sleeps, metric: idle_state_residency_ratio, label_value: core_c6, max: 1.01}
 footer: |
   Waking from C6 takes around 100 microseconds, so a core that must answer quickly should show none.
   Each read wakes the core, unless it is in the target's exclude_cpus.

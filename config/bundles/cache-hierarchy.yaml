@@ -88,10 +88,10 @@ variants:
   - requires: {cpus: [neoverse]}
     events: {<<: *arm, l3_misses: LL_CACHE_MISS_RD}
 checks:
-  accesses: {workload: near-loads, formula: l1d_accesses / workload.steps, known: true, min: 0.9, max: 1.5}
+  accesses: {workload: near-loads, formula: l1d_accesses / workload.steps, known: min, min: 0.9, max: 1.5}
   8 KiB fit in level 1: {workload: near-loads, metric: cache_misses_per_packet, label_value: L1, max: 0.05}
-  more miss level 1: {workload: mid-loads, metric: cache_misses_per_packet, label_value: L1, min: 0.4}
-  and fit in level 2: {workload: mid-loads, metric: cache_misses_per_packet, label_value: L2, max: 0.25}
+  a larger set misses level 1: {workload: mid-loads, metric: cache_misses_per_packet, label_value: L1, min: 0.4}
+  a larger set fits in level 2: {workload: mid-loads, metric: cache_misses_per_packet, label_value: L2, max: 0.25}
   flushed lines miss level 1: &cold {workload: cold-loads, metric: cache_misses_per_packet, label_value: L1, min: 0.5, max: 3}
   flushed lines miss level 2: {<<: *cold, label_value: L2}
   flushed lines miss level 3:

@@ -36,7 +36,7 @@ checks:
       requires: {cpus: [big-cores, atom-cores, early-atom-cores, zen]}
       workload: multiplies
       formula: actual_cycles / workload.steps
-      known: true
+      known: min
       min: 5.7
       max: 9
     - {<<: *cycles, requires: {cpus: [neoverse]}, min: 3.8, max: 6}

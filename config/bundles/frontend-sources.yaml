@@ -41,7 +41,7 @@ variants:
     events: {cached_operations: de_src_op_disp.op_cache, decoded_operations: de_src_op_disp.x86_decoder}
 checks:
   a small loop is not decoded again: {workload: adds, metric: frontend_source_ratio, label_value: decoder, max: 0.2}
-  long code is: {workload: straight-code, metric: frontend_source_ratio, label_value: decoder, min: 0.5}
+  long code is decoded again: {workload: straight-code, metric: frontend_source_ratio, label_value: decoder, min: 0.5}
 footer: |
   Hot code should come from the cache or the loop buffer. Over 30% from the decoders means that it
   does not fit; over 5% from microcode points to string moves, divisions or assists.

@@ -40,7 +40,7 @@ variants:
     events: {store_forward_blocks: ls_bad_status2.stli_other}
 checks:
   a narrow store blocks: {workload: narrow-stores, formula: store_forward_blocks / workload.steps, min: 0.5}
-  a matching store does not: {workload: matching-stores, formula: store_forward_blocks / workload.steps, max: 0.05}
+  a matching store is forwarded: {workload: matching-stores, formula: store_forward_blocks / workload.steps, max: 0.05}
 footer: |
   A failed forward costs about 13 cycles, and comes of reading a header wider than it was just
   written. Aliasing comes of buffers a multiple of 4 KiB apart. One in 100 instructions is many.

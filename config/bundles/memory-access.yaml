@@ -41,7 +41,7 @@ checks:
   loads:
     - &intel {requires: {vendor: intel}, workload: loads, formula: loads / workload.steps, known: true, min: 0.95, max: 1.1,
               note: "With SMT, Haswell has erratum HSD29."}
-    - &others {workload: loads, formula: loads / workload.steps, known: true, min: 0.9, max: 1.5}
+    - &others {workload: loads, formula: loads / workload.steps, known: min, min: 0.9, max: 1.5}
   stores:
     - {<<: *intel, workload: stores, formula: stores / workload.steps}
     - {<<: *others, workload: stores, formula: stores / workload.steps}

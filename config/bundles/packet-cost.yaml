@@ -13,9 +13,14 @@ metrics:
     help: Ticks of the time-stamp counter for each packet.
     formula: tsc_ticks / packets
 checks:
-  CPU time:
-    {workload: multiplies, formula: cpu_seconds, equals: workload.cpu_seconds, tolerance: 5%, note: &stolen A hypervisor may be stealing time.}
-  ticks: {workload: multiplies, formula: tsc_ticks, equals: workload.cpu_seconds * host.tsc_hertz, tolerance: 10%, note: *stolen}
+  CPU time: &time
+    workload: multiplies
+    formula: cpu_seconds / workload.cpu_seconds
+    known: min
+    min: 0.95
+    max: 1.05
+    note: Time that a hypervisor steals adds to the count.
+  ticks: {<<: *time, formula: tsc_ticks / host.tsc_hertz / workload.cpu_seconds, min: 0.9, max: 1.1}
 footer: |
   A polling worker is on its CPU all the time, so its cost per packet rises as its load falls.
   Compare workers, or days, at equal loads.

@@ -62,7 +62,7 @@ variants:
 checks:
   loads among many pages walk:
     {workload: page-loads, metric: page_walks_per_packet, label_value: data, min: 0.5, note: Broadwell has erratum BDM69.}
-  loads among few do not: {workload: few-page-loads, metric: page_walks_per_packet, label_value: data, max: 0.02}
+  loads among few pages hit: {workload: few-page-loads, metric: page_walks_per_packet, label_value: data, max: 0.02}
   stores among many pages walk: {workload: page-stores, metric: page_walks_per_packet, label_value: data, min: 0.3}
   jumps among many pages walk: {workload: page-jumps, metric: page_walks_per_packet, label_value: code, min: 0.3}
   many pages miss level 2: {workload: page-loads, metric: l2_tlb_miss_ratio, label_value: all, min: 0.3}

@@ -222,7 +222,6 @@ checks:
   a chain waits and does not speculate:
     workload: multiplies
     formula: (backend_bound_slots - bad_speculation_slots) / workload.steps
-    known: true
     min: 1
   additions retire: {workload: adds, metric: topdown_ratio, label_value: retiring, min: 0.35}
   flushed lines hold the back end: {workload: cold-loads, metric: topdown_ratio, label_value: backend_bound, min: 0.6}

@@ -16,8 +16,26 @@
 namespace exporter {
 namespace {
 
+// Makes the daemon's check at start, and returns its finding for each kind of core.
+std::vector<std::string> CheckPmus(Host& host) {
+  std::vector<std::string> findings;
+  for (std::size_t kind = 0; kind < host.machine->cores.size(); ++kind) {
+    const pmu::Core& core = host.machine->cores[kind];
+    if (!core.has_pmu) {
+      findings.emplace_back("none");
+      continue;
+    }
+    const PmuVerdict verdict = CheckPmu(host, kind, pmu::RealKernel(), pmu::RealWorkbench());
+    findings.push_back(absl::StrCat(core.source.name, ": ", verdict.finding));
+    if (verdict.kind == PmuVerdict::Kind::kUnreliable)
+      host.unreliable[core.source.name] = UnreliableProblem(verdict);
+  }
+  return findings;
+}
+
 // What a maintainer needs to know of the machine, and nothing that names it.
-std::string DescribeMachine(const Host& host, const Style& style) {
+std::string DescribeMachine(const Host& host, const std::vector<std::string>& findings,
+                            const Style& style) {
   const pmu::Core& first = host.machine->cores[0];
   const std::string microcode =
       pmu::ReadValue(host.roots().sys + "/devices/system/cpu/cpu0/microcode/version");
@@ -34,15 +52,7 @@ std::string DescribeMachine(const Host& host, const Style& style) {
   facts.Add({"Kernel", absl::StrCat(setting("osrelease"), ", perf_event_paranoid ",
                                     setting("perf_event_paranoid"), ", NMI watchdog ",
                                     setting("nmi_watchdog") == "1" ? "on" : "off")});
-  for (std::size_t kind = 0; kind < host.machine->cores.size(); ++kind) {
-    const pmu::Core& core = host.machine->cores[kind];
-    facts.Add(
-        {"PMU",
-         core.has_pmu
-             ? absl::StrCat(core.source.name, ": ",
-                            CheckPmu(host, kind, pmu::RealKernel(), pmu::RealWorkbench()).finding)
-             : "none"});
-  }
+  for (const std::string& finding : findings) facts.Add({"PMU", finding});
   return facts.Render(style);
 }
 
@@ -75,7 +85,7 @@ std::string RenderResults(const std::vector<CheckResult>& results, const Style& 
     table.Add(
         {absl::StrCat(result.bundle, result.core_type.empty() ? "" : " (" + result.core_type + ")"),
          result.check.empty() ? "-" : result.check, std::string(VerdictName(result.verdict)),
-         result.expected, std::isnan(result.got) ? "" : absl::StrFormat("%.4g", result.got),
+         result.expected, std::isnan(result.got) ? "" : absl::StrFormat("%.7g", result.got),
          note == notes.end() ? "" : absl::StrCat("[", note - notes.begin() + 1, "]")},
         tone);
     std::vector<std::string>& alike = bundles[VerdictOfBundle(results, result.bundle)];
@@ -120,12 +130,13 @@ int RunSelftest(const Options& options) {
     if (!bundle.ok()) return Fail(bundle.status());
     bundles.push_back(*bundle);
   }
+  const std::vector<std::string> findings = CheckPmus(context->host);
   const std::vector<CheckResult> results =
       RunChecks(bundles, context->host, pmu::RealKernel(), pmu::RealWorkbench());
   const Style style = Style::OfStandardOutput();
-  std::cout << (options.json
-                    ? JsonText(ResultsAsJson(results), 2)
-                    : DescribeMachine(context->host, style) + "\n" + RenderResults(results, style));
+  std::cout << (options.json ? JsonText(ResultsAsJson(results), 2)
+                             : DescribeMachine(context->host, findings, style) + "\n" +
+                                   RenderResults(results, style));
   return std::any_of(results.begin(), results.end(),
                      [](const CheckResult& result) { return result.verdict == Verdict::kWrong; })
              ? 1

@@ -74,8 +74,10 @@ struct Check {
   double tolerance_percent = 1;
   std::optional<Formula> least;
   std::optional<Formula> most;
-  bool is_known = false;  // The bounds follow from the workload's code, and are not just reasoning.
-  std::string note;       // For a value outside them, such as an erratum that explains it.
+  // A known bound follows from the workload's code. The others are only reasoning.
+  bool is_least_known = false;
+  bool is_most_known = false;
+  std::string note;  // For a value outside them, such as an erratum that explains it.
 };
 
 // One checked bundle file.

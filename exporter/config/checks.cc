@@ -1,8 +1,11 @@
 #include "exporter/config/checks.h"
 
+#include <algorithm>
+
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
+#include "exporter/config/names.h"
 #include "pmu/base/text.h"
 #include "pmu/workloads/workload.h"
 
@@ -37,9 +40,7 @@ class CheckParser {
 
   Formula ReadValue(const Node& check) {
     const Node* name = check.Find("metric");
-    if (name == nullptr)
-      return ReadFormula(reader_.Required(check, "formula", "instructions / workload.steps"),
-                         false);
+    if (name == nullptr) return ReadOwnFormula(check);
     if (const Node* extra = check.Find("formula"))
       reader_.Fail(*extra, "a check takes a metric or a formula; remove one");
     const std::string label_value = reader_.Text(check.Find("label_value"));
@@ -64,6 +65,17 @@ class CheckParser {
     return {};
   }
 
+  Formula ReadOwnFormula(const Node& check) {
+    if (const Node* extra = check.Find("label_value"))
+      reader_.Fail(*extra, "label_value goes with metric; remove it");
+    const Node& node = reader_.Required(check, "formula", "instructions / workload.steps");
+    Formula formula = ReadFormula(node, /*may_use_control=*/false);
+    if (std::all_of(formula.names.begin(), formula.names.end(),
+                    [](const Formula::Name& name) { return IsBuiltinInput(name.text); }))
+      reader_.Fail(node, "this checks no counter; name one in the formula");
+    return formula;
+  }
+
   Formula ReadFormula(const Node& node, bool may_use_control) {
     Formula formula = formulas_.Read(node);
     for (const Formula::Name& name : formula.names) {
@@ -84,7 +96,16 @@ class CheckParser {
     check.most = bound("max");
     if (check.equals.has_value() == (check.least || check.most))
       reader_.Fail(node, "a check takes either equals, or else min, max or both");
-    check.is_known = reader_.Boolean(node.Find("known"), check.equals.has_value());
+    double least = 0;
+    double most = 0;
+    if (check.least && absl::SimpleAtod(check.least->text, &least) && check.most &&
+        absl::SimpleAtod(check.most->text, &most) && least > most)
+      reader_.Fail(*node.Find("min"), "min is above max; swap them");
+    const Node* known = node.Find("known");
+    const bool is_only_least = known != nullptr && known->text == "min";
+    if (is_only_least && !check.least) reader_.Fail(*known, "known: min needs a min");
+    check.is_most_known = !is_only_least && reader_.Boolean(known, check.equals.has_value());
+    check.is_least_known = is_only_least || check.is_most_known;
     const Node* tolerance = node.Find("tolerance");
     if (tolerance == nullptr) return;
     const std::string text = reader_.Text(tolerance);

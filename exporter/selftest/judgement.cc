@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "exporter/series/metric_evaluator.h"
 
@@ -36,31 +37,41 @@ void CheckFormulas::Judge(const NamedValues& inputs, CheckResult& result) const 
     const double margin = std::abs(values[1]) * check_.tolerance_percent / 100;
     least = values[1] - margin;
     most = values[1] + margin;
-    result.expected = absl::StrFormat("%.4g within %g%%", values[1], check_.tolerance_percent);
+    result.expected = absl::StrFormat("%.7g within %g%%", values[1], check_.tolerance_percent);
   } else if (check_.least && check_.most) {
-    result.expected = absl::StrFormat("%.4g to %.4g", least, most);
+    result.expected = absl::StrFormat("%.7g to %.7g", least, most);
   } else {
-    result.expected = absl::StrFormat("at %s %.4g", check_.least ? "least" : "most", values[1]);
+    result.expected = absl::StrFormat("at %s %.7g", check_.least ? "least" : "most", values[1]);
   }
-  if (std::any_of(values.begin(), values.end(), [](double value) { return std::isnan(value); })) {
+  if (std::string why = WhyInconclusive(values); !why.empty()) {
     result.verdict = Verdict::kNotChecked;
     result.expected.clear();
     result.got = NAN;
-    result.note = "a formula divides by zero, or has an unknown input";
+    result.note = std::move(why);
     return;
   }
   result.got = values[0];
-  const bool is_within = result.got >= least && result.got <= most;
-  if (check_.is_known) {
-    result.verdict = is_within ? Verdict::kRight : Verdict::kWrong;
-  } else {
-    result.verdict = is_within ? Verdict::kPlausible : Verdict::kNotChecked;
+  if (result.got >= least && result.got <= most) {
+    result.verdict = check_.is_least_known ? Verdict::kRight : Verdict::kPlausible;
+    result.note.clear();
+    return;
   }
-  result.note = is_within || check_.is_known
-                    ? ""
-                    : "outside bounds that are only reasoning. Please report it";
-  if (!is_within && !check_.note.empty())
-    result.note += (result.note.empty() ? "" : ". ") + check_.note;
+  const bool is_known = result.got < least ? check_.is_least_known : check_.is_most_known;
+  result.verdict = is_known ? Verdict::kWrong : Verdict::kNotChecked;
+  result.note = is_known ? check_.note
+                         : absl::StrCat("outside bounds that are only reasoning. Please report it",
+                                        check_.note.empty() ? "" : ". ", check_.note);
+}
+
+// Dead counters agree with each other, so a match of nothing with nothing shows nothing.
+std::string CheckFormulas::WhyInconclusive(const std::vector<double>& values) const {
+  if (std::any_of(values.begin(), values.end(), [](double value) { return std::isnan(value); }))
+    return "a formula divides by zero, or has an unknown input";
+  const bool is_all_zero =
+      std::all_of(values.begin(), values.end(), [](double value) { return value == 0; });
+  return is_all_zero && !plan_.bundle->metrics.back().formula.names.empty()
+             ? "the value and what it is held against are both zero"
+             : "";
 }
 
 }  // namespace exporter

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "absl/strings/string_view.h"
 #include "exporter/plan/bundle_plan.h"
@@ -45,6 +46,8 @@ class CheckFormulas {
   void Judge(const NamedValues& inputs, CheckResult& result) const;
 
  private:
+  std::string WhyInconclusive(const std::vector<double>& values) const;
+
   const Check& check_;
   BundlePlan plan_;  // Its metrics are the check's value, and then its bounds.
 };

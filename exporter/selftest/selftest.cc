@@ -33,6 +33,7 @@ class BundleChecker {
       Plan(Scope::kUncore);
     if (!is_for_this_core_) return;
     const std::size_t before = results.size();
+    if (std::optional<CheckResult> failure = PmuFailure()) results.push_back(*std::move(failure));
     std::set<std::string> done;
     for (const Check& check : bundle_->checks) {
       if (groups_.empty() || !check.condition.HoldsFor(core().name) ||
@@ -52,6 +53,21 @@ class BundleChecker {
  private:
   const pmu::Core& core() const { return run_.host.machine->cores[run_.core_kind]; }
 
+  // A bundle's own checks may pass on the counters that work, while the daemon gives it others.
+  std::optional<CheckResult> PmuFailure() const {
+    const auto failure = run_.host.unreliable.find(core().source.name);
+    const bool uses_core = std::any_of(
+        plan_.counters.begin(), plan_.counters.end(),
+        [](const PlannedCounter& one) { return one.event.kind == pmu::Source::Kind::kCore; });
+    if (!uses_core || failure == run_.host.unreliable.end()) return std::nullopt;
+    return CheckResult{.bundle = bundle_->name,
+                       .check = "every counter counts",
+                       .core_type = core_type_,
+                       .workload = "few-multiplies",
+                       .verdict = Verdict::kWrong,
+                       .note = std::string(failure->second.message())};
+  }
+
   void Plan(Scope scope) {
     const TargetConfig target{.scope = scope,
                               .cpus = {.listed = run_.host.spare_cpus},
@@ -61,6 +77,7 @@ class BundleChecker {
     // fitted to the counters that a running daemon leaves.
     Host host = run_.host;
     host.spare_cpus.clear();
+    host.unreliable.clear();  // What such a PMU gives is just what a bug report needs.
     GroupTester tester(run_.kernel);
     layout_ = MakeLayout(target, {}, host, tester);
     for (const GroupLayout::Entry& entry : layout_.entries) {
@@ -112,7 +129,7 @@ class BundleChecker {
                            .workload = check.workload,
                            .note = std::string(status.message())};
       }
-      if (result.verdict != Verdict::kWrong) break;
+      if (result.verdict != Verdict::kWrong && !result.HasMissedItsBounds()) break;
       measured_.clear();
     }
     return result;

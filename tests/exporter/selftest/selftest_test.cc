@@ -52,8 +52,9 @@ class Selftest : public testing::Test {
     std::vector<std::shared_ptr<const Bundle>> bundles;
     for (const char* name : {"inst-and-clock", "branch-mispred", "topdown", "core-power"})
       bundles.push_back(Shipped().library.Find(name).value());
-    results_ = RunChecks(bundles, ReadHost(Shipped(), host_.roots()).value(), host_.kernel,
-                         host_.workbench);
+    Host host = ReadHost(Shipped(), host_.roots()).value();
+    host.unreliable = unreliable_;
+    results_ = RunChecks(bundles, host, host_.kernel, host_.workbench);
     Verdicts verdicts;
     for (const CheckResult& result : results_)
       verdicts[result.bundle + ": " + result.check] = std::string(VerdictName(result.verdict));
@@ -61,6 +62,7 @@ class Selftest : public testing::Test {
   }
 
   testing_support::FakeHost host_{"sapphirerapids"};
+  std::map<std::string, absl::Status> unreliable_;
   std::vector<CheckResult> results_;
 };
 
@@ -95,8 +97,29 @@ TEST_F(Selftest, CatchesTopdownSlotsThatAllReadAlike) {
   for (const double each : {36.0, 0.0, 9.0, 3.0}) {
     const Verdicts verdicts =
         Run([&](std::uint64_t config, double count) { return config >= 0x8000 ? each : count; });
-    EXPECT_EQ(verdicts.at("topdown: a chain waits and does not speculate"), "wrong") << each;
+    EXPECT_THAT(verdicts, Contains(Pair(testing::StartsWith("topdown: "), "wrong"))) << each;
+    EXPECT_EQ(verdicts.at("inst-and-clock: cycles"), "right");
   }
+}
+
+TEST_F(Selftest, DoesNotTakeDeadCountersThatAgreeForRight) {
+  const Verdicts verdicts = Run([](std::uint64_t, double) { return 0; });
+  EXPECT_THAT(verdicts, Not(Contains(Pair(testing::_, "right"))));
+}
+
+TEST_F(Selftest, DoesNotCallCyclesWrongThatASiblingOrHypervisorMayHaveAdded) {
+  const Verdicts verdicts =
+      Run([](std::uint64_t config, double count) { return config == 0x3c ? 2 * count : count; });
+  EXPECT_EQ(verdicts.at("inst-and-clock: cycles"), "not_checked");
+}
+
+TEST_F(Selftest, CallsEachBundleWrongOnAPmuThatFailedTheCheckAtStart) {
+  unreliable_["cpu"] = absl::InternalError("counter 5 is dead");
+  const Verdicts verdicts = Run([](std::uint64_t, double count) { return count; });
+  EXPECT_EQ(verdicts.at("inst-and-clock: every counter counts"), "wrong");
+  EXPECT_EQ(verdicts.at("topdown: every counter counts"), "wrong");
+  EXPECT_EQ(verdicts.at("inst-and-clock: instructions"), "right");
+  EXPECT_EQ(results_[0].note, "counter 5 is dead");
 }
 
 TEST_F(Selftest, CallsNothingWrongThatMissesBoundsThatAreOnlyReasoning) {
