@@ -36,6 +36,8 @@ vendors:
     fixed_counters: [[cycles, 0x11]]
 
 cpus:
+  sandybridge-ep: {description: Xeon E5, ids: GenuineIntel-6-2D, counters: 4, smt: true, pfm: snb_ep}
+  ivybridge-ep: {description: Xeon E5 and E7 v2, ids: GenuineIntel-6-3E, counters: 4, smt: true, pfm: ivb_ep}
   haswell-ep: {description: Xeon E5 and E7 v3, ids: GenuineIntel-6-3F, counters: 4, smt: true, pfm: hsw_ep}
   broadwell-ep: {description: Xeon E5 and E7 v4, ids: GenuineIntel-6-4F, counters: 4, smt: true, pfm: bdw_ep}
   broadwell-de: {description: Xeon D-1500 and D-1600, ids: GenuineIntel-6-56, counters: 4, smt: true, pfm: bdw_ep}
@@ -157,9 +159,16 @@ cpus:
   cobalt-100: {description: "Azure Cobalt 100, which is a Neoverse N2 r0p0", ids: 0x6d-0xd49, counters: 6, pfm: arm_n2}
   ampereone: {description: AmpereOne, ids: 0xc0-0xac3, counters: 6}
   ampereonex: {description: AmpereOne with part number 0xac4, ids: 0xc0-0xac4, counters: 6}
+  cortex:
+    description: Cortex-A34 to A720, Cortex-X1 to X4, and Neoverse E1 and V3AE
+    ids: 0x41-0xd(0[2-9abde]|4[134678a-e]|8[0-3])
+    example: 0x41-0xd41
+    counters: 6
+  kunpeng-920: {description: Kunpeng 920, ids: 0x48-0xd01, counters: 12}
 
 # Names for the CPUs that share a core design, and so most of their events.
 groups:
+  sandybridge-cores: [sandybridge-ep, ivybridge-ep]
   broadwell-cores: [broadwell-ep, broadwell-de]
   haswell-cores: [haswell-ep, broadwell-cores]
   skylake-cores: [skylake-sp, cascadelake-sp, skylake-client]
@@ -175,3 +184,5 @@ groups:
   neoverse-with-slots: [neoverse-n2, neoverse-n3, neoverse-v1, neoverse-v2, neoverse-v3, cobalt-100]
   neoverse: [neoverse-n1, neoverse-with-slots]
   ampereone-cores: [ampereone, ampereonex]
+  # Bundles use only the architecture's common events here, and each core says which of them it has.
+  other-arm-cores: [cortex, kunpeng-920]

@@ -85,7 +85,7 @@ variants:
     events: {l1d_accesses: *dispatched, l1d_misses: "cpu/event=0x41,umask=0x03/"}
   - requires: {cpus: [ampereone-cores]}
     events: &arm {l1d_accesses: L1D_CACHE, l1d_misses: L1D_CACHE_REFILL, l2_misses: L2D_CACHE_REFILL}
-  - requires: {cpus: [neoverse]}
+  - requires: {cpus: [neoverse, other-arm-cores]}
     events: {<<: *arm, l3_misses: LL_CACHE_MISS_RD}
 checks:
   accesses: {workload: near-loads, formula: l1d_accesses / workload.steps, known: min, min: 0.9, max: 1.5}

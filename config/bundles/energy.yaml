@@ -12,7 +12,9 @@ metrics:
 variants:
   # Client parts offer the meter for memory too, and often leave it at zero.
   - requires:
-      cpus: [haswell-cores, skylake-sp, cascadelake-sp, icelake-sp, sapphirerapids, emeraldrapids, graniterapids, sierraforest]
+      cpus:
+        [sandybridge-cores, haswell-cores, skylake-sp, cascadelake-sp, icelake-sp, sapphirerapids, emeraldrapids,
+         graniterapids, sierraforest]
     events: {dram_joules: power/energy-ram/}
   # The kernel offers this meter, with its unit, only on the CPUs that it knows to have it.
   - {requires: {vendor: [intel, amd]}}

@@ -31,7 +31,7 @@ variants:
     events: {l1i_accesses: ICACHE.ACCESSES, l1i_misses: ICACHE.MISSES}
   - requires: {cpus: [zen]}
     events: {l1i_misses: l2_request_g1.cacheable_ic_read, l2_code_misses: l2_cache_req_stat.ic_fill_miss}
-  - requires: {cpus: [neoverse, ampereone-cores]}
+  - requires: {cpus: [neoverse, ampereone-cores, other-arm-cores]}
     events: {l1i_accesses: L1I_CACHE, l1i_misses: L1I_CACHE_REFILL}
 checks:
   far jumps miss level 1:

@@ -33,7 +33,8 @@ variants:
     events:
       memory_read_bytes: uncore_imc_free_running/data_read/
       memory_write_bytes: uncore_imc_free_running/data_write/
-  - requires: {cpus: [haswell-cores, skylake-sp, cascadelake-sp, icelake-sp, sapphirerapids, emeraldrapids, snowridge]}
+  - requires:
+      cpus: [sandybridge-cores, haswell-cores, skylake-sp, cascadelake-sp, icelake-sp, sapphirerapids, emeraldrapids, snowridge]
     events: {memory_read_bytes: uncore_imc/cas_count_read/, memory_write_bytes: uncore_imc/cas_count_write/}
   # This driver names no events. Event 0x0a is a CAS command, which moves one cache line.
   - requires: {cpus: [zen4, zen5]}

@@ -48,7 +48,7 @@ variants:
   # Erratum AC03_CPU_29 spoils the front end's event.
   - requires: {cpus: [ampereone-cores]}
     events: {backend_stall_cycles: STALL_BACKEND}
-  - requires: {cpus: [neoverse]}
+  - requires: {cpus: [neoverse, other-arm-cores]}
     events: {frontend_stall_cycles: STALL_FRONTEND, backend_stall_cycles: STALL_BACKEND}
 checks:
   flushed lines stall the back end: &cold

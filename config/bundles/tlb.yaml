@@ -51,7 +51,7 @@ variants:
       data_page_walks: ls_l1_d_tlb_miss.all_l2_miss
       code_page_walks: bp_l1_tlb_miss_l2_tlb_miss.all
       l1_dtlb_misses: ls_l1_d_tlb_miss.all
-  - requires: {cpus: [ampereone-cores]}
+  - requires: {cpus: [ampereone-cores, other-arm-cores]}
     events: &arm
       data_page_walks: DTLB_WALK
       code_page_walks: ITLB_WALK

@@ -9,15 +9,15 @@ sources:
       aperf:
         description: Cycles at the actual frequency while not halted.
         code: event=0x01
-        cpus: [big-cores, atom-cores, early-atom-cores, zen]
+        cpus: [sandybridge-cores, big-cores, atom-cores, early-atom-cores, zen]
       mperf:
         description: Cycles at the base frequency while not halted.
         code: event=0x02
-        cpus: [big-cores, atom-cores, early-atom-cores, zen]
+        cpus: [sandybridge-cores, big-cores, atom-cores, early-atom-cores, zen]
       smi:
         description: System management interrupts.
         code: event=0x04
-        cpus: [big-cores]
+        cpus: [sandybridge-cores, big-cores]
   power:
     description: Energy meters of the package (RAPL).
     uncore: true
@@ -30,31 +30,35 @@ sources:
         # The driver lacks Rocket Lake. On Xeon 6 the source comes from intel_rapl_tpmi.
         cpus:
           [haswell-cores, skylake-cores, icelake-sp, icelake, tigerlake, goldencove-cores, gracemont-cores,
-           meteorlake, sierraforest, denverton, zen]
+           meteorlake, sierraforest, denverton, sandybridge-cores, zen]
       energy-ram:
         description: Joules used by the package's memory.
         code: event=0x03
         scale: *joules
-        cpus: [haswell-cores, skylake-sp, cascadelake-sp, icelake-sp, sapphirerapids, emeraldrapids, graniterapids, sierraforest]
+        cpus:
+          [sandybridge-cores, haswell-cores, skylake-sp, cascadelake-sp, icelake-sp, sapphirerapids, emeraldrapids,
+           graniterapids, sierraforest]
   cstate_core:
     description: Time that a core spends in each idle state, in ticks of the time-stamp counter.
     uncore: true
     format: {event: "config:0-63"}
     events:
       c1-residency: {description: Ticks in core C1., code: event=0x00, cpus: [icelake-sp, goldencove-cores, crestmont-cores, alderlake-n, early-atom-cores]}
-      c3-residency: {description: Ticks in core C3., code: event=0x01, cpus: [haswell-cores, skylake-cores, early-atom-cores]}
-      c6-residency: {description: Ticks in core C6., code: event=0x02, cpus: [big-cores, crestmont-cores, alderlake-n, early-atom-cores]}
+      c3-residency: {description: Ticks in core C3., code: event=0x01, cpus: [sandybridge-cores, haswell-cores, skylake-cores, early-atom-cores]}
+      c6-residency: {description: Ticks in core C6., code: event=0x02, cpus: [sandybridge-cores, big-cores, crestmont-cores, alderlake-n, early-atom-cores]}
       c7-residency:
         description: Ticks in core C7.
         code: event=0x03
-        cpus: [haswell-cores, skylake-cores, icelake, tigerlake, rocketlake, alderlake, raptorlake, meteorlake, alderlake-n]
+        cpus:
+          [sandybridge-cores, haswell-cores, skylake-cores, icelake, tigerlake, rocketlake, alderlake, raptorlake,
+           meteorlake, alderlake-n]
   cstate_pkg:
     description: Time that a package spends in each idle state, in ticks of the time-stamp counter.
     other_name: cstate_die   # Where a package has several dies.
     uncore: true
     format: {event: "config:0-63"}
     events:
-      c2-residency: {description: Ticks in package C2., code: event=0x00, cpus: &packages [big-cores, sierraforest, alderlake-n, early-atom-cores]}
+      c2-residency: {description: Ticks in package C2., code: event=0x00, cpus: &packages [sandybridge-cores, big-cores, sierraforest, alderlake-n, early-atom-cores]}
       c6-residency: {description: Ticks in package C6., code: event=0x02, cpus: *packages}
   uncore_imc:
     description: Intel's memory controllers.
@@ -66,14 +70,14 @@ sources:
         description: MiB read from memory.
         scale: &line 6.103515625e-5
         codes:
-          event=0x04,umask=0x03: [haswell-cores, skylake-sp, cascadelake-sp]
+          event=0x04,umask=0x03: [sandybridge-cores, haswell-cores, skylake-sp, cascadelake-sp]
           event=0x04,umask=0x0f: [icelake-sp, snowridge]
           event=0x05,umask=0xcf: [sapphirerapids, emeraldrapids]
       cas_count_write:
         description: MiB written to memory.
         scale: *line
         codes:
-          event=0x04,umask=0x0c: [haswell-cores, skylake-sp, cascadelake-sp]
+          event=0x04,umask=0x0c: [sandybridge-cores, haswell-cores, skylake-sp, cascadelake-sp]
           event=0x04,umask=0x30: [icelake-sp, snowridge]
           event=0x05,umask=0xf0: [sapphirerapids, emeraldrapids]
       cas_count_read_sch0:

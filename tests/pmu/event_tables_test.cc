@@ -43,7 +43,7 @@ TEST(VendorTables, AgreeWithEveryBuiltInEventOnEveryCpuThatItClaims) {
   SKIP_WITHOUT_TEST_DATA();
   const Catalog& catalog = *Shipped().catalog;
   int checked = 0;
-  for (const CpuModel& model : catalog.models) {
+  for (const CpuModel& model : testing_support::ModelsWithTables()) {
     for (const Core& core : WithVendorTables(model.name).cores) {
       std::map<std::string, Code> listed;
       for (const TableEvent& event : core.table_events) listed[event.name] = event.code;
@@ -79,7 +79,7 @@ bool Lists(const Core& core, const Event& event) {
 TEST(VendorTables, ListEveryCoreEventOfEveryShippedBundleOnEachCpuThatItClaims) {
   SKIP_WITHOUT_TEST_DATA();
   int checked = 0;
-  for (const CpuModel& model : Shipped().catalog->models) {
+  for (const CpuModel& model : testing_support::ModelsWithTables()) {
     const Machine machine = WithVendorTables(model.name);
     for (const auto& bundle : testing_support::ShippedBundles()) {
       for (const auto& plan : testing_support::FeasibilityOn(bundle, model.name).plans) {

@@ -1,8 +1,19 @@
 #include "tests/support/shipped.h"
 
+#include "pmu/base/text.h"
 #include "pmu/events/event_tables.h"
 
 namespace testing_support {
+
+std::vector<pmu::CpuModel> ModelsWithTables() {
+  const pmu::Catalog& catalog = *Shipped().catalog;
+  std::vector<pmu::CpuModel> models = catalog.models;
+  std::erase_if(models, [&](const pmu::CpuModel& model) {
+    return pmu::Contains(catalog.groups.at("sandybridge-cores"), model.name) ||
+           pmu::Contains(catalog.groups.at("other-arm-cores"), model.name);
+  });
+  return models;
+}
 
 pmu::Machine WithVendorTables(const std::string& cpu, bool allows_smt) {
   // No vendor has a table for the Cobalt 100, which is a Neoverse N2.

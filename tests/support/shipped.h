@@ -41,6 +41,9 @@ inline exporter::Node::Pointer ReadTestYaml(const std::string& name) {
   return exporter::ParseYaml(path, exporter::ReadYamlFile(path).value()).value();
 }
 
+// The models of the catalog for which the test data has the vendor's table of events.
+std::vector<pmu::CpuModel> ModelsWithTables();
+
 // Needs the test data.
 pmu::Machine WithVendorTables(const std::string& cpu, bool allows_smt = true);
 

@@ -112,7 +112,7 @@ std::string TreeOf(const pmu::CpuModel& model) {
 TEST(ShippedBundles, GiveAllThatTheyClaimOnEachCpuWithSmtAndTheWatchdogOn) {
   SKIP_WITHOUT_TEST_DATA();
   int counted = 0;
-  for (const pmu::CpuModel& model : Shipped().catalog->models) {
+  for (const pmu::CpuModel& model : testing_support::ModelsWithTables()) {
     testing_support::Rig rig(TreeOf(model));
     rig.AddThread(50, "app", 51, "w", 0);
     rig.kernel.per_tick = [](const auto& event) { return 1000 + event.config % 997; };

@@ -50,7 +50,7 @@ TEST(ShippedBundles, CountOnEachHostOrSayWhyNot) {
 }
 
 TEST(ShippedBundles, ClaimAnUnknownCpuOnlyForWhatItsArchitectureOrTheKernelDefines) {
-  for (const char* cpu : {"GenuineIntel-19-1", "AuthenticAMD-26-50", "0x48-0xd01"}) {
+  for (const char* cpu : {"GenuineIntel-19-1", "AuthenticAMD-26-50", "0x41-0xfff"}) {
     for (const auto& bundle : ShippedBundles()) {
       const bool is_general =
           pmu::Contains(std::vector<std::string>{"inst-and-clock", "branch-mispred", "frequency",
@@ -61,6 +61,24 @@ TEST(ShippedBundles, ClaimAnUnknownCpuOnlyForWhatItsArchitectureOrTheKernelDefin
             << bundle->name << " on " << cpu;
       }
     }
+  }
+}
+
+// Release 9a272ac counts these bundles here, so dashboards may rely on them.
+TEST(ShippedBundles, ClaimTheOlderCpusThatHaveTheirEvents) {
+  const auto status = [](const char* bundle, const std::string& cpu) {
+    return pmu::StatusName(
+        testing_support::FeasibilityOn(Shipped().library.Find(bundle).value(), cpu).status);
+  };
+  for (const char* cpu : {"GenuineIntel-6-2D-7", "GenuineIntel-6-3E-4"}) {
+    for (const char* bundle : {"memory-bandwidth", "energy", "c-states"})
+      EXPECT_EQ(status(bundle, cpu), "ok") << bundle << " on " << cpu;
+  }
+  // Cortex-A55, A76, A78, A720 and X1, and the Kunpeng 920.
+  for (const char* cpu :
+       {"0x41-0xd05", "0x41-0xd0b", "0x41-0xd41", "0x41-0xd81", "0x41-0xd44", "0x48-0xd01"}) {
+    for (const char* bundle : {"cache-hierarchy", "instruction-cache", "stalls", "tlb"})
+      EXPECT_EQ(status(bundle, cpu), "ok") << bundle << " on " << cpu;
   }
 }
 

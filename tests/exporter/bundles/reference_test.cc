@@ -105,14 +105,21 @@ A recording or formula covers only some of a bundle's metrics, and on a hybrid C
 [vendor_metrics.yaml](../tests/exporter/bundles/vendor_metrics.yaml) list them, and the recordings that cannot be used.
 Where a recording does not name its CPU, that was inferred from its events and is model-labelled.
 
-A CPU that is not listed gets `inst-and-clock`, `branch-mispred` and the software bundles. It also gets `frequency`,
-`energy` and `c-states` if its kernel offers their events. For another bundle, copy its file into `bundle_dirs` and add a
-variant for your vendor, with the events of the nearest CPU. Then run `selftest` on it.
+A CPU that is not in the tables gets `inst-and-clock`, `branch-mispred` and the software bundles. It also gets
+`frequency`, `energy` and `c-states` if its kernel offers their events. These get a few more, checked by codes alone:
+
+| CPU | Also gets |
+|---|---|
+| `sandybridge-ep`, `ivybridge-ep` | `memory-bandwidth` |
+| `cortex`, `kunpeng-920` | `cache-hierarchy`, `instruction-cache`, `stalls` and `tlb`, as far as the core says that it has their events. A Cortex-A53 or A72 has no events for stalls, page walks, last-level misses or retired branches |
+
+For another bundle, copy its file into `bundle_dirs` and add a variant for your vendor, with the events of the nearest
+CPU. Then run `selftest` on it.
 )md");
   Evidence evidence;
   for (const pmu::Vendor& vendor : Shipped().catalog->vendors) {
     std::vector<std::string> cpus;
-    for (const pmu::CpuModel& model : Shipped().catalog->models) {
+    for (const pmu::CpuModel& model : testing_support::ModelsWithTables()) {
       if (Shipped().catalog->VendorOf(model.example) == &vendor) cpus.push_back(model.name);
     }
     absl::StrAppend(&page, "\n## ", vendor.name, "\n");
