@@ -99,7 +99,10 @@ std::string TreeOf(const pmu::CpuModel& model) {
           "event=0xc2\n";
     } else {
       tree += " 0x11\n";
-      const pmu::Machine listed = testing_support::WithVendorTables(model.name);
+      // The test data has no table for some cores. They declare the Neoverse N1's common events.
+      pmu::Machine listed = testing_support::WithVendorTables(model.name);
+      if (listed.cores[0].table_events.empty())
+        listed = testing_support::WithVendorTables("neoverse-n1");
       for (const pmu::TableEvent& event : listed.cores[0].table_events) {
         if ((event.code[0] & ~0x4000U) < 0x40)
           absl::StrAppend(&tree, "events/", event.name, " = event=", event.code[0], "\n");
@@ -112,7 +115,7 @@ std::string TreeOf(const pmu::CpuModel& model) {
 TEST(ShippedBundles, GiveAllThatTheyClaimOnEachCpuWithSmtAndTheWatchdogOn) {
   SKIP_WITHOUT_TEST_DATA();
   int counted = 0;
-  for (const pmu::CpuModel& model : testing_support::ModelsWithTables()) {
+  for (const pmu::CpuModel& model : Shipped().catalog->models) {
     testing_support::Rig rig(TreeOf(model));
     rig.AddThread(50, "app", 51, "w", 0);
     rig.kernel.per_tick = [](const auto& event) { return 1000 + event.config % 997; };
