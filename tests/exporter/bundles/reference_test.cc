@@ -105,8 +105,11 @@ A recording or formula covers only some of a bundle's metrics, and on a hybrid C
 [vendor_metrics.yaml](../tests/exporter/bundles/vendor_metrics.yaml) list them, and the recordings that cannot be used.
 Where a recording does not name its CPU, that was inferred from its events and is model-labelled.
 
-A CPU that is not in the tables gets `inst-and-clock`, `branch-mispred` and the software bundles. It also gets
-`frequency`, `energy` and `c-states` if its kernel offers their events. These get a few more, checked by codes alone:
+A CPU that has no column in the vendors' sections below gets `inst-and-clock`, `branch-mispred` and the software
+bundles. It also gets `frequency`, `energy` and `c-states` if its kernel offers their events.
+
+Four such CPUs get more bundles. Their codes were read from the kernel's source and Arm's tables, and no test repeats
+that. The Kunpeng 920 has no table there, so it rests on the events that the core itself declares.
 
 | CPU | Also gets |
 |---|---|
