@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "exporter/base/log.h"
 #include "exporter/plan/plan_fitting.h"
 #include "pmu/base/text.h"
@@ -13,11 +14,12 @@ namespace {
 using pmu::BundleStatus;
 
 void LogStatus(const std::string& target, const BundleReport& report, const GroupLayout& layout) {
-  std::string notes;
+  std::vector<std::string> notes;  // The plans of one bundle often have the same notes.
   for (const GroupLayout::Entry& entry : layout.entries) {
     if (entry.plan->bundle != report.bundle || !pmu::Counts(report.status)) continue;
-    for (const std::string& note : entry.plan->notes)
-      absl::StrAppend(&notes, notes.empty() ? "" : ". ", note);
+    for (const std::string& note : entry.plan->notes) {
+      if (!pmu::Contains(notes, note)) notes.push_back(note);
+    }
   }
   const bool is_intended =
       report.status == BundleStatus::kOk || report.status == BundleStatus::kStopped;
@@ -27,7 +29,7 @@ void LogStatus(const std::string& target, const BundleReport& report, const Grou
        {"bundle", report.bundle->name},
        {"status", pmu::StatusName(report.status)},
        {"reason", report.message},
-       {"note", notes}});
+       {"note", absl::StrJoin(notes, ". ")}});
 }
 
 bool NeedsPmuCounters(const TargetConfig& target, const Host& host) {

@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "absl/strings/str_cat.h"
+#include "exporter/base/log.h"
 #include "pmu/base/text.h"
 #include "tests/support/rig.h"
 #include "tests/support/shipped.h"
@@ -47,6 +48,18 @@ TEST(ShippedBundles, CountOnEachHostOrSayWhyNot) {
     }
   }
   testing_support::ExpectGolden("statuses.txt", table);
+}
+
+// c-states has a plan for each of two sources, and both leave out the same counters.
+TEST(ShippedBundles, LogEachCounterThatIsLeftOutOnce) {
+  Rig rig("future-intel");
+  FlushLog();
+  testing::internal::CaptureStderr();
+  testing_support::CountAlone(rig, *Shipped().library.Find("c-states").value());
+  FlushLog();
+  const std::string log = testing::internal::GetCapturedStderr();
+  EXPECT_THAT(log, testing::HasSubstr("core_c3_ticks is left out"));
+  EXPECT_EQ(log.find("core_c3_ticks is left out"), log.rfind("core_c3_ticks is left out")) << log;
 }
 
 TEST(ShippedBundles, ClaimAnUnknownCpuOnlyForWhatItsArchitectureOrTheKernelDefines) {
