@@ -310,7 +310,7 @@ absl::Status Resolver::ExplainAbsent(absl::string_view family, const std::string
     return Problem(BundleStatus::kWrongCpu,
                    absl::StrCat(written, verdict, core_.Describe(), ". It is listed for ",
                                 JoinWords(machine_.catalog->Summarize(elsewhere)),
-                                "; leave the bundle out on this CPU"));
+                                "; leave out any bundle that cannot do without it"));
   }
   const CatalogSource* known = machine_.catalog->FindSource(family);
   const bool is_known_source = known != nullptr && !known->cpus.empty();
