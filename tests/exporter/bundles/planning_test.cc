@@ -53,6 +53,7 @@ TEST(ShippedBundles, CountOnEachHostOrSayWhyNot) {
 // c-states has a plan for each of two sources, and both leave out the same counters.
 TEST(ShippedBundles, LogEachCounterThatIsLeftOutOnce) {
   Rig rig("future-intel");
+  SetLogLevel(Level::kInfo);  // Other tests raise it.
   FlushLog();
   testing::internal::CaptureStderr();
   testing_support::CountAlone(rig, *Shipped().library.Find("c-states").value());
