@@ -168,7 +168,7 @@ TEST(HungPaths, FailAReloadAndLeaveTheNextOneFree) {
               ContainsRegex("mapfile.csv:1:1: .*not a regular file"));
   ReplaceWithPipe(daemon.dir / "bundles/pipe.yaml");
   daemon.WriteConfig(config);
-  EXPECT_TRUE(daemon.Reload());
+  EXPECT_EQ(daemon.Command({"reload"}).status, 0);
 }
 
 TEST(Pipes, WithAWriterAreReadAsAConfiguration) {

@@ -39,10 +39,14 @@ class Soak : public testing::Test {
         return cgroups.back().Run([] { TouchNewPages(50); });
       case 2:
         return churn(subjects, 4, daemon, "misuse", Subject::Start::kAtOnce);
-      case 3:
+      case 3: {
         daemon.WriteConfig(Config(random() % 2 == 0 ? ", scheduler" : ""));
+        const std::size_t logged = daemon.log().size();
         ASSERT_EQ(daemon.Command({"reload"}).status, 0);
+        ASSERT_TRUE(
+            Eventually([&] { return daemon.log().find("reloaded", logged) != std::string::npos; }));
         return;
+      }
       case 4:
         daemon.WriteConfig(Config(", nothing"));
         ASSERT_FALSE(daemon.Reload());

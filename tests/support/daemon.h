@@ -39,7 +39,8 @@ class Daemon {
   // Expects it to exit with 0.
   void Stop();
 
-  // Sends SIGHUP, and waits for the outcome. Returns whether it succeeded.
+  // Sends SIGHUP, and waits for the outcome. Returns whether it succeeded. The outcome is read from
+  // the log, which lags, so the line of an earlier `reload` command must have arrived.
   bool Reload();
   // Runs a command against it.
   Finished Command(Arguments arguments, const std::function<void()>& prepare = {}) const;
