@@ -11,5 +11,9 @@ echo +pids >/sys/fs/cgroup/cgroup.subtree_control
 chmod 1777 /tmp
 ip link set lo up
 
+# Waking a kernel thread on another CPU is an interrupt, and tests would charge it to the daemon.
+echo 3600 >/proc/sys/vm/stat_interval
+for thread in $(pidof rcu_sched rcu_preempt); do taskset -p 1 "$thread"; done
+
 guest_tests --gtest_color=no && echo "guest: passed"
 poweroff -f
