@@ -54,8 +54,9 @@ add_systemd() {
 boot() {
   local root=$1 cpus=$2 arguments=$3
   (cd "$root" && find . | cpio --quiet --owner 0:0 -o -H newc) >"$root.cpio"
-  # Instructions are counted only with -icount.
-  timeout 600 qemu-system-aarch64 -accel tcg -M virt,gic-version=3 -cpu neoverse-n1 -smp "$cpus" \
+  # Instructions are counted only with -icount. The time limit is long because in CI the guest gets
+  # only the CPU time that other tests leave.
+  timeout 1500 qemu-system-aarch64 -accel tcg -M virt,gic-version=3 -cpu neoverse-n1 -smp "$cpus" \
     -m 2G -icount shift=0,sleep=off -nographic -nic none -no-reboot \
     -kernel "$(find "$sysroot/boot" -name 'vmlinuz-*' -print -quit)" -initrd "$root.cpio" \
     -append "console=ttyAMA0 quiet panic=-1 $arguments" </dev/null | tr -d '\r' | tee "$root.log"
