@@ -1,6 +1,7 @@
 #include "exporter/regions/probe_client.h"
 
 #include <linux/sockios.h>
+#include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 
@@ -114,6 +115,11 @@ bool ProbeClient::HasSameUser(const pmu::Roots& roots) const {
   struct stat status {};
   return ::stat(absl::StrCat(roots.proc, "/", peer_.pid).c_str(), &status) == 0 &&
          (peer_.uid == 0 || status.st_uid == peer_.uid);
+}
+
+bool ProbeClient::HasHungUp() const {
+  pollfd state{.fd = socket_.get()};
+  return ::poll(&state, 1, 0) > 0 && (state.revents & POLLHUP) != 0;
 }
 
 ProbeClient::Report ProbeClient::MakeReport() const {

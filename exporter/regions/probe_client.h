@@ -60,6 +60,9 @@ class ProbeClient {
   // False while a message lies unread, as it does when the program is stopped.
   bool HasTakenAllMessages() const;
 
+  // True as soon as the program has closed its end, which the registry learns a moment later.
+  bool HasHungUp() const;
+
   Report MakeReport() const;
   // None after a goodbye, and from the first release's probe, which never says one.
   std::optional<Origin> origin() const;

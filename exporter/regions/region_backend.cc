@@ -44,6 +44,10 @@ class RegionBackend final : public Backend {
       const Instance& thread = groups->instance();
       const auto [legacy, is_new] = legacies.try_emplace(thread.id);
       if (is_new) {
+        // When another thread calls exec, the main thread ends and the caller takes its id and
+        // start time. The main thread then seems to be back, under a connection that has closed.
+        const ProbeLink& link = finder_.LinkOf(thread);
+        legacy->second.is_first_handover = link.is_newly_announced || !link.client->HasHungUp();
         legacy->second.is_late_start_a_gap =
             target.spec->config.is_command || HasPublishedRegion(store, *thread.labels);
       }

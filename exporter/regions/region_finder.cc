@@ -74,9 +74,9 @@ void RegionFinder::AddClient(const std::shared_ptr<ProbeClient>& client, bool is
     return;
   }
   for (const ProbeClient::Thread& thread : report.threads) {
-    const bool is_alive =
-        process && is_connected && AddThread({client, thread}, *process, round, found);
-    if (is_alive && thread.ordinal > before.announced) --unseen;
+    const ProbeLink link{client, thread, thread.ordinal > before.announced};
+    const bool is_alive = process && is_connected && AddThread(link, *process, round, found);
+    if (is_alive && link.is_newly_announced) --unseen;
   }
   // The names of those threads are unknown, so they are taken to match.
   found.gap.Add({unseen, BriefThreadProblem()});

@@ -14,6 +14,7 @@ namespace exporter {
 struct ProbeLink {
   std::shared_ptr<ProbeClient> client;
   ProbeClient::Thread thread;
+  bool is_newly_announced = false;  // Since the round of discovery before.
 };
 
 // The Problem of threads that ended before they could be counted.

@@ -277,6 +277,27 @@ TEST_P(Conservation, EachTotalIsTheWorkThatWasWatchedOrItsStatusSaysOtherwise) {
     EXPECT_EQ(last_scrape.Value("pmu_exporter_gaps_total", {{"target", target}}), 0) << target;
 }
 
+// During such an exec the main thread ends, and then seems to be back under its old connection.
+TEST(ExecByAnotherThread, LeavesNoGapInRegions) {
+  SKIP_UNLESS_ROOT();
+  Daemon daemon;
+  daemon.Start(
+      "discovery_interval: 10ms\nprobe_socket: probe.sock\n"
+      "targets: {t: {regions: {process: actor}, bundles: page-faults}}");
+  const Actor actor(daemon);
+  constexpr int kExecs = 100;
+  for (int i = 0; i < kExecs; ++i) {
+    actor.Call(0, "x");
+    actor.Do("spawn", 1, "other");
+    ::usleep(i * 100);  // The exec meets each phase of discovery.
+    actor.Do("exec", 1);
+  }
+  actor.Call(0, "x");
+  const Scrape scrape = daemon.Await(
+      [](const Scrape& one) { return one.Sum("pmu_region_calls_total") == kExecs + 1; });
+  EXPECT_EQ(scrape.Value("pmu_exporter_gaps_total"), 0);
+}
+
 int FirstSeed() {
   const char* seed = std::getenv("PMU_EXPORTER_SEED");
   return seed != nullptr ? std::stoi(seed) : 1;
