@@ -1,6 +1,6 @@
 # add_layer(FOLDER [USES FOLDER...] [LINKS LIBRARY...])
 #
-# Makes the sources in FOLDER a library, named like exporter_plan. The folder may include from those
+# Makes the sources below FOLDER a library, named like exporter_plan. The folder may include from those
 # that it USES, which must have been added before it, and from all that those may include from.
 # All folders share one include root, so the compiler would allow any include. The allowed ones are
 # therefore written to layers.txt, which tests/includes.sh holds the sources to.
@@ -10,7 +10,7 @@ file(GENERATE OUTPUT layers.txt CONTENT "$<TARGET_PROPERTY:layers,LINES>")
 function(add_layer folder)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "USES;LINKS")
   string(REPLACE "/" "_" name ${folder})
-  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cc)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cc)
   add_library(${name} STATIC ${sources})
   target_link_libraries(${name} PUBLIC ${arg_LINKS})
   use_precompiled_header(${name})

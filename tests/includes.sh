@@ -13,7 +13,7 @@ while IFS=: read -r file line include; do
   folder=$(cut -d/ -f1-2 <<<"$file")
   header=$(cut -d'"' -f2 <<<"$include")
   [[ $file != exporter/main.cc && $header != pmu/probe/protocol.h ]] || continue
-  [[ " ${allowed[$folder]-} " != *" ${header%/*} "* ]] || continue
+  [[ " ${allowed[$folder]-} " != *" $(cut -d/ -f1-2 <<<"$header") "* ]] || continue
   echo "$file:$line: $folder may not include from ${header%/*}; see add_layer in CMakeLists.txt"
   status=1
 done < <(grep -rnE '^#include "(pmu/|exporter/|tests/|\.\./)' pmu exporter)

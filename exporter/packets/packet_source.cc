@@ -1,9 +1,9 @@
 #include "exporter/packets/packet_source.h"
 
 #include "absl/strings/str_cat.h"
-#include "exporter/packets/dpdk_packets.h"
-#include "exporter/packets/kernel_packets.h"
-#include "exporter/packets/vpp_packets.h"
+#include "exporter/packets/dpdk/dpdk_packets.h"
+#include "exporter/packets/kernel/kernel_packets.h"
+#include "exporter/packets/vpp/vpp_packets.h"
 #include "pmu/base/text.h"
 
 namespace exporter {

@@ -4,7 +4,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "exporter/cli/command_context.h"
-#include "exporter/packets/dpdk_packets.h"
+#include "exporter/packets/dpdk/dpdk_packets.h"
 #include "tests/support/fake_dpdk.h"
 #include "tests/support/rig.h"
 #include "tests/support/shipped.h"

@@ -4,7 +4,7 @@
 #include <random>
 
 #include "absl/strings/str_cat.h"
-#include "exporter/packets/vpp_segment.h"
+#include "exporter/packets/vpp/vpp_segment.h"
 #include "tests/support/fake_vpp.h"
 #include "tests/support/process.h"
 #include "tests/support/rig.h"

@@ -4,7 +4,7 @@
 #include "exporter/base/mapping.h"
 #include "exporter/packets/packet_source.h"
 #include "exporter/packets/restart_detector.h"
-#include "exporter/packets/vpp_segment.h"
+#include "exporter/packets/vpp/vpp_segment.h"
 
 namespace exporter {
 

@@ -1,4 +1,4 @@
-#include "exporter/packets/kernel_packets.h"
+#include "exporter/packets/kernel/kernel_packets.h"
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"

@@ -2,7 +2,7 @@
 
 #include <deque>
 
-#include "exporter/packets/dpdk_replies.h"
+#include "exporter/packets/dpdk/dpdk_replies.h"
 #include "pmu/base/thread.h"
 
 namespace exporter {

@@ -1,4 +1,4 @@
-#include "exporter/packets/vpp_segment.h"
+#include "exporter/packets/vpp/vpp_segment.h"
 
 #include <atomic>
 #include <cstring>

@@ -1,4 +1,4 @@
-#include "exporter/packets/vpp_packets.h"
+#include "exporter/packets/vpp/vpp_packets.h"
 
 #include <fcntl.h>
 #include <poll.h>

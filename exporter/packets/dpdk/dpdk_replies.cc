@@ -1,4 +1,4 @@
-#include "exporter/packets/dpdk_replies.h"
+#include "exporter/packets/dpdk/dpdk_replies.h"
 
 #include "absl/strings/str_cat.h"
 #include "exporter/base/json.h"

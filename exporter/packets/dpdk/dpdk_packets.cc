@@ -1,4 +1,4 @@
-#include "exporter/packets/dpdk_packets.h"
+#include "exporter/packets/dpdk/dpdk_packets.h"
 
 #include <poll.h>
 
