@@ -40,4 +40,7 @@ install(FILES ${PROJECT_BINARY_DIR}/pmuprobe.pc DESTINATION ${CMAKE_INSTALL_LIBD
 find_path(VPP_INCLUDE_DIR vlib/vlib.h DOC "VPP's headers, for the plugin")
 if(VPP_INCLUDE_DIR)
   add_subdirectory(vpp)
+else()
+  message(STATUS "The VPP plugin is not built, as VPP's headers (vlib/vlib.h) were not found. "
+                 "Install vpp-dev, or set VPP_INCLUDE_DIR")
 endif()

@@ -1,5 +1,13 @@
 # VPP is stable only as source, so the plugin is built for each release. VPP_INCLUDE_DIR may be a
 # list, as a build tree needs.
+foreach(header vlib/vlib.h vpp/app/version.h)
+  find_file(found ${header} PATHS ${VPP_INCLUDE_DIR} NO_DEFAULT_PATH NO_CACHE)
+  if(NOT found)
+    message(FATAL_ERROR "VPP's header ${header} is not in VPP_INCLUDE_DIR. For a build tree, write "
+                        "-DVPP_INCLUDE_DIR=\"VPP/src;BUILD/CMakeFiles\"")
+  endif()
+  unset(found)
+endforeach()
 add_library(pmu_probe_plugin MODULE plugin.c)
 set_target_properties(pmu_probe_plugin PROPERTIES PREFIX "" UNITY_BUILD OFF
                       LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR})

@@ -77,5 +77,7 @@ VLIB_REGISTER_NODE(pmu_probe_node, static) = {
 
 VLIB_PLUGIN_REGISTER() = {
     .version = VPP_BUILD_VER,
+    // The plugin has the layout of VPP's structures compiled in, so another release would crash.
+    .version_required = VPP_BUILD_VER,
     .description = "Cost of each graph node, for pmu_exporter",
 };
