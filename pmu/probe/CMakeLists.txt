@@ -5,8 +5,8 @@ project(pmuprobe VERSION 1.0.0 LANGUAGES C)
 include(GNUInstallDirs)
 find_package(Threads REQUIRED)
 
-set(sources alarm.c connection.c descriptors.c host.c image.c link_thread.c plan.c
-    program_threads.c regions.c)
+set(sources alarm.c connection.c descriptors.c host.c image.c link_thread.c own_cost.c plan.c
+    program_threads.c regions.c samples.c sampling.c)
 add_library(pmuprobe SHARED ${sources})
 add_library(pmuprobe_static STATIC ${sources})
 foreach(library pmuprobe pmuprobe_static)

@@ -39,11 +39,13 @@ static bool fill(struct ProbePlan* plan, const struct ProbeMessage* message, int
     events += group->size;
     plan->sample_words += kProbeGroupTimes + group->size;
   }
-  plan->is_one_direct_group =
-      plan->groups_end == plan->groups + 1 && plan->groups[0].reader.counters != NULL;
-  plan->memory_size =
-      (kProbeHeaderWords + kProbeMaxRegions * (kProbeRecordGroups + plan->sample_words)) *
-      sizeof(uint64_t);
+  if (message->options.wants_own_cost) plan->options = message->options;
+  plan->random = message->number * 2654435761U | 1;  // Any seed but zero will do.
+  plan->is_one_direct_group = plan->groups_end == plan->groups + 1 &&
+                              plan->groups[0].reader.counters != NULL &&
+                              plan->options.max_overhead_ppm == 0;
+  plan->record_words = probe_record_words(plan->sample_words, plan->options);
+  plan->memory_size = probe_memory_bytes(plan->sample_words, plan->options);
   struct stat status;
   if (events == 0 || fstat(memory, &status) != 0 || (size_t)status.st_size < plan->memory_size)
     return false;

@@ -17,17 +17,28 @@ struct ProbeGroup {
 struct ProbePlan {
   struct ProbeGroup groups[kProbeMaxGroups];
   struct ProbeGroup* groups_end;
-  bool is_one_direct_group;  // The common case, and the quickest.
+  bool is_one_direct_group;  // And not sampled. This is the quickest case.
+  uint32_t direct_region;    // In that case, the outermost open region, unless this is zero.
+  struct ProbeOptions options;
+  uint64_t weight;  // For how many stretches the current one counts. Zero if it is not sampled.
   size_t sample_words;
+  size_t record_words;
+  uint16_t
+      stack[kProbeMaxDepth];  // The open regions. Its start shares a cache line with the above.
   uint64_t* memory;
   uint64_t last[kProbeMaxSampleWords];  // The sample at the last begin or end.
   uint64_t now[kProbeMaxSampleWords];
   struct ProbeCounter counters[kProbeMaxEvents];
-  uint16_t stack[kProbeMaxDepth];       // The open regions.
-  uint64_t* records[kProbeMaxRegions];  // Null before a region's first use.
+  // Null before a region's first use. The last ones are those of the probe's empty regions.
+  uint64_t* records[kProbeMaxRegions + kProbeStretchKinds];
   uint64_t record_count;
   uint64_t forgotten;  // Open regions for which the stack had no room.
   uint64_t times_too_deep;
+  uint64_t scratch[kProbeStretchKinds]
+                  [kProbeRecordGroups + kProbeMaxSampleWords + kProbeExtrasSampled];
+  uint64_t least_cost;  // These two are nanoseconds, of an empty region.
+  uint64_t usual_cost;
+  uint32_t random;
   atomic_bool is_retired;  // Its thread has let go of it.
 
   // Only the link thread uses these.

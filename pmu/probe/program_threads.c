@@ -85,6 +85,7 @@ void probe_threads_hand_over(struct ProbeThread* thread, struct ProbePlan* plan,
   // The thread writes this again when it takes the plan, but it may never begin another region.
   probe_plan_set(plan, kProbeHeaderMissedCalls, atomic_load(&thread->missed_calls));
   probe_plan_set(plan, kProbeHeaderState, kProbePlanActive);
+  probe_plan_set(plan, kProbeHeaderHasOptions, plan->options.wants_own_cost != 0);
   probe_plan_set(plan, kProbeHeaderVersion, kProbeVersion);
   plan->next = plans;
   thread->handover = number;

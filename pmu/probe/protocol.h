@@ -40,6 +40,12 @@ enum ProbeOmission {
 };
 enum { kProbeGoodbye = 100 };  // The probe's thread ends, and no call is left out for that.
 
+// With kProbeCount. The exporter of the first release sends zeros, and its probe overlooks them.
+struct ProbeOptions {
+  uint32_t wants_own_cost;    // Records then have extra words, and two more tell the cost.
+  uint32_t max_overhead_ppm;  // With wants_own_cost. Zero means to read at every begin and end.
+};
+
 struct ProbeMessage {
   uint32_t version;
   uint32_t kind;
@@ -47,7 +53,10 @@ struct ProbeMessage {
   uint32_t number;
   uint32_t user_readable;  // A bit for each group whose counters may be read directly.
   uint8_t group_sizes[kProbeMaxGroups];  // Zero after the last.
-  char name[kProbeNameSize];
+  union {
+    char name[kProbeNameSize];
+    struct ProbeOptions options;
+  };
 };
 
 // The memory is 64-bit words: a header, then a record for each region in the order of first use.
@@ -57,6 +66,7 @@ enum {
   kProbeHeaderState,        // A ProbePlanState.
   kProbeHeaderMissedCalls,  // Calls that the thread began while it had no groups.
   kProbeHeaderTooDeep,      // How often a begin has passed kProbeMaxDepth.
+  kProbeHeaderHasOptions,   // 1 if the probe follows the ProbeOptions.
   kProbeHeaderWords = 8
 };
 
@@ -68,9 +78,10 @@ enum ProbePlanState {
   kProbePlanFiltered,    // The program has put a seccomp filter on the probe's thread.
 };
 
-// A record's counts are totals. After these words come each group's two times and its counts.
+// A record's counts are totals. After these words come each group's two times and its counts, and
+// then the extra words.
 enum {
-  kProbeRecordSequence,  // Odd while the record is being written.
+  kProbeRecordSequence,  // Odd while the record is being written. Each stretch adds two.
   kProbeRecordRegion,
   kProbeRecordCalls,
   kProbeRecordPackets,
@@ -80,3 +91,35 @@ enum {
   kProbeGroupTimes = 2,
   kProbeMaxSampleWords = kProbeMaxGroups * kProbeGroupTimes + kProbeMaxEvents
 };
+
+// A stretch is the time from one begin or end to the next. The probe's own cost in it depends on
+// whether it ends the outermost region. Record kProbeMaxRegions + KIND sums empty stretches.
+enum ProbeStretchKind { kProbeOutermost, kProbeNested, kProbeStretchKinds };
+
+enum {
+  kProbeExtraNested,  // The stretches of the kind kProbeNested, unless they are sampled.
+  kProbeExtrasAtEachCall,
+  // With max_overhead_ppm, each sample's times and counts are multiplied by its weight.
+  kProbeExtraSamples = kProbeExtrasAtEachCall,
+  kProbeExtraWeights,
+  // The others are the probe's own.
+  kProbeExtraCountdown,
+  kProbeExtraGap,
+  kProbeExtraSampledAt,
+  kProbeExtraRecentStretches,
+  kProbeExtraRecentTime,
+  kProbeExtrasSampled,
+};
+
+static inline uint64_t probe_record_words(uint64_t sample_words, struct ProbeOptions options) {
+  const uint64_t extras =
+      options.max_overhead_ppm != 0 ? kProbeExtrasSampled : kProbeExtrasAtEachCall;
+  return kProbeRecordGroups + sample_words + (options.wants_own_cost != 0 ? extras : 0);
+}
+
+static inline uint64_t probe_memory_bytes(uint64_t sample_words, struct ProbeOptions options) {
+  const uint64_t records =
+      (uint64_t)kProbeMaxRegions + (options.wants_own_cost != 0 ? kProbeStretchKinds : 0);
+  return (kProbeHeaderWords + records * probe_record_words(sample_words, options)) *
+         sizeof(uint64_t);
+}

@@ -1,112 +1,52 @@
-// The hot path. A thread samples its groups at each begin and end, and charges the increase to the
-// innermost open region.
+// The hot path. A thread keeps a stack of its open regions, and at each begin and end charges the
+// stretch since the last to the innermost one.
 
-#include <errno.h>
 #include <string.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #include "pmu/probe/link_thread.h"
+#include "pmu/probe/own_cost.h"
 #include "pmu/probe/pmu_probe.h"
-#include "pmu/probe/program_threads.h"
+#include "pmu/probe/sampling.h"
 
 enum { kOuterDepth = kProbeMaxDepth / 2 };
 
-#define PROBE_NOINLINE static __attribute__((noinline))  // So that its callers need no stack frame.
-#define PROBE_COLD static __attribute__((noinline, cold))
-#define PROBE_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
-
-// The program may have closed the leader, and have a file of its own under that number. A read of
-// no bytes tells them apart: only a perf event fails it with ENOSPC, and it takes nothing from a
-// file. An ioctl would tell too, but many seccomp filters kill for one. This avoids read(), which
-// is a cancellation point.
-static bool read_by_syscall(const struct ProbeGroup* group, uint64_t* sample) {
-  uint64_t reply[1 + kProbeGroupTimes + kProbeMaxEvents];
-  const size_t size = (kProbeGroupTimes + group->size) * sizeof reply[0];
-  const int leader = atomic_load_explicit(&group->leader, memory_order_relaxed);
-  const int callers_errno = errno;
-  const bool is_whole =
-      syscall(SYS_read, leader, reply, 0) < 0 && errno == ENOSPC &&
-      syscall(SYS_read, leader, reply, sizeof reply) == (long)(size + sizeof reply[0]);
-  errno = callers_errno;
-  if (is_whole) memcpy(sample, reply + 1, size);
-  return is_whole;
+PROBE_INLINE bool is_sampled(const struct ProbePlan* plan) {
+  return plan->options.max_overhead_ppm != 0;
 }
 
-#ifdef PROBE_HAS_USER_READ
-PROBE_INLINE bool read_directly(const struct ProbeGroup* group, uint64_t* sample) {
-  return probe_user_read(&group->reader, sample, probe_read_counter, probe_read_ticks);
-}
-PROBE_INLINE bool refresh(struct ProbeGroup* group) {
-  return probe_user_refresh(&group->reader, probe_read_ticks);
-}
-#else
-#define read_directly(group, sample) false
-#define refresh(group) false
-#endif
+// The probe's own cost is measured anew at one in 512 of each region's stretches.
+PROBE_INLINE bool is_own_cost_due(uint64_t sequence) { return (sequence & (2 * 512 - 1)) == 0; }
 
-// The link thread may free the plan at any time after this.
-PROBE_COLD void let_go(struct ProbeThread* thread) {
-  atomic_store(&thread->plan->is_retired, true);
-  thread->plan = NULL;
-  thread->depth = 0;
-}
-
-// False if a group cannot be read. The thread then has no plan, so its calls stop with its counts.
-//
-// Hardware groups come last when a region is entered and first when it is left, so that they do
-// not count the system calls for the others.
-PROBE_NOINLINE bool take_sample(struct ProbePlan* plan, uint64_t* sample, bool is_entering) {
-  const size_t count = plan->groups_end - plan->groups;
-  for (size_t i = 0; i < count; ++i) {
-    struct ProbeGroup* const group = &plan->groups[is_entering ? count - 1 - i : i];
-    uint64_t* const part = sample + group->first_word;
-    const bool is_read =
-        group->reader.counters != NULL &&
-        (read_directly(group, part) || (refresh(group) && read_directly(group, part)));
-    if (is_read || read_by_syscall(group, part)) continue;
-    probe_plan_close(plan, kProbePlanUnreadable);
-    let_go(probe_self);
-    return false;
-  }
-  return true;
-}
-
-PROBE_COLD uint64_t* add_record(struct ProbePlan* plan, pmu_region_t region) {
-  uint64_t* record = plan->memory + kProbeHeaderWords +
-                     plan->record_count * (kProbeRecordGroups + plan->sample_words);
-  record[kProbeRecordRegion] = region;
-  __atomic_store_n(&plan->memory[kProbeHeaderRecords], ++plan->record_count, __ATOMIC_RELEASE);
-  return plan->records[region] = record;
-}
-
-PROBE_INLINE void charge(const struct ProbePlan* plan, uint64_t* record, uint64_t calls,
-                         uint64_t packets) {
-  const uint64_t sequence = record[kProbeRecordSequence];
-  __atomic_store_n(&record[kProbeRecordSequence], sequence + 1, __ATOMIC_RELAXED);
-  __atomic_thread_fence(__ATOMIC_RELEASE);
-  record[kProbeRecordCalls] += calls;
-  record[kProbeRecordPackets] += packets;
-  // This adds two words at a time. An odd last word adds zero to the next record, which is
-  // harmless.
-  typedef uint64_t Pair __attribute__((vector_size(16), aligned(8), may_alias));
-  Pair* total = (Pair*)(record + kProbeRecordGroups);
-  const Pair* now = (const Pair*)plan->now;
-  const Pair* last = (const Pair*)plan->last;
-  const Pair* const end = (const Pair*)(plan->now + plan->sample_words);
-  do {
-    *total++ += *now++ - *last++;
-  } while (now < end);
-  __atomic_store_n(&record[kProbeRecordSequence], sequence + 2, __ATOMIC_RELEASE);
+// For a stretch that does not follow on from another.
+PROBE_INLINE void start_stretch(struct ProbePlan* plan, pmu_region_t region) {
+  if (is_sampled(plan)) return probe_start_stretch_by_lot(plan, region);
+  probe_take_sample(plan, plan->last, true);
 }
 
 // Charges `region` up to now. The same sample starts the next region, so no count falls between.
-PROBE_NOINLINE void switch_region(struct ProbePlan* plan, pmu_region_t region, uint64_t calls,
-                                  uint64_t packets) {
-  if (!take_sample(plan, plan->now, false)) return;
-  charge(plan, plan->records[region] != NULL ? plan->records[region] : add_record(plan, region),
-         calls, packets);
+PROBE_NOINLINE void switch_at_each_call(struct ProbeThread* thread, pmu_region_t region,
+                                        uint64_t calls, uint64_t packets) {
+  struct ProbePlan* const plan = thread->plan;
+  if (!probe_take_sample(plan, plan->now, false)) return;
+  const enum ProbeStretchKind kind = thread->depth > 0 ? kProbeNested : kProbeOutermost;
+  uint64_t* const record = probe_record_of(plan, region);
+  const uint64_t sequence = probe_begin_write(record, calls, packets);
+  probe_add_increase(plan, record);
+  if (plan->options.wants_own_cost) probe_extras_of(plan, record)[kProbeExtraNested] += kind;
+  probe_end_write(record, sequence);
   memcpy(plan->last, plan->now, plan->sample_words * sizeof plan->now[0]);
+  if (!PROBE_UNLIKELY(is_own_cost_due(sequence) && plan->options.wants_own_cost)) return;
+  if (probe_measure_own_cost(thread, kind) && kind == kProbeNested)
+    probe_take_sample(plan, plan->last, true);
+}
+
+// Ends a stretch of `region`. The stack must already be that of the next one.
+PROBE_INLINE void switch_region(struct ProbeThread* thread, pmu_region_t region, uint64_t calls,
+                                uint64_t packets) {
+  struct ProbePlan* const plan = thread->plan;
+  if (!is_sampled(plan)) return switch_at_each_call(thread, region, calls, packets);
+  if (probe_end_stretch_by_lot(plan, region, calls, packets) && thread->depth > 0)
+    probe_start_stretch_by_lot(plan, plan->stack[thread->depth - 1]);
 }
 
 // Open regions carry on under the new plan, once the old one has their counts up to now.
@@ -115,15 +55,15 @@ PROBE_COLD void take_offer(struct ProbeThread* thread) {
   if (plan == NULL) return;
   const bool is_stop = plan->sample_words == 0;
   if (!is_stop && thread->depth > 0)
-    switch_region(thread->plan, thread->plan->stack[thread->depth - 1], 0, 0);
+    switch_region(thread, thread->plan->stack[thread->depth - 1], 0, 0);
   const uint32_t depth = is_stop ? 0 : thread->depth;
   if (depth > 0) memcpy(plan->stack, thread->plan->stack, depth * sizeof plan->stack[0]);
-  if (thread->plan != NULL) let_go(thread);
+  if (thread->plan != NULL) probe_let_go(thread);
   if (is_stop) return;
   probe_plan_set(plan, kProbeHeaderMissedCalls, atomic_exchange(&thread->missed_calls, 0));
   thread->plan = plan;
   thread->depth = depth;
-  take_sample(plan, plan->last, true);
+  if (probe_measure_first_costs(thread) && depth > 0) start_stretch(plan, plan->stack[depth - 1]);
 }
 
 PROBE_INLINE bool is_region(pmu_region_t region) { return region - 1 < kProbeMaxRegions - 1; }
@@ -144,22 +84,32 @@ PROBE_COLD void make_room(struct ProbeThread* thread) {
   probe_plan_set(plan, kProbeHeaderTooDeep, ++plan->times_too_deep);
 }
 
+PROBE_NOINLINE void open_inner(struct ProbeThread* thread, pmu_region_t region) {
+  struct ProbePlan* const plan = thread->plan;
+  if (thread->depth == kProbeMaxDepth) make_room(thread);
+  const uint32_t depth = thread->depth++;
+  plan->stack[depth] = (uint16_t)region;
+  switch_region(thread, plan->stack[depth - 1], 0, 0);
+}
+
+PROBE_INLINE void open_region(struct ProbeThread* thread, struct ProbePlan* plan,
+                              pmu_region_t region) {
+  if (PROBE_UNLIKELY(thread->depth != 0)) return open_inner(thread, region);
+  thread->depth = 1;
+  plan->stack[0] = (uint16_t)region;
+  if (!plan->is_one_direct_group) return start_stretch(plan, region);
+  plan->direct_region = region;
+  if (PROBE_UNLIKELY(!probe_read_directly(plan->groups, plan->last)))
+    probe_take_sample(plan, plan->last, true);
+}
+
 PROBE_NOINLINE void begin_slow_path(pmu_region_t region) {
   struct ProbeThread* const thread =
       probe_self != NULL ? probe_self : probe_link_join(is_region(region));
   if (thread == NULL) return;
   if (atomic_load_explicit(&thread->offered, memory_order_relaxed) != NULL) take_offer(thread);
-  struct ProbePlan* const plan = thread->plan;
-  if (plan == NULL) return miss_call(thread, region);
-  if (!is_region(region)) return;
-  if (thread->depth == kProbeMaxDepth) make_room(thread);
-  const uint32_t depth = thread->depth++;
-  plan->stack[depth] = (uint16_t)region;
-  if (depth == 0) {
-    take_sample(plan, plan->last, true);
-  } else {
-    switch_region(plan, plan->stack[depth - 1], 0, 0);
-  }
+  if (thread->plan == NULL) return miss_call(thread, region);
+  if (is_region(region)) probe_open_region(thread, region);
 }
 
 void pmu_region_begin(pmu_region_t region) {
@@ -173,38 +123,61 @@ void pmu_region_begin(pmu_region_t region) {
     return begin_slow_path(region);
   struct ProbePlan* const plan = thread->plan;
   if (plan == NULL) return miss_call(thread, region);
-  if (PROBE_UNLIKELY(thread->depth != 0 || !is_region(region))) return begin_slow_path(region);
-  thread->depth = 1;
-  plan->stack[0] = (uint16_t)region;
-  if (PROBE_UNLIKELY(!plan->is_one_direct_group || !read_directly(plan->groups, plan->last)))
-    take_sample(plan, plan->last, true);
+  if (is_region(region)) open_region(thread, plan, region);
 }
 
 // An end closes the regions that were left open inside it. One without a begin does nothing.
 PROBE_NOINLINE void end_slow_path(struct ProbeThread* thread, pmu_region_t region,
                                   uint64_t packets) {
   struct ProbePlan* const plan = thread->plan;
-  if (!is_region(region)) return;
-  if (plan->forgotten > 0 && thread->depth == kOuterDepth) {
+  if (PROBE_UNLIKELY(thread->depth == kOuterDepth && plan->forgotten > 0 && is_region(region))) {
     --plan->forgotten;  // Its call and packets count, since its cost has.
-    return switch_region(plan, region, 1, packets);
+    return switch_region(thread, region, 1, packets);
   }
   uint32_t depth = thread->depth;
   while (depth > 0 && plan->stack[depth - 1] != region) --depth;
   if (depth == 0) return;
   thread->depth = depth - 1;
   if (thread->depth < kOuterDepth) plan->forgotten = 0;
-  switch_region(plan, region, 1, packets);
+  switch_region(thread, region, 1, packets);
 }
 
-void pmu_region_end(pmu_region_t region, uint64_t packets) {
-  struct ProbeThread* const thread = probe_self;
-  if (thread == NULL || thread->depth == 0) return;
+// The quick way for most calls under max_overhead: an outermost one whose turn it is not.
+PROBE_INLINE void close_unread(struct ProbeThread* thread, pmu_region_t region, uint64_t packets) {
   struct ProbePlan* const plan = thread->plan;
-  if (PROBE_UNLIKELY(thread->depth != 1 || plan->stack[0] != region || !plan->is_one_direct_group ||
-                     plan->records[region] == NULL || !read_directly(plan->groups, plan->now))) {
+  if (PROBE_UNLIKELY(!is_sampled(plan) || plan->weight != 0 || plan->stack[0] != region ||
+                     plan->records[region] == NULL))
+    return end_slow_path(thread, region, packets);
+  thread->depth = 0;
+  uint64_t* const record = plan->records[region];
+  probe_end_write(record, probe_begin_write(record, 1, packets));
+}
+
+PROBE_INLINE void close_region(pmu_region_t region, uint64_t packets) {
+  struct ProbeThread* const thread = probe_self;
+  if (thread == NULL) return;
+  if (thread->depth != 1) {
+    if (PROBE_UNLIKELY(thread->depth != 0)) end_slow_path(thread, region, packets);
+    return;
+  }
+  struct ProbePlan* const plan = thread->plan;
+  if (plan->direct_region != region) return close_unread(thread, region, packets);
+  if (PROBE_UNLIKELY(plan->records[region] == NULL ||
+                     !probe_read_directly(plan->groups, plan->now))) {
     return end_slow_path(thread, region, packets);
   }
   thread->depth = 0;
-  charge(plan, plan->records[region], 1, packets);
+  uint64_t* const record = plan->records[region];
+  const uint64_t sequence = probe_begin_write(record, 1, packets);
+  probe_add_increase(plan, record);
+  probe_end_write(record, sequence);
+  if (PROBE_UNLIKELY(is_own_cost_due(sequence))) probe_measure_own_cost(thread, kProbeOutermost);
 }
+
+void pmu_region_end(pmu_region_t region, uint64_t packets) { close_region(region, packets); }
+
+__attribute__((noinline)) void probe_open_region(struct ProbeThread* thread, uint32_t region) {
+  open_region(thread, thread->plan, region);
+}
+
+void probe_close_region(uint32_t region) { close_region(region, 0); }

@@ -1,0 +1,75 @@
+#include "pmu/probe/own_cost.h"
+
+#include <string.h>
+
+#include "pmu/probe/records.h"
+
+// Runs the very code that a program's region does, so that its instructions are the same.
+static bool run_empty_regions(struct ProbeThread* thread, enum ProbeStretchKind kind) {
+  const uint32_t outer = kProbeMaxRegions + kProbeOutermost;
+  const uint32_t inner = kProbeMaxRegions + kProbeNested;
+  probe_open_region(thread, outer);
+  if (kind == kProbeNested && thread->plan != NULL) {
+    probe_open_region(thread, inner);
+    probe_close_region(inner);
+  }
+  probe_close_region(outer);
+  return thread->plan != NULL;
+}
+
+static void report(struct ProbePlan* plan, enum ProbeStretchKind kind) {
+  const uint64_t* const measured = plan->scratch[kind] + kProbeRecordGroups;
+  // The last group is read first and last, so its time holds all of the reads.
+  const uint64_t time = measured[plan->groups_end[-1].first_word];
+  if ((int64_t)time < 0) return;  // The probe's clock and the kernel's differ by a little.
+  if (plan->least_cost == 0 || time < plan->least_cost) plan->least_cost = time;
+  // An interrupt or a hypervisor has struck. One such stretch would outweigh thousands of others.
+  // The 5 microseconds let a read by system call pass, of a group that is off the PMU.
+  if (time > 8 * plan->least_cost + 5000) return;
+  plan->usual_cost = plan->usual_cost == 0 ? time : (7 * plan->usual_cost + time) / 8;
+  uint64_t* const record =
+      plan->memory + kProbeHeaderWords + (kProbeMaxRegions + kind) * plan->record_words;
+  const uint64_t sequence = probe_begin_write(record, 0, 0);
+  for (size_t i = 0; i < plan->sample_words; ++i) record[kProbeRecordGroups + i] += measured[i];
+  probe_end_write(record, sequence);
+}
+
+static bool measure(struct ProbeThread* thread, enum ProbeStretchKind kind) {
+  struct ProbePlan* const plan = thread->plan;
+  const uint32_t depth = thread->depth;
+  const uint64_t forgotten = plan->forgotten;
+  const uint16_t outermost[] = {plan->stack[0], plan->stack[1]};
+  for (size_t i = 0; i < kProbeStretchKinds; ++i) {
+    memset(plan->scratch[i], 0, plan->record_words * sizeof plan->scratch[i][0]);
+    plan->scratch[i][kProbeRecordSequence] = 2;  // With zero it would be due for this itself.
+    plan->records[kProbeMaxRegions + i] = plan->scratch[i];
+  }
+  thread->depth = 0;
+  if (!run_empty_regions(thread, kind)) return false;
+  thread->depth = depth;
+  plan->forgotten = forgotten;
+  plan->direct_region = 0;
+  memcpy(plan->stack, outermost, sizeof outermost);
+  return true;
+}
+
+bool probe_measure_own_cost(struct ProbeThread* thread, enum ProbeStretchKind kind) {
+  if (!thread->plan->options.wants_own_cost) return true;
+  if (!measure(thread, kind)) return false;
+  report(thread->plan, kind);
+  return true;
+}
+
+bool probe_measure_first_costs(struct ProbeThread* thread) {
+  enum { kRounds = 8 };
+  const struct ProbeOptions options = thread->plan->options;
+  if (!options.wants_own_cost) return true;
+  const enum ProbeStretchKind last = options.max_overhead_ppm != 0 ? kProbeOutermost : kProbeNested;
+  if (!measure(thread, last)) return false;  // The first run finds all caches cold.
+  for (int round = 0; round < kRounds; ++round) {
+    for (enum ProbeStretchKind kind = kProbeOutermost; kind <= last; ++kind) {
+      if (!probe_measure_own_cost(thread, kind)) return false;
+    }
+  }
+  return true;
+}

@@ -1,0 +1,71 @@
+#include "pmu/probe/sampling.h"
+
+#include "pmu/probe/own_cost.h"
+
+enum {
+  // A sample takes five reads: one to warm the caches, which costs double, two to measure the
+  // probe's own cost, and two around the stretch.
+  kReadsForASample = 6,
+  kLeastCost = 20,  // Nanoseconds, for a clock that is too coarse to tell.
+  // A region that has become rare is read again after so many stretches at most, on average.
+  kLongestGap = 1 << 16,
+};
+
+// Marsaglia's xorshift.
+static uint32_t next_random(struct ProbePlan* plan) {
+  uint32_t bits = plan->random;
+  bits ^= bits << 13;
+  bits ^= bits >> 17;
+  return plan->random = bits ^ bits << 5;
+}
+
+// How many stretches from now the next is read. Each region gets an equal part of the thread's
+// budget, so a rare one is read every time. `now` is the thread's time on a CPU.
+static uint64_t choose_gap(struct ProbePlan* plan, uint64_t* extras, uint64_t now) {
+  const int64_t elapsed = (int64_t)(now - extras[kProbeExtraSampledAt]);
+  extras[kProbeExtraSampledAt] = now;
+  if (extras[kProbeExtraGap] == 0) return 1;
+  // The region's rate is taken over its last few gaps, as a single one may lie within a burst.
+  uint64_t* const stretches = &extras[kProbeExtraRecentStretches];
+  uint64_t* const time = &extras[kProbeExtraRecentTime];
+  *stretches += extras[kProbeExtraGap] - *stretches / 4;
+  *time += (elapsed > 0 ? (uint64_t)elapsed : 1) - *time / 4;
+  const double cost = plan->usual_cost > kLeastCost ? (double)plan->usual_cost : kLeastCost;
+  const double pause =
+      kReadsForASample * cost * (double)plan->record_count * 1e6 / plan->options.max_overhead_ppm;
+  const double wanted = pause * (double)*stretches / (double)*time;
+  const uint32_t mean = wanted < kLongestGap ? (uint32_t)wanted + 1 : kLongestGap;
+  // A fixed gap could fall in step with the program's own cycle.
+  return 1 + next_random(plan) % (2 * mean - 1);
+}
+
+// Returns for how many stretches this one counts, or zero if the thread has lost its plan.
+PROBE_NOINLINE uint64_t prepare_sample(struct ProbePlan* plan, uint32_t region) {
+  uint64_t* const extras = probe_extras_of(plan, probe_record_of(plan, region));
+  const uint64_t weight = extras[kProbeExtraGap] != 0 ? extras[kProbeExtraGap] : 1;
+  if (!probe_take_sample(plan, plan->now, true)) return 0;
+  extras[kProbeExtraCountdown] = extras[kProbeExtraGap] = choose_gap(plan, extras, plan->now[0]);
+  return probe_measure_own_cost(probe_self, kProbeOutermost) ? weight : 0;
+}
+
+void probe_start_sampled_stretch(struct ProbePlan* plan, uint32_t region) {
+  const uint64_t weight = region < kProbeMaxRegions ? prepare_sample(plan, region) : 1;
+  if (weight == 0) return;
+  plan->weight = weight;
+  probe_take_sample(plan, plan->last, true);
+}
+
+bool probe_end_sampled_stretch(struct ProbePlan* plan, uint32_t region, uint64_t calls,
+                               uint64_t packets) {
+  if (!probe_take_sample(plan, plan->now, false)) return false;
+  uint64_t* const record = probe_record_of(plan, region);
+  uint64_t* const extras = probe_extras_of(plan, record);
+  const uint64_t sequence = probe_begin_write(record, calls, packets);
+  for (size_t i = 0; i < plan->sample_words; ++i)
+    record[kProbeRecordGroups + i] += (plan->now[i] - plan->last[i]) * plan->weight;
+  extras[kProbeExtraWeights] += plan->weight;
+  extras[kProbeExtraSamples] += 1;
+  probe_end_write(record, sequence);
+  plan->weight = 0;
+  return true;
+}

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "pmu/probe/records.h"
+
+// Under max_overhead, only some of a region's stretches are read. Each counts for all of those
+// since the last, so that a busy second weighs more than a quiet one.
+
+#pragma GCC visibility push(hidden)
+
+void probe_start_sampled_stretch(struct ProbePlan* plan, uint32_t region);
+// Returns false if the thread has lost its plan.
+bool probe_end_sampled_stretch(struct ProbePlan* plan, uint32_t region, uint64_t calls,
+                               uint64_t packets);
+
+#pragma GCC visibility pop
+
+// Starts a stretch of `region`, and reads the groups if its turn has come.
+PROBE_INLINE void probe_start_stretch_by_lot(struct ProbePlan* plan, uint32_t region) {
+  uint64_t* const record = plan->records[region];
+  if (PROBE_UNLIKELY(record == NULL ||
+                     (int64_t)--probe_extras_of(plan, record)[kProbeExtraCountdown] <= 0))
+    probe_start_sampled_stretch(plan, region);
+}
+
+// Returns false if the thread has lost its plan.
+PROBE_INLINE bool probe_end_stretch_by_lot(struct ProbePlan* plan, uint32_t region, uint64_t calls,
+                                           uint64_t packets) {
+  if (PROBE_UNLIKELY(plan->weight != 0))
+    return probe_end_sampled_stretch(plan, region, calls, packets);
+  uint64_t* const record = probe_record_of(plan, region);
+  probe_end_write(record, probe_begin_write(record, calls, packets));
+  return true;
+}
