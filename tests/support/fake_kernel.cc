@@ -63,6 +63,7 @@ int FakeKernel::CheckCoreEvent(const perf_event_attr& attributes, int cpu,
 int FakeKernel::Open(const perf_event_attr& attributes, int pid, int cpu, int leader,
                      unsigned long flags) {
   before_open();
+  const std::lock_guard lock(mutex_);
   ++opens;
   ++opens_on[cpu];
   const bool is_cgroup = (flags & PERF_FLAG_PID_CGROUP) != 0;
@@ -92,12 +93,14 @@ int FakeKernel::Open(const perf_event_attr& attributes, int pid, int cpu, int le
 }
 
 int FakeKernel::Ioctl(int fd, unsigned long request) {
+  const std::lock_guard lock(mutex_);
   groups_.at(fd).is_enabled = request == PERF_EVENT_IOC_ENABLE;
   return 0;
 }
 
 ssize_t FakeKernel::Read(int fd, std::span<std::uint64_t> buffer) {
   before_read();
+  const std::lock_guard lock(mutex_);
   ++reads;
   Group& group = groups_.at(fd);
   // A moment passes between enabling a hardware group and reading it.
@@ -116,13 +119,30 @@ ssize_t FakeKernel::Read(int fd, std::span<std::uint64_t> buffer) {
   return static_cast<ssize_t>(record.size() * sizeof record[0]);
 }
 
+bool FakeKernel::HasEnded(int fd) {
+  const std::lock_guard lock(mutex_);
+  return groups_.at(fd).is_dissolved;
+}
+
+std::size_t FakeKernel::open_count() const {
+  const std::lock_guard lock(mutex_);
+  return leaders_.size();
+}
+
+// A leader may be closed before its tracepoints.
 void FakeKernel::Close(int fd) {
-  before_close(groups_.at(leaders_.at(fd)).events[0]);
+  std::unique_lock lock(mutex_);
+  const auto group = groups_.find(leaders_.at(fd));
+  const FakeEvent leader = group != groups_.end() ? group->second.events[0] : FakeEvent{};
+  lock.unlock();
+  before_close(leader);
+  lock.lock();
   leaders_.erase(fd);
   groups_.erase(fd);
 }
 
 void FakeKernel::Sleep(pmu::Nanos time) {
+  const std::lock_guard lock(mutex_);
   for (; time.count() > 0; time -= pmu::Nanos(kTick)) {
     for (const int cpu : online) Tick(cpu);
     now_ += pmu::Nanos(kTick);
@@ -131,11 +151,13 @@ void FakeKernel::Sleep(pmu::Nanos time) {
 }
 
 void FakeKernel::TakeOffline(int cpu) {
+  const std::lock_guard lock(mutex_);
   online.erase(cpu);
   for (auto& [fd, group] : groups_) group.is_dissolved |= group.cpu == cpu;
 }
 
 std::vector<std::vector<FakeEvent>> FakeKernel::GroupsOn(int cpu) const {
+  const std::lock_guard lock(mutex_);
   std::vector<std::vector<FakeEvent>> found;
   for (const auto& [fd, group] : groups_) {
     if (group.cpu == cpu) found.push_back(group.events);

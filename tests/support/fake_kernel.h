@@ -5,6 +5,7 @@
 #include <array>
 #include <functional>
 #include <map>
+#include <mutex>
 #include <string>
 #include <vector>
 
@@ -24,7 +25,7 @@ class FakeKernel final : public pmu::Kernel {
            unsigned long flags) override;
   int Ioctl(int fd, unsigned long request) override;
   ssize_t Read(int fd, std::span<std::uint64_t> buffer) override;
-  bool HasEnded(int fd) override { return groups_.at(fd).is_dissolved; }
+  bool HasEnded(int fd) override;
   void Close(int fd) override;
   pmu::Nanos Now() override { return now_; }
 
@@ -34,7 +35,7 @@ class FakeKernel final : public pmu::Kernel {
   void SkipAhead(pmu::Nanos time) { now_ += time; }  // Nothing is counted meanwhile.
 
   void TakeOffline(int cpu);
-  std::size_t open_count() const { return leaders_.size(); }
+  std::size_t open_count() const;
   std::vector<std::vector<FakeEvent>> GroupsOn(int cpu) const;
 
   std::map<std::uint32_t, FakePmu> pmus;  // The cores', by type.
@@ -84,6 +85,8 @@ class FakeKernel final : public pmu::Kernel {
   std::array<Queue, 2> Schedule(int cpu, bool with_own_thread);
   void Tick(int cpu);
 
+  // Tracepoints are closed on a thread of their own. The hooks run without it.
+  mutable std::mutex mutex_;
   pmu::Nanos now_ = std::chrono::seconds(1000);
   std::map<int, Group> groups_;
   std::map<int, int> leaders_;  // For each descriptor.
