@@ -1,5 +1,5 @@
 description: CPU time for each packet, which needs no hardware PMU.
-scopes: [thread, cgroup, region]
+scopes: [thread, cpu, cgroup, region]
 counters:
   cpu_seconds: {event: task-clock, scale: 1e-9, title: CPU s, help: Time spent on a CPU.}
   tsc_ticks: {event: msr/tsc/, optional: true, help: Ticks of the time-stamp counter while on a CPU.}
@@ -22,5 +22,5 @@ checks:
     note: Time that a hypervisor steals adds to the count.
   ticks: {<<: *time, formula: tsc_ticks / host.tsc_hertz / workload.cpu_seconds, min: 0.9, max: 1.1}
 footer: |
-  A polling worker is on its CPU all the time, so its cost per packet rises as its load falls.
-  Compare workers, or days, at equal loads.
+  A polling worker is on its CPU all the time, so its cost per packet rises as its load falls;
+  worker-load leaves idle polling out. On a target of CPUs, the time includes that of idling too.

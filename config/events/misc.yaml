@@ -107,3 +107,8 @@ sources:
     uncore: true
     format: {event: "config:0-7", rdwrmask: "config:8-9"}
     cpus: [zen4, zen5]
+# The tracepoints of the shipped bundles. Each kernel numbers them in its own way.
+tracepoints:
+  [ipi:ipi_entry, irq:irq_handler_entry, irq:softirq_entry, irq_vectors:call_function_entry,
+   irq_vectors:call_function_single_entry, irq_vectors:irq_work_entry, irq_vectors:local_timer_entry,
+   irq_vectors:reschedule_entry, irq_vectors:thermal_apic_entry, tlb:tlb_flush]

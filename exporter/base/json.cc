@@ -16,4 +16,9 @@ Json ParseJson(const std::string& text) {
   return value.is_discarded() || is_too_deep ? Json() : std::move(value);
 }
 
+std::string TextIn(const Json& object, const char* key) {
+  const auto found = object.find(key);
+  return found != object.end() && found->is_string() ? found->get<std::string>() : "";
+}
+
 }  // namespace exporter

@@ -73,6 +73,10 @@ bool AwaitSocket(int fd, short events, Deadline deadline) {
   }
 }
 
+bool IsStillConnected(const pmu::UniqueFd& socket) {
+  return socket && !AwaitSocket(socket.get(), 0, {});
+}
+
 bool SendAll(int fd, absl::string_view text, Deadline deadline) {
   while (!text.empty()) {
     const ssize_t size = AwaitSocket(fd, POLLOUT, deadline)

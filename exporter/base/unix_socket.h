@@ -25,6 +25,9 @@ absl::StatusOr<pmu::UniqueFd> ConnectTo(const std::string& path, int type);
 // Waits for POLLIN or POLLOUT, or for the peer's end. False if the time ran out.
 bool AwaitSocket(int fd, short events, Deadline deadline);
 
+// False if there is no socket, or its peer has hung up.
+bool IsStillConnected(const pmu::UniqueFd& socket);
+
 bool SendAll(int fd, absl::string_view text, Deadline deadline);
 
 // Reads from a stream that carries just one line.

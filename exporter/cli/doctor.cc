@@ -11,6 +11,7 @@
 #include "exporter/plan/bundle_health.h"
 #include "exporter/plan/feasibility.h"
 #include "exporter/selftest/start_check.h"
+#include "exporter/series/dataplane_attribution.h"
 #include "exporter/series/packet_attribution.h"
 #include "pmu/events/resolver.h"
 #include "pmu/events/tracepoints.h"
@@ -129,14 +130,18 @@ class Doctor {
     const GroupLayout layout = MakeLayout(target, {}, host_, tester_);
     // Probes connect to the daemon alone, so a regions target has no instances here.
     const FoundInstances found =
-        target.scope == Scope::kRegion ? FoundInstances{} : MakeFinder(target)(host_, layout);
+        target.UsesProbe() ? FoundInstances{} : MakeFinder(target)(host_, layout);
     const BundleHealth access = TryThreads(target, layout, found);
     std::vector<Feasibility> feasibilities = CheckFeasibility(layout, target.bundles.size());
+    const PacketFindings packets = ExaminePackets(target, layout, found);
     std::vector<std::string> statuses;
     for (std::size_t i = 0; i < feasibilities.size(); ++i) {
       Feasibility& feasibility = feasibilities[i];
       if (pmu::Counts(feasibility.status) && access.missing > 0)
         feasibility = {access.Status(), std::string(access.problem.message())};
+      if (const BundleHealth& health = packets.bundles[i];
+          pmu::Counts(feasibility.status) && health.missing > 0)
+        feasibility = {health.Status(), std::string(health.problem.message())};
       const std::string& name = target.bundles[i]->name;
       const absl::string_view status = pmu::StatusName(feasibility.status);
       statuses.push_back(absl::StrCat(name, " ", status));
@@ -148,7 +153,11 @@ class Doctor {
       descriptors_ += DescriptorsFor(instance, layout);
     Fact("Target " + target.name, absl::StrJoin(statuses, ", "));
     ExamineSharing(target, layout, found);
-    ExaminePackets(target, found);
+    if (!packets.source) return;
+    const auto& [status, note] = *packets.source;
+    Fact("Packets of " + target.name,
+         status.ok() ? absl::StrCat("up", note.empty() ? "" : ", but ", note) : "down");
+    if (!status.ok()) Problem("packets of " + target.name, status.message());
   }
 
   // GroupTester tests on our own thread, which says nothing about access to other users' threads.
@@ -196,19 +205,33 @@ class Doctor {
     }
   }
 
-  void ExaminePackets(const TargetConfig& target, const FoundInstances& found) {
-    const std::unique_ptr<PacketSource> source = MakePacketSource(target.packets, host_.roots());
-    if (source == nullptr) return;
-    source->Maintain();
+  struct PacketFindings {
+    std::optional<PacketSourceStatus> source;  // None if the target has none.
+    std::vector<BundleHealth> bundles;         // As far as the dataplane's events go.
+  };
+
+  PacketFindings ExaminePackets(const TargetConfig& target, const GroupLayout& layout,
+                                const FoundInstances& found) const {
+    PacketFindings findings{
+        .bundles =
+            std::vector(target.bundles.size(), BundleHealth{.counting = found.instances.size()})};
+    const std::unique_ptr<PacketSource> source = MakePacketSource(target.packets, *host_.machine);
+    if (source == nullptr) return findings;
+    source->Maintain({ProcessesOf(found), layout.HasDataplaneEvents()});
     source->Request();
     SeriesStore store;
-    for (const Instance& instance : found.instances)
-      ++store.SeriesFor(instance.labels, instance.packet_key).instances;
-    const auto [status, note] =
-        AttributePackets(source->Read(In(std::chrono::seconds(1))), target, store);
-    Fact("Packets of " + target.name,
-         status.ok() ? absl::StrCat("up", note.empty() ? "" : ", but ", note) : "down");
-    if (!status.ok()) Problem("packets of " + target.name, status.message());
+    for (const Instance& instance : found.instances) {
+      Series& series = store.SeriesFor(instance.labels, instance.packet_key);
+      ++series.instances;
+      for (std::size_t i = 0; i < layout.entries.size(); ++i) {
+        if (layout.entries[i].plan->problem.ok())
+          series.TotalsFor(i, layout.entries[i].plan).AddFeed();
+      }
+    }
+    findings.source =
+        AttributePackets(source->Read(In(std::chrono::seconds(1))), target, layout, {}, store);
+    AddDataplaneHealth(store, findings.bundles, layout);
+    return findings;
   }
 
   void ExamineDemand() {

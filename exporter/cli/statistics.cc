@@ -14,8 +14,6 @@ namespace {
 
 using Tone = Style::Tone;
 
-std::string TextAt(const Json& object, const char* key) { return object.value(key, ""); }
-
 std::string WithPrefix(double value) {
   static constexpr std::array kPrefixes = {"p", "n", "u", "m", "", "k", "M", "G", "T", "P"};
   const int step = std::clamp(static_cast<int>(std::floor(std::log10(std::abs(value)) / 3)), -4, 5);
@@ -41,12 +39,12 @@ std::string CountCell(const Json& value) {
 std::string InstanceName(const Json& labels) {
   if (labels.empty()) return "(whole target)";
   if (labels.contains("unit"))
-    return absl::StrCat(TextAt(labels, "unit"), " on CPU ", TextAt(labels, "cpu"));
-  if (labels.contains("cpu")) return TextAt(labels, "cpu");
-  if (labels.contains("cgroup")) return TextAt(labels, "cgroup");
-  return absl::StrCat(TextAt(labels, "process"), labels.contains("thread") ? "/" : "",
-                      TextAt(labels, "thread"), labels.contains("tid") ? " " : "",
-                      TextAt(labels, "tid"));
+    return absl::StrCat(TextIn(labels, "unit"), " on CPU ", TextIn(labels, "cpu"));
+  if (labels.contains("cpu")) return TextIn(labels, "cpu");
+  if (labels.contains("cgroup")) return TextIn(labels, "cgroup");
+  return absl::StrCat(TextIn(labels, "process"), labels.contains("thread") ? "/" : "",
+                      TextIn(labels, "thread"), labels.contains("tid") ? " " : "",
+                      TextIn(labels, "tid"));
 }
 
 // Merges a bundle's tables, one for each kind of core or unit, into one table for the terminal.
@@ -97,7 +95,8 @@ class BundleTable {
       table.Add(std::move(cells), line.mark.empty() ? Tone::kPlain : Tone::kWarning);
     }
     return table.Render(style) +
-           (is_any_marked ? "* Multiplexed: estimated from this share of the time.\n" : "");
+           (is_any_marked ? "* Multiplexed or sampled: estimated from this share of the time.\n"
+                          : "");
   }
 
   bool empty() const { return rows_.empty(); }
@@ -121,8 +120,8 @@ class BundleTable {
 
   void AddRow(const Json& table, const Json& row) {
     Line line{.instance = InstanceName(row["labels"]),
-              .region = TextAt(row["labels"], "code_region")};
-    if (const std::string cores = TextAt(table, "core_type"); !cores.empty())
+              .region = TextIn(row["labels"], "code_region")};
+    if (const std::string cores = TextIn(table, "core_type"); !cores.empty())
       line.cores = " (" + cores + ")";
     const double enabled = row["enabled_seconds"];
     const double running = row["running_seconds"];
@@ -154,7 +153,7 @@ class BundleTable {
     for (std::size_t i = 0; i < row["values"].size(); ++i) {
       const Json& metric = table["metrics"][i];
       if (row["values"][i].is_null()) continue;
-      put({TextAt(metric, "name") + " " + TextAt(metric, "label_value"), metric["title"],
+      put({TextIn(metric, "name") + " " + TextIn(metric, "label_value"), metric["title"],
            Kind::kMetric, i},
           MetricCell(row["values"][i], metric["percent"]));
     }
@@ -167,15 +166,15 @@ class BundleTable {
 };
 
 std::string StatusLine(const Json& bundle) {
-  return absl::StrCat(TextAt(bundle, "status"), TextAt(bundle, "message").empty() ? "" : ": ",
-                      TextAt(bundle, "message"));
+  return absl::StrCat(TextIn(bundle, "status"), TextIn(bundle, "message").empty() ? "" : ": ",
+                      TextIn(bundle, "message"));
 }
 
 std::string PacketSourceLine(const Json& target, const Style& style) {
   const Json& source = target["packet_source"];
-  if (source.is_null() || TextAt(source, "message").empty()) return "";
+  if (source.is_null() || TextIn(source, "message").empty()) return "";
   return style.Paragraph(
-      absl::StrCat("Packets of ", TextAt(target, "name"), ": ", TextAt(source, "message")), 0,
+      absl::StrCat("Packets of ", TextIn(target, "name"), ": ", TextIn(source, "message")), 0,
       Tone::kWarning);
 }
 
@@ -186,9 +185,9 @@ std::string RenderStatistics(const Json& status, const Style& style, bool all_co
   for (const Json& target : status["targets"]) {
     for (const Json& bundle : target["bundles"]) {
       const BundleTable table(bundle, all_counters);
-      std::string block = style.Paragraph(TextAt(bundle, "description"), 0, Tone::kHeading);
+      std::string block = style.Paragraph(TextIn(bundle, "description"), 0, Tone::kHeading);
       const std::string where =
-          absl::StrCat(TextAt(bundle, "name"), " on ", TextAt(target, "name"),
+          absl::StrCat(TextIn(bundle, "name"), " on ", TextIn(target, "name"),
                        table.empty() ? "" : absl::StrFormat(", over %.1f s", table.seconds()));
       const bool is_plain = bundle["status"] == "ok";
       absl::StrAppend(&block,
@@ -197,7 +196,7 @@ std::string RenderStatistics(const Json& status, const Style& style, bool all_co
                       "\n");
       if (!table.empty()) {
         absl::StrAppend(&block, table.Render(target["scope"], style),
-                        style.Paragraph(TextAt(bundle, "footer"), 0, Tone::kFaint));
+                        style.Paragraph(TextIn(bundle, "footer"), 0, Tone::kFaint));
       }
       blocks.push_back(std::move(block));
     }
@@ -215,14 +214,14 @@ std::string RenderActiveBundles(const Json& status, const Style& style) {
       std::vector<std::string> events;
       for (const Json& part : bundle["tables"]) {
         for (const Json& counter : part["counters"]) {
-          if (!pmu::Contains(events, TextAt(counter, "event"))) events.push_back(counter["event"]);
+          if (!pmu::Contains(events, TextIn(counter, "event"))) events.push_back(counter["event"]);
         }
       }
       table.Add({target["name"], target["scope"], bundle["name"], bundle["status"],
                  absl::StrJoin(events, " ")},
                 bundle["up"] ? Tone::kPlain : Tone::kFaint);
       if (bundle["status"] == "ok" || bundle["status"] == "stopped") continue;
-      reasons += style.Paint(absl::StrCat(TextAt(bundle, "name"), " on ", TextAt(target, "name"),
+      reasons += style.Paint(absl::StrCat(TextIn(bundle, "name"), " on ", TextIn(target, "name"),
                                           ": ", StatusLine(bundle)),
                              Tone::kWarning) +
                  "\n";

@@ -17,21 +17,22 @@ absl::Status Collector::Configure(std::shared_ptr<const Config> config) {
   return absl::OkStatus();
 }
 
-void Collector::Discover(std::optional<Scope> only) {
+void Collector::Discover(Targets which) {
+  const bool is_for_all = which == Targets::kAll;
   const absl::MutexLock lock(&change_mutex);
   if (committed_.config == nullptr) return;
   const pmu::WatchedWork work("discovery");
   Setup next = committed_;
   BeginRound(*next.host);
-  if (!only) next.host = RefreshHost(next.host, *next.config);
-  if (!only && start_check_.IsDueAgain(*next.host)) {
+  if (is_for_all) next.host = RefreshHost(next.host, *next.config);
+  if (is_for_all && start_check_.IsDueAgain(*next.host)) {
     auto host = std::make_shared<Host>(*next.host);
     host->unreliable = start_check_.Run(*host);
     next.host = std::move(host);
   }
   std::vector<std::shared_ptr<Target>> surveyed;
   for (const std::shared_ptr<Target>& target : next.targets) {
-    if (only && target->scope() != only) continue;
+    if (!is_for_all && !target->uses_probe()) continue;
     target->Survey(nullptr, {tester_, *next.host, next.host != committed_.host, Now()});
     surveyed.push_back(target);
   }
@@ -70,7 +71,7 @@ bool Collector::Prepare(const Setup& next, const std::vector<std::shared_ptr<Tar
   bool has_regions = false;
   for (const std::shared_ptr<Target>& target : next.targets) {
     wants.push_back(target->wanted_descriptors());
-    has_regions |= target->scope() == Scope::kRegion;
+    has_regions |= target->uses_probe();
   }
   const std::size_t for_sockets =
       has_regions ? budgeted_kernel_.RoomForSockets(probes_.Get().refusals.size()) : 0;
@@ -110,12 +111,14 @@ void Collector::ApplySpecs(std::shared_ptr<const Config> config, std::shared_ptr
                 [&](const auto& table) { return !stopped.contains(table.first.second); });
 }
 
-// A target that keeps its name and scope keeps its series.
+// A target that keeps its name, scope and backend keeps its series.
 std::shared_ptr<Target> Collector::FindOrMakeTarget(const TargetConfig& config) {
   for (const std::shared_ptr<Target>& target : committed_.targets) {
-    if (target->name() == config.name && target->scope() == config.scope) return target;
+    if (target->name() == config.name && target->scope() == config.scope &&
+        target->uses_probe() == config.UsesProbe())
+      return target;
   }
-  std::unique_ptr<Backend> backend = config.scope == Scope::kRegion
+  std::unique_ptr<Backend> backend = config.UsesProbe()
                                          ? MakeRegionBackend(budgeted_kernel_, probes_)
                                          : MakePerfBackend(budgeted_kernel_);
   return std::make_shared<Target>(config, std::move(backend), budgeted_kernel_);

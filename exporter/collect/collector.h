@@ -35,9 +35,12 @@ class Collector {
   // totals. A failure changes nothing.
   absl::Status Configure(std::shared_ptr<const Config> config);
 
-  // One round of discovery, for all targets or for those of one scope. It follows instances as they
-  // come and go, and retries what failed. The only groups that it reads are those that it replaces.
-  void Discover(std::optional<Scope> only = std::nullopt);
+  enum class Targets { kAll, kProbed };
+
+  // One round of discovery, for all targets or for those that use the probe. It follows instances
+  // as they come and go, and retries what failed. The only groups that it reads are those that it
+  // replaces.
+  void Discover(Targets which = Targets::kAll);
 
   // Reads the counters, unless that was done within min_interval.
   std::shared_ptr<const Snapshot> Read(TimeRange range = TimeRange::kWindow) {

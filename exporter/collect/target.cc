@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "exporter/series/dataplane_attribution.h"
 #include "pmu/base/watchdog.h"
 
 namespace exporter {
@@ -11,12 +12,14 @@ void Target::Survey(std::shared_ptr<const TargetSpec> new_spec, const PlanningCo
   const TargetSpec* old_spec = prepared_.target.spec.get();
   if (new_spec != nullptr &&
       (old_spec == nullptr || new_spec->config.packets != old_spec->config.packets)) {
-    prepared_.packets = MakePacketSource(new_spec->config.packets, context.host.roots());
+    prepared_.packets = MakePacketSource(new_spec->config.packets, *context.host.machine);
   }
   round_.emplace(replanner_.NextRound(std::move(new_spec), context));
   prepared_.target = round_->target;
-  if (prepared_.packets != nullptr) prepared_.packets->Maintain();
   wanted_descriptors_ = backend_->Survey(*round_);
+  if (prepared_.packets == nullptr) return;
+  prepared_.packets->Maintain(
+      {backend_->Processes(), prepared_.target.layout->HasDataplaneEvents()});
 }
 
 void Target::Prepare(std::size_t descriptors) {
@@ -27,8 +30,16 @@ void Target::Prepare(std::size_t descriptors) {
 }
 
 void Target::Commit() {
-  if (prepared_.packets != live_.packets)
-    store_.ForEachSeries([](Series& series) { series.packets.Break(); });
+  const bool is_new_source = prepared_.packets != live_.packets;
+  if (is_new_source || prepared_.target.layout != live_.target.layout) {
+    store_.ForEachSeries([&](Series& series) {
+      if (is_new_source) series.packets.Break();
+      // Its totals must not take in the time for which they were stopped.
+      if (series.dataplane != nullptr &&
+          (is_new_source || !prepared_.target.layout->HasDataplaneEvents()))
+        series.dataplane->Break();
+    });
+  }
   if (prepared_.target.layout != live_.target.layout)
     tables_.emplace(prepared_.target.layout, prepared_.target.spec->raw_counts);
   retired_ = std::exchange(live_, prepared_);
@@ -56,6 +67,8 @@ void Target::UpdateStatus(bool is_interim) {
   }
   if (!is_interim) store_.gaps().Follow(health.bundles, counted_at_);
   health.instances += store_.gaps().AddTo(health.bundles, counted_at_);
+  // This is no gap, since a dataplane that answers again has counted all along.
+  AddDataplaneHealth(store_, health.bundles, *live_.target.layout);
   status_.UpdateBundles(live_.target, health);
 }
 
@@ -91,12 +104,14 @@ void Target::FinishReading(Deadline deadline, pmu::Nanos window) {
 void Target::ReadPackets(Deadline deadline) {
   if (live_.packets == nullptr) return;
   status_.UpdatePacketSource(
-      name_, AttributePackets(live_.packets->Read(deadline), live_.target.spec->config, store_));
+      name_, AttributePackets(live_.packets->Read(deadline), live_.target.spec->config,
+                              *live_.target.layout, counted_at_, store_));
 }
 
 TargetReport Target::Report(std::optional<TimeRange> range) {
   TargetReport report{.name = name_, .scope = scope_, .bundles = status_.bundles()};
   if (live_.packets != nullptr) report.packet_source = status_.packet_source();
+  report.max_overhead = live_.target.layout->max_overhead;
   report.gaps = store_.gaps().total();
   if (range == TimeRange::kWindow) store_.MarkScraped();
   if (range) {

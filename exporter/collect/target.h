@@ -20,7 +20,11 @@ namespace exporter {
 class Target {
  public:
   Target(const TargetConfig& config, std::unique_ptr<Backend> backend, pmu::Kernel& clock)
-      : name_(config.name), scope_(config.scope), clock_(clock), backend_(std::move(backend)) {}
+      : name_(config.name),
+        scope_(config.scope),
+        uses_probe_(config.UsesProbe()),
+        clock_(clock),
+        backend_(std::move(backend)) {}
 
   // The steps of a change. A null `new_spec` means the same spec as before.
   void Survey(std::shared_ptr<const TargetSpec> new_spec, const PlanningContext& context)
@@ -63,6 +67,7 @@ class Target {
 
   const std::string& name() const { return name_; }
   Scope scope() const { return scope_; }
+  bool uses_probe() const { return uses_probe_; }
 
  private:
   struct Setup {
@@ -75,6 +80,7 @@ class Target {
 
   const std::string name_;
   const Scope scope_;
+  const bool uses_probe_;
   pmu::Kernel& clock_;
   Replanner replanner_;
 

@@ -35,7 +35,8 @@ void LogStatus(const std::string& target, const BundleReport& report, const Grou
 bool NeedsPmuCounters(const TargetConfig& target, const Host& host) {
   const std::vector<PmuDomain> domains = PmuDomainsFor(*host.machine, target.scope);
   return std::any_of(target.bundles.begin(), target.bundles.end(), [&](const auto& bundle) {
-    const auto plans = MakePlans(bundle, domains, {.host = host, .scope = target.scope});
+    const auto plans = MakePlans(
+        bundle, domains, {.host = host, .scope = target.scope, .origins = EventOriginsOf(target)});
     return std::any_of(plans.begin(), plans.end(), [](const std::shared_ptr<BundlePlan>& plan) {
       return plan != nullptr && plan->problem.ok() && plan->NeedsPmuCounters();
     });
@@ -52,7 +53,7 @@ void TargetStatus::UpdateBundles(const SpecAndLayout& target, const TargetHealth
     BundleReport& report = bundles_.emplace_back(BundleReport{config.bundles[i], bundle.Status(),
                                                               bundle.Message(*target.layout),
                                                               bundle.counting, bundle.missing});
-    if (report.status == BundleStatus::kPartial) {
+    if (report.status == BundleStatus::kPartial && bundle.missing > 0) {
       report.message =
           absl::StrCat(bundle.missing, " of ", health.instances, " instances are missing (",
                        pmu::StatusName(pmu::StatusOf(bundle.problem)), "): ", report.message);

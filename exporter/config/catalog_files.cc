@@ -84,7 +84,9 @@ pmu::CatalogEvent ReadEvent(YamlReader& reader, const Node& node, pmu::CatalogEv
 
 absl::Status ReadEvents(const BuiltinFile& file, pmu::Catalog& catalog) {
   YamlReader reader(std::string(file.path), std::string(file.text));
-  reader.ExpectKeys(reader.root(), {"vendor", "events", "sources"});
+  reader.ExpectKeys(reader.root(), {"vendor", "events", "sources", "tracepoints"});
+  for (const Node* name : reader.Items(reader.root().Find("tracepoints")))
+    catalog.tracepoints.push_back(reader.Text(name));
   const auto add_events = [&](const Node& parent, const std::string& source, const char* unit) {
     const std::string vendor = reader.Text(parent.Find("vendor"));
     for (const auto& [key, value] : reader.Entries(parent.Find("events"))) {

@@ -108,10 +108,8 @@ class CheckParser {
     check.is_least_known = is_only_least || check.is_most_known;
     const Node* tolerance = node.Find("tolerance");
     if (tolerance == nullptr) return;
-    const std::string text = reader_.Text(tolerance);
-    if (!check.equals || !text.ends_with('%') ||
-        !absl::SimpleAtod(absl::StripSuffix(text, "%"), &check.tolerance_percent) ||
-        !(check.tolerance_percent >= 0 && check.tolerance_percent <= 100)) {
+    check.tolerance_percent = ParsePercent(reader_.Text(tolerance)).value_or(-1);
+    if (!check.equals || !(check.tolerance_percent >= 0 && check.tolerance_percent <= 100)) {
       reader_.Fail(*tolerance, "tolerance goes with equals, and is written like 2%");
     }
   }

@@ -91,9 +91,9 @@ void WarnIfAllCpusAreExcluded(YamlReader& reader, const Node& node, const Target
 void WarnIfRegionsAreTaken(YamlReader& reader, const Node& key,
                            std::span<const TargetConfig> targets) {
   const TargetConfig& last = targets.back();
-  if (last.scope != Scope::kRegion || !reader.status().ok()) return;
+  if (!last.UsesProbe() || !reader.status().ok()) return;
   for (const TargetConfig& earlier : targets.first(targets.size() - 1)) {
-    if (earlier.scope != Scope::kRegion || earlier.threads != last.threads) continue;
+    if (!earlier.UsesProbe() || earlier.threads != last.threads) continue;
     return reader.WarnOfDeadSelector(
         key, absl::StrCat("a thread's regions go to one target, and ", Quoted(earlier.name),
                           " selects the same; put these bundles there"));

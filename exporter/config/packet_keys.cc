@@ -7,13 +7,14 @@
 namespace exporter {
 namespace {
 
-std::vector<pmu::Pattern> ReadInterfaces(YamlReader& reader, const Node* node) {
+std::vector<pmu::Pattern> ReadPatterns(YamlReader& reader, const Node* node,
+                                       absl::string_view what) {
   constexpr std::size_t kMostPatterns = 256;
   std::vector<pmu::Pattern> patterns;
   for (const Node* item : reader.Items(node)) {
     if (patterns.size() == kMostPatterns) {
-      reader.Fail(*item, absl::StrCat("more than ", kMostPatterns,
-                                      " interfaces; use a pattern like eth.*"));
+      reader.Fail(*item, absl::StrCat("more than ", kMostPatterns, " ", what,
+                                      "; use a pattern like eth.*"));
     }
     if (!reader.status().ok()) break;
     patterns.push_back(reader.Regex(item));
@@ -49,36 +50,66 @@ void ReadQueues(YamlReader& reader, const Node* node, Scope scope, PacketConfig&
   }
 }
 
+PacketConfig::Instances InstancesOf(Scope scope) {
+  if (scope == Scope::kThread) return PacketConfig::Instances::kThreads;
+  return scope == Scope::kCpu ? PacketConfig::Instances::kCpus : PacketConfig::Instances::kOther;
+}
+
+// A source is written as its name alone, or as a map from its name to its keys.
+struct WrittenSource {
+  const Node& name;
+  const Node& keys;
+};
+
+WrittenSource SplitSource(YamlReader& reader, const Node& node) {
+  static const Node kNoKeys;
+  if (node.entries.empty()) return {node, kNoKeys};
+  if (node.entries.size() > 1)
+    reader.Fail(*node.entries[1].key, "a target has one packet source; remove the others");
+  return {*node.entries[0].key, *node.entries[0].value};
+}
+
+constexpr const char* kVppSocket = "/run/vpp/stats.sock";
+
 }  // namespace
+
+PacketConfig ReadNodes(YamlReader& reader, const Node& node) {
+  const auto [name, keys] = SplitSource(reader, node);
+  reader.Choice(name, "source of nodes", {"vpp"});
+  reader.ExpectKeys(keys, {"socket"});
+  return {.kind = PacketConfig::Kind::kVpp,
+          .instances = PacketConfig::Instances::kNodes,
+          .socket = reader.SocketPath(keys.Find("socket"), kVppSocket)};
+}
 
 PacketConfig ReadPackets(YamlReader& reader, const Node* node, Scope scope) {
   using Kind = PacketConfig::Kind;
-  if (node == nullptr) return {};
   if (scope == Scope::kRegion)
-    reader.Fail(*node, "regions count their own packets; remove packets");
-  if (node->entries.size() > 1)
-    reader.Fail(*node->entries[1].key, "a target has one packet source; remove the others");
-  static const Node kNoKeys;
-  const Node& name = node->entries.empty() ? *node : *node->entries[0].key;
-  const Node& keys = node->entries.empty() ? kNoKeys : *node->entries[0].value;
+    reader.Fail(*node, "regions and nodes count their own packets; remove packets");
+  const auto [name, keys] = SplitSource(reader, *node);
   PacketConfig config{
       .kind = static_cast<Kind>(
-          1 + reader.Choice(name, "packet source", {"kernel", "dpdk", "vpp", "interfaces"})),
-      .by_thread = scope == Scope::kThread};
+          1 + reader.Choice(name, "packet source", {"kernel", "dpdk", "vpp", "ovs", "interfaces"})),
+      .instances = InstancesOf(scope)};
   if (config.kind == Kind::kKernel) {
     reader.ExpectKeys(keys, {});
     if (scope != Scope::kCpu)
       reader.Fail(*node, "the kernel counts packets for each CPU; use this source with cpus");
   } else if (config.kind == Kind::kDpdk) {
-    reader.ExpectKeys(keys, {"socket", "queues"});
-    config.socket = reader.SocketPath(keys.Find("socket"), "/var/run/dpdk/rte/dpdk_telemetry.v2");
+    reader.ExpectKeys(keys, {"socket", "queues", "ports"});
+    config.socket = reader.SocketPath(keys.Find("socket"), "");
+    config.ports = ReadPatterns(reader, keys.Find("ports"), "ports");
     ReadQueues(reader, keys.Find("queues"), scope, config);
   } else if (config.kind == Kind::kVpp) {
     reader.ExpectKeys(keys, {"socket", "interfaces"});
-    config.socket = reader.SocketPath(keys.Find("socket"), "/run/vpp/stats.sock");
-    config.interfaces = ReadInterfaces(reader, keys.Find("interfaces"));
+    config.socket = reader.SocketPath(keys.Find("socket"), kVppSocket);
+    config.interfaces = ReadPatterns(reader, keys.Find("interfaces"), "interfaces");
+  } else if (config.kind == Kind::kOvs) {
+    reader.ExpectKeys(keys, {"socket"});
+    config.socket =
+        reader.SocketPath(keys.Find("socket"), "/var/run/openvswitch/ovs-vswitchd.*.ctl");
   } else {
-    config.interfaces = ReadInterfaces(reader, &keys);
+    config.interfaces = ReadPatterns(reader, &keys, "interfaces");
     if (config.interfaces.empty())
       reader.Fail(name, "no interface; write it like {interfaces: [eth0]}");
   }

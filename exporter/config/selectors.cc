@@ -103,13 +103,16 @@ void ReadGlobs(YamlReader& reader, const Node& node, TargetConfig& target) {
 }  // namespace
 
 const std::vector<std::string>& SelectorKeys() {
-  static const std::vector<std::string> kKeys = {"cpus", "threads", "cgroups", "uncore", "regions"};
+  static const std::vector<std::string> kKeys = {"cpus",   "threads", "cgroups",
+                                                 "uncore", "regions", "nodes"};
   return kKeys;
 }
 
 void ReadSelector(YamlReader& reader, const Node& node, TargetConfig& target) {
   const std::string& key = SelectorKeys()[static_cast<std::size_t>(target.scope)];
-  if (target.scope == Scope::kCpu) {
+  if (node.Find("nodes") != nullptr) {
+    target.packets = ReadNodes(reader, reader.Required(node, "nodes", "vpp"));
+  } else if (target.scope == Scope::kCpu) {
     target.cpus = ReadCpus(reader, &reader.Required(node, "cpus", "all"));
     WarnIfNoCpuIsSelected(reader, node.Find("cpus"), target.cpus);
   } else if (FollowsThreads(target.scope)) {
@@ -129,7 +132,7 @@ void ReadSelector(YamlReader& reader, const Node& node, TargetConfig& target) {
   }
   reader.NextPart();
   if (const Node* by = node.Find("by")) {
-    if (!FollowsThreads(target.scope))
+    if (!FollowsThreads(target.scope) || target.SelectsNodes())
       reader.Fail(*by, "by goes with threads or regions; remove it");
     target.by_tid = reader.Choice(*by, "value", {"name", "tid"}) == 1;
   }

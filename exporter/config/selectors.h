@@ -5,7 +5,7 @@
 // Reads what a target selects.
 namespace exporter {
 
-// In the order of Scope.
+// In the order of Scope, and then `nodes`, whose scope is region too.
 const std::vector<std::string>& SelectorKeys();
 
 // `node` is the target's, whose scope is already set.

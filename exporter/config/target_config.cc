@@ -19,7 +19,7 @@ std::optional<Scope> ReadScope(YamlReader& reader, const Node& key, const Node& 
                   absl::StrCat("a target has only one of ", pmu::JoinWords(SelectorKeys()),
                                "; make a second target"));
     }
-    scope = static_cast<Scope>(i);
+    scope = static_cast<Scope>(std::min(i, static_cast<std::size_t>(Scope::kRegion)));
   }
   if (!scope) {
     reader.FailForLack(node, key,
@@ -49,6 +49,18 @@ void ReadBundles(YamlReader& reader, const Node& node, const BundleLibrary& libr
   }
 }
 
+void ReadMaxOverhead(YamlReader& reader, const Node* node, TargetConfig& target) {
+  if (node == nullptr) return;
+  if (!target.UsesProbe()) reader.Fail(*node, "max_overhead goes with regions; remove it");
+  // A bare 0.5 could mean half or half a percent.
+  const std::optional<double> percent = ParsePercent(reader.Text(node));
+  if (percent && *percent >= 0.01 && *percent <= 100) {
+    target.max_overhead = *percent / 100;
+  } else {
+    reader.Fail(*node, "expected a share from 0.01% to 100%; write it like 2% or 0.5%");
+  }
+}
+
 }  // namespace
 
 std::string ThreadSelector::Describe() const {
@@ -74,8 +86,8 @@ absl::Status CheckScope(const Bundle& bundle, Scope scope) {
 TargetConfig ReadTarget(YamlReader& reader, const Node& key, const Node& node,
                         const BundleLibrary& library) {
   std::vector<std::string> keys = SelectorKeys();
-  keys.insert(keys.end(),
-              {"exclude_cpus", "by", "bundles", "packets", "max_instances", "max_series"});
+  keys.insert(keys.end(), {"exclude_cpus", "by", "bundles", "packets", "max_instances",
+                           "max_series", "max_overhead"});
   reader.ExpectKeys(node, keys);
   if (node.kind != Node::Kind::kMap && !reader.status().ok()) return {};
   reader.NextPart();
@@ -88,8 +100,9 @@ TargetConfig ReadTarget(YamlReader& reader, const Node& key, const Node& node,
   if (scope) ReadSelector(reader, node, target);
   reader.NextPart();
   ReadBundles(reader, node, library, scope, target);
-  if (scope && reader.NextPart())
-    target.packets = ReadPackets(reader, node.Find("packets"), *scope);
+  if (const Node* packets = node.Find("packets"); packets != nullptr && scope && reader.NextPart())
+    target.packets = ReadPackets(reader, packets, *scope);
+  if (scope && reader.NextPart()) ReadMaxOverhead(reader, node.Find("max_overhead"), target);
   const auto limit = [&](const char* name, std::size_t otherwise) {
     reader.NextPart();
     return reader.Integer(node.Find(name), 1, 10'000'000, static_cast<std::int64_t>(otherwise));

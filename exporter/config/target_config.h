@@ -47,13 +47,20 @@ struct TargetConfig {
   PacketConfig packets;
   std::size_t max_instances = 20'000;
   std::size_t max_series = 500'000;
+  double max_overhead = 0;  // The share of a thread's time that its probe may take. Zero means any.
+
+  // Both have the scope region. The first gets its counts from `packets`, and the second from the
+  // probe.
+  bool SelectsNodes() const { return packets.instances == PacketConfig::Instances::kNodes; }
+  bool UsesProbe() const { return scope == Scope::kRegion && !SelectsNodes(); }
 };
 
 TargetConfig ReadTarget(YamlReader& reader, const Node& key, const Node& node,
                         const BundleLibrary& library);
 
-// Reads a target's `packets`, in packet_keys.cc.
+// Read a target's `packets` and its `nodes`, in packet_keys.cc.
 PacketConfig ReadPackets(YamlReader& reader, const Node* node, Scope scope);
+PacketConfig ReadNodes(YamlReader& reader, const Node& node);
 
 // Fails if the bundle's `scopes` do not include `scope`.
 absl::Status CheckScope(const Bundle& bundle, Scope scope);

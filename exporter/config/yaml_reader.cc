@@ -10,6 +10,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
+#include "absl/strings/strip.h"
 #include "absl/time/time.h"
 #include "pmu/base/text.h"
 #include "pmu/base/user_paths.h"
@@ -219,6 +220,12 @@ std::string YamlReader::SocketPath(const Node* node, absl::string_view otherwise
                              " has ", path.size(), "; choose another"));
   }
   return path;
+}
+
+std::optional<double> ParsePercent(absl::string_view text) {
+  double number = 0;
+  if (!absl::ConsumeSuffix(&text, "%") || !absl::SimpleAtod(text, &number)) return std::nullopt;
+  return number;
 }
 
 absl::StatusOr<std::string> ReadYamlFile(const std::string& path) {

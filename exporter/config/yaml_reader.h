@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <set>
 #include <span>
 #include <string>
@@ -74,6 +75,9 @@ class YamlReader {
   std::vector<std::string> warnings_;
   std::vector<std::string> dead_selectors_;
 };
+
+// The number in text like "2%" or "0.5 %".
+std::optional<double> ParsePercent(absl::string_view text);
 
 // The content of a user's file, or a fault that names it.
 absl::StatusOr<std::string> ReadYamlFile(const std::string& path);

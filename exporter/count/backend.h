@@ -70,6 +70,9 @@ class Backend {
   virtual bool Prepare(const DiscoveryRound& round, std::size_t descriptors)
       PMU_REQUIRES(change_mutex) = 0;
 
+  // The processes whose threads the last Survey found, where a packet source may look for them.
+  virtual std::set<pid_t> Processes() const PMU_REQUIRES(change_mutex) { return {}; }
+
   // Adds the last counts of the instances that end, and starts those that were prepared.
   virtual void Commit(const SpecAndLayout& target, SeriesStore& store, pmu::Nanos now)
       PMU_REQUIRES(change_mutex, scrape_mutex) = 0;
@@ -83,8 +86,9 @@ class Backend {
   virtual TargetHealth Health(const SpecAndLayout& target) const PMU_REQUIRES(scrape_mutex) = 0;
 };
 
-// Counts CPUs, threads, cgroups and uncore units: it opens perf groups on each instance, and reads
-// them at each scrape. The other backend is in exporter/regions.
+// Counts CPUs, threads, cgroups, uncore units and graph nodes: it opens the layout's groups, if it
+// has any, on each instance, and reads them at each scrape. The other backend is in
+// exporter/regions.
 std::unique_ptr<Backend> MakePerfBackend(pmu::Kernel& kernel);
 
 }  // namespace exporter

@@ -10,8 +10,12 @@ class PerfBackend final : public Backend {
 
   std::size_t Survey(const DiscoveryRound& round) override PMU_REQUIRES(change_mutex) {
     if (round.is_new_spec) finder_ = MakeFinder(round.target.spec->config);
-    return instances_.Select(finder_(round.host, *round.target.layout), round.target);
+    FoundInstances found = finder_(round.host, *round.target.layout);
+    processes_ = ProcessesOf(found);
+    return instances_.Select(std::move(found), round.target);
   }
+
+  std::set<pid_t> Processes() const override PMU_REQUIRES(change_mutex) { return processes_; }
 
   bool Prepare(const DiscoveryRound& round, std::size_t descriptors) override
       PMU_REQUIRES(change_mutex) {
@@ -66,7 +70,10 @@ class PerfBackend final : public Backend {
   struct CountingInstance {
     CountingInstance(std::shared_ptr<InstanceGroups> opened, Series& series, SeriesStore& store)
         : groups(std::move(opened)),
-          accumulator(groups->layout(), groups->OpenSpecs(), series, store) {}
+          accumulator(groups->layout(), groups->OpenSpecs(), series, store) {
+      for (const Instance::Placement& placement : groups->instance().placements)
+        accumulator.AddGrouplessPlans(placement.domain, store);
+    }
 
     std::shared_ptr<InstanceGroups> groups;
     DeltaAccumulator accumulator;
@@ -80,6 +87,7 @@ class PerfBackend final : public Backend {
   }
 
   Finder finder_ ABSL_GUARDED_BY(change_mutex);
+  std::set<pid_t> processes_ ABSL_GUARDED_BY(change_mutex);
   InstanceSet instances_ ABSL_GUARDED_BY(change_mutex);
   InstanceChanges changes_ ABSL_GUARDED_BY(change_mutex);
 

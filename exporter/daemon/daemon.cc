@@ -156,9 +156,8 @@ class Daemon {
   void MaintainSockets() {
     absl::ReleasableMutexLock lock(&sockets_mutex_);
     const std::shared_ptr<const Config> config = collector_.config();
-    const bool is_wanted =
-        std::any_of(config->targets.begin(), config->targets.end(),
-                    [](const TargetConfig& target) { return target.scope == Scope::kRegion; });
+    const bool is_wanted = std::any_of(config->targets.begin(), config->targets.end(),
+                                       std::mem_fn(&TargetConfig::UsesProbe));
     if (probe_server_ != nullptr &&
         (!is_wanted || probe_server_->listener().path() != config->probe_socket)) {
       probe_server_.reset();
@@ -176,7 +175,7 @@ class Daemon {
     }
     if (!collector_.probes().SetSocketProblem(problem)) return;
     lock.Release();
-    collector_.Discover(Scope::kRegion);
+    collector_.Discover(Collector::Targets::kProbed);
   }
 
   const Options& options_;

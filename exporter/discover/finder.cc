@@ -1,6 +1,7 @@
 #include "exporter/discover/finder.h"
 
 #include "exporter/discover/cgroup_finder.h"
+#include "exporter/discover/node_finder.h"
 #include "exporter/discover/thread_finder.h"
 
 namespace exporter {
@@ -26,7 +27,16 @@ std::size_t DescriptorsFor(const Instance& instance, const GroupLayout& layout) 
   return descriptors;
 }
 
+std::set<pid_t> ProcessesOf(const FoundInstances& found) {
+  std::set<pid_t> processes;
+  for (const Instance& instance : found.instances) {
+    if (instance.process != 0) processes.insert(instance.process);
+  }
+  return processes;
+}
+
 Finder MakeFinder(const TargetConfig& target) {
+  if (target.SelectsNodes()) return NodeFinder(target.packets.socket);
   if (target.is_command)
     return [target](auto&, const GroupLayout& layout) { return FindCommand(target, layout); };
   if (target.scope == Scope::kCpu)

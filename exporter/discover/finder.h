@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -31,6 +32,7 @@ struct Instance {
   Id id;
   std::shared_ptr<const Labels> labels;  // Instances with equal labels share their series.
   std::string packet_key;                // Its name in PacketReading::by_instance.
+  pid_t process = 0;                     // For a thread.
   std::vector<Placement> placements;
   std::string cgroup_directory;  // For a cgroup, whose inode is the first half of `id`.
   // For a process's main thread, the only one that can come out of an exec: a number that an exec
@@ -48,10 +50,12 @@ struct FoundInstances {
   Gap gap;  // Those that came and went since the last round, if the finder can tell.
 };
 
+std::set<pid_t> ProcessesOf(const FoundInstances& found);
+
 // Looks for the instances that a target selects. A finder may remember what earlier rounds saw.
 using Finder = std::function<FoundInstances(const Host& host, const GroupLayout& layout)>;
 
-// For any scope but region, whose threads announce themselves through the probe.
+// For any target but one of regions, whose threads announce themselves through the probe.
 Finder MakeFinder(const TargetConfig& target);
 
 FoundInstances FindCpus(const TargetConfig& target, const Host& host);

@@ -76,6 +76,7 @@ bool ThreadFinder::AddProcess(const pmu::Roots& roots, int pid, std::span<const 
     if (thread && selector_.thread.Matches(thread->name)) {
       other_threads_.Remove(task);
       found.instances.push_back(ThreadInstance(*process, task.id, *thread, by_tid_, domains));
+      found.instances.back().process = pid;
       if (task.id == pid) found.instances.back().exec_hint = thread->minor_faults;
     } else {
       other_threads_.Add(task);

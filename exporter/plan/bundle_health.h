@@ -2,8 +2,10 @@
 
 #include <string>
 
+#include "absl/strings/str_join.h"
 #include "exporter/plan/group_layout.h"
 #include "pmu/base/status.h"
+#include "pmu/base/text.h"
 
 namespace exporter {
 
@@ -25,6 +27,13 @@ struct BundleHealth {
   std::size_t missing = 0;
   absl::Status problem;  // The most important of those that keep instances from counting.
   bool user_only = false;
+  std::vector<std::string> caveats;  // What is amiss on instances that count.
+
+  void AddCaveat(std::string caveat) {
+    constexpr std::size_t kMostCaveats = 3;
+    if (caveats.size() < kMostCaveats && !pmu::Contains(caveats, caveat))
+      caveats.push_back(std::move(caveat));
+  }
 
   // For the health of a single instance, which is missing only once however many reasons there are.
   void MarkMissing(const absl::Status& reason) {
@@ -37,17 +46,19 @@ struct BundleHealth {
     missing += other.missing;
     pmu::KeepMostImportant(problem, other.problem);
     user_only |= other.user_only;
+    for (const std::string& caveat : other.caveats) AddCaveat(caveat);
   }
 
   pmu::BundleStatus Status() const {
     if (counting == 0) return problem.ok() ? pmu::BundleStatus::kNoMatch : pmu::StatusOf(problem);
-    if (missing > 0) return pmu::BundleStatus::kPartial;
+    if (missing > 0 || !caveats.empty()) return pmu::BundleStatus::kPartial;
     return user_only ? pmu::BundleStatus::kUserOnly : pmu::BundleStatus::kOk;
   }
 
   std::string Message(const GroupLayout& layout) const {
     if (Status() == pmu::BundleStatus::kUserOnly) return layout.user_only_reason;
-    return Status() == pmu::BundleStatus::kOk ? "" : std::string(problem.message());
+    if (counting > 0 && missing == 0) return absl::StrJoin(caveats, ". Also, ");
+    return std::string(problem.message());
   }
 };
 

@@ -123,6 +123,19 @@ class Planner {
   }
 
   absl::Status CheckSource(const pmu::Event& event) const {
+    if (event.IsOfDataplane() && request_.origins == EventOrigins::kKernel) {
+      return Problem(BundleStatus::kUnknownEvent,
+                     absl::StrCat(event.name,
+                                  " is counted by a dataplane; put its bundle on a target with "
+                                  "nodes, or on cpus or threads with packets: dpdk, vpp or ovs"));
+    }
+    if (!event.IsOfDataplane() && request_.origins == EventOrigins::kDataplane) {
+      return Problem(
+          BundleStatus::kUnknownEvent,
+          absl::StrCat("VPP does not count ", event.name,
+                       " for its nodes; use worker-load here, or load the probe's plugin "
+                       "and put this bundle on a target with regions"));
+    }
     const bool is_uncore = request_.scope == Scope::kUncore;
     if (event.kind == pmu::Source::Kind::kCore && is_uncore) {
       return Problem(
@@ -216,6 +229,12 @@ void AddInputs(const Formula& formula, const Terms& terms, std::set<std::string>
   }
 }
 
+EventOrigins EventOriginsOf(const TargetConfig& target) {
+  if (target.SelectsNodes()) return EventOrigins::kDataplane;
+  const bool has_workers = target.scope == Scope::kCpu || target.scope == Scope::kThread;
+  return has_workers && target.packets.IsDataplane() ? EventOrigins::kBoth : EventOrigins::kKernel;
+}
+
 std::vector<PmuDomain> PmuDomainsFor(const pmu::Machine& machine, Scope scope) {
   if (scope == Scope::kUncore) {
     std::vector<PmuDomain> domains(1);
@@ -268,23 +287,32 @@ void BundlePlan::ChooseMetrics() {
   for (std::size_t i = 0; i < counters.size(); ++i) all.insert(i);
   SetParts({all});
   std::map<std::string, Modes> counted;
+  std::set<std::string> of_dataplane;
   for (const PlannedCounter& counter : counters) {
     counted[Definition(counter).name] = counter.event.CountedModes();
+    if (counter.event.IsOfDataplane()) of_dataplane.insert(Definition(counter).name);
   }
+  has_dataplane_events = !of_dataplane.empty();
+  has_kernel_events = of_dataplane.size() < counters.size();
   metrics.clear();
   for (const Metric& metric : bundle->metrics) {
     std::set<std::string> inputs;
     AddInputs(metric.formula, terms, inputs);
     std::set<Modes> seen;
+    bool uses_dataplane = has_dataplane_events && !has_kernel_events;
     for (const std::string& input : inputs) {
       if (counted.contains(input)) seen.insert(counted[input]);
+      uses_dataplane |= of_dataplane.contains(input);
     }
+    const bool uses_source =
+        uses_dataplane || inputs.contains("packets") || inputs.contains("calls");
     if (!IsComputable(metric.formula, terms, counted) ||
-        (extent != Extent::kDomain && !inputs.contains("packets") && !inputs.contains("calls")))
+        (extent != Extent::kDomain && !uses_source))
       continue;
     metrics.push_back({.metric = &metric,
                        .modes = seen.size() == 1 ? *seen.begin() : modes,
-                       .uses_packets = inputs.contains("packets")});
+                       .uses_packets = inputs.contains("packets"),
+                       .uses_dataplane = uses_dataplane});
   }
 }
 

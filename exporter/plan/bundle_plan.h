@@ -10,6 +10,7 @@
 #include "absl/status/status.h"
 #include "exporter/config/bundle.h"
 #include "exporter/config/host_values.h"
+#include "exporter/config/target_config.h"
 #include "exporter/plan/host.h"
 #include "pmu/events/event.h"
 
@@ -40,6 +41,7 @@ struct PlannedMetric {
   const Metric* metric = nullptr;
   pmu::Modes modes = pmu::Modes::kBoth;
   bool uses_packets = false;
+  bool uses_dataplane = false;  // Some of its inputs are the dataplane's events.
   // In a plan that is split, the part that has all of its counters, if one has.
   std::optional<std::size_t> part;
 };
@@ -65,6 +67,9 @@ struct BundlePlan {
   pmu::Modes modes = pmu::Modes::kBoth;
   bool user_only = false;  // Kernel mode was given up for lack of privilege.
   std::vector<PlannedCounter> counters;
+  // The packet source counts the dataplane's events, and groups count the kernel's.
+  bool has_dataplane_events = false;
+  bool has_kernel_events = false;
   // What one group counts. There are several only if the plan is split.
   std::vector<std::vector<PlannedCount>> parts;
   std::size_t slots = 0;  // How many totals it takes.
@@ -93,10 +98,15 @@ struct BundlePlan {
   void SetParts(const std::vector<std::set<std::size_t>>& sets);
 };
 
+// Whose events a target can count.
+enum class EventOrigins { kKernel, kDataplane, kBoth };
+EventOrigins EventOriginsOf(const TargetConfig& target);
+
 struct PlanRequest {
   const Host& host;
   Scope scope = Scope::kCpu;
   bool user_only = false;  // This process may not count in the kernel.
+  EventOrigins origins = EventOrigins::kKernel;
 };
 
 // It opens nothing.

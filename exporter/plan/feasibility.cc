@@ -30,7 +30,8 @@ GroupLayout LayoutFromCatalog(const TargetConfig& target, const Host& host) {
   GroupLayout layout{.scope = target.scope, .domains = PmuDomainsFor(machine, target.scope)};
   for (std::size_t bundle = 0; bundle < target.bundles.size(); ++bundle) {
     const auto plans =
-        MakePlans(target.bundles[bundle], layout.domains, {.host = host, .scope = target.scope});
+        MakePlans(target.bundles[bundle], layout.domains,
+                  {.host = host, .scope = target.scope, .origins = EventOriginsOf(target)});
     for (std::size_t domain = 0; domain < plans.size(); ++domain) {
       if (plans[domain] == nullptr) continue;
       plans[domain]->problem.Update(CheckCapacity(
@@ -70,7 +71,11 @@ std::vector<Feasibility> CheckFeasibility(const TargetConfig& target, const Host
 
 Feasibility CheckBundleAlone(const std::shared_ptr<const Bundle>& bundle, const Host& host,
                              GroupTester& tester) {
-  TargetConfig target{.cpus = {.all = true}, .globs = {"all"}, .bundles = {bundle}};
+  // With a dataplane, so that a bundle of its events is not refused for want of one.
+  TargetConfig target{.cpus = {.all = true},
+                      .globs = {"all"},
+                      .bundles = {bundle},
+                      .packets = {.kind = PacketConfig::Kind::kVpp}};
   if (!CheckScope(*bundle, Scope::kCpu).ok()) target.scope = bundle->scopes[0];
   Feasibility feasibility = CheckFeasibility(target, host, tester)[0];
   if (!bundle->scopes.empty() || pmu::Counts(feasibility.status)) return feasibility;

@@ -25,14 +25,17 @@ class LayoutBuilder {
       : target_(target),
         host_(host),
         tester_(tester),
-        layout_{.scope = target.scope, .domains = PmuDomainsFor(*host.machine, target.scope)} {}
+        layout_{.scope = target.scope,
+                .max_overhead = target.max_overhead,
+                .domains = PmuDomainsFor(*host.machine, target.scope)} {}
 
   GroupLayout Make(const std::set<std::string>& stopped) {
     const PlanRequest request{.host = host_,
                               .scope = target_.scope,
                               .user_only = FollowsThreads(target_.scope) &&
                                            !MayOpen(pmu::Modes::kBoth, kOwnThread) &&
-                                           MayOpen(pmu::Modes::kUser, kOwnThread)};
+                                           MayOpen(pmu::Modes::kUser, kOwnThread),
+                              .origins = EventOriginsOf(target_)};
     if (request.user_only) {
       layout_.user_only_reason = pmu::ExplainDenial(pmu::ReadPrivileges(host_.roots()), kOwnThread);
     }
@@ -46,7 +49,7 @@ class LayoutBuilder {
       }
     }
     MakeGroups();
-    if (target_.scope == Scope::kRegion && !FitsAProbe()) KeepWhatFitsAProbe();
+    if (target_.UsesProbe() && !FitsAProbe()) KeepWhatFitsAProbe();
     // Hardware groups come first, because a probe reads its first groups closest to the region.
     std::stable_partition(layout_.groups.begin(), layout_.groups.end(),
                           [](const GroupSpec& group) { return group.events[0].NeedsPmuCounter(); });
@@ -143,6 +146,7 @@ class LayoutBuilder {
 
   void MakeGroups() {
     layout_.groups.clear();
+    layout_.groupless.clear();
     for (std::size_t domain = 0; domain < layout_.domains.size(); ++domain) AddGroups(domain);
   }
 
@@ -153,6 +157,13 @@ class LayoutBuilder {
     for (std::size_t entry = 0; entry < layout_.entries.size(); ++entry) {
       const BundlePlan& plan = *layout_.entries[entry].plan;
       if (layout_.entries[entry].domain != domain || !plan.problem.ok()) continue;
+      for (const PlannedCounter& counter : plan.counters) {
+        if (counter.event.IsOfDataplane()) layout_.dataplane_events[counter.event.code[0]] = true;
+      }
+      if (!plan.has_kernel_events) {
+        layout_.groupless.push_back({.entry = entry});
+        continue;
+      }
       is_hardware |= plan.NeedsPmuCounters();
       for (std::size_t part = 0; part < plan.parts.size(); ++part) {
         members.push_back({.entry = entry, .part = part});
@@ -171,8 +182,10 @@ class LayoutBuilder {
         positions.emplace(group.events[i].Key(), i);
       for (const std::size_t set : one.sets) {
         GroupMember& member = group.members.emplace_back(members[set]);
-        for (const pmu::Event& event : sets[set])
-          member.positions.push_back(positions.at(event.Key()));
+        for (const pmu::Event& event : sets[set]) {
+          member.positions.push_back(event.IsOfDataplane() ? GroupMember::kNotInGroup
+                                                           : positions.at(event.Key()));
+        }
       }
       AddGroup(std::move(group), *site);
     }
@@ -188,28 +201,32 @@ class LayoutBuilder {
       group.events.push_back(pmu::DummyEvent(pmu::Modes::kBoth));
     }
     group.signature = SignatureOf(group.events);
+    // A probe learns of the limit with its groups, so another limit takes other groups.
+    if (target_.max_overhead > 0) absl::StrAppend(&group.signature, " ", target_.max_overhead);
     layout_.groups.push_back(std::move(group));
   }
 
   void AddSums(std::size_t bundle) {
     const bool has_source = target_.packets.kind != PacketConfig::Kind::kNone;
-    if (!has_source && target_.scope != Scope::kRegion) return;
+    if (target_.SelectsNodes() || (!has_source && target_.scope != Scope::kRegion)) return;
     std::vector<const BundlePlan*> plans;
     std::vector<GroupMember*> members;
-    for (GroupSpec& group : layout_.groups) {
-      for (GroupMember& member : group.members) {
+    const auto add_members = [&](std::vector<GroupMember>& candidates) {
+      for (GroupMember& member : candidates) {
         if (layout_.entries[member.entry].bundle != bundle) continue;
         if (member.part == 0) plans.push_back(layout_.entries[member.entry].plan.get());
         members.push_back(&member);
       }
-    }
+    };
+    for (GroupSpec& group : layout_.groups) add_members(group.members);
+    add_members(layout_.groupless);
     for (const BundlePlan::Extent extent :
          {BundlePlan::Extent::kAllDomains, BundlePlan::Extent::kTarget}) {
       if (plans.empty()) return;
       const bool spans_domains =
           target_.scope != Scope::kCpu && target_.scope != Scope::kUncore && plans.size() > 1;
       auto sum = std::make_shared<const BundlePlan>(SumOfPlans(plans, extent));
-      if (sum->metrics.empty() ||
+      if ((sum->metrics.empty() && !sum->has_dataplane_events) ||
           !(extent == BundlePlan::Extent::kAllDomains ? spans_domains : has_source))
         continue;
       for (GroupMember* member : members) member->sums.push_back(layout_.entries.size());

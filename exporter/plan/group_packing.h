@@ -7,7 +7,8 @@
 
 namespace exporter {
 
-// The group that counts `events`: equal ones once, in the order that the kernel wants.
+// The group that counts `events`: equal ones once, in the order that the kernel wants. The
+// dataplane's events are left out.
 std::vector<pmu::Event> AsGroup(std::vector<pmu::Event> events);
 
 struct PackedGroup {

@@ -53,7 +53,8 @@ class PlanFitter {
     KeepOnly(std::move(kept));
     if (!plan_.problem.ok()) return;
     SplitPlan(plan_, [&](std::vector<Event> events) {
-      return tester_.Test(AsGroup(std::move(events)), site_).runs;
+      events = AsGroup(std::move(events));
+      return events.empty() || tester_.Test(events, site_).runs;
     });
   }
 
@@ -78,6 +79,7 @@ class PlanFitter {
 
   absl::Status Test(const std::vector<PlannedCounter>& counters) {
     const std::vector<Event> events = AsGroup(EventsOf(counters));
+    if (events.empty()) return absl::OkStatus();  // All of them are the dataplane's.
     const GroupTestResult result = tester_.Test(events, site_);
     lacks_guests_ |= result.lacks_guests;
     has_starved_ = result.opens() && !result.runs;

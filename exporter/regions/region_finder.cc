@@ -173,7 +173,7 @@ std::optional<std::string> RegionFinder::NameIfSelected(const pmu::Roots& roots,
 const TargetConfig* RegionFinder::EarlierOwner(const pmu::Roots& roots, int pid,
                                                const std::string& thread) {
   for (const TargetConfig& other : *spec_->all_targets) {
-    if (other.scope != Scope::kRegion) continue;
+    if (!other.UsesProbe()) continue;
     if (other.name == spec_->config.name) break;
     if (other.threads.thread.Matches(thread) && NameIfSelected(roots, other, pid)) return &other;
   }

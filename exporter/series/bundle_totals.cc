@@ -74,6 +74,7 @@ void BundleTotals::EndReading(pmu::Nanos now, const PacketCounts& packets, pmu::
   const bool never_ran = totals_[kEnabled] > 0 && totals_[kRunning] == 0;
   if (is_lingering()) {
     is_starved_ = never_ran;
+    JudgeLength(interval_);
     return AddToHistory(now, packets);
   }
   if (!interval_.has_deltas) {
@@ -85,6 +86,7 @@ void BundleTotals::EndReading(pmu::Nanos now, const PacketCounts& packets, pmu::
   state_ = State::kRead;
   AddToHistory(now, packets);
   is_starved_ = interval.is_starved || never_ran;
+  JudgeLength(interval);
   if (interval.has_gap) return history_.RestartAll();
   // A new epoch resets, or `show statistics` would lack per-packet figures until the user does.
   const std::uint64_t epoch_at_reset = history_.Baseline(TimeRange::kSinceReset)[kEpoch];
@@ -95,6 +97,13 @@ void BundleTotals::EndReading(pmu::Nanos now, const PacketCounts& packets, pmu::
   // the window's ratios, so it restarts if the wait exceeds a tenth of its enabled time.
   const std::uint64_t enabled = totals_[kEnabled] - history_.Baseline(TimeRange::kWindow)[kEnabled];
   if (interval.carried_wait > enabled / 10) history_.Restart(TimeRange::kWindow);
+}
+
+// The probe's cost is known to about a twentieth, which is a fifth of a region that takes a quarter
+// as long. The second limit keeps a region near that one from coming and going.
+void BundleTotals::JudgeLength(const Interval& interval) {
+  if (interval.own_cost > 0)
+    is_too_short_ = interval.net_time < interval.own_cost / (is_too_short_ ? 3 : 4);
 }
 
 void BundleTotals::AddToHistory(pmu::Nanos now, const PacketCounts& packets) {

@@ -33,6 +33,13 @@ class BundleTotals {
     SaturatingAdd(totals_[width() + slot], raw);
   }
 
+  // For a region whose counts hold its probe's work: the time that was taken off for that, and the
+  // time that was left.
+  void AddOwnCost(std::uint64_t own_cost, std::uint64_t net) {
+    SaturatingAdd(interval_.own_cost, own_cost);
+    SaturatingAdd(interval_.net_time, net);
+  }
+
   // Something went uncounted since the last reading, so no ratio may reach back over this one.
   void MarkGap() { interval_.has_gap = true; }
   // Says that the gap is due to a group that gets no counters.
@@ -56,9 +63,10 @@ class BundleTotals {
   std::uint64_t raw_count(std::size_t counter) const { return totals_[width() + counter]; }
   bool is_fed() const { return feeds_ > 0; }
   bool is_lingering() const { return state_ == State::kLingering; }
-  // These two describe the last reading.
+  // These describe the last reading.
   bool was_read() const { return state_ == State::kRead; }
   bool is_starved() const { return is_starved_; }
+  bool is_too_short() const { return is_too_short_; }
 
  private:
   enum class State : std::uint8_t { kNotCounting, kHasBaseline, kRead, kLingering };
@@ -66,12 +74,15 @@ class BundleTotals {
   // What the feeds have reported since the last reading.
   struct Interval {
     std::uint64_t carried_wait = 0;
+    std::uint64_t own_cost = 0;
+    std::uint64_t net_time = 0;
     bool has_deltas = false;
     bool has_gap = false;
     bool is_starved = false;
   };
 
   std::size_t width() const { return (totals_.size() + kCounts) / 2; }  // The length of a Record.
+  void JudgeLength(const Interval& interval);
   void AddToHistory(pmu::Nanos now, const PacketCounts& packets);
 
   std::shared_ptr<const BundlePlan> plan_;
@@ -81,6 +92,7 @@ class BundleTotals {
   int feeds_ = 0;
   State state_ = State::kNotCounting;
   bool is_starved_ = false;
+  bool is_too_short_ = false;  // As of the last reading in which the region had calls.
 };
 
 }  // namespace exporter

@@ -1,8 +1,20 @@
 #include "exporter/series/delta_accumulator.h"
 
 #include <algorithm>
+#include <cmath>
+
+#include "absl/strings/str_cat.h"
 
 namespace exporter {
+namespace {
+
+// The part of an estimate that a probe has really read. It stays above zero if the estimate was.
+std::uint64_t SampledPart(std::uint64_t estimate, const pmu::GroupDelta& delta) {
+  if (delta.sampled_share == 1) return estimate;
+  return static_cast<std::uint64_t>(std::ceil(static_cast<double>(estimate) * delta.sampled_share));
+}
+
+}  // namespace
 
 DeltaAccumulator::DeltaAccumulator(const GroupLayout& layout,
                                    std::span<const GroupSpec* const> groups, Series& series,
@@ -13,23 +25,34 @@ DeltaAccumulator::DeltaAccumulator(const GroupLayout& layout,
   for (std::size_t group = 0; group < groups.size(); ++group) {
     for (const GroupMember& member : groups[group]->members) {
       if (!is_whole[member.entry]) continue;
-      auto entry = std::find_if(entries_.begin(), entries_.end(),
-                                [&](const FedEntry& known) { return known.index == member.entry; });
-      if (entry == entries_.end()) {
-        entry = entries_.insert(entries_.end(), {.index = member.entry});
-        entry->parts.resize(layout.entries[member.entry].plan->parts.size());
-        const auto feed_totals = [&](std::size_t index) {
-          const std::shared_ptr<const BundlePlan>& plan = layout.entries[index].plan;
-          Series& owner =
-              plan->extent == BundlePlan::Extent::kTarget ? store.whole_target() : series;
-          entry->totals.emplace_back(&owner.TotalsFor(index, plan))->AddFeed();
-        };
-        feed_totals(member.entry);
-        std::for_each(member.sums.begin(), member.sums.end(), feed_totals);
-      }
-      entry->parts[member.part].push_back({.group = group, .member = &member});
+      FedEntry& entry = EntryOf(member, store);
+      entry.parts.resize(layout.entries[member.entry].plan->parts.size());
+      entry.parts[member.part].push_back({.group = group, .member = &member});
     }
   }
+}
+
+void DeltaAccumulator::AddGrouplessPlans(std::size_t domain, SeriesStore& store) {
+  for (const GroupMember& member : layout_.groupless) {
+    if (layout_.entries[member.entry].domain == domain) EntryOf(member, store);
+  }
+}
+
+// Makes it if it is new.
+DeltaAccumulator::FedEntry& DeltaAccumulator::EntryOf(const GroupMember& member,
+                                                      SeriesStore& store) {
+  for (FedEntry& known : entries_) {
+    if (known.index == member.entry) return known;
+  }
+  FedEntry& entry = entries_.emplace_back(FedEntry{.index = member.entry});
+  const auto feed_totals = [&](std::size_t index) {
+    const std::shared_ptr<const BundlePlan>& plan = layout_.entries[index].plan;
+    Series& owner = plan->extent == BundlePlan::Extent::kTarget ? store.whole_target() : series_;
+    entry.totals.emplace_back(&owner.TotalsFor(index, plan))->AddFeed();
+  };
+  feed_totals(member.entry);
+  std::for_each(member.sums.begin(), member.sums.end(), feed_totals);
+  return entry;
 }
 
 DeltaAccumulator::~DeltaAccumulator() {
@@ -84,9 +107,10 @@ void DeltaAccumulator::Add(const Deltas& deltas, ReadKind kind) {
       if (!least || times.running < least->running) least = times;
       carried_wait = std::max(carried_wait, times.carried_wait);
     }
-    if (entry.is_lost || !least) continue;
+    if (entry.is_lost) continue;
+    const Times times = least.value_or(Times{});
     for (BundleTotals* totals : entry.totals)
-      totals->AddTimes(least->enabled, least->running, carried_wait);
+      totals->AddTimes(times.enabled, times.running, carried_wait);
   }
 }
 
@@ -100,18 +124,24 @@ void DeltaAccumulator::AddFeed(Feed& feed, const FedEntry& entry, const Deltas& 
   const std::uint64_t enabled = EnabledInDomain(entry, *delta, deltas);
   const pmu::Scale scale = feed.scaler.Advance(enabled, delta->running);
   SaturatingAdd(times.enabled, enabled);
-  SaturatingAdd(times.running, delta->running);
+  SaturatingAdd(times.running, SampledPart(delta->running, *delta));
   SaturatingAdd(times.carried_wait, std::max(scale.enabled, enabled) - enabled);
   const bool has_gap = enabled > 0 && feed.scaler.has_gap();
   const BundlePlan& plan = *layout_.entries[entry.index].plan;
   const std::vector<PlannedCount>& counts = plan.parts[feed.member->part];
+  const bool holds_probe =
+      delta->own_cost > 0 && std::ranges::any_of(counts, [&](const PlannedCount& count) {
+        return plan.counters[count.counter].event.CountsAnyWork();
+      });
   for (BundleTotals* totals : entry.totals) {
+    if (holds_probe) totals->AddOwnCost(delta->own_cost, delta->enabled);
     if (has_gap) totals->MarkGap();
     if (has_gap && kind != ReadKind::kLast) totals->MarkStarved();
     for (std::size_t i = 0; i < counts.size(); ++i) {
       if (totals != entry.totals[0] && plan.IsCopy(counts[i])) continue;  // A sum has no copies.
+      if (feed.member->positions[i] == GroupMember::kNotInGroup) continue;
       const std::uint64_t count = delta->counts[feed.member->positions[i]];
-      totals->AddCount(counts[i].slot, scale.Apply(count), count);
+      totals->AddCount(counts[i].slot, scale.Apply(count), SampledPart(count, *delta));
     }
   }
 }
@@ -142,6 +172,10 @@ void DeltaAccumulator::AddHealth(std::span<BundleHealth> bundles,
     } else {
       health.counting = 1;
     }
+    if (!entry.totals[0]->is_too_short()) continue;
+    health.AddCaveat(absl::StrCat("the region ", pmu::Quoted(series_.labels->pairs.back().second),
+                                  " is too short to tell from the probe's own cost, so it has no "
+                                  "figure. Put more work between its begin and its end"));
   }
 }
 

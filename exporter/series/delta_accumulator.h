@@ -29,6 +29,10 @@ class DeltaAccumulator {
   DeltaAccumulator& operator=(const DeltaAccumulator&) = delete;
   ~DeltaAccumulator();
 
+  // Also keeps the series' totals for the plans of one domain that have only the dataplane's
+  // events.
+  void AddGrouplessPlans(std::size_t domain, SeriesStore& store);
+
   void Add(const Deltas& deltas, ReadKind kind);
 
   // Visits the index of each group that has waited so long for counters that it has left a gap.
@@ -65,6 +69,7 @@ class DeltaAccumulator {
     std::uint64_t carried_wait = 0;
   };
 
+  FedEntry& EntryOf(const GroupMember& member, SeriesStore& store);
   void AddFeed(Feed& feed, const FedEntry& entry, const Deltas& deltas, ReadKind kind,
                Times& times);
   std::uint64_t EnabledInDomain(const FedEntry& entry, const pmu::GroupDelta& own,

@@ -16,6 +16,7 @@ NamedValues& MetricEvaluator::ValuesOf(Part part) {
       if (part ? *part != i : plan_.IsCopy(count)) continue;
       const PlannedCounter& counter = plan_.counters[count.counter];
       counts_.push_back({count.slot, counter.scale, &values[plan_.Definition(counter).name]});
+      if (counter.event.IsOfDataplane()) counts_.back().dataplane_event = counter.event.code[0];
     }
   }
   other_inputs_.insert(other_inputs_.end(), {{&FormulaInputs::seconds, &values["seconds"]},
@@ -50,8 +51,11 @@ CompiledFormula MetricEvaluator::Compile(const Formula& formula, NamedValues& va
 }
 
 void MetricEvaluator::Evaluate(const FormulaInputs& inputs, std::vector<double>& results) {
-  for (const CountInput& count : counts_)
-    *count.value = static_cast<double>(inputs.counts[count.slot]) * count.scale;
+  for (const CountInput& count : counts_) {
+    double factor = inputs.kernel_factor;
+    if (count.dataplane_event) factor = inputs.lacks_event[*count.dataplane_event] ? NAN : 1;
+    *count.value = static_cast<double>(inputs.counts[count.slot]) * count.scale * factor;
+  }
   for (const auto& [field, value] : other_inputs_) *value = inputs.*field;
   EvaluateFormulas(results);
 }

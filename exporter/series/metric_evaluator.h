@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "exporter/plan/bundle_plan.h"
+#include "pmu/events/dataplane_events.h"
 
 namespace exporter {
 
@@ -18,6 +19,10 @@ struct FormulaInputs {
   double seconds = NAN;
   double packets = NAN;
   double calls = NAN;
+  // For a formula with the dataplane's events, all of the above cover the time that those do. This
+  // brings the kernel's counts to the same length of time.
+  double kernel_factor = 1;
+  pmu::ByDataplaneEvent<bool> lacks_event{};
 };
 
 // A plan's formulas, compiled. The plan must outlive it.
@@ -41,6 +46,7 @@ class MetricEvaluator {
     std::size_t slot;
     double scale;
     double* value;
+    std::optional<std::size_t> dataplane_event;
   };
   struct CompiledTerm {
     CompiledFormula formula;

@@ -1,7 +1,8 @@
 #include "exporter/series/packet_attribution.h"
 
 #include "absl/strings/str_cat.h"
-#include "pmu/base/text.h"
+#include "absl/strings/str_join.h"
+#include "exporter/series/dataplane_attribution.h"
 
 namespace exporter {
 namespace {
@@ -18,24 +19,15 @@ struct KeyOwners {
 };
 using PacketKeys = std::map<std::string, KeyOwners>;
 
-PacketKeys KeysOf(const SeriesStore& store) {
+PacketKeys KeysOf(const PacketReading& reading, const SeriesStore& store) {
   PacketKeys keys;
   for (const auto& [text, series] : store.by_labels()) {
     if (series.instances == 0) continue;
-    KeyOwners& owners = keys[series.packet_key];
+    KeyOwners& owners = keys[reading.KeyOf(series.packet_key)];
     ++owners.series;
     owners.instances += series.instances;
   }
   return keys;
-}
-
-std::string FirstFew(std::vector<std::string> names) {
-  constexpr std::size_t kShown = 4;
-  const std::size_t count = names.size();
-  names.resize(std::min(count, kShown));
-  for (std::string& name : names) name = pmu::Quoted(name);
-  if (count > kShown) names.push_back(absl::StrCat(count - kShown, " more"));
-  return pmu::JoinWords(names);
 }
 
 template <typename Ours, typename Theirs>
@@ -50,7 +42,7 @@ std::vector<std::string> KeysMissingFrom(const Theirs& theirs, const Ours& ours)
 // Dividing the cycles of some workers by the packets of all would give too low a cost.
 absl::Status CheckWorkers(const PacketReading& reading, Scope scope, const PacketKeys& keys) {
   std::vector<std::string> outside;
-  for (const PacketReading::Worker& worker : reading.workers) {
+  for (const WorkerThread& worker : reading.workers) {
     const auto is_watched = [&](int cpu) { return keys.contains(absl::StrCat(cpu)); };
     if ((scope == Scope::kThread && !keys.contains(worker.name)) ||
         (scope == Scope::kCpu && !std::all_of(worker.cpus.begin(), worker.cpus.end(), is_watched)))
@@ -71,7 +63,7 @@ PacketSourceStatus CheckKeys(const PacketReading& reading, const TargetConfig& t
   const std::vector<std::string> only_in_target = KeysMissingFrom(reading.by_instance, keys);
   const bool has_queues = !target.packets.queues.empty();
   if (only_in_target.size() == keys.size()) {
-    return {absl::NotFoundError(absl::StrCat(has_queues ? "queues names " : "its threads are ",
+    return {absl::NotFoundError(absl::StrCat(has_queues ? "queues names " : "its workers are ",
                                              FirstFew(only_in_source), ", but the target has ",
                                              FirstFew(only_in_target), "; make them agree"))};
   }
@@ -94,11 +86,13 @@ void UpdateTotals(const PacketReading& reading, const PacketKeys& keys, SeriesSt
   const bool has_lone_instance = reading.total && reading.total_belongs_to_lone_instance &&
                                  keys.size() == 1 && keys.begin()->second.instances == 1;
   for (auto& [text, series] : store.by_labels()) {
-    const auto count = reading.by_instance.find(series.packet_key);
-    const auto owners = keys.find(series.packet_key);
-    if (count != reading.by_instance.end() && owners != keys.end() &&
-        owners->second.HasSingleOwner(reading)) {
-      series.packets.Update(count->second, reading.generation);
+    const std::string key = reading.KeyOf(series.packet_key);
+    const auto count = reading.by_instance.find(key);
+    if (count != reading.by_instance.end() && series.instances > 0 &&
+        keys.at(key).HasSingleOwner(reading)) {
+      const auto node = reading.dataplane.by_instance.find(key);
+      series.packets.Update(count->second, reading.generation,
+                            node != reading.dataplane.by_instance.end() ? node->second.calls : 0);
     } else if (has_lone_instance && series.instances == 1) {
       series.packets.Update(*reading.total, reading.generation);
     } else {
@@ -115,15 +109,23 @@ void UpdateTotals(const PacketReading& reading, const PacketKeys& keys, SeriesSt
 }  // namespace
 
 PacketSourceStatus AttributePackets(absl::StatusOr<PacketReading> reading,
-                                    const TargetConfig& target, SeriesStore& store) {
-  if (!reading.ok()) {
+                                    const TargetConfig& target, const GroupLayout& layout,
+                                    pmu::Nanos now, SeriesStore& store) {
+  PacketSourceStatus result{reading.status()};
+  std::vector<std::string> notes;
+  if (reading.ok()) {
+    const PacketKeys keys = KeysOf(*reading, store);
+    result = CheckKeys(*reading, target, keys);
+    if (!keys.empty() && !result.status.ok()) reading->total.reset();
+    UpdateTotals(*reading, keys, store);
+    notes = reading->notes;
+  } else {
     store.ForEachSeries([](Series& series) { series.packets.MarkUnknown(); });
-    return {reading.status()};
   }
-  const PacketKeys keys = KeysOf(store);
-  PacketSourceStatus result = CheckKeys(*reading, target, keys);
-  if (!keys.empty() && !result.status.ok()) reading->total.reset();
-  UpdateTotals(*reading, keys, store);
+  for (std::string& note : AttributeDataplaneEvents(reading, layout, now, store))
+    notes.push_back(std::move(note));
+  if (!result.note.empty()) notes.insert(notes.begin(), result.note);
+  result.note = absl::StrJoin(notes, ". Also, ");
   return result;
 }
 

@@ -10,14 +10,16 @@ namespace exporter {
 
 struct PacketSourceStatus {
   absl::Status status;  // Why the source counts as down.
-  std::string note;     // Why some instances have no packets although the source is up.
+  std::string note;     // What is absent or may mislead although the source is up.
 
   std::string Message() const { return status.ok() ? note : std::string(status.message()); }
 };
 
 // Gives each series the packets that `reading` has for it. A count that cannot be shown to belong
-// to one series, or a total that the target's instances did not handle alone, goes to nobody.
+// to one series, or a total that the target's instances did not handle alone, goes to nobody. The
+// dataplane's events that the layout has go the same way.
 PacketSourceStatus AttributePackets(absl::StatusOr<PacketReading> reading,
-                                    const TargetConfig& target, SeriesStore& store);
+                                    const TargetConfig& target, const GroupLayout& layout,
+                                    pmu::Nanos now, SeriesStore& store);
 
 }  // namespace exporter

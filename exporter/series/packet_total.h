@@ -23,13 +23,18 @@ struct PacketCounts {
 // Turns a packet source's counts, which restart and get cleared, into a total that never falls.
 class PacketTotal {
  public:
-  // Takes a source's count, with the PacketReading::generation that it belongs to.
-  void Update(std::uint64_t count, std::uint64_t generation) {
+  // Takes a source's counts, with the PacketReading::generation that they belong to. The total
+  // starts at the first, as the counters do, so that the two can be divided.
+  void Update(std::uint64_t count, std::uint64_t generation, std::uint64_t calls = 0) {
     // After a break nobody knows how much of the count is new, so that interval is given up.
     const bool follows_on = last_ && count >= *last_ && generation == generation_;
-    if (counts_.epoch == 0 || follows_on) SaturatingAdd(counts_.packets, count - last_.value_or(0));
+    if (follows_on) {
+      SaturatingAdd(counts_.packets, count - *last_);
+      SaturatingAdd(counts_.calls, calls - last_calls_);
+    }
     if (!follows_on) ++counts_.epoch;
     last_ = count;
+    last_calls_ = calls;
     generation_ = generation;
     is_known_ = true;
   }
@@ -61,6 +66,7 @@ class PacketTotal {
  private:
   PacketCounts counts_;
   std::optional<std::uint64_t> last_;
+  std::uint64_t last_calls_ = 0;
   std::uint64_t generation_ = 0;
   bool is_known_ = false;
 };

@@ -98,13 +98,17 @@ void SeriesStore::EndReading(pmu::Nanos now, pmu::Nanos window) {
     }
     for (auto& [layout_entry, totals] : series.entries)
       totals.EndReading(now, series.packets.counts(), window);
+    if (series.dataplane != nullptr) series.dataplane->EndReading(window);
   });
 }
 
 void SeriesStore::Reset(const std::set<std::string>& bundles) {
   ForEachSeries([&](Series& series) {
     for (auto& [layout_entry, totals] : series.entries) {
-      if (bundles.contains(totals.plan().bundle->name)) totals.Reset();
+      if (!bundles.contains(totals.plan().bundle->name)) continue;
+      totals.Reset();
+      if (totals.plan().has_dataplane_events && series.dataplane != nullptr)
+        series.dataplane->Reset();
     }
   });
 }

@@ -10,6 +10,7 @@
 
 #include "exporter/discover/labels.h"
 #include "exporter/series/bundle_totals.h"
+#include "exporter/series/dataplane_totals.h"
 #include "exporter/series/gaps.h"
 
 namespace exporter {
@@ -31,6 +32,7 @@ struct Series {
   std::optional<std::uint64_t> final_reading;
   std::optional<pmu::Nanos> ended_at;  // Since when it has had no instance, and no pin.
   PacketTotal packets;
+  std::unique_ptr<DataplaneTotals> dataplane;  // Null until a bundle has such events.
   std::list<Entry> entries;
 
   // The totals that the plan's bundle already has here, or else new ones.

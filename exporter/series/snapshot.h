@@ -20,10 +20,15 @@ struct Table {
     std::shared_ptr<const Labels> labels;
     std::uint64_t enabled = 0;  // Nanoseconds.
     std::uint64_t running = 0;
-    bool is_starved = false;  // If set, only `enabled` and `running` mean anything.
-    double seconds = 0;       // What the metrics cover. `packets` and `calls` are NaN if unknown.
+    bool has_kernel_counts = true;  // Not if its group is starved, or its region too short.
+    pmu::ByDataplaneEvent<bool> has_dataplane_count{};
+    double seconds = 0;  // What the metrics cover. `packets` and `calls` are NaN if unknown.
     double packets = 0;
     double calls = 0;
+
+    bool HasCountOf(const pmu::Event& event) const {
+      return event.IsOfDataplane() ? has_dataplane_count[event.code[0]] : has_kernel_counts;
+    }
   };
 
   std::shared_ptr<const BundlePlan> plan;
@@ -56,6 +61,7 @@ struct TargetReport {
   std::optional<PacketSourceStatus> packet_source;  // None if the target has none.
   std::vector<SeriesPackets> packets;               // For the series whose packets are known.
   std::optional<std::uint64_t> total_packets;
+  double max_overhead = 0;
   std::uint64_t gaps = 0;  // See Gaps.
 };
 

@@ -3,6 +3,42 @@
 #include <map>
 
 namespace exporter {
+namespace {
+
+// What a history has gained over one TimeRange.
+class Gain {
+ public:
+  // The window of a series that lingers is empty, so it has no gauges.
+  Gain(const ReadingHistory& history, TimeRange range, bool is_lingering)
+      : latest_(history.latest()),
+        baseline_(is_lingering && range == TimeRange::kWindow ? latest_ : history.Baseline(range)),
+        shows_totals_(range == TimeRange::kWindow) {}
+
+  std::uint64_t Delta(std::size_t field) const { return latest_[field] - baseline_[field]; }
+  std::uint64_t Shown(std::size_t field) const {
+    return shows_totals_ ? latest_[field] : Delta(field);
+  }
+  double Seconds() const { return static_cast<double>(Delta(kTime)) / 1e9; }
+
+  // A row without counts. `is_whole` says that they cover the work for all of the packets.
+  Table::Row Row(Scope scope, bool is_whole) const {
+    const bool has_packets =
+        latest_[kEpoch] != 0 && latest_[kEpoch] == baseline_[kEpoch] && is_whole;
+    const bool has_calls = has_packets && scope == Scope::kRegion;
+    return {.enabled = Shown(kEnabled),
+            .running = Shown(kRunning),
+            .seconds = Seconds(),
+            .packets = has_packets ? static_cast<double>(Delta(kPackets)) : NAN,
+            .calls = has_calls ? static_cast<double>(Delta(kCalls)) : NAN};
+  }
+
+ private:
+  const Record latest_;
+  const Record baseline_;
+  const bool shows_totals_;
+};
+
+}  // namespace
 
 TableBuilder::TableBuilder(std::shared_ptr<const GroupLayout> layout, bool raw_counts)
     : layout_(std::move(layout)), raw_counts_(raw_counts), evaluators_(layout_->entries.size()) {}
@@ -21,22 +57,21 @@ void TableBuilder::AddTables(const SeriesStore& store, TimeRange range, TargetRe
       const std::optional<std::size_t> place = place_of(entry);
       if (!place) continue;
       const BundleReport& bundle = report.bundles[layout_->entries[*place].bundle];
-      AddRow(series, entry.totals, *place, range, bundle.status == pmu::BundleStatus::kPartial,
-             tables[*place]);
+      AddRow(series, entry.totals, *place, range, bundle.missing > 0, tables[*place]);
     }
   };
   // A probe counts packets only while it has groups, so a stopped target reports none.
-  const bool counts_packets = layout_->scope != Scope::kRegion || !layout_->groups.empty();
+  const bool counts_packets =
+      layout_->scope != Scope::kRegion || !layout_->groups.empty() || !layout_->groupless.empty();
   for (const auto& [text, series] : store.by_labels()) {
     add_rows(series);
     const PacketCounts counts =
         store.Lingers(series) ? series.packets.last_counts() : series.packets.counts();
     if (counts.epoch != 0 && counts_packets) report.packets.push_back({series.labels, counts});
   }
-  if (const PacketCounts counts = store.whole_target().packets.counts(); counts.epoch != 0) {
-    add_rows(store.whole_target());
+  add_rows(store.whole_target());
+  if (const PacketCounts counts = store.whole_target().packets.counts(); counts.epoch != 0)
     report.total_packets = counts.packets;
-  }
   for (std::size_t i = 0; i < tables.size(); ++i) {
     tables[i].plan = layout_->entries[i].plan;
     report.bundles[layout_->entries[i].bundle].tables.push_back(std::move(tables[i]));
@@ -55,47 +90,87 @@ std::optional<std::size_t> TableBuilder::EntryThatFits(const BundleTotals& total
 void TableBuilder::AddRow(const Series& series, const BundleTotals& totals, std::size_t entry,
                           TimeRange range, bool is_partial, Table& table) {
   const BundlePlan& plan = *layout_->entries[entry].plan;
-  const Record latest = totals.history().latest();
-  // The window of a series that lingers is empty, so it has no gauges.
-  const Record baseline = totals.is_lingering() && range == TimeRange::kWindow
-                              ? latest
-                              : totals.history().Baseline(range);
-  const auto delta = [&](std::size_t field) { return latest[field] - baseline[field]; };
-  const auto shown = [&](std::size_t field) {
-    return range == TimeRange::kWindow ? latest[field] : delta(field);
-  };
+  // A thread's counts on one kind of core cover only part of its work, and so do those of a sum
+  // that lacks some instances. They must not be set against all of the packets or of the
+  // dataplane's ticks.
+  const bool is_one_kind_of_core = !plan.core_type.empty() && layout_->scope != Scope::kCpu;
+  const bool is_whole =
+      !is_one_kind_of_core && (!is_partial || plan.extent == BundlePlan::Extent::kDomain);
+  const DataplaneTotals* dataplane =
+      plan.has_dataplane_events && !is_one_kind_of_core ? series.dataplane.get() : nullptr;
+  if (dataplane != nullptr && !dataplane->ProblemFor(plan).ok()) return;
+  const bool has_source = (dataplane != nullptr && dataplane->HasAnyOf(plan)) ||
+                          (plan.has_kernel_events && series.packets.counts().epoch != 0);
+  if (!has_source && (plan.extent == BundlePlan::Extent::kTarget || !plan.has_kernel_events))
+    return;
 
-  // Counts that cover only part of the work must not be divided by all of the packets. That is so
-  // for a thread's counts on one kind of core, and for a sum that lacks some instances.
-  const bool covers_part = (!plan.core_type.empty() && layout_->scope != Scope::kCpu) ||
-                           (is_partial && plan.extent != BundlePlan::Extent::kDomain);
-  const bool has_packets =
-      latest[kEpoch] != 0 && latest[kEpoch] == baseline[kEpoch] && !covers_part;
-  const bool has_calls = has_packets && layout_->scope == Scope::kRegion;
-  const Table::Row& row = table.rows.emplace_back(
-      Table::Row{.labels = series.labels,
-                 .enabled = shown(kEnabled),
-                 .running = shown(kRunning),
-                 .is_starved = totals.is_starved(),
-                 .seconds = static_cast<double>(delta(kTime)) / 1e9,
-                 .packets = has_packets ? static_cast<double>(delta(kPackets)) : NAN,
-                 .calls = has_calls ? static_cast<double>(delta(kCalls)) : NAN});
+  const Gain gain(totals.history(), range, totals.is_lingering());
+  Table::Row& row = table.rows.emplace_back(gain.Row(layout_->scope, is_whole));
+  row.labels = series.labels;
+  row.has_kernel_counts = !totals.is_starved() && !totals.is_too_short();
   for (const PlannedCounter& counter : plan.counters) {
-    table.counts.push_back(shown(kCounts + counter.index));
+    table.counts.push_back(gain.Shown(kCounts + counter.index));
     if (raw_counts_) table.raw_counts.push_back(totals.raw_count(counter.index));
   }
-
-  if (plan.metrics.empty()) return;
-  const bool only_waited = delta(kEnabled) > 0 && delta(kRunning) == 0;
-  if (row.is_starved || only_waited || row.seconds == 0) {
-    table.metrics.insert(table.metrics.end(), plan.metrics.size(), NAN);
-    return;
-  }
   deltas_.clear();
-  for (std::size_t slot = 0; slot < plan.slots; ++slot) deltas_.push_back(delta(kCounts + slot));
+  for (std::size_t slot = 0; slot < plan.slots; ++slot)
+    deltas_.push_back(gain.Delta(kCounts + slot));
+  const bool only_waited = gain.Delta(kEnabled) > 0 && gain.Delta(kRunning) == 0;
+  const bool has_ratios = row.has_kernel_counts && !only_waited && row.seconds > 0;
+  if (has_ratios && !plan.metrics.empty()) {
+    EvaluatorOf(entry).Evaluate(
+        {deltas_, row.seconds, row.packets, row.calls, 1, {true, true, true}}, table.metrics);
+  } else {
+    table.metrics.insert(table.metrics.end(), plan.metrics.size(), NAN);
+  }
+  if (dataplane == nullptr) return;
+  AddDataplaneFigures(*dataplane, entry, range, totals.is_lingering(),
+                      has_ratios && is_whole ? row.seconds : NAN, table);
+}
+
+// Completes the table's last row. `deltas_` has the kernel's counts, which cover `kernel_seconds`.
+void TableBuilder::AddDataplaneFigures(const DataplaneTotals& dataplane, std::size_t entry,
+                                       TimeRange range, bool is_lingering, double kernel_seconds,
+                                       Table& table) {
+  const BundlePlan& plan = *layout_->entries[entry].plan;
+  const Gain gain(dataplane.history(), range, is_lingering);
+  const Table::Row own = gain.Row(layout_->scope, /*is_whole=*/true);
+  Table::Row& row = table.rows.back();
+  if (!plan.has_kernel_events) {
+    std::shared_ptr<const Labels> labels = std::move(row.labels);
+    row = own;
+    row.labels = std::move(labels);
+  }
+  FormulaInputs inputs{deltas_, own.seconds, own.packets, own.calls, own.seconds / kernel_seconds};
+  for (std::size_t event = 0; event < pmu::kDataplaneEvents; ++event) {
+    row.has_dataplane_count[event] = dataplane.Has(event);
+    inputs.lacks_event[event] = !dataplane.Has(event);
+  }
+  const std::size_t first_cell = table.counts.size() - plan.counters.size();
+  for (const std::vector<PlannedCount>& part : plan.parts) {
+    for (const PlannedCount& count : part) {
+      const pmu::Event& event = plan.counters[count.counter].event;
+      if (!event.IsOfDataplane()) continue;
+      const std::size_t field = kCounts + event.code[0];
+      deltas_[count.slot] = gain.Delta(field);
+      table.counts[first_cell + count.counter] = gain.Shown(field);
+      if (raw_counts_)
+        table.raw_counts[first_cell + count.counter] = dataplane.history().latest()[field];
+    }
+  }
+  std::vector<double> values;
+  EvaluatorOf(entry).Evaluate(inputs, values);
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    if (plan.metrics[i].uses_dataplane)
+      table.metrics[table.metrics.size() - values.size() + i] = own.seconds > 0 ? values[i] : NAN;
+  }
+}
+
+MetricEvaluator& TableBuilder::EvaluatorOf(std::size_t entry) {
   std::unique_ptr<MetricEvaluator>& evaluator = evaluators_[entry];
-  if (evaluator == nullptr) evaluator = std::make_unique<MetricEvaluator>(plan);
-  evaluator->Evaluate({deltas_, row.seconds, row.packets, row.calls}, table.metrics);
+  if (evaluator == nullptr)
+    evaluator = std::make_unique<MetricEvaluator>(*layout_->entries[entry].plan);
+  return *evaluator;
 }
 
 }  // namespace exporter

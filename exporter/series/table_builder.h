@@ -22,6 +22,9 @@ class TableBuilder {
   std::optional<std::size_t> EntryThatFits(const BundleTotals& totals) const;
   void AddRow(const Series& series, const BundleTotals& totals, std::size_t entry, TimeRange range,
               bool is_partial, Table& table);
+  void AddDataplaneFigures(const DataplaneTotals& dataplane, std::size_t entry, TimeRange range,
+                           bool is_lingering, double kernel_seconds, Table& table);
+  MetricEvaluator& EvaluatorOf(std::size_t entry);
 
   const std::shared_ptr<const GroupLayout> layout_;
   const bool raw_counts_;

@@ -88,15 +88,19 @@ void ExpositionWriter::AddColumns(const TargetReport& target, const BundlePlan& 
     add(Kind::kMetric, i, metric.name, HelpOf(metric),
         ModeLabel(plan.metrics[i].modes) + LabelText(metric.label, metric.label_value));
   }
-  if (plan.extent != BundlePlan::Extent::kDomain) return;
-  add(Kind::kEnabled, 0, "enabled_seconds_total", "Time for which the bundle wanted to count.",
-      ModeLabel(plan.modes));
-  add(Kind::kRunning, 0, "running_seconds_total",
-      "Time for which it had the counters. Less than enabled means multiplexed.",
-      ModeLabel(plan.modes));
+  // A sum's counters would repeat its parts', but the parts may lack the dataplane's events.
+  const bool is_sum = plan.extent != BundlePlan::Extent::kDomain;
+  if (!is_sum) {
+    add(Kind::kEnabled, 0, "enabled_seconds_total", "Time for which the bundle wanted to count.",
+        ModeLabel(plan.modes));
+    add(Kind::kRunning, 0, "running_seconds_total",
+        "Time for which it had the counters. Less than enabled means multiplexed or sampled.",
+        ModeLabel(plan.modes));
+  }
   for (std::size_t i = 0; i < plan.counters.size(); ++i) {
     const Counter& counter = plan.Definition(plan.counters[i]);
     const pmu::Event& event = plan.counters[i].event;
+    if (is_sum && !event.IsOfDataplane()) continue;
     const std::string mode = ModeLabel(event.CountedModes());
     add(Kind::kCount, i, counter.name + "_total",
         counter.help.empty() ? absl::StrCat("Count of ", event.name, ".") : counter.help, mode);
@@ -120,7 +124,7 @@ void ExpositionWriter::WriteColumn(const Column& column, const Table& table, std
     } else if (column.kind == Kind::kMetric) {
       const double value = table.metrics[i * plan.metrics.size() + column.index];
       if (!std::isnan(value)) write(value);
-    } else if (!row.is_starved) {
+    } else if (row.HasCountOf(plan.counters[column.index].event)) {
       const std::size_t cell = i * plan.counters.size() + column.index;
       const double scale = plan.counters[column.index].scale;
       if (column.kind == Kind::kRawCount) {

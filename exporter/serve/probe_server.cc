@@ -84,7 +84,7 @@ void ProbeServer::Drain() {
     if (std::none_of(waits.begin() + 1, waits.end(), std::mem_fn(&pollfd::revents))) break;
     Serve(waits);
   }
-  collector_.Discover(Scope::kRegion);
+  collector_.Discover(Collector::Targets::kProbed);
 }
 
 // Waits for the end, the listener and each client, which are in that order in the result.
@@ -118,7 +118,7 @@ void ProbeServer::Serve(std::span<const pollfd> waits) {
                         return refusal.second.expires < now;
                       }) > 0;
   Publish();
-  if (std::exchange(threads_changed_, false)) collector_.Discover(Scope::kRegion);
+  if (std::exchange(threads_changed_, false)) collector_.Discover(Collector::Targets::kProbed);
   if (!std::exchange(departed_, {}).empty()) Publish();
 }
 

@@ -98,6 +98,12 @@ void AppendStateFamilies(const Snapshot& snapshot, std::string& text) {
     families.Add("pmu_exporter_gaps_total",
                  "Times that an instance's work went uncounted between two scrapes.", target_label,
                  target.gaps);
+    if (target.max_overhead > 0) {
+      families.Add(
+          "pmu_probe_max_overhead_ratio",
+          "The target's max_overhead, under which its probes read around a sample of calls.",
+          target_label, target.max_overhead);
+    }
     AddPackets(target, target_label, families);
   }
   families.AppendTo(text);

@@ -92,7 +92,7 @@ Json DescribeRow(const Table& table, const Table::Row& row) {
     const std::uint64_t count = table.counts[index * plan.counters.size() + i];
     const double scale = plan.counters[i].scale;
     const Json value = scale == 1 ? Json(count) : Json(static_cast<double>(count) * scale);
-    described["counts"].push_back(row.is_starved ? Json() : value);
+    described["counts"].push_back(row.HasCountOf(plan.counters[i].event) ? value : Json());
   }
   for (std::size_t i = 0; i < plan.metrics.size(); ++i) {
     described["values"].push_back(table.metrics[index * plan.metrics.size() + i]);

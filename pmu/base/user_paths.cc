@@ -1,6 +1,7 @@
 #include "pmu/base/user_paths.h"
 
 #include <fcntl.h>
+#include <glob.h>
 #include <sys/stat.h>
 
 #include <future>
@@ -89,6 +90,20 @@ absl::StatusOr<std::vector<std::string>> ListUserFiles(const std::string& folder
     std::sort(names.begin(), names.end());
     return names;
   });
+}
+
+absl::StatusOr<std::vector<std::string>> ExpandUserGlob(const std::string& pattern) {
+  return CallWithTimeout(
+      pattern, kDiscoveryTimeout, [=]() -> absl::StatusOr<std::vector<std::string>> {
+        glob_t found{};
+        // NOLINTNEXTLINE(concurrency-mt-unsafe): only the expansion of ~ is unsafe, and it is off.
+        const int result = ::glob(pattern.c_str(), GLOB_ERR, nullptr, &found);
+        const int error = errno;
+        std::vector<std::string> paths(found.gl_pathv, found.gl_pathv + found.gl_pathc);
+        ::globfree(&found);
+        if (result == GLOB_ABORTED) return SystemError(error);
+        return paths;
+      });
 }
 
 }  // namespace pmu

@@ -46,4 +46,7 @@ absl::StatusOr<std::string> ReadUserFile(const std::string& path, std::size_t li
 // The sorted names of a folder's regular files, and of its dangling links, which callers report.
 absl::StatusOr<std::vector<std::string>> ListUserFiles(const std::string& folder);
 
+// The paths that match a shell's pattern, in sorted order.
+absl::StatusOr<std::vector<std::string>> ExpandUserGlob(const std::string& pattern);
+
 }  // namespace pmu

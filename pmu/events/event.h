@@ -37,7 +37,13 @@ struct Event {
   std::chrono::nanoseconds reopen_after{};  // As its source's.
 
   bool IsGeneric() const;  // The kernel chooses its code.
-  bool NeedsPmuCounter() const { return kind != Source::Kind::kSoftware; }
+  bool IsOfDataplane() const { return kind == Source::Kind::kDataplane; }
+  bool NeedsPmuCounter() const { return kind != Source::Kind::kSoftware && !IsOfDataplane(); }
+
+  // Whether any code adds to it, as to cycles or a clock, and unlike to page faults.
+  bool CountsAnyWork() const {
+    return kind == Source::Kind::kCore || mode_support == ModeSupport::kIgnores || source == "msr";
+  }
 
   // The levels that the count really covers.
   Modes CountedModes() const {

@@ -4,6 +4,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_format.h"
+#include "pmu/events/dataplane_events.h"
 #include "pmu/events/generic_events.h"
 #include "pmu/events/resolver.h"
 
@@ -19,6 +20,11 @@ class Lister {
     std::set<absl::string_view> families;
     for (const Source& source : machine_.sources) {
       if (families.insert(source.Family()).second) AddAliases(machine_.cores[0], source);
+    }
+    for (const DataplaneEventName& event : kDataplaneEventNames) {
+      Add(machine_.cores[0],
+          {.form = EventSpec::Form::kTerms, .source = kDataplaneSource, .terms = {{event.name}}},
+          "misc", event.description);
     }
     return std::move(events_);
   }
@@ -76,6 +82,8 @@ class Lister {
 std::vector<ListedEvent> ListEvents(const Machine& machine) { return Lister(machine).List(); }
 
 std::string DescribeEvent(const Machine& machine, const Event& event) {
+  if (event.IsOfDataplane()) return "counted by the packet source";
+  if (machine.is_from_catalog && event.source == "tracepoint") return "numbered by each kernel";
   const Source* source = machine.FindSource(event.source);
   for (const Core& core : machine.cores) {
     if (core.source.name == event.source) source = &core.source;

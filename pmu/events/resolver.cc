@@ -7,6 +7,7 @@
 #include "absl/strings/strip.h"
 #include "pmu/base/status.h"
 #include "pmu/base/text.h"
+#include "pmu/events/dataplane_events.h"
 #include "pmu/events/generic_events.h"
 #include "pmu/events/pfm.h"
 #include "pmu/events/tracepoints.h"
@@ -138,9 +139,9 @@ absl::StatusOr<Event> Resolver::Resolve(const EventSpec& spec) const {
 absl::StatusOr<Event> Resolver::ResolveForm(const EventSpec& spec) const {
   switch (spec.form) {
     case EventSpec::Form::kTracepoint:
-      return ResolveTracepoint(machine_.roots, spec);
+      return ResolveTracepoint(machine_, spec);
     case EventSpec::Form::kTerms:
-      return ResolveTerms(spec);
+      return spec.source == kDataplaneSource ? ResolveDataplaneEvent(spec) : ResolveTerms(spec);
     case EventSpec::Form::kPfm:
       return ResolvePfm(spec);
     case EventSpec::Form::kName:
@@ -335,6 +336,8 @@ std::vector<std::string> Resolver::KnownNames() const {
     const bool is_core = known.source.empty() || known.source == "cpu";
     names.push_back(is_core ? known.name : absl::StrCat(known.source, "/", known.name, "/"));
   }
+  for (const DataplaneEventName& event : kDataplaneEventNames)
+    names.push_back(absl::StrCat(kDataplaneSource, "/", event.name, "/"));
   for (const TableEvent& listed : core_.table_events) names.push_back(listed.name);
   for (const Alias& alias : core_.source.aliases) names.push_back(alias.name);
   for (const Source& source : machine_.sources) {

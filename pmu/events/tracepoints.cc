@@ -52,13 +52,20 @@ std::vector<std::string> ListTracepoints(const std::string& directory) {
   return names;
 }
 
-absl::StatusOr<Event> ResolveTracepoint(const Roots& roots, const EventSpec& spec) {
-  const absl::StatusOr<std::string> directory = FindTracepointDirectory(roots);
-  PMU_RETURN_IF_ERROR(directory.status());
+absl::StatusOr<Event> ResolveTracepoint(const Machine& machine, const EventSpec& spec) {
   Event event{.name = absl::StrCat(spec.source, ":", spec.name),
               .source = "tracepoint",
               .type = PERF_TYPE_TRACEPOINT,
               .mode_support = ModeSupport::kKernelOnly};
+  // This kernel's tracepoints say nothing of another CPU's. The code only tells them apart.
+  const std::vector<std::string>& listed = machine.catalog->tracepoints;
+  if (const auto found = std::ranges::find(listed, event.name);
+      machine.is_from_catalog && found != listed.end()) {
+    event.code[0] = found - listed.begin();
+    return event;
+  }
+  const absl::StatusOr<std::string> directory = FindTracepointDirectory(machine.roots);
+  PMU_RETURN_IF_ERROR(directory.status());
   absl::StatusOr<std::string> id = ReadId(*directory, event.name);
   std::vector<std::string> known;
   if (absl::IsNotFound(id.status())) known = ListTracepoints(*directory);

@@ -6,6 +6,7 @@
 #include "absl/status/statusor.h"
 #include "pmu/base/files.h"
 #include "pmu/events/event.h"
+#include "pmu/machine/machine.h"
 
 namespace pmu {
 
@@ -15,6 +16,6 @@ absl::StatusOr<std::string> FindTracepointDirectory(const Roots& roots);
 // Each as "subsystem:name".
 std::vector<std::string> ListTracepoints(const std::string& directory);
 
-absl::StatusOr<Event> ResolveTracepoint(const Roots& roots, const EventSpec& spec);
+absl::StatusOr<Event> ResolveTracepoint(const Machine& machine, const EventSpec& spec);
 
 }  // namespace pmu

@@ -86,6 +86,7 @@ struct Catalog {
   std::map<std::string, std::vector<std::string>> groups;
   std::vector<CatalogSource> sources;
   std::vector<CatalogEvent> events;
+  std::vector<std::string> tracepoints;
 
   // Each returns null if there is none. Names match in any letter case.
   const Vendor* VendorOf(const CpuId& id) const;

@@ -23,9 +23,10 @@ struct Alias {
 // One PMU of the kernel.
 struct Source {
   enum class Kind {
-    kCore,      // Has a few counters in each core.
-    kSoftware,  // Needs no counter, so it can join any group: software, tracepoint, msr.
-    kUncore,    // Counts for a whole core or package, on the CPUs of its `cpumask`.
+    kCore,       // Has a few counters in each core.
+    kSoftware,   // Needs no counter, so it can join any group: software, tracepoint, msr.
+    kUncore,     // Counts for a whole core or package, on the CPUs of its `cpumask`.
+    kDataplane,  // Not the kernel's: see pmu/events/dataplane_events.h.
   };
 
   std::string name;

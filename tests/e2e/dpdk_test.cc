@@ -58,10 +58,13 @@ double CheckedCost(const Daemon& daemon, const Testpmd& testpmd, int port) {
     const double most = (last.after.seconds - first.before.seconds + kTwoTicks) /
                         (last.before.packets - first.after.packets);
     if (!(least > 0 && most < 1.2 * least) ||
+        !first.scrape.Has("pmu_thread_packets_total", worker) ||
         !last.scrape.Has("pmu_thread_cpu_seconds_per_packet", worker))
       continue;
-    EXPECT_THAT(last.scrape.Value("pmu_thread_packets_total", worker),
-                AllOf(Ge(last.before.packets), Le(last.after.packets)));
+    EXPECT_THAT(last.scrape.Value("pmu_thread_packets_total", worker) -
+                    first.scrape.Value("pmu_thread_packets_total", worker),
+                AllOf(Ge(last.before.packets - first.after.packets),
+                      Le(last.after.packets - first.before.packets)));
     const double cost = last.scrape.Value("pmu_thread_cpu_seconds_per_packet", worker);
     // The exporter's clock includes time that a hypervisor stole, which /proc leaves out.
     if (cost > 1.02 * most) continue;
@@ -103,6 +106,32 @@ TEST(Testpmd, EachWorkerGetsItsOwnCostAlsoAfterARestart) {
   testpmd.Start();
   is_restarted = true;
   watcher.Wait();
+}
+
+// Its socket is below a RUNTIME_DIRECTORY and a --file-prefix that the configuration does not name.
+TEST(Testpmd, OnABondIsFoundByItselfAndCountedOnce) {
+  SKIP_UNLESS_ROOT();
+  Testpmd testpmd;
+  testpmd.StartOnABond();
+  const double at_start = testpmd.Received(2);
+  Daemon daemon;
+  const std::string workers = absl::StrCat("threads: {pid: ", testpmd.pid(),
+                                           ", thread: '.*-worker.*'}, bundles: packet-cost");
+  daemon.Start(absl::StrCat(kEager, "targets:\n  all: {", workers, ", packets: dpdk}\n  member: {",
+                            workers, ", packets: {dpdk: {ports: net_null1}}}"));
+  for (const auto& [target, port] : {std::pair{"all", 2}, {"member", 1}}) {
+    const LabelMap labels = {{"target", target}};
+    const auto total = [&] {
+      return daemon.AwaitSeries("pmu_target_packets_total", labels)
+          .Value("pmu_target_packets_total", labels);
+    };
+    const std::array first = {testpmd.Received(port), total(), testpmd.Received(port)};
+    ::sleep(1);
+    const std::array last = {testpmd.Received(port), total(), testpmd.Received(port)};
+    EXPECT_THAT(last[1] - first[1], AllOf(Ge(last[0] - first[2]), Le(last[2] - first[0])))
+        << target;
+    EXPECT_LE(last[1], testpmd.Received(2) - at_start);
+  }
 }
 
 }  // namespace

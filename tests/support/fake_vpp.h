@@ -5,31 +5,62 @@
 
 #include <cstring>
 
+#include "tests/support/process.h"
+#include "tests/support/shipped.h"
 #include "tests/support/socket_server.h"
 
 namespace testing_support {
+
+using SegmentTable = std::vector<std::vector<std::uint64_t>>;  // A row for each thread.
+
+// What a segment has with per-node-counters on, and its drops.
+struct SegmentGraph {
+  struct Node {
+    std::string name;
+    std::uint64_t calls = 0;
+    std::uint64_t vectors = 0;
+    std::uint64_t clocks = 0;
+  };
+
+  std::uint64_t heartbeat = 7;
+  std::uint64_t last_update = 60;
+  std::uint64_t last_clear = 0;
+  std::vector<Node> nodes;  // Their counts on the first worker.
+  SegmentTable missed;
+  SegmentTable without_buffer;
+
+  // The next refresh, in which each node gains so much.
+  void Refresh(const std::vector<Node>& gains, std::uint64_t seconds = 10) {
+    ++heartbeat;
+    last_update += seconds;
+    for (const Node& gain : gains) {
+      auto node = std::find_if(nodes.begin(), nodes.end(),
+                               [&](const Node& n) { return n.name == gain.name; });
+      if (node == nodes.end()) node = nodes.insert(node, {gain.name});
+      *node = {gain.name, node->calls + gain.calls, node->vectors + gain.vectors,
+               node->clocks + gain.clocks};
+    }
+  }
+};
 
 // A statistics segment with interface names and received packets, laid out as VPP does it.
 class SegmentBuilder {
  public:
   static constexpr std::uint64_t kBase = 0x7f0000000000;
 
-  SegmentBuilder(const std::vector<std::string>& names,
-                 const std::vector<std::vector<std::uint64_t>>& by_thread,
-                 std::uint32_t names_type = 4) {
-    std::string name_pointers;
-    for (const std::string& name : names)
-      name_pointers += Word(Vector(name + '\0', name.size() + 1));
-    std::string row_pointers;
-    for (const std::vector<std::uint64_t>& row : by_thread) {
-      std::string counts;
-      for (const std::uint64_t packets : row) counts += Word(packets) + Word(packets * 64);
-      row_pointers += Word(Vector(counts, row.size()));
-    }
-    std::string directory = Entry(1, 7, "/sys/heartbeat") + Entry(2, 1, "/if/rx-miss");
-    directory += Entry(3, Vector(row_pointers, by_thread.size()), "/if/rx");
-    directory += Entry(names_type, Vector(name_pointers, names.size()), "/if/names");
-    bytes.replace(0, 40, Word(2) + Word(kBase) + Word(1) + Word(0) + Word(Vector(directory, 4)));
+  SegmentBuilder(const std::vector<std::string>& names, const SegmentTable& by_thread,
+                 std::uint32_t names_type = 4, const SegmentGraph& graph = {}) {
+    std::string directory = Entry(1, graph.heartbeat, "/sys/heartbeat");
+    directory += Entry(1, graph.last_update, "/sys/last_update");
+    directory += Entry(1, graph.last_clear, "/sys/last_stats_clear");
+    directory += Entry(names_type, Names(names), "/if/names");
+    directory += Entry(3, Table(by_thread, /*with_bytes=*/true), "/if/rx");
+    directory += Entry(2, Table(graph.missed), "/if/rx-miss");
+    directory += Entry(2, Table(graph.without_buffer), "/if/rx-no-buf");
+    if (!graph.nodes.empty()) directory += NodeEntries(graph, by_thread.size());
+    bytes.replace(0, 40,
+                  Word(2) + Word(kBase) + Word(1) + Word(0) +
+                      Word(Vector(directory, directory.size() / 144)));
   }
 
   static std::string Word(std::uint64_t value) {
@@ -48,6 +79,39 @@ class SegmentBuilder {
     return Padded(type) + Word(value) + name;
   }
 
+  std::uint64_t Names(const std::vector<std::string>& names) {
+    std::string pointers;
+    for (const std::string& name : names) pointers += Word(Vector(name + '\0', name.size() + 1));
+    return Vector(pointers, names.size());
+  }
+
+  std::uint64_t Table(const SegmentTable& rows, bool with_bytes = false) {
+    std::string pointers;
+    for (const std::vector<std::uint64_t>& row : rows) {
+      std::string counts;
+      for (const std::uint64_t count : row)
+        counts += Word(count) + (with_bytes ? Word(count * 64) : "");
+      pointers += Word(Vector(counts, row.size()));
+    }
+    return Vector(pointers, rows.size());
+  }
+
+  std::string NodeEntries(const SegmentGraph& graph, std::size_t threads) {
+    using Node = SegmentGraph::Node;
+    std::vector<std::string> names;
+    names.reserve(graph.nodes.size());
+    for (const Node& node : graph.nodes) names.push_back(node.name);
+    std::string entries = Entry(4, Names(names), "/sys/node/names");
+    for (const auto& [name, count] : {std::pair{"/sys/node/calls", &Node::calls},
+                                      {"/sys/node/vectors", &Node::vectors},
+                                      {"/sys/node/clocks", &Node::clocks}}) {
+      SegmentTable rows(threads + 1);  // VPP has one row too many.
+      for (const Node& node : graph.nodes) rows.at(1).push_back(node.*count);
+      entries += Entry(2, Table(rows), name);
+    }
+    return entries;
+  }
+
   std::uint64_t Vector(const std::string& content, std::size_t size) {
     bytes.resize((bytes.size() + 7) / 8 * 8);
     bytes += Padded(size);
@@ -56,6 +120,14 @@ class SegmentBuilder {
     return pointer;
   }
 };
+
+// One of the segments in the test data, such as "segment_a".
+inline std::string CapturedSegment(const std::string& name) {
+  const TempDir dir;
+  RunToEnd(
+      {"sh", "-c", "xz -dc " + TestData("vpp/" + name + ".bin.xz") + " >" + dir.path() + "/bin"});
+  return pmu::ReadFile(dir / "bin", 8 << 20).value();
+}
 
 // Serves a segment as VPP's statistics socket does.
 class FakeVpp {

@@ -3,8 +3,9 @@
 #include "absl/strings/str_split.h"
 #include "exporter/base/log.h"
 #include "exporter/config/builtin.h"
-#include "exporter/packets/dpdk/dpdk_replies.h"
-#include "exporter/packets/vpp/vpp_segment.h"
+#include "exporter/packets/dpdk/dpdk_ports.h"
+#include "exporter/packets/ovs/ovs_replies.h"
+#include "exporter/packets/vpp/vpp_graph.h"
 #include "exporter/regions/region_memory.h"
 #include "exporter/series/metric_evaluator.h"
 #include "exporter/serve/control.h"
@@ -73,16 +74,36 @@ void OnEventTable(const std::string& input) {
 
 void OnVppSegment(const std::string& input) {
   const std::vector<char> exact(input.begin(), input.end());  // So that a byte too far is noticed.
-  exporter::VppSegment(std::as_bytes(std::span(exact))).Read([] { return true; }).IgnoreError();
+  exporter::VppSegment segment(std::as_bytes(std::span(exact)));
+  const auto retry = [] { return true; };
+  segment.Read(retry, /*with_drops=*/true).IgnoreError();
+  const auto nodes = segment.ReadNodes(retry, std::nullopt).value_or(std::nullopt);
+  if (!nodes) return;
+  // It comes between an empty refresh and a later one.
+  exporter::VppGraph graph;
+  graph.Add({.names = nodes->names});
+  graph.Add(*nodes);
+  exporter::VppNodeCounts later = *nodes;
+  ++later.heartbeat;
+  for (auto& row : later.vectors)
+    std::ranges::transform(row, row.begin(), [](auto count) { return 2 * count; });
+  graph.Add(later);
 }
 
 void OnDpdkReply(const std::string& input) {
   exporter::ParseDpdkPortList(input);
+  exporter::ParseLcoreUsage(input);
+  exporter::ParseLcoreCpus(input);
   exporter::DpdkPorts ports;
   ports[0].Update(input);
   exporter::RestartDetector::Parts parts;
   exporter::AddUpDpdk(ports, {}, parts);
   exporter::AddUpDpdk(ports, {.queues = {{"w", {{0, 1}, {0, 20}}}}}, parts);
+}
+
+void OnOvsReply(const std::string& input) {
+  exporter::RestartDetector::Parts parts;
+  exporter::ParsePmdStats(input, exporter::PacketConfig::Instances::kThreads, parts).KeyOf(input);
 }
 
 // The input's halves are two moments of the same memory.
@@ -142,10 +163,19 @@ const std::map<std::string, Parser>& Parsers() {
        {OnEventTable,
         {R"({"Events":[{"EventName":"A","EventCode":"0xb7,0xbb","UMask":"1","UMaskExt":"2","Unit":"cpu_core"}]})",
          R"({"cpuid":"0x41d0c","events":[{"name":"A","code":17}]})"}}},
-      {"vpp_segment", {OnVppSegment, {SegmentBuilder({"a", "b"}, {{1, 2}, {3}}).bytes}}},
+      {"vpp_segment",
+       {OnVppSegment,
+        {SegmentBuilder({"a", "b"}, {{1, 2}, {3}}, 4,
+                        {.nodes = {{"dpdk-input", 9, 8, 7}, {"b", 1, 2, 3}}, .missed = {{1}}})
+             .bytes}}},
+      {"ovs_reply",
+       {OnOvsReply,
+        {"pmd thread numa_id 0 core_id 1:\n  packets received: 6\n  idle cycles: 9 (1%)\nmain "
+         "thread:\n"}}},
       {"dpdk_reply",
        {OnDpdkReply,
         {R"({"/ethdev/list":[0,1]})",
+         R"({"u":{"lcore_ids":[1],"total_cycles":[9],"busy_cycles":[4],"cpuset":[2]}})",
          R"({"s":{"ipackets":3,"nb_rx_queues":20,"q_ipackets":[1,2],"rx_q20_packets":5}})"}}},
       {"probe_memory",
        {OnProbeMemory,

@@ -15,8 +15,8 @@ class SocketServer {
  public:
   using Serve = std::function<void(int client, const SocketServer& server)>;
 
-  SocketServer(const std::string& path, Serve serve)
-      : listener_(exporter::Listener::Open(path, SOCK_SEQPACKET, 0777).value()),
+  SocketServer(const std::string& path, Serve serve, int type = SOCK_SEQPACKET)
+      : listener_(exporter::Listener::Open(path, type, 0777).value()),
         thread_([this, serve = std::move(serve)] {
           while (AwaitInput(listener_->fd())) {
             ++connections;

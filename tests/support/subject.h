@@ -31,9 +31,10 @@ inline Scrape AwaitRegions(const Daemon& daemon, std::size_t count) {
 
 // A target named r, and the socket that Subject uses.
 inline std::string RegionsOf(const std::string& bundles,
-                             const std::string& selector = "process: '.*'") {
+                             const std::string& selector = "process: '.*'",
+                             const std::string& more_keys = "") {
   return absl::StrCat("probe_socket: probe.sock\ntargets:\n  r: {regions: {", selector,
-                      "}, bundles: [", bundles, "]}\n");
+                      "}, bundles: [", bundles, "], ", more_keys, "}\n");
 }
 
 }  // namespace testing_support

@@ -15,16 +15,14 @@ namespace testing_support {
 // so handles far fewer.
 class Testpmd {
  public:
-  void Start() {
-    process_.emplace(
-        Arguments{"dpdk-testpmd", absl::StrCat("--lcores=0@0,1@", LastCpu(), ",2@0"), "--no-huge",
-                  "-m", "256", "--no-pci", "--no-shconf", "--vdev=net_null0",
-                  "--vdev=net_null1,copy=1,size=2000", "--file-prefix=t", "--", "--no-mlockall",
-                  "--total-num-mbufs=4096", "--no-flush-rx", "--stats-period=60",
-                  "--port-topology=loop", "--nb-cores=2"},
-        [this] { ::setenv("RUNTIME_DIRECTORY", dir_.path().c_str(), 1); });
-    if (!Eventually([&] { return Received(1) > 0; }, 60))
-      throw std::runtime_error(process_->out() + process_->err());
+  void Start() { Run({"--vdev=net_null1,copy=1,size=2000"}, {"--nb-cores=2"}, 1); }
+
+  // Instead, one worker polls port 2, which is a bond of the other two.
+  void StartOnABond() {
+    const char* member = IsNew() ? "member" : "slave";
+    Run({"--vdev=net_null1",
+         absl::StrCat("--vdev=net_bonding0,mode=0,", member, "=net_null0,", member, "=net_null1")},
+        {"--nb-cores=1", "--portmask=0x4"}, 2);
   }
 
   void Kill() { process_.reset(); }
@@ -49,11 +47,7 @@ class Testpmd {
 
   // A target named fwd.
   std::string Target() const {
-    const bool is_new =
-        RunToEnd({"dpkg", "--compare-versions",
-                  RunToEnd({"dpkg-query", "-Wf", "${Version}", "dpdk-dev"}).out, "ge", "23.11"})
-            .status == 0;
-    const char* worker = is_new ? "dpdk-worker" : "rte-worker-";
+    const char* worker = IsNew() ? "dpdk-worker" : "rte-worker-";
     return absl::StrCat("  fwd:\n    threads: {process: dpdk-testpmd, thread: ", worker,
                         ".*}\n    bundles: packet-cost\n",
                         "    packets: {dpdk: {socket: ", socket(), ", queues: {", worker,
@@ -64,6 +58,31 @@ class Testpmd {
   pid_t pid() const { return process_->pid(); }
 
  private:
+  static bool IsNew() {
+    return RunToEnd({"dpkg", "--compare-versions",
+                     RunToEnd({"dpkg-query", "-Wf", "${Version}", "dpdk-dev"}).out, "ge", "23.11"})
+               .status == 0;
+  }
+
+  void Run(const Arguments& devices, const Arguments& forwarding, int last_port) {
+    Arguments all = {"dpdk-testpmd",
+                     absl::StrCat("--lcores=0@0,1@", LastCpu(), ",2@0"),
+                     "--no-huge",
+                     "-m",
+                     "256",
+                     "--no-pci",
+                     "--no-shconf",
+                     "--file-prefix=t",
+                     "--vdev=net_null0"};
+    all.insert(all.end(), devices.begin(), devices.end());
+    all.insert(all.end(), {"--", "--no-mlockall", "--total-num-mbufs=4096", "--no-flush-rx",
+                           "--stats-period=60", "--port-topology=loop"});
+    all.insert(all.end(), forwarding.begin(), forwarding.end());
+    process_.emplace(all, [this] { ::setenv("RUNTIME_DIRECTORY", dir_.path().c_str(), 1); });
+    if (!Eventually([&] { return Received(last_port) > 0; }, 60))
+      throw std::runtime_error(process_->out() + process_->err());
+  }
+
   TempDir dir_;
   std::optional<Process> process_;
 };

@@ -3,85 +3,87 @@
 #include <poll.h>
 
 #include "absl/strings/str_cat.h"
+#include "exporter/packets/dpdk/dpdk_ports.h"
 #include "pmu/base/text.h"
-#include "re2/re2.h"
 
 namespace exporter {
-namespace {
-
-// Finds workers by the names that DPDK gives them. It finds none if the program has renamed them.
-std::vector<PacketReading::Worker> DpdkWorkers(const pmu::Roots& roots, pid_t pid) {
-  static const RE2 kName(R"((?:lcore-worker-|rte-worker-|dpdk-worker)\d+)");
-  const std::string tasks = absl::StrCat(roots.proc, "/", pid, "/task/");
-  std::vector<PacketReading::Worker> workers;
-  for (const std::string& tid : pmu::ListDirectory(tasks)) {
-    const std::string name = pmu::ReadValue(tasks + tid + "/comm");
-    if (!RE2::FullMatch(name, kName)) continue;
-    const std::string cpus =
-        pmu::FieldOf(pmu::ReadValue(tasks + tid + "/status"), "Cpus_allowed_list");
-    workers.push_back({name, pmu::ParseCpuList(cpus).value_or(pmu::CpuList{})});
-  }
-  return workers;
-}
-
-}  // namespace
 
 // Scrapes take mutex_, so paths are looked up and /proc is read without it.
-void DpdkPackets::Maintain() {
-  if (!ConnectedPid()) Connect();
+void DpdkPackets::Maintain(const SourceClient& client) {
+  if (const std::optional<pid_t> pid = ConnectedPid(); !pid) {
+    Connect(client.processes);
+  } else if (config_.socket.empty() && !client.processes.contains(*pid)) {
+    // The selected program may have started after another that has the default place.
+    if (auto own = finder_.OfProcesses(client.processes); own.ok()) Adopt(*std::move(own));
+  }
   const std::optional<pid_t> pid = ConnectedPid();
-  if (!pid || !config_.queues.empty()) return;
-  std::vector<PacketReading::Worker> workers = DpdkWorkers(roots_, *pid);
+  std::vector<WorkerThread> threads;
+  if (pid && (config_.queues.empty() || client.wants_dataplane_events))
+    threads = ReadWorkerThreads(roots_, *pid);
   const absl::MutexLock lock(&mutex_);
-  workers_ = std::move(workers);
+  lcores_.threads = std::move(threads);
+  wants_usage_ = client.wants_dataplane_events;
 }
 
 std::optional<pid_t> DpdkPackets::ConnectedPid() {
   const absl::MutexLock lock(&mutex_);
-  pollfd hung_up{.fd = socket_.get()};
-  if (!socket_ || ::poll(&hung_up, 1, 0) != 0) return std::nullopt;
+  if (!IsStillConnected(socket_)) return std::nullopt;
   return PeerOf(socket_.get()).pid;
 }
 
-void DpdkPackets::Connect() {
-  absl::StatusOr<pmu::UniqueFd> socket = ConnectTo(config_.socket, SOCK_SEQPACKET);
+void DpdkPackets::Connect(const std::set<pid_t>& processes) {
+  absl::Status failure;
+  if (config_.socket.empty()) {
+    absl::StatusOr<DpdkSocketFinder::Found> found = finder_.Anywhere(processes);
+    if (found.ok()) return Adopt(*std::move(found));
+    failure = found.status();
+  } else {
+    absl::StatusOr<pmu::UniqueFd> socket = ConnectTo(config_.socket, SOCK_SEQPACKET);
+    if (socket.ok()) return Adopt({config_.socket, *std::move(socket)});
+    failure = socket.status();
+  }
   const absl::MutexLock lock(&mutex_);
-  Drop(absl::StrCat(socket.status().message(),
-                    absl::IsPermissionDenied(socket.status())
-                        ? ". Run as DPDK's user, or grant CAP_DAC_OVERRIDE"
-                        : ". Start the program, or check socket against its --file-prefix"));
-  if (!socket.ok()) return;
-  socket_ = *std::move(socket);
-  awaited_ = {kGreeting};
+  path_ = config_.socket;
+  Drop(absl::StrCat(failure.message(), AdviceForDpdk(failure)));
+}
+
+void DpdkPackets::Adopt(DpdkSocketFinder::Found found) {
+  const absl::MutexLock lock(&mutex_);
+  Drop("");
+  path_ = std::move(found.path);
+  socket_ = std::move(found.socket);
+  awaited_ = {{Question::Kind::kGreeting}};
 }
 
 void DpdkPackets::Drop(absl::string_view reason) {
   socket_ = pmu::UniqueFd();
-  down_ =
-      absl::UnavailableError(absl::StrCat("DPDK at ", pmu::Quoted(config_.socket), ": ", reason));
+  down_ = absl::UnavailableError(absl::StrCat(
+      path_.empty() ? "no DPDK answers" : "DPDK at " + pmu::Quoted(path_), ": ", reason));
   unsent_.clear();
   awaited_.clear();
   port_ids_.clear();
+  lcores_.cpus.clear();
   is_asked_ = false;
   restarts_.Break();
 }
 
-void DpdkPackets::Ask(const char* command, int port) {
-  unsent_.push_back(port < 0 ? command : absl::StrCat(command, ",", port));
-  awaited_.push_back(port);
+void DpdkPackets::Ask(Question::Kind kind, int id) {
+  static constexpr std::array kCommands = {"",
+                                           "/ethdev/list",
+                                           "/ethdev/info,",
+                                           "/ethdev/stats,",
+                                           "/ethdev/xstats,",
+                                           "/eal/lcore/usage",
+                                           "/eal/lcore/info,"};
+  std::string& request = unsent_.emplace_back(kCommands.at(static_cast<std::size_t>(kind)));
+  if (request.ends_with(',')) absl::StrAppend(&request, id);
+  awaited_.push_back({kind, id});
 }
 
 void DpdkPackets::AskAboutPort(int port) {
-  const auto has_port = [port](const auto& worker) {
-    return std::any_of(worker.second.begin(), worker.second.end(),
-                       [port](const PacketConfig::Queue& queue) { return queue.port == port; });
-  };
-  if (!config_.queues.empty() &&
-      std::none_of(config_.queues.begin(), config_.queues.end(), has_port))
-    return;
   ports_[port] = {};
-  Ask("/ethdev/stats", port);
-  Ask("/ethdev/info", port);
+  Ask(Question::Kind::kPortInfo, port);
+  Ask(Question::Kind::kPortStats, port);
 }
 
 void DpdkPackets::Request() {
@@ -91,13 +93,14 @@ void DpdkPackets::Request() {
   ExchangeMessages({});
   // Replies still due from the last round are marked late and ignored, so a commit that timed out
   // does not cost the next scrape its packets. If older ones are due too, nothing is asked.
-  if (!socket_ || pmu::Contains(awaited_, kLate)) return;
-  std::replace_if(
-      awaited_.begin(), awaited_.end(), [](int subject) { return subject != kGreeting; }, kLate);
+  if (!socket_ || std::ranges::any_of(awaited_, std::mem_fn(&Question::is_late))) return;
+  for (Question& question : awaited_) question.is_late = question.kind != Question::Kind::kGreeting;
   is_asked_ = true;
   ports_.clear();
+  lcores_.usage.reset();
+  if (wants_usage_) Ask(Question::Kind::kUsage);
   for (const int port : port_ids_) AskAboutPort(port);
-  Ask("/ethdev/list", kPortList);
+  Ask(Question::Kind::kPortList);
   ExchangeMessages({});
 }
 
@@ -109,35 +112,45 @@ void DpdkPackets::ExchangeMessages(Deadline deadline) {
     }
     if (!AwaitSocket(socket_.get(), POLLIN, deadline)) return;
     const ssize_t size = ::recv(socket_.get(), buffer_.data(), buffer_.size(), 0);
+    const Question question = awaited_[0];
     if (size <= 0) {
-      return Drop(awaited_[0] == kGreeting
+      return Drop(question.kind == Question::Kind::kGreeting
                       ? "it hung up at once, as it does when it has ten clients. End one of them"
                       : "it hung up. Counting resumes when it is back");
     }
-    const int subject = awaited_[0];
     awaited_.pop_front();
-    HandleReply(subject, std::string(buffer_.data(), size));
+    if (is_asked_ && !question.is_late) HandleReply(question, std::string(buffer_.data(), size));
   }
 }
 
-void DpdkPackets::HandleReply(int subject, const std::string& reply) {
-  if (subject == kGreeting || subject == kLate || !is_asked_) return;
-  if (subject != kPortList) {
-    DpdkPort& port = ports_[subject];
-    const bool had_counts = port.packets.has_value();
-    port.Update(reply);
-    const bool lacks_queues =
-        !port.has_queue_arrays ||
-        std::any_of(config_.queues.begin(), config_.queues.end(), [&](const auto& worker) {
-          return std::any_of(worker.second.begin(), worker.second.end(), [&](const auto& queue) {
-            return queue.port == subject && !port.by_queue.contains(queue.queue);
-          });
-        });
-    // Extended statistics cost DPDK more, so they are asked for only where they are needed.
-    if (!had_counts && port.packets && !config_.queues.empty() && lacks_queues)
-      Ask("/ethdev/xstats", subject);
-    return;
+void DpdkPackets::HandleReply(const Question& question, const std::string& reply) {
+  using Kind = Question::Kind;
+  switch (question.kind) {
+    case Kind::kGreeting:
+      return;
+    case Kind::kPortList:
+      return HandlePortList(reply);
+    case Kind::kPortInfo:
+    case Kind::kPortStats:
+    case Kind::kPortXstats:
+      ports_[question.id].Update(reply);
+      if (question.kind == Kind::kPortStats && ports_[question.id].packets &&
+          NeedsExtendedStatistics(question.id, ports_[question.id], config_))
+        Ask(Kind::kPortXstats, question.id);
+      return;
+    case Kind::kUsage:
+      lcores_.usage = ParseLcoreUsage(reply);
+      for (const auto& [lcore, ticks] : lcores_.usage.value_or(DpdkUsage{})) {
+        if (!lcores_.cpus.contains(lcore)) Ask(Kind::kLcore, lcore);
+      }
+      return;
+    case Kind::kLcore:
+      lcores_.cpus[question.id] = ParseLcoreCpus(reply);
+      return;
   }
+}
+
+void DpdkPackets::HandlePortList(const std::string& reply) {
   const std::optional<std::vector<int>> ids = ParseDpdkPortList(reply);
   if (!ids) return Drop("it does not answer /ethdev/list. Check that this is dpdk_telemetry.v2");
   port_ids_ = *ids;
@@ -153,14 +166,15 @@ absl::StatusOr<PacketReading> DpdkPackets::Read(Deadline deadline) {
   if (!socket_) return down_;
   if (!std::exchange(is_asked_, false) || !awaited_.empty()) {
     return absl::DeadlineExceededError(
-        absl::StrCat("DPDK at ", pmu::Quoted(config_.socket),
+        absl::StrCat("DPDK at ", pmu::Quoted(path_),
                      " did not answer in time. Check that it runs, and that its main lcore's CPUs "
                      "are not all busy"));
   }
   RestartDetector::Parts parts;
   PacketReading reading = AddUpDpdk(ports_, config_, parts);
-  reading.generation = restarts_.Update(std::move(parts));
-  reading.workers = workers_;
+  reading.dataplane.generation = reading.generation = restarts_.Update(std::move(parts));
+  if (config_.queues.empty()) reading.workers = lcores_.NamedWorkers();
+  lcores_.AddTicks(config_.instances, reading.dataplane);
   return reading;
 }
 

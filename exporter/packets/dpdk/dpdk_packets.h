@@ -2,49 +2,60 @@
 
 #include <deque>
 
-#include "exporter/packets/dpdk/dpdk_replies.h"
+#include "exporter/packets/dpdk/dpdk_lcores.h"
+#include "exporter/packets/dpdk/dpdk_socket.h"
+#include "exporter/packets/restart_detector.h"
 #include "pmu/base/thread.h"
 
 namespace exporter {
 
-// Packets received, from DPDK's telemetry socket. DPDK has room for ten clients and starts a thread
-// for each, so one connection is held open, even while it does not answer.
+// Packets, drops and ticks from DPDK's telemetry socket. DPDK has room for ten clients and starts a
+// thread for each, so one connection is held open, even while it does not answer.
 class DpdkPackets final : public PacketSource {
  public:
   DpdkPackets(PacketConfig config, pmu::Roots roots)
-      : config_(std::move(config)), roots_(std::move(roots)) {}
+      : config_(std::move(config)), roots_(std::move(roots)), finder_(roots_) {}
 
-  void Maintain() override;
+  void Maintain(const SourceClient& client) override;
   void Request() override;
   absl::StatusOr<PacketReading> Read(Deadline deadline) override;
 
  private:
-  // awaited_ says what each outstanding reply is about: a port's number, or one of these.
-  static constexpr int kGreeting = -1;
-  static constexpr int kPortList = -2;
-  static constexpr int kLate = -3;  // Asked for in an earlier round, and to be ignored.
+  // What a reply that is due will be about.
+  struct Question {
+    enum class Kind { kGreeting, kPortList, kPortInfo, kPortStats, kPortXstats, kUsage, kLcore };
+
+    Kind kind;
+    int id = 0;            // Of the port or lcore.
+    bool is_late = false;  // It was asked in an earlier round, and its reply is to be ignored.
+  };
 
   std::optional<pid_t> ConnectedPid();  // None if there is no live connection.
-  void Connect();
+  void Connect(const std::set<pid_t>& processes);
+  void Adopt(DpdkSocketFinder::Found found);
   void Drop(absl::string_view reason) PMU_REQUIRES(mutex_);
-  void Ask(const char* command, int port) PMU_REQUIRES(mutex_);
+  void Ask(Question::Kind kind, int id = 0) PMU_REQUIRES(mutex_);
   void AskAboutPort(int port) PMU_REQUIRES(mutex_);
   void ExchangeMessages(Deadline deadline) PMU_REQUIRES(mutex_);
-  void HandleReply(int subject, const std::string& reply) PMU_REQUIRES(mutex_);
+  void HandleReply(const Question& question, const std::string& reply) PMU_REQUIRES(mutex_);
+  void HandlePortList(const std::string& reply) PMU_REQUIRES(mutex_);
 
   const PacketConfig config_;
   const pmu::Roots roots_;
+  DpdkSocketFinder finder_;  // Only Maintain uses it.
   absl::Mutex mutex_;
   pmu::UniqueFd socket_ ABSL_GUARDED_BY(mutex_);
-  absl::Status down_ ABSL_GUARDED_BY(mutex_);  // Why there is no socket.
+  std::string path_ ABSL_GUARDED_BY(mutex_) = config_.socket;  // Empty until one is found.
+  absl::Status down_ ABSL_GUARDED_BY(mutex_);                  // Why there is no socket.
   std::deque<std::string> unsent_ ABSL_GUARDED_BY(mutex_);
-  std::deque<int> awaited_ ABSL_GUARDED_BY(mutex_);
+  std::deque<Question> awaited_ ABSL_GUARDED_BY(mutex_);
   // Replies are at most max_output_len, which has been 16 KiB in every release.
   std::vector<char> buffer_ ABSL_GUARDED_BY(mutex_) = std::vector<char>(1 << 16);
   bool is_asked_ ABSL_GUARDED_BY(mutex_) = false;  // Set from Request until Read.
+  bool wants_usage_ ABSL_GUARDED_BY(mutex_) = false;
   DpdkPorts ports_ ABSL_GUARDED_BY(mutex_);
   std::vector<int> port_ids_ ABSL_GUARDED_BY(mutex_);
-  std::vector<PacketReading::Worker> workers_ ABSL_GUARDED_BY(mutex_);
+  DpdkLcores lcores_ ABSL_GUARDED_BY(mutex_);
   RestartDetector restarts_ ABSL_GUARDED_BY(mutex_);
 };
 

@@ -16,11 +16,61 @@ absl::StatusOr<std::string> ReadProcFile(const std::string& path) {
       absl::StrCat("cannot read ", path, ": ", text.status().message(), "; check --path.procfs"));
 }
 
+absl::StatusOr<FramesByInterface> ReadFrames(const pmu::Roots& roots) {
+  const absl::StatusOr<std::string> text = ReadProcFile(roots.proc + "/net/dev");
+  PMU_RETURN_IF_ERROR(text.status());
+  FramesByInterface frames;
+  for (const absl::string_view line : absl::StrSplit(*text, '\n')) {
+    // A line has a name, and then the bytes and packets received. A heading has no number there.
+    const std::vector<absl::string_view> words =
+        absl::StrSplit(line, absl::ByAnyChar(": "), absl::SkipEmpty());
+    if (std::uint64_t count = 0; words.size() > 2 && absl::SimpleAtoi(words[2], &count))
+      frames.emplace(words[0], count);
+  }
+  return frames;
+}
+
 }  // namespace
 
-absl::StatusOr<PacketReading> KernelPackets::Read(Deadline /*deadline*/) {
-  constexpr std::size_t kCpuColumn = 12;
+void KernelPackets::Maintain(const SourceClient& /*client*/) {
+  // The listing takes a lock that all changes of the network need, so it is made seldom.
+  std::optional<std::vector<std::string>> xdp_interfaces;
+  if (std::chrono::steady_clock::now() >= xdp_listing_due_) {
+    xdp_interfaces = ListXdpInterfaces();
+    xdp_listing_due_ = In(std::chrono::minutes(1));
+  }
   const absl::MutexLock lock(&mutex_);
+  if (xdp_interfaces) xdp_interfaces_ = *std::move(xdp_interfaces);
+  // The kernel's counts have 32 bits. Reading them at each discovery means that no wrap goes
+  // unseen, however rare scrapes are. That interrupts no CPU.
+  ReadPasses().IgnoreError();
+}
+
+absl::StatusOr<PacketReading> KernelPackets::Read(Deadline /*deadline*/) {
+  constexpr absl::string_view kAdvice = ". To count all frames, use packets: {interfaces: [NAME]}";
+  const absl::MutexLock lock(&mutex_);
+  absl::StatusOr<PacketReading> reading = ReadPasses();
+  PMU_RETURN_IF_ERROR(reading.status());
+  std::uint64_t passes = 0;
+  for (const auto& [cpu, count] : totals_) passes += count;
+  if (bypass_.IsBypassed(ReadFrames(roots_).value_or(FramesByInterface{}), passes)) {
+    ++generation_;
+    return absl::FailedPreconditionError(absl::StrCat(
+        "nearly all frames go around the kernel's receive path, as under XDP, so the CPUs' work is "
+        "not for the packets that it counts",
+        kAdvice));
+  }
+  reading->generation = generation_;
+  if (!xdp_interfaces_.empty()) {
+    reading->notes.push_back(absl::StrCat(
+        "frames that the XDP program on ", FirstFew(xdp_interfaces_),
+        " drops or redirects are not counted, so their cost goes to the other packets", kAdvice));
+  }
+  return reading;
+}
+
+absl::StatusOr<PacketReading> KernelPackets::ReadPasses() {
+  constexpr std::size_t kCpuColumn = 12;
   const std::string path = roots_.proc + "/net/softnet_stat";
   const absl::StatusOr<std::string> text = ReadProcFile(path);
   PMU_RETURN_IF_ERROR(text.status());
@@ -47,25 +97,16 @@ absl::StatusOr<PacketReading> KernelPackets::Read(Deadline /*deadline*/) {
 }
 
 absl::StatusOr<PacketReading> InterfacePackets::Read(Deadline /*deadline*/) {
-  const absl::StatusOr<std::string> text = ReadProcFile(roots_.proc + "/net/dev");
-  PMU_RETURN_IF_ERROR(text.status());
+  const absl::StatusOr<FramesByInterface> frames = ReadFrames(roots_);
+  PMU_RETURN_IF_ERROR(frames.status());
   std::vector<std::string> names;
-  std::vector<std::uint64_t> counts;
-  for (const absl::string_view line : absl::StrSplit(*text, '\n')) {
-    // A line has a name, and then the bytes and packets received. A heading has no number there.
-    const std::vector<absl::string_view> words =
-        absl::StrSplit(line, absl::ByAnyChar(": "), absl::SkipEmpty());
-    if (std::uint64_t count = 0; words.size() > 2 && absl::SimpleAtoi(words[2], &count)) {
-      names.emplace_back(words[0]);
-      counts.push_back(count);
-    }
-  }
+  for (const auto& [name, count] : *frames) names.push_back(name);
   const absl::StatusOr<std::vector<bool>> selected = SelectInterfaces(config_.interfaces, names);
   PMU_RETURN_IF_ERROR(selected.status());
   RestartDetector::Parts parts;
   std::uint64_t total = 0;
   for (std::size_t i = 0; i < names.size(); ++i) {
-    if ((*selected)[i]) total += parts[names[i]] = counts[i];
+    if ((*selected)[i]) total += parts[names[i]] = frames->at(names[i]);
   }
   return PacketReading{.generation = restarts_.Update(std::move(parts)), .total = total};
 }

@@ -1,8 +1,9 @@
 #pragma once
 
-#include "absl/synchronization/mutex.h"
+#include "exporter/packets/kernel/xdp_watch.h"
 #include "exporter/packets/packet_source.h"
 #include "exporter/packets/restart_detector.h"
+#include "pmu/base/thread.h"
 
 namespace exporter {
 
@@ -11,18 +12,21 @@ class KernelPackets final : public PacketSource {
  public:
   explicit KernelPackets(pmu::Roots roots) : roots_(std::move(roots)) {}
 
-  // The kernel's counts have 32 bits. Reading them at each discovery means that no wrap goes
-  // unseen, however rare scrapes are. That interrupts no CPU.
-  void Maintain() override { Read({}).IgnoreError(); }
-
+  void Maintain(const SourceClient& client) override;
   absl::StatusOr<PacketReading> Read(Deadline deadline) override;
 
  private:
+  absl::StatusOr<PacketReading> ReadPasses() PMU_REQUIRES(mutex_);
+
   const pmu::Roots roots_;
+  Deadline xdp_listing_due_{};  // Only Maintain uses it.
   absl::Mutex mutex_;
   std::map<int, std::uint32_t> last_counts_ ABSL_GUARDED_BY(mutex_);
   // They start at zero, because the kernel's counts may already have wrapped.
   std::map<int, std::uint64_t> totals_ ABSL_GUARDED_BY(mutex_);
+  std::vector<std::string> xdp_interfaces_ ABSL_GUARDED_BY(mutex_);
+  BypassDetector bypass_ ABSL_GUARDED_BY(mutex_);
+  std::uint64_t generation_ ABSL_GUARDED_BY(mutex_) = 0;
 };
 
 // Packets that the kernel's interfaces received, from /proc/net/dev, as one total.

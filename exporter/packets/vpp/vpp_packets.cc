@@ -1,109 +1,171 @@
 #include "exporter/packets/vpp/vpp_packets.h"
 
-#include <fcntl.h>
-#include <poll.h>
-#include <sys/stat.h>
-
 #include <csignal>
-#include <thread>
 
 #include "absl/strings/str_cat.h"
-#include "pmu/base/text.h"
+#include "pmu/base/status.h"
 
 namespace exporter {
+namespace {
 
-absl::Status VppPackets::Down(absl::string_view reason) const {
-  return absl::UnavailableError(absl::StrCat("VPP at ", pmu::Quoted(config_.socket), ": ", reason));
+using Instances = PacketConfig::Instances;
+
+std::uint64_t SumOfSelected(const std::vector<std::uint64_t>& row,
+                            const std::vector<bool>& selected) {
+  std::uint64_t sum = 0;
+  for (std::size_t i = 0; i < selected.size(); ++i) sum += selected[i] ? row[i] : 0;
+  return sum;
 }
 
-absl::StatusOr<std::shared_ptr<VppPackets::Attachment>> VppPackets::Attach(
-    std::shared_ptr<Attachment> current) const {
-  const absl::StatusOr<pmu::UniqueFd> socket = ConnectTo(config_.socket, SOCK_SEQPACKET);
-  if (absl::IsPermissionDenied(socket.status())) {
-    return absl::PermissionDeniedError(
-        "permission denied. Add this user to the socket's group, usually vpp");
-  }
-  if (!socket.ok()) {
-    return absl::Status(socket.status().code(),
-                        absl::StrCat(socket.status().message(), ". Start VPP, or check socket"));
-  }
-  if (!AwaitSocket(socket->get(), POLLIN, In(std::chrono::milliseconds(100)))) {
-    return absl::DeadlineExceededError(
-        "it does not answer. Check that its main thread is not stuck");
-  }
-  int received = -1;
-  ReceiveWithExtra(socket->get(), {}, SCM_RIGHTS, received);  // The message has no payload.
-  const pmu::UniqueFd file(received);
-  struct stat status {};
-  if (::fstat(file.get(), &status) != 0)
-    return absl::UnavailableError("it sent no segment. Check that this is stats.sock");
-  if (current != nullptr && current->inode == status.st_ino) return current;
-  // Reading past the end of a file that has shrunk would crash us, so the file is sealed first.
-  ::fcntl(file.get(), F_ADD_SEALS, F_SEAL_SHRINK);
-  const int seals = ::fcntl(file.get(), F_GET_SEALS);
-  if (seals < 0 || (seals & F_SEAL_SHRINK) == 0 || ::fstat(file.get(), &status) != 0) {
-    return absl::UnavailableError(
-        "its segment is not sealed against shrinking. Check that this is stats.sock");
-  }
-  auto attachment = std::make_shared<Attachment>(file.get(), status.st_size);
-  attachment->inode = status.st_ino;
-  attachment->pid = PeerOf(socket->get()).pid;
-  const std::string name = pmu::ReadValue(absl::StrCat(roots_.proc, "/", attachment->pid, "/comm"));
-  if (name.ends_with("_main")) attachment->thread_prefix = name.substr(0, name.rfind('_'));
-  return attachment;
-}
+}  // namespace
 
 // Scrapes take mutex_, so it is not held while VPP is waited for, nor while a segment is unmapped.
-void VppPackets::Maintain() {
-  mutex_.Lock();
-  const std::shared_ptr<Attachment> current = attachment_;
-  mutex_.Unlock();
-  const absl::StatusOr<std::shared_ptr<Attachment>> attachment = Attach(current);
+void VppPackets::Maintain(const SourceClient& client) {
+  absl::StatusOr<std::shared_ptr<VppAttachment>> attachment = connection_.Refresh();
+  std::vector<WorkerThread> threads;
+  if (attachment.ok() && client.wants_dataplane_events && config_.instances == Instances::kCpus)
+    threads = ReadWorkerThreads(roots_, (*attachment)->pid);
   const absl::MutexLock lock(&mutex_);
-  timeouts_in_a_row_ = absl::IsDeadlineExceeded(attachment.status()) ? timeouts_in_a_row_ + 1 : 0;
-  // A long CLI command keeps VPP's main thread from answering while its workers count on.
-  if (current != nullptr && timeouts_in_a_row_ > 0 && timeouts_in_a_row_ < 3) return;
-  if (attachment.value_or(nullptr) != attachment_) restarts_.Break();
-  attachment_ = attachment.value_or(nullptr);
-  down_ = Down(attachment.status().message());
+  std::swap(attachment_, attachment);
+  threads_ = std::move(threads);
+  const bool is_another_vpp = attachment.value_or(nullptr) != attachment_.value_or(nullptr);
+  const bool needs_graph = client.wants_dataplane_events || config_.instances == Instances::kNodes;
+  if (is_another_vpp) restarts_.Break();
+  if (graph_ && (is_another_vpp || !needs_graph)) {
+    earlier_generations_ += graph_->clears() + 1;
+    graph_.reset();
+  }
+  if (needs_graph && !graph_) graph_.emplace();
+  // The graph can correct a refresh only by the one before, however rare scrapes are.
+  if (attachment_.ok()) FollowGraph({}).IgnoreError();
 }
 
 absl::StatusOr<PacketReading> VppPackets::Read(Deadline deadline) {
   const absl::MutexLock lock(&mutex_);
-  if (attachment_ == nullptr) return down_;
-  if (attachment_->pid > 0 && ::kill(attachment_->pid, 0) != 0 && errno == ESRCH) {
-    return Down("it has ended. Counting resumes when it is back");
+  if (!attachment_.ok()) return attachment_.status();
+  if ((*attachment_)->pid > 0 && ::kill((*attachment_)->pid, 0) != 0 && errno == ESRCH)
+    return connection_.Down("it has ended. Counting resumes when it is back");
+  absl::StatusOr<PacketReading> reading;
+  if (const absl::Status status = FollowGraph(deadline); !status.ok()) {
+    reading = status;
+  } else {
+    reading = config_.instances == Instances::kNodes ? ReadNodes() : ReadThreads(deadline);
   }
-  const absl::StatusOr<VppReceived> received = attachment_->segment.Read([deadline] {
-    std::this_thread::sleep_for(std::chrono::milliseconds(1));
-    return std::chrono::steady_clock::now() < deadline;
-  });
-  if (!received.ok()) return Down(received.status().message());
+  return reading.ok() ? reading : connection_.Down(reading.status().message());
+}
+
+absl::Status VppPackets::FollowGraph(Deadline deadline) {
+  if (!graph_) return absl::OkStatus();
+  absl::StatusOr<std::optional<VppNodeCounts>> counts =
+      (*attachment_)->segment.ReadNodes(VppSegment::PauseUntil(deadline), graph_->heartbeat());
+  if (counts.ok() && counts->has_value()) graph_->Add(std::move(counts->value()));
+  return counts.status();
+}
+
+absl::StatusOr<PacketReading> VppPackets::ReadThreads(Deadline deadline) {
+  const absl::StatusOr<VppReceived> received =
+      (*attachment_)->segment.Read(VppSegment::PauseUntil(deadline), graph_.has_value());
+  PMU_RETURN_IF_ERROR(received.status());
   const auto selected = SelectInterfaces(config_.interfaces, received->interfaces);
-  if (!selected.ok()) return Down(selected.status().message());
+  PMU_RETURN_IF_ERROR(selected.status());
 
   PacketReading reading{.keys_are_single_threads = true};
   RestartDetector::Parts parts;
   std::vector<std::uint64_t> by_interface(selected->size());
   std::uint64_t total = 0;
   for (std::size_t row = 0; row < received->by_thread.size(); ++row) {
-    std::uint64_t sum = 0;
-    for (std::size_t i = 0; i < selected->size(); ++i) {
-      if (!(*selected)[i]) continue;
-      sum += received->by_thread[row][i];
-      by_interface[i] += received->by_thread[row][i];
-    }
-    const std::string name =
-        attachment_->thread_prefix + (row == 0 ? "_main" : absl::StrCat("_wk_", row - 1));
-    if (config_.by_thread) reading.by_instance[name.substr(0, 15)] = sum;
+    const std::uint64_t sum = SumOfSelected(received->by_thread[row], *selected);
+    if (config_.instances == Instances::kThreads) reading.by_instance[KeyOfRow(row)] = sum;
     total += sum;
+    for (std::size_t i = 0; i < by_interface.size(); ++i)
+      by_interface[i] += received->by_thread[row][i];
   }
-  if (!config_.by_thread) reading.total = total;
+  if (config_.instances != Instances::kThreads) reading.total = total;
   for (std::size_t i = 0; i < by_interface.size(); ++i) {
     if ((*selected)[i]) parts[absl::StrCat(i)] = by_interface[i];
   }
   reading.generation = restarts_.Update(std::move(parts), config_.interfaces.empty());
+  if (!graph_) return reading;
+  reading.dataplane = StartDataplaneReading();
+  if (!graph_->has_node_counters()) reading.dataplane.generation += reading.generation;
+  AddThreadWork(*received, *selected, reading.dataplane);
   return reading;
+}
+
+DataplaneReading VppPackets::StartDataplaneReading() const {
+  DataplaneReading reading{.generation = earlier_generations_ + graph_->clears()};
+  if (!graph_->has_node_counters()) {
+    reading.why_absent[pmu::kWorkTicks] = reading.why_absent[pmu::kLoopTicks] =
+        kAdviceForNodeCounters;
+    return reading;
+  }
+  reading.time = graph_->time();
+  if (!LoopTicks()) {
+    reading.why_absent[pmu::kLoopTicks] =
+        "the rate of VPP's ticks is not known, as /proc/cpuinfo has no BogoMIPS";
+  }
+  return reading;
+}
+
+void VppPackets::AddThreadWork(const VppReceived& received, const std::vector<bool>& selected,
+                               DataplaneReading& reading) const {
+  const std::size_t rows = received.by_thread.size();
+  const bool has_drops = rows > 0 && received.drops.size() == rows;
+  // The DPDK plugin's main thread fetches the drops of whole ports, and books them as its own.
+  const bool shares_drops = has_drops && rows > 1 && SumOfSelected(received.drops[0], selected) > 0;
+  reading.why_absent[pmu::kDrops] =
+      has_drops ? "VPP counts drops for an interface, and not for each worker"
+                : "VPP's segment has no /if/rx-miss";
+  for (std::size_t row = 0; row < rows; ++row) {
+    DataplaneReading::Worker worker{.is_forwarding = row > 0 || rows == 1};
+    if (has_drops) {
+      const std::uint64_t drops = SumOfSelected(received.drops[row], selected);
+      reading.total_drops = reading.total_drops.value_or(0) + drops;
+      if (!shares_drops) worker.counts[pmu::kDrops] = drops;
+    }
+    if (graph_->has_node_counters() && row < graph_->threads().size()) {
+      worker.packets = graph_->threads()[row].packets;
+      worker.counts[pmu::kWorkTicks] = graph_->threads()[row].work_ticks;
+      worker.counts[pmu::kLoopTicks] = LoopTicks();
+    }
+    // Where the main thread shares a CPU with a worker, the worker's counts stand.
+    reading.by_instance[KeyOfRow(row)] = worker;
+  }
+}
+
+absl::StatusOr<PacketReading> VppPackets::ReadNodes() {
+  if (!graph_->has_node_counters()) return absl::UnavailableError(kAdviceForNodeCounters);
+  PacketReading reading{.dataplane = StartDataplaneReading()};
+  reading.generation = reading.dataplane.generation;
+  reading.dataplane.why_absent[pmu::kWorkTicks] =
+      "an input node's ticks hold its empty polls, so it has none while it gets under 32 packets a "
+      "call";
+  for (std::size_t row = 0; row < graph_->threads().size(); ++row) {
+    for (const auto& [name, node] : graph_->threads()[row].nodes) {
+      const std::string key = NodeKey(KeyOfRow(row), name);
+      reading.by_instance[key] = node.packets;
+      DataplaneReading::Worker& worker = reading.dataplane.by_instance[key];
+      worker = {
+          .packets = node.packets, .calls = node.calls, .is_idle_poller = node.is_idle_poller};
+      if (!node.is_idle_poller) worker.counts[pmu::kWorkTicks] = node.work_ticks;
+      worker.counts[pmu::kLoopTicks] = LoopTicks();
+    }
+  }
+  return reading;
+}
+
+std::string VppPackets::KeyOfRow(std::size_t row) const {
+  std::string name = (*attachment_)->ThreadName(row);
+  for (const WorkerThread& thread : threads_) {
+    if (thread.name == name && thread.cpus.size() == 1) return absl::StrCat(*thread.cpus.begin());
+  }
+  return name;
+}
+
+// VPP counts no ticks between its nodes, so a loop's ticks are those of the time that has passed.
+std::optional<std::uint64_t> VppPackets::LoopTicks() const {
+  if (tick_hertz_ <= 0) return std::nullopt;
+  return static_cast<std::uint64_t>(std::min(pmu::Seconds(graph_->time()) * tick_hertz_, 1.8e19));
 }
 
 }  // namespace exporter

@@ -1,43 +1,45 @@
 #pragma once
 
-#include "absl/synchronization/mutex.h"
-#include "exporter/base/mapping.h"
 #include "exporter/packets/packet_source.h"
 #include "exporter/packets/restart_detector.h"
-#include "exporter/packets/vpp/vpp_segment.h"
+#include "exporter/packets/vpp/vpp_connection.h"
+#include "exporter/packets/vpp/vpp_graph.h"
+#include "pmu/base/thread.h"
 
 namespace exporter {
 
-// Packets that each of VPP's threads received, from its statistics segment.
+// The packets, drops and ticks of each of VPP's threads or graph nodes, from its statistics
+// segment.
 class VppPackets final : public PacketSource {
  public:
-  VppPackets(PacketConfig config, pmu::Roots roots)
-      : config_(std::move(config)), roots_(std::move(roots)) {}
+  VppPackets(PacketConfig config, const pmu::Machine& machine)
+      : config_(std::move(config)),
+        roots_(machine.roots),
+        tick_hertz_(machine.tsc_hertz),
+        connection_(config_.socket, roots_) {}
 
-  // A dead VPP's segment stays readable, so the socket is asked each time whose segment it is.
-  void Maintain() override;
+  void Maintain(const SourceClient& client) override;
   absl::StatusOr<PacketReading> Read(Deadline deadline) override;
 
  private:
-  struct Attachment {
-    Attachment(int fd, std::size_t size) : mapping(fd, size) {}
-
-    Mapping mapping;
-    VppSegment segment{mapping.bytes()};
-    ino_t inode = 0;
-    pid_t pid = 0;
-    std::string thread_prefix = "vpp";
-  };
-
-  absl::StatusOr<std::shared_ptr<Attachment>> Attach(std::shared_ptr<Attachment> current) const;
-  absl::Status Down(absl::string_view reason) const;
+  absl::Status FollowGraph(Deadline deadline) PMU_REQUIRES(mutex_);
+  absl::StatusOr<PacketReading> ReadThreads(Deadline deadline) PMU_REQUIRES(mutex_);
+  absl::StatusOr<PacketReading> ReadNodes() PMU_REQUIRES(mutex_);
+  DataplaneReading StartDataplaneReading() const PMU_REQUIRES(mutex_);
+  void AddThreadWork(const VppReceived& received, const std::vector<bool>& selected,
+                     DataplaneReading& reading) const PMU_REQUIRES(mutex_);
+  std::string KeyOfRow(std::size_t row) const PMU_REQUIRES(mutex_);
+  std::optional<std::uint64_t> LoopTicks() const PMU_REQUIRES(mutex_);
 
   const PacketConfig config_;
   const pmu::Roots roots_;
+  const double tick_hertz_;   // Zero if it is not known.
+  VppConnection connection_;  // Only Maintain refreshes it.
   absl::Mutex mutex_;
-  std::shared_ptr<Attachment> attachment_ ABSL_GUARDED_BY(mutex_);
-  int timeouts_in_a_row_ ABSL_GUARDED_BY(mutex_) = 0;
-  absl::Status down_ ABSL_GUARDED_BY(mutex_);
+  absl::StatusOr<std::shared_ptr<VppAttachment>> attachment_ ABSL_GUARDED_BY(mutex_);
+  std::optional<VppGraph> graph_ ABSL_GUARDED_BY(mutex_);          // None unless a bundle needs it.
+  std::uint64_t earlier_generations_ ABSL_GUARDED_BY(mutex_) = 0;  // Those of earlier graphs.
+  std::vector<WorkerThread> threads_ ABSL_GUARDED_BY(mutex_);      // Only for a target of CPUs.
   RestartDetector restarts_ ABSL_GUARDED_BY(mutex_);
 };
 

@@ -2,8 +2,10 @@
 
 #include <atomic>
 #include <cstring>
+#include <thread>
 
 #include "absl/strings/str_cat.h"
+#include "pmu/base/status.h"
 
 namespace exporter {
 namespace {
@@ -22,14 +24,15 @@ constexpr std::size_t kEntryName = 16;
 constexpr std::size_t kEntrySize = 144;
 
 constexpr std::size_t kPointerSize = 8;
+constexpr std::size_t kSimpleSize = 8;
 constexpr std::size_t kCombinedSize = 16;  // Packets, then bytes.
 
 // These are far above any real VPP. They bound the work that a corrupt segment can cause.
 constexpr std::size_t kMostVppThreads = 1024;
 constexpr std::size_t kMostVppEntries = std::size_t{1} << 20;
 constexpr std::size_t kMostVppCounts = std::size_t{1} << 22;
-constexpr std::size_t kMostVppInterfaces = std::size_t{1} << 18;
-constexpr std::size_t kLongestInterfaceName = 128;
+constexpr std::size_t kMostVppNames = std::size_t{1} << 18;
+constexpr std::size_t kLongestVppName = 128;
 
 }  // namespace
 
@@ -54,51 +57,95 @@ std::optional<VppSegment::Vector> VppSegment::VectorAt(std::size_t pointer_offse
   return Vector{offset, size};
 }
 
-std::optional<VppSegment::Vector> VppSegment::Entry(absl::string_view name,
-                                                    std::size_t& hint) const {
+// `name` must be a literal, whose terminating zero is compared too.
+std::optional<std::size_t> VppSegment::ValueOffset(absl::string_view name, Type type) {
   const std::optional<Vector> directory = VectorAt(kVppDirectory, kEntrySize);
+  std::size_t& hint = hints_[name];
   for (std::size_t i = 0; directory && directory->size <= kMostVppEntries && i < directory->size;
        ++i) {
     const std::size_t index = (hint + i) % directory->size;
     const std::size_t entry = directory->offset + index * kEntrySize;
     if (std::memcmp(memory_.data() + entry + kEntryName, name.data(), name.size() + 1) != 0)
       continue;
-    // Combined counters have always been type 3. Names are type 4, and before 22.06 type 5.
-    const auto type = At<std::uint32_t>(entry);
-    if (name == "/if/rx" ? type != 3 : type != 4 && type != 5) continue;
+    // The first three types have always been 1, 2 and 3. Names are type 4, and before 22.06 type 5.
+    const auto found = At<std::uint32_t>(entry);
+    if (found != static_cast<std::uint32_t>(type) + 1 && (type != Type::kNames || found != 5))
+      continue;
     hint = index;
-    return VectorAt(entry + kEntryValue, kPointerSize);
+    return entry + kEntryValue;
   }
   return std::nullopt;
 }
 
-std::optional<VppReceived> VppSegment::Copy() {
-  const std::optional<Vector> names = Entry("/if/names", names_hint_);
-  const std::optional<Vector> rows = Entry("/if/rx", received_hint_);
-  if (!names || !rows || rows->size > kMostVppThreads || names->size > kMostVppInterfaces ||
-      rows->size * names->size > kMostVppCounts) {
-    return std::nullopt;
-  }
-  VppReceived received;
-  for (std::size_t i = 0; i < names->size; ++i) {
-    const std::optional<Vector> name = VectorAt(names->offset + i * kPointerSize, 1);
-    if (!name) return std::nullopt;
-    const char* text = reinterpret_cast<const char*>(memory_.data() + name->offset);
-    received.interfaces.emplace_back(text,
-                                     ::strnlen(text, std::min(name->size, kLongestInterfaceName)));
-  }
-  for (std::size_t i = 0; i < rows->size; ++i) {
-    const std::optional<Vector> row = VectorAt(rows->offset + i * kPointerSize, kCombinedSize);
-    if (!row) return std::nullopt;
-    std::vector<std::uint64_t>& counts = received.by_thread.emplace_back(names->size);
-    for (std::size_t column = 0; column < std::min(row->size, names->size); ++column) {
-      counts[column] = At<std::uint64_t>(row->offset + column * kCombinedSize);
-    }
-  }
-  return received;
+std::uint64_t VppSegment::Scalar(absl::string_view name) {
+  const std::optional<std::size_t> offset = ValueOffset(name, Type::kScalar);
+  return offset ? At<std::uint64_t>(*offset) : 0;
 }
 
-absl::StatusOr<VppReceived> VppSegment::Read(const std::function<bool()>& pause) {
+std::optional<std::vector<std::string>> VppSegment::Names(absl::string_view name) {
+  const std::optional<std::size_t> offset = ValueOffset(name, Type::kNames);
+  const std::optional<Vector> pointers = offset ? VectorAt(*offset, kPointerSize) : std::nullopt;
+  if (!pointers || pointers->size > kMostVppNames) return std::nullopt;
+  std::vector<std::string> names;
+  for (std::size_t i = 0; i < pointers->size; ++i) {
+    const std::optional<Vector> one = VectorAt(pointers->offset + i * kPointerSize, 1);
+    if (!one) return std::nullopt;
+    const char* text = reinterpret_cast<const char*>(memory_.data() + one->offset);
+    names.emplace_back(text, ::strnlen(text, std::min(one->size, kLongestVppName)));
+  }
+  return names;
+}
+
+std::optional<VppTable> VppSegment::Table(absl::string_view name, Type type, std::size_t columns) {
+  const std::size_t cell_size = type == Type::kCombined ? kCombinedSize : kSimpleSize;
+  const std::optional<std::size_t> offset = ValueOffset(name, type);
+  const std::optional<Vector> rows = offset ? VectorAt(*offset, kPointerSize) : std::nullopt;
+  if (!rows || rows->size > kMostVppThreads || rows->size * columns > kMostVppCounts)
+    return std::nullopt;
+  VppTable table;
+  for (std::size_t i = 0; i < rows->size; ++i) {
+    const std::optional<Vector> row = VectorAt(rows->offset + i * kPointerSize, cell_size);
+    if (!row) return std::nullopt;
+    std::vector<std::uint64_t>& counts = table.emplace_back(columns);
+    for (std::size_t column = 0; column < std::min(row->size, columns); ++column)
+      counts[column] = At<std::uint64_t>(row->offset + column * cell_size);
+  }
+  return table;
+}
+
+bool VppSegment::CopyReceived(bool with_drops, VppReceived& received) {
+  std::optional<std::vector<std::string>> names = Names("/if/names");
+  std::optional<VppTable> packets =
+      names ? Table("/if/rx", Type::kCombined, names->size()) : std::nullopt;
+  if (!packets) return false;
+  received = {*std::move(names), *std::move(packets)};
+  if (!with_drops) return true;
+  const std::size_t columns = received.interfaces.size();
+  received.drops = Table("/if/rx-miss", Type::kSimple, columns).value_or(VppTable{});
+  const VppTable no_buffer = Table("/if/rx-no-buf", Type::kSimple, columns).value_or(VppTable{});
+  for (std::size_t row = 0; row < std::min(received.drops.size(), no_buffer.size()); ++row) {
+    for (std::size_t i = 0; i < columns; ++i) received.drops[row][i] += no_buffer[row][i];
+  }
+  return true;
+}
+
+bool VppSegment::CopyNodes(VppNodeCounts& nodes) {
+  nodes.refreshed_at = Scalar("/sys/last_update");
+  nodes.cleared_at = Scalar("/sys/last_stats_clear");
+  nodes.names = Names("/sys/node/names").value_or(std::vector<std::string>{});
+  if (nodes.names.empty()) return true;
+  for (const auto& [name, table] : {std::pair{"/sys/node/calls", &nodes.calls},
+                                    {"/sys/node/vectors", &nodes.vectors},
+                                    {"/sys/node/clocks", &nodes.clocks}}) {
+    std::optional<VppTable> found = Table(name, Type::kSimple, nodes.names.size());
+    if (!found) return false;
+    *table = *std::move(found);
+  }
+  return true;
+}
+
+absl::Status VppSegment::CopyWhole(const Pause& pause, absl::string_view entries,
+                                   const std::function<bool()>& copy) {
   constexpr int kMostTries = 20;
   const std::uint64_t version =
       memory_.size() < kVppHeaderSize ? 0 : At<std::uint64_t>(kVppVersion);
@@ -110,15 +157,47 @@ absl::StatusOr<VppReceived> VppSegment::Read(const std::function<bool()>& pause)
     const auto epoch = At<std::uint64_t>(kVppEpoch);
     if (At<std::uint64_t>(kVppInProgress) != 0) continue;
     std::atomic_thread_fence(std::memory_order_acquire);
-    std::optional<VppReceived> received = Copy();
+    const bool is_readable = copy();
     std::atomic_thread_fence(std::memory_order_acquire);
     if (At<std::uint64_t>(kVppInProgress) != 0 || At<std::uint64_t>(kVppEpoch) != epoch) continue;
-    if (received) return *std::move(received);
-    return absl::UnavailableError(
-        "its segment has no readable /if/rx and /if/names; wait for it to start, or restart it");
+    if (is_readable) return absl::OkStatus();
+    return absl::UnavailableError(absl::StrCat("its segment has no readable ", entries,
+                                               "; wait for it to start, or restart it"));
   }
   return absl::UnavailableError(
       "its segment is in the middle of a change; check that VPP is not stuck");
+}
+
+VppSegment::Pause VppSegment::PauseUntil(Deadline deadline) {
+  return [deadline] {
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    return std::chrono::steady_clock::now() < deadline;
+  };
+}
+
+absl::StatusOr<VppReceived> VppSegment::Read(const Pause& pause, bool with_drops) {
+  VppReceived received;
+  PMU_RETURN_IF_ERROR(
+      CopyWhole(pause, "/if/rx and /if/names", [&] { return CopyReceived(with_drops, received); }));
+  return received;
+}
+
+absl::StatusOr<std::optional<VppNodeCounts>> VppSegment::ReadNodes(
+    const Pause& pause, std::optional<std::uint64_t> known_heartbeat) {
+  std::optional<VppNodeCounts> nodes;
+  PMU_RETURN_IF_ERROR(CopyWhole(pause, "/sys/node/", [&] {
+    nodes.reset();
+    // The heartbeat moves at the end of a refresh. One that ends during the copy would leave it
+    // with counts of two, so the copy is then made again.
+    constexpr int kMostCopies = 3;
+    for (int copies = 0; copies < kMostCopies; ++copies) {
+      const std::uint64_t heartbeat = Scalar("/sys/heartbeat");
+      if (heartbeat == (nodes ? nodes->heartbeat : known_heartbeat)) break;
+      if (!CopyNodes(nodes.emplace(VppNodeCounts{.heartbeat = heartbeat}))) return false;
+    }
+    return true;
+  }));
+  return nodes;
 }
 
 }  // namespace exporter

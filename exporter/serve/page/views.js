@@ -215,7 +215,7 @@ export class InstanceTable {
               {},
               row.name,
               row.multiplexed
-                ? make("span", { className: "warn", title: "Multiplexed" }, " *")
+                ? make("span", { className: "warn", title: "Multiplexed or sampled" }, " *")
                 : "",
             ),
             ...columns.map((column) =>

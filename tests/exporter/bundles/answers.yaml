@@ -238,3 +238,17 @@
   cpu: skylake-sp
   counts: {residency_base_ticks: 1000, package_c2_ticks: 70, package_c6_ticks: 330}
   metrics: {idle_state_residency_ratio: [0.07, 0.33]}
+- bundle: worker-load
+  cpu: zen4
+  counts: {work_ticks: 3000, loop_ticks: 4000, dropped_packets: 25}
+  metrics: {load_ratio: 0.75, work_ticks_per_packet: 30, drop_ratio: 0.2}
+- bundle: core-noise
+  cpu: skylake-sp
+  counts:
+    {handled_irqs: 10, softirqs: 12, timer_interrupts: 2, reschedule_interrupts: 4, call_interrupts: 6,
+     single_call_interrupts: 8, irq_work_interrupts: 16, thermal_interrupts: 18, tlb_flushes: 20, smis: 22}
+  metrics: {interrupts_per_second: [5, 1, 2, 7, 8, 9], softirqs_per_second: 6, tlb_flushes_per_second: 10, smis_per_second: 11}
+- bundle: core-noise
+  cpu: neoverse-n1
+  counts: {handled_irqs: 10, softirqs: 12, ipis: 4}
+  metrics: {interrupts_per_second: [3, 2], softirqs_per_second: 6}

@@ -66,10 +66,10 @@ TEST(ShippedBundles, LogEachCounterThatIsLeftOutOnce) {
 TEST(ShippedBundles, ClaimAnUnknownCpuOnlyForWhatItsArchitectureOrTheKernelDefines) {
   for (const char* cpu : {"GenuineIntel-19-1", "AuthenticAMD-26-50", "0x41-0xfff"}) {
     for (const auto& bundle : ShippedBundles()) {
-      const bool is_general =
-          pmu::Contains(std::vector<std::string>{"inst-and-clock", "branch-mispred", "frequency",
-                                                 "packet-cost", "page-faults", "scheduler"},
-                        bundle->name);
+      const bool is_general = pmu::Contains(
+          std::vector<std::string>{"inst-and-clock", "branch-mispred", "frequency", "packet-cost",
+                                   "page-faults", "scheduler", "core-noise", "worker-load"},
+          bundle->name);
       if (!is_general) {
         EXPECT_EQ(pmu::StatusName(testing_support::FeasibilityOn(bundle, cpu).status), "wrong_cpu")
             << bundle->name << " on " << cpu;

@@ -46,7 +46,10 @@ class Evidence {
   }
 
   std::string For(const Bundle& bundle, const std::string& cpu, const BundlePlan& plan) {
-    if (plan.counters[0].event.source == "software") return "kernel";
+    if (plan.has_dataplane_events) return "dataplane";
+    if (plan.counters[0].event.source == "software" ||
+        plan.counters[0].event.source == "tracepoint")
+      return "kernel";
     if (recorded_[bundle.name].contains(cpu)) return "recording";
     if (compared_[bundle.name].contains(cpu)) return "formula";
     const auto is_alike = [&](const std::string& other) {
@@ -94,7 +97,8 @@ give any. `pmu_exporter show bundle NAME --cpu CPU` lists them. It then says wha
 
 | Word | The bundle was checked against |
 |---|---|
-| kernel | Real kernels, since it counts software events |
+| kernel | Real kernels, since it counts software events or tracepoints |
+| dataplane | Real VPP, DPDK and Open vSwitch, since it counts their events |
 | recording | Counts that someone published from that CPU, with the figures that `perf` or LIKWID made of them. Shares agree within a point |
 | formula | The vendor's own formula, on seeded counts. Shipped and vendor's values are equal |
 | (recording), (formula) | The same on another CPU that takes the same variant. On this one, only the codes were checked |

@@ -4,17 +4,13 @@
 
 #include "absl/strings/str_cat.h"
 #include "exporter/cli/command_context.h"
-#include "exporter/packets/dpdk/dpdk_packets.h"
 #include "tests/support/fake_dpdk.h"
 #include "tests/support/rig.h"
-#include "tests/support/shipped.h"
 
 namespace exporter {
 namespace {
 
-using testing::ElementsAre;
 using testing::HasSubstr;
-using testing::Pair;
 using testing_support::FakeDpdk;
 using testing_support::Rig;
 using testing_support::Scrape;
@@ -128,7 +124,8 @@ TEST(Dpdk, AReleaseWithoutTheArraysIsAskedForExtendedStatistics) {
   host.dpdk.Set("/ethdev/xstats,0",
                 R"({"rx_good_packets":30,"rx_q0_packets":10,"rx_q1_packets":20})");
   host.Watch(kTwoWorkers);
-  EXPECT_EQ(host.After(1).Value("pmu_thread_packets_total", {{"thread", "w2"}}), 20);
+  host.dpdk.Set("/ethdev/xstats,0", R"({"rx_q0_packets":11,"rx_q1_packets":25})");
+  EXPECT_EQ(host.After(1).Value("pmu_thread_packets_total", {{"thread", "w2"}}), 5);
 }
 
 TEST(Dpdk, AHungSourceCostsOnlyItsOwnMetricsAndItsLateAnswerIsNotUsed) {
@@ -177,66 +174,101 @@ TEST(Dpdk, HungSourcesShareOneWaitInACommit) {
   EXPECT_THAT(waits, testing::AllOf(testing::Ge(1), testing::Lt(8)));
 }
 
-PacketReading AddedUp(const std::vector<std::string>& replies,
-                      const decltype(PacketConfig::queues)& queues) {
-  DpdkPorts ports;
-  for (const std::string& reply : replies) ports[0].Update(reply);
-  RestartDetector::Parts parts;
-  return AddUpDpdk(ports, {.queues = queues}, parts);
+// As eal_common_lcore.c writes it. Lcore 1 runs on CPU 3, and lcore 2 on CPU 2.
+void SetUsage(FakeDpdk& dpdk, int first, int second, int total) {
+  dpdk.Set("/eal/lcore/usage",
+           absl::StrCat(R"({"lcore_ids":[1,2],"total_cycles":[)", total, ",", total,
+                        R"(],"busy_cycles":[)", first, ",", second, "]}"));
+  dpdk.Set("/eal/lcore/info,1", R"({"lcore_id":1,"role":"RTE","cpuset":[3]})");
+  dpdk.Set("/eal/lcore/info,2", R"({"lcore_id":2,"role":"RTE","cpuset":[2]})");
 }
 
-TEST(DpdkReplies, NeverGiveAFalseZero) {
-  const std::string info = R"({"i":{"nb_rx_queues":2}})";
-  const PacketReading silent =
-      AddedUp({info, R"({"s":{"ipackets":9,"q_ipackets":[0,0,0,0]}})"}, {{"w", {{0, 1}}}});
-  EXPECT_THAT(silent.by_instance, testing::IsEmpty());
-  EXPECT_THAT(silent.incomplete.ToString(), HasSubstr("does not count packets for each queue"));
-  const PacketReading beyond = AddedUp({info, R"({"s":{"ipackets":9,"q_ipackets":[9,0,0,0]}})"},
-                                       {{"a", {{0, 0}}}, {"b", {{0, 2}}}, {"c", {{1, 0}}}});
-  EXPECT_THAT(beyond.by_instance, ElementsAre(Pair("a", 9)));
-  EXPECT_THAT(beyond.incomplete.ToString(), HasSubstr("has 2 receive queues"));
-  EXPECT_THAT(AddedUp({R"({"i":{"nb_rx_queues":1}})", R"({"s":{"ipackets":9,"q_ipackets":[0,0]}})"},
-                      {{"w", {{0, 0}}}})
-                  .by_instance,
-              ElementsAre(Pair("w", 9)));
-  EXPECT_FALSE(AddedUp({R"({"s":null})", "[", R"({"s":{"ipackets":-1}})"}, {}).total);
+void WatchLoad(DpdkHost& host, const std::string& selector, const std::string& keys = "") {
+  host.Configure(absl::StrCat("window: 1s\ntargets: {t: {", selector, ", bundles: worker-load, ",
+                              "packets: {dpdk: {socket: t.sock, ", keys, "}}}}"));
 }
 
-TEST(DpdkReplies, OfTheCapturesAreReadAndTheLimitOfSixteenQueuesIsTold) {
-  SKIP_WITHOUT_TEST_DATA();
-  const auto capture = [](const std::string& name) {
-    return pmu::ReadFile(testing_support::TestData("dpdk/ethdev_" + name + ".json")).value();
-  };
-  EXPECT_THAT(AddedUp({capture("info_0"), capture("stats_0_b")}, {{"a", {{0, 0}}}, {"b", {{0, 1}}}})
-                  .by_instance,
-              ElementsAre(Pair("a", 51165280), Pair("b", 28282976)));
-  const std::vector<std::string> wide = {capture("info_0_20queues"), capture("stats_0_20queues"),
-                                         capture("xstats_0_20queues")};
-  EXPECT_THAT(AddedUp(wide, {{"a", {{0, 17}}}}).incomplete.ToString(), HasSubstr("first 16"));
-  EXPECT_FALSE(AddedUp({wide[0], wide[1]}, {}).total);
-  EXPECT_THAT(*ParseDpdkPortList(capture("list")), ElementsAre(0));
+TEST(DpdkLoad, GoesToEachLcoresThreadAndTheCostToTheTargetWithoutQueues) {
+  DpdkWorkersHost host;
+  SetUsage(host.dpdk, 5, 5, 10);
+  host.dpdk.Set("/ethdev/stats,0", R"({"ipackets":7,"imissed":1,"rx_nombuf":1})");
+  WatchLoad(host, "threads: {process: pmd}");
+  SetUsage(host.dpdk, 255, 505, 1010);
+  host.dpdk.Set("/ethdev/stats,0", R"({"ipackets":37,"imissed":7,"rx_nombuf":5})");
+  const Scrape scrape = host.After(1);
+  EXPECT_EQ(scrape.Status("t", "worker-load"), "ok");
+  EXPECT_EQ(scrape.Value("pmu_thread_load_ratio", {{"thread", "rte-worker-1"}}), 0.25);
+  EXPECT_EQ(scrape.Value("pmu_thread_work_ticks_total", {{"thread", "rte-worker-2"}}), 500);
+  EXPECT_FALSE(scrape.Has("pmu_thread_work_ticks_per_packet"));
+  EXPECT_FALSE(scrape.Has("pmu_thread_dropped_packets_total"));
+  EXPECT_EQ(scrape.Value("pmu_target_work_ticks_per_packet"), 25);
+  EXPECT_EQ(scrape.Value("pmu_target_dropped_packets_total"), 10);
+  EXPECT_EQ(scrape.Value("pmu_target_drop_ratio"), 0.25);
+  EXPECT_TRUE(host.kernel.GroupsOn(1).empty());
 }
 
-TEST(Interfaces, GiveATotalThatIsNotFooledByOneBeingCleared) {
-  Rig rig("zen4");
-  const auto set = [&](int first, int second) {
-    rig.dir.Write(
-        "proc/net/dev",
-        absl::StrCat("Inter-| Receive\n face |bytes packets errs\n    lo: 5 77 0\n  eth0:1000 ",
-                     first, " 0\n  eth1: 1000 ", second, " 0\n"));
-  };
-  set(500, 500);
-  rig.Configure(
-      "window: 1s\ntargets: {t: {cpus: all, bundles: inst-and-clock, packets: {interfaces: "
-      "['eth.*']}}}");
-  set(800, 700);
-  EXPECT_EQ(rig.After(1).Value("pmu_target_cycles_per_packet"), 4 * 1000 / 500);
-  set(1, 1500);
-  EXPECT_FALSE(rig.After(1).Has("pmu_target_cycles_per_packet"));
-  set(101, 1600);
-  EXPECT_EQ(rig.After(1).Value("pmu_target_cycles_per_packet"), 4 * 1000 / 200);
-  set(0, 1600);
-  EXPECT_EQ(rig.After(1).Value("pmu_target_packets_total"), 1000 + 500 + 200);
+TEST(DpdkLoad, OfSomeWorkersIsNotSetAgainstThePacketsOrDropsOfAll) {
+  DpdkWorkersHost host;
+  SetUsage(host.dpdk, 0, 0, 0);
+  WatchLoad(host, "threads: {thread: rte-worker-1}");
+  SetUsage(host.dpdk, 250, 500, 1000);
+  host.dpdk.Set("/ethdev/stats,0", R"({"ipackets":30,"imissed":10})");
+  const Scrape scrape = host.After(1);
+  EXPECT_EQ(scrape.Value("pmu_thread_load_ratio"), 0.25);
+  for (const char* scope : {"thread", "target"}) {
+    EXPECT_FALSE(scrape.Has(absl::StrCat("pmu_", scope, "_work_ticks_per_packet")));
+    EXPECT_FALSE(scrape.Has(absl::StrCat("pmu_", scope, "_dropped_packets_total")));
+  }
+}
+
+TEST(DpdkLoad, GoesToTheLcoresCpuAndNotToItsNumber) {
+  DpdkHost host;
+  SetUsage(host.dpdk, 0, 0, 0);
+  WatchLoad(host, "cpus: 1-3", "queues: {3: '0:0', 2: '0:1'}");
+  SetUsage(host.dpdk, 250, 500, 1000);
+  host.dpdk.SetQueues(10, 5);
+  const Scrape scrape = host.After(1);
+  EXPECT_EQ(scrape.Value("pmu_cpu_work_ticks_per_packet", {{"cpu", "3"}}), 25);
+  EXPECT_EQ(scrape.Value("pmu_cpu_work_ticks_per_packet", {{"cpu", "2"}}), 100);
+  EXPECT_FALSE(scrape.Has("pmu_cpu_work_ticks_total", {{"cpu", "1"}}));
+  EXPECT_EQ(scrape.Status("t", "worker-load"), "partial");
+  EXPECT_THAT(host.Message("t", "worker-load"), HasSubstr("no worker for \"1\""));
+}
+
+TEST(DpdkLoad, ThatIsNotOfferedIsAbsentAndSaysHowToTurnItOn) {
+  DpdkWorkersHost host;
+  WatchLoad(host, "threads: {process: pmd}");
+  for (const char* advice : {"23.03", "does not tell DPDK"}) {
+    const Scrape scrape = host.After(1);
+    EXPECT_EQ(scrape.Status("t", "worker-load"), "no_pmu");
+    EXPECT_THAT(host.Message("t", "worker-load"),
+                testing::AllOf(HasSubstr(advice), HasSubstr("--record-core-cycles")));
+    EXPECT_FALSE(scrape.Has("pmu_thread_work_ticks_total"));
+    EXPECT_TRUE(scrape.Has("pmu_target_packets_total"));
+    host.dpdk.Set("/eal/lcore/usage", R"({"lcore_ids":[],"total_cycles":[],"busy_cycles":[]})");
+  }
+  SetUsage(host.dpdk, 7, 7, 9);
+  EXPECT_EQ(host.After(1).Status("t", "worker-load"), "ok");
+}
+
+// The kernel's list of sockets is made up. The socket is the fake's, and so this process's.
+TEST(DpdkSocket, IsFoundByTheProgramThatListensAndTheErrorNamesThePlacesTried) {
+  DpdkWorkersHost host;
+  host.Configure("targets: {t: {threads: {process: pmd}, bundles: packet-cost, packets: dpdk}}");
+  host.After(1);
+  EXPECT_THAT(host.collector.Describe().targets[0].packet_source->Message(),
+              testing::AllOf(HasSubstr("/var/run/dpdk/rte/dpdk_telemetry.v2"),
+                             HasSubstr("/tmp/dpdk/rte/dpdk_telemetry.v2")));
+  const std::string path = host.dir / "dpdk/odd prefix/dpdk_telemetry.v2:1";
+  FakeDpdk second(path);
+  second.SetQueues(1, 2);
+  host.dir.Write(absl::StrCat("proc/", ::getpid(), "/net/unix"),
+                 "Num       RefCount Protocol Flags    Type St Inode Path\n"
+                 "0000000000000000: 00000002 00000000 00010000 0005 01  4711 " +
+                     path + "\n");
+  host.collector.Discover();
+  EXPECT_EQ(host.After(1).Value("pmu_packet_source_up"), 1);
+  EXPECT_EQ(second.server.connections, 1);
 }
 
 }  // namespace

@@ -48,19 +48,13 @@ absl::StatusOr<VppReceived> ReadSegment(const std::string& bytes,
 
 TEST(Vpp, TheCapturesGiveTheWorkersPackets) {
   SKIP_WITHOUT_TEST_DATA();
-  const auto capture = [](const char* name) {
-    const testing_support::TempDir dir;
-    testing_support::RunToEnd(
-        {"sh", "-c", absl::StrCat("xz -dc ", testing_support::TestData(name), " >", dir / "bin")});
-    return pmu::ReadFile(dir / "bin", 8 << 20).value();
-  };
   VppHost host;
-  const FakeVpp vpp(host.socket, capture("vpp/segment_a.bin.xz"));
+  const FakeVpp vpp(host.socket, testing_support::CapturedSegment("segment_a"));
   host.Watch();
-  EXPECT_EQ(host.After(1).Value("pmu_thread_packets_total"), 110'000);
-  vpp.Overwrite(capture("vpp/segment_b.bin.xz"));
+  EXPECT_EQ(host.After(1).Value("pmu_thread_packets_total"), 0);
+  vpp.Overwrite(testing_support::CapturedSegment("segment_b"));
   const Scrape scrape = host.After(1.1);
-  EXPECT_EQ(scrape.Value("pmu_thread_packets_total", {{"thread", "vpp_wk_0"}}), 330'000);
+  EXPECT_EQ(scrape.Value("pmu_thread_packets_total", {{"thread", "vpp_wk_0"}}), 220'000);
   EXPECT_EQ(scrape.Value("pmu_thread_cycles_per_packet"), 3);
 }
 
@@ -71,7 +65,7 @@ TEST(Vpp, EachWorkerGetsItsOwnRowInEitherNumberingOfTypes) {
     host.Watch("interfaces: eth0");
     vpp.Overwrite(Segment(1100, 6100, names_type));
     const Scrape scrape = host.After(1);
-    EXPECT_EQ(scrape.Value("pmu_thread_packets_total", {{"thread", "vpp_wk_0"}}), 1100);
+    EXPECT_EQ(scrape.Value("pmu_thread_packets_total", {{"thread", "vpp_wk_0"}}), 1000);
     EXPECT_EQ(scrape.Value("pmu_thread_cycles_per_packet", {{"thread", "vpp_wk_0"}}), 600);
     EXPECT_EQ(scrape.Value("pmu_thread_cycles_per_packet", {{"thread", "vpp_wk_1"}}), 100);
   }

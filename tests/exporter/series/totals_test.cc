@@ -247,14 +247,14 @@ TEST(PacketTotal, NeverFallsAndChangesItsEpochWhenPacketsMayBeLost) {
   };
   total.Update(100, 0);
   total.MarkUnknown();
-  expect(0, 100);
+  expect(0, 0);          // It starts when the counters do.
   total.Update(150, 0);  // A missed answer loses nothing.
-  expect(1, 150);
+  expect(1, 50);
   total.Update(20, 0);  // The source was cleared.
-  expect(2, 150);
+  expect(2, 50);
   total.Update(500, 1);  // It restarted, and has already passed its old count.
   total.Update(510, 1);
-  expect(3, 160);
+  expect(3, 60);
 }
 
 }  // namespace

@@ -1,0 +1,262 @@
+#include "exporter/packets/dpdk/dpdk_ports.h"
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "pmu/base/text.h"
+
+namespace exporter {
+namespace {
+
+using Queue = PacketConfig::Queue;
+
+constexpr int kCountedQueues = 16;  // RTE_ETHDEV_QUEUE_STAT_CNTRS
+
+std::uint64_t SumOfQueues(const DpdkPort& port) {
+  std::uint64_t sum = 0;
+  for (const auto& [queue, count] : port.by_queue) sum += count;
+  return sum;
+}
+
+absl::StatusOr<std::uint64_t> QueuePackets(const DpdkPorts& ports, const Queue& wanted) {
+  const auto fault = [&](absl::string_view what) {
+    return absl::UnavailableError(
+        absl::StrCat("queue ", wanted.port, ":", wanted.queue, ": ", what));
+  };
+  const auto found = ports.find(wanted.port);
+  if (found == ports.end() || !found->second.packets)
+    return fault("DPDK has no such port; check queues");
+  const DpdkPort& port = found->second;
+  if (port.queue_count && static_cast<std::uint64_t>(wanted.queue) >= *port.queue_count) {
+    return fault(absl::StrCat("the port has ", *port.queue_count, " receive queues; check queues"));
+  }
+  const auto count = port.by_queue.find(wanted.queue);
+  if (count == port.by_queue.end() && wanted.queue >= kCountedQueues) {
+    return fault("DPDK counts only the first 16 queues of a port; use fewer, or remove queues");
+  }
+  // A driver that does not count by queue leaves zeros. So would traffic on uncounted queues alone.
+  const bool is_false_zero = *port.packets > 0 && SumOfQueues(port) == 0 &&
+                             port.queue_count.value_or(0) <= port.by_queue.size();
+  if (count == port.by_queue.end() || is_false_zero) {
+    return fault("the driver does not count packets for each queue; remove queues to get a total");
+  }
+  if (port.is_like_ixgbe && port.HasAllOnFirstQueue()) {
+    return fault(
+        "the driver counts all queues as queue 0, as ixgbe does unless the program calls "
+        "rte_eth_dev_set_rx_queue_stats_mapping; remove queues to get a total");
+  }
+  return count->second;
+}
+
+absl::StatusOr<std::uint64_t> PortPackets(int id, const DpdkPort& port) {
+  if (!port.packets)
+    return absl::UnavailableError(absl::StrCat("DPDK gives no counts for port ", id));
+  // Some drivers add up only the queues that have a counter. ixgbe has all on the first.
+  if (port.queue_count.value_or(0) > port.by_queue.size() &&
+      port.by_queue.size() >= kCountedQueues && *port.packets > 0 &&
+      *port.packets == SumOfQueues(port) && !port.HasAllOnFirstQueue()) {
+    return absl::UnavailableError(
+        absl::StrCat("port ", id, " has ", *port.queue_count,
+                     " queues, and its total covers only the first 16; use "
+                     "fewer, or map those under queues"));
+  }
+  return *port.packets;
+}
+
+// Whether these are all of the port's queues.
+bool CoversPort(const std::vector<Queue>& queues, int id, const DpdkPort& port) {
+  std::uint64_t covered = 0;
+  for (const Queue& queue : queues) {
+    if (queue.port == id && static_cast<std::uint64_t>(queue.queue) < port.queue_count) ++covered;
+  }
+  return covered > 0 && covered == port.queue_count;
+}
+
+class PortAdder {
+ public:
+  PortAdder(const DpdkPorts& ports, const PacketConfig& config, RestartDetector::Parts& parts)
+      : ports_(ports), config_(config), parts_(parts) {}
+
+  PacketReading Run() {
+    const std::set<int> chosen = ChoosePorts();
+    if (config_.queues.empty()) {
+      AddTotal(chosen);
+    } else {
+      AddWorkers();
+      NoteUnlistedQueues(chosen);
+    }
+    return std::move(reading_);
+  }
+
+ private:
+  // A bond is listed beside its members, and its counts are the sum of theirs.
+  std::set<int> ChoosePorts() {
+    std::set<int> chosen;
+    std::vector<std::string> known;
+    for (const auto& [id, port] : ports_) {
+      known.push_back(absl::StrCat(id, " (", pmu::Quoted(port.name), ")"));
+      if (config_.ports.empty() && !port.is_bond_member) chosen.insert(id);
+    }
+    for (const pmu::Pattern& pattern : config_.ports) {
+      bool is_used = false;
+      for (const auto& [id, port] : ports_) {
+        if (!pattern.Matches(absl::StrCat(id)) && !pattern.Matches(port.name)) continue;
+        chosen.insert(id);
+        is_used = true;
+      }
+      if (is_used) continue;
+      reading_.incomplete.Update(
+          absl::NotFoundError(absl::StrCat("no port matches ", pmu::Quoted(pattern.text()),
+                                           "; DPDK has ", pmu::JoinWords(known), "; check ports")));
+    }
+    if (ports_.empty()) reading_.incomplete = absl::UnavailableError("DPDK has no ports yet");
+    return chosen;
+  }
+
+  // DPDK does not tell which bond a member belongs to, so the two may be apart.
+  void NoteBondWithMember(const std::set<int>& used, absl::string_view key) {
+    const auto has = [&](auto is_wanted) {
+      return std::ranges::any_of(
+          used, [&](int id) { return ports_.contains(id) && is_wanted(ports_.at(id)); });
+    };
+    if (has(std::mem_fn(&DpdkPort::is_bond_member)) &&
+        has([](const DpdkPort& port) { return absl::StrContains(port.name, "bond"); })) {
+      reading_.notes.push_back(absl::StrCat(
+          key, " has both a bond and a bond's member. If that is its own member, those packets ",
+          "count twice; remove one"));
+    }
+  }
+
+  void AddTotal(const std::set<int>& chosen) {
+    std::uint64_t total = 0;
+    bool has_representor = false;
+    for (const int id : chosen) {
+      const absl::StatusOr<std::uint64_t> count = PortPackets(id, ports_.at(id));
+      reading_.incomplete.Update(count.status());
+      total += parts_[absl::StrCat(id)] = count.value_or(0);
+      has_representor |= ports_.at(id).is_representor && count.value_or(0) > 0;
+    }
+    if (has_representor && config_.ports.empty()) {
+      reading_.notes.emplace_back(
+          "the total includes representor ports, for which some drivers, such as i40e, report "
+          "packets that the program never saw. List the ports that it polls in ports");
+    }
+    NoteBondWithMember(chosen, "ports");
+    if (!reading_.incomplete.ok()) return;
+    reading_.total = total;
+    AddTotalDrops(chosen);
+  }
+
+  void AddWorkers() {
+    std::vector<Queue> all;
+    for (const auto& [worker, queues] : config_.queues) {
+      AddWorker(worker, queues);
+      all.insert(all.end(), queues.begin(), queues.end());
+    }
+    std::set<int> used;
+    for (const Queue& queue : all) used.insert(queue.port);
+    NoteBondWithMember(used, "queues");
+    if (std::ranges::all_of(used, [&](int id) {
+          return ports_.contains(id) && CoversPort(all, id, ports_.at(id));
+        }))
+      AddTotalDrops(used);
+  }
+
+  void AddWorker(const std::string& worker, const std::vector<Queue>& queues) {
+    std::map<std::string, absl::StatusOr<std::uint64_t>> counts;
+    std::set<int> own_ports;
+    bool shares_port = false;
+    for (const Queue& queue : queues) {
+      const auto port = ports_.find(queue.port);
+      if (port != ports_.end() && CoversPort(queues, queue.port, port->second)) {
+        own_ports.insert(queue.port);
+        counts.emplace(absl::StrCat(queue.port), PortPackets(queue.port, port->second));
+        continue;
+      }
+      shares_port = true;
+      const auto count = QueuePackets(ports_, queue);
+      counts.emplace(absl::StrCat(queue.port, ":", queue.queue), count);
+      if (count.ok() && queue.queue == 0 && port->second.HasAllOnFirstQueue()) {
+        reading_.notes.push_back(absl::StrCat(
+            "all of port ", queue.port, "'s packets are on the counter of queue 0. If its other ",
+            "queues receive too, the driver has a single counter, as ixgbe does; remove queues"));
+      }
+    }
+    std::uint64_t sum = 0;
+    bool is_whole = true;
+    for (const auto& [part, count] : counts) {
+      reading_.incomplete.Update(count.status());
+      is_whole &= count.ok();
+      if (count.ok()) sum += parts_[part] = *count;
+    }
+    if (is_whole) reading_.by_instance[worker] = sum;
+    reading_.dataplane.by_instance[worker].counts[pmu::kDrops] =
+        shares_port ? std::nullopt : DropsOf(own_ports);
+  }
+
+  std::optional<std::uint64_t> DropsOf(const std::set<int>& ids) const {
+    std::uint64_t drops = 0;
+    for (const int id : ids) {
+      if (!ports_.at(id).drops) return std::nullopt;
+      drops += *ports_.at(id).drops;
+    }
+    return drops;
+  }
+
+  void AddTotalDrops(const std::set<int>& ids) { reading_.dataplane.total_drops = DropsOf(ids); }
+
+  // Another worker, the main lcore or a secondary process may poll them, so no figure is withheld.
+  void NoteUnlistedQueues(const std::set<int>& chosen) {
+    std::set<Queue> listed;
+    bool lists_bond_member = false;
+    for (const auto& [worker, queues] : config_.queues) listed.insert(queues.begin(), queues.end());
+    for (const Queue& queue : listed)
+      lists_bond_member |= ports_.contains(queue.port) && ports_.at(queue.port).is_bond_member;
+    std::vector<std::string> unlisted;
+    for (const int id : chosen) {
+      const DpdkPort& port = ports_.at(id);
+      if (lists_bond_member && absl::StrContains(port.name, "bond")) continue;
+      const std::uint64_t queue_count = std::min<std::uint64_t>(
+          port.queue_count.value_or(std::max<std::size_t>(port.by_queue.size(), 1)), 1024);
+      for (int queue = 0; queue < static_cast<int>(queue_count); ++queue) {
+        // A queue without a count of its own may have any of its port's packets.
+        const bool is_counted = SumOfQueues(port) > 0 && port.by_queue.contains(queue);
+        const std::uint64_t count = is_counted ? port.by_queue.at(queue) : port.packets.value_or(0);
+        if (count > 0 && !listed.contains({id, queue}))
+          unlisted.push_back(absl::StrCat(id, ":", queue));
+      }
+    }
+    if (unlisted.empty()) return;
+    reading_.notes.push_back(absl::StrCat("queues leaves out ", FirstFew(unlisted),
+                                          ", where packets arrive. If a listed worker polls ",
+                                          "there, its cost for each packet is too high; add the "
+                                          "queue, or leave its port out of ports"));
+  }
+
+  const DpdkPorts& ports_;
+  const PacketConfig& config_;
+  RestartDetector::Parts& parts_;
+  PacketReading reading_{.total_belongs_to_lone_instance = true};
+};
+
+}  // namespace
+
+PacketReading AddUpDpdk(const DpdkPorts& ports, const PacketConfig& config,
+                        RestartDetector::Parts& parts) {
+  PacketReading reading = PortAdder(ports, config, parts).Run();
+  reading.dataplane.why_absent[pmu::kDrops] =
+      "DPDK counts drops for a port, so a worker has its own only if queues gives it whole ports";
+  return reading;
+}
+
+bool NeedsExtendedStatistics(int id, const DpdkPort& port, const PacketConfig& config) {
+  for (const auto& [worker, queues] : config.queues) {
+    if (CoversPort(queues, id, port)) continue;
+    for (const Queue& queue : queues) {
+      if (queue.port == id && (!port.by_queue.contains(queue.queue) || port.HasAllOnFirstQueue()))
+        return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace exporter

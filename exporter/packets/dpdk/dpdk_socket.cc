@@ -1,0 +1,131 @@
+#include "exporter/packets/dpdk/dpdk_socket.h"
+
+#include <poll.h>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
+#include "exporter/base/unix_socket.h"
+#include "pmu/base/text.h"
+#include "pmu/base/user_paths.h"
+#include "re2/re2.h"
+
+namespace exporter {
+namespace {
+
+using Found = DpdkSocketFinder::Found;
+
+// The telemetry sockets that listen in a network namespace, by their inodes.
+std::map<std::uint64_t, std::string> ListTelemetrySockets(const std::string& proc_folder) {
+  // The flag 00010000 marks a socket that listens.
+  static const RE2 kLine(
+      R"(\S+ \S+ \S+ 00010000 \S+ \S+ +(\d+) (/.*/dpdk_telemetry\.v2(?::\d+)?))");
+  const std::string text = pmu::ReadFile(proc_folder + "/net/unix", 64 << 20).value_or("");
+  std::map<std::uint64_t, std::string> sockets;
+  for (const absl::string_view line : absl::StrSplit(text, '\n')) {
+    std::uint64_t inode = 0;
+    std::string path;
+    if (absl::StrContains(line, "dpdk_telemetry") &&
+        RE2::FullMatch(std::string(line), kLine, &inode, &path))
+      sockets[inode] = path;
+  }
+  return sockets;
+}
+
+std::vector<std::string> DefaultPlaces() {
+  const std::string below = "/dpdk/rte/dpdk_telemetry.v2";
+  std::vector<std::string> places = {"/var/run" + below};
+  if (const char* folder = ::secure_getenv("XDG_RUNTIME_DIR")) places.push_back(folder + below);
+  for (std::string& place :
+       pmu::ExpandUserGlob("/run/user/*" + below).value_or(std::vector<std::string>{})) {
+    if (!pmu::Contains(places, place)) places.push_back(std::move(place));
+  }
+  places.push_back("/tmp" + below);
+  return places;
+}
+
+// The places that did not answer, as one error.
+class Attempts {
+ public:
+  std::optional<Found> Connect(const std::string& path) {
+    absl::StatusOr<pmu::UniqueFd> socket = ConnectTo(path, SOCK_SEQPACKET);
+    if (socket.ok()) return Found{path, *std::move(socket)};
+    Add(absl::Status(socket.status().code(),
+                     absl::StrCat(pmu::Quoted(path), " (", socket.status().message(), ")")));
+    return std::nullopt;
+  }
+
+  void Add(const absl::Status& failure) {
+    if (!failure.message().empty()) failures_.emplace_back(failure.message());
+    is_denied_ |= absl::IsPermissionDenied(failure);
+  }
+
+  absl::Status Failure() const {
+    return {is_denied_ ? absl::StatusCode::kPermissionDenied : absl::StatusCode::kNotFound,
+            absl::StrJoin(failures_, ", ")};
+  }
+
+ private:
+  std::vector<std::string> failures_;
+  bool is_denied_ = false;
+};
+
+}  // namespace
+
+absl::StatusOr<Found> DpdkSocketFinder::OfProcesses(const std::set<pid_t>& processes) {
+  constexpr std::size_t kMostProcesses = 16;
+  Attempts attempts;
+  std::map<std::uint64_t, pid_t> known = std::exchange(owners_, {});
+  std::size_t asked = 0;
+  for (const pid_t pid : processes) {
+    if (++asked > kMostProcesses) break;
+    const std::string folder = absl::StrCat(roots_.proc, "/", pid);
+    for (const auto& [inode, path] : ListTelemetrySockets(folder)) {
+      owners_.insert(known.extract(inode));
+      if (owners_.contains(inode) && !processes.contains(owners_[inode])) continue;
+      // The path is the one that the program gave. If it has a root or a /tmp of its own, as in a
+      // container, ours has nothing there, or another program's socket.
+      for (const std::string& root : {std::string(), folder + "/root"}) {
+        std::optional<Found> found = attempts.Connect(root + path);
+        if (!found) continue;
+        const pid_t owner = owners_[inode] = PeerOf(found->socket.get()).pid;
+        if (processes.contains(owner)) return *std::move(found);
+        // DPDK 22.11.0 loses one of its ten places if a client leaves before the greeting.
+        AwaitSocket(found->socket.get(), POLLIN, In(std::chrono::milliseconds(100)));
+      }
+    }
+  }
+  return attempts.Failure();
+}
+
+absl::StatusOr<Found> DpdkSocketFinder::Anywhere(const std::set<pid_t>& processes) {
+  absl::StatusOr<Found> own = OfProcesses(processes);
+  if (own.ok()) return own;
+  Attempts attempts;
+  attempts.Add(own.status());
+  // If the program has a socket that is closed to us, another program's would give wrong counts.
+  if (!own.status().message().empty() && absl::IsPermissionDenied(own.status()))
+    return absl::PermissionDeniedError(absl::StrCat("tried ", own.status().message()));
+  for (const std::string& place : DefaultPlaces()) {
+    if (std::optional<Found> found = attempts.Connect(place)) return *std::move(found);
+  }
+  std::vector<std::string> others;
+  for (const auto& [inode, path] : ListTelemetrySockets(roots_.proc)) others.push_back(path);
+  if (processes.empty() && others.size() == 1) {
+    if (std::optional<Found> found = attempts.Connect(others[0])) return *std::move(found);
+    others.clear();
+  }
+  for (std::string& other : others) other = pmu::Quoted(other);
+  return absl::Status(attempts.Failure().code(),
+                      absl::StrCat("tried ", attempts.Failure().message(),
+                                   others.empty() ? "" : ". Programs on this host listen at ",
+                                   pmu::JoinWords(others)));
+}
+
+absl::string_view AdviceForDpdk(const absl::Status& failure) {
+  return absl::IsPermissionDenied(failure)
+             ? ". Run as DPDK's user, or grant CAP_DAC_OVERRIDE"
+             : ". Start the program, or check socket against its --file-prefix";
+}
+
+}  // namespace exporter

@@ -1,0 +1,130 @@
+#include "exporter/packets/ovs/ovs_packets.h"
+
+#include <poll.h>
+
+#include <sstream>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "exporter/packets/ovs/ovs_replies.h"
+#include "pmu/base/text.h"
+#include "pmu/base/user_paths.h"
+
+namespace exporter {
+namespace {
+
+// The socket's name holds the process's id, and one that was killed leaves its socket behind.
+absl::StatusOr<pmu::UniqueFd> ConnectToOnlyMatch(const std::string& glob) {
+  const absl::StatusOr<std::vector<std::string>> paths = pmu::ExpandUserGlob(glob);
+  PMU_RETURN_IF_ERROR(paths.status());
+  absl::StatusOr<pmu::UniqueFd> found = absl::NotFoundError("no such socket");
+  for (const std::string& path : *paths) {
+    absl::StatusOr<pmu::UniqueFd> socket = ConnectTo(path, SOCK_STREAM);
+    if (socket.ok() && found.ok()) return absl::AlreadyExistsError("several sockets answer");
+    if (socket.ok() || absl::IsNotFound(found.status())) found = std::move(socket);
+  }
+  return found;
+}
+
+absl::string_view AdviceForOvs(const absl::Status& failure) {
+  if (absl::IsPermissionDenied(failure))
+    return ". Add this user to the socket's group, or grant CAP_DAC_OVERRIDE";
+  return absl::IsAlreadyExists(failure) ? ". Name one of them in socket"
+                                        : ". Start ovs-vswitchd, or check socket";
+}
+
+// Replies follow each other with nothing between them. None if the first is not whole yet.
+std::optional<Json> TakeFirstReply(std::string& text) {
+  if (!absl::EndsWith(absl::StripTrailingAsciiWhitespace(text), "}")) return std::nullopt;
+  std::istringstream stream(text);
+  try {
+    Json reply;
+    stream >> reply;
+    text.erase(0, stream.rdbuf()->pubseekoff(0, std::ios::cur, std::ios::in));
+    return reply;
+  } catch (const Json::exception&) {
+    return std::nullopt;
+  }
+}
+
+}  // namespace
+
+bool OvsPackets::IsConnected() {
+  const absl::MutexLock lock(&mutex_);
+  return IsStillConnected(socket_);
+}
+
+// Scrapes take mutex_, so paths are looked up without it.
+void OvsPackets::Maintain(const SourceClient& /*client*/) {
+  if (IsConnected()) return;
+  absl::StatusOr<pmu::UniqueFd> socket = ConnectToOnlyMatch(config_.socket);
+  const absl::MutexLock lock(&mutex_);
+  Drop(absl::StrCat(socket.status().message(), AdviceForOvs(socket.status())));
+  if (socket.ok()) socket_ = *std::move(socket);
+}
+
+absl::Status OvsPackets::Down(absl::string_view reason) const {
+  return absl::UnavailableError(
+      absl::StrCat("Open vSwitch at ", pmu::Quoted(config_.socket), ": ", reason));
+}
+
+void OvsPackets::Drop(absl::string_view reason) {
+  socket_ = pmu::UniqueFd();
+  down_ = Down(reason);
+  received_.clear();
+  unanswered_ = 0;
+  is_asked_ = false;
+  restarts_.Break();
+}
+
+void OvsPackets::Request() {
+  constexpr absl::string_view kRequest =
+      R"({"id":0,"method":"dpif-netdev/pmd-stats-show","params":[]})";
+  const absl::MutexLock lock(&mutex_);
+  Receive({});  // A reply that came too late for its scrape is out of date.
+  // One request may still be open, as from a commit that timed out. More do not pile up.
+  is_asked_ = socket_ && unanswered_ < 2;
+  if (!is_asked_) return;
+  ++unanswered_;
+  if (!SendAll(socket_.get(), kRequest, {})) Drop("it hung up. Counting resumes when it is back");
+}
+
+Json OvsPackets::Receive(Deadline deadline) {
+  constexpr std::size_t kLongestReply = 4 << 20;  // A thread takes under 2 KB.
+  std::array<char, 1 << 16> chunk;
+  while (socket_ && unanswered_ > 0) {
+    if (std::optional<Json> reply = TakeFirstReply(received_)) {
+      if (--unanswered_ == 0) return *std::move(reply);
+      continue;
+    }
+    if (!AwaitSocket(socket_.get(), POLLIN, deadline)) break;
+    const ssize_t size = ::recv(socket_.get(), chunk.data(), chunk.size(), 0);
+    if (size <= 0) {
+      Drop("it hung up. Counting resumes when it is back");
+    } else if (received_.append(chunk.data(), size).size() > kLongestReply) {
+      Drop("its reply has no end. Check that this is the socket of ovs-vswitchd");
+    }
+  }
+  return {};
+}
+
+absl::StatusOr<PacketReading> OvsPackets::Read(Deadline deadline) {
+  const absl::MutexLock lock(&mutex_);
+  const Json reply = std::exchange(is_asked_, false) ? Receive(deadline) : Json();
+  if (!socket_) return down_;
+  if (!reply.is_object())
+    return Down("it did not answer in time. Check that its main thread is not overloaded");
+  if (!reply.contains("result") || !reply["result"].is_string()) {
+    return Down(absl::StrCat(
+        "it answers ", pmu::Quoted(absl::StripAsciiWhitespace(TextIn(reply, "error"))),
+        ". Only a bridge with datapath_type=netdev has polling threads; for the kernel's datapath "
+        "use packets: kernel"));
+  }
+  RestartDetector::Parts parts;
+  PacketReading reading = ParsePmdStats(TextIn(reply, "result"), config_.instances, parts);
+  reading.dataplane.generation = reading.generation = restarts_.Update(std::move(parts));
+  return reading;
+}
+
+}  // namespace exporter

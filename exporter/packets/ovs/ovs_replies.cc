@@ -1,0 +1,83 @@
+#include "exporter/packets/ovs/ovs_replies.h"
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "re2/re2.h"
+
+namespace exporter {
+namespace {
+
+// The numbers under one thread's heading, by their captions.
+using PmdNumbers = std::map<std::string, std::uint64_t>;
+
+std::map<int, PmdNumbers> NumbersByCore(const std::string& text) {
+  static const RE2 kHeading(R"(pmd thread.* core_id (\d{1,6}):)");
+  static const RE2 kNumber(R"( +(?:- )?([^:]{1,64}): +(\d+)(?: .*)?)");
+  std::map<int, PmdNumbers> by_core;
+  PmdNumbers* numbers = nullptr;
+  for (const absl::string_view view : absl::StrSplit(text, '\n', absl::SkipEmpty())) {
+    const std::string line(view);
+    std::string caption;
+    std::uint64_t number = 0;
+    if (int core = 0; RE2::FullMatch(line, kHeading, &core)) {
+      numbers = &by_core[core];
+    } else if (line[0] != ' ') {
+      numbers = nullptr;  // The main thread polls nothing, and has no core.
+    } else if (numbers != nullptr && RE2::FullMatch(line, kNumber, &caption, &number)) {
+      numbers->emplace(caption, number);
+    }
+  }
+  return by_core;
+}
+
+// A thread's name changes with each reconfiguration, from pmd-c01/id:5 to pmd-c01/id:8.
+std::string CoreOfPmdThread(const std::string& name) {
+  static const RE2 kName(R"(pmd-c(\d{1,6})/.*)");
+  int core = 0;
+  return RE2::FullMatch(name, kName, &core) ? absl::StrCat(core) : name;
+}
+
+}  // namespace
+
+PacketReading ParsePmdStats(const std::string& text, PacketConfig::Instances instances,
+                            RestartDetector::Parts& parts) {
+  PacketReading reading{.keys_are_single_threads = true};
+  if (instances == PacketConfig::Instances::kThreads) reading.key_of_thread = CoreOfPmdThread;
+  reading.dataplane.why_absent[pmu::kDrops] =
+      "Open vSwitch does not count drops for a core. For each port, see: ovs-appctl dpctl/show -s";
+  std::uint64_t total = 0;
+  for (auto& [core, numbers] : NumbersByCore(text)) {
+    const std::string key = absl::StrCat(core);
+    DataplaneCounts& counts = reading.dataplane.by_instance[key].counts;
+    if (numbers.contains("packets received")) {
+      // A thread that has not polled yet has no lines for its cycles.
+      reading.by_instance[key] = numbers["packets received"];
+      counts[pmu::kWorkTicks] = numbers["processing cycles"];
+      counts[pmu::kLoopTicks] = numbers["processing cycles"] + numbers["idle cycles"];
+    } else if (numbers.contains("Rx packets") && numbers.contains("Used TSC cycles")) {
+      // From 4.0 the command is another name for pmd-perf-show.
+      reading.by_instance[key] = numbers["Rx packets"];
+      counts[pmu::kLoopTicks] = numbers["Used TSC cycles"];
+      reading.dataplane.why_absent[pmu::kWorkTicks] =
+          "from 4.0, Open vSwitch gives its busy cycles only as a rounded share since it started. "
+          "For the load, see: ovs-appctl dpif-netdev/pmd-rxq-show";
+    } else {
+      reading.incomplete = absl::UnavailableError(
+          absl::StrCat("Open vSwitch gives no count of packets for core ", core));
+      continue;
+    }
+    total += parts[key] = reading.by_instance[key];
+    parts[key + " ticks"] = counts[pmu::kLoopTicks].value_or(0);
+  }
+  if (reading.dataplane.by_instance.empty()) {
+    reading.incomplete = absl::UnavailableError(
+        "Open vSwitch has no polling threads. Add a DPDK or AF_XDP port, and check pmd-cpu-mask");
+  }
+  if (instances == PacketConfig::Instances::kOther) {
+    reading.by_instance.clear();
+    if (reading.incomplete.ok()) reading.total = total;
+  }
+  return reading;
+}
+
+}  // namespace exporter

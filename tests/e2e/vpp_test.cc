@@ -1,0 +1,45 @@
+#include <gmock/gmock.h>
+
+#include "absl/strings/str_cat.h"
+#include "tests/support/daemon.h"
+#include "tests/support/fake_vpp.h"
+#include "tests/support/workload.h"
+
+namespace testing_support {
+namespace {
+
+// The expected values are those of the captures' FORMAT.md, from segment a to segment b.
+TEST(VppCaptures, GiveEachNodeItsFiguresAndTheWorkerTheirSum) {
+  SKIP_WITHOUT_TEST_DATA();
+  const Worker worker("vpp_wk_0");
+  Daemon daemon;
+  const FakeVpp vpp(daemon.dir / "stats.sock", CapturedSegment("segment_a"));
+  daemon.Start(absl::StrCat(
+      kEager, "targets:\n  graph: {nodes: {vpp: {socket: stats.sock}}, bundles: worker-load}\n",
+      "  router: {threads: {pid: ", ::getpid(), ", thread: vpp_wk_0}, bundles: worker-load, ",
+      "packets: {vpp: {socket: stats.sock}}}"));
+  EXPECT_EQ(daemon.Metrics().Select("pmu_region_work_ticks_total").size(), 10);
+  daemon.process->Signal(SIGSTOP);  // A real VPP never changes all of its segment at once.
+  vpp.Overwrite(CapturedSegment("segment_b"));
+  daemon.process->Signal(SIGCONT);
+  const Scrape scrape = daemon.AwaitSeries("pmu_region_work_ticks_per_packet");
+  for (const auto& [node, calls, packets, ticks] :
+       {std::tuple{"ip4-lookup", 1293 - 431, 330'000 - 110'000, 40'336'738.0 - 10'013'640},
+        {"ip4-rewrite", 1173 - 391, 300'000 - 100'000, 37'500'008 - 9'287'746},
+        {"error-drop", 120 - 40, 30'000 - 10'000, 1'007'994 - 284'466}}) {
+    const LabelMap labels = {
+        {"process", "vpp_main"}, {"thread", "vpp_wk_0"}, {"code_region", node}};
+    EXPECT_EQ(scrape.Value("pmu_region_calls_total", labels), calls);
+    EXPECT_EQ(scrape.Value("pmu_region_packets_total", labels), packets);
+    EXPECT_EQ(scrape.Value("pmu_region_work_ticks_total", labels), ticks);
+    EXPECT_DOUBLE_EQ(scrape.Value("pmu_region_work_ticks_per_packet", labels), ticks / packets);
+    EXPECT_EQ(scrape.Value("pmu_region_enabled_seconds_total", labels), 4);
+  }
+  EXPECT_EQ(scrape.Status("graph", "worker-load"), "ok");
+  EXPECT_DOUBLE_EQ(scrape.Value("pmu_thread_work_ticks_per_packet"),
+                   scrape.Sum("pmu_region_work_ticks_total") / 220'000);
+  EXPECT_EQ(scrape.Value("pmu_thread_drop_ratio"), 0);
+}
+
+}  // namespace
+}  // namespace testing_support

@@ -1,0 +1,140 @@
+#include "exporter/packets/dpdk/dpdk_ports.h"
+
+#include <gmock/gmock.h>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "re2/re2.h"
+#include "tests/support/shipped.h"
+
+namespace exporter {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using testing::Pair;
+
+PacketReading AddedUp(const std::vector<std::string>& replies,
+                      const decltype(PacketConfig::queues)& queues) {
+  DpdkPorts ports;
+  for (const std::string& reply : replies) ports[0].Update(reply);
+  RestartDetector::Parts parts;
+  return AddUpDpdk(ports, {.queues = queues}, parts);
+}
+
+TEST(DpdkReplies, NeverGiveAFalseZero) {
+  const std::string info = R"({"i":{"nb_rx_queues":2}})";
+  const PacketReading silent =
+      AddedUp({info, R"({"s":{"ipackets":9,"q_ipackets":[0,0,0,0]}})"}, {{"w", {{0, 1}}}});
+  EXPECT_THAT(silent.by_instance, testing::IsEmpty());
+  EXPECT_THAT(silent.incomplete.ToString(), HasSubstr("does not count packets for each queue"));
+  const PacketReading beyond = AddedUp({info, R"({"s":{"ipackets":9,"q_ipackets":[9,0,0,0]}})"},
+                                       {{"a", {{0, 0}}}, {"b", {{0, 2}}}, {"c", {{1, 0}}}});
+  EXPECT_THAT(beyond.by_instance, ElementsAre(Pair("a", 9)));
+  EXPECT_THAT(beyond.incomplete.ToString(), HasSubstr("has 2 receive queues"));
+  EXPECT_THAT(AddedUp({R"({"i":{"nb_rx_queues":1}})", R"({"s":{"ipackets":9,"q_ipackets":[0,0]}})"},
+                      {{"w", {{0, 0}}}})
+                  .by_instance,
+              ElementsAre(Pair("w", 9)));
+  EXPECT_FALSE(AddedUp({R"({"s":null})", "[", R"({"s":{"ipackets":-1}})"}, {}).total);
+}
+
+TEST(DpdkReplies, OfTheCapturesAreReadAndTheLimitOfSixteenQueuesIsTold) {
+  SKIP_WITHOUT_TEST_DATA();
+  const auto capture = [](const std::string& name) {
+    return pmu::ReadFile(testing_support::TestData("dpdk/ethdev_" + name + ".json")).value();
+  };
+  EXPECT_THAT(AddedUp({capture("info_0"), capture("stats_0_b")}, {{"a", {{0, 0}}}, {"b", {{0, 1}}}})
+                  .by_instance,
+              ElementsAre(Pair("a", 51165280), Pair("b", 28282976)));
+  const std::vector<std::string> wide = {capture("info_0_20queues"), capture("stats_0_20queues"),
+                                         capture("xstats_0_20queues")};
+  EXPECT_THAT(AddedUp(wide, {{"a", {{0, 17}}}}).incomplete.ToString(), HasSubstr("first 16"));
+  EXPECT_FALSE(AddedUp({wide[0], wide[1]}, {}).total);
+  EXPECT_THAT(*ParseDpdkPortList(capture("list")), ElementsAre(0));
+}
+
+PacketReading SumOf(const DpdkPorts& ports, const PacketConfig& config = {}) {
+  RestartDetector::Parts parts;
+  return AddUpDpdk(ports, config, parts);
+}
+
+DpdkPort PortWith(const std::string& name, std::vector<int> queues,
+                  const std::string& flags = "64") {
+  DpdkPort port;
+  port.Update(absl::StrCat(R"({"i":{"name":")", name, R"(","nb_rx_queues":)", queues.size(),
+                           R"(,"dev_flags":)", flags, "}}"));
+  int packets = 0;
+  for (const int count : queues) packets += count;
+  queues.resize(16);
+  port.Update(absl::StrCat(R"({"s":{"imissed":2,"rx_nombuf":1,"ipackets":)", packets,
+                           R"(,"q_ipackets":[)", absl::StrJoin(queues, ","), "]}}"));
+  return port;
+}
+
+PacketConfig ChoosingPorts(const std::vector<std::string>& patterns) {
+  PacketConfig config;
+  for (const std::string& pattern : patterns)
+    config.ports.emplace_back(std::make_shared<RE2>(pattern));
+  return config;
+}
+
+// DPDK 22.11 writes the flags as a number, and 24.11 as text.
+TEST(DpdkPorts, ABondIsCountedOnceAndPortsChooses) {
+  const DpdkPorts ports = {{0, PortWith("0000:3b:00.0", {10}, "68")},
+                           {1, PortWith("0000:3b:00.1", {20}, "\"0x44\"")},
+                           {2, PortWith("net_bonding0", {30})},
+                           {3, PortWith("net_tap0", {400})}};
+  EXPECT_EQ(SumOf(ports).total, 430);
+  EXPECT_EQ(SumOf(ports).dataplane.total_drops, 6);
+  EXPECT_THAT(SumOf(ports).notes, IsEmpty());
+  EXPECT_EQ(SumOf(ports, ChoosingPorts({"2"})).total, 30);
+  EXPECT_EQ(SumOf(ports, ChoosingPorts({"0000:3b:.*", "0"})).total, 30);
+  EXPECT_THAT(SumOf(ports, ChoosingPorts({"1", "2"})).notes, ElementsAre(HasSubstr("count twice")));
+  const PacketReading mistyped = SumOf(ports, ChoosingPorts({"2", "7"}));
+  EXPECT_FALSE(mistyped.total);
+  EXPECT_THAT(mistyped.incomplete.ToString(), HasSubstr("3 (\"net_tap0\")"));
+  EXPECT_THAT(SumOf({{0, PortWith("net_0000:3b:00.0_representor_0", {5}, "16")}}).notes,
+              ElementsAre(HasSubstr("representor")));
+}
+
+TEST(DpdkPorts, IxgbesSingleCounterGivesTheRightFigureOrAMessage) {
+  DpdkPorts ports = {{0, PortWith("0000:01:00.0", {900, 0})}};
+  const PacketConfig two_workers{.queues = {{"a", {{0, 0}}}, {"b", {{0, 1}}}}};
+  EXPECT_TRUE(NeedsExtendedStatistics(0, ports[0], two_workers));
+  // With another driver, this is what a single flow looks like.
+  EXPECT_THAT(SumOf(ports, two_workers).by_instance, ElementsAre(Pair("a", 900), Pair("b", 0)));
+  EXPECT_THAT(SumOf(ports, two_workers).notes, ElementsAre(HasSubstr("ixgbe")));
+  ports[0].Update(R"({"x":{"rx_fcoe_mbuf_allocation_errors":0}})");
+  EXPECT_THAT(SumOf(ports, two_workers).by_instance, IsEmpty());
+  EXPECT_THAT(SumOf(ports, two_workers).incomplete.ToString(), HasSubstr("all queues as queue 0"));
+  EXPECT_THAT(SumOf(ports, {.queues = {{"a", {{0, 0}, {0, 1}}}}}).by_instance,
+              ElementsAre(Pair("a", 900)));
+  ports[0].queue_count = 20;
+  EXPECT_EQ(SumOf(ports).total, 900);
+}
+
+TEST(DpdkPorts, AQueueThatHasPacketsAndIsNotListedIsNamed) {
+  const DpdkPorts ports = {
+      {0, PortWith("a", {5, 6, 0})}, {1, PortWith("b", {7})}, {2, PortWith("c", {0})}};
+  PacketConfig config{.queues = {{"w", {{0, 0}}}}};
+  EXPECT_THAT(SumOf(ports, config).notes,
+              ElementsAre(HasSubstr("leaves out \"0:1\" and \"1:0\",")));
+  config.queues["v"] = {{0, 1}};
+  config.ports = ChoosingPorts({"a"}).ports;
+  EXPECT_THAT(SumOf(ports, config).notes, IsEmpty());
+}
+
+TEST(DpdkPorts, DropsGoToAWorkerOnlyIfItHasItsPortsToItself) {
+  const DpdkPorts ports = {{0, PortWith("a", {5, 6})}, {1, PortWith("b", {7})}};
+  const DataplaneReading reading =
+      SumOf(ports, {.queues = {{"u", {{0, 0}}}, {"v", {{0, 1}}}, {"w", {{1, 0}}}}}).dataplane;
+  EXPECT_FALSE(reading.by_instance.at("u").counts[pmu::kDrops]);
+  EXPECT_EQ(reading.by_instance.at("w").counts[pmu::kDrops], 3);
+  EXPECT_EQ(reading.total_drops, 6);
+  EXPECT_FALSE(SumOf(ports, {.queues = {{"u", {{0, 0}}}}}).dataplane.total_drops);
+}
+
+}  // namespace
+}  // namespace exporter
