@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include <atomic>
+#include <cmath>
 #include <set>
 
 namespace exporter {
@@ -43,7 +44,10 @@ bool StandsStill(const pmu::GroupDelta& delta) {
 }  // namespace
 
 Handover::Handover(std::shared_ptr<InstanceGroups> groups, ProbeLink link, pmu::Nanos now)
-    : groups_(std::move(groups)), link_(std::move(link)), sent_at_(now) {
+    : groups_(std::move(groups)),
+      link_(std::move(link)),
+      sent_at_(now),
+      net_counts_(groups_->OpenSpecs()) {
   Send();
 }
 
@@ -64,6 +68,9 @@ void Handover::Send() {
                        .kind = kProbeCount,
                        .thread = link_.thread.token,
                        .number = number_};
+  const ProbeOptions options{
+      1, static_cast<std::uint32_t>(std::lround(groups_->layout().max_overhead * 1e6))};
+  message.options = options;
   const pmu::UniqueFd file(::memfd_create("pmu-regions", MFD_CLOEXEC | MFD_ALLOW_SEALING));
   std::vector<int> descriptors = {file.get()};
   std::vector<std::size_t> sizes;
@@ -75,12 +82,12 @@ void Handover::Send() {
     descriptors.insert(descriptors.end(), of_group.begin(), of_group.end());
   }
   // The file is sealed, because reading past the end of one that the client has shrunk would crash.
-  const std::size_t size = RegionMemory::SizeFor(sizes);
+  const std::size_t size = RegionMemory::SizeFor(sizes, options);
   if (::ftruncate(file.get(), static_cast<off_t>(size)) == 0 &&
       ::fcntl(file.get(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) == 0 &&
       !mapping_.emplace(file.get(), size).bytes().empty() &&
       link_.client->Send(message, descriptors)) {
-    memory_.emplace(mapping_->bytes(), std::move(sizes));
+    memory_.emplace(mapping_->bytes(), std::move(sizes), options);
   }
 }
 
@@ -113,7 +120,7 @@ void Handover::DisableGroups() {
 }
 
 bool Handover::Accept(const RegionMemory::RegionDelta& delta, std::span<const GroupSpec> members) {
-  for (std::size_t i = 0; i < delta.groups.size(); ++i) {
+  for (std::size_t i = 0; i < delta.groups.size() && !delta.is_sampled; ++i) {
     if (members[i].members.empty()) continue;  // It has been disabled.
     const bool stands_still = StandsStill(delta.groups[i]);
     is_frozen_ |= has_counted_ && stands_still && delta.calls > 0;
@@ -151,6 +158,11 @@ absl::Status Handover::Problem(pmu::Nanos now) const {
 bool Handover::IsWorthRepeating(pmu::Nanos now) const {
   return !Problem(now).ok() && link_.client->HasTakenAllMessages() &&
          !(memory_ && memory_->Header(kProbeHeaderState) == kProbePlanFiltered);
+}
+
+bool Handover::IgnoresMaxOverhead() const {
+  return groups_->layout().max_overhead > 0 && memory_ && memory_->IsTakenByProbe() &&
+         !memory_->TellsOwnCost();
 }
 
 bool Handover::HasGoneTooDeep() {

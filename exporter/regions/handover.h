@@ -4,6 +4,7 @@
 
 #include "exporter/base/mapping.h"
 #include "exporter/count/instance_groups.h"
+#include "exporter/regions/net_counts.h"
 #include "exporter/regions/region_finder.h"
 #include "exporter/regions/region_memory.h"
 
@@ -38,10 +39,14 @@ class Handover {
   // Whether it has failed, and the probe would hear of another.
   bool IsWorthRepeating(pmu::Nanos now) const;
 
+  // Whether the probe reads at every call although the target has max_overhead.
+  bool IgnoresMaxOverhead() const;
+
   // Whether the stack of regions has overflowed since the last call.
   bool HasGoneTooDeep();
 
   RegionMemory* memory() { return memory_ ? &*memory_ : nullptr; }  // Null if it was not sent.
+  NetCounts& net_counts() { return net_counts_; }
   const ProbeLink& link() const { return link_; }
 
  private:
@@ -53,6 +58,7 @@ class Handover {
   std::uint32_t number_ = 0;
   std::optional<Mapping> mapping_;
   std::optional<RegionMemory> memory_;
+  NetCounts net_counts_;
   std::uint64_t times_too_deep_ = 0;
   bool has_counted_ = false;
   bool is_frozen_ = false;

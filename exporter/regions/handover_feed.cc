@@ -65,11 +65,13 @@ void HandoverFeed::Read(pmu::Nanos now, DeltaAccumulator::ReadKind kind) {
     by_record_.push_back(next);
   }
   read_at_ = now;
+  handover_->net_counts().FollowOwnCost(*memory);
   DeltaAccumulator::Deltas deltas;
   for (std::size_t record = 0; record < by_record_.size(); ++record) {
     const RegionMemory::RegionDelta& delta = memory->Read(record);
     if (!handover_->Accept(delta, groups_)) break;
-    deltas.assign(delta.groups.begin(), delta.groups.end());
+    const std::vector<pmu::GroupDelta>& net = handover_->net_counts().Of(record, delta);
+    deltas.assign(net.begin(), net.end());
     AddCalls(delta, by_record_[record]->series());
     by_record_[record]->Add(deltas, kind);
     by_record_[record]->ForEachStarvedGroup(

@@ -6,22 +6,29 @@
 namespace exporter {
 namespace {
 
-std::size_t RecordWords(std::span<const std::size_t> group_sizes) {
+std::size_t SampleWords(std::span<const std::size_t> group_sizes) {
   return std::accumulate(group_sizes.begin(), group_sizes.end(),
-                         kProbeRecordGroups + kProbeGroupTimes * group_sizes.size());
+                         kProbeGroupTimes * group_sizes.size());
 }
 
 }  // namespace
 
-std::size_t RegionMemory::SizeFor(std::span<const std::size_t> group_sizes) {
-  return (kProbeHeaderWords + kProbeMaxRegions * RecordWords(group_sizes)) * sizeof(std::uint64_t);
+std::size_t RegionMemory::SizeFor(std::span<const std::size_t> group_sizes, ProbeOptions options) {
+  return probe_memory_bytes(SampleWords(group_sizes), options);
 }
 
-RegionMemory::RegionMemory(std::span<const std::byte> bytes, std::vector<std::size_t> group_sizes)
+RegionMemory::RegionMemory(std::span<const std::byte> bytes, std::vector<std::size_t> group_sizes,
+                           ProbeOptions options)
     : bytes_(bytes),
       group_sizes_(std::move(group_sizes)),
-      record_words_(RecordWords(group_sizes_)),
-      fresh_(record_words_) {}
+      sample_words_(SampleWords(group_sizes_)),
+      options_(options),
+      fresh_(probe_record_words(sample_words_, options_)) {}
+
+std::size_t RegionMemory::FirstWordOf(std::size_t record) const {
+  return kProbeHeaderWords +
+         record * probe_record_words(sample_words_, TellsOwnCost() ? options_ : ProbeOptions{});
+}
 
 std::uint64_t RegionMemory::Word(std::size_t index) const {
   return __atomic_load_n(reinterpret_cast<const std::uint64_t*>(bytes_.data()) + index,
@@ -34,42 +41,47 @@ std::size_t RegionMemory::RecordCount() const {
 }
 
 std::uint64_t RegionMemory::RegionOf(std::size_t record) const {
-  return Word(kProbeHeaderWords + record * record_words_ + kProbeRecordRegion);
+  return Word(FirstWordOf(record) + kProbeRecordRegion);
 }
 
 bool RegionMemory::HasTornRecord() const {
   for (std::size_t record = 0; record < RecordCount(); ++record) {
-    if (Word(kProbeHeaderWords + record * record_words_ + kProbeRecordSequence) % 2 != 0)
-      return true;
+    if (Word(FirstWordOf(record) + kProbeRecordSequence) % 2 != 0) return true;
   }
   return false;
 }
 
 bool RegionMemory::CopyWhole(std::size_t record) {
   constexpr int kMostTries = 64;
-  const std::size_t first = kProbeHeaderWords + record * record_words_;
+  const std::size_t first = FirstWordOf(record);
   for (int tries = 0; tries < kMostTries; ++tries) {
     if ((fresh_[kProbeRecordSequence] = Word(first)) % 2 != 0) continue;
-    for (std::size_t i = 1; i < record_words_; ++i) fresh_[i] = Word(first + i);
+    for (std::size_t i = 1; i < fresh_.size(); ++i) fresh_[i] = Word(first + i);
     if (Word(first) == fresh_[kProbeRecordSequence]) return true;
   }
   return false;
 }
 
 const RegionMemory::RegionDelta& RegionMemory::Read(std::size_t record) {
-  if (last_.size() <= record * record_words_) last_.resize((record + 1) * record_words_);
+  std::vector<std::uint64_t>& last = last_.try_emplace(record, fresh_.size()).first->second;
   const bool is_whole = CopyWhole(record);
-  for (std::size_t i = kProbeRecordCalls; i < record_words_; ++i) {
-    std::uint64_t& last = last_[record * record_words_ + i];
+  for (std::size_t i = 0; i < fresh_.size(); ++i) {
     // The probe's clock and the kernel's differ by a little, so a time can step back.
-    const bool rose = is_whole && static_cast<std::int64_t>(fresh_[i] - last) > 0;
-    fresh_[i] = rose ? fresh_[i] - last : 0;
-    last += fresh_[i];
+    const bool rose = is_whole && static_cast<std::int64_t>(fresh_[i] - last[i]) > 0;
+    fresh_[i] = rose ? fresh_[i] - last[i] : 0;
+    last[i] += fresh_[i];
   }
+  std::span<const std::uint64_t> rest = std::span(fresh_).subspan(kProbeRecordGroups);
+  const bool has_extras = TellsOwnCost();
   delta_.calls = fresh_[kProbeRecordCalls];
   delta_.packets = fresh_[kProbeRecordPackets];
+  delta_.words = rest.first(sample_words_);
+  delta_.stretches = fresh_[kProbeRecordSequence] / 2;
+  delta_.nested_stretches = has_extras ? rest[sample_words_ + kProbeExtraNested] : 0;
+  delta_.is_sampled = has_extras && options_.max_overhead_ppm != 0;
+  delta_.samples = delta_.is_sampled ? rest[sample_words_ + kProbeExtraSamples] : 0;
+  delta_.weights = delta_.is_sampled ? rest[sample_words_ + kProbeExtraWeights] : 0;
   delta_.groups.clear();
-  std::span<const std::uint64_t> rest = std::span(fresh_).subspan(kProbeRecordGroups);
   for (const std::size_t size : group_sizes_) {
     delta_.groups.push_back(
         {.enabled = rest[0], .running = rest[1], .counts = rest.subspan(kProbeGroupTimes, size)});

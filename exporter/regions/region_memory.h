@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <span>
 #include <vector>
 
@@ -18,17 +19,29 @@ class RegionMemory {
   struct RegionDelta {
     std::uint64_t calls = 0;
     std::uint64_t packets = 0;
-    std::vector<pmu::GroupDelta> groups;
+    std::span<const std::uint64_t> words;  // Each group's two times and its counts.
+    std::vector<pmu::GroupDelta> groups;   // The same, by group.
+    // For these see pmu/probe/protocol.h.
+    std::uint64_t stretches = 0;
+    std::uint64_t nested_stretches = 0;
+    bool is_sampled = false;
+    std::uint64_t samples = 0;
+    std::uint64_t weights = 0;
   };
 
-  static std::size_t SizeFor(std::span<const std::size_t> group_sizes);
+  static std::size_t SizeFor(std::span<const std::size_t> group_sizes, ProbeOptions options = {});
 
   // `bytes` must have the size that SizeFor gives.
-  RegionMemory(std::span<const std::byte> bytes, std::vector<std::size_t> group_sizes);
+  RegionMemory(std::span<const std::byte> bytes, std::vector<std::size_t> group_sizes,
+               ProbeOptions options = {});
 
   // `word` is one of the header's, such as kProbeHeaderState.
   std::uint64_t Header(std::size_t word) const { return Word(word); }
   bool IsTakenByProbe() const { return Word(kProbeHeaderVersion) == kProbeVersion; }
+  // The probe of the first release neither measures its cost nor samples.
+  bool TellsOwnCost() const {
+    return options_.wants_own_cost != 0 && Word(kProbeHeaderHasOptions) == 1;
+  }
 
   // Records are numbered in the order of their regions' first use.
   std::size_t RecordCount() const;
@@ -43,12 +56,15 @@ class RegionMemory {
 
  private:
   std::uint64_t Word(std::size_t index) const;
+  std::size_t FirstWordOf(std::size_t record) const;
   bool CopyWhole(std::size_t record);
 
   const std::span<const std::byte> bytes_;
   const std::vector<std::size_t> group_sizes_;
-  const std::size_t record_words_;
-  std::vector<std::uint64_t> last_;  // The last value of each word of each record.
+  const std::size_t sample_words_;
+  const ProbeOptions options_;
+  // For each record that has been read, the last value of each word.
+  std::map<std::size_t, std::vector<std::uint64_t>> last_;
   std::vector<std::uint64_t> fresh_;
   RegionDelta delta_;
 };

@@ -141,6 +141,10 @@ void RegionReader::AddHealth(std::span<BundleHealth> bundles,
   absl::Status problem = Abandonment();
   problem.Update(current()->Problem(read_at_));
   if (!problem.ok()) return mark_all_missing(problem);
+  for (BundleHealth& bundle : bundles.first(current()->IgnoresMaxOverhead() ? bundles.size() : 0)) {
+    bundle.AddCaveat(
+        "a program's probe is too old for max_overhead, and reads at every call. Link it again");
+  }
   for (const HandoverFeed& feed : feeds_) {
     // A name is on its way for a moment at most, and the counts wait for it.
     if (pmu::StatusOf(feed.unread()) == pmu::BundleStatus::kFdLimit)

@@ -8,9 +8,10 @@ source deploy/packages.sh
 install_packages "${BUILD_PACKAGES[@]}" libbenchmark-dev libgmock-dev libgtest-dev prometheus \
   prometheus-node-exporter
 cmake --preset release -DPMU_TESTS=ON >/dev/null
-cmake --build build --target daemon_bench probe_bench writer_bench
+cmake --build build --target daemon_bench probe_bench sampling_bench writer_bench
 if (($# == 0)); then
   build/writer_bench
   build/probe_bench
+  as_root build/sampling_bench
 fi
 as_root build/daemon_bench "$@"

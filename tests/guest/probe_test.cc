@@ -31,13 +31,31 @@ TEST(HardwareRegions, GiveInstructionsPerPacketWithUserReadsOnAndOff) {
       EXPECT_EQ(value("calls_total"), 100);
       EXPECT_EQ(value("packets_total"), 100 * batch);
       EXPECT_EQ(value("packets_per_call"), batch);
-      // A reading by system call also pays for the call that checks the descriptor.
-      const double excess = cost * (is_allowed ? 0.02 : 0.03);
+      const double excess = cost * 0.01;  // Timer interrupts.
       EXPECT_NEAR(value("cycles_per_packet"), cost, excess);
       EXPECT_NEAR(value("instructions_per_packet"), cost, excess);
       EXPECT_NEAR(value("ipc"), 1, 0.01);
       std::cout << region << ", user reads " << is_allowed << ": "
                 << value("instructions_per_packet") << "\n";
+    }
+  }
+}
+
+// A pair of reads takes about 150 instructions by register, and 5,000 by system call.
+TEST(HardwareRegions, AreNotChargedWithTheProbesOwnInstructions) {
+  for (const auto& [is_allowed, keys] :
+       {std::pair{true, ""}, {true, "max_overhead: 5%"}, {false, ""}}) {
+    AllowUserReads(is_allowed);
+    Daemon daemon;
+    daemon.AddBundle("user", "modes: user\ncounters: {instructions: instructions}");
+    daemon.Start(kRarely + RegionsOf("user", "process: '.*'", keys));
+    const Subject subject(daemon, "short-loops");
+    const Scrape scrape = AwaitRegions(daemon, 3);
+    for (const auto& [region, stretches] : {std::pair{"alone", 1}, {"inner", 1}, {"outer", 2}}) {
+      const double each = scrape.Value("pmu_region_instructions_total", {{"code_region", region}}) /
+                          5000 / stretches;
+      std::cout << region << ", user reads " << is_allowed << " " << keys << ": " << each << "\n";
+      EXPECT_NEAR(each, 2000, 40) << region << is_allowed << keys;
     }
   }
 }

@@ -58,6 +58,49 @@ void Faults() {
   beta.Do([] { NestedFaults(1, ""); });
 }
 
+// Every tenth inner call has all of the faults. A fixed gap between samples would find them always
+// or never.
+void SampledFaults() {
+  const pmu_region_t outer = pmu_region_register("outer");
+  const pmu_region_t inner = pmu_region_register("inner");
+  const pmu_region_t rare = pmu_region_register("rare");
+  const pmu_region_t empty = pmu_region_register("empty");
+  TouchNewPages(1);
+  for (int call = 0; call < 40'000; ++call) {
+    pmu_region_begin(outer);
+    TouchNewPages(1);
+    pmu_region_begin(inner);
+    Spin(2000);
+    if (call % 10 == 0) TouchNewPages(10);
+    pmu_region_end(inner, 3);
+    TouchNewPages(1);
+    pmu_region_end(outer, call % 2);
+    { const pmu::ScopedRegion nothing(empty, 1); }
+    if (call % 4000 != 3999) continue;
+    const pmu::ScopedRegion once(rare, 1);
+    TouchNewPages(call / 4000 + 1);
+  }
+}
+
+// 2,000 instructions in each stretch, and a few for the calls.
+void ShortLoops() {
+  const pmu_region_t alone = pmu_region_register("alone");
+  const pmu_region_t outer = pmu_region_register("outer");
+  const pmu_region_t inner = pmu_region_register("inner");
+  for (int call = 0; call < 5000; ++call) {
+    pmu_region_begin(alone);
+    Spin(1000);
+    pmu_region_end(alone, 1);
+    pmu_region_begin(outer);
+    Spin(1000);
+    pmu_region_begin(inner);
+    Spin(1000);
+    pmu_region_end(inner, 1);
+    Spin(1000);
+    pmu_region_end(outer, 1);
+  }
+}
+
 void Misuse() {
   const pmu_region_t open = pmu_region_register("left open");
   const pmu_region_t deep = pmu_region_register("deep");
@@ -252,6 +295,8 @@ void BriefThreads() {
 int main(int argc, char** argv) {
   const std::map<std::string, void (*)()> jobs = {{"faults", Faults},
                                                   {"misuse", Misuse},
+                                                  {"sampled", SampledFaults},
+                                                  {"short-loops", ShortLoops},
                                                   {"forks", Forks},
                                                   {"loops", Loops},
                                                   {"pair", PairCost},
