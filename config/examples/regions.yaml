@@ -3,4 +3,5 @@
 targets:
   graph:
     regions: {process: ".*"}   # Any local user may then have their own threads counted.
+    max_overhead: 2%           # Without this, the probe reads its counters at every call.
     bundles: [inst-and-clock]  # Without a hardware PMU: packet-cost.
