@@ -42,6 +42,36 @@ groups:
             (rate({__name__=~"pmu_(cpu|thread|cgroup)_cycles_total", bundle="inst-and-clock"}[5m]))
           / (worker:pmu_packets:rate5m > 0)
 
+      # From the dataplane's own counts. These have a series for each worker, and one for the whole
+      # target. A division keeps those for which the packets are known too.
+      - record: worker:pmu_work_ticks:rate5m
+        expr: |
+          sum without (bundle)
+            (rate({__name__=~"pmu_(cpu|thread|target)_work_ticks_total", bundle="worker-load"}[5m]))
+      - record: worker:pmu_load:ratio_rate5m
+        expr: |
+          worker:pmu_work_ticks:rate5m
+          / (sum without (bundle)
+            (rate({__name__=~"pmu_(cpu|thread)_loop_ticks_total", bundle="worker-load"}[5m])) > 0)
+      - record: worker:pmu_work_ticks_per_packet:ratio_rate5m
+        expr: worker:pmu_work_ticks:rate5m / (worker:pmu_packets:rate5m > 0)
+      - record: worker:pmu_dropped_packets:rate5m
+        expr: |
+          sum without (bundle)
+            (rate({__name__=~"pmu_(cpu|thread|target)_dropped_packets_total", bundle="worker-load"}[5m]))
+      - record: worker:pmu_drops:ratio_rate5m
+        expr: |
+          worker:pmu_dropped_packets:rate5m
+          / (worker:pmu_dropped_packets:rate5m
+            + (worker:pmu_packets:rate5m or sum without (cpu, process, thread, tid) (worker:pmu_packets:rate5m))
+            > 0)
+      - record: node:pmu_work_ticks_per_packet:ratio_rate5m
+        expr: |
+          sum without (bundle, thread) (rate(pmu_region_work_ticks_total{bundle="worker-load"}[5m]))
+          / (sum without (thread) (
+              rate(pmu_region_packets_total[5m]) and ignoring (bundle) pmu_region_work_ticks_total
+            ) > 0)
+
   - name: pmu_exporter.alerts
     rules:
       # Only one that counted within the last day, so a machine that never had a PMU is quiet.
@@ -66,8 +96,11 @@ groups:
           summary: "{{ $labels.bundle }} on {{ $labels.target }} of {{ $labels.instance }} misses {{ $value }} instances, so its sums are too low"
           action: The host's status page, or pmu_exporter show active-bundle, names the limit or the cause.
 
+      # Under max_overhead a probe reads only some calls, and a small share is what was asked for.
       - alert: PmuHeavyMultiplexing
-        expr: bundle:pmu_running:ratio_rate5m < 0.4
+        expr: |
+          bundle:pmu_running:ratio_rate5m < 0.4
+          unless on (job, instance, target) pmu_probe_max_overhead_ratio
         for: 30m
         labels: {severity: info}
         annotations:
@@ -82,17 +115,53 @@ groups:
           summary: "{{ $labels.target }} of {{ $labels.instance }} spends {{ $value | humanizePercentage }} of its cycles in the AVX-512 license"
           action: Find the code with core-power on a threads target. Build it with 256-bit vectors, or move it off cores that need their frequency.
 
-      # A polling worker's cost per packet also rises when its load falls, which is no fault.
+      # A poller uses all of its cycles whatever a packet costs, so its work ticks count where it has
+      # them. Either cost also rises when the load falls and frames shrink, which is no fault. And on
+      # a nearly idle CPU, a few packets are charged with whatever else runs there.
       - alert: PmuCyclesPerPacketRose
         expr: |
-          worker:pmu_cycles_per_packet:ratio_rate5m
-            > 1.25 * quantile_over_time(0.5, worker:pmu_cycles_per_packet:ratio_rate5m[1d])
+          (
+            (
+              worker:pmu_work_ticks_per_packet:ratio_rate5m
+                > 1.25 * quantile_over_time(0.5, worker:pmu_work_ticks_per_packet:ratio_rate5m[1d])
+              unless worker:pmu_load:ratio_rate5m < 0.05
+            ) or (
+              worker:pmu_cycles_per_packet:ratio_rate5m
+                > 1.25 * quantile_over_time(0.5, worker:pmu_cycles_per_packet:ratio_rate5m[1d])
+              and worker:pmu_cycles_per_packet:ratio_rate5m * worker:pmu_packets:rate5m > 1e8
+              unless worker:pmu_work_ticks_per_packet:ratio_rate5m
+            )
+          )
           and worker:pmu_packets:rate5m > 0.9 * quantile_over_time(0.5, worker:pmu_packets:rate5m[1d])
+          and worker:pmu_packets:rate5m > 10000
         for: 15m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.target }} of {{ $labels.instance }} takes {{ $value | humanize }} cycles for each packet, over a quarter more than usual"
-          action: Look for a new release or a larger table. On the host, try pmu_exporter set bundle topdown, then show statistics.
+          summary: "{{ with $labels.cpu }}CPU {{ . }} of {{ end }}{{ with $labels.thread }}{{ . }} of {{ end }}{{ with $labels.cgroup }}{{ . }} of {{ end }}{{ $labels.target }} on {{ $labels.instance }} takes {{ $value | humanize }} ticks or cycles for each packet, over a quarter more than usual"
+          action: Look for a new release, a new feature or a larger table. The Dataplane dashboard shows which graph node has grown.
+
+      - alert: PmuWorkerOverloaded
+        expr: worker:pmu_load:ratio_rate5m > 0.9
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ with $labels.cpu }}CPU {{ . }} of {{ end }}{{ with $labels.thread }}{{ . }} of {{ end }}{{ $labels.target }} on {{ $labels.instance }} spends {{ $value | humanizePercentage }} of its time on packets"
+          action: Drops show whether its headroom is gone. If the other workers have less to do, spread the queues anew; otherwise add a worker.
+
+      # The whole target's figure fires only if none of its workers does.
+      - alert: PmuPacketsDropped
+        expr: |
+          (
+            worker:pmu_drops:ratio_rate5m{cpu!=""} > 0.001
+            or worker:pmu_drops:ratio_rate5m{thread!=""} > 0.001
+            or on (job, instance, target) worker:pmu_drops:ratio_rate5m > 0.001
+          )
+          and worker:pmu_dropped_packets:rate5m > 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ with $labels.cpu }}CPU {{ . }} of {{ end }}{{ with $labels.thread }}{{ . }} of {{ end }}{{ $labels.target }} on {{ $labels.instance }} loses {{ $value | humanizePercentage }} of its packets before a worker takes them"
+          action: At a high load, add a worker. At a low one, look for bursts, too few buffers, or a core that is disturbed, which core-noise shows.
 
       - alert: PmuPacketSourceDown
         expr: pmu_packet_source_up == 0

@@ -49,6 +49,9 @@ tests:
       - {series: 'pmu_cpu_running_seconds_total{instance="good",target="t",bundle="b",cpu="0"}', values: 0+60x60}
       - {series: 'pmu_thread_enabled_seconds_total{instance="idle",target="t",bundle="b",thread="w"}', values: 0x60}
       - {series: 'pmu_thread_running_seconds_total{instance="idle",target="t",bundle="b",thread="w"}', values: 0x60}
+      - {series: 'pmu_region_enabled_seconds_total{instance="sampled",target="t",bundle="b",code_region="r"}', values: 0+60x60}
+      - {series: 'pmu_region_running_seconds_total{instance="sampled",target="t",bundle="b",code_region="r"}', values: 0+1x60}
+      - {series: 'pmu_probe_max_overhead_ratio{instance="sampled",target="t"}', values: 0.02x60}
     alert_rule_test:
       - eval_time: 45m
         alertname: PmuHeavyMultiplexing
@@ -82,22 +85,107 @@ tests:
               summary: t of bad spends 10% of its cycles in the AVX-512 license
               action: Find the code with core-power on a threads target. Build it with 256-bit vectors, or move it off cores that need their frequency.
 
-  - name: dearer packets at the same load, unlike a poller whose load fell
+  # A poller at 2 GHz has 1.2e11 cycles and loop ticks a minute, whatever it does. At 1 Mpps, a packet
+  # of "bad" goes from 800 ticks to 1,600. At "night" the rate falls to a third, and the smaller frames
+  # cost 1,600 too. "idle" has 20,000 packets a second, whose cost doubles on 3% of its time.
+  - name: a poller whose packets get dearer, unlike one whose load fell or that is nearly idle
     interval: 1m
     input_series:
-      - {series: 'pmu_thread_cycles_total{instance="bad",target="t",bundle="inst-and-clock",thread="w"}', values: 0+6000x100 609000+9000x40}
-      - {series: 'pmu_thread_packets_total{instance="bad",target="t",thread="w"}', values: 0+60x141}
-      - {series: 'pmu_thread_cycles_total{instance="night",target="t",bundle="inst-and-clock",thread="w"}', values: 0+6000x141}
-      - {series: 'pmu_thread_packets_total{instance="night",target="t",thread="w"}', values: 0+60x100 6020+20x40}
+      - {series: 'pmu_thread_cycles_total{instance="bad",target="t",thread="w",bundle="inst-and-clock"}', values: 0+1.2e11x141}
+      - {series: 'pmu_thread_loop_ticks_total{instance="bad",target="t",thread="w",bundle="worker-load"}', values: 0+1.2e11x141}
+      - {series: 'pmu_thread_work_ticks_total{instance="bad",target="t",thread="w",bundle="worker-load"}', values: 0+4.8e10x100 4.896e12+9.6e10x40}
+      - {series: 'pmu_thread_packets_total{instance="bad",target="t",thread="w"}', values: 0+6e7x141}
+      - {series: 'pmu_thread_cycles_total{instance="bad",target="t",thread="sound",bundle="inst-and-clock"}', values: 0+1.2e11x141}
+      - {series: 'pmu_thread_loop_ticks_total{instance="bad",target="t",thread="sound",bundle="worker-load"}', values: 0+1.2e11x141}
+      - {series: 'pmu_thread_work_ticks_total{instance="bad",target="t",thread="sound",bundle="worker-load"}', values: 0+4.8e10x141}
+      - {series: 'pmu_thread_packets_total{instance="bad",target="t",thread="sound"}', values: 0+6e7x141}
+      - {series: 'pmu_thread_cycles_total{instance="night",target="t",thread="w",bundle="inst-and-clock"}', values: 0+1.2e11x141}
+      - {series: 'pmu_thread_loop_ticks_total{instance="night",target="t",thread="w",bundle="worker-load"}', values: 0+1.2e11x141}
+      - {series: 'pmu_thread_work_ticks_total{instance="night",target="t",thread="w",bundle="worker-load"}', values: 0+7.2e10x100 7.248e12+4.8e10x40}
+      - {series: 'pmu_thread_packets_total{instance="night",target="t",thread="w"}', values: 0+9e7x100 9.03e9+3e7x40}
+      - {series: 'pmu_thread_cycles_total{instance="idle",target="t",thread="w",bundle="inst-and-clock"}', values: 0+1.2e11x141}
+      - {series: 'pmu_thread_loop_ticks_total{instance="idle",target="t",thread="w",bundle="worker-load"}', values: 0+1.2e11x141}
+      - {series: 'pmu_thread_work_ticks_total{instance="idle",target="t",thread="w",bundle="worker-load"}', values: 0+1.8e9x100 1.836e11+3.6e9x40}
+      - {series: 'pmu_thread_packets_total{instance="idle",target="t",thread="w"}', values: 0+1.2e6x141}
     alert_rule_test:
       - {eval_time: 95m, alertname: PmuCyclesPerPacketRose}
+      - {eval_time: 130m, alertname: PmuWorkerOverloaded}
       - eval_time: 130m
         alertname: PmuCyclesPerPacketRose
         exp_alerts:
           - exp_labels: {instance: bad, target: t, thread: w, severity: warning}
             exp_annotations:
-              summary: t of bad takes 150 cycles for each packet, over a quarter more than usual
-              action: Look for a new release or a larger table. On the host, try pmu_exporter set bundle topdown, then show statistics.
+              summary: w of t on bad takes 1.6k ticks or cycles for each packet, over a quarter more than usual
+              action: &rose Look for a new release, a new feature or a larger table. The Dataplane dashboard shows which graph node has grown.
+
+  # "bad" forwards 200,000 packets a second in the kernel. "idle" gets 50, and starts a backup.
+  - name: dearer packets on a CPU that halts, unlike a nearly idle one with other work
+    interval: 1m
+    input_series:
+      - {series: 'pmu_cpu_cycles_total{instance="bad",target="t",bundle="inst-and-clock",cpu="3"}', values: 0+3.6e10x100 3.672e12+7.2e10x40}
+      - {series: 'pmu_cpu_packets_total{instance="bad",target="t",cpu="3"}', values: 0+1.2e7x141}
+      - {series: 'pmu_cpu_cycles_total{instance="idle",target="t",bundle="inst-and-clock",cpu="3"}', values: 0+6e8x100 1.2e11+6e10x40}
+      - {series: 'pmu_cpu_packets_total{instance="idle",target="t",cpu="3"}', values: 0+3000x141}
+    alert_rule_test:
+      - eval_time: 130m
+        alertname: PmuCyclesPerPacketRose
+        exp_alerts:
+          - exp_labels: {instance: bad, target: t, cpu: "3", severity: warning}
+            exp_annotations:
+              summary: CPU 3 of t on bad takes 6k ticks or cycles for each packet, over a quarter more than usual
+              action: *rose
+
+  # DPDK without queues: the packets are known only for all workers together.
+  - name: dearer packets on a whole target
+    interval: 1m
+    input_series:
+      - {series: 'pmu_thread_work_ticks_total{instance="bad",target="t",bundle="worker-load",thread="w"}', values: 0+4.8e10x100 4.896e12+9.6e10x40}
+      - {series: 'pmu_target_work_ticks_total{instance="bad",target="t",bundle="worker-load"}', values: 0+4.8e10x100 4.896e12+9.6e10x40}
+      - {series: 'pmu_target_packets_total{instance="bad",target="t"}', values: 0+6e7x141}
+    alert_rule_test:
+      - eval_time: 130m
+        alertname: PmuCyclesPerPacketRose
+        exp_alerts:
+          - exp_labels: {instance: bad, target: t, severity: warning}
+            exp_annotations:
+              summary: t on bad takes 1.6k ticks or cycles for each packet, over a quarter more than usual
+              action: *rose
+
+  # The workers of "shared" poll the same ports, so only their target has drops.
+  - name: a saturated worker and its drops, unlike a stray drop
+    interval: 1m
+    input_series:
+      - {series: 'pmu_cpu_work_ticks_total{instance="bad",target="t",bundle="worker-load",cpu="2"}', values: 0+1.176e11x30}
+      - {series: 'pmu_cpu_loop_ticks_total{instance="bad",target="t",bundle="worker-load",cpu="2"}', values: 0+1.2e11x30}
+      - {series: 'pmu_cpu_packets_total{instance="bad",target="t",cpu="2"}', values: 0+5.4e8x30}
+      - {series: 'pmu_cpu_dropped_packets_total{instance="bad",target="t",bundle="worker-load",cpu="2"}', values: 0+6e7x30}
+      - {series: 'pmu_target_work_ticks_total{instance="bad",target="t",bundle="worker-load"}', values: 0+1.176e11x30}
+      - {series: 'pmu_target_loop_ticks_total{instance="bad",target="t",bundle="worker-load"}', values: 0+1.2e11x30}
+      - {series: 'pmu_target_dropped_packets_total{instance="bad",target="t",bundle="worker-load"}', values: 0+6e7x30}
+      - {series: 'pmu_thread_packets_total{instance="shared",target="t",thread="a"}', values: 0+4.8e8x30}
+      - {series: 'pmu_thread_packets_total{instance="shared",target="t",thread="b"}', values: 0+9e7x30}
+      - {series: 'pmu_target_dropped_packets_total{instance="shared",target="t",bundle="worker-load"}', values: 0+3e7x30}
+      - {series: 'pmu_target_packets_total{instance="stray",target="t"}', values: 0+600x30}
+      - {series: 'pmu_target_dropped_packets_total{instance="stray",target="t",bundle="worker-load"}', values: 0+6x30}
+    alert_rule_test:
+      - eval_time: 25m
+        alertname: PmuWorkerOverloaded
+        exp_alerts:
+          - exp_labels: {instance: bad, target: t, cpu: "2", severity: warning}
+            exp_annotations:
+              summary: CPU 2 of t on bad spends 98% of its time on packets
+              action: Drops show whether its headroom is gone. If the other workers have less to do, spread the queues anew; otherwise add a worker.
+      - eval_time: 25m
+        alertname: PmuPacketsDropped
+        exp_alerts:
+          - exp_labels: {instance: bad, target: t, cpu: "2", severity: warning}
+            exp_annotations:
+              summary: CPU 2 of t on bad loses 10% of its packets before a worker takes them
+              action: &dropped At a high load, add a worker. At a low one, look for bursts, too few buffers, or a core that is disturbed, which core-noise shows.
+          - exp_labels: {instance: shared, target: t, severity: warning}
+            exp_annotations:
+              summary: t on shared loses 5% of its packets before a worker takes them
+              action: *dropped
 
   # The mean of the two CPUs' own ratios would be 2.
   - name: ratios of summed rates

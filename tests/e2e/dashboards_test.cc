@@ -7,6 +7,7 @@
 #include "exporter/serve/routes.h"
 #include "re2/re2.h"
 #include "tests/support/cgroup.h"
+#include "tests/support/fake_vpp.h"
 #include "tests/support/prometheus.h"
 #include "tests/support/rig.h"
 #include "tests/support/subject.h"
@@ -32,12 +33,18 @@ class MadeUpHost {
       return event.config == 0x3c ? cycles_ : 100 + event.config % 89;
     };
     rig_.SetKernelPackets({0, 0, 0, 0});
+    rig_.AddThread(60, "vpp_main", 61, "vpp_wk_0", 3);
+    rig_.dir.Write("proc/cpuinfo",
+                   "bogomips : 4000\n" + pmu::ReadFile(rig_.dir / "proc/cpuinfo").value());
+    Forward();
     rig_.Configure(R"(min_interval: 0s
 targets:
   host: {cpus: 0-1, packets: kernel, bundles: [inst-and-clock, core-power, topdown, cache-hierarchy, backend-memory, frontend-latency]}
   app: {threads: {process: app}, bundles: inst-and-clock}
   pods: {cgroups: a, exclude_cpus: 0-1, bundles: inst-and-clock}
   capped: {cpus: 0-1, max_instances: 1, bundles: scheduler}
+  router: {threads: {process: vpp_main}, packets: {vpp: {socket: vpp}}, bundles: [worker-load, core-noise]}
+  graph: {nodes: {vpp: {socket: vpp}}, bundles: worker-load}
   sockets: {uncore: all, bundles: [memory-bandwidth, energy]})");
     routes_.SetReady();
     server_ =
@@ -46,6 +53,7 @@ targets:
           rig_.kernel.Sleep(std::chrono::milliseconds(60));
           packets_ += 500;
           rig_.SetKernelPackets({packets_, packets_, 0, 0});
+          Forward();
           return routes_.Answer(request);
         }).value();
   }
@@ -54,6 +62,7 @@ targets:
   void GoWrong() {
     const std::lock_guard lock(mutex_);
     cycles_ *= 100;
+    graph_.nodes[1].clocks += 1'000'000'000'000;
     rig_.RemoveThread(50, 51);
     rig_.collector.Discover();
   }
@@ -61,7 +70,17 @@ targets:
   const std::string& address() const { return server_->address(); }
 
  private:
+  // Ten seconds of a VPP at 2 GHz, in which a million packets come and some are lost.
+  void Forward() {
+    graph_.Refresh({{"dpdk-input", 9'000'000, 1'000'000, 5000},
+                    {"ip4-lookup", 9000, 1'000'000, 2'000'000'000}});
+    graph_.missed[1][0] += 5000;
+    vpp_.Overwrite(SegmentBuilder({"eth0"}, {{0}, {graph_.nodes[0].vectors}}, 4, graph_).bytes);
+  }
+
   Rig rig_{"skylake-sp"};
+  SegmentGraph graph_{.missed = {{0}, {0}}};
+  FakeVpp vpp_{rig_.dir / "vpp", std::string(1 << 16, '\0')};
   exporter::OwnMetrics own_{rig_.collector.descriptors()};
   exporter::Routes routes_{rig_.collector, own_};
   std::mutex mutex_;
@@ -74,7 +93,7 @@ using Variables = std::map<std::string, std::string>;
 
 // Every choice of values that Grafana could offer, each variable depending on those before it.
 std::vector<Variables> Choices(const Prometheus& prometheus, const json& dashboard) {
-  std::vector<Variables> choices = {{{"$__rate_interval", "1m"}}};
+  std::vector<Variables> choices = {{{"$__rate_interval", "1m"}, {"$earlier", "1s"}}};
   for (const json& variable : dashboard["templating"]["list"]) {
     std::string selector;
     std::string label;
@@ -170,7 +189,7 @@ TEST(Dashboards, EveryPanelAndRuleReturnsData) {
     }
     return silent.empty();
   })) << testing::PrintToString(silent);
-  EXPECT_EQ(seen.size(), 13);
+  EXPECT_EQ(seen.size(), 21);
 }
 
 TEST(Rules, FireAndStayQuietAsPromtoolExpects) {

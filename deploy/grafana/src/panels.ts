@@ -67,6 +67,27 @@ export function lines(panel: Panel): timeseries.PanelBuilder {
     );
 }
 
+/** The variable that withEarlier needs. */
+export function earlierChoice(): dashboard.CustomVariableBuilder {
+  return new dashboard.CustomVariableBuilder("earlier")
+    .label("Compare with")
+    .description("The dashed lines show the same figure so long ago.")
+    .values("1d,1w")
+    .current({ text: "1d", value: "1d" });
+}
+
+/** Lines, each beside a dashed one for the same a day or a week ago. */
+export function withEarlier(
+  panel: Omit<Panel, "queries">,
+  legend: string,
+  query: (offset: string) => string,
+): timeseries.PanelBuilder {
+  const queries = { [legend]: query(""), [`${legend}, $earlier ago`]: query("$earlier") };
+  return lines({ ...panel, queries }).overrideByQuery("B", [
+    { id: "custom.lineStyle", value: { fill: "dash", dash: [10, 10] } },
+  ]);
+}
+
 export function stack(panel: Panel): timeseries.PanelBuilder {
   return lines(panel)
     .fillOpacity(60)

@@ -3,18 +3,25 @@
 export const ONE_HOST = 'instance="$instance"';
 export const HOSTS = 'instance=~"$instance"';
 
-export function rate(name: string, filter: string): string {
+/** With `offset`, such as "1d", it is the rate of so long ago. */
+export function rate(name: string, filter: string, offset: string = ""): string {
   const selector = /^\w+$/.test(name) ? `${name}{${filter}}` : `{__name__=~"${name}", ${filter}}`;
-  return `rate(${selector}[$__rate_interval])`;
+  return `rate(${selector}[$__rate_interval]${offset && ` offset ${offset}`})`;
 }
 
-export function sum(by: string, name: string, filter: string): string {
-  return `sum by (${by}) (${rate(name, filter)})`;
+export function sum(by: string, name: string, filter: string, offset: string = ""): string {
+  return `sum by (${by}) (${rate(name, filter, offset)})`;
 }
 
 /** Absent, and not infinite, where the divisor is zero. */
-export function ratio(by: string, above: string, below: string, filter: string): string {
-  return `${sum(by, above, filter)} / (${sum(by, below, filter)} > 0)`;
+export function ratio(
+  by: string,
+  above: string,
+  below: string,
+  filter: string,
+  offset: string = "",
+): string {
+  return `${sum(by, above, filter, offset)} / (${sum(by, below, filter, offset)} > 0)`;
 }
 
 /** License events count for a whole core, so SMT siblings report the same cycles. */
