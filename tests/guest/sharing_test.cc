@@ -58,7 +58,8 @@ TEST(Rotation, AGroupThatCanNeverRunCostsTheOthersNothingAndReturnsWhenItCan) {
   EXPECT_EQ(scrape.Status("t", "six"), "not_scheduled");
   const double share = ShareOfTime(Scrape(), scrape, "cpu", {{"bundle", "inst-and-clock"}});
   std::cout << "running over enabled beside a group that never runs: " << share << "\n";
-  EXPECT_GT(share, 0.9999);
+  // A tick may strike while the free counters are tested, which costs the others one turn of 4 ms.
+  EXPECT_GT(share, 0.999);
   pinned.clear();
   daemon.AwaitStatus("t", "six", "ok");
 }
