@@ -42,9 +42,17 @@ NetCounts::Words NetCounts::Gross(std::size_t record, const RegionMemory::Region
   Words gross(read.words.begin(), read.words.end());
   if (!read.is_sampled) return gross;
   last_means_.resize(std::max(last_means_.size(), record + 1), Words(gross.size()));
+  // A sample counts for the stretches before it, some of which may be those of an earlier reading.
+  // If the samples count for under half of the stretches, the others are like those of the last
+  // reading: the region has just become rare.
+  const auto covered = static_cast<double>(std::min(read.weights, read.stretches));
+  const double uncovered = static_cast<double>(read.stretches) - covered;
+  const bool has_become_rare = uncovered > covered && last_means_[record][0] > 0;
   for (std::size_t i = 0; i < gross.size(); ++i) {
-    if (read.weights > 0) last_means_[record][i] = gross[i] / static_cast<double>(read.weights);
-    gross[i] = last_means_[record][i] * static_cast<double>(read.stretches);
+    double& last_mean = last_means_[record][i];
+    const double mean = read.weights > 0 ? gross[i] / static_cast<double>(read.weights) : last_mean;
+    gross[i] = mean * covered + (has_become_rare ? last_mean : mean) * uncovered;
+    last_mean = mean;
   }
   return gross;
 }

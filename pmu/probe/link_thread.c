@@ -98,6 +98,11 @@ static int do_round(void) {
   }
   const bool has_handed_over = probe_exchange_messages();
   probe_threads_free_retired_plans();
+  static int64_t next_gap_check;
+  if (milliseconds_now() >= next_gap_check) {
+    next_gap_check = milliseconds_now() + kTickMilliseconds * 9 / 10;
+    probe_threads_end_long_gaps();
+  }
   atomic_store(&probe_is_wanted, probe_exporter_is_connected());
   // A plugin may be loaded before main(). A handler from that time runs too late for unload.
   static bool has_second_handler;

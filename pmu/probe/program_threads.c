@@ -6,6 +6,7 @@
 #include <time.h>
 
 #include "pmu/probe/alarm.h"
+#include "pmu/probe/sampling.h"
 
 _Thread_local struct ProbeThread* probe_self __attribute__((tls_model("initial-exec")));
 
@@ -125,6 +126,11 @@ void probe_threads_free_retired_plans(void) {
     probe_plan_close(plan, kProbePlanReleased);
     probe_plan_free(plan);
   }
+}
+
+void probe_threads_end_long_gaps(void) {
+  for (const struct ProbePlan* plan = plans; plan != NULL; plan = plan->next)
+    probe_end_long_gaps(plan);
 }
 
 void probe_threads_stop_all(enum ProbePlanState reason) {

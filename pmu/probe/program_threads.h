@@ -47,6 +47,7 @@ bool probe_threads_any_live(void);
 uint64_t probe_threads_take_late_calls(
     void);  // Those begun by threads that had given up their place.
 void probe_threads_free_retired_plans(void);
+void probe_threads_end_long_gaps(void);
 
 // Stops all threads, and tells the exporter why. It makes no system call.
 void probe_threads_stop_all(enum ProbePlanState reason);

@@ -108,6 +108,7 @@ enum {
   kProbeExtraSampledAt,
   kProbeExtraRecentStretches,
   kProbeExtraRecentTime,
+  kProbeExtraSamplesSeen,
   kProbeExtrasSampled,
 };
 

@@ -7,8 +7,8 @@ enum {
   // probe's own cost, and two around the stretch.
   kReadsForASample = 6,
   kLeastCost = 20,  // Nanoseconds, for a clock that is too coarse to tell.
-  // A region that has become rare is read again after so many stretches at most, on average.
-  kLongestGap = 1 << 16,
+  kLongestGap = 1 << 20,
+  kCutShort = -1,  // The countdown of a gap that the link thread has ended.
 };
 
 // Marsaglia's xorshift.
@@ -42,9 +42,14 @@ static uint64_t choose_gap(struct ProbePlan* plan, uint64_t* extras, uint64_t no
 // Returns for how many stretches this one counts, or zero if the thread has lost its plan.
 PROBE_NOINLINE uint64_t prepare_sample(struct ProbePlan* plan, uint32_t region) {
   uint64_t* const extras = probe_extras_of(plan, probe_record_of(plan, region));
+  uint64_t* const countdown = &extras[kProbeExtraCountdown];
+  // The region's rate has changed, so this sample stands for itself alone, and the rate is new.
+  if ((int64_t)__atomic_load_n(countdown, __ATOMIC_RELAXED) < kCutShort)
+    extras[kProbeExtraGap] = extras[kProbeExtraRecentStretches] = extras[kProbeExtraRecentTime] = 0;
   const uint64_t weight = extras[kProbeExtraGap] != 0 ? extras[kProbeExtraGap] : 1;
   if (!probe_take_sample(plan, plan->now, true)) return 0;
-  extras[kProbeExtraCountdown] = extras[kProbeExtraGap] = choose_gap(plan, extras, plan->now[0]);
+  extras[kProbeExtraGap] = choose_gap(plan, extras, plan->now[0]);
+  __atomic_store_n(countdown, extras[kProbeExtraGap], __ATOMIC_RELAXED);
   return probe_measure_own_cost(probe_self, kProbeOutermost) ? weight : 0;
 }
 
@@ -64,8 +69,21 @@ bool probe_end_sampled_stretch(struct ProbePlan* plan, uint32_t region, uint64_t
   for (size_t i = 0; i < plan->sample_words; ++i)
     record[kProbeRecordGroups + i] += (plan->now[i] - plan->last[i]) * plan->weight;
   extras[kProbeExtraWeights] += plan->weight;
-  extras[kProbeExtraSamples] += 1;
+  __atomic_store_n(&extras[kProbeExtraSamples], extras[kProbeExtraSamples] + 1, __ATOMIC_RELAXED);
   probe_end_write(record, sequence);
   plan->weight = 0;
   return true;
+}
+
+void probe_end_long_gaps(const struct ProbePlan* plan) {
+  if (plan->options.max_overhead_ppm == 0) return;
+  const uint64_t records = __atomic_load_n(&plan->memory[kProbeHeaderRecords], __ATOMIC_ACQUIRE);
+  for (uint64_t i = 0; i < records && i < kProbeMaxRegions; ++i) {
+    uint64_t* const extras =
+        probe_extras_of(plan, plan->memory + kProbeHeaderWords + i * plan->record_words);
+    const uint64_t samples = __atomic_load_n(&extras[kProbeExtraSamples], __ATOMIC_RELAXED);
+    if (samples == extras[kProbeExtraSamplesSeen])
+      __atomic_store_n(&extras[kProbeExtraCountdown], (uint64_t)kCutShort, __ATOMIC_RELAXED);
+    extras[kProbeExtraSamplesSeen] = samples;
+  }
 }

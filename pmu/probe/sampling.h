@@ -12,14 +12,21 @@ void probe_start_sampled_stretch(struct ProbePlan* plan, uint32_t region);
 bool probe_end_sampled_stretch(struct ProbePlan* plan, uint32_t region, uint64_t calls,
                                uint64_t packets);
 
+// For the link thread, once a second. A gap that was chosen for a busy region would last for hours
+// once it has become rare. So each region without a sample since the last call gets one next.
+void probe_end_long_gaps(const struct ProbePlan* plan);
+
 #pragma GCC visibility pop
 
 // Starts a stretch of `region`, and reads the groups if its turn has come.
 PROBE_INLINE void probe_start_stretch_by_lot(struct ProbePlan* plan, uint32_t region) {
   uint64_t* const record = plan->records[region];
-  if (PROBE_UNLIKELY(record == NULL ||
-                     (int64_t)--probe_extras_of(plan, record)[kProbeExtraCountdown] <= 0))
-    probe_start_sampled_stretch(plan, region);
+  if (PROBE_UNLIKELY(record == NULL)) return probe_start_sampled_stretch(plan, region);
+  // If this overwrites the link thread's value, that thread tries again a second later.
+  uint64_t* const countdown = &probe_extras_of(plan, record)[kProbeExtraCountdown];
+  const uint64_t left = __atomic_load_n(countdown, __ATOMIC_RELAXED) - 1;
+  __atomic_store_n(countdown, left, __ATOMIC_RELAXED);
+  if (PROBE_UNLIKELY((int64_t)left <= 0)) probe_start_sampled_stretch(plan, region);
 }
 
 // Returns false if the thread has lost its plan.

@@ -54,6 +54,18 @@ TEST(SampledRegions, ShowTheirShareAsRunningTimeAndFollowAReload) {
   EXPECT_EQ(after.Status("r", "page-faults"), "ok");
 }
 
+TEST(SampledRegions, AreReadAgainSoonAfterTheyHaveBecomeRare) {
+  SKIP_UNLESS_ROOT();
+  Daemon daemon;
+  daemon.Start(kEager + RegionsOf("page-faults", "process: '.*'", "max_overhead: 2%"));
+  const Subject subject(daemon, "busy-then-rare");
+  const Scrape scrape = AwaitRegions(daemon, 1);
+  EXPECT_EQ(OfRegion(scrape, "work", "calls"), 3'000'010);
+  // The ten calls are sampled among themselves, and the last gap may be over or under way.
+  EXPECT_THAT(OfRegion(scrape, "work", "minor_faults"),
+              testing::AllOf(testing::Ge(10), testing::Le(200)));
+}
+
 TEST(ShortRegions, HaveNoFigureAndAReasonWithAndWithoutSampling) {
   SKIP_UNLESS_ROOT();
   for (const char* keys : {"", "max_overhead: 100%"}) {

@@ -82,6 +82,18 @@ void SampledFaults() {
   }
 }
 
+// One region has no faults while it is busy, and ten for each call once it has become rare.
+void BusyThenRare() {
+  const pmu_region_t region = pmu_region_register("work");
+  TouchNewPages(1);
+  for (int call = 0; call < 3'000'000; ++call) const pmu::ScopedRegion busy(region);
+  ::sleep(3);
+  for (int call = 0; call < 10; ++call) {
+    const pmu::ScopedRegion rare(region);
+    TouchNewPages(10);
+  }
+}
+
 // 2,000 instructions in each stretch, and a few for the calls.
 void ShortLoops() {
   const pmu_region_t alone = pmu_region_register("alone");
@@ -296,6 +308,7 @@ int main(int argc, char** argv) {
   const std::map<std::string, void (*)()> jobs = {{"faults", Faults},
                                                   {"misuse", Misuse},
                                                   {"sampled", SampledFaults},
+                                                  {"busy-then-rare", BusyThenRare},
                                                   {"short-loops", ShortLoops},
                                                   {"forks", Forks},
                                                   {"loops", Loops},
