@@ -102,6 +102,7 @@ void OnDpdkReply(const std::string& input) {
 }
 
 void OnOvsReply(const std::string& input) {
+  exporter::LengthOfOvsReply(input);
   exporter::RestartDetector::Parts parts;
   exporter::ParsePmdStats(input, exporter::PacketConfig::Instances::kThreads, parts).KeyOf(input);
 }

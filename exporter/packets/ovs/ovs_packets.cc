@@ -2,10 +2,7 @@
 
 #include <poll.h>
 
-#include <sstream>
-
 #include "absl/strings/ascii.h"
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "exporter/packets/ovs/ovs_replies.h"
 #include "pmu/base/text.h"
@@ -32,20 +29,6 @@ absl::string_view AdviceForOvs(const absl::Status& failure) {
     return ". Add this user to the socket's group, or grant CAP_DAC_OVERRIDE";
   return absl::IsAlreadyExists(failure) ? ". Name one of them in socket"
                                         : ". Start ovs-vswitchd, or check socket";
-}
-
-// Replies follow each other with nothing between them. None if the first is not whole yet.
-std::optional<Json> TakeFirstReply(std::string& text) {
-  if (!absl::EndsWith(absl::StripTrailingAsciiWhitespace(text), "}")) return std::nullopt;
-  std::istringstream stream(text);
-  try {
-    Json reply;
-    stream >> reply;
-    text.erase(0, stream.rdbuf()->pubseekoff(0, std::ios::cur, std::ios::in));
-    return reply;
-  } catch (const Json::exception&) {
-    return std::nullopt;
-  }
 }
 
 }  // namespace
@@ -91,11 +74,18 @@ void OvsPackets::Request() {
 }
 
 Json OvsPackets::Receive(Deadline deadline) {
-  constexpr std::size_t kLongestReply = 4 << 20;  // A thread takes under 2 KB.
+  constexpr std::size_t kLongestReply = 1 << 20;  // A thread takes under 2 KB.
   std::array<char, 1 << 16> chunk;
   while (socket_ && unanswered_ > 0) {
-    if (std::optional<Json> reply = TakeFirstReply(received_)) {
-      if (--unanswered_ == 0) return *std::move(reply);
+    const std::optional<std::size_t> length = LengthOfOvsReply(received_);
+    if (length != 0) {
+      Json reply = length ? ParseJson(received_.substr(0, *length)) : Json();
+      if (!reply.is_object()) {
+        Drop("it does not speak JSON-RPC. Check that this is the socket of ovs-vswitchd");
+        break;
+      }
+      received_.erase(0, *length);
+      if (--unanswered_ == 0) return reply;
       continue;
     }
     if (!AwaitSocket(socket_.get(), POLLIN, deadline)) break;

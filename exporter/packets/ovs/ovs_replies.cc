@@ -1,5 +1,6 @@
 #include "exporter/packets/ovs/ovs_replies.h"
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "re2/re2.h"
@@ -38,6 +39,27 @@ std::string CoreOfPmdThread(const std::string& name) {
 }
 
 }  // namespace
+
+std::optional<std::size_t> LengthOfOvsReply(absl::string_view text) {
+  constexpr int kMostOutsideStrings = 256;
+  int depth = 0;
+  int outside_strings = 0;
+  bool is_in_string = false;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const char next = text[i];
+    if (is_in_string) {
+      is_in_string = next != '"';
+      if (next == '\\') ++i;
+      continue;
+    }
+    const bool is_stray = depth == 0 && next != '{' && !absl::ascii_isspace(next);
+    if (is_stray || ++outside_strings > kMostOutsideStrings) return std::nullopt;
+    is_in_string = next == '"';
+    if (next == '{') ++depth;
+    if (next == '}' && --depth == 0) return i + 1;
+  }
+  return 0;
+}
 
 PacketReading ParsePmdStats(const std::string& text, PacketConfig::Instances instances,
                             RestartDetector::Parts& parts) {

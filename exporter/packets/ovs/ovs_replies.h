@@ -8,6 +8,10 @@
 // Interprets Open vSwitch's replies. These functions accept any text, and never block.
 namespace exporter {
 
+// Replies follow each other with nothing between them. Gives the length of the first, or zero if it
+// is not whole yet. None if the text is not a small JSON object, as each reply is.
+std::optional<std::size_t> LengthOfOvsReply(absl::string_view text);
+
 // Turns the text of `dpif-netdev/pmd-stats-show` into counts by core, or into a total for a target
 // that has no cores. Fills `parts` with the counts that were found.
 PacketReading ParsePmdStats(const std::string& text, PacketConfig::Instances instances,

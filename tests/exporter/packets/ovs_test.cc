@@ -76,6 +76,14 @@ TEST(Ovs, TakesAReplyInPiecesAndNotOneThatCameLate) {
   EXPECT_THAT(
       answer(R"({"id":0,"error":"please specify an existing datapath\n"})").status().ToString(),
       HasSubstr("datapath_type=netdev"));
+  EXPECT_THAT(answer("{oops}").status().ToString(), HasSubstr("JSON-RPC"));
+}
+
+TEST(OvsReplies, ThatAreNoSmallObjectAreRefusedBeforeTheyAreParsed) {
+  EXPECT_EQ(LengthOfOvsReply(R"( {"a":"\"}\\"}{"b")"), 14);
+  EXPECT_EQ(LengthOfOvsReply(R"({"a":")" + std::string(100'000, '[')), 0);
+  EXPECT_EQ(LengthOfOvsReply(R"({"a":)" + std::string(100'000, '[')), std::nullopt);
+  EXPECT_EQ(LengthOfOvsReply("HTTP/1.1 400"), std::nullopt);
 }
 
 }  // namespace
