@@ -52,7 +52,7 @@ groups:
         expr: |
           worker:pmu_work_ticks:rate5m
           / (sum without (bundle)
-            (rate({__name__=~"pmu_(cpu|thread)_loop_ticks_total", bundle="worker-load"}[5m])) > 0)
+            (rate({__name__=~"pmu_(cpu|thread|target)_loop_ticks_total", bundle="worker-load"}[5m])) > 0)
       - record: worker:pmu_work_ticks_per_packet:ratio_rate5m
         expr: worker:pmu_work_ticks:rate5m / (worker:pmu_packets:rate5m > 0)
       - record: worker:pmu_dropped_packets:rate5m
@@ -141,7 +141,7 @@ groups:
           action: Look for a new release, a new feature or a larger table. The Dataplane dashboard shows which graph node has grown.
 
       - alert: PmuWorkerOverloaded
-        expr: worker:pmu_load:ratio_rate5m > 0.9
+        expr: worker:pmu_load:ratio_rate5m{cpu!=""} > 0.9 or worker:pmu_load:ratio_rate5m{thread!=""} > 0.9
         for: 15m
         labels: {severity: warning}
         annotations:

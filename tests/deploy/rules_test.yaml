@@ -136,12 +136,15 @@ tests:
               action: *rose
 
   # DPDK without queues: the packets are known only for all workers together.
-  - name: dearer packets on a whole target
+  - name: dearer packets on a whole target, unlike a nearly idle one
     interval: 1m
     input_series:
       - {series: 'pmu_thread_work_ticks_total{instance="bad",target="t",bundle="worker-load",thread="w"}', values: 0+4.8e10x100 4.896e12+9.6e10x40}
       - {series: 'pmu_target_work_ticks_total{instance="bad",target="t",bundle="worker-load"}', values: 0+4.8e10x100 4.896e12+9.6e10x40}
       - {series: 'pmu_target_packets_total{instance="bad",target="t"}', values: 0+6e7x141}
+      - {series: 'pmu_target_work_ticks_total{instance="idle",target="t",bundle="worker-load"}', values: 0+4.8e8x100 4.896e10+9.6e8x40}
+      - {series: 'pmu_target_loop_ticks_total{instance="idle",target="t",bundle="worker-load"}', values: 0+2.4e11x141}
+      - {series: 'pmu_target_packets_total{instance="idle",target="t"}', values: 0+1.2e6x141}
     alert_rule_test:
       - eval_time: 130m
         alertname: PmuCyclesPerPacketRose

@@ -52,23 +52,22 @@ function dropShare(offset: string): string {
   return `${byWorker} or ${share("target", "pmu_target_dropped_packets_total", ofTarget)}`;
 }
 
+// Only the packets of series that have the counter are taken. Another target may have the same
+// nodes, and an input node or a short region has no counts on some threads.
+function nodeCost(counter: string, filter: string, offset: string = ""): string {
+  const counts = rate(`pmu_region_${counter}_total`, filter, offset);
+  const packets = `${rate("pmu_region_packets_total", ONE_HOST, offset)} and ignoring (bundle, mode, core_type) ${counts}`;
+  return `sum by (${NODE}) (${counts}) / (sum by (${NODE}) (${packets}) > 0)`;
+}
+
 // The earlier lines are those of the nodes that are dearest now.
 function nodeWorkPerPacket(offset: string): string {
-  const cost = (when: string): string => {
-    const work = rate("pmu_region_work_ticks_total", LOAD, when);
-    // An input node has ticks only on the threads where it is not mostly idle.
-    const packets = `${rate("pmu_region_packets_total", ONE_HOST, when)} and ignoring (bundle) ${work}`;
-    return `sum by (${NODE}) (${work}) / (sum by (${NODE}) (${packets}) > 0)`;
-  };
-  return offset ? `${cost(offset)} and ${top(cost(""), 8)}` : top(cost(""), 8);
+  const dearest = top(nodeCost("work_ticks", LOAD), 8);
+  return offset ? `${nodeCost("work_ticks", LOAD, offset)} and ${dearest}` : dearest;
 }
 
 function perNodePacket(counter: string): Record<string, string> {
-  return {
-    [NODE_LEGEND]: top(
-      ratio(NODE, `pmu_region_${counter}_total`, "pmu_region_packets_total", ONE_HOST),
-    ),
-  };
+  return { [NODE_LEGEND]: top(nodeCost(counter, ONE_HOST)) };
 }
 
 export const dataplane = board(
