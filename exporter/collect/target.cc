@@ -106,6 +106,12 @@ void Target::ReadPackets(Deadline deadline) {
   status_.UpdatePacketSource(
       name_, AttributePackets(live_.packets->Read(deadline), live_.target.spec->config,
                               *live_.target.layout, counted_at_, store_));
+  // Totals can be divided only if the packets stand still while the counters do.
+  const TargetSpec& spec = *live_.target.spec;
+  if (std::ranges::all_of(spec.config.bundles, [&](const auto& bundle) {
+        return spec.stopped_bundles.contains(bundle->name);
+      }))
+    store_.ForEachSeries([](Series& series) { series.packets.Break(); });
 }
 
 TargetReport Target::Report(std::optional<TimeRange> range) {

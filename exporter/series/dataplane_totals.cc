@@ -22,14 +22,20 @@ void DataplaneTotals::Update(Sample sample) {
   totals_[kEpoch] = sample.packets.epoch;
   totals_[kPackets] = sample.packets.packets;
   totals_[kCalls] = sample.packets.calls;
+  for (std::size_t event = 0; event < pmu::kDataplaneEvents; ++event)
+    has_had_[event] |= sample.counts[event].has_value();
   last_ = std::move(sample);
   problem_ = {};
+  is_lingering_ = false;
   if (is_unbroken) return;
   history_.Add(totals_);
   history_.RestartAll();
 }
 
-void DataplaneTotals::MarkUnknown(const absl::Status& problem) { problem_ = problem; }
+void DataplaneTotals::MarkUnknown(const absl::Status& problem) {
+  problem_ = problem;
+  is_lingering_ = false;
+}
 
 void DataplaneTotals::EndReading(pmu::Nanos window) {
   if (totals_[kTime] == history_.latest()[kTime]) return;
@@ -47,6 +53,7 @@ bool DataplaneTotals::HasAnyOf(const BundlePlan& plan) const {
 }
 
 absl::Status DataplaneTotals::ProblemFor(const BundlePlan& plan) const {
+  if (is_lingering_) return absl::OkStatus();
   const bool has_none = !plan.has_kernel_events && !HasAnyOf(plan);
   absl::Status problem;
   for (const PlannedCounter& counter : plan.counters) {

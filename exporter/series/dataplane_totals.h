@@ -37,7 +37,12 @@ class DataplaneTotals {
   void EndReading(pmu::Nanos window);
   void Reset() { history_.Restart(TimeRange::kSinceReset); }
 
-  bool Has(std::size_t event) const { return last_ && problem_.ok() && last_->counts[event]; }
+  // The series has no instance. Until the next Update, it has the totals that it ever had.
+  void Linger() { is_lingering_ = true; }
+
+  bool Has(std::size_t event) const {
+    return is_lingering_ ? has_had_[event] : last_ && problem_.ok() && last_->counts[event];
+  }
   bool HasAnyOf(const BundlePlan& plan) const;
   // Why the plan cannot count here, if a counter that it cannot do without is absent.
   absl::Status ProblemFor(const BundlePlan& plan) const;
@@ -48,6 +53,8 @@ class DataplaneTotals {
  private:
   std::optional<Sample> last_;
   absl::Status problem_;  // Why the source did not answer.
+  pmu::ByDataplaneEvent<bool> has_had_{};
+  bool is_lingering_ = false;
   std::array<std::uint64_t, std::size_t{kCounts} + pmu::kDataplaneEvents> totals_{};
   ReadingHistory history_{totals_.size()};
 };

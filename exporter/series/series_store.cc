@@ -74,6 +74,7 @@ void SeriesStore::EndChange(pmu::Nanos now) {
       series.ended_at = now;
       may_have_ended_series_ = true;
     }
+    if (Lingers(series) && series.dataplane != nullptr) series.dataplane->Linger();
     for (auto& [layout_entry, totals] : series.entries) {
       if (Lingers(series)) {
         totals.Linger();

@@ -23,6 +23,8 @@ void DpdkPackets::Maintain(const SourceClient& client) {
   const absl::MutexLock lock(&mutex_);
   lcores_.threads = std::move(threads);
   wants_usage_ = client.wants_dataplane_events;
+  is_anothers_socket_ = config_.socket.empty() && pid > 0 && !client.processes.empty() &&
+                        !client.processes.contains(*pid);
 }
 
 std::optional<pid_t> DpdkPackets::ConnectedPid() {
@@ -174,6 +176,12 @@ absl::StatusOr<PacketReading> DpdkPackets::Read(Deadline deadline) {
   PacketReading reading = AddUpDpdk(ports_, config_, parts);
   reading.dataplane.generation = reading.generation = restarts_.Update(std::move(parts));
   if (config_.queues.empty()) reading.workers = lcores_.NamedWorkers();
+  if (is_anothers_socket_) {
+    reading.notes.push_back(
+        absl::StrCat("the counts are from ", pmu::Quoted(path_),
+                     ", which is not a selected process's socket. If that "
+                     "is right, as for a secondary process, name it in socket"));
+  }
   lcores_.AddTicks(config_.instances, reading.dataplane);
   return reading;
 }

@@ -53,6 +53,7 @@ class DpdkPackets final : public PacketSource {
   std::vector<char> buffer_ ABSL_GUARDED_BY(mutex_) = std::vector<char>(1 << 16);
   bool is_asked_ ABSL_GUARDED_BY(mutex_) = false;  // Set from Request until Read.
   bool wants_usage_ ABSL_GUARDED_BY(mutex_) = false;
+  bool is_anothers_socket_ ABSL_GUARDED_BY(mutex_) = false;
   DpdkPorts ports_ ABSL_GUARDED_BY(mutex_);
   std::vector<int> port_ids_ ABSL_GUARDED_BY(mutex_);
   DpdkLcores lcores_ ABSL_GUARDED_BY(mutex_);

@@ -1,9 +1,6 @@
 #include "exporter/packets/vpp/vpp_graph.h"
 
 #include <algorithm>
-#include <cmath>
-
-#include "re2/re2.h"
 
 namespace exporter {
 namespace {
@@ -11,15 +8,6 @@ namespace {
 // An input node's ticks include its empty polls, and in interrupt mode the thread's sleep. Frames
 // this full leave room for few of either, so the ticks are then taken for work.
 constexpr std::uint64_t kBusyFrame = 32;
-
-// The segment does not tell a node's type, and a name alone does not: ip4-input is internal. These
-// are the input nodes of VPP's drivers. The newer drivers have a node for each interface.
-bool IsDriverInput(const std::string& name) {
-  static const RE2 kName(
-      "(?:af-packet|af_xdp|avf|dpdk|idpf|memif|mrvl-pp2|netmap|pg|rdma|tap|vhost-user|virtio|"
-      "vmxnet3)-input|.*[0-9]-rx");
-  return RE2::FullMatch(name, kName);
-}
 
 // Zero for a thread or node that the table does not have yet.
 std::uint64_t CellOf(const VppTable& table, std::size_t row, std::size_t column) {
@@ -46,12 +34,14 @@ std::optional<std::uint64_t> VppGraph::heartbeat() const {
 }
 
 void VppGraph::Add(VppNodeCounts counts) {
-  if (!last_) {
-    first_heartbeat_ = counts.heartbeat;
-    first_refreshed_at_ = counts.refreshed_at;
-  }
+  const double seconds = clock_.Advance(counts.heartbeat, counts.refreshed_at);
+  if (!last_ || last_->names != counts.names) kinds_.SetNames(counts.names);
   threads_.resize(std::max(threads_.size(), counts.clocks.size()));
-  FollowsLast(counts) ? AddRefresh(counts) : Restart(counts);
+  if (FollowsLast(counts)) {
+    AddRefresh(counts, seconds);
+  } else if (!counts.names.empty()) {
+    Restart(counts);
+  }
   last_ = std::move(counts);
 }
 
@@ -67,21 +57,36 @@ void VppGraph::Restart(const VppNodeCounts& counts) {
   }
 }
 
-void VppGraph::AddRefresh(const VppNodeCounts& counts) {
-  const double seconds = SecondsSinceLast(counts);
+void VppGraph::AddRefresh(const VppNodeCounts& counts, double seconds) {
   time_ += pmu::Nanos(static_cast<std::int64_t>(seconds * 1e9));
   filters_.resize(counts.clocks.size());
   std::vector<Received> by_row;
   for (std::size_t row = 0; row < counts.clocks.size(); ++row)
     by_row.push_back(AddThread(counts, row, seconds));
-  // Nodes such as crypto-deq poll too, for packets that a driver has already counted. So they
-  // stand in only for a driver that is not known, and the busiest node for one that never idles.
-  for (const auto sign : {&Received::by_drivers, &Received::by_pollers, &Received::by_busiest}) {
-    if (std::ranges::all_of(by_row, [&](const Received& one) { return one.*sign == 0; })) continue;
-    for (std::size_t row = 0; row < by_row.size(); ++row)
-      threads_[row].packets += by_row[row].*sign;
-    break;
+  Received all;
+  for (const Received& one : by_row)
+    all = {all.by_drivers + one.by_drivers, all.by_pollers + one.by_pollers};
+  // Nodes such as crypto-deq poll too, for packets that a driver has already counted. With far more
+  // packets than those, a poller is a driver that is not known. One that never idles is not seen.
+  const bool has_unknown_driver = all.by_pollers / 4 > all.by_drivers;
+  for (std::size_t row = 0; row < by_row.size(); ++row) {
+    const Received& one = by_row[row];
+    threads_[row].packets += all.by_drivers == 0 && !has_unknown_driver
+                                 ? one.by_busiest
+                                 : one.by_drivers + (has_unknown_driver ? one.by_pollers : 0);
   }
+}
+
+// Only the DPDK plugin counts drops, and the packet generator has none.
+bool VppGraph::HasOnlyDriversWithoutDrops() const {
+  bool has_input = false;
+  for (const Thread& thread : threads_) {
+    for (const auto& [name, node] : thread.nodes) {
+      if (name == "dpdk-input" || name == "pg-input") return false;
+      has_input |= kinds_.IsDriver(name);
+    }
+  }
+  return has_input;
 }
 
 // Counts that were cleared can pass their old values before the next refresh.
@@ -93,40 +98,14 @@ bool VppGraph::FollowsLast(const VppNodeCounts& counts) const {
          !HasFallen(last_->vectors, counts.vectors) && !HasFallen(last_->clocks, counts.clocks);
 }
 
-// The segment does not hold the interval of its refreshes, and gives their times in whole seconds.
-// So the interval is averaged over all the refreshes that have been seen.
-double VppGraph::SecondsSinceLast(const VppNodeCounts& counts) const {
-  const auto now = static_cast<double>(counts.refreshed_at);
-  const auto seen = static_cast<double>(counts.heartbeat - first_heartbeat_);
-  const double span = now - static_cast<double>(first_refreshed_at_);
-  double interval = span / seen;
-  // Over few seconds, an interval that is no whole number is better told from VPP's whole life.
-  // That includes its start, so it is held to what was seen.
-  if (span < 20 && (interval < 2 || interval != std::floor(interval))) {
-    const double over_life = (now + 0.5) / static_cast<double>(std::max(counts.heartbeat, 2UL) - 1);
-    interval = std::clamp(over_life, (span - 1) / seen, (span + 1) / seen);
-  }
-  // A main thread that is held up refreshes late.
-  const double whole_seconds = now - static_cast<double>(last_->refreshed_at);
-  const double seconds =
-      std::clamp(interval * static_cast<double>(counts.heartbeat - last_->heartbeat),
-                 whole_seconds - 1, whole_seconds + 1);
-  return std::clamp(seconds, 1e-3, 1e7);
-}
-
-bool VppGraph::IsInput(const std::string& name) const {
-  return IsDriverInput(name) || pollers_.contains(name);
-}
-
 // Learns from the node's gain what kind it is. Null if it has never had a packet.
 VppGraph::Node* VppGraph::Observe(std::size_t row, const std::string& name, const NodeGain& gain) {
-  // An internal node is called only with packets. VPP copies the two counts while its worker goes
-  // on, so they may be a few calls apart.
-  if (gain.calls > gain.packets + gain.packets / 16 + 16) pollers_.insert(name);
+  kinds_.Observe(row, name, gain);
   std::map<std::string, Node>& nodes = threads_[row].nodes;
   if (gain.packets == 0 && !nodes.contains(name)) return nullptr;
   Node& node = nodes[name];
-  if (gain.calls > 0) node.is_idle_poller = IsInput(name) && gain.packets / kBusyFrame < gain.calls;
+  if (gain.calls > 0)
+    node.is_idle_poller = kinds_.IsInput(name) && gain.packets / kBusyFrame < gain.calls;
   return &node;
 }
 
@@ -152,8 +131,8 @@ VppGraph::Received VppGraph::AddThread(const VppNodeCounts& counts, std::size_t 
     node->packets += gain.packets;
     node->work_ticks += ticks;
     threads_[row].work_ticks += ticks;
-    if (IsInput(name))
-      (IsDriverInput(name) ? received.by_drivers : received.by_pollers) += gain.packets;
+    if (kinds_.IsInput(name))
+      (kinds_.IsDriver(name) ? received.by_drivers : received.by_pollers) += gain.packets;
     received.by_busiest = std::max(received.by_busiest, gain.packets);
   }
   return received;

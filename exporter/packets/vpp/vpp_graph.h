@@ -2,11 +2,12 @@
 
 #include <map>
 #include <optional>
-#include <set>
 #include <string>
 #include <vector>
 
+#include "exporter/packets/vpp/vpp_node_kinds.h"
 #include "exporter/packets/vpp/vpp_overcount.h"
+#include "exporter/packets/vpp/vpp_refresh_clock.h"
 #include "exporter/packets/vpp/vpp_segment.h"
 #include "pmu/perf/kernel.h"
 
@@ -36,6 +37,9 @@ class VppGraph {
   pmu::Nanos time() const { return time_; }         // From the first refresh to the last.
   std::uint64_t clears() const { return clears_; }  // How often a refresh had to be given up.
 
+  // Whether all packets have come by drivers that do not count those which they lose.
+  bool HasOnlyDriversWithoutDrops() const;
+
  private:
   // The packets that a thread has received in one refresh, by three signs of falling certainty.
   struct Received {
@@ -45,17 +49,14 @@ class VppGraph {
   };
 
   bool FollowsLast(const VppNodeCounts& counts) const;
-  double SecondsSinceLast(const VppNodeCounts& counts) const;
   void Restart(const VppNodeCounts& counts);
-  void AddRefresh(const VppNodeCounts& counts);
-  bool IsInput(const std::string& name) const;
+  void AddRefresh(const VppNodeCounts& counts, double seconds);
   Node* Observe(std::size_t row, const std::string& name, const NodeGain& gain);
   Received AddThread(const VppNodeCounts& counts, std::size_t row, double seconds);
 
   std::optional<VppNodeCounts> last_;
-  std::uint64_t first_heartbeat_ = 0;
-  std::uint64_t first_refreshed_at_ = 0;
-  std::set<std::string> pollers_;  // The nodes that have been called more often than for packets.
+  RefreshClock clock_;
+  NodeKinds kinds_;
   std::vector<Thread> threads_;
   std::vector<OvercountFilter> filters_;  // By row.
   pmu::Nanos time_{};

@@ -1,6 +1,7 @@
 #include "exporter/packets/vpp/vpp_packets.h"
 
 #include <csignal>
+#include <numeric>
 
 #include "absl/strings/str_cat.h"
 #include "pmu/base/status.h"
@@ -34,6 +35,7 @@ void VppPackets::Maintain(const SourceClient& client) {
   if (graph_ && (is_another_vpp || !needs_graph)) {
     earlier_generations_ += graph_->clears() + 1;
     graph_.reset();
+    drops_.clear();
   }
   if (needs_graph && !graph_) graph_.emplace();
   // The graph can correct a refresh only by the one before, however rare scrapes are.
@@ -58,13 +60,30 @@ absl::Status VppPackets::FollowGraph(Deadline deadline) {
   if (!graph_) return absl::OkStatus();
   absl::StatusOr<std::optional<VppNodeCounts>> counts =
       (*attachment_)->segment.ReadNodes(VppSegment::PauseUntil(deadline), graph_->heartbeat());
-  if (counts.ok() && counts->has_value()) graph_->Add(std::move(counts->value()));
-  return counts.status();
+  PMU_RETURN_IF_ERROR(counts.status());
+  const bool is_new = counts->has_value();
+  if (is_new) graph_->Add(std::move(counts->value()));
+  // The drops are set against the graph's packets, so they are taken at its refreshes.
+  const bool wants_drops =
+      config_.instances != Instances::kNodes && (is_new || !graph_->has_node_counters());
+  return wants_drops ? ReadDrops(deadline) : absl::OkStatus();
+}
+
+absl::Status VppPackets::ReadDrops(Deadline deadline) {
+  const absl::StatusOr<VppReceived> received =
+      (*attachment_)->segment.Read(VppSegment::PauseUntil(deadline), /*with_drops=*/true);
+  PMU_RETURN_IF_ERROR(received.status());
+  const auto selected = SelectInterfaces(config_.interfaces, received->interfaces);
+  PMU_RETURN_IF_ERROR(selected.status());
+  drops_.clear();
+  for (const std::vector<std::uint64_t>& row : received->drops)
+    drops_.push_back(SumOfSelected(row, *selected));
+  return absl::OkStatus();
 }
 
 absl::StatusOr<PacketReading> VppPackets::ReadThreads(Deadline deadline) {
   const absl::StatusOr<VppReceived> received =
-      (*attachment_)->segment.Read(VppSegment::PauseUntil(deadline), graph_.has_value());
+      (*attachment_)->segment.Read(VppSegment::PauseUntil(deadline));
   PMU_RETURN_IF_ERROR(received.status());
   const auto selected = SelectInterfaces(config_.interfaces, received->interfaces);
   PMU_RETURN_IF_ERROR(selected.status());
@@ -88,7 +107,7 @@ absl::StatusOr<PacketReading> VppPackets::ReadThreads(Deadline deadline) {
   if (!graph_) return reading;
   reading.dataplane = StartDataplaneReading();
   if (!graph_->has_node_counters()) reading.dataplane.generation += reading.generation;
-  AddThreadWork(*received, *selected, reading.dataplane);
+  AddThreadWork(received->by_thread.size(), reading.dataplane);
   return reading;
 }
 
@@ -107,22 +126,19 @@ DataplaneReading VppPackets::StartDataplaneReading() const {
   return reading;
 }
 
-void VppPackets::AddThreadWork(const VppReceived& received, const std::vector<bool>& selected,
-                               DataplaneReading& reading) const {
-  const std::size_t rows = received.by_thread.size();
-  const bool has_drops = rows > 0 && received.drops.size() == rows;
+void VppPackets::AddThreadWork(std::size_t rows, DataplaneReading& reading) const {
+  const std::uint64_t all_drops = std::accumulate(drops_.begin(), drops_.end(), std::uint64_t{0});
+  const bool has_drops =
+      rows > 0 && drops_.size() == rows && (all_drops > 0 || !graph_->HasOnlyDriversWithoutDrops());
   // The DPDK plugin's main thread fetches the drops of whole ports, and books them as its own.
-  const bool shares_drops = has_drops && rows > 1 && SumOfSelected(received.drops[0], selected) > 0;
+  const bool shares_drops = has_drops && rows > 1 && drops_[0] > 0;
   reading.why_absent[pmu::kDrops] =
       has_drops ? "VPP counts drops for an interface, and not for each worker"
-                : "VPP's segment has no /if/rx-miss";
+                : "VPP counts drops only on the interfaces of its DPDK plugin";
+  if (has_drops) reading.total_drops = all_drops;
   for (std::size_t row = 0; row < rows; ++row) {
     DataplaneReading::Worker worker{.is_forwarding = row > 0 || rows == 1};
-    if (has_drops) {
-      const std::uint64_t drops = SumOfSelected(received.drops[row], selected);
-      reading.total_drops = reading.total_drops.value_or(0) + drops;
-      if (!shares_drops) worker.counts[pmu::kDrops] = drops;
-    }
+    if (has_drops && !shares_drops) worker.counts[pmu::kDrops] = drops_[row];
     if (graph_->has_node_counters() && row < graph_->threads().size()) {
       worker.packets = graph_->threads()[row].packets;
       worker.counts[pmu::kWorkTicks] = graph_->threads()[row].work_ticks;

@@ -26,8 +26,8 @@ class VppPackets final : public PacketSource {
   absl::StatusOr<PacketReading> ReadThreads(Deadline deadline) PMU_REQUIRES(mutex_);
   absl::StatusOr<PacketReading> ReadNodes() PMU_REQUIRES(mutex_);
   DataplaneReading StartDataplaneReading() const PMU_REQUIRES(mutex_);
-  void AddThreadWork(const VppReceived& received, const std::vector<bool>& selected,
-                     DataplaneReading& reading) const PMU_REQUIRES(mutex_);
+  absl::Status ReadDrops(Deadline deadline) PMU_REQUIRES(mutex_);
+  void AddThreadWork(std::size_t rows, DataplaneReading& reading) const PMU_REQUIRES(mutex_);
   std::string KeyOfRow(std::size_t row) const PMU_REQUIRES(mutex_);
   std::optional<std::uint64_t> LoopTicks() const PMU_REQUIRES(mutex_);
 
@@ -37,7 +37,9 @@ class VppPackets final : public PacketSource {
   VppConnection connection_;  // Only Maintain refreshes it.
   absl::Mutex mutex_;
   absl::StatusOr<std::shared_ptr<VppAttachment>> attachment_ ABSL_GUARDED_BY(mutex_);
-  std::optional<VppGraph> graph_ ABSL_GUARDED_BY(mutex_);          // None unless a bundle needs it.
+  std::optional<VppGraph> graph_ ABSL_GUARDED_BY(mutex_);  // None unless a bundle needs it.
+  // By row, as of the graph's last refresh. Empty if the segment has none.
+  std::vector<std::uint64_t> drops_ ABSL_GUARDED_BY(mutex_);
   std::uint64_t earlier_generations_ ABSL_GUARDED_BY(mutex_) = 0;  // Those of earlier graphs.
   std::vector<WorkerThread> threads_ ABSL_GUARDED_BY(mutex_);      // Only for a target of CPUs.
   RestartDetector restarts_ ABSL_GUARDED_BY(mutex_);

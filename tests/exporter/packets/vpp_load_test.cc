@@ -119,6 +119,7 @@ TEST(VppLoad, KeepsItsTotalsOverAStopAndLeavesThatTimeOut) {
   ASSERT_TRUE(host.collector.SetStopped({}, false).ok());
   const Scrape scrape = host.Forward(300);
   EXPECT_EQ(scrape.Value("pmu_thread_work_ticks_total", host.first), 600'000);
+  EXPECT_EQ(scrape.Value("pmu_thread_packets_total", host.first), 2000);
   EXPECT_EQ(scrape.Value("pmu_region_work_ticks_total", {{"code_region", "ip4-input"}}), 150'000);
 }
 
@@ -134,6 +135,56 @@ TEST(VppLoad, DropsThatTheMainThreadBooksGoToTheWholeTarget) {
   EXPECT_EQ(scrape.Value("pmu_target_drop_ratio"), 0.5);
   EXPECT_EQ(scrape.Value("pmu_target_dropped_packets_total"), 1250);
   EXPECT_EQ(scrape.Value("pmu_thread_work_ticks_per_packet", host.first), 300);
+}
+
+TEST(VppLoad, TakesDropsAtTheRefreshAndHasNoneFromOtherDriversThanDpdk) {
+  VppGraphHost host;
+  host.Watch();
+  host.graph.missed[1] = {250};
+  host.Forward(300);
+  host.graph.missed[1] = {500};
+  host.Publish();
+  EXPECT_EQ(host.After(5).Value("pmu_thread_dropped_packets_total", host.first), 250);
+  EXPECT_EQ(host.Forward(300).Value("pmu_thread_drop_ratio", host.first), 0.2);
+
+  VppGraphHost other;
+  other.graph.nodes[0].name = "af-packet-input";
+  other.Watch();
+  const Scrape scrape = other.After(1);
+  EXPECT_EQ(scrape.Status("t", "worker-load"), "ok");
+  EXPECT_FALSE(scrape.Has("pmu_thread_dropped_packets_total"));
+  EXPECT_THAT(other.collector.Describe().targets[1].packet_source->note, HasSubstr("DPDK plugin"));
+}
+
+TEST(VppLoad, LingersAlsoIfAScrapeSawVppDown) {
+  VppGraphHost host;
+  host.Watch();
+  host.Forward(300);
+  host.vpp->Overwrite(SegmentBuilder::Word(0));
+  EXPECT_FALSE(host.After(1).Has("pmu_thread_work_ticks_total"));
+  host.vpp.reset();
+  host.RemoveThread(50, 51);
+  host.collector.Discover();
+  const Scrape scrape = host.After(1);
+  EXPECT_EQ(scrape.Value("pmu_thread_work_ticks_total", host.first), 300'000);
+  EXPECT_EQ(scrape.Value("pmu_region_work_ticks_total", {{"code_region", "ip4-input"}}), 75'000);
+  EXPECT_FALSE(scrape.Has("pmu_thread_load_ratio"));
+}
+
+TEST(VppLoad, KnowsADriverByItsInterfaceAndAPollerByItsCalls) {
+  for (const char* input : {"wan-rx", "own-input"}) {
+    VppGraphHost host;
+    host.graph.nodes = {{"wan-output"}, {input}};
+    host.Watch();
+    for (const std::uint64_t lookups :
+         {1000, 2000, 1000}) {  // VPP takes one refresh's calls twice.
+      host.graph.Refresh({{input, input[0] == 'w' ? 500U : 9000U, 1000, 7'000'000},
+                          {"tap-input", 2, 2, 99},
+                          {"ip4-lookup", lookups, 1000, 300'600}});
+      host.Publish();
+      EXPECT_EQ(host.After(10).Value("pmu_thread_work_ticks_per_packet", host.first), 300) << input;
+    }
+  }
 }
 
 TEST(VppLoad, WithoutNodeCountersSaysHowToTurnThemOn) {
@@ -171,6 +222,13 @@ TEST(VppGraph, TellsTheTimeOfRefreshesThatAreNoWholeSeconds) {
                  .names = {"n"}});
     EXPECT_NEAR(pmu::Seconds(graph.time()), 4 * interval, 0.1 * interval) << interval;
   }
+}
+
+TEST(VppGraph, TakesALateRefreshForItsOwnLengthAlone) {
+  RefreshClock clock;
+  for (std::uint64_t beat = 100; beat <= 130; ++beat) clock.Advance(beat, beat);
+  EXPECT_EQ(clock.Advance(131, 136), 6);
+  EXPECT_EQ(clock.Advance(132, 137), 1);
 }
 
 // VPP's harvest is played as vlib_node_runtime_sync_stats_node does it, with the zeroing lost now
