@@ -2,6 +2,7 @@
 
 #include <poll.h>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
@@ -32,6 +33,16 @@ std::map<std::uint64_t, std::string> ListTelemetrySockets(const std::string& pro
   return sockets;
 }
 
+// `path` is the one that a program gave. If it has a root or a /tmp of its own, as in a container,
+// ours has nothing there, or another program's socket.
+std::vector<std::string> WaysTo(const std::string& path, const std::string& proc_folder) {
+  std::vector<std::string> ways = {path, absl::StrCat(proc_folder, "/root", path)};
+  // /var/run is often an absolute link, which would lead back into our root.
+  if (path.starts_with("/var/run/"))
+    ways.push_back(absl::StrCat(proc_folder, "/root", path.substr(4)));
+  return ways;
+}
+
 std::vector<std::string> DefaultPlaces() {
   const std::string below = "/dpdk/rte/dpdk_telemetry.v2";
   std::vector<std::string> places = {"/var/run" + below};
@@ -56,7 +67,10 @@ class Attempts {
   }
 
   void Add(const absl::Status& failure) {
-    if (!failure.message().empty()) failures_.emplace_back(failure.message());
+    const bool is_known = std::ranges::any_of(failures_, [&](const std::string& earlier) {
+      return absl::StrContains(earlier, failure.message());
+    });
+    if (!failure.message().empty() && !is_known) failures_.emplace_back(failure.message());
     is_denied_ |= absl::IsPermissionDenied(failure);
   }
 
@@ -83,10 +97,8 @@ absl::StatusOr<Found> DpdkSocketFinder::OfProcesses(const std::set<pid_t>& proce
     for (const auto& [inode, path] : ListTelemetrySockets(folder)) {
       owners_.insert(known.extract(inode));
       if (owners_.contains(inode) && !processes.contains(owners_[inode])) continue;
-      // The path is the one that the program gave. If it has a root or a /tmp of its own, as in a
-      // container, ours has nothing there, or another program's socket.
-      for (const std::string& root : {std::string(), folder + "/root"}) {
-        std::optional<Found> found = attempts.Connect(root + path);
+      for (const std::string& place : WaysTo(path, folder)) {
+        std::optional<Found> found = attempts.Connect(place);
         if (!found) continue;
         const pid_t owner = owners_[inode] = PeerOf(found->socket.get()).pid;
         if (processes.contains(owner)) return *std::move(found);
@@ -104,7 +116,7 @@ absl::StatusOr<Found> DpdkSocketFinder::Anywhere(const std::set<pid_t>& processe
   Attempts attempts;
   attempts.Add(own.status());
   // If the program has a socket that is closed to us, another program's would give wrong counts.
-  if (!own.status().message().empty() && absl::IsPermissionDenied(own.status()))
+  if (absl::IsPermissionDenied(own.status()))
     return absl::PermissionDeniedError(absl::StrCat("tried ", own.status().message()));
   for (const std::string& place : DefaultPlaces()) {
     if (std::optional<Found> found = attempts.Connect(place)) return *std::move(found);

@@ -271,5 +271,16 @@ TEST(DpdkSocket, IsFoundByTheProgramThatListensAndTheErrorNamesThePlacesTried) {
   EXPECT_EQ(second.server.connections, 1);
 }
 
+TEST(DpdkSocket, IsFoundBelowTheProgramsOwnRoot) {
+  DpdkWorkersHost host;
+  const std::string process = absl::StrCat("proc/", ::getpid());
+  FakeDpdk contained(host.dir / (process + "/root/run/dpdk/in-a-pod/dpdk_telemetry.v2"));
+  contained.SetQueues(1, 2);
+  host.dir.Write(process + "/net/unix",
+                 "0: 2 0 00010000 0005 01 7 /var/run/dpdk/in-a-pod/dpdk_telemetry.v2\n");
+  host.Configure("targets: {t: {threads: {process: pmd}, bundles: packet-cost, packets: dpdk}}");
+  EXPECT_EQ(host.After(1).Value("pmu_packet_source_up"), 1);
+}
+
 }  // namespace
 }  // namespace exporter
