@@ -40,7 +40,7 @@ static bool measure(struct ProbeThread* thread, enum ProbeStretchKind kind) {
   const uint64_t forgotten = plan->forgotten;
   const uint16_t outermost[] = {plan->stack[0], plan->stack[1]};
   for (size_t i = 0; i < kProbeStretchKinds; ++i) {
-    memset(plan->scratch[i], 0, plan->record_words * sizeof plan->scratch[i][0]);
+    probe_clear_words(plan->scratch[i], plan->record_words);
     plan->scratch[i][kProbeRecordSequence] = 2;  // With zero it would be due for this itself.
     plan->records[kProbeMaxRegions + i] = plan->scratch[i];
   }

@@ -34,7 +34,7 @@ PROBE_NOINLINE void switch_at_each_call(struct ProbeThread* thread, pmu_region_t
   probe_add_increase(plan, record);
   if (plan->options.wants_own_cost) probe_extras_of(plan, record)[kProbeExtraNested] += kind;
   probe_end_write(record, sequence);
-  memcpy(plan->last, plan->now, plan->sample_words * sizeof plan->now[0]);
+  probe_copy_words(plan->last, plan->now, plan->sample_words);
   if (!PROBE_UNLIKELY(is_own_cost_due(sequence) && plan->options.wants_own_cost)) return;
   if (probe_measure_own_cost(thread, kind) && kind == kProbeNested)
     probe_take_sample(plan, plan->last, true);

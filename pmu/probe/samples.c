@@ -1,7 +1,6 @@
 #include "pmu/probe/samples.h"
 
 #include <errno.h>
-#include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -18,7 +17,7 @@ static bool read_by_syscall(const struct ProbeGroup* group, uint64_t* sample) {
       syscall(SYS_read, leader, reply, 0) < 0 && errno == ENOSPC &&
       syscall(SYS_read, leader, reply, sizeof reply) == (long)(size + sizeof reply[0]);
   errno = callers_errno;
-  if (is_whole) memcpy(sample, reply + 1, size);
+  if (is_whole) probe_copy_words(sample, reply + 1, kProbeGroupTimes + group->size);
   return is_whole;
 }
 

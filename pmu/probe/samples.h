@@ -8,6 +8,16 @@
 #define PROBE_COLD static __attribute__((noinline, cold))
 #define PROBE_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
+// These two stand in for memcpy and memset, which use wide vectors. After a time without those, a
+// core can stall for a microsecond to power them up, and a region would be charged with that. The
+// volatile keeps the compiler from turning the loops back into calls.
+PROBE_INLINE void probe_copy_words(volatile uint64_t* to, const uint64_t* from, size_t count) {
+  for (size_t i = 0; i < count; ++i) to[i] = from[i];
+}
+PROBE_INLINE void probe_clear_words(volatile uint64_t* words, size_t count) {
+  for (size_t i = 0; i < count; ++i) words[i] = 0;
+}
+
 #ifdef PROBE_HAS_USER_READ
 PROBE_INLINE bool probe_read_directly(const struct ProbeGroup* group, uint64_t* sample) {
   return probe_user_read(&group->reader, sample, probe_read_counter, probe_read_ticks);
