@@ -62,8 +62,8 @@ add_layer(pmu/events USES pmu/machine LINKS ${CMAKE_DL_LIBS})
 add_layer(pmu/perf USES pmu/events)
 add_layer(pmu/workloads USES pmu/base)
 add_layer(exporter/base USES pmu/base)
-add_layer(exporter/packets USES exporter/base pmu/machine)
-add_layer(exporter/config USES exporter/packets pmu/perf pmu/workloads
+add_layer(exporter/packets USES exporter/base pmu/perf)
+add_layer(exporter/config USES exporter/packets pmu/workloads
           LINKS ${LIB_muparser} ${LIB_prometheus-cpp-core} ${LIB_yaml-cpp})
 add_layer(exporter/plan USES exporter/config)
 add_layer(exporter/discover USES exporter/plan)
