@@ -17,7 +17,10 @@ struct PacketConfig {
     int port = 0;
     int queue = 0;
 
-    auto operator<=>(const Queue&) const = default;
+    bool operator==(const Queue&) const = default;
+    bool operator<(const Queue& other) const {
+      return port != other.port ? port < other.port : queue < other.queue;
+    }
   };
 
   Kind kind = Kind::kNone;

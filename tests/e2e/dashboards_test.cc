@@ -194,16 +194,19 @@ TEST(Dashboards, EveryPanelAndRuleReturnsData) {
 
 TEST(Rules, TheGuidesQueryForAProgramsOwnPacketCountJoinsTwoExporters) {
   std::string query;
-  ASSERT_TRUE(RE2::PartialMatch(pmu::ReadFile(PMU_SOURCE_DIR "/docs/packets.md").value(), "(?s)```promql\n(.*?)```", &query));
+  ASSERT_TRUE(RE2::PartialMatch(pmu::ReadFile(PMU_SOURCE_DIR "/docs/packets.md").value(),
+                                "(?s)```promql\n(.*?)```", &query));
   const TempDir dir;
-  const std::string file = dir.Write("test.yaml", absl::StrCat(R"(tests:
+  const std::string file =
+      dir.Write("test.yaml", absl::StrCat(R"(tests:
 - interval: 1m
   input_series:
   - {series: 'pmu_thread_cycles_total{instance="a:10180",target="app",bundle="inst-and-clock",thread="x"}', values: 0+9000x9}
   - {series: 'pmu_thread_cycles_total{instance="a:10180",target="app",bundle="inst-and-clock",thread="y"}', values: 0+6000x9}
   - {series: 'my_proxy_received_packets_total{instance="a:9000"}', values: 0+30x9}
   promql_expr_test:
-  - {eval_time: 9m, exp_samples: [{labels: '{host="a"}', value: 500}], expr: )", json("round(" + query + ")").dump(), "}"));
+  - {eval_time: 9m, exp_samples: [{labels: '{host="a"}', value: 500}], expr: )",
+                                          json("round(" + query + ")").dump(), "}"));
   const Finished run = RunToEnd({"promtool", "test", "rules", file});
   EXPECT_EQ(run.status, 0) << run.out << run.err;
 }
