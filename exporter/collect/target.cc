@@ -32,12 +32,11 @@ void Target::Prepare(std::size_t descriptors) {
 void Target::Commit() {
   const bool is_new_source = prepared_.packets != live_.packets;
   if (is_new_source || prepared_.target.layout != live_.target.layout) {
+    // A dataplane's totals must not take in the time for which they were stopped.
+    const bool breaks_dataplane = is_new_source || !prepared_.target.layout->HasDataplaneEvents();
     store_.ForEachSeries([&](Series& series) {
       if (is_new_source) series.packets.Break();
-      // Its totals must not take in the time for which they were stopped.
-      if (series.dataplane != nullptr &&
-          (is_new_source || !prepared_.target.layout->HasDataplaneEvents()))
-        series.dataplane->Break();
+      if (breaks_dataplane && series.dataplane != nullptr) series.dataplane->Break();
     });
   }
   if (prepared_.target.layout != live_.target.layout)
