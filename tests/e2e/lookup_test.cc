@@ -62,6 +62,7 @@ TEST(ShowSource, ListsEventsWithTheirTermsAndTheInstances) {
   const std::string cpu = RunExporter({"show", "source", "cpu", "--cpu", "skylake-sp"}).out;
   EXPECT_THAT(cpu, ContainsRegex("IDQ.MS_SWITCHES +event=0x79, umask=0x30, edge=1, cmask=0x01"));
   EXPECT_THAT(cpu, HasSubstr("Instance type"));
+  EXPECT_THAT(RunExporter({"show", "source", "dataplane"}).out, HasSubstr("dataplane/work-ticks/"));
   EXPECT_EQ(RunExporter({"show", "source", "sofware"}).status, 1);
 }
 
