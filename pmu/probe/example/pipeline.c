@@ -2,9 +2,9 @@
 //
 //   pipeline_example [BATCHES [THREADS]]
 //
-// Without BATCHES, or with 0, it runs for an hour. Each batch has 256 packets: parse reads their
+// Without BATCHES, or with 0, it runs for an hour. Each batch has 256 packets: parse hashes their
 // headers, lookup finds a route in a large table and drops one in four, and encrypt mixes the
-// payload of the rest.
+// payload of the rest. Each stage takes microseconds, well above the cost of reading the counters.
 
 #define _GNU_SOURCE
 #include <pmu_probe.h>
@@ -13,7 +13,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { kBatch = 256, kPayloadWords = 128, kRoutes = 1 << 22, kMostThreads = 64 };
+enum { kBatch = 256, kHeaderWords = 8, kPayloadWords = 128, kRoutes = 1 << 22, kMostThreads = 64 };
 
 struct Packet {
   uint32_t destination;
@@ -29,7 +29,11 @@ static uint64_t mix(uint64_t word) { return (word ^ word >> 29) * 0xbf58476d1ce4
 
 static void handle_batch(struct Packet* packets) {
   pmu_region_begin(parse);
-  for (int i = 0; i < kBatch; ++i) packets[i].destination = mix(packets[i].payload[0] + i) >> 32;
+  for (int i = 0; i < kBatch; ++i) {
+    uint64_t hash = i;
+    for (int word = 0; word < kHeaderWords; ++word) hash = mix(hash + packets[i].payload[word]);
+    packets[i].destination = hash >> 32;
+  }
   pmu_region_end(parse, kBatch);
 
   pmu_region_begin(lookup);
