@@ -99,11 +99,11 @@ void BundleTotals::EndReading(pmu::Nanos now, const PacketCounts& packets, pmu::
   if (interval.carried_wait > enabled / 10) history_.Restart(TimeRange::kWindow);
 }
 
-// The probe's cost is known to about a twentieth, which is a quarter of a region that takes a fifth
-// as long. The second limit keeps a region near that one from coming and going.
+// The probe's cost is known to about 3%, which is a quarter of a region that takes an eighth as
+// long. The second limit keeps a region near that one from coming and going.
 void BundleTotals::JudgeLength(const Interval& interval) {
   if (interval.own_cost > 0)
-    is_too_short_ = interval.net_time < interval.own_cost / (is_too_short_ ? 4 : 5);
+    is_too_short_ = interval.net_time < interval.own_cost / (is_too_short_ ? 7 : 8);
 }
 
 void BundleTotals::AddToHistory(pmu::Nanos now, const PacketCounts& packets) {

@@ -65,6 +65,24 @@ class Totals : public testing::Test {
   pmu::Nanos now = seconds(1000);
 };
 
+TEST_F(Totals, CallARegionTooShortBelowAnEighthOfTheProbesCostAndUntilItPassesASeventh) {
+  Plan(kCycles);
+  const auto region = Start();
+  const auto is_too_short = [&](std::uint64_t net_time) {
+    const std::vector<std::uint64_t> counts = {net_time};
+    region->Add({pmu::GroupDelta{
+                    .enabled = net_time, .running = net_time, .counts = counts, .own_cost = 1680}},
+                ReadKind::kOrdinary);
+    EndReading(seconds(1));
+    return totals().is_too_short();
+  };
+  EXPECT_FALSE(is_too_short(300));  // As on an EPYC guest, where a read takes over a microsecond.
+  EXPECT_FALSE(is_too_short(210));
+  EXPECT_TRUE(is_too_short(209));
+  EXPECT_TRUE(is_too_short(239));
+  EXPECT_FALSE(is_too_short(240));
+}
+
 TEST_F(Totals, ScaleEachInstanceByItsOwnShareOfThePmu) {
   Plan(kCycles);
   const auto quarter = Start();
