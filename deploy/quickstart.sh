@@ -5,7 +5,8 @@ root=$(cd "$(dirname "$0")/.." && pwd)
 # shellcheck source=deploy/packages.sh
 source "$root/deploy/packages.sh"
 
-install_packages "${BUILD_PACKAGES[@]}" libcap2-bin
+# The README's next command is curl, which a bare Debian lacks.
+install_packages "${BUILD_PACKAGES[@]}" curl libcap2-bin
 (cd "$root" && cmake --preset release >/dev/null && cmake --build build --target pmu_exporter) >&2
 program=$root/build/pmu_exporter
 
