@@ -32,7 +32,7 @@ void Target::Prepare(std::size_t descriptors) {
 void Target::Commit() {
   const bool is_new_source = prepared_.packets != live_.packets;
   if (is_new_source || prepared_.target.layout != live_.target.layout) {
-    // A dataplane's totals must not take in the time for which they were stopped.
+    // The dataplane goes on counting while no bundle uses its events. That work must be left out.
     const bool breaks_dataplane = is_new_source || !prepared_.target.layout->HasDataplaneEvents();
     store_.ForEachSeries([&](Series& series) {
       if (is_new_source) series.packets.Break();

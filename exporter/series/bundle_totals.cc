@@ -99,8 +99,9 @@ void BundleTotals::EndReading(pmu::Nanos now, const PacketCounts& packets, pmu::
   if (interval.carried_wait > enabled / 10) history_.Restart(TimeRange::kWindow);
 }
 
-// The probe's cost is known to about 3%, which is a quarter of a region that takes an eighth as
-// long. The second limit keeps a region near that one from coming and going.
+// The probe's cost is known to about 3%. For a region that takes an eighth of that cost, the error
+// is a quarter of the region's time. A region that was too short must pass a seventh to get its
+// figure back, so that the figure does not come and go.
 void BundleTotals::JudgeLength(const Interval& interval) {
   if (interval.own_cost > 0)
     is_too_short_ = interval.net_time < interval.own_cost / (is_too_short_ ? 7 : 8);
