@@ -41,11 +41,11 @@ TEST(HardwareRegions, GiveInstructionsPerPacketWithUserReadsOnAndOff) {
   }
 }
 
-// A pair of reads takes about 150 instructions by register, and 5,000 by system call.
-TEST(HardwareRegions, AreNotChargedWithTheProbesOwnInstructions) {
-  for (const auto& [is_allowed, keys] :
-       {std::pair{true, ""}, {true, "max_overhead: 5%"}, {false, ""}}) {
-    AllowUserReads(is_allowed);
+// QEMU charges each timer interrupt to user mode, and in a sampled stretch one counts a
+// hundredfold. Since that only ever adds, this takes the least of three runs.
+std::map<std::string, double> InstructionsOfAShortStretch(const std::string& keys) {
+  std::map<std::string, double> by_region;
+  for (int run = 0; run < 3; ++run) {
     Daemon daemon;
     daemon.AddBundle("user", "modes: user\ncounters: {instructions: instructions}");
     daemon.Start(kRarely + RegionsOf("user", "process: '.*'", keys));
@@ -54,6 +54,18 @@ TEST(HardwareRegions, AreNotChargedWithTheProbesOwnInstructions) {
     for (const auto& [region, stretches] : {std::pair{"alone", 1}, {"inner", 1}, {"outer", 2}}) {
       const double each = scrape.Value("pmu_region_instructions_total", {{"code_region", region}}) /
                           5000 / stretches;
+      by_region[region] = run == 0 ? each : std::min(by_region[region], each);
+    }
+  }
+  return by_region;
+}
+
+// A pair of reads takes about 150 instructions by register, and 5,000 by system call.
+TEST(HardwareRegions, AreNotChargedWithTheProbesOwnInstructions) {
+  for (const auto& [is_allowed, keys] :
+       {std::pair{true, ""}, {true, "max_overhead: 5%"}, {false, ""}}) {
+    AllowUserReads(is_allowed);
+    for (const auto& [region, each] : InstructionsOfAShortStretch(keys)) {
       std::cout << region << ", user reads " << is_allowed << " " << keys << ": " << each << "\n";
       EXPECT_NEAR(each, 2000, 40) << region << is_allowed << keys;
     }
