@@ -80,7 +80,8 @@ void RaiseCapabilities() {
   __user_cap_header_struct header{.version = _LINUX_CAPABILITY_VERSION_3};
   std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> sets{};
   if (::syscall(SYS_capget, &header, sets.data()) != 0) return;
-  for (const int capability : {CAP_PERFMON, CAP_SYS_ADMIN, CAP_SYS_PTRACE}) {
+  for (const int capability :
+       {CAP_PERFMON, CAP_SYS_ADMIN, CAP_SYS_PTRACE, CAP_DAC_OVERRIDE, CAP_DAC_READ_SEARCH}) {
     __user_cap_data_struct& set = sets.at(CAP_TO_INDEX(capability));
     set.effective |= set.permitted & CAP_TO_MASK(capability);
   }
@@ -102,8 +103,13 @@ std::string ExplainDenial(const Privileges& privileges, const Site& site) {
                              !privileges.sys_admin.effective;
   if (!privileges.Suffice() || others_thread) return ExplainMissingCapability(privileges, site);
   if (privileges.seccomp) {
-    return "a seccomp filter refuses perf_event_open. Allow that call: in a container by adding "
-           "CAP_PERFMON, in a unit by SystemCallFilter=perf_event_open";
+    return absl::StrCat(
+        "a seccomp filter refuses perf_event_open. ",
+        privileges.sys_admin.effective
+            ? "In a container, use a seccomp profile that allows that call"
+            : "The profile of Podman, and that of CRI-O before 1.36, allow it only with "
+              "CAP_SYS_ADMIN: use --cap-add SYS_ADMIN, or a profile that allows that call",
+        ". In a unit, add SystemCallFilter=perf_event_open");
   }
   return "the kernel refuses although the capabilities suffice. Look for a denial by SELinux, "
          "AppArmor or lockdown in the kernel's log";

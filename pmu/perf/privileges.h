@@ -28,8 +28,9 @@ struct Privileges {
 
 Privileges ReadPrivileges(const Roots& roots);
 
-// Makes the capabilities above effective where they are only permitted, as the image's file
-// capabilities leave them. To be called before any thread starts.
+// Makes the capabilities above, and the two that open others' files and sockets, effective where
+// they are only permitted, as the image's file capabilities leave them. To be called before any
+// thread starts.
 void RaiseCapabilities();
 
 // Why opening at `site` was refused, and the step that allows it.
