@@ -1,5 +1,6 @@
 #include "exporter/collect/collector.h"
 
+#include "absl/strings/str_cat.h"
 #include "exporter/regions/region_backend.h"
 #include "pmu/base/text.h"
 #include "pmu/base/watchdog.h"
@@ -134,37 +135,67 @@ void Collector::Commit(const Setup& next, const std::vector<std::shared_ptr<Targ
     for (const auto& target : prepared) {
       target->FinishCommit(deadline, is_interim);
       if (next.config != live_.config) target->DropRemovedBundles();
+      if (has_new_specs) target->ForgetReadings();
     }
-    if (has_new_specs) read_at_.reset();
     live_ = next;
   }
   for (const auto& target : prepared) target->CloseRetired();
   committed_ = next;  // This closes the groups of the targets that were removed.
 }
 
-std::shared_ptr<const Snapshot> Collector::Read(TimeRange range, pmu::Nanos asked_at) {
+std::shared_ptr<const Snapshot> Collector::Read(TimeRange range, pmu::Nanos asked_at,
+                                                const Selection& selection) {
   const absl::MutexLock lock(&scrape_mutex);
   // A reading that began while this caller waited its turn is new enough for any min_interval.
-  if (!read_at_ || asked_at - *read_at_ >= live_.config->min_interval) ReadTargets();
+  const pmu::Nanos too_old = asked_at - live_.config->min_interval;
+  for (const auto& target : live_.targets) {
+    const std::optional<BundleChoice> bundles = target->Choose(selection);
+    if (!bundles || target->WasReadAfter(*bundles, too_old)) continue;
+    ReadTargets(selection);
+    break;
+  }
+  if (!selection.empty()) return std::make_shared<const Snapshot>(MakeSnapshot(range, selection));
   std::shared_ptr<const Snapshot>& snapshot = snapshots_.at(static_cast<std::size_t>(range));
   if (snapshot == nullptr) snapshot = std::make_shared<const Snapshot>(MakeSnapshot(range));
   return snapshot;
 }
 
-void Collector::ReadTargets() {
-  const pmu::WatchedWork work("reading the counters");
-  read_at_ = Now();
-  snapshots_ = {};
-  for (const auto& target : live_.targets) target->RequestPackets();
-  const Deadline deadline = In(packet_waits_.in_scrape);
-  for (const auto& target : live_.targets) target->ReadCounters();
-  for (const auto& target : live_.targets) target->FinishReading(deadline, live_.config->window);
+absl::Status Collector::CheckSelection(const Selection& selection) const {
+  const absl::MutexLock lock(&scrape_mutex);
+  std::set<std::string> known;
+  for (const auto& target : live_.targets) {
+    known.insert(target->name());
+    for (const auto& bundle : target->config().bundles) known.insert(bundle->name);
+  }
+  for (const std::string& name : selection) {
+    if (known.contains(name)) continue;
+    return absl::NotFoundError(
+        absl::StrCat("no target or bundle in use is named ", pmu::Quoted(name),
+                     pmu::DidYouMeanOneOf(name, {known.begin(), known.end()})));
+  }
+  return absl::OkStatus();
 }
 
-Snapshot Collector::MakeSnapshot(std::optional<TimeRange> range) {
+void Collector::ReadTargets(const Selection& selection) {
+  const pmu::WatchedWork work("reading the counters");
+  const pmu::Nanos now = Now();
+  snapshots_ = {};
+  std::vector<Target*> chosen;
+  for (const auto& target : live_.targets) {
+    if (std::optional<BundleChoice> bundles = target->Choose(selection))
+      chosen.emplace_back(target.get())->BeginReading(*std::move(bundles), now);
+  }
+  const Deadline deadline = In(packet_waits_.in_scrape);
+  for (Target* target : chosen) target->ReadCounters();
+  for (Target* target : chosen) target->FinishReading(deadline, live_.config->window);
+}
+
+Snapshot Collector::MakeSnapshot(std::optional<TimeRange> range, const Selection& selection) {
   Snapshot snapshot{.host = live_.host, .window = live_.config->window};
   for (const auto& target : live_.targets) {
-    TargetReport& report = snapshot.targets.emplace_back(target->Report(range));
+    const std::optional<BundleChoice> bundles = target->Choose(selection);
+    if (!bundles) continue;
+    TargetReport& report = snapshot.targets.emplace_back(target->Report(range, *bundles));
     if (!range || range == TimeRange::kWindow) continue;
     for (BundleReport& bundle : report.bundles) {
       const auto kept = stopped_tables_.find({report.name, bundle.bundle->name});
@@ -203,10 +234,12 @@ absl::Status Collector::Reset(const std::vector<std::string>& names) {
   PMU_RETURN_IF_ERROR(bundles.status());
   const absl::MutexLock lock(&scrape_mutex);
   ReadTargets();
-  for (const auto& target : live_.targets) target->Reset(*bundles);
+  for (const auto& target : live_.targets) {
+    target->Reset(*bundles);
+    target->ForgetReadings();
+  }
   std::erase_if(stopped_tables_,
                 [&](const auto& table) { return bundles->contains(table.first.second); });
-  read_at_.reset();
   return absl::OkStatus();
 }
 

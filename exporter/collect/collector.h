@@ -46,8 +46,12 @@ class Collector {
   std::shared_ptr<const Snapshot> Read(TimeRange range = TimeRange::kWindow) {
     return Read(range, Now());
   }
-  // For a caller that has been waiting in a queue since `asked_at`, which it took from Now().
-  std::shared_ptr<const Snapshot> Read(TimeRange range, pmu::Nanos asked_at);
+  // For a caller that has been waiting in a queue since `asked_at`, which it took from Now(). Only
+  // the groups that the selection needs are read.
+  std::shared_ptr<const Snapshot> Read(TimeRange range, pmu::Nanos asked_at,
+                                       const Selection& selection = {});
+  // Fails if a name is neither a target's nor that of a bundle in use.
+  absl::Status CheckSelection(const Selection& selection) const;
   pmu::Nanos Now() { return budgeted_kernel_.Now(); }
 
   // Statuses and plans, without figures. It reads no counter.
@@ -88,8 +92,9 @@ class Collector {
   void Commit(const Setup& next, const std::vector<std::shared_ptr<Target>>& prepared,
               bool has_new_specs, bool is_interim) PMU_REQUIRES(change_mutex)
       PMU_EXCLUDES(scrape_mutex);
-  void ReadTargets() PMU_REQUIRES(scrape_mutex);
-  Snapshot MakeSnapshot(std::optional<TimeRange> range) PMU_REQUIRES(scrape_mutex);
+  void ReadTargets(const Selection& selection = {}) PMU_REQUIRES(scrape_mutex);
+  Snapshot MakeSnapshot(std::optional<TimeRange> range, const Selection& selection = {})
+      PMU_REQUIRES(scrape_mutex);
 
   pmu::DescriptorBudget budgeted_kernel_;
   const pmu::Roots roots_;
@@ -103,8 +108,7 @@ class Collector {
 
   Setup live_ ABSL_GUARDED_BY(scrape_mutex);
   PacketWaits packet_waits_ ABSL_GUARDED_BY(scrape_mutex);
-  std::optional<pmu::Nanos> read_at_ ABSL_GUARDED_BY(scrape_mutex);
-  // The snapshots that were made of the last reading, by TimeRange.
+  // The snapshots of everything that were made since the last reading, by TimeRange.
   std::array<std::shared_ptr<const Snapshot>, 3> snapshots_ ABSL_GUARDED_BY(scrape_mutex);
   // What `show statistics` keeps showing of each stopped bundle, by target and bundle.
   std::map<std::pair<std::string, std::string>, std::vector<Table>> stopped_tables_

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "exporter/series/dataplane_attribution.h"
+#include "pmu/base/text.h"
 #include "pmu/base/watchdog.h"
 
 namespace exporter {
@@ -86,14 +87,44 @@ void Target::CloseRetired() {
   retired_ = {};
 }
 
+std::optional<BundleChoice> Target::Choose(const Selection& selection) const {
+  if (selection.empty() || selection.contains(name_)) return BundleChoice();
+  std::vector<bool> is_chosen;
+  for (const auto& bundle : config().bundles) is_chosen.push_back(selection.contains(bundle->name));
+  if (!pmu::Contains(is_chosen, true)) return std::nullopt;
+  return BundleChoice(std::move(is_chosen));
+}
+
+bool Target::WasReadAfter(const BundleChoice& bundles, pmu::Nanos time) const {
+  for (std::size_t i = 0; i < read_at_.size(); ++i) {
+    if (bundles.Has(i) && read_at_[i] <= time) return false;
+  }
+  return !read_at_.empty();
+}
+
+void Target::BeginReading(BundleChoice bundles, pmu::Nanos now) {
+  being_read_ = std::move(bundles);
+  being_read_.AddSharers(*live_.target.layout);
+  read_at_.resize(config().bundles.size());
+  for (std::size_t i = 0; i < read_at_.size(); ++i) {
+    if (being_read_.Has(i)) read_at_[i] = now;
+  }
+  RequestPackets();
+}
+
 void Target::ReadCounters() {
-  backend_->Read(store_, clock_.Now());
+  backend_->Read(being_read_, store_, clock_.Now());
   counted_at_ = clock_.Now();
 }
 
 void Target::FinishReading(Deadline deadline, pmu::Nanos window) {
   ReadPackets(deadline);
-  store_.EndReading(counted_at_, window);
+  std::set<std::string> unread;
+  const auto& bundles = config().bundles;
+  for (std::size_t i = 0; i < bundles.size(); ++i) {
+    if (!being_read_.Has(i)) unread.insert(bundles[i]->name);
+  }
+  store_.EndReading(counted_at_, window, unread);
   const std::size_t starved_before = starved_instances_;
   UpdateStatus(/*is_interim=*/false);
   // When counters get scarce, smaller groups may run where a shared one does not.
@@ -113,24 +144,27 @@ void Target::ReadPackets(Deadline deadline) {
     store_.ForEachSeries([](Series& series) { series.packets.Break(); });
 }
 
-TargetReport Target::Report(std::optional<TimeRange> range) {
+TargetReport Target::Report(std::optional<TimeRange> range, const BundleChoice& bundles) {
   TargetReport report{.name = name_, .scope = scope_, .bundles = status_.bundles()};
   if (live_.packets != nullptr) report.packet_source = status_.packet_source();
   report.max_overhead = live_.target.layout->max_overhead;
   report.gaps = store_.gaps().total();
   if (range == TimeRange::kWindow) store_.MarkScraped();
   if (range) {
-    tables_->AddTables(store_, *range, report);
+    tables_->AddTables(store_, *range, bundles, report);
   } else {
     for (const GroupLayout::Entry& entry : live_.target.layout->entries)
       report.bundles[entry.bundle].tables.push_back({entry.plan});
+  }
+  for (std::size_t i = report.bundles.size(); i-- > 0;) {
+    if (!bundles.Has(i)) report.bundles.erase(report.bundles.begin() + std::ptrdiff_t(i));
   }
   return report;
 }
 
 void Target::DropRemovedBundles() {
   std::set<std::string> names;
-  for (const auto& bundle : live_.target.spec->config.bundles) names.insert(bundle->name);
+  for (const auto& bundle : config().bundles) names.insert(bundle->name);
   store_.DropBundlesOtherThan(names);
   status_.ForgetBundlesOtherThan(names);
 }

@@ -13,6 +13,9 @@
 
 namespace exporter {
 
+// The names of the bundles and targets that a scrape asks for. Without any, it asks for all.
+using Selection = std::set<std::string>;
+
 // One target at work. It connects a backend and a packet source to the target's series.
 //
 // Changes and readings each come in steps. The collector takes each step on all targets before the
@@ -38,15 +41,20 @@ class Target {
     replanner_.WatchCrowdedSites(context);
   }
 
+  // The selected ones of its bundles, if there are any.
+  std::optional<BundleChoice> Choose(const Selection& selection) const PMU_REQUIRES(scrape_mutex);
+  // Whether each of them has had a reading that began after `time`.
+  bool WasReadAfter(const BundleChoice& bundles, pmu::Nanos time) const PMU_REQUIRES(scrape_mutex);
+  void ForgetReadings() PMU_REQUIRES(scrape_mutex) { read_at_.clear(); }
+
   // The steps of a reading.
-  void RequestPackets() PMU_REQUIRES(scrape_mutex) {
-    if (live_.packets != nullptr) live_.packets->Request();
-  }
+  void BeginReading(BundleChoice bundles, pmu::Nanos now) PMU_REQUIRES(scrape_mutex);
   void ReadCounters() PMU_REQUIRES(scrape_mutex);
   void FinishReading(Deadline deadline, pmu::Nanos window) PMU_REQUIRES(scrape_mutex);
 
   // The statuses, and the figures of the last reading. Without a range, the tables have no rows.
-  TargetReport Report(std::optional<TimeRange> range) PMU_REQUIRES(scrape_mutex);
+  TargetReport Report(std::optional<TimeRange> range, const BundleChoice& bundles)
+      PMU_REQUIRES(scrape_mutex);
 
   void Reset(const std::set<std::string>& bundles) PMU_REQUIRES(scrape_mutex) {
     store_.Reset(bundles);
@@ -65,6 +73,9 @@ class Target {
   // How many hardware groups the target puts on each of its CPUs or threads, at most.
   std::size_t CountHardwareGroups() const PMU_REQUIRES(change_mutex);
 
+  const TargetConfig& config() const PMU_REQUIRES(scrape_mutex) {
+    return live_.target.spec->config;
+  }
   const std::string& name() const { return name_; }
   Scope scope() const { return scope_; }
   bool uses_probe() const { return uses_probe_; }
@@ -75,6 +86,9 @@ class Target {
     std::shared_ptr<PacketSource> packets;  // Null if the target has no packet source.
   };
 
+  void RequestPackets() PMU_REQUIRES(scrape_mutex) {
+    if (live_.packets != nullptr) live_.packets->Request();
+  }
   void UpdateStatus(bool is_interim) PMU_REQUIRES(scrape_mutex);
   void ReadPackets(Deadline deadline) PMU_REQUIRES(scrape_mutex);
 
@@ -95,6 +109,9 @@ class Target {
   SeriesStore store_ ABSL_GUARDED_BY(scrape_mutex);
   TargetStatus status_ ABSL_GUARDED_BY(scrape_mutex);
   std::optional<TableBuilder> tables_ ABSL_GUARDED_BY(scrape_mutex);
+  BundleChoice being_read_ ABSL_GUARDED_BY(scrape_mutex);
+  // When each bundle's last reading began.
+  std::vector<std::optional<pmu::Nanos>> read_at_ ABSL_GUARDED_BY(scrape_mutex);
   pmu::Nanos counted_at_ ABSL_GUARDED_BY(scrape_mutex){};  // When the last read or commit ended.
   std::size_t starved_instances_ ABSL_GUARDED_BY(scrape_mutex) = 0;  // Summed over bundles.
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "exporter/count/locks.h"
+#include "exporter/plan/bundle_choice.h"
 #include "exporter/plan/bundle_health.h"
 #include "exporter/plan/group_layout.h"
 #include "exporter/series/series_store.h"
@@ -80,8 +81,10 @@ class Backend {
   // Closes what Commit ended, now that scrapes no longer wait.
   virtual void CloseRetired() PMU_REQUIRES(change_mutex) = 0;
 
-  // Adds all that was counted since the last call. It may add series too.
-  virtual void Read(SeriesStore& store, pmu::Nanos now) PMU_REQUIRES(scrape_mutex) = 0;
+  // Adds all that the wanted bundles have counted since their last reading, and may add series. It
+  // may do the same for other bundles, if that disturbs nobody.
+  virtual void Read(const BundleChoice& wanted, SeriesStore& store, pmu::Nanos now)
+      PMU_REQUIRES(scrape_mutex) = 0;
 
   virtual TargetHealth Health(const SpecAndLayout& target) const PMU_REQUIRES(scrape_mutex) = 0;
 };

@@ -129,10 +129,14 @@ void InstanceGroups::DisableUnreused() {
   }
 }
 
-bool InstanceGroups::Read(DeltaAccumulator::Deltas& deltas) {
+bool InstanceGroups::Read(DeltaAccumulator::Deltas& deltas, const BundleChoice& wanted) {
   deltas.clear();
   bool has_found_loss = false;
   for (OpenGroup& open : open_groups_) {
+    if (!wanted.Needs(*open.spec, *layout_)) {
+      deltas.emplace_back();
+      continue;
+    }
     // A whole CPU's enabled time never stands still, unless the kernel has switched the group off.
     const bool is_whole_cpu = open.site.pid < 0 && !open.site.is_cgroup;
     const bool is_dissolved = !open.is_lost && !open.group->Read();

@@ -48,9 +48,10 @@ class InstanceGroups {
   // Frees the PMU's counters for the groups that replace these, without the wait of closing them.
   void DisableUnreused();
 
-  // Reads each group with one system call, and overwrites `deltas` with the results. Returns
-  // whether it has found that the kernel has dissolved one.
-  bool Read(DeltaAccumulator::Deltas& deltas) PMU_REQUIRES(scrape_mutex);
+  // Reads each group of the wanted bundles with one system call, and overwrites `deltas` with the
+  // results. Returns whether it has found that the kernel has dissolved one.
+  bool Read(DeltaAccumulator::Deltas& deltas, const BundleChoice& wanted = {})
+      PMU_REQUIRES(scrape_mutex);
 
   // Whether an exec has ended a thread's groups. One by another thread does, and so does that of a
   // privileged program. The kernel is asked only if `found` shows that there may have been one.

@@ -45,10 +45,11 @@ class PerfBackend final : public Backend {
 
   void CloseRetired() override PMU_REQUIRES(change_mutex) { changes_ = {}; }
 
-  void Read(SeriesStore& /*store*/, pmu::Nanos /*now*/) override PMU_REQUIRES(scrape_mutex) {
+  void Read(const BundleChoice& wanted, SeriesStore& /*store*/, pmu::Nanos /*now*/) override
+      PMU_REQUIRES(scrape_mutex) {
     for (auto& [id, instance] : counting_) {
-      instance.groups->Read(deltas_);
-      instance.accumulator.Add(deltas_, DeltaAccumulator::ReadKind::kOrdinary);
+      instance.groups->Read(deltas_, wanted);
+      instance.accumulator.Add(deltas_, DeltaAccumulator::ReadKind::kOrdinary, wanted);
       const InstanceGroups& groups = *instance.groups;
       instance.accumulator.ForEachStarvedGroup(
           [&](std::size_t index) { groups.MarkStarved(index); });

@@ -63,7 +63,8 @@ class RegionBackend final : public Backend {
     changes_ = {};
   }
 
-  void Read(SeriesStore& /*store*/, pmu::Nanos now) override PMU_REQUIRES(scrape_mutex) {
+  void Read(const BundleChoice& /*wanted*/, SeriesStore& /*store*/, pmu::Nanos now) override
+      PMU_REQUIRES(scrape_mutex) {
     for (auto& [id, reader] : readers_) reader.Read(now);
   }
 

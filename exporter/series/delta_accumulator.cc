@@ -91,14 +91,16 @@ std::uint64_t DeltaAccumulator::EnabledInDomain(const FedEntry& entry, const pmu
   return static_cast<__uint128_t>(own.enabled) * running_of(entry) / running;
 }
 
-void DeltaAccumulator::Add(const Deltas& deltas, ReadKind kind) {
+void DeltaAccumulator::Add(const Deltas& deltas, ReadKind kind, const BundleChoice& wanted) {
   const auto is_there = [&](const Feed& feed) { return deltas[feed.group].has_value(); };
   for (FedEntry& entry : entries_) {
+    if (!wanted.Has(layout_.entries[entry.index].bundle)) continue;
     entry.is_lost = std::any_of(entry.parts.begin(), entry.parts.end(), [&](const auto& part) {
       return std::none_of(part.begin(), part.end(), is_there);
     });
   }
   for (FedEntry& entry : entries_) {
+    if (!wanted.Has(layout_.entries[entry.index].bundle)) continue;
     std::optional<Times> least;  // Of the part that ran least.
     std::uint64_t carried_wait = 0;
     for (std::vector<Feed>& part : entry.parts) {

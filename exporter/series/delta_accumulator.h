@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "absl/functional/function_ref.h"
+#include "exporter/plan/bundle_choice.h"
 #include "exporter/plan/bundle_health.h"
 #include "exporter/plan/group_layout.h"
 #include "exporter/series/series_store.h"
@@ -33,7 +34,8 @@ class DeltaAccumulator {
   // events.
   void AddGrouplessPlans(std::size_t domain, SeriesStore& store);
 
-  void Add(const Deltas& deltas, ReadKind kind);
+  // It looks only at the deltas of the groups that the wanted bundles need.
+  void Add(const Deltas& deltas, ReadKind kind, const BundleChoice& wanted = {});
 
   // Visits the index of each group that has waited so long for counters that it has left a gap.
   void ForEachStarvedGroup(absl::FunctionRef<void(std::size_t)> visit) const;

@@ -87,7 +87,8 @@ void SeriesStore::EndChange(pmu::Nanos now) {
   MakeRoom(0, now);
 }
 
-void SeriesStore::EndReading(pmu::Nanos now, pmu::Nanos window) {
+void SeriesStore::EndReading(pmu::Nanos now, pmu::Nanos window,
+                             const std::set<std::string>& unread) {
   DropExpired(now);
   ++readings_;
   ForEachSeries([&](Series& series) {
@@ -97,8 +98,10 @@ void SeriesStore::EndReading(pmu::Nanos now, pmu::Nanos window) {
     } else if (!series.final_reading) {
       series.final_reading = readings_;
     }
-    for (auto& [layout_entry, totals] : series.entries)
-      totals.EndReading(now, series.packets.counts(), window);
+    for (auto& [layout_entry, totals] : series.entries) {
+      if (unread.empty() || !unread.contains(totals.plan().bundle->name))
+        totals.EndReading(now, series.packets.counts(), window);
+    }
     if (series.dataplane != nullptr) series.dataplane->EndReading(window);
   });
 }

@@ -71,9 +71,9 @@ class SeriesStore {
   void Drop(const Series& series, pmu::Nanos now);
 
   // Both drop the series that have lingered long enough. The first also gives the totals that have
-  // begun to count their baseline.
+  // begun to count their baseline. The totals of `unread` bundles stay as of their last reading.
   void EndChange(pmu::Nanos now);
-  void EndReading(pmu::Nanos now, pmu::Nanos window);
+  void EndReading(pmu::Nanos now, pmu::Nanos window, const std::set<std::string>& unread = {});
   // The last reading has gone to a scrape, and not only to a command.
   void MarkScraped() {
     gaps_.MarkShown();

@@ -43,7 +43,8 @@ class Gain {
 TableBuilder::TableBuilder(std::shared_ptr<const GroupLayout> layout, bool raw_counts)
     : layout_(std::move(layout)), raw_counts_(raw_counts), evaluators_(layout_->entries.size()) {}
 
-void TableBuilder::AddTables(const SeriesStore& store, TimeRange range, TargetReport& report) {
+void TableBuilder::AddTables(const SeriesStore& store, TimeRange range, const BundleChoice& bundles,
+                             TargetReport& report) {
   std::vector<Table> tables(layout_->entries.size());
   std::map<const BundlePlan*, std::optional<std::size_t>> successors;
   const auto place_of = [&](const Series::Entry& entry) -> std::optional<std::size_t> {
@@ -55,7 +56,7 @@ void TableBuilder::AddTables(const SeriesStore& store, TimeRange range, TargetRe
   const auto add_rows = [&](const Series& series) {
     for (const Series::Entry& entry : series.entries) {
       const std::optional<std::size_t> place = place_of(entry);
-      if (!place) continue;
+      if (!place || !bundles.Has(layout_->entries[*place].bundle)) continue;
       const BundleReport& bundle = report.bundles[layout_->entries[*place].bundle];
       AddRow(series, entry.totals, *place, range, bundle.missing > 0, tables[*place]);
     }

@@ -3,7 +3,7 @@
 #include <memory>
 #include <vector>
 
-#include "exporter/plan/group_layout.h"
+#include "exporter/plan/bundle_choice.h"
 #include "exporter/series/metric_evaluator.h"
 #include "exporter/series/series_store.h"
 #include "exporter/series/snapshot.h"
@@ -16,7 +16,8 @@ class TableBuilder {
   TableBuilder(std::shared_ptr<const GroupLayout> layout, bool raw_counts);
 
   // `report` must already have its bundles and their statuses.
-  void AddTables(const SeriesStore& store, TimeRange range, TargetReport& report);
+  void AddTables(const SeriesStore& store, TimeRange range, const BundleChoice& bundles,
+                 TargetReport& report);
 
  private:
   std::optional<std::size_t> EntryThatFits(const BundleTotals& totals) const;

@@ -45,9 +45,9 @@ class Rig : public FakeHost {
     if (!status.ok()) throw std::runtime_error(status.ToString());
   }
 
-  Scrape After(double seconds) {
+  Scrape After(double seconds, const exporter::Selection& selection = {}) {
     kernel.Sleep(pmu::Nanos(static_cast<std::int64_t>(seconds * 1e9)));
-    snapshot_ = collector.Read();
+    snapshot_ = collector.Read(exporter::TimeRange::kWindow, collector.Now(), selection);
     return Scrape(writer_.Write(*snapshot_));
   }
 
