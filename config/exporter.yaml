@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=schema/exporter.json
 # The configuration that applies without --config.file. docs/configuration.md lists every key.
 
 min_interval: 1s         # Scrapes closer together share one reading.

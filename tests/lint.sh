@@ -12,11 +12,11 @@ files() { git ls-files --cached --others --exclude-standard -- "$@"; }
 
 if [[ ${1-} == --fix ]]; then
   files '*.c' '*.cc' '*.h' | xargs clang-format -i
-  files '*.css' '*.js' '*.ts' | xargs prettier --log-level warn --write
+  files '*.css' '*.js' '*.ts' 'config/*.json' | xargs prettier --log-level warn --write
   exit
 fi
 files '*.c' '*.cc' '*.h' | xargs clang-format --dry-run --Werror
-files '*.css' '*.js' '*.ts' | xargs prettier --log-level warn --check
+files '*.css' '*.js' '*.ts' 'config/*.json' | xargs prettier --log-level warn --check
 files '*.sh' .ci/run 'deploy/debian/p*' | xargs shellcheck --external-sources
 tests/includes.sh
 tsc -p exporter/serve/page

@@ -6,7 +6,8 @@ cd "$(dirname "$0")/.."
 source deploy/packages.sh
 
 install_packages "${BUILD_PACKAGES[@]}" libbenchmark-dev libgmock-dev libgtest-dev prometheus \
-  chromium dpdk-dev fonts-dejavu-core nginx-light openssl openvswitch-switch curl xz-utils
+  chromium dpdk-dev fonts-dejavu-core nginx-light openssl openvswitch-switch curl xz-utils \
+  python3-jsonschema yq
 cmake --preset release -DPMU_TESTS=ON -DPMU_WERROR=ON >/dev/null
 cmake --build build
 ctest --test-dir build --output-on-failure --parallel $((2 * $(nproc))) "$@"

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../schema/bundle.json
 description: At which level of memory the back end waits.
 scopes: [cpu, thread, cgroup, region]
 split: true

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../schema/bundle.json
 description: How busy the execution ports are.
 scopes: [cpu, thread, cgroup, region]
 split: true

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../schema/bundle.json
 description: Branches, and how many of them are mispredicted.
 scopes: [cpu, thread, cgroup, region]
 counters:

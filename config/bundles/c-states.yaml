@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../schema/bundle.json
 description: Share of time that cores and packages spend in idle states.
 requires: {vendor: intel}
 scopes: [uncore]

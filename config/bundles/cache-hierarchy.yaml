@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../schema/bundle.json
 description: Where data accesses are served, from the level 1 cache to memory.
 scopes: [cpu, thread, cgroup, region]
 split: true

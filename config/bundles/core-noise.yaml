@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../schema/bundle.json
 description: What takes an isolated core away from its work.
 scopes: [cpu, thread]
 counters:

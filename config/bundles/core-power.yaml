@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../schema/bundle.json
 description: Share of core cycles spent at each turbo license level.
 requires: {vendor: intel}
 scopes: [cpu, thread, region]

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../schema/bundle.json
 description: Energy used by each package and by its memory.
 scopes: [uncore]
 counters:

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../schema/bundle.json
 description: The frequency at which a CPU really runs, and for how much of the time.
 scopes: [cpu, thread, cgroup]
 counters:

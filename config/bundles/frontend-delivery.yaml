@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../schema/bundle.json
 description: In how many cycles the front end fills all, some or none of the slots asked of it.
 scopes: [cpu, thread, cgroup, region]
 counters:

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../schema/bundle.json
 description: Why the front end supplies nothing.
 scopes: [cpu, thread, cgroup, region]
 split: true

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../schema/bundle.json
 description: Which part of the front end supplies the micro-operations.
 scopes: [cpu, thread, cgroup, region]
 counters:

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../schema/bundle.json
 description: Instructions and cycles, for each other and for each packet.
 scopes: [cpu, thread, cgroup, region]
 counters:

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../schema/bundle.json
 description: Fetches of code that miss the instruction cache, and the level 2 cache too.
 scopes: [cpu, thread, cgroup, region]
 counters:

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../schema/bundle.json
 description: Loads that are held up by earlier stores or by crossing a cache line.
 scopes: [cpu, thread, cgroup, region]
 counters:

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../schema/bundle.json
 description: Loads and stores, and on Arm also bus transfers and memory errors.
 scopes: [cpu, thread, cgroup, region]
 counters:

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../schema/bundle.json
 description: Bytes that each memory controller reads and writes.
 scopes: [uncore]
 counters:

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../schema/bundle.json
 description: CPU time for each packet, which needs no hardware PMU.
 scopes: [thread, cpu, cgroup, region]
 counters:

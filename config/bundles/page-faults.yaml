@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../schema/bundle.json
 description: Page faults served from memory, and those that waited for storage.
 scopes: [cpu, thread, cgroup, region]
 counters:

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../schema/bundle.json
 description: Share of cycles slowed down while the core waits for another turbo license.
 requires: {vendor: intel}
 scopes: [cpu, thread, region]

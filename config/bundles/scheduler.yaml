@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../schema/bundle.json
 description: Context switches, and moves from one CPU to another.
 scopes: [cpu, thread, cgroup, region]
 counters:

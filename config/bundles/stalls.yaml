@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../schema/bundle.json
 description: Cycles in which the front end supplies nothing, or the back end makes no progress.
 scopes: [cpu, thread, cgroup, region]
 counters:

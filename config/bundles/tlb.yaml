@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../schema/bundle.json
 description: Page-table walks for data and for code.
 scopes: [cpu, thread, cgroup, region]
 split: true

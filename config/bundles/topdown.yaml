@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../schema/bundle.json
 description: What became of the core's issue slots, by the top-down method's levels 1 and 2.
 scopes: [cpu, thread, cgroup, region]
 split: true

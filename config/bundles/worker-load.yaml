@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../schema/bundle.json
 description: How loaded a polling worker is, and what a packet costs it without idle polling.
 scopes: [cpu, thread, region]
 counters:

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../schema/exporter.json
 # Load and cost per packet for each worker of a DPDK program. Run the exporter as DPDK's user, or
 # with CAP_DAC_OVERRIDE: the socket's folders have mode 0700.
 targets:

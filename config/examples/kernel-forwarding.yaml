@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../schema/exporter.json
 # Cycles per packet on a host that forwards in the kernel. All of a CPU's work is charged to the
 # packets that it receives, so name only CPUs that do little else.
 targets:

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../schema/exporter.json
 # Load and cost per packet for each polling thread of Open vSwitch, and what disturbs their cores.
 # The exporter needs to write to the socket of ovs-vswitchd, as ovs-appctl does.
 targets:

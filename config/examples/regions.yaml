@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../schema/exporter.json
 # Cost for each region of any program that uses the probe, and for each graph node of a VPP with
 # the plugin. Scraping these interrupts no CPU.
 targets:

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../schema/exporter.json
 # Load and cost per packet for each VPP worker and graph node. Put the exporter's user in the group
 # of stats.sock, and add statseg { per-node-counters on } to VPP's startup.conf.
 targets:

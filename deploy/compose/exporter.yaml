@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../../config/schema/exporter.json
 targets:
   host:
     cpus: all

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=/usr/share/pmu_exporter/schema/exporter.json
 # After a change: systemctl reload pmu_exporter
 # Every key: /usr/share/doc/pmu_exporter/docs/configuration.md. Examples: /usr/share/pmu_exporter/
 

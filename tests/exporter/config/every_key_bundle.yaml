@@ -1,0 +1,20 @@
+# Has every key of a bundle, for schema_test.cc.
+description: Text.
+footer: Text.
+requires: {vendor: [intel], cpus: skylake-sp, core_type: performance, steppings: 0-2, smt: true}
+scopes: [cpu, thread]
+modes: user
+split: true
+counters:
+  a: cycles
+  b: {event: cs, help: Text., title: Text, optional: true, scopes: thread, scale: 1e-9}
+terms: {t: a + 1}
+metrics:
+  m: t / b
+  p: {formula: a / b, help: Text., title: Text, percent: true}
+  q: {label: side, formulas: {left: a, right: b}}
+variants:
+  - {requires: {vendor: intel}, events: {a: {event: r3c, scale: 2}, b: null}, terms: {t: a}}
+checks:
+  one: {requires: {smt: false}, workload: adds, formula: a, equals: 2, tolerance: 2%, note: Text.}
+  other: [{workload: adds, control: loads, metric: q, label_value: left, min: 1, max: 2, known: min}]
