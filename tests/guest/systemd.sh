@@ -13,10 +13,16 @@ expect() {
   exit 1
 }
 
+daemon() { echo "/proc/$(systemctl show -P MainPID pmu_exporter)"; }
+
 [ "$(cat /proc/sys/kernel/perf_event_paranoid)" = 3 ]
+mkdir -p /tmp/dpdk /run/user/1000/dpdk
 systemctl start pmu_exporter
 expect '^pmu_cpu_instructions_total.* [1-9]'
-[ "$(stat -c %u "/proc/$(systemctl show -P MainPID pmu_exporter)")" != 0 ]
+[ "$(stat -c %u "$(daemon)")" != 0 ]
+# It sees where a DPDK that is not root has its socket, but it cannot write there, or see a home.
+ls -d "$(daemon)/root/tmp/dpdk" "$(daemon)/root/run/user/1000/dpdk"
+if touch "$(daemon)/root/tmp/new" || [ -e "$(daemon)/root/home/ann" ]; then exit 1; fi
 echo "window: 33s" >>/etc/pmu_exporter/exporter.yaml
 systemctl reload pmu_exporter
 expect '^pmu_window_seconds 33'
@@ -26,9 +32,13 @@ expect '^pmu_exporter_config_last_reload_successful 0'
 
 # The tighter option, which needs the sysctl.
 sed -i /windw/d /etc/pmu_exporter/exporter.yaml
-cp /perfmon-only.conf /etc/systemd/system/pmu_exporter.service.d/
+cd /etc/systemd/system/pmu_exporter.service.d
+cp /usr/share/pmu_exporter/perfmon-only.conf .
+printf '[Service]\nAmbientCapabilities=CAP_DAC_OVERRIDE\nCapabilityBoundingSet=CAP_DAC_OVERRIDE\n' >override.conf
 systemctl daemon-reload
 systemctl restart pmu_exporter
+# CAP_PERFMON is bit 38, and CAP_DAC_OVERRIDE bit 1.
+grep 'CapEff:.0000004000000002' "$(daemon)/status"
 expect 'bundle="inst-and-clock",status="permission"'
 echo 2 >/proc/sys/kernel/perf_event_paranoid
 expect '^pmu_cpu_instructions_total.* [1-9]'
