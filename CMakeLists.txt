@@ -6,6 +6,7 @@ option(PMU_GUEST_TESTS "Build the tests that run in the emulated guest" OFF)
 option(PMU_WERROR "Treat warnings as errors" OFF)
 option(PMU_UNITY "Compile several files at once, which makes a whole build three times quicker" ON)
 option(PMU_PRECOMPILE "Precompile the header that nearly all files include" OFF)
+set(PMU_SOURCES ${PROJECT_SOURCE_DIR}/build-sources CACHE PATH "What deploy/sources.sh has fetched, if anything")
 set(PMU_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize")
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -33,11 +34,7 @@ if(PMU_SANITIZE)
 endif()
 
 include(GNUInstallDirs)
-find_package(Threads REQUIRED)
-find_package(absl REQUIRED)
-foreach(library civetweb deflate muparser prometheus-cpp-core re2 yaml-cpp)
-  find_library(LIB_${library} ${library} REQUIRED)
-endforeach()
+include(cmake/libraries.cmake)
 
 file(GLOB builtin_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
      config/*.yaml config/bundles/*.yaml config/events/*.yaml exporter/serve/page/*.html
@@ -54,8 +51,7 @@ configure_file(exporter/base/version.h.in generated/exporter/base/version.h)
 # From the bottom up. docs/architecture.md says what each folder does.
 include(cmake/layers.cmake)
 include_directories(${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR}/generated)
-add_layer(pmu/base LINKS absl::statusor absl::strings absl::str_format absl::synchronization
-                         absl::time ${LIB_re2} Threads::Threads)
+add_layer(pmu/base LINKS ${LIB_re2} ${LIB_absl} Threads::Threads)
 add_layer(pmu/encoding USES pmu/base)
 add_layer(pmu/machine USES pmu/encoding)
 add_layer(pmu/events USES pmu/machine LINKS ${CMAKE_DL_LIBS})
@@ -72,7 +68,9 @@ add_layer(exporter/count USES exporter/series)
 add_layer(exporter/regions USES exporter/count)
 add_layer(exporter/selftest USES exporter/series)
 add_layer(exporter/collect USES exporter/regions exporter/selftest)
-add_layer(exporter/serve USES exporter/collect LINKS ${LIB_civetweb} ${LIB_deflate})
+add_layer(exporter/http USES exporter/config SUBFOLDER ${HTTP_SERVER}
+          LINKS ${LIB_civetweb} ${LIB_crypt} ${LIB_deflate})
+add_layer(exporter/serve USES exporter/collect exporter/http)
 add_layer(exporter/daemon USES exporter/serve)
 add_layer(exporter/cli USES exporter/daemon)
 target_sources(exporter_config PRIVATE ${PROJECT_BINARY_DIR}/generated/builtin.cc)
@@ -88,7 +86,7 @@ if(CMAKE_BUILD_TYPE STREQUAL Release AND NOT PMU_GUEST_TESTS)
   set_property(TARGET pmu_exporter exporter_cli exporter_daemon exporter_config exporter_selftest
                       pmu_events pmu_machine pmu_workloads
                APPEND PROPERTY COMPILE_OPTIONS -Os)
-  foreach(folder serve collect count series)
+  foreach(folder serve http collect count series)
     target_sources(pmu_exporter PRIVATE $<TARGET_OBJECTS:exporter_${folder}>)
   endforeach()
 endif()

@@ -1,16 +1,21 @@
-# add_layer(FOLDER [USES FOLDER...] [LINKS LIBRARY...])
+# add_layer(FOLDER [USES FOLDER...] [SUBFOLDER NAME] [LINKS LIBRARY...])
 #
 # Makes the sources below FOLDER a library, named like exporter_plan. The folder may include from those
 # that it USES, which must have been added before it, and from all that those may include from.
+# With SUBFOLDER, the other folders within FOLDER are left out.
 # All folders share one include root, so the compiler would allow any include. The allowed ones are
 # therefore written to layers.txt, which tests/includes.sh holds the sources to.
 add_custom_target(layers)
 file(GENERATE OUTPUT layers.txt CONTENT "$<TARGET_PROPERTY:layers,LINES>")
 
 function(add_layer folder)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "USES;LINKS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "SUBFOLDER" "USES;LINKS")
   string(REPLACE "/" "_" name ${folder})
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cc)
+  if(arg_SUBFOLDER)
+    file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cc ${folder}/${arg_SUBFOLDER}/*.cc)
+  else()
+    file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cc)
+  endif()
   add_library(${name} STATIC ${sources})
   target_link_libraries(${name} PUBLIC ${arg_LINKS})
   use_precompiled_header(${name})

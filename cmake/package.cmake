@@ -1,7 +1,7 @@
 # What `cmake --install` puts in place, and the Debian package around it.
 install(TARGETS pmu_exporter)
 install(DIRECTORY config/ DESTINATION ${CMAKE_INSTALL_DATADIR}/pmu_exporter)
-install(DIRECTORY deploy/grafana/dashboards deploy/prometheus deploy/proxy
+install(DIRECTORY deploy/grafana/dashboards deploy/prometheus
         DESTINATION ${CMAKE_INSTALL_DATADIR}/pmu_exporter)
 install(FILES deploy/systemd/perfmon-only.conf DESTINATION ${CMAKE_INSTALL_DATADIR}/pmu_exporter)
 install(FILES deploy/systemd/pmu_exporter.service DESTINATION lib/systemd/system)

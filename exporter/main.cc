@@ -22,6 +22,7 @@ class CommandLine {
     AddEval();
     AddStat();
     AddRemoteCommands();
+    AddHealth();
   }
 
   int Run(int argc, char** argv) {
@@ -64,6 +65,11 @@ class CommandLine {
   void AddConfigFile(CLI::App& app,
                      const char* help = "The configuration; without it, the built-in one") {
     AddText(app, "--config.file", options_.config_file, "FILE", help);
+  }
+
+  void AddWebConfigFile(CLI::App& app) {
+    AddText(app, "--web.config.file", options_.web_config_file, "FILE",
+            "TLS and passwords, in the format of Prometheus's exporter-toolkit");
   }
 
   void AddCpu(CLI::App& app) {
@@ -164,17 +170,33 @@ class CommandLine {
               "reload");
   }
 
+  void AddHealth() {
+    CLI::App& health = AddCommand(
+        app_, "health", "Exit with 0 if the daemon on this host is healthy, with or without TLS",
+        RunHealth);
+    health.add_option("--port", options_.health_port, "The daemon's port")
+        ->type_name("PORT")
+        ->check(CLI::Range(1, 65535).description(""))
+        ->envname("PMU_HEALTH_PORT")
+        ->capture_default_str();
+    health.add_flag("--ready", options_.asks_readiness, "Ask whether its groups are open instead");
+    AddControlSocket(health);
+  }
+
   void AddDaemonOptions() {
     AddConfigFile(app_);
-    AddText(app_, "--web.listen-address", options_.listen_address, "[HOST]:PORT",
-            "Where to serve HTTP");
+    app_.add_option("--web.listen-address", options_.listen_addresses,
+                    "Where to serve HTTP; may be repeated. Without a host, IPv4 and IPv6")
+        ->type_name("[HOST]:PORT")
+        ->default_str(options_.listen_addresses[0])
+        ->allow_extra_args(false);
     app_.add_option("--web.allow", options_.allowed_networks,
                     "Answer only these networks, like 10.0.0.0/8; may be repeated. Health checks "
                     "are always answered")
         ->type_name("CIDR")
         ->delimiter(',')
         ->allow_extra_args(false);
-    AddText(app_, "--web.config.file", options_.web_config_file, "FILE", "")->group("");
+    AddWebConfigFile(app_);
     AddControlSocket(app_);
     AddText(app_, "--path.procfs", options_.roots.proc, "DIR", "Where procfs is mounted")
         ->check(CLI::ExistingDirectory.description(""));
@@ -191,6 +213,7 @@ class CommandLine {
     constexpr const char* kOrInstalled =
         "The configuration; without it /etc/pmu_exporter/exporter.yaml, or else the built-in one";
     AddConfigFile(check, kOrInstalled);
+    AddWebConfigFile(check);
     AddCpu(check);
     check.add_flag("--strict", options_.strict, "Also fail on a bundle that the CPU cannot count");
     AddConfigFile(

@@ -1,3 +1,6 @@
+if(NOT HTTP_SERVER STREQUAL threaded)
+  message(FATAL_ERROR "The tests are of the HTTP server that is released. Run deploy/sources.sh")
+endif()
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
@@ -59,7 +62,7 @@ endforeach()
 
 # Most of these count real work, which a test beside them would disturb. Those that mostly wait for
 # a timeout run side by side.
-set(waiting *Sandboxes.*:RegionLosses.*:Clients.*:Health.*:HungPaths.*:Limits.*:Pipes.*:Prometheus.*:SlowStart.*:StalledLog.*:StatusPage.Stays*)
+set(waiting *Sandboxes.*:RegionLosses.*:Clients.*:Health.*:HungPaths.*:Limits.*:Pipes.*:Prometheus.*:SlowStart.*:StalledLog.*:StatusPage.Stays*:WebConfig.*)
 add_test_program(e2e_tests e2e/*.cc)
 add_custom_target(plain_programs DEPENDS ${plain_targets})
 add_dependencies(e2e_tests plain_programs)

@@ -12,11 +12,11 @@ files() { git ls-files --cached --others --exclude-standard -- "$@"; }
 
 if [[ ${1-} == --fix ]]; then
   files '*.c' '*.cc' '*.h' | xargs clang-format -i
-  files '*.css' '*.js' '*.ts' 'config/*.json' | xargs prettier --log-level warn --write
+  files '*.css' '*.js' '*.ts' 'config/*.json' '*.schema.json' | xargs prettier --log-level warn --write
   exit
 fi
 files '*.c' '*.cc' '*.h' | xargs clang-format --dry-run --Werror
-files '*.css' '*.js' '*.ts' 'config/*.json' | xargs prettier --log-level warn --check
+files '*.css' '*.js' '*.ts' 'config/*.json' '*.schema.json' | xargs prettier --log-level warn --check
 files '*.sh' .ci/run 'deploy/debian/p*' | xargs shellcheck --external-sources
 tests/includes.sh
 tsc -p exporter/serve/page
@@ -27,15 +27,16 @@ node deploy/grafana/node_modules/.built/main.js build/dashboards
 diff -r build/dashboards deploy/grafana/dashboards
 
 # clang-tidy spends most of its time in the libraries' headers, so it gets many sources as one file.
-# Each main() gets a name of its own. pfm.cc stands alone, as libpfm4 has its own perf_event.h.
+# Each main() gets a name of its own. pfm.cc stands alone, as libpfm4 has its own perf_event.h,
+# and so does the pooled server, which defines the same functions as the threaded one.
 mkdir -p build/lint
 together() { files "$@" | awk -v root="$PWD" '{ printf "#define main main%d\n#include \"%s/%s\"\n#undef main\n", NR, root, $0 }'; }
-together 'pmu/*.cc' 'exporter/*.cc' ':!pmu/events/pfm.cc' >build/lint/product.cc
+together 'pmu/*.cc' 'exporter/*.cc' ':!pmu/events/pfm.cc' ':!exporter/http/pooled' >build/lint/product.cc
 together 'tests/*.cc' >build/lint/tests.cc
 
 tidy() {
   xargs -P "$(nproc)" -I{} clang-tidy --quiet --config-file=.clang-tidy {} -- -I"$PWD" -I"$PWD/pmu/probe" \
     -Ibuild/generated -DNDEBUG "$@" 2> >(grep -v 'warnings\? generated' >&2)
 }
-printf '%s\n' build/lint/{product,tests}.cc pmu/events/pfm.cc | tidy -std=c++20 -DPMU_SOURCE_DIR='""'
-files '*.c' ':!pmu/probe/vpp' | tidy -std=gnu11 -D_GNU_SOURCE=
+printf '%s\n' build/lint/{product,tests}.cc pmu/events/pfm.cc exporter/http/pooled/*.cc | tidy -std=c++20 -DPMU_SOURCE_DIR='""'
+files '*.c' ':!pmu/probe/vpp' | tidy -std=gnu11 -D_GNU_SOURCE= -isystem build-sources/civetweb/src

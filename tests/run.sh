@@ -6,8 +6,9 @@ cd "$(dirname "$0")/.."
 source deploy/packages.sh
 
 install_packages "${BUILD_PACKAGES[@]}" libbenchmark-dev libgmock-dev libgtest-dev prometheus \
-  chromium dpdk-dev fonts-dejavu-core nginx-light openssl openvswitch-switch curl xz-utils \
-  python3-jsonschema yq
+  chromium dpdk-dev fonts-dejavu-core openssl openvswitch-switch curl xz-utils apache2-utils \
+  prometheus-node-exporter python3-jsonschema yq iproute2
+deploy/sources.sh
 cmake --preset release -DPMU_TESTS=ON -DPMU_WERROR=ON >/dev/null
 cmake --build build
 ctest --test-dir build --output-on-failure --parallel $((2 * $(nproc))) "$@"

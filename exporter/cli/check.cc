@@ -3,6 +3,7 @@
 
 #include "exporter/cli/command_context.h"
 #include "exporter/cli/commands.h"
+#include "exporter/http/web_settings.h"
 #include "exporter/plan/feasibility.h"
 #include "pmu/base/text.h"
 
@@ -78,7 +79,9 @@ int CheckFiles(const Options& options) {
 
 int RunCheck(const Options& options) {
   const Options effective = WithInstalledConfig(options);
-  const int status = CheckFiles(effective);
+  int status = CheckFiles(effective);
+  if (const auto web = WebSettingsWatch::Load(options.web_config_file); !web.ok())
+    status = Fail(web.status());
   PrintWhichConfig(effective);
   if (status == 0) std::cout << "The configuration is valid.\n";
   return status;

@@ -12,17 +12,16 @@
 #include "pmu/base/text.h"
 
 namespace exporter {
-namespace {
 
 absl::StatusOr<Json> AskDaemon(const Options& options, const std::string& command) {
-  const auto fault = [&](absl::string_view reason, absl::string_view fix) {
-    return absl::UnavailableError(absl::StrCat("no answer from a daemon at ",
-                                               pmu::Quoted(options.control_socket), ": ", reason,
-                                               ". ", fix));
+  const auto fault = [&](const absl::Status& cause, absl::string_view fix) {
+    return absl::Status(cause.code(), absl::StrCat("no answer from a daemon at ",
+                                                   pmu::Quoted(options.control_socket), ": ",
+                                                   cause.message(), ". ", fix));
   };
   const absl::StatusOr<pmu::UniqueFd> socket = ConnectTo(options.control_socket, SOCK_STREAM);
   if (!socket.ok()) {
-    return fault(socket.status().message(),
+    return fault(socket.status(),
                  absl::IsPermissionDenied(socket.status())
                      ? "Run as the daemon's user or as root"
                      : "Start pmu_exporter, or name its socket with --control.socket");
@@ -32,14 +31,14 @@ absl::StatusOr<Json> AskDaemon(const Options& options, const std::string& comman
   SendAll(socket->get(), ControlRequest{command, options.names, options.target}.Text(), deadline);
   const absl::StatusOr<std::string> line =
       ReceiveLine(socket->get(), std::size_t{1} << 30, deadline);
-  if (!line.ok()) return fault(line.status().message(), "See the daemon's log");
+  if (!line.ok())
+    return fault(absl::UnavailableError(line.status().message()), "See the daemon's log");
   Json reply = ParseJson(*line);
   if (reply.contains("error")) return absl::FailedPreconditionError(reply.value("error", ""));
-  if (!reply.contains("targets")) return fault("the reply is not ours", "Check --control.socket");
+  if (!reply.contains("targets"))
+    return fault(absl::UnavailableError("the reply is not ours"), "Check --control.socket");
   return reply;
 }
-
-}  // namespace
 
 int RunShowStatistics(const Options& options) {
   const Style style = Style::OfStandardOutput();

@@ -5,7 +5,6 @@
 #include <csignal>
 #include <ctime>
 
-#include "absl/strings/str_cat.h"
 #include "absl/time/time.h"
 #include "exporter/base/log.h"
 #include "exporter/base/version.h"
@@ -55,23 +54,17 @@ class Daemon {
 
  private:
   void Start() {
-    absl::StatusOr<AllowList> allowed = AllowList::Parse(options_.allowed_networks);
-    if (!options_.web_config_file.empty()) {
-      allowed = absl::InvalidArgumentError(absl::StrCat(
-          "--web.config.file is not offered, as Debian's civetweb crashes on TLS. ", kProxyAdvice));
-    }
-    absl::StatusOr<Config> config =
-        allowed.ok() ? LoadConfig(options_.config_file) : allowed.status();
-    if (!config.ok()) {
-      LogVerbatim(config.status().message());
+    // A fault in a file stands at the start of its line, so that editors can jump to it.
+    const auto value_or_exit = [this](auto result) {
+      if (result.ok()) return *std::move(result);
+      LogVerbatim(result.status().message());
       Exit(1);
-    }
-    routes_.emplace(collector_, own_metrics_, *std::move(allowed));
-    http_server_ = HttpServer::Listen(options_.listen_address, [this](const HttpRequest& asked) {
-      return routes_->Answer(asked);
-    });
-    const absl::Status status =
-        http_server_.ok() ? Configure(*std::move(config)) : http_server_.status();
+    };
+    AllowList allowed = value_or_exit(AllowList::Parse(options_.allowed_networks));
+    web_ = value_or_exit(WebSettingsWatch::Load(options_.web_config_file));
+    Config config = value_or_exit(LoadConfig(options_.config_file));
+    const absl::StatusOr<std::vector<ListenAddress>> addresses = Listen(std::move(allowed));
+    const absl::Status status = addresses.ok() ? Configure(std::move(config)) : addresses.status();
     if (!status.ok()) {
       Log(Level::kError, status.message());
       Exit(1);
@@ -79,8 +72,27 @@ class Daemon {
     routes_->SetReady();
     ListenForCommands();
     pmu::StartThread("pmu-discovery", [this] { DiscoverForever(); }).detach();
-    Log(Level::kInfo, "listening",
-        {{"address", (*http_server_)->address()}, {"version", kVersion}});
+    if (const std::string lacks = HttpServerLacks(); !lacks.empty()) Log(Level::kWarn, lacks);
+    const bool has_tls = web_->Current()->tls != nullptr;
+    for (const ListenAddress& address : *addresses) {
+      Log(Level::kInfo, "listening",
+          {{"address", address.Text()}, {"tls", has_tls ? "true" : ""}, {"version", kVersion}});
+    }
+  }
+
+  absl::StatusOr<std::vector<ListenAddress>> Listen(AllowList allowed) {
+    routes_.emplace(collector_, own_metrics_, allowed, *web_);
+    HttpService service{
+        .handler = [this](const HttpRequest& request) { return routes_->Answer(request); },
+        .allowed = std::move(allowed),
+        .descriptors = [this] { return collector_.descriptors().RoomForConnections(); }};
+    if (web_->Current()->tls != nullptr) service.tls = [this] { return web_->Current()->tls; };
+    for (const std::string& text : options_.listen_addresses) {
+      const absl::StatusOr<ListenAddress> address = ListenAddress::Parse(text);
+      PMU_RETURN_IF_ERROR(address.status());
+      service.addresses.push_back(*address);
+    }
+    return StartHttpServer(std::move(service));
   }
 
   // No thread is joined and nothing is destroyed: there is nothing to save, and an orderly end
@@ -181,8 +193,8 @@ class Daemon {
   const Options& options_;
   Collector collector_;
   OwnMetrics own_metrics_{collector_.descriptors()};
+  std::unique_ptr<WebSettingsWatch> web_;
   std::optional<Routes> routes_;
-  absl::StatusOr<std::unique_ptr<HttpServer>> http_server_;
 
   // SIGHUP and the control socket both reload. The files that were read last must be applied last.
   absl::Mutex reload_mutex_;
@@ -194,7 +206,7 @@ class Daemon {
 }  // namespace
 
 int RunDaemon(const Options& options) {
-  // With a malloc arena for each HTTP worker, each arena would come to keep a whole body.
+  // With a malloc arena for each HTTP thread, each arena would come to keep a whole body.
   mallopt(M_ARENA_MAX, 1);
 #ifdef NDEBUG
   // Debian's abseil checks the order of locks, which slows them and aborts if it suspects a cycle.

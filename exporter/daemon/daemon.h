@@ -10,9 +10,9 @@ namespace exporter {
 // The command line.
 struct Options {
   std::string config_file;  // Empty means the built-in configuration.
-  std::string listen_address = ":10180";
+  std::vector<std::string> listen_addresses = {":10180"};
   std::vector<std::string> allowed_networks;
-  std::string web_config_file;  // It is accepted only so that it can be refused with advice.
+  std::string web_config_file;
   std::string control_socket = "/run/pmu_exporter/control.sock";
   pmu::Roots roots;
 
@@ -24,6 +24,8 @@ struct Options {
   std::string bundle;                // For `eval`.
   std::vector<std::string> command;  // For `stat`.
   std::string output_file;
+  int health_port = 10180;
+  bool asks_readiness = false;
   bool strict = false;
   bool watch = false;
   bool verbose = false;

@@ -4,6 +4,7 @@
 #include "absl/strings/str_join.h"
 #include "exporter/base/json.h"
 #include "exporter/base/log.h"
+#include "exporter/serve/routes.h"
 #include "exporter/serve/status_json.h"
 #include "pmu/base/text.h"
 
@@ -30,6 +31,10 @@ absl::StatusOr<std::string> RunRequest(const ControlRequest& request, Collector&
   const std::string& command = request.command;
   if (command == "statistics" || command == "latest") return Statistics(request, collector);
   if (command == "active") return StatusJson(collector.Describe());
+  if (command == "health") {
+    PMU_RETURN_IF_ERROR(CheckHealth());
+    return JsonText({{"targets", Json::array()}});
+  }
   absl::Status status = absl::InvalidArgumentError(absl::StrCat(
       "unknown command ", pmu::Quoted(command), "; use the daemon's own version of pmu_exporter"));
   if (command == "start" || command == "stop")

@@ -47,11 +47,11 @@ void OwnMetrics::NoteReload(bool succeeded) {
   }
 }
 
-std::string OwnMetrics::Text() {
+void OwnMetrics::AppendTo(std::string& text) {
   open_descriptors_.Set(static_cast<double>(descriptors_.open_count()));
   dropped_log_lines_->Increment(static_cast<double>(DroppedLogLines()) -
                                 dropped_log_lines_->Value());
-  return prometheus::TextSerializer().Serialize(registry_.Collect());
+  text += prometheus::TextSerializer().Serialize(registry_.Collect());
 }
 
 }  // namespace exporter

@@ -10,7 +10,8 @@
 
 namespace exporter {
 
-// The pmu_exporter_* families. Any thread may call it, but only one at a time may call Text.
+// The pmu_exporter_* families. Any thread may call it, but only one at a time may
+// call AppendTo.
 class OwnMetrics {
  public:
   explicit OwnMetrics(const pmu::DescriptorBudget& descriptors);
@@ -20,7 +21,7 @@ class OwnMetrics {
   void NoteRefusedRequest() { request_errors_->Increment(); }
 
   bool last_reload_succeeded() const { return reload_successful_.Value() != 0; }
-  std::string Text();
+  void AppendTo(std::string& text);
 
  private:
   prometheus::Gauge& AddGauge(const char* name, const char* help,

@@ -2,6 +2,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "exporter/config/builtin.h"
+#include "exporter/http/exchange.h"
 #include "exporter/serve/status_json.h"
 #include "pmu/base/text.h"
 #include "pmu/base/watchdog.h"
@@ -26,74 +27,100 @@ constexpr std::chrono::seconds kStuckAfter(10);
 constexpr const char* kResponding = "a scrape";
 
 HttpResponse Health() {
-  const std::set<std::string> stuck = pmu::WatchedWork::FindStuck(kStuckAfter);
-  if (stuck.empty()) return PlainText(200, "Healthy.\n");
-  return PlainText(503, absl::StrCat("Stuck for over ", kStuckAfter.count(),
-                                     " s: ", pmu::JoinWords({stuck.begin(), stuck.end()}), ".\n"));
+  const absl::Status status = CheckHealth();
+  return status.ok() ? PlainText(200, "Healthy.\n")
+                     : PlainText(503, absl::StrCat(status.message(), "\n"));
 }
 
 }  // namespace
 
+absl::Status CheckHealth() {
+  const std::set<std::string> stuck = pmu::WatchedWork::FindStuck(kStuckAfter);
+  if (stuck.empty()) return absl::OkStatus();
+  return absl::UnavailableError(absl::StrCat("Stuck for over ", kStuckAfter.count(), " s: ",
+                                             pmu::JoinWords({stuck.begin(), stuck.end()}), "."));
+}
+
 HttpResponse Routes::Answer(const HttpRequest& request) {
-  if (request.method != "GET" && request.method != "HEAD") {
-    own_metrics_.NoteRefusedRequest();
+  // A new connection always gets what the files say now.
+  const std::shared_ptr<const WebSettings> web =
+      web_.Current(std::chrono::seconds(request.is_first ? 0 : 1));
+  HttpResponse response = Route(request, web->passwords.get());
+  if (response.status / 100 == 4) own_metrics_.NoteRefusedRequest();
+  response.headers += web->headers;
+  return response;
+}
+
+HttpResponse Routes::Route(const HttpRequest& request, Passwords* passwords) {
+  const bool is_readable = request.method == "GET" || request.method == "HEAD";
+  // Health checks are for anyone: they come from the kubelet or the runtime, and reveal no data.
+  if (is_readable && request.path == "/-/healthy") return Health();
+  if (is_readable && request.path == "/-/ready")
+    return is_ready_ ? PlainText(200, "Ready.\n") : PlainText(503, "Starting.\n");
+  if (!allowed_.Allows(request.client))
+    return PlainText(403, "Your address is not in --web.allow.\n");
+  if (passwords != nullptr) {
+    if (std::optional<HttpResponse> refusal = passwords->Refusal(request))
+      return *std::move(refusal);
+  }
+  if (!is_readable) {
     HttpResponse response =
         PlainText(405, "HTTP is read-only here. To reload, run: pmu_exporter reload\n");
     response.headers += "Allow: GET, HEAD\r\n";
     return response;
   }
-  if (request.path == "/-/healthy") return Health();
-  if (request.path == "/-/ready")
-    return is_ready_ ? PlainText(200, "Ready.\n") : PlainText(503, "Starting.\n");
-  // Health checks are exempt: they come from the kubelet or the runtime, and reveal no data.
-  if (!allowed_.Allows(request.client)) {
-    own_metrics_.NoteRefusedRequest();
-    return PlainText(403, "Your address is not in --web.allow.\n");
-  }
-  if (std::optional<HttpResponse> file = PageFile(request.path)) return *std::move(file);
   const bool is_metrics = request.path == "/metrics";
   if (!is_metrics && request.path != "/api/v1/status") {
-    own_metrics_.NoteRefusedRequest();
-    return PlainText(404, "Not found. The metrics are at /metrics.\n");
+    return PageFile(request.path)
+        .value_or(PlainText(404, "Not found. The metrics are at /metrics.\n"));
   }
-  // Requests that queued behind a stuck one would take the workers that health checks need.
+  // Requests that queued behind a stuck one would take the room that health checks need.
   if (pmu::WatchedWork::FindStuck(kStuckAfter).contains(kResponding)) return Health();
   is_ready_.wait(false);
-  const pmu::Nanos asked_at = collector_.Now();
-  return (is_metrics ? metrics_thread_ : status_thread_).Run([&] {
-    const pmu::WatchedWork work(kResponding);
-    const bool gzip = request.accepts_gzip;
-    return is_metrics ? Metrics(asked_at, gzip) : Status(asked_at, gzip);
-  });
+  return is_metrics ? Metrics(request) : Status(request);
 }
 
-HttpResponse Routes::Metrics(pmu::Nanos asked_at, bool gzip) {
+HttpResponse Routes::Metrics(const HttpRequest& request) {
+  const pmu::Nanos asked_at = collector_.Now();
+  const std::vector<std::string> names = QueryValues(request.query, "collect[]");
+  const Selection selection(names.begin(), names.end());
+  const absl::MutexLock lock(&metrics_mutex_);
+  const pmu::WatchedWork work(kResponding);
+  if (!selection.empty()) {
+    if (const absl::Status status = collector_.CheckSelection(selection); !status.ok())
+      return PlainText(400, absl::StrCat("collect[]: ", status.message(), "\n"));
+  }
   const auto start = std::chrono::steady_clock::now();
-  const std::shared_ptr<const Snapshot> snapshot = collector_.Read(TimeRange::kWindow, asked_at);
+  const auto snapshot = collector_.Read(TimeRange::kWindow, asked_at, selection);
   const bool reload_succeeded = own_metrics_.last_reload_succeeded();
-  if (written_.lock() != snapshot || written_reload_succeeded_ != reload_succeeded) {
-    text_ = compressed_ = nullptr;
-    std::string text = writer_.Write(*snapshot);
+  Exposition& last = selection.empty() ? of_all_ : of_selection_;
+  if (last.snapshot.lock() != snapshot || last.reload_succeeded != reload_succeeded) {
+    last.text = last.compressed = nullptr;
+    std::string text = last.writer.Write(*snapshot);
     own_metrics_.NoteScrape(std::chrono::steady_clock::now() - start);
-    text += own_metrics_.Text();
-    text_ = std::make_shared<const std::string>(std::move(text));
-    written_ = snapshot;
-    written_reload_succeeded_ = reload_succeeded;
+    own_metrics_.AppendTo(text);
+    last.text = std::make_shared<const std::string>(std::move(text));
+    last.snapshot = snapshot;
+    last.reload_succeeded = reload_succeeded;
   }
   HttpResponse response{
       .headers =
           "Content-Type: text/plain; version=0.0.4; charset=utf-8\r\nVary: Accept-Encoding\r\n",
-      .body = text_};
-  if (!gzip) return response;
-  if (compressed_ == nullptr)
-    compressed_ = std::make_shared<const std::string>(gzip_.Compress(*text_));
+      .body = last.text};
+  if (!request.accepts_gzip) return response;
+  if (last.compressed == nullptr)
+    last.compressed = std::make_shared<const std::string>(gzip_.Compress(*last.text));
   response.headers += "Content-Encoding: gzip\r\n";
-  response.body = compressed_;
+  response.body = last.compressed;
   return response;
 }
 
-HttpResponse Routes::Status(pmu::Nanos asked_at, bool gzip) {
+HttpResponse Routes::Status(const HttpRequest& request) {
+  const pmu::Nanos asked_at = collector_.Now();
+  const absl::MutexLock lock(&status_mutex_);
+  const pmu::WatchedWork work(kResponding);
   std::string text = StatusJson(*collector_.Read(TimeRange::kWindow, asked_at));
+  const bool gzip = request.accepts_gzip;
   return {
       .headers = absl::StrCat("Content-Type: application/json\r\nCache-Control: no-store\r\n",
                               gzip ? "Content-Encoding: gzip\r\n" : ""),

@@ -5,20 +5,23 @@
 #include <string>
 
 #include "exporter/collect/collector.h"
-#include "exporter/serve/allow_list.h"
+#include "exporter/http/allow_list.h"
+#include "exporter/http/gzip.h"
+#include "exporter/http/http.h"
+#include "exporter/http/web_settings.h"
 #include "exporter/serve/exposition.h"
-#include "exporter/serve/gzip.h"
-#include "exporter/serve/http_server.h"
 #include "exporter/serve/own_metrics.h"
-#include "exporter/serve/response_thread.h"
 
 namespace exporter {
 
-// What the daemon answers over HTTP. None of it changes any state.
+// What /-/healthy says if something is stuck.
+absl::Status CheckHealth();
+
+// What the daemon answers over HTTP. None of it changes any state. Any thread may call it.
 class Routes {
  public:
-  Routes(Collector& collector, OwnMetrics& own_metrics, AllowList allowed = {})
-      : collector_(collector), own_metrics_(own_metrics), allowed_(std::move(allowed)) {}
+  Routes(Collector& collector, OwnMetrics& own_metrics, AllowList allowed, WebSettingsWatch& web)
+      : collector_(collector), own_metrics_(own_metrics), allowed_(std::move(allowed)), web_(web) {}
 
   HttpResponse Answer(const HttpRequest& request);
 
@@ -29,25 +32,32 @@ class Routes {
   }
 
  private:
-  HttpResponse Metrics(pmu::Nanos asked_at, bool gzip);
-  HttpResponse Status(pmu::Nanos asked_at, bool gzip);
+  // The text of the last snapshot. Scrapes that share a reading share it.
+  struct Exposition {
+    ExpositionWriter writer;
+    std::weak_ptr<const Snapshot> snapshot;
+    bool reload_succeeded = false;
+    std::shared_ptr<const std::string> text;
+    std::shared_ptr<const std::string> compressed;
+  };
+
+  HttpResponse Route(const HttpRequest& request, Passwords* passwords);
+  HttpResponse Metrics(const HttpRequest& request);
+  HttpResponse Status(const HttpRequest& request);
 
   Collector& collector_;
   OwnMetrics& own_metrics_;
   const AllowList allowed_;
+  WebSettingsWatch& web_;
   std::atomic<bool> is_ready_ = false;
 
-  // Only metrics_thread_ uses these. Scrapes that share a reading share its text.
-  ExpositionWriter writer_;
-  Gzip gzip_;
-  std::weak_ptr<const Snapshot> written_;
-  bool written_reload_succeeded_ = false;
-  std::shared_ptr<const std::string> text_;
-  std::shared_ptr<const std::string> compressed_;
-  ResponseThread metrics_thread_{"pmu-metrics"};
-
-  // The status page has a thread of its own, so that its viewers do not hold up scrapes.
-  ResponseThread status_thread_{"pmu-status"};
+  // Each route makes one response at a time, which bounds the memory. The status page has a lock of
+  // its own, so that its viewers do not hold up scrapes.
+  absl::Mutex metrics_mutex_;
+  Exposition of_all_ ABSL_GUARDED_BY(metrics_mutex_);
+  Exposition of_selection_ ABSL_GUARDED_BY(metrics_mutex_);
+  Gzip gzip_ ABSL_GUARDED_BY(metrics_mutex_);
+  absl::Mutex status_mutex_;
 };
 
 }  // namespace exporter

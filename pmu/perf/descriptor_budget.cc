@@ -10,6 +10,12 @@
 #include "pmu/base/watchdog.h"
 
 namespace pmu {
+namespace {
+
+// The descriptors outside the budget: for HTTP connections, other sockets, and files being read.
+constexpr std::size_t kReserve = 192;
+
+}  // namespace
 
 DescriptorBudget::~DescriptorBudget() {
   mutex_.Lock();
@@ -78,6 +84,11 @@ std::size_t DescriptorBudget::RoomForSockets(std::size_t waiting) const {
   return std::min(borrowed_ + waiting + kSpare, budget_ / 4);
 }
 
+std::size_t DescriptorBudget::RoomForConnections() const {
+  const std::size_t used = open_count_ + borrowed_;
+  return std::min(kReserve, budget_) / 2 + (budget_ - std::min(used, budget_)) / 2;
+}
+
 std::vector<std::size_t> ShareFairly(std::size_t total, const std::vector<std::size_t>& wants) {
   std::vector<std::size_t> order(wants.size());
   std::iota(order.begin(), order.end(), 0);
@@ -93,13 +104,11 @@ std::vector<std::size_t> ShareFairly(std::size_t total, const std::vector<std::s
 }
 
 std::size_t RaiseDescriptorLimit() {
-  // Enough for every HTTP worker and its queue, the sockets, and files being read.
-  constexpr rlim_t kReserve = 192;
   rlimit limit{};
   ::getrlimit(RLIMIT_NOFILE, &limit);
   const rlimit raised{limit.rlim_max, limit.rlim_max};
   if (::setrlimit(RLIMIT_NOFILE, &raised) == 0) limit = raised;
-  return limit.rlim_cur - std::min(kReserve, limit.rlim_cur / 2);
+  return limit.rlim_cur - std::min<rlim_t>(kReserve, limit.rlim_cur / 2);
 }
 
 }  // namespace pmu

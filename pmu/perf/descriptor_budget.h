@@ -41,6 +41,10 @@ class DescriptorBudget final : public Kernel {
   // How much of the budget to keep for probes' sockets, of which `waiting` were turned away.
   std::size_t RoomForSockets(std::size_t waiting) const;
 
+  // How many HTTP connections may be open now. They get a part of the reserve, and half of what the
+  // events leave, so that events can always grow.
+  std::size_t RoomForConnections() const;
+
   // The same kernel for groups that are opened only to try them, which the budget does not refuse.
   // Otherwise a target that has used it up would keep the others from being planned.
   Kernel& overdraft() { return overdraft_; }

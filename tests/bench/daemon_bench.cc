@@ -10,7 +10,9 @@
 #include "pmu/events/tracepoints.h"
 #include "pmu/perf/descriptor_budget.h"
 #include "pmu/perf/group.h"
+#include "re2/re2.h"
 #include "tests/bench/measure.h"
+#include "tests/support/credentials.h"
 #include "tests/support/crowd.h"
 #include "tests/support/fake_dpdk.h"
 #include "tests/support/interrupts.h"
@@ -22,7 +24,7 @@ namespace {
 using absl::PrintF;
 using absl::StrCat;
 
-// Those of file systems and the block layer stay quiet here, and so cost neither program anything.
+// Of the scheduler, the block layer and file systems.
 std::vector<std::string> Tracepoints() {
   // node_exporter looks for them under debugfs alone.
   ::unshare(CLONE_NEWNS);
@@ -31,18 +33,20 @@ std::vector<std::string> Tracepoints() {
   ::mount("nodev", "/sys/kernel/debug/tracing", "tracefs", 0, nullptr);
   std::vector<std::string> names = pmu::ListTracepoints(pmu::FindTracepointDirectory({}).value());
   std::erase_if(names, [](const std::string& name) {
-    return name.starts_with("ftrace:") || name.find('-') != std::string::npos;
+    return !RE2::PartialMatch(name, "^(sched|block|ext4|jbd2|xfs|btrfs|iomap|filemap|writeback):");
   });
+  std::ranges::stable_partition(names, [](const auto& name) { return name.starts_with("sched:"); });
   names.resize(250);
   return names;
 }
 
-double SlowestScrape(int port, double seconds) {
+double SlowestScrape(int port, double seconds, const std::string& headers = "") {
   double slowest = 0;
   for (const double end = SecondsOf(CLOCK_MONOTONIC) + seconds; SecondsOf(CLOCK_MONOTONIC) < end;
        ::usleep(10'000)) {
     const double start = SecondsOf(CLOCK_MONOTONIC);
-    if (Get(port, "/metrics").status != 200) throw std::runtime_error("a scrape failed");
+    if (Request(port, "GET", "/metrics", headers).status != 200)
+      throw std::runtime_error("a scrape failed");
     slowest = std::max(slowest, SecondsOf(CLOCK_MONOTONIC) - start);
   }
   return slowest;
@@ -241,16 +245,28 @@ void Discovery() {
 void RudeClients() {
   Daemon daemon;
   daemon.Start("min_interval: 0s\ntargets: {host: {cpus: all, bundles: [scheduler, page-faults]}}");
-  {
-    const RudeCrowd crowd(daemon.port, 50);
-    PrintF("slowest scrape beside 50 rude clients: %.1f ms\n", SlowestScrape(daemon.port, 6) * 1e3);
+  PrintF("slowest scrape alone: %.1f ms\n", SlowestScrape(daemon.port, 4) * 1e3);
+  for (const int count : {50, 1000, 3000}) {
+    const RudeCrowd crowd(daemon.port, count);
+    const double slowest = SlowestScrape(daemon.port, 8);
+    PrintF("  beside %d rude clients: %.1f ms, and %.1f MB at the peak\n", count, slowest * 1e3,
+           Megabytes(*daemon.process, "VmHWM"));
   }
-  const double start = SecondsOf(CLOCK_MONOTONIC);
-  std::list<pmu::UniqueFd> stalled;
-  for (int i = 0; i < 1000; ++i) stalled.push_back(Connect(daemon.port));
-  Eventually([&] { return Get(daemon.port, "/metrics").status == 200; }, 120);
-  PrintF("first answer behind 1,000 that stall and stay: %.1f s\n",
-         SecondsOf(CLOCK_MONOTONIC) - start);
+}
+
+// The guesses come first, so the right password is not yet known when they queue.
+void WrongPasswords() {
+  Daemon daemon;
+  const std::string file = "basic_auth_users: {p: '" + BcryptHash("right", 10) + "'}";
+  daemon.Start("", {}, {"--web.config.file", daemon.dir.Write("web.yml", file)});
+  std::list<pmu::UniqueFd> guessers;
+  for (int i = 0; i < 1000; ++i) {
+    const std::string text = StrCat("GET /metrics HTTP/1.0\r\n", BasicAuth("p", StrCat(i)), "\r\n");
+    guessers.push_back(Connect(daemon.port, "127.0.0.2"));
+    ::send(guessers.back().get(), text.data(), text.size(), MSG_NOSIGNAL);
+  }
+  PrintF("slowest scrape behind 1,000 wrong passwords: %.0f ms\n",
+         SlowestScrape(daemon.port, 4, BasicAuth("p", "right")) * 1e3);
 }
 
 }  // namespace
@@ -269,7 +285,8 @@ int main(int argc, char** argv) {
                                                        {"prometheus", InPrometheus},
                                                        {"reloads", Reloads},
                                                        {"discovery", Discovery},
-                                                       {"clients", RudeClients}}) {
+                                                       {"clients", RudeClients},
+                                                       {"passwords", WrongPasswords}}) {
     if (argc == 1 || std::find(argv + 1, argv + argc, name) != argv + argc) run();
   }
 }

@@ -1,12 +1,14 @@
 #!/usr/bin/env bash
 # Builds and runs the benchmarks, in about six minutes. It needs root and two CPUs. Arguments
-# choose among: node interrupts idle threads growth prometheus reloads discovery clients.
+# choose among: node interrupts idle threads growth prometheus reloads discovery clients
+# passwords.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 source deploy/packages.sh
 
 install_packages "${BUILD_PACKAGES[@]}" libbenchmark-dev libgmock-dev libgtest-dev prometheus \
-  prometheus-node-exporter
+  prometheus-node-exporter apache2-utils
+deploy/sources.sh
 cmake --preset release -DPMU_TESTS=ON >/dev/null
 cmake --build build --target daemon_bench probe_bench sampling_bench writer_bench
 if (($# == 0)); then

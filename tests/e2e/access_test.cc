@@ -1,14 +1,47 @@
+// Where the daemon listens, and for whom.
+
 #include <gmock/gmock.h>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_replace.h"
-#include "pmu/base/files.h"
 #include "tests/support/daemon.h"
+#include "tests/support/private_network.h"
 
 namespace testing_support {
 namespace {
 
-using testing::HasSubstr;
+std::string StatusAt(const std::string& address) {
+  return RunToEnd({"curl", "-sg", "-o", "/dev/null", "-w", "%{http_code}",
+                   absl::StrCat("http://", address, "/metrics")})
+      .out;
+}
+
+// The statuses of those addresses, from a daemon with those flags.
+std::vector<std::string> Statuses(Arguments flags, const std::vector<std::string>& addresses) {
+  flags.insert(flags.begin(), {DaemonProgram(), "--control.socket", ""});
+  const Process daemon(flags);
+  EXPECT_TRUE(Eventually([&] { return absl::StrContains(daemon.err(), "msg=listening"); }))
+      << daemon.err();
+  std::vector<std::string> statuses(addresses.size());
+  std::ranges::transform(addresses, statuses.begin(), StatusAt);
+  return statuses;
+}
+
+TEST(Access, IsOnBothFamiliesOrOnEachNamedAddress) {
+  SKIP_UNLESS_ROOT();
+  const PrivateNetwork network;
+  EXPECT_THAT(Statuses({}, {"127.0.0.1:10180", "[::1]:10180"}), testing::Each("200"));
+  EXPECT_THAT(Statuses({"--web.listen-address=127.0.0.2:81", "--web.listen-address=[::1]:82",
+                        "--web.listen-address=localhost:83"},
+                       {"127.0.0.2:81", "[::1]:82", "127.0.0.1:83", "127.0.0.1:81", "127.0.0.1:82",
+                        "127.0.0.1:10180"}),
+              testing::ElementsAre("200", "200", "200", "000", "000", "000"));
+  // A socket for both families shows an IPv4 client as ::ffff:127.0.0.1.
+  EXPECT_THAT(Statuses({"--web.allow=127.0.0.0/8"}, {"127.0.0.1:10180", "[::1]:10180"}),
+              testing::ElementsAre("200", "403"));
+  EXPECT_THAT(Statuses({"--web.allow=::1"}, {"127.0.0.1:10180", "[::1]:10180"}),
+              testing::ElementsAre("403", "200"));
+}
 
 TEST(Access, IsLimitedToTheAllowedNetworksButForHealthChecks) {
   Daemon closed;
@@ -21,55 +54,12 @@ TEST(Access, IsLimitedToTheAllowedNetworksButForHealthChecks) {
   EXPECT_EQ(Get(open.port, "/metrics").status, 200);
 }
 
-TEST(Access, PointsToTheProxyForWhatCivetwebLacks) {
-  const Finished tls = RunExporter({"--web.config.file", "web.yaml"});
-  EXPECT_EQ(tls.status, 1);
-  EXPECT_THAT(tls.err, HasSubstr("nginx.conf"));
-  const Process six(
-      {BuiltProgram("pmu_exporter"), "--web.listen-address", "[::1]:0", "--control.socket", ""});
-  EXPECT_TRUE(Eventually([&] {
-    return testing::Value(
-        six.err(),
-        testing::ContainsRegex("msg=listening|no IPv6.*nginx.conf|cannot listen.*choose another"));
-  }));
-}
-
-TEST(Access, ThroughTheShippedProxyTakesAClientCertificate) {
-  Daemon daemon;
-  daemon.Start("");
-  const TempDir dir;
-  for (const char* name : {"server", "clients-ca", "stranger"}) {
-    ASSERT_EQ(RunToEnd({"openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt",
-                        "ec_paramgen_curve:prime256v1", "-nodes", "-subj",
-                        absl::StrCat("/CN=", name), "-addext", "subjectAltName=IP:127.0.0.1",
-                        "-keyout", dir / name + ".key", "-out", dir / name + ".crt"})
-                  .status,
-              0);
+TEST(Access, RefusesAnAddressThatItCannotRead) {
+  for (const char* address : {"10180", "::1:10180", "127.0.0.1:70000", "127.0.0.1:1,127.0.0.1:2"}) {
+    const Finished run = RunExporter({"--web.listen-address", address});
+    EXPECT_EQ(run.status, 1);
+    EXPECT_THAT(run.err, testing::HasSubstr("write it like :10180")) << address;
   }
-  const int port = FreePort();
-  std::string config =
-      "daemon off; master_process off; pid nginx.pid; events {}\nhttp {\naccess_log off;\n";
-  for (const char* kind : {"client_body", "proxy", "fastcgi", "uwsgi", "scgi"})
-    absl::StrAppend(&config, kind, "_temp_path tmp;\n");
-  config += absl::StrReplaceAll(pmu::ReadFile(PMU_SOURCE_DIR "/deploy/proxy/nginx.conf").value(),
-                                {{"/etc/pmu_exporter/tls", dir.path()},
-                                 {"listen 10443", absl::StrCat("listen 127.0.0.1:", port)},
-                                 {"listen [::]", "#"},
-                                 {":10180", absl::StrCat(":", daemon.port)}}) +
-            "}";
-  const Process nginx(
-      {"/usr/sbin/nginx", "-p", dir.path(), "-e", "stderr", "-c", dir.Write("nginx.conf", config)});
-  const auto fetch = [&](const std::string& client) {
-    Arguments curl = {"curl", "-fsS", "--cacert", dir / "server.crt",
-                      absl::StrCat("https://127.0.0.1:", port, "/metrics")};
-    if (!client.empty())
-      curl.insert(curl.end(), {"--cert", dir / client + ".crt", "--key", dir / client + ".key"});
-    return RunToEnd(curl);
-  };
-  ASSERT_TRUE(Eventually([&] { return Scrape(fetch("clients-ca").out).Has("pmu_host_info"); }))
-      << nginx.err();
-  EXPECT_NE(fetch("").status, 0);
-  EXPECT_NE(fetch("stranger").status, 0);
 }
 
 }  // namespace

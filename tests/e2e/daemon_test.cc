@@ -59,16 +59,15 @@ TEST(Start, NamesEveryThread) {
       "probe_socket: p.sock\ntargets: {t: {regions: {process: none}, bundles: scheduler}}");
   const std::string tasks = absl::StrCat("/proc/", daemon.process->pid(), "/task/");
   std::multiset<std::string> names;
-  const std::multiset<std::string> expected = {"pmu_exporter", "pmu-control", "pmu-discovery",
-                                               "pmu-log",      "pmu-metrics", "pmu-probes",
-                                               "pmu-reload",   "pmu-status"};
+  const std::multiset<std::string> expected = {"pmu_exporter",  "pmu-accept", "pmu-control",
+                                               "pmu-discovery", "pmu-http",   "pmu-log",
+                                               "pmu-probes",    "pmu-reload"};
+  const pmu::UniqueFd client = Connect(daemon.port);
   // A thread names itself, a moment after it starts.
   Eventually([&] {
     names.clear();
-    for (const std::string& tid : pmu::ListDirectory(tasks)) {
-      const std::string name = pmu::ReadValue(tasks + tid + "/comm");
-      if (!name.starts_with("civetweb-")) names.insert(name);
-    }
+    for (const std::string& tid : pmu::ListDirectory(tasks))
+      names.insert(pmu::ReadValue(tasks + tid + "/comm"));
     return names == expected;
   });
   EXPECT_EQ(names, expected);

@@ -4,12 +4,11 @@
 
 #include "absl/strings/str_replace.h"
 #include "exporter/base/log.h"
-#include "exporter/serve/routes.h"
 #include "re2/re2.h"
 #include "tests/support/cgroup.h"
 #include "tests/support/fake_vpp.h"
 #include "tests/support/prometheus.h"
-#include "tests/support/rig.h"
+#include "tests/support/served_rig.h"
 #include "tests/support/subject.h"
 #include "tests/support/workload.h"
 
@@ -46,28 +45,24 @@ targets:
   router: {threads: {process: vpp_main}, packets: {vpp: {socket: vpp}}, bundles: [worker-load, core-noise]}
   graph: {nodes: {vpp: {socket: vpp}}, bundles: worker-load}
   sockets: {uncore: all, bundles: [memory-bandwidth, energy]})");
-    routes_.SetReady();
-    server_ =
-        exporter::HttpServer::Listen("127.0.0.1:0", [this](const exporter::HttpRequest& request) {
-          const std::lock_guard lock(mutex_);
-          rig_.kernel.Sleep(std::chrono::milliseconds(60));
-          packets_ += 500;
-          rig_.SetKernelPackets({packets_, packets_, 0, 0});
-          Forward();
-          return routes_.Answer(request);
-        }).value();
+    server_.emplace(rig_, [this](const exporter::HttpRequest& /*request*/) {
+      rig_.kernel.Sleep(std::chrono::milliseconds(60));
+      packets_ += 500;
+      rig_.SetKernelPackets({packets_, packets_, 0, 0});
+      Forward();
+    });
   }
 
   // Packets get dearer, and a thread ends.
   void GoWrong() {
-    const std::lock_guard lock(mutex_);
+    const std::unique_lock lock = server_->Pause();
     cycles_ *= 100;
     graph_.nodes[1].clocks += 1'000'000'000'000;
     rig_.RemoveThread(50, 51);
     rig_.collector.Discover();
   }
 
-  const std::string& address() const { return server_->address(); }
+  std::string address() const { return server_->address().Text(); }
 
  private:
   // Ten seconds of a VPP at 2 GHz, in which a million packets come and some are lost.
@@ -81,12 +76,9 @@ targets:
   Rig rig_{"skylake-sp"};
   SegmentGraph graph_{.missed = {{0}, {0}}};
   FakeVpp vpp_{rig_.dir / "vpp", std::string(1 << 16, '\0')};
-  exporter::OwnMetrics own_{rig_.collector.descriptors()};
-  exporter::Routes routes_{rig_.collector, own_};
-  std::mutex mutex_;
   std::uint64_t cycles_ = 1000;
   std::uint32_t packets_ = 0;
-  std::unique_ptr<exporter::HttpServer> server_;
+  std::optional<ServedRig> server_;
 };
 
 using Variables = std::map<std::string, std::string>;

@@ -1,9 +1,8 @@
 #include <gmock/gmock.h>
 
 #include "exporter/base/log.h"
-#include "exporter/serve/routes.h"
 #include "tests/support/browser.h"
-#include "tests/support/rig.h"
+#include "tests/support/served_rig.h"
 #include "tests/support/subject.h"
 #include "tests/support/workload.h"
 
@@ -66,17 +65,10 @@ TEST(StatusPage, StaysReadableWith256CpusAnd5000ThreadsInLightAndDark) {
   rig.Configure(
       "min_interval: 0s\nwindow: 0s\ntargets: {host: {cpus: all, bundles: inst-and-clock}, app: "
       "{threads: {process: server}, bundles: page-faults}}");
-  exporter::OwnMetrics own(rig.collector.descriptors());
-  exporter::Routes routes(rig.collector, own);
-  routes.SetReady();
-  std::mutex mutex;
-  const auto server =
-      exporter::HttpServer::Listen("127.0.0.1:0", [&](const exporter::HttpRequest& request) {
-        const std::lock_guard lock(mutex);
-        rig.kernel.Sleep(std::chrono::milliseconds(request.path.ends_with("status") ? 1 : 0));
-        return routes.Answer(request);
-      }).value();
-  Browser browser(std::stoi(server->address().substr(10)));
+  const ServedRig server(rig, [&](const exporter::HttpRequest& request) {
+    rig.kernel.Sleep(std::chrono::milliseconds(request.path.ends_with("status") ? 1 : 0));
+  });
+  Browser browser(server.address().port);
   ASSERT_TRUE(browser.Await("$('polyline').points.length >= 2"));
   EXPECT_EQ(browser.Evaluate("$$('.heat div').length"), 256);
   EXPECT_EQ(browser.Evaluate("$$('.heat div').some(cell => getComputedStyle(cell).backgroundColor "

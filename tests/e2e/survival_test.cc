@@ -95,42 +95,5 @@ TEST(Descriptors, AtTheHardLimitWhatFitsCountsAndAllElseWorks) {
             10);
 }
 
-TEST(Clients, ThatDripAreCutOffAndAThousandRudeOnesAreOutlived) {
-  pmu::RaiseDescriptorLimit();
-  Daemon daemon;
-  daemon.Start("");
-  {
-    const RudeCrowd crowd(daemon.port, 50);
-    EXPECT_EQ(Get(daemon.port, "/metrics").status, 200);
-    EXPECT_TRUE(Eventually([&] { return crowd.drippers_cut_off > 0; }));
-  }
-  std::list<pmu::UniqueFd> stalled;
-  for (int i = 0; i < 1000; ++i) stalled.push_back(Connect(daemon.port));
-  EXPECT_TRUE(Eventually([&] { return Get(daemon.port, "/metrics").status == 200; }, 90));
-}
-
-TEST(Clients, ThirtyTwoAtOnceGetWholeAndConsistentBodies) {
-  SKIP_UNLESS_ROOT();
-  std::list<Worker> scrapers;
-  for (int i = 0; i < 32; ++i) scrapers.emplace_back(absl::StrCat("scraper-", i));
-  Daemon daemon;
-  daemon.Start(absl::StrCat(
-      kEager,
-      "targets: {t: {threads: {thread: 'scraper-.*'}, bundles: [page-faults, scheduler]}}"));
-  for (Worker& scraper : scrapers) {
-    scraper.Begin([&] {
-      Scrape last;
-      for (int i = 0; i < 5; ++i) {
-        Scrape next = daemon.Metrics();
-        EXPECT_EQ(next.Select("pmu_thread_context_switches_total").size(), 32);
-        EXPECT_TRUE(next.Has("pmu_exporter_build_info"));
-        next.ExpectNoFallSince(last);
-        last = std::move(next);
-      }
-    });
-  }
-  for (Worker& scraper : scrapers) scraper.Wait();
-}
-
 }  // namespace
 }  // namespace testing_support

@@ -1,5 +1,6 @@
 #include "tests/support/http.h"
 
+#include <arpa/inet.h>
 #include <netinet/in.h>
 #include <sys/socket.h>
 
@@ -16,12 +17,17 @@ sockaddr_in Loopback(int port) {
 
 }  // namespace
 
-pmu::UniqueFd Connect(int port) {
+pmu::UniqueFd Connect(int port, const char* from) {
   pmu::UniqueFd fd(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
   const timeval timeout{.tv_sec = 30};
   ::setsockopt(fd.get(), SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout);
+  // Without this, bind would take a port that no connection may share, and a crowd could run out.
+  const int yes = 1;
+  ::setsockopt(fd.get(), IPPROTO_IP, IP_BIND_ADDRESS_NO_PORT, &yes, sizeof yes);
+  const sockaddr_in source{.sin_family = AF_INET, .sin_addr = {::inet_addr(from)}};
   const sockaddr_in address = Loopback(port);
-  if (::connect(fd.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0)
+  if (::bind(fd.get(), reinterpret_cast<const sockaddr*>(&source), sizeof source) != 0 ||
+      ::connect(fd.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0)
     return {};
   return fd;
 }

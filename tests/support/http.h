@@ -13,7 +13,7 @@ struct Reply {
   std::string body;
 };
 
-pmu::UniqueFd Connect(int port);
+pmu::UniqueFd Connect(int port, const char* from = "127.0.0.1");
 Reply Request(int port, const std::string& method, const std::string& path,
               const std::string& headers = "");
 inline Reply Get(int port, const std::string& path) { return Request(port, "GET", path); }

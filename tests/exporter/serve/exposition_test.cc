@@ -7,7 +7,7 @@
 #include <random>
 
 #include "exporter/base/log.h"
-#include "exporter/serve/gzip.h"
+#include "exporter/http/gzip.h"
 #include "pmu/base/text.h"
 #include "tests/support/rig.h"
 

@@ -1,4 +1,4 @@
-#include "exporter/serve/allow_list.h"
+#include "exporter/http/allow_list.h"
 
 #include <arpa/inet.h>
 

@@ -1,4 +1,4 @@
-#include "exporter/serve/gzip.h"
+#include "exporter/http/gzip.h"
 
 #include "re2/re2.h"
 

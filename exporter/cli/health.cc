@@ -1,0 +1,61 @@
+#include <netinet/in.h>
+
+#include <iostream>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "exporter/base/unix_socket.h"
+#include "exporter/cli/command_context.h"
+#include "exporter/cli/commands.h"
+#include "pmu/base/text.h"
+
+namespace exporter {
+namespace {
+
+absl::StatusOr<std::string> GetFromLoopback(int port, absl::string_view path) {
+  const std::chrono::seconds timeout(4);
+  const sockaddr_in address{
+      .sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
+  const pmu::UniqueFd socket(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  const timeval limit{.tv_sec = timeout.count()};
+  for (const int option : {SO_SNDTIMEO, SO_RCVTIMEO})
+    ::setsockopt(socket.get(), SOL_SOCKET, option, &limit, sizeof limit);
+  if (::connect(socket.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0 ||
+      !SendAll(socket.get(), absl::StrCat("GET ", path, " HTTP/1.0\r\n\r\n"), In(timeout)))
+    return pmu::SystemError(errno);
+  return pmu::ReadToEnd(socket.get(), 1 << 16);
+}
+
+}  // namespace
+
+int RunHealth(const Options& options) {
+  const absl::StatusOr<std::string> reply =
+      GetFromLoopback(options.health_port, options.asks_readiness ? "/-/ready" : "/-/healthy");
+  if (!reply.ok()) {
+    return Fail(absl::UnavailableError(
+        absl::StrCat("no answer at 127.0.0.1:", options.health_port, ": ", reply.status().message(),
+                     ". Start pmu_exporter, or name its port with --port or PMU_HEALTH_PORT")));
+  }
+  const std::size_t head_end = reply->find("\r\n\r\n");
+  const std::string body = pmu::Printable(absl::StripAsciiWhitespace(
+      head_end == std::string::npos ? "the reply is not HTTP" : reply->substr(head_end)));
+  if (absl::StartsWith(*reply, "HTTP/1.1 200 ")) {
+    std::cout << body << "\n";
+    return 0;
+  }
+  if (!absl::StrContains(body, "only HTTPS")) return Fail(absl::UnavailableError(body));
+  // The daemon may want a client certificate, so its control socket is asked instead. It makes that
+  // socket once it is ready.
+  const absl::Status status = AskDaemon(options, "health").status();
+  if (status.ok()) {
+    std::cout << (options.asks_readiness ? "Ready.\n" : "Healthy.\n");
+  } else if (absl::IsNotFound(status) && !options.asks_readiness) {
+    std::cout << "It answers, and has no control socket to tell more.\n";
+  } else {
+    return Fail(status);
+  }
+  return 0;
+}
+
+}  // namespace exporter

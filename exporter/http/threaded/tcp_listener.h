@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "exporter/http/listen_address.h"
+#include "pmu/base/unique_fd.h"
+
+namespace exporter {
+
+// A listening TCP socket. It and the sockets that it accepts are non-blocking.
+class TcpListener {
+ public:
+  // As in exporters written in Go, a name stands for its first IPv4 address if it has one, and no
+  // host or [::] for both families.
+  static absl::StatusOr<TcpListener> Open(const ListenAddress& address);
+
+  // Sets `client` to the peer's IP address. On failure, errno says why.
+  pmu::UniqueFd Accept(std::string& client) const;
+
+  int fd() const { return fd_.get(); }
+  int port() const;
+
+ private:
+  explicit TcpListener(pmu::UniqueFd fd) : fd_(std::move(fd)) {}
+
+  pmu::UniqueFd fd_;
+};
+
+}  // namespace exporter

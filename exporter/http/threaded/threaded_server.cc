@@ -1,0 +1,194 @@
+// The server for a build with civetweb's source. One thread accepts, and each connection gets a
+// thread of its own, which also makes its responses. So a client that stalls holds up nobody, and a
+// scrape wakes one thread.
+
+#include <civetweb.h>
+#include <malloc.h>
+#include <poll.h>
+
+#include <array>
+
+#include "exporter/base/log.h"
+#include "exporter/http/exchange.h"
+#include "exporter/http/http_server.h"
+#include "exporter/http/threaded/civetweb_connection.h"
+#include "exporter/http/threaded/connection_table.h"
+#include "exporter/http/threaded/tcp_listener.h"
+#include "exporter/http/threaded/tls_context.h"
+#include "pmu/base/thread.h"
+
+namespace exporter {
+namespace {
+
+// Below Podman's default limit of 2,048 threads.
+constexpr std::size_t kMostConnections = 1500;
+// With more connections than this, each ends after its response. glibc keeps up to 240 KB of freed
+// blocks for each thread that has made one.
+constexpr std::size_t kCrowd = 64;
+
+// One connection, from its own thread.
+class ServedClient {
+ public:
+  ServedClient(const HttpService& service, ConnectionTable& table, ConnectionTable::Handle handle)
+      : service_(service), table_(table), connection_(handle) {}
+
+  // Takes the object over if the thread starts.
+  static bool StartThread(std::unique_ptr<ServedClient>& client) {
+    pthread_attr_t attributes;
+    ::pthread_attr_init(&attributes);
+    // The kernel may back a stack of 2 MB or more with a huge page.
+    ::pthread_attr_setstacksize(&attributes, 1 << 20);
+    ::pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+    pthread_t thread{};
+    const bool has_started = ::pthread_create(&thread, &attributes, Run, client.get()) == 0;
+    ::pthread_attr_destroy(&attributes);
+    if (has_started) std::ignore = client.release();
+    return has_started;
+  }
+
+  static int Answer(mg_connection* exchange) {
+    return static_cast<ServedClient*>(mg_get_request_info(exchange)->user_data)->Respond(exchange);
+  }
+
+ private:
+  static void* Run(void* started) {
+    const std::unique_ptr<ServedClient> client(static_cast<ServedClient*>(started));
+    ::pthread_setname_np(::pthread_self(), "pmu-http");
+    if (client->service_.tls) {
+      client->ServeTls();
+    } else {
+      civetweb_serve(client->socket(), nullptr, started);
+    }
+    client->table_.Remove(client->connection_);
+    return nullptr;
+  }
+
+  void ServeTls() {
+    constexpr char kHandshakeRecord = 0x16;
+    char first = 0;
+    if (!Await(POLLIN) || ::recv(socket(), &first, 1, MSG_PEEK) != 1) return;
+    if (first != kHandshakeRecord) {
+      SendAll(socket(), "HTTP/1.0 400 Bad Request\r\n\r\nThis port takes only HTTPS.\n", In({}));
+      return AwaitClientsEnd();
+    }
+    const std::shared_ptr<const TlsContext> context = service_.tls();
+    const absl::StatusOr<TlsContext::Session> session = context->Handshake(socket());
+    if (session.ok()) return civetweb_serve(socket(), session->get(), this);
+    Log(Level::kDebug, "a TLS handshake failed",
+        {{"client", connection_->client}, {"reason", session.status().message()}});
+    AwaitClientsEnd();
+  }
+
+  // Closing a socket with unread data resets the connection, and the client would lose the reason
+  // for its refusal.
+  void AwaitClientsEnd() const {
+    ::shutdown(socket(), SHUT_WR);
+    std::array<char, 1024> unread{};
+    while (!connection_->is_cut && Await(POLLIN) &&
+           ::recv(socket(), unread.data(), unread.size(), 0) > 0) {
+    }
+  }
+
+  int Respond(mg_connection* exchange) {
+    table_.BeginRequest(connection_);
+    HttpRequest request = RequestOf(exchange);
+    request.client = connection_->client;
+    request.is_first = std::exchange(is_first_request_, false);
+    request.is_cut = &connection_->is_cut;
+    const HttpResponse response = service_.handler(request);
+    table_.BeginSending(connection_, *response.body);
+    // This waits for no event, so only a cut ends it early.
+    if (response.delay.count() > 0) Await(0, static_cast<int>(response.delay.count()));
+    SendResponse(exchange, response, connection_->is_outsider || table_.size() > kCrowd,
+                 [this] { table_.NotePiece(connection_); });
+    table_.EndRequest(connection_);
+    return response.status;
+  }
+
+  bool Await(short events, int milliseconds = -1) const {
+    pollfd wanted{socket(), events};
+    return ::poll(&wanted, 1, milliseconds) > 0;
+  }
+
+  int socket() const { return connection_->socket.get(); }
+
+  const HttpService& service_;
+  ConnectionTable& table_;
+  const ConnectionTable::Handle connection_;
+  bool is_first_request_ = true;
+};
+
+class Acceptor {
+ public:
+  Acceptor(HttpService service, std::vector<TcpListener> listeners)
+      : service_(std::move(service)), listeners_(std::move(listeners)) {}
+
+  [[noreturn]] void Run() {
+    std::vector<pollfd> wanted;
+    wanted.reserve(listeners_.size());
+    for (const TcpListener& listener : listeners_) wanted.push_back({listener.fd(), POLLIN});
+    while (true) {
+      const std::optional<Deadline> next = table_.CutOverdue();
+      const auto pause =
+          std::chrono::ceil<std::chrono::milliseconds>(next.value_or(In({})) - In({}));
+      ::poll(wanted.data(), wanted.size(),
+             next ? std::max(0, static_cast<int>(pause.count())) : -1);
+      for (std::size_t i = 0; i < wanted.size(); ++i) {
+        if (wanted[i].revents != 0) Accept(listeners_[i]);
+      }
+      if (table_.size() > kCrowd) had_crowd_ = true;
+      if (table_.size() < kCrowd / 8 && std::exchange(had_crowd_, false)) {
+        most_threads_ = kMostConnections;
+        ::malloc_trim(0);
+      }
+    }
+  }
+
+ private:
+  void Accept(const TcpListener& listener) {
+    std::string address;
+    pmu::UniqueFd socket = listener.Accept(address);
+    if (!socket) {
+      if (errno == EAGAIN || errno == ECONNABORTED) return;
+      table_.ShrinkTo(table_.size() * 3 / 4);  // Descriptors or memory have run out.
+      return std::this_thread::sleep_for(std::chrono::milliseconds(10));
+    }
+    const bool is_outsider = !service_.allowed.Allows(address);
+    const auto handle = table_.Add(std::move(socket), std::move(address), is_outsider,
+                                   std::min(most_threads_, service_.descriptors()));
+    if (!handle) return;
+    auto client = std::make_unique<ServedClient>(service_, table_, *handle);
+    if (ServedClient::StartThread(client)) return;
+    // Threads have run out, and the rest of the daemon needs some too.
+    most_threads_ = std::max(table_.size() * 3 / 4, kCrowd / 8);
+    had_crowd_ = true;
+    table_.ShrinkTo(most_threads_);
+    if (!ServedClient::StartThread(client)) table_.Remove(*handle);
+  }
+
+  const HttpService service_;
+  const std::vector<TcpListener> listeners_;
+  ConnectionTable table_;
+  std::size_t most_threads_ = kMostConnections;
+  bool had_crowd_ = false;
+};
+
+}  // namespace
+
+std::string HttpServerLacks() { return ""; }
+
+absl::StatusOr<std::vector<ListenAddress>> StartHttpServer(HttpService service) {
+  std::vector<ListenAddress> bound = service.addresses;
+  std::vector<TcpListener> listeners;
+  for (ListenAddress& address : bound) {
+    absl::StatusOr<TcpListener> listener = TcpListener::Open(address);
+    if (!listener.ok()) return listener.status();
+    address.port = listeners.emplace_back(*std::move(listener)).port();
+  }
+  civetweb_prepare(ServedClient::Answer);
+  const auto acceptor = std::make_shared<Acceptor>(std::move(service), std::move(listeners));
+  pmu::StartThread("pmu-accept", [acceptor] { acceptor->Run(); }).detach();
+  return bound;
+}
+
+}  // namespace exporter

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <openssl/types.h>
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "exporter/http/web_config.h"
+
+namespace exporter {
+
+// One version of the certificates and the TLS settings. It must outlive its sessions.
+class TlsContext {
+ public:
+  // Tells the client of the end, and frees the session.
+  struct EndSession {
+    void operator()(SSL* session) const;
+  };
+  using Session = std::unique_ptr<SSL, EndSession>;
+
+  TlsContext();
+  absl::Status Configure(const TlsConfig& config);
+
+  // Has no timeout: shutdown(2) on the socket ends it.
+  absl::StatusOr<Session> Handshake(int socket) const;
+
+ private:
+  absl::Status UseCertificate(const TlsConfig& config);
+  absl::Status CheckClients(const TlsConfig& config);
+  absl::Status ChooseAlgorithms(const TlsConfig& config);
+  static int VerifyClient(X509_STORE_CTX* store, void* self);
+
+  std::unique_ptr<SSL_CTX, void (*)(SSL_CTX*)> context_;
+  bool verifies_clients_ = false;
+  std::optional<std::vector<std::string>> allowed_sans_;
+};
+
+}  // namespace exporter

@@ -1,0 +1,152 @@
+#include "exporter/http/web_config.h"
+
+#include "absl/strings/str_cat.h"
+#include "exporter/config/yaml_reader.h"
+#include "pmu/base/status.h"
+#include "pmu/base/text.h"
+#include "re2/re2.h"
+
+namespace exporter {
+namespace {
+
+// The toolkit takes a key without a value, or with empty text, as one that is not there.
+const Node* FindGiven(const Node& map, absl::string_view key) {
+  const Node* node = map.Find(key);
+  const bool is_empty = node == nullptr || node->kind == Node::Kind::kNull ||
+                        (node->kind == Node::Kind::kScalar && node->text.empty());
+  return is_empty ? nullptr : node;
+}
+
+// Unlike our own files, this one has no keys that start with "x-".
+void ExpectToolkitKeys(YamlReader& reader, const Node& map, const std::vector<std::string>& keys) {
+  for (const auto& [key, value] : reader.Entries(&map)) {
+    if (pmu::Contains(keys, key->text)) continue;
+    const char* other_tool = key->text == "rate_limit"   ? "; it is not implemented, so remove it"
+                             : key->text == "tls_config" ? "; did you mean \"tls_server_config\"?"
+                                                         : "";
+    reader.Fail(*key, absl::StrCat("unknown key ", pmu::Quoted(key->text),
+                                   *other_tool != '\0' ? other_tool
+                                                       : pmu::DidYouMeanOneOf(key->text, keys)));
+  }
+}
+
+Pem ReadPem(YamlReader& reader, const Node& tls, const std::string& key) {
+  if (const Node* file = FindGiven(tls, key + "_file"))
+    return {.origin = absl::StrCat(reader.Position(*file), ": ", key, "_file"),
+            .path = reader.Path(file)};
+  if (const Node* text = FindGiven(tls, key))
+    return {.origin = absl::StrCat(reader.Position(*text), ": ", key), .text = reader.Text(text)};
+  return {};
+}
+
+void ReadClientAuth(YamlReader& reader, const Node& node, TlsConfig& tls) {
+  using ClientAuth = TlsConfig::ClientAuth;
+  tls.client_ca = ReadPem(reader, node, "client_ca");
+  const Node* type = FindGiven(node, "client_auth_type");
+  if (type != nullptr && type->text == "RequireClientCert") {  // The toolkit's older name.
+    tls.client_auth = ClientAuth::kRequireAny;
+  } else if (type != nullptr) {
+    tls.client_auth = static_cast<ClientAuth>(
+        reader.Choice(*type, "client_auth_type",
+                      {"NoClientCert", "RequestClientCert", "RequireAnyClientCert",
+                       "VerifyClientCertIfGiven", "RequireAndVerifyClientCert"}));
+  }
+  const Node* sans = FindGiven(node, "client_allowed_sans");
+  if (sans != nullptr) tls.allowed_sans.emplace();
+  for (const Node* san : reader.Items(sans)) tls.allowed_sans->push_back(reader.Text(san));
+  const bool has_ca = !tls.client_ca.origin.empty();
+  if (tls.client_auth == ClientAuth::kNone && (has_ca || sans != nullptr)) {
+    reader.Fail(node, absl::StrCat(has_ca ? "client_ca_file" : "client_allowed_sans",
+                                   " would check nobody; add client_auth_type: "
+                                   "RequireAndVerifyClientCert"));
+  }
+  // The toolkit would trust the system's authorities, and so anyone with a public certificate.
+  if (type != nullptr && tls.VerifiesClients() && !has_ca)
+    reader.Fail(*type, "this client_auth_type needs the clients' authority; add client_ca_file");
+}
+
+void ReadAlgorithms(YamlReader& reader, const Node& node, TlsConfig& tls) {
+  for (const auto& [key, version] : {std::pair{"min_version", &tls.min_minor_version},
+                                     {"max_version", &tls.max_minor_version}}) {
+    if (const Node* given = FindGiven(node, key))
+      *version = static_cast<int>(reader.Choice(*given, key, {"TLS10", "TLS11", "TLS12", "TLS13"}));
+  }
+  if (tls.min_minor_version > tls.max_minor_version)
+    reader.Fail(node, "max_version is below min_version, which is TLS12 unless you set it");
+  for (const Node* suite : reader.Items(node.Find("cipher_suites")))
+    tls.cipher_suites.push_back({reader.Text(suite), reader.Position(*suite)});
+  for (const Node* curve : reader.Items(node.Find("curve_preferences"))) {
+    tls.curves.emplace_back(std::array{"P-256", "P-384", "P-521", "X25519"}.at(
+        reader.Choice(*curve, "curve", {"CurveP256", "CurveP384", "CurveP521", "X25519"})));
+  }
+  tls.prefers_server_ciphers = reader.Boolean(node.Find("prefer_server_cipher_suites"), true);
+}
+
+std::optional<TlsConfig> ReadTls(YamlReader& reader, const Node& node) {
+  ExpectToolkitKeys(reader, node,
+                    {"cert_file", "key_file", "client_ca_file", "cert", "key", "client_ca",
+                     "client_auth_type", "client_allowed_sans", "min_version", "max_version",
+                     "cipher_suites", "curve_preferences", "prefer_server_cipher_suites"});
+  const auto is_given = [&](const Node::Entry& entry) {
+    return FindGiven(node, entry.key->text) != nullptr;
+  };
+  if (std::ranges::none_of(node.entries, is_given)) return std::nullopt;
+  TlsConfig tls{.certificate = ReadPem(reader, node, "cert"), .key = ReadPem(reader, node, "key")};
+  if (tls.certificate.origin.empty()) reader.Required(node, "cert_file", "server.crt");
+  if (tls.key.origin.empty()) reader.Required(node, "key_file", "server.key");
+  ReadClientAuth(reader, node, tls);
+  ReadAlgorithms(reader, node, tls);
+  return tls;
+}
+
+std::string ReadHeaders(YamlReader& reader, const Node& http) {
+  ExpectToolkitKeys(reader, http, {"http2", "headers"});
+  if (const Node* http2 = http.Find("http2"); reader.Boolean(http2, false))
+    reader.Fail(*http2, "http2 is not implemented; remove it, or set it to false");
+  const Node* headers = FindGiven(http, "headers");
+  if (headers == nullptr) return "";
+  ExpectToolkitKeys(reader, *headers,
+                    {"Content-Security-Policy", "Strict-Transport-Security",
+                     "X-Content-Type-Options", "X-Frame-Options", "X-XSS-Protection"});
+  std::string lines;
+  for (const auto& [key, value] : headers->entries) {
+    if (key->text == "X-Content-Type-Options") reader.Choice(*value, key->text, {"nosniff"});
+    if (key->text == "X-Frame-Options") reader.Choice(*value, key->text, {"deny", "sameorigin"});
+    std::string text = reader.Text(value.get());
+    RE2::GlobalReplace(&text, "[[:cntrl:]]", " ");  // A line break would start another header.
+    absl::StrAppend(&lines, key->text, ": ", text, "\r\n");
+  }
+  return lines;
+}
+
+std::map<std::string, std::string> ReadUsers(YamlReader& reader, const Node* users) {
+  std::map<std::string, std::string> hashes;
+  // Neither message quotes the value, which may be a password.
+  if (users != nullptr && users->kind != Node::Kind::kMap)
+    reader.Fail(*users, "write one \"USER: HASH\" on each line, with a space after the colon");
+  for (const auto& [user, value] : reader.Entries(users)) {
+    const std::string& hash = hashes[user->text] = reader.Text(value.get());
+    if (RE2::FullMatch(hash, R"(\$2[aby]\$(0[4-9]|[12]\d|3[01])\$[./A-Za-z0-9]{53})")) continue;
+    reader.Fail(*value,
+                absl::StrCat("the password of ", pmu::Quoted(user->text),
+                             " is not a bcrypt hash; make one with: htpasswd -nBC 10 USER"));
+  }
+  return hashes;
+}
+
+}  // namespace
+
+absl::StatusOr<WebConfig> ParseWebConfig(const std::string& path, const std::string& text) {
+  YamlReader reader(path, text);
+  const Node& root = reader.root();
+  ExpectToolkitKeys(reader, root, {"tls_server_config", "http_server_config", "basic_auth_users"});
+  WebConfig config;
+  if (const Node* tls = FindGiven(root, "tls_server_config")) config.tls = ReadTls(reader, *tls);
+  if (const Node* http = FindGiven(root, "http_server_config"))
+    config.headers = ReadHeaders(reader, *http);
+  config.password_hashes = ReadUsers(reader, FindGiven(root, "basic_auth_users"));
+  PMU_RETURN_IF_ERROR(reader.status());
+  return config;
+}
+
+}  // namespace exporter

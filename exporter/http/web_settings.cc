@@ -1,0 +1,95 @@
+#include "exporter/http/web_settings.h"
+
+#include "absl/strings/str_cat.h"
+#include "exporter/base/log.h"
+#include "pmu/base/files.h"
+#include "pmu/base/text.h"
+#include "pmu/base/user_paths.h"
+
+namespace exporter {
+namespace {
+
+constexpr std::size_t kMaxWebFileBytes = 256 << 10;
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<WebSettingsWatch>> WebSettingsWatch::Load(const std::string& path) {
+  auto watch = std::make_unique<WebSettingsWatch>(path);
+  const absl::MutexLock lock(&watch->mutex_);
+  if (path.empty()) {
+    watch->settings_ = std::make_shared<const WebSettings>();
+  } else {
+    PMU_RETURN_IF_ERROR(watch->Reload());
+  }
+  return watch;
+}
+
+std::shared_ptr<const WebSettings> WebSettingsWatch::Current(std::chrono::milliseconds max_age) {
+  const auto asked_at = std::chrono::steady_clock::now();
+  const absl::MutexLock lock(&mutex_);
+  // A reading that began while this caller waited its turn is new enough.
+  if (path_.empty() || asked_at - read_at_ < max_age) return settings_;
+  read_at_ = std::chrono::steady_clock::now();
+  if (!HaveFilesChanged()) return settings_;
+  if (const absl::Status status = Reload(); status.ok()) {
+    Log(Level::kInfo, "read the web configuration again", {{"file", path_}});
+  } else {
+    Log(Level::kError, "the web configuration has a fault; the old one stays in force",
+        {{"error", status.message()}});
+  }
+  return settings_;
+}
+
+// Compares the texts, because a file can change within one tick of its modification time. Files
+// that do not answer count as unchanged.
+bool WebSettingsWatch::HaveFilesChanged() const {
+  const auto compare = [texts = texts_]() -> absl::StatusOr<bool> {
+    return std::ranges::any_of(texts, [](const auto& known) {
+      const absl::StatusOr<std::string> text = pmu::ReadFile(known.first, kMaxWebFileBytes);
+      return text.ok() ? text != known.second : known.second.ok();
+    });
+  };
+  return pmu::CallWithTimeout(path_, pmu::kDiscoveryTimeout, compare).value_or(false);
+}
+
+absl::Status WebSettingsWatch::Reload() {
+  texts_.clear();
+  const auto read = [this](const std::string& origin, const std::string& path,
+                           std::string& text) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    const auto& file = texts_[path] = pmu::ReadUserFile(path, kMaxWebFileBytes);
+    text = file.value_or("");
+    if (file.ok()) return absl::OkStatus();
+    return absl::InvalidArgumentError(absl::StrCat(origin, ": cannot read ", pmu::Printable(path),
+                                                   ": ", file.status().message(),
+                                                   "; check its path and mode"));
+  };
+  std::string text;
+  PMU_RETURN_IF_ERROR(read("--web.config.file", path_, text));
+  absl::StatusOr<WebConfig> config = ParseWebConfig(path_, text);
+  PMU_RETURN_IF_ERROR(config.status());
+  // A file is empty for a moment while it is saved. That must not let anyone in.
+  if (settings_ != nullptr && (text.empty() || config->tls.has_value() != bool{settings_->tls})) {
+    return absl::FailedPreconditionError(
+        absl::StrCat(pmu::Printable(path_),
+                     text.empty() ? " is empty" : " turns TLS on or off, which takes a restart"));
+  }
+  WebSettings next{.headers = config->headers};
+  if (std::optional<TlsConfig>& tls = config->tls) {
+    for (Pem* pem : {&tls->certificate, &tls->key, &tls->client_ca}) {
+      if (!pem->path.empty()) PMU_RETURN_IF_ERROR(read(pem->origin, pem->path, pem->text));
+    }
+    const auto context = MakeTlsContext(*tls);
+    PMU_RETURN_IF_ERROR(context.status());
+    next.tls = *context;
+  }
+  if (!config->password_hashes.empty()) {
+    // The old object knows the passwords that it has checked.
+    if (settings_ != nullptr) next.passwords = settings_->passwords;
+    if (next.passwords == nullptr) next.passwords = std::make_shared<Passwords>();
+    next.passwords->SetHashes(config->password_hashes);
+  }
+  settings_ = std::make_shared<const WebSettings>(std::move(next));
+  return absl::OkStatus();
+}
+
+}  // namespace exporter
