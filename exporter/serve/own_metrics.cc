@@ -52,6 +52,7 @@ void OwnMetrics::AppendTo(std::string& text) {
   dropped_log_lines_->Increment(static_cast<double>(DroppedLogLines()) -
                                 dropped_log_lines_->Value());
   text += prometheus::TextSerializer().Serialize(registry_.Collect());
+  process_.AppendTo(text);
 }
 
 }  // namespace exporter

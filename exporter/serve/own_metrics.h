@@ -6,11 +6,12 @@
 
 #include <string>
 
+#include "exporter/serve/process_metrics.h"
 #include "pmu/perf/descriptor_budget.h"
 
 namespace exporter {
 
-// The pmu_exporter_* families. Any thread may call it, but only one at a time may
+// The pmu_exporter_* and process_* families. Any thread may call it, but only one at a time may
 // call AppendTo.
 class OwnMetrics {
  public:
@@ -28,6 +29,7 @@ class OwnMetrics {
                               const prometheus::Labels& labels = {});
 
   const pmu::DescriptorBudget& descriptors_;
+  const ProcessMetrics process_;
   prometheus::Registry registry_;
   prometheus::Gauge& reload_successful_;
   prometheus::Gauge& reload_time_;

@@ -60,5 +60,38 @@ TEST(Prometheus, ChoosesBundlesByItsParams) {
   EXPECT_EQ(prometheus.Value("pmu_bundle_up{bundle='page-faults'}"), 1);
 }
 
+TEST(ProcessMetrics, AgreeWithWhatTheKernelShowsToOthers) {
+  Daemon daemon;
+  const auto started = static_cast<double>(std::time(nullptr));
+  daemon.Start("min_interval: 0s\ntargets: {t: {cpus: 0, bundles: scheduler}}", [] {
+    const rlimit limit{700, 700};
+    ::setrlimit(RLIMIT_NOFILE, &limit);
+  });
+  const std::string folder = StrCat("/proc/", daemon.process->pid());
+  const auto cpu_seconds = [&] {
+    clockid_t clock = 0;
+    ::clock_getcpuclockid(daemon.process->pid(), &clock);
+    timespec time{};
+    ::clock_gettime(clock, &time);
+    return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_nsec) / 1e9;
+  };
+  daemon.Metrics();
+  const double before = cpu_seconds();
+  const Scrape scrape = daemon.Metrics();
+  EXPECT_GT(scrape.Value("process_cpu_seconds_total"), before);
+  EXPECT_LT(scrape.Value("process_cpu_seconds_total"), cpu_seconds());
+  EXPECT_GE(scrape.Value("process_start_time_seconds"), started - 1);
+  EXPECT_LE(scrape.Value("process_start_time_seconds"), std::time(nullptr) + 1);
+  EXPECT_EQ(scrape.Value("process_max_fds"), 700);
+  // The connections of the two scrapes may not be closed yet.
+  EXPECT_NEAR(scrape.Value("process_open_fds"), pmu::ListDirectory(folder + "/fd").size(), 2);
+  for (const auto& [name, field] : {std::pair{"process_resident_memory_bytes", "VmRSS"},
+                                    {"process_virtual_memory_bytes", "VmSize"}}) {
+    const double bytes = 1024 * std::stod(pmu::FieldOf(pmu::ReadValue(folder + "/status"), field));
+    EXPECT_NEAR(scrape.Value(name), bytes, bytes / 5) << name;
+  }
+}
+
+// tests/guest/systemd.sh has a real systemd.
 }  // namespace
 }  // namespace testing_support

@@ -257,7 +257,7 @@ TEST_F(WebConfig, SendsALargeBodyWholeOverTls) {
   EXPECT_EQ(Ask(daemon.port, "https", {"--limit-rate", "400K"}), "200");
   const Scrape body(pmu::ReadFile(dir / "body", 1 << 24).value());
   EXPECT_GT(body.text().size(), 400'000);
-  EXPECT_TRUE(body.Has("pmu_exporter_build_info"));
+  EXPECT_TRUE(body.Has("process_max_fds"));
 }
 
 }  // namespace
