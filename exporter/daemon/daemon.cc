@@ -9,6 +9,7 @@
 #include "exporter/base/log.h"
 #include "exporter/base/version.h"
 #include "exporter/collect/collector.h"
+#include "exporter/daemon/service_manager.h"
 #include "exporter/serve/control.h"
 #include "exporter/serve/control_server.h"
 #include "exporter/serve/probe_server.h"
@@ -78,6 +79,7 @@ class Daemon {
       Log(Level::kInfo, "listening",
           {{"address", address.Text()}, {"tls", has_tls ? "true" : ""}, {"version", kVersion}});
     }
+    NotifyServiceManager("READY=1");
   }
 
   absl::StatusOr<std::vector<ListenAddress>> Listen(AllowList allowed) {

@@ -93,5 +93,25 @@ TEST(ProcessMetrics, AgreeWithWhatTheKernelShowsToOthers) {
 }
 
 // tests/guest/systemd.sh has a real systemd.
+TEST(ServiceManager, IsToldOnceTheDaemonIsReady) {
+  Daemon daemon;
+  const std::string path = daemon.dir / "notify";
+  sockaddr_un address{.sun_family = AF_UNIX};
+  path.copy(address.sun_path, sizeof address.sun_path - 1);
+  const pmu::UniqueFd socket(::socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+  ASSERT_EQ(::bind(socket.get(), reinterpret_cast<sockaddr*>(&address), sizeof address), 0);
+  const auto with_socket = [&] { ::setenv("NOTIFY_SOCKET", path.c_str(), 1); };
+  std::array<char, 64> state{};
+  const auto is_told = [&] {
+    return ::recv(socket.get(), state.data(), state.size() - 1, MSG_DONTWAIT) > 0;
+  };
+  EXPECT_EQ(RunExporter({"--config.file", "none.yaml"}, with_socket).status, 1);
+  EXPECT_FALSE(is_told());
+  daemon.Start("", with_socket);
+  ASSERT_TRUE(Eventually(is_told));
+  EXPECT_STREQ(state.data(), "READY=1");
+  EXPECT_EQ(Get(daemon.port, "/-/ready").status, 200);
+}
+
 }  // namespace
 }  // namespace testing_support

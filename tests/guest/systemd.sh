@@ -18,6 +18,7 @@ daemon() { echo "/proc/$(systemctl show -P MainPID pmu_exporter)"; }
 [ "$(cat /proc/sys/kernel/perf_event_paranoid)" = 3 ]
 mkdir -p /tmp/dpdk /run/user/1000/dpdk
 systemctl start pmu_exporter
+wget -q -O - http://127.0.0.1:10180/-/ready
 expect '^pmu_cpu_instructions_total.* [1-9]'
 [ "$(stat -c %u "$(daemon)")" != 0 ]
 # It sees where a DPDK that is not root has its socket, but it cannot write there, or see a home.
