@@ -6,6 +6,7 @@
 #include "exporter/base/log.h"
 #include "exporter/base/version.h"
 #include "exporter/cli/commands.h"
+#include "exporter/cli/manual.h"
 #include "pmu/perf/privileges.h"
 
 namespace exporter {
@@ -23,6 +24,9 @@ class CommandLine {
     AddStat();
     AddRemoteCommands();
     AddHealth();
+    AddManual("--help-man", "Print the man page", ManPage);
+    AddManual("--completion-script-bash", "Print the completion for bash", BashCompletion);
+    AddManual("--completion-script-zsh", "Print the completion for zsh", ZshCompletion);
   }
 
   int Run(int argc, char** argv) {
@@ -181,6 +185,25 @@ class CommandLine {
         ->capture_default_str();
     health.add_flag("--ready", options_.asks_readiness, "Ask whether its groups are open instead");
     AddControlSocket(health);
+  }
+
+  void AddManual(const char* flag, const char* help, std::string (*write)(const CommandHelp&)) {
+    app_.add_flag_callback(
+        flag, [this, write] { throw CLI::CallForVersion(write(HelpOf(app_)), 0); }, help);
+  }
+
+  static CommandHelp HelpOf(const CLI::App& app) {
+    CommandHelp command{app.get_name(), app.get_description(), app.get_footer()};
+    for (const CLI::Option* option : app.get_options()) {
+      if (option == app.get_help_ptr()) continue;
+      const bool has_value = option->nonpositional() && option->get_expected_max() > 0;
+      command.arguments.push_back({option->get_name(), has_value ? option->get_type_name() : "",
+                                   option->get_description(),
+                                   has_value ? option->get_default_str() : ""});
+    }
+    for (const CLI::App* below : app.get_subcommands({}))
+      command.commands.push_back(HelpOf(*below));
+    return command;
   }
 
   void AddDaemonOptions() {

@@ -7,7 +7,7 @@ source deploy/packages.sh
 
 install_packages "${BUILD_PACKAGES[@]}" libbenchmark-dev libgmock-dev libgtest-dev prometheus \
   chromium dpdk-dev fonts-dejavu-core openssl openvswitch-switch curl xz-utils apache2-utils \
-  prometheus-node-exporter python3-jsonschema yq iproute2
+  prometheus-node-exporter python3-jsonschema yq iproute2 man-db zsh
 deploy/sources.sh
 cmake --preset release -DPMU_TESTS=ON -DPMU_WERROR=ON >/dev/null
 cmake --build build

@@ -113,5 +113,54 @@ TEST(ServiceManager, IsToldOnceTheDaemonIsReady) {
   EXPECT_EQ(Get(daemon.port, "/-/ready").status, 200);
 }
 
+TEST(ManPage, RendersWithoutWarningsAndHasEveryFlag) {
+  const TempDir dir;
+  const Finished page = RunToEnd({"env", "MANWIDTH=200", "LC_ALL=C", "man", "--warnings", "-l",
+                                  dir.Write("page.1", RunExporter({"--help-man"}).out)});
+  EXPECT_EQ(page.err, "");
+  int flags = 0;
+  for (const Arguments& command :
+       {Arguments{"--help"}, {"stat", "--help"}, {"show", "event", "--help"}}) {
+    const std::string help = RunExporter(command).out;
+    re2::StringPiece rest(help);
+    for (std::string flag; RE2::FindAndConsume(&rest, R"(\n  (--[\w.-]+))", &flag); ++flags)
+      EXPECT_THAT(page.out, HasSubstr(flag));
+  }
+  EXPECT_GT(flags, 20);
+  EXPECT_THAT(page.out, HasSubstr("pmu_exporter show statistics"));
+}
+
+TEST(Completion, OffersCommandsFlagsAndValues) {
+  const TempDir dir;
+  const std::string script = dir.Write("script", RunExporter({"--completion-script-bash"}).out);
+  const auto offers = [&](const std::string& words) -> std::vector<std::string> {
+    const std::string steps =
+        StrCat("source ", script, "; COMP_WORDS=(pmu_exporter ", words,
+               "); COMP_CWORD=$((${#COMP_WORDS[@]} - 1)); _pmu_exporter; echo \"${COMPREPLY[@]}\"");
+    return absl::StrSplit(RunToEnd({"bash", "-c", steps}).out, absl::ByAnyChar(" \n"),
+                          absl::SkipEmpty());
+  };
+  EXPECT_THAT(offers("st"), UnorderedElementsAre("stat", "start", "stop"));
+  EXPECT_THAT(offers("show s"), UnorderedElementsAre("source", "statistics"));
+  EXPECT_THAT(offers("--web.l"), UnorderedElementsAre("--web.listen-address"));
+  EXPECT_THAT(offers("show statistics --w"), UnorderedElementsAre("--watch"));
+  EXPECT_THAT(offers("--config.file st"), testing::IsEmpty());
+  EXPECT_THAT(offers("--log.level = d"), UnorderedElementsAre("debug"));
+  EXPECT_THAT(offers("stat -- ls --b"), testing::IsEmpty());
+}
+
+// zsh completes only at a terminal, so its own module plays one.
+TEST(Completion, WorksInZsh) {
+  const TempDir dir;
+  dir.Write("script", RunExporter({"--completion-script-zsh"}).out);
+  dir.Write("mine.yaml", "");
+  const std::string steps = R"(zmodload zsh/zpty; zpty shell zsh -f -i
+zpty -w shell 'autoload -U compinit; compinit -D; source script; pmu_exporter() { echo "got<$*>" }'
+zpty -w shell $'pmu_exporter sho\tbun\t--conf\tmi\t'
+zpty -r shell text '*got<s*>*'; print -r -- $text)";
+  EXPECT_THAT(RunToEnd({"env", "-C", dir.path(), "timeout", "30", "zsh", "-fc", steps}).out,
+              HasSubstr("got<show bundle --config.file mine.yaml>"));
+}
+
 }  // namespace
 }  // namespace testing_support
