@@ -9,7 +9,7 @@ function(add_outside_library name)
   set(LIB_${name} ${name}_from_source PARENT_SCOPE)
 endfunction()
 
-set(system_libraries crypt deflate re2 yaml-cpp)
+set(system_libraries crypt deflate pfm re2 yaml-cpp)
 if(EXISTS ${PMU_SOURCES}/civetweb/src/civetweb.c)
   set(HTTP_SERVER threaded)
   list(APPEND system_libraries ssl crypto)

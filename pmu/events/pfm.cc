@@ -1,6 +1,5 @@
 #include "pmu/events/pfm.h"
 
-#include <dlfcn.h>
 // libpfm4 has its own copy of linux/perf_event.h, so this file is kept out of unity builds.
 #include <perfmon/pfmlib_perf_event.h>
 
@@ -10,41 +9,23 @@
 #include "pmu/base/text.h"
 
 namespace pmu {
-namespace {
-
-template <typename Function>
-Function* PfmFunction(void* library, const char* name) {
-  return reinterpret_cast<Function*>(::dlsym(library, name));
-}
-
-void* LoadPfm(const std::string& forced_pmu) {
-  void* library = ::dlopen("libpfm.so.4", RTLD_NOW);
-  if (library == nullptr) return nullptr;
-  if (!forced_pmu.empty()) ::setenv("LIBPFM_FORCE_PMU", forced_pmu.c_str(), 1);
-  PfmFunction<decltype(pfm_initialize)>(library, "pfm_initialize")();
-  return library;
-}
-
-}  // namespace
 
 absl::StatusOr<PfmEvent> EncodeWithPfm(const std::string& name, const std::string& forced_pmu) {
   static absl::Mutex mutex(absl::kConstInit);  // libpfm4 is not thread-safe.
   const absl::MutexLock lock(&mutex);
-  static void* const kLibrary = LoadPfm(forced_pmu);
-  if (kLibrary == nullptr) {
-    return Problem(BundleStatus::kUnknownEvent, "pfm: events need libpfm4; install it");
-  }
+  // After a failure here, each encoding fails with a message of its own.
+  [[maybe_unused]] static const int kInitialized = [&] {
+    if (!forced_pmu.empty()) ::setenv("LIBPFM_FORCE_PMU", forced_pmu.c_str(), 1);
+    return ::pfm_initialize();
+  }();
   perf_event_attr attributes{};
   pfm_perf_encode_arg_t request{.attr = &attributes, .size = sizeof request};
   const int error =
-      PfmFunction<decltype(pfm_get_os_event_encoding)>(kLibrary, "pfm_get_os_event_encoding")(
-          name.c_str(), PFM_PLM0 | PFM_PLM3, PFM_OS_PERF_EVENT, &request);
+      ::pfm_get_os_event_encoding(name.c_str(), PFM_PLM0 | PFM_PLM3, PFM_OS_PERF_EVENT, &request);
   if (error != PFM_SUCCESS) {
-    return Problem(
-        BundleStatus::kUnknownEvent,
-        absl::StrCat("libpfm4 cannot encode ", Quoted(name), " for this CPU: ",
-                     PfmFunction<decltype(pfm_strerror)>(kLibrary, "pfm_strerror")(error),
-                     "; check the name, or use event_tables"));
+    return Problem(BundleStatus::kUnknownEvent,
+                   absl::StrCat("libpfm4 cannot encode ", Quoted(name), " for this CPU: ",
+                                ::pfm_strerror(error), "; check the name, or use event_tables"));
   }
   PfmEvent event{attributes.type, {attributes.config, attributes.config1, attributes.config2}};
   if (attributes.exclude_user != attributes.exclude_kernel) {

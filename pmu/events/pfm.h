@@ -14,7 +14,7 @@ struct PfmEvent {
   Modes modes = Modes::kBoth;
 };
 
-// Asks libpfm4, which is loaded on first use. `forced_pmu` is libpfm4's name for another CPU than
+// Asks libpfm4. `forced_pmu` is libpfm4's name for another CPU than
 // this one, or empty. Only the first call's value counts. Fails with a Problem.
 absl::StatusOr<PfmEvent> EncodeWithPfm(const std::string& name, const std::string& forced_pmu);
 
