@@ -6,6 +6,7 @@ option(PMU_GUEST_TESTS "Build the tests that run in the emulated guest" OFF)
 option(PMU_WERROR "Treat warnings as errors" OFF)
 option(PMU_UNITY "Compile several files at once, which makes a whole build three times quicker" ON)
 option(PMU_PRECOMPILE "Precompile the header that nearly all files include" OFF)
+option(PMU_STATIC "Link pmu_exporter into one file that needs no library" OFF)
 set(PMU_SOURCES ${PROJECT_SOURCE_DIR}/build-sources CACHE PATH "What deploy/sources.sh has fetched, if anything")
 set(PMU_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize")
 
@@ -26,6 +27,7 @@ string(REPLACE -O3 -O2 CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers $<$<BOOL:${PMU_WERROR}>:-Werror>
                     $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>
                     "$<$<COMPILE_LANG_AND_ID:CXX,Clang>:-Wthread-safety;-Wthread-safety-beta>")
+add_compile_options($<$<CONFIG:Release>:-ffunction-sections> $<$<CONFIG:Release>:-fdata-sections>)
 add_link_options(-Wl,--as-needed)
 if(PMU_SANITIZE)
   add_compile_options(-fsanitize=${PMU_SANITIZE} -fno-sanitize-recover=all)
@@ -82,7 +84,7 @@ target_link_libraries(pmu_exporter PRIVATE exporter_cli)
 # These run at the start, at a reload or as a command. Optimised for size, they compile sooner and
 # add less to the daemon's resident memory. The linker keeps the first copy that it meets of an
 # inline function or template, so a scrape's folders go before them, with their faster copies.
-if(CMAKE_BUILD_TYPE STREQUAL Release AND NOT PMU_GUEST_TESTS)
+if(CMAKE_BUILD_TYPE STREQUAL Release)
   set_property(TARGET pmu_exporter exporter_cli exporter_daemon exporter_config exporter_selftest
                       pmu_events pmu_machine pmu_workloads
                APPEND PROPERTY COMPILE_OPTIONS -Os)
@@ -90,12 +92,16 @@ if(CMAKE_BUILD_TYPE STREQUAL Release AND NOT PMU_GUEST_TESTS)
     target_sources(pmu_exporter PRIVATE $<TARGET_OBJECTS:exporter_${folder}>)
   endforeach()
 endif()
+# Not -static-pie: the loader would write to every page of libpfm4's and OpenSSL's tables.
+if(PMU_STATIC)
+  target_link_options(pmu_exporter PRIVATE -static -Wl,--gc-sections,-z,relro,-z,now)
+endif()
 if(PMU_SANITIZE STREQUAL thread)
   target_sources(pmu_exporter PRIVATE tests/tsan/mutex_annotations.cc)
 endif()
 
 add_subdirectory(pmu/probe)
-include(cmake/package.cmake)
+include(cmake/install.cmake)
 
 if(PMU_TESTS OR PMU_GUEST_TESTS)
   enable_testing()

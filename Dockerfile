@@ -1,27 +1,25 @@
+# It needs BuildKit, buildah or Podman. Docker's legacy builder drops file capabilities when it copies.
 ARG BASE=debian:12-slim
 
 FROM ${BASE} AS build
 WORKDIR /src
-COPY deploy/packages.sh deploy/
-RUN bash -c 'source deploy/packages.sh && install_packages "${BUILD_PACKAGES[@]}" dpkg-dev'
+COPY deploy/packages.sh deploy/sources.sh deploy/
+# The program holds this stage's glibc, so that gets Debian's fixes first.
+RUN apt-get update -qq && apt-get upgrade -qq -y && apt-get install -qq -y libcap2-bin && deploy/sources.sh
 COPY . .
-RUN cmake --preset release && cmake --build build --target pmu_exporter && strip build/pmu_exporter
-# The packages that the program needs have other names in each release of Debian.
-RUN mkdir debian && touch debian/control && \
-    dpkg-shlibdeps -O build/pmu_exporter | sed 's/^[^=]*=//' >build/depends
+RUN deploy/static/build.sh
+# A container gets a capability only if it is granted and the file names it. They are permitted but
+# not effective, and the program raises those that it gets. Marked effective, it could not even start
+# in a container that lacks one.
+RUN install -D -s build/pmu_exporter /image/usr/bin/pmu_exporter && \
+    setcap cap_dac_override,cap_dac_read_search,cap_perfmon,cap_sys_admin,cap_sys_ptrace=p /image/usr/bin/pmu_exporter && \
+    install -D -m 644 build/NOTICES /image/usr/share/doc/pmu_exporter/NOTICES && \
+    install -d -o 65534 -g 65534 /image/run/pmu_exporter
 
-FROM ${BASE}
-COPY --from=build /src/build/pmu_exporter /usr/bin/
-COPY --from=build /src/build/depends /tmp/
-# The capabilities are permitted but not effective, and the program raises those that it gets.
-# Marked effective, it could not even start in a container that lacks them.
-RUN apt-get update -qq && \
-    apt-get satisfy -qq -y --no-install-recommends "$(cat /tmp/depends)" libpfm4 libcap2-bin && \
-    setcap cap_perfmon,cap_sys_admin=p /usr/bin/pmu_exporter && \
-    install -d -o 65534 -g 65534 /run/pmu_exporter && \
-    apt-get clean && rm -rf /var/lib/apt/lists/* /tmp/depends
+FROM scratch
+COPY --from=build /image/ /
+ENV PATH=/usr/bin
 USER 65534:65534
 EXPOSE 10180
-HEALTHCHECK --interval=30s --timeout=5s CMD ["bash", "-c", \
-  "exec 3<>/dev/tcp/127.0.0.1/${PMU_HEALTH_PORT:-10180} && printf 'GET /-/healthy HTTP/1.0\\r\\n\\r\\n' >&3 && grep -q Healthy <&3"]
+HEALTHCHECK --interval=30s --timeout=5s CMD ["/usr/bin/pmu_exporter", "health"]
 ENTRYPOINT ["/usr/bin/pmu_exporter"]

@@ -31,3 +31,10 @@ install_packages() {
   as_root flock /var/lib/apt sh -c "apt-get update -qq && RUNLEVEL=1 DEBIAN_FRONTEND=noninteractive \
 apt-get install -qq -y --no-install-recommends ${missing[*]}" >&2
 }
+
+# The packages whose code a static program holds.
+linked_packages() {
+  local compiler
+  compiler=$(g++ -dumpversion)
+  printf '%s\n' libc6-dev "libgcc-$compiler-dev" "libstdc++-$compiler-dev" "${BUILD_PACKAGES[@]}" | grep -e '-dev$'
+}

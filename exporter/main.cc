@@ -24,6 +24,7 @@ class CommandLine {
     AddStat();
     AddRemoteCommands();
     AddHealth();
+    AddOwnFolder();
     AddManual("--help-man", "Print the man page", ManPage);
     AddManual("--completion-script-bash", "Print the completion for bash", BashCompletion);
     AddManual("--completion-script-zsh", "Print the completion for zsh", ZshCompletion);
@@ -185,6 +186,14 @@ class CommandLine {
         ->capture_default_str();
     health.add_flag("--ready", options_.asks_readiness, "Ask whether its groups are open instead");
     AddControlSocket(health);
+  }
+
+  void AddOwnFolder() {
+    CLI::App& own =
+        AddCommand(app_, "own-folder", "Give a folder to a user, in the image, which has no chown",
+                   RunOwnFolder);
+    own.add_option("UID", options_.owner, "The user's number")->type_name("")->required();
+    own.add_option("DIR", options_.folder, "The folder")->type_name("")->required();
   }
 
   void AddManual(const char* flag, const char* help, std::string (*write)(const CommandHelp&)) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <string>
 #include <vector>
 
@@ -24,6 +26,8 @@ struct Options {
   std::string bundle;                // For `eval`.
   std::vector<std::string> command;  // For `stat`.
   std::string output_file;
+  std::string folder;  // For `own-folder`.
+  uid_t owner = 0;
   int health_port = 10180;
   bool asks_readiness = false;
   bool strict = false;

@@ -9,7 +9,7 @@ source deploy/packages.sh
 install_packages "${BUILD_PACKAGES[@]}" libbenchmark-dev libgmock-dev libgtest-dev prometheus \
   prometheus-node-exporter apache2-utils
 deploy/sources.sh
-cmake --preset release -DPMU_TESTS=ON >/dev/null
+cmake --preset release -DPMU_STATIC=ON -DPMU_TESTS=ON >/dev/null
 cmake --build build --target daemon_bench probe_bench sampling_bench writer_bench
 if (($# == 0)); then
   build/writer_bench

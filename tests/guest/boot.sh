@@ -27,7 +27,7 @@ new_root() {
   install tests/guest/init.sh "$1/init"
 }
 
-# add_systemd ROOT: systemd, the shipped unit and files, and a unit that tests them.
+# add_systemd ROOT PACKAGE: systemd, the files of our Debian package, and a unit that tests them.
 add_systemd() {
   local root=$1 units=$1/etc/systemd/system program target
   for program in systemd systemd-executor; do
@@ -35,12 +35,11 @@ add_systemd() {
     [[ -z $program ]] || add_program "$root" "$program" "/usr/lib/systemd/${program##*/}"
   done
   add_program "$root" "$(find "$sysroot" -path '*/bin/systemctl' -print -quit)" /usr/bin/systemctl
-  install -D build-arm64/pmu_exporter "$root/usr/bin/pmu_exporter"
+  rm "$root/bin/pmu_exporter"
+  dpkg-deb --extract "$2" "$root"
   install tests/guest/systemd.sh "$root"
-  cp deploy/systemd/perfmon-only.conf "$root"
-  mkdir -p "$units/pmu_exporter.service.d" "$root"/{etc/pmu_exporter/bundles,var/tmp}
-  cp -r deploy/debian/etc "$root"
-  cp deploy/systemd/pmu_exporter.service "$units"
+  mkdir -p "$units/pmu_exporter.service.d" "$root"/{home/ann,var/tmp}
+  mv "$root/usr/lib/systemd/system/pmu_exporter.service" "$units"
   # There is no journal here.
   printf '[Service]\nStandardOutput=append:/run/exporter.log\n' >"$units/pmu_exporter.service.d/log.conf"
   echo pmu-exporter:x:900:900::/:/bin/false >"$root/etc/passwd"

@@ -1,0 +1,47 @@
+#!/usr/bin/env bash
+# A plain `cmake` build against the system's libraries, installed and used away from the checkout.
+set -euo pipefail
+cd "$(dirname "$0")/../.."
+source tests/deploy/common.sh
+install_packages apache2-utils curl pkgconf
+
+cmake -G Ninja -B build-plain -DPMU_SOURCES="$work/none" -DPMU_WERROR=ON >/dev/null 2>"$work/log"
+grep -q 'no TLS' "$work/log" || fail "cmake does not say what the build lacks"
+cmake --build build-plain >"$work/log" || fail "$(tail -30 "$work/log")"
+prefix=$work/prefix
+cmake --install build-plain --prefix "$prefix" >/dev/null
+[[ -s $prefix/share/man/man1/pmu_exporter.1 ]] || fail "the man page is not installed"
+second=$(free_port)
+expect_status ok env -C / "$prefix/bin/pmu_exporter" --web.listen-address "127.0.0.2:$second"
+eventually grep -q 'no TLS' "$work/log"
+curl -fsS -o /dev/null "http://127.0.0.2:$second/metrics"
+
+# It has passwords. It refuses a file that asks for TLS, and does not serve without.
+echo "basic_auth_users: {$(htpasswd -nbB user right | sed 's/:/: /')}" >"$work/web.yml"
+port=$(free_port)
+"$prefix/bin/pmu_exporter" --web.config.file "$work/web.yml" --web.listen-address "127.0.0.1:$port" --control.socket "" 2>/dev/null &
+servers+=($!)
+eventually curl -fsS -u user:right "http://127.0.0.1:$port/metrics"
+[[ $(curl -s -u user:wrong "http://127.0.0.1:$port/metrics") == Unauthorized ]] || fail "a wrong password passes"
+echo "tls_server_config: {cert: x, key: x}" >"$work/tls.yml"
+if "$prefix/bin/pmu_exporter" --web.config.file "$work/tls.yml" --web.listen-address 127.0.0.1:0 2>"$work/log"; then fail "it starts without TLS"; fi
+grep -q 'no TLS.*quickstart' "$work/log" || fail "$(<"$work/log")"
+
+# The probe, by pkg-config, by its CMake package, and compiled out.
+example=$PWD/pmu/probe/example/pipeline.c
+read -ra flags < <(PKG_CONFIG_PATH=$prefix/lib/pkgconfig pkg-config --cflags --libs pmuprobe)
+cc "$example" "${flags[@]}" -o "$work/by-pkg-config"
+LD_LIBRARY_PATH=$prefix/lib "$prefix/bin/pmu_exporter" stat --bundle page-faults -- "$work/by-pkg-config" 3 >"$work/table"
+grep -Eq 'lookup +3 +768' "$work/table" || fail "no regions in: $(<"$work/table")"
+cc -DPMU_PROBE_DISABLE -I"$prefix/include" "$example" -o "$work/without" && "$work/without" 1
+cat >"$work/CMakeLists.txt" <<END
+cmake_minimum_required(VERSION 3.22)
+project(user C)
+find_package(pmuprobe REQUIRED)
+add_executable(user $example)
+target_link_libraries(user pmuprobe::pmuprobe)
+END
+cmake -G Ninja -S "$work" -B "$work/user" -DCMAKE_PREFIX_PATH="$prefix" >/dev/null
+cmake --build "$work/user" >/dev/null
+"$work/user/user" 1
+[[ $(readelf -d "$prefix/lib/libpmuprobe.so" | grep -c NEEDED) == 1 ]] || fail "the probe needs more than libc"
