@@ -3,7 +3,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 source tests/deploy/common.sh
-install_packages curl jq openssl prometheus
+install_packages curl git jq openssl prometheus
 command -v micromamba >/dev/null || fail "this needs micromamba, to install Helm and Kubernetes from conda-forge"
 [[ -x build/kube/bin/helm ]] ||
   micromamba create -y -q -p "$PWD/build/kube" -c conda-forge docker-compose etcd kubernetes-client kubernetes-helm kubernetes-server
@@ -67,6 +67,41 @@ done
 of_kind PrometheusRule .spec >"$work/rules.yaml"
 promtool check rules "$work/rules.yaml" >"$work/rules.log"
 grep -Eq '[1-9][0-9]* rules found' "$work/rules.log" || fail "the rules are missing"
+
+expect() { [[ $(of_kind "$1" "$2 | tojson") == "$3" ]] || fail "$1 has $(of_kind "$1" "$2"), not $3"; }
+expect DaemonSet '.spec.template | [.metadata.labels.team, .spec.serviceAccountName]' '["sre","test-pmu-exporter"]'
+expect DaemonSet '.spec.template.spec.securityContext | [.seccompProfile.type, .seLinuxOptions.type]' '["Localhost","spc_t"]'
+expect DaemonSet '[.spec.template.spec.volumes[].projected.sources[]?.secret.name]' '["test-pmu-exporter-web","from-cert-manager"]'
+expect DaemonSet '.spec.template.spec.containers[0].readinessProbe.httpGet.scheme' '"HTTPS"'
+expect ServiceAccount '.metadata | [.name, .annotations.owner]' '["test-pmu-exporter","sre"]'
+expect PodMonitor '.spec.podMetricsEndpoints[0] | [.scheme, .honorLabels, .tlsConfig.serverName, .relabelings[2].replacement]' \
+  '["https",true,"pmu","east"]'
+
+# With a client certificate, the chart's own probes pass against the daemon with the chart's web.yml.
+daemon_port=$(free_port)
+helm template test "$chart" -f tests/deploy/values.yaml --set port="$daemon_port" \
+  --set web.config.tls_server_config.client_auth_type=RequireAnyClientCert 2>/dev/null |
+  kubectl apply --dry-run=server --validate=strict -o json -f - >"$work/objects.json"
+of_kind Secret '.data["web.yml"] | @base64d' >"$work/web.yml"
+openssl req -x509 -key "$work/key" -subj /CN=pmu -out "$work/tls.crt" && cp "$work/key" "$work/tls.key"
+build/pmu_exporter --web.config.file "$work/web.yml" --web.listen-address "127.0.0.1:$daemon_port" \
+  --control.socket "$work/control.sock" 2>/dev/null &
+servers+=($!)
+for probe in readinessProbe livenessProbe; do
+  mapfile -t command < <(of_kind DaemonSet ".spec.template.spec.containers[0].$probe.exec.command[]")
+  eventually "build/${command[0]}" "${command[@]:1}" --control.socket "$work/control.sock"
+done
+
+for mistake in capabilites=x podMonitor.enable=true hostNetwork=maybe; do
+  if helm template test "$chart" --set "$mistake" &>"$work/helm.log"; then fail "the chart takes $mistake"; fi
+  grep -q schema "$work/helm.log" || fail "$(<"$work/helm.log")"
+done
+# Values that were written for each release still pass the schema.
+for release in tests/promises/*/; do
+  for values in "$chart/values.yaml" tests/deploy/values.yaml; do
+    git show "$(basename "$release"):$values" | helm template test "$chart" -f - &>"$work/helm.log" || fail "$(<"$work/helm.log")"
+  done
+done
 
 docker-compose -f deploy/compose/compose.yaml config --format json |
   jq -r '.services[].volumes[] | select(.type == "bind") | .source' | xargs ls -d >/dev/null

@@ -23,10 +23,24 @@ port: 10180
 allow: []        # Networks for --web.allow.
 extraArgs: []
 
+# TLS and passwords. Renewed certificates are used without a restart.
+web:
+  # The content of web.yml. If it is empty, one of the secrets may hold that file.
+  config: {}
+  #   tls_server_config: {cert_file: tls.crt, key_file: tls.key}
+  # Names of Secrets, such as cert-manager's. Their files appear in the folder of web.yml.
+  secrets: []
+
 # Nodes with kernel.perf_event_paranoid over 2, such as Debian and Ubuntu, also need SYS_ADMIN.
 capabilities: [PERFMON]
 runAsUser: 65534
 supplementalGroups: []
+# The default profile of CRI-O before 1.36 refuses perf_event_open without SYS_ADMIN. There, use
+# Unconfined, or Localhost with a localhostProfile.
+seccompProfile: {type: RuntimeDefault}
+seLinuxOptions: {}   # Where SELinux refuses perf_event_open: {type: spc_t}.
+# It gets no token and no rights. It is there for a policy to name, such as OpenShift's SCC.
+serviceAccount: {create: false, name: "", annotations: {}}
 hostNetwork: false   # Needed for packets: {interfaces: ...}.
 
 # For regions targets: a folder of the node that applications mount to reach probe.sock.
@@ -44,8 +58,20 @@ tolerations: [{operator: Exists}]
 affinity: {}
 priorityClassName: ""
 podAnnotations: {}
+podLabels: {}
 
-podMonitor: {enabled: false, interval: 30s, labels: {}}
+# kube-prometheus-stack takes only a PodMonitor and a PrometheusRule that have its release's name as a
+# label, like labels: {release: kube-prometheus-stack}.
+podMonitor:
+  enabled: false
+  labels: {}
+  interval: 30s
+  honorLabels: true
+  scheme: ""   # https if web.config has TLS, and otherwise http.
+  tlsConfig: {}
+  basicAuth: {}
+  relabelings: []
+  metricRelabelings: []
 prometheusRule: {enabled: false, labels: {}}
 dashboards: {enabled: false, labels: {grafana_dashboard: "1"}}
 networkPolicy:

@@ -26,3 +26,21 @@ labels:
 {{- define "pmu.image" -}}
 {{ printf "%s:%v" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) | quote }}
 {{- end }}
+
+{{- define "pmu.serviceAccount" -}}
+{{ .Values.serviceAccount.name | default (.Values.serviceAccount.create | ternary (include "pmu.name" .) "default") }}
+{{- end }}
+
+{{/* Takes the root, and "healthy" or "ready". The kubelet has no client certificate. So where one is
+     needed, or where web.yml is not ours to read, the program in the container asks instead. */}}
+{{- define "pmu.probe" -}}
+{{- $values := (index . 0).Values -}}
+{{- $tls := get $values.web.config "tls_server_config" | default dict -}}
+{{- $needsCertificate := or (hasPrefix "Require" (get $tls "client_auth_type" | toString)) (hasKey $tls "client_allowed_sans") -}}
+timeoutSeconds: 5
+{{- if or $needsCertificate (and $values.web.secrets (not $values.web.config)) }}
+exec: {command: [pmu_exporter, health, --port={{ int $values.port }}{{ if eq (index . 1) "ready" }}, --ready{{ end }}]}
+{{- else }}
+httpGet: {path: /-/{{ index . 1 }}, port: metrics, scheme: {{ empty $tls | ternary "HTTP" "HTTPS" }}}
+{{- end }}
+{{- end }}

@@ -14,3 +14,11 @@ data:
   {{- range $name, $bundle := .Values.bundles }}
   {{ $name }}.yaml: {{ kindIs "string" $bundle | ternary $bundle (toYaml $bundle) | quote }}
   {{- end }}
+{{- with .Values.web.config }}
+---
+apiVersion: v1
+kind: Secret
+metadata: {{- include "pmu.metadata" (list $ "-web" dict) | nindent 2 }}
+data:
+  web.yml: {{ toYaml . | b64enc }}
+{{- end }}

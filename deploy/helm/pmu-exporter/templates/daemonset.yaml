@@ -1,3 +1,4 @@
+{{- $hasWeb := or .Values.web.config .Values.web.secrets -}}
 apiVersion: apps/v1
 kind: DaemonSet
 metadata: {{- include "pmu.metadata" (list . "" dict) | nindent 2 }}
@@ -7,13 +8,14 @@ spec:
   updateStrategy: {rollingUpdate: {maxUnavailable: 10%}}
   template:
     metadata:
-      labels: {{- include "pmu.selector" . | nindent 8 }}
+      labels: {{- merge (include "pmu.selector" . | fromYaml) .Values.podLabels | toYaml | nindent 8 }}
       annotations:
         checksum/config: {{ include (print .Template.BasePath "/config.yaml") . | sha256sum }}
         {{- with .Values.podAnnotations }}{{ toYaml . | nindent 8 }}{{ end }}
     spec:
       hostPID: true
       hostNetwork: {{ .Values.hostNetwork }}
+      serviceAccountName: {{ include "pmu.serviceAccount" . | quote }}
       automountServiceAccountToken: false
       imagePullSecrets: {{ toJson .Values.imagePullSecrets }}
       nodeSelector: {{ toJson .Values.nodeSelector }}
@@ -24,14 +26,17 @@ spec:
         runAsUser: {{ int .Values.runAsUser }}
         runAsGroup: 65534
         supplementalGroups: {{ toJson .Values.supplementalGroups }}
-        seccompProfile: {type: RuntimeDefault}
+        seccompProfile: {{ toJson .Values.seccompProfile }}
+        {{- with .Values.seLinuxOptions }}
+        seLinuxOptions: {{ toJson . }}
+        {{- end }}
       {{- if .Values.probeHostPath }}
       initContainers:
         # The kubelet makes the folder for root.
         - name: own-folder
           image: {{ include "pmu.image" . }}
           imagePullPolicy: {{ .Values.image.pullPolicy }}
-          command: [chown, {{ int .Values.runAsUser | quote }}, /run/pmu_exporter]
+          args: [own-folder, {{ int .Values.runAsUser | quote }}, /run/pmu_exporter]
           securityContext:
             runAsUser: 0
             allowPrivilegeEscalation: false
@@ -47,6 +52,9 @@ spec:
             - --config.file=/etc/pmu_exporter/config/exporter.yaml
             - --web.listen-address=:{{ int .Values.port }}
             - --path.sysfs=/host/sys
+            {{- if $hasWeb }}
+            - --web.config.file=/etc/pmu_exporter/web/web.yml
+            {{- end }}
             {{- range .Values.allow }}
             - --web.allow={{ . }}
             {{- end }}
@@ -54,8 +62,8 @@ spec:
             - {{ quote . }}
             {{- end }}
           ports: [{name: metrics, containerPort: {{ int .Values.port }}}]
-          livenessProbe: {httpGet: {path: /-/healthy, port: metrics}, timeoutSeconds: 5}
-          readinessProbe: {httpGet: {path: /-/ready, port: metrics}, timeoutSeconds: 5}
+          livenessProbe: {{- include "pmu.probe" (list . "healthy") | nindent 12 }}
+          readinessProbe: {{- include "pmu.probe" (list . "ready") | nindent 12 }}
           resources: {{ toJson .Values.resources }}
           securityContext:
             privileged: false
@@ -68,6 +76,9 @@ spec:
             - {name: bundles, mountPath: /etc/pmu_exporter/bundles, readOnly: true}
             - {name: sys, mountPath: /host/sys, readOnly: true}
             - {name: run, mountPath: /run/pmu_exporter}
+            {{- if $hasWeb }}
+            - {name: pmu-web, mountPath: /etc/pmu_exporter/web, readOnly: true}
+            {{- end }}
             {{- with .Values.extraVolumeMounts }}{{ toYaml . | nindent 12 }}{{ end }}
       volumes:
         - {name: config, configMap: {name: {{ include "pmu.name" . }}}}
@@ -79,4 +90,15 @@ spec:
           {{- else }}
           emptyDir: {}
           {{- end }}
+        {{- if $hasWeb }}
+        - name: pmu-web
+          projected:
+            sources:
+              {{- if .Values.web.config }}
+              - secret: {name: {{ include "pmu.name" . }}-web}
+              {{- end }}
+              {{- range .Values.web.secrets }}
+              - secret: {name: {{ quote . }}}
+              {{- end }}
+        {{- end }}
         {{- with .Values.extraVolumes }}{{ toYaml . | nindent 8 }}{{ end }}

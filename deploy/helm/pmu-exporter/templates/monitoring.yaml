@@ -9,10 +9,19 @@ spec:
   podMetricsEndpoints:
     - port: metrics
       interval: {{ .Values.podMonitor.interval }}
+      scheme: {{ .Values.podMonitor.scheme | default (empty (get .Values.web.config "tls_server_config") | ternary "http" "https") }}
+      # Otherwise the namespace and container of the exporter would replace those of a workload.
+      honorLabels: {{ .Values.podMonitor.honorLabels }}
+      {{- range $key := list "tlsConfig" "basicAuth" "metricRelabelings" }}
+      {{- with get $.Values.podMonitor $key }}
+      {{ $key }}: {{ toJson . }}
+      {{- end }}
+      {{- end }}
       # The figures are the node's, and the alerts look back over restarts of the pod.
       relabelings:
         - {action: replace, sourceLabels: [__meta_kubernetes_pod_node_name], targetLabel: instance}
         - {action: labeldrop, regex: pod}
+        {{- with .Values.podMonitor.relabelings }}{{ toYaml . | nindent 8 }}{{ end }}
 {{- end }}
 {{- if .Values.prometheusRule.enabled }}
 ---
