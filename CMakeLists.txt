@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(pmu_exporter VERSION 0.1.0 LANGUAGES C CXX)
+project(pmu_exporter VERSION 0.2.0 LANGUAGES C CXX)
 
 option(PMU_TESTS "Build the tests and benchmarks" OFF)
 option(PMU_GUEST_TESTS "Build the tests that run in the emulated guest" OFF)
