@@ -42,16 +42,13 @@ void SendResponse(mg_connection* connection, const HttpResponse& response, bool 
                                 : "X-Content-Type-Options: nosniff\r\n";
   absl::string_view body = *response.body;
   if (absl::string_view(info.request_method) == "HEAD") body = {};
-  // Copying a small body costs less than a second send.
-  constexpr std::size_t kSmallBody = 96 << 10;
-  const absl::string_view small_body = body.size() <= kSmallBody ? std::exchange(body, {}) : "";
   const auto send = [&](absl::string_view text) {
     return mg_write(connection, text.data(), text.size()) == static_cast<int>(text.size());
   };
   bool is_sent = send(absl::StrCat(
       "HTTP/1.1 ", response.status, " ", mg_get_response_code_text(connection, response.status),
       "\r\n", response.headers, closes ? "Connection: close\r\n" : "", no_sniffing,
-      "Content-Length: ", response.body->size(), "\r\n\r\n", small_body));
+      "Content-Length: ", response.body->size(), "\r\n\r\n"));
   for (std::size_t start = 0; is_sent && start < body.size(); start += kBodyPiece) {
     is_sent = send(body.substr(start, kBodyPiece));
     on_piece();

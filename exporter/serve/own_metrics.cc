@@ -13,8 +13,6 @@ OwnMetrics::OwnMetrics(const pmu::DescriptorBudget& descriptors)
                                   "1 if the last load of the configuration succeeded.")),
       reload_time_(AddGauge("config_last_reload_success_timestamp_seconds",
                             "When the configuration in force was loaded.")),
-      scrape_duration_(AddGauge("scrape_duration_seconds",
-                                "Time taken to read the groups and write this text.")),
       open_descriptors_(AddGauge("open_descriptors", "Descriptors held for events.")) {
   AddGauge("max_descriptors", "The most descriptors that events may take.")
       .Set(static_cast<double>(descriptors.budget()));
@@ -47,11 +45,17 @@ void OwnMetrics::NoteReload(bool succeeded) {
   }
 }
 
-void OwnMetrics::AppendTo(std::string& text) {
+void OwnMetrics::AppendTo(std::string& text, pmu::Nanos scrape_duration) {
   open_descriptors_.Set(static_cast<double>(descriptors_.open_count()));
   dropped_log_lines_->Increment(static_cast<double>(DroppedLogLines()) -
                                 dropped_log_lines_->Value());
-  text += prometheus::TextSerializer().Serialize(registry_.Collect());
+  const std::array values = {reload_successful_.Value(), reload_time_.Value(),
+                             open_descriptors_.Value(),  reload_errors_->Value(),
+                             request_errors_->Value(),   dropped_log_lines_->Value()};
+  if (std::exchange(serialized_values_, values) != values || registry_text_.empty())
+    registry_text_ = prometheus::TextSerializer().Serialize(registry_.Collect());
+  text += registry_text_;
+  scrape_duration_.Append(pmu::Seconds(scrape_duration), text);
   process_.AppendTo(text);
 }
 

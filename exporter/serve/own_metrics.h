@@ -4,6 +4,7 @@
 #include <prometheus/gauge.h>
 #include <prometheus/registry.h>
 
+#include <array>
 #include <string>
 
 #include "exporter/serve/process_metrics.h"
@@ -18,11 +19,10 @@ class OwnMetrics {
   explicit OwnMetrics(const pmu::DescriptorBudget& descriptors);
 
   void NoteReload(bool succeeded);
-  void NoteScrape(pmu::Nanos duration) { scrape_duration_.Set(pmu::Seconds(duration)); }
   void NoteRefusedRequest() { request_errors_->Increment(); }
 
   bool last_reload_succeeded() const { return reload_successful_.Value() != 0; }
-  void AppendTo(std::string& text);
+  void AppendTo(std::string& text, pmu::Nanos scrape_duration);
 
  private:
   prometheus::Gauge& AddGauge(const char* name, const char* help,
@@ -30,14 +30,18 @@ class OwnMetrics {
 
   const pmu::DescriptorBudget& descriptors_;
   const ProcessMetrics process_;
+  const LoneSeries scrape_duration_{"pmu_exporter_scrape_duration_seconds",
+                                    "Time taken to read the groups and write this text."};
   prometheus::Registry registry_;
   prometheus::Gauge& reload_successful_;
   prometheus::Gauge& reload_time_;
-  prometheus::Gauge& scrape_duration_;
   prometheus::Gauge& open_descriptors_;
   prometheus::Counter* reload_errors_;
   prometheus::Counter* request_errors_;
   prometheus::Counter* dropped_log_lines_;
+  // The registry seldom changes, and serializing it would be a tenth of a small scrape.
+  std::string registry_text_;
+  std::array<double, 6> serialized_values_{};
 };
 
 }  // namespace exporter

@@ -97,8 +97,7 @@ HttpResponse Routes::Metrics(const HttpRequest& request) {
   if (last.snapshot.lock() != snapshot || last.reload_succeeded != reload_succeeded) {
     last.text = last.compressed = nullptr;
     std::string text = last.writer.Write(*snapshot);
-    own_metrics_.NoteScrape(std::chrono::steady_clock::now() - start);
-    own_metrics_.AppendTo(text);
+    own_metrics_.AppendTo(text, std::chrono::steady_clock::now() - start);
     last.text = std::make_shared<const std::string>(std::move(text));
     last.snapshot = snapshot;
     last.reload_succeeded = reload_succeeded;

@@ -13,8 +13,7 @@ class Families {
   void Add(const std::string& name, absl::string_view help, absl::string_view labels,
            Number value) {
     std::string& text = texts_[name];
-    if (text.empty())
-      text = FamilyHeader(name, name.ends_with("_total") ? "counter" : "gauge", help);
+    if (text.empty()) text = FamilyHeader(name, TypeOfFamily(name), help);
     absl::StrAppend(&text, labels.empty() ? name : SeriesStart(name, labels),
                     labels.empty() ? " " : "} ");
     AppendValue(value, text);

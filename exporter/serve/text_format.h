@@ -4,11 +4,16 @@
 #include <charconv>
 #include <string>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
 
 // The pieces of Prometheus's text format 0.0.4.
 namespace exporter {
+
+inline const char* TypeOfFamily(absl::string_view name) {
+  return absl::EndsWith(name, "_total") ? "counter" : "gauge";
+}
 
 inline std::string FamilyHeader(absl::string_view name, absl::string_view type,
                                 absl::string_view escaped_help) {
@@ -28,5 +33,20 @@ void AppendValue(Number value, std::string& text) {
   *end++ = '\n';
   text.append(digits.data(), end - digits.data());
 }
+
+// A family of one series without labels.
+class LoneSeries {
+ public:
+  LoneSeries(absl::string_view name, absl::string_view help)
+      : start_(absl::StrCat(FamilyHeader(name, TypeOfFamily(name), help), name, " ")) {}
+
+  template <typename Number>
+  void Append(Number value, std::string& text) const {
+    AppendValue(value, text += start_);
+  }
+
+ private:
+  std::string start_;
+};
 
 }  // namespace exporter

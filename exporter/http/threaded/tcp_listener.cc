@@ -16,10 +16,6 @@
 namespace exporter {
 namespace {
 
-void SetSocketOption(int fd, int level, int name, int value) {
-  ::setsockopt(fd, level, name, &value, sizeof value);
-}
-
 std::string NumericHost(const ListenAddress& address) {
   // A container without /etc/hosts knows no localhost.
   if (address.host == "localhost") return "127.0.0.1";
@@ -28,6 +24,10 @@ std::string NumericHost(const ListenAddress& address) {
 }
 
 }  // namespace
+
+void SetSocketOption(int fd, int level, int name, int value) {
+  ::setsockopt(fd, level, name, &value, sizeof value);
+}
 
 absl::StatusOr<TcpListener> TcpListener::Open(const ListenAddress& address) {
   // Any other service in the host's nsswitch.conf is a module of the host's glibc, which a static

@@ -8,6 +8,8 @@
 
 namespace exporter {
 
+void SetSocketOption(int fd, int level, int name, int value);
+
 // A listening TCP socket. It and the sockets that it accepts are non-blocking.
 class TcpListener {
  public:

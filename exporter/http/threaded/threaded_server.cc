@@ -4,6 +4,8 @@
 
 #include <civetweb.h>
 #include <malloc.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <poll.h>
 
 #include <array>
@@ -99,8 +101,11 @@ class ServedClient {
     table_.BeginSending(connection_, *response.body);
     // This waits for no event, so only a cut ends it early.
     if (response.delay.count() > 0) Await(0, static_cast<int>(response.delay.count()));
+    // Otherwise the head, and each record of TLS, would be a packet that wakes the client.
+    SetSocketOption(socket(), IPPROTO_TCP, TCP_CORK, 1);
     SendResponse(exchange, response, connection_->is_outsider || table_.size() > kCrowd,
                  [this] { table_.NotePiece(connection_); });
+    SetSocketOption(socket(), IPPROTO_TCP, TCP_CORK, 0);
     table_.EndRequest(connection_);
     return response.status;
   }
