@@ -9,7 +9,7 @@ function(add_outside_library name)
   set(LIB_${name} ${name}_from_source PARENT_SCOPE)
 endfunction()
 
-set(system_libraries crypt deflate pfm re2 yaml-cpp)
+set(system_libraries crypt pfm re2 yaml-cpp)
 if(EXISTS ${PMU_SOURCES}/civetweb/src/civetweb.c)
   set(HTTP_SERVER threaded)
   list(APPEND system_libraries ssl crypto)
@@ -21,7 +21,7 @@ if(EXISTS ${PMU_SOURCES}/civetweb/src/civetweb.c)
   target_compile_options(civetweb_from_source PRIVATE -fstack-protector-strong -fstack-clash-protection
                          $<$<CONFIG:Release>:-D_FORTIFY_SOURCE=2>)
 elseif(PMU_STATIC)
-  message(FATAL_ERROR "PMU_STATIC needs the sources of three libraries. Run deploy/sources.sh")
+  message(FATAL_ERROR "PMU_STATIC needs the sources of four libraries. Run deploy/sources.sh")
 else()
   set(HTTP_SERVER pooled)
   list(APPEND system_libraries civetweb)
@@ -36,6 +36,20 @@ if(PMU_STATIC)
   file(GLOB_RECURSE sources ${PMU_SOURCES}/prometheus-cpp/core/src/*.cc)
   add_outside_library(prometheus-cpp-core ${sources})
   set_target_properties(muparser_from_source prometheus-cpp-core_from_source PROPERTIES UNITY_BUILD ON)
+  # Level 4 leaves out AVX-512, which would lower the clock of the core that serves a scrape.
+  set(isal ${PROJECT_BINARY_DIR}/isal/libisal.a)
+  add_custom_command(
+    OUTPUT ${isal}
+    COMMAND make -sB -C ${PMU_SOURCES}/libisal -f Makefile.unx lib units=igzip as_feature_level=4 have_threads=n
+            host_cpu=${CMAKE_SYSTEM_PROCESSOR} CC=${CMAKE_C_COMPILER} STRIP_gcc=
+            O=${PROJECT_BINARY_DIR}/isal lib_name=${isal} >isal.log
+    DEPENDS ${PMU_SOURCES}/versions
+    COMMENT "Building ISA-L")
+  add_custom_target(isal_archive DEPENDS ${isal})
+  add_library(isal_from_source STATIC IMPORTED)
+  set_target_properties(isal_from_source PROPERTIES IMPORTED_LOCATION ${isal})
+  add_dependencies(isal_from_source isal_archive)
+  set(LIB_isal isal_from_source)
   # By their bare names, a program linked with -static gets the archives, and the tests the others.
   foreach(library IN LISTS system_libraries)
     set(LIB_${library} ${library})
@@ -47,7 +61,7 @@ if(PMU_STATIC)
   list(JOIN archives " " archives)
   set(LIB_absl "-Wl,--start-group ${archives} -Wl,--end-group")
 else()
-  foreach(library IN LISTS system_libraries ITEMS muparser prometheus-cpp-core)
+  foreach(library IN LISTS system_libraries ITEMS isal muparser prometheus-cpp-core)
     find_library(LIB_${library} ${library} REQUIRED)
   endforeach()
   find_package(absl REQUIRED)

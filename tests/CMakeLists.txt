@@ -24,7 +24,7 @@ function(add_test_program name)
 endfunction()
 
 if(PMU_GUEST_TESTS)
-  add_test_program(guest_tests guest/*.cc)
+  add_test_program(guest_tests guest/*.cc exporter/http/gzip_test.cc)
   return()
 endif()
 

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <libdeflate.h>
-
 #include <memory>
 #include <string>
 
@@ -11,10 +9,16 @@ namespace exporter {
 class Gzip {
  public:
   Gzip();
+  ~Gzip();
   std::string Compress(const std::string& text);
 
  private:
-  std::unique_ptr<libdeflate_compressor, void (*)(libdeflate_compressor*)> compressor_;
+  struct Scratch;
+
+  // Both are left uninitialised, so that only the pages which are used become resident.
+  std::unique_ptr<Scratch> scratch_;
+  std::unique_ptr<char[]> output_;  // NOLINT(*-avoid-c-arrays)
+  std::size_t output_size_ = 0;
 };
 
 // Whether an Accept-Encoding header allows gzip.

@@ -7,7 +7,6 @@
 #include <random>
 
 #include "exporter/base/log.h"
-#include "exporter/http/gzip.h"
 #include "pmu/base/text.h"
 #include "tests/support/rig.h"
 
@@ -61,13 +60,6 @@ TEST(Exposition, AgreesWithPrometheusCppOnAnyName) {
   ASSERT_EQ(ours.Select(family.name).size(), reference.samples().size());
   for (const Scrape::Sample& sample : reference.samples())
     EXPECT_EQ(ours.Value(family.name, sample.labels), sample.value);
-}
-
-TEST(Gzip, IsSentOnlyWhereItIsAccepted) {
-  for (const char* header : {"gzip", "deflate, GZIP", "gzip;q=0.5, br", "zstd,gzip; q=1.0"})
-    EXPECT_TRUE(AcceptsGzip(header)) << header;
-  for (const char* header : {"", "identity", "gzip;q=0", "gzip;q=0.000", "notgzip"})
-    EXPECT_FALSE(AcceptsGzip(header)) << header;
 }
 
 TEST(Log, KeepsUsersTextInsideItsField) {
