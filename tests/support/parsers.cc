@@ -3,6 +3,9 @@
 #include "absl/strings/str_split.h"
 #include "exporter/base/log.h"
 #include "exporter/config/builtin.h"
+#include "exporter/http/exchange.h"
+#include "exporter/http/gzip.h"
+#include "exporter/http/web_settings.h"
 #include "exporter/packets/dpdk/dpdk_ports.h"
 #include "exporter/packets/ovs/ovs_replies.h"
 #include "exporter/packets/vpp/vpp_graph.h"
@@ -137,6 +140,20 @@ void OnControlRequest(const std::string& input) {
   exporter::AnswerControl(input, rig.collector, reload);
 }
 
+void OnWebConfig(const std::string& input) {
+  const auto config = exporter::ParseWebConfig("/none/web.yml", input);
+  if (config.ok() && config->tls) exporter::MakeTlsContext(*config->tls).IgnoreError();
+}
+
+void OnHttpField(const std::string& input) {
+  exporter::QueryValues(input, "collect[]");
+  exporter::AcceptsGzip(input);
+  exporter::ListenAddress::Parse(input).IgnoreError();
+  exporter::Passwords passwords([](const auto& password, const auto&) { return password == "b"; });
+  passwords.SetHashes({{"a", "hash"}});
+  passwords.Refusal({.authorization = input});
+}
+
 std::vector<std::string> ShippedTexts(const char* folder) {
   std::vector<std::string> texts;
   for (const std::string& name :
@@ -181,6 +198,14 @@ const std::map<std::string, Parser>& Parsers() {
       {"probe_memory",
        {OnProbeMemory,
         {word(1) + word(2) + std::string(496, '\2') + word(1) + word(3) + std::string(496, '\4')}}},
+      {"web_config",
+       {OnWebConfig,
+        {"tls_server_config: {cert: a, key: b, client_ca: c, client_auth_type: RequestClientCert, "
+         "min_version: TLS13, curve_preferences: [X25519], cipher_suites: "
+         "[TLS_AES_128_GCM_SHA256]}",
+         "basic_auth_users: {a: b}\nhttp_server_config: {headers: {X-Frame-Options: deny}}"}}},
+      {"http_field",
+       {OnHttpField, {"collect%5B%5D=a&b", "gzip;q=0.5", "[::1%lo]:80", "Basic YTpi"}}},
       {"control_request",
        {OnControlRequest,
         {R"({"command":"set","names":["tlb","topdown"],"target":"host"})",
