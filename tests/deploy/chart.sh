@@ -92,6 +92,8 @@ for probe in readinessProbe livenessProbe; do
   eventually "build/${command[0]}" "${command[@]:1}" --control.socket "$work/control.sock"
 done
 
+[[ $(helm template test "$chart" --set 'extraArgs={--web.listen-address=127.0.0.1:10180}' 2>/dev/null | grep -c listen-address) == 1 ]] ||
+  fail "an address in extraArgs collides with the chart's own"
 for mistake in capabilites=x podMonitor.enable=true hostNetwork=maybe; do
   if helm template test "$chart" --set "$mistake" &>"$work/helm.log"; then fail "the chart takes $mistake"; fi
   grep -q schema "$work/helm.log" || fail "$(<"$work/helm.log")"

@@ -50,7 +50,10 @@ spec:
           imagePullPolicy: {{ .Values.image.pullPolicy }}
           args:
             - --config.file=/etc/pmu_exporter/config/exporter.yaml
+            {{- /* An address in extraArgs takes the place of this one. */}}
+            {{- if not (toJson .Values.extraArgs | contains "--web.listen-address") }}
             - --web.listen-address=:{{ int .Values.port }}
+            {{- end }}
             - --path.sysfs=/host/sys
             {{- if $hasWeb }}
             - --web.config.file=/etc/pmu_exporter/web/web.yml
