@@ -9,6 +9,12 @@ function(add_outside_library name)
   set(LIB_${name} ${name}_from_source PARENT_SCOPE)
 endfunction()
 
+foreach(library civetweb libisal muparser prometheus-cpp)
+  if(PMU_STATIC AND NOT EXISTS ${PMU_SOURCES}/${library})
+    message(FATAL_ERROR "PMU_STATIC needs the source of ${library}. Run deploy/sources.sh")
+  endif()
+endforeach()
+
 set(system_libraries crypt pfm re2 yaml-cpp)
 if(EXISTS ${PMU_SOURCES}/civetweb/src/civetweb.c)
   set(HTTP_SERVER threaded)
@@ -20,8 +26,6 @@ if(EXISTS ${PMU_SOURCES}/civetweb/src/civetweb.c)
   # It reads what strangers send, so it is hardened as Debian's own build is.
   target_compile_options(civetweb_from_source PRIVATE -fstack-protector-strong -fstack-clash-protection
                          $<$<CONFIG:Release>:-D_FORTIFY_SOURCE=2>)
-elseif(PMU_STATIC)
-  message(FATAL_ERROR "PMU_STATIC needs the sources of four libraries. Run deploy/sources.sh")
 else()
   set(HTTP_SERVER pooled)
   list(APPEND system_libraries civetweb)
@@ -43,7 +47,7 @@ if(PMU_STATIC)
     COMMAND make -sB -C ${PMU_SOURCES}/libisal -f Makefile.unx lib units=igzip as_feature_level=4 have_threads=n
             host_cpu=${CMAKE_SYSTEM_PROCESSOR} CC=${CMAKE_C_COMPILER} STRIP_gcc=
             O=${PROJECT_BINARY_DIR}/isal lib_name=${isal} >isal.log
-    DEPENDS ${PMU_SOURCES}/versions
+    DEPENDS ${PMU_SOURCES}/libisal.version
     COMMENT "Building ISA-L")
   add_custom_target(isal_archive DEPENDS ${isal})
   add_library(isal_from_source STATIC IMPORTED)

@@ -7,7 +7,7 @@ source "$root/deploy/packages.sh"
 
 # The README's next command is curl, which a bare Debian lacks.
 install_packages "${BUILD_PACKAGES[@]}" curl libcap2-bin
-"$root/deploy/sources.sh" || echo "Going on with the system's civetweb." >&2
+"$root/deploy/sources.sh" civetweb || echo "Going on with the system's civetweb." >&2
 (cd "$root" && cmake --preset release >/dev/null && cmake --build build --target pmu_exporter) >&2
 program=$root/build/pmu_exporter
 
