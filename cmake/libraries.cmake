@@ -58,6 +58,7 @@ if(PMU_STATIC)
   foreach(library IN LISTS system_libraries)
     set(LIB_${library} ${library})
   endforeach()
+  list(APPEND LIB_crypto z zstd)  # Debian 13's OpenSSL uses them.
   # abseil's CMake package names only its shared libraries.
   find_library(ABSL_ARCHIVE libabsl_base.a REQUIRED)
   get_filename_component(folder ${ABSL_ARCHIVE} DIRECTORY)
