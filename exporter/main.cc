@@ -97,9 +97,9 @@ class CommandLine {
     eval.add_option("BUNDLE", options_.bundle, "A bundle's name or file")
         ->type_name("")
         ->required();
-    eval.add_option(
-            "NAME=VALUE", options_.names,
-            "The increase of a counter after its scale, or seconds, packets, calls or host.NAME")
+    eval.add_option("COUNTS", options_.names,
+                    "Each NAME=VALUE: the increase of a counter after its scale, or seconds, "
+                    "packets, calls or host.NAME")
         ->type_name("");
     eval.add_flag("--json", options_.json, "Print JSON");
     AddConfigFile(eval);
