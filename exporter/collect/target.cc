@@ -43,6 +43,7 @@ void Target::Commit() {
   if (prepared_.target.layout != live_.target.layout)
     tables_.emplace(prepared_.target.layout, prepared_.target.spec->raw_counts);
   retired_ = std::exchange(live_, prepared_);
+  store_.gaps().SetBundles(config().bundles);
   store_.set_retention(live_.target.RetentionOfSeries());
   // New series need a baseline of packets. FinishCommit reads the answer.
   if (changes_instances_) RequestPackets();
@@ -149,7 +150,7 @@ TargetReport Target::Report(std::optional<TimeRange> range, const BundleChoice& 
   if (live_.packets != nullptr) report.packet_source = status_.packet_source();
   report.max_overhead = live_.target.layout->max_overhead;
   report.gaps = store_.gaps().total();
-  if (range == TimeRange::kWindow) store_.MarkScraped();
+  if (range == TimeRange::kWindow) store_.gaps().MarkScraped(bundles);
   if (range) {
     tables_->AddTables(store_, *range, bundles, report);
   } else {

@@ -6,12 +6,48 @@ namespace exporter {
 
 using pmu::BundleStatus;
 
-void Gaps::Add(const Gap& gap, pmu::Nanos now) {
-  if (gap.instances == 0) return;
-  recent_ = {(is_shown_ ? 0 : recent_.instances) + gap.instances, gap.problem};
-  recent_at_ = now;
-  is_shown_ = false;
+void Gaps::SetBundles(const std::vector<std::shared_ptr<const Bundle>>& bundles) {
+  std::vector<OfBundle> next;
+  for (const auto& bundle : bundles) {
+    const auto known = std::ranges::find(bundles_, bundle->name, &OfBundle::name);
+    next.push_back(known != bundles_.end() ? *known : OfBundle{bundle->name, readings_, readings_});
+  }
+  bundles_ = std::move(next);
+}
+
+std::uint64_t Gaps::NoteReading(const std::set<std::string>& unread) {
+  ++readings_;
+  for (OfBundle& bundle : bundles_) {
+    if (!unread.contains(bundle.name)) bundle.last_reading = readings_;
+  }
+  return readings_;
+}
+
+void Gaps::MarkScraped(const BundleChoice& bundles) {
+  for (std::size_t i = 0; i < bundles_.size(); ++i) {
+    if (!bundles.Has(i)) continue;
+    bundles_[i].is_shown = bundles_[i].is_standing_shown = true;
+    bundles_[i].scraped_reading = bundles_[i].last_reading;
+  }
+}
+
+void Gaps::Add(const Gap& gap, pmu::Nanos now) { AddWhereUnscraped(std::nullopt, gap, now); }
+
+void Gaps::AddWhereUnscraped(std::optional<std::uint64_t> reading, const Gap& gap, pmu::Nanos now) {
+  AddWhere([&](const OfBundle& bundle) { return !reading || bundle.scraped_reading < *reading; },
+           gap, now);
+}
+
+void Gaps::AddWhere(absl::FunctionRef<bool(const OfBundle&)> lacks, const Gap& gap,
+                    pmu::Nanos now) {
+  if (gap.instances == 0 || std::ranges::none_of(bundles_, lacks)) return;
   total_ += gap.instances;
+  for (OfBundle& bundle : bundles_) {
+    if (!lacks(bundle)) continue;
+    bundle.recent = {(bundle.is_shown ? 0 : bundle.recent.instances) + gap.instances, gap.problem};
+    bundle.recent_at = now;
+    bundle.is_shown = false;
+  }
 }
 
 void Gaps::Follow(std::span<const BundleHealth> bundles, pmu::Nanos now) {
@@ -22,23 +58,29 @@ void Gaps::Follow(std::span<const BundleHealth> bundles, pmu::Nanos now) {
     return one.missing > 0 && (cause == BundleStatus::kFdLimit || (can_pass && one.counting > 0));
   });
   if (lacks_some == bundles.end()) {
-    if (!is_standing_shown_) Add(standing_, now);
+    AddWhere([](const OfBundle& bundle) { return !bundle.is_standing_shown; }, standing_, now);
     standing_ = {};
     return;
   }
-  if (standing_.instances == 0) is_standing_shown_ = false;
+  if (standing_.instances == 0) {
+    for (OfBundle& bundle : bundles_) bundle.is_standing_shown = false;
+  }
   standing_ = {lacks_some->missing, lacks_some->problem};
 }
 
 std::size_t Gaps::AddTo(std::span<BundleHealth> bundles, pmu::Nanos now) {
-  if (is_shown_ && now - recent_at_ >= kShownFor) recent_ = {};
-  if (recent_.instances == 0) return 0;
-  for (BundleHealth& bundle : bundles) {
-    if (bundle.counting == 0 && bundle.Status() != BundleStatus::kNoMatch) continue;
-    if (bundle.missing == 0) bundle.problem = recent_.problem;
-    bundle.missing += recent_.instances;
+  std::size_t most = 0;
+  for (std::size_t i = 0; i < bundles.size(); ++i) {
+    OfBundle& gaps = bundles_.at(i);
+    if (gaps.is_shown && now - gaps.recent_at >= kShownFor) gaps.recent = {};
+    if (gaps.recent.instances == 0) continue;
+    most = std::max(most, gaps.recent.instances);
+    BundleHealth& health = bundles[i];
+    if (health.counting == 0 && health.Status() != BundleStatus::kNoMatch) continue;
+    if (health.missing == 0) health.problem = gaps.recent.problem;
+    health.missing += gaps.recent.instances;
   }
-  return recent_.instances;
+  return most;
 }
 
 }  // namespace exporter

@@ -25,12 +25,12 @@ Series& SeriesStore::SeriesFor(const std::shared_ptr<const Labels>& labels,
 }
 
 void SeriesStore::Drop(const Series& series, pmu::Nanos now) {
-  if (HasUnscrapedCounts(series)) {
-    gaps_.Add({1, pmu::Problem(pmu::BundleStatus::kFdLimit,
-                               "a series that had ended made room for another before a scrape got "
-                               "its last counts. Raise max_series and max_instances")},
-              now);
-  }
+  gaps_.AddWhereUnscraped(
+      series.final_reading,
+      {1, pmu::Problem(pmu::BundleStatus::kFdLimit,
+                       "a series that had ended made room for another before a scrape got "
+                       "its last counts. Raise max_series and max_instances")},
+      now);
   by_labels_.erase(by_labels_.find(series.labels->text));
 }
 
@@ -58,11 +58,13 @@ void SeriesStore::DropExpired(pmu::Nanos now) {
     const std::optional<pmu::Nanos>& ended_at = labelled.second.ended_at;
     const bool has_expired = ended_at && now - *ended_at >= retention_.linger;
     may_have_ended_series_ |= ended_at && !has_expired;
-    if (has_expired && retention_.linger > pmu::Nanos{} && HasUnscrapedCounts(labelled.second)) {
-      gaps_.Add({1, pmu::Problem(pmu::BundleStatus::kNoMatch,
-                                 "a series ended, and no scrape came in time for its last counts. "
-                                 "Make linger longer than the scrape interval")},
-                now);
+    if (has_expired && retention_.linger > pmu::Nanos{}) {
+      gaps_.AddWhereUnscraped(
+          labelled.second.final_reading,
+          {1, pmu::Problem(pmu::BundleStatus::kNoMatch,
+                           "a series ended, and no scrape came in time for its last counts. "
+                           "Make linger longer than the scrape interval")},
+          now);
     }
     return has_expired;
   });
@@ -90,13 +92,13 @@ void SeriesStore::EndChange(pmu::Nanos now) {
 void SeriesStore::EndReading(pmu::Nanos now, pmu::Nanos window,
                              const std::set<std::string>& unread) {
   DropExpired(now);
-  ++readings_;
+  const std::uint64_t reading = gaps_.NoteReading(unread);
   ForEachSeries([&](Series& series) {
     series.was_read = true;
     if (series.instances > 0) {
       series.final_reading.reset();
     } else if (!series.final_reading) {
-      series.final_reading = readings_;
+      series.final_reading = reading;
     }
     for (auto& [layout_entry, totals] : series.entries) {
       if (unread.empty() || !unread.contains(totals.plan().bundle->name))

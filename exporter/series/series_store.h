@@ -74,11 +74,6 @@ class SeriesStore {
   // begun to count their baseline. The totals of `unread` bundles stay as of their last reading.
   void EndChange(pmu::Nanos now);
   void EndReading(pmu::Nanos now, pmu::Nanos window, const std::set<std::string>& unread = {});
-  // The last reading has gone to a scrape, and not only to a command.
-  void MarkScraped() {
-    gaps_.MarkShown();
-    scraped_reading_ = readings_;
-  }
 
   void Reset(const std::set<std::string>& bundles);
   void DropBundlesOtherThan(const std::set<std::string>& bundles);
@@ -100,14 +95,9 @@ class SeriesStore {
 
  private:
   void DropExpired(pmu::Nanos now);
-  bool HasUnscrapedCounts(const Series& series) const {
-    return !series.final_reading || *series.final_reading > scraped_reading_;
-  }
 
   Retention retention_;
   Gaps gaps_;
-  std::uint64_t readings_ = 0;
-  std::uint64_t scraped_reading_ = 0;
   bool may_have_ended_series_ = false;
   SeriesByLabels by_labels_;
   Series whole_target_{.labels = MakeLabels({}), .instances = 1};

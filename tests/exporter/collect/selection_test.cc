@@ -78,5 +78,24 @@ TEST_F(SelectedScrape, InAnyOrderLeavesEachTotalAndRateExact) {
   }
 }
 
+TEST(SelectedGap, IsToldForTheBundleThatNoScrapeGotInTime) {
+  Rig rig("skylake-sp");
+  rig.AddThread(50, "app", 51, "stays", 1);
+  rig.AddThread(50, "app", 52, "ends", 1);
+  rig.Configure(
+      "linger: 5s\ntargets: {t: {threads: {process: app}, bundles: [scheduler, page-faults]}}");
+  rig.After(1);
+  rig.RemoveThread(50, 52);
+  for (int second = 0; second < 12; ++second) {
+    rig.collector.Discover();
+    EXPECT_EQ(rig.After(1, {"scheduler"}).Status("t", "scheduler"), "ok") << second;
+  }
+  const Scrape late = rig.After(1, {"page-faults"});
+  EXPECT_EQ(late.Status("t", "page-faults"), "partial");
+  EXPECT_THAT(rig.Message("t", "page-faults"), testing::HasSubstr("Make linger longer"));
+  EXPECT_EQ(late.Value("pmu_exporter_gaps_total"), 1);
+  EXPECT_EQ(rig.After(3, {"page-faults"}).Status("t", "page-faults"), "ok");
+}
+
 }  // namespace
 }  // namespace exporter
