@@ -100,11 +100,13 @@ void SeriesStore::EndReading(pmu::Nanos now, pmu::Nanos window,
     } else if (!series.final_reading) {
       series.final_reading = reading;
     }
+    bool reads_dataplane = unread.empty();
     for (auto& [layout_entry, totals] : series.entries) {
-      if (unread.empty() || !unread.contains(totals.plan().bundle->name))
-        totals.EndReading(now, series.packets.counts(), window);
+      if (!unread.empty() && unread.contains(totals.plan().bundle->name)) continue;
+      totals.EndReading(now, series.packets.counts(), window);
+      reads_dataplane |= totals.plan().has_dataplane_events;
     }
-    if (series.dataplane != nullptr) series.dataplane->EndReading(window);
+    if (series.dataplane != nullptr && reads_dataplane) series.dataplane->EndReading(window);
   });
 }
 

@@ -235,6 +235,28 @@ TEST(DpdkLoad, GoesToTheLcoresCpuAndNotToItsNumber) {
   EXPECT_THAT(host.Message("t", "worker-load"), HasSubstr("no worker for \"1\""));
 }
 
+// The cycles are steady. The work is 900 ticks in the first second, and 100 in the next. A scrape
+// of worker-load between them starts the window there, and one of page-faults does not.
+TEST(DpdkLoad, KeepsStepWithTheKernelsCountsWhateverElseIsScraped) {
+  for (const auto& [other, ticks_a_second] :
+       {std::pair{"worker-load", 100}, {"page-faults", 500}}) {
+    DpdkHost host;
+    host.AddBundle("mixed",
+                   "counters: {c: cycles, w: dataplane/work-ticks/}\nmetrics: {both: c / w}");
+    SetUsage(host.dpdk, 0, 0, 0);
+    host.Configure(
+        "window: 1s\ntargets: {t: {cpus: 3, bundles: [mixed, worker-load, page-faults], "
+        "packets: {dpdk: {socket: t.sock, queues: {3: '0:0'}}}}}");
+    const Scrape first = host.After(1);
+    SetUsage(host.dpdk, 900, 0, 1000);
+    host.After(1, {other});
+    SetUsage(host.dpdk, 1000, 0, 2000);
+    const Scrape last = host.After(1, {"mixed"});
+    const double cycles = (last.Value("pmu_cpu_c_total") - first.Value("pmu_cpu_c_total")) / 2;
+    EXPECT_DOUBLE_EQ(last.Value("pmu_cpu_both"), cycles / ticks_a_second) << other;
+  }
+}
+
 TEST(DpdkLoad, ThatIsNotOfferedIsAbsentAndSaysHowToTurnItOn) {
   DpdkWorkersHost host;
   WatchLoad(host, "threads: {process: pmd}");
