@@ -54,7 +54,7 @@ std::optional<HttpResponse> Passwords::Refusal(const HttpRequest& request) {
   }
   HttpResponse response = PlainText(401, "Unauthorized\n");
   response.headers += "WWW-Authenticate: Basic\r\n";
-  // All refusals take a second. That slows guessing, and hides whether the user exists.
+  // All refusals take a second, which hides whether the user exists.
   if (has_tried) {
     response.delay = std::chrono::ceil<std::chrono::milliseconds>(start + std::chrono::seconds(1) -
                                                                   std::chrono::steady_clock::now());
@@ -112,12 +112,21 @@ bool Passwords::RunBcrypt(const std::string& user, const std::string& password) 
 }
 
 // The others from the address that has had its turn go behind those from all other addresses.
+//
+// Within an address a coin chooses the oldest or the newest. With the oldest alone, a scrape would
+// wait out a burst of guesses. With the newest alone, a steady stream would bury it for good.
 void Passwords::PassTurn() {
   const std::string served = std::move(queue_.front().client);
   queue_.pop_front();
+  if (queue_.empty()) return;
   queue_.sort(
       [&](const Waiter& a, const Waiter& b) { return a.client != served && b.client == served; });
-  if (!queue_.empty()) queue_.front().wake_up.Signal();
+  if (std::bernoulli_distribution()(coin_)) {
+    const auto newest =
+        std::ranges::find(queue_.rbegin(), queue_.rend(), queue_.front().client, &Waiter::client);
+    queue_.splice(queue_.begin(), queue_, std::prev(newest.base()));
+  }
+  queue_.front().wake_up.Signal();
 }
 
 }  // namespace exporter

@@ -4,6 +4,7 @@
 #include <list>
 #include <map>
 #include <optional>
+#include <random>
 #include <set>
 #include <string>
 
@@ -53,6 +54,7 @@ class Passwords {
   std::map<std::string, std::string> hashes_ ABSL_GUARDED_BY(mutex_);  // By user.
   std::map<std::string, Guesses> guesses_ ABSL_GUARDED_BY(mutex_);     // By hash.
   std::list<Waiter> queue_ ABSL_GUARDED_BY(mutex_);                    // The first has the turn.
+  std::minstd_rand coin_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace exporter

@@ -77,19 +77,29 @@ TEST(Crowd, OfOutsidersGetsLittleRoomAndHealthChecksStillPass) {
 }
 
 // Checking all the guesses first would take half a minute of a CPU.
-TEST(Crowd, OfWrongPasswordsWaitsWhileTheRightOneIsServed) {
+void ExpectRightPasswordServedBeforeGuessesFrom(const char* address) {
   Daemon daemon;
   const std::string file = "basic_auth_users: {p: '" + BcryptHash("right", 10) + "'}";
   daemon.Start("", {}, {"--web.config.file", daemon.dir.Write("web.yml", file)});
-  const std::list<pmu::UniqueFd> guessers = ConnectMany(daemon.port, 600, "127.0.0.2");
+  const std::list<pmu::UniqueFd> guessers = ConnectMany(daemon.port, 600, address);
   for (const pmu::UniqueFd& socket : guessers) {
     SendText(socket, absl::StrCat("GET /metrics HTTP/1.0\r\n",
                                   BasicAuth("p", absl::StrCat(socket.get())), "\r\n"));
   }
+  // By the time that the first is refused, all have queued.
+  ASSERT_TRUE(Eventually([&] { return CountWaiting(guessers) < guessers.size(); }));
   EXPECT_EQ(Request(daemon.port, "GET", "/metrics", BasicAuth("p", "right")).status, 200);
   EXPECT_GT(CountWaiting(guessers), 300);
   for (const pmu::UniqueFd& socket : guessers)
     ASSERT_THAT(pmu::ReadToEnd(socket.get(), 1000).value(), testing::StartsWith("HTTP/1.1 401"));
+}
+
+TEST(Crowd, OfWrongPasswordsWaitsWhileTheRightOneIsServed) {
+  ExpectRightPasswordServedBeforeGuessesFrom("127.0.0.2");
+}
+
+TEST(Crowd, OfWrongPasswordsFromTheScrapersOwnAddressWaitsToo) {
+  ExpectRightPasswordServedBeforeGuessesFrom("127.0.0.1");
 }
 
 TEST(Clients, ThatReadSteadilyGetSevenMegabytesAtHalfAMegabyteASecond) {
