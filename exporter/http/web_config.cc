@@ -55,9 +55,11 @@ void ReadClientAuth(YamlReader& reader, const Node& node, TlsConfig& tls) {
   if (sans != nullptr) tls.allowed_sans.emplace();
   for (const Node* san : reader.Items(sans)) tls.allowed_sans->push_back(reader.Text(san));
   const bool has_ca = !tls.client_ca.origin.empty();
-  if (tls.client_auth == ClientAuth::kNone && (has_ca || sans != nullptr)) {
-    reader.Fail(node, absl::StrCat(has_ca ? "client_ca_file" : "client_allowed_sans",
-                                   " would check nobody; add client_auth_type: "
+  // Anyone can sign a certificate of their own that has an allowed name.
+  const bool has_idle_sans = sans != nullptr && !tls.VerifiesClients();
+  if (has_idle_sans || (has_ca && tls.client_auth == ClientAuth::kNone)) {
+    reader.Fail(node, absl::StrCat(has_idle_sans ? "client_allowed_sans" : "client_ca_file",
+                                   " would check nobody; use client_auth_type: "
                                    "RequireAndVerifyClientCert"));
   }
   // The toolkit would trust the system's authorities, and so anyone with a public certificate.

@@ -9,7 +9,8 @@
 namespace exporter {
 namespace {
 
-constexpr std::size_t kMaxWebFileBytes = 256 << 10;
+constexpr std::size_t kMaxWebFileBytes =
+    1 << 20;  // Debian's bundle of authorities is a fifth of this.
 
 }  // namespace
 
@@ -61,7 +62,7 @@ absl::Status WebSettingsWatch::Reload() {
     if (file.ok()) return absl::OkStatus();
     return absl::InvalidArgumentError(absl::StrCat(origin, ": cannot read ", pmu::Printable(path),
                                                    ": ", file.status().message(),
-                                                   "; check its path and mode"));
+                                                   "; check its path, mode and size"));
   };
   std::string text;
   PMU_RETURN_IF_ERROR(read("--web.config.file", path_, text));

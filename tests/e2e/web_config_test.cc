@@ -156,6 +156,7 @@ TEST_F(WebConfig, GivesEachClientTheAnswerThatNodeExporterGives) {
 }
 
 TEST_F(WebConfig, RefusesTheFilesThatNodeExporterRefusesAndSaysWhy) {
+  dir.Write("cut.key", pmu::ReadFile(dir / "server.key").value().substr(0, 100));
   dir.Write("cut.crt", pmu::ReadFile(dir / "server.crt").value().substr(0, 300));
   for (const auto& [file, message] : std::vector<std::pair<std::string, std::string>>{
            {"tls_config: {}", "1:1: unknown key \"tls_config\"; did you mean \"tls_server_config"},
@@ -168,6 +169,7 @@ TEST_F(WebConfig, RefusesTheFilesThatNodeExporterRefusesAndSaysWhy) {
            {"tls_server_config: {cert_file: server.crt}", "\"key_file\" is missing"},
            {"tls_server_config: {cert_file: none.crt, key_file: server.key}", "cannot read"},
            {"tls_server_config: {cert_file: cut.crt, key_file: server.key}", "damaged certificate"},
+           {"tls_server_config: {cert_file: server.crt, key_file: cut.key}", "damaged key"},
            {"tls_server_config: {cert_file: server.crt, key_file: ca.key}", "does not belong"},
            {"basic_auth_users: {prometheus: in-the-clear}", "is not a bcrypt hash"},
            {"http_server_config: {headers: {Server: x}}", "unknown key \"Server\""}}) {
@@ -187,6 +189,19 @@ TEST_F(WebConfig, RefusesByNameWhatItDoesNotImplement) {
               HasSubstr("\"rate_limit\"; it is not implemented"));
   EXPECT_THAT(RunExporter({"check", WebFlag("http_server_config: {http2: true}")}).err,
               HasSubstr("http2 is not implemented"));
+}
+
+// node_exporter starts with these, and then admits strangers, or fails every handshake.
+TEST_F(WebConfig, RefusesSettingsThatCannotDoWhatTheySay) {
+  for (const auto& [file, message] : std::vector<std::pair<std::string, std::string>>{
+           {Tls(", client_auth_type: RequireAnyClientCert, client_allowed_sans: [a]"),
+            "client_allowed_sans would check nobody"},
+           {Tls(", client_auth_type: RequireAndVerifyClientCert"), "add client_ca_file"},
+           {Tls(", max_version: TLS12, cipher_suites: [TLS_AES_128_GCM_SHA256]"),
+            "none of these suites"},
+           {Tls(", max_version: TLS12, cipher_suites: [TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256]"),
+            "none of these suites"}})
+    EXPECT_THAT(RunExporter({"check", WebFlag(file)}).err, HasSubstr(message)) << file;
 }
 
 // Debian 12's node_exporter is older than these keys.

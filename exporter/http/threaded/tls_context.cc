@@ -56,6 +56,18 @@ absl::StatusOr<std::vector<OpenSslPointer<X509>>> ReadCertificates(const Pem& pe
   return certificates;
 }
 
+bool HasSuiteBelowTls13(SSL_CTX* context) {
+  if (SSL_CTX_get_min_proto_version(context) == TLS1_3_VERSION) return false;
+  const bool is_rsa = EVP_PKEY_is_a(SSL_CTX_get0_privatekey(context), "RSA") == 1;
+  const auto* suites = SSL_CTX_get_ciphers(context);
+  for (int i = 0; i < sk_SSL_CIPHER_num(suites); ++i) {
+    if (SSL_CIPHER_get_auth_nid(sk_SSL_CIPHER_value(suites, i)) ==
+        (is_rsa ? NID_auth_rsa : NID_auth_ecdsa))
+      return true;
+  }
+  return false;
+}
+
 // DNS names, mail addresses, URIs and IP addresses, as the toolkit compares them.
 std::vector<std::string> AlternativeNames(const X509* certificate) {
   const OpenSslPointer<GENERAL_NAMES> names(
@@ -100,6 +112,13 @@ absl::Status TlsContext::Configure(const TlsConfig& config) {
   SSL_CTX_set_mode(context_.get(), SSL_MODE_RELEASE_BUFFERS | SSL_MODE_NO_AUTO_CHAIN);
   PMU_RETURN_IF_ERROR(ChooseAlgorithms(config));
   PMU_RETURN_IF_ERROR(UseCertificate(config));
+  if (config.max_minor_version < 3 && !config.cipher_suites.empty() &&
+      !HasSuiteBelowTls13(context_.get())) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        config.cipher_suites[0].position,
+        ": none of these suites works with this key and "
+        "max_version; add one with _WITH_ in its name, and RSA or ECDSA as the key is"));
+  }
   return CheckClients(config);
 }
 
@@ -147,8 +166,10 @@ absl::Status TlsContext::UseCertificate(const TlsConfig& config) {
       PEM_read_bio_PrivateKey(ReaderOf(config.key).get(), nullptr, nullptr, no_passphrase.data()),
       EVP_PKEY_free);
   if (key == nullptr) {
-    return PemFault(config.key, absl::StrContains(config.key.text, "ENCRYPTED")
-                                    ? "has a passphrase; take it off with: openssl pkey"
+    if (absl::StrContains(config.key.text, "ENCRYPTED"))
+      return PemFault(config.key, "has a passphrase; take it off with: openssl pkey");
+    return PemFault(config.key, absl::StrContains(config.key.text, "PRIVATE KEY-----")
+                                    ? "holds a damaged key; copy it again, whole"
                                     : "holds no key; it needs a line with BEGIN PRIVATE KEY");
   }
   if (X509_check_private_key(chain->front().get(), key.get()) != 1 ||
