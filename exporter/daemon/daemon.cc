@@ -135,7 +135,8 @@ class Daemon {
     }
     Log(Level::kInfo, "reloaded", {{"file", options_.config_file}});
     ::kill(::getpid(), SIGUSR1);  // Wakes discovery, so that it uses the new discovery_interval.
-    return absl::OkStatus();
+    web_->Current();
+    return web_->fault();
   }
 
   absl::Status Configure(Config config) {

@@ -32,13 +32,20 @@ std::shared_ptr<const WebSettings> WebSettingsWatch::Current(std::chrono::millis
   if (path_.empty() || asked_at - read_at_ < max_age) return settings_;
   read_at_ = std::chrono::steady_clock::now();
   if (!HaveFilesChanged()) return settings_;
-  if (const absl::Status status = Reload(); status.ok()) {
-    Log(Level::kInfo, "read the web configuration again", {{"file", path_}});
+  fault_ = Reload();
+  if (fault_.ok()) {
+    Log(Level::kInfo, "read the web configuration again",
+        {{"file", path_}, {"passwords", settings_->passwords != nullptr ? "on" : "off"}});
   } else {
     Log(Level::kError, "the web configuration has a fault; the old one stays in force",
-        {{"error", status.message()}});
+        {{"error", fault_.message()}});
   }
   return settings_;
+}
+
+absl::Status WebSettingsWatch::fault() const {
+  const absl::MutexLock lock(&mutex_);
+  return fault_;
 }
 
 // Compares the texts, because a file can change within one tick of its modification time. Files

@@ -32,6 +32,9 @@ class WebSettingsWatch {
   // that once, and the old settings stay in force.
   std::shared_ptr<const WebSettings> Current(std::chrono::milliseconds max_age = {});
 
+  // Why the files, as they were last read, are not in force.
+  absl::Status fault() const;
+
  private:
   using Texts = std::map<std::string, absl::StatusOr<std::string>>;  // By path.
 
@@ -39,9 +42,10 @@ class WebSettingsWatch {
   absl::Status Reload() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   const std::string path_;
-  absl::Mutex mutex_;
+  mutable absl::Mutex mutex_;
   std::chrono::steady_clock::time_point read_at_ ABSL_GUARDED_BY(mutex_);
   Texts texts_ ABSL_GUARDED_BY(mutex_);  // What the last Reload read, whether or not it succeeded.
+  absl::Status fault_ ABSL_GUARDED_BY(mutex_);
   std::shared_ptr<const WebSettings> settings_ ABSL_GUARDED_BY(mutex_);
 };
 

@@ -37,7 +37,7 @@ prometheus::Gauge& OwnMetrics::AddGauge(const char* name, const char* help,
 }
 
 void OwnMetrics::NoteReload(bool succeeded) {
-  reload_successful_.Set(succeeded ? 1 : 0);
+  is_config_in_force_ = succeeded;
   if (succeeded) {
     reload_time_.SetToCurrentTime();
   } else {
@@ -46,6 +46,7 @@ void OwnMetrics::NoteReload(bool succeeded) {
 }
 
 void OwnMetrics::AppendTo(std::string& text, pmu::Nanos scrape_duration) {
+  reload_successful_.Set(last_reload_succeeded() ? 1 : 0);
   open_descriptors_.Set(static_cast<double>(descriptors_.open_count()));
   dropped_log_lines_->Increment(static_cast<double>(DroppedLogLines()) -
                                 dropped_log_lines_->Value());

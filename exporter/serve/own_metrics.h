@@ -5,6 +5,7 @@
 #include <prometheus/registry.h>
 
 #include <array>
+#include <atomic>
 #include <string>
 
 #include "exporter/serve/process_metrics.h"
@@ -20,8 +21,10 @@ class OwnMetrics {
 
   void NoteReload(bool succeeded);
   void NoteRefusedRequest() { request_errors_->Increment(); }
+  void NoteWebConfig(bool is_in_force) { is_web_config_in_force_ = is_in_force; }
 
-  bool last_reload_succeeded() const { return reload_successful_.Value() != 0; }
+  // Whether the configuration and the web configuration are both in force as they were last read.
+  bool last_reload_succeeded() const { return is_config_in_force_ && is_web_config_in_force_; }
   void AppendTo(std::string& text, pmu::Nanos scrape_duration);
 
  private:
@@ -29,6 +32,8 @@ class OwnMetrics {
                               const prometheus::Labels& labels = {});
 
   const pmu::DescriptorBudget& descriptors_;
+  std::atomic<bool> is_config_in_force_ = false;
+  std::atomic<bool> is_web_config_in_force_ = true;
   const ProcessMetrics process_;
   const LoneSeries scrape_duration_{"pmu_exporter_scrape_duration_seconds",
                                     "Time taken to read the groups and write this text."};

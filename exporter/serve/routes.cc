@@ -84,6 +84,7 @@ HttpResponse Routes::Metrics(const HttpRequest& request) {
   const pmu::Nanos asked_at = collector_.Now();
   const std::vector<std::string> names = QueryValues(request.query, "collect[]");
   const Selection selection(names.begin(), names.end());
+  own_metrics_.NoteWebConfig(web_.fault().ok());
   const absl::MutexLock lock(&metrics_mutex_);
   const pmu::WatchedWork work(kResponding);
   if (!selection.empty()) {

@@ -231,10 +231,17 @@ TEST_F(WebConfig, UsesRenewedFilesAtOnceAndOutlivesHalfWrittenOnes) {
   std::filesystem::rename(dir / "renewed.key", dir / "server.key");
   EXPECT_EQ(Ask(daemon.port, "https", first), "200");
   daemon.AwaitLog("the old one stays in force.*does not belong");
+  const auto is_in_force = [&] {
+    return Scrape(pmu::ReadFile(dir / "body").value())
+        .Value("pmu_exporter_config_last_reload_successful");
+  };
+  EXPECT_EQ(is_in_force(), 0);
+  EXPECT_THAT(daemon.Command({"reload"}).err, HasSubstr("does not belong"));
   std::filesystem::rename(dir / "renewed.crt", dir / "server.crt");
   EXPECT_EQ(Ask(daemon.port, "https", first), "000");
   std::filesystem::rename(dir / "stranger.crt", dir / "ca.crt");
   EXPECT_EQ(Ask(daemon.port, "https", first), "200");
+  EXPECT_EQ(is_in_force(), 1);
 
   for (const std::string& unfinished : {std::string(), User("second")}) {
     WebFlag(unfinished);
