@@ -32,10 +32,18 @@ absl::StatusOr<std::string> GetFromLoopback(int port, absl::string_view path) {
 int RunHealth(const Options& options) {
   const absl::StatusOr<std::string> reply =
       GetFromLoopback(options.health_port, options.asks_readiness ? "/-/ready" : "/-/healthy");
+  const auto passed = [&] {
+    std::cout << (options.asks_readiness ? "Ready.\n" : "Healthy.\n");
+    return 0;
+  };
   if (!reply.ok()) {
+    // The daemon may listen on another address. It makes its control socket once it is ready.
+    if (reply.status() == pmu::SystemError(ECONNREFUSED) && AskDaemon(options, "health").ok())
+      return passed();
     return Fail(absl::UnavailableError(
         absl::StrCat("no answer at 127.0.0.1:", options.health_port, ": ", reply.status().message(),
-                     ". Start pmu_exporter, or name its port with --port or PMU_HEALTH_PORT")));
+                     ". Start pmu_exporter, or name its port with --port or PMU_HEALTH_PORT. If it "
+                     "listens on another address, name its --control.socket")));
   }
   const std::size_t head_end = reply->find("\r\n\r\n");
   const std::string body = pmu::Printable(absl::StripAsciiWhitespace(
@@ -45,16 +53,11 @@ int RunHealth(const Options& options) {
     return 0;
   }
   if (!absl::StrContains(body, "only HTTPS")) return Fail(absl::UnavailableError(body));
-  // The daemon may want a client certificate, so its control socket is asked instead. It makes that
-  // socket once it is ready.
+  // The daemon may want a client certificate, so its control socket is asked instead.
   const absl::Status status = AskDaemon(options, "health").status();
-  if (status.ok()) {
-    std::cout << (options.asks_readiness ? "Ready.\n" : "Healthy.\n");
-  } else if (absl::IsNotFound(status) && !options.asks_readiness) {
-    std::cout << "It answers, and has no control socket to tell more.\n";
-  } else {
-    return Fail(status);
-  }
+  if (status.ok()) return passed();
+  if (!absl::IsNotFound(status) || options.asks_readiness) return Fail(status);
+  std::cout << "It answers, and has no control socket to tell more.\n";
   return 0;
 }
 

@@ -260,6 +260,7 @@ TEST_F(WebConfig, LeavesHealthChecksWithoutAPasswordOrACertificate) {
     const std::string port = StrCat("--port=", daemon.port);
     EXPECT_EQ(daemon.Command({"health", port}).out, "Healthy.\n");
     EXPECT_EQ(daemon.Command({"health", port, "--ready"}).out, "Ready.\n");
+    EXPECT_EQ(daemon.Command({"health", StrCat("--port=", FreePort())}).out, "Healthy.\n");
     daemon.Stop();
     EXPECT_EQ(daemon.Command({"health", port}).status, 1);
   }
