@@ -37,6 +37,7 @@ void SendResponse(mg_connection* connection, const HttpResponse& response, bool 
   const mg_request_info& info = *mg_get_request_info(connection);
   // No route takes a body, and waiting for one that drips would hold the connection for ever.
   closes |= info.content_length > 0 || mg_get_header(connection, "Transfer-Encoding") != nullptr;
+  closes |= absl::string_view(info.http_version) == "1.0";  // Such a client may wait for the close.
   const char* no_sniffing = absl::StrContains(response.headers, "X-Content-Type-Options:")
                                 ? ""
                                 : "X-Content-Type-Options: nosniff\r\n";

@@ -43,6 +43,16 @@ TEST(Clients, ThatDripAreCutOff) {
   EXPECT_TRUE(Eventually([&] { return crowd.drippers_cut_off > 0; }));
 }
 
+TEST(Clients, MayAskForAWholeUrlAndAreClosedUponInHttpOneZero) {
+  Daemon daemon;
+  daemon.Start("");
+  EXPECT_EQ(Get(daemon.port, absl::StrCat("http://127.0.0.1:", daemon.port, "/metrics")).status,
+            200);
+  const pmu::UniqueFd socket = Connect(daemon.port);
+  SendText(socket, "GET /-/healthy HTTP/1.0\r\nConnection: keep-alive\r\n\r\n");
+  EXPECT_THAT(pmu::ReadToEnd(socket.get(), 1000).value(), testing::HasSubstr("Connection: close"));
+}
+
 TEST(Crowd, OfAThousandThatSayNothingIsStillWaitingWhenAScrapeIsAnswered) {
   Daemon daemon;
   daemon.Start("");

@@ -35,6 +35,7 @@ void civetweb_prepare(int (*answer)(struct mg_connection*)) {
   char** options = shared_context.dd.config;
   for (int i = 0; i < NUM_OPTIONS; ++i) options[i] = (char*)config_options[i].default_value;
   options[ENABLE_KEEP_ALIVE] = "yes";
+  options[ENABLE_AUTH_DOMAIN_CHECK] = "no";
   options[REQUEST_TIMEOUT] = options[KEEP_ALIVE_TIMEOUT] = "86400000";
   options[ACCESS_CONTROL_ALLOW_ORIGIN] = "";
   shared_context.context_type = CONTEXT_SERVER;
