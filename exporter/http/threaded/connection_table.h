@@ -43,7 +43,7 @@ class ConnectionTable {
   };
   using Handle = std::list<Connection>::iterator;
 
-  ConnectionTable() = default;
+  ConnectionTable() : ConnectionTable(Limits()) {}
   explicit ConnectionTable(const Limits& limits) : limits_(limits) {}
 
   // Cuts others as needed to keep the number within `most`. None if those that were cut do not end,
