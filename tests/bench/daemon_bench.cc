@@ -35,7 +35,8 @@ std::vector<std::string> Tracepoints() {
   std::erase_if(names, [](const std::string& name) {
     return !RE2::PartialMatch(name, "^(sched|block|ext4|jbd2|xfs|btrfs|iomap|filemap|writeback):");
   });
-  std::ranges::stable_partition(names, [](const auto& name) { return name.starts_with("sched:"); });
+  std::stable_partition(names.begin(), names.end(),
+                        [](const auto& name) { return name.starts_with("sched:"); });
   names.resize(250);
   return names;
 }

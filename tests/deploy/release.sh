@@ -27,7 +27,7 @@ tarball_in_an_empty_root() {
   tar -C "$work" -xf "dist/pmu_exporter-$version.linux-amd64.tar.gz"
   install -D -t "$root" "$work/pmu_exporter-$version.linux-amd64/pmu_exporter"
   expect_counts "$root" /pmu_exporter
-  [[ $(ls "$root" | xargs) == "pmu_exporter proc sys" ]] || fail "the root is not empty"
+  [[ $(cd "$root" && echo *) == "pmu_exporter proc sys" ]] || fail "the root is not empty"
   (in_root "$root" /pmu_exporter show event --cpu skylake-sp pfm:L2_RQSTS:MISS) | grep -q 'event=0x24' ||
     fail "pfm: events do not work"
 
