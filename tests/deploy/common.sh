@@ -32,6 +32,14 @@ free_port() {
   echo "$port"
 }
 
+# in_root ROOT COMMAND...: becomes the command, which runs there with /proc and /sys.
+in_root() {
+  local root=$1
+  shift
+  mkdir -p "$root"/{proc,sys}
+  exec unshare --mount sh -c "mount --rbind /proc $root/proc && mount --rbind /sys $root/sys && exec chroot $root \"\$@\"" - "$@"
+}
+
 # expect_status STATUS COMMAND...: the command serves, and its scheduler bundle has that status.
 # Leaves it running on $port, with its log in $work/log.
 expect_status() {

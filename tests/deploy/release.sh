@@ -9,14 +9,6 @@ deploy/release.sh >/dev/null 2>"$work/release.log" || fail "$(tail -30 "$work/re
 version=$(build/pmu_exporter --version | cut -d' ' -f2)
 [[ $(cd dist && sha256sum --check SHA256SUMS | grep -c OK) == 6 ]] || fail "SHA256SUMS does not cover six files"
 
-# in_root ROOT COMMAND...: runs the command there, with /proc and /sys.
-in_root() {
-  local root=$1
-  shift
-  mkdir -p "$root"/{proc,sys}
-  exec unshare --mount sh -c "mount --rbind /proc $root/proc && mount --rbind /sys $root/sys && exec chroot $root \"\$@\"" - "$@"
-}
-
 expect_counts() {
   expect_status ok in_root "$@"
   grep -Eq '^pmu_cpu_context_switches_total.* [1-9]' "$work/metrics" || fail "it counts nothing: $*"
