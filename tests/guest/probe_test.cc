@@ -1,6 +1,8 @@
 #include <gmock/gmock.h>
 
 #include <fstream>
+#include <functional>
+#include <map>
 
 #include "re2/re2.h"
 #include "tests/guest/guest.h"
@@ -16,46 +18,60 @@ void AllowUserReads(bool is_allowed) {
   std::ofstream("/proc/sys/kernel/perf_user_access") << is_allowed;
 }
 
+using Figures = std::map<std::string, double>;
+
+// A region is charged with the interrupts that fall into it, which QEMU partly counts even in user
+// mode. In a sampled stretch, one counts a hundredfold. They only ever add, so the least is taken.
+Figures LeastOfThreeRuns(const std::function<Figures()>& run) {
+  Figures least = run();
+  for (int again = 0; again < 2; ++again) {
+    for (const auto& [name, value] : run()) least.at(name) = std::min(least.at(name), value);
+  }
+  return least;
+}
+
+// Each region's instructions and cycles for a packet, over the known number.
+Figures CostsOverKnownOnes() {
+  Daemon daemon;
+  daemon.Start(kRarely + RegionsOf("inst-and-clock"));
+  const Subject subject(daemon, "loops");
+  const Scrape scrape = daemon.Metrics();
+  Figures ratios;
+  for (const auto& [region, batch, cost] :
+       {std::tuple{"light", 256, 1000}, {"heavy", 64, 20'000}}) {
+    const auto value = [&, name = region](const std::string& metric) {
+      return scrape.Value("pmu_region_" + metric, {{"code_region", name}});
+    };
+    EXPECT_EQ(value("calls_total"), 100);
+    EXPECT_EQ(value("packets_total"), 100 * batch);
+    EXPECT_EQ(value("packets_per_call"), batch);
+    EXPECT_NEAR(value("ipc"), 1, 0.01);
+    for (const std::string metric : {"cycles_per_packet", "instructions_per_packet"})
+      ratios[region + (" " + metric)] = value(metric) / cost;
+  }
+  return ratios;
+}
+
 TEST(HardwareRegions, GiveInstructionsPerPacketWithUserReadsOnAndOff) {
   for (const bool is_allowed : {true, false}) {
     AllowUserReads(is_allowed);
-    Daemon daemon;
-    daemon.Start(kRarely + RegionsOf("inst-and-clock"));
-    const Subject subject(daemon, "loops");
-    const Scrape scrape = daemon.Metrics();
-    for (const auto& [region, batch, cost] :
-         {std::tuple{"light", 256, 1000}, {"heavy", 64, 20'000}}) {
-      const auto value = [&, name = region](const std::string& metric) {
-        return scrape.Value("pmu_region_" + metric, {{"code_region", name}});
-      };
-      EXPECT_EQ(value("calls_total"), 100);
-      EXPECT_EQ(value("packets_total"), 100 * batch);
-      EXPECT_EQ(value("packets_per_call"), batch);
-      const double excess = cost * 0.01;  // Timer interrupts.
-      EXPECT_NEAR(value("cycles_per_packet"), cost, excess);
-      EXPECT_NEAR(value("instructions_per_packet"), cost, excess);
-      EXPECT_NEAR(value("ipc"), 1, 0.01);
-      std::cout << region << ", user reads " << is_allowed << ": "
-                << value("instructions_per_packet") << "\n";
+    for (const auto& [name, ratio] : LeastOfThreeRuns(CostsOverKnownOnes)) {
+      std::cout << name << ", user reads " << is_allowed << ": " << ratio << "\n";
+      EXPECT_NEAR(ratio, 1, 0.01) << name << is_allowed;
     }
   }
 }
 
-// QEMU charges each timer interrupt to user mode, and in a sampled stretch one counts a
-// hundredfold. Since that only ever adds, this takes the least of three runs.
-std::map<std::string, double> InstructionsOfAShortStretch(const std::string& keys) {
-  std::map<std::string, double> by_region;
-  for (int run = 0; run < 3; ++run) {
-    Daemon daemon;
-    daemon.AddBundle("user", "modes: user\ncounters: {instructions: instructions}");
-    daemon.Start(kRarely + RegionsOf("user", "process: '.*'", keys));
-    const Subject subject(daemon, "short-loops");
-    const Scrape scrape = AwaitRegions(daemon, 3);
-    for (const auto& [region, stretches] : {std::pair{"alone", 1}, {"inner", 1}, {"outer", 2}}) {
-      const double each = scrape.Value("pmu_region_instructions_total", {{"code_region", region}}) /
-                          5000 / stretches;
-      by_region[region] = run == 0 ? each : std::min(by_region[region], each);
-    }
+Figures InstructionsOfAShortStretch(const std::string& keys) {
+  Daemon daemon;
+  daemon.AddBundle("user", "modes: user\ncounters: {instructions: instructions}");
+  daemon.Start(kRarely + RegionsOf("user", "process: '.*'", keys));
+  const Subject subject(daemon, "short-loops");
+  const Scrape scrape = AwaitRegions(daemon, 3);
+  Figures by_region;
+  for (const auto& [region, stretches] : {std::pair{"alone", 1}, {"inner", 1}, {"outer", 2}}) {
+    by_region[region] =
+        scrape.Value("pmu_region_instructions_total", {{"code_region", region}}) / 5000 / stretches;
   }
   return by_region;
 }
@@ -65,7 +81,8 @@ TEST(HardwareRegions, AreNotChargedWithTheProbesOwnInstructions) {
   for (const auto& [is_allowed, keys] :
        {std::pair{true, ""}, {true, "max_overhead: 5%"}, {false, ""}}) {
     AllowUserReads(is_allowed);
-    for (const auto& [region, each] : InstructionsOfAShortStretch(keys)) {
+    for (const auto& [region, each] :
+         LeastOfThreeRuns(std::bind_front(InstructionsOfAShortStretch, keys))) {
       std::cout << region << ", user reads " << is_allowed << " " << keys << ": " << each << "\n";
       EXPECT_NEAR(each, 2000, 40) << region << is_allowed << keys;
     }
