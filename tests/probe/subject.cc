@@ -154,6 +154,8 @@ void Loops() {
     pmu_region_begin(heavy);
     Spin(64 * 10'000);
     pmu_region_end(heavy, 64);
+    // In the guest, 13 even rounds take 20 ms. Timers would keep falling into the same region.
+    Spin(1 + call * 77'777 % 250'000);
   }
 }
 
