@@ -42,7 +42,9 @@ class SandboxedRun {
       ::setenv("PMU_PROBE_SOCKET", (daemon.dir / "probe.sock").c_str(), 1);
       ::setenv("PLUGIN", plugin.c_str(), 1);
       ::setenv("EMPTY_FOLDER", empty_.path().c_str(), 1);
-      if (stage == "counting") ::setenv("PMU_PROBE_WAIT_MS", "20000", 1);
+      // The wait needs futex. With an exporter that comes later, it would fall within the sandbox.
+      if (stage == "counting" && daemon.process.has_value())
+        ::setenv("PMU_PROBE_WAIT_MS", "20000", 1);
       if (stage == "early") ::setenv("EARLY", "1", 1);
       if (trusts_filters) ::setenv("PMU_PROBE_TRUST_SECCOMP", "1", 1);
     });
