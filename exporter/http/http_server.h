@@ -23,7 +23,8 @@ absl::StatusOr<std::shared_ptr<const TlsContext>> MakeTlsContext(const TlsConfig
 struct HttpService {
   std::vector<ListenAddress> addresses;
   HttpHandler handler;
-  // Other clients reach the handler too, for health checks, but get little time and room.
+  // A client outside this list is an outsider. It reaches the handler too, for health checks, but
+  // under tighter limits on time and connections.
   AllowList allowed;
   // Asked for each connection. Empty for plain HTTP.
   std::function<std::shared_ptr<const TlsContext>()> tls;

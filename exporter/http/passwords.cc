@@ -14,7 +14,7 @@ namespace {
 
 constexpr std::size_t kBcryptBytes = 72;  // It looks at no more of a password.
 
-// Its time does not tell where two texts differ.
+// Compares in constant time, so that timing does not reveal where the texts differ.
 bool AreEqualSecrets(std::string a, std::string b) {
   a.resize(kBcryptBytes);
   b.resize(kBcryptBytes);
@@ -111,10 +111,11 @@ bool Passwords::RunBcrypt(const std::string& user, const std::string& password) 
   return is_right;
 }
 
-// The others from the address that has had its turn go behind those from all other addresses.
+// Chooses the next request for bcrypt. The address that has just had a turn goes behind all others.
 //
-// Within an address a coin chooses the oldest or the newest. With the oldest alone, a scrape would
-// wait out a burst of guesses. With the newest alone, a steady stream would bury it for good.
+// Within an address a coin chooses the oldest request or the newest. With the oldest alone, a
+// scrape would wait out a burst of guesses. With the newest alone, a steady stream would bury it
+// for good.
 void Passwords::PassTurn() {
   const std::string served = std::move(queue_.front().client);
   queue_.pop_front();

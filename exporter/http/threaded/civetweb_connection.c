@@ -8,7 +8,8 @@
 #define NO_CGI
 #define NO_FILES
 #define NO_CACHING
-// It would wake each waiting thread every two seconds, to see whether its server has stopped.
+// By default civetweb wakes each waiting thread every two seconds, to see whether its server has
+// stopped.
 #define SOCKET_TIMEOUT_QUANTUM 86400000
 #include "exporter/http/threaded/civetweb_connection.h"
 

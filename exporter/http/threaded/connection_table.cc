@@ -81,7 +81,9 @@ std::optional<Deadline> ConnectionTable::CutOverdue() {
   const absl::MutexLock lock(&mutex_);
   if (open_.empty()) return std::nullopt;
   const Deadline now = Clock::now();
-  // The connections' threads set no deadline that is nearer, but for an outsider's short answer.
+  // A connection's thread may set a new deadline while the caller sleeps, so the caller wakes
+  // within the shortest such limit. An outsider's limit is shorter still, and may be overrun by
+  // that much.
   Deadline next = now + std::min(limits_.next_piece, limits_.next_request);
   for (Connection& connection : open_) {
     if (connection.is_cut || !connection.deadline) continue;
@@ -115,8 +117,9 @@ void ConnectionTable::Cut(Connection& connection) {
   ::shutdown(connection.socket.get(), SHUT_RDWR);
 }
 
-// An outsider goes first, then one of the address with the most connections. Among those, one that
-// keeps us waiting goes before one that waits for us, and the one that has stood longest first.
+// Cuts an outsider if there is one, and otherwise a connection of the address that has most. Among
+// those, it prefers a client that we are waiting for to one whose response is being made, and then
+// the one that has made no progress for longest.
 void ConnectionTable::CutLeastDeserving() {
   const Deadline now = Clock::now();
   Connection* worst = nullptr;

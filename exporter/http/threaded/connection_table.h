@@ -21,7 +21,8 @@ class ConnectionTable {
     std::chrono::milliseconds next_request = std::chrono::minutes(5);
     std::chrono::milliseconds next_piece{15'000};  // For a reader to take kBodyPiece more.
     std::size_t outsiders = 128;
-    // While the bodies that are being sent take more memory, readers get only `hurried_piece`.
+    // While the bodies being sent exceed `body_bytes`, a reader has only `hurried_piece` for a
+    // piece.
     std::size_t body_bytes = 128 << 20;
     std::chrono::milliseconds hurried_piece{250};
   };
@@ -35,8 +36,8 @@ class ConnectionTable {
     const bool is_outsider;
     std::atomic<bool> is_cut = false;
 
-    // The rest is the table's.
-    Deadline since;                    // When it last got on.
+    // Only ConnectionTable uses the fields below, under its mutex.
+    Deadline since;                    // When it last made progress.
     std::optional<Deadline> deadline;  // None while its request is being answered.
     const std::string* body = nullptr;
     std::size_t pieces_sent = 0;
@@ -61,7 +62,8 @@ class ConnectionTable {
   void NotePiece(Handle connection);
   void EndRequest(Handle connection);
 
-  // Returns when to call it again. That is never, if there is no connection.
+  // Cuts the connections that are past their deadlines. Returns when to call it again, or none if
+  // there is no connection.
   std::optional<Deadline> CutOverdue();
 
   std::size_t size() const;

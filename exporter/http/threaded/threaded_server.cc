@@ -24,8 +24,8 @@ namespace {
 
 // Below Podman's default limit of 2,048 threads.
 constexpr std::size_t kMostConnections = 1500;
-// With more connections than this, each ends after its response. glibc keeps up to 240 KB of freed
-// blocks for each thread that has made one.
+// With more connections than this, each is closed after its response. That bounds the memory, since
+// glibc keeps up to 240 KB of freed blocks for each thread that has made a response.
 constexpr std::size_t kCrowd = 64;
 
 // One connection, from its own thread.
@@ -99,7 +99,7 @@ class ServedClient {
     request.is_cut = &connection_->is_cut;
     const HttpResponse response = service_.handler(request);
     table_.BeginSending(connection_, *response.body);
-    // This waits for no event, so only a cut ends it early.
+    // Sleeps in poll, which returns early if the connection is cut.
     if (response.delay.count() > 0) Await(0, static_cast<int>(response.delay.count()));
     // Otherwise the head, and each record of TLS, would be a packet that wakes the client.
     SetSocketOption(socket(), IPPROTO_TCP, TCP_CORK, 1);
