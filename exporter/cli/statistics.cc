@@ -7,6 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "exporter/config/scope.h"
 #include "pmu/base/text.h"
 
 namespace exporter {
@@ -36,21 +37,25 @@ std::string CountCell(const Json& value) {
   return number == std::floor(number) ? absl::StrFormat("%.0f", number) : MetricCell(value, false);
 }
 
-std::string InstanceName(const Json& labels) {
+std::string InstanceName(const std::string& scope, const Json& labels) {
   if (labels.empty()) return "(whole target)";
-  if (labels.contains("unit"))
+  if (scope == "uncore")
     return absl::StrCat(TextIn(labels, "unit"), " on CPU ", TextIn(labels, "cpu"));
-  if (labels.contains("cpu")) return TextIn(labels, "cpu");
-  if (labels.contains("cgroup")) return TextIn(labels, "cgroup");
-  return absl::StrCat(TextIn(labels, "process"), labels.contains("thread") ? "/" : "",
-                      TextIn(labels, "thread"), labels.contains("tid") ? " " : "",
-                      TextIn(labels, "tid"));
+  if (scope == "cpu" || scope == "cgroup") return TextIn(labels, scope.c_str());
+  std::string name = absl::StrCat(TextIn(labels, "process"), labels.contains("thread") ? "/" : "",
+                                  TextIn(labels, "thread"), labels.contains("tid") ? " " : "",
+                                  TextIn(labels, "tid"));
+  for (const auto& label : labels.items()) {
+    if (pmu::Contains(LabelsOfScope(Scope::kRegion), label.key())) continue;
+    absl::StrAppend(&name, " ", label.key(), "=", TextIn(labels, label.key().c_str()));
+  }
+  return name;
 }
 
 // Merges a bundle's tables, one for each kind of core or unit, into one table for the terminal.
 class BundleTable {
  public:
-  BundleTable(const Json& bundle, bool all_counters) {
+  BundleTable(std::string scope, const Json& bundle, bool all_counters) : scope_(std::move(scope)) {
     for (const Json& table : bundle["tables"]) {
       for (const Json& row : table["rows"]) AddRow(table, row);
     }
@@ -68,13 +73,13 @@ class BundleTable {
     });
   }
 
-  std::string Render(const std::string& scope, const Style& style) const {
+  std::string Render(const Style& style) const {
     static const std::map<std::string, std::string> kFirstHeadings = {{"cpu", "CPU"},
                                                                       {"thread", "Thread"},
                                                                       {"cgroup", "Cgroup"},
                                                                       {"uncore", "Unit"},
                                                                       {"region", "Region"}};
-    std::vector<TextTable::Column> headings = {{kFirstHeadings.at(scope)}};
+    std::vector<TextTable::Column> headings = {{kFirstHeadings.at(scope_)}};
     for (const Column& column : columns_) headings.push_back({column.title, true});
     headings.push_back({""});
     TextTable table(headings);
@@ -119,7 +124,7 @@ class BundleTable {
   };
 
   void AddRow(const Json& table, const Json& row) {
-    Line line{.instance = InstanceName(row["labels"]),
+    Line line{.instance = InstanceName(scope_, row["labels"]),
               .region = TextIn(row["labels"], "code_region")};
     if (const std::string cores = TextIn(table, "core_type"); !cores.empty())
       line.cores = " (" + cores + ")";
@@ -160,6 +165,7 @@ class BundleTable {
     rows_.push_back(std::move(line));
   }
 
+  const std::string scope_;
   std::vector<Column> columns_;
   std::vector<Line> rows_;
   double seconds_ = 0;
@@ -184,7 +190,7 @@ std::string RenderStatistics(const Json& status, const Style& style, bool all_co
   std::vector<std::string> blocks;
   for (const Json& target : status["targets"]) {
     for (const Json& bundle : target["bundles"]) {
-      const BundleTable table(bundle, all_counters);
+      const BundleTable table(target["scope"], bundle, all_counters);
       std::string block = style.Paragraph(TextIn(bundle, "description"), 0, Tone::kHeading);
       const std::string where =
           absl::StrCat(TextIn(bundle, "name"), " on ", TextIn(target, "name"),
@@ -195,7 +201,7 @@ std::string RenderStatistics(const Json& status, const Style& style, bool all_co
                                   is_plain ? Tone::kFaint : Tone::kWarning),
                       "\n");
       if (!table.empty()) {
-        absl::StrAppend(&block, table.Render(target["scope"], style),
+        absl::StrAppend(&block, table.Render(style),
                         style.Paragraph(TextIn(bundle, "footer"), 0, Tone::kFaint));
       }
       blocks.push_back(std::move(block));

@@ -1,6 +1,7 @@
 #include "exporter/collect/overrides.h"
 
 #include "absl/strings/str_cat.h"
+#include "exporter/config/target_labels.h"
 #include "pmu/base/status.h"
 #include "pmu/base/text.h"
 
@@ -34,6 +35,7 @@ absl::Status Overrides::SetBundles(const Config& config, const std::vector<std::
     for (std::size_t i = 0; i < targets_.size(); ++i) {
       if (!target.empty() && targets_[i].name != target) continue;
       const absl::Status status = CheckScope(**bundle, targets_[i].scope);
+      if (status.ok()) PMU_RETURN_IF_ERROR(CheckLabels(**bundle, targets_[i]));
       if (status.ok()) chosen[i].push_back(*bundle);
       is_placed |= status.ok();
       misfit.Update(status);

@@ -146,7 +146,11 @@ void Target::ReadPackets(Deadline deadline) {
 }
 
 TargetReport Target::Report(std::optional<TimeRange> range, const BundleChoice& bundles) {
-  TargetReport report{.name = name_, .scope = scope_, .bundles = status_.bundles()};
+  TargetReport report{.name = name_,
+                      .scope = scope_,
+                      .labels = config().labels,
+                      .label_text = LabelText("target", name_) + MakeLabels(config().labels)->text,
+                      .bundles = status_.bundles()};
   if (live_.packets != nullptr) report.packet_source = status_.packet_source();
   report.max_overhead = live_.target.layout->max_overhead;
   report.gaps = store_.gaps().total();

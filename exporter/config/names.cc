@@ -26,18 +26,6 @@ std::string SnakeCase(std::string name) {
   return absl::AsciiStrToLower(name);
 }
 
-std::string SpellingFault(const std::string& name) {
-  static const RE2 kCamelCase("[a-z][A-Z]");
-  if (name.size() > kLongestName)
-    return absl::StrCat("is longer than ", kLongestName, " bytes; shorten it");
-  // The rules for labels apply, because a metric name's colon cannot stand in a formula.
-  if (!prometheus::CheckLabelName(name) || RE2::PartialMatch(name, kCamelCase)) {
-    return absl::StrCat("is not a snake_case name; did you mean ", pmu::Quoted(SnakeCase(name)),
-                        "?");
-  }
-  return "";
-}
-
 bool IsTaken(const std::string& name, NameKind kind) {
   if (kind == NameKind::kLabel) {
     return pmu::Contains(Words{"target", "bundle", "cpu", "process", "thread", "tid", "cgroup",
@@ -76,6 +64,18 @@ std::string LintFault(const std::string& name, NameKind kind) {
 }
 
 }  // namespace
+
+std::string SpellingFault(const std::string& name) {
+  static const RE2 kCamelCase("[a-z][A-Z]");
+  if (name.size() > kLongestName)
+    return absl::StrCat("is longer than ", kLongestName, " bytes; shorten it");
+  // The rules for labels apply, because a metric name's colon cannot stand in a formula.
+  if (!prometheus::CheckLabelName(name) || RE2::PartialMatch(name, kCamelCase)) {
+    return absl::StrCat("is not a snake_case name; did you mean ", pmu::Quoted(SnakeCase(name)),
+                        "?");
+  }
+  return "";
+}
 
 bool IsBuiltinInput(const std::string& name) {
   return name == "seconds" || name == "packets" || name == "calls" || absl::StrContains(name, '.');

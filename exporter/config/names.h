@@ -12,6 +12,9 @@ enum class NameKind { kCounter, kMetric, kTerm, kLabel };
 // accept the series it leads to, and that it is not one of the exporter's own.
 std::string ReadName(YamlReader& reader, const Node& node, NameKind kind);
 
+// Why the name does not suit Prometheus as a label. Empty if it does.
+std::string SpellingFault(const std::string& name);
+
 // Whether the exporter itself supplies this name to formulas.
 bool IsBuiltinInput(const std::string& name);
 

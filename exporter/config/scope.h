@@ -17,6 +17,17 @@ inline const std::string& ScopeName(Scope scope) {
   return ScopeNames()[static_cast<std::size_t>(scope)];
 }
 
+// The labels that the exporter gives the series of this scope.
+inline const std::vector<std::string>& LabelsOfScope(Scope scope) {
+  static const std::vector<std::vector<std::string>> kLabels = {
+      {"cpu"},
+      {"process", "thread", "tid"},
+      {"cgroup", "pod_uid", "container_id", "namespace", "pod", "container", "unit", "vm"},
+      {"socket", "unit", "cpu"},
+      {"process", "thread", "tid", "code_region"}};
+  return kLabels[static_cast<std::size_t>(scope)];
+}
+
 // Whether a group of this scope follows a thread from CPU to CPU.
 inline bool FollowsThreads(Scope scope) {
   return scope == Scope::kThread || scope == Scope::kRegion;

@@ -108,8 +108,12 @@ const std::vector<std::string>& SelectorKeys() {
   return kKeys;
 }
 
+const std::string& SelectorKeyOf(Scope scope) {
+  return SelectorKeys()[static_cast<std::size_t>(scope)];
+}
+
 void ReadSelector(YamlReader& reader, const Node& node, TargetConfig& target) {
-  const std::string& key = SelectorKeys()[static_cast<std::size_t>(target.scope)];
+  const std::string& key = SelectorKeyOf(target.scope);
   if (node.Find("nodes") != nullptr) {
     target.packets = ReadNodes(reader, reader.Required(node, "nodes", "vpp"));
   } else if (target.scope == Scope::kCpu) {

@@ -2,6 +2,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "exporter/config/selectors.h"
+#include "exporter/config/target_labels.h"
 #include "pmu/base/text.h"
 
 namespace exporter {
@@ -87,7 +88,7 @@ TargetConfig ReadTarget(YamlReader& reader, const Node& key, const Node& node,
                         const BundleLibrary& library) {
   std::vector<std::string> keys = SelectorKeys();
   keys.insert(keys.end(), {"exclude_cpus", "by", "bundles", "packets", "max_instances",
-                           "max_series", "max_overhead"});
+                           "max_series", "max_overhead", "labels"});
   reader.ExpectKeys(node, keys);
   if (node.kind != Node::Kind::kMap && !reader.status().ok()) return {};
   reader.NextPart();
@@ -100,6 +101,7 @@ TargetConfig ReadTarget(YamlReader& reader, const Node& key, const Node& node,
   if (scope) ReadSelector(reader, node, target);
   reader.NextPart();
   ReadBundles(reader, node, library, scope, target);
+  if (scope && reader.NextPart()) ReadTargetLabels(reader, node, target);
   if (const Node* packets = node.Find("packets"); packets != nullptr && scope && reader.NextPart())
     target.packets = ReadPackets(reader, packets, *scope);
   if (scope && reader.NextPart()) ReadMaxOverhead(reader, node.Find("max_overhead"), target);

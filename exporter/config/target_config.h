@@ -14,6 +14,8 @@
 
 namespace exporter {
 
+inline constexpr std::size_t kLongestLabelValue = 1024;
+
 struct CpuSelector {
   bool all = false;
   bool isolated = false;
@@ -28,6 +30,7 @@ struct ThreadSelector {
   pmu::Pattern cmdline;
   int pid = 0;
   std::string pidfile;
+  std::vector<std::string> labels;  // The patterns' named groups that become labels.
 
   std::string Describe() const;
   bool operator==(const ThreadSelector&) const = default;
@@ -41,6 +44,7 @@ struct TargetConfig {
   ThreadSelector threads;
   std::vector<std::string> globs;           // They select cgroups or uncore units.
   std::vector<std::string> excluded_globs;  // Those that began with "!", without it.
+  std::vector<std::pair<std::string, std::string>> labels;  // Fixed ones, for all of its series.
   bool by_tid = false;
   bool is_command = false;  // For `stat`: the process `threads.pid` with all that it starts.
   std::vector<std::shared_ptr<const Bundle>> bundles;

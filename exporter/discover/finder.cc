@@ -43,7 +43,7 @@ Finder MakeFinder(const TargetConfig& target) {
     return [target](const Host& host, auto&) { return FindCpus(target, host); };
   if (target.scope == Scope::kUncore) return std::bind_front(FindUncoreUnits, target);
   if (target.scope == Scope::kCgroup) return CgroupFinder(target);
-  return ThreadFinder(target.threads, target.by_tid);
+  return ThreadFinder(target);
 }
 
 }  // namespace exporter

@@ -53,18 +53,27 @@ int LastCpuOf(const pmu::Roots& roots, int tid) {
                                                                                             : -1;
 }
 
-std::optional<std::string> MatchProcess(const pmu::Roots& roots, const ThreadSelector& selector,
-                                        int pid) {
+std::optional<ProcessMatch> MatchProcess(const pmu::Roots& roots, const ThreadSelector& selector,
+                                         int pid) {
   const std::string directory = absl::StrCat(roots.proc, "/", pid);
   const absl::StatusOr<std::string> comm = pmu::ReadFile(directory + "/comm");
   if (!comm.ok()) return std::nullopt;
-  std::string name(absl::StripSuffix(*comm, "\n"));
-  if (!selector.process.Matches(name)) return std::nullopt;
-  if (!selector.cmdline.is_set()) return name;
+  ProcessMatch match{std::string(absl::StripSuffix(*comm, "\n"))};
+  if (!selector.process.Matches(match.name, &match.captures)) return std::nullopt;
+  if (!selector.cmdline.is_set()) return match;
   std::string cmdline = pmu::ReadFile(directory + "/cmdline", 8 << 20).value_or("");
   cmdline.erase(cmdline.find_last_not_of('\0') + 1);
   std::replace(cmdline.begin(), cmdline.end(), '\0', ' ');
-  return selector.cmdline.Matches(cmdline) ? std::optional(name) : std::nullopt;
+  if (!selector.cmdline.Matches(cmdline, &match.captures)) return std::nullopt;
+  return match;
+}
+
+void AddCapturedLabels(const ThreadSelector& selector, const pmu::Pattern::Captures& captures,
+                       Labels::Pairs& labels) {
+  for (const std::string& name : selector.labels) {
+    if (const auto captured = captures.find(name); captured != captures.end())
+      labels.emplace_back(name, captured->second.substr(0, kLongestLabelValue));
+  }
 }
 
 absl::StatusOr<int> OnlyProcess(const ThreadSelector& selector) {

@@ -8,6 +8,7 @@
 
 #include "absl/status/status.h"
 #include "exporter/config/target_config.h"
+#include "exporter/discover/labels.h"
 #include "pmu/base/files.h"
 
 namespace exporter {
@@ -34,9 +35,20 @@ std::optional<ThreadState> ReadThread(const pmu::Roots& roots, int pid, int tid)
 // The CPU that a thread runs on, or last ran on. -1 if it has ended.
 int LastCpuOf(const pmu::Roots& roots, int tid);
 
-// The process's name if it passes the selector's `process` and `cmdline`.
-std::optional<std::string> MatchProcess(const pmu::Roots& roots, const ThreadSelector& selector,
-                                        int pid);
+struct ProcessMatch {
+  std::string name;
+  pmu::Pattern::Captures captures;
+
+  bool operator==(const ProcessMatch&) const = default;
+};
+
+// None unless the process passes the selector's `process` and `cmdline`.
+std::optional<ProcessMatch> MatchProcess(const pmu::Roots& roots, const ThreadSelector& selector,
+                                         int pid);
+
+// Adds a label for each of the selector's named groups that has matched some text.
+void AddCapturedLabels(const ThreadSelector& selector, const pmu::Pattern::Captures& captures,
+                       Labels::Pairs& labels);
 
 // The one process that the selector's `pid` and `pidfile` allow, or 0 for any. Fails with a
 // Problem.

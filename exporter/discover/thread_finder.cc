@@ -7,10 +7,15 @@
 
 namespace exporter {
 
-Instance ThreadInstance(const std::string& process, int tid, const ThreadState& thread, bool by_tid,
-                        std::span<const PmuDomain> domains) {
-  Labels::Pairs labels = {{"process", process}, {"thread", thread.name}};
-  if (by_tid) labels.emplace_back("tid", absl::StrCat(tid));
+Instance ThreadInstance(const TargetConfig& target, const ProcessMatch& process, int tid,
+                        const ThreadState& thread, std::span<const PmuDomain> domains) {
+  Labels::Pairs labels = {{"process", process.name}, {"thread", thread.name}};
+  if (target.by_tid) labels.emplace_back("tid", absl::StrCat(tid));
+  if (!target.threads.labels.empty()) {
+    pmu::Pattern::Captures captures = process.captures;
+    target.threads.thread.Matches(thread.name, &captures);
+    AddCapturedLabels(target.threads, captures, labels);
+  }
   Instance instance{.id = {tid, thread.start_time},
                     .labels = MakeLabels(std::move(labels)),
                     .packet_key = thread.name};
@@ -23,7 +28,7 @@ FoundInstances ThreadFinder::operator()(const Host& host, const GroupLayout& lay
   const std::span<const PmuDomain> domains = layout.domains;
   const pmu::Roots& roots = host.roots();
   FoundInstances found{.problem = CheckPidNamespace(roots)};
-  const absl::StatusOr<int> only = OnlyProcess(selector_);
+  const absl::StatusOr<int> only = OnlyProcess(target_.threads);
   found.problem.Update(only.status());
   if (!found.problem.ok()) return found;
 
@@ -40,7 +45,7 @@ FoundInstances ThreadFinder::operator()(const Host& host, const GroupLayout& lay
   if (found.instances.empty()) {
     found.problem = pmu::Problem(
         pmu::BundleStatus::kNoMatch,
-        absl::StrCat("no thread matches ", selector_.Describe(),
+        absl::StrCat("no thread matches ", target_.threads.Describe(),
                      " yet. A pattern must match the whole name, which the kernel cuts at 15 "
                      "bytes; see: ps -eLo pid,comm"));
   }
@@ -53,7 +58,8 @@ void ThreadFinder::ScanProcess(const pmu::Roots& roots, const TaskEntry& process
   // A process whose number of threads has changed is checked as if it were new.
   struct stat tasks {};
   // With `process` or `cmdline`, few processes get this far, so each is checked at every scan.
-  const bool selects_any_process = !selector_.process.is_set() && !selector_.cmdline.is_set();
+  const bool selects_any_process =
+      !target_.threads.process.is_set() && !target_.threads.cmdline.is_set();
   if (selects_any_process)
     ::stat(absl::StrCat(roots.proc, "/", process.id, "/task").c_str(), &tasks);
   const TaskEntry state{process.id, process.inode << 20 ^ tasks.st_nlink};
@@ -68,14 +74,14 @@ void ThreadFinder::ScanProcess(const pmu::Roots& roots, const TaskEntry& process
 
 bool ThreadFinder::AddProcess(const pmu::Roots& roots, int pid, std::span<const PmuDomain> domains,
                               FoundInstances& found) {
-  const std::optional<std::string> process = MatchProcess(roots, selector_, pid);
+  const std::optional<ProcessMatch> process = MatchProcess(roots, target_.threads, pid);
   if (!process) return false;
   for (const TaskEntry& task : ListTasks(absl::StrCat(roots.proc, "/", pid, "/task"))) {
     if (!other_threads_.IsDue(task)) continue;
     const std::optional<ThreadState> thread = ReadThread(roots, pid, task.id);
-    if (thread && selector_.thread.Matches(thread->name)) {
+    if (thread && target_.threads.thread.Matches(thread->name)) {
       other_threads_.Remove(task);
-      found.instances.push_back(ThreadInstance(*process, task.id, *thread, by_tid_, domains));
+      found.instances.push_back(ThreadInstance(target_, *process, task.id, *thread, domains));
       found.instances.back().process = pid;
       if (task.id == pid) found.instances.back().exec_hint = thread->minor_faults;
     } else {

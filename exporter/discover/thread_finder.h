@@ -5,13 +5,13 @@
 
 namespace exporter {
 
-Instance ThreadInstance(const std::string& process, int tid, const ThreadState& thread, bool by_tid,
-                        std::span<const PmuDomain> domains);
+// For a thread that the target selects.
+Instance ThreadInstance(const TargetConfig& target, const ProcessMatch& process, int tid,
+                        const ThreadState& thread, std::span<const PmuDomain> domains);
 
 class ThreadFinder {
  public:
-  ThreadFinder(ThreadSelector selector, bool by_tid)
-      : selector_(std::move(selector)), by_tid_(by_tid) {}
+  explicit ThreadFinder(TargetConfig target) : target_(std::move(target)) {}
   FoundInstances operator()(const Host& host, const GroupLayout& layout);
 
  private:
@@ -21,8 +21,7 @@ class ThreadFinder {
   bool AddProcess(const pmu::Roots& roots, int pid, std::span<const PmuDomain> domains,
                   FoundInstances& found);
 
-  const ThreadSelector selector_;
-  const bool by_tid_;
+  const TargetConfig target_;
   NonMatchCache other_processes_;
   NonMatchCache other_threads_;
   // Processes that match, although none of their threads does.

@@ -61,7 +61,7 @@ void RegionFinder::AddClient(const std::shared_ptr<ProbeClient>& client, bool is
       report.announced - before.announced + report.ended_early - before.ended_early;
   if (unseen == 0 && (report.threads.empty() || !is_connected)) return;
 
-  const std::optional<std::string> process = NameIfSelected(roots, target, pid);
+  const std::optional<ProcessMatch> process = MatchIfSelected(roots, target, pid);
   if (process || ReadThread(roots, pid, pid)) {
     seen.is_selected = process.has_value();
   } else if (before.announced == 0) {
@@ -86,7 +86,7 @@ void RegionFinder::AddClient(const std::shared_ptr<ProbeClient>& client, bool is
 }
 
 // Returns whether the thread is alive, be it selected or not.
-bool RegionFinder::AddThread(const ProbeLink& link, const std::string& process,
+bool RegionFinder::AddThread(const ProbeLink& link, const ProcessMatch& process,
                              const DiscoveryRound& round, FoundInstances& found) {
   const TargetConfig& target = spec_->config;
   const int pid = link.client->peer().pid;
@@ -103,8 +103,8 @@ bool RegionFinder::AddThread(const ProbeLink& link, const std::string& process,
         found);
     return true;
   }
-  Instance& instance = found.instances.emplace_back(ThreadInstance(
-      process, link.thread.tid, *state, target.by_tid, round.target.layout->domains));
+  Instance& instance = found.instances.emplace_back(
+      ThreadInstance(target, process, link.thread.tid, *state, round.target.layout->domains));
   instance.id.second = link.thread.serial;
   links_[instance.id] = link;
   return true;
@@ -136,13 +136,13 @@ void RegionFinder::AddAbsentees(const ProbeRegistry::State& probes, const pmu::R
   for (const auto& [pid, problem] : probes.refusals) {
     // A process in another PID namespace has no id here, and so no name to select it by.
     if (pid == 0 && found.instances.empty()) found.problem.Update(problem);
-    if (pid != 0 && NameIfSelected(roots, spec_->config, pid)) AddMissing(problem, found);
+    if (pid != 0 && MatchIfSelected(roots, spec_->config, pid)) AddMissing(problem, found);
   }
   std::erase_if(abandoned_, [&](const auto& known) {
     const auto& [tid, thread] = known;
     const std::optional<ThreadState> state = ReadThread(roots, thread.pid, tid);
     return !state || state->start_time != thread.start_time ||
-           !NameIfSelected(roots, spec_->config, thread.pid);
+           !MatchIfSelected(roots, spec_->config, thread.pid);
   });
   std::set<int> accounted_for;
   for (const auto& [tid, thread] : abandoned_) {
@@ -153,7 +153,7 @@ void RegionFinder::AddAbsentees(const ProbeRegistry::State& probes, const pmu::R
   for (const auto& client : probes.departed) silent_.Watch(*client);
   for (const auto& client : probes.connected) silent_.Watch(*client);
   for (const int pid : silent_.Find(roots, accounted_for, SilentProbes::Clock::now())) {
-    if (NameIfSelected(roots, spec_->config, pid)) AddMissing(SilentProbeProblem(), found);
+    if (MatchIfSelected(roots, spec_->config, pid)) AddMissing(SilentProbeProblem(), found);
   }
 }
 
@@ -163,9 +163,8 @@ bool RegionFinder::AllowsPid(const TargetConfig& target, int pid) {
   return only->second == 0 || only->second == pid;
 }
 
-// The name of the process, if the target selects it.
-std::optional<std::string> RegionFinder::NameIfSelected(const pmu::Roots& roots,
-                                                        const TargetConfig& target, int pid) {
+std::optional<ProcessMatch> RegionFinder::MatchIfSelected(const pmu::Roots& roots,
+                                                          const TargetConfig& target, int pid) {
   return AllowsPid(target, pid) ? MatchProcess(roots, target.threads, pid) : std::nullopt;
 }
 
@@ -175,7 +174,7 @@ const TargetConfig* RegionFinder::EarlierOwner(const pmu::Roots& roots, int pid,
   for (const TargetConfig& other : *spec_->all_targets) {
     if (!other.UsesProbe()) continue;
     if (other.name == spec_->config.name) break;
-    if (other.threads.thread.Matches(thread) && NameIfSelected(roots, other, pid)) return &other;
+    if (other.threads.thread.Matches(thread) && MatchIfSelected(roots, other, pid)) return &other;
   }
   return nullptr;
 }

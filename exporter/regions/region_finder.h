@@ -5,6 +5,7 @@
 
 #include "exporter/count/backend.h"
 #include "exporter/discover/finder.h"
+#include "exporter/discover/processes.h"
 #include "exporter/regions/probe_client.h"
 #include "exporter/regions/silent_probes.h"
 
@@ -52,14 +53,14 @@ class RegionFinder {
 
   void AddClient(const std::shared_ptr<ProbeClient>& client, bool is_connected, Seen& seen,
                  const DiscoveryRound& round, FoundInstances& found);
-  bool AddThread(const ProbeLink& link, const std::string& process, const DiscoveryRound& round,
+  bool AddThread(const ProbeLink& link, const ProcessMatch& process, const DiscoveryRound& round,
                  FoundInstances& found);
   void DropNamesakesOfOtherUsers(FoundInstances& found) const;
   void AddAbsentees(const ProbeRegistry::State& probes, const pmu::Roots& roots,
                     FoundInstances& found);
   bool AllowsPid(const TargetConfig& target, int pid);
-  std::optional<std::string> NameIfSelected(const pmu::Roots& roots, const TargetConfig& target,
-                                            int pid);
+  std::optional<ProcessMatch> MatchIfSelected(const pmu::Roots& roots, const TargetConfig& target,
+                                              int pid);
   const TargetConfig* EarlierOwner(const pmu::Roots& roots, int pid, const std::string& thread);
 
   const ProbeRegistry& probes_;

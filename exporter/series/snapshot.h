@@ -57,6 +57,8 @@ struct TargetReport {
 
   std::string name;
   Scope scope = Scope::kCpu;
+  Labels::Pairs labels;    // The fixed ones.
+  std::string label_text;  // Those and `target`, as Labels::text has them.
   std::vector<BundleReport> bundles;
   std::optional<PacketSourceStatus> packet_source;  // None if the target has none.
   std::vector<SeriesPackets> packets;               // For the series whose packets are known.

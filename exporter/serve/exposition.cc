@@ -78,10 +78,10 @@ void ExpositionWriter::AddColumns(const TargetReport& target, const BundlePlan& 
     if (family.header.empty())
       family.header =
           FamilyHeader(name, kind == Kind::kMetric ? "gauge" : "counter", EscapeHelp(help));
-    family.columns.push_back({plans_.size(), kind, index,
-                              SeriesStart(name, LabelText("target", target.name) +
-                                                    LabelText("bundle", plan.bundle->name)),
-                              absl::StrCat(LabelText("core_type", plan.core_type), labels, "} ")});
+    family.columns.push_back(
+        {plans_.size(), kind, index,
+         SeriesStart(name, target.label_text + LabelText("bundle", plan.bundle->name)),
+         absl::StrCat(LabelText("core_type", plan.core_type), labels, "} ")});
   };
   for (std::size_t i = 0; i < plan.metrics.size(); ++i) {
     const Metric& metric = *plan.metrics[i].metric;

@@ -80,7 +80,7 @@ void AppendStateFamilies(const Snapshot& snapshot, std::string& text) {
   families.Add("pmu_window_seconds", "The least time that a ratio covers.", "",
                pmu::Seconds(snapshot.window));
   for (const TargetReport& target : snapshot.targets) {
-    const std::string target_label = LabelText("target", target.name);
+    const std::string& target_label = target.label_text;
     for (const BundleReport& bundle : target.bundles) {
       const std::string labels = target_label + LabelText("bundle", bundle.bundle->name);
       families.Add("pmu_bundle_up", "1 if the bundle counts on the target.", labels,

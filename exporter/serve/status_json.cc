@@ -148,8 +148,10 @@ std::string StatusJson(const Snapshot& snapshot) {
       [&](const TargetReport& target) {
         Json described = {{"name", target.name},
                           {"scope", ScopeName(target.scope)},
+                          {"labels", Json::object()},
                           {"gaps", target.gaps},
                           {"packet_source", nullptr}};
+        for (const auto& [name, value] : target.labels) described["labels"][name] = value;
         if (target.packet_source) {
           described["packet_source"] = {{"up", target.packet_source->status.ok()},
                                         {"message", target.packet_source->Message()}};

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <map>
 #include <memory>
+#include <set>
 #include <string>
 
 namespace re2 {
@@ -16,7 +18,12 @@ class Pattern {
   explicit Pattern(std::shared_ptr<const re2::RE2> expression)
       : expression_(std::move(expression)) {}
 
-  bool Matches(const std::string& name) const;
+  // What the named groups, such as (?P<vm>.*), have matched.
+  using Captures = std::map<std::string, std::string>;
+
+  // On a match, it adds to `captures` if that is given.
+  bool Matches(const std::string& name, Captures* captures = nullptr) const;
+  std::set<std::string> GroupNames() const;
   bool is_set() const { return expression_ != nullptr; }
   std::string text() const;
   bool operator==(const Pattern& other) const { return text() == other.text(); }

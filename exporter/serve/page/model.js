@@ -16,14 +16,18 @@
  * @typedef {{columns: Column[], rows: Row[]}} Figures
  */
 
-/** @param {Record<string, string>} labels @returns {string} */
-function nameOf(labels) {
-  if ("unit" in labels) return `${labels.unit} on CPU ${labels.cpu}`;
-  if ("cpu" in labels) return `CPU ${labels.cpu}`;
-  if ("cgroup" in labels) return labels.cgroup;
-  if (!("process" in labels)) return "(whole target)";
-  const thread = `${labels.process}/${labels.thread}${labels.tid ? " " + labels.tid : ""}`;
-  return "code_region" in labels ? `${thread} › ${labels.code_region}` : thread;
+/** @param {string} scope @param {Record<string, string>} labels @returns {string} */
+function nameOf(scope, labels) {
+  if (Object.keys(labels).length === 0) return "(whole target)";
+  if (scope === "uncore") return `${labels.unit} on CPU ${labels.cpu}`;
+  if (scope === "cpu") return `CPU ${labels.cpu}`;
+  if (scope === "cgroup") return labels.cgroup;
+  const { process, thread, tid, code_region: region, ...captured } = labels;
+  const words = [thread === undefined ? process : `${process}/${thread}`];
+  if (tid !== undefined) words.push(tid);
+  words.push(...Object.entries(captured).map(([name, value]) => `${name}=${value}`));
+  if (region !== undefined) words.push("›", region);
+  return words.join(" ");
 }
 
 /** @param {Target} target @returns {Figures} */
@@ -38,7 +42,8 @@ export function figuresOf(target) {
     );
     for (const table of bundle.tables) {
       for (const line of table.rows) {
-        const name = nameOf(line.labels) + (table.core_type ? ` (${table.core_type})` : "");
+        const name =
+          nameOf(target.scope, line.labels) + (table.core_type ? ` (${table.core_type})` : "");
         const row = rows.get(name) ?? {
           name,
           cpu: line.labels.cpu,

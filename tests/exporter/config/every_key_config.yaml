@@ -14,6 +14,7 @@ targets:
   b:
     threads: {process: p, thread: t, cmdline: c, pid: 1, pidfile: f}
     by: tid
+    labels: {team: net}
     bundles: [scheduler]
     packets: {dpdk: {socket: s, ports: [p], queues: {t: ["0:1"]}}}
   c: {cgroups: [x/*], bundles: scheduler, max_instances: 9, packets: {vpp: {socket: s, interfaces: i}}}
