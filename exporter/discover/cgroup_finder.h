@@ -1,26 +1,36 @@
 #pragma once
 
+#include <map>
 #include <string>
 
+#include "exporter/discover/cgroup_tree.h"
 #include "exporter/discover/finder.h"
 
 namespace exporter {
 
-// The hierarchy that has the perf_event controller. Empty if none is mounted.
-std::string FindCgroupRoot(const pmu::Roots& roots);
-
-// The label `cgroup`, and those of the pod and container if the path names them.
-Labels::Pairs CgroupLabels(const std::string& path);
+// Each CPU that the target counts on. Fails with a Problem if there is none.
+absl::StatusOr<std::vector<Instance::Placement>> PlaceOnEachCpu(const TargetConfig& target,
+                                                                const Host& host, bool is_cgroup);
 
 class CgroupFinder {
  public:
-  explicit CgroupFinder(TargetConfig target) : target_(std::move(target)) {}
+  explicit CgroupFinder(TargetConfig target) : target_(std::move(target)), globs_(target_) {}
   FoundInstances operator()(const Host& host, const GroupLayout& layout);
 
  private:
+  struct Known {
+    std::uint64_t inode = 0;
+    std::shared_ptr<const Labels> labels;
+  };
+
+  void Walk(const std::string& root);
+
   const TargetConfig target_;
-  // The labels of each path, kept so that a scan need not run the regular expressions again.
-  std::map<std::string, std::shared_ptr<const Labels>> labels_;
+  const CgroupGlobs globs_;
+  // Both have the selected cgroups. They are kept so that a walk that finds no change need not sort
+  // the paths, nor run the regular expressions again.
+  std::vector<std::pair<std::string, std::uint64_t>> as_walked_;
+  std::map<std::string, Known> by_path_;
 };
 
 }  // namespace exporter

@@ -5,7 +5,7 @@
 
 #include <fstream>
 
-#include "exporter/discover/cgroup_finder.h"
+#include "exporter/discover/cgroup_tree.h"
 #include "tests/support/process.h"
 
 namespace testing_support {
@@ -16,7 +16,7 @@ class Cgroup {
   static std::string Prefix() { return "pmu-test-" + std::to_string(::getpid()) + "-"; }
 
   explicit Cgroup(const std::string& suffix)
-      : name(Prefix() + suffix), path_(exporter::FindCgroupRoot({}) + "/" + name) {
+      : name(Prefix() + suffix), path_(exporter::FindCgroupRoot({}).value() + "/" + name) {
     if (::mkdir(path_.c_str(), 0755) != 0) throw std::runtime_error("cannot make " + path_);
   }
   Cgroup(const Cgroup&) = delete;

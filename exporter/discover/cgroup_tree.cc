@@ -1,0 +1,100 @@
+#include "exporter/discover/cgroup_tree.h"
+
+#include <fnmatch.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "pmu/base/status.h"
+#include "pmu/base/text.h"
+
+namespace exporter {
+namespace {
+
+std::vector<GlobState::Parts> SplitGlobs(const std::vector<std::string>& globs) {
+  std::vector<GlobState::Parts> split;
+  split.reserve(globs.size());
+  for (const std::string& glob : globs)
+    split.push_back(absl::StrSplit(glob, '/', absl::SkipEmpty()));
+  return split;
+}
+
+void WalkFrom(const std::string& root, std::uint64_t inode, const CgroupPlace& place,
+              CgroupGlobs::Visitor visit) {
+  if (place.IsLeftOut()) return;
+  visit(inode, place);
+  if (place.IsSelected()) return;
+  // The folder is closed before its children are opened, so a deep tree takes one descriptor.
+  std::vector<std::pair<std::string, std::uint64_t>> children;
+  pmu::VisitDirectory(root + place.path, [&](const dirent& entry) {
+    if (entry.d_type == DT_DIR) children.emplace_back(entry.d_name, entry.d_ino);
+  });
+  for (const auto& [name, child] : children) WalkFrom(root, child, place.Below(name), visit);
+}
+
+}  // namespace
+
+absl::StatusOr<std::string> FindCgroupRoot(const pmu::Roots& roots) {
+  // Version 1 comes first: while it has the perf_event controller, version 2 does not.
+  for (const char* below : {"/perf_event", "/unified", ""}) {
+    std::string root = absl::StrCat(roots.sys, "/fs/cgroup", below);
+    const bool is_child =
+        *below != '\0' && ::access((root + "/../cgroup.procs").c_str(), F_OK) == 0;
+    if (!is_child && ::access((root + "/cgroup.procs").c_str(), F_OK) == 0) return root;
+  }
+  return pmu::Problem(pmu::BundleStatus::kNoMatch,
+                      absl::StrCat("neither cgroup2 nor version 1's perf_event is mounted at ",
+                                   roots.sys, "/fs/cgroup. Mount one, or check --path.sysfs"));
+}
+
+GlobState::GlobState(const std::vector<Parts>& globs) {
+  for (const Parts& glob : globs) Add(glob);
+}
+
+bool GlobState::Matches() const {
+  return std::any_of(rests_.begin(), rests_.end(), std::mem_fn(&Rest::empty));
+}
+
+GlobState GlobState::Below(const std::string& name) const {
+  GlobState below({});
+  for (const Rest rest : rests_) {
+    if (rest[0] == "**" && rest.size() > 1) {
+      below.Add(rest);
+    } else if (::fnmatch(rest[0].c_str(), name.c_str(), FNM_NOESCAPE) == 0) {
+      below.Add(rest.subspan(1));  // systemd puts backslashes in names, so they escape nothing.
+    }
+  }
+  return below;
+}
+
+// "**" may stand for no folder at all.
+void GlobState::Add(Rest rest) {
+  for (;; rest = rest.subspan(1)) {
+    const auto is_same = [&](Rest other) {
+      return other.data() == rest.data() && other.size() == rest.size();
+    };
+    if (std::any_of(rests_.begin(), rests_.end(), is_same)) return;
+    rests_.push_back(rest);
+    if (rest.size() < 2 || rest[0] != "**") return;
+  }
+}
+
+CgroupGlobs::CgroupGlobs(const TargetConfig& target)
+    : wanted_(SplitGlobs(target.globs)),
+      excluded_(SplitGlobs(target.excluded_globs)),
+      text_(pmu::Printable(pmu::JoinWords(target.globs, "or"))) {}
+
+void CgroupGlobs::Walk(const std::string& root, Visitor visit) const {
+  struct stat status {};
+  if (::stat(root.c_str(), &status) != 0) return;
+  WalkFrom(root, status.st_ino, {"", GlobState(wanted_), GlobState(excluded_)}, visit);
+}
+
+absl::Status CgroupGlobs::NoMatch(const std::string& root) const {
+  return pmu::Problem(
+      pmu::BundleStatus::kNoMatch,
+      absl::StrCat("no cgroup below ", root, " matches ", text_, " yet; see: systemd-cgls"));
+}
+
+}  // namespace exporter
