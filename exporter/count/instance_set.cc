@@ -35,14 +35,20 @@ InstanceChanges InstanceSet::Update(const DiscoveryRound& round, std::size_t des
   GroupOpener opener(kernel_, round.host.roots());
   constexpr int kFailedTestsPerRound = 4;
   tests_left_ = kFailedTestsPerRound;
-  // Each instance that is found again moves back to open_, so those left here are gone.
-  auto not_found = std::exchange(open_, {});
+  ++round_;
+  auto next = open_.begin();
   for (Instance& instance : found.instances) {
-    if (open_.contains(instance.id)) continue;
-    open_.insert(not_found.extract(instance.id));
-    UpdateOne(std::move(instance), round, opener, changes);
+    // Finders mostly give instances in the order of their ids, so the hint spares a search.
+    const auto entry = open_.try_emplace(next, instance.id);
+    next = std::next(entry);
+    if (std::exchange(entry->second.found_in, round_) == round_) continue;
+    UpdateOne(std::move(instance), entry->second.groups, round, opener, changes);
+    if (entry->second.groups == nullptr) open_.erase(entry);
   }
-  for (auto& [id, groups] : not_found) changes.gone.push_back(std::move(groups));
+  std::erase_if(open_, [&](const auto& entry) {
+    if (entry.second.found_in != round_) changes.gone.push_back(entry.second.groups);
+    return entry.second.found_in != round_;
+  });
   just_gone_.clear();
   for (const auto& groups : changes.gone) {
     if (groups->instance().exec_hint != 0) just_gone_.insert(groups->instance().id);
@@ -50,18 +56,20 @@ InstanceChanges InstanceSet::Update(const DiscoveryRound& round, std::size_t des
   return changes;
 }
 
-void InstanceSet::UpdateOne(Instance instance, const DiscoveryRound& round, GroupOpener& opener,
+// `groups` is null for a new instance, and is left null for one that has ended.
+void InstanceSet::UpdateOne(Instance instance, std::shared_ptr<InstanceGroups>& groups,
+                            const DiscoveryRound& round, GroupOpener& opener,
                             InstanceChanges& changes) {
   const Instance::Id id = instance.id;
   const std::shared_ptr<const GroupLayout>& layout = round.target.layout;
-  std::shared_ptr<InstanceGroups>& groups = open_[id];  // Null for a new instance.
   bool is_usable = false;
   bool is_unchanged = false;
   Gap gap{just_gone_.count(id), {}};
   if (gap.instances > 0) gap.problem = ExecProblem();
   if (groups != nullptr) {
     const bool has_ended = groups->HasEndedByExec(instance);
-    const bool has_same_labels = groups->instance().labels->text == instance.labels->text;
+    const bool has_same_labels = groups->instance().labels == instance.labels ||
+                                 groups->instance().labels->text == instance.labels->text;
     const bool has_same_sites = groups->instance().placements == instance.placements;
     is_usable = !has_ended && !groups->needs_reopening() && !groups->IsTooOld(round.now);
     is_unchanged = is_usable && !groups->HasStarvedGroup() &&
@@ -83,7 +91,7 @@ void InstanceSet::UpdateOne(Instance instance, const DiscoveryRound& round, Grou
   if (next->thread_has_ended()) {
     if (groups != nullptr) changes.gone.push_back(groups);
     changes.ended_unopened += groups == nullptr ? 1 : 0;
-    open_.erase(id);
+    groups = nullptr;
     return;
   }
   changes.gap.Add(gap);

@@ -40,11 +40,17 @@ class InstanceSet {
       PMU_REQUIRES(change_mutex);
 
  private:
+  struct Open {
+    std::shared_ptr<InstanceGroups> groups;
+    std::uint64_t found_in = 0;  // The last round that found it.
+  };
+
   void PutCountingFirst();
   void ApplyLimits(const SpecAndLayout& target);
   void ApplyShare(const DiscoveryRound& round, std::size_t descriptors);
-  void UpdateOne(Instance instance, const DiscoveryRound& round, GroupOpener& opener,
-                 InstanceChanges& changes) PMU_REQUIRES(change_mutex);
+  void UpdateOne(Instance instance, std::shared_ptr<InstanceGroups>& groups,
+                 const DiscoveryRound& round, GroupOpener& opener, InstanceChanges& changes)
+      PMU_REQUIRES(change_mutex);
 
   pmu::Kernel& kernel_;
   const Reuse reuse_;
@@ -54,7 +60,8 @@ class InstanceSet {
   FoundInstances found_;
   std::size_t wanted_descriptors_ = 0;
   int tests_left_ = 0;  // In this round, for StarvedGroup.
-  std::map<Instance::Id, std::shared_ptr<InstanceGroups>> open_;
+  std::uint64_t round_ = 0;
+  std::map<Instance::Id, Open> open_;
 };
 
 }  // namespace exporter

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
@@ -14,12 +15,29 @@
 
 namespace exporter {
 
-std::vector<TaskEntry> ListTasks(const std::string& directory) {
+std::vector<TaskEntry> ListTasks(const std::string& directory, std::size_t first) {
+  constexpr long kDotEntries = 2;
   std::vector<TaskEntry> tasks;
-  pmu::VisitDirectory(directory, [&](const dirent& entry) {
-    if (int id = 0; absl::SimpleAtoi(entry.d_name, &id)) tasks.push_back({id, entry.d_ino});
-  });
+  pmu::VisitDirectory(
+      directory,
+      [&](const dirent& entry) {
+        if (int id = 0; absl::SimpleAtoi(entry.d_name, &id)) tasks.push_back({id, entry.d_ino});
+      },
+      first == 0 ? 0 : kDotEntries + static_cast<long>(first));
   return tasks;
+}
+
+// The kernel lists threads in the order of their creation. So if the last one is still the last,
+// and at the same index, none has come or gone. Checking that takes a tenth of the time of a
+// listing.
+bool RefreshThreads(const pmu::Roots& roots, int pid, std::vector<TaskEntry>& threads) {
+  constexpr std::size_t kWorthChecking = 8;
+  const std::string directory = absl::StrCat(roots.proc, "/", pid, "/task");
+  if (threads.size() >= kWorthChecking &&
+      ListTasks(directory, threads.size() - 1) == std::vector{threads.back()})
+    return false;
+  const std::vector<TaskEntry> before = std::exchange(threads, ListTasks(directory));
+  return threads != before;
 }
 
 std::optional<ThreadState> ReadThread(const pmu::Roots& roots, int pid, int tid) {
@@ -92,6 +110,13 @@ absl::StatusOr<int> OnlyProcess(const ThreadSelector& selector) {
                    text.status().message(), ". Start the program, or check pidfile"));
 }
 
+absl::Status NoTaskMatches(const char* what, const ThreadSelector& selector) {
+  return pmu::Problem(pmu::BundleStatus::kNoMatch,
+                      absl::StrCat("no ", what, " matches ", selector.Describe(),
+                                   " yet. A pattern must match the whole name, which the kernel "
+                                   "cuts at 15 bytes; see: ps -eLo pid,comm"));
+}
+
 absl::Status CheckPidNamespace(const pmu::Roots& roots) {
   const std::string status = pmu::ReadValue(roots.proc + "/self/status");
   // NSpid lists our id in each PID namespace, from that of this procfs down to our own.
@@ -103,33 +128,6 @@ absl::Status CheckPidNamespace(const pmu::Roots& roots) {
                                    " shows another PID namespace than the exporter's, so its "
                                    "ids would open the wrong threads. Run in that namespace: "
                                    "hostPID: true in Kubernetes, --pid=host in Docker"));
-}
-
-void NonMatchCache::BeginScan() {
-  constexpr std::size_t kChecksPerScan = 256;
-  std::erase_if(known_, [this](const auto& entry) { return entry.second.last_scan != scan_; });
-  ++scan_;
-  std::size_t cost = 0;
-  for (const auto& [id, known] : known_) cost += known.cost;
-  turns_ = cost / kChecksPerScan + 1;
-}
-
-bool NonMatchCache::IsDue(const TaskEntry& task) {
-  constexpr std::uint64_t kYoungScans = 5;
-  const auto entry = known_.find(task.id);
-  if (entry == known_.end() || entry->second.inode != task.inode) return true;
-  entry->second.last_scan = scan_;
-  const bool is_young =
-      entry->second.first_scan > 1 && scan_ - entry->second.first_scan <= kYoungScans;
-  // Ids often rise in even steps, so they are hashed to spread them over the turns.
-  const std::uint64_t spread = static_cast<std::uint64_t>(task.id) * 0x9e3779b97f4a7c15 >> 40;
-  return is_young || (scan_ + spread) % turns_ == 0;
-}
-
-void NonMatchCache::Add(const TaskEntry& task, std::size_t cost) {
-  Known& known = known_[task.id];
-  if (known.inode != task.inode) known = {task.inode, scan_, scan_};
-  known.cost = cost;
 }
 
 }  // namespace exporter

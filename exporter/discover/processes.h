@@ -3,7 +3,6 @@
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <unordered_map>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -17,9 +16,15 @@ namespace exporter {
 struct TaskEntry {
   int id = 0;
   std::uint64_t inode = 0;  // It changes when the id is reused.
+
+  bool operator==(const TaskEntry&) const = default;
 };
 
-std::vector<TaskEntry> ListTasks(const std::string& directory);
+// With `first`, only for a `task` folder: the entries from that index on.
+std::vector<TaskEntry> ListTasks(const std::string& directory, std::size_t first = 0);
+
+// Brings an earlier listing of a process's threads up to date. Returns whether it has changed.
+bool RefreshThreads(const pmu::Roots& roots, int pid, std::vector<TaskEntry>& threads);
 
 struct ThreadState {
   std::string name;
@@ -27,6 +32,8 @@ struct ThreadState {
   // For a main thread, the whole process's count, which every exec raises. The thread's own count
   // could stay the same, because a thread that execs takes the main one's place.
   std::uint64_t minor_faults = 0;
+
+  bool operator==(const ThreadState&) const = default;
 };
 
 // None if the thread has ended.
@@ -54,31 +61,10 @@ void AddCapturedLabels(const ThreadSelector& selector, const pmu::Pattern::Captu
 // Problem.
 absl::StatusOr<int> OnlyProcess(const ThreadSelector& selector);
 
+// The Problem of a target that selects no thread or process, whichever `what` says.
+absl::Status NoTaskMatches(const char* what, const ThreadSelector& selector);
+
 // Fails with a Problem unless ids under `roots` are the ones that perf_event_open takes.
 absl::Status CheckPidNamespace(const pmu::Roots& roots);
-
-// Remembers tasks that did not match, so that a scan need not read thousands of names. A task can
-// still exec or rename itself, which it mostly does soon after it starts. So new tasks are checked
-// at each scan, and older ones take turns.
-class NonMatchCache {
- public:
-  void BeginScan();
-  bool IsDue(const TaskEntry& task);
-  // `cost` is the number of names that a check reads.
-  void Add(const TaskEntry& task, std::size_t cost = 1);
-  void Remove(const TaskEntry& task) { known_.erase(task.id); }
-
- private:
-  struct Known {
-    std::uint64_t inode = 0;
-    std::uint64_t first_scan = 0;
-    std::uint64_t last_scan = 0;
-    std::size_t cost = 1;
-  };
-
-  std::unordered_map<int, Known> known_;
-  std::uint64_t scan_ = 0;
-  std::uint64_t turns_ = 1;
-};
 
 }  // namespace exporter

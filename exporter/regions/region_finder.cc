@@ -103,8 +103,9 @@ bool RegionFinder::AddThread(const ProbeLink& link, const ProcessMatch& process,
         found);
     return true;
   }
-  Instance& instance = found.instances.emplace_back(
-      ThreadInstance(target, process, link.thread.tid, *state, round.target.layout->domains));
+  Instance& instance =
+      found.instances.emplace_back(SelectedThread(target, process, link.thread.tid, *state)
+                                       .MakeInstance(round.target.layout->domains));
   instance.id.second = link.thread.serial;
   links_[instance.id] = link;
   return true;

@@ -68,8 +68,10 @@ std::string FieldOf(absl::string_view text, absl::string_view key) {
   return "";
 }
 
-bool VisitDirectory(const std::string& path, absl::FunctionRef<void(const dirent&)> visit) {
+bool VisitDirectory(const std::string& path, absl::FunctionRef<void(const dirent&)> visit,
+                    long start) {
   const std::unique_ptr<DIR, int (*)(DIR*)> directory(::opendir(path.c_str()), ::closedir);
+  if (directory && start != 0) ::seekdir(directory.get(), start);
   while (const dirent* entry = directory ? ::readdir(directory.get()) : nullptr) {
     if (const absl::string_view name = entry->d_name; name != "." && name != "..") visit(*entry);
   }

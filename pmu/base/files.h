@@ -36,7 +36,9 @@ int ReadNumber(const std::string& path, int otherwise);
 std::string FieldOf(absl::string_view text, absl::string_view key);
 
 // Visits each entry but "." and "..". False, with errno set, if the directory cannot be opened.
-bool VisitDirectory(const std::string& path, absl::FunctionRef<void(const dirent&)> visit);
+// `start` is a position as seekdir takes it.
+bool VisitDirectory(const std::string& path, absl::FunctionRef<void(const dirent&)> visit,
+                    long start = 0);
 
 // Names in sorted order. Empty if the directory cannot be read.
 std::vector<std::string> ListDirectory(const std::string& path);

@@ -243,6 +243,26 @@ void Discovery() {
   }
 }
 
+void ManyThreads() {
+  for (const int processes : {1, 1000}) {
+    const Process others({"true"}, [&] {
+      ::prctl(PR_SET_NAME, "crowd");
+      for (int process = 1; process < processes && ::fork() != 0;) ++process;
+      for (int i = 1; i < 20'000 / processes; ++i) std::thread(::pause).detach();
+      ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+      ::pause();
+    });
+    ::sleep(5);
+    Daemon daemon;
+    daemon.AddBundle("one", "counters: {f: faults}");
+    daemon.Start("targets: {t: {threads: {process: crowd}, bundles: one}}");
+    const double percent = IdlePercent(daemon);
+    PrintF("idle, 20,000 threads of %d processes, of which %.0f count: %.2f%% of a CPU\n",
+           processes, daemon.Metrics().Value("pmu_bundle_instances", {{"state", "counting"}}),
+           percent);
+  }
+}
+
 void RudeClients() {
   Daemon daemon;
   daemon.Start("min_interval: 0s\ntargets: {host: {cpus: all, bundles: [scheduler, page-faults]}}");
@@ -286,6 +306,7 @@ int main(int argc, char** argv) {
                                                        {"prometheus", InPrometheus},
                                                        {"reloads", Reloads},
                                                        {"discovery", Discovery},
+                                                       {"many-threads", ManyThreads},
                                                        {"clients", RudeClients},
                                                        {"passwords", WrongPasswords}}) {
     if (argc == 1 || std::find(argv + 1, argv + argc, name) != argv + argc) run();

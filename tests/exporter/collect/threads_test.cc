@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "absl/strings/str_cat.h"
-#include "exporter/discover/processes.h"
+#include "exporter/discover/task_cache.h"
 #include "tests/support/rig.h"
 
 namespace exporter {
