@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -53,6 +54,9 @@ struct DiscoveryRound {
 struct TargetHealth {
   std::vector<BundleHealth> bundles;  // In the order of TargetConfig::bundles.
   std::size_t instances = 0;          // All that the target selects, counting or not.
+  std::string method;                 // For cgroups: bpf or events.
+  std::optional<std::uint64_t>
+      missed_switches;  // For BPF: the context switches that its hook did not see.
 };
 
 // A way of getting one target's counts. A backend finds the target's instances, starts counting on
@@ -89,9 +93,17 @@ class Backend {
   virtual TargetHealth Health(const SpecAndLayout& target) const PMU_REQUIRES(scrape_mutex) = 0;
 };
 
+// A backend whose place another can take, while the target and its series go on.
+class ReplaceableBackend : public Backend {
+ public:
+  // Takes the place of its Commit. Adds the last counts of every instance, and frees the PMU.
+  virtual void EndAll(SeriesStore& store, pmu::Nanos now)
+      PMU_REQUIRES(change_mutex, scrape_mutex) = 0;
+};
+
 // Counts CPUs, threads, cgroups, uncore units and graph nodes: it opens the layout's groups, if it
-// has any, on each instance, and reads them at each scrape. The other backend is in
-// exporter/regions.
-std::unique_ptr<Backend> MakePerfBackend(pmu::Kernel& kernel);
+// has any, on each instance, and reads them at each scrape. The other backends are in exporter/bpf
+// and exporter/regions.
+std::unique_ptr<ReplaceableBackend> MakePerfBackend(pmu::Kernel& kernel);
 
 }  // namespace exporter

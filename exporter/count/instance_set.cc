@@ -140,13 +140,16 @@ void InstanceSet::ApplyLimits(const SpecAndLayout& target) {
   });
   if (refused == 0) return;
   found_.missing += refused;
-  found_.problem =
-      pmu::Problem(pmu::BundleStatus::kFdLimit,
-                   absl::StrCat("the target is at its limit of ",
-                                admitted == config.max_instances
-                                    ? absl::StrCat("max_instances: ", config.max_instances)
-                                    : absl::StrCat("max_series: ", config.max_series),
-                                ". Raise that, or select less"));
+  found_.problem = LimitProblem(config, admitted);
+}
+
+absl::Status LimitProblem(const TargetConfig& config, std::size_t admitted) {
+  return pmu::Problem(pmu::BundleStatus::kFdLimit,
+                      absl::StrCat("the target is at its limit of ",
+                                   admitted == config.max_instances
+                                       ? absl::StrCat("max_instances: ", config.max_instances)
+                                       : absl::StrCat("max_series: ", config.max_series),
+                                   ". Raise that, or select less"));
 }
 
 }  // namespace exporter

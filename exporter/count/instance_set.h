@@ -64,4 +64,7 @@ class InstanceSet {
   std::map<Instance::Id, Open> open_;
 };
 
+// The Problem of the instances that a target leaves out once it has `admitted` so many.
+absl::Status LimitProblem(const TargetConfig& config, std::size_t admitted);
+
 }  // namespace exporter

@@ -4,7 +4,7 @@
 namespace exporter {
 namespace {
 
-class PerfBackend final : public Backend {
+class PerfBackend final : public ReplaceableBackend {
  public:
   explicit PerfBackend(pmu::Kernel& kernel) : instances_(kernel, InstanceSet::Reuse::kEachGroup) {}
 
@@ -41,6 +41,16 @@ class PerfBackend final : public Backend {
       groups->Enable();
       counting_.try_emplace(instance.id, groups, series, store);
     }
+  }
+
+  void EndAll(SeriesStore& store, pmu::Nanos now) override
+      PMU_REQUIRES(change_mutex, scrape_mutex) {
+    while (!counting_.empty()) {
+      const std::shared_ptr<InstanceGroups> groups = counting_.begin()->second.groups;
+      End(*groups);
+      groups->DisableUnreused();
+    }
+    store.gaps().Add(changes_.gap, now);
   }
 
   void CloseRetired() override PMU_REQUIRES(change_mutex) { changes_ = {}; }
@@ -100,7 +110,7 @@ class PerfBackend final : public Backend {
 
 }  // namespace
 
-std::unique_ptr<Backend> MakePerfBackend(pmu::Kernel& kernel) {
+std::unique_ptr<ReplaceableBackend> MakePerfBackend(pmu::Kernel& kernel) {
   return std::make_unique<PerfBackend>(kernel);
 }
 

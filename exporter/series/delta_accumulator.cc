@@ -158,6 +158,12 @@ void DeltaAccumulator::ForEachStarvedGroup(absl::FunctionRef<void(std::size_t)> 
   }
 }
 
+void DeltaAccumulator::MarkGap() {
+  for (FedEntry& entry : entries_) {
+    for (BundleTotals* totals : entry.totals) totals->MarkGap();
+  }
+}
+
 void DeltaAccumulator::BeginAt(pmu::Nanos since) {
   for (FedEntry& entry : entries_) {
     for (BundleTotals* totals : entry.totals) totals->EndChange(since, series_.packets.counts());

@@ -37,6 +37,9 @@ class DeltaAccumulator {
   // It looks only at the deltas of the groups that the wanted bundles need.
   void Add(const Deltas& deltas, ReadKind kind, const BundleChoice& wanted = {});
 
+  // Says that some work is missing from the deltas of this reading.
+  void MarkGap();
+
   // Visits the index of each group that has waited so long for counters that it has left a gap.
   void ForEachStarvedGroup(absl::FunctionRef<void(std::size_t)> visit) const;
 
