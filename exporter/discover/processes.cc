@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <map>
 #include <utility>
 
 #include "absl/strings/numbers.h"
@@ -14,6 +15,46 @@
 #include "pmu/base/user_paths.h"
 
 namespace exporter {
+namespace {
+
+// A task's `stat` file. Fields are numbered from the one after the name, which is the state.
+class TaskStat {
+ public:
+  enum Field {
+    kParent = 1,
+    kFlags = 6,
+    kMinorFaults = 7,
+    kThreads = 17,
+    kStartTime = 19,
+    kProcessor = 36
+  };
+
+  explicit TaskStat(const std::string& folder) : text_(pmu::ReadValue(folder + "/stat")) {
+    // The name stands in brackets, and may hold brackets and spaces itself.
+    const std::size_t open = text_.find('(');
+    const std::size_t close = text_.rfind(") ");
+    if (close == std::string::npos || open >= close) return;
+    name_ = absl::string_view(text_).substr(open + 1, close - open - 1);
+    fields_ = absl::StrSplit(absl::string_view(text_).substr(close + 2),
+                             absl::MaxSplits(' ', kProcessor + 1));
+  }
+  TaskStat(const TaskStat&) = delete;
+  TaskStat& operator=(const TaskStat&) = delete;
+
+  template <typename Number>
+  bool Get(std::size_t field, Number& value) const {
+    return field < fields_.size() && absl::SimpleAtoi(fields_[field], &value);
+  }
+  bool HasEnded() const { return fields_.empty() || fields_[0] == "Z" || fields_[0] == "X"; }
+  absl::string_view name() const { return name_; }
+
+ private:
+  const std::string text_;
+  absl::string_view name_;
+  std::vector<absl::string_view> fields_;
+};
+
+}  // namespace
 
 std::vector<TaskEntry> ListTasks(const std::string& directory, std::size_t first) {
   constexpr long kDotEntries = 2;
@@ -41,34 +82,54 @@ bool RefreshThreads(const pmu::Roots& roots, int pid, std::vector<TaskEntry>& th
 }
 
 std::optional<ThreadState> ReadThread(const pmu::Roots& roots, int pid, int tid) {
-  constexpr std::size_t kMinorFaultsField = 7;  // Counting from the field after the name.
-  constexpr std::size_t kStartTimeField = 19;
-  const std::string stat = pmu::ReadValue(
-      absl::StrCat(roots.proc, "/", pid, tid == pid ? "" : absl::StrCat("/task/", tid), "/stat"));
-  // The name stands in brackets, and may hold brackets and spaces itself.
-  const std::size_t open = stat.find('(');
-  const std::size_t close = stat.rfind(") ");
-  if (close == std::string::npos || open >= close) return std::nullopt;
-  const std::vector<absl::string_view> fields = absl::StrSplit(
-      absl::string_view(stat).substr(close + 2), absl::MaxSplits(' ', kStartTimeField + 1));
-  ThreadState state{.name = stat.substr(open + 1, close - open - 1)};
-  if (fields.size() <= kStartTimeField || fields[0] == "Z" || fields[0] == "X" ||
-      !absl::SimpleAtoi(fields[kMinorFaultsField], &state.minor_faults) ||
-      !absl::SimpleAtoi(fields[kStartTimeField], &state.start_time)) {
+  const TaskStat stat(
+      absl::StrCat(roots.proc, "/", pid, tid == pid ? "" : absl::StrCat("/task/", tid)));
+  ThreadState state{.name = std::string(stat.name())};
+  if (stat.HasEnded() || !stat.Get(TaskStat::kMinorFaults, state.minor_faults) ||
+      !stat.Get(TaskStat::kStartTime, state.start_time))
     return std::nullopt;
-  }
   return state;
 }
 
+std::optional<ProcessState> ReadProcess(const pmu::Roots& roots, int pid) {
+  constexpr std::uint64_t kExiting = 4;  // The kernel's PF_EXITING.
+  const TaskStat stat(absl::StrCat(roots.proc, "/", pid));
+  ProcessState state;
+  std::uint64_t flags = 0;
+  int threads = 0;
+  if (!stat.Get(TaskStat::kParent, state.parent) || !stat.Get(TaskStat::kFlags, flags) ||
+      !stat.Get(TaskStat::kThreads, threads) || !stat.Get(TaskStat::kStartTime, state.start_time))
+    return std::nullopt;
+  // The flags are the main thread's, which the others may outlive.
+  return (flags & kExiting) == 0 || threads > 1 ? std::optional(state) : std::nullopt;
+}
+
+std::vector<std::pair<int, ProcessState>> ListProcessesTopDown(const pmu::Roots& roots) {
+  std::map<int, ProcessState> all;
+  for (const TaskEntry& task : ListTasks(roots.proc)) {
+    if (const std::optional<ProcessState> state = ReadProcess(roots, task.id))
+      all[task.id] = *state;
+  }
+  std::vector<std::pair<int, ProcessState>> ordered;
+  std::map<int, std::vector<int>> children;
+  for (const auto& [pid, state] : all) {
+    if (all.contains(state.parent)) {
+      children[state.parent].push_back(pid);
+    } else {
+      ordered.emplace_back(pid, state);
+    }
+  }
+  for (std::size_t i = 0; i < ordered.size(); ++i) {
+    for (const int child : children[ordered[i].first]) ordered.emplace_back(child, all[child]);
+  }
+  return ordered;
+}
+
 int LastCpuOf(const pmu::Roots& roots, int tid) {
-  constexpr std::size_t kProcessorField = 36;  // Counting from the field after the name.
-  const std::string stat =
-      pmu::ReadValue(absl::StrCat(roots.proc, "/", tid, "/task/", tid, "/stat"));
-  const std::vector<absl::string_view> fields =
-      absl::StrSplit(absl::string_view(stat).substr(stat.rfind(')') + 1), ' ', absl::SkipEmpty());
   int cpu = -1;
-  return fields.size() > kProcessorField && absl::SimpleAtoi(fields[kProcessorField], &cpu) ? cpu
-                                                                                            : -1;
+  return TaskStat(absl::StrCat(roots.proc, "/", tid, "/task/", tid)).Get(TaskStat::kProcessor, cpu)
+             ? cpu
+             : -1;
 }
 
 std::optional<ProcessMatch> MatchProcess(const pmu::Roots& roots, const ThreadSelector& selector,
@@ -115,6 +176,16 @@ absl::Status NoTaskMatches(const char* what, const ThreadSelector& selector) {
                       absl::StrCat("no ", what, " matches ", selector.Describe(),
                                    " yet. A pattern must match the whole name, which the kernel "
                                    "cuts at 15 bytes; see: ps -eLo pid,comm"));
+}
+
+absl::Status CheckSomeProcessMatches(const pmu::Roots& roots, const ThreadSelector& selector) {
+  const absl::StatusOr<int> only = OnlyProcess(selector);
+  PMU_RETURN_IF_ERROR(only.status());
+  for (const TaskEntry& process : ListTasks(roots.proc)) {
+    if ((*only == 0 || *only == process.id) && MatchProcess(roots, selector, process.id))
+      return absl::OkStatus();
+  }
+  return NoTaskMatches("process", selector);
 }
 
 absl::Status CheckPidNamespace(const pmu::Roots& roots) {

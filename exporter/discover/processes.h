@@ -39,6 +39,17 @@ struct ThreadState {
 // None if the thread has ended.
 std::optional<ThreadState> ReadThread(const pmu::Roots& roots, int pid, int tid);
 
+struct ProcessState {
+  int parent = 0;
+  std::uint64_t start_time = 0;
+};
+
+// None if the process has ended, or its last thread has begun to exit.
+std::optional<ProcessState> ReadProcess(const pmu::Roots& roots, int pid);
+
+// Every live process with its id, each after its parent.
+std::vector<std::pair<int, ProcessState>> ListProcessesTopDown(const pmu::Roots& roots);
+
 // The CPU that a thread runs on, or last ran on. -1 if it has ended.
 int LastCpuOf(const pmu::Roots& roots, int tid);
 
@@ -63,6 +74,9 @@ absl::StatusOr<int> OnlyProcess(const ThreadSelector& selector);
 
 // The Problem of a target that selects no thread or process, whichever `what` says.
 absl::Status NoTaskMatches(const char* what, const ThreadSelector& selector);
+
+// Fails with a Problem unless the selector matches a process now.
+absl::Status CheckSomeProcessMatches(const pmu::Roots& roots, const ThreadSelector& selector);
 
 // Fails with a Problem unless ids under `roots` are the ones that perf_event_open takes.
 absl::Status CheckPidNamespace(const pmu::Roots& roots);
