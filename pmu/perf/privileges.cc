@@ -69,6 +69,7 @@ Privileges ReadPrivileges(const Roots& roots) {
                                              R"(^(\d+)\.(\d+))", &version.first, &version.second);
   return {.paranoid = ReadNumber(roots.proc + "/sys/kernel/perf_event_paranoid", 2),
           .perfmon = ReadCapability(status, CAP_PERFMON),
+          .bpf = ReadCapability(status, CAP_BPF),
           .sys_admin = ReadCapability(status, CAP_SYS_ADMIN),
           .sys_ptrace = ReadCapability(status, CAP_SYS_PTRACE),
           .is_before_linux_5_9 = has_version && version < std::pair(5, 9),
@@ -80,8 +81,8 @@ void RaiseCapabilities() {
   __user_cap_header_struct header{.version = _LINUX_CAPABILITY_VERSION_3};
   std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> sets{};
   if (::syscall(SYS_capget, &header, sets.data()) != 0) return;
-  for (const int capability :
-       {CAP_PERFMON, CAP_SYS_ADMIN, CAP_SYS_PTRACE, CAP_DAC_OVERRIDE, CAP_DAC_READ_SEARCH}) {
+  for (const int capability : {CAP_PERFMON, CAP_BPF, CAP_SYS_ADMIN, CAP_SYS_PTRACE,
+                               CAP_DAC_OVERRIDE, CAP_DAC_READ_SEARCH}) {
     __user_cap_data_struct& set = sets.at(CAP_TO_INDEX(capability));
     set.effective |= set.permitted & CAP_TO_MASK(capability);
   }
@@ -113,6 +114,29 @@ std::string ExplainDenial(const Privileges& privileges, const Site& site) {
   }
   return "the kernel refuses although the capabilities suffice. Look for a denial by SELinux, "
          "AppArmor or lockdown in the kernel's log";
+}
+
+std::string ExplainBpfDenial(const Privileges& privileges) {
+  if (privileges.in_user_namespace) {
+    return "this process is in a user namespace, whose capabilities do not count for BPF. Run it "
+           "in "
+           "the host's, with CAP_BPF and CAP_PERFMON";
+  }
+  if (!privileges.sys_admin.effective &&
+      !(privileges.bpf.effective && privileges.perfmon.effective)) {
+    return "BPF needs CAP_BPF and CAP_PERFMON, or CAP_SYS_ADMIN. Run: setcap "
+           "cap_bpf,cap_perfmon=ep "
+           "on the program, or use AmbientCapabilities=CAP_BPF in its unit, or --cap-add BPF on "
+           "its container";
+  }
+  if (privileges.seccomp) {
+    return "a seccomp filter refuses bpf. In a container, use a profile that allows that call. In "
+           "a "
+           "unit, add SystemCallFilter=bpf";
+  }
+  return "the kernel refuses BPF although the capabilities suffice. Before Linux 5.11, raise "
+         "ulimit "
+         "-l. Otherwise look for a denial by SELinux, AppArmor or lockdown in the kernel's log";
 }
 
 absl::Status ExplainFailure(int error, const Event& event, const Site& site, const Roots& roots) {

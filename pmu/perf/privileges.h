@@ -16,6 +16,7 @@ struct Privileges {
 
   int paranoid = 2;  // kernel.perf_event_paranoid
   Capability perfmon;
+  Capability bpf;
   Capability sys_admin;
   Capability sys_ptrace;
   bool is_before_linux_5_9 = false;  // Then CAP_PERFMON does not reach other users' threads.
@@ -35,6 +36,9 @@ void RaiseCapabilities();
 
 // Why opening at `site` was refused, and the step that allows it.
 std::string ExplainDenial(const Privileges& privileges, const Site& site);
+
+// The same for loading a BPF program.
+std::string ExplainBpfDenial(const Privileges& privileges);
 
 // Turns the kernel's refusal of `event` into a Problem.
 absl::Status ExplainFailure(int error, const Event& event, const Site& site, const Roots& roots);
