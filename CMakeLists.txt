@@ -37,6 +37,7 @@ endif()
 
 include(GNUInstallDirs)
 include(cmake/libraries.cmake)
+include(cmake/bpf.cmake)
 
 file(GLOB builtin_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
      config/*.yaml config/bundles/*.yaml config/events/*.yaml exporter/serve/page/*.html
@@ -67,14 +68,18 @@ add_layer(exporter/plan USES exporter/config)
 add_layer(exporter/discover USES exporter/plan)
 add_layer(exporter/series USES exporter/discover)
 add_layer(exporter/count USES exporter/series)
+add_layer(exporter/bpf USES exporter/count SUBFOLDER ${BPF_BACKEND} LINKS ${LIB_bpf})
 add_layer(exporter/regions USES exporter/count)
 add_layer(exporter/selftest USES exporter/series)
-add_layer(exporter/collect USES exporter/regions exporter/selftest)
+add_layer(exporter/collect USES exporter/bpf exporter/regions exporter/selftest)
 add_layer(exporter/http USES exporter/config SUBFOLDER ${HTTP_SERVER}
           LINKS ${LIB_civetweb} ${LIB_crypt} ${LIB_isal})
 add_layer(exporter/serve USES exporter/collect exporter/http)
 add_layer(exporter/daemon USES exporter/serve)
 add_layer(exporter/cli USES exporter/daemon)
+if(TARGET bpf_object)
+  add_dependencies(exporter_bpf bpf_object)
+endif()
 target_sources(exporter_config PRIVATE ${PROJECT_BINARY_DIR}/generated/builtin.cc)
 set_source_files_properties(${PROJECT_BINARY_DIR}/generated/builtin.cc pmu/events/pfm.cc
                             PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -3,8 +3,9 @@
 
 # shellcheck disable=SC2034
 BUILD_PACKAGES=(
-  cmake g++ ninja-build libabsl-dev libcivetweb-dev libcli11-dev libcrypt-dev libisal-dev libmuparser-dev
-  libpfm4-dev libre2-dev libssl-dev libyaml-cpp-dev libzstd-dev nlohmann-json3-dev prometheus-cpp-dev zlib1g-dev
+  clang cmake g++ ninja-build libabsl-dev libbpf-dev libcivetweb-dev libcli11-dev libcrypt-dev libelf-dev
+  libisal-dev libmuparser-dev libpfm4-dev libre2-dev libssl-dev libyaml-cpp-dev libzstd-dev nlohmann-json3-dev
+  prometheus-cpp-dev zlib1g-dev
 )
 
 as_root() {

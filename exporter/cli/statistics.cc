@@ -74,11 +74,9 @@ class BundleTable {
   }
 
   std::string Render(const Style& style) const {
-    static const std::map<std::string, std::string> kFirstHeadings = {{"cpu", "CPU"},
-                                                                      {"thread", "Thread"},
-                                                                      {"cgroup", "Cgroup"},
-                                                                      {"uncore", "Unit"},
-                                                                      {"region", "Region"}};
+    static const std::map<std::string, std::string> kFirstHeadings = {
+        {"cpu", "CPU"},     {"thread", "Thread"}, {"cgroup", "Cgroup"},
+        {"uncore", "Unit"}, {"region", "Region"}, {"process", "Process"}};
     std::vector<TextTable::Column> headings = {{kFirstHeadings.at(scope_)}};
     for (const Column& column : columns_) headings.push_back({column.title, true});
     headings.push_back({""});

@@ -1,6 +1,8 @@
 #include "exporter/collect/collector.h"
 
 #include "absl/strings/str_cat.h"
+#include "exporter/bpf/bpf_backend.h"
+#include "exporter/bpf/cgroup_backend.h"
 #include "exporter/regions/region_backend.h"
 #include "pmu/base/text.h"
 #include "pmu/base/watchdog.h"
@@ -119,10 +121,14 @@ std::shared_ptr<Target> Collector::FindOrMakeTarget(const TargetConfig& config) 
         target->uses_probe() == config.UsesProbe())
       return target;
   }
-  std::unique_ptr<Backend> backend = config.UsesProbe()
-                                         ? MakeRegionBackend(budgeted_kernel_, probes_)
-                                         : MakePerfBackend(budgeted_kernel_);
-  return std::make_shared<Target>(config, std::move(backend), budgeted_kernel_);
+  return std::make_shared<Target>(config, MakeBackend(config), budgeted_kernel_);
+}
+
+std::unique_ptr<Backend> Collector::MakeBackend(const TargetConfig& config) {
+  if (config.UsesProbe()) return MakeRegionBackend(budgeted_kernel_, probes_);
+  if (config.scope == Scope::kCgroup) return MakeCgroupBackend(budgeted_kernel_);
+  if (config.scope == Scope::kProcess) return MakeBpfBackend(budgeted_kernel_);
+  return MakePerfBackend(budgeted_kernel_);
 }
 
 void Collector::Commit(const Setup& next, const std::vector<std::shared_ptr<Target>>& prepared,

@@ -85,6 +85,7 @@ class Collector {
       PMU_REQUIRES(change_mutex);
   void BeginRound(const Host& host) PMU_REQUIRES(change_mutex);
   std::shared_ptr<Target> FindOrMakeTarget(const TargetConfig& config) PMU_REQUIRES(change_mutex);
+  std::unique_ptr<Backend> MakeBackend(const TargetConfig& config);
   void FinishChange(const Setup& next, const std::vector<std::shared_ptr<Target>>& surveyed,
                     bool has_new_specs) PMU_REQUIRES(change_mutex) PMU_EXCLUDES(scrape_mutex);
   bool Prepare(const Setup& next, const std::vector<std::shared_ptr<Target>>& surveyed)

@@ -71,6 +71,8 @@ void Target::UpdateStatus(bool is_interim) {
   // This is no gap, since a dataplane that answers again has counted all along.
   AddDataplaneHealth(store_, health.bundles, *live_.target.layout);
   status_.UpdateBundles(live_.target, health);
+  method_ = health.method;
+  missed_switches_ = health.missed_switches;
 }
 
 std::size_t Target::CountHardwareGroups() const {
@@ -153,6 +155,8 @@ TargetReport Target::Report(std::optional<TimeRange> range, const BundleChoice& 
                       .bundles = status_.bundles()};
   if (live_.packets != nullptr) report.packet_source = status_.packet_source();
   report.max_overhead = live_.target.layout->max_overhead;
+  report.method = method_;
+  report.missed_switches = missed_switches_;
   report.gaps = store_.gaps().total();
   if (range == TimeRange::kWindow) store_.gaps().MarkScraped(bundles);
   if (range) {

@@ -114,6 +114,8 @@ class Target {
   std::vector<std::optional<pmu::Nanos>> read_at_ ABSL_GUARDED_BY(scrape_mutex);
   pmu::Nanos counted_at_ ABSL_GUARDED_BY(scrape_mutex){};  // When the last read or commit ended.
   std::size_t starved_instances_ ABSL_GUARDED_BY(scrape_mutex) = 0;  // Summed over bundles.
+  std::string method_ ABSL_GUARDED_BY(scrape_mutex);
+  std::optional<std::uint64_t> missed_switches_ ABSL_GUARDED_BY(scrape_mutex);
 
   const std::unique_ptr<Backend> backend_;  // It points into store_, so it is destroyed first.
 };

@@ -84,7 +84,7 @@ absl::Status ExplainStarvation(const TargetConfig& starved,
                                const std::vector<TargetConfig>& targets, const Host& host) {
   std::vector<std::string> rivals;
   for (const TargetConfig& other : targets) {
-    const bool comes_first = other.scope == Scope::kCpu || other.scope == Scope::kCgroup;
+    const bool comes_first = CountsOnCpus(other.scope);
     if (FollowsThreads(starved.scope) && comes_first && NeedsPmuCounters(other, host)) {
       rivals.push_back(pmu::Quoted(other.name));
     }

@@ -54,8 +54,10 @@ pmu::Pattern ReadTaskName(YamlReader& reader, const Node* node) {
   return reader.Regex(node);
 }
 
-ThreadSelector ReadThreads(YamlReader& reader, const Node& node) {
-  reader.ExpectKeys(node, {"process", "thread", "cmdline", "pid", "pidfile"});
+ThreadSelector ReadThreads(YamlReader& reader, const Node& node, Scope scope) {
+  std::vector<std::string> keys = {"process", "thread", "cmdline", "pid", "pidfile"};
+  if (scope == Scope::kProcess) std::erase(keys, "thread");
+  reader.ExpectKeys(node, keys);
   for (const auto& [key, value] : node.entries) reader.Required(node, key->text, "NAME");
   if (!reader.status().ok()) return {};
   WarnOfPastedCharacters(reader, node.Find("cmdline"), /*only_at_ends=*/true);
@@ -103,8 +105,8 @@ void ReadGlobs(YamlReader& reader, const Node& node, TargetConfig& target) {
 }  // namespace
 
 const std::vector<std::string>& SelectorKeys() {
-  static const std::vector<std::string> kKeys = {"cpus",   "threads", "cgroups",
-                                                 "uncore", "regions", "nodes"};
+  static const std::vector<std::string> kKeys = {"cpus",    "threads",   "cgroups", "uncore",
+                                                 "regions", "processes", "nodes"};
   return kKeys;
 }
 
@@ -119,8 +121,10 @@ void ReadSelector(YamlReader& reader, const Node& node, TargetConfig& target) {
   } else if (target.scope == Scope::kCpu) {
     target.cpus = ReadCpus(reader, &reader.Required(node, "cpus", "all"));
     WarnIfNoCpuIsSelected(reader, node.Find("cpus"), target.cpus);
-  } else if (FollowsThreads(target.scope)) {
-    target.threads = ReadThreads(reader, reader.Required(node, key, "{process: NAME}"));
+  } else if (FollowsThreads(target.scope) || target.scope == Scope::kProcess) {
+    target.cpus.all = target.scope == Scope::kProcess;
+    target.threads =
+        ReadThreads(reader, reader.Required(node, key, "{process: NAME}"), target.scope);
   } else {
     target.cpus.all = true;
     ReadGlobs(reader, reader.Required(node, key, key == "uncore" ? "all" : "[system.slice/*]"),
@@ -129,7 +133,8 @@ void ReadSelector(YamlReader& reader, const Node& node, TargetConfig& target) {
   reader.NextPart();
   if (const Node* excluded = node.Find("exclude_cpus")) {
     if (FollowsThreads(target.scope)) {
-      reader.Fail(*excluded, "exclude_cpus goes with cpus, cgroups or uncore; remove it");
+      reader.Fail(*excluded,
+                  "exclude_cpus goes with cpus, cgroups, processes or uncore; remove it");
     }
     target.exclude_cpus = ReadCpus(reader, excluded);
     WarnIfAllCpusAreExcluded(reader, *excluded, target);

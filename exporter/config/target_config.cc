@@ -20,7 +20,7 @@ std::optional<Scope> ReadScope(YamlReader& reader, const Node& key, const Node& 
                   absl::StrCat("a target has only one of ", pmu::JoinWords(SelectorKeys()),
                                "; make a second target"));
     }
-    scope = static_cast<Scope>(std::min(i, static_cast<std::size_t>(Scope::kRegion)));
+    scope = i < ScopeNames().size() ? static_cast<Scope>(i) : Scope::kRegion;
   }
   if (!scope) {
     reader.FailForLack(node, key,
@@ -62,6 +62,12 @@ void ReadMaxOverhead(YamlReader& reader, const Node* node, TargetConfig& target)
   }
 }
 
+void ReadMethod(YamlReader& reader, const Node* node, TargetConfig& target) {
+  if (node == nullptr) return;
+  if (target.scope != Scope::kCgroup) reader.Fail(*node, "method goes with cgroups; remove it");
+  target.method = static_cast<Method>(reader.Choice(*node, "method", {"auto", "bpf", "events"}));
+}
+
 }  // namespace
 
 std::string ThreadSelector::Describe() const {
@@ -75,7 +81,7 @@ std::string ThreadSelector::Describe() const {
 }
 
 absl::Status CheckScope(const Bundle& bundle, Scope scope) {
-  if (bundle.scopes.empty() || pmu::Contains(bundle.scopes, scope)) return absl::OkStatus();
+  if (Suits(bundle.scopes, scope)) return absl::OkStatus();
   std::vector<std::string> names;
   names.reserve(bundle.scopes.size());
   for (const Scope allowed : bundle.scopes) names.push_back(ScopeName(allowed));
@@ -88,7 +94,7 @@ TargetConfig ReadTarget(YamlReader& reader, const Node& key, const Node& node,
                         const BundleLibrary& library) {
   std::vector<std::string> keys = SelectorKeys();
   keys.insert(keys.end(), {"exclude_cpus", "by", "bundles", "packets", "max_instances",
-                           "max_series", "max_overhead", "labels"});
+                           "max_series", "max_overhead", "labels", "method"});
   reader.ExpectKeys(node, keys);
   if (node.kind != Node::Kind::kMap && !reader.status().ok()) return {};
   reader.NextPart();
@@ -105,6 +111,7 @@ TargetConfig ReadTarget(YamlReader& reader, const Node& key, const Node& node,
   if (const Node* packets = node.Find("packets"); packets != nullptr && scope && reader.NextPart())
     target.packets = ReadPackets(reader, packets, *scope);
   if (scope && reader.NextPart()) ReadMaxOverhead(reader, node.Find("max_overhead"), target);
+  if (scope && reader.NextPart()) ReadMethod(reader, node.Find("method"), target);
   const auto limit = [&](const char* name, std::size_t otherwise) {
     reader.NextPart();
     return reader.Integer(node.Find(name), 1, 10'000'000, static_cast<std::int64_t>(otherwise));

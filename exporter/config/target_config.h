@@ -23,7 +23,7 @@ struct CpuSelector {
   std::vector<pmu::CpuRange> up_to_last;  // Those with N, whose CPUs need not all be there.
 };
 
-// A thread must pass every part that is set.
+// A thread or process must pass every part that is set.
 struct ThreadSelector {
   pmu::Pattern process;
   pmu::Pattern thread;
@@ -36,6 +36,9 @@ struct ThreadSelector {
   bool operator==(const ThreadSelector&) const = default;
 };
 
+// How cgroups are counted. The first is BPF where that loads, and otherwise events.
+enum class Method { kAuto, kBpf, kEvents };
+
 struct TargetConfig {
   std::string name;
   Scope scope = Scope::kCpu;
@@ -45,6 +48,7 @@ struct TargetConfig {
   std::vector<std::string> globs;           // They select cgroups or uncore units.
   std::vector<std::string> excluded_globs;  // Those that began with "!", without it.
   std::vector<std::pair<std::string, std::string>> labels;  // Fixed ones, for all of its series.
+  Method method = Method::kAuto;
   bool by_tid = false;
   bool is_command = false;  // For `stat`: the process `threads.pid` with all that it starts.
   std::vector<std::shared_ptr<const Bundle>> bundles;

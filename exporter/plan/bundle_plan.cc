@@ -58,7 +58,7 @@ class Planner {
  private:
   void AddCounter(std::size_t index) {
     const Counter& counter = plan_.bundle->counters[index];
-    if (!counter.scopes.empty() && !pmu::Contains(counter.scopes, request_.scope)) return;
+    if (!Suits(counter.scopes, request_.scope)) return;
     const std::optional<WrittenEvent>& written = counter.EventIn(variant_);
     if (!written && variant_ != nullptr) return;  // The variant leaves this counter out.
     if (!written) return Refuse(counter, NoEventHere(counter));
@@ -144,6 +144,11 @@ class Planner {
                        " counts for one logical CPU; put its bundle on a target with cpus: all"));
     }
     if (event.kind == pmu::Source::Kind::kCore && !core_.has_pmu) return pmu::NoPmuProblem();
+    if (event.needs_slots && request_.scope == Scope::kProcess) {
+      return Problem(BundleStatus::kWrongCpu,
+                     absl::StrCat("on this CPU, BPF would stop the PMU to read ", event.name,
+                                  "; put its bundle on a target with threads or cgroups"));
+    }
     if (request_.host.unreliable.contains(event.source))
       return request_.host.unreliable.at(event.source);
     if (event.kind != pmu::Source::Kind::kUncore || is_uncore) return absl::OkStatus();

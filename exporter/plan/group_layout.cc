@@ -196,8 +196,7 @@ class LayoutBuilder {
                 tester_, site);
     // An offline CPU shows only as a group that has lost its siblings, so a lone event gets a
     // dummy.
-    if (group.events.size() == 1 &&
-        (target_.scope == Scope::kCpu || target_.scope == Scope::kCgroup)) {
+    if (group.events.size() == 1 && CountsOnCpus(target_.scope)) {
       group.events.push_back(pmu::DummyEvent(pmu::Modes::kBoth));
     }
     group.signature = SignatureOf(group.events);

@@ -65,6 +65,9 @@ struct TargetReport {
   std::optional<std::uint64_t> total_packets;
   double max_overhead = 0;
   std::uint64_t gaps = 0;  // See Gaps.
+  // These two are as in TargetHealth.
+  std::string method;
+  std::optional<std::uint64_t> missed_switches;
 };
 
 // One reading of everything. It never changes, so any number of threads may present it.

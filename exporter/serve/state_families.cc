@@ -97,6 +97,12 @@ void AppendStateFamilies(const Snapshot& snapshot, std::string& text) {
     families.Add("pmu_exporter_gaps_total",
                  "Times that an instance's work went uncounted between two scrapes.", target_label,
                  target.gaps);
+    if (target.missed_switches) {
+      families.Add("pmu_exporter_missed_switches_total",
+                   "Context switches that the BPF program did not see. The work around one may be "
+                   "charged to the wrong task.",
+                   target_label, *target.missed_switches);
+    }
     if (target.max_overhead > 0) {
       families.Add(
           "pmu_probe_max_overhead_ratio",

@@ -152,6 +152,7 @@ std::string StatusJson(const Snapshot& snapshot) {
                           {"gaps", target.gaps},
                           {"packet_source", nullptr}};
         for (const auto& [name, value] : target.labels) described["labels"][name] = value;
+        if (!target.method.empty()) described["method"] = target.method;
         if (target.packet_source) {
           described["packet_source"] = {{"up", target.packet_source->status.ok()},
                                         {"message", target.packet_source->Message()}};

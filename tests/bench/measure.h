@@ -2,8 +2,6 @@
 
 #include <sys/socket.h>
 
-#include <ctime>
-
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "pmu/base/files.h"
@@ -11,19 +9,6 @@
 #include "tests/support/process.h"
 
 namespace testing_support {
-
-inline double SecondsOf(clockid_t clock) {
-  timespec time{};
-  ::clock_gettime(clock, &time);
-  return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_nsec) / 1e9;
-}
-
-// In user and kernel mode, of all its threads.
-inline double CpuSeconds(const Process& process) {
-  clockid_t clock = 0;
-  ::clock_getcpuclockid(process.pid(), &clock);
-  return SecondsOf(clock);
-}
 
 // `field` is VmRSS or VmHWM.
 inline double Megabytes(const Process& process, const char* field = "VmRSS") {

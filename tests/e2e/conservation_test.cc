@@ -1,4 +1,5 @@
 #include <gmock/gmock.h>
+#include <sys/sysinfo.h>
 
 #include <nlohmann/json.hpp>
 #include <random>
@@ -7,9 +8,9 @@
 #include "tests/support/cgroup.h"
 #include "tests/support/workload.h"
 
-// Threads, execs, cgroups and regions come and go among reloads, stops and scrapes, on the real
-// kernel. Each total must hold all the work that was done while it was watched, and no more. Work
-// that could not be watched may be missing only if a scrape's status has said so.
+// Threads, execs, children, cgroups and regions come and go among reloads, stops and scrapes, on
+// the real kernel. Each total must hold all the work that was done while it was watched, and no
+// more. Work that could not be watched may be missing only if a scrape's status has said so.
 namespace testing_support {
 namespace {
 
@@ -60,18 +61,21 @@ class Conservation : public testing::TestWithParam<int> {
     daemon.Start(Config());
     actor.emplace(daemon);
     AwaitCounting("threads", 1);
+    AwaitCounting("processes", 1);
   }
 
   std::string Config() const {
     const std::string keys =
         has_second_bundle ? "bundles: [scheduler, page-faults]}\n" : "bundles: [page-faults]}\n";
-    return absl::StrCat("min_interval: 0s\ndiscovery_interval: 10ms\nlinger: 1h\n",
-                        "probe_socket: probe.sock\ntargets:\n",
-                        "  marker: {threads: {pid: ", ::getpid(), ", thread: marker}, ", keys,
-                        "  threads: {threads: {process: actor, thread: 'actor|a|b'}, ", keys,
-                        "  one: {threads: {process: actor, thread: crowd}, max_instances: 1, ",
-                        keys, "  regions: {regions: {process: actor}, ", keys,
-                        "  cgroups: {cgroups: '", Cgroup::Prefix(), "*', ", keys);
+    return absl::StrCat(
+        "min_interval: 0s\ndiscovery_interval: 10ms\nlinger: 1h\n",
+        "probe_socket: probe.sock\ntargets:\n", "  marker: {threads: {pid: ", ::getpid(),
+        ", thread: marker}, ", keys, "  threads: {threads: {process: actor, thread: 'actor|a|b'}, ",
+        keys, "  one: {threads: {process: actor, thread: crowd}, max_instances: 1, ", keys,
+        "  regions: {regions: {process: actor}, ", keys,
+        "  processes: {processes: {process: actor}, ", keys, "  cgroups: {cgroups: ['!*-brief', '",
+        Cgroup::Prefix(), "*'], method: events, ", keys, "  bpf: {cgroups: '", Cgroup::Prefix(),
+        "*', method: bpf, ", keys);
   }
 
   int Pick(int choices) { return static_cast<int>(random() % choices); }
@@ -108,9 +112,15 @@ class Conservation : public testing::TestWithParam<int> {
     return {{"target", "regions"}, {"thread", state.name}, {"code_region", state.regions.back()}};
   }
 
+  // Whichever thread of the actor does the work, its process is charged.
+  void Touch(int thread, const char* verb = "touch") {
+    actor->Do(verb, thread, kUnit);
+    ledger.Add("pmu_process_minor_faults_total", {{"target", "processes"}}, kUnit);
+  }
+
   void Work() {
     const int thread = PickThread();
-    actor->Do("touch", thread, kUnit);
+    Touch(thread);
     ledger.Add("pmu_thread_minor_faults_total", OfThread(threads[thread].name), kUnit);
     if (!threads[thread].regions.empty()) threads[thread].faults_in_region += kUnit;
   }
@@ -162,7 +172,7 @@ class Conservation : public testing::TestWithParam<int> {
     if (thread != 0) actor->Do("spawn", thread, "unselected");
     actor->Do("exec", thread);
     threads = {{0, {"actor"}}};
-    actor->Do("touch", 0, kUnit);
+    Touch(0);
     ledger.Add("pmu_thread_minor_faults_total", OfThread("actor"), thread == 0 ? kUnit : 0,
                thread == 0 ? 0 : kUnit);
     EXPECT_TRUE(Eventually([&] { return thread == 0 || Describe("threads")["gaps"] > gaps; }));
@@ -175,7 +185,7 @@ class Conservation : public testing::TestWithParam<int> {
     AwaitCounting("one", 1);
     actor->Do("spawn", 11, "crowd");
     Reload();
-    for (const int thread : {10, 11}) actor->Do("touch", thread, kUnit);
+    for (const int thread : {10, 11}) Touch(thread);
     ledger.Add("pmu_thread_minor_faults_total", {{"target", "one"}}, kUnit, kUnit);
     // The first stays until a scrape, since a target with no instance is no_match and not partial.
     actor->Do("end", 11);
@@ -194,7 +204,16 @@ class Conservation : public testing::TestWithParam<int> {
     const Cgroup& cgroup = cgroups.try_emplace(suffix, suffix).first->second;
     AwaitCounting("cgroups", cgroups.size());
     cgroup.Run([] { TouchNewPages(kUnit); });
-    ledger.Add("pmu_cgroup_minor_faults_total", {{"target", "cgroups"}, {"cgroup", cgroup.name}},
+    for (const char* target : {"cgroups", "bpf"})
+      ledger.Add("pmu_cgroup_minor_faults_total", {{"target", target}, {"cgroup", cgroup.name}},
+                 kUnit);
+  }
+
+  // Only BPF is sure to see it.
+  void UseBriefCgroup() {
+    const Cgroup cgroup("brief");
+    cgroup.Run([] { TouchNewPages(kUnit); });
+    ledger.Add("pmu_cgroup_minor_faults_total", {{"target", "bpf"}, {"cgroup", cgroup.name}},
                kUnit);
   }
 
@@ -247,7 +266,9 @@ class Conservation : public testing::TestWithParam<int> {
 
 TEST_P(Conservation, EachTotalIsTheWorkThatWasWatchedOrItsStatusSaysOtherwise) {
   const std::vector<std::pair<int, std::function<void()>>> steps = {
-      {24, [&] { Work(); }},
+      {16, [&] { Work(); }},
+      {4, [&] { Touch(0, "fork"); }},
+      {4, [&] { UseBriefCgroup(); }},
       {14, [&] { BeginRegion(); }},
       {12, [&] { EndRegion(PickThread()); }},
       {12, [&] { StartOrEndThread(); }},
@@ -268,12 +289,16 @@ TEST_P(Conservation, EachTotalIsTheWorkThatWasWatchedOrItsStatusSaysOtherwise) {
   actor.reset();
   marker.reset();
   cgroups.clear();
-  for (const char* target : {"threads", "regions", "cgroups"}) AwaitCounting(target, 0);
+  for (const char* target : {"threads", "regions", "cgroups", "bpf", "processes"})
+    AwaitCounting(target, 0);
   CheckScrape();
   EXPECT_GT(ledger.losses_told, 0);
-  EXPECT_TRUE(Eventually([&] { return daemon.PerfDescriptors() == 0; }));
+  // Each of the two targets that use BPF keeps its group and a count of switches on every CPU.
+  const int kept = 2 * ::get_nprocs() * (has_second_bundle ? 5 : 3);
+  EXPECT_TRUE(Eventually([&] { return daemon.PerfDescriptors() == kept; }))
+      << daemon.PerfDescriptors();
   // A status that always said partial would pass all of the above.
-  for (const char* target : {"regions", "cgroups"})
+  for (const char* target : {"regions", "cgroups", "bpf", "processes"})
     EXPECT_EQ(last_scrape.Value("pmu_exporter_gaps_total", {{"target", target}}), 0) << target;
 }
 

@@ -2,6 +2,7 @@
 //   spawn T NAME    starts thread T, from 1, with that name. Thread 0 is the main one
 //   end T           ends it
 //   touch T PAGES   has it take that many page faults
+//   fork T PAGES    has a child of it take them, and waits for that
 //   begin T REGION  has it begin a region, and
 //   finish T REGION end one, with three packets
 //   exec T          has it run this program anew
@@ -14,6 +15,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 enum { kMostThreads = 16 };
@@ -35,7 +37,15 @@ static void touch(size_t pages) {
   munmap(memory, pages * page);
 }
 
+static void touch_in_child(size_t pages) {
+  if (fork() != 0) return (void)wait(NULL);
+  prctl(PR_SET_NAME, "child");
+  touch(pages);
+  _exit(0);
+}
+
 static void obey(void) {
+  if (strcmp(verb, "fork") == 0) touch_in_child(strtoul(word, NULL, 10));
   if (strcmp(verb, "touch") == 0) touch(strtoul(word, NULL, 10));
   if (strcmp(verb, "begin") == 0) pmu_region_begin(pmu_region_register(word));
   if (strcmp(verb, "finish") == 0) pmu_region_end(pmu_region_register(word), 3);

@@ -10,32 +10,39 @@
 
 namespace testing_support {
 
-// A real cgroup, at the top of the hierarchy, for as long as the object lasts.
+// A real cgroup, for as long as the object lasts.
 class Cgroup {
  public:
   static std::string Prefix() { return "pmu-test-" + std::to_string(::getpid()) + "-"; }
 
-  explicit Cgroup(const std::string& suffix)
-      : name(Prefix() + suffix), path_(exporter::FindCgroupRoot({}).value() + "/" + name) {
-    if (::mkdir(path_.c_str(), 0755) != 0) throw std::runtime_error("cannot make " + path_);
+  // At the top of the hierarchy.
+  explicit Cgroup(const std::string& suffix) : name(Prefix() + suffix) { Make(); }
+  Cgroup(const Cgroup& parent, const std::string& child) : name(parent.name + "/" + child) {
+    Make();
   }
   Cgroup(const Cgroup&) = delete;
   Cgroup& operator=(const Cgroup&) = delete;
-  ~Cgroup() { ::rmdir(path_.c_str()); }
+  ~Cgroup() { ::rmdir(path.c_str()); }
+
+  // 0 is the caller.
+  void Take(pid_t process) const { std::ofstream(path + "/cgroup.procs") << process; }
 
   // Does the work in a child process that is in this cgroup.
   void Run(const std::function<void()>& work) const {
     RunToEnd({"true"}, [&] {
-      std::ofstream(path_ + "/cgroup.procs") << 0;
+      Take(0);
       work();
       ::_exit(0);
     });
   }
 
   const std::string name;
+  const std::string path = exporter::FindCgroupRoot({}).value() + "/" + name;
 
  private:
-  const std::string path_;
+  void Make() const {
+    if (::mkdir(path.c_str(), 0755) != 0) throw std::runtime_error("cannot make " + path);
+  }
 };
 
 }  // namespace testing_support

@@ -11,6 +11,7 @@
 #include <thread>
 
 #include "pmu/base/files.h"
+#include "pmu/base/text.h"
 
 namespace testing_support {
 
@@ -84,6 +85,12 @@ void BecomeNobody() {
   if (::setgroups(0, nullptr) != 0 || ::setgid(kNobody) != 0 || ::setuid(kNobody) != 0)
     ::_exit(126);
   ::prctl(PR_SET_DUMPABLE, 1);
+}
+
+void KeepCapabilities(const std::vector<int>& kept) {
+  for (int capability = 0; capability < 64; ++capability) {
+    if (!pmu::Contains(kept, capability)) ::prctl(PR_CAPBSET_DROP, capability);
+  }
 }
 
 std::string BuiltProgram(const std::string& name) {

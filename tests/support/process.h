@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <ctime>
 #include <functional>
 #include <string>
 #include <vector>
@@ -58,5 +59,21 @@ std::string BuiltProgram(const std::string& name);
 
 // Whether those programs have AddressSanitizer, which takes memory and page faults of its own.
 bool ProgramsHaveAsan();
+
+inline double SecondsOf(clockid_t clock) {
+  timespec time{};
+  ::clock_gettime(clock, &time);
+  return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_nsec) / 1e9;
+}
+
+// In user and kernel mode, of all its threads.
+inline double CpuSeconds(const Process& process) {
+  clockid_t clock = 0;
+  ::clock_getcpuclockid(process.pid(), &clock);
+  return SecondsOf(clock);
+}
+
+// Leaves the calling process, which is root, with only these capabilities after its next exec.
+void KeepCapabilities(const std::vector<int>& kept);
 
 }  // namespace testing_support

@@ -17,9 +17,10 @@ targets:
     labels: {team: net}
     bundles: [scheduler]
     packets: {dpdk: {socket: s, ports: [p], queues: {t: ["0:1"]}}}
-  c: {cgroups: [x/*], bundles: scheduler, max_instances: 9, packets: {vpp: {socket: s, interfaces: i}}}
+  c: {cgroups: [x/*], method: bpf, bundles: scheduler, max_instances: 9, packets: {vpp: {socket: s, interfaces: i}}}
   d: {uncore: all, bundles: energy, packets: {interfaces: [eth0]}}
   e: {regions: {process: p}, max_overhead: 2%, bundles: scheduler}
   f: {nodes: {vpp: {socket: s}}, bundles: worker-load}
   g: {cpus: all, bundles: scheduler, packets: {ovs: {socket: s}}}
   h: {cpus: all, bundles: scheduler, packets: {kernel: {}}}
+  i: {processes: {process: p, cmdline: c, pid: 1, pidfile: f}, bundles: scheduler}

@@ -1,0 +1,37 @@
+# Compiles the BPF program into generated/charge_object.inc, and sets BPF_BACKEND to the folder of
+# exporter/bpf/ that suits what is installed. One object serves x86-64 and arm64.
+if(CMAKE_SCRIPT_MODE_FILE)
+  file(READ ${OBJECT} bytes HEX)
+  string(REGEX REPLACE "(..)" "0x\\1," bytes "${bytes}")
+  file(WRITE ${OUTPUT} "${bytes}\n")
+  return()
+endif()
+
+find_program(BPF_CLANG clang)
+find_path(BPF_HEADERS bpf/bpf_helpers.h)
+if(NOT (BPF_CLANG AND BPF_HEADERS))
+  if(PMU_STATIC)
+    message(FATAL_ERROR "PMU_STATIC needs clang and libbpf. Run deploy/sources.sh")
+  endif()
+  message(WARNING "Without clang and libbpf the daemon counts cgroups only by events, and no processes. "
+                  "To have them, run deploy/sources.sh and configure again.")
+  set(BPF_BACKEND absent)
+  return()
+endif()
+
+set(BPF_BACKEND charging)
+set(LIB_bpf bpf)
+if(PMU_STATIC)
+  list(APPEND LIB_bpf elf z zstd)
+endif()
+file(GLOB bpf_sources ${PROJECT_SOURCE_DIR}/exporter/bpf/kernel/*)
+# libbpf needs the BTF that -g adds.
+add_custom_command(
+  OUTPUT generated/charge_object.inc
+  COMMAND ${BPF_CLANG} -target bpf -O2 -g -Wall -Wextra -Werror -ffile-prefix-map=${PROJECT_SOURCE_DIR}=.
+          -I${PROJECT_SOURCE_DIR} -idirafter ${BPF_HEADERS} -idirafter ${BPF_HEADERS}/${CMAKE_LIBRARY_ARCHITECTURE}
+          -c ${PROJECT_SOURCE_DIR}/exporter/bpf/kernel/charge.bpf.c -o charge.bpf.o
+  COMMAND ${CMAKE_COMMAND} -DOBJECT=charge.bpf.o -DOUTPUT=generated/charge_object.inc -P ${CMAKE_CURRENT_LIST_FILE}
+  DEPENDS ${bpf_sources}
+  COMMENT "Compiling the BPF program")
+add_custom_target(bpf_object DEPENDS generated/charge_object.inc)

@@ -1,0 +1,259 @@
+#include "exporter/bpf/charging/charge_program.h"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <malloc.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cstring>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "exporter/base/log.h"
+#include "pmu/base/status.h"
+#include "pmu/base/watchdog.h"
+#include "pmu/perf/privileges.h"
+
+namespace exporter {
+namespace {
+
+alignas(8) constexpr unsigned char kChargeObject[] = {
+#include "charge_object.inc"
+};
+
+// The tracepoint at the end of an interrupt by which one CPU has another run a function.
+#if defined(__x86_64__)
+constexpr const char* kEndOfInterrupt = "call_function_single_exit";
+#else
+constexpr const char* kEndOfInterrupt = "ipi_exit";
+#endif
+
+int LogLibbpf(libbpf_print_level level, const char* format, va_list arguments) {
+  if (level == LIBBPF_DEBUG) return 0;
+  char* text = nullptr;
+  if (::vasprintf(&text, format, arguments) < 0) return 0;
+  // The verifier gives its reason at the end.
+  const absl::string_view all = absl::StripTrailingAsciiWhitespace(text);
+  Log(Level::kDebug, all.substr(all.size() - std::min<std::size_t>(all.size(), 2000)));
+  std::free(text);
+  return 0;
+}
+
+absl::Status ExplainRefusal(int error, const pmu::Roots& roots) {
+  const std::string denial = pmu::ExplainBpfDenial(pmu::ReadPrivileges(roots));
+  if (error == EPERM) return pmu::Problem(pmu::BundleStatus::kPermission, denial);
+  if (error == EMFILE || error == ENFILE) {
+    return pmu::Problem(pmu::BundleStatus::kFdLimit,
+                        "no descriptors are left for BPF. Raise LimitNOFILE, or ulimit -n");
+  }
+  const bool has_btf = ::access("/sys/kernel/btf/vmlinux", R_OK) == 0;
+  return pmu::Problem(
+      pmu::BundleStatus::kNoPmu,
+      absl::StrCat("the kernel refuses the BPF program: ",
+                   has_btf ? pmu::ErrorText(error) : "/sys/kernel/btf/vmlinux is missing",
+                   ". It needs Linux 5.10 with BTF; --log.level debug shows more"));
+}
+
+__u32 OwnPidNamespace() {
+  constexpr ino_t kFirstNamespace = 0xEFFFFFFC;  // The kernel's PROC_PID_INIT_INO.
+  struct stat status {};
+  ::stat("/proc/self/ns/pid", &status);
+  return status.st_ino == kFirstNamespace ? 0 : status.st_ino;
+}
+
+void ReadHash(int map, std::size_t words, absl::FunctionRef<void(std::uint64_t, Words)> visit) {
+  constexpr __u32 kBatch = 512;
+  std::vector<std::uint64_t> keys(kBatch);
+  std::vector<std::uint64_t> values(kBatch * words);
+  std::uint64_t position = 0;
+  for (void* from = nullptr;; from = &position) {
+    __u32 count = kBatch;
+    const int result =
+        bpf_map_lookup_batch(map, from, &position, keys.data(), values.data(), &count, nullptr);
+    if (result != 0 && result != -ENOENT) return;  // ENOENT comes with the last batch.
+    for (std::size_t i = 0; i < count; ++i) visit(keys[i], Words(values).subspan(i * words, words));
+    if (result != 0) return;
+  }
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<ChargeProgram>> ChargeProgram::Load(ChargeSubject subject,
+                                                                   RowFormat format,
+                                                                   std::size_t rows,
+                                                                   const pmu::Roots& roots) {
+  if (format.group_sizes().size() > kChargeMaxGroups || format.events() > kChargeMaxEvents) {
+    return pmu::Problem(
+        pmu::BundleStatus::kDoesNotFit,
+        absl::StrCat("BPF reads at most ", int{kChargeMaxEvents}, " events in ",
+                     int{kChargeMaxGroups}, " groups. Give the target fewer bundles"));
+  }
+  libbpf_set_print(LogLibbpf);
+  std::unique_ptr<ChargeProgram> program(new ChargeProgram(subject, std::move(format)));
+  int error = program->Open(rows);
+  if (error == 0) error = program->Attach();
+  ::malloc_trim(0);  // libbpf has read all of the kernel's types.
+  pmu::NoteProgress();
+  if (error != 0) return ExplainRefusal(error, roots);
+  return program;
+}
+
+ChargeProgram::ChargeProgram(ChargeSubject subject, RowFormat format)
+    : subject_(subject), format_(std::move(format)), possible_cpus_(libbpf_num_possible_cpus()) {}
+
+ChargeProgram::~ChargeProgram() {
+  for (bpf_link* link : links_) bpf_link__destroy(link);
+  ring_buffer__free(notes_);
+  bpf_object__close(object_);
+}
+
+int ChargeProgram::Open(std::size_t rows) {
+  if (possible_cpus_ < 0) return -possible_cpus_;
+  const bpf_object_open_opts options{.sz = sizeof options, .object_name = "pmu"};
+  object_ = bpf_object__open_mem(kChargeObject, sizeof kChargeObject, &options);
+  if (object_ == nullptr) return errno;
+
+  const bool is_processes = subject_ == kChargeProcesses;
+  ChargeSettings settings{.subject = subject_,
+                          .pid_namespace = OwnPidNamespace(),
+                          .events = static_cast<__u32>(format_.events()),
+                          .groups = static_cast<__u32>(format_.group_sizes().size())};
+  std::copy(format_.group_sizes().begin(), format_.group_sizes().end(), settings.group_sizes);
+  const auto map = [&](const char* name) { return bpf_object__find_map_by_name(object_, name); };
+  bpf_map__set_initial_value(map(".rodata"), &settings, sizeof settings);
+  const auto set_size = [&](const char* name, std::size_t entries, std::size_t value_bytes) {
+    bpf_map__set_max_entries(map(name), entries);
+    bpf_map__set_value_size(map(name), value_bytes);
+  };
+  set_size("pmu_events", possible_cpus_ * (format_.events() + 1), sizeof(int));
+  set_size("pmu_cpus", 1, 8 * CpuWords());
+  set_size("pmu_rows", rows, 8 * RowWords());
+  set_size("pmu_empty_row", 1, 8 * RowWords());
+  set_size("pmu_members", is_processes ? kMaxMembers : 1, sizeof(RowKey));
+  set_size("pmu_notes", is_processes ? ::getpagesize() : 1 << 20, 0);
+
+  bpf_program* program = nullptr;
+  bpf_object__for_each_program(program, object_) {
+    const absl::string_view name = bpf_program__name(program);
+    const bool is_for_both = name == "pmu_settle" || name == "pmu_switch";
+    const bool suits_subject = is_for_both || absl::StartsWith(name, "pmu_cg_") != is_processes;
+    // While all bundles are stopped, the hooks that run often are left out.
+    const bool runs_often = name == "pmu_switch" || name == "pmu_cg_ipi";
+    bpf_program__set_autoload(program, suits_subject && (!runs_often || settings.groups > 0));
+  }
+  if (const int result = bpf_object__load(object_); result != 0) return -result;
+  events_fd_ = bpf_map__fd(map("pmu_events"));
+  cpus_fd_ = bpf_map__fd(map("pmu_cpus"));
+  rows_fd_ = bpf_map__fd(map("pmu_rows"));
+  members_fd_ = bpf_map__fd(map("pmu_members"));
+  settle_fd_ = bpf_program__fd(bpf_object__find_program_by_name(object_, "pmu_settle"));
+  return 0;
+}
+
+int ChargeProgram::Attach() {
+  const auto take_note = [](void* self, void* data, std::size_t size) {
+    CgroupNote note{};
+    std::memcpy(&note, data, std::min(size, sizeof note));
+    (*static_cast<ChargeProgram*>(self)->note_visitor_)(note);
+    return 0;
+  };
+  notes_ = ring_buffer__new(bpf_object__find_map_fd_by_name(object_, "pmu_notes"), take_note, this,
+                            nullptr);
+  if (notes_ == nullptr) return errno;
+  bpf_program* program = nullptr;
+  bpf_object__for_each_program(program, object_) {
+    const absl::string_view name = bpf_program__name(program);
+    if (!bpf_program__autoload(program) || name == "pmu_settle") continue;
+    links_.push_back(name == "pmu_cg_ipi"
+                         ? bpf_program__attach_raw_tracepoint(program, kEndOfInterrupt)
+                         : bpf_program__attach(program));
+    if (links_.back() == nullptr) return errno;
+  }
+  // Linux 5.9 loads all of this, but cannot run a program on request.
+  bpf_test_run_opts run{.sz = sizeof run};
+  const std::uint64_t no_groups = 0;
+  run.ctx_in = &no_groups;
+  run.ctx_size_in = sizeof no_groups;
+  return -bpf_prog_test_run_opts(settle_fd_, &run);
+}
+
+void ChargeProgram::SetEvents(int cpu, std::size_t first, std::size_t count,
+                              const pmu::Group* group) {
+  for (std::size_t i = 0; i < count; ++i) {
+    const __u32 key = cpu * (format_.events() + 1) + first + i;
+    if (group == nullptr) {
+      bpf_map_delete_elem(events_fd_, &key);
+    } else {
+      bpf_map_update_elem(events_fd_, &key, &group->descriptors()[i], BPF_ANY);
+    }
+  }
+}
+
+void ChargeProgram::SetGroup(int cpu, std::size_t index, const pmu::Group* group) {
+  SetEvents(cpu, format_.FirstEventOf(index), format_.group_sizes()[index], group);
+}
+
+void ChargeProgram::SetSwitchCounter(int cpu, const pmu::Group* counter) {
+  SetEvents(cpu, format_.events(), 1, counter);
+}
+
+bool ChargeProgram::Settle(int cpu, std::uint64_t groups) {
+  bpf_test_run_opts run{.sz = sizeof run};
+  run.ctx_in = &groups;
+  run.ctx_size_in = sizeof groups;
+  run.flags = BPF_F_TEST_RUN_ON_CPU;
+  run.cpu = cpu;
+  pmu::NoteProgress();
+  return bpf_prog_test_run_opts(settle_fd_, &run) == 0;
+}
+
+CpuStates ChargeProgram::ReadCpus() const {
+  CpuStates states(possible_cpus_, CpuWords());
+  const __u32 only = 0;
+  bpf_map_lookup_elem(cpus_fd_, &only, states.data());
+  return states;
+}
+
+bool ChargeProgram::AddRow(RowKey key) {
+  const std::vector<std::uint64_t> empty(RowWords());
+  const int result = bpf_map_update_elem(rows_fd_, &key, empty.data(), BPF_NOEXIST);
+  return result == 0 || result == -EEXIST;
+}
+
+void ChargeProgram::ReadRows(absl::FunctionRef<void(RowKey, Words)> visit) const {
+  ReadHash(rows_fd_, RowWords(), visit);
+}
+
+std::vector<std::uint64_t> ChargeProgram::RemoveRow(RowKey key) {
+  std::vector<std::uint64_t> words(RowWords());
+  if (bpf_map_lookup_elem(rows_fd_, &key, words.data()) != 0) return {};
+  bpf_map_delete_elem(rows_fd_, &key);
+  return words;
+}
+
+ChargeProgram::Members ChargeProgram::ReadMembers() const {
+  Members members;
+  ReadHash(members_fd_, 1,
+           [&](std::uint64_t pid, Words row) { members[static_cast<int>(pid)] = row[0]; });
+  return members;
+}
+
+bool ChargeProgram::AddMember(int pid, RowKey row) {
+  const std::uint64_t key = pid;
+  return bpf_map_update_elem(members_fd_, &key, &row, BPF_ANY) == 0;
+}
+
+void ChargeProgram::RemoveMember(int pid) {
+  const std::uint64_t key = pid;
+  bpf_map_delete_elem(members_fd_, &key);
+}
+
+void ChargeProgram::TakeNotes(NoteVisitor visit) {
+  note_visitor_ = &visit;
+  ring_buffer__consume(notes_);
+  note_visitor_ = nullptr;
+}
+
+}  // namespace exporter
