@@ -4,9 +4,11 @@
 #include "absl/strings/str_join.h"
 #include "exporter/cli/command_context.h"
 #include "exporter/cli/commands.h"
+#include "exporter/cli/method_trial.h"
 #include "exporter/cli/pmu_checkup.h"
 #include "exporter/count/group_opener.h"
 #include "exporter/discover/finder.h"
+#include "exporter/discover/processes.h"
 #include "exporter/packets/packet_source.h"
 #include "exporter/plan/bundle_health.h"
 #include "exporter/plan/feasibility.h"
@@ -120,18 +122,21 @@ class Doctor {
       return capability.offered ? "granted but not effective" : "missing";
     };
     Fact("Paranoid level", absl::StrCat("kernel.perf_event_paranoid=", privileges.paranoid));
-    Fact("Capabilities", absl::StrCat("CAP_PERFMON ", state(privileges.perfmon), ", CAP_SYS_ADMIN ",
-                                      state(privileges.sys_admin),
-                                      privileges.in_user_namespace ? ", in a user namespace" : ""));
+    Fact("Capabilities",
+         absl::StrCat("CAP_PERFMON ", state(privileges.perfmon), ", CAP_BPF ",
+                      state(privileges.bpf), ", CAP_SYS_ADMIN ", state(privileges.sys_admin),
+                      privileges.in_user_namespace ? ", in a user namespace" : ""));
     Fact("Seccomp", privileges.seccomp ? "a filter is in force" : "no filter");
   }
 
   void ExamineTarget(const TargetConfig& target) {
     const GroupLayout layout = MakeLayout(target, {}, host_, tester_);
     // Probes connect to the daemon alone, so a regions target has no instances here.
-    const FoundInstances found =
-        target.UsesProbe() ? FoundInstances{} : MakeFinder(target)(host_, layout);
-    const BundleHealth access = TryThreads(target, layout, found);
+    const bool has_finder = !target.UsesProbe() && target.scope != Scope::kProcess;
+    FoundInstances found = has_finder ? MakeFinder(target)(host_, layout) : FoundInstances{};
+    const std::optional<MethodTrial> trial = TryMethod(target, layout, host_, tester_, kernel_);
+    BundleHealth access = TryThreads(target, layout, found);
+    if (trial && !trial->refusal.ok()) access.MarkMissing(trial->refusal);
     std::vector<Feasibility> feasibilities = CheckFeasibility(layout, target.bundles.size());
     const PacketFindings packets = ExaminePackets(target, layout, found);
     std::vector<std::string> statuses;
@@ -148,10 +153,18 @@ class Doctor {
       if (feasibility.status == pmu::BundleStatus::kOk) continue;
       Problem(absl::StrCat(name, " on ", target.name, " (", status, ")"), feasibility.message);
     }
+    if (target.scope == Scope::kProcess)
+      found.problem = CheckSomeProcessMatches(host_.roots(), target.threads);
     if (!found.problem.ok()) Problem(target.name, found.problem.message());
-    for (const Instance& instance : found.instances)
-      descriptors_ += DescriptorsFor(instance, layout);
     Fact("Target " + target.name, absl::StrJoin(statuses, ", "));
+    if (trial) Fact("Method of " + target.name, trial->description);
+    if (trial && trial->on_cpus) {
+      descriptors_ += trial->descriptors;
+      found.instances = {*trial->on_cpus};
+    } else {
+      for (const Instance& instance : found.instances)
+        descriptors_ += DescriptorsFor(instance, layout);
+    }
     ExamineSharing(target, layout, found);
     if (!packets.source) return;
     const auto& [status, note] = *packets.source;

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "exporter/discover/finder.h"
+
+namespace exporter {
+
+// For `doctor`: how the daemon would count a target of cgroups or processes.
+struct MethodTrial {
+  std::string description;  // The method, and why it is not BPF.
+  absl::Status refusal;     // The Problem of a target that needs BPF and cannot have it.
+  // With BPF, the one instance that has groups, and all the descriptors that the target takes.
+  std::optional<Instance> on_cpus;
+  std::size_t descriptors = 0;
+};
+
+// It loads the BPF program, but opens no group. None for a target of another scope.
+std::optional<MethodTrial> TryMethod(const TargetConfig& target, const GroupLayout& layout,
+                                     const Host& host, GroupTester& tester, pmu::Kernel& kernel);
+
+}  // namespace exporter
