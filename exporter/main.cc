@@ -234,6 +234,9 @@ class CommandLine {
         ->check(CLI::ExistingDirectory.description(""));
     AddText(app_, "--path.sysfs", options_.roots.sys, "DIR", "Where sysfs is mounted")
         ->check(CLI::ExistingDirectory.description(""));
+    AddText(app_, "--path.rootfs", options_.roots.root, "DIR",
+            "Where the host's root is mounted, for pods' names in var/log")
+        ->check(CLI::ExistingDirectory.description(""));
     AddText(app_, "--log.level", log_level_, "LEVEL", "debug, info, warn or error")
         ->transform(CLI::IsMember(kLevels, CLI::ignore_case).description(""));
   }

@@ -2,6 +2,7 @@
 
 #include "exporter/base/log.h"
 #include "exporter/bpf/bpf_backend.h"
+#include "exporter/discover/cgroup_labels.h"
 
 namespace exporter {
 namespace {
@@ -12,6 +13,7 @@ class CgroupBackend final : public Backend {
 
   std::size_t Survey(const DiscoveryRound& round) override PMU_REQUIRES(change_mutex) {
     const TargetConfig& config = round.target.spec->config;
+    pods_ = RefreshPodNames(pods_, round.host.roots());
     // Only a reload, a command or a new layout has `auto` try a program again that was refused.
     const bool may_change = std::exchange(layout_, round.target.layout) != round.target.layout;
     if (bpf_ == nullptr && !may_change) return prepared_->Survey(round);
@@ -44,8 +46,11 @@ class CgroupBackend final : public Backend {
       PMU_REQUIRES(change_mutex, scrape_mutex) {
     if (live_ != nullptr && live_ != prepared_) live_->EndAll(store, now);
     live_ = prepared_;
+    has_new_pods_ |= std::exchange(live_pods_, pods_) != pods_;
     live_is_bpf_ = bpf_ != nullptr;
     live_->Commit(target, store, now);
+    // A pod's logs may be gone again by the next scrape.
+    NameSeries(store);
   }
 
   void CloseRetired() override PMU_REQUIRES(change_mutex) {
@@ -56,6 +61,7 @@ class CgroupBackend final : public Backend {
   void Read(const BundleChoice& wanted, SeriesStore& store, pmu::Nanos now) override
       PMU_REQUIRES(scrape_mutex) {
     live_->Read(wanted, store, now);
+    NameSeries(store);
   }
 
   TargetHealth Health(const SpecAndLayout& target) const override PMU_REQUIRES(scrape_mutex) {
@@ -65,6 +71,14 @@ class CgroupBackend final : public Backend {
   }
 
  private:
+  void NameSeries(SeriesStore& store) PMU_REQUIRES(scrape_mutex) {
+    for (auto& [text, series] : store.by_labels()) {
+      if (series.info == nullptr || has_new_pods_)
+        series.info = CgroupInfo(*series.labels, *live_pods_, series.info);
+    }
+    has_new_pods_ = false;
+  }
+
   void LogChoice(const TargetConfig& config, const std::string& method, const std::string& reason)
       PMU_REQUIRES(change_mutex) {
     if (logged_ == method + reason) return;
@@ -80,9 +94,12 @@ class CgroupBackend final : public Backend {
   std::shared_ptr<BpfBackend> bpf_ ABSL_GUARDED_BY(change_mutex);  // The same, or null for events.
   // It keeps a backend that was replaced open until scrapes no longer wait.
   std::shared_ptr<ReplaceableBackend> committed_ ABSL_GUARDED_BY(change_mutex);
+  std::shared_ptr<const PodNames> pods_ ABSL_GUARDED_BY(change_mutex);
   std::string logged_ ABSL_GUARDED_BY(change_mutex);
 
   std::shared_ptr<ReplaceableBackend> live_ ABSL_GUARDED_BY(scrape_mutex);
+  std::shared_ptr<const PodNames> live_pods_ ABSL_GUARDED_BY(scrape_mutex);
+  bool has_new_pods_ ABSL_GUARDED_BY(scrape_mutex) = false;
   bool live_is_bpf_ ABSL_GUARDED_BY(scrape_mutex) = false;
 };
 

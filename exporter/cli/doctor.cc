@@ -8,6 +8,7 @@
 #include "exporter/cli/pmu_checkup.h"
 #include "exporter/count/group_opener.h"
 #include "exporter/discover/finder.h"
+#include "exporter/discover/pod_names.h"
 #include "exporter/discover/processes.h"
 #include "exporter/packets/packet_source.h"
 #include "exporter/plan/bundle_health.h"
@@ -158,6 +159,7 @@ class Doctor {
     if (!found.problem.ok()) Problem(target.name, found.problem.message());
     Fact("Target " + target.name, absl::StrJoin(statuses, ", "));
     if (trial) Fact("Method of " + target.name, trial->description);
+    ExaminePodNames(target, found);
     if (trial && trial->on_cpus) {
       descriptors_ += trial->descriptors;
       found.instances = {*trial->on_cpus};
@@ -171,6 +173,13 @@ class Doctor {
     Fact("Packets of " + target.name,
          status.ok() ? absl::StrCat("up", note.empty() ? "" : ", but ", note) : "down");
     if (!status.ok()) Problem("packets of " + target.name, status.message());
+  }
+
+  void ExaminePodNames(const TargetConfig& target, const FoundInstances& found) {
+    const auto is_pod = [](const Instance& one) { return !one.labels->ValueOf("pod_uid").empty(); };
+    if (target.scope != Scope::kCgroup || std::ranges::none_of(found.instances, is_pod)) return;
+    const absl::Status problem = RefreshPodNames(nullptr, host_.roots())->problem;
+    if (!problem.ok()) Problem("pods' names", problem.message());
   }
 
   // GroupTester tests on our own thread, which says nothing about access to other users' threads.

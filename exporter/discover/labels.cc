@@ -15,6 +15,13 @@ std::shared_ptr<const Labels> MakeLabels(Labels::Pairs pairs) {
   return std::make_shared<const Labels>(std::move(labels));
 }
 
+std::string Labels::ValueOf(absl::string_view name) const {
+  for (const auto& [own, value] : pairs) {
+    if (own == name) return value;
+  }
+  return "";
+}
+
 std::string LabelText(absl::string_view name, absl::string_view value) {
   if (value.empty()) return "";
   return absl::StrCat(

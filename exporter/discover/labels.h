@@ -15,6 +15,8 @@ struct Labels {
 
   Pairs pairs;       // Values are valid UTF-8.
   std::string text;  // `,cpu="3"`: rendered once, and copied into each series of each scrape.
+
+  std::string ValueOf(absl::string_view name) const;  // Empty if there is no such label.
 };
 
 std::shared_ptr<const Labels> MakeLabels(Labels::Pairs pairs);

@@ -23,7 +23,8 @@ struct Series {
   };
 
   std::shared_ptr<const Labels> labels;
-  std::string packet_key;  // Its name in PacketReading::by_instance.
+  std::shared_ptr<const Labels> info;  // Those of its series in pmu_SCOPE_info, if it has one.
+  std::string packet_key;              // Its name in PacketReading::by_instance.
   int instances = 0;
   std::uint32_t owner = 0;  // For a region, the user whose program reports it.
   bool is_pinned = false;   // It is kept without any instance, as its backend expects one back.

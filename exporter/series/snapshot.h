@@ -63,6 +63,7 @@ struct TargetReport {
   std::optional<PacketSourceStatus> packet_source;  // None if the target has none.
   std::vector<SeriesPackets> packets;               // For the series whose packets are known.
   std::optional<std::uint64_t> total_packets;
+  std::vector<std::shared_ptr<const Labels>> infos;  // See Series::info.
   double max_overhead = 0;
   std::uint64_t gaps = 0;  // See Gaps.
   // These two are as in TargetHealth.

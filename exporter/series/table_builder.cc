@@ -66,6 +66,7 @@ void TableBuilder::AddTables(const SeriesStore& store, TimeRange range, const Bu
       layout_->scope != Scope::kRegion || !layout_->groups.empty() || !layout_->groupless.empty();
   for (const auto& [text, series] : store.by_labels()) {
     add_rows(series);
+    if (series.info != nullptr) report.infos.push_back(series.info);
     const PacketCounts counts =
         store.Lingers(series) ? series.packets.last_counts() : series.packets.counts();
     if (counts.epoch != 0 && counts_packets) report.packets.push_back({series.labels, counts});

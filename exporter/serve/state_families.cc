@@ -110,6 +110,10 @@ void AppendStateFamilies(const Snapshot& snapshot, std::string& text) {
           target_label, target.max_overhead);
     }
     AddPackets(target, target_label, families);
+    const std::string info_family = absl::StrCat("pmu_", ScopeName(target.scope), "_info");
+    for (const auto& info : target.infos)
+      families.Add(info_family, "The names that are known for it. Always 1.",
+                   target_label + info->text, 1);
   }
   families.AppendTo(text);
 }

@@ -17,6 +17,7 @@ namespace pmu {
 struct Roots {
   std::string proc = "/proc";
   std::string sys = "/sys";
+  std::string root = "/";  // The host's root file system.
 };
 
 // Fails with the system's reason, or with kOutOfRange past `limit` bytes.

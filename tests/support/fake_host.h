@@ -14,7 +14,7 @@ class FakeHost {
  public:
   explicit FakeHost(const std::string& tree);
 
-  pmu::Roots roots() const { return {dir / "proc", dir / "sys"}; }
+  pmu::Roots roots() const { return {dir / "proc", dir / "sys", dir.path()}; }
   pmu::Machine Machine() const;
 
   void SetOnline(int cpu, bool is_online);

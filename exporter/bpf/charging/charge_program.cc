@@ -104,7 +104,10 @@ ChargeProgram::ChargeProgram(ChargeSubject subject, RowFormat format)
     : subject_(subject), format_(std::move(format)), possible_cpus_(libbpf_num_possible_cpus()) {}
 
 ChargeProgram::~ChargeProgram() {
-  for (bpf_link* link : links_) bpf_link__destroy(link);
+  for (bpf_link* link : links_) {
+    bpf_link__destroy(link);  // This can take tens of milliseconds.
+    pmu::NoteProgress();
+  }
   ring_buffer__free(notes_);
   bpf_object__close(object_);
 }

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/time/time.h"
+#include "pmu/base/files.h"
+
+namespace exporter {
+
+// The names of a node's pods and containers. The kubelet puts them in the names of its logs, so
+// they need no API server or runtime socket. No log is opened.
+struct PodNames {
+  struct Names {
+    std::string name_space;
+    std::string pod;
+    std::string container;
+  };
+
+  std::unordered_map<std::string, Names> by_pod_uid;
+  std::unordered_map<std::string, Names> by_container_id;
+  absl::Status problem;  // Why neither folder could be read.
+  // When the folders had last changed. Empty if that was too recent to rule out a further change.
+  std::vector<absl::Time> changed_at;
+};
+
+// Returns `last`, which may be null, unless the folders have changed since it was read.
+std::shared_ptr<const PodNames> RefreshPodNames(std::shared_ptr<const PodNames> last,
+                                                const pmu::Roots& roots);
+
+}  // namespace exporter
