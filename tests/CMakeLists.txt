@@ -71,13 +71,14 @@ gtest_discover_tests(e2e_tests TEST_PREFIX e2e. TEST_FILTER -${waiting}
                      PROPERTIES TIMEOUT 180 RUN_SERIAL ON DISCOVERY_TIMEOUT 60)
 
 find_package(benchmark REQUIRED)
-foreach(name daemon_bench probe_bench sampling_bench writer_bench)
+foreach(name daemon_bench probe_bench sampling_bench workloads_bench writer_bench)
   add_executable(${name} EXCLUDE_FROM_ALL bench/${name}.cc)
   target_compile_options(${name} PRIVATE -O2)
   target_link_libraries(${name} PRIVATE support pmuprobe benchmark::benchmark)
 endforeach()
 add_dependencies(daemon_bench pmu_exporter)
 add_dependencies(sampling_bench pmu_exporter)
+add_dependencies(workloads_bench pmu_exporter)
 
 # It links only with the preset `fuzz`.
 add_executable(fuzzer EXCLUDE_FROM_ALL fuzz/fuzzer.cc)

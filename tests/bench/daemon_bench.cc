@@ -8,7 +8,6 @@
 #include <list>
 
 #include "pmu/events/tracepoints.h"
-#include "pmu/perf/descriptor_budget.h"
 #include "pmu/perf/group.h"
 #include "re2/re2.h"
 #include "tests/bench/measure.h"
@@ -107,13 +106,6 @@ void Interrupts() {
       "interrupts of a busy CPU: %.3f a scrape, %.0f in 10 s without one and %.0f with the "
       "daemon stopped, %.3f a scrape when excluded\n",
       per_scrape, between, background, busy.InterruptsPerScrape(daemon.port, 1000));
-}
-
-double IdlePercent(const Daemon& daemon) {
-  ::sleep(12);  // Until retries have slowed down.
-  const double before = CpuSeconds(*daemon.process);
-  ::sleep(30);
-  return (CpuSeconds(*daemon.process) - before) / 30 * 100;
 }
 
 void Idle() {
@@ -243,26 +235,6 @@ void Discovery() {
   }
 }
 
-void ManyThreads() {
-  for (const int processes : {1, 1000}) {
-    const Process others({"true"}, [&] {
-      ::prctl(PR_SET_NAME, "crowd");
-      for (int process = 1; process < processes && ::fork() != 0;) ++process;
-      for (int i = 1; i < 20'000 / processes; ++i) std::thread(::pause).detach();
-      ::prctl(PR_SET_PDEATHSIG, SIGKILL);
-      ::pause();
-    });
-    ::sleep(5);
-    Daemon daemon;
-    daemon.AddBundle("one", "counters: {f: faults}");
-    daemon.Start("targets: {t: {threads: {process: crowd}, bundles: one}}");
-    const double percent = IdlePercent(daemon);
-    PrintF("idle, 20,000 threads of %d processes, of which %.0f count: %.2f%% of a CPU\n",
-           processes, daemon.Metrics().Value("pmu_bundle_instances", {{"state", "counting"}}),
-           percent);
-  }
-}
-
 void RudeClients() {
   Daemon daemon;
   daemon.Start("min_interval: 0s\ntargets: {host: {cpus: all, bundles: [scheduler, page-faults]}}");
@@ -295,20 +267,15 @@ void WrongPasswords() {
 
 int main(int argc, char** argv) {
   using namespace testing_support;
-  pmu::RaiseDescriptorLimit();
-  ::setlinebuf(stdout);
-  for (const auto& [name, run] :
-       std::vector<std::pair<std::string, void (*)()>>{{"node", BesideNodeExporter},
-                                                       {"interrupts", Interrupts},
-                                                       {"idle", Idle},
-                                                       {"threads", ThousandThreads},
-                                                       {"growth", Growth},
-                                                       {"prometheus", InPrometheus},
-                                                       {"reloads", Reloads},
-                                                       {"discovery", Discovery},
-                                                       {"many-threads", ManyThreads},
-                                                       {"clients", RudeClients},
-                                                       {"passwords", WrongPasswords}}) {
-    if (argc == 1 || std::find(argv + 1, argv + argc, name) != argv + argc) run();
-  }
+  RunBenchmarks(argc, argv,
+                {{"node", BesideNodeExporter},
+                 {"interrupts", Interrupts},
+                 {"idle", Idle},
+                 {"threads", ThousandThreads},
+                 {"growth", Growth},
+                 {"prometheus", InPrometheus},
+                 {"reloads", Reloads},
+                 {"discovery", Discovery},
+                 {"clients", RudeClients},
+                 {"passwords", WrongPasswords}});
 }

@@ -5,6 +5,8 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "pmu/base/files.h"
+#include "pmu/perf/descriptor_budget.h"
+#include "tests/support/daemon.h"
 #include "tests/support/http.h"
 #include "tests/support/process.h"
 
@@ -45,6 +47,23 @@ inline double ScrapeCost(const Process& server, int port, int scrapes, bool gzip
     }
   }
   return (CpuSeconds(server) - before) / scrapes;
+}
+
+inline double IdlePercent(const Daemon& daemon) {
+  ::sleep(12);  // Until retries have slowed down.
+  const double before = CpuSeconds(*daemon.process);
+  ::sleep(30);
+  return (CpuSeconds(*daemon.process) - before) / 30 * 100;
+}
+
+// Runs those that the arguments name, or without any all.
+inline void RunBenchmarks(int argc, char** argv,
+                          const std::vector<std::pair<std::string, void (*)()>>& all) {
+  pmu::RaiseDescriptorLimit();
+  ::setlinebuf(stdout);
+  for (const auto& [name, run] : all) {
+    if (argc == 1 || std::find(argv + 1, argv + argc, name) != argv + argc) run();
+  }
 }
 
 }  // namespace testing_support

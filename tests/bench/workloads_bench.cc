@@ -1,0 +1,181 @@
+// What it costs to count many cgroups, processes and threads, by each method. It needs root.
+// Arguments choose among the benchmarks.
+
+#include <sys/prctl.h>
+
+#include <list>
+
+#include "tests/bench/measure.h"
+#include "tests/support/cgroup.h"
+#include "tests/support/workload.h"
+
+namespace testing_support {
+namespace {
+
+using absl::PrintF;
+using absl::StrCat;
+
+std::list<Cgroup> MakeCgroups(int count) {
+  std::list<Cgroup> cgroups;
+  for (int i = 0; i < count; ++i) cgroups.emplace_back(StrCat(i));
+  return cgroups;
+}
+
+std::string CgroupsTarget(const std::string& method,
+                          const std::string& bundles = "scheduler, page-faults") {
+  return StrCat("min_interval: 0s\ntargets: {t: {cgroups: '", Cgroup::Prefix(),
+                "*', method: ", method, ", bundles: [", bundles, "]}}");
+}
+
+double Counting(const Daemon& daemon) {
+  return daemon.Metrics().Select("pmu_bundle_instances", {{"state", "counting"}}).at(0).value;
+}
+
+void Descriptors() {
+  for (const int count : {20, 2000}) {
+    const std::list<Cgroup> cgroups = MakeCgroups(count);
+    for (const char* method : {"events", "bpf"}) {
+      Daemon daemon;
+      daemon.Start(CgroupsTarget(method));
+      const std::size_t open =
+          pmu::ListDirectory(StrCat("/proc/", daemon.process->pid(), "/fd")).size();
+      PrintF("%4d cgroups by %-6s: %5d descriptors in all, %5.2f ms a scrape, %4.1f MB\n", count,
+             method, open, ScrapeCost(*daemon.process, daemon.port, 50) * 1e3,
+             Megabytes(*daemon.process));
+    }
+  }
+}
+
+// Two processes on one CPU, which pass a byte back and forth whenever they are asked to.
+class PingPong {
+ public:
+  PingPong(const Cgroup& first, const Cgroup& second, const char* second_name) {
+    for (auto* ends : {&orders_, &answers_, &there_, &back_}) {
+      if (::pipe(ends->data()) != 0) throw std::runtime_error("no pipe");
+    }
+    Start(echo_, second, second_name, [&](char byte) {
+      while (::read(there_[0], &byte, 1) == 1 && ::write(back_[1], &byte, 1) == 1) continue;
+    });
+    Start(caller_, first, "pinger", [&](char byte) {
+      while (::read(orders_[0], &byte, 1) == 1) {
+        const double start = SecondsOf(CLOCK_MONOTONIC);
+        for (int i = 0;
+             i < kRounds && ::write(there_[1], &byte, 1) == 1 && ::read(back_[0], &byte, 1) == 1;)
+          ++i;
+        const double each = (SecondsOf(CLOCK_MONOTONIC) - start) / (2 * kRounds) * 1e9;
+        if (::write(answers_[1], &each, sizeof each) < 0) return;
+      }
+    });
+  }
+
+  // The least of many short runs, since the rest of the host can only add to one.
+  double NanosecondsASwitch() const {
+    double least = 1e9;
+    for (int run = 0; run < 400; ++run) {
+      double each = 0;
+      if (::write(orders_[1], "x", 1) != 1 || ::read(answers_[0], &each, sizeof each) < 0)
+        throw std::runtime_error("no answer");
+      least = std::min(least, each);
+    }
+    return least;
+  }
+
+ private:
+  static constexpr int kRounds = 200;
+
+  static void Start(std::optional<Process>& process, const Cgroup& cgroup, const char* name,
+                    const std::function<void(char)>& work) {
+    process.emplace(Arguments{"true"}, [&] {
+      ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+      ::prctl(PR_SET_NAME, name);
+      PinTo(LastCpu());
+      cgroup.Take(0);
+      work('x');
+    });
+  }
+
+  std::array<int, 2> orders_{}, answers_{}, there_{}, back_{};
+  std::optional<Process> echo_, caller_;
+};
+
+void Switches() {
+  const std::list<Cgroup> cgroups = MakeCgroups(2000);
+  const PingPong within(cgroups.front(), cgroups.front(), "ponger");
+  const PingPong between(*std::next(cgroups.begin(), 700), *std::next(cgroups.begin(), 1300),
+                         "ponger");
+  const auto tasks = [](const char* selector) {
+    return StrCat("targets: {t: {", selector,
+                  ": {process: p.nger}, bundles: [scheduler, page-faults]}}");
+  };
+  const std::vector<std::pair<const char*, std::string>> ways = {
+      {"cgroups by events", CgroupsTarget("events")},
+      {"cgroups by bpf", CgroupsTarget("bpf")},
+      {"processes", tasks("processes")},
+      {"threads", tasks("threads")}};
+  std::vector<double> bare;
+  std::map<std::string, std::array<std::vector<double>, 2>> added;
+  for (int round = 0; round < 7; ++round) {
+    for (const auto& [name, config] : ways) {
+      ::sleep(2);  // The kernel keeps its hooks for events for a second after the last has closed.
+      const std::array before = {within.NanosecondsASwitch(), between.NanosecondsASwitch()};
+      Daemon daemon;
+      daemon.Start(config);
+      added[name][0].push_back(within.NanosecondsASwitch() - before[0]);
+      added[name][1].push_back(between.NanosecondsASwitch() - before[1]);
+      bare.push_back(before[0]);
+    }
+  }
+  PrintF("added to a switch of %.0f ns, among 2,000 cgroups (median, least, most):\n",
+         Median(bare));
+  for (const auto& [name, config] : ways) {
+    PrintF("  %-17s", name);
+    for (const int place : {0, 1}) {
+      const auto [least, most] = std::ranges::minmax(added[name][place]);
+      PrintF("  %s %5.0f ns (%.0f, %.0f)", place == 0 ? "within one cgroup" : "between two",
+             Median(added[name][place]), least, most);
+    }
+    PrintF("\n");
+  }
+}
+
+void ManyCgroups() {
+  const std::list<Cgroup> cgroups = MakeCgroups(10'000);
+  for (const char* method : {"events", "bpf"}) {
+    Daemon daemon;
+    daemon.Start(CgroupsTarget(method));
+    const double percent = IdlePercent(daemon);
+    PrintF("idle, 10,000 cgroups by %s, of which %.0f count: %.2f%% of a CPU\n", method,
+           Counting(daemon), percent);
+  }
+}
+
+void ManyThreads() {
+  for (const int processes : {1, 1000}) {
+    const Process others({"true"}, [&] {
+      ::prctl(PR_SET_NAME, "crowd");
+      for (int process = 1; process < processes && ::fork() != 0;) ++process;
+      for (int i = 1; i < 20'000 / processes; ++i) std::thread(::pause).detach();
+      ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+      ::pause();
+    });
+    ::sleep(5);
+    Daemon daemon;
+    daemon.AddBundle("one", "counters: {f: faults}");
+    daemon.Start("targets: {t: {threads: {process: crowd}, bundles: one}}");
+    const double percent = IdlePercent(daemon);
+    PrintF("idle, 20,000 threads of %d processes, of which %.0f count: %.2f%% of a CPU\n",
+           processes, Counting(daemon), percent);
+  }
+}
+
+}  // namespace
+}  // namespace testing_support
+
+int main(int argc, char** argv) {
+  using namespace testing_support;
+  RunBenchmarks(argc, argv,
+                {{"descriptors", Descriptors},
+                 {"switches", Switches},
+                 {"many-cgroups", ManyCgroups},
+                 {"many-threads", ManyThreads}});
+}
