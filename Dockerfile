@@ -12,7 +12,7 @@ RUN deploy/static/build.sh
 # not effective, and the program raises those that it gets. Marked effective, it could not even start
 # in a container that lacks one.
 RUN install -D -s build/pmu_exporter /image/usr/bin/pmu_exporter && \
-    setcap cap_dac_override,cap_dac_read_search,cap_perfmon,cap_sys_admin,cap_sys_ptrace=p /image/usr/bin/pmu_exporter && \
+    setcap cap_bpf,cap_dac_override,cap_dac_read_search,cap_perfmon,cap_sys_admin,cap_sys_ptrace=p /image/usr/bin/pmu_exporter && \
     install -D -m 644 build/NOTICES /image/usr/share/doc/pmu_exporter/NOTICES && \
     install -d -o 65534 -g 65534 /image/run/pmu_exporter
 

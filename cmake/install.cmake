@@ -3,7 +3,7 @@
 install(TARGETS pmu_exporter)
 install(DIRECTORY config/ DESTINATION ${CMAKE_INSTALL_DATADIR}/pmu_exporter)
 install(DIRECTORY deploy/grafana/dashboards deploy/prometheus DESTINATION ${CMAKE_INSTALL_DATADIR}/pmu_exporter)
-install(FILES deploy/systemd/perfmon-only.conf DESTINATION ${CMAKE_INSTALL_DATADIR}/pmu_exporter)
+install(FILES deploy/systemd/bpf.conf deploy/systemd/perfmon-only.conf DESTINATION ${CMAKE_INSTALL_DATADIR}/pmu_exporter)
 install(FILES deploy/systemd/pmu_exporter.service DESTINATION lib/systemd/system)
 install(FILES deploy/systemd/sysusers.conf DESTINATION lib/sysusers.d RENAME pmu_exporter.conf)
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})

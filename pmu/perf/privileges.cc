@@ -132,7 +132,7 @@ std::string ExplainBpfDenial(const Privileges& privileges) {
   if (privileges.seccomp) {
     return "a seccomp filter refuses bpf. In a container, use a profile that allows that call. In "
            "a "
-           "unit, add SystemCallFilter=bpf";
+           "unit, add SystemCallFilter=bpf, as the drop-in bpf.conf does";
   }
   return "the kernel refuses BPF although the capabilities suffice. Before Linux 5.11, raise "
          "ulimit "

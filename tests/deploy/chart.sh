@@ -77,6 +77,27 @@ expect ServiceAccount '.metadata | [.name, .annotations.owner]' '["test-pmu-expo
 expect PodMonitor '.spec.podMetricsEndpoints[0] | [.scheme, .honorLabels, .tlsConfig.serverName, .relabelings[2].replacement]' \
   '["https",true,"pmu","east"]'
 
+# One value turns pods on. Its glob selects just the pods, under either cgroup driver, and in kind.
+helm template test "$chart" --set pods.enabled=true 2>/dev/null |
+  kubectl apply --dry-run=server --validate=strict -o json -f - >"$work/objects.json"
+expect DaemonSet '.spec.template.spec.containers[0] | [.securityContext.capabilities.add, (.args | index("--path.rootfs=/host") > 0)]' \
+  '[["PERFMON","BPF"],true]'
+expect DaemonSet '[.spec.template.spec.containers[0].volumeMounts[] | select(.readOnly) | .mountPath | select(startswith("/host/var"))]' \
+  '["/host/var/log/pods","/host/var/log/containers"]'
+of_kind ConfigMap '.data["exporter.yaml"] // empty' >"$work/config/exporter.yaml"
+uid=0a1b2c3d-1111-2222-3333-444455556666
+mkdir -p "$work"/sys/fs/cgroup/{kubepods/burstable/pod$uid/c,kubepods.slice/kubepods-besteffort.slice/kubepods-besteffort-pod${uid//-/_}.slice/c} \
+  "$work/sys/fs/cgroup/kubelet.slice/kubelet-kubepods.slice/kubelet-kubepods-pod${uid//-/_}.slice" "$work/var/log/pods/shop_web_$uid"
+touch "$work/sys/fs/cgroup/cgroup.procs"
+ln -s /sys/bus /sys/devices "$work/sys"
+daemon_port=$(free_port)
+build/pmu_exporter --config.file "$work/config/exporter.yaml" --path.sysfs "$work/sys" --path.rootfs "$work" \
+  --web.listen-address "127.0.0.1:$daemon_port" --control.socket "" 2>/dev/null &
+servers+=($!)
+eventually curl -fsS "http://127.0.0.1:$daemon_port/-/ready"
+curl -fsS "http://127.0.0.1:$daemon_port/metrics" | grep ^pmu_cgroup_info >"$work/names"
+[[ $(wc -l <"$work/names") == 3 && $(grep -c 'namespace="shop",pod="web"' "$work/names") == 3 ]] || fail "$(<"$work/names")"
+
 # With a client certificate, the chart's own probes pass against the daemon with the chart's web.yml.
 daemon_port=$(free_port)
 helm template test "$chart" -f tests/deploy/values.yaml --set port="$daemon_port" \

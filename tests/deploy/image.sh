@@ -96,6 +96,12 @@ for row in ",permission,0" "DAC_READ_SEARCH,ok,0" "DAC_OVERRIDE,ok,1"; do
 done
 kill "$testpmd"
 
+# BPF takes one capability more. The container has its own PID namespace.
+echo "targets: {t: {processes: {pid: 1}, bundles: scheduler}}" >"$work/exporter.yaml"
+expect_status ok contained "$counting BPF" --config.file /work/exporter.yaml
+expect_in metrics '^pmu_process_context_switches_total.* [1-9]'
+[[ $counting == SYS_ADMIN ]] || expect_status permission contained PERFMON --config.file /work/exporter.yaml
+
 # CAP_SYS_PTRACE matters only before Linux 5.9, so here it is only seen to arrive. It is bit 19.
 expect_status permission contained SYS_PTRACE
 grep -q 'CapEff:.0000000000080000' "/proc/$("${runc[@]}" state "$container" | jq .pid)/status" || fail "CAP_SYS_PTRACE is lost"

@@ -43,4 +43,22 @@ grep 'CapEff:.0000004000000002' "$(daemon)/status"
 expect 'bundle="inst-and-clock",status="permission"'
 echo 2 >/proc/sys/kernel/perf_event_paranoid
 expect '^pmu_cpu_instructions_total.* [1-9]'
+
+# Without its drop-in BPF is refused. With that, the two capabilities suffice. CAP_BPF is bit 39.
+cat >/etc/pmu_exporter/exporter.yaml <<END
+targets:
+  services: {cgroups: "system.slice/*.service", bundles: inst-and-clock}
+  init: {processes: {pid: 1}, bundles: inst-and-clock}
+END
+systemctl reload pmu_exporter
+expect '^pmu_cgroup_instructions_total.*test.service.* [1-9]'
+expect 'target="init".*status="permission"'
+grep 'method=events reason=.*CAP_BPF' /run/exporter.log
+cp /usr/share/pmu_exporter/bpf.conf .
+systemctl daemon-reload
+systemctl restart pmu_exporter
+grep 'CapEff:.000000c000000002' "$(daemon)/status"
+expect '^pmu_process_instructions_total.* [1-9]'
+expect '^pmu_cgroup_info.*unit="test.service"'
+grep method=bpf /run/exporter.log
 echo "guest: passed"

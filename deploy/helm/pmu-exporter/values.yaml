@@ -9,11 +9,14 @@ targets:
   host:
     cpus: all
     bundles: [inst-and-clock, core-power, scheduler, page-faults]
-  # pods:
-  #   cgroups: ["kubepods*/**/*pod[0-9a-f]*"]
-  #   bundles: [inst-and-clock]
 
-# Its other keys, such as window or raw_counts.
+# Counts each pod by name. It adds the target "pods" unless you have written one above, the capability
+# BPF, and read-only mounts of /var/log/pods and /var/log/containers, whose file names it needs.
+pods:
+  enabled: false
+  bundles: [inst-and-clock, cache-hierarchy, scheduler]
+
+# The other keys of exporter.yaml, such as window or raw_counts.
 settings: {}
 
 # Your own bundles, by name: each a map, or the text of its file.
@@ -32,6 +35,7 @@ web:
   secrets: []
 
 # Nodes with kernel.perf_event_paranoid over 2, such as Debian and Ubuntu, also need SYS_ADMIN.
+# Targets of processes need BPF, and those of cgroups are cheaper with it.
 capabilities: [PERFMON]
 runAsUser: 65534
 supplementalGroups: []

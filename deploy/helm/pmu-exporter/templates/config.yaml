@@ -1,4 +1,7 @@
 {{- $targets := dict }}
+{{- if .Values.pods.enabled }}
+{{- $_ := set $targets "pods" (dict "cgroups" "kube*/**/*pod[0-9a-f]*" "bundles" .Values.pods.bundles) }}
+{{- end }}
 {{- range $name, $target := .Values.targets }}{{ if $target }}{{ $_ := set $targets $name $target }}{{ end }}{{ end }}
 {{- $config := merge (dict "targets" $targets "bundle_dirs" (list "../bundles")) .Values.settings -}}
 apiVersion: v1

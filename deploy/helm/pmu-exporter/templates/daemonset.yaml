@@ -55,6 +55,9 @@ spec:
             - --web.listen-address=:{{ int .Values.port }}
             {{- end }}
             - --path.sysfs=/host/sys
+            {{- if .Values.pods.enabled }}
+            - --path.rootfs=/host
+            {{- end }}
             {{- if $hasWeb }}
             - --web.config.file=/etc/pmu_exporter/web/web.yml
             {{- end }}
@@ -73,12 +76,16 @@ spec:
             # Kubernetes allows it anyway wherever SYS_ADMIN is granted.
             allowPrivilegeEscalation: {{ has "SYS_ADMIN" .Values.capabilities }}
             readOnlyRootFilesystem: true
-            capabilities: {drop: [ALL], add: {{ toJson .Values.capabilities }}}
+            capabilities: {drop: [ALL], add: {{ .Values.pods.enabled | ternary (list "BPF") list | concat .Values.capabilities | uniq | toJson }}}
           volumeMounts:
             - {name: config, mountPath: /etc/pmu_exporter/config, readOnly: true}
             - {name: bundles, mountPath: /etc/pmu_exporter/bundles, readOnly: true}
             - {name: sys, mountPath: /host/sys, readOnly: true}
             - {name: run, mountPath: /run/pmu_exporter}
+            {{- if .Values.pods.enabled }}
+            - {name: pmu-pod-logs, mountPath: /host/var/log/pods, readOnly: true}
+            - {name: pmu-container-logs, mountPath: /host/var/log/containers, readOnly: true}
+            {{- end }}
             {{- if $hasWeb }}
             - {name: pmu-web, mountPath: /etc/pmu_exporter/web, readOnly: true}
             {{- end }}
@@ -87,6 +94,10 @@ spec:
         - {name: config, configMap: {name: {{ include "pmu.name" . }}}}
         - {name: bundles, configMap: {name: {{ include "pmu.name" . }}-bundles}}
         - {name: sys, hostPath: {path: /sys}}
+        {{- if .Values.pods.enabled }}
+        - {name: pmu-pod-logs, hostPath: {path: /var/log/pods}}
+        - {name: pmu-container-logs, hostPath: {path: /var/log/containers}}
+        {{- end }}
         - name: run
           {{- if .Values.probeHostPath }}
           hostPath: {path: {{ quote .Values.probeHostPath }}, type: DirectoryOrCreate}

@@ -20,7 +20,8 @@ spec:
       # The figures are the node's, and the alerts look back over restarts of the pod.
       relabelings:
         - {action: replace, sourceLabels: [__meta_kubernetes_pod_node_name], targetLabel: instance}
-        - {action: labeldrop, regex: pod}
+        {{- /* A cgroup that has no namespace or container would get those of the exporter. */}}
+        - {action: labeldrop, regex: {{ .Values.pods.enabled | ternary "pod|namespace|container" "pod" }}}
         {{- with .Values.podMonitor.relabelings }}{{ toYaml . | nindent 8 }}{{ end }}
 {{- end }}
 {{- if .Values.prometheusRule.enabled }}
