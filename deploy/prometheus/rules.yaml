@@ -38,9 +38,10 @@ groups:
             (rate({__name__=~"pmu_(cpu|thread|cgroup)_cycles_total", bundle="inst-and-clock"}[5m]))
           / (worker:pmu_packets:rate5m > 0)
           or
-          sum without (bundle, core_type, mode, cpu, process, thread, tid, cgroup, pod_uid, container_id)
-            (rate({__name__=~"pmu_(cpu|thread|cgroup)_cycles_total", bundle="inst-and-clock"}[5m]))
-          / (worker:pmu_packets:rate5m > 0)
+          sum by (job, instance, target)
+            (rate({__name__=~"pmu_(cpu|thread|cgroup|process)_cycles_total", bundle="inst-and-clock"}[5m]))
+          / on (job, instance, target) group_right ()
+            (worker:pmu_packets:rate5m > 0 and pmu_target_packets_total)
 
       # From the dataplane's own counts. These have a series for each worker, and one for the whole
       # target. A division keeps those for which the packets are known too.
@@ -62,8 +63,11 @@ groups:
       - record: worker:pmu_drops:ratio_rate5m
         expr: |
           worker:pmu_dropped_packets:rate5m
-          / (worker:pmu_dropped_packets:rate5m
-            + (worker:pmu_packets:rate5m or sum without (cpu, process, thread, tid) (worker:pmu_packets:rate5m))
+          / (worker:pmu_dropped_packets:rate5m + worker:pmu_packets:rate5m > 0)
+          or
+          worker:pmu_dropped_packets:rate5m
+          / ((worker:pmu_dropped_packets:rate5m and ignoring (bundle) pmu_target_dropped_packets_total)
+            + on (job, instance, target) group_left () sum by (job, instance, target) (worker:pmu_packets:rate5m)
             > 0)
       - record: node:pmu_work_ticks_per_packet:ratio_rate5m
         expr: |
@@ -71,6 +75,51 @@ groups:
           / (sum without (thread) (
               rate(pmu_region_packets_total[5m]) and ignoring (bundle) pmu_region_work_ticks_total
             ) > 0)
+
+  # Each cgroup's rates with its names, and their sums. Two targets may count the same work, so `target` stays.
+  - name: pmu_exporter.workloads
+    rules:
+      - record: cgroup:pmu_cycles:rate5m
+        expr: |
+          sum without (bundle, core_type, mode) (rate(pmu_cgroup_cycles_total{bundle="inst-and-clock"}[5m]))
+          * on (job, instance, target, cgroup) group_left (namespace, pod, container, unit, vm) pmu_cgroup_info
+      - record: cgroup:pmu_instructions:rate5m
+        expr: |
+          sum without (bundle, core_type, mode) (rate(pmu_cgroup_instructions_total{bundle="inst-and-clock"}[5m]))
+          * on (job, instance, target, cgroup) group_left (namespace, pod, container, unit, vm) pmu_cgroup_info
+      - record: cgroup:pmu_l3_misses:rate5m
+        expr: |
+          sum without (bundle, core_type, mode) (rate(pmu_cgroup_l3_misses_total{bundle="cache-hierarchy"}[5m]))
+          * on (job, instance, target, cgroup) group_left (namespace, pod, container, unit, vm) pmu_cgroup_info
+
+      # Across hosts.
+      - record: namespace:pmu_cycles:rate5m
+        expr: sum by (job, target, namespace) (cgroup:pmu_cycles:rate5m{pod!=""})
+      - record: namespace:pmu_l3_misses:rate5m
+        expr: sum by (job, target, namespace) (cgroup:pmu_l3_misses:rate5m{pod!=""})
+      - record: namespace:pmu_ipc:ratio_rate5m
+        expr: |
+          sum by (job, target, namespace) (cgroup:pmu_instructions:rate5m{pod!=""})
+          / (namespace:pmu_cycles:rate5m > 0)
+
+      - record: pod:pmu_cycles:rate5m
+        expr: sum by (job, instance, target, namespace, pod) (cgroup:pmu_cycles:rate5m{pod!=""})
+      - record: pod:pmu_l3_misses:rate5m
+        expr: sum by (job, instance, target, namespace, pod) (cgroup:pmu_l3_misses:rate5m{pod!=""})
+      - record: pod:pmu_ipc:ratio_rate5m
+        expr: |
+          sum by (job, instance, target, namespace, pod) (cgroup:pmu_instructions:rate5m{pod!=""})
+          / (pod:pmu_cycles:rate5m > 0)
+
+      # Services and virtual machines. A pod's slices and scopes are left out.
+      - record: unit:pmu_cycles:rate5m
+        expr: sum by (job, instance, target, unit, vm) (cgroup:pmu_cycles:rate5m{unit!="", pod_uid=""})
+      - record: unit:pmu_l3_misses:rate5m
+        expr: sum by (job, instance, target, unit, vm) (cgroup:pmu_l3_misses:rate5m{unit!="", pod_uid=""})
+      - record: unit:pmu_ipc:ratio_rate5m
+        expr: |
+          sum by (job, instance, target, unit, vm) (cgroup:pmu_instructions:rate5m{unit!="", pod_uid=""})
+          / (unit:pmu_cycles:rate5m > 0)
 
   - name: pmu_exporter.alerts
     rules:

@@ -154,7 +154,7 @@ tests:
               summary: t on bad takes 1.6k ticks or cycles for each packet, over a quarter more than usual
               action: *rose
 
-  # The workers of "shared" poll the same ports, so only their target has drops.
+  # The workers of "shared" poll the same ports, so only their target has drops. `queue` is a named group.
   - name: a saturated worker and its drops, unlike a stray drop
     interval: 1m
     input_series:
@@ -165,8 +165,8 @@ tests:
       - {series: 'pmu_target_work_ticks_total{instance="bad",target="t",bundle="worker-load"}', values: 0+1.176e11x30}
       - {series: 'pmu_target_loop_ticks_total{instance="bad",target="t",bundle="worker-load"}', values: 0+1.2e11x30}
       - {series: 'pmu_target_dropped_packets_total{instance="bad",target="t",bundle="worker-load"}', values: 0+6e7x30}
-      - {series: 'pmu_thread_packets_total{instance="shared",target="t",thread="a"}', values: 0+4.8e8x30}
-      - {series: 'pmu_thread_packets_total{instance="shared",target="t",thread="b"}', values: 0+9e7x30}
+      - {series: 'pmu_thread_packets_total{instance="shared",target="t",thread="a",queue="0"}', values: 0+4.8e8x30}
+      - {series: 'pmu_thread_packets_total{instance="shared",target="t",thread="b",queue="1"}', values: 0+9e7x30}
       - {series: 'pmu_target_dropped_packets_total{instance="shared",target="t",bundle="worker-load"}', values: 0+3e7x30}
       - {series: 'pmu_target_packets_total{instance="stray",target="t"}', values: 0+600x30}
       - {series: 'pmu_target_dropped_packets_total{instance="stray",target="t",bundle="worker-load"}', values: 0+6x30}
@@ -229,3 +229,47 @@ tests:
             exp_annotations:
               summary: bad could not reload, and will not start with these files
               action: pmu_exporter reload prints the file, line and fault. The old configuration is still in force.
+
+  # The pod "web" has two containers, and the namespace "shop" a pod on each of two hosts.
+  - name: workloads are summed by their names, as ratios of sums
+    interval: 1m
+    input_series:
+      - {series: 'pmu_cgroup_info{instance="a",target="t",cgroup="web/1",namespace="shop",pod="web",container="app"}', values: 1x9}
+      - {series: 'pmu_cgroup_cycles_total{instance="a",target="t",cgroup="web/1",bundle="inst-and-clock"}', values: 0+6000x9}
+      - {series: 'pmu_cgroup_instructions_total{instance="a",target="t",cgroup="web/1",bundle="inst-and-clock"}', values: 0+12000x9}
+      - {series: 'pmu_cgroup_l3_misses_total{instance="a",target="t",cgroup="web/1",bundle="cache-hierarchy"}', values: 0+600x9}
+      - {series: 'pmu_cgroup_info{instance="a",target="t",cgroup="web/2",namespace="shop",pod="web",container="proxy"}', values: 1x9}
+      - {series: 'pmu_cgroup_cycles_total{instance="a",target="t",cgroup="web/2",bundle="inst-and-clock"}', values: 0+18000x9}
+      - {series: 'pmu_cgroup_instructions_total{instance="a",target="t",cgroup="web/2",bundle="inst-and-clock"}', values: 0+6000x9}
+      - {series: 'pmu_cgroup_l3_misses_total{instance="a",target="t",cgroup="web/2",bundle="cache-hierarchy"}', values: 0+1200x9}
+      - {series: 'pmu_cgroup_info{instance="b",target="t",cgroup="db",namespace="shop",pod="db"}', values: 1x9}
+      - {series: 'pmu_cgroup_cycles_total{instance="b",target="t",cgroup="db",bundle="inst-and-clock"}', values: 0+24000x9}
+      - {series: 'pmu_cgroup_instructions_total{instance="b",target="t",cgroup="db",bundle="inst-and-clock"}', values: 0+6000x9}
+      - {series: 'pmu_cgroup_l3_misses_total{instance="b",target="t",cgroup="db",bundle="cache-hierarchy"}', values: 0+60x9}
+      - {series: 'pmu_cgroup_info{instance="a",target="t",cgroup="ssh",unit="ssh.service"}', values: 1x9}
+      - {series: 'pmu_cgroup_cycles_total{instance="a",target="t",cgroup="ssh",bundle="inst-and-clock"}', values: 0+600x9}
+      - {series: 'pmu_cgroup_instructions_total{instance="a",target="t",cgroup="ssh",bundle="inst-and-clock"}', values: 0+1800x9}
+      - {series: 'pmu_cgroup_l3_misses_total{instance="a",target="t",cgroup="ssh",bundle="cache-hierarchy"}', values: 0+120x9}
+    promql_expr_test:
+      - expr: round(namespace:pmu_cycles:rate5m, 0.25)
+        eval_time: 9m
+        exp_samples:
+          - {labels: '{target="t",namespace="shop"}', value: 800}
+      - expr: round(namespace:pmu_ipc:ratio_rate5m, 0.25)
+        eval_time: 9m
+        exp_samples:
+          - {labels: '{target="t",namespace="shop"}', value: 0.5}
+      - expr: round(pod:pmu_ipc:ratio_rate5m, 0.25)
+        eval_time: 9m
+        exp_samples:
+          - {labels: '{target="t",instance="a",namespace="shop",pod="web"}', value: 0.75}
+          - {labels: '{target="t",instance="b",namespace="shop",pod="db"}', value: 0.25}
+      - expr: round(pod:pmu_l3_misses:rate5m, 0.25)
+        eval_time: 9m
+        exp_samples:
+          - {labels: '{target="t",instance="a",namespace="shop",pod="web"}', value: 30}
+          - {labels: '{target="t",instance="b",namespace="shop",pod="db"}', value: 1}
+      - expr: round(unit:pmu_ipc:ratio_rate5m, 0.25)
+        eval_time: 9m
+        exp_samples:
+          - {labels: '{target="t",instance="a",unit="ssh.service"}', value: 3}

@@ -26,8 +26,12 @@ class MadeUpHost {
     rig_.pmu().general = 8;
     rig_.AddThread(50, "app", 51, "w", 3);
     rig_.dir.Write("sys/fs/cgroup/cgroup.procs", "");
-    rig_.dir.Write("sys/fs/cgroup/a/cgroup.procs", "");
-    rig_.kernel.running_cgroups[2] = rig_.dir / "sys/fs/cgroup/a";
+    const std::string uid(32, '1');
+    rig_.dir.Write("var/log/pods/shop_web_" + uid + "/app/0.log", "");
+    for (const auto& [cpu, name] : {std::pair{2, "pod" + uid}, {3, "ssh.service"}}) {
+      rig_.dir.Write("sys/fs/cgroup/" + name + "/cgroup.procs", "");
+      rig_.kernel.running_cgroups[cpu] = rig_.dir / ("sys/fs/cgroup/" + name);
+    }
     rig_.kernel.per_tick = [this](const FakeEvent& event) {
       return event.config == 0x3c ? cycles_ : 100 + event.config % 89;
     };
@@ -40,7 +44,7 @@ class MadeUpHost {
 targets:
   host: {cpus: 0-1, packets: kernel, bundles: [inst-and-clock, core-power, topdown, cache-hierarchy, backend-memory, frontend-latency]}
   app: {threads: {process: app}, bundles: inst-and-clock}
-  pods: {cgroups: a, exclude_cpus: 0-1, bundles: inst-and-clock}
+  pods: {cgroups: "*", exclude_cpus: 0-1, bundles: [inst-and-clock, cache-hierarchy]}
   capped: {cpus: 0-1, max_instances: 1, bundles: scheduler}
   router: {threads: {process: vpp_main}, packets: {vpp: {socket: vpp}}, bundles: [worker-load, core-noise]}
   graph: {nodes: {vpp: {socket: vpp}}, bundles: worker-load}
@@ -134,26 +138,27 @@ TEST(Dashboards, EveryPanelAndRuleReturnsData) {
   Worker sender("sender");
   Daemon daemon;
   // Stands in for the hardware on the real path of regions, which has no seam.
-  daemon.AddBundle(
-      "mine",
-      "counters: {cycles: task-clock, instructions: cpu-clock}\nmetrics: {own: cycles / seconds}");
+  daemon.AddBundle("mine",
+                   "counters: {cycles: task-clock, instructions: cpu-clock, l3_misses: "
+                   "faults}\nmetrics: {own: cycles / seconds}");
   daemon.Start(absl::StrCat(
       kEager, RegionsOf("packet-cost, mine"),
       "  host: {cpus: all, bundles: [core-power, scheduler, page-faults]}\n",
       "  own: {threads: {thread: sender}, packets: {interfaces: lo}, bundles: [packet-cost, "
-      "scheduler, page-faults]}\n",
+      "scheduler, page-faults, mine]}\n",
+      "  tests: {processes: {pid: ", ::getpid(), "}, bundles: [mine, scheduler, page-faults]}\n",
       "  gone: {threads: {thread: none}, packets: {vpp: {socket: none}}, bundles: packet-cost}\n",
       "  pods: {cgroups: ", cgroup.name, ", bundles: [scheduler, page-faults]}"));
   const Subject subject(daemon, "busy");
   daemon.WriteConfig("broken");
   ASSERT_FALSE(daemon.Reload());
-  MadeUpHost carried_wait;
+  MadeUpHost made_up;
   Prometheus prometheus;
   prometheus.Start(absl::StrCat(
       "global: {scrape_interval: 250ms, evaluation_interval: 250ms}\n",
       "rule_files: [" PMU_SOURCE_DIR "/deploy/prometheus/rules.yaml]\n",
       "scrape_configs: [{job_name: pmu, static_configs: [{targets: ['127.0.0.1:", daemon.port,
-      "', '", carried_wait.address(), "']}]}]"));
+      "', '", made_up.address(), "']}]}]"));
   ASSERT_TRUE(
       Eventually([&] { return prometheus.Value("min(count_over_time(up[1m]))") >= 20; }, 60));
   const std::vector<std::string> names =
@@ -167,7 +172,16 @@ TEST(Dashboards, EveryPanelAndRuleReturnsData) {
               pmu::ReadFile(PMU_SOURCE_DIR "/deploy/grafana/dashboards/explorer.json").value())),
       testing::Contains(testing::Contains(testing::Pair("$metric", "pmu_region_own"))));
 
-  carried_wait.GoWrong();
+  const json workloads = json::parse(
+      pmu::ReadFile(PMU_SOURCE_DIR "/deploy/grafana/dashboards/workloads.json").value());
+  std::set<std::string> ranked;
+  for (const json& series : prometheus.Query(
+           absl::StrReplaceAll(workloads["panels"][0]["targets"][0]["expr"].get<std::string>(),
+                               {{"$instance", ".*"}, {"$__rate_interval", "1m"}})))
+    ranked.insert(series["metric"]["workload"].get<std::string>());
+  EXPECT_THAT(ranked, testing::ElementsAre("shop/web", "ssh.service"));
+
+  made_up.GoWrong();
   std::set<std::string> silent;
   std::set<std::string> seen;
   EXPECT_TRUE(Eventually([&] {
@@ -181,7 +195,7 @@ TEST(Dashboards, EveryPanelAndRuleReturnsData) {
     }
     return silent.empty();
   })) << testing::PrintToString(silent);
-  EXPECT_EQ(seen.size(), 21);
+  EXPECT_EQ(seen.size(), 33);
 }
 
 TEST(Rules, TheGuidesQueryForAProgramsOwnPacketCountJoinsTwoExporters) {
