@@ -1,8 +1,14 @@
 #pragma once
 
+#include <linux/perf_event.h>
+#include <sys/syscall.h>
+
+#include <fstream>
 #include <string>
+#include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "pmu/base/unique_fd.h"
 
 namespace testing_support {
 
@@ -14,6 +20,24 @@ inline std::string CopiesOfInstructions(const std::string& name, int count, int 
     absl::StrAppend(&text, "  ", name, i, ": cpu/event=0x8,config2=", first + i, "/\n");
   }
   return text;
+}
+
+// Takes general counters of a CPU for good, as the NMI watchdog or another program would.
+inline std::vector<pmu::UniqueFd> PinCounters(int cpu, int count) {
+  std::vector<pmu::UniqueFd> pinned;
+  for (int i = 0; i < count; ++i) {
+    perf_event_attr attributes{.type = PERF_TYPE_HARDWARE,
+                               .size = sizeof attributes,
+                               .config = PERF_COUNT_HW_INSTRUCTIONS};
+    attributes.pinned = 1;
+    pinned.emplace_back(static_cast<int>(
+        ::syscall(SYS_perf_event_open, &attributes, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC)));
+  }
+  return pinned;
+}
+
+inline void SetCpuOneOnline(bool is_online) {
+  std::ofstream("/sys/devices/system/cpu/cpu1/online") << is_online;
 }
 
 }  // namespace testing_support

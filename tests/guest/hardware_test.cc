@@ -1,7 +1,5 @@
 #include <gmock/gmock.h>
 
-#include <fstream>
-
 #include "absl/strings/str_cat.h"
 #include "re2/re2.h"
 #include "tests/guest/guest.h"
@@ -117,7 +115,8 @@ TEST(Hardware, ACgroupGetsItsOwnInstructions) {
   const Cgroup busy("busy");
   const Cgroup idle("idle");
   Daemon daemon;
-  daemon.Start(absl::StrCat(kCalm, "  t: {cgroups: 'pmu-test-*', bundles: inst-and-clock}"));
+  daemon.Start(
+      absl::StrCat(kCalm, "  t: {cgroups: 'pmu-test-*', method: events, bundles: inst-and-clock}"));
   busy.Run([] {
     for (const int cpu : {0, 1}) {
       PinTo(cpu);
@@ -136,10 +135,6 @@ TEST(Hardware, DoctorMeasuresTheCountersAndTrustsThem) {
   EXPECT_THAT(report, HasSubstr("6 of 6 general counters are free"));
   EXPECT_THAT(report, HasSubstr("each of 7 counters counted a known loop"));
   EXPECT_THAT(report, testing::Not(HasSubstr("suspect")));
-}
-
-void SetCpuOneOnline(bool is_online) {
-  std::ofstream("/sys/devices/system/cpu/cpu1/online") << is_online;
 }
 
 TEST(Hardware, ACpuGoesOfflineAndReturns) {

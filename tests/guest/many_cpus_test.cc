@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "tests/bench/measure.h"
+#include "tests/support/cgroup.h"
 #include "tests/support/daemon.h"
 #include "tests/support/workload.h"
 
@@ -27,6 +28,27 @@ TEST(ManyCpus, AllSixtyFourCountAndEachGetsItsOwnWork) {
                scrape.samples().size(), scrape.text().size(),
                Request(daemon.port, "GET", "/metrics", "Accept-Encoding: gzip\r\n").body.size(),
                scrape.Value("pmu_exporter_open_descriptors"), Megabytes(*daemon.process));
+}
+
+// This is the last test of its boot, since version 1 takes the perf_event controller from
+// version 2.
+TEST(ManyCpus, BpfCountsCgroupsOfVersion1AndFollowsARename) {
+  const std::string root = "/sys/fs/cgroup/perf_event";
+  ASSERT_EQ(
+      RunToEnd({"sh", "-c",
+                "mount -t tmpfs t /sys/fs/cgroup && mkdir $0 && mount -t cgroup -o perf_event c $0",
+                root})
+          .status,
+      0);
+  Daemon daemon;
+  daemon.Start(
+      "min_interval: 0s\ntargets: {t: {cgroups: 'pmu-test-*', method: bpf, bundles: page-faults}}");
+  const Cgroup cgroup("a");
+  Cgroup(cgroup, "child").Run([] { PinTo(LastCpu()), TouchNewPages(5000); });
+  EXPECT_NEAR(daemon.Metrics().Value("pmu_cgroup_minor_faults_total"), 5050, 50);
+  EXPECT_EQ(daemon.PerfDescriptors(), 3 * (LastCpu() + 1));
+  ASSERT_EQ(::rename(cgroup.path.c_str(), (root + "/pmu-test-renamed").c_str()), 0);
+  daemon.AwaitSeries("pmu_cgroup_minor_faults_total", {{"cgroup", "pmu-test-renamed"}});
 }
 
 }  // namespace

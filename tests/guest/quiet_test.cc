@@ -28,5 +28,20 @@ TEST(Quiet, AScrapeInterruptsOnceForEachGroupAndNothingElseDoes) {
   EXPECT_EQ(LeastOfFive(per_scrape), 0);
 }
 
+TEST(Quiet, AScrapeInterruptsOnceForAllTheGroupsThatBpfReads) {
+  BusyCpu busy;
+  const std::string config =
+      "min_interval: 0s\ndiscovery_interval: 20ms\ntargets: {t: {cgroups: /, method: bpf, bundles: "
+      "[inst-and-clock, scheduler, page-faults]";
+  Daemon daemon;
+  daemon.Start(config + "}}", BusyCpu::KeepAway);
+  const auto per_scrape = [&] { return busy.InterruptsPerScrape(daemon.port, 20); };
+  EXPECT_EQ(LeastOfFive(per_scrape), 1);
+  EXPECT_EQ(LeastOfFive([&] { return busy.InterruptsDuring([] { ::usleep(500'000); }); }), 0);
+  daemon.WriteConfig(config + ", exclude_cpus: 1}}");
+  ASSERT_TRUE(daemon.Reload());
+  EXPECT_EQ(LeastOfFive(per_scrape), 0);
+}
+
 }  // namespace
 }  // namespace testing_support

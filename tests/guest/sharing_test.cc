@@ -1,6 +1,4 @@
 #include <gmock/gmock.h>
-#include <linux/perf_event.h>
-#include <sys/syscall.h>
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
@@ -14,20 +12,6 @@ namespace testing_support {
 namespace {
 
 constexpr const char* kQuickRounds = "min_interval: 0s\ndiscovery_interval: 100ms\ntargets:\n";
-
-// Takes general counters of a CPU for good, as the NMI watchdog or another program would.
-std::vector<pmu::UniqueFd> PinCounters(int cpu, int count) {
-  std::vector<pmu::UniqueFd> pinned;
-  for (int i = 0; i < count; ++i) {
-    perf_event_attr attributes{.type = PERF_TYPE_HARDWARE,
-                               .size = sizeof attributes,
-                               .config = PERF_COUNT_HW_INSTRUCTIONS};
-    attributes.pinned = 1;
-    pinned.emplace_back(static_cast<int>(
-        ::syscall(SYS_perf_event_open, &attributes, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC)));
-  }
-  return pinned;
-}
 
 double ShareOfTime(const Scrape& before, const Scrape& after, const std::string& scope,
                    const LabelMap& labels) {
