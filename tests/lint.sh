@@ -28,15 +28,17 @@ diff -r build/dashboards deploy/grafana/dashboards
 
 # clang-tidy spends most of its time in the libraries' headers, so it gets many sources as one file.
 # Each main() gets a name of its own. pfm.cc stands alone, as libpfm4 has its own perf_event.h,
-# and so does the pooled server, which defines the same functions as the threaded one.
+# and so do the pooled server and the absent BPF, which define the same functions as their alternatives.
 mkdir -p build/lint
 together() { files "$@" | awk -v root="$PWD" '{ printf "#define main main%d\n#include \"%s/%s\"\n#undef main\n", NR, root, $0 }'; }
-together 'pmu/*.cc' 'exporter/*.cc' ':!pmu/events/pfm.cc' ':!exporter/http/pooled' >build/lint/product.cc
+together 'pmu/*.cc' 'exporter/*.cc' ':!pmu/events/pfm.cc' ':!exporter/http/pooled' ':!exporter/bpf/absent' >build/lint/product.cc
 together 'tests/*.cc' >build/lint/tests.cc
 
 tidy() {
   xargs -P "$(nproc)" -I{} clang-tidy --quiet --config-file=.clang-tidy {} -- -I"$PWD" -I"$PWD/pmu/probe" \
     -Ibuild/generated -DNDEBUG "$@" 2> >(grep -v 'warnings\? generated' >&2)
 }
-printf '%s\n' build/lint/{product,tests}.cc pmu/events/pfm.cc exporter/http/pooled/*.cc | tidy -std=c++20 -DPMU_SOURCE_DIR='""'
-files '*.c' ':!pmu/probe/vpp' | tidy -std=gnu11 -D_GNU_SOURCE= -isystem build-sources/civetweb/src
+printf '%s\n' build/lint/{product,tests}.cc pmu/events/pfm.cc exporter/{http/pooled,bpf/absent}/*.cc |
+  tidy -std=c++20 -DPMU_SOURCE_DIR='""'
+files '*.c' ':!pmu/probe/vpp' ':!*.bpf.c' | tidy -std=gnu11 -D_GNU_SOURCE= -isystem build-sources/civetweb/src
+files '*.bpf.c' | tidy -target bpf -g -idirafter "/usr/include/$(g++ -print-multiarch)"

@@ -1,12 +1,14 @@
 #!/usr/bin/env bash
-# A plain `cmake` build against the system's libraries, installed and used away from the checkout.
+# A plain `cmake` build against the system's libraries and without clang, installed and used away from the checkout.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 source tests/deploy/common.sh
 install_packages apache2-utils curl pkgconf
 
-cmake -G Ninja -B build-plain -DPMU_SOURCES="$work/none" -DPMU_WERROR=ON >/dev/null 2>"$work/log"
-grep -q 'no TLS' "$work/log" || fail "cmake does not say what the build lacks"
+cmake -G Ninja -B build-plain -DPMU_SOURCES="$work/none" -DBPF_CLANG= -DPMU_WERROR=ON >/dev/null 2>"$work/log"
+for lack in 'no TLS' 'Without clang'; do
+  grep -q "$lack" "$work/log" || fail "cmake does not say what the build lacks"
+done
 cmake --build build-plain >"$work/log" || fail "$(tail -30 "$work/log")"
 prefix=$work/prefix
 cmake --install build-plain --prefix "$prefix" >/dev/null
@@ -15,6 +17,10 @@ second=$(free_port)
 expect_status ok env -C / "$prefix/bin/pmu_exporter" --web.listen-address "127.0.0.2:$second"
 eventually grep -q 'no TLS' "$work/log"
 curl -fsS -o /dev/null "http://127.0.0.2:$second/metrics"
+
+echo "targets: {t: {cgroups: /, bundles: scheduler}}" >"$work/cgroups.yaml"
+expect_status ok "$prefix/bin/pmu_exporter" --config.file "$work/cgroups.yaml"
+eventually grep -q 'method=events.*built without clang' "$work/log"
 
 # It has passwords. It refuses a file that asks for TLS, and does not serve without.
 echo "basic_auth_users: {$(htpasswd -nbB user right | sed 's/:/: /')}" >"$work/web.yml"
