@@ -20,14 +20,30 @@ absl::Status ExecProblem() {
 
 std::size_t InstanceSet::Select(FoundInstances found, const SpecAndLayout& target) {
   found_ = std::move(found);
+  if (!found_.same_as_before || target.layout != layout_) TakeList(target);
+  return wanted_descriptors_;
+}
+
+void InstanceSet::TakeList(const SpecAndLayout& target) {
+  if (found_.same_as_before) found_.instances = std::exchange(found_.same_as_before, nullptr)();
   ApplyLimits(target);
   wanted_descriptors_ = 0;
   for (const Instance& instance : found_.instances)
     wanted_descriptors_ += DescriptorsFor(instance, *target.layout);
-  return wanted_descriptors_;
+}
+
+bool InstanceSet::IsAtRest(const DiscoveryRound& round, std::size_t descriptors) const {
+  return found_.same_as_before && descriptors == descriptors_ && just_gone_.empty() &&
+         !(round.is_retry && needs_retries_);
 }
 
 InstanceChanges InstanceSet::Update(const DiscoveryRound& round, std::size_t descriptors) {
+  if (found_.same_as_before) TakeList(round.target);
+  layout_ = round.target.layout;
+  descriptors_ = descriptors;
+  needs_retries_ = std::ranges::any_of(layout_->groups, [](const GroupSpec& group) {
+    return group.events[0].reopen_after > pmu::Nanos();
+  });
   if (descriptors < wanted_descriptors_) ApplyShare(round, descriptors);
   FoundInstances found = std::exchange(found_, {});
   InstanceChanges changes{.left_out = {.missing = found.missing, .problem = found.problem},
@@ -43,6 +59,7 @@ InstanceChanges InstanceSet::Update(const DiscoveryRound& round, std::size_t des
     next = std::next(entry);
     if (std::exchange(entry->second.found_in, round_) == round_) continue;
     UpdateOne(std::move(instance), entry->second.groups, round, opener, changes);
+    needs_retries_ |= entry->second.groups == nullptr || entry->second.groups->has_failure();
     if (entry->second.groups == nullptr) open_.erase(entry);
   }
   std::erase_if(open_, [&](const auto& entry) {

@@ -34,6 +34,10 @@ class InstanceSet {
   // Takes what a finder found. Returns how many descriptors those within the limits would take.
   std::size_t Select(FoundInstances found, const SpecAndLayout& target);
 
+  // Whether Update has nothing to do, because nothing has changed since the last one and no failure
+  // is due to be tried again. The caller knows whether a reading has found a group lost or starved.
+  bool IsAtRest(const DiscoveryRound& round, std::size_t descriptors) const;
+
   // Opens groups for those that are new or changed, as far as `descriptors` go for all of them.
   // Returns what Commit must do.
   InstanceChanges Update(const DiscoveryRound& round, std::size_t descriptors)
@@ -45,6 +49,7 @@ class InstanceSet {
     std::uint64_t found_in = 0;  // The last round that found it.
   };
 
+  void TakeList(const SpecAndLayout& target);
   void PutCountingFirst();
   void ApplyLimits(const SpecAndLayout& target);
   void ApplyShare(const DiscoveryRound& round, std::size_t descriptors);
@@ -60,6 +65,10 @@ class InstanceSet {
   FoundInstances found_;
   std::size_t wanted_descriptors_ = 0;
   int tests_left_ = 0;  // In this round, for StarvedGroup.
+  // These three are as of the last Update.
+  std::shared_ptr<const GroupLayout> layout_;
+  std::size_t descriptors_ = 0;
+  bool needs_retries_ = false;  // Some group is closed, or must be reopened from time to time.
   std::uint64_t round_ = 0;
   std::map<Instance::Id, Open> open_;
 };

@@ -1,3 +1,5 @@
+#include <atomic>
+
 #include "exporter/count/health_sum.h"
 #include "exporter/count/instance_set.h"
 
@@ -11,7 +13,7 @@ class PerfBackend final : public ReplaceableBackend {
   std::size_t Survey(const DiscoveryRound& round) override PMU_REQUIRES(change_mutex) {
     if (round.is_new_spec) finder_ = MakeFinder(round.target.spec->config);
     FoundInstances found = finder_(round.host, *round.target.layout);
-    processes_ = ProcessesOf(found);
+    if (!found.same_as_before) processes_ = ProcessesOf(found);
     return instances_.Select(std::move(found), round.target);
   }
 
@@ -19,12 +21,15 @@ class PerfBackend final : public ReplaceableBackend {
 
   bool Prepare(const DiscoveryRound& round, std::size_t descriptors) override
       PMU_REQUIRES(change_mutex) {
-    changes_ = instances_.Update(round, descriptors);
+    is_at_rest_ = !has_bad_group_.exchange(false) && instances_.IsAtRest(round, descriptors);
+    if (!is_at_rest_) changes_ = instances_.Update(round, descriptors);
     return !changes_.empty();
   }
 
   void Commit(const SpecAndLayout& target, SeriesStore& store, pmu::Nanos now) override
       PMU_REQUIRES(change_mutex, scrape_mutex) {
+    if (is_at_rest_) return;
+    health_.reset();
     left_out_ = changes_.left_out;
     // Every old instance ends before a new one starts, because a new one may switch the plan of
     // totals that they share.
@@ -39,6 +44,7 @@ class PerfBackend final : public ReplaceableBackend {
       Series& series = store.SeriesFor(instance.labels, instance.packet_key);
       series.is_pinned = is_pinned;
       groups->Enable();
+      if (groups->needs_reopening()) has_bad_group_ = true;
       counting_.try_emplace(instance.id, groups, series, store);
     }
   }
@@ -57,24 +63,30 @@ class PerfBackend final : public ReplaceableBackend {
 
   void Read(const BundleChoice& wanted, SeriesStore& /*store*/, pmu::Nanos /*now*/) override
       PMU_REQUIRES(scrape_mutex) {
+    health_.reset();
     for (auto& [id, instance] : counting_) {
       instance.groups->Read(deltas_, wanted);
       instance.accumulator.Add(deltas_, DeltaAccumulator::ReadKind::kOrdinary, wanted);
       const InstanceGroups& groups = *instance.groups;
-      instance.accumulator.ForEachStarvedGroup(
-          [&](std::size_t index) { groups.MarkStarved(index); });
+      instance.accumulator.ForEachStarvedGroup([&](std::size_t index) {
+        groups.MarkStarved(index);
+        has_bad_group_ = true;
+      });
+      if (groups.needs_reopening()) has_bad_group_ = true;
     }
   }
 
   TargetHealth Health(const SpecAndLayout& target) const override PMU_REQUIRES(scrape_mutex) {
+    if (health_) return *health_;
     HealthSum sum(target, left_out_);
     for (const auto& [id, instance] : counting_) {
       instance.groups->AddProblems(sum.instance_health());
       instance.accumulator.AddHealth(sum.instance_health(), target.spec->starvation);
       sum.AddInstance();
     }
-    return sum.Finish(
+    health_ = sum.Finish(
         "the target selects no unit or CPU that has its events; see: pmu_exporter show source");
+    return *health_;
   }
 
  private:
@@ -101,9 +113,14 @@ class PerfBackend final : public ReplaceableBackend {
   std::set<pid_t> processes_ ABSL_GUARDED_BY(change_mutex);
   InstanceSet instances_ ABSL_GUARDED_BY(change_mutex);
   InstanceChanges changes_ ABSL_GUARDED_BY(change_mutex);
+  bool is_at_rest_ ABSL_GUARDED_BY(change_mutex) = false;  // This round has nothing to do.
+  std::atomic<bool> has_bad_group_ =
+      false;  // One is lost or starved, which the next round must mend.
 
   std::map<Instance::Id, CountingInstance> counting_ ABSL_GUARDED_BY(scrape_mutex);
   BundleHealth left_out_ ABSL_GUARDED_BY(scrape_mutex);
+  // It is added up again only after a reading or a change.
+  mutable std::optional<TargetHealth> health_ ABSL_GUARDED_BY(scrape_mutex);
   // Kept to spare an allocation for each instance.
   DeltaAccumulator::Deltas deltas_ ABSL_GUARDED_BY(scrape_mutex);
 };

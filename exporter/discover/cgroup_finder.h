@@ -23,7 +23,7 @@ class CgroupFinder {
     std::shared_ptr<const Labels> labels;
   };
 
-  void Walk(const std::string& root);
+  bool Walk(const std::string& root);
 
   const TargetConfig target_;
   const CgroupGlobs globs_;
@@ -31,6 +31,7 @@ class CgroupFinder {
   // the paths, nor run the regular expressions again.
   std::vector<std::pair<std::string, std::uint64_t>> as_walked_;
   std::map<std::string, Known> by_path_;
+  std::vector<Instance::Placement> placements_;  // Those of the last round.
 };
 
 }  // namespace exporter

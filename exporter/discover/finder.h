@@ -48,6 +48,9 @@ struct FoundInstances {
   std::size_t missing = 0;  // How many the target asks for that are not among `instances`.
   absl::Status problem;     // Why some are missing, or why there are none.
   Gap gap;  // Those that came and went since the last round, if the finder can tell.
+  // A finder that has found just what it did last time may set this, and leave `instances` empty.
+  // It makes that list, for a caller that needs it before the next round.
+  std::function<std::vector<Instance>()> same_as_before;
 };
 
 std::set<pid_t> ProcessesOf(const FoundInstances& found);

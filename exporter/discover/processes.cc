@@ -69,16 +69,16 @@ std::vector<TaskEntry> ListTasks(const std::string& directory, std::size_t first
 }
 
 // The kernel lists threads in the order of their creation. So if the last one is still the last,
-// and at the same index, none has come or gone. Checking that takes a tenth of the time of a
-// listing.
-bool RefreshThreads(const pmu::Roots& roots, int pid, std::vector<TaskEntry>& threads) {
+// and at the same index, none has come or gone. Checking that is far quicker than a listing.
+std::optional<std::vector<TaskEntry>> ListThreadsIfChanged(const pmu::Roots& roots, int pid,
+                                                           const std::vector<TaskEntry>& earlier) {
   constexpr std::size_t kWorthChecking = 8;
   const std::string directory = absl::StrCat(roots.proc, "/", pid, "/task");
-  if (threads.size() >= kWorthChecking &&
-      ListTasks(directory, threads.size() - 1) == std::vector{threads.back()})
-    return false;
-  const std::vector<TaskEntry> before = std::exchange(threads, ListTasks(directory));
-  return threads != before;
+  if (earlier.size() >= kWorthChecking &&
+      ListTasks(directory, earlier.size() - 1) == std::vector{earlier.back()})
+    return std::nullopt;
+  std::vector<TaskEntry> threads = ListTasks(directory);
+  return threads == earlier ? std::nullopt : std::optional(std::move(threads));
 }
 
 std::optional<ThreadState> ReadThread(const pmu::Roots& roots, int pid, int tid) {

@@ -23,8 +23,9 @@ struct TaskEntry {
 // With `first`, only for a `task` folder: the entries from that index on.
 std::vector<TaskEntry> ListTasks(const std::string& directory, std::size_t first = 0);
 
-// Brings an earlier listing of a process's threads up to date. Returns whether it has changed.
-bool RefreshThreads(const pmu::Roots& roots, int pid, std::vector<TaskEntry>& threads);
+// The threads of a process. None if they are still those of an earlier listing.
+std::optional<std::vector<TaskEntry>> ListThreadsIfChanged(const pmu::Roots& roots, int pid,
+                                                           const std::vector<TaskEntry>& earlier);
 
 struct ThreadState {
   std::string name;

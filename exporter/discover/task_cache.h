@@ -2,53 +2,54 @@
 
 #include <cstdint>
 #include <unordered_map>
-#include <variant>
 
 #include "exporter/discover/processes.h"
 
 namespace exporter {
 
-// Remembers what a check of each task found, so that a scan need not read thousands of names. A
-// task can still exec or rename itself, which it mostly does soon after it starts. So new tasks are
-// checked at each scan, and older ones take turns.
-template <typename Finding, std::size_t kChecksPerScan>
+// Says which tasks a scan checks, so that it need not read thousands of names. A task can exec or
+// rename itself, which it mostly does soon after it starts. So new tasks are checked at each scan,
+// and older ones take turns.
+class CheckTurns {
+ public:
+  // A late check of a task that is counted puts its work under an old name, so those get more.
+  static constexpr std::size_t kForMatches = 512;
+  static constexpr std::size_t kForOthers = 256;
+
+  explicit CheckTurns(std::size_t checks_per_scan) : checks_per_scan_(checks_per_scan) {}
+
+  // `checks` is how many it would take to check every task.
+  void BeginScan(std::size_t checks) {
+    ++scan_;
+    turns_ = checks / checks_per_scan_ + 1;
+  }
+
+  bool IsDue(int id, std::uint64_t first_scan) const {
+    constexpr std::uint64_t kYoungScans = 5;
+    // Ids often rise in even steps, so they are hashed to spread them over the turns.
+    const std::uint64_t spread = static_cast<std::uint64_t>(id) * 0x9e3779b97f4a7c15 >> 40;
+    return (first_scan > 1 && scan_ - first_scan <= kYoungScans) || (scan_ + spread) % turns_ == 0;
+  }
+
+  std::uint64_t scan() const { return scan_; }
+
+ private:
+  std::size_t checks_per_scan_;
+  std::uint64_t scan_ = 0;
+  std::uint64_t turns_ = 1;
+};
+
+// Remembers the tasks that have been checked, until their next turn.
 class TaskCache {
  public:
+  explicit TaskCache(std::size_t checks_per_scan = CheckTurns::kForOthers)
+      : turns_(checks_per_scan) {}
+
   // Forgets the tasks that the last scan did not meet.
-  void BeginScan() {
-    std::size_t cost = 0;
-    std::erase_if(known_, [&](const auto& entry) {
-      const bool is_gone = entry.second.last_scan != scan_;
-      cost += is_gone ? 0 : entry.second.cost;
-      return is_gone;
-    });
-    ++scan_;
-    turns_ = cost / kChecksPerScan + 1;
-  }
-
-  // What the last check found. Null if the task is due for one.
-  const Finding* UnlessDue(const TaskEntry& task) {
-    constexpr std::uint64_t kYoungScans = 5;
-    const auto entry = known_.find(task.id);
-    if (entry == known_.end() || entry->second.inode != task.inode) return nullptr;
-    Known& known = entry->second;
-    known.last_scan = scan_;
-    const bool is_young = known.first_scan > 1 && scan_ - known.first_scan <= kYoungScans;
-    // Ids often rise in even steps, so they are hashed to spread them over the turns.
-    const std::uint64_t spread = static_cast<std::uint64_t>(task.id) * 0x9e3779b97f4a7c15 >> 40;
-    return is_young || (scan_ + spread) % turns_ == 0 ? nullptr : &known.finding;
-  }
-  bool IsDue(const TaskEntry& task) { return UnlessDue(task) == nullptr; }
-
-  // `cost` is the number of names that a check reads. Returns whether the finding is a new one.
-  bool Add(const TaskEntry& task, Finding finding = {}, std::size_t cost = 1) {
-    const auto [entry, is_new] = known_.try_emplace(task.id);
-    Known& known = entry->second;
-    const bool is_new_task = is_new || known.inode != task.inode;
-    const bool has_changed = is_new_task || known.finding != finding;
-    known = {task.inode, is_new_task ? scan_ : known.first_scan, scan_, cost, std::move(finding)};
-    return has_changed;
-  }
+  void BeginScan();
+  bool IsDue(const TaskEntry& task);
+  // `cost` is the number of names that a check reads.
+  void Add(const TaskEntry& task, std::size_t cost = 1);
   void Remove(const TaskEntry& task) { known_.erase(task.id); }
 
  private:
@@ -57,18 +58,10 @@ class TaskCache {
     std::uint64_t first_scan = 0;
     std::uint64_t last_scan = 0;
     std::size_t cost = 1;
-    Finding finding;
   };
 
+  CheckTurns turns_;
   std::unordered_map<int, Known> known_;
-  std::uint64_t scan_ = 0;
-  std::uint64_t turns_ = 1;
 };
-
-using NonMatchCache = TaskCache<std::monostate, 256>;
-
-// A late check of a task that is counted puts its work under an old name, so these get more checks.
-template <typename Finding>
-using MatchCache = TaskCache<Finding, 512>;
 
 }  // namespace exporter

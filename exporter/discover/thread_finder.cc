@@ -32,87 +32,146 @@ FoundInstances ThreadFinder::operator()(const Host& host, const GroupLayout& lay
   FoundInstances found{.problem = CheckPidNamespace(roots)};
   const absl::StatusOr<int> only = OnlyProcess(target_.threads);
   found.problem.Update(only.status());
-  if (!found.problem.ok()) return found;
+  if (!found.problem.ok()) {
+    has_changed_ = true;
+    return found;
+  }
 
-  processes_.BeginScan();
-  threads_.BeginScan();
-  other_processes_.BeginScan();
-  other_threads_.BeginScan();
-  processes_without_match_.BeginScan();
-  last_listings_ = std::exchange(listings_, {});
-  found.instances.reserve(last_count_);
-  const Scan scan{roots, layout.domains, found};
+  BeginScan();
   if (*only != 0) {
-    AddProcess({.id = *only}, scan);
+    CheckProcess(roots, {.id = *only});
   } else {
     for (const TaskEntry& process : ListTasks(roots.proc)) {
-      if (other_processes_.IsDue(process)) ScanProcess(process, scan);
+      if (other_processes_.IsDue(process)) ScanProcess(roots, process);
     }
   }
-  last_count_ = found.instances.size();
-  if (found.instances.empty()) found.problem = NoTaskMatches("thread", target_.threads);
+  std::erase_if(processes_, [&](const auto& known) {
+    const bool is_gone = known.second.last_scan != selected_threads_.scan();
+    has_changed_ |= is_gone && known.second.selected > 0;
+    return is_gone;
+  });
+  if (std::ranges::none_of(processes_, [](const auto& known) { return known.second.selected > 0; }))
+    found.problem = NoTaskMatches("thread", target_.threads);
+  if (std::exchange(has_changed_, false)) {
+    found.instances = MakeInstances(layout.domains);
+  } else {
+    found.same_as_before = [this, &layout] { return MakeInstances(layout.domains); };
+  }
   return found;
 }
 
-void ThreadFinder::ScanProcess(const TaskEntry& process, const Scan& scan) {
+void ThreadFinder::BeginScan() {
+  std::size_t all = 0;
+  std::size_t selected = 0;
+  for (const auto& [pid, process] : processes_) {
+    all += process.threads.size();
+    selected += process.selected;
+  }
+  selected_threads_.BeginScan(selected);
+  other_threads_.BeginScan(all - selected);
+  matching_processes_.BeginScan();
+  other_processes_.BeginScan();
+  processes_without_match_.BeginScan();
+}
+
+void ThreadFinder::ScanProcess(const pmu::Roots& roots, const TaskEntry& entry) {
   // The link count of the task folder gives the number of threads, far more cheaply than a listing.
   // A process whose number of threads has changed is checked as if it were new.
   struct stat tasks {};
   // With `process` or `cmdline`, few processes get this far, so each is checked at every scan.
   const bool selects_any_process =
       !target_.threads.process.is_set() && !target_.threads.cmdline.is_set();
-  if (selects_any_process)
-    ::stat(absl::StrCat(scan.roots.proc, "/", process.id, "/task").c_str(), &tasks);
-  const TaskEntry state{process.id, process.inode << 20 ^ tasks.st_nlink};
+  const auto known = processes_.find(entry.id);
+  if (selects_any_process && (known == processes_.end() || known->second.selected == 0))
+    ::stat(absl::StrCat(roots.proc, "/", entry.id, "/task").c_str(), &tasks);
+  const TaskEntry state{entry.id, entry.inode << 20 ^ tasks.st_nlink};
   if (!processes_without_match_.IsDue(state)) return;
-  const std::size_t before = scan.found.instances.size();
-  if (!AddProcess(process, scan)) return void(other_processes_.Add(process));
-  other_processes_.Remove(process);
-  if (!selects_any_process || scan.found.instances.size() > before)
-    return processes_without_match_.Remove(state);
-  processes_without_match_.Add(state, {}, std::max<std::size_t>(tasks.st_nlink, 1));
+  const Process* const process = CheckProcess(roots, entry);
+  if (process == nullptr) return other_processes_.Add(entry);
+  other_processes_.Remove(entry);
+  if (!selects_any_process || process->selected > 0) return processes_without_match_.Remove(state);
+  processes_without_match_.Add(state, std::max<std::size_t>(tasks.st_nlink, 1));
 }
 
-bool ThreadFinder::AddProcess(const TaskEntry& process, const Scan& scan) {
-  const ProcessMatch* const known = processes_.UnlessDue(process);
-  const std::optional<ProcessMatch> match =
-      known != nullptr ? *known : MatchProcess(scan.roots, target_.threads, process.id);
-  if (!match) {
-    processes_.Remove(process);
-    return false;
+const ThreadFinder::Process* ThreadFinder::CheckProcess(const pmu::Roots& roots,
+                                                        const TaskEntry& entry) {
+  const bool is_due = matching_processes_.IsDue(entry) || !processes_.contains(entry.id);
+  std::optional<ProcessMatch> match;
+  if (is_due) {
+    match = MatchProcess(roots, target_.threads, entry.id);
+    if (!match) return nullptr;
+    matching_processes_.Add(entry);
   }
-  const bool has_new_labels = known == nullptr && processes_.Add(process, *match);
-  listings_.insert(last_listings_.extract(process.id));
-  std::vector<TaskEntry>& tasks = listings_[process.id];
-  const bool has_changed = RefreshThreads(scan.roots, process.id, tasks);
+  Process& process = processes_[entry.id];
+  process.last_scan = selected_threads_.scan();
+  const bool has_new_labels = is_due && std::exchange(process.match, *match) != *match;
   // An exec shows in the main thread's state, and ends all other threads.
-  const bool may_have_execed = has_changed || (tasks.size() == 1 && known == nullptr);
-  for (const TaskEntry& task : tasks) {
-    const bool must_read = has_new_labels || (task.id == process.id && may_have_execed);
-    if (other_threads_.IsDue(task)) AddThread(process.id, *match, task, must_read, scan);
+  const bool may_have_execed =
+      ListThreads(roots, entry.id, process) || (is_due && process.tasks.size() == 1);
+  for (std::size_t i = 0; i < process.tasks.size(); ++i) {
+    const int tid = process.tasks[i].id;
+    const Thread& thread = process.threads[i];
+    const CheckTurns& turns = thread.selected != nullptr ? selected_threads_ : other_threads_;
+    const bool must_read =
+        thread.selected != nullptr && (has_new_labels || (tid == entry.id && may_have_execed));
+    if (thread.first_scan == 0 || must_read || turns.IsDue(tid, thread.first_scan))
+      CheckThread(roots, entry.id, process, i);
   }
+  return &process;
+}
+
+// Returns whether any thread has come or gone.
+bool ThreadFinder::ListThreads(const pmu::Roots& roots, int pid, Process& process) {
+  std::optional<std::vector<TaskEntry>> tasks = ListThreadsIfChanged(roots, pid, process.tasks);
+  if (!tasks) return false;
+  std::unordered_map<int, std::size_t> places;
+  for (std::size_t i = 0; i < process.tasks.size(); ++i) places[process.tasks[i].id] = i;
+  std::vector<Thread> threads(tasks->size());
+  std::size_t selected = 0;
+  for (std::size_t i = 0; i < threads.size(); ++i) {
+    const auto known = places.find((*tasks)[i].id);
+    if (known != places.end() && process.tasks[known->second] == (*tasks)[i])
+      threads[i] = std::move(process.threads[known->second]);
+    selected += threads[i].selected != nullptr ? 1 : 0;
+  }
+  has_changed_ |= std::exchange(process.selected, selected) != selected;
+  process.tasks = *std::move(tasks);
+  process.threads = std::move(threads);
   return true;
 }
 
-void ThreadFinder::AddThread(int pid, const ProcessMatch& match, const TaskEntry& task,
-                             bool must_read, const Scan& scan) {
-  const auto add = [&](const SelectedThread& thread) {
-    Instance& instance = scan.found.instances.emplace_back(thread.MakeInstance(scan.domains));
-    instance.process = pid;
-    if (task.id == pid) instance.exec_hint = thread.state.minor_faults;
-  };
-  if (const SelectedThread* known = must_read ? nullptr : threads_.UnlessDue(task))
-    return add(*known);
-  const std::optional<ThreadState> state = ReadThread(scan.roots, pid, task.id);
-  if (!state || !target_.threads.thread.Matches(state->name)) {
-    threads_.Remove(task);
-    other_threads_.Add(task);
-    return;
+void ThreadFinder::CheckThread(const pmu::Roots& roots, int pid, Process& process,
+                               std::size_t index) {
+  const int tid = process.tasks[index].id;
+  Thread& thread = process.threads[index];
+  if (thread.first_scan == 0) thread.first_scan = selected_threads_.scan();
+  std::optional<ThreadState> state = ReadThread(roots, pid, tid);
+  std::shared_ptr<const SelectedThread> selected;
+  if (state && target_.threads.thread.Matches(state->name)) {
+    if (tid != pid) state->minor_faults = 0;  // Only the main thread's can tell of an exec.
+    selected = std::make_shared<const SelectedThread>(target_, process.match, tid, *state);
   }
-  other_threads_.Remove(task);
-  SelectedThread thread(target_, match, task.id, *state);
-  add(thread);
-  threads_.Add(task, std::move(thread));
+  const SelectedThread* const before = thread.selected.get();
+  if (selected == nullptr ? before == nullptr
+                          : before != nullptr && before->state == selected->state &&
+                                before->labels->text == selected->labels->text)
+    return;
+  process.selected += (selected != nullptr ? 1 : 0) - (before != nullptr ? 1 : 0);
+  thread.selected = std::move(selected);
+  has_changed_ = true;
+}
+
+std::vector<Instance> ThreadFinder::MakeInstances(std::span<const PmuDomain> domains) const {
+  std::vector<Instance> instances;
+  for (const auto& [pid, process] : processes_) {
+    for (const Thread& thread : process.threads) {
+      if (thread.selected == nullptr) continue;
+      Instance& instance = instances.emplace_back(thread.selected->MakeInstance(domains));
+      instance.process = pid;
+      instance.exec_hint = thread.selected->state.minor_faults;
+    }
+  }
+  return instances;
 }
 
 }  // namespace exporter

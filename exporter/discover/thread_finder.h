@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "exporter/discover/finder.h"
 #include "exporter/discover/processes.h"
 #include "exporter/discover/task_cache.h"
@@ -8,12 +10,10 @@ namespace exporter {
 
 // A thread that a target selects, as it was last read.
 struct SelectedThread {
-  SelectedThread() = default;
   SelectedThread(const TargetConfig& target, const ProcessMatch& process, int tid,
                  const ThreadState& thread);
 
   Instance MakeInstance(std::span<const PmuDomain> domains) const;
-  bool operator==(const SelectedThread&) const = default;
 
   int tid = 0;
   ThreadState state;
@@ -26,29 +26,37 @@ class ThreadFinder {
   FoundInstances operator()(const Host& host, const GroupLayout& layout);
 
  private:
-  struct Scan {
-    const pmu::Roots& roots;
-    std::span<const PmuDomain> domains;
-    FoundInstances& found;
+  struct Thread {
+    std::uint64_t first_scan = 0;                    // 0 until it has been read.
+    std::shared_ptr<const SelectedThread> selected;  // Null if its name does not match.
   };
 
-  void ScanProcess(const TaskEntry& process, const Scan& scan);
-  // Returns whether the process matches.
-  bool AddProcess(const TaskEntry& process, const Scan& scan);
-  void AddThread(int pid, const ProcessMatch& match, const TaskEntry& task, bool must_read,
-                 const Scan& scan);
+  // One that passes the selector's `process` and `cmdline`.
+  struct Process {
+    ProcessMatch match;
+    std::uint64_t last_scan = 0;
+    std::vector<TaskEntry> tasks;
+    std::vector<Thread> threads;  // One for each of `tasks`.
+    std::size_t selected = 0;
+  };
+
+  void BeginScan();
+  void ScanProcess(const pmu::Roots& roots, const TaskEntry& entry);
+  // Null if the process does not match.
+  const Process* CheckProcess(const pmu::Roots& roots, const TaskEntry& entry);
+  bool ListThreads(const pmu::Roots& roots, int pid, Process& process);
+  void CheckThread(const pmu::Roots& roots, int pid, Process& process, std::size_t index);
+  std::vector<Instance> MakeInstances(std::span<const PmuDomain> domains) const;
 
   const TargetConfig target_;
-  std::size_t last_count_ = 0;
-  MatchCache<ProcessMatch> processes_;
-  MatchCache<SelectedThread> threads_;
-  // The threads of each matching process, as of the last scan and of this one.
-  std::unordered_map<int, std::vector<TaskEntry>> last_listings_;
-  std::unordered_map<int, std::vector<TaskEntry>> listings_;
-  NonMatchCache other_processes_;
-  NonMatchCache other_threads_;
+  std::map<int, Process> processes_;
+  bool has_changed_ = true;  // Since the last scan that gave a list of instances.
+  CheckTurns selected_threads_{CheckTurns::kForMatches};
+  CheckTurns other_threads_{CheckTurns::kForOthers};
+  TaskCache matching_processes_{CheckTurns::kForMatches};
+  TaskCache other_processes_;
   // Processes that match, although none of their threads does.
-  NonMatchCache processes_without_match_;
+  TaskCache processes_without_match_;
 };
 
 }  // namespace exporter

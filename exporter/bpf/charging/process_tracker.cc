@@ -188,8 +188,8 @@ class ProcessTracker final : public Tracker {
   std::map<RowKey, Selected> selected_ ABSL_GUARDED_BY(change_mutex);
   RowKey last_row_ ABSL_GUARDED_BY(change_mutex) = 0;
   bool must_adopt_ ABSL_GUARDED_BY(change_mutex) = false;
-  MatchCache<std::monostate> checked_ ABSL_GUARDED_BY(change_mutex);
-  NonMatchCache others_ ABSL_GUARDED_BY(change_mutex);
+  TaskCache checked_ ABSL_GUARDED_BY(change_mutex){CheckTurns::kForMatches};
+  TaskCache others_ ABSL_GUARDED_BY(change_mutex);
   // These three are what Commit has to hand over.
   std::vector<Labelled> labelled_ ABSL_GUARDED_BY(change_mutex);
   std::vector<RowKey> ended_ ABSL_GUARDED_BY(change_mutex);

@@ -124,8 +124,8 @@ TEST(Threads, ANewOneIsFoundAtOnceAmongThousandsThatDoNotMatch) {
   }
 }
 
-TEST(NonMatchCache, LooksAtEachOldTaskAgainInTurn) {
-  NonMatchCache rejects;
+TEST(TaskCache, LooksAtEachOldTaskAgainInTurn) {
+  TaskCache rejects;
   std::map<int, int> looks;
   for (int scan = 0; scan < 17; ++scan) {
     rejects.BeginScan();
