@@ -100,15 +100,17 @@ std::optional<ProcessState> ReadProcess(const pmu::Roots& roots, int pid) {
   if (!stat.Get(TaskStat::kParent, state.parent) || !stat.Get(TaskStat::kFlags, flags) ||
       !stat.Get(TaskStat::kThreads, threads) || !stat.Get(TaskStat::kStartTime, state.start_time))
     return std::nullopt;
-  // The flags are the main thread's, which the others may outlive.
-  return (flags & kExiting) == 0 || threads > 1 ? std::optional(state) : std::nullopt;
+  // The state and the flags are the main thread's, which the others may outlive.
+  if (threads > 1) return state;
+  state.is_exiting = (flags & kExiting) != 0;
+  return stat.HasEnded() ? std::nullopt : std::optional(state);
 }
 
 std::vector<std::pair<int, ProcessState>> ListProcessesTopDown(const pmu::Roots& roots) {
   std::map<int, ProcessState> all;
   for (const TaskEntry& task : ListTasks(roots.proc)) {
-    if (const std::optional<ProcessState> state = ReadProcess(roots, task.id))
-      all[task.id] = *state;
+    const std::optional<ProcessState> state = ReadProcess(roots, task.id);
+    if (state && !state->is_exiting) all[task.id] = *state;
   }
   std::vector<std::pair<int, ProcessState>> ordered;
   std::map<int, std::vector<int>> children;

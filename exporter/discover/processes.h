@@ -43,12 +43,13 @@ std::optional<ThreadState> ReadThread(const pmu::Roots& roots, int pid, int tid)
 struct ProcessState {
   int parent = 0;
   std::uint64_t start_time = 0;
+  bool is_exiting = false;  // Its last thread has begun to exit, and may still be freeing memory.
 };
 
-// None if the process has ended, or its last thread has begun to exit.
+// None if the process has ended.
 std::optional<ProcessState> ReadProcess(const pmu::Roots& roots, int pid);
 
-// Every live process with its id, each after its parent.
+// Every process that is not exiting, with its id, each after its parent.
 std::vector<std::pair<int, ProcessState>> ListProcessesTopDown(const pmu::Roots& roots);
 
 // The CPU that a thread runs on, or last ran on. -1 if it has ended.

@@ -6,8 +6,10 @@
 #include <sys/wait.h>
 
 #include <atomic>
+#include <cstring>
 
 #include "absl/strings/str_cat.h"
+#include "tests/support/cgroup.h"
 #include "tests/support/daemon.h"
 #include "tests/support/workload.h"
 
@@ -102,6 +104,33 @@ TEST_F(Processes, AParentIsChargedWithAllTheFaultsOf200ShortChildren) {
   EXPECT_EQ(scrape.Status("t", "page-faults"), "ok");
   RecordProperty("counted_of_known",
                  absl::StrCat(scrape.Value(kProcessFaults), " of ", shared->faults.load()));
+}
+
+// Most of a child's time goes to freeing its memory, during which a neighbour often preempts it.
+TEST_F(Processes, AChildsExitIsChargedInFull) {
+  const Cgroup cgroup("same");
+  const Process neighbour({"true"}, [] {
+    for (PinTo(0), ::prctl(PR_SET_PDEATHSIG, SIGKILL);;) ::usleep(200);
+  });
+  StartParent([&] {
+    PinTo(0);
+    cgroup.Take(0);
+    constexpr std::size_t kBytes = 200 << 20;
+    void* const memory = ::mmap(nullptr, kBytes, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    ::madvise(memory, kBytes, MADV_NOHUGEPAGE);
+    std::memset(memory, 1, kBytes);
+    Pause(1);
+    for (int i = 0; i < 50; ++i) ForkChild([] {}), ::wait(nullptr);
+    Pause(2);
+  });
+  daemon.Start(absl::StrCat(kEager, "targets: {t: {processes: {process: ", name,
+                            "}, bundles: page-faults}, c: {cgroups: ", cgroup.name,
+                            ", method: events, bundles: page-faults}}"));
+  GoOnTo(2);
+  const Scrape scrape = daemon.Metrics();
+  const double by_events = scrape.Value("pmu_cgroup_enabled_seconds_total");
+  EXPECT_NEAR(scrape.Value("pmu_process_enabled_seconds_total"), by_events, by_events / 20);
+  parent.reset();
 }
 
 TEST_F(Processes, ThreadsAndDescendantsThatWereThereBeforeCountOnce) {

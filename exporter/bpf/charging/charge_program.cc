@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <climits>
 #include <cstring>
 
 #include "absl/strings/ascii.h"
@@ -238,8 +239,10 @@ std::vector<std::uint64_t> ChargeProgram::RemoveRow(RowKey key) {
 
 ChargeProgram::Members ChargeProgram::ReadMembers() const {
   Members members;
-  ReadHash(members_fd_, 1,
-           [&](std::uint64_t pid, Words row) { members[static_cast<int>(pid)] = row[0]; });
+  ReadHash(members_fd_, 1, [&](std::uint64_t key, Words row) {
+    // The other keys are the addresses of processes that are exiting.
+    if (key <= INT_MAX) members[static_cast<int>(key)] = row[0];
+  });
   return members;
 }
 

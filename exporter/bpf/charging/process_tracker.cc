@@ -105,13 +105,13 @@ class ProcessTracker final : public Tracker {
       const auto member = members.find(selected.pid);
       const bool is_member = member != members.end() && member->second == row;
       if (is_member && !checked_.IsDue({selected.pid, row})) continue;
-      const std::optional<ProcessState> state =
-          is_member ? ReadProcess(roots, selected.pid) : std::nullopt;
+      const std::optional<ProcessState> state = ReadProcess(roots, selected.pid);
       if (!state || state->start_time != selected.start_time) {
         orphaned.insert(row);
         continue;
       }
       checked_.Add({selected.pid, row});
+      if (state->is_exiting) continue;
       const std::optional<ProcessMatch> match = MatchProcess(roots, selector_, selected.pid);
       std::shared_ptr<const Labels> labels = match ? LabelsOf(*match) : selected.labels;
       if (labels->text != selected.labels->text)

@@ -81,13 +81,22 @@ static __always_inline __u64 subject_of_typed(struct task_struct* task) {
   return subject_of(task);
 }
 
+// A process that exits loses its id before it has left the CPU for good. So from its exit until the
+// kernel frees it, it is a member under the address of its main thread.
+static __always_inline __u64 row_of_process(struct task_struct* task, __u64 id) {
+  enum { kExiting = 4 };  // The kernel's PF_EXITING.
+  const __u64* row = bpf_map_lookup_elem(&pmu_members, &id);
+  if (!row && (BPF_CORE_READ(task, flags) & kExiting)) {
+    const __u64 address = (__u64)BPF_CORE_READ(task, group_leader);
+    row = bpf_map_lookup_elem(&pmu_members, &address);
+  }
+  return row ? *row : 0;
+}
+
 // A cgroup without a row is charged to the nearest one above it that has one.
 static __always_inline __u64 row_of(struct ChargeCpu* cpu, struct task_struct* task) {
   __u64 subject = cpu->subject;
-  if (settings.subject == kChargeProcesses) {
-    const __u64* const row = bpf_map_lookup_elem(&pmu_members, &subject);
-    return row ? *row : 0;
-  }
+  if (settings.subject == kChargeProcesses) return row_of_process(task, subject);
   if (bpf_map_lookup_elem(&pmu_rows, &subject)) return subject;
   struct cgroup* cgroup = cgroup_of(task);
   for (int level = 0; level < kChargeDeepest; ++level) {
@@ -283,12 +292,22 @@ int pmu_fork(const __u64* arguments) {
   return 0;
 }
 
-// The slice that runs keeps its row, so the rest of the exit is still charged.
 SEC("tp_btf/sched_process_exit")
 int pmu_exit(const __u64* arguments) {
   struct task_struct* const task = (void*)arguments[0];
   if (task->signal->live.counter != 0) return 0;
   const __u64 id = process_id_of(task);
+  const __u64 address = (__u64)BPF_CORE_READ(task, group_leader);
+  const __u64* const row = bpf_map_lookup_elem(&pmu_members, &id);
+  if (!row) return 0;
+  if (bpf_map_update_elem(&pmu_members, &address, row, BPF_ANY) != 0) count_overflow();
   bpf_map_delete_elem(&pmu_members, &id);
+  return 0;
+}
+
+SEC("raw_tp/sched_process_free")
+int pmu_free(const __u64* arguments) {
+  const __u64 address = arguments[0];
+  bpf_map_delete_elem(&pmu_members, &address);
   return 0;
 }

@@ -57,6 +57,7 @@ struct signal_struct {
 struct task_struct {
   int pid;
   int tgid;
+  unsigned int flags;
   struct css_set* cgroups;
   struct task_struct* group_leader;
   struct pid* thread_pid;
