@@ -135,6 +135,24 @@ TEST_F(Bpf, KeepsUpWithMoreShortCgroupsThanItsMapHasRows) {
   EXPECT_EQ(scrape.Value("pmu_exporter_gaps_total"), 0);
 }
 
+TEST_F(Bpf, CountsFarBelowASelectedCgroupAndIgnoresWorkFarBelowAnother) {
+  std::list<Cgroup> chain;
+  const auto add_deep = [&](const char* top) -> const Cgroup& {
+    chain.emplace_back(top);
+    for (int level = 0; level < 40; ++level) chain.emplace_back(chain.back(), "d");
+    return chain.back();
+  };
+  const Cgroup& selected = add_deep("selected");
+  const Cgroup& other = add_deep("other");
+  daemon.Start(absl::StrCat(kNoDiscovery, "targets:\n", Target("t", "", "selected")));
+  selected.Run([] { TouchNewPages(1000); });
+  other.Run([] { TouchNewPages(1000); });
+  const Scrape scrape = daemon.Metrics();
+  EXPECT_NEAR(scrape.Value(kFaults), 1050, 50);
+  EXPECT_EQ(scrape.Status("t", "page-faults"), "ok");
+  while (!chain.empty()) chain.pop_back();
+}
+
 // Has every call of bpf fail with this error, as a kernel without it or a sandbox does.
 void RefuseBpf(int error) {
   std::array<sock_filter, 4> filter = {

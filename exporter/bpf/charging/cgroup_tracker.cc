@@ -53,9 +53,9 @@ class CgroupTracker final : public Tracker {
         std::exchange(too_deep_, count) != count) {
       gaps.Add({1, pmu::Problem(
                        pmu::BundleStatus::kFdLimit,
-                       absl::StrCat(
-                           "a task ran more than ", int{kChargeDeepest},
-                           " cgroups below the nearest one that BPF knows. Use method: events"))},
+                       absl::StrCat("BPF looks for the cgroups above a task only in the top ",
+                                    int{kChargeDeepest},
+                                    " levels, and the globs reach deeper. Use method: events"))},
                now);
     }
   }
@@ -65,11 +65,11 @@ class CgroupTracker final : public Tracker {
     if (missing == 0)
       return {.problem = instances().empty() ? globs_.NoMatch(root_) : absl::OkStatus()};
     return {.missing = missing,
-            .problem =
-                pmu::Problem(pmu::BundleStatus::kFdLimit,
-                             "so many cgroups came at once that a BPF map was full. They count "
-                             "from the next round of discovery. A higher max_instances leaves more "
-                             "room, and a shorter discovery_interval needs less")};
+            .problem = pmu::Problem(
+                pmu::BundleStatus::kFdLimit,
+                "a BPF map was full, or a new cgroup's name has over 262 bytes. The cgroups count "
+                "from the next round of discovery. A higher max_instances leaves more room, and a "
+                "shorter discovery_interval needs less")};
   }
 
   bool needs_replacing() const override { return needs_replacing_; }

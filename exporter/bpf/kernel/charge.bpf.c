@@ -93,20 +93,31 @@ static __always_inline __u64 row_of_process(struct task_struct* task, __u64 id) 
   return row ? *row : 0;
 }
 
+static __always_inline __u64 ancestor_of(struct cgroup* cgroup, __u32 level) {
+  __u64 word = 0;
+  if (!bpf_core_field_exists(cgroup->ancestors)) {
+    bpf_probe_read_kernel(&word, sizeof word, &cgroup->ancestor_ids[0] + level);
+    return word;
+  }
+  bpf_probe_read_kernel(&word, sizeof word, &cgroup->ancestors[0] + level);
+  return BPF_CORE_READ((struct cgroup*)word, kn, id);
+}
+
 // A cgroup without a row is charged to the nearest one above it that has one.
 static __always_inline __u64 row_of(struct ChargeCpu* cpu, struct task_struct* task) {
   __u64 subject = cpu->subject;
   if (settings.subject == kChargeProcesses) return row_of_process(task, subject);
   if (bpf_map_lookup_elem(&pmu_rows, &subject)) return subject;
-  struct cgroup* cgroup = cgroup_of(task);
-  for (int level = 0; level < kChargeDeepest; ++level) {
-    struct cgroup_subsys_state* const parent = BPF_CORE_READ(cgroup, self.parent);
-    if (!parent) return 0;
-    cgroup = BPF_CORE_READ(parent, cgroup);
-    __u64 id = BPF_CORE_READ(cgroup, kn, id);
-    if (bpf_map_lookup_elem(&pmu_rows, &id)) return id;
+  struct cgroup* const cgroup = cgroup_of(task);
+  const __u32 own_level = BPF_CORE_READ(cgroup, level);
+  for (int level = kChargeDeepest - 1; level >= 0; --level) {
+    if ((__u32)level >= own_level) continue;
+    const __u64 id = ancestor_of(cgroup, level);
+    if (!bpf_map_lookup_elem(&pmu_rows, &id)) continue;
+    // The rows reach as deep as this looks, so one further down may have been the right one.
+    if (level == kChargeDeepest - 1 && own_level > kChargeDeepest) ++cpu->too_deep;
+    return id;
   }
-  ++cpu->too_deep;
   return 0;
 }
 

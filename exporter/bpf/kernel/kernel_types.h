@@ -21,6 +21,9 @@ struct cgroup {
   struct cgroup_subsys_state self;
   struct kernfs_node* kn;
   struct cgroup_root* root;
+  int level;
+  struct cgroup* ancestors[1];  // From Linux 6.1.
+  __u64 ancestor_ids[1];        // Before that.
 };
 
 struct css_set {

@@ -39,7 +39,7 @@ struct ChargeCpu {
       only_task;  // The address of the task that began the slice, until a switch within the slice.
   __u64 hook_runs;
   __u64 overflows;  // How often the map of members or the ring of notes was full.
-  __u64 too_deep;   // How often a task was too far below the nearest cgroup that has a row.
+  __u64 too_deep;   // How often a cgroup was too deep to be sure of its row.
   // These three are as of the last settling.
   __u64 switches;
   __u64 hook_runs_then;
