@@ -1,6 +1,7 @@
 #pragma once
 
 #include "exporter/count/backend.h"
+#include "pmu/perf/descriptor_budget.h"
 
 namespace exporter {
 
@@ -12,6 +13,6 @@ class BpfBackend : public ReplaceableBackend {
   virtual absl::Status refusal() const PMU_REQUIRES(change_mutex) = 0;
 };
 
-std::unique_ptr<BpfBackend> MakeBpfBackend(pmu::Kernel& kernel);
+std::unique_ptr<BpfBackend> MakeBpfBackend(pmu::DescriptorBudget& kernel);
 
 }  // namespace exporter

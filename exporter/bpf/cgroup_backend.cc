@@ -9,7 +9,7 @@ namespace {
 
 class CgroupBackend final : public Backend {
  public:
-  explicit CgroupBackend(pmu::Kernel& kernel) : kernel_(kernel) {}
+  explicit CgroupBackend(pmu::DescriptorBudget& kernel) : kernel_(kernel) {}
 
   std::size_t Survey(const DiscoveryRound& round) override PMU_REQUIRES(change_mutex) {
     const TargetConfig& config = round.target.spec->config;
@@ -87,7 +87,7 @@ class CgroupBackend final : public Backend {
         {{"target", config.name}, {"method", method}, {"reason", reason}});
   }
 
-  pmu::Kernel& kernel_;
+  pmu::DescriptorBudget& kernel_;
 
   std::shared_ptr<const GroupLayout> layout_ ABSL_GUARDED_BY(change_mutex);
   std::shared_ptr<ReplaceableBackend> prepared_ ABSL_GUARDED_BY(change_mutex);
@@ -105,7 +105,7 @@ class CgroupBackend final : public Backend {
 
 }  // namespace
 
-std::unique_ptr<Backend> MakeCgroupBackend(pmu::Kernel& kernel) {
+std::unique_ptr<Backend> MakeCgroupBackend(pmu::DescriptorBudget& kernel) {
   return std::make_unique<CgroupBackend>(kernel);
 }
 

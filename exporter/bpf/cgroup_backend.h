@@ -1,11 +1,12 @@
 #pragma once
 
 #include "exporter/count/backend.h"
+#include "pmu/perf/descriptor_budget.h"
 
 namespace exporter {
 
 // Counts cgroups by BPF or by events, as the target's `method` says, and gives them their names.
-std::unique_ptr<Backend> MakeCgroupBackend(pmu::Kernel& kernel);
+std::unique_ptr<Backend> MakeCgroupBackend(pmu::DescriptorBudget& kernel);
 
 // Why `auto` or `bpf` must count the layout by events, whatever the kernel allows. Empty if it need
 // not.

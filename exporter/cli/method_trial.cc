@@ -17,7 +17,8 @@ std::optional<MethodTrial> TryMethod(const TargetConfig& target, const GroupLayo
   if (const std::string reason = WhyOnlyByEvents(layout); !reason.empty()) return by_events(reason);
 
   const absl::MutexLock lock(&change_mutex);
-  const std::unique_ptr<BpfBackend> backend = MakeBpfBackend(kernel);
+  pmu::DescriptorBudget budget(kernel, pmu::RaiseDescriptorLimit());
+  const std::unique_ptr<BpfBackend> backend = MakeBpfBackend(budget);
   const std::size_t descriptors =
       backend->Survey({.target = {std::make_shared<const TargetSpec>(TargetSpec{target}),
                                   std::make_shared<const GroupLayout>(layout)},

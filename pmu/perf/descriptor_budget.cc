@@ -79,6 +79,18 @@ bool DescriptorBudget::Borrow() {
   return true;
 }
 
+bool DescriptorBudget::TakeForBpf(std::size_t count) {
+  if (for_bpf_ + count > budget_ / 4) return false;
+  for_bpf_ += count;
+  open_count_ += count;
+  return true;
+}
+
+void DescriptorBudget::ReturnFromBpf(std::size_t count) {
+  for_bpf_ -= count;
+  open_count_ -= count;
+}
+
 std::size_t DescriptorBudget::RoomForSockets(std::size_t waiting) const {
   constexpr std::size_t kSpare = 8;
   return std::min(borrowed_ + waiting + kSpare, budget_ / 4);

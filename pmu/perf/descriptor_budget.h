@@ -38,6 +38,11 @@ class DescriptorBudget final : public Kernel {
   bool Borrow();
   void Return() { --borrowed_; }
 
+  // Counts those of a BPF program against the budget. False if the programs would take more than a
+  // quarter of it, which could leave none for the events that they read.
+  bool TakeForBpf(std::size_t count);
+  void ReturnFromBpf(std::size_t count);
+
   // How much of the budget to keep for probes' sockets, of which `waiting` were turned away.
   std::size_t RoomForSockets(std::size_t waiting) const;
 
@@ -85,6 +90,7 @@ class DescriptorBudget final : public Kernel {
   const std::size_t budget_;
   std::atomic<std::size_t> open_count_ = 0;
   std::atomic<std::size_t> borrowed_ = 0;
+  std::atomic<std::size_t> for_bpf_ = 0;  // They are part of open_count_.
   std::atomic<std::size_t> refusals_ = 0;
   Overdraft overdraft_{*this};
   absl::Mutex mutex_;

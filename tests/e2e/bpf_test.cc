@@ -3,7 +3,9 @@
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
+#include <sys/sysinfo.h>
 
 #include <list>
 #include <set>
@@ -189,6 +191,22 @@ TEST_F(Bpf, WhereItIsRefusedAutoUsesEventsAndSaysWhy) {
     EXPECT_THAT(report, testing::ContainsRegex("Method of auto +events, not BPF: .*" + reason));
     EXPECT_THAT(report, HasSubstr("page-faults on p (" + status));
   }
+}
+
+TEST_F(Bpf, LeavesToEventsTheTargetsWhoseProgramsWouldUseUpTheDescriptors) {
+  const Cgroup cgroup("a");
+  std::string config = absl::StrCat(kEager, "targets:\n");
+  for (int i = 0; i < 12; ++i) config += Target(absl::StrCat("t", i), "");
+  daemon.Start(config, [] {
+    const rlim_t most = 192 + 12 * 4 * ::get_nprocs() + 100;
+    const rlimit limit{most, most};
+    ::setrlimit(RLIMIT_NOFILE, &limit);
+  });
+  daemon.AwaitLog("target=t0 method=bpf");
+  if (::get_nprocs() < 20)
+    daemon.AwaitLog("target=t11 method=events reason=.*quarter of the limit");
+  ASSERT_EQ(daemon.Command({"reload"}).status, 0);
+  EXPECT_EQ(daemon.Metrics().Select("pmu_bundle_status", {{"status", "ok"}}).size(), 24);
 }
 
 TEST_F(Bpf, NeedsNoMoreThanTwoCapabilities) {

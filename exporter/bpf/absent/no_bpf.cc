@@ -26,7 +26,7 @@ class AlwaysRefused final : public BpfBackend {
 
 }  // namespace
 
-std::unique_ptr<BpfBackend> MakeBpfBackend(pmu::Kernel& /*kernel*/) {
+std::unique_ptr<BpfBackend> MakeBpfBackend(pmu::DescriptorBudget& /*kernel*/) {
   return std::make_unique<AlwaysRefused>();
 }
 

@@ -1,3 +1,4 @@
+#include "absl/strings/str_cat.h"
 #include "exporter/bpf/bpf_backend.h"
 #include "exporter/bpf/charging/cpu_groups.h"
 #include "exporter/bpf/charging/tracker.h"
@@ -38,7 +39,8 @@ bool CanShareProgram(const SpecAndLayout& a, const SpecAndLayout& b) {
 
 class ChargingBackend final : public BpfBackend {
  public:
-  explicit ChargingBackend(pmu::Kernel& kernel) : groups_(kernel) {}
+  explicit ChargingBackend(pmu::DescriptorBudget& kernel) : budget_(kernel), groups_(kernel) {}
+  ~ChargingBackend() override { budget_.ReturnFromBpf(taken_); }
 
   std::size_t Survey(const DiscoveryRound& round) override PMU_REQUIRES(change_mutex) {
     is_new_layout_ = round.target.layout != surveyed_.layout;
@@ -116,6 +118,15 @@ class ChargingBackend final : public BpfBackend {
   void Load(const DiscoveryRound& round) PMU_REQUIRES(change_mutex) {
     const TargetConfig& config = round.target.spec->config;
     const bool carries_on = prepared_ != nullptr && SelectsTheSame(surveyed_.spec->config, config);
+    if (taken_ == 0 && !budget_.TakeForBpf(ChargeProgram::kDescriptors)) {
+      refusal_ = pmu::Problem(
+          pmu::BundleStatus::kFdLimit,
+          absl::StrCat("a BPF program takes ", ChargeProgram::kDescriptors,
+                       " descriptors, and all programs together get a quarter of the limit. Raise "
+                       "that (LimitNOFILE, ulimit -n), or merge targets"));
+      return;
+    }
+    taken_ = ChargeProgram::kDescriptors;
     RowFormat format = FormatOf(*round.target.layout);
     absl::StatusOr<std::unique_ptr<Tracker>> tracker =
         config.scope == Scope::kProcess
@@ -123,6 +134,7 @@ class ChargingBackend final : public BpfBackend {
             : TrackCgroups(round, std::move(format));
     refusal_ = tracker.status();
     prepared_ = tracker.ok() ? *std::move(tracker) : nullptr;
+    if (prepared_ == nullptr) budget_.ReturnFromBpf(std::exchange(taken_, 0));
   }
 
   bool MustRestart() const PMU_REQUIRES(change_mutex) {
@@ -153,6 +165,8 @@ class ChargingBackend final : public BpfBackend {
     return live_->instances().Update(store, now);
   }
 
+  pmu::DescriptorBudget& budget_;
+  std::size_t taken_ = 0;  // Of the budget, for the program. One that it replaces uses the reserve.
   CpuGroups groups_;
 
   SpecAndLayout surveyed_ ABSL_GUARDED_BY(change_mutex);
@@ -169,7 +183,7 @@ class ChargingBackend final : public BpfBackend {
 
 }  // namespace
 
-std::unique_ptr<BpfBackend> MakeBpfBackend(pmu::Kernel& kernel) {
+std::unique_ptr<BpfBackend> MakeBpfBackend(pmu::DescriptorBudget& kernel) {
   return std::make_unique<ChargingBackend>(kernel);
 }
 
