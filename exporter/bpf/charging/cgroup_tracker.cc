@@ -27,6 +27,7 @@ class CgroupTracker final : public Tracker {
   bool Scan(const DiscoveryRound& /*round*/) override PMU_REQUIRES(change_mutex) {
     if (std::exchange(has_walked_, true)) return false;
     globs_.Walk(root_, [&](std::uint64_t id, const CgroupPlace& place) {
+      change_mutex.AssertHeld();
       walked_.push_back({id, place, program().AddRow(id), LabelsIfSelected(place)});
     });
     std::sort(walked_.begin(), walked_.end(),

@@ -85,9 +85,10 @@ class ProcessTracker final : public Tracker {
   };
 
   Members ReadMembers() const PMU_REQUIRES(change_mutex) {
-    Members members = program().ReadMembers();
-    const auto& selected = selected_;
-    std::erase_if(members, [&](const auto& member) { return !selected.contains(member.second); });
+    Members members;
+    for (const auto& [pid, row] : program().ReadMembers()) {
+      if (selected_.contains(row)) members.emplace(pid, row);
+    }
     return members;
   }
 
