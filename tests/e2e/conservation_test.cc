@@ -37,11 +37,17 @@ class Ledger {
       const bool is_told = scrape.Status(labels.at("target"), "page-faults") != "ok" &&
                            scrape.Sum("pmu_bundle_instances",
                                       {{"target", labels.at("target")}, {"state", "missing"}}) > 0;
-      EXPECT_GE(total, is_told ? account.least : account.most);
+      // Some kernels hide a few switches from BPF, and the slice after one can be lost.
+      const auto missed = [target = labels.at("target")](const Scrape& one) {
+        return one.Sum("pmu_exporter_missed_switches_total", {{"target", target}});
+      };
+      const double excused = missed(scrape) > missed(last_) ? kUnit : 0;
+      EXPECT_GE(total + excused, is_told ? account.least : account.most);
       EXPECT_LE(total, account.most + noise);
       losses_told += total < account.most ? 1 : 0;
       account = {total, total};
     }
+    last_ = scrape;
   }
 
   int losses_told = 0;
@@ -52,6 +58,7 @@ class Ledger {
     double most = 0;
   };
   std::map<std::pair<std::string, LabelMap>, Account> accounts_;
+  Scrape last_;
 };
 
 class Conservation : public testing::TestWithParam<int> {
