@@ -50,7 +50,7 @@ void Descriptors() {
 class PingPong {
  public:
   PingPong(const Cgroup& first, const Cgroup& second, const char* second_name) {
-    for (auto* ends : {&orders_, &answers_, &there_, &back_}) {
+    for (auto* ends : {&orders_, &answers_, &there_, &back_, &own_}) {
       if (::pipe(ends->data()) != 0) throw std::runtime_error("no pipe");
     }
     Start(echo_, second, second_name, [&](char byte) {
@@ -58,30 +58,40 @@ class PingPong {
     });
     Start(caller_, first, "pinger", [&](char byte) {
       while (::read(orders_[0], &byte, 1) == 1) {
-        const double start = SecondsOf(CLOCK_MONOTONIC);
-        for (int i = 0;
-             i < kRounds && ::write(there_[1], &byte, 1) == 1 && ::read(back_[0], &byte, 1) == 1;)
-          ++i;
-        const double each = (SecondsOf(CLOCK_MONOTONIC) - start) / (2 * kRounds) * 1e9;
-        if (::write(answers_[1], &each, sizeof each) < 0) return;
+        const Timing timing{Time(there_[1], back_[0]) / 2, Time(own_[1], own_[0])};
+        if (::write(answers_[1], &timing, sizeof timing) < 0) return;
       }
     });
   }
 
-  // The least of many short runs, since the rest of the host can only add to one.
-  double NanosecondsASwitch() const {
-    double least = 1e9;
+  // A shared machine changes its speed from second to second. So each short run is set against the
+  // same calls without a switch, which no method slows. `controls` gets the nanoseconds of those.
+  double SwitchOverControl(std::vector<double>& controls) const {
+    std::vector<double> ratios;
     for (int run = 0; run < 400; ++run) {
-      double each = 0;
-      if (::write(orders_[1], "x", 1) != 1 || ::read(answers_[0], &each, sizeof each) < 0)
+      Timing timing{};
+      if (::write(orders_[1], "x", 1) != 1 || ::read(answers_[0], &timing, sizeof timing) < 0)
         throw std::runtime_error("no answer");
-      least = std::min(least, each);
+      ratios.push_back(timing.with_switch / timing.control);
+      controls.push_back(timing.control);
     }
-    return least;
+    return Median(ratios);
   }
 
  private:
-  static constexpr int kRounds = 200;
+  struct Timing {
+    double with_switch;
+    double control;
+  };
+
+  // The nanoseconds of a write and a read.
+  static double Time(int out, int in) {
+    constexpr int kRounds = 200;
+    char byte = 0;
+    const double start = SecondsOf(CLOCK_MONOTONIC);
+    for (int i = 0; i < kRounds && ::write(out, &byte, 1) == 1 && ::read(in, &byte, 1) == 1;) ++i;
+    return (SecondsOf(CLOCK_MONOTONIC) - start) / kRounds * 1e9;
+  }
 
   static void Start(std::optional<Process>& process, const Cgroup& cgroup, const char* name,
                     const std::function<void(char)>& work) {
@@ -94,7 +104,7 @@ class PingPong {
     });
   }
 
-  std::array<int, 2> orders_{}, answers_{}, there_{}, back_{};
+  std::array<int, 2> orders_{}, answers_{}, there_{}, back_{}, own_{};
   std::optional<Process> echo_, caller_;
 };
 
@@ -112,27 +122,30 @@ void Switches() {
       {"cgroups by bpf", CgroupsTarget("bpf")},
       {"processes", tasks("processes")},
       {"threads", tasks("threads")}};
+  std::vector<double> controls;
   std::vector<double> bare;
   std::map<std::string, std::array<std::vector<double>, 2>> added;
   for (int round = 0; round < 7; ++round) {
     for (const auto& [name, config] : ways) {
       ::sleep(2);  // The kernel keeps its hooks for events for a second after the last has closed.
-      const std::array before = {within.NanosecondsASwitch(), between.NanosecondsASwitch()};
+      const std::array before = {within.SwitchOverControl(controls),
+                                 between.SwitchOverControl(controls)};
       Daemon daemon;
       daemon.Start(config);
-      added[name][0].push_back(within.NanosecondsASwitch() - before[0]);
-      added[name][1].push_back(between.NanosecondsASwitch() - before[1]);
+      added[name][0].push_back(within.SwitchOverControl(controls) - before[0]);
+      added[name][1].push_back(between.SwitchOverControl(controls) - before[1]);
       bare.push_back(before[0]);
     }
   }
+  const double unit = Median(controls);
   PrintF("added to a switch of %.0f ns, among 2,000 cgroups (median, least, most):\n",
-         Median(bare));
+         Median(bare) * unit);
   for (const auto& [name, config] : ways) {
     PrintF("  %-17s", name);
     for (const int place : {0, 1}) {
       const auto [least, most] = std::ranges::minmax(added[name][place]);
       PrintF("  %s %5.0f ns (%.0f, %.0f)", place == 0 ? "within one cgroup" : "between two",
-             Median(added[name][place]), least, most);
+             Median(added[name][place]) * unit, least * unit, most * unit);
     }
     PrintF("\n");
   }
