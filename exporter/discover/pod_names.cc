@@ -64,7 +64,7 @@ std::shared_ptr<const PodNames> ReadPodNames(std::shared_ptr<const PodNames> las
 
 }  // namespace
 
-std::shared_ptr<const PodNames> RefreshPodNames(std::shared_ptr<const PodNames> last,
+std::shared_ptr<const PodNames> RefreshPodNames(const std::shared_ptr<const PodNames>& last,
                                                 const pmu::Roots& roots) {
   const std::filesystem::path logs = std::filesystem::path(roots.root) / "var/log";
   const auto fresh = pmu::CallWithTimeout(logs, pmu::kDiscoveryTimeout, [last, logs] {

@@ -28,7 +28,7 @@ struct PodNames {
 };
 
 // Returns `last`, which may be null, unless the folders have changed since it was read.
-std::shared_ptr<const PodNames> RefreshPodNames(std::shared_ptr<const PodNames> last,
+std::shared_ptr<const PodNames> RefreshPodNames(const std::shared_ptr<const PodNames>& last,
                                                 const pmu::Roots& roots);
 
 }  // namespace exporter

@@ -10,6 +10,8 @@
 #include <bpf/bpf_core_read.h>
 // clang-format on
 
+// NOLINTBEGIN(performance-no-int-to-ptr): the kernel passes its pointers as integers.
+
 // The kernel lets only programs with a licence that is compatible with the GPL read counters.
 const char licence[] SEC("license") = "Dual MIT/GPL";
 
@@ -322,3 +324,5 @@ int pmu_free(const __u64* arguments) {
   bpf_map_delete_elem(&pmu_members, &address);
   return 0;
 }
+
+// NOLINTEND(performance-no-int-to-ptr)

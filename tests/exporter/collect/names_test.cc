@@ -44,7 +44,7 @@ TEST_F(CgroupNames, OfPodsAndContainersComeFromTheKubeletsLogs) {
   const std::string slice = "kubepods.slice/kubepods-pod0a1b2c3d_1111_2222_3333_444455556666.slice";
   const std::string scope = "cri-containerd-" + id + ".scope";
   const std::string sandbox = pod + "/" + std::string(64, 'd');
-  for (const std::string& path : {slice + "/" + scope, sandbox}) AddCgroup(path);
+  for (const std::string& path : {absl::StrCat(slice, "/", scope), sandbox}) AddCgroup(path);
   rig.dir.Write(absl::StrCat("var/log/pods/shop_web-7d9f_", kUid, "/my-app/0.log"), "");
   rig.dir.Write(absl::StrCat("var/log/containers/web-7d9f_shop_my-app-", id, ".log"), "");
   rig.dir.Write("var/log/containers/no name.log", "");
