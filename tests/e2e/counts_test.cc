@@ -29,6 +29,26 @@ TEST(KnownWork, NewPagesAreFaultsOfThatThreadAlone) {
   EXPECT_EQ(scrape.Value("pmu_thread_minor_faults_total", {{"thread", "bystander"}}), 0);
 }
 
+// A large process is listed again only if the end of the kernel's list has changed.
+TEST(KnownWork, AThreadThatTakesAnothersPlaceAmongManyIsFound) {
+  SKIP_UNLESS_ROOT();
+  std::list<Worker> workers;
+  for (int i = 0; i < 30; ++i) workers.emplace_back("old");
+  Daemon daemon;
+  daemon.Start(OwnThreads("page-faults"));
+  for (const int place : {0, 15, 29}) {
+    const std::string name = absl::StrCat("new", place);
+    daemon.process->Signal(SIGSTOP);
+    workers.erase(std::next(workers.begin(), place));
+    Worker& worker = workers.emplace_back(name);
+    daemon.process->Signal(SIGCONT);
+    daemon.AwaitSeries("pmu_thread_minor_faults_total", {{"thread", name}});
+    worker.Do([] { TouchNewPages(1000); });
+    EXPECT_NEAR(daemon.Metrics().Value("pmu_thread_minor_faults_total", {{"thread", name}}), 1050,
+                50);
+  }
+}
+
 // By the kernel's own count, whose rows are the online CPUs in order.
 double PacketsOfCpu(int cpu) {
   return std::stoul(
