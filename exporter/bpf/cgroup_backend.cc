@@ -2,7 +2,7 @@
 
 #include "exporter/base/log.h"
 #include "exporter/bpf/bpf_backend.h"
-#include "exporter/discover/cgroup_labels.h"
+#include "exporter/discover/cgroups/cgroup_labels.h"
 
 namespace exporter {
 namespace {

@@ -3,7 +3,7 @@
 #include "absl/strings/str_cat.h"
 #include "exporter/bpf/bpf_backend.h"
 #include "exporter/bpf/cgroup_backend.h"
-#include "exporter/discover/cgroup_finder.h"
+#include "exporter/discover/cgroups/cgroup_finder.h"
 
 namespace exporter {
 

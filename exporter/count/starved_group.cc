@@ -1,6 +1,6 @@
 #include "exporter/count/starved_group.h"
 
-#include "exporter/discover/processes.h"
+#include "exporter/discover/tasks/processes.h"
 
 namespace exporter {
 

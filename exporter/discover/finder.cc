@@ -1,8 +1,8 @@
 #include "exporter/discover/finder.h"
 
-#include "exporter/discover/cgroup_finder.h"
+#include "exporter/discover/cgroups/cgroup_finder.h"
 #include "exporter/discover/node_finder.h"
-#include "exporter/discover/thread_finder.h"
+#include "exporter/discover/tasks/thread_finder.h"
 
 namespace exporter {
 namespace {

@@ -9,7 +9,7 @@
 #include <cstring>
 
 #include "absl/strings/str_cat.h"
-#include "exporter/discover/processes.h"
+#include "exporter/discover/tasks/processes.h"
 #include "pmu/base/status.h"
 
 namespace exporter {

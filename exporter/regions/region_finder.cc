@@ -1,8 +1,8 @@
 #include "exporter/regions/region_finder.h"
 
 #include "absl/strings/str_cat.h"
-#include "exporter/discover/processes.h"
-#include "exporter/discover/thread_finder.h"
+#include "exporter/discover/tasks/processes.h"
+#include "exporter/discover/tasks/thread_finder.h"
 #include "pmu/base/text.h"
 
 namespace exporter {

@@ -5,7 +5,7 @@
 
 #include "exporter/count/backend.h"
 #include "exporter/discover/finder.h"
-#include "exporter/discover/processes.h"
+#include "exporter/discover/tasks/processes.h"
 #include "exporter/regions/probe_client.h"
 #include "exporter/regions/silent_probes.h"
 

@@ -1,6 +1,6 @@
 #include "exporter/regions/silent_probes.h"
 
-#include "exporter/discover/processes.h"
+#include "exporter/discover/tasks/processes.h"
 #include "pmu/base/status.h"
 
 namespace exporter {

@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "absl/strings/str_split.h"
-#include "exporter/discover/processes.h"
+#include "exporter/discover/tasks/processes.h"
 #include "tests/support/daemon.h"
 #include "tests/support/testpmd.h"
 

@@ -5,7 +5,7 @@
 
 #include <fstream>
 
-#include "exporter/discover/cgroup_tree.h"
+#include "exporter/discover/cgroups/cgroup_tree.h"
 #include "tests/support/process.h"
 
 namespace testing_support {

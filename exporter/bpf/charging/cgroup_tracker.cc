@@ -5,8 +5,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "exporter/bpf/charging/tracker.h"
-#include "exporter/discover/cgroup_labels.h"
-#include "exporter/discover/cgroup_tree.h"
+#include "exporter/discover/cgroups/cgroup_labels.h"
+#include "exporter/discover/cgroups/cgroup_tree.h"
 #include "pmu/base/text.h"
 
 namespace exporter {

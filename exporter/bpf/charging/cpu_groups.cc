@@ -2,7 +2,7 @@
 
 #include <linux/perf_event.h>
 
-#include "exporter/discover/cgroup_finder.h"
+#include "exporter/discover/cgroups/cgroup_finder.h"
 
 namespace exporter {
 namespace {

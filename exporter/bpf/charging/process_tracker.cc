@@ -1,6 +1,6 @@
 #include "absl/strings/str_cat.h"
 #include "exporter/bpf/charging/tracker.h"
-#include "exporter/discover/task_cache.h"
+#include "exporter/discover/tasks/task_cache.h"
 
 namespace exporter {
 namespace {

@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "absl/strings/str_cat.h"
-#include "exporter/discover/cgroup_labels.h"
+#include "exporter/discover/cgroups/cgroup_labels.h"
 #include "tests/support/rig.h"
 
 namespace exporter {

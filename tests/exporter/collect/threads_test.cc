@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "absl/strings/str_cat.h"
-#include "exporter/discover/task_cache.h"
+#include "exporter/discover/tasks/task_cache.h"
 #include "tests/support/rig.h"
 
 namespace exporter {
@@ -122,6 +122,17 @@ TEST(Threads, ANewOneIsFoundAtOnceAmongThousandsThatDoNotMatch) {
     rig.collector.Discover();
     EXPECT_EQ(rig.kernel.open_count(), 2 * (i + 1));
   }
+}
+
+TEST(Threads, AmongOverAThousandAreEachReadAgainWithinThreeRounds) {
+  Rig rig("no-pmu");
+  for (int tid = 1000; tid < 2200; ++tid) rig.AddThread(1000, "app", tid, "old", -1);
+  rig.Configure("linger: 0s\n" + std::string(kFaultsOfApp));
+  for (int tid = 1000; tid < 2200; ++tid) rig.AddThread(1000, "app", tid, "new", -1);
+  rig.collector.Discover();
+  EXPECT_EQ(rig.After(0).Select("pmu_thread_minor_faults_total").size(), 2);
+  for (int round = 1; round < 3; ++round) rig.collector.Discover();
+  EXPECT_FALSE(rig.After(1).Has("pmu_thread_minor_faults_total", {{"thread", "old"}}));
 }
 
 TEST(TaskCache, LooksAtEachOldTaskAgainInTurn) {

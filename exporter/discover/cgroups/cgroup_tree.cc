@@ -1,4 +1,4 @@
-#include "exporter/discover/cgroup_tree.h"
+#include "exporter/discover/cgroups/cgroup_tree.h"
 
 #include <fnmatch.h>
 #include <sys/stat.h>

@@ -1,4 +1,4 @@
-#include "exporter/discover/cgroup_labels.h"
+#include "exporter/discover/cgroups/cgroup_labels.h"
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"

@@ -1,4 +1,4 @@
-#include "exporter/discover/processes.h"
+#include "exporter/discover/tasks/processes.h"
 
 #include <unistd.h>
 

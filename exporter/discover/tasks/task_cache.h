@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <unordered_map>
 
-#include "exporter/discover/processes.h"
+#include "exporter/discover/tasks/processes.h"
 
 namespace exporter {
 

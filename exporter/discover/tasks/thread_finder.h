@@ -3,8 +3,8 @@
 #include <map>
 
 #include "exporter/discover/finder.h"
-#include "exporter/discover/processes.h"
-#include "exporter/discover/task_cache.h"
+#include "exporter/discover/tasks/processes.h"
+#include "exporter/discover/tasks/task_cache.h"
 
 namespace exporter {
 

@@ -1,4 +1,4 @@
-#include "exporter/discover/task_cache.h"
+#include "exporter/discover/tasks/task_cache.h"
 
 namespace exporter {
 

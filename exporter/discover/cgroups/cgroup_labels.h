@@ -2,8 +2,8 @@
 
 #include <string>
 
+#include "exporter/discover/cgroups/pod_names.h"
 #include "exporter/discover/labels.h"
-#include "exporter/discover/pod_names.h"
 
 namespace exporter {
 

@@ -1,4 +1,4 @@
-#include "exporter/discover/pod_names.h"
+#include "exporter/discover/cgroups/pod_names.h"
 
 #include <sys/stat.h>
 

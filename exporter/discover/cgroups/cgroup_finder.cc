@@ -1,6 +1,6 @@
-#include "exporter/discover/cgroup_finder.h"
+#include "exporter/discover/cgroups/cgroup_finder.h"
 
-#include "exporter/discover/cgroup_labels.h"
+#include "exporter/discover/cgroups/cgroup_labels.h"
 #include "exporter/plan/cpu_selection.h"
 #include "pmu/base/status.h"
 

@@ -1,4 +1,4 @@
-#include "exporter/discover/thread_finder.h"
+#include "exporter/discover/tasks/thread_finder.h"
 
 #include <sys/stat.h>
 

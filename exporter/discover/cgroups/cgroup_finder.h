@@ -3,7 +3,7 @@
 #include <map>
 #include <string>
 
-#include "exporter/discover/cgroup_tree.h"
+#include "exporter/discover/cgroups/cgroup_tree.h"
 #include "exporter/discover/finder.h"
 
 namespace exporter {
