@@ -67,6 +67,8 @@ class Conservation : public testing::TestWithParam<int> {
     SKIP_UNLESS_ROOT();
     daemon.Start(Config());
     actor.emplace(daemon);
+    // A child has the actor's name at first, so a selector by name could take it for a moment.
+    daemon.dir.Write("actor.pid", absl::StrCat(actor->pid()));
     AwaitCounting("threads", 1);
     AwaitCounting("processes", 1);
   }
@@ -74,15 +76,16 @@ class Conservation : public testing::TestWithParam<int> {
   std::string Config() const {
     const std::string keys =
         has_second_bundle ? "bundles: [scheduler, page-faults]}\n" : "bundles: [page-faults]}\n";
-    return absl::StrCat(
-        "min_interval: 0s\ndiscovery_interval: 10ms\nlinger: 1h\n",
-        "probe_socket: probe.sock\ntargets:\n", "  marker: {threads: {pid: ", ::getpid(),
-        ", thread: marker}, ", keys, "  threads: {threads: {process: actor, thread: 'actor|a|b'}, ",
-        keys, "  one: {threads: {process: actor, thread: crowd}, max_instances: 1, ", keys,
-        "  regions: {regions: {process: actor}, ", keys,
-        "  processes: {processes: {process: actor}, ", keys, "  cgroups: {cgroups: ['!*-brief', '",
-        Cgroup::Prefix(), "*'], method: events, ", keys, "  bpf: {cgroups: '", Cgroup::Prefix(),
-        "*', method: bpf, ", keys);
+    return absl::StrCat("min_interval: 0s\ndiscovery_interval: 10ms\nlinger: 1h\n",
+                        "probe_socket: probe.sock\ntargets:\n",
+                        "  marker: {threads: {pid: ", ::getpid(), ", thread: marker}, ", keys,
+                        "  threads: {threads: {pidfile: actor.pid, thread: 'actor|a|b'}, ", keys,
+                        "  one: {threads: {process: actor, thread: crowd}, max_instances: 1, ",
+                        keys, "  regions: {regions: {process: actor}, ", keys,
+                        "  processes: {processes: {process: actor}, ", keys,
+                        "  cgroups: {cgroups: ['!*-brief', '", Cgroup::Prefix(),
+                        "*'], method: events, ", keys, "  bpf: {cgroups: '", Cgroup::Prefix(),
+                        "*', method: bpf, ", keys);
   }
 
   int Pick(int choices) { return static_cast<int>(random() % choices); }

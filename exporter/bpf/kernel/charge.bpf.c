@@ -46,7 +46,7 @@ static __always_inline void count_overflow(void) {
   if (cpu) __sync_fetch_and_add(&cpu->overflows, 1);
 }
 
-// Whose slice it is.
+// Finding the row of a task.
 
 static __always_inline struct cgroup* cgroup_of(struct task_struct* task) {
   struct css_set* const set = BPF_CORE_READ(task, cgroups);
