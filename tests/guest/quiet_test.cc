@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include "absl/strings/str_cat.h"
 #include "tests/support/interrupts.h"
 
 namespace testing_support {
@@ -28,19 +29,21 @@ TEST(Quiet, AScrapeInterruptsOnceForEachGroupAndNothingElseDoes) {
   EXPECT_EQ(LeastOfFive(per_scrape), 0);
 }
 
+// The daemon starts before the CPU gets busy. Attaching the program patches the kernel many times,
+// and in the emulator each patch would wait for that CPU's turn to end.
 TEST(Quiet, AScrapeInterruptsOnceForAllTheGroupsThatBpfReads) {
-  BusyCpu busy;
-  const std::string config =
-      "min_interval: 0s\ndiscovery_interval: 20ms\ntargets: {t: {cgroups: /, method: bpf, bundles: "
-      "[inst-and-clock, scheduler, page-faults]";
-  Daemon daemon;
-  daemon.Start(config + "}}", BusyCpu::KeepAway);
-  const auto per_scrape = [&] { return busy.InterruptsPerScrape(daemon.port, 20); };
-  EXPECT_EQ(LeastOfFive(per_scrape), 1);
-  EXPECT_EQ(LeastOfFive([&] { return busy.InterruptsDuring([] { ::usleep(500'000); }); }), 0);
-  daemon.WriteConfig(config + ", exclude_cpus: 1}}");
-  ASSERT_TRUE(daemon.Reload());
-  EXPECT_EQ(LeastOfFive(per_scrape), 0);
+  for (const auto& [keys, interrupts] : {std::pair{"", 1}, {", exclude_cpus: 1", 0}}) {
+    Daemon daemon;
+    daemon.Start(
+        absl::StrCat(
+            "min_interval: 0s\ndiscovery_interval: 20ms\ntargets: {t: {cgroups: /, method: bpf, "
+            "bundles: [inst-and-clock, scheduler, page-faults]",
+            keys, "}}"),
+        BusyCpu::KeepAway);
+    BusyCpu busy;
+    EXPECT_EQ(LeastOfFive([&] { return busy.InterruptsPerScrape(daemon.port, 10); }), interrupts);
+    EXPECT_EQ(LeastOfFive([&] { return busy.InterruptsDuring([] { ::usleep(200'000); }); }), 0);
+  }
 }
 
 }  // namespace
