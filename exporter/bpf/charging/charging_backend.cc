@@ -150,7 +150,7 @@ class ChargingBackend final : public BpfBackend {
     store.gaps().Add(gap, now);
     if (live_ != nullptr) {
       FollowInstances(store, now);
-      // The status has yet to show those that this last look has found to be missing.
+      // The old tracker is about to go, so the cgroups that it missed are kept as a gap.
       if (const BundleHealth lost = live_->LeftOut(); lost.missing > 0 && live_->needs_replacing())
         store.gaps().Add({lost.missing, lost.problem}, now);
       live_->instances().Read(had_lost_cpu || gap.instances > 0);

@@ -56,7 +56,7 @@ void CpuGroups::CloseRetired() {
 // Has the program charge the groups a last time, and let go of them. It goes on with those that
 // `kept` has reused.
 void CpuGroups::Release(ChargeProgram& program, const InstanceGroups* kept) {
-  // A CPU that was offline when its groups last closed has yet to hear of that.
+  // The new CPUs are settled too. One that was offline may still be set to charge old groups.
   std::map<int, std::uint64_t> staying;
   for (const auto* cpus : {&cpus_, &other_cpus_}) {
     for (const auto& [cpu, state] : *cpus) staying[cpu] = 0;

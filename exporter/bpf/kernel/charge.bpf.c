@@ -116,7 +116,7 @@ static __always_inline __u64 row_of(struct ChargeCpu* cpu, struct task_struct* t
     if ((__u32)level >= own_level) continue;
     const __u64 id = ancestor_of(cgroup, level);
     if (!bpf_map_lookup_elem(&pmu_rows, &id)) continue;
-    // The rows reach as deep as this looks, so one further down may have been the right one.
+    // A row at the deepest level that is searched means that a deeper ancestor may have one too.
     if (level == kChargeDeepest - 1 && own_level > kChargeDeepest) ++cpu->too_deep;
     return id;
   }
