@@ -115,6 +115,17 @@ absl::Status ReadEvents(const BuiltinFile& file, pmu::Catalog& catalog) {
   return reader.status();
 }
 
+// An ID in its usual spelling. Without a stepping it stands for all steppings.
+std::optional<std::string> ReadCpuId(const std::string& text) {
+  const std::size_t slash = std::min(text.find('/'), text.size());
+  const std::string core_type = text.substr(slash);
+  const std::optional<pmu::CpuId> id = pmu::ParseCpuId(text.substr(0, slash));
+  if (!id || (!core_type.empty() && core_type != "/performance" && core_type != "/efficiency"))
+    return std::nullopt;
+  const bool has_stepping = std::count(text.begin(), text.end(), '-') == 3;
+  return (has_stepping ? id->ToString() : id->WithoutStepping()) + core_type;
+}
+
 absl::StatusOr<pmu::Catalog> ReadCatalog() {
   pmu::Catalog catalog;
   PMU_RETURN_IF_ERROR(ReadCpus(catalog));
@@ -139,6 +150,10 @@ std::vector<std::string> ReadCpuNames(YamlReader& reader, const Node* node,
   if (node == nullptr) return cpus;
   const std::vector<std::string> known = catalog.CpuNames();
   for (const Node* item : reader.Items(node)) {
+    if (std::optional<std::string> id = ReadCpuId(item->text)) {
+      cpus.push_back(*std::move(id));
+      continue;
+    }
     const std::size_t choice = reader.Choice(*item, "CPU", known);
     if (!reader.status().ok()) break;
     const std::vector<std::string> one = {known[choice]};

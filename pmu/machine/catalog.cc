@@ -7,7 +7,17 @@
 namespace pmu {
 
 bool CoreName::IsAmong(const std::vector<std::string>& cpus) const {
-  return !model.empty() && (Contains(cpus, model) || Contains(cpus, ToString()));
+  if (!model.empty() && (Contains(cpus, model) || Contains(cpus, ToString()))) return true;
+  return std::any_of(cpus.begin(), cpus.end(), [this](absl::string_view cpu) {
+    const std::size_t slash = cpu.find('/');
+    const absl::string_view wanted = cpu.substr(0, slash);
+    // Under --cpu, a hybrid CPU that the catalog lacks has one kind of core, without a name.
+    const bool is_of_kind =
+        slash == absl::string_view::npos ||
+        cpu.substr(slash + 1) == (core_type.empty() ? "performance" : core_type);
+    return is_of_kind && absl::StartsWith(id, wanted) &&
+           (id.size() == wanted.size() || id[wanted.size()] == '-');
+  });
 }
 
 std::string CoreName::ToString() const {

@@ -18,8 +18,9 @@ struct CoreName {
   std::string core_type;  // "performance" or "efficiency", where the model has both.
   int stepping = 0;
   bool has_smt = false;  // Two logical CPUs share each of these cores.
+  std::string id;        // As CpuId::ToString gives it.
 
-  // Whether one of `cpus`, each "model" or "model/core_type", is this core.
+  // Whether one of `cpus` is this core. Each is a model or an ID, and may end in "/core_type".
   bool IsAmong(const std::vector<std::string>& cpus) const;
 
   std::string ToString() const;

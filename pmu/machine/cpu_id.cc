@@ -38,8 +38,12 @@ unsigned NumberField(const std::string& record, absl::string_view key) {
 }  // namespace
 
 std::string CpuId::ToString() const {
+  return IsArm() ? WithoutStepping() : absl::StrFormat("%s-%X", WithoutStepping(), stepping);
+}
+
+std::string CpuId::WithoutStepping() const {
   if (IsArm()) return absl::StrFormat("%s-0x%03x", vendor, model);
-  return absl::StrFormat("%s-%u-%X-%X", vendor, family, model, stepping);
+  return absl::StrFormat("%s-%u-%X", vendor, family, model);
 }
 
 bool CpuId::Matches(const std::string& pattern) const {

@@ -19,6 +19,7 @@ struct CpuId {
 
   // "GenuineIntel-6-55-7" or "0x41-0xd0c", as in the vendors' map files.
   std::string ToString() const;
+  std::string WithoutStepping() const;
 
   // Whether a map file's regular expression covers this CPU. It may leave the stepping out.
   bool Matches(const std::string& pattern) const;

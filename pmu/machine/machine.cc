@@ -31,6 +31,7 @@ Core ExpectedCore(const Catalog& catalog, const CpuId& id, const std::string& co
     core.source.name = vendor->source;
     core.source.format = vendor->format;
   }
+  core.name.id = id.ToString();
   core.name.core_type = core_type;
   core.name.stepping = static_cast<int>(id.stepping);
   core.name.has_smt = is_smt_on && core_type != "efficiency";

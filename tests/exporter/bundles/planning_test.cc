@@ -96,6 +96,21 @@ TEST(ShippedBundles, ClaimTheOlderCpusThatHaveTheirEvents) {
   }
 }
 
+TEST(Requires, NamesACpuThatTheCatalogLacksByItsId) {
+  const auto status = [](const std::string& written, const std::string& cpu) {
+    const std::string text = "requires: {cpus: [" + written + "]}\ncounters: {a: r3c}";
+    const auto bundle =
+        std::make_shared<const Bundle>(ParseBundle("b.yaml", text, *Shipped().catalog).value());
+    return pmu::StatusName(testing_support::FeasibilityOn(bundle, cpu).status);
+  };
+  EXPECT_EQ(status("genuineintel-6-c5", "GenuineIntel-6-C5-2"), "ok");
+  EXPECT_EQ(status("GenuineIntel-6-C5-1", "GenuineIntel-6-C5-2"), "wrong_cpu");
+  EXPECT_EQ(status("GenuineIntel-6-C", "GenuineIntel-6-C5-2"), "wrong_cpu");
+  EXPECT_EQ(status("GenuineIntel-6-C5/performance", "GenuineIntel-6-C5"), "ok");
+  EXPECT_EQ(status("GenuineIntel-6-97/efficiency", "alderlake"), "partial");
+  EXPECT_EQ(status("0x41-0xFFF", "0x41-0xfff"), "ok");
+}
+
 // The ranges are those of arch/x86/kernel/cpu/amd.c.
 TEST(Catalog, NamesAmdsCoresAsTheKernelDoes) {
   for (const auto& [family, first, last, name] : {std::tuple{23U, 0x00U, 0x2fU, "zen1"},
