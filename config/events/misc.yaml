@@ -63,7 +63,9 @@ sources:
   uncore_imc:
     description: Intel's memory controllers.
     uncore: true
-    format: {event: "config:0-7", umask: "config:8-15"}
+    counters: 4
+    format: {event: "config:0-7", umask: "config:8-15", edge: "config:18", inv: "config:23", thresh: "config:24-31"}
+    layouts: [{cpus: [sapphirerapids, emeraldrapids, graniterapids], format: {umask: "config:8-15,32-55"}}]
     cpus: &xeon6 [graniterapids, sierraforest, clearwaterforest, grandridge]
     events:
       cas_count_read:
@@ -105,6 +107,7 @@ sources:
     # Before June 2025 the driver lets its 48-bit counters stick at their end, after five busy days.
     reopen_after: 24h
     uncore: true
+    counters: 4
     format: {event: "config:0-7", rdwrmask: "config:8-9"}
     cpus: [zen4, zen5]
 # The tracepoints of the shipped bundles. Each kernel numbers them in its own way.

@@ -82,6 +82,17 @@ pmu::CatalogEvent ReadEvent(YamlReader& reader, const Node& node, pmu::CatalogEv
   return event;
 }
 
+std::vector<pmu::CatalogSource::Layout> ReadLayouts(YamlReader& reader, const Node* node,
+                                                    const pmu::Catalog& catalog) {
+  std::vector<pmu::CatalogSource::Layout> layouts;
+  for (const Node* item : reader.Items(node)) {
+    reader.ExpectKeys(*item, {"cpus", "format"});
+    layouts.push_back({ReadCpuNames(reader, item->Find("cpus"), catalog),
+                       ReadFormat(reader, item->Find("format"))});
+  }
+  return layouts;
+}
+
 absl::Status ReadEvents(const BuiltinFile& file, pmu::Catalog& catalog) {
   YamlReader reader(std::string(file.path), std::string(file.text));
   reader.ExpectKeys(reader.root(), {"vendor", "events", "sources", "tracepoints"});
@@ -98,7 +109,7 @@ absl::Status ReadEvents(const BuiltinFile& file, pmu::Catalog& catalog) {
   add_events(reader.root(), "", "model");
   for (const auto& [key, value] : reader.Entries(reader.root().Find("sources"))) {
     reader.ExpectKeys(*value, {"description", "vendor", "uncore", "format", "events", "cpus",
-                               "other_name", "advice", "reopen_after"});
+                               "other_name", "advice", "reopen_after", "layouts", "counters"});
     add_events(*value, key->text, key->text == "cpu" ? "model" : "misc");
     if (key->text == "cpu") continue;
     const bool uncore = reader.Boolean(value->Find("uncore"), false);
@@ -107,6 +118,8 @@ absl::Status ReadEvents(const BuiltinFile& file, pmu::Catalog& catalog) {
                     .kind = uncore ? pmu::Source::Kind::kUncore : pmu::Source::Kind::kSoftware,
                     .format = ReadFormat(reader, value->Find("format")),
                     .reopen_after = reader.Duration(value->Find("reopen_after"), {}, {})},
+         .layouts = ReadLayouts(reader, value->Find("layouts"), catalog),
+         .counters = static_cast<int>(reader.Integer(value->Find("counters"), 1, 32, 0)),
          .description = reader.Text(value->Find("description")),
          .cpus = ReadCpuNames(reader, value->Find("cpus"), catalog),
          .other_name = reader.Text(value->Find("other_name")),

@@ -159,6 +159,12 @@ absl::StatusOr<std::vector<Term>> ParseTerms(absl::string_view text) {
   return terms;
 }
 
+void SetTerm(std::vector<Term>& terms, const Term& term) {
+  const auto known = std::find_if(terms.begin(), terms.end(),
+                                  [&](const Term& one) { return one.name == term.name; });
+  (known == terms.end() ? terms.emplace_back() : *known) = term;
+}
+
 absl::StatusOr<EventSpec> ParseEventSpec(absl::string_view text) {
   text = absl::StripAsciiWhitespace(text);
   EventSpec spec;

@@ -47,6 +47,9 @@ absl::StatusOr<EventSpec> ParseEventSpec(absl::string_view text);
 
 absl::StatusOr<std::vector<Term>> ParseTerms(absl::string_view text);
 
+// Replaces the term of that name, or adds it.
+void SetTerm(std::vector<Term>& terms, const Term& term);
+
 // Whether the kernel gives this name to the PMU of a core.
 bool IsCoreSourceName(absl::string_view name);
 

@@ -85,12 +85,13 @@ absl::StatusOr<Code> EncodeTerms(const Format& format, absl::string_view terms) 
 std::string DescribeCode(const Format& format, const Code& code) {
   std::vector<std::string> parts;
   Code rest = code;
-  for (const std::string name : {"event", "umask", "edge", "pc", "any", "inv", "cmask"}) {
+  for (const std::string name :
+       {"event", "umask", "ch_mask", "fc_mask", "edge", "pc", "any", "inv", "cmask", "thresh"}) {
     const auto field = format.find(name);
     if (field == format.end()) continue;
     const std::uint64_t value = Extract(field->second, code);
     rest[field->second.word] &= ~field->second.mask;
-    if (name == "event" || name == "umask" || (name == "cmask" && value != 0)) {
+    if (name == "event" || name == "umask" || (name.ends_with("mask") && value != 0)) {
       parts.push_back(absl::StrFormat("%s=0x%02x", name, value));
     } else if (value != 0) {
       parts.push_back(absl::StrCat(name, "=", value));

@@ -64,14 +64,15 @@ absl::Status ParseIntelModifier(absl::string_view text, EventSpec& spec, std::ve
                                                             {"u", "umask"},
                                                             {"amt", "any"},
                                                             {"eq", "eq"},
-                                                            {"ocr_msr_val", "config1"}};
+                                                            {"ocr_msr_val", "config1"},
+                                                            {"filter1", "filter1"}};
   if (text == "SUP" || text == "USER") return ParsePerfModifiers(text == "SUP" ? "k" : "u", spec);
   if (text == "perf_metrics") return absl::OkStatus();  // The exporter groups slots by itself.
   std::string letters;
   std::string number;
   RE2::FullMatch(std::string(text), NumberedModifier(), &letters, &number);
   const auto term = kTerms.find(absl::AsciiStrToLower(letters));
-  if (term == kTerms.end()) return Unsupported(text, "asks for more than a count on one core");
+  if (term == kTerms.end()) return Unsupported(text, "asks for more than a plain count");
   absl::StatusOr<std::vector<Term>> parsed = ParseTerms(absl::StrCat(term->second, "=", number));
   PMU_RETURN_IF_ERROR(parsed.status());
   terms.push_back(parsed->front());

@@ -21,6 +21,10 @@ class Lister {
     for (const Source& source : machine_.sources) {
       if (families.insert(source.Family()).second) AddAliases(machine_.cores[0], source);
     }
+    for (const UncoreEvent& listed : machine_.uncore_events) {
+      if (families.contains(listed.family))
+        Add(machine_.cores[0], {.name = listed.name}, "misc", listed.description);
+    }
     for (const DataplaneEventName& event : kDataplaneEventNames) {
       Add(machine_.cores[0],
           {.form = EventSpec::Form::kTerms, .source = kDataplaneSource, .terms = {{event.name}}},

@@ -137,17 +137,29 @@ absl::StatusOr<Event> Resolver::Resolve(const EventSpec& spec) const {
 }
 
 absl::StatusOr<Event> Resolver::ResolveForm(const EventSpec& spec) const {
-  switch (spec.form) {
-    case EventSpec::Form::kTracepoint:
-      return ResolveTracepoint(machine_, spec);
-    case EventSpec::Form::kTerms:
-      return spec.source == kDataplaneSource ? ResolveDataplaneEvent(spec) : ResolveTerms(spec);
-    case EventSpec::Form::kPfm:
-      return ResolvePfm(spec);
-    case EventSpec::Form::kName:
-      break;
+  if (spec.form == EventSpec::Form::kTracepoint) return ResolveTracepoint(machine_, spec);
+  if (spec.form == EventSpec::Form::kPfm) return ResolvePfm(spec);
+  if (spec.source == kDataplaneSource) return ResolveDataplaneEvent(spec);
+  const bool is_name = spec.form == EventSpec::Form::kName;
+  if (const std::optional<UncoreSpec> listed = LookUpUncoreEvent(machine_, spec))
+    return ResolveUncore(*listed, is_name ? listed->event->name : spec.text);
+  return is_name ? ResolveName(spec.name) : ResolveTerms(spec);
+}
+
+absl::StatusOr<Event> Resolver::ResolveUncore(const UncoreSpec& listed,
+                                              const std::string& name) const {
+  const Source* source = FindSource(listed.source);
+  if (source == nullptr) {
+    return Problem(BundleStatus::kNoPmu,
+                   absl::StrCat("this machine has no source ", Quoted(listed.source), " for ", name,
+                                AdviceFor(*machine_.catalog, listed.event->family)));
   }
-  return ResolveName(spec.name);
+  Event event = EventOf(*source, name, {});
+  for (const Term& term : listed.terms) {
+    if (const absl::Status status = ApplyTerm(source->format, term, event.code); !status.ok())
+      return Unknown(absl::StrCat(name, ": ", status.message()));
+  }
+  return event;
 }
 
 absl::StatusOr<Event> Resolver::ResolveName(const std::string& name) const {
@@ -339,6 +351,7 @@ std::vector<std::string> Resolver::KnownNames() const {
   for (const DataplaneEventName& event : kDataplaneEventNames)
     names.push_back(absl::StrCat(kDataplaneSource, "/", event.name, "/"));
   for (const TableEvent& listed : core_.table_events) names.push_back(listed.name);
+  for (const UncoreEvent& listed : machine_.uncore_events) names.push_back(listed.name);
   for (const Alias& alias : core_.source.aliases) names.push_back(alias.name);
   for (const Source& source : machine_.sources) {
     for (const Alias& alias : source.aliases) {

@@ -6,6 +6,7 @@
 #include "absl/status/statusor.h"
 #include "pmu/encoding/event_spec.h"
 #include "pmu/events/event.h"
+#include "pmu/events/uncore_spec.h"
 #include "pmu/machine/machine.h"
 
 namespace pmu {
@@ -30,6 +31,7 @@ class Resolver {
   absl::StatusOr<Event> ResolveTerms(const EventSpec& spec) const;
   absl::StatusOr<Event> ResolvePfm(const EventSpec& spec) const;
   absl::StatusOr<Event> ResolveIn(const Source& source, const std::string& name) const;
+  absl::StatusOr<Event> ResolveUncore(const UncoreSpec& listed, const std::string& name) const;
   absl::StatusOr<Event> VendorEvent(const std::string& name, const Code& code) const;
   absl::Status CheckDriverKnowsCpu(const std::string& name) const;
   absl::Status ExplainAbsent(absl::string_view family, const std::string& name) const;

@@ -72,7 +72,15 @@ struct CatalogEvent {
 
 // A source beside the core PMU, as the kernel shows it on hardware that has it.
 struct CatalogSource {
+  // Terms that some CPUs add, or have in other bits.
+  struct Layout {
+    std::vector<std::string> cpus;
+    Format format;
+  };
+
   Source source;
+  std::vector<Layout> layouts;
+  int counters = 0;  // Of one unit. 0 if it is not known.
   std::string description;
   std::vector<std::string> cpus;  // The CPUs that have the source although it names no event.
   std::string other_name;         // What the kernel calls it on some machines.

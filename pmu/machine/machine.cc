@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "pmu/base/text.h"
 
@@ -66,6 +67,13 @@ std::string Core::Describe() const { return name.model.empty() ? id.ToString() :
 const Source* Machine::FindSource(absl::string_view name) const {
   for (const Source& source : sources) {
     if (source.name == name) return &source;
+  }
+  return nullptr;
+}
+
+const UncoreEvent* Machine::FindUncoreEvent(absl::string_view name) const {
+  for (const UncoreEvent& event : uncore_events) {
+    if (absl::EqualsIgnoreCase(event.name, name)) return &event;
   }
   return nullptr;
 }
@@ -135,6 +143,10 @@ absl::StatusOr<Machine> MachineFromCatalog(const Catalog& catalog, const Roots& 
   for (const CatalogSource& known : catalog.sources) {
     Source source = known.source;
     source.type = PERF_TYPE_MAX + 1 + machine.sources.size();
+    for (const CatalogSource::Layout& layout : known.layouts) {
+      if (!machine.cores[0].name.IsAmong(layout.cpus)) continue;
+      for (const auto& [term, field] : layout.format) source.format[term] = field;
+    }
     AddExpectedAliases(catalog, source.name, machine.cores[0].name, source);
     if (!source.aliases.empty() || machine.cores[0].name.IsAmong(known.cpus)) {
       machine.sources.push_back(std::move(source));

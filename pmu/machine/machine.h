@@ -11,12 +11,22 @@
 
 namespace pmu {
 
-// An event from a vendor's table.
+// A core's event from a vendor's table.
 struct TableEvent {
   std::string name;
   std::string description;
   Code code{};
   bool is_fixed = false;
+  std::uint32_t counters = 0;  // A bit for each general counter that takes it. 0 if none is listed.
+};
+
+// An uncore unit's event from a vendor's table. The places of its terms differ between models.
+struct UncoreEvent {
+  std::string name;
+  std::string description;
+  std::string family;
+  std::vector<Term> terms;
+  std::uint32_t counters = 0;  // As TableEvent::counters.
 };
 
 // One kind of core with its PMU. Only a hybrid CPU has several.
@@ -40,11 +50,14 @@ struct Machine {
   bool is_from_catalog = false;  // Described by the catalog alone, for --cpu.
   std::vector<Core> cores;       // Never empty. The fastest kind comes first.
   std::vector<Source> sources;   // Every source except those of the cores.
-  double tsc_hertz = 0;          // 0 if it is unknown.
+  std::vector<UncoreEvent> uncore_events;
+  double tsc_hertz = 0;  // 0 if it is unknown.
 
   bool IsHybrid() const { return cores.size() > 1; }
   // Among `sources`, by its full name. Null if there is none.
   const Source* FindSource(absl::string_view name) const;
+  // In any letter case. Null if there is none.
+  const UncoreEvent* FindUncoreEvent(absl::string_view name) const;
 };
 
 Machine ReadMachine(const Catalog& catalog, const Roots& roots);

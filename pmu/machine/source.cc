@@ -37,7 +37,8 @@ absl::string_view Source::Family() const {
 
 bool Source::AnswersTo(absl::string_view written) const {
   return written == name || written == Family() || written == usual_name ||
-         written == absl::StripPrefix(Family(), "uncore_");
+         written == absl::StripPrefix(Family(), "uncore_") ||
+         written == absl::StripPrefix(name, "uncore_");
 }
 
 const Alias* Source::FindAlias(absl::string_view alias) const {

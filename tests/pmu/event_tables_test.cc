@@ -99,6 +99,55 @@ TEST(VendorTables, ListEveryCoreEventOfEveryShippedBundleOnEachCpuThatItClaims) 
   EXPECT_GT(checked, 1400);
 }
 
+// Linux's tables are made from Intel's, by a script that owes nothing to our reader.
+TEST(VendorTables, GiveUncoreEventsTheSameCodesFromIntelsFilesAndLinuxs) {
+  SKIP_WITHOUT_TEST_DATA();
+  for (const auto& [cpu, least] : {std::pair{"skylake-sp", 3000}, {"sapphirerapids", 1700}}) {
+    std::array<std::map<std::string, std::pair<std::string, Code>>, 2> codes;
+    for (const int side : {0, 1}) {
+      Machine machine = MachineFromCatalog(*Shipped().catalog, {}, cpu).value();
+      const char* folder = side == 0 ? "metrics/intel-perfmon" : "metrics/linux-pmu-events";
+      ASSERT_EQ(LoadEventTables({TestData(folder)}, machine), absl::OkStatus());
+      for (const UncoreEvent& listed : machine.uncore_events) {
+        const Source* source = machine.FindSource(listed.family);
+        if (source == nullptr) continue;
+        auto& [family, code] = codes[side][listed.name] = {listed.family, {}};
+        for (const Term& term : listed.terms) ApplyTerm(source->format, term, code).IgnoreError();
+      }
+    }
+    std::vector<std::string> differing;
+    int same = 0;
+    for (const auto& [name, code] : codes[0]) {
+      // Linux 6.12 loses a unit mask whose low byte is 0, and has older port masks for one event.
+      const bool is_known_fault = ((code.second[0] & 0xff00) == 0 && code.second[0] >> 32 != 0) ||
+                                  name.starts_with("UNC_IIO_COMP_BUF_OCCUPANCY");
+      if (codes[1].contains(name) && codes[1][name] != code && !is_known_fault)
+        differing.push_back(name);
+      same += codes[1][name] == code;
+    }
+    EXPECT_THAT(differing, testing::IsEmpty()) << cpu;
+    EXPECT_GT(same, least) << cpu;
+  }
+}
+
+TEST(VendorTables, TakeAnUncoreEventAsIntelsMetricsAndPerfWriteIt) {
+  SKIP_WITHOUT_TEST_DATA();
+  Machine machine = MachineFromCatalog(*Shipped().catalog, {}, "skylake-sp").value();
+  ASSERT_EQ(LoadEventTables({TestData("metrics/intel-perfmon")}, machine), absl::OkStatus());
+  const auto resolve = [&](const char* text) {
+    return Resolver(machine, machine.cores[0]).Resolve(ParseEventSpec(text).value());
+  };
+  for (const char* text :
+       {"UNC_CHA_TOR_OCCUPANCY.IA_MISS_DRD:c1", "unc_cha_tor_occupancy.ia_miss_drd/thresh=1/",
+        "cha/UNC_CHA_TOR_OCCUPANCY.IA_MISS_DRD,thresh=1/",
+        "UNC_CHA_TOR_OCCUPANCY.IA_MISS:filter1=0x40433:c1"}) {
+    EXPECT_EQ(resolve(text).value().code, (Code{0x1002136, 0x4043300000000})) << text;
+    EXPECT_EQ(resolve(text).value().source, "uncore_cha") << text;
+  }
+  EXPECT_FALSE(resolve("uncore_imc/UNC_CHA_CLOCKTICKS/").ok());
+  EXPECT_THAT(resolve("UNC_CHA_CLOCKTICK").status().ToString(), HasSubstr("UNC_CHA_CLOCKTICKS"));
+}
+
 absl::StatusOr<Machine> LoadedFrom(const TempDir& dir, const std::string& cpu) {
   Machine machine = MachineFromCatalog(*Shipped().catalog, {}, cpu).value();
   const absl::Status status = LoadEventTables({dir.path()}, machine);
