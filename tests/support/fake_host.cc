@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_replace.h"
@@ -10,6 +11,8 @@
 #include "pmu/events/resolver.h"
 
 namespace testing_support {
+
+constexpr const char* kSources = "sys/bus/event_source/devices/";
 
 FakeHost::FakeHost(const std::string& tree) {
   dir.Write("proc/self/status", absl::StrCat("NSpid:\t", ::getpid(), "\nCapEff:\t0\n"));
@@ -37,12 +40,13 @@ void FakeHost::Load(const std::string& tree) {
   for (const absl::string_view line : absl::StrSplit(text, '\n', absl::SkipEmpty())) {
     const std::vector<std::string> words = absl::StrSplit(line, ' ');
     if (line[0] == '[') {
-      folders = absl::StrSplit(
-          absl::StrReplaceAll(line, {{"[", ""}, {"]", ""}, {"@", "sys/bus/event_source/devices/"}}),
-          ' ');
+      folders = FoldersOf(line);
+    } else if (words[0] == "units") {
+      folders = AddUnits(words);
     } else if (words[0] == "include") {
       Load(words[1]);
-    } else if (words[0] == "pmu" || words[0] == "limit" || words[0] == "halving") {
+    } else if (words[0] == "pmu" || words[0] == "limit" || words[0] == "halving" ||
+               words[0] == "filtered") {
       pmu_lines_.push_back(words);
     } else if (words[1] != "=") {
       AddCpus(std::stoi(words[1]), std::stoi(words[2]), words.size() > 3 ? std::stoi(words[3]) : 1);
@@ -52,6 +56,35 @@ void FakeHost::Load(const std::string& tree) {
       for (const std::string& folder : folders) dir.Write(folder + "/" + words[0], content + "\n");
     }
   }
+}
+
+std::vector<std::string> FakeHost::FoldersOf(absl::string_view line) const {
+  std::vector<std::string> folders;
+  const std::string list = absl::StrReplaceAll(line, {{"[", ""}, {"]", ""}, {"@", kSources}});
+  for (const absl::string_view folder : absl::StrSplit(list, ' ')) {
+    if (folder.back() != '*') {
+      folders.emplace_back(folder);
+      continue;
+    }
+    for (const std::string& name : pmu::ListDirectory(dir / kSources)) {
+      if (absl::StartsWith(kSources + name, folder.substr(0, folder.size() - 1)))
+        folders.push_back(kSources + name);
+    }
+  }
+  return folders;
+}
+
+std::vector<std::string> FakeHost::AddUnits(const std::vector<std::string>& words) {
+  std::vector<std::string> folders;
+  const int count = std::stoi(words[2]);
+  for (int i = 0; i < count; ++i) {
+    const int type = std::stoi(words[3]) + i;
+    folders.push_back(absl::StrCat(kSources, words[1], count > 1 ? absl::StrCat("_", i) : ""));
+    dir.Write(folders.back() + "/type", absl::StrCat(type, "\n"));
+    dir.Write(folders.back() + "/cpumask", "0\n");
+    kernel.units[type] = {.general = std::stoi(words[4]), .is_uncore = true};
+  }
+  return folders;
 }
 
 void FakeHost::AddCpus(int count, int per_core, int sockets) {
@@ -92,15 +125,17 @@ void FakeHost::AddPmu(const std::vector<std::string>& words) {
 void FakeHost::AddRule(const std::vector<std::string>& words) {
   if (words[0] == "pmu") return;
   const auto hex = [](const std::string& text) { return std::stoull(text, nullptr, 16); };
-  FakePmu& fake = kernel.pmus.at(
-      pmu::ReadNumber(dir / ("sys/bus/event_source/devices/" + words[1] + "/type"), 0));
-  for (std::size_t i = words[0] == "limit" ? 3 : 2; i < words.size(); ++i) {
-    const std::vector<std::string> range = absl::StrSplit(words[i], '-');
-    if (words[0] == "halving") {
-      fake.halving.insert(hex(words[i]));
-    } else {
-      const std::uint64_t bits = range[0].size() > 4 ? 0xffff : 0xff;
-      fake.limits.push_back({bits, hex(range[0]), hex(range.back()), hex(words[2])});
+  for (const std::string& folder : FoldersOf("@" + words[1])) {
+    const int type = pmu::ReadNumber(dir / (folder + "/type"), 0);
+    FakePmu& fake = kernel.units.contains(type) ? kernel.units.at(type) : kernel.pmus.at(type);
+    for (std::size_t i = words[0] == "limit" ? 3 : 2; i < words.size(); ++i) {
+      const std::vector<std::string> range = absl::StrSplit(words[i], '-');
+      if (words[0] == "limit") {
+        const std::uint64_t bits = range[0].size() > 4 ? 0xffff : 0xff;
+        fake.limits.push_back({bits, hex(range[0]), hex(range.back()), hex(words[2])});
+      } else {
+        (words[0] == "halving" ? fake.halving : fake.filtered).insert(hex(words[i]));
+      }
     }
   }
 }

@@ -31,6 +31,8 @@ class FakeHost {
  private:
   void Load(const std::string& tree);
   void AddCpus(int count, int per_core, int sockets);
+  std::vector<std::string> AddUnits(const std::vector<std::string>& words);
+  std::vector<std::string> FoldersOf(absl::string_view line) const;
   void AddPmu(const std::vector<std::string>& words);
   void AddRule(const std::vector<std::string>& words);
 

@@ -24,6 +24,7 @@ int CpuOf(const std::map<int, int>& threads, int tid) {
 int FakeKernel::Translate(const perf_event_attr& attributes, int cpu, FakeEvent& event) const {
   event = {.type = attributes.type,
            .config = attributes.config,
+           .config1 = attributes.config1,
            .excludes_guests = attributes.exclude_guest != 0};
   if (attributes.type == PERF_TYPE_SOFTWARE || attributes.type == PERF_TYPE_TRACEPOINT) return 0;
   if (attributes.type == PERF_TYPE_HARDWARE) {
@@ -87,6 +88,13 @@ int FakeKernel::Open(const perf_event_attr& attributes, int pid, int cpu, int le
   group.counts.push_back(0);
   if (const int error = pmus.contains(event.type) ? CheckCoreEvent(attributes, cpu, group) : 0)
     return -error;
+  if (const auto unit = units.find(event.type); unit != units.end()) {
+    // One group cannot have the events of two hardware PMUs.
+    std::vector<FakeEvent> own = group.events;
+    std::erase_if(own, [&](const FakeEvent& other) { return !units.contains(other.type); });
+    if (own[0].type != event.type || !unit->second.Assign(own, /*is_validation=*/true))
+      return -EINVAL;
+  }
   const int fd = next_fd_++;
   groups_[leaders_[fd] = leader < 0 ? fd : leader] = group;
   return fd;
@@ -105,7 +113,9 @@ ssize_t FakeKernel::Read(int fd, std::span<std::uint64_t> buffer) {
   Group& group = groups_.at(fd);
   // A moment passes between enabling a hardware group and reading it.
   const int cpu = group.cpu >= 0 ? group.cpu : group.pid == 0 ? own_cpu : CpuOf(threads, group.pid);
-  if (group.enabled == 0 && pmus.contains(group.events[0].type) && IsOn(group, cpu, true)) {
+  const std::uint32_t type = group.events[0].type;
+  if (group.enabled == 0 && (pmus.contains(type) || units.contains(type)) &&
+      IsOn(group, cpu, true)) {
     ++group.enabled;
     for (const Queue& queue : Schedule(cpu, true))
       group.running += pmu::Contains(queue.active, &group);
@@ -174,32 +184,44 @@ bool FakeKernel::IsOn(const Group& group, int cpu, bool with_own_thread) const {
                                (running_cgroups.at(cpu) + "/").starts_with(group.cgroup + "/")));
 }
 
-// As merge_sched_in does, each queue stops at its first hardware group that does not fit.
-std::array<FakeKernel::Queue, 2> FakeKernel::Schedule(int cpu, bool with_own_thread) {
-  std::array<Queue, 2> queues;
+// As merge_sched_in does, a queue stops at its first hardware group that does not fit.
+void FakeKernel::Place(Queue& queue, std::uint32_t type, const FakePmu& pmu,
+                       std::vector<FakeEvent>& placed) {
+  std::sort(queue.groups.begin(), queue.groups.end(),
+            [](const Group* a, const Group* b) { return a->turn < b->turn; });
+  for (Group* group : queue.groups) {
+    if (group->events[0].type != type || queue.must_rotate) continue;
+    std::vector<FakeEvent> more = placed;
+    std::copy_if(group->events.begin(), group->events.end(), std::back_inserter(more),
+                 [&](const FakeEvent& event) { return event.type == type; });
+    const std::optional<std::vector<int>> counters = pmu.Assign(more, false);
+    queue.must_rotate = !counters;
+    if (!counters) continue;
+    for (std::size_t i = placed.size(); i < more.size(); ++i)
+      group->events[i - placed.size()].counter = (*counters)[i];
+    placed = std::move(more);
+    queue.active.push_back(group);
+  }
+}
+
+std::vector<FakeKernel::Queue> FakeKernel::Schedule(int cpu, bool with_own_thread) {
+  std::vector<Queue> queues(2);
+  std::map<std::uint32_t, Queue> of_units;
   for (auto& [fd, group] : groups_) {
-    if (IsOn(group, cpu, with_own_thread)) queues.at(group.pid >= 0).groups.push_back(&group);
+    if (!IsOn(group, cpu, with_own_thread)) continue;
+    const std::uint32_t type = group.events[0].type;
+    (units.contains(type) ? of_units[type] : queues.at(group.pid >= 0)).groups.push_back(&group);
   }
   const auto own = std::find_if(pmus.begin(), pmus.end(),
                                 [&](const auto& pmu) { return pmu.second.cpus.contains(cpu); });
-  if (own == pmus.end()) return queues;
-  std::vector<FakeEvent> placed = own->second.Pinned(cpu);
-  for (Queue& queue : queues) {
-    std::sort(queue.groups.begin(), queue.groups.end(),
-              [](const Group* a, const Group* b) { return a->turn < b->turn; });
-    for (Group* group : queue.groups) {
-      if (group->events[0].type != own->first || queue.must_rotate) continue;
-      std::vector<FakeEvent> more = placed;
-      std::copy_if(group->events.begin(), group->events.end(), std::back_inserter(more),
-                   [&](const FakeEvent& event) { return event.type == own->first; });
-      const std::optional<std::vector<int>> counters = own->second.Assign(more, false);
-      queue.must_rotate = !counters;
-      if (!counters) continue;
-      for (std::size_t i = placed.size(); i < more.size(); ++i)
-        group->events[i - placed.size()].counter = (*counters)[i];
-      placed = std::move(more);
-      queue.active.push_back(group);
-    }
+  if (own != pmus.end()) {
+    std::vector<FakeEvent> placed = own->second.Pinned(cpu);
+    for (Queue& queue : queues) Place(queue, own->first, own->second, placed);
+  }
+  for (auto& [type, queue] : of_units) {
+    std::vector<FakeEvent> placed(units.at(type).held);
+    Place(queue, type, units.at(type), placed);
+    queues.push_back(std::move(queue));
   }
   return queues;
 }
@@ -210,8 +232,10 @@ void FakeKernel::Tick(int cpu) {
     for (Group* group : queue.groups) {
       group->enabled += kTick;
       const std::uint32_t type = group->events[0].type;
-      if (pmus.contains(type) && !pmu::Contains(queue.active, group)) {
-        if (first_waiting == nullptr && pmus.at(type).cpus.contains(cpu)) first_waiting = group;
+      const bool is_unit = units.contains(type);
+      if ((is_unit || pmus.contains(type)) && !pmu::Contains(queue.active, group)) {
+        if (first_waiting == nullptr && (is_unit || pmus.at(type).cpus.contains(cpu)))
+          first_waiting = group;
         continue;
       }
       group->running += kTick;

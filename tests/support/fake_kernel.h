@@ -38,7 +38,8 @@ class FakeKernel final : public pmu::Kernel {
   std::size_t open_count() const;
   std::vector<std::vector<FakeEvent>> GroupsOn(int cpu) const;
 
-  std::map<std::uint32_t, FakePmu> pmus;  // The cores', by type.
+  std::map<std::uint32_t, FakePmu> pmus;   // The cores', by type.
+  std::map<std::uint32_t, FakePmu> units;  // The uncore units whose counters are limited, by type.
   pmu::CpuList online;
   std::map<int, int> threads;                  // The CPU that each runs on, or -1 while it sleeps.
   std::map<int, std::string> running_cgroups;  // The folder of the one that each CPU runs.
@@ -71,8 +72,8 @@ class FakeKernel final : public pmu::Kernel {
     std::vector<std::uint64_t> counts;
   };
 
-  // The groups of a CPU and its cgroups, or those of the threads on it, in the order of their
-  // turns.
+  // The groups of a CPU and its cgroups, those of the threads on it, or those of an uncore unit, in
+  // the order of their turns.
   struct Queue {
     std::vector<Group*> groups;
     std::vector<Group*> active;  // The hardware groups that have counters.
@@ -82,7 +83,9 @@ class FakeKernel final : public pmu::Kernel {
   int Translate(const perf_event_attr& attributes, int cpu, FakeEvent& event) const;
   int CheckCoreEvent(const perf_event_attr& attributes, int cpu, const Group& group) const;
   bool IsOn(const Group& group, int cpu, bool with_own_thread) const;
-  std::array<Queue, 2> Schedule(int cpu, bool with_own_thread);
+  std::vector<Queue> Schedule(int cpu, bool with_own_thread);
+  static void Place(Queue& queue, std::uint32_t type, const FakePmu& pmu,
+                    std::vector<FakeEvent>& placed);
   void Tick(int cpu);
 
   // Tracepoints are closed on a thread of their own. The hooks run without it.

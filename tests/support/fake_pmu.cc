@@ -30,17 +30,20 @@ std::optional<std::vector<int>> FakePmu::Assign(const std::vector<FakeEvent>& ev
                                                 bool is_validation) const {
   std::vector<std::pair<int, std::size_t>> by_choices;
   int room = general;
+  std::set<std::uint64_t> filters;
   for (std::size_t i = 0; i < events.size(); ++i) {
     by_choices.emplace_back(std::popcount(CountersFor(*this, events[i].config)), i);
     if (!is_validation && halving.contains(events[i].config & 0xff)) room = general / 2;
+    if (filtered.contains(events[i].config & 0xff)) filters.insert(events[i].config1);
   }
+  if (filters.size() > 1) return std::nullopt;
   std::sort(by_choices.begin(), by_choices.end());
   std::vector<int> assigned(events.size(), -1);
   std::multiset<std::uint64_t> free_fixed(fixed.begin(), fixed.end());
   std::uint64_t taken = 0;
   for (const auto& [choices, i] : by_choices) {
     const FakeEvent& event = events[i];
-    if (!is_arm && IsTopdownMetric(event.config)) continue;
+    if (!is_arm && !is_uncore && IsTopdownMetric(event.config)) continue;
     if (!free_fixed.extract(event.config).empty()) continue;
     for (int part = event.is_long && !has_long_counters ? 2 : 1; part > 0; --part) {
       const std::uint64_t free = CountersFor(*this, event.config) & ~taken;

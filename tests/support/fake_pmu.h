@@ -13,14 +13,16 @@ namespace testing_support {
 struct FakeEvent {
   std::uint32_t type = 0;    // For a generic event, that of its PMU.
   std::uint64_t config = 0;  // For a generic event, the native code.
-  bool is_long = false;      // Arm's 64-bit count.
+  std::uint64_t config1 = 0;
+  bool is_long = false;  // Arm's 64-bit count.
   bool excludes_guests = false;
   int cpu = 0;  // Where it is counting now.
   int tid = -1;
   int counter = -1;  // The general counter that it has now, if any.
 };
 
-// The counters of one kind of core, and the rules by which its driver hands them out.
+// The counters of one kind of core or of an uncore unit, and the rules by which its driver hands
+// them out.
 struct FakePmu {
   // The events whose code lies in a range may use only some of the general counters.
   struct Limit {
@@ -42,8 +44,10 @@ struct FakePmu {
   std::vector<std::uint64_t> fixed;  // The code that each fixed counter takes.
   std::vector<Limit> limits;         // The first that matches holds.
   std::set<std::uint64_t> halving;   // While one of these counts, half of the counters are off.
+  std::set<std::uint64_t> filtered;  // These share one register, so they must agree in config1.
   pmu::CpuList cpus;
   std::map<std::uint64_t, std::uint64_t> generic;  // From PERF_COUNT_HW_* to the native code.
+  bool is_uncore = false;
   bool is_arm = false;
   bool has_long_counters = false;  // Without them, a long event takes two.
   bool has_any_thread = false;
