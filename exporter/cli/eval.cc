@@ -20,7 +20,10 @@ using pmu::Quoted;
 absl::StatusOr<NamedValues> ParseInputs(const std::vector<std::string>& arguments,
                                         const Bundle& bundle) {
   std::vector<std::string> known = {"seconds", "packets", "calls"};
-  for (const Counter& counter : bundle.counters) known.push_back(counter.name);
+  for (const Counter& counter : bundle.counters) {
+    known.push_back(counter.name);
+    if (bundle.sums_sockets) known.push_back(UnitsInputOf(counter.name));
+  }
   for (const auto& [name, value] : HostValues({}, {}, {})) known.push_back(name);
   NamedValues inputs;
   for (const std::string& argument : arguments) {

@@ -39,6 +39,7 @@ std::string CountCell(const Json& value) {
 
 std::string InstanceName(const std::string& scope, const Json& labels) {
   if (labels.empty()) return "(whole target)";
+  if (scope == "uncore" && !labels.contains("unit")) return "socket " + TextIn(labels, "socket");
   if (scope == "uncore")
     return absl::StrCat(TextIn(labels, "unit"), " on CPU ", TextIn(labels, "cpu"));
   if (scope == "cpu" || scope == "cgroup") return TextIn(labels, scope.c_str());

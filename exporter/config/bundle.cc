@@ -24,7 +24,7 @@ class BundleParser {
   Bundle Parse() {
     const Node& root = reader_.root();
     reader_.ExpectKeys(root, {"description", "requires", "scopes", "modes", "counters", "terms",
-                              "metrics", "variants", "footer", "split", "checks"});
+                              "metrics", "variants", "footer", "split", "sum", "checks"});
     if (root.kind != Node::Kind::kMap && !reader_.status().ok()) return {};
     bundle_.description = Part().Text(root.Find("description"));
     bundle_.footer = Part().Text(root.Find("footer"));
@@ -36,6 +36,8 @@ class BundleParser {
     Part();
     ReadModes(root.Find("modes"));
     bundle_.may_split = Part().Boolean(root.Find("split"), false);
+    Part();
+    ReadSum(root.Find("sum"));
     const Node& counters = Part().Required(root, "counters", "{faults: page-faults}");
     for (const auto& [key, value] : reader_.Entries(&counters)) ReadCounter(*key, *value);
     // Without all of the counters, every formula would have a fault.
@@ -85,6 +87,15 @@ class BundleParser {
       bundle_.modes = modes.contains(0) ? pmu::Modes::kUser : pmu::Modes::kKernel;
   }
 
+  void ReadSum(const Node* node) {
+    if (node == nullptr) return;
+    reader_.Choice(*node, "sum", {"socket"});
+    bundle_.sums_sockets = true;
+    if (bundle_.scopes.empty()) bundle_.scopes = {Scope::kUncore};
+    if (bundle_.scopes != std::vector{Scope::kUncore})
+      reader_.Fail(*node, "only uncore units are summed; write scopes: [uncore]");
+  }
+
   std::optional<WrittenEvent> ReadEvent(const Node* node, const Requires& variant) {
     if (node == nullptr || node->kind == Node::Kind::kNull) return std::nullopt;
     absl::StatusOr<pmu::EventSpec> spec = pmu::ParseEventSpec(reader_.Text(node));
@@ -120,6 +131,7 @@ class BundleParser {
     }
     counter_names_.push_back(counter.name);
     formulas_.Declare(counter.name);
+    if (bundle_.sums_sockets) formulas_.Declare(UnitsInputOf(counter.name));
     bundle_.counters.push_back(std::move(counter));
   }
 

@@ -37,6 +37,9 @@ struct Counter {
   const std::optional<WrittenEvent>& EventIn(const Variant* variant) const;
 };
 
+// With `sum: socket`, the name by which formulas get the number of units that a counter sums.
+inline std::string UnitsInputOf(const std::string& counter) { return "units." + counter; }
+
 // One formula of a metric. A metric with a label has one for each value.
 struct Metric {
   std::string name;
@@ -89,7 +92,8 @@ struct Bundle {
   Requires condition;
   std::vector<Scope> scopes;  // Empty means any.
   pmu::Modes modes = pmu::Modes::kBoth;
-  bool may_split = false;  // It may be spread over several groups.
+  bool may_split = false;     // It may be spread over several groups.
+  bool sums_sockets = false;  // Its counts are summed over each socket's uncore units.
   std::vector<Counter> counters;
   Terms terms;
   std::vector<Metric> metrics;

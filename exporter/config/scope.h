@@ -25,7 +25,7 @@ inline const std::vector<std::string>& LabelsOfScope(Scope scope) {
       {"cpu"},
       {"process", "thread", "tid"},
       {"cgroup", "pod_uid", "container_id", "namespace", "pod", "container", "unit", "vm"},
-      {"socket", "unit", "cpu"},
+      {"socket", "unit", "cpu", "pci_bus", "nics", "interfaces", "peer"},
       {"process", "thread", "tid", "code_region"},
       {"process"}};
   return kLabels[static_cast<std::size_t>(scope)];

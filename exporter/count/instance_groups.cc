@@ -34,7 +34,7 @@ void InstanceGroups::OpenAtEachSite(const GroupSpec& spec, const InstanceGroups*
   const std::size_t groups_before = open_groups_.size();
   for (const auto& [domain, site] : instance_.placements) {
     if (domain != spec.domain) continue;
-    if (auto group = FindReusable(reusable, spec, site.cpu)) {
+    if (auto group = FindReusable(reusable, spec, site)) {
       open_groups_.push_back({&spec, site, std::move(group), true});
       continue;
     }
@@ -52,12 +52,12 @@ void InstanceGroups::OpenAtEachSite(const GroupSpec& spec, const InstanceGroups*
   }
 }
 
-std::shared_ptr<InstanceGroups::LiveGroup> InstanceGroups::FindReusable(const InstanceGroups* old,
-                                                                        const GroupSpec& spec,
-                                                                        int cpu) const {
+std::shared_ptr<InstanceGroups::LiveGroup> InstanceGroups::FindReusable(
+    const InstanceGroups* old, const GroupSpec& spec, const pmu::Site& site) const {
   if (old == nullptr) return nullptr;
   for (const OpenGroup& open : old->open_groups_) {
-    if (open.site.cpu != cpu || open.spec->signature != spec.signature || open.group->is_starved)
+    if (open.site.cpu != site.cpu || open.site.unit != site.unit ||
+        open.spec->signature != spec.signature || open.group->is_starved)
       continue;
     // It may already have been taken for another GroupSpec with the same events.
     const auto has_it = [&](const OpenGroup& own) { return own.group == open.group; };

@@ -88,7 +88,7 @@ class InstanceGroups {
   void OpenAtEachSite(const GroupSpec& spec, const InstanceGroups* reusable, GroupOpener& opener,
                       pmu::UniqueFd& cgroup, pmu::Nanos now);
   std::shared_ptr<LiveGroup> FindReusable(const InstanceGroups* old, const GroupSpec& spec,
-                                          int cpu) const;
+                                          const pmu::Site& site) const;
 
   const Instance instance_;
   const std::shared_ptr<const GroupLayout> layout_;

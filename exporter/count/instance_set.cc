@@ -16,6 +16,10 @@ absl::Status ExecProblem() {
                       "opened again. A shorter discovery_interval loses less");
 }
 
+bool AreSame(const std::shared_ptr<const Labels>& a, const std::shared_ptr<const Labels>& b) {
+  return a == b || (a != nullptr && b != nullptr && a->text == b->text);
+}
+
 }  // namespace
 
 std::size_t InstanceSet::Select(FoundInstances found, const SpecAndLayout& target) {
@@ -85,13 +89,13 @@ void InstanceSet::UpdateOne(Instance instance, std::shared_ptr<InstanceGroups>& 
   if (gap.instances > 0) gap.problem = ExecProblem();
   if (groups != nullptr) {
     const bool has_ended = groups->HasEndedByExec(instance);
-    const bool has_same_labels = groups->instance().labels == instance.labels ||
-                                 groups->instance().labels->text == instance.labels->text;
+    const bool has_same_labels = AreSame(groups->instance().labels, instance.labels);
     const bool has_same_sites = groups->instance().placements == instance.placements;
     is_usable = !has_ended && !groups->needs_reopening() && !groups->IsTooOld(round.now);
     is_unchanged = is_usable && !groups->HasStarvedGroup() &&
                    groups->instance().refusal == instance.refusal && has_same_labels &&
-                   has_same_sites && &groups->layout() == layout.get();
+                   AreSame(groups->instance().info, instance.info) && has_same_sites &&
+                   &groups->layout() == layout.get();
     if (is_unchanged && !(round.is_retry && groups->has_failure())) return;
     if (has_ended && has_same_labels) gap = {1, ExecProblem()};
     // A CPU was at work for a while before this round found it online.

@@ -43,6 +43,7 @@ class PerfBackend final : public ReplaceableBackend {
       const Instance& instance = groups->instance();
       Series& series = store.SeriesFor(instance.labels, instance.packet_key);
       series.is_pinned = is_pinned;
+      if (instance.info != nullptr) series.info = instance.info;
       groups->Enable();
       if (groups->needs_reopening()) has_bad_group_ = true;
       counting_.try_emplace(instance.id, groups, series, store);

@@ -31,6 +31,7 @@ struct Instance {
 
   Id id;
   std::shared_ptr<const Labels> labels;  // Instances with equal labels share their series.
+  std::shared_ptr<const Labels> info;    // For Series::info. Most instances have none.
   std::string packet_key;                // Its name in PacketReading::by_instance.
   pid_t process = 0;                     // For a thread.
   std::vector<Placement> placements;
@@ -63,7 +64,8 @@ Finder MakeFinder(const TargetConfig& target);
 
 FoundInstances FindCpus(const TargetConfig& target, const Host& host);
 
-// One instance for each unit that a bundle counts on, and each CPU of that unit's cpumask.
+// One instance for each unit that a bundle counts on, and each CPU of that unit's cpumask. For the
+// bundles with `sum: socket`, one for each socket, with a placement on each of its units.
 FoundInstances FindUncoreUnits(const TargetConfig& target, const Host& host,
                                const GroupLayout& layout);
 

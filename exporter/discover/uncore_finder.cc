@@ -1,42 +1,93 @@
 #include "absl/strings/str_cat.h"
 #include "exporter/discover/finder.h"
+#include "exporter/discover/unit_wiring.h"
 #include "exporter/plan/cpu_selection.h"
-#include "pmu/base/status.h"
+#include "exporter/plan/uncore_plans.h"
 
 namespace exporter {
+namespace {
+
+class UncoreFinder {
+ public:
+  UncoreFinder(const TargetConfig& target, const Host& host, const GroupLayout& layout)
+      : target_(target), host_(host), layout_(layout), allowed_(SelectCpus(target, host.topology)) {
+    for (const int cpu : allowed_) first_allowed_cpus_.try_emplace(SocketOf(cpu), cpu);
+  }
+
+  FoundInstances Find() {
+    std::set<std::size_t> domains;
+    for (const GroupLayout::Entry& entry : layout_.entries) domains.insert(entry.domain);
+    for (const std::size_t domain : domains)
+      domain == kDomainOfSockets ? AddSockets() : AddUnit(domain);
+    return std::move(found_);
+  }
+
+ private:
+  int SocketOf(int cpu) const { return host_.topology.cpus.at(cpu).socket; }
+
+  void AddUnit(std::size_t domain) {
+    const std::string& unit = layout_.domains[domain].unit;
+    const pmu::CpuList cpus = UnitCpus(target_, host_, unit);
+    for (const int cpu : cpus) {
+      const Labels::Pairs labels = {
+          {"socket", absl::StrCat(SocketOf(cpu))}, {"unit", unit}, {"cpu", absl::StrCat(cpu)}};
+      Instance instance{.id = {host_.machine->FindSource(unit)->type, cpu},
+                        .labels = MakeLabels(labels),
+                        .placements = {{domain, {.cpu = cpu}}}};
+      if (Labels::Pairs wiring = ReadWiring(host_, unit, cpus, cpu); !wiring.empty()) {
+        wiring.insert(wiring.begin(), labels.begin(), labels.end());
+        instance.info = MakeLabels(std::move(wiring));
+      }
+      if (!allowed_.contains(cpu)) {
+        // A unit of the excluded core alone, or of a socket that is excluded as a whole, is not
+        // missed.
+        if (cpus.size() >= host_.topology.core_count ||
+            !first_allowed_cpus_.contains(SocketOf(cpu)))
+          continue;
+        instance.refusal = ExcludedUnitProblem(host_, unit, cpu);
+      }
+      found_.instances.push_back(std::move(instance));
+    }
+  }
+
+  void AddSockets() {
+    constexpr std::uint64_t kNoUnitsType = UINT64_MAX;
+    std::map<int, Instance> sockets;
+    for (const auto& [socket, cpu] : first_allowed_cpus_) {
+      sockets[socket] = {.id = {kNoUnitsType, socket},
+                         .labels = MakeLabels({{"socket", absl::StrCat(socket)}}),
+                         .placements = {{kDomainOfSockets, {.cpu = cpu}}}};
+    }
+    for (std::size_t domain = 0; domain < layout_.domains.size(); ++domain) {
+      if (!layout_.domains[domain].is_summed) continue;
+      const std::string& units = layout_.domains[domain].unit;
+      for (const pmu::Site& site : SitesOfUnits(host_, units)) {
+        const auto socket = sockets.find(SocketOf(site.cpu));
+        if (socket == sockets.end()) continue;
+        Instance& instance = socket->second;
+        // Software counters go to a CPU that a reading interrupts anyway.
+        if (instance.placements.size() == 1) instance.placements[0].site.cpu = site.cpu;
+        instance.placements.push_back({domain, site});
+        if (!allowed_.contains(site.cpu))
+          instance.refusal = ExcludedUnitProblem(host_, units, site.cpu);
+      }
+    }
+    for (auto& [socket, instance] : sockets) found_.instances.push_back(std::move(instance));
+  }
+
+  const TargetConfig& target_;
+  const Host& host_;
+  const GroupLayout& layout_;
+  const pmu::CpuList allowed_;
+  std::map<int, int> first_allowed_cpus_;  // By socket.
+  FoundInstances found_;
+};
+
+}  // namespace
 
 FoundInstances FindUncoreUnits(const TargetConfig& target, const Host& host,
                                const GroupLayout& layout) {
-  std::set<std::size_t> domains;
-  for (const GroupLayout::Entry& entry : layout.entries) domains.insert(entry.domain);
-  const pmu::CpuList allowed = SelectCpus(target, host.topology);
-  std::set<int> wanted_sockets;
-  for (const int cpu : allowed) wanted_sockets.insert(host.topology.cpus.at(cpu).socket);
-  FoundInstances found;
-  for (const std::size_t domain : domains) {
-    const std::string& unit = layout.domains[domain].unit;
-    const pmu::CpuList cpus = UnitCpus(target, host, unit);
-    for (const int cpu : cpus) {
-      const int socket = host.topology.cpus.at(cpu).socket;
-      Instance instance{
-          .id = {host.machine->FindSource(unit)->type, cpu},
-          .labels = MakeLabels(
-              {{"socket", absl::StrCat(socket)}, {"unit", unit}, {"cpu", absl::StrCat(cpu)}}),
-          .placements = {{domain, {.cpu = cpu}}}};
-      if (!allowed.contains(cpu)) {
-        // A unit of the excluded core alone, or of a socket that is excluded as a whole, is not
-        // missed.
-        if (cpus.size() >= host.topology.core_count || !wanted_sockets.contains(socket)) continue;
-        instance.refusal = pmu::Problem(
-            pmu::BundleStatus::kNoMatch,
-            absl::StrCat("the kernel counts ", unit, " of socket ", socket, " on CPU ", cpu,
-                         ", which is in exclude_cpus. Take that CPU out of the list, or put all of "
-                         "the socket's in"));
-      }
-      found.instances.push_back(std::move(instance));
-    }
-  }
-  return found;
+  return UncoreFinder(target, host, layout).Find();
 }
 
 }  // namespace exporter

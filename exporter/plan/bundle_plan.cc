@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "exporter/config/names.h"
+#include "exporter/plan/uncore_plans.h"
 #include "pmu/base/status.h"
 #include "pmu/base/text.h"
 #include "pmu/events/resolver.h"
@@ -178,29 +179,6 @@ class Planner {
   absl::Status first_left_out_;
 };
 
-// A plan for each unit of the families that the bundle names, with that unit's counters alone.
-std::vector<std::shared_ptr<BundlePlan>> MakeUncorePlans(
-    const std::shared_ptr<const Bundle>& bundle, std::span<const PmuDomain> domains,
-    const PlanRequest& request) {
-  std::vector<std::shared_ptr<BundlePlan>> plans(domains.size());
-  BundlePlan general = Planner(bundle, domains[0], request).Make();
-  if (!general.problem.ok()) {
-    plans[0] = std::make_shared<BundlePlan>(std::move(general));
-    return plans;
-  }
-  std::set<absl::string_view> families;
-  for (const PlannedCounter& counter : general.counters) {
-    if (counter.event.NeedsPmuCounter())
-      families.insert(request.host.machine->FindSource(counter.event.source)->Family());
-  }
-  for (std::size_t i = 1; i < domains.size(); ++i) {
-    if (!families.contains(request.host.machine->FindSource(domains[i].unit)->Family())) continue;
-    BundlePlan plan = Planner(bundle, domains[i], request).Make();
-    if (plan.NeedsPmuCounters()) plans[i] = std::make_shared<BundlePlan>(std::move(plan));
-  }
-  return plans;
-}
-
 // Whether the formula can have a value with these counters. A branch of an `if` need not have one.
 bool IsComputable(const Formula& formula, const Terms& terms,
                   const std::map<std::string, Modes>& counted) {
@@ -242,7 +220,7 @@ EventOrigins EventOriginsOf(const TargetConfig& target) {
 
 std::vector<PmuDomain> PmuDomainsFor(const pmu::Machine& machine, Scope scope) {
   if (scope == Scope::kUncore) {
-    std::vector<PmuDomain> domains(1);
+    std::vector<PmuDomain> domains = {{}, {.is_summed = true}};
     for (const pmu::Source& source : machine.sources) {
       if (source.kind == pmu::Source::Kind::kUncore) domains.push_back({.unit = source.name});
     }

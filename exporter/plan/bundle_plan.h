@@ -27,7 +27,13 @@ struct PmuDomain {
   EventKinds event_kinds = EventKinds::kAll;
   // The uncore unit. An uncore target's first domain has none, and takes bundles that fit no unit.
   std::string unit;
+  // Its groups count for whole sockets, on each of the units that `unit` names. It may be a family.
+  bool is_summed = false;
 };
+
+// On an uncore target, the domain of the plans with `sum: socket` and of their software counters.
+// A layout adds a summed domain for each of their PlannedCounter::summed_over.
+inline constexpr std::size_t kDomainOfSockets = 1;
 
 std::vector<PmuDomain> PmuDomainsFor(const pmu::Machine& machine, Scope scope);
 
@@ -35,6 +41,9 @@ struct PlannedCounter {
   std::size_t index = 0;  // Into Bundle::counters.
   pmu::Event event;
   double scale = 1;  // The counter's scale, multiplied by the event's.
+  // With `sum: socket`: the family of units that count it, or the one unit that its event names.
+  // Only counters that agree in this share a group.
+  std::string summed_over;
 };
 
 struct PlannedMetric {

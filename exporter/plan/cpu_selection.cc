@@ -20,16 +20,18 @@ pmu::CpuList SelectCpus(const TargetConfig& target, const pmu::Topology& topolog
   return cpus;
 }
 
+bool SelectsUnit(const TargetConfig& target, const pmu::Source& unit) {
+  const auto selects = [&](const std::string& glob) {
+    return glob == "all" || unit.AnswersTo(glob) ||
+           ::fnmatch(glob.c_str(), unit.name.c_str(), 0) == 0;
+  };
+  return std::any_of(target.globs.begin(), target.globs.end(), selects) &&
+         std::none_of(target.excluded_globs.begin(), target.excluded_globs.end(), selects);
+}
+
 pmu::CpuList UnitCpus(const TargetConfig& target, const Host& host, const std::string& unit) {
   const pmu::Source* source = host.machine->FindSource(unit);
-  const auto selects = [&](const std::string& glob) {
-    return glob == "all" || source->AnswersTo(glob) ||
-           ::fnmatch(glob.c_str(), unit.c_str(), 0) == 0;
-  };
-  if (source == nullptr || std::none_of(target.globs.begin(), target.globs.end(), selects) ||
-      std::any_of(target.excluded_globs.begin(), target.excluded_globs.end(), selects)) {
-    return {};
-  }
+  if (source == nullptr || !SelectsUnit(target, *source)) return {};
   pmu::CpuList cpus = pmu::ReadSourceCpus(host.roots(), *source);
   std::erase_if(cpus, [&](int cpu) { return !host.topology.online.contains(cpu); });
   return cpus;

@@ -8,6 +8,7 @@
 #include "exporter/plan/cpu_selection.h"
 #include "exporter/plan/group_packing.h"
 #include "exporter/plan/plan_fitting.h"
+#include "exporter/plan/uncore_plans.h"
 #include "pmu/base/status.h"
 #include "pmu/perf/privileges.h"
 #include "pmu/probe/protocol.h"
@@ -64,10 +65,11 @@ class LayoutBuilder {
 
   // The site at which tests disturb least. None if the target has no CPU in this domain.
   std::optional<pmu::Site> TestSite(const PmuDomain& domain, bool is_hardware) {
-    if (target_.scope == Scope::kUncore) {
+    if (!domain.unit.empty()) {
+      if (!CheckAllAreSelected(target_, host_, domain.unit).ok()) return std::nullopt;
       const pmu::CpuList allowed = SelectCpus(target_, host_.topology);
-      for (const int cpu : UnitCpus(target_, host_, domain.unit)) {
-        if (allowed.contains(cpu)) return pmu::Site{.cpu = cpu};
+      for (const pmu::Site& site : SitesOfUnits(host_, domain.unit)) {
+        if (allowed.contains(site.cpu)) return site;
       }
       return std::nullopt;
     }
@@ -98,8 +100,43 @@ class LayoutBuilder {
     if (tester_.starved_results() > starved_before) layout_.crowded_sites[domain] = site;
   }
 
+  // Empty if the plan cannot be tested. A sum then gets a problem, as it must have all its units.
+  TestSites TestSitesOf(BundlePlan& plan, const PmuDomain& domain) {
+    TestSites sites;
+    if (!domain.is_summed) {
+      if (const auto site = TestSite(domain, plan.NeedsPmuCounters())) sites[""] = *site;
+      return sites;
+    }
+    for (const PlannedCounter& counter : plan.counters) {
+      const std::string& units = counter.summed_over;
+      if (sites.contains(units)) continue;
+      if (const auto site = TestSite({.unit = units}, counter.event.NeedsPmuCounter())) {
+        sites[units] = *site;
+        continue;
+      }
+      const std::vector<pmu::Site> excluded = SitesOfUnits(host_, units);
+      plan.problem = CheckAllAreSelected(target_, host_, units);
+      plan.problem.Update(excluded.empty()
+                              ? pmu::Problem(BundleStatus::kNoMatch, "it has no CPU to count on")
+                              : ExcludedUnitProblem(host_, units, excluded[0].cpu));
+      return {};
+    }
+    return sites;
+  }
+
+  // That of the plan, or the summed domain of the part's units, which is added if it is new.
+  std::size_t DomainOfPart(const BundlePlan& plan, std::size_t of_plan, std::size_t part) {
+    const std::string& units = plan.counters[plan.parts[part][0].counter].summed_over;
+    if (units.empty()) return of_plan;
+    for (std::size_t i = 0; i < layout_.domains.size(); ++i) {
+      if (layout_.domains[i].is_summed && layout_.domains[i].unit == units) return i;
+    }
+    layout_.domains.push_back({.unit = units, .is_summed = true});
+    return layout_.domains.size() - 1;
+  }
+
   void CheckPlan(BundlePlan& plan, std::size_t domain_index, bool is_stopped) {
-    const PmuDomain& domain = layout_.domains[domain_index];
+    const PmuDomain domain = layout_.domains[domain_index];
     if (plan.user_only && pmu::StatusOf(plan.problem) == BundleStatus::kPermission) {
       plan.problem =
           pmu::Problem(BundleStatus::kPermission,
@@ -110,8 +147,12 @@ class LayoutBuilder {
       plan.problem = pmu::Problem(BundleStatus::kStopped, "to resume, run: pmu_exporter start");
       return;
     }
-    if (const std::optional<pmu::Site> site = TestSite(domain, plan.NeedsPmuCounters()))
-      RunTests(domain_index, *site, [&] { FitPlan(plan, tester_, *site, host_.roots()); });
+    if (const TestSites sites = TestSitesOf(plan, domain); !sites.empty()) {
+      RunTests(domain_index, sites.rbegin()->second,
+               [&] { FitPlan(plan, tester_, sites, host_.roots()); });
+    }
+    for (std::size_t part = 0; plan.problem.ok() && part < plan.parts.size(); ++part)
+      DomainOfPart(plan, domain_index, part);
     // A group of software events alone would count on every kind of core, but be labelled with one.
     if (plan.problem.ok() && domain.event_kinds == PmuDomain::EventKinds::kHardware &&
         !plan.NeedsPmuCounters()) {
@@ -156,7 +197,11 @@ class LayoutBuilder {
     bool is_hardware = false;
     for (std::size_t entry = 0; entry < layout_.entries.size(); ++entry) {
       const BundlePlan& plan = *layout_.entries[entry].plan;
-      if (layout_.entries[entry].domain != domain || !plan.problem.ok()) continue;
+      const std::size_t own_domain = layout_.entries[entry].domain;
+      const bool may_have_parts_here =
+          own_domain == domain ||
+          (layout_.domains[own_domain].is_summed && layout_.domains[domain].is_summed);
+      if (!may_have_parts_here || !plan.problem.ok()) continue;
       for (const PlannedCounter& counter : plan.counters) {
         if (counter.event.IsOfDataplane()) layout_.dataplane_events[counter.event.code[0]] = true;
       }
@@ -166,6 +211,7 @@ class LayoutBuilder {
       }
       is_hardware |= plan.NeedsPmuCounters();
       for (std::size_t part = 0; part < plan.parts.size(); ++part) {
+        if (DomainOfPart(plan, own_domain, part) != domain) continue;
         members.push_back({.entry = entry, .part = part});
         sets.push_back(plan.EventsOfPart(part));
       }

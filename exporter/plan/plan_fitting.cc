@@ -17,11 +17,13 @@ using pmu::Event;
 
 class PlanFitter {
  public:
-  PlanFitter(BundlePlan& plan, GroupTester& tester, const pmu::Site& site, const pmu::Roots& roots)
-      : plan_(plan), tester_(tester), site_(site), roots_(roots) {}
+  PlanFitter(BundlePlan& plan, GroupTester& tester, const TestSites& sites, const pmu::Roots& roots)
+      : plan_(plan), tester_(tester), sites_(sites), roots_(roots) {}
 
   void Run() {
-    if (!Test(plan_.counters).ok()) plan_.bundle->may_split ? Split() : DropWhatDoesNotFit();
+    const bool fits = Test(plan_.counters).ok();
+    if (!fits) plan_.bundle->may_split ? DropWhatDoesNotOpen() : DropWhatDoesNotFit();
+    if (plan_.problem.ok() && ((!fits && plan_.bundle->may_split) || sites_.size() > 1)) Split();
     if (pmu::StatusOf(plan_.problem) == BundleStatus::kNotScheduled && has_starved_)
       ExplainStarvation();
     if (lacks_guests_ && plan_.problem.ok()) {
@@ -44,17 +46,22 @@ class PlanFitter {
     KeepOnly(std::move(kept));
   }
 
-  void Split() {
+  void DropWhatDoesNotOpen() {
     std::vector<PlannedCounter> kept;
     for (const PlannedCounter& counter : plan_.counters) {
       if (Keeps(counter, Test({counter}))) kept.push_back(counter);
       if (!plan_.problem.ok()) return;
     }
     KeepOnly(std::move(kept));
-    if (!plan_.problem.ok()) return;
-    SplitPlan(plan_, [&](std::vector<Event> events) {
-      events = AsGroup(std::move(events));
-      return events.empty() || tester_.Test(events, site_).runs;
+  }
+
+  void Split() {
+    SplitPlan(plan_, [&](const std::vector<PlannedCounter>& counters) {
+      const std::string& units = counters[0].summed_over;
+      const auto is_elsewhere = [&](const PlannedCounter& one) { return one.summed_over != units; };
+      if (std::any_of(counters.begin(), counters.end(), is_elsewhere)) return false;
+      const std::vector<Event> events = AsGroup(EventsOf(counters));
+      return events.empty() || tester_.Test(events, sites_.at(units)).runs;
     });
   }
 
@@ -78,22 +85,32 @@ class PlanFitter {
   }
 
   absl::Status Test(const std::vector<PlannedCounter>& counters) {
-    const std::vector<Event> events = AsGroup(EventsOf(counters));
-    if (events.empty()) return absl::OkStatus();  // All of them are the dataplane's.
-    const GroupTestResult result = tester_.Test(events, site_);
+    for (const auto& [units, site] : sites_) {
+      std::vector<Event> events;
+      for (const PlannedCounter& counter : counters) {
+        if (counter.summed_over == units) events.push_back(counter.event);
+      }
+      PMU_RETURN_IF_ERROR(TestGroup(AsGroup(std::move(events)), site));
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status TestGroup(const std::vector<Event>& events, const pmu::Site& site) {
+    if (events.empty()) return absl::OkStatus();
+    const GroupTestResult result = tester_.Test(events, site);
     lacks_guests_ |= result.lacks_guests;
     has_starved_ = result.opens() && !result.runs;
     if (result.runs) return absl::OkStatus();
     if (has_starved_) return pmu::Problem(BundleStatus::kNotScheduled, "no counter is free for it");
     const Event& refused = events[result.failure.event];
     if (result.failure.error == EINVAL && result.failure.event > 0 &&
-        tester_.Test(AsGroup({refused}), site_).opens()) {
+        tester_.Test(AsGroup({refused}), site).opens()) {
       return pmu::Problem(
           BundleStatus::kDoesNotFit,
           absl::StrCat("the PMU has no counter left for ", refused.name, " after the first ",
                        result.failure.event, " of ", events.size(), " events. ", kAdviceToFit));
     }
-    return pmu::ExplainFailure(result.failure.error, refused, site_, roots_);
+    return pmu::ExplainFailure(result.failure.error, refused, site, roots_);
   }
 
   void ExplainStarvation() {
@@ -109,7 +126,7 @@ class PlanFitter {
 
   BundlePlan& plan_;
   GroupTester& tester_;
-  const pmu::Site& site_;
+  const TestSites& sites_;
   const pmu::Roots& roots_;
   absl::Status first_left_out_;
   bool has_starved_ = false;  // The group of the last test opened, and did not run.
@@ -118,9 +135,9 @@ class PlanFitter {
 
 }  // namespace
 
-void FitPlan(BundlePlan& plan, GroupTester& tester, const pmu::Site& site,
+void FitPlan(BundlePlan& plan, GroupTester& tester, const TestSites& sites,
              const pmu::Roots& roots) {
-  PlanFitter(plan, tester, site, roots).Run();
+  PlanFitter(plan, tester, sites, roots).Run();
 }
 
 std::string WatchdogAdvice(const pmu::Roots& roots) {

@@ -5,10 +5,14 @@
 
 namespace exporter {
 
-// Tests a plan at `site`, and changes it so that its groups run. It splits the plan if the bundle
+// Where counters are tested, by PlannedCounter::summed_over.
+using TestSites = std::map<std::string, pmu::Site>;
+
+// Tests a plan, and changes it so that its groups run. It splits the plan if the bundle
 // allows that, and removes the optional counters that do not open or fit. If a required one does
 // not, the plan gets a problem.
-void FitPlan(BundlePlan& plan, GroupTester& tester, const pmu::Site& site, const pmu::Roots& roots);
+void FitPlan(BundlePlan& plan, GroupTester& tester, const TestSites& sites,
+             const pmu::Roots& roots);
 
 // Advice for a group that gets no counters. Empty if the NMI watchdog is off.
 std::string WatchdogAdvice(const pmu::Roots& roots);

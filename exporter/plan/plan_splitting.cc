@@ -14,8 +14,7 @@ bool HasAll(const CounterSet& part, const CounterSet& wanted) {
 
 class PlanSplitter {
  public:
-  PlanSplitter(BundlePlan& plan, const std::function<bool(std::vector<pmu::Event>)>& fits)
-      : plan_(plan), fits_(fits) {}
+  PlanSplitter(BundlePlan& plan, const FitTest& fits) : plan_(plan), fits_(fits) {}
 
   void Run() {
     std::vector<CounterSet> of_metrics;
@@ -64,10 +63,10 @@ class PlanSplitter {
   }
 
   bool Fits(const CounterSet& counters) const {
-    std::vector<pmu::Event> events;
-    events.reserve(counters.size());
-    for (const std::size_t counter : counters) events.push_back(plan_.counters[counter].event);
-    return fits_(std::move(events));
+    std::vector<PlannedCounter> planned;
+    planned.reserve(counters.size());
+    for (const std::size_t counter : counters) planned.push_back(plan_.counters[counter]);
+    return fits_(planned);
   }
 
   // Adds the counters to the part that lacks the fewest of them and has room, or else to a new one.
@@ -90,14 +89,12 @@ class PlanSplitter {
   }
 
   BundlePlan& plan_;
-  const std::function<bool(std::vector<pmu::Event>)>& fits_;
+  const FitTest& fits_;
   std::vector<CounterSet> parts_;
 };
 
 }  // namespace
 
-void SplitPlan(BundlePlan& plan, const std::function<bool(std::vector<pmu::Event>)>& fits) {
-  PlanSplitter(plan, fits).Run();
-}
+void SplitPlan(BundlePlan& plan, const FitTest& fits) { PlanSplitter(plan, fits).Run(); }
 
 }  // namespace exporter

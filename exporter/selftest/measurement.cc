@@ -35,6 +35,8 @@ class GroupsOfOneRun {
 
   absl::Status Open(const Host& host) {
     for (const auto& [spec, site] : placed_) {
+      const bool is_summed = layout_.domains[spec->domain].is_summed && site.cpu >= 0;
+      instances_.push_back(is_summed ? host.topology.cpus.at(site.cpu).socket : instances_.size());
       // The workloads' counts are known for user mode, without the interrupts that come meanwhile.
       std::vector<pmu::Event> events = spec->events;
       for (pmu::Event& event : events) {
@@ -67,7 +69,7 @@ class GroupsOfOneRun {
  private:
   bool AddCounts(NamedValues& values) {
     bool is_whole = true;
-    std::map<std::string, double> units;
+    std::map<std::string, std::set<std::size_t>> instances;
     for (std::size_t i = 0; i < groups_.size(); ++i) {
       is_whole &= groups_[i].Read();
       const pmu::GroupDelta delta = groups_[i].delta();
@@ -78,12 +80,14 @@ class GroupsOfOneRun {
           const PlannedCounter& counter = plan.counters[plan.parts[member.part][at].counter];
           const std::string& name = plan.Definition(counter).name;
           values[name] += static_cast<double>(delta.counts[member.positions[at]]) * counter.scale;
-          ++units[name];
+          instances[name].insert(instances_[i]);
         }
       }
     }
-    for (const auto& [name, count] : units) values[name] /= count;
-    values["workload.units"] = static_cast<double>(groups_.size());
+    for (const auto& [name, counting] : instances)
+      values[name] /= static_cast<double>(counting.size());
+    values["workload.units"] =
+        static_cast<double>(std::set(instances_.begin(), instances_.end()).size());
     return is_whole;
   }
 
@@ -91,6 +95,7 @@ class GroupsOfOneRun {
   const std::span<const PlacedGroup> placed_;
   pmu::Kernel& kernel_;
   std::vector<pmu::Group> groups_;
+  std::vector<std::size_t> instances_;  // For each group, a number for its unit or summed socket.
 };
 
 absl::Status AddMedians(GroupsOfOneRun& groups, const pmu::Workload& workload,
@@ -125,9 +130,12 @@ absl::StatusOr<NamedValues> Measure(const pmu::Workload& workload, const GroupLa
   // This warms the caches, and lets the turbo license of the last workload run out.
   workload.prepare();
   workload.run();
-  const std::size_t at_once = layout.scope == Scope::kUncore ? groups.size() : 1;
-  for (std::size_t first = 0; first < groups.size(); first += at_once) {
-    GroupsOfOneRun counting(layout, groups.subspan(first, at_once), kernel);
+  std::map<std::size_t, std::vector<PlacedGroup>> by_run;
+  for (const PlacedGroup& group : groups)
+    by_run[layout.scope == Scope::kUncore ? group.spec->members[0].part : by_run.size()].push_back(
+        group);
+  for (const auto& [run, together] : by_run) {
+    GroupsOfOneRun counting(layout, together, kernel);
     PMU_RETURN_IF_ERROR(counting.Open(host));
     PMU_RETURN_IF_ERROR(AddMedians(counting, workload, medians));
   }

@@ -14,9 +14,11 @@ struct PlacedGroup {
 
 // Runs a workload on the calling thread while the groups count, and gives the inputs of a check's
 // formulas: each counter after its scale, `seconds`, `packets`, `calls` and the workload's own
-// values. Each is the median of a few runs. A counter of several uncore units is their mean.
+// values. Each is the median of a few runs. A counter of several uncore units, or of several summed
+// sockets, is their mean.
 //
-// A core's groups take one run each in turn, so that none is multiplexed. Fails with the reason.
+// The groups of a core or unit take one run each in turn, so that none is multiplexed. Fails with
+// the reason.
 absl::StatusOr<NamedValues> Measure(const pmu::Workload& workload, const GroupLayout& layout,
                                     std::span<const PlacedGroup> groups, const Host& host,
                                     pmu::Kernel& kernel);

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
-#include "exporter/plan/cpu_selection.h"
+#include "exporter/plan/uncore_plans.h"
 #include "exporter/selftest/measurement.h"
 #include "pmu/base/status.h"
 
@@ -92,9 +92,9 @@ class BundleChecker {
     for (const GroupSpec& spec : layout_.groups) {
       const PmuDomain& domain = layout_.domains[spec.domain];
       if (domain.core_kind != run_.core_kind) continue;
-      if (scope != Scope::kUncore) groups_.push_back({&spec, {.pid = 0}});
-      for (const int cpu : UnitCpus(target, host, domain.unit)) {
-        if (run_.host.spare_cpus.contains(cpu)) groups_.push_back({&spec, {.cpu = cpu}});
+      if (domain.unit.empty()) groups_.push_back({&spec, {.pid = 0}});
+      for (const pmu::Site& site : SitesOfUnits(host, domain.unit)) {
+        if (run_.host.spare_cpus.contains(site.cpu)) groups_.push_back({&spec, site});
       }
     }
     if (groups_.empty())

@@ -106,6 +106,9 @@ void DeltaAccumulator::Add(const Deltas& deltas, ReadKind kind, const BundleChoi
     for (std::vector<Feed>& part : entry.parts) {
       Times times;
       for (Feed& feed : part) AddFeed(feed, entry, deltas, kind, times);
+      // The units of a socket count side by side, so its times are their mean.
+      if (const std::size_t units = part.size(); layout_.scope == Scope::kUncore)
+        times = {times.enabled / units, times.running / units, times.carried_wait / units};
       if (!least || times.running < least->running) least = times;
       carried_wait = std::max(carried_wait, times.carried_wait);
     }

@@ -15,7 +15,7 @@ constexpr std::size_t kHeaderWords = 3;
 perf_event_attr AttributesOf(const Event& event, const Site& site, bool is_leader) {
   perf_event_attr attributes{};
   attributes.size = sizeof attributes;
-  attributes.type = event.type;
+  attributes.type = site.unit != 0 && event.NeedsPmuCounter() ? site.unit : event.type;
   attributes.config = event.code[0];
   attributes.config1 = event.code[1];
   attributes.config2 = event.code[2];

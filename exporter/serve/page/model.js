@@ -19,6 +19,7 @@
 /** @param {string} scope @param {Record<string, string>} labels @returns {string} */
 function nameOf(scope, labels) {
   if (Object.keys(labels).length === 0) return "(whole target)";
+  if (scope === "uncore" && labels.unit === undefined) return `socket ${labels.socket}`;
   if (scope === "uncore") return `${labels.unit} on CPU ${labels.cpu}`;
   if (scope === "cpu") return `CPU ${labels.cpu}`;
   if (scope === "cgroup") return labels.cgroup;

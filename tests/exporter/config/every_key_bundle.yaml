@@ -2,7 +2,8 @@
 description: Text.
 footer: Text.
 requires: {vendor: [intel], cpus: skylake-sp, core_type: performance, steppings: 0-2, smt: true}
-scopes: [cpu, thread]
+scopes: [uncore]
+sum: socket
 modes: user
 split: true
 counters:
