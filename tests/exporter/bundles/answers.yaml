@@ -252,3 +252,62 @@
   cpu: neoverse-n1
   counts: {handled_irqs: 10, softirqs: 12, ipis: 4}
   metrics: {interrupts_per_second: [3, 2], softirqs_per_second: 6}
+- bundle: pcie-bandwidth
+  cpu: icelake-sp
+  counts: {device_read_bytes: 100, device_write_bytes: 250, mmio_read_bytes: 1, mmio_write_bytes: 7}
+  metrics: {pcie_bytes_per_second: [200, 500, 2, 14]}
+- bundle: pcie-bandwidth
+  cpu: zen4
+  counts:
+    {stack0_local_read_bytes: 9, stack0_remote_read_bytes: 1, stack0_local_write_bytes: 900,
+     stack0_remote_write_bytes: 100, stack1_local_read_bytes: 18, stack1_remote_read_bytes: 2,
+     stack1_local_write_bytes: 1800, stack1_remote_write_bytes: 200, stack2_local_read_bytes: 27,
+     stack2_remote_read_bytes: 3, stack2_local_write_bytes: 2700, stack2_remote_write_bytes: 300,
+     stack3_local_read_bytes: 36, stack3_remote_read_bytes: 4, stack3_local_write_bytes: 3600,
+     stack3_remote_write_bytes: 400}
+  metrics:
+    pcie_bytes_per_second: [3200, 320000]
+    pcie_stack_read_bytes_per_second: [320, 640, 960, 1280]
+    pcie_stack_write_bytes_per_second: [32000, 64000, 96000, 128000]
+- bundle: socket-links
+  cpu: graniterapids
+  counts: {link_transmit_bytes: 90, link_receive_bytes: 18}
+  metrics: {socket_link_bytes_per_second: [320, 64]}
+- bundle: socket-links
+  cpu: zen4
+  counts:
+    {link0_transmit_bytes: 1, link1_transmit_bytes: 2, link2_transmit_bytes: 4, link3_transmit_bytes: 8,
+     link4_transmit_bytes: 16, link5_transmit_bytes: 32, link6_transmit_bytes: 64, link7_transmit_bytes: 128}
+  metrics:
+    socket_link_bytes_per_second: 8160
+    socket_link_transmit_bytes_per_second: [32, 64, 128, 256, 512, 1024, 2048, 4096]
+- bundle: numa-reads
+  cpu: skylake-sp
+  counts: {local_memory_reads: 30, remote_memory_reads: 10}
+  metrics: {numa_remote_read_ratio: 0.25, numa_read_bytes_per_second: [960, 320]}
+- bundle: numa-reads
+  cpu: zen4
+  counts:
+    {channel0_local_reads: 4, channel0_remote_reads: 1, channel1_local_reads: 8, channel1_remote_reads: 2,
+     channel2_local_reads: 12, channel2_remote_reads: 3, channel3_local_reads: 16, channel3_remote_reads: 4,
+     channel4_local_reads: 20, channel4_remote_reads: 5, channel5_local_reads: 24, channel5_remote_reads: 6,
+     channel6_local_reads: 28, channel6_remote_reads: 7, channel7_local_reads: 32, channel7_remote_reads: 8,
+     channel8_local_reads: 36, channel8_remote_reads: 9, channel9_local_reads: 40, channel9_remote_reads: 10,
+     channel10_local_reads: 44, channel10_remote_reads: 11, channel11_local_reads: 48, channel11_remote_reads: 12}
+  metrics: {numa_remote_read_ratio: 0.2, numa_read_bytes_per_second: [9984, 2496]}
+- bundle: numa-reads
+  cpu: zen5
+  counts: {sampled_near_misses: 45, sampled_far_misses: 5}
+  metrics: {numa_far_miss_ratio: 0.1}
+- bundle: ddio
+  cpu: skylake-sp
+  counts:
+    {ddio_read_hits: 90, ddio_read_misses: 10, ddio_full_write_hits: 120, ddio_full_write_misses: 30,
+     ddio_ownership_hits: 20, ddio_ownership_misses: 30}
+  metrics: {ddio_miss_ratio: [0.1, 0.3, 0.2, 0.6], ddio_requests_per_second: [50, 100]}
+- bundle: ddio
+  cpu: sapphirerapids
+  counts:
+    {ddio_reads: 100, ddio_read_misses: 10, ddio_full_writes: 150, ddio_full_write_misses: 30,
+     ddio_partial_writes: 40, ddio_partial_write_misses: 26, ddio_ownership_requests: 10, ddio_ownership_misses: 4}
+  metrics: {ddio_miss_ratio: [0.1, 0.3, 0.2, 0.6], ddio_requests_per_second: [50, 100]}

@@ -102,7 +102,7 @@ give any. `pmu_exporter show bundle NAME --cpu CPU` lists them. It then says wha
 | recording | Counts that someone published from that CPU, with the figures that `perf` or LIKWID made of them. Shares agree within a point |
 | formula | The vendor's own formula, on seeded counts. Shipped and vendor's values are equal |
 | (recording), (formula) | The same on another CPU that takes the same variant. On this one, only the codes were checked |
-| codes | Event codes alone: the vendor's table for core events, and the kernel's source for the others |
+| codes | Event codes alone: the vendor's table where there is one, and otherwise the kernel's source |
 
 A recording or formula covers only some of a bundle's metrics, and on a hybrid CPU only the performance cores.
 [recordings.yaml](../tests/exporter/bundles/recordings.yaml) and
