@@ -24,6 +24,7 @@ class MadeUpHost {
   MadeUpHost() {
     exporter::SetLogLevel(exporter::Level::kError);
     rig_.pmu().general = 8;
+    rig_.dir.Write("sys/bus/event_source/devices/uncore_iio_1/die0", "0000:17\n");
     rig_.AddThread(50, "app", 51, "w", 3);
     rig_.dir.Write("sys/fs/cgroup/cgroup.procs", "");
     const std::string uid(32, '1');
@@ -48,7 +49,7 @@ targets:
   capped: {cpus: 0-1, max_instances: 1, bundles: scheduler}
   router: {threads: {process: vpp_main}, packets: {vpp: {socket: vpp}}, bundles: [worker-load, core-noise]}
   graph: {nodes: {vpp: {socket: vpp}}, bundles: worker-load}
-  sockets: {uncore: all, bundles: [memory-bandwidth, energy]})");
+  sockets: {uncore: all, bundles: [memory-bandwidth, energy, pcie-bandwidth, ddio, socket-links, numa-reads]})");
     server_.emplace(rig_, [this](const exporter::HttpRequest& /*request*/) {
       rig_.kernel.Sleep(std::chrono::milliseconds(60));
       packets_ += 500;

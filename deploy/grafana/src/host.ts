@@ -18,6 +18,17 @@ function memoryBytes(direction: string): string {
   return `sum by (socket) (${whole} or ${first} + ${second})`;
 }
 
+const STACK = "socket {{socket}} {{unit}} {{stack}} {{pci_bus}} {{interfaces}}";
+
+// Intel's stacks get the names of their bus and interfaces where the kernel tells them.
+function pcieBytes(direction: string): string {
+  const bytes = rate(`pmu_uncore_device_${direction}_bytes_total`, ONE_HOST);
+  const unit = "on (job, instance, target, unit, cpu)";
+  const named = `${bytes} * ${unit} group_left (pci_bus, interfaces) pmu_uncore_info`;
+  const amd = `pmu_uncore_pcie_stack_${direction}_bytes_per_second{${ONE_HOST}}`;
+  return `${named} or ${unit} ${bytes} or ${amd}`;
+}
+
 function missesPerThousand(counter: string): string {
   return `1000 * ${ratio("", `pmu_cpu_${counter}_total`, "pmu_cpu_cache_base_instructions_total", CPUS)}`;
 }
@@ -114,6 +125,51 @@ export const host = board("Host", "One host, CPU by CPU.")
       queries: {
         "socket {{socket}} read": memoryBytes("read"),
         "socket {{socket}} write": memoryBytes("write"),
+      },
+    }),
+  )
+  .withPanel(
+    lines({
+      title: "PCIe bandwidth",
+      help: "What the devices behind each stack write to memory and read from it. A NIC writes what it receives, and reads what it sends.",
+      unit: "Bps",
+      empty: needs("pcie-bandwidth", "uncore"),
+      queries: {
+        [`${STACK} write`]: pcieBytes("write"),
+        [`${STACK} read`]: pcieBytes("read"),
+      },
+    }),
+  )
+  .withPanel(
+    lines({
+      title: "DDIO misses",
+      help: "Share of the devices' requests that miss the last-level cache. Writes that miss mean that the receive buffers outgrow their part of it.",
+      unit: "percentunit",
+      empty: "Needs the bundle ddio on a target with uncore, and a Xeon from Skylake-SP on.",
+      queries: {
+        "socket {{socket}} {{request}}": `pmu_uncore_ddio_miss_ratio{${ONE_HOST}, request=~"read|write"}`,
+      },
+    }),
+  )
+  .withPanel(
+    lines({
+      title: "Links between sockets",
+      help: "Data that each socket sends and receives. If it grows with the packet rate, a NIC, its buffers and its worker are not all on one socket.",
+      unit: "Bps",
+      empty: needs("socket-links", "uncore"),
+      queries: {
+        "socket {{socket}} {{direction}}": `sum by (socket, direction) (pmu_uncore_socket_link_bytes_per_second{${ONE_HOST}})`,
+      },
+    }),
+  )
+  .withPanel(
+    lines({
+      title: "Remote memory reads",
+      help: "Share of the reads that cross sockets. Over 10% means that threads run away from their memory.",
+      unit: "percentunit",
+      empty: needs("numa-reads", "uncore"),
+      queries: {
+        "socket {{socket}}": `pmu_uncore_numa_remote_read_ratio{${ONE_HOST}} or pmu_uncore_numa_far_miss_ratio{${ONE_HOST}}`,
       },
     }),
   )
