@@ -1,5 +1,7 @@
 #pragma once
 
+#include <linux/perf_event.h>
+
 #include <memory>
 #include <string>
 #include <vector>
@@ -28,5 +30,10 @@ Feasibility CheckBundleAlone(const std::shared_ptr<const Bundle>& bundle, const 
 
 // How many of a core's general counters these events take, after its fixed ones are used.
 std::size_t GeneralCountersNeeded(std::span<const pmu::Event> events, const pmu::Vendor& vendor);
+
+// For that count: the cycles that the NMI watchdog keeps pinned.
+inline pmu::Event WatchdogEvent() {
+  return {.name = "cycles", .kind = pmu::Source::Kind::kCore, .type = PERF_TYPE_HARDWARE};
+}
 
 }  // namespace exporter

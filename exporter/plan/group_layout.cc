@@ -149,7 +149,7 @@ class LayoutBuilder {
     }
     if (const TestSites sites = TestSitesOf(plan, domain); !sites.empty()) {
       RunTests(domain_index, sites.rbegin()->second,
-               [&] { FitPlan(plan, tester_, sites, host_.roots()); });
+               [&] { FitPlan(plan, tester_, sites, *host_.machine); });
     }
     for (std::size_t part = 0; plan.problem.ok() && part < plan.parts.size(); ++part)
       DomainOfPart(plan, domain_index, part);

@@ -4,6 +4,7 @@
 #include <cerrno>
 
 #include "absl/strings/str_cat.h"
+#include "exporter/plan/feasibility.h"
 #include "exporter/plan/group_packing.h"
 #include "exporter/plan/plan_splitting.h"
 #include "pmu/base/status.h"
@@ -17,8 +18,13 @@ using pmu::Event;
 
 class PlanFitter {
  public:
-  PlanFitter(BundlePlan& plan, GroupTester& tester, const TestSites& sites, const pmu::Roots& roots)
-      : plan_(plan), tester_(tester), sites_(sites), roots_(roots) {}
+  PlanFitter(BundlePlan& plan, GroupTester& tester, const TestSites& sites,
+             const pmu::Machine& machine)
+      : plan_(plan),
+        tester_(tester),
+        sites_(sites),
+        machine_(machine),
+        has_watchdog_(!WatchdogAdvice(machine.roots).empty()) {}
 
   void Run() {
     const bool fits = Test(plan_.counters).ok();
@@ -33,6 +39,11 @@ class PlanFitter {
   }
 
  private:
+  struct Outcomes {
+    bool has_run = false;
+    int starved = 0;
+  };
+
   void DropWhatDoesNotFit() {
     std::vector<PlannedCounter> kept = plan_.counters;
     std::erase_if(kept, [&](const auto& counter) { return plan_.Definition(counter).optional; });
@@ -61,8 +72,28 @@ class PlanFitter {
       const auto is_elsewhere = [&](const PlannedCounter& one) { return one.summed_over != units; };
       if (std::any_of(counters.begin(), counters.end(), is_elsewhere)) return false;
       const std::vector<Event> events = AsGroup(EventsOf(counters));
-      return events.empty() || tester_.Test(events, sites_.at(units)).runs;
+      return events.empty() || Runs(events, units);
     });
+  }
+
+  // A group that opens and gets no counters takes a tenth of a second to test, and a large bundle
+  // has hundreds. So a size that has starved a few times, and has never run, is not tested again.
+  bool Runs(const std::vector<Event>& events, const std::string& units) {
+    constexpr int kMostStarved = 4;
+    Outcomes& outcomes = by_size_[{units, SizeOf(events)}];
+    if (!outcomes.has_run && outcomes.starved >= kMostStarved) return false;
+    const GroupTestResult result = tester_.Test(events, sites_.at(units));
+    outcomes.has_run |= result.runs;
+    outcomes.starved += result.opens() && !result.runs ? 1 : 0;
+    return result.runs;
+  }
+
+  // In general counters.
+  std::size_t SizeOf(std::vector<Event> events) const {
+    const pmu::Vendor* vendor = machine_.catalog->VendorOf(machine_.cores[0].id);
+    if (vendor == nullptr || events[0].kind != pmu::Source::Kind::kCore) return events.size();
+    if (has_watchdog_) events.push_back(WatchdogEvent());
+    return GeneralCountersNeeded(events, *vendor);
   }
 
   bool Keeps(const PlannedCounter& counter, const absl::Status& status) {
@@ -110,7 +141,7 @@ class PlanFitter {
           absl::StrCat("the PMU has no counter left for ", refused.name, " after the first ",
                        result.failure.event, " of ", events.size(), " events. ", kAdviceToFit));
     }
-    return pmu::ExplainFailure(result.failure.error, refused, site, roots_);
+    return pmu::ExplainFailure(result.failure.error, refused, site, machine_.roots);
   }
 
   void ExplainStarvation() {
@@ -120,14 +151,16 @@ class PlanFitter {
         absl::StrCat(
             "its group opens but gets no counters. Another program may hold them; counting "
             "resumes when they are free",
-            WatchdogAdvice(roots_),
+            WatchdogAdvice(machine_.roots),
             could_split ? ". With split: true the bundle needs fewer at a time" : ""));
   }
 
   BundlePlan& plan_;
   GroupTester& tester_;
   const TestSites& sites_;
-  const pmu::Roots& roots_;
+  const pmu::Machine& machine_;
+  const bool has_watchdog_;
+  std::map<std::pair<std::string, std::size_t>, Outcomes> by_size_;  // And by the units.
   absl::Status first_left_out_;
   bool has_starved_ = false;  // The group of the last test opened, and did not run.
   bool lacks_guests_ = false;
@@ -136,8 +169,8 @@ class PlanFitter {
 }  // namespace
 
 void FitPlan(BundlePlan& plan, GroupTester& tester, const TestSites& sites,
-             const pmu::Roots& roots) {
-  PlanFitter(plan, tester, sites, roots).Run();
+             const pmu::Machine& machine) {
+  PlanFitter(plan, tester, sites, machine).Run();
 }
 
 std::string WatchdogAdvice(const pmu::Roots& roots) {

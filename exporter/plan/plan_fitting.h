@@ -12,7 +12,7 @@ using TestSites = std::map<std::string, pmu::Site>;
 // allows that, and removes the optional counters that do not open or fit. If a required one does
 // not, the plan gets a problem.
 void FitPlan(BundlePlan& plan, GroupTester& tester, const TestSites& sites,
-             const pmu::Roots& roots);
+             const pmu::Machine& machine);
 
 // Advice for a group that gets no counters. Empty if the NMI watchdog is off.
 std::string WatchdogAdvice(const pmu::Roots& roots);

@@ -123,5 +123,15 @@ variants: [{requires: {smt: true}, terms: {variant: 1}}])yaml");
   after.ExpectNoFallSince(before);
 }
 
+// Each test of a group that the watchdog starves waits a tenth of a second, by the fake's clock.
+TEST(Split, GivesUpOnASizeOfGroupThatNeverRuns) {
+  Rig rig("zen4");
+  rig.AddBundle("wide", testing_support::WideBundle("w", 40, 100, "split: true\n"));
+  const pmu::Nanos start = rig.kernel.Now();
+  rig.Configure("targets: {t: {cpus: 0, bundles: wide}}");
+  EXPECT_LT(pmu::Seconds(rig.kernel.Now() - start), 1);
+  EXPECT_EQ(rig.kernel.GroupsOn(0).size(), 8);
+}
+
 }  // namespace
 }  // namespace exporter
