@@ -1,11 +1,12 @@
 # The CPUs that bundles and events can name. `ids` is a regular expression over an ID as `doctor`
 # prints it, and the first model that matches wins. `counters` are the general counters of one
 # logical CPU with SMT on, and `smt` says that the CPU has that. `equal_counters` says that every event
-# may use every counter. `pfm` is libpfm4's name, which `pfm:` events need under --cpu.
+# may use every counter. `slots` are an Arm core's issue slots in a cycle, for imported formulas.
+# `pfm` is libpfm4's name, which `pfm:` events need under --cpu.
 
 vendors:
   intel:
-    ids: GenuineIntel-.*
+    id_prefix: GenuineIntel
     source: cpu
     format:
       event: config:0-7
@@ -15,13 +16,15 @@ vendors:
       any: config:21
       inv: config:23
       cmask: config:24-31
+      in_tx: config:32
+      in_tx_cp: config:33
       eq: config:36
       offcore_rsp: config1:0-63
       ldlat: config1:0-15
       frontend: config1:0-23
     fixed_counters: [[instructions, 0xc0, 0x100], [cycles, 0x3c], [ref-cycles, 0x300], [0x400]]
   amd:
-    ids: AuthenticAMD-.*
+    id_prefix: AuthenticAMD
     source: cpu
     format:
       event: config:0-7,32-35
@@ -30,7 +33,7 @@ vendors:
       inv: config:23
       cmask: config:24-31
   arm:
-    ids: 0x.*
+    id_prefix: "0x"
     source: armv8_pmuv3_0
     format: {event: "config:0-15", long: "config1:0", rdpmc: "config1:1"}
     fixed_counters: [[cycles, 0x11]]
@@ -151,14 +154,14 @@ cpus:
     counters: 6
     smt: true
   neoverse-n1: {description: "Graviton2, Ampere Altra", ids: 0x41-0xd0c, counters: 6, pfm: arm_n1}
-  neoverse-n2: {description: "Yitian 710, OCTEON 10", ids: 0x41-0xd49, counters: 6, pfm: arm_n2}
-  neoverse-n3: {description: Neoverse N3, ids: 0x41-0xd8e, counters: 6}
-  neoverse-v1: {description: Graviton3, ids: 0x41-0xd40, counters: 6, pfm: arm_v1}
-  neoverse-v2: {description: "Graviton4, Grace, Axion", ids: 0x41-0xd4f, counters: 6, pfm: arm_v2}
-  neoverse-v3: {description: Neoverse V3, ids: 0x41-0xd84, counters: 6}
-  cobalt-100: {description: "Azure Cobalt 100, which is a Neoverse N2 r0p0", ids: 0x6d-0xd49, counters: 6, pfm: arm_n2}
-  ampereone: {description: AmpereOne, ids: 0xc0-0xac3, counters: 6}
-  ampereonex: {description: AmpereOne with part number 0xac4, ids: 0xc0-0xac4, counters: 6}
+  neoverse-n2: {description: "Yitian 710, OCTEON 10", ids: 0x41-0xd49, counters: 6, slots: 5, pfm: arm_n2}
+  neoverse-n3: {description: Neoverse N3, ids: 0x41-0xd8e, counters: 6, slots: 5}
+  neoverse-v1: {description: Graviton3, ids: 0x41-0xd40, counters: 6, slots: 8, pfm: arm_v1}
+  neoverse-v2: {description: "Graviton4, Grace, Axion", ids: 0x41-0xd4f, counters: 6, slots: 8, pfm: arm_v2}
+  neoverse-v3: {description: Neoverse V3, ids: 0x41-0xd84, counters: 6, slots: 10}
+  cobalt-100: {description: "Azure Cobalt 100, which is a Neoverse N2 r0p0", ids: 0x6d-0xd49, counters: 6, slots: 5, pfm: arm_n2}
+  ampereone: {description: AmpereOne, ids: 0xc0-0xac3, counters: 6, slots: 4}
+  ampereonex: {description: AmpereOne with part number 0xac4, ids: 0xc0-0xac4, counters: 6, slots: 4}
   cortex:
     description: Cortex-A34 to A720, Cortex-X1 to X4, and Neoverse E1 and V3AE
     ids: 0x41-0xd(0[2-9abde]|4[134678a-e]|8[0-3])

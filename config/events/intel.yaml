@@ -587,7 +587,7 @@ events:
     code: event=0xc7,umask=0x80
     cpus: [skylake-sp, cascadelake-sp, icelake-cores, sapphirerapids, emeraldrapids, graniterapids]
 
-# The kernel's names for the metrics register. They count only where sysfs lists them.
+# The kernel's names for the metrics register and for TSX. They count only where sysfs lists them.
 sources:
   cpu:
     vendor: intel
@@ -637,3 +637,7 @@ sources:
         unit: fixed
         code: event=0x00,umask=0x87
         cpus: [goldencove-cores]
+      cycles-t: {description: Cycles in a TSX transaction., code: "event=0x3c,in_tx=1", cpus: &tsx [haswell-cores, skylake-cores, icelake-sp, sapphirerapids, emeraldrapids, graniterapids]}
+      cycles-ct: {description: Cycles in TSX transactions that commit., code: "event=0x3c,in_tx=1,in_tx_cp=1", cpus: *tsx}
+      tx-start: {description: TSX transactions begun., code: "event=0xc9,umask=0x01", cpus: *tsx}
+      el-start: {description: Locks elided., code: "event=0xc8,umask=0x01", cpus: [haswell-cores, skylake-cores, icelake-sp]}

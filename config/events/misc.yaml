@@ -59,7 +59,9 @@ sources:
     format: {event: "config:0-63"}
     events:
       c2-residency: {description: Ticks in package C2., code: event=0x00, cpus: &packages [sandybridge-cores, big-cores, sierraforest, alderlake-n, early-atom-cores]}
+      c3-residency: {description: Ticks in package C3., code: event=0x01, cpus: &early [sandybridge-cores, haswell-cores, skylake-cores, icelake, tigerlake, rocketlake]}
       c6-residency: {description: Ticks in package C6., code: event=0x02, cpus: *packages}
+      c7-residency: {description: Ticks in package C7., code: event=0x03, cpus: *early}
   uncore_imc:
     description: Intel's memory controllers.
     uncore: true

@@ -196,9 +196,10 @@ class BundleParser {
 
   std::optional<WrittenEvent> ReadVariantEvent(const Node& node, const Requires& condition) {
     if (node.kind != Node::Kind::kMap) return ReadEvent(&node, condition);
-    reader_.ExpectKeys(node, {"event", "scale"});
+    reader_.ExpectKeys(node, {"event", "scale", "name"});
     std::optional<WrittenEvent> event =
         ReadEvent(&reader_.Required(node, "event", "cycles"), condition);
+    if (event) event->spec.vendors_name = reader_.Text(node.Find("name"));
     if (event && node.Find("scale") != nullptr)
       event->scale = reader_.PositiveNumber(node.Find("scale"), 1);
     return event;

@@ -17,8 +17,8 @@ pmu::Format ReadFormat(YamlReader& reader, const Node* node) {
 }
 
 pmu::CpuModel ReadModel(YamlReader& reader, const std::string& name, const Node& node) {
-  reader.ExpectKeys(node,
-                    {"description", "ids", "example", "counters", "pfm", "smt", "equal_counters"});
+  reader.ExpectKeys(
+      node, {"description", "ids", "example", "counters", "pfm", "smt", "equal_counters", "slots"});
   pmu::CpuModel model{.name = name,
                       .description = reader.Text(node.Find("description")),
                       .ids = reader.Text(&reader.Required(node, "ids", "GenuineIntel-6-8F"))};
@@ -27,6 +27,7 @@ pmu::CpuModel ReadModel(YamlReader& reader, const std::string& name, const Node&
   if (!example) reader.Fail(node, "ids is a pattern; add an example that it matches");
   model.example = example.value_or(pmu::CpuId{});
   model.pfm_name = reader.Text(node.Find("pfm"));
+  model.slots = static_cast<int>(reader.Integer(node.Find("slots"), 1, 64, 0));
   model.has_smt = reader.Boolean(node.Find("smt"), false);
   model.has_equal_counters = reader.Boolean(node.Find("equal_counters"), false);
   const Node& counters = reader.Required(node, "counters", "8");
@@ -42,9 +43,9 @@ absl::Status ReadCpus(pmu::Catalog& catalog) {
   YamlReader reader("config/cpus.yaml", std::string(BuiltinText("config/cpus.yaml")));
   reader.ExpectKeys(reader.root(), {"vendors", "cpus", "groups"});
   for (const auto& [key, value] : reader.Entries(reader.root().Find("vendors"))) {
-    reader.ExpectKeys(*value, {"ids", "source", "format", "fixed_counters"});
+    reader.ExpectKeys(*value, {"id_prefix", "source", "format", "fixed_counters"});
     catalog.vendors.push_back({.name = key->text,
-                               .ids = reader.Text(value->Find("ids")),
+                               .id_prefix = reader.Text(value->Find("id_prefix")),
                                .source = reader.Text(value->Find("source")),
                                .format = ReadFormat(reader, value->Find("format"))});
     for (const Node* counter : reader.Items(value->Find("fixed_counters"))) {

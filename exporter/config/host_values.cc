@@ -18,6 +18,7 @@ NamedValues HostValues(const pmu::Machine& machine, const pmu::Core& core,
   };
   return {{"host.smt", core.name.has_smt ? 1 : 0},
           {"host.threads_per_core", core.name.has_smt ? 2 : 1},
+          {"host.slots", core.source.slots > 0 ? core.source.slots : NAN},
           {"host.tsc_hertz", known(machine.tsc_hertz)},
           {"host.cpus", known(topology.online.size())},
           {"host.cores", known(topology.core_count)},

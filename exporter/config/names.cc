@@ -63,7 +63,31 @@ std::string LintFault(const std::string& name, NameKind kind) {
   return "";
 }
 
+// These get only a warning: they are seldom meant as units, and Prometheus itself accepts them.
+std::string UnitLikeWordIn(const std::string& name) {
+  static const RE2 kUnitLike(
+      "(?i)(?:^|_)([sbmhd]|minutes|hours|days|weeks|bits|"
+      "(?:pico|nano|micro|milli|kilo|kibi|mega|giga|gibi|tera)(?:seconds|bytes|bits|joules))(?:_|$"
+      ")");
+  std::string word;
+  RE2::PartialMatch(name, kUnitLike, &word);
+  return word;
+}
+
+bool IsExported(NameKind kind) { return kind == NameKind::kCounter || kind == NameKind::kMetric; }
+
+std::string NameFault(const std::string& name, NameKind kind) {
+  std::string fault = SpellingFault(name);
+  if (fault.empty() && IsTaken(name, kind)) fault = "collides with a built-in name; rename it";
+  if (fault.empty() && IsExported(kind)) fault = LintFault(name, kind);
+  return fault;
+}
+
 }  // namespace
+
+bool IsCleanName(const std::string& name, NameKind kind) {
+  return NameFault(name, kind).empty() && (!IsExported(kind) || UnitLikeWordIn(name).empty());
+}
 
 std::string SpellingFault(const std::string& name) {
   static const RE2 kCamelCase("[a-z][A-Z]");
@@ -83,18 +107,9 @@ bool IsBuiltinInput(const std::string& name) {
 
 std::string ReadName(YamlReader& reader, const Node& node, NameKind kind) {
   std::string name = reader.Text(&node);
-  const bool is_exported = kind == NameKind::kCounter || kind == NameKind::kMetric;
-  std::string fault = SpellingFault(name);
-  if (fault.empty() && IsTaken(name, kind)) fault = "collides with a built-in name; rename it";
-  if (fault.empty() && is_exported) fault = LintFault(name, kind);
-  if (!fault.empty()) reader.Fail(node, absl::StrCat(pmu::Quoted(name), " ", fault));
-
-  // These get only a warning: they are seldom meant as units, and Prometheus itself accepts them.
-  static const RE2 kUnitLike(
-      "(?i)(?:^|_)([sbmhd]|minutes|hours|days|weeks|bits|"
-      "(?:pico|nano|micro|milli|kilo|kibi|mega|giga|gibi|tera)(?:seconds|bytes|bits|joules))(?:_|$"
-      ")");
-  if (std::string word; is_exported && RE2::PartialMatch(name, kUnitLike, &word)) {
+  if (const std::string fault = NameFault(name, kind); !fault.empty())
+    reader.Fail(node, absl::StrCat(pmu::Quoted(name), " ", fault));
+  if (const std::string word = UnitLikeWordIn(name); IsExported(kind) && !word.empty()) {
     reader.Warn(node, absl::StrCat("promtool will take the \"", word, "\" in ", pmu::Quoted(name),
                                    " for a unit other than seconds or bytes"));
   }

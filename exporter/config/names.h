@@ -12,6 +12,9 @@ enum class NameKind { kCounter, kMetric, kTerm, kLabel };
 // accept the series it leads to, and that it is not one of the exporter's own.
 std::string ReadName(YamlReader& reader, const Node& node, NameKind kind);
 
+// Whether ReadName would take it without a fault or a warning.
+bool IsCleanName(const std::string& name, NameKind kind);
+
 // Why the name does not suit Prometheus as a label. Empty if it does.
 std::string SpellingFault(const std::string& name);
 

@@ -38,6 +38,7 @@ struct EventSpec {
   std::vector<Term> terms;
   std::optional<Modes> modes;
   Side side = Side::kBoth;
+  std::string vendors_name;  // For a code that a bundle has taken from the vendor's table.
 
   // Whether this is a bare number for a core PMU, which means something else on each CPU.
   bool IsRawCoreCode() const;

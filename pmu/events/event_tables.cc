@@ -149,7 +149,8 @@ absl::Status AddEvents(const json& table, const json& standard, const Core& core
   if (table.contains("events") && !absl::EqualsIgnoreCase(TextOf(table, "cpuid"), cpuid))
     return absl::OkStatus();
   for (const json& listed : *entries) {
-    const json entry = WithStandardFields(listed, standard);
+    const json inherited = standard.empty() ? json() : WithStandardFields(listed, standard);
+    const json& entry = standard.empty() ? listed : inherited;
     if (!entry.contains("EventName") && !(entry.contains("name") && entry.contains("code")))
       continue;  // A metric.
     if (IsOfCore(entry, core)) {

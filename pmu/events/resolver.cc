@@ -113,6 +113,13 @@ absl::Status NoPmuProblem() {
 absl::StatusOr<Event> Resolver::Resolve(const EventSpec& spec) const {
   absl::StatusOr<Event> event = ResolveForm(spec);
   if (!event.ok()) return event;
+  if (!spec.vendors_name.empty()) {
+    event->name = Printable(spec.vendors_name);
+    if (event->kind == Source::Kind::kCore && !event->IsGeneric()) {
+      PMU_RETURN_IF_ERROR(CheckDriverKnowsCpu(event->name));
+      PMU_RETURN_IF_ERROR(VendorEvent(event->name, event->code).status());
+    }
+  }
   event->needs_slots = IsTopdownMetric(core_, *event);
   event->is_core_wide = IsCoreWide(core_, *event);
   event->modes = spec.modes.value_or(event->modes);
@@ -208,7 +215,7 @@ absl::StatusOr<Event> Resolver::ResolveIn(const Source& source, const std::strin
 
 // Only the architectural events are sure to count on whichever counter a generic driver chooses.
 absl::Status Resolver::CheckDriverKnowsCpu(const std::string& name) const {
-  const CpuModel* model = machine_.catalog->ModelOf(core_.id);
+  const CpuModel* model = machine_.catalog->FindModel(core_.name.model);
   if (!core_.source.is_generic_driver || (model != nullptr && model->has_equal_counters))
     return absl::OkStatus();
   return Problem(BundleStatus::kNoPmu,
@@ -294,6 +301,9 @@ const Source* Resolver::FindSource(absl::string_view written) const {
   if (unit_ != nullptr && unit_->AnswersTo(written)) return unit_;
   for (const Source& source : machine_.sources) {
     if (source.AnswersTo(written)) return &source;
+    // The catalog has one source for all units of a family.
+    if (machine_.is_from_catalog && source.AnswersTo(Source{.name = std::string(written)}.Family()))
+      return &source;
   }
   return nullptr;
 }

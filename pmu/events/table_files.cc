@@ -23,6 +23,14 @@ using Paths = std::vector<std::string>;
 constexpr std::size_t kLargestTable = 16 << 20;
 constexpr int kDeepestTable = 16;
 
+// Copying a deep value could overflow the stack. The parser's own callback could tell the depth,
+// but with one it takes quadratic time on a long list.
+bool IsDeeperThan(const json& value, int depth) {
+  if (!value.is_structured()) return false;
+  return depth == 0 || std::any_of(value.begin(), value.end(),
+                                   [&](const json& part) { return IsDeeperThan(part, depth - 1); });
+}
+
 // A folder that is absent has none.
 absl::StatusOr<Paths> JsonFilesIn(const std::string& folder) {
   const absl::StatusOr<Paths> names = ListUserFiles(folder);
@@ -51,8 +59,7 @@ absl::StatusOr<Paths> FilesAt(const std::string& path) {
 bool RowMatches(const std::string& key, const CpuId& id) {
   std::uint64_t midr = 0;
   if (!id.IsArm() || !absl::SimpleHexAtoi(key, &midr)) return id.Matches(key);
-  return absl::StrCat("0x", absl::Hex(midr >> 24, absl::kZeroPad2)) == id.vendor &&
-         (midr >> 4 & 0xfff) == id.model;
+  return FromMidr(midr).ToString() == id.ToString();
 }
 
 // Of the rows that match, the first of each type holds.
@@ -112,14 +119,8 @@ absl::StatusOr<TableFiles> FindTableFiles(const std::string& folder, const Core&
 }
 
 absl::StatusOr<json> ParseTable(const std::string& text) {
-  bool is_too_deep = false;
-  json table = json::parse(
-      text,
-      [&](int depth, json::parse_event_t, json&) {
-        return !(is_too_deep |= depth > kDeepestTable);
-      },
-      false);
-  if (table.is_discarded() || is_too_deep)
+  json table = json::parse(text, nullptr, false);
+  if (table.is_discarded() || IsDeeperThan(table, kDeepestTable))
     return absl::InvalidArgumentError("it is not valid JSON");
   return table;
 }

@@ -34,7 +34,7 @@ const CatalogEvent::Encoding* CatalogEvent::EncodingFor(const CoreName& core) co
 
 const Vendor* Catalog::VendorOf(const CpuId& id) const {
   for (const Vendor& vendor : vendors) {
-    if (id.Matches(vendor.ids)) return &vendor;
+    if (absl::StartsWithIgnoreCase(id.vendor, vendor.id_prefix)) return &vendor;
   }
   return nullptr;
 }

@@ -28,8 +28,8 @@ struct CoreName {
 
 struct Vendor {
   std::string name;
-  std::string ids;     // Regular expression over CpuId.
-  std::string source;  // What the kernel calls the core PMU.
+  std::string id_prefix;  // Of CpuId::vendor.
+  std::string source;     // What the kernel calls the core PMU.
   Format format;
   // For each fixed counter, the events that it can count: generic ones by name, others as "0xc0".
   std::vector<std::vector<std::string>> fixed_counters;
@@ -43,6 +43,7 @@ struct CpuModel {
   std::string pfm_name;  // libpfm4's name for its PMU, if it has one.
   // General counters of one logical CPU with SMT on, by core type; by "" if there is one type.
   std::map<std::string, int> counters;
+  int slots = 0;         // As Source::slots.
   bool has_smt = false;  // On a hybrid CPU, only the performance cores have it.
   // Every event may use every counter, so a kernel that does not know the model does no harm.
   bool has_equal_counters = false;

@@ -12,16 +12,6 @@
 namespace pmu {
 namespace {
 
-CpuId FromMidr(std::uint64_t midr) {
-  const auto field = [midr](int shift, unsigned mask) {
-    return static_cast<unsigned>(midr >> shift) & mask;
-  };
-  return {.vendor = absl::StrFormat("0x%02x", field(24, 0xff)),
-          .family = 8,
-          .model = field(4, 0xfff),
-          .stepping = field(20, 0xf) * 16 + field(0, 0xf)};
-}
-
 // One record is enough, and the whole file is large on a large machine.
 std::string FirstCpuinfoRecord(const Roots& roots) {
   std::ifstream file(roots.proc + "/cpuinfo");
@@ -36,6 +26,16 @@ unsigned NumberField(const std::string& record, absl::string_view key) {
 }
 
 }  // namespace
+
+CpuId FromMidr(std::uint64_t midr) {
+  const auto field = [midr](int shift, unsigned mask) {
+    return static_cast<unsigned>(midr >> shift) & mask;
+  };
+  return {.vendor = absl::StrFormat("0x%02x", field(24, 0xff)),
+          .family = 8,
+          .model = field(4, 0xfff),
+          .stepping = field(20, 0xf) * 16 + field(0, 0xf)};
+}
 
 std::string CpuId::ToString() const {
   return IsArm() ? WithoutStepping() : absl::StrFormat("%s-%X", WithoutStepping(), stepping);

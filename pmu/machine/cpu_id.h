@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 
@@ -24,6 +25,9 @@ struct CpuId {
   // Whether a map file's regular expression covers this CPU. It may leave the stepping out.
   bool Matches(const std::string& pattern) const;
 };
+
+// From the value of Arm's MIDR register.
+CpuId FromMidr(std::uint64_t midr);
 
 // The inverse of ToString, in any letter case. The stepping is optional.
 std::optional<CpuId> ParseCpuId(absl::string_view text);

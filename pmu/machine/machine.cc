@@ -38,6 +38,7 @@ Core ExpectedCore(const Catalog& catalog, const CpuId& id, const std::string& co
   core.name.has_smt = is_smt_on && core_type != "efficiency";
   if (const CpuModel* model = catalog.ModelOf(id)) {
     core.name.model = model->name;
+    core.source.slots = model->slots;
     // Parts without efficiency cores share their model number with those that have them.
     if (model->IsHybrid() && core_type.empty()) core.name.core_type = "performance";
   }

@@ -65,6 +65,7 @@ std::vector<Source> ReadSources(const Roots& roots) {
     }
     if (source.kind == Source::Kind::kCore) {
       source.is_generic_driver = ReadValue(path + "/caps/pmu_name").starts_with("generic_arch");
+      if (!absl::SimpleHexAtoi(ReadValue(path + "/caps/slots"), &source.slots)) source.slots = 0;
       source.rotation =
           std::chrono::milliseconds(ReadNumber(path + "/perf_event_mux_interval_ms", 0));
     }

@@ -15,7 +15,7 @@ metrics:
   p: {formula: a / b, help: Text., title: Text, percent: true}
   q: {label: side, formulas: {left: a, right: b}}
 variants:
-  - {requires: {vendor: intel}, events: {a: {event: r3c, scale: 2}, b: null}, terms: {t: a}}
+  - {requires: {vendor: intel}, events: {a: {event: r3c, scale: 2, name: A.B}, b: null}, terms: {t: a}}
 checks:
   one: {requires: {smt: false}, workload: adds, formula: a, equals: 2, tolerance: 2%, note: Text.}
   other: [{workload: adds, control: loads, metric: q, label_value: left, min: 1, max: 2, known: min}]
