@@ -76,7 +76,8 @@ add_layer(exporter/http USES exporter/config SUBFOLDER ${HTTP_SERVER}
           LINKS ${LIB_civetweb} ${LIB_crypt} ${LIB_isal})
 add_layer(exporter/serve USES exporter/collect exporter/http)
 add_layer(exporter/daemon USES exporter/serve)
-add_layer(exporter/cli USES exporter/daemon)
+add_layer(exporter/import USES exporter/plan)
+add_layer(exporter/cli USES exporter/daemon exporter/import)
 if(TARGET bpf_object)
   add_dependencies(exporter_bpf bpf_object)
 endif()
@@ -90,8 +91,8 @@ target_link_libraries(pmu_exporter PRIVATE exporter_cli)
 # add less to the daemon's resident memory. The linker keeps the first copy that it meets of an
 # inline function or template, so a scrape's folders go before them, with their faster copies.
 if(CMAKE_BUILD_TYPE STREQUAL Release)
-  set_property(TARGET pmu_exporter exporter_cli exporter_daemon exporter_config exporter_selftest
-                      pmu_events pmu_machine pmu_workloads
+  set_property(TARGET pmu_exporter exporter_cli exporter_daemon exporter_config exporter_import
+                      exporter_selftest pmu_events pmu_machine pmu_workloads
                APPEND PROPERTY COMPILE_OPTIONS -Os)
   foreach(folder serve http collect count series)
     target_sources(pmu_exporter PRIVATE $<TARGET_OBJECTS:exporter_${folder}>)

@@ -21,6 +21,7 @@ class CommandLine {
     AddDaemonOptions();
     AddLocalCommands();
     AddEval();
+    AddImport();
     AddStat();
     AddRemoteCommands();
     AddHealth();
@@ -106,6 +107,39 @@ class CommandLine {
     AddCpu(eval);
     eval.footer(
         "Example: pmu_exporter eval inst-and-clock instructions=9e9 cycles=4e9 packets=2e7");
+  }
+
+  void AddEventTables(CLI::App& app) {
+    app.add_option("--event-tables", options_.event_tables,
+                   "A copy of intel/perfmon, Linux's pmu-events or Arm's tables; may be repeated")
+        ->type_name("DIR")
+        ->allow_extra_args(false)
+        ->check(CLI::ExistingDirectory.description(""));
+  }
+
+  void AddImport() {
+    CLI::App& import =
+        AddCommand(app_, "import",
+                   "Print a bundle of the vendor's metrics, which then needs no tables", RunImport);
+    import
+        .add_option("METRIC", options_.names,
+                    "The vendor's name, perf's or a group's, like Memory_Bound, tma_memory_bound "
+                    "or TopdownL2")
+        ->type_name("")
+        ->delimiter(',')
+        ->required();
+    AddEventTables(import);
+    import
+        .add_option("--cpu", options_.cpus,
+                    "A CPU that gets a variant; may be repeated. Default: this machine's")
+        ->type_name("ID")
+        ->delimiter(',')
+        ->allow_extra_args(false);
+    import.add_flag("--no-smt", options_.no_smt, "Write variants only for hosts with SMT off");
+    AddConfigFile(import);
+    import.footer(
+        "Example: pmu_exporter import TopdownL2 --event-tables perfmon --cpu sapphirerapids "
+        ">level2.yaml");
   }
 
   void AddStat() {
@@ -266,7 +300,8 @@ class CommandLine {
         ->type_name("");
     selftest.add_flag("--json", options_.json, "Print JSON");
     AddConfigFile(selftest, kOrInstalled);
-    show_ = app_.add_subcommand("show", "Look up bundles, sources and events, or ask the daemon")
+    show_ = app_.add_subcommand("show",
+                                "Look up bundles, sources, events and metrics, or ask the daemon")
                 ->require_subcommand(1);
     AddLookup("bundle", "List bundles, or show the events and formulas of those named",
               RunShowBundle, "Names of bundles, or paths of bundle files");
@@ -274,6 +309,17 @@ class CommandLine {
               RunShowSource, "Names of sources, like cpu or msr");
     AddLookup("event", "List events, or look them up", RunShowEvent,
               "Names, patterns like 'mem_load*', or codes like 0x728 or event=0x28,umask=7");
+    CLI::App& metric = AddCommand(
+        *show_, "metric", "Search the vendor's metrics, and show its top-down tree", RunShowMetric);
+    metric
+        .add_option(
+            "PATTERN", options_.names,
+            "A metric's name, a pattern like 'port*', or any part of a name, group or description")
+        ->type_name("");
+    metric.add_flag("--json", options_.json, "Print JSON");
+    AddConfigFile(metric);
+    AddCpu(metric);
+    AddEventTables(metric);
   }
 
   void AddLookup(const char* name, const char* help, const Command& command, const char* names) {
@@ -283,12 +329,7 @@ class CommandLine {
     lookup.add_flag("--json", options_.json, "Print JSON");
     AddConfigFile(lookup);
     AddCpu(lookup);
-    lookup
-        .add_option("--event-tables", options_.event_tables,
-                    "A copy of intel/perfmon, Linux's pmu-events or Arm's tables; may be repeated")
-        ->type_name("DIR")
-        ->allow_extra_args(false)
-        ->check(CLI::ExistingDirectory.description(""));
+    AddEventTables(lookup);
   }
 
   CLI::App app_{

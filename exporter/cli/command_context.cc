@@ -32,6 +32,30 @@ absl::StatusOr<CommandContext> MakeCommandContext(Config config, const Options& 
   return CommandContext{std::move(config), *std::move(host)};
 }
 
+absl::StatusOr<std::vector<ImportCpu>> LoadImportCpus(const Options& options,
+                                                      std::vector<std::string> cpus) {
+  const absl::StatusOr<Config> config = LoadConfig(options.config_file);
+  PMU_RETURN_IF_ERROR(config.status());
+  std::vector<std::string> folders = options.event_tables;
+  folders.insert(folders.end(), config->event_tables.begin(), config->event_tables.end());
+  if (folders.empty()) {
+    return absl::InvalidArgumentError(
+        "the vendors' metrics are not built in. Name a copy of intel/perfmon, or of Linux's "
+        "tools/perf/pmu-events, with --event-tables DIR");
+  }
+  if (cpus.empty()) cpus = {pmu::ReadCpuId(options.roots, 0).ToString()};
+  std::vector<ImportCpu> all;
+  for (const std::string& cpu : cpus) {
+    absl::StatusOr<std::vector<ImportCpu>> kinds = ReadImportCpus(*config->catalog, cpu, folders);
+    PMU_RETURN_IF_ERROR(kinds.status());
+    for (ImportCpu& kind : *kinds) {
+      const auto is_same = [&](const ImportCpu& other) { return other.Name() == kind.Name(); };
+      if (std::ranges::none_of(all, is_same)) all.push_back(std::move(kind));
+    }
+  }
+  return all;
+}
+
 Options WithInstalledConfig(Options options) {
   // A file that this user may not look at is still the one that the daemon would read.
   struct stat status {};

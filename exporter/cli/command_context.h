@@ -4,6 +4,7 @@
 #include "exporter/cli/text_table.h"
 #include "exporter/config/config.h"
 #include "exporter/daemon/daemon.h"
+#include "exporter/import/import_cpu.h"
 #include "exporter/plan/host.h"
 #include "pmu/workloads/workload.h"
 
@@ -17,6 +18,10 @@ struct CommandContext {
 
 absl::StatusOr<CommandContext> LoadCommandContext(const Options& options);
 absl::StatusOr<CommandContext> MakeCommandContext(Config config, const Options& options);
+
+// For `import` and `show metric`. Without `cpus`, it takes this machine's.
+absl::StatusOr<std::vector<ImportCpu>> LoadImportCpus(const Options& options,
+                                                      std::vector<std::string> cpus);
 
 // For `check`, `doctor` and `selftest`: takes the file of the package if none is named and that one
 // is there.

@@ -13,10 +13,12 @@ int RunCheck(const Options& options);
 int RunDoctor(const Options& options);
 int RunEval(const Options& options);
 int RunHealth(const Options& options);
+int RunImport(const Options& options);
 int RunOwnFolder(const Options& options);
 int RunSelftest(const Options& options);
 int RunShowBundle(const Options& options);
 int RunShowEvent(const Options& options);
+int RunShowMetric(const Options& options);
 int RunShowSource(const Options& options);
 int RunStat(const Options& options);
 

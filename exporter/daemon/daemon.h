@@ -18,7 +18,8 @@ struct Options {
   std::string control_socket = "/run/pmu_exporter/control.sock";
   pmu::Roots roots;
 
-  std::string cpu;  // From --cpu. Empty means this machine's CPU.
+  std::string cpu;                // From --cpu. Empty means this machine's CPU.
+  std::vector<std::string> cpus;  // For `import`, which takes several.
   bool no_smt = false;
   std::vector<std::string> event_tables;
   std::vector<std::string> names;  // A subcommand's arguments.

@@ -1,0 +1,43 @@
+#include "exporter/import/import_cpu.h"
+
+#include "absl/strings/str_cat.h"
+#include "pmu/base/status.h"
+#include "pmu/base/text.h"
+#include "pmu/events/event_tables.h"
+
+namespace exporter {
+
+std::string ImportCpu::Name() const {
+  if (!core().name.model.empty()) return core().name.ToString();
+  return core().id.WithoutStepping() + (table.is_hybrid ? "/performance" : "");
+}
+
+bool ImportCpu::MayHaveSmt() const {
+  return core().name.model.empty() ? !core().id.IsArm() : core().name.has_smt;
+}
+
+absl::StatusOr<std::vector<ImportCpu>> ReadImportCpus(const pmu::Catalog& catalog,
+                                                      const std::string& cpu,
+                                                      const std::vector<std::string>& folders) {
+  absl::StatusOr<pmu::Machine> described = pmu::MachineFromCatalog(catalog, {}, cpu);
+  PMU_RETURN_IF_ERROR(described.status());
+  if (catalog.VendorOf(described->cores[0].id) == nullptr) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        pmu::Quoted(cpu), " is not Intel's, AMD's or an Arm core; name another with --cpu"));
+  }
+  PMU_RETURN_IF_ERROR(pmu::LoadEventTables(folders, *described));
+  const auto machine = std::make_shared<const pmu::Machine>(*std::move(described));
+  std::vector<ImportCpu> kinds;
+  for (std::size_t kind = 0; kind < machine->cores.size(); ++kind) {
+    absl::StatusOr<MetricTable> table = ReadMetricTable(folders, machine->cores[kind]);
+    PMU_RETURN_IF_ERROR(table.status());
+    if (!table->metrics.empty()) kinds.push_back({machine, kind, *std::move(table)});
+  }
+  if (!kinds.empty()) return kinds;
+  return absl::NotFoundError(absl::StrCat(
+      "the tables have no metrics for ", machine->cores[0].Describe(),
+      ". Intel's are in intel/perfmon, and those of all vendors in Linux's tools/perf/pmu-events. "
+      "Name a whole copy with --event-tables, or another CPU with --cpu"));
+}
+
+}  // namespace exporter

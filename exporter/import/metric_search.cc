@@ -1,0 +1,98 @@
+#include "exporter/import/metric_search.h"
+
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <set>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+
+namespace exporter {
+namespace {
+
+std::string LettersAndDigits(std::string text) {
+  std::erase_if(text, [](char letter) { return !absl::ascii_isalnum(letter); });
+  return absl::AsciiStrToLower(text);
+}
+
+template <typename Condition>
+std::vector<const VendorMetric*> MetricsWhere(const MetricTable& table,
+                                              const Condition& condition) {
+  std::vector<const VendorMetric*> found = AllMetrics(table);
+  std::erase_if(found, [&](const VendorMetric* metric) { return !condition(*metric); });
+  return found;
+}
+
+}  // namespace
+
+std::vector<const VendorMetric*> AllMetrics(const MetricTable& table) {
+  std::map<std::string, std::size_t> first_folders;
+  for (const VendorMetric& metric : table.metrics) {
+    std::size_t& first = first_folders.try_emplace(metric.perf_name, metric.folder).first->second;
+    first = std::min(first, metric.folder);
+  }
+  std::vector<const VendorMetric*> all;
+  for (const VendorMetric& metric : table.metrics) {
+    if (first_folders.at(metric.perf_name) == metric.folder) all.push_back(&metric);
+  }
+  return all;
+}
+
+const VendorMetric* FindMetric(const MetricTable& table, const std::string& name) {
+  const std::string key = LettersAndDigits(name);
+  // Lower is nearer. Linux's files add tma_ to Intel's names, and AMD's and Arm's have none.
+  const auto distance = [&](const VendorMetric* metric) {
+    if (name == metric->name) return 0;
+    if (absl::EqualsIgnoreCase(name, metric->name) ||
+        absl::EqualsIgnoreCase(name, metric->perf_name))
+      return 1;
+    const std::string perfs = LettersAndDigits(metric->perf_name);
+    if (key == perfs || key == LettersAndDigits(metric->name)) return 2;
+    return "tma" + key == perfs || key == "tma" + perfs ? 3 : 4;
+  };
+  const VendorMetric* nearest = nullptr;
+  int least = 4;
+  for (const VendorMetric* metric : AllMetrics(table)) {
+    if (distance(metric) >= least) continue;
+    nearest = metric;
+    least = distance(metric);
+  }
+  return nearest;
+}
+
+std::vector<const VendorMetric*> MembersOfGroup(const MetricTable& table,
+                                                const std::string& group) {
+  const std::string key = LettersAndDigits(group);
+  return MetricsWhere(table, [&](const VendorMetric& metric) {
+    return std::any_of(metric.groups.begin(), metric.groups.end(),
+                       [&](const std::string& own) { return LettersAndDigits(own) == key; });
+  });
+}
+
+std::vector<const VendorMetric*> SearchMetrics(const MetricTable& table,
+                                               const std::string& pattern) {
+  const bool is_glob = pattern.find_first_of("*?[") != std::string::npos;
+  const std::string key = LettersAndDigits(pattern);
+  const auto matches = [&](const std::string& name) {
+    return is_glob ? ::fnmatch(pattern.c_str(), name.c_str(), FNM_CASEFOLD) == 0
+                   : !key.empty() && absl::StrContains(LettersAndDigits(name), key);
+  };
+  return MetricsWhere(table, [&](const VendorMetric& metric) {
+    return matches(metric.name) || matches(metric.perf_name) ||
+           std::any_of(metric.groups.begin(), metric.groups.end(), matches) ||
+           absl::StrContains(absl::AsciiStrToLower(metric.description),
+                             absl::AsciiStrToLower(pattern));
+  });
+}
+
+std::vector<std::string> MetricNames(const MetricTable& table) {
+  std::set<std::string> names;
+  for (const VendorMetric& metric : table.metrics) {
+    names.insert({metric.name, metric.perf_name});
+    names.insert(metric.groups.begin(), metric.groups.end());
+  }
+  return {names.begin(), names.end()};
+}
+
+}  // namespace exporter

@@ -1,0 +1,78 @@
+#include "exporter/import/units.h"
+
+#include <array>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
+#include "exporter/import/import_names.h"
+#include "re2/re2.h"
+
+namespace exporter {
+namespace {
+
+struct KnownUnit {
+  const char* spellings;  // In lower case and without spaces.
+  BaseUnit base;
+};
+
+const auto& KnownUnits() {
+  static const std::array<KnownUnit, 11> kUnits = {
+      {{"(%|percent).*", {0.01, "ratio", "Here a share, where 1 is all."}},
+       {"mb/s(ec)?", {1e6, "bytes_per_second", "Here in bytes a second."}},
+       {"gb/s(ec)?", {1e9, "bytes_per_second", "Here in bytes a second."}},
+       {"mib/s(ec)?", {1 << 20, "bytes_per_second", "Here in bytes a second."}},
+       {"mib", {1 << 20, "bytes", "Here in bytes."}},
+       {"bytes", {1, "bytes", "Here in bytes."}},
+       {"ghz", {1e9, "hertz", "Here in hertz."}},
+       {"mhz", {1e6, "hertz", "Here in hertz."}},
+       {"ns|nanoseconds", {1e-9, "seconds", "Here in seconds."}},
+       {"seconds", {1, "seconds", "Here in seconds."}},
+       {"persecond", {1, "per_second", ""}}}};
+  return kUnits;
+}
+
+// Intel's bottlenecks are written as 100 * x or 100 - x, and have no unit in either file.
+bool IsTimesHundred(const Expression& formula) {
+  if (formula.Is("if"))
+    return IsTimesHundred(*formula.operands[1]) || IsTimesHundred(*formula.operands[2]);
+  if (formula.Is("*") && formula.operands[1]->IsNumber(100)) return true;
+  return formula.IsNumber(100) || ((formula.Is("*") || formula.Is("/") || formula.Is("-")) &&
+                                   IsTimesHundred(*formula.operands[0]));
+}
+
+std::string VendorsUnit(const VendorMetric& metric, const Expression& formula) {
+  static const RE2 kInDescription(R"(\[([GM]B ?/ ?sec|GHz)\]|in (nanoseconds))");
+  if (!metric.unit.empty()) return metric.unit;
+  std::array<std::string, 2> told;
+  if (RE2::PartialMatch(metric.description, kInDescription, told.data(), &told[1]))
+    return told[0] + told[1];
+  if (absl::StrContains(absl::AsciiStrToLower(metric.name), "uncore_freq")) return "GHz";
+  return IsTimesHundred(formula) && formula.power_of_time == 0 ? "percent" : "";
+}
+
+}  // namespace
+
+BaseUnit BaseUnitOf(const VendorMetric& metric, const Expression& formula) {
+  const std::string unit = VendorsUnit(metric, formula);
+  const std::string spelling = absl::StrReplaceAll(absl::AsciiStrToLower(unit), {{" ", ""}});
+  for (const auto& [spellings, base] : KnownUnits()) {
+    if (RE2::FullMatch(spelling, spellings))
+      return {base.factor * metric.scale, base.suffix, base.words};
+  }
+  return {metric.scale, "",
+          unit.empty()
+              ? ""
+              : absl::StrCat("Its unit is ", absl::StrReplaceAll(unit, {{"_", " "}}), ".")};
+}
+
+std::string NameWithUnit(const VendorMetric& metric, const BaseUnit& unit) {
+  static const RE2 kPercent("(^|_)percent(?:age)?(?:_of)?(?:_|$)");
+  std::string name = absl::AsciiStrToLower(metric.perf_name);
+  if (unit.IsShare()) RE2::Replace(&name, kPercent, "\\1");
+  if (!name.ends_with("_" + unit.suffix)) absl::StrAppend(&name, "_", unit.suffix);
+  return AcceptedName(name, NameKind::kMetric);
+}
+
+}  // namespace exporter
