@@ -4,6 +4,8 @@
 #include <sys/mount.h>
 #include <sys/syscall.h>
 
+#include <span>
+
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "pmu/base/files.h"

@@ -14,7 +14,7 @@ add_program() {
   done
 }
 
-# new_root ROOT: a shell, the exporter and the tests.
+# new_root ROOT: a shell, the exporter, the tests, and Linux's Arm tables if the test data is there.
 new_root() {
   rm -rf "$1"
   mkdir -p "$1"/{dev,proc,run,sys,tmp}
@@ -25,6 +25,9 @@ new_root() {
     add_program "$1" "build-arm64/$program" "/bin/$program"
   done
   install tests/guest/init.sh "$1/init"
+  if [[ -n ${PMU_EXPORTER_TEST_DATA-} ]]; then
+    cp -r "$PMU_EXPORTER_TEST_DATA/metrics/linux-pmu-events/arm64" "$1/pmu-events"
+  fi
 }
 
 # add_systemd ROOT PACKAGE: systemd, the files of our Debian package, and a unit that tests them.

@@ -49,6 +49,24 @@ TEST(Hardware, ALoopOfKnownLengthAgreesWithPerfStat) {
             << ", perf stat: " << static_cast<long>(counted) << "\n";
 }
 
+TEST(Hardware, AnImportedMetricCountsWithoutItsTables) {
+  if (::access("/pmu-events", F_OK) != 0) GTEST_SKIP() << "PMU_EXPORTER_TEST_DATA names no folder";
+  Worker loop("loop", 1);
+  Daemon daemon;
+  for (const char* metric : {"ipc", "l1d_cache_mpki"}) {
+    const Finished run = RunExporter({"import", metric, "--event-tables", "/pmu-events"});
+    ASSERT_EQ(run.status, 0) << run.err;
+    daemon.AddBundle(metric, run.out);
+  }
+  daemon.Start(kCalm + LoopTarget("ipc, l1d_cache_mpki"));
+  loop.Do(KnownLoop);
+  const Scrape scrape = daemon.Metrics();
+  EXPECT_NEAR(scrape.Value("pmu_thread_inst_retired_total"), kInstructions, kInstructions / 100);
+  EXPECT_NEAR(scrape.Value("pmu_thread_ipc"), 1, 0.01);
+  // The emulator has no caches, and would count a false zero.
+  EXPECT_EQ(scrape.Status("loop", "l1d_cache_mpki"), "no_pmu");
+}
+
 TEST(Hardware, CyclesPerPacketFollowsFromTheTotals) {
   Worker sender("sender", 1);
   Daemon daemon;

@@ -6,6 +6,7 @@
 #include "exporter/http/exchange.h"
 #include "exporter/http/gzip.h"
 #include "exporter/http/web_settings.h"
+#include "exporter/import/importer.h"
 #include "exporter/packets/dpdk/dpdk_ports.h"
 #include "exporter/packets/ovs/ovs_replies.h"
 #include "exporter/packets/vpp/vpp_graph.h"
@@ -15,6 +16,7 @@
 #include "pmu/events/event_listing.h"
 #include "pmu/events/event_tables.h"
 #include "pmu/events/resolver.h"
+#include "pmu/events/table_files.h"
 #include "pmu/perf/scaling.h"
 #include "tests/support/fake_vpp.h"
 #include "tests/support/rig.h"
@@ -73,6 +75,20 @@ void OnSysfs(const std::string& input) {
 
 void OnEventTable(const std::string& input) {
   pmu::ParseEventTable(input, Hybrid().cores[0], Hybrid().cores[0].source.format).IgnoreError();
+}
+
+// The input is a file of metrics, or else one formula.
+void OnVendorMetrics(const std::string& input) {
+  static const auto machine = std::make_shared<const pmu::Machine>(Hybrid());
+  exporter::ImportCpu cpu{machine};
+  cpu.table.metrics =
+      exporter::ParseMetrics(pmu::ParseTable(input).value_or(nlohmann::json{}), {}, cpu.core());
+  if (cpu.table.metrics.empty())
+    cpu.table.metrics = {{.name = "m", .perf_name = "m", .formula = input}};
+  const std::string name = cpu.table.metrics[0].name;
+  // The importer reads its own text back, and must find no fault in it but its size.
+  const absl::Status status = exporter::Importer({cpu}, true).Import({name}).status();
+  if (absl::IsOutOfRange(status) && input.size() < 1000) std::abort();
 }
 
 void OnVppSegment(const std::string& input) {
@@ -181,6 +197,11 @@ const std::map<std::string, Parser>& Parsers() {
        {OnEventTable,
         {R"({"Events":[{"EventName":"A","EventCode":"0xb7,0xbb","UMask":"1","UMaskExt":"2","Unit":"cpu_core"}]})",
          R"({"cpuid":"0x41d0c","events":[{"name":"A","code":17}]})"}}},
+      {"vendor_metrics",
+       {OnVendorMetrics,
+        {R"(-d_ratio(cpu@LSD.UOPS\,cmask\=1@, cycles) if #SMT_on & has_event(slots) else max(1e3, TSC % 2))",
+         R"({"Metrics":[{"MetricName":"A","Formula":"100 * a if a > = 2 else b","Events":[{"Name":"cycles:SUP","Alias":"a"}],"Constants":[{"Name":"20","Alias":"b"}]}]})",
+         R"([{"MetricName":"a","MetricExpr":"b / duration_time","ScaleUnit":"1MB/s"},{"MetricName":"b","MetricExpr":"cha_0@event\\=1@"}])"}}},
       {"vpp_segment",
        {OnVppSegment,
         {SegmentBuilder({"a", "b"}, {{1, 2}, {3}}, 4,

@@ -20,13 +20,17 @@ pmu::Machine WithVendorTables(const std::string& cpu, bool allows_smt) {
   const std::string listed_as = cpu == "cobalt-100" ? "neoverse-n2" : cpu;
   pmu::Machine machine =
       pmu::MachineFromCatalog(*Shipped().catalog, {}, listed_as, allows_smt).value();
+  static std::map<std::string, pmu::Machine> loaded;
+  const auto [known, is_new] = loaded.try_emplace(listed_as, machine);
   for (const char* copy : {"events/vendor-tables/", "events/more-tables/"}) {
     for (const char* vendor : {"intel-perfmon", "linux-pmu-events", "arm-data"}) {
       // Each copy's map file lists all CPUs, also those whose tables are in the other.
-      if (machine.cores[0].table_events.empty())
-        pmu::LoadEventTables({TestData(copy) + vendor}, machine).IgnoreError();
+      if (is_new && known->second.cores[0].table_events.empty())
+        pmu::LoadEventTables({TestData(copy) + vendor}, known->second).IgnoreError();
     }
   }
+  for (std::size_t i = 0; i < machine.cores.size(); ++i)
+    machine.cores[i].table_events = known->second.cores[i].table_events;
   return machine;
 }
 

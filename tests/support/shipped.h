@@ -21,12 +21,14 @@ inline const exporter::Config& Shipped() {
   return kConfig;
 }
 
-inline std::vector<std::shared_ptr<const exporter::Bundle>> ShippedBundles() {
-  std::vector<std::shared_ptr<const exporter::Bundle>> bundles;
-  for (const std::string& name : Shipped().library.Names()) {
-    bundles.push_back(Shipped().library.Find(name).value());
-  }
-  return bundles;
+inline const std::vector<std::shared_ptr<const exporter::Bundle>>& ShippedBundles() {
+  static const auto kBundles = [] {
+    std::vector<std::shared_ptr<const exporter::Bundle>> bundles;
+    for (const std::string& name : Shipped().library.Names())
+      bundles.push_back(Shipped().library.Find(name).value());
+    return bundles;
+  }();
+  return kBundles;
 }
 
 inline exporter::Feasibility FeasibilityOn(const std::shared_ptr<const exporter::Bundle>& bundle,
