@@ -23,7 +23,8 @@ metrics:
     title: Waits For
     help: >-
       Share of cycles stalled on this. L1, L2, L3 and DRAM sum to loads; L3 and DRAM to past_L2. A stall is a cycle in
-      which nothing executes on Intel, nothing retires on AMD, and nothing issues on Arm.
+      which nothing executes on Intel, nothing retires on AMD, and nothing issues on Arm. AMD's own figure for memory
+      is a share of slots. Before Ice Lake, Intel multiplies fill_buffers by the latency of a miss, and this does not.
     percent: true
     label: cause
     formulas:

@@ -9,7 +9,9 @@ counters:
 metrics:
   frontend_delivery_ratio:
     title: Filled
-    help: Share of cycles in which the front end filled so many of the slots asked of it.
+    help: >-
+      Share of cycles in which the front end filled so many of the slots asked of it. Intel's fetch latency differs from
+      none: topdown has it as a share of slots, which SMT siblings share out.
     percent: true
     label: filled
     formulas:

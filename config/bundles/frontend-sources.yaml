@@ -12,7 +12,9 @@ metrics:
   operations_per_packet: {title: Uops/Packet, help: Micro-operations for each packet., formula: supplied / packets}
   frontend_source_ratio:
     title: From
-    help: Share of micro-operations that come from this part.
+    help: >-
+      Share of micro-operations that come from this part. The shares sum to 1. Some of Intel's own figures divide by those
+      issued instead.
     percent: true
     label: source
     formulas:

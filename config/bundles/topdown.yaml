@@ -50,6 +50,8 @@ metrics:
     help: >-
       Share of issue slots in this category. The four sum to 1. Slots that went to the SMT sibling are left out. AMD's
       own figures divide by all slots, with SMT contention as a fifth category, so they are smaller beside a busy sibling.
+      An estimate below zero counts as zero here, where the vendors let it stand. Before Ice Lake with SMT, a logical
+      CPU's slots are estimated as perf does for a thread, where Intel takes half of the core's.
     percent: true
     label: category
     formulas:
@@ -58,7 +60,9 @@ metrics:
       frontend_bound: frontend / all
       backend_bound: backend / all
   topdown_level2_ratio:
-    help: Share of issue slots in this category. Each pair sums to its category of level 1.
+    help: >-
+      Share of issue slots in this category. Each pair sums to its category of level 1, so a part is never larger than
+      its whole, as it can be in the vendors' formulas.
     percent: true
     label: category
     formulas:

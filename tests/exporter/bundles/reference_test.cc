@@ -38,10 +38,14 @@ class Evidence {
     }
     const Node::Pointer vendors =
         testing_support::ReadTestYaml("exporter/bundles/vendor_metrics.yaml");
-    for (const auto& [cpu, entry] : vendors->entries) {
-      if (cpu->text.starts_with("x-")) continue;
-      for (const auto& [bundle, metrics] : entry->Find("bundles")->entries)
-        compared_[bundle->text].insert(cpu->text);
+    for (const Node::Pointer& entry : vendors->Find("comparisons")->items) {
+      for (const auto& [bundle, metrics] : entry->Find("bundles")->entries) {
+        const auto is_equal = [](const Node::Entry& pair) {
+          return pair.value->kind == Node::Kind::kScalar;
+        };
+        if (std::ranges::any_of(metrics->entries, is_equal))
+          compared_[bundle->text].insert(entry->Find("cpu")->text);
+      }
     }
   }
 

@@ -2,20 +2,17 @@
 
 #include <random>
 
-#include "absl/strings/str_replace.h"
-#include "exporter/base/json.h"
+#include "exporter/import/metric_search.h"
 #include "exporter/series/metric_evaluator.h"
-#include "pmu/events/event_tables.h"
 #include "pmu/events/resolver.h"
-#include "tests/support/shipped.h"
+#include "re2/re2.h"
+#include "tests/support/imported.h"
 #include "tests/support/vendor_formula.h"
 
-// Each shipped metric of vendor_metrics.yaml against the vendor's own formula, on the same counts.
+// Each shipped metric of vendor_metrics.yaml against the vendor's as `import` gives it, on the same
+// counts. every_metric_test.cc holds the imported ones against the vendors' files.
 namespace exporter {
 namespace {
-
-using testing_support::EvaluateVendorFormula;
-using testing_support::TestData;
 
 // Seeded counts for one CPU. An event has the same count under any of its names, as it is known by
 // the code that the vendor's table gives it.
@@ -37,17 +34,10 @@ class MadeUpCounts {
     // Far below the cycles, so that it cannot push a share out of its range.
     return counts_.try_emplace(Identity(event), Vary(5e6)).first->second;
   }
-  double Of(const std::string& name) { return Of(Resolve(name)); }
 
  private:
   static std::pair<std::uint64_t, std::uint64_t> Identity(const pmu::Event& event) {
     return {event.code[0] | (event.IsGeneric() ? 1ULL << 63 : 0), event.code[1]};
-  }
-
-  pmu::Event Resolve(const std::string& name) const {
-    return pmu::Resolver(machine_, machine_.cores[0])
-        .Resolve(pmu::ParseEventSpec(name).value())
-        .value();
   }
 
   double Vary(double typical) {
@@ -118,127 +108,121 @@ class MadeUpCounts {
   std::map<std::pair<std::uint64_t, std::uint64_t>, double> counts_;
 };
 
-// One CPU's metrics, from Intel's file or Linux's folder.
-class VendorMetrics {
- public:
-  explicit VendorMetrics(const Node& entry) : has_erratum(entry.Find("has_erratum") != nullptr) {
-    if (const Node* given = entry.Find("slots")) slots = std::stod(given->text);
-    const std::string path = TestData(entry.Find("file")->text);
-    if (path.ends_with(".json")) {
-      Add(Read(path)["Metrics"]);
-      return;
-    }
-    Add(Read(TestData("metrics/linux-pmu-events/arm64/sbsa.json")));
-    for (const std::string& name : pmu::ListDirectory(path))
-      Add(Read(absl::StrCat(path, "/", name)));
-  }
+std::string KeyOf(const Metric& metric) {
+  return metric.name + (metric.label.empty() ? "" : "/" + metric.label_value);
+}
 
-  // Shares come out from 0 to 1.
-  double Value(const std::string& name, MadeUpCounts& counts, bool has_smt) const {
-    if (!metrics_.contains(name)) throw std::runtime_error("the vendor has no metric " + name);
-    const Json& metric = metrics_.at(name);
-    const bool is_percent = metric.value("UnitOfMeasure", "") == "percent" ||
-                            metric.value("ScaleUnit", "").starts_with("1percent");
-    return Raw(metric, counts, has_smt) / (is_percent ? 100 : 1);
-  }
-
-  double slots = 0;
-  const bool has_erratum;
-
- private:
-  static Json Read(const std::string& path) {
-    return Json::parse(pmu::ReadFile(path, 1 << 24).value());
-  }
-
-  void Add(const Json& list) {
-    for (const Json& metric : list) {
-      Json& known = metrics_[metric.value("MetricName", metric.value("ArchStdEvent", ""))];
-      for (const auto& [key, value] : metric.items()) known[key] = value;
-    }
-  }
-
-  double Raw(const Json& metric, MadeUpCounts& counts, bool has_smt) const {
-    std::map<std::string, std::string> aliases;
-    for (const char* key : {"Events", "Constants"}) {
-      for (const Json& one : metric.value(key, Json::array())) aliases[one["Alias"]] = one["Name"];
-    }
-    const std::string formula =
-        absl::StrReplaceAll(metric.value("Formula", metric.value("MetricExpr", "")),
-                            {{"strcmp_cpuid_str(0x410fd493) | strcmp_cpuid_str(0x410fd490) ^ 1",
-                              has_erratum ? "0" : "1"}});
-    return EvaluateVendorFormula(formula, [&](std::string name) -> double {
-      if (aliases.contains(name)) name = aliases.at(name);
-      if (name == "HYPERTHREADING_ON") return has_smt ? 1 : 0;
-      if (name == "THREADS_PER_CORE") return has_smt ? 2 : 1;
-      if (name == "#slots") return slots;
-      if (metrics_.contains(name) && metrics_.at(name).contains("MetricExpr"))
-        return Raw(metrics_.at(name), counts, has_smt);
-      return counts.Of(
-          absl::StrReplaceAll(name, {{"\\", ""},
-                                     {"@", "/"},
-                                     {"PERF_METRICS.RETIRING", "topdown-retiring"},
-                                     {"PERF_METRICS.BAD_SPECULATION", "topdown-bad-spec"},
-                                     {"PERF_METRICS.FRONTEND_BOUND", "topdown-fe-bound"},
-                                     {"PERF_METRICS.BACKEND_BOUND", "topdown-be-bound"},
-                                     {"PERF_METRICS.HEAVY_OPERATIONS", "topdown-heavy-ops"},
-                                     {"PERF_METRICS.BRANCH_MISPREDICTS", "topdown-br-mispredict"},
-                                     {"PERF_METRICS.FETCH_LATENCY", "topdown-fetch-lat"},
-                                     {"PERF_METRICS.MEMORY_BOUND", "topdown-mem-bound"}}));
-    });
-  }
-
-  std::map<std::string, Json> metrics_;
-};
-
-NamedValues OurMetrics(const BundlePlan& plan, MadeUpCounts& counts) {
-  NamedValues inputs;
+std::map<const Metric*, double> ValuesOf(const BundlePlan& plan, MadeUpCounts& counts) {
+  NamedValues inputs = {{"seconds", 1}, {"packets", 1e6}, {"host.tsc_hertz", 2e9}};
   for (const PlannedCounter& counter : plan.counters)
     inputs[plan.Definition(counter).name] = counts.Of(counter.event);
   const std::vector<double> values = MetricEvaluator(plan).Evaluate(inputs);
-  NamedValues metrics;
-  for (std::size_t i = 0; i < values.size(); ++i) {
-    const Metric& metric = *plan.metrics[i].metric;
-    metrics[metric.name + (metric.label.empty() ? "" : "/" + metric.label_value)] = values[i];
-  }
-  return metrics;
+  std::map<const Metric*, double> by_metric;
+  for (std::size_t i = 0; i < values.size(); ++i) by_metric[plan.metrics[i].metric] = values[i];
+  return by_metric;
 }
 
-int Compare(const std::string& cpu, const Node& entry, bool allows_smt) {
-  const VendorMetrics vendors(entry);
-  const pmu::Machine machine = testing_support::WithVendorTables(cpu, allows_smt);
-  int compared = 0;
-  for (const auto& [name, pairs] : entry.Find("bundles")->entries) {
-    const auto bundle = testing_support::Shipped().library.Find(name->text).value();
-    const auto plan = testing_support::FeasibilityOn(bundle, cpu, allows_smt).plans.at(0);
-    for (int seed = 0; seed < 2; ++seed) {
-      MadeUpCounts counts(machine, vendors.slots, vendors.has_erratum, seed);
-      const NamedValues ours = OurMetrics(*plan, counts);
-      for (const auto& [metric, theirs] : pairs->entries) {
-        SCOPED_TRACE(absl::StrCat(metric->text, " and ", theirs->text, " on ", cpu,
-                                  allows_smt ? "" : " without SMT"));
-        const double expected = EvaluateVendorFormula(theirs->text, [&](const std::string& one) {
-          return vendors.Value(one, counts, machine.cores[0].name.has_smt);
-        });
-        EXPECT_GT(expected, 0);
-        EXPECT_NEAR(ours.at(metric->text), expected, expected * 1e-9);
-        ++compared;
+// One entry of vendor_metrics.yaml.
+class Comparison {
+ public:
+  explicit Comparison(const Node& entry)
+      : entry_(entry),
+        cpu_(entry.Find("cpu")->text),
+        listed_as_(cpu_ == "cobalt-100" ? "neoverse-n2" : cpu_),
+        cpus_(testing_support::ImportCpusOf(listed_as_, entry.Find("tables")->text)) {
+    std::set<std::string> names;
+    for (const auto& [bundle, pairs] : entry.Find("bundles")->entries) {
+      for (const auto& [ours, theirs] : pairs->entries) {
+        re2::StringPiece rest(FormulaOf(*theirs));
+        for (std::string name; RE2::FindAndConsume(&rest, R"(([A-Za-z]\w*))", &name);)
+          names.insert(name);
       }
     }
+    imported_ = testing_support::ParseImported(
+        Importer(cpus_, true).Import({names.begin(), names.end()}).value().text);
   }
-  return compared;
-}
 
-TEST(ShippedFormulas, AgreeWithTheVendorsOwnWithSmtOnAndOff) {
+  int Run(bool allows_smt) const {
+    const pmu::Machine machine = testing_support::WithVendorTables(cpu_, allows_smt);
+    const auto imported =
+        testing_support::FeasibilityOn(imported_, listed_as_, allows_smt).plans.at(0);
+    int compared = 0;
+    for (const auto& [name, pairs] : entry_.Find("bundles")->entries) {
+      const auto bundle =
+          *std::ranges::find(testing_support::ShippedBundles(), name->text, &Bundle::name);
+      const auto plan = testing_support::FeasibilityOn(bundle, cpu_, allows_smt).plans.at(0);
+      for (int seed = 0; seed < 2; ++seed) {
+        MadeUpCounts counts(machine, machine.cores[0].source.slots, listed_as_ == "neoverse-n2",
+                            seed);
+        NamedValues theirs;
+        for (const auto& [metric, value] : ValuesOf(*imported, counts))
+          theirs[testing_support::VendorsNameOf(*metric)] = value;
+        for (const auto& [metric, value] : ValuesOf(*plan, counts)) {
+          const Node* pair = pairs->Find(KeyOf(*metric));
+          SCOPED_TRACE(absl::StrCat(KeyOf(*metric), " on ", cpu_, " with ",
+                                    entry_.Find("tables")->text, allows_smt ? "" : " without SMT"));
+          EXPECT_TRUE(pair != nullptr || !MustBeWhole(*bundle));
+          if (pair == nullptr || pair->kind == Node::Kind::kNull) continue;
+          Compare(*metric, value, *pair, theirs, machine.cores[0].name.has_smt);
+          ++compared;
+        }
+      }
+    }
+    return compared;
+  }
+
+  // Whether the entry must say something of each of the bundle's metrics.
+  static bool MustBeWhole(const Bundle& bundle) {
+    return bundle.name == "topdown" || bundle.name.starts_with("backend-") ||
+           bundle.name.starts_with("frontend-");
+  }
+
+ private:
+  static const std::string& FormulaOf(const Node& pair) {
+    return pair.kind == Node::Kind::kMap ? pair.Find("differs_from")->text : pair.text;
+  }
+
+  void Compare(const Metric& metric, double ours, const Node& pair, const NamedValues& theirs,
+               bool has_smt) const {
+    const double expected = testing_support::EvaluateVendorFormula(
+        FormulaOf(pair),
+        [&](const std::string& name) { return theirs.at(FindMetric(cpus_[0].table, name)->name); });
+    const bool must_differ =
+        pair.kind == Node::Kind::kMap && (has_smt || pair.Find("only_with_smt") == nullptr);
+    EXPECT_GT(expected, 0);
+    EXPECT_EQ(std::abs(ours - expected) > expected * 1e-9, must_differ)
+        << ours << " and " << expected;
+    if (must_differ) {
+      EXPECT_THAT(metric.help, testing::HasSubstr(pair.Find("help")->text));
+    }
+  }
+
+  const Node& entry_;
+  const std::string cpu_;
+  const std::string listed_as_;
+  const std::vector<ImportCpu> cpus_;
+  std::shared_ptr<const Bundle> imported_;
+};
+
+TEST(ShippedFormulas, EqualTheImportedOnesOrSayInTheirHelpHowTheyDiffer) {
   SKIP_WITHOUT_TEST_DATA();
   int compared = 0;
-  const Node::Pointer cpus = testing_support::ReadTestYaml("exporter/bundles/vendor_metrics.yaml");
-  for (const auto& [cpu, entry] : cpus->entries) {
-    if (cpu->text.starts_with("x-")) continue;
-    compared += Compare(cpu->text, *entry, true);
-    if (testing_support::Shipped().catalog->FindModel(cpu->text)->has_smt)
-      compared += Compare(cpu->text, *entry, false);
+  const Node::Pointer file = testing_support::ReadTestYaml("exporter/bundles/vendor_metrics.yaml");
+  for (const Node::Pointer& entry : file->Find("comparisons")->items) {
+    const std::string& cpu = entry->Find("cpu")->text;
+    for (const auto& bundle : testing_support::ShippedBundles()) {
+      if (!Comparison::MustBeWhole(*bundle) ||
+          !pmu::Counts(testing_support::FeasibilityOn(bundle, cpu).status))
+        continue;
+      EXPECT_NE(entry->Find("bundles")->Find(bundle->name), nullptr)
+          << bundle->name << " on " << cpu;
+    }
+    const Comparison comparison(*entry);
+    compared += comparison.Run(true);
+    if (testing_support::Shipped().catalog->FindModel(cpu)->has_smt)
+      compared += comparison.Run(false);
   }
-  EXPECT_GT(compared, 600);
+  EXPECT_GT(compared, 1000);
 }
 
 }  // namespace
