@@ -21,7 +21,7 @@ const DraftMetric* MetricNamed(const DraftVariant& variant, const std::string& n
 
 std::string ShortHelp(const std::string& description) {
   constexpr std::size_t kLongest = 240;
-  const std::string sentence = FirstSentence(description);
+  std::string sentence = FirstSentence(description);
   if (sentence.size() <= kLongest) return sentence;
   return pmu::ValidUtf8(sentence.substr(0, std::min(kLongest, sentence.rfind(' ', kLongest)))) +
          "...";

@@ -15,7 +15,7 @@
 namespace exporter {
 namespace {
 
-using Kind = Expression::Kind;
+using PartKind = Expression::Kind;
 
 double Compute(const std::string& sign, double a, double b) {
   if (sign == "+") return a + b;
@@ -31,21 +31,22 @@ double Compute(const std::string& sign, double a, double b) {
 
 int PowerOfTime(const Expression& expression) {
   const std::vector<const Expression*>& operands = expression.operands;
-  if (operands.empty()) return expression.kind == Kind::kCounter || expression.text == "seconds";
+  if (operands.empty())
+    return expression.kind == PartKind::kCounter || expression.text == "seconds";
   if (expression.Is("*")) return operands[0]->power_of_time + operands[1]->power_of_time;
   if (expression.Is("/")) return operands[0]->power_of_time - operands[1]->power_of_time;
-  if (expression.kind == Kind::kUnits || expression.text[0] == '<' || expression.text[0] == '>')
+  if (expression.kind == PartKind::kUnits || expression.text[0] == '<' || expression.text[0] == '>')
     return 0;
   for (std::size_t i = expression.Is("if") ? 1 : 0; i < operands.size(); ++i) {
-    if (operands[i]->kind != Kind::kNumber) return operands[i]->power_of_time;
+    if (operands[i]->kind != PartKind::kNumber) return operands[i]->power_of_time;
   }
   return 0;
 }
 
 // How tightly its text binds.
 int Precedence(const Expression& expression) {
-  if (expression.kind == Kind::kNumber) return expression.number >= 0 ? 4 : 1;
-  if (expression.kind != Kind::kInfix) return 4;
+  if (expression.kind == PartKind::kNumber) return expression.number >= 0 ? 4 : 1;
+  if (expression.kind != PartKind::kInfix) return 4;
   if (expression.Is("*") || expression.Is("/")) return 3;
   return expression.Is("+") || expression.Is("-") ? 2 : 1;
 }
@@ -62,7 +63,7 @@ std::string NumberText(double number) {
 
 bool ExpressionPool::ByContent::operator()(const Expression& a, const Expression& b) const {
   const auto key = [](const Expression& of) {
-    return std::tuple<Kind, std::uint64_t, const std::vector<const Expression*>&,
+    return std::tuple<PartKind, std::uint64_t, const std::vector<const Expression*>&,
                       const std::string&>(of.kind, std::bit_cast<std::uint64_t>(of.number),
                                           of.operands, of.text);
   };
@@ -72,7 +73,7 @@ bool ExpressionPool::ByContent::operator()(const Expression& a, const Expression
 const Expression* ExpressionPool::Intern(Expression expression) {
   constexpr int kDeepest = 400;  // The vendors' deepest has about 60 levels.
   for (const Expression* operand : expression.operands) {
-    if (operand->kind == Kind::kRefusal) return operand;
+    if (operand->kind == PartKind::kRefusal) return operand;
     expression.depth = std::max(expression.depth, operand->depth + 1);
   }
   constexpr int kHighestPower = 16;
@@ -83,18 +84,18 @@ const Expression* ExpressionPool::Intern(Expression expression) {
 
 const Expression* ExpressionPool::Number(double value) { return Intern({.number = value}); }
 
-const Expression* ExpressionPool::Leaf(Kind kind, std::string text) {
+const Expression* ExpressionPool::Leaf(PartKind kind, std::string text) {
   return Intern({kind, std::move(text)});
 }
 
 const Expression* ExpressionPool::Refusal(std::string reason) {
-  return Leaf(Kind::kRefusal, std::move(reason));
+  return Leaf(PartKind::kRefusal, std::move(reason));
 }
 
 const Expression* ExpressionPool::UnitsOf(const Expression* counter) {
-  if (counter->kind != Kind::kCounter && counter->kind != Kind::kRefusal)
+  if (counter->kind != PartKind::kCounter && counter->kind != PartKind::kRefusal)
     return Refusal("it asks for the number of units of something that is no event");
-  return Intern({Kind::kUnits, "units", {counter}});
+  return Intern({PartKind::kUnits, "units", {counter}});
 }
 
 const Expression* ExpressionPool::Logic(const std::string& sign, const Expression* left,
@@ -110,38 +111,38 @@ const Expression* ExpressionPool::Logic(const std::string& sign, const Expressio
 const Expression* ExpressionPool::Infix(const std::string& sign, const Expression* left,
                                         const Expression* right) {
   if (sign == "|" || sign == "&" || sign == "^") return Logic(sign, left, right);
-  if (left->kind == Kind::kNumber && right->kind == Kind::kNumber)
+  if (left->kind == PartKind::kNumber && right->kind == PartKind::kNumber)
     return Number(Compute(sign, left->number, right->number));
   if (sign == "%") return Refusal("its formula takes a remainder, which a bundle's cannot");
   const bool is_product = sign == "*" || sign == "/";
   const bool is_sum = sign == "+" || sign == "-";
   if ((is_product && right->IsNumber(1)) || (is_sum && right->IsNumber(0))) return left;
   if ((sign == "*" && left->IsNumber(1)) || (sign == "+" && left->IsNumber(0))) return right;
-  if (sign == "/" && right->kind == Kind::kNumber && left->Is("*") && left->operands[1] == right &&
-      !right->IsNumber(0))
+  if (sign == "/" && right->kind == PartKind::kNumber && left->Is("*") &&
+      left->operands[1] == right && !right->IsNumber(0))
     return left->operands[0];
-  return Intern({Kind::kInfix, sign, {left, right}});
+  return Intern({PartKind::kInfix, sign, {left, right}});
 }
 
 const Expression* ExpressionPool::Call(const std::string& function,
                                        std::vector<const Expression*> operands) {
-  const auto is_number = [](const Expression* one) { return one->kind == Kind::kNumber; };
+  const auto is_number = [](const Expression* one) { return one->kind == PartKind::kNumber; };
   if (function == "if" && is_number(operands[0])) return operands[operands[0]->IsNumber(0) ? 2 : 1];
   if (std::all_of(operands.begin(), operands.end(), is_number))
     return Number(Compute(function, operands[0]->number, operands[1]->number));
-  return Intern({Kind::kCall, function, std::move(operands)});
+  return Intern({PartKind::kCall, function, std::move(operands)});
 }
 
 // Null if the product has no such constant.
 const Expression* ExpressionPool::Cancel(const Expression* expression, double factor) {
   const auto is_near = [](double a, double b) { return std::abs(a - b) <= 1e-12 * std::abs(b); };
   const std::vector<const Expression*>& operands = expression->operands;
-  if (expression->kind == Kind::kNumber)
+  if (expression->kind == PartKind::kNumber)
     return is_near(expression->number * factor, 1) ? Number(1) : nullptr;
-  if (expression->Is("/") && operands[1]->kind == Kind::kNumber &&
+  if (expression->Is("/") && operands[1]->kind == PartKind::kNumber &&
       is_near(operands[1]->number, factor))
     return operands[0];
-  if (expression->Is("*") && operands[1]->kind == Kind::kNumber &&
+  if (expression->Is("*") && operands[1]->kind == PartKind::kNumber &&
       Cancel(operands[1], factor) != nullptr)
     return operands[0];
   if (!expression->Is("*") && !expression->Is("/")) return nullptr;
@@ -164,9 +165,9 @@ const Expression* ExpressionPool::WithLeaves(
     std::vector<const Expression*> operands;
     operands.reserve(part->operands.size());
     for (const Expression* operand : part->operands) operands.push_back(replaced.at(operand));
-    if (part->kind == Kind::kInfix) {
+    if (part->kind == PartKind::kInfix) {
       replaced[part] = Infix(part->text, operands[0], operands[1]);
-    } else if (part->kind == Kind::kCall) {
+    } else if (part->kind == PartKind::kCall) {
       replaced[part] = Call(part->text, std::move(operands));
     } else {
       replaced[part] = replace(part);
@@ -188,8 +189,8 @@ void VisitParts(const std::vector<const Expression*>& roots,
 
 std::string FormulaText(const Expression& expression,
                         absl::FunctionRef<std::string(const Expression*)> name_of) {
-  if (expression.kind == Kind::kNumber) return NumberText(expression.number);
-  if (expression.kind == Kind::kUnits) return "units." + expression.operands[0]->text;
+  if (expression.kind == PartKind::kNumber) return NumberText(expression.number);
+  if (expression.kind == PartKind::kUnits) return "units." + expression.operands[0]->text;
   std::vector<std::string> texts;
   for (const Expression* operand : expression.operands) {
     std::string text = name_of(operand);
@@ -197,12 +198,12 @@ std::string FormulaText(const Expression& expression,
       // Brackets on the right keep the vendor's order of operations, and comparisons do not chain.
       const int least = std::max(2, Precedence(expression) + (texts.empty() ? 0 : 1));
       text = FormulaText(*operand, name_of);
-      if (expression.kind == Kind::kInfix && Precedence(*operand) < least)
+      if (expression.kind == PartKind::kInfix && Precedence(*operand) < least)
         text = absl::StrCat("(", text, ")");
     }
     texts.push_back(std::move(text));
   }
-  if (expression.kind == Kind::kCall)
+  if (expression.kind == PartKind::kCall)
     return absl::StrCat(expression.text, "(", absl::StrJoin(texts, ", "), ")");
   return texts.empty() ? expression.text
                        : absl::StrCat(texts[0], " ", expression.text, " ", texts[1]);

@@ -13,7 +13,6 @@
 namespace exporter {
 namespace {
 
-using Level = Translation::Level;
 using HostKind = Importer::HostKind;
 
 std::vector<const VendorMetric*> MetricsNamed(const ImportCpu& cpu, const std::string& name) {
@@ -21,9 +20,10 @@ std::vector<const VendorMetric*> MetricsNamed(const ImportCpu& cpu, const std::s
   return metric != nullptr ? std::vector{metric} : MembersOfGroup(cpu.table, name);
 }
 
-const char* LevelText(Level level) {
-  if (level == Level::kCore) return "cores";
-  return level == Level::kSocket ? "sums over a socket's units" : "single uncore units";
+const char* LevelText(Translation::Level level) {
+  if (level == Translation::Level::kCore) return "cores";
+  return level == Translation::Level::kSocket ? "sums over a socket's units"
+                                              : "single uncore units";
 }
 
 void AddOnce(std::vector<std::string>& list, const std::string& item) {
@@ -84,7 +84,7 @@ class ImportRun {
 
   // The level of the first metric that is named by itself, or else that of the most.
   void ChooseLevel() {
-    std::map<Level, int> votes;
+    std::map<Translation::Level, int> votes;
     for (const std::string& name : names_) {
       for (const std::vector<HostKind>& hosts : hosts_) {
         for (const VendorMetric* metric : MetricsNamed(CpuOf(hosts), name)) {
@@ -208,7 +208,7 @@ class ImportRun {
   const std::vector<std::string>& names_;
   const std::vector<std::vector<HostKind>>& hosts_;
   const bool allows_smt_;
-  Level level_ = Level::kCore;
+  Translation::Level level_ = Translation::Level::kCore;
   Draft draft_;
   std::set<std::string> imported_names_;  // Those of names_ that gave a metric.
   std::vector<std::string> left_out_;

@@ -17,7 +17,7 @@
 namespace exporter {
 namespace {
 
-using Kind = Expression::Kind;
+using PartKind = Expression::Kind;
 
 // These two are inputs only until a metric's level is known.
 constexpr const char* kTscTicks = "tsc ticks";
@@ -120,7 +120,7 @@ const Expression* Translator::ValueOfConstant(const VendorMetric& metric, const 
       {"#num_cpus_online", "host.cpus"},
       {"system.sockets[0].cpus.count * system.socket_count", "host.cpus"}};
   const std::string key = absl::AsciiStrToLower(name);
-  const auto input = [&](const std::string& text) { return pool_.Leaf(Kind::kInput, text); };
+  const auto input = [&](const std::string& text) { return pool_.Leaf(PartKind::kInput, text); };
   if (key == "system_tsc_freq" && metric.takes_tsc_as_ticks) return input(kTscTicks);
   if (kInputs.contains(key)) return input(kInputs.at(key));
   if (key == "durationtimeinmilliseconds")
@@ -150,7 +150,7 @@ const Expression* Translator::ValueOfQuery(const std::string& function, const st
   if (function == "source_count") return pool_.UnitsOf(CounterFor(name));
   // Where the kernel then lacks the event, the bundle's status says so.
   if (function == "has_event")
-    return pool_.Number(CounterFor(name)->kind == Kind::kCounter ? 1 : 0);
+    return pool_.Number(CounterFor(name)->kind == PartKind::kCounter ? 1 : 0);
   const pmu::CpuId& id = cpu_.core().id;
   const bool matches = id.IsArm() ? SteppingOfMidr(name, id).value_or(UINT_MAX) <= stepping_
                                   : id.Matches(absl::StrReplaceAll(name, {{"\\", ""}}));
@@ -172,7 +172,7 @@ const Expression* Translator::CounterFor(const std::string& event) {
        events_by_counter_.try_emplace(name, *imported).first->second.text != imported->text;
        ++number)
     name = absl::StrCat(plain, "_", number);
-  return known->second = pool_.Leaf(Kind::kCounter, name);
+  return known->second = pool_.Leaf(PartKind::kCounter, name);
 }
 
 void Translator::ListCounters(Translation& translation) {
@@ -181,7 +181,7 @@ void Translator::ListCounters(Translation& translation) {
   bool has_tsc = false;
   VisitParts({translation.value}, [&](const Expression* part) {
     has_tsc |= part->text == kTscTicks;
-    if (part->kind != Kind::kCounter) return;
+    if (part->kind != PartKind::kCounter) return;
     const ImportedEvent& imported = EventOf(part->text);
     translation.counters.push_back(part->text);
     if (!imported.caveat.empty()) translation.caveats.insert(imported.caveat);
@@ -207,7 +207,7 @@ void Translator::ListCounters(Translation& translation) {
 
 // The vendors sum uncore events over the host. Here they are summed over one socket.
 const Expression* Translator::ForOneSocket(const Translation& translation) {
-  const auto input = [&](const std::string& text) { return pool_.Leaf(Kind::kInput, text); };
+  const auto input = [&](const std::string& text) { return pool_.Leaf(PartKind::kInput, text); };
   const bool is_uncore = translation.level != Translation::Level::kCore;
   return pool_.WithLeaves(translation.value, [&](const Expression* leaf) {
     if (leaf->text == kTscTicks) return pool_.Infix("*", input("host.tsc_hertz"), input("seconds"));
@@ -216,12 +216,12 @@ const Expression* Translator::ForOneSocket(const Translation& translation) {
     if (is_uncore && leaf->text == "host.cpus")
       return pool_.Infix("/", leaf, input("host.sockets"));
     const bool is_summed = translation.level == Translation::Level::kSocket;
-    if (leaf->kind == Kind::kUnits && !is_summed) return pool_.Number(1);
+    if (leaf->kind == PartKind::kUnits && !is_summed) return pool_.Number(1);
     if (leaf->text != kChasInSocket) return leaf;
     for (const std::string& counter : translation.counters) {
       const std::string& text = EventOf(counter).text;
       if (is_summed && (text.starts_with("uncore_cha/") || text.starts_with("uncore_cbox/")))
-        return pool_.UnitsOf(pool_.Leaf(Kind::kCounter, counter));
+        return pool_.UnitsOf(pool_.Leaf(PartKind::kCounter, counter));
     }
     return pool_.Refusal("it needs the number of CHAs, and counts on none of them");
   });
@@ -234,8 +234,8 @@ void Translator::ConvertToBaseUnit(Translation& translation) {
   const int power = translation.value->power_of_time;
   if (power == 0 || translation.counters.empty()) return;
   if (translation.unit.IsSteady() && std::abs(power) == 1) {
-    translation.value =
-        pool_.Infix(power > 0 ? "/" : "*", translation.value, pool_.Leaf(Kind::kInput, "seconds"));
+    translation.value = pool_.Infix(power > 0 ? "/" : "*", translation.value,
+                                    pool_.Leaf(PartKind::kInput, "seconds"));
     translation.caveats.insert(
         "The vendor's formula is for one second, and is corrected for the length of the window.");
   } else if (power > 0) {

@@ -5,6 +5,7 @@
 #include <map>
 #include <nlohmann/json.hpp>
 #include <string>
+#include <tuple>
 
 // What the vendors' files say that a metric is, by a route that shares no code with the importer or
 // the resolver: its own reading of the files, its own encoding of events and its own evaluator.
@@ -17,7 +18,10 @@ struct OracleEvent {
   std::uint64_t config1 = 0;
   char mode = ' ';  // Or u, or k.
 
-  auto operator<=>(const OracleEvent&) const = default;
+  bool operator<(const OracleEvent& other) const {
+    return std::tie(source, config, config1, mode) <
+           std::tie(other.source, other.config, other.config1, other.mode);
+  }
 };
 
 // One socket, counted for one second.
