@@ -12,6 +12,9 @@ InstanceGroups::InstanceGroups(Instance instance, const DiscoveryRound& round, S
   if (!instance_.refusal.ok()) return;
   std::vector<const GroupSpec*> wanted;
   for (const GroupSpec& spec : layout_->groups) {
+    for (const auto& [domain, refusal] : instance_.refused_domains) {
+      if (domain == spec.domain) failures_.emplace_back(&spec, refusal);
+    }
     const auto is_here = [&](const auto& placement) { return placement.domain == spec.domain; };
     if (std::none_of(instance_.placements.begin(), instance_.placements.end(), is_here)) continue;
     if (starved_.contains(spec.signature)) {

@@ -40,6 +40,7 @@ struct Instance {
   // is sure to change.
   std::uint64_t exec_hint = 0;
   absl::Status refusal;  // If set, its groups stay closed for this reason.
+  std::vector<std::pair<std::size_t, absl::Status>> refused_domains;  // The same for some domains.
 };
 
 std::size_t DescriptorsFor(const Instance& instance, const GroupLayout& layout);

@@ -3,6 +3,7 @@
 #include "exporter/discover/unit_wiring.h"
 #include "exporter/plan/cpu_selection.h"
 #include "exporter/plan/uncore_plans.h"
+#include "pmu/base/status.h"
 
 namespace exporter {
 namespace {
@@ -59,20 +60,32 @@ class UncoreFinder {
                          .placements = {{kDomainOfSockets, {.cpu = cpu}}}};
     }
     for (std::size_t domain = 0; domain < layout_.domains.size(); ++domain) {
-      if (!layout_.domains[domain].is_summed) continue;
-      const std::string& units = layout_.domains[domain].unit;
-      for (const pmu::Site& site : SitesOfUnits(host_, units)) {
-        const auto socket = sockets.find(SocketOf(site.cpu));
-        if (socket == sockets.end()) continue;
-        Instance& instance = socket->second;
-        // Software counters go to a CPU that a reading interrupts anyway.
-        if (instance.placements.size() == 1) instance.placements[0].site.cpu = site.cpu;
-        instance.placements.push_back({domain, site});
-        if (!allowed_.contains(site.cpu))
-          instance.refusal = ExcludedUnitProblem(host_, units, site.cpu);
-      }
+      if (!layout_.domains[domain].is_summed || domain == kDomainOfSockets) continue;
+      const std::vector<pmu::Site> sites = SitesOfUnits(host_, layout_.domains[domain].unit);
+      for (auto& [socket, instance] : sockets) Place(domain, sites, socket, instance);
     }
     for (auto& [socket, instance] : sockets) found_.instances.push_back(std::move(instance));
+  }
+
+  // On all of the socket's units of that domain, or on none.
+  void Place(std::size_t domain, std::vector<pmu::Site> sites, int socket,
+             Instance& instance) const {
+    const std::string& units = layout_.domains[domain].unit;
+    std::erase_if(sites, [&](const pmu::Site& site) { return SocketOf(site.cpu) != socket; });
+    absl::Status refusal;
+    if (sites.empty())
+      refusal = pmu::Problem(pmu::BundleStatus::kNoPmu,
+                             absl::StrCat("the kernel offers no ", units, " on socket ", socket));
+    for (const pmu::Site& site : sites) {
+      if (!allowed_.contains(site.cpu)) refusal = ExcludedUnitProblem(host_, units, site.cpu);
+    }
+    if (!refusal.ok()) {
+      instance.refused_domains.emplace_back(domain, refusal);
+      return;
+    }
+    // Software counters go to a CPU that a reading interrupts anyway.
+    if (instance.placements.size() == 1) instance.placements[0].site.cpu = sites[0].cpu;
+    for (const pmu::Site& site : sites) instance.placements.push_back({domain, site});
   }
 
   const TargetConfig& target_;

@@ -68,6 +68,17 @@ TEST_F(SocketSums, AreAbsentRatherThanOverSomeUnits) {
   EXPECT_THAT(rig.kernel.GroupsOn(2), testing::IsEmpty());
 }
 
+TEST_F(SocketSums, AreMissingOnASocketThatLacksAFamily) {
+  for (const char* unit : {"0", "1"})
+    rig.dir.Write(absl::StrCat("sys/bus/event_source/devices/uncore_imc_", unit, "/cpumask"),
+                  "0\n");
+  const Scrape scrape = Count("uncore: all, bundles: [mixed, numa-reads]");
+  EXPECT_EQ(scrape.Status("t", "mixed"), "partial");
+  EXPECT_THAT(rig.Message("t", "mixed"), HasSubstr("no uncore_imc on socket 1"));
+  EXPECT_FALSE(scrape.Has("pmu_uncore_asked_total", second));
+  EXPECT_EQ(scrape.Status("t", "numa-reads"), "ok");
+}
+
 TEST_F(SocketSums, AreAbsentWhileOneUnitHasNoCountersFree) {
   rig.kernel.units.at(42).held = 4;
   const Scrape starved = Count("uncore: all, bundles: mixed");
