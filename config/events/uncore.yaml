@@ -5,11 +5,14 @@ sources:
     description: Intel's slices of the last-level cache, with their home agents.
     uncore: true
     counters: 4
-    cpus: &xeons [skylake-sp, cascadelake-sp, icelake-sp, sapphirerapids, emeraldrapids, graniterapids]
+    cpus: &xeons
+      [skylake-sp, cascadelake-sp, icelake-sp, sapphirerapids, emeraldrapids, graniterapids, sierraforest,
+       clearwaterforest, grandridge]
     format: {event: "config:0-7", umask: "config:8-15", edge: "config:18", inv: "config:23", thresh: "config:24-31"}
     layouts:
       - {cpus: [icelake-sp], format: {umask: "config:8-15,32-57"}}
-      - {cpus: &rapids [sapphirerapids, emeraldrapids, graniterapids], format: {umask: "config:8-15,32-63"}}
+      - cpus: &rapids [sapphirerapids, emeraldrapids, graniterapids, sierraforest, clearwaterforest, grandridge]
+        format: {umask: "config:8-15,32-63"}
   uncore_iio:
     <<: *box
     description: Intel's PCIe stacks.
@@ -36,7 +39,7 @@ sources:
     <<: *plain
     description: Intel's links from the mesh to the memory controllers, from Xeon 6.
     counters: 4
-    cpus: [graniterapids]
+    cpus: [graniterapids, sierraforest, clearwaterforest, grandridge]
   uncore_m2pcie: {<<: *plain, description: Intel's links from the mesh to the PCIe stacks., counters: 4}
   uncore_m3upi: {<<: *plain, description: Intel's links from the mesh to the other sockets., counters: 3}
   uncore_ubox: {<<: *box, description: Intel's router of interrupts., counters: 2, layouts: []}
@@ -46,14 +49,16 @@ sources:
     advice: run modprobe amd_uncore
     uncore: true
     counters: 16
-    cpus: [zen4, zen5]
+    cpus: [zen]
     format: {event: "config:0-7,32-37", umask: "config:8-15,24-27"}
+    layouts: [{cpus: [zen1, zen2, zen3], counters: 4, format: {event: "config:0-7,32-35,59-60", umask: "config:8-15"}}]
   amd_l3:
     description: AMD's level 3 caches.
     advice: run modprobe amd_uncore
     uncore: true
     counters: 6
-    cpus: [zen3, zen4, zen5]
+    cpus: [zen]
+    layouts: [{cpus: [zen1, zen2], format: {slicemask: "config:48-51", threadmask: "config:56-63"}}]
     format:
       event: config:0-7
       umask: config:8-15

@@ -87,9 +87,10 @@ std::vector<pmu::CatalogSource::Layout> ReadLayouts(YamlReader& reader, const No
                                                     const pmu::Catalog& catalog) {
   std::vector<pmu::CatalogSource::Layout> layouts;
   for (const Node* item : reader.Items(node)) {
-    reader.ExpectKeys(*item, {"cpus", "format"});
+    reader.ExpectKeys(*item, {"cpus", "format", "counters"});
     layouts.push_back({ReadCpuNames(reader, item->Find("cpus"), catalog),
-                       ReadFormat(reader, item->Find("format"))});
+                       ReadFormat(reader, item->Find("format")),
+                       static_cast<int>(reader.Integer(item->Find("counters"), 1, 32, 0))});
   }
   return layouts;
 }
@@ -118,9 +119,9 @@ absl::Status ReadEvents(const BuiltinFile& file, pmu::Catalog& catalog) {
         {.source = {.name = key->text,
                     .kind = uncore ? pmu::Source::Kind::kUncore : pmu::Source::Kind::kSoftware,
                     .format = ReadFormat(reader, value->Find("format")),
+                    .counters = static_cast<int>(reader.Integer(value->Find("counters"), 1, 32, 0)),
                     .reopen_after = reader.Duration(value->Find("reopen_after"), {}, {})},
          .layouts = ReadLayouts(reader, value->Find("layouts"), catalog),
-         .counters = static_cast<int>(reader.Integer(value->Find("counters"), 1, 32, 0)),
          .description = reader.Text(value->Find("description")),
          .cpus = ReadCpuNames(reader, value->Find("cpus"), catalog),
          .other_name = reader.Text(value->Find("other_name")),

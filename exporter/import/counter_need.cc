@@ -82,7 +82,7 @@ void AddUncoreNeed(const std::vector<const ImportedEvent*>& imported, const Impo
     masks.push_back(one->counters);
     if (one->filter != 0) filters.insert(one->filter);
   }
-  const pmu::CatalogSource* known = cpu.machine->catalog->FindSource(family);
+  const pmu::Source* known = cpu.machine->FindSource(family);
   constexpr int kUsual = 4;
   need.counters = std::max(need.counters, masks.size());
   need.fits &= filters.size() <= 1 &&

@@ -1,5 +1,7 @@
 #include "exporter/import/import_cpu.h"
 
+#include <algorithm>
+
 #include "absl/strings/str_cat.h"
 #include "pmu/base/status.h"
 #include "pmu/base/text.h"
@@ -26,14 +28,16 @@ absl::StatusOr<std::vector<ImportCpu>> ReadImportCpus(const pmu::Catalog& catalo
         pmu::Quoted(cpu), " is not Intel's, AMD's or an Arm core; name another with --cpu"));
   }
   PMU_RETURN_IF_ERROR(pmu::LoadEventTables(folders, *described));
+  PMU_RETURN_IF_ERROR(described->uncore_table_fault);
   const auto machine = std::make_shared<const pmu::Machine>(*std::move(described));
   std::vector<ImportCpu> kinds;
   for (std::size_t kind = 0; kind < machine->cores.size(); ++kind) {
     absl::StatusOr<MetricTable> table = ReadMetricTable(folders, machine->cores[kind]);
     PMU_RETURN_IF_ERROR(table.status());
-    if (!table->metrics.empty()) kinds.push_back({machine, kind, *std::move(table)});
+    kinds.push_back({machine, kind, *std::move(table)});
   }
-  if (!kinds.empty()) return kinds;
+  const auto has_metrics = [](const ImportCpu& kind) { return !kind.table.metrics.empty(); };
+  if (std::ranges::any_of(kinds, has_metrics)) return kinds;
   return absl::NotFoundError(absl::StrCat(
       "the tables have no metrics for ", machine->cores[0].Describe(),
       ". Intel's are in intel/perfmon, and those of all vendors in Linux's tools/perf/pmu-events. "

@@ -19,7 +19,7 @@ struct ImportCpu {
   bool MayHaveSmt() const;
 };
 
-// One for each kind of core that the folders have metrics for. Fails if there is none.
+// One for each kind of core. Fails if the folders have metrics for none of them.
 absl::StatusOr<std::vector<ImportCpu>> ReadImportCpus(const pmu::Catalog& catalog,
                                                       const std::string& cpu,
                                                       const std::vector<std::string>& folders);

@@ -47,18 +47,28 @@ const VendorMetric* FindMetric(const MetricTable& table, const std::string& name
     if (absl::EqualsIgnoreCase(name, metric->name) ||
         absl::EqualsIgnoreCase(name, metric->perf_name))
       return 1;
+    if (absl::EqualsIgnoreCase("tma_" + name, metric->perf_name)) return 1;
     const std::string perfs = LettersAndDigits(metric->perf_name);
-    if (key == perfs || key == LettersAndDigits(metric->name)) return 2;
-    return "tma" + key == perfs || key == "tma" + perfs ? 3 : 4;
+    const bool is_alike = key == perfs || key == LettersAndDigits(metric->name) ||
+                          "tma" + key == perfs || key == "tma" + perfs;
+    return is_alike ? 2 : 3;
   };
   const VendorMetric* nearest = nullptr;
-  int least = 4;
+  int least = 3;
   for (const VendorMetric* metric : AllMetrics(table)) {
     if (distance(metric) >= least) continue;
     nearest = metric;
     least = distance(metric);
   }
-  return nearest;
+  // The group MemoryBound does not even have the metric Memory_Bound.
+  const auto is_of_group = [&](const VendorMetric& metric) {
+    return std::any_of(metric.groups.begin(), metric.groups.end(), [&](const std::string& group) {
+      return absl::EqualsIgnoreCase(group, name);
+    });
+  };
+  const bool is_group =
+      least == 2 && std::any_of(table.metrics.begin(), table.metrics.end(), is_of_group);
+  return is_group ? nullptr : nearest;
 }
 
 std::vector<const VendorMetric*> MembersOfGroup(const MetricTable& table,

@@ -8,7 +8,7 @@
 // Names match in any letter case, and whatever stands between their words.
 namespace exporter {
 
-// By the vendor's name or by perf's. Null if there is none.
+// By the vendor's name or by perf's. Null if there is none, or if a group has just that spelling.
 const VendorMetric* FindMetric(const MetricTable& table, const std::string& name);
 
 // Where several folders define a metric, these have only the first one's.

@@ -105,6 +105,8 @@ absl::Status AddFolder(const std::string& folder, std::size_t number, const pmu:
                        MetricTable& table) {
   const absl::StatusOr<pmu::TableFiles> files = pmu::FindTableFiles(folder, core);
   PMU_RETURN_IF_ERROR(files.status());
+  for (const std::string& path : files->standard)
+    PMU_RETURN_IF_ERROR(pmu::ReadTable(path).status());
   const TableJson standard = pmu::ReadStandardEntries(*files);
   table.is_hybrid |= files->is_hybrid;
   std::vector<std::string> paths = files->metrics;

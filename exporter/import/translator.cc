@@ -138,7 +138,7 @@ const Expression* Translator::ValueOfConstant(const VendorMetric& metric, const 
     return input("host.sockets");
   }
   if (key == "#has_pmem") {
-    parsed.caveats.insert("It is for hosts without persistent memory.");
+    parsed.caveats.insert("It assumes that the host has no persistent memory.");
     return pool_.Number(0);
   }
   if (double number = 0; absl::SimpleAtod(name, &number)) return pool_.Number(number);
@@ -163,9 +163,10 @@ const Expression* Translator::CounterFor(const std::string& event) {
   const absl::StatusOr<ImportedEvent> imported = events_.Import(event);
   if (!imported.ok())
     return known->second = pool_.Refusal(std::string(imported.status().message()));
-  static const RE2 kNeedless(R"(^(?:cpu|cha)/|=0x0*|=)");
+  static const RE2 kNeedless(R"(^(?:cpu|cha)/|\b0x0?)");
   std::string words = imported->vendors_name;
   RE2::GlobalReplace(&words, kNeedless, "");
+  absl::StrReplaceAll({{"UNC_M_", "UNC_IMC_"}}, &words);  // promtool takes the M for a unit.
   const std::string plain = AcceptedName(words, NameKind::kCounter);
   std::string name = plain;
   for (int number = 2;
@@ -179,8 +180,10 @@ void Translator::ListCounters(Translation& translation) {
   bool has_core = false;
   bool has_uncore = false;
   bool has_tsc = false;
+  bool has_cpus = false;
   VisitParts({translation.value}, [&](const Expression* part) {
     has_tsc |= part->text == kTscTicks;
+    has_cpus |= part->text == "host.cpus";
     if (part->kind != PartKind::kCounter) return;
     const ImportedEvent& imported = EventOf(part->text);
     translation.counters.push_back(part->text);
@@ -191,6 +194,11 @@ void Translator::ListCounters(Translation& translation) {
     translation.needs_whole_cpus |=
         imported.event.is_core_wide && (imported.event.code[0] & 0xff) == 0x3c;
   });
+  if (has_cpus && !has_uncore) {
+    translation.caveats.insert(
+        "It is divided by the number of the host's CPUs, so the host's figure is the sum of all "
+        "series.");
+  }
   // A residency is set against the ticks of one core or package, and not of their sum.
   if (has_uncore)
     translation.level = has_tsc ? Translation::Level::kUnit : Translation::Level::kSocket;

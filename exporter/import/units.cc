@@ -33,13 +33,20 @@ const auto& KnownUnits() {
   return kUnits;
 }
 
-// Intel's bottlenecks are written as 100 * x or 100 - x, and have no unit in either file.
-bool IsTimesHundred(const Expression& formula) {
+// Whether the formula is a product that has this constant after that sign.
+bool HasConstant(const Expression& formula, absl::string_view sign, double constant) {
+  if (!formula.Is("*") && !formula.Is("/")) return sign == "*" && formula.IsNumber(constant);
+  return (formula.Is(sign) && formula.operands[1]->IsNumber(constant)) ||
+         HasConstant(*formula.operands[0], sign, constant);
+}
+
+// Intel's bottlenecks are written as 100 * x or 100 - x, and have no unit in either file. What is
+// computed from one divides by 100 again.
+bool IsInPercent(const Expression& formula) {
   if (formula.Is("if"))
-    return IsTimesHundred(*formula.operands[1]) || IsTimesHundred(*formula.operands[2]);
-  if (formula.Is("*") && formula.operands[1]->IsNumber(100)) return true;
-  return formula.IsNumber(100) || ((formula.Is("*") || formula.Is("/") || formula.Is("-")) &&
-                                   IsTimesHundred(*formula.operands[0]));
+    return IsInPercent(*formula.operands[formula.operands[1]->operands.empty() ? 2 : 1]);
+  if (formula.Is("-")) return IsInPercent(*formula.operands[0]);
+  return HasConstant(formula, "*", 100) && !HasConstant(formula, "/", 100);
 }
 
 std::string VendorsUnit(const VendorMetric& metric, const Expression& formula) {
@@ -48,8 +55,10 @@ std::string VendorsUnit(const VendorMetric& metric, const Expression& formula) {
   std::array<std::string, 2> told;
   if (RE2::PartialMatch(metric.description, kInDescription, told.data(), &told[1]))
     return told[0] + told[1];
-  if (absl::StrContains(absl::AsciiStrToLower(metric.name), "uncore_freq")) return "GHz";
-  return IsTimesHundred(formula) && formula.power_of_time == 0 ? "percent" : "";
+  const std::string name = absl::AsciiStrToLower(metric.name);
+  if (HasConstant(formula, "/", 1e9) && absl::StrContains(name, "_freq")) return "GHz";
+  if (HasConstant(formula, "/", 1e9) && absl::StrContains(name, "_bw")) return "GB/sec";
+  return IsInPercent(formula) && formula.power_of_time == 0 ? "percent" : "";
 }
 
 }  // namespace

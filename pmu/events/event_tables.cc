@@ -87,14 +87,15 @@ std::string FamilyOfUnit(const std::string& unit) {
   return kIrregular.contains(name) ? kIrregular.at(name) : "uncore_" + name;
 }
 
-// None for an entry whose code cannot be told. The kernel has codes of its own for free-running
-// counters, and only Linux's tables give those.
+// None for an entry whose code cannot be told. The kernel has its own codes for free-running
+// counters, and on each CPU another name for the NCU's clock. Only Linux's tables give those.
 std::optional<UncoreEvent> ReadUncoreEvent(const json& entry) {
   UncoreEvent event{.name = TextOf(entry, "EventName"),
                     .description = TextOf(entry, "BriefDescription"),
                     .family = FamilyOfUnit(TextOf(entry, "Unit")),
                     .counters = GeneralCountersOf(entry)};
-  if (TextOf(entry, "CounterType") == "FREERUN" || entry.contains("ConfigCode"))
+  if (TextOf(entry, "CounterType") == "FREERUN" || event.family == "uncore_ncu" ||
+      entry.contains("ConfigCode"))
     return std::nullopt;
   if (TextOf(entry, "Counter") == "FIXED") {
     event.terms = {{"event", 0xff}};
@@ -181,8 +182,13 @@ absl::Status LoadFolder(const std::string& folder, const Core& core, const Forma
   }
   // A bad file of uncore events costs only those, as configurations of format version 1 load
   // whatever these files hold.
-  for (const std::string& path : files->uncore_events)
-    AddEvents(ReadTable(path).value_or(json{}), {}, core, format, events).IgnoreError();
+  for (const std::string& path : files->uncore_events) {
+    const absl::StatusOr<json> table = ReadTable(path);
+    events.uncore_fault.Update(table.status());
+    if (!table.ok()) continue;
+    if (const absl::Status status = AddEvents(*table, {}, core, format, events); !status.ok())
+      events.uncore_fault.Update(TableFault(path, status.message()));
+  }
   return absl::OkStatus();
 }
 
@@ -216,6 +222,7 @@ absl::Status LoadEventTables(const std::vector<std::string>& folders, Machine& m
     }
     core.table_events = FirstOfEachName(std::move(events.of_core));
     machine.uncore_events = FirstOfEachName(std::move(events.of_uncore));
+    machine.uncore_table_fault = events.uncore_fault;
   }
   return absl::OkStatus();
 }

@@ -16,6 +16,7 @@ absl::Status LoadEventTables(const std::vector<std::string>& folders, Machine& m
 struct EventTable {
   std::vector<TableEvent> of_core;
   std::vector<UncoreEvent> of_uncore;
+  absl::Status uncore_fault;
 };
 
 // The events of one file for one core.

@@ -96,6 +96,12 @@ std::string AdviceFor(const Catalog& catalog, absl::string_view family) {
                           : "load the driver of that PMU or use a newer kernel");
 }
 
+absl::Status UnknownToCatalog(absl::string_view source, const Core& core) {
+  return Problem(BundleStatus::kNoPmu,
+                 absl::StrCat("--cpu knows no source ", Quoted(source), " on ", core.Describe(),
+                              "; ask on such a host"));
+}
+
 bool IsCoreWide(const Core& core, const Event& event) {
   constexpr std::uint64_t kAnyThread = 1 << 21;
   return core.name.vendor == "intel" && event.kind == Source::Kind::kCore && !event.IsGeneric() &&
@@ -156,6 +162,7 @@ absl::StatusOr<Event> Resolver::ResolveForm(const EventSpec& spec) const {
 absl::StatusOr<Event> Resolver::ResolveUncore(const UncoreSpec& listed,
                                               const std::string& name) const {
   const Source* source = FindSource(listed.source);
+  if (source == nullptr && machine_.is_from_catalog) return UnknownToCatalog(listed.source, core_);
   if (source == nullptr) {
     return Problem(BundleStatus::kNoPmu,
                    absl::StrCat("this machine has no source ", Quoted(listed.source), " for ", name,
@@ -339,10 +346,15 @@ absl::Status Resolver::ExplainAbsent(absl::string_view family, const std::string
   const bool is_known_source = known != nullptr && !known->cpus.empty();
   const std::string near = is_known_source ? "" : DidYouMean(written, KnownNames());
   if (!family.empty() && FindSource(family) == nullptr && near.empty()) {
+    if (machine_.is_from_catalog) return UnknownToCatalog(family, core_);
     return Problem(BundleStatus::kNoPmu,
                    absl::StrCat("this machine has no source ", Quoted(family),
                                 is_known_source ? AdviceFor(*machine_.catalog, family)
                                                 : "; see: pmu_exporter show source"));
+  }
+  if (!machine_.uncore_table_fault.ok() && near.empty()) {
+    return Unknown(absl::StrCat("unknown event ", Quoted(written), "; it may be in ",
+                                machine_.uncore_table_fault.message()));
   }
   return Unknown(absl::StrCat(
       "unknown event ", Quoted(written),

@@ -77,11 +77,11 @@ struct CatalogSource {
   struct Layout {
     std::vector<std::string> cpus;
     Format format;
+    int counters = 0;  // If set, it replaces the source's.
   };
 
   Source source;
   std::vector<Layout> layouts;
-  int counters = 0;  // Of one unit. 0 if it is not known.
   std::string description;
   std::vector<std::string> cpus;  // The CPUs that have the source although it names no event.
   std::string other_name;         // What the kernel calls it on some machines.

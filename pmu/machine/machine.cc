@@ -147,6 +147,7 @@ absl::StatusOr<Machine> MachineFromCatalog(const Catalog& catalog, const Roots& 
     for (const CatalogSource::Layout& layout : known.layouts) {
       if (!machine.cores[0].name.IsAmong(layout.cpus)) continue;
       for (const auto& [term, field] : layout.format) source.format[term] = field;
+      if (layout.counters > 0) source.counters = layout.counters;
     }
     AddExpectedAliases(catalog, source.name, machine.cores[0].name, source);
     if (!source.aliases.empty() || machine.cores[0].name.IsAmong(known.cpus)) {

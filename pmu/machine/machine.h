@@ -51,7 +51,8 @@ struct Machine {
   std::vector<Core> cores;       // Never empty. The fastest kind comes first.
   std::vector<Source> sources;   // Every source except those of the cores.
   std::vector<UncoreEvent> uncore_events;
-  double tsc_hertz = 0;  // 0 if it is unknown.
+  absl::Status uncore_table_fault;  // Why a file of those could not be read.
+  double tsc_hertz = 0;             // 0 if it is unknown.
 
   bool IsHybrid() const { return cores.size() > 1; }
   // Among `sources`, by its full name. Null if there is none.

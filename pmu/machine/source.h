@@ -37,7 +37,8 @@ struct Source {
   std::string usual_name;  // The catalog's name for its family, if it has one.
   // Intel's driver runs a CPU that it does not know without its rules on which counter takes what.
   bool is_generic_driver = false;
-  int slots = 0;  // An Arm core's issue slots in a cycle. 0 if it does not tell.
+  int counters = 0;  // Of an uncore unit from the catalog. 0 if it is not known.
+  int slots = 0;     // An Arm core's issue slots in a cycle. 0 if it does not tell.
   // How long a group keeps the counters while others wait.
   std::chrono::milliseconds rotation{};
   // If set, the counters stop at their highest value, and must be opened anew within this time.

@@ -65,34 +65,38 @@ const std::vector<MetricFile> kFiles = {
      5},
     {"NeoverseV2", "neoverse-v2", kLinuxs, "arm64/arm/neoverse-n2-v2", 45, {}, {0x410fd4f0}, 8}};
 
-// From the vendor's value to the base unit that the imported name ends in. Where the file gives a
-// unit, the name must end in its base unit.
+// From the vendor's value to the base unit, which the imported name must end in.
 double FactorFor(const nlohmann::json& metric, const std::string& name) {
   static const std::vector<std::tuple<const char*, double, const char*>> kUnits = {
       {"(percent|%).*", 0.01, "_ratio"},
       {"MB/s(ec)?", 1e6, "_bytes_per_second"},
       {"GB/sec", 1e9, "_bytes_per_second"},
       {"GHz", 1e9, "_hertz"},
-      {"ns|NanoSeconds", 1e-9, "_seconds"},
+      {"ns", 1e-9, "_seconds"},
       {"MiB", 1 << 20, "_bytes"},
       {"Bytes", 1, "_bytes"},
       {"per second", 1, "_per_second"}};
   double scale = 1;
   std::string unit = metric.value("UnitOfMeasure", "");
   RE2::FullMatch(metric.value("ScaleUnit", ""), R"(([\d.]+(?:e-?\d)?)(.*))", &scale, &unit);
+  // The files give these no unit. Theirs were read from their formulas and descriptions.
+  static const std::vector<std::pair<const char*, const char*>> kUnitless = {
+      {".*(bottleneck_|botlnk_).*|power_(channel_ppd|self_refresh)", "percent"},
+      {".*upi_data_transmit_bw", "MB/sec"},
+      {".*_bw(_use|_2t)?", "GB/sec"},
+      {".*core_freq(uency)?", "GHz"},
+      {".*info_system_mem_.*latency", "ns"}};
+  for (const auto& [pattern, told] : kUnitless) {
+    if (unit.empty() &&
+        RE2::FullMatch(metric.value("MetricName", ""), std::string("(?i)") + pattern))
+      unit = told;
+  }
   for (const auto& [pattern, factor, suffix] : kUnits) {
-    if (!RE2::FullMatch(unit.empty() ? metric.value("CountDomain", "") : unit, pattern)) continue;
+    if (!RE2::FullMatch(unit, pattern)) continue;
     EXPECT_TRUE(name.ends_with(suffix)) << name;
     return scale * factor;
   }
-  // The formula's own constants show the unit of the others.
-  const std::string formula = metric.value("Formula", metric.value("MetricExpr", ""));
-  if (name.ends_with("_bytes_per_second")) return absl::StrContains(formula, "1e6") ? 1e6 : 1e9;
-  if (name.ends_with("_hertz")) return 1e9;
-  if (name.ends_with("_seconds")) return 1e-9;
-  const bool had_no_such_ending =
-      !absl::EndsWithIgnoreCase(metric.value("MetricName", ""), "ratio");
-  return unit.empty() && name.ends_with("_ratio") && had_no_such_ending ? 0.01 : scale;
+  return scale;
 }
 
 class EveryMetric : public testing::TestWithParam<MetricFile> {

@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "absl/strings/str_replace.h"
 #include "exporter/import/counter_need.h"
 #include "exporter/plan/group_packing.h"
 #include "exporter/series/metric_evaluator.h"
@@ -162,6 +163,39 @@ TEST_F(ImportTest, KeepsCoresAndUncoreUnitsInBundlesOfTheirOwn) {
   const ImportedBundle group = Import({"All"}).value();
   EXPECT_TRUE(ParseImported(group.text)->sums_sockets);
   EXPECT_THAT(group.text, HasSubstr("# core cannot be imported"));
+}
+
+TEST_F(ImportTest, TakesAFormulaWithoutAUnitForPercentOnlyWhileItsHundredStands) {
+  Define({{"loss", "100 * B / A"}, {"cost", "loss * A / C / 100"}});
+  EXPECT_EQ(ValuesOn(Import({"All"}).value().text, "skylake-sp"),
+            (NamedValues{{"loss", 0.5}, {"cost", 1.5}}));
+}
+
+TEST_F(ImportTest, DoesNotWalkASharedPartOnceForEachUse) {
+  std::vector<std::pair<std::string, std::string>> metrics = {{"x0", "A / B"}};
+  for (int i = 1; i <= 22; ++i) {
+    metrics.emplace_back(absl::StrCat("x", i),
+                         absl::StrReplaceAll("X if A > 1 else X if A > 2 else X * X",
+                                             {{"X", absl::StrCat("x", i - 1)}}));
+  }
+  Define(metrics);
+  EXPECT_EQ(ValuesOn(Import({"x22"}).value().text, "skylake-sp").at("x22"), 2);
+}
+
+TEST_F(ImportTest, PrefersAGroupsOwnSpellingToALooseMatchOfAMetric) {
+  Define({{"A_ll", "A"}, {"other", "B"}});
+  EXPECT_EQ(ParseImported(Import({"all"}).value().text)->metrics.size(), 2);
+  EXPECT_EQ(ParseImported(Import({"a ll"}).value().text)->metrics.size(), 1);
+}
+
+TEST(ImportCpus, NameAFileOfUncoreEventsThatIsDamaged) {
+  const testing_support::TempDir dir;
+  dir.Write("mapfile.csv", "GenuineIntel-6-8F,V1,/u.json,uncore\n");
+  dir.Write("u.json", "{\"Events\": [");
+  EXPECT_THAT(ReadImportCpus(*testing_support::Shipped().catalog, "sapphirerapids", {dir.path()})
+                  .status()
+                  .ToString(),
+              HasSubstr("u.json:1:1: "));
 }
 
 TEST_F(ImportTest, KeepsAVendorsTextAsText) {
