@@ -32,7 +32,7 @@ class UncoreFinder {
     for (const int cpu : cpus) {
       const Labels::Pairs labels = {
           {"socket", absl::StrCat(SocketOf(cpu))}, {"unit", unit}, {"cpu", absl::StrCat(cpu)}};
-      Instance instance{.id = {host_.machine->FindSource(unit)->type, cpu},
+      Instance instance{.id = {std::hash<std::string>()(unit), cpu},
                         .labels = MakeLabels(labels),
                         .placements = {{domain, {.cpu = cpu}}}};
       if (Labels::Pairs wiring = ReadWiring(host_, unit, cpus, cpu); !wiring.empty()) {
@@ -52,10 +52,9 @@ class UncoreFinder {
   }
 
   void AddSockets() {
-    constexpr std::uint64_t kNoUnitsType = UINT64_MAX;
     std::map<int, Instance> sockets;
     for (const auto& [socket, cpu] : first_allowed_cpus_) {
-      sockets[socket] = {.id = {kNoUnitsType, socket},
+      sockets[socket] = {.id = {0, socket},
                          .labels = MakeLabels({{"socket", absl::StrCat(socket)}}),
                          .placements = {{kDomainOfSockets, {.cpu = cpu}}}};
     }

@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "exporter/import/expression.h"
-#include "exporter/import/metric_table.h"
+#include "exporter/import/formulas/expression.h"
+#include "exporter/import/tables/metric_table.h"
 
 namespace exporter {
 

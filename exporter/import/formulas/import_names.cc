@@ -1,4 +1,4 @@
-#include "exporter/import/import_names.h"
+#include "exporter/import/formulas/import_names.h"
 
 #include <algorithm>
 #include <vector>

@@ -1,4 +1,4 @@
-#include "exporter/import/metric_table.h"
+#include "exporter/import/tables/metric_table.h"
 
 #include <algorithm>
 #include <cmath>

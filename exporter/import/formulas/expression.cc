@@ -1,4 +1,4 @@
-#include "exporter/import/expression.h"
+#include "exporter/import/formulas/expression.h"
 
 #include <algorithm>
 #include <array>

@@ -3,7 +3,7 @@
 #include <string>
 
 #include "absl/functional/function_ref.h"
-#include "exporter/import/expression.h"
+#include "exporter/import/formulas/expression.h"
 
 namespace exporter {
 

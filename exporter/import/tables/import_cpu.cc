@@ -1,4 +1,4 @@
-#include "exporter/import/import_cpu.h"
+#include "exporter/import/tables/import_cpu.h"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "exporter/import/metric_search.h"
+#include "exporter/import/tables/metric_search.h"
 
 #include <fnmatch.h>
 

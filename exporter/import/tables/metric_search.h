@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "exporter/import/metric_table.h"
+#include "exporter/import/tables/metric_table.h"
 
 // Names match in any letter case, and whatever stands between their words.
 namespace exporter {

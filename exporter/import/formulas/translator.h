@@ -5,10 +5,10 @@
 #include <string>
 #include <vector>
 
-#include "exporter/import/expression.h"
-#include "exporter/import/import_cpu.h"
-#include "exporter/import/units.h"
-#include "exporter/import/vendor_events.h"
+#include "exporter/import/formulas/expression.h"
+#include "exporter/import/formulas/units.h"
+#include "exporter/import/formulas/vendor_events.h"
+#include "exporter/import/tables/import_cpu.h"
 
 namespace exporter {
 

@@ -1,4 +1,4 @@
-#include "exporter/import/vendor_grammar.h"
+#include "exporter/import/formulas/vendor_grammar.h"
 
 #include <tao/pegtl.hpp>
 #include <tao/pegtl/contrib/limit_depth.hpp>

@@ -1,4 +1,4 @@
-#include "exporter/import/units.h"
+#include "exporter/import/formulas/units.h"
 
 #include <array>
 
@@ -6,7 +6,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
-#include "exporter/import/import_names.h"
+#include "exporter/import/formulas/import_names.h"
 #include "re2/re2.h"
 
 namespace exporter {

@@ -1,4 +1,4 @@
-#include "exporter/import/vendor_events.h"
+#include "exporter/import/formulas/vendor_events.h"
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"

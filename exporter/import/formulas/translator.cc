@@ -1,4 +1,4 @@
-#include "exporter/import/translator.h"
+#include "exporter/import/formulas/translator.h"
 
 #include <climits>
 #include <cmath>
@@ -9,8 +9,8 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
-#include "exporter/import/import_names.h"
-#include "exporter/import/vendor_grammar.h"
+#include "exporter/import/formulas/import_names.h"
+#include "exporter/import/formulas/vendor_grammar.h"
 #include "pmu/base/text.h"
 #include "re2/re2.h"
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "exporter/import/metric_table.h"
+#include "exporter/import/tables/metric_table.h"
 
 namespace exporter {
 
