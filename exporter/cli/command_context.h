@@ -4,7 +4,7 @@
 #include "exporter/cli/text_table.h"
 #include "exporter/config/config.h"
 #include "exporter/daemon/daemon.h"
-#include "exporter/import/import_cpu.h"
+#include "exporter/import/tables/import_cpu.h"
 #include "exporter/plan/host.h"
 #include "pmu/workloads/workload.h"
 

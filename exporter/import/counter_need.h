@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "exporter/import/translator.h"
+#include "exporter/import/formulas/translator.h"
 
 namespace exporter {
 

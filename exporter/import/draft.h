@@ -4,7 +4,7 @@
 #include <utility>
 #include <vector>
 
-#include "exporter/import/translator.h"
+#include "exporter/import/formulas/translator.h"
 
 // An imported bundle before it is written as YAML.
 namespace exporter {

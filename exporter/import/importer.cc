@@ -6,7 +6,7 @@
 #include "absl/strings/str_join.h"
 #include "exporter/config/bundle.h"
 #include "exporter/import/draft.h"
-#include "exporter/import/metric_search.h"
+#include "exporter/import/tables/metric_search.h"
 #include "pmu/base/status.h"
 #include "pmu/base/text.h"
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "exporter/import/translator.h"
+#include "exporter/import/formulas/translator.h"
 
 namespace exporter {
 
@@ -24,7 +24,7 @@ class Importer {
   // nothing.
   absl::StatusOr<ImportedBundle> Import(const std::vector<std::string>& names);
 
-  // The hosts of one CPU on which its formulas might be the same.
+  // The hosts of one CPU that have the same state of SMT and range of steppings.
   struct HostKind {
     std::unique_ptr<Translator> translator;
     bool has_smt = false;

@@ -5,10 +5,9 @@
 
 #include "absl/strings/str_cat.h"
 #include "exporter/plan/arm_counters.h"
-#include "exporter/plan/cpu_selection.h"
 #include "exporter/plan/group_packing.h"
 #include "exporter/plan/plan_fitting.h"
-#include "exporter/plan/uncore_plans.h"
+#include "exporter/plan/site_chooser.h"
 #include "pmu/base/status.h"
 #include "pmu/perf/privileges.h"
 #include "pmu/probe/protocol.h"
@@ -18,14 +17,13 @@ namespace {
 
 using pmu::BundleStatus;
 
-constexpr pmu::Site kOwnThread = {.pid = 0};
-
 class LayoutBuilder {
  public:
   LayoutBuilder(const TargetConfig& target, const Host& host, GroupTester& tester)
       : target_(target),
         host_(host),
         tester_(tester),
+        sites_(target, host, tester),
         layout_{.scope = target.scope,
                 .max_overhead = target.max_overhead,
                 .domains = PmuDomainsFor(*host.machine, target.scope)} {}
@@ -34,8 +32,8 @@ class LayoutBuilder {
     const PlanRequest request{.host = host_,
                               .scope = target_.scope,
                               .user_only = FollowsThreads(target_.scope) &&
-                                           !MayOpen(pmu::Modes::kBoth, kOwnThread) &&
-                                           MayOpen(pmu::Modes::kUser, kOwnThread),
+                                           !sites_.MayOpen(pmu::Modes::kBoth, kOwnThread) &&
+                                           sites_.MayOpen(pmu::Modes::kUser, kOwnThread),
                               .origins = EventOriginsOf(target_)};
     if (request.user_only) {
       layout_.user_only_reason = pmu::ExplainDenial(pmu::ReadPrivileges(host_.roots()), kOwnThread);
@@ -59,69 +57,11 @@ class LayoutBuilder {
   }
 
  private:
-  bool MayOpen(pmu::Modes modes, const pmu::Site& site) {
-    return tester_.Test(std::array{pmu::DummyEvent(modes)}, site).opens();
-  }
-
-  // The site at which tests disturb least. None if the target has no CPU in this domain.
-  std::optional<pmu::Site> TestSite(const PmuDomain& domain, bool is_hardware) {
-    if (!domain.unit.empty()) {
-      if (!CheckAllAreSelected(target_, host_, domain.unit).ok()) return std::nullopt;
-      const pmu::CpuList allowed = SelectCpus(target_, host_.topology);
-      for (const pmu::Site& site : SitesOfUnits(host_, domain.unit)) {
-        if (allowed.contains(site.cpu)) return site;
-      }
-      return std::nullopt;
-    }
-    const std::optional<int> spare = host_.SpareCpu(domain.core_kind);
-    // On our own thread a group would see only what the CPU's groups leave, and might be on the
-    // other kind of core. On a CPU it gets its turn.
-    if (FollowsThreads(target_.scope)) {
-      return is_hardware && spare && MayOpen(pmu::Modes::kBoth, {.cpu = *spare})
-                 ? pmu::Site{.cpu = *spare}
-                 : kOwnThread;
-    }
-    const auto rank = [&](int cpu) {
-      return std::pair(!host_.spare_cpus.contains(cpu), host_.topology.isolated.contains(cpu));
-    };
-    std::optional<pmu::Site> site;
-    for (const int cpu : SelectCpus(target_, host_.topology)) {
-      if (host_.topology.cpus.at(cpu).kind == domain.core_kind &&
-          (!site || rank(cpu) < rank(site->cpu)))
-        site = {.cpu = cpu};
-    }
-    return site;
-  }
-
   template <typename Tests>
   void RunTests(std::size_t domain, const pmu::Site& site, const Tests& tests) {
     const std::size_t starved_before = tester_.starved_results();
     tests();
     if (tester_.starved_results() > starved_before) layout_.crowded_sites[domain] = site;
-  }
-
-  // Empty if the plan cannot be tested. A sum then gets a problem, as it must have all its units.
-  TestSites TestSitesOf(BundlePlan& plan, const PmuDomain& domain) {
-    TestSites sites;
-    if (!domain.is_summed) {
-      if (const auto site = TestSite(domain, plan.NeedsPmuCounters())) sites[""] = *site;
-      return sites;
-    }
-    for (const PlannedCounter& counter : plan.counters) {
-      const std::string& units = counter.summed_over;
-      if (sites.contains(units)) continue;
-      if (const auto site = TestSite({.unit = units}, counter.event.NeedsPmuCounter())) {
-        sites[units] = *site;
-        continue;
-      }
-      const std::vector<pmu::Site> excluded = SitesOfUnits(host_, units);
-      plan.problem = CheckAllAreSelected(target_, host_, units);
-      plan.problem.Update(excluded.empty()
-                              ? pmu::Problem(BundleStatus::kNoMatch, "it has no CPU to count on")
-                              : ExcludedUnitProblem(host_, units, excluded[0].cpu));
-      return {};
-    }
-    return sites;
   }
 
   // That of the plan, or the summed domain of the part's units, which is added if it is new.
@@ -147,7 +87,7 @@ class LayoutBuilder {
       plan.problem = pmu::Problem(BundleStatus::kStopped, "to resume, run: pmu_exporter start");
       return;
     }
-    if (const TestSites sites = TestSitesOf(plan, domain); !sites.empty()) {
+    if (const TestSites sites = sites_.ForPlan(plan, domain); !sites.empty()) {
       RunTests(domain_index, sites.rbegin()->second,
                [&] { FitPlan(plan, tester_, sites, *host_.machine); });
     }
@@ -217,7 +157,7 @@ class LayoutBuilder {
       }
     }
     const std::optional<pmu::Site> site =
-        sets.empty() ? std::nullopt : TestSite(layout_.domains[domain], is_hardware);
+        sets.empty() ? std::nullopt : sites_.ForDomain(layout_.domains[domain], is_hardware);
     if (!site) return;
     std::vector<PackedGroup> packed;
     RunTests(domain, *site, [&] { packed = PackGroups(sets, tester_, *site); });
@@ -282,6 +222,7 @@ class LayoutBuilder {
   const TargetConfig& target_;
   const Host& host_;
   GroupTester& tester_;
+  const SiteChooser sites_;
   GroupLayout layout_;
   std::vector<std::shared_ptr<BundlePlan>> plans_;  // Those of the entries, which may still change.
 };

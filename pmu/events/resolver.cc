@@ -88,20 +88,6 @@ bool IsTopdownMetric(const Core& core, const Event& event) {
          event.type == core.source.type && (event.code[0] & ~std::uint64_t{0xf00}) == 0x8000;
 }
 
-std::string AdviceFor(const Catalog& catalog, absl::string_view family) {
-  const CatalogSource* known = catalog.FindSource(family);
-  return absl::StrCat(". Virtual machines rarely have it; on bare metal, ",
-                      known != nullptr && !known->advice.empty()
-                          ? known->advice
-                          : "load the driver of that PMU or use a newer kernel");
-}
-
-absl::Status UnknownToCatalog(absl::string_view source, const Core& core) {
-  return Problem(BundleStatus::kNoPmu,
-                 absl::StrCat("--cpu knows no source ", Quoted(source), " on ", core.Describe(),
-                              "; ask on such a host"));
-}
-
 bool IsCoreWide(const Core& core, const Event& event) {
   constexpr std::uint64_t kAnyThread = 1 << 21;
   return core.name.vendor == "intel" && event.kind == Source::Kind::kCore && !event.IsGeneric() &&
@@ -162,12 +148,7 @@ absl::StatusOr<Event> Resolver::ResolveForm(const EventSpec& spec) const {
 absl::StatusOr<Event> Resolver::ResolveUncore(const UncoreSpec& listed,
                                               const std::string& name) const {
   const Source* source = FindSource(listed.source);
-  if (source == nullptr && machine_.is_from_catalog) return UnknownToCatalog(listed.source, core_);
-  if (source == nullptr) {
-    return Problem(BundleStatus::kNoPmu,
-                   absl::StrCat("this machine has no source ", Quoted(listed.source), " for ", name,
-                                AdviceFor(*machine_.catalog, listed.event->family)));
-  }
+  if (source == nullptr) return ExplainAbsentSource(listed.source);
   Event event = EventOf(*source, name, {});
   for (const Term& term : listed.terms) {
     if (const absl::Status status = ApplyTerm(source->format, term, event.code); !status.ok())
@@ -313,74 +294,6 @@ const Source* Resolver::FindSource(absl::string_view written) const {
       return &source;
   }
   return nullptr;
-}
-
-// Uses the catalog to tell apart a typo, another CPU's event, and one that the kernel hides.
-absl::Status Resolver::ExplainAbsent(absl::string_view family, const std::string& name) const {
-  const std::string written =
-      family.empty() || family == "cpu" ? name : absl::StrCat(family, "/", name, "/");
-  std::vector<std::string> elsewhere;
-  for (const CatalogEvent& known : machine_.catalog->events) {
-    const absl::string_view home = known.source.empty() ? "cpu" : absl::string_view(known.source);
-    if (!absl::EqualsIgnoreCase(known.name, name)) continue;
-    if (!family.empty() && family != home && family != absl::StripPrefix(home, "uncore_")) continue;
-    if (known.EncodingFor(core_.name) != nullptr) {
-      return Problem(BundleStatus::kNoPmu,
-                     absl::StrCat("the kernel does not offer ", home, "/", known.name, "/ here",
-                                  AdviceFor(*machine_.catalog, home)));
-    }
-    for (const CatalogEvent::Encoding& encoding : known.encodings) {
-      if (encoding.cpus.empty()) elsewhere.push_back(known.vendor + " CPUs");
-      elsewhere.insert(elsewhere.end(), encoding.cpus.begin(), encoding.cpus.end());
-    }
-  }
-  if (!elsewhere.empty()) {
-    const char* verdict =
-        core_.name.model.empty() ? " is not known to exist on " : " does not exist on ";
-    return Problem(BundleStatus::kWrongCpu,
-                   absl::StrCat(written, verdict, core_.Describe(), ". It is listed for ",
-                                JoinWords(machine_.catalog->Summarize(elsewhere)),
-                                "; leave out any bundle that cannot do without it"));
-  }
-  const CatalogSource* known = machine_.catalog->FindSource(family);
-  const bool is_known_source = known != nullptr && !known->cpus.empty();
-  const std::string near = is_known_source ? "" : DidYouMean(written, KnownNames());
-  if (!family.empty() && FindSource(family) == nullptr && near.empty()) {
-    if (machine_.is_from_catalog) return UnknownToCatalog(family, core_);
-    return Problem(BundleStatus::kNoPmu,
-                   absl::StrCat("this machine has no source ", Quoted(family),
-                                is_known_source ? AdviceFor(*machine_.catalog, family)
-                                                : "; see: pmu_exporter show source"));
-  }
-  if (!machine_.uncore_table_fault.ok() && near.empty()) {
-    return Unknown(absl::StrCat("unknown event ", Quoted(written), "; it may be in ",
-                                machine_.uncore_table_fault.message()));
-  }
-  return Unknown(absl::StrCat(
-      "unknown event ", Quoted(written),
-      near.empty() ? "; check its spelling, or add the vendor's tables to event_tables" : near));
-}
-
-std::vector<std::string> Resolver::KnownNames() const {
-  std::vector<std::string> names;
-  for (const GenericEvent& generic : GenericEvents()) {
-    names.insert(names.end(), generic.names.begin(), generic.names.end());
-  }
-  for (const CatalogEvent& known : machine_.catalog->events) {
-    const bool is_core = known.source.empty() || known.source == "cpu";
-    names.push_back(is_core ? known.name : absl::StrCat(known.source, "/", known.name, "/"));
-  }
-  for (const DataplaneEventName& event : kDataplaneEventNames)
-    names.push_back(absl::StrCat(kDataplaneSource, "/", event.name, "/"));
-  for (const TableEvent& listed : core_.table_events) names.push_back(listed.name);
-  for (const UncoreEvent& listed : machine_.uncore_events) names.push_back(listed.name);
-  for (const Alias& alias : core_.source.aliases) names.push_back(alias.name);
-  for (const Source& source : machine_.sources) {
-    for (const Alias& alias : source.aliases) {
-      names.push_back(absl::StrCat(source.Family(), "/", alias.name, "/"));
-    }
-  }
-  return names;
 }
 
 }  // namespace pmu

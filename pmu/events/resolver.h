@@ -35,6 +35,7 @@ class Resolver {
   absl::StatusOr<Event> VendorEvent(const std::string& name, const Code& code) const;
   absl::Status CheckDriverKnowsCpu(const std::string& name) const;
   absl::Status ExplainAbsent(absl::string_view family, const std::string& name) const;
+  absl::Status ExplainAbsentSource(absl::string_view family) const;
   const Source* FindSource(absl::string_view written) const;
 
   const Machine& machine_;

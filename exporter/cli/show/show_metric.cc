@@ -6,7 +6,7 @@
 #include "exporter/cli/command_context.h"
 #include "exporter/cli/commands.h"
 #include "exporter/import/counter_need.h"
-#include "exporter/import/metric_search.h"
+#include "exporter/import/tables/metric_search.h"
 #include "pmu/base/text.h"
 
 namespace exporter {

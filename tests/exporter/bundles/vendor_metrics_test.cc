@@ -2,7 +2,7 @@
 
 #include <random>
 
-#include "exporter/import/metric_search.h"
+#include "exporter/import/tables/metric_search.h"
 #include "exporter/series/metric_evaluator.h"
 #include "pmu/events/resolver.h"
 #include "re2/re2.h"
