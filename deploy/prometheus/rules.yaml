@@ -19,13 +19,14 @@ groups:
           target:pmu_license_cycles:rate5m
           / ignoring (level) group_left () (sum without (level) (target:pmu_license_cycles:rate5m) > 0)
 
-      # The share of its time for which a bundle had the counters.
+      # The share of its time for which a bundle had the counters. A wider pattern would take in a user's
+      # counter of a like name, and `rate` fails on two series that differ only by name.
       - record: bundle:pmu_running:ratio_rate5m
         expr: |
           sum without (cpu, process, thread, tid, cgroup, pod_uid, container_id, socket, unit, code_region)
-            (rate({__name__=~"pmu_.+_running_seconds_total"}[5m]))
+            (rate({__name__=~"pmu_(cpu|thread|process|cgroup|uncore|region)_running_seconds_total"}[5m]))
           / (sum without (cpu, process, thread, tid, cgroup, pod_uid, container_id, socket, unit, code_region)
-            (rate({__name__=~"pmu_.+_enabled_seconds_total"}[5m])) > 0)
+            (rate({__name__=~"pmu_(cpu|thread|process|cgroup|uncore|region)_enabled_seconds_total"}[5m])) > 0)
 
       # A worker is a CPU, thread or cgroup, or a whole target where packets are known only in total.
       - record: worker:pmu_packets:rate5m
@@ -131,8 +132,8 @@ groups:
         for: 15m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.bundle }} on {{ $labels.target }} of {{ $labels.instance }} stopped counting: {{ $labels.status }}"
-          action: The host's status page, or pmu_exporter show active-bundle, gives the cause and the fix.
+          summary: "The bundle {{ $labels.bundle }} of target {{ $labels.target }} on {{ $labels.instance }} stopped counting: {{ $labels.status }}"
+          action: Open the host's status page, or run `pmu_exporter show active-bundle` on the host. Both give the cause and the fix.
 
       # A bundle that counts nowhere has the alert above.
       - alert: PmuInstancesMissing
@@ -142,8 +143,8 @@ groups:
         for: 15m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.bundle }} on {{ $labels.target }} of {{ $labels.instance }} misses {{ $value }} instances, so its sums are too low"
-          action: The host's status page, or pmu_exporter show active-bundle, names the limit or the cause.
+          summary: "The bundle {{ $labels.bundle }} of target {{ $labels.target }} on {{ $labels.instance }} does not count {{ $value }} of its CPUs, threads or other instances, so its sums are too low"
+          action: Open the host's status page, or run `pmu_exporter show active-bundle` on the host. Both say why the instances are missing.
 
       # Under max_overhead a probe reads only some calls, and a small share is what was asked for.
       - alert: PmuHeavyMultiplexing
@@ -153,16 +154,16 @@ groups:
         for: 30m
         labels: {severity: info}
         annotations:
-          summary: "{{ $labels.bundle }} on {{ $labels.target }} of {{ $labels.instance }} has the counters {{ $value | humanizePercentage }} of the time"
-          action: Give the host fewer hardware bundles, or end the other program that counts. pmu_exporter doctor shows what is free.
+          summary: "The bundle {{ $labels.bundle }} of target {{ $labels.target }} on {{ $labels.instance }} has the PMU's counters only {{ $value | humanizePercentage }} of the time, so its totals are rough estimates"
+          action: Give the host fewer hardware bundles, or stop any other program that uses the PMU. `pmu_exporter doctor` shows how many counters are free.
 
       - alert: PmuAvx512License
         expr: target:pmu_license_residency:ratio_rate5m{level="2"} > 0.05
         for: 15m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.target }} of {{ $labels.instance }} spends {{ $value | humanizePercentage }} of its cycles in the AVX-512 license"
-          action: Find the code with core-power on a threads target. Build it with 256-bit vectors, or move it off cores that need their frequency.
+          summary: "Target {{ $labels.target }} on {{ $labels.instance }} spends {{ $value | humanizePercentage }} of its cycles in the AVX-512 license, which lowers the frequency"
+          action: To find the program, count the bundle core-power on a target with threads. Then build that program with 256-bit vectors, or move it to cores that may run slower.
 
       # A poller uses all of its cycles whatever a packet costs, so its work ticks count where it has
       # them. Either cost also rises when the load falls and frames shrink, which is no fault. And on
@@ -186,16 +187,16 @@ groups:
         for: 15m
         labels: {severity: warning}
         annotations:
-          summary: "{{ with $labels.cpu }}CPU {{ . }} of {{ end }}{{ with $labels.thread }}{{ . }} of {{ end }}{{ with $labels.cgroup }}{{ . }} of {{ end }}{{ $labels.target }} on {{ $labels.instance }} takes {{ $value | humanize }} ticks or cycles for each packet, over a quarter more than usual"
-          action: Look for a new release, a new feature or a larger table. The Dataplane dashboard shows which graph node has grown.
+          summary: "{{ with $labels.cpu }}CPU {{ . }} of {{ end }}{{ with $labels.thread }}{{ . }} of {{ end }}{{ with $labels.cgroup }}{{ . }} of {{ end }}target {{ $labels.target }} on {{ $labels.instance }} takes {{ $value | humanize }} ticks or cycles for each packet, over a quarter more than its median of the last day"
+          action: Check whether the dataplane has a new release, a new feature or a larger table. For VPP, the Dataplane dashboard shows which graph node costs more than before.
 
       - alert: PmuWorkerOverloaded
         expr: worker:pmu_load:ratio_rate5m{cpu!=""} > 0.9 or worker:pmu_load:ratio_rate5m{thread!=""} > 0.9
         for: 15m
         labels: {severity: warning}
         annotations:
-          summary: "{{ with $labels.cpu }}CPU {{ . }} of {{ end }}{{ with $labels.thread }}{{ . }} of {{ end }}{{ $labels.target }} on {{ $labels.instance }} spends {{ $value | humanizePercentage }} of its time on packets"
-          action: Drops show whether its headroom is gone. If the other workers have less to do, spread the queues anew; otherwise add a worker.
+          summary: "{{ with $labels.cpu }}CPU {{ . }} of {{ end }}{{ with $labels.thread }}{{ . }} of {{ end }}target {{ $labels.target }} on {{ $labels.instance }} spends {{ $value | humanizePercentage }} of its time on packets, and may soon drop some"
+          action: Look for drops in the Dataplane dashboard. If other workers have a lower load, move some queues to them. Otherwise add a worker.
 
       # The whole target's figure fires only if none of its workers does.
       - alert: PmuPacketsDropped
@@ -209,21 +210,21 @@ groups:
         for: 10m
         labels: {severity: warning}
         annotations:
-          summary: "{{ with $labels.cpu }}CPU {{ . }} of {{ end }}{{ with $labels.thread }}{{ . }} of {{ end }}{{ $labels.target }} on {{ $labels.instance }} loses {{ $value | humanizePercentage }} of its packets before a worker takes them"
-          action: At a high load, add a worker. At a low one, look for bursts, too few buffers, or a core that is disturbed, which core-noise shows.
+          summary: "{{ with $labels.cpu }}CPU {{ . }} of {{ end }}{{ with $labels.thread }}{{ . }} of {{ end }}target {{ $labels.target }} on {{ $labels.instance }} loses {{ $value | humanizePercentage }} of its packets before a worker takes them"
+          action: If the load is high, add a worker. If it is low, look for bursts of traffic, too few buffers, or interrupts on the worker's core. The bundle core-noise counts those interrupts.
 
       - alert: PmuPacketSourceDown
         expr: pmu_packet_source_up == 0
         for: 10m
         labels: {severity: warning}
         annotations:
-          summary: "The packet source of {{ $labels.target }} on {{ $labels.instance }} is down"
-          action: Check that the dataplane runs. pmu_exporter doctor, run as the exporter's user, gives the cause.
+          summary: "The exporter on {{ $labels.instance }} cannot read the packet source of target {{ $labels.target }}"
+          action: Check that the dataplane is running. If it is, run `pmu_exporter doctor` as the exporter's user to see why the exporter cannot read from it.
 
       - alert: PmuReloadFailed
         expr: pmu_exporter_config_last_reload_successful == 0
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.instance }} could not reload, and will not start with these files"
-          action: pmu_exporter reload prints the file, line and fault. The old configuration is still in force.
+          summary: "The exporter on {{ $labels.instance }} refused its new configuration, and would fail to restart with it"
+          action: Run `pmu_exporter reload` on the host to see the file, line and fault. The old configuration stays in force until a reload succeeds.

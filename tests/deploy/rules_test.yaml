@@ -18,8 +18,8 @@ tests:
         exp_alerts:
           - exp_labels: {instance: bad, target: t, bundle: b, status: not_scheduled, severity: warning}
             exp_annotations:
-              summary: "b on t of bad stopped counting: not_scheduled"
-              action: The host's status page, or pmu_exporter show active-bundle, gives the cause and the fix.
+              summary: "The bundle b of target t on bad stopped counting: not_scheduled"
+              action: Open the host's status page, or run `pmu_exporter show active-bundle` on the host. Both give the cause and the fix.
 
   - name: missing instances, unlike a gap in one scrape or a bundle that counts nowhere
     interval: 1m
@@ -37,14 +37,16 @@ tests:
         exp_alerts:
           - exp_labels: {instance: bad, target: t, bundle: b, state: missing, severity: warning}
             exp_annotations:
-              summary: b on t of bad misses 226 instances, so its sums are too low
-              action: The host's status page, or pmu_exporter show active-bundle, names the limit or the cause.
+              summary: The bundle b of target t on bad does not count 226 of its CPUs, threads or other instances, so its sums are too low
+              action: Open the host's status page, or run `pmu_exporter show active-bundle` on the host. Both say why the instances are missing.
 
   - name: multiplexing, unlike a full share or an idle thread
     interval: 1m
     input_series:
       - {series: 'pmu_cpu_enabled_seconds_total{instance="bad",target="t",bundle="b",cpu="0"}', values: 0+60x60}
       - {series: 'pmu_cpu_running_seconds_total{instance="bad",target="t",bundle="b",cpu="0"}', values: 0+15x60}
+      # A user's own counter, whose name ends as the bundle's running time does.
+      - {series: 'pmu_cpu_guest_running_seconds_total{instance="bad",target="t",bundle="b",cpu="0"}', values: 0+60x60}
       - {series: 'pmu_cpu_enabled_seconds_total{instance="good",target="t",bundle="b",cpu="0"}', values: 0+60x60}
       - {series: 'pmu_cpu_running_seconds_total{instance="good",target="t",bundle="b",cpu="0"}', values: 0+60x60}
       - {series: 'pmu_thread_enabled_seconds_total{instance="idle",target="t",bundle="b",thread="w"}', values: 0x60}
@@ -58,8 +60,8 @@ tests:
         exp_alerts:
           - exp_labels: {instance: bad, target: t, bundle: b, severity: info}
             exp_annotations:
-              summary: b on t of bad has the counters 25% of the time
-              action: Give the host fewer hardware bundles, or end the other program that counts. pmu_exporter doctor shows what is free.
+              summary: The bundle b of target t on bad has the PMU's counters only 25% of the time, so its totals are rough estimates
+              action: Give the host fewer hardware bundles, or stop any other program that uses the PMU. `pmu_exporter doctor` shows how many counters are free.
 
   # CPUs 0 and 2 are one core. Counted twice, its level 2 would be 40 in 300 instead of 20 in 200.
   - name: the AVX-512 license, once for each core
@@ -82,8 +84,8 @@ tests:
         exp_alerts:
           - exp_labels: {instance: bad, target: t, level: "2", severity: warning}
             exp_annotations:
-              summary: t of bad spends 10% of its cycles in the AVX-512 license
-              action: Find the code with core-power on a threads target. Build it with 256-bit vectors, or move it off cores that need their frequency.
+              summary: Target t on bad spends 10% of its cycles in the AVX-512 license, which lowers the frequency
+              action: To find the program, count the bundle core-power on a target with threads. Then build that program with 256-bit vectors, or move it to cores that may run slower.
 
   # A poller at 2 GHz has 1.2e11 cycles and loop ticks a minute, whatever it does. At 1 Mpps, a packet
   # of "bad" goes from 800 ticks to 1,600. At "night" the rate falls to a third, and the smaller frames
@@ -115,8 +117,8 @@ tests:
         exp_alerts:
           - exp_labels: {instance: bad, target: t, thread: w, severity: warning}
             exp_annotations:
-              summary: w of t on bad takes 1.6k ticks or cycles for each packet, over a quarter more than usual
-              action: &rose Look for a new release, a new feature or a larger table. The Dataplane dashboard shows which graph node has grown.
+              summary: w of target t on bad takes 1.6k ticks or cycles for each packet, over a quarter more than its median of the last day
+              action: &rose Check whether the dataplane has a new release, a new feature or a larger table. For VPP, the Dataplane dashboard shows which graph node costs more than before.
 
   # "bad" forwards 200,000 packets a second in the kernel. "idle" gets 50, and starts a backup.
   - name: dearer packets on a CPU that halts, unlike a nearly idle one with other work
@@ -132,7 +134,7 @@ tests:
         exp_alerts:
           - exp_labels: {instance: bad, target: t, cpu: "3", severity: warning}
             exp_annotations:
-              summary: CPU 3 of t on bad takes 6k ticks or cycles for each packet, over a quarter more than usual
+              summary: CPU 3 of target t on bad takes 6k ticks or cycles for each packet, over a quarter more than its median of the last day
               action: *rose
 
   # DPDK without queues: the packets are known only for all workers together.
@@ -151,7 +153,7 @@ tests:
         exp_alerts:
           - exp_labels: {instance: bad, target: t, severity: warning}
             exp_annotations:
-              summary: t on bad takes 1.6k ticks or cycles for each packet, over a quarter more than usual
+              summary: target t on bad takes 1.6k ticks or cycles for each packet, over a quarter more than its median of the last day
               action: *rose
 
   # The workers of "shared" poll the same ports, so only their target has drops. `queue` is a named group.
@@ -176,18 +178,18 @@ tests:
         exp_alerts:
           - exp_labels: {instance: bad, target: t, cpu: "2", severity: warning}
             exp_annotations:
-              summary: CPU 2 of t on bad spends 98% of its time on packets
-              action: Drops show whether its headroom is gone. If the other workers have less to do, spread the queues anew; otherwise add a worker.
+              summary: CPU 2 of target t on bad spends 98% of its time on packets, and may soon drop some
+              action: Look for drops in the Dataplane dashboard. If other workers have a lower load, move some queues to them. Otherwise add a worker.
       - eval_time: 25m
         alertname: PmuPacketsDropped
         exp_alerts:
           - exp_labels: {instance: bad, target: t, cpu: "2", severity: warning}
             exp_annotations:
-              summary: CPU 2 of t on bad loses 10% of its packets before a worker takes them
-              action: &dropped At a high load, add a worker. At a low one, look for bursts, too few buffers, or a core that is disturbed, which core-noise shows.
+              summary: CPU 2 of target t on bad loses 10% of its packets before a worker takes them
+              action: &dropped If the load is high, add a worker. If it is low, look for bursts of traffic, too few buffers, or interrupts on the worker's core. The bundle core-noise counts those interrupts.
           - exp_labels: {instance: shared, target: t, severity: warning}
             exp_annotations:
-              summary: t on shared loses 5% of its packets before a worker takes them
+              summary: target t on shared loses 5% of its packets before a worker takes them
               action: *dropped
 
   # The mean of the two CPUs' own ratios would be 2.
@@ -220,15 +222,15 @@ tests:
         exp_alerts:
           - exp_labels: {instance: bad, target: t, severity: warning}
             exp_annotations:
-              summary: The packet source of t on bad is down
-              action: Check that the dataplane runs. pmu_exporter doctor, run as the exporter's user, gives the cause.
+              summary: The exporter on bad cannot read the packet source of target t
+              action: Check that the dataplane is running. If it is, run `pmu_exporter doctor` as the exporter's user to see why the exporter cannot read from it.
       - eval_time: 15m
         alertname: PmuReloadFailed
         exp_alerts:
           - exp_labels: {instance: bad, severity: warning}
             exp_annotations:
-              summary: bad could not reload, and will not start with these files
-              action: pmu_exporter reload prints the file, line and fault. The old configuration is still in force.
+              summary: The exporter on bad refused its new configuration, and would fail to restart with it
+              action: Run `pmu_exporter reload` on the host to see the file, line and fault. The old configuration stays in force until a reload succeeds.
 
   # The pod "web" has two containers, and the namespace "shop" a pod on each of two hosts.
   - name: workloads are summed by their names, as ratios of sums
