@@ -4,8 +4,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 source deploy/packages.sh
 install_packages clang-format clang-tidy git shellcheck
-command -v npm >/dev/null || install_packages npm
-npm ci --silent --prefix deploy/grafana
+deploy/grafana/prepare.sh
 PATH=$PWD/deploy/grafana/node_modules/.bin:$PATH
 
 files() { git ls-files --cached --others --exclude-standard -- "$@"; }
@@ -22,8 +21,7 @@ tests/includes.sh
 tsc -p exporter/serve/page
 
 # The committed dashboards are what their source makes.
-tsc -p deploy/grafana
-node deploy/grafana/node_modules/.built/main.js build/dashboards
+node deploy/grafana/built/src/main.js build/dashboards
 diff -r build/dashboards deploy/grafana/dashboards
 
 # clang-tidy spends most of its time in the libraries' headers, so it gets many sources as one file.

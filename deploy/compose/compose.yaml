@@ -29,7 +29,7 @@ services:
     image: grafana/grafana:12.1.0
     environment:
       GF_AUTH_ANONYMOUS_ENABLED: "true"
-      GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH: /etc/grafana/dashboards/host.json
+      GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH: /etc/grafana/dashboards/fleet.json
     volumes:
       - ./grafana-datasource.yaml:/etc/grafana/provisioning/datasources/prometheus.yaml:ro
       - ./grafana-dashboards.yaml:/etc/grafana/provisioning/dashboards/pmu.yaml:ro

@@ -1,13 +1,8 @@
-import {
-  board,
-  bundlesDown,
-  earlierChoice,
-  lines,
-  needs,
-  variable,
-  withEarlier,
-} from "./panels.js";
-import { ONE_HOST, rate, ratio, sum, top } from "./queries.js";
+import * as dashboard from "@grafana/grafana-foundation-sdk/dashboard";
+import { board, row, variable } from "./board.js";
+import { lines, needs, withEarlier } from "./panels.js";
+import { FLEET, ONE_HOST, highest, most, rate, ratio, sum, top } from "./queries.js";
+import { bundlesDown } from "./tables.js";
 
 const WORKER = "target, thread, cpu, cgroup";
 const WORKER_LEGEND = "{{target}} {{thread}}{{cpu}}{{cgroup}}";
@@ -60,29 +55,41 @@ function nodeCost(counter: string, filter: string, offset: string = ""): string 
   return `sum by (${NODE}) (${counts}) / (sum by (${NODE}) (${packets}) > 0)`;
 }
 
-// The earlier lines are those of the nodes that are dearest now.
+// The earlier lines are those of the nodes that are most costly now.
 function nodeWorkPerPacket(offset: string): string {
-  const dearest = top(nodeCost("work_ticks", LOAD), 8);
-  return offset ? `${nodeCost("work_ticks", LOAD, offset)} and ${dearest}` : dearest;
+  return `${nodeCost("work_ticks", LOAD, offset)} and ${highest(nodeCost("work_ticks", LOAD), 8)}`;
 }
 
 function perNodePacket(counter: string): Record<string, string> {
-  return { [NODE_LEGEND]: top(nodeCost(counter, ONE_HOST)) };
+  return { [NODE_LEGEND]: top(nodeCost(counter, ONE_HOST), 15) };
 }
 
 export const dataplane = board(
   "Dataplane",
-  "Load, drops and cost per packet, by worker and by graph node.",
+  "Is a worker overloaded, and which graph node costs most?",
 )
-  .withVariable(variable("instance", '{__name__=~"pmu_packet_source_up|pmu_region_calls_total"}'))
-  .withVariable(earlierChoice())
+  .withVariable(
+    variable("instance", `{__name__=~"pmu_packet_source_up|pmu_region_calls_total", ${FLEET}}`)
+      // A link may name a host that has no dataplane. The next refresh of this list would then
+      // change to another host without a word.
+      .refresh(dashboard.VariableRefresh.OnDashboardLoad),
+  )
+  .withVariable(
+    new dashboard.CustomVariableBuilder("earlier")
+      .label("Compare with")
+      .description("The dashed lines show the same figure this long ago.")
+      .values("1d,1w")
+      .current({ text: "1d", value: "1d" }),
+  )
   .withPanel(
     withEarlier(
       {
         title: "Load, by worker",
-        help: "The share of its loop that a worker spends on packets. It is not linear headroom: frames grow with the load, and each packet then costs less. Above 90%, look at the drops.",
+        help: "The share of its loop that a worker spends on packets. Load rises more slowly than traffic, since larger batches make each packet cheaper.",
+        bad: "Over 90%. The drops then show whether the worker still keeps up.",
         unit: "percentunit",
         empty: NEEDS_LOAD,
+        span: 8,
       },
       WORKER_LEGEND,
       (offset) => ratio(WORKER, workers("work_ticks"), workers("loop_ticks"), LOAD, offset),
@@ -92,9 +99,11 @@ export const dataplane = board(
     withEarlier(
       {
         title: "Drops",
-        help: "The share of arriving packets that were lost before a worker took them. A line without a worker is the whole target. Drops at a low load point to bursts or to a disturbed core.",
+        help: "The share of arriving packets that were lost before a worker took them. A line that names no worker is for the whole target.",
+        bad: "Over 0.1%. At a high load, the worker cannot keep up. At a low load, look for bursts of traffic, or for interrupts on its core.",
         unit: "percentunit",
         empty: needs("worker-load", "packets from VPP or DPDK"),
+        span: 8,
       },
       WORKER_LEGEND,
       dropShare,
@@ -103,10 +112,27 @@ export const dataplane = board(
   .withPanel(
     withEarlier(
       {
+        title: "Packets, by worker",
+        help: "Packets received in a second.",
+        bad: "One worker far above the others. The NIC's hash spreads the flows unevenly, or a few flows carry most of the traffic.",
+        unit: "pps",
+        empty: "Needs a target with packets, whose source is up.",
+        span: 8,
+      },
+      WORKER_LEGEND,
+      (offset) =>
+        `${sum(WORKER, workers("packets"), ONE_HOST, offset)} or on (target) ${sum("target", "pmu_target_packets_total", ONE_HOST, offset)}`,
+    ),
+  )
+  .withPanel(
+    withEarlier(
+      {
         title: "Work ticks per packet, by worker",
-        help: "The cost of a packet without idle polling. A rise at the same packet rate means more work for each. It also rises somewhat as the load falls.",
+        help: "What a packet costs, without the worker's idle polling. The cost rises somewhat when traffic falls, since batches shrink.",
+        bad: "A quarter above the dashed line, at the same packet rate. Each packet takes more work than it did.",
         unit: "short",
         empty: NEEDS_LOAD,
+        span: 8,
       },
       WORKER_LEGEND,
       workPerPacket,
@@ -116,45 +142,79 @@ export const dataplane = board(
     withEarlier(
       {
         title: "Work ticks per packet, by graph node",
-        help: "The eight dearest of VPP's nodes, over all threads. One without a dashed line is new in the graph.",
+        help: "The eight nodes of VPP's graph that cost most for each packet, over all threads.",
+        bad: "A node well above its dashed line, which has become slower. A node with no dashed line is new in the graph.",
         unit: "short",
         empty: needs("worker-load", "nodes"),
+        span: 8,
       },
       NODE_LEGEND,
       nodeWorkPerPacket,
     ),
   )
   .withPanel(
-    withEarlier(
-      {
-        title: "Packets, by worker",
-        help: "Packets received in a second. Unequal workers point to a skewed hash or a few heavy flows.",
-        unit: "pps",
-        empty: "Needs a target with packets, whose source is up.",
+    lines({
+      title: "Packets per call",
+      help: "The size of a batch, for the fifteen nodes or regions with the largest. VPP's batches grow with its load.",
+      bad: "In VPP, near 256. That is the largest batch, so the worker is about to drop packets.",
+      unit: "none",
+      empty:
+        "Needs a target with nodes, or one with regions and a program that uses the probe or VPP's plugin.",
+      queries: {
+        [NODE_LEGEND]: top(
+          ratio(NODE, "pmu_region_packets_total", "pmu_region_calls_total", ONE_HOST),
+          15,
+        ),
       },
-      WORKER_LEGEND,
-      (offset) =>
-        `${sum(WORKER, workers("packets"), ONE_HOST, offset)} or on (target) ${sum("target", "pmu_target_packets_total", ONE_HOST, offset)}`,
-    ),
+      span: 8,
+    }),
+  )
+  .withRow(row("CPU time and interrupts"))
+  .withPanel(
+    lines({
+      title: "CPU time per packet, by worker",
+      help: "A worker's time on its CPU, for each packet. For a polling worker this includes the idle polling, so it only mirrors the packet rate.",
+      bad: "For a worker that sleeps when idle, a rise at the same packet rate.",
+      unit: "s",
+      empty: needs("packet-cost", "packets"),
+      queries: { [WORKER_LEGEND]: perPacket("cpu_seconds") },
+      span: 8,
+    }),
+  )
+  .withPanel(
+    lines({
+      title: "CPU time per packet, by graph node",
+      help: "The fifteen regions that take most time for each packet. A region is left out if it is too short to tell from the probe's own cost.",
+      bad: "A region whose time rises while its packets per call stay the same.",
+      unit: "s",
+      empty: needs("packet-cost", "regions"),
+      queries: perNodePacket("cpu_seconds"),
+      span: 8,
+    }),
   )
   .withPanel(
     lines({
       title: "Interrupts, by worker",
-      help: "What takes a core from its worker. A well isolated one has about one timer interrupt a second, and one function call for each scrape.",
+      help: "The fifteen most frequent interrupts, by worker and kind. Each takes the core away from its worker.",
+      bad: "On an isolated core, more than one timer interrupt a second and one function call for each scrape.",
       unit: "ops",
       empty: needs("core-noise", "cpus or threads"),
       queries: {
-        [`${WORKER_LEGEND} {{kind}}`]: top(
-          `sum by (${WORKER}, kind) ({__name__=~"pmu_(cpu|thread)_interrupts_per_second", ${ONE_HOST}}) > 0`,
+        [`${WORKER_LEGEND} {{kind}}`]: most(
+          `sum by (${WORKER}, kind) ({__name__=~"pmu_(cpu|thread)_interrupts_per_second", ${ONE_HOST}})`,
+          15,
         ),
       },
+      span: 8,
     }),
   )
+  .withRow(row("Cycles and caches: needs a hardware PMU"))
   .withPanel(
     withEarlier(
       {
         title: "Cycles per packet, by worker",
-        help: "For a worker that sleeps, this is its cost. A polling worker's includes its idle polling, and so shows only its packet rate.",
+        help: "A worker's cycles, for each packet. For a polling worker this includes the idle polling, so use its work ticks instead.",
+        bad: "For a worker that sleeps when idle, a quarter above the dashed line at the same packet rate.",
         unit: "short",
         empty: needs("inst-and-clock", "packets"),
       },
@@ -164,17 +224,9 @@ export const dataplane = board(
   )
   .withPanel(
     lines({
-      title: "CPU time per packet, by worker",
-      help: "The same cost in seconds, which a virtual machine without a PMU can still give.",
-      unit: "s",
-      empty: needs("packet-cost", "packets"),
-      queries: { [WORKER_LEGEND]: perPacket("cpu_seconds") },
-    }),
-  )
-  .withPanel(
-    lines({
       title: "Last-level cache misses per packet, by worker",
-      help: "Each costs some hundred cycles. More than one means that tables or buffers outgrow the cache.",
+      help: "Accesses that go to memory, for each packet. Each costs some hundred cycles.",
+      bad: "More than one. Tables or buffers do not fit in the cache.",
       unit: "none",
       empty: needs("cache-hierarchy", "packets"),
       queries: { [WORKER_LEGEND]: perPacket("l3_misses") },
@@ -183,7 +235,8 @@ export const dataplane = board(
   .withPanel(
     lines({
       title: "Cycles per packet, by graph node",
-      help: "The fifteen dearest regions, over all threads. An input node's cost includes its idle polling.",
+      help: "The fifteen regions that take most cycles for each packet, over all threads. An input node's cost includes its idle polling.",
+      bad: "A rise in a node that is not an input node. Its instructions, in the next panel, tell why.",
       unit: "short",
       empty: needs("inst-and-clock", "regions"),
       queries: perNodePacket("cycles"),
@@ -192,33 +245,12 @@ export const dataplane = board(
   .withPanel(
     lines({
       title: "Instructions per packet, by graph node",
-      help: "If cycles rise and this does not, the node waits for memory. If both rise, it does more work.",
+      help: "The fifteen regions that run most instructions for each packet, over all threads.",
+      bad: "A rise, which means that the node does more work. If only its cycles rise, the node is waiting for memory.",
       unit: "short",
       empty: needs("inst-and-clock", "regions"),
       queries: perNodePacket("instructions"),
     }),
   )
-  .withPanel(
-    lines({
-      title: "CPU time per packet, by graph node",
-      help: "The fifteen dearest regions in seconds. A region that is too short to tell from the probe's own cost is left out.",
-      unit: "s",
-      empty: needs("packet-cost", "regions"),
-      queries: perNodePacket("cpu_seconds"),
-    }),
-  )
-  .withPanel(
-    lines({
-      title: "Packets per call",
-      help: "The size of a batch. VPP's grows with load, and near 256 the worker is about to drop packets.",
-      unit: "none",
-      empty:
-        "Needs a target with nodes, or one with regions and a program that uses the probe or VPP's plugin.",
-      queries: {
-        [NODE_LEGEND]: top(
-          ratio(NODE, "pmu_region_packets_total", "pmu_region_calls_total", ONE_HOST),
-        ),
-      },
-    }),
-  )
+  .withRow(row("Status"))
   .withPanel(bundlesDown(ONE_HOST));

@@ -1,26 +1,35 @@
-import { board, bundlesDown, lines, several, variable } from "./panels.js";
-import { HOSTS, coverage, top } from "./queries.js";
+import { boardOfSeveralHosts, several, variable } from "./board.js";
+import { lines } from "./panels.js";
+import { HOST, HOSTS, SCOPES, bottom, coverage, most, top } from "./queries.js";
+import { bundlesDown } from "./tables.js";
 
-const CHOSEN = `${HOSTS}, bundle="$bundle"`;
-const COUNTERS = `{__name__=~"pmu_.+_total", __name__!~".+_(enabled|running)_seconds_total", ${CHOSEN}}`;
+// While no bundle counts, the variables are empty. Prometheus refuses a selector in which every
+// matcher would match an empty label, and `target` keeps this one valid.
+const CHOSEN = `${HOSTS}, bundle="$bundle", target!=""`;
+const COUNTERS = `{__name__=~"pmu_.+_total", __name__!~"pmu_${SCOPES}_(enabled|running)_seconds_total", ${CHOSEN}}`;
 const METRICS = `{__name__=~"pmu_.+", __name__!~".+_total|pmu_bundle_.+", ${CHOSEN}}`;
+const COUNTING = `pmu_bundle_status{${HOSTS}, status=~"ok|user_only|partial"}`;
+const NOT_COUNTING = 'This bundle does not count. See "Bundles that do not count".';
 
-export const explorer = board(
-  "Explorer",
-  "Any bundle, with a panel for each of its metrics and counters.",
-)
-  .withVariable(several(variable("instance", "pmu_host_info")).allValue(".*"))
-  .withVariable(variable("bundle", `pmu_bundle_up{${HOSTS}}`))
+// A bundle's own labels are not known here, so the legend has all but those that tell nothing more.
+function briefly(series: string): string {
+  return `max without (job, bundle, pod_uid, container_id) (${series})`;
+}
+
+export const explorer = boardOfSeveralHosts("Explorer", "What does this bundle count?")
+  .withVariable(variable("bundle", COUNTING).description("Only bundles that count are listed."))
   .withVariable(several(variable("metric", METRICS, "__name__")))
   .withVariable(several(variable("counter", COUNTERS, "__name__")))
   .withPanel(
     lines({
       title: "$metric",
-      help: "The twenty highest series, as the exporter works them out over its window. The unit is in the name; `pmu_exporter show bundle $bundle` gives the formula.",
+      help: "The twenty highest series of this metric, as the exporter works it out over its window. The unit is in the name.",
+      bad: "One series far from its peers, or a sudden step. `pmu_exporter show bundle $bundle` gives the formula, and says which values are too high.",
       unit: "short",
       empty:
-        "This bundle has no metric with a value: it has none, does not count, or lacks packets.",
-      queries: { "": top(`{__name__="$metric", ${CHOSEN}}`, 20) },
+        "No metric of this bundle has a value. It may have only counters, or need a target with packets.",
+      queries: { "": top(briefly(`{__name__="$metric", ${CHOSEN}}`), 20) },
+      opens: ["Host"],
       span: 24,
     })
       .repeat("metric")
@@ -30,10 +39,14 @@ export const explorer = board(
   .withPanel(
     lines({
       title: "$counter, in a second",
-      help: "The twenty fastest series of this counter.",
+      help: "How fast this counter rises, for the twenty series that rose most.",
+      bad: "One series far from its peers, or a step with no change in the load.",
       unit: "cps",
-      empty: 'This bundle does not count; see "Bundles that do not count".',
-      queries: { "": top(`rate({__name__="$counter", ${CHOSEN}}[$__rate_interval])`, 20) },
+      empty: NOT_COUNTING,
+      queries: {
+        "": most(briefly(`rate({__name__="$counter", ${CHOSEN}}[$__rate_interval])`), 20),
+      },
+      opens: ["Host"],
       span: 24,
     })
       .repeat("counter")
@@ -43,13 +56,15 @@ export const explorer = board(
   .withPanel(
     lines({
       title: "Time with the counters",
-      help: "Below 100% the bundle is multiplexed, and its totals are estimates.",
+      help: "The share of time for which this bundle had the PMU's counters, for the twenty lowest targets. Below 100%, its totals are estimates.",
+      bad: "Under 40%, unless the target has `max_overhead`. Too many bundles take turns on that host.",
       unit: "percentunit",
-      empty: 'This bundle does not count; see "Bundles that do not count".',
+      empty: NOT_COUNTING,
       queries: {
-        "{{instance}} {{target}}": `bottomk(20, ${coverage("instance, target", CHOSEN)})`,
+        "{{instance}} {{cluster}} {{target}}": bottom(coverage(`${HOST}, target`, CHOSEN), 20),
       },
+      opens: ["Host"],
       span: 24,
     }),
   )
-  .withPanel(bundlesDown(HOSTS));
+  .withPanel(bundlesDown(HOSTS, ["Host"]));

@@ -1,5 +1,7 @@
-import { board, bundlesDown, heat, lines, needs, stack, variable } from "./panels.js";
-import { ONE_HOST, licenseShare, rate, ratio, sum } from "./queries.js";
+import { board, hostChoice, row, variable } from "./board.js";
+import { NEEDS_LICENSE, lines, needs, stack } from "./panels.js";
+import { ONE_HOST, bottom, busiest, ipc, licenseShare, most, rate, ratio, sum } from "./queries.js";
+import { bundlesDown, figures } from "./tables.js";
 
 const CPUS = `${ONE_HOST}, target="$target"`;
 
@@ -23,8 +25,8 @@ const STACK = "socket {{socket}} {{unit}} {{stack}} {{pci_bus}} {{interfaces}}";
 // Intel's stacks get the names of their bus and interfaces where the kernel tells them.
 function pcieBytes(direction: string): string {
   const bytes = rate(`pmu_uncore_device_${direction}_bytes_total`, ONE_HOST);
-  const unit = "on (job, instance, target, unit, cpu)";
-  const named = `${bytes} * ${unit} group_left (pci_bus, interfaces) pmu_uncore_info`;
+  const unit = "on (cluster, job, instance, target, unit, cpu)";
+  const named = `${bytes} * ${unit} group_left (pci_bus, interfaces) pmu_uncore_info{${ONE_HOST}}`;
   const amd = `pmu_uncore_pcie_stack_${direction}_bytes_per_second{${ONE_HOST}}`;
   return `${named} or ${unit} ${bytes} or ${amd}`;
 }
@@ -33,60 +35,107 @@ function missesPerThousand(counter: string): string {
   return `1000 * ${ratio("", `pmu_cpu_${counter}_total`, "pmu_cpu_cache_base_instructions_total", CPUS)}`;
 }
 
-export const host = board("Host", "One host, CPU by CPU.")
-  .withVariable(variable("instance", "pmu_host_info"))
+function byCpu(counter: string): string {
+  return sum("cpu", `pmu_cpu_${counter}_total`, CPUS);
+}
+
+const CPU = "CPU {{cpu}}";
+
+const cpus = figures(
+  {
+    title: "CPUs",
+    help: "Every CPU of the target, at the end of the time range. Click a heading to sort by it. A dash means that the host does not count the figure.",
+    bad: "One CPU far from the others, such as an isolated CPU that switches tasks, or a busy one with an IPC under 1.",
+    empty: needs("scheduler, page-faults or inst-and-clock", "cpus"),
+    labels: { cpu: "CPU" },
+    span: 16,
+  },
+  [
+    { title: "Switches", unit: "ops", query: byCpu("context_switches") },
+    { title: "Migrations", unit: "ops", query: byCpu("migrations") },
+    { title: "Minor faults", unit: "ops", query: byCpu("minor_faults") },
+    { title: "Major faults", unit: "ops", query: byCpu("major_faults") },
+    { title: "Cycles", unit: "hertz", query: byCpu("cycles") },
+    { title: "IPC", unit: "none", query: ipc("cpu", CPUS) },
+  ],
+);
+
+export const host = board("Host", "Which of this host's CPUs stands out, and what holds it up?")
+  .withVariable(hostChoice())
   .withVariable(variable("target", `pmu_cpu_enabled_seconds_total{${ONE_HOST}}`))
+  .withPanel(cpus)
+  .withPanel(bundlesDown(ONE_HOST, undefined, 8))
   .withPanel(
-    heat({
+    lines({
+      title: "Context switches",
+      help: "Switches from one task to another, for the ten CPUs with most.",
+      bad: "Tens of thousands in a second on one CPU. On an isolated CPU with a polling worker, any at all.",
+      unit: "ops",
+      empty: needs("scheduler", "cpus"),
+      queries: { [CPU]: most(byCpu("context_switches")) },
+      span: 8,
+    }),
+  )
+  .withPanel(
+    lines({
+      title: "Minor page faults",
+      help: "Page faults that are served from memory, for the ten CPUs with most.",
+      bad: "Many thousands in a second that do not end. Some program maps and frees memory again and again, and Workloads shows which.",
+      unit: "ops",
+      empty: needs("page-faults", "cpus"),
+      queries: { [CPU]: most(byCpu("minor_faults")) },
+      span: 8,
+    }),
+  )
+  .withPanel(
+    lines({
+      title: "Major page faults",
+      help: "Page faults that wait for storage, for the ten CPUs with most.",
+      bad: "A line that stays above zero. Memory is short.",
+      unit: "ops",
+      empty: needs("page-faults", "cpus"),
+      queries: { [CPU]: most(byCpu("major_faults")) },
+      span: 8,
+    }),
+  )
+  .withRow(row("Cores: needs a hardware PMU"))
+  .withPanel(
+    lines({
       title: "IPC",
-      help: "Instructions for each cycle, one row for each CPU. A row that stays under 1 is waiting for memory.",
+      help: "Instructions for each cycle, for all CPUs together and for the ten lowest among the fifty busiest.",
+      bad: "A busy CPU that stays under 1. It is probably waiting for memory, and the top-down shares will tell.",
       unit: "none",
       empty: needs("inst-and-clock", "cpus"),
       queries: {
-        "{{cpu}}": ratio("cpu", "pmu_cpu_instructions_total", "pmu_cpu_cycles_total", CPUS),
+        [CPU]: bottom(ipc("cpu", CPUS), 10, busiest(byCpu("cycles"), 50)),
+        all: ipc("", CPUS),
       },
     }),
   )
   .withPanel(
-    heat({
+    lines({
       title: "Cycles",
-      help: "Unhalted cycles in a second, one row for each CPU. A busy CPU shows its frequency, and an idle one next to nothing.",
+      help: "Unhalted cycles in a second, for the ten busiest CPUs. A CPU that is always busy shows its frequency.",
+      bad: "A CPU that is always busy, and yet falls below the others. Heat, a power limit or wide vectors have lowered its frequency.",
       unit: "hertz",
       empty: needs("inst-and-clock", "cpus"),
-      queries: { "{{cpu}}": sum("cpu", "pmu_cpu_cycles_total", CPUS) },
-    }),
-  )
-  .withPanel(
-    heat({
-      title: "Context switches",
-      help: "Switches in a second, one row for each CPU. An isolated CPU with a polling worker should show none.",
-      unit: "ops",
-      empty: needs("scheduler", "cpus"),
-      queries: { "{{cpu}}": sum("cpu", "pmu_cpu_context_switches_total", CPUS) },
-    }),
-  )
-  .withPanel(
-    heat({
-      title: "Minor page faults",
-      help: "Faults in a second, one row for each CPU. Steady faults mean that memory is mapped and unmapped all the time.",
-      unit: "ops",
-      empty: needs("page-faults", "cpus"),
-      queries: { "{{cpu}}": sum("cpu", "pmu_cpu_minor_faults_total", CPUS) },
+      queries: { [CPU]: most(byCpu("cycles")) },
     }),
   )
   .withPanel(
     stack({
       title: "Top-down, level 1",
-      help: "What became of the issue slots. Follow the largest share but retiring.",
-      unit: "percentunit",
+      help: "What became of the slots in which the cores could have issued an operation. Only the retiring share is useful work.",
+      bad: "Retiring under about 30%. The largest of the other shares names the cause, and level 2 splits it further.",
       empty: needs("topdown", "cpus"),
       queries: { "{{category}}": topdown("pmu_cpu_topdown_ratio") },
-    }).max(1),
+    }),
   )
   .withPanel(
     lines({
       title: "Top-down, level 2",
-      help: "Level 1 split in pairs, as far as this CPU can tell. Shares are of all slots.",
+      help: "Each share of level 1 split in two, as far as this CPU can tell. All are shares of all slots.",
+      bad: "Over 20% for any cause of lost slots. If that is memory, look at the cache misses next.",
       unit: "percentunit",
       empty: "Needs the bundle topdown, and a CPU with counters to spare for level 2.",
       queries: { "{{category}}": topdown("pmu_cpu_topdown_level2_ratio") },
@@ -95,7 +144,8 @@ export const host = board("Host", "One host, CPU by CPU.")
   .withPanel(
     lines({
       title: "Cache misses in 1,000 instructions",
-      help: "Data accesses that go past each level. More than 5 past the last level means that the working set outgrows the cache.",
+      help: "Data accesses that go past each level of the cache.",
+      bad: "Over 5 for L3. The data in use does not fit in the cache.",
       unit: "none",
       empty: needs("cache-hierarchy", "cpus"),
       queries: {
@@ -108,18 +158,20 @@ export const host = board("Host", "One host, CPU by CPU.")
   .withPanel(
     stack({
       title: "Turbo license",
-      help: "Share of active cycles at each level, counting each core once. Levels 1 and 2 lower the frequency.",
-      unit: "percentunit",
-      empty: "Needs the bundle core-power, which only Skylake-SP to Ice Lake can count.",
+      help: "The share of active cycles at each license level. Each core counts once. Wide vectors need level 1 or 2, which lower the frequency.",
+      bad: "Over 5% at level 2. All code on those cores then runs slower.",
+      empty: NEEDS_LICENSE,
       queries: Object.fromEntries(
         [0, 1, 2].map((level) => [`level ${level}`, licenseShare("", level, CPUS)]),
       ),
-    }).max(1),
+    }),
   )
+  .withRow(row("Sockets: needs the uncore PMUs of a physical machine"))
   .withPanel(
     lines({
       title: "Memory bandwidth",
-      help: "Bytes moved by each socket's memory controllers. Latency climbs steeply past about 70% of their peak.",
+      help: "Bytes that each socket's memory controllers read and write.",
+      bad: "Reads and writes together past about 70% of the memory's peak. Latency then climbs steeply.",
       unit: "Bps",
       empty: needs("memory-bandwidth", "uncore"),
       queries: {
@@ -131,7 +183,8 @@ export const host = board("Host", "One host, CPU by CPU.")
   .withPanel(
     lines({
       title: "PCIe bandwidth",
-      help: "What the devices behind each stack write to memory and read from it. A NIC writes what it receives, and reads what it sends.",
+      help: "Bytes that the devices behind each PCIe stack write to memory and read from it. A NIC writes what it receives, and reads what it sends.",
+      bad: "A line that flattens near the link's limit. That is 16 GB/s for 16 lanes of PCIe 3, and about half as much with small packets.",
       unit: "Bps",
       empty: needs("pcie-bandwidth", "uncore"),
       queries: {
@@ -143,7 +196,8 @@ export const host = board("Host", "One host, CPU by CPU.")
   .withPanel(
     lines({
       title: "DDIO misses",
-      help: "Share of the devices' requests that miss the last-level cache. Writes that miss mean that the receive buffers outgrow their part of it.",
+      help: "The share of the devices' reads and writes that miss the last-level cache.",
+      bad: "Write misses that rise with the traffic. The receive buffers do not fit in the part of the cache that devices may fill, so use smaller rings.",
       unit: "percentunit",
       empty: "Needs the bundle ddio on a target with uncore, and a Xeon from Skylake-SP on.",
       queries: {
@@ -154,7 +208,8 @@ export const host = board("Host", "One host, CPU by CPU.")
   .withPanel(
     lines({
       title: "Links between sockets",
-      help: "Data that each socket sends and receives. If it grows with the packet rate, a NIC, its buffers and its worker are not all on one socket.",
+      help: "Data that each socket sends to the others, and receives from them.",
+      bad: "Traffic that grows with the packet rate. A NIC, its buffers and its worker are not all on one socket.",
       unit: "Bps",
       empty: needs("socket-links", "uncore"),
       queries: {
@@ -165,7 +220,8 @@ export const host = board("Host", "One host, CPU by CPU.")
   .withPanel(
     lines({
       title: "Remote memory reads",
-      help: "Share of the reads that cross sockets. Over 10% means that threads run away from their memory.",
+      help: "The share of reads from memory that cross from one socket to another.",
+      bad: "Over 10%. Threads run on one socket while their memory is on another.",
       unit: "percentunit",
       empty: needs("numa-reads", "uncore"),
       queries: {
@@ -176,7 +232,8 @@ export const host = board("Host", "One host, CPU by CPU.")
   .withPanel(
     lines({
       title: "Power",
-      help: "Drawn by each package and its memory. A package that stays at its rated power lowers its frequency.",
+      help: "The power that each package and its memory draw.",
+      bad: "A package that stays at its rated power. It is lowering its frequency to stay there.",
       unit: "watt",
       empty: needs("energy", "uncore"),
       queries: {
@@ -184,5 +241,4 @@ export const host = board("Host", "One host, CPU by CPU.")
         "socket {{socket}} memory": sum("socket", "pmu_uncore_dram_joules_total", ONE_HOST),
       },
     }),
-  )
-  .withPanel(bundlesDown(ONE_HOST));
+  );

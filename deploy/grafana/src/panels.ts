@@ -1,59 +1,83 @@
-// The few kinds of panel that the dashboards are made of.
+// Graphs, and what they share with tables. There are no heat maps or state timelines: with an empty
+// reply, Grafana 12.1 shows a JavaScript error in the first, and ignores noValue in both.
 
 import * as common from "@grafana/grafana-foundation-sdk/common";
-import * as dashboard from "@grafana/grafana-foundation-sdk/dashboard";
-import * as heatmap from "@grafana/grafana-foundation-sdk/heatmap";
 import * as prometheus from "@grafana/grafana-foundation-sdk/prometheus";
-import * as table from "@grafana/grafana-foundation-sdk/table";
+import type * as table from "@grafana/grafana-foundation-sdk/table";
 import * as timeseries from "@grafana/grafana-foundation-sdk/timeseries";
+import { DATASOURCE } from "./board.js";
+import { type Name, hostLinks } from "./links.js";
 
-const DATASOURCE = { type: "prometheus", uid: "${datasource}" };
+// Grafana takes a query's least step for the scrape interval, and makes $__rate_interval at least
+// four times as long. The panel's own least interval alone would give only 75 s.
+const SLOWEST_SCRAPE = "1m";
 
-export interface Panel {
+export interface Texts {
   title: string;
-  /** How to read it. */
+  /** What the figure is. */
   help: string;
-  unit: string;
-  /** What it says while it is empty. */
+  /** What a bad value looks like, and what it means. */
+  bad: string;
+  /** What the panel says while it is empty. */
   empty: string;
-  /** PromQL, by the legend of its series. */
-  queries: Record<string, string>;
   span?: number;
 }
 
+export interface Graph extends Texts {
+  unit: string;
+  /** PromQL, by the legend of its series. */
+  queries: Record<string, string>;
+  /** The dashboards that a series of the first query links to, for its host. */
+  opens?: Name[];
+}
+
 export function needs(bundle: string, target: string): string {
-  return `Needs the bundle ${bundle} on a target with ${target}. If it is there, see "Bundles that do not count".`;
+  return `Needs the bundle ${bundle} on a target with ${target}. If you have that, see "Bundles that do not count".`;
 }
 
-function targetsOf(panel: Panel): prometheus.DataqueryBuilder[] {
-  return Object.entries(panel.queries).map(([legend, expression], index) =>
-    new prometheus.DataqueryBuilder()
-      .refId(String.fromCharCode(65 + index))
-      .expr(expression)
-      .legendFormat(legend || "__auto")
-      .range(),
-  );
+export const NEEDS_LICENSE = "Needs the bundle core-power, and a CPU from Skylake-SP to Ice Lake.";
+
+export function refIdOf(index: number): string {
+  return String.fromCharCode(65 + index);
 }
 
-function describe<
-  Builder extends timeseries.PanelBuilder | heatmap.PanelBuilder | table.PanelBuilder,
->(builder: Builder, panel: Panel): Builder {
+export function query(expression: string, index: number): prometheus.DataqueryBuilder {
+  return new prometheus.DataqueryBuilder()
+    .refId(refIdOf(index))
+    .expr(expression)
+    .interval(SLOWEST_SCRAPE);
+}
+
+export function describe<Builder extends timeseries.PanelBuilder | table.PanelBuilder>(
+  builder: Builder,
+  panel: Texts,
+): Builder {
   builder
     .title(panel.title)
-    .description(panel.help)
+    .description(`${panel.help}\n\n**A bad sign:** ${panel.bad}`)
     .datasource(DATASOURCE)
-    .unit(panel.unit)
+    .interval(SLOWEST_SCRAPE)
     .noValue(panel.empty)
     .span(panel.span ?? 12)
-    .height(9);
+    .height(8);
   return builder;
 }
 
-export function lines(panel: Panel): timeseries.PanelBuilder {
-  return describe(new timeseries.PanelBuilder(), panel)
-    .targets(targetsOf(panel))
+export function lines(panel: Graph): timeseries.PanelBuilder {
+  const builder = describe(new timeseries.PanelBuilder(), panel)
+    .targets(
+      Object.entries(panel.queries).map(([legend, expression], index) =>
+        query(expression, index)
+          .legendFormat(legend || "__auto")
+          .range(),
+      ),
+    )
+    .unit(panel.unit)
     .min(0)
-    .showPoints(common.VisibilityMode.Never)
+    // An empty panel reads noValue from the defaults. A tooltip reads it from each series, and
+    // would print it for every gap. An override without a value takes it off the series.
+    .overrideByFieldType("number", [{ id: "noValue" }])
+    .showPoints(common.VisibilityMode.Auto)
     .tooltip(
       new common.VizTooltipOptionsBuilder()
         .mode(common.TooltipDisplayMode.Multi)
@@ -65,113 +89,35 @@ export function lines(panel: Panel): timeseries.PanelBuilder {
         .displayMode(common.LegendDisplayMode.List)
         .placement(common.LegendPlacement.Bottom),
     );
+  if (panel.opens) {
+    builder.overrideByQuery("A", [{ id: "links", value: hostLinks("series", panel.opens) }]);
+  }
+  if (Object.keys(panel.queries).some((legend) => !legend || legend.includes("{{cgroup}}"))) {
+    // A cgroup's path can have 200 characters, of which the last part tells most.
+    builder.withTransformation({
+      id: "renameByRegex",
+      options: { regex: '(.*?)[^\\s"]{20,}/(.*)', renamePattern: "$1…/$2" },
+    });
+  }
+  return builder;
 }
 
-/** The variable that withEarlier needs. */
-export function earlierChoice(): dashboard.CustomVariableBuilder {
-  return new dashboard.CustomVariableBuilder("earlier")
-    .label("Compare with")
-    .description("The dashed lines show the same figure so long ago.")
-    .values("1d,1w")
-    .current({ text: "1d", value: "1d" });
-}
-
-/** Lines, each beside a dashed one for the same a day or a week ago. */
+/** Lines, each beside a dashed one for the same figure as long ago as the variable `earlier` says. */
 export function withEarlier(
-  panel: Omit<Panel, "queries">,
+  panel: Omit<Graph, "queries">,
   legend: string,
-  query: (offset: string) => string,
+  expression: (offset: string) => string,
 ): timeseries.PanelBuilder {
-  const queries = { [legend]: query(""), [`${legend}, $earlier ago`]: query("$earlier") };
+  const queries = { [legend]: expression(""), [`${legend}, $earlier ago`]: expression("$earlier") };
   return lines({ ...panel, queries }).overrideByQuery("B", [
     { id: "custom.lineStyle", value: { fill: "dash", dash: [10, 10] } },
   ]);
 }
 
-export function stack(panel: Panel): timeseries.PanelBuilder {
-  return lines(panel)
+/** Shares that sum to 1. */
+export function stack(panel: Omit<Graph, "unit">): timeseries.PanelBuilder {
+  return lines({ ...panel, unit: "percentunit" })
+    .max(1)
     .fillOpacity(60)
     .stacking(new common.StackingConfigBuilder().mode(common.StackingMode.Normal));
-}
-
-/** One row for each series. */
-export function heat(panel: Panel): heatmap.PanelBuilder {
-  return describe(new heatmap.PanelBuilder(), panel)
-    .targets(targetsOf(panel))
-    .calculate(false)
-    .maxDataPoints(120)
-    .rowsFrame(
-      new heatmap.RowsHeatmapOptionsBuilder()
-        .layout(common.HeatmapCellLayout.Unknown)
-        .value(panel.title),
-    )
-    .cellValues(new heatmap.CellValuesBuilder().unit(panel.unit))
-    .yAxis(new heatmap.YAxisConfigBuilder().axisLabel("CPU"))
-    .color(
-      new heatmap.HeatmapColorOptionsBuilder()
-        .mode(heatmap.HeatmapColorMode.Scheme)
-        .scheme("Viridis")
-        .steps(64),
-    )
-    .showLegend();
-}
-
-/** The labels of each series now. */
-export function listing(panel: Panel): table.PanelBuilder {
-  return describe(new table.PanelBuilder(), panel)
-    .targets(
-      targetsOf(panel).map((target) => target.instant().format(prometheus.PromQueryFormat.Table)),
-    )
-    .filterable(true)
-    .withTransformation({
-      id: "organize",
-      options: { excludeByName: { Time: true, Value: true } },
-    });
-}
-
-export function bundlesDown(filter: string): table.PanelBuilder {
-  return listing({
-    title: "Bundles that do not count",
-    help: "The status is the reason. wrong_cpu and no_pmu are the hardware's doing. For the others, the host's status page and `pmu_exporter doctor` give the fix.",
-    unit: "none",
-    empty: "None: every bundle counts, or no exporter is scraped.",
-    queries: {
-      "": `max by (instance, target, bundle, status) (pmu_bundle_status{${filter}, status!~"ok|user_only"})`,
-    },
-    span: 24,
-  });
-}
-
-export function variable(
-  name: string,
-  selector: string,
-  label: string = name,
-): dashboard.QueryVariableBuilder {
-  return new dashboard.QueryVariableBuilder(name)
-    .datasource(DATASOURCE)
-    .query(`label_values(${selector}, ${label})`)
-    .refresh(dashboard.VariableRefresh.OnTimeRangeChanged)
-    .sort(dashboard.VariableSort.AlphabeticalAsc);
-}
-
-export function several(builder: dashboard.QueryVariableBuilder): dashboard.QueryVariableBuilder {
-  return builder.multi(true).includeAll(true).current({ text: "All", value: "$__all" });
-}
-
-export function board(title: string, description: string): dashboard.DashboardBuilder {
-  return new dashboard.DashboardBuilder(`PMU / ${title}`)
-    .description(description)
-    .tags(["pmu_exporter"])
-    .refresh("1m")
-    .time({ from: "now-1h", to: "now" })
-    .tooltip(dashboard.DashboardCursorSync.Crosshair)
-    .link(
-      new dashboard.DashboardLinkBuilder("PMU")
-        .type(dashboard.DashboardLinkType.Dashboards)
-        .tags(["pmu_exporter"])
-        .keepTime(true),
-    )
-    .withVariable(
-      new dashboard.DatasourceVariableBuilder("datasource").label("Data source").type("prometheus"),
-    );
 }

@@ -1,20 +1,26 @@
-import { board, bundlesDown, lines, needs, several, variable } from "./panels.js";
-import { HOSTS, rate, sum, top } from "./queries.js";
+import { boardOfSeveralHosts, row } from "./board.js";
+import { type Graph, lines, needs } from "./panels.js";
+import { HOST, HOSTS, bottom, busiest, most, rate } from "./queries.js";
+import { type Column, bundlesDown, figures } from "./tables.js";
 
-/** What the panels of one kind of workload are ranked by, and how they name it. */
-interface Ranking {
+/** One way to group the counts. */
+interface Grouping {
   name: string;
-  /** The selector of the targets that have it. */
+  /** The selector of the targets that have such counts. */
   selector: string;
   legend: string;
+  opens?: Graph["opens"];
   sumOf: (counter: string) => string;
 }
 
-/** Gives each cgroup the label `workload`. Each step that matches replaces the name from the one before. */
+/** Gives each cgroup the label `workload`. Each step that matches replaces the name so far. */
 function withShortName(info: string): string {
-  const steps: [string, string][] = [
+  const steps: [label: string, pattern: string][] = [
     ["cgroup", "(?:.*/)?(.+)"],
     ["unit", "(.+)"],
+    // Where no name is known, the start of a container's or a pod's id is enough to find it.
+    ["workload", "(.*[0-9a-f]{12})[0-9a-f]{52}.*"],
+    ["workload", ".*(pod[0-9a-f]{8})[-_0-9a-f]{24}.*"],
     ["pod_path", "(.+/.+)"],
     ["vm", "(.+)"],
   ];
@@ -25,120 +31,182 @@ function withShortName(info: string): string {
   );
 }
 
-function ofCgroups(by: string, label: string, info: string): Ranking["sumOf"] {
-  return (counter) =>
-    `sum by (${by}, ${label}) (${rate(`pmu_cgroup_${counter}_total`, HOSTS)} * on (job, instance, target, cgroup) group_left (${label}) ${info})`;
+// A bundle is enabled for a workload only while that runs, so its enabled time is CPU time. Every
+// bundle gives the same time, divided among the kinds of core.
+function rateOf(scope: string, counter: string): string {
+  const rates = rate(`pmu_${scope}_${counter}_total`, HOSTS);
+  if (counter !== "enabled_seconds") return rates;
+  return `max without (bundle, mode) (sum without (core_type) (${rates}))`;
 }
 
-function ofTasks(scope: string): Ranking["sumOf"] {
-  return (counter) =>
-    sum("instance, target, process, thread, vm", `pmu_${scope}_${counter}_total`, HOSTS);
+function ofCgroups(counter: string, label: string, info: string): string {
+  return `${rateOf("cgroup", counter)} * on (job, ${HOST}, target, cgroup) group_left (${label}) ${info}`;
 }
 
-const workload: Ranking = {
+const workload: Grouping = {
   name: "workload",
-  selector: "cgroups",
-  legend: "{{workload}} on {{instance}}",
-  sumOf: ofCgroups("instance, target", "workload", withShortName(`pmu_cgroup_info{${HOSTS}}`)),
+  selector: "cgroups or processes",
+  legend: "{{workload}} ({{target}}) on {{instance}} {{cluster}}",
+  opens: ["Workloads", "Host"],
+  sumOf: (counter) => {
+    const cgroups = ofCgroups(counter, "workload", withShortName(`pmu_cgroup_info{${HOSTS}}`));
+    const processes = `label_join(${rateOf("process", counter)}, "workload", " ", "vm", "process")`;
+    const trimmed = `label_replace(${processes}, "workload", "$1", "workload", " (.*)")`;
+    return `sum by (${HOST}, target, workload) (${cgroups} or ${trimmed})`;
+  },
 };
-const namespace: Ranking = {
+const namespace: Grouping = {
   name: "namespace",
   selector: "cgroups that are pods",
-  legend: "{{namespace}}",
-  sumOf: ofCgroups("target", "namespace", `pmu_cgroup_info{${HOSTS}, pod!=""}`),
+  legend: "{{namespace}} ({{target}}) {{cluster}}",
+  sumOf: (counter) =>
+    `sum by (cluster, target, namespace) (${ofCgroups(counter, "namespace", `pmu_cgroup_info{${HOSTS}, pod!=""}`)})`,
 };
-const processes: Ranking = {
-  name: "process",
-  selector: "processes",
-  legend: "{{vm}} {{process}} on {{instance}}",
-  sumOf: ofTasks("process"),
-};
-const threads: Ranking = {
+const thread: Grouping = {
   name: "thread",
   selector: "threads",
-  legend: "{{vm}} {{process}}/{{thread}} on {{instance}}",
-  sumOf: ofTasks("thread"),
+  legend: "{{vm}} {{process}}/{{thread}} on {{instance}} {{cluster}}",
+  opens: ["Workloads", "Host"],
+  sumOf: (counter) =>
+    `sum by (${HOST}, target, process, thread, vm) (${rateOf("thread", counter)})`,
 };
 
-export const workloads = board(
+interface Figure extends Pick<Graph, "title" | "help" | "bad" | "unit"> {
+  bundle?: string;
+  query: (sumOf: Grouping["sumOf"]) => string;
+}
+
+const SHOWN = 15;
+const mostOf =
+  (counter: string): Figure["query"] =>
+  (sumOf) =>
+    most(sumOf(counter), SHOWN);
+const ipcOf: Figure["query"] = (sumOf) => `${sumOf("instructions")} / (${sumOf("cycles")} > 0)`;
+
+const CPU_TIME: Figure = {
+  title: "CPU time",
+  help: "How many CPUs' worth of time each used, for the fifteen busiest.",
+  bad: "One that rises while the others on its host fall. It is taking their CPUs.",
+  unit: "none",
+  query: mostOf("enabled_seconds"),
+};
+const SWITCHES: Figure = {
+  title: "Context switches",
+  help: "The fifteen that switch tasks most often.",
+  bad: "Tens of thousands in a second. That points to a contended lock, or to tiny units of work.",
+  unit: "ops",
+  bundle: "scheduler",
+  query: mostOf("context_switches"),
+};
+const MINOR_FAULTS: Figure = {
+  title: "Minor faults",
+  help: "The fifteen with the most page faults that are served from memory.",
+  bad: "Many thousands in a second, long after the start. The program maps and frees memory again and again.",
+  unit: "ops",
+  bundle: "page-faults",
+  query: mostOf("minor_faults"),
+};
+const MAJOR_FAULTS: Figure = {
+  title: "Major faults",
+  help: "The fifteen with the most page faults that wait for storage.",
+  bad: "A line that stays above zero. Memory is short, on the host or under the cgroup's limit.",
+  unit: "ops",
+  bundle: "page-faults",
+  query: mostOf("major_faults"),
+};
+const IPC: Figure = {
+  title: "Lowest IPC",
+  help: "Instructions for each cycle: the fifteen lowest among the fifty busiest.",
+  bad: "A fall with no change of code or load. A neighbour may be taking the cache, so choose that host and look at the last-level misses.",
+  unit: "none",
+  bundle: "inst-and-clock",
+  query: (sumOf) => bottom(ipcOf(sumOf), SHOWN, busiest(sumOf("cycles"), 50)),
+};
+const MISSES: Figure = {
+  title: "Last-level misses",
+  help: "The fifteen whose accesses most often go past the last-level cache, to memory.",
+  bad: "Misses that rise just as the IPC of others on the same host falls. This one is the noisy neighbour.",
+  unit: "ops",
+  bundle: "cache-hierarchy",
+  query: mostOf("l3_misses"),
+};
+const MISS_RATE: Figure = {
+  title: "Last-level misses in 1,000 instructions",
+  help: "How badly the cache serves each, however busy it is. These are the fifteen with the most misses.",
+  bad: "Over 5. The data does not fit in the cache. If the figure rose with no change of code, a neighbour is pushing the data out.",
+  unit: "none",
+  bundle: "cache-hierarchy",
+  query: (sumOf) =>
+    `1000 * ${sumOf("l3_misses")} / (${sumOf("cache_base_instructions")} > 0) and ${busiest(sumOf("l3_misses"), SHOWN)}`,
+};
+const CYCLES: Figure = {
+  title: "Cycles",
+  help: "Core cycles in a second, for the fifteen busiest. One that keeps a CPU to itself shows that CPU's frequency.",
+  bad: "A rise with no more work done. The same instructions now wait longer, which the IPC shows too.",
+  unit: "hertz",
+  bundle: "inst-and-clock",
+  query: mostOf("cycles"),
+};
+
+export const workloads = boardOfSeveralHosts(
   "Workloads",
-  "Pods, services, virtual machines, processes and threads, ranked across hosts. To find a noisy neighbour, choose the host of the workload that suffers.",
-).withVariable(
-  several(
-    variable("instance", '{__name__=~"pmu_(thread|cgroup|process)_enabled_seconds_total"}'),
-  ).allValue(".*"),
+  "Which pod, service, virtual machine or process is busiest, and which one disturbs the others?",
 );
 
-for (const ranking of [workload, namespace, processes, threads]) {
-  const { name, selector, legend, sumOf } = ranking;
-  const add = (
-    title: string,
-    bundle: string,
-    unit: string,
-    help: string,
-    queries: Record<string, string>,
-  ): void => {
+function needsAnyBundle({ selector }: Grouping): string {
+  return `Needs a target with ${selector}, and a bundle that counts on it.`;
+}
+
+function addGraphs(grouping: Grouping, shown: Figure[]): void {
+  for (const figure of shown) {
     workloads.withPanel(
       lines({
-        title: `${title}, by ${name}`,
-        help,
-        unit,
-        empty: needs(bundle, selector),
-        queries,
-        span: 8,
+        ...figure,
+        title: `${figure.title}, by ${grouping.name}`,
+        empty: figure.bundle ? needs(figure.bundle, grouping.selector) : needsAnyBundle(grouping),
+        queries: { [grouping.legend]: figure.query(grouping.sumOf) },
+        opens: grouping.opens,
       }),
     );
-  };
-  add(
-    "Cycles",
-    "inst-and-clock",
-    "hertz",
-    "The fifteen busiest. One that keeps a CPU to itself shows that CPU's frequency.",
-    {
-      [legend]: top(sumOf("cycles")),
-    },
-  );
-  add(
-    "Lowest IPC",
-    "inst-and-clock",
-    "none",
-    "Instructions for each cycle: the fifteen lowest among the fifty busiest. A fall with no change of code points to a neighbour that takes the cache.",
-    { [legend]: `bottomk(15, ${sumOf("instructions")} / ${top(`${sumOf("cycles")} > 0`, 50)})` },
-  );
-  add(
-    "Last-level misses",
-    "cache-hierarchy",
-    "ops",
-    "The fifteen with most. One whose misses rise as the IPC of others on its host falls is the noisy neighbour.",
-    { [legend]: top(sumOf("l3_misses")) },
-  );
-  if (ranking === namespace) continue;
-  add(
-    "Context switches",
-    "scheduler",
-    "ops",
-    "The fifteen that switch most. Tens of thousands in a second point to locks or tiny units of work.",
-    {
-      [legend]: top(sumOf("context_switches")),
-    },
-  );
-  add(
-    "Minor faults",
-    "page-faults",
-    "ops",
-    "The fifteen with most. Many point to memory that is mapped and freed again and again.",
-    {
-      [legend]: top(sumOf("minor_faults")),
-    },
-  );
-  add(
-    "Major faults",
-    "page-faults",
-    "ops",
-    "The fifteen with most. These wait for storage, and steady ones mean that memory is short.",
-    {
-      [legend]: top(sumOf("major_faults")),
-    },
-  );
+  }
 }
-workloads.withPanel(bundlesDown(HOSTS));
+
+function column(title: string, unit: string, expression: string): Column {
+  const listed = busiest(workload.sumOf("enabled_seconds"), 50);
+  return { title, unit, query: `${expression} and ${listed}` };
+}
+
+workloads.withPanel(
+  figures(
+    {
+      title: "Busiest workloads",
+      help: "The fifty pods, services, virtual machines and processes that used most CPU time in the time range, as they are at its end. Click a host to see only its workloads. A dash means that the target does not count the figure.",
+      bad: "A low IPC beside another workload, on the same host, with many last-level misses. Without a PMU, look for one that takes most of its host's CPUs, or for major faults.",
+      empty: needsAnyBundle(workload),
+      labels: { workload: "Workload", target: "Target", instance: "Host", cluster: "Cluster" },
+      opens: workload.opens,
+      span: 24,
+    },
+    [
+      column("CPUs used", "none", workload.sumOf("enabled_seconds")),
+      column("Switches", "ops", workload.sumOf("context_switches")),
+      column("Major faults", "ops", workload.sumOf("major_faults")),
+      column("IPC", "none", ipcOf(workload.sumOf)),
+      column("Last-level misses", "ops", workload.sumOf("l3_misses")),
+    ],
+  ),
+);
+addGraphs(workload, [CPU_TIME, SWITCHES]);
+workloads.withRow(row("Noisy neighbours: needs a hardware PMU"));
+addGraphs(workload, [IPC, MISSES, MISS_RATE, CYCLES]);
+workloads.withRow(row("Page faults"));
+addGraphs(workload, [MINOR_FAULTS, MAJOR_FAULTS]);
+workloads.withRow(row("Namespaces"));
+addGraphs(namespace, [CPU_TIME, SWITCHES]);
+workloads.withRow(row("Namespaces: needs a hardware PMU"));
+addGraphs(namespace, [IPC, MISSES, MISS_RATE, CYCLES]);
+workloads.withRow(row("Threads"));
+addGraphs(thread, [CPU_TIME, SWITCHES, MINOR_FAULTS, MAJOR_FAULTS]);
+workloads.withRow(row("Threads: needs a hardware PMU"));
+addGraphs(thread, [IPC, MISSES, MISS_RATE, CYCLES]);
+workloads.withRow(row("Status")).withPanel(bundlesDown(HOSTS, ["Host"]));
