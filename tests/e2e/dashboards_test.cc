@@ -52,7 +52,8 @@ nlohmann::json SeriesOfLiveHost() {
 
 TEST(Dashboards, PassTheChecksWithGrafanasPackages) {
   SKIP_UNLESS_ROOT();
-  const std::string checks = PMU_SOURCE_DIR "/deploy/grafana/built/check/main.js";
+  const std::string grafana = PMU_SOURCE_DIR "/deploy/grafana";
+  const std::string checks = grafana + "/built/check/main.js";
   if (!std::filesystem::exists(checks)) GTEST_SKIP() << "run deploy/grafana/prepare.sh first";
   nlohmann::json hosts = {
       {"live", SeriesOfLiveHost()},
@@ -67,8 +68,8 @@ TEST(Dashboards, PassTheChecksWithGrafanasPackages) {
   }
   const TempDir dir;
   const Finished run =
-      RunToEnd({"node", checks, PMU_SOURCE_DIR "/deploy/grafana/dashboards",
-                dir.Write("hosts.json", hosts.dump()), absl::StrCat("127.0.0.1:", FreePort())});
+      RunToEnd({"node", checks, grafana + "/dashboards", dir.Write("hosts.json", hosts.dump()),
+                absl::StrCat("127.0.0.1:", FreePort())});
   EXPECT_EQ(run.status, 0) << run.out << run.err;
   EXPECT_THAT(run.out, testing::ContainsRegex("pass [1-9]"));
 }

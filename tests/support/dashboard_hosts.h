@@ -102,7 +102,7 @@ class LiveHost {
     daemon.AddBundle(
         "mine",
         "counters: {cycles: task-clock, instructions: cpu-clock, l3_misses: "
-        "faults, cache_base_instructions: cpu-clock}\nmetrics: {own: cycles / seconds}");
+        "task-clock, cache_base_instructions: cpu-clock}\nmetrics: {own: cycles / seconds}");
     daemon.Start(absl::StrCat(
         kEager, RegionsOf("packet-cost, mine"),
         "  host: {cpus: all, bundles: [core-power, scheduler, page-faults]}\n",

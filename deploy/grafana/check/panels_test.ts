@@ -2,11 +2,18 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { type Panel, dashboards, firstScreenOf, panelNamed, panelsOf } from "./dashboards.js";
+import {
+  type Panel,
+  type Target,
+  dashboards,
+  firstScreenOf,
+  panelNamed,
+  panelsOf,
+} from "./dashboards.js";
 import { framesOf, intervalsOf } from "./datasource.js";
 import { ALL_HOSTS, GONE, type Host, NAMESAKE, OFTEN, RANGE, SELDOM, VIRTUAL } from "./history.js";
 import { type Shown, rowsOf, show, showAll } from "./shown.js";
-import { choosing, copiesOf, open } from "./variables.js";
+import { type Variables, choosing, copiesOf, open } from "./variables.js";
 
 // The made-up Skylake's first target has too few bundles.
 function urlOf(host: Host): URLSearchParams {
@@ -93,22 +100,34 @@ test("a cgroup's path is cut from a legend that has all labels", async () => {
   );
 });
 
+/** The values of each line that a ranking draws if it is asked for this many. */
+async function linesOfTop(
+  count: number,
+  panel: Panel,
+  target: Target,
+  variables: Variables,
+): Promise<number[][]> {
+  const expr = target.expr.replace(/(topk|bottomk)\(\d+/, `$1(${count}`);
+  const [copy] = copiesOf(panel.repeat, variables);
+  const frames = await framesOf({ ...panel, targets: [{ ...target, expr }] }, copy);
+  return frames
+    .filter(({ length }) => length > 0)
+    .map(({ fields }) => fields[1].values as number[]);
+}
+
 // The history has fewer series than a panel shows, so each ranking is narrowed to one.
 test("a ranking chooses its series once for the whole range", async () => {
   for (const [name, dashboard] of Object.entries(dashboards)) {
-    const variables = await open(
-      dashboard,
-      name === "host" || name === "dataplane" ? urlOf(SELDOM[0]) : undefined,
-    );
+    const urls = ["host", "dataplane"].includes(name)
+      ? [...SELDOM, VIRTUAL.default].map(urlOf)
+      : [undefined];
+    const choices = await Promise.all(urls.map((url) => open(dashboard, url)));
     for (const panel of panelsOf(dashboard)) {
-      for (const target of panel.targets.filter(
-        ({ expr, instant }) => !instant && /(top|bottom)k\(/.test(expr),
-      )) {
+      for (const target of panel.targets) {
+        if (target.instant || !/(top|bottom)k\(/.test(target.expr)) continue;
         assert.match(target.expr, /@ end\(\)/, `${name}: ${panel.title}`);
-        const expr = target.expr.replace(/(topk|bottomk)\(\d+/, "$1(1");
-        const [copy] = copiesOf(panel.repeat, variables);
-        const frames = await framesOf({ ...panel, targets: [{ ...target, expr }] }, copy);
-        assert.equal(frames.length, 1, `${name}: ${panel.title}`);
+        const drawn = await Promise.all(choices.map((each) => linesOfTop(1, panel, target, each)));
+        assert.equal(Math.max(...drawn.map((lines) => lines.length)), 1, `${name}: ${panel.title}`);
       }
     }
   }
@@ -117,16 +136,10 @@ test("a ranking chooses its series once for the whole range", async () => {
 test("a ranking chooses the series that did most over the range", async () => {
   const panel = panelNamed(dashboards.fleet, "Most context switches per CPU");
   const variables = await open(dashboards.fleet);
-  const totalsOfTop = async (count: number): Promise<number[]> => {
-    const expr = panel.targets[0].expr.replace("topk(10", `topk(${count}`);
-    const frames = await framesOf(
-      { ...panel, targets: [{ ...panel.targets[0], expr }] },
-      variables,
-    );
-    return frames
-      .map(({ fields }) => (fields[1].values as number[]).reduce((sum, value) => sum + value))
+  const totalsOfTop = async (count: number): Promise<number[]> =>
+    (await linesOfTop(count, panel, panel.targets[0], variables))
+      .map((values) => values.reduce((sum, value) => sum + value))
       .sort((a, b) => b - a);
-  };
   const [all, chosen] = [await totalsOfTop(100), await totalsOfTop(6)];
   assert.ok(all.length > 6);
   assert.deepEqual(chosen, all.slice(0, 6));
