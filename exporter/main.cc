@@ -27,12 +27,12 @@ class CommandLine {
     AddHealth();
     AddOwnFolder();
     AddManual("--help-man", "Print the man page", ManPage);
-    AddManual("--completion-script-bash", "Print the completion for bash", BashCompletion);
-    AddManual("--completion-script-zsh", "Print the completion for zsh", ZshCompletion);
+    AddManual("--completion-script-bash", "Print a completion script for bash", BashCompletion);
+    AddManual("--completion-script-zsh", "Print a completion script for zsh", ZshCompletion);
   }
 
   int Run(int argc, char** argv) {
-    // All after "--" is the command for `stat`, whatever it looks like.
+    // Everything after "--" is the command for `stat`, whatever it looks like.
     char** const end = std::find(argv, argv + argc, std::string("--"));
     try {
       app_.parse(static_cast<int>(end - argv), argv);
@@ -68,41 +68,50 @@ class CommandLine {
     return app.add_option(name, value, help)->type_name(type)->capture_default_str()->take_last();
   }
 
-  void AddConfigFile(CLI::App& app,
-                     const char* help = "The configuration; without it, the built-in one") {
+  void AddConfigFile(
+      CLI::App& app,
+      const char* help = "The configuration file. Default: the built-in configuration") {
     AddText(app, "--config.file", options_.config_file, "FILE", help);
   }
 
   void AddWebConfigFile(CLI::App& app) {
     AddText(app, "--web.config.file", options_.web_config_file, "FILE",
-            "TLS and passwords, in the format of Prometheus's exporter-toolkit");
+            "A web.yml that sets up TLS and passwords, in the format of\n"
+            "Prometheus's exporter-toolkit. Default: plain HTTP, with no password");
   }
 
   void AddCpu(CLI::App& app) {
     CLI::Option* cpu =
         AddText(app, "--cpu", options_.cpu, "ID",
-                "Answer for another CPU: a name such as skylake-sp, or GenuineIntel-6-55-7, "
-                "AuthenticAMD-25-11, 0x41-0xd0c");
-    app.add_flag("--no-smt", options_.no_smt, "Take SMT to be off on that CPU")->needs(cpu);
+                "Answer for this CPU model instead of the host's. Takes a name such as\n"
+                "skylake-sp, or an ID such as GenuineIntel-6-55-7, AuthenticAMD-25-11\n"
+                "or 0x41-0xd0c");
+    app.add_flag("--no-smt", options_.no_smt,
+                 "Assume that SMT (Hyper-Threading) is off on the CPU that --cpu names")
+        ->needs(cpu);
   }
 
   void AddControlSocket(CLI::App& app) {
     AddText(app, "--control.socket", options_.control_socket, "PATH",
-            "The daemon's socket for commands");
+            "The Unix socket on which the daemon takes commands such as reload and\n"
+            "stop");
   }
 
   void AddEval() {
     CLI::App& eval =
         AddCommand(app_, "eval",
-                   "Compute a bundle's metrics from counts that you give. Needs no PMU", RunEval);
-    eval.add_option("BUNDLE", options_.bundle, "A bundle's name or file")
+                   "Compute a bundle's metrics from counts that you supply, to try out its\n"
+                   "formulas. Needs no PMU",
+                   RunEval);
+    eval.add_option("BUNDLE", options_.bundle, "The name of a bundle, or the path of a bundle file")
         ->type_name("")
         ->required();
     eval.add_option("COUNTS", options_.names,
-                    "Each NAME=VALUE: the increase of a counter after its scale, or seconds, "
-                    "packets, calls or host.NAME")
+                    "The inputs, each as NAME=VALUE. NAME is one of the bundle's counters,\n"
+                    "or seconds, packets, calls or host.NAME. For a counter, give its\n"
+                    "increase after any scale")
         ->type_name("");
-    eval.add_flag("--json", options_.json, "Print JSON");
+    eval.add_flag("--json", options_.json, "Print JSON instead of text");
     AddConfigFile(eval);
     AddCpu(eval);
     eval.footer(
@@ -111,7 +120,8 @@ class CommandLine {
 
   void AddEventTables(CLI::App& app) {
     app.add_option("--event-tables", options_.event_tables,
-                   "A copy of intel/perfmon, Linux's pmu-events or Arm's tables; may be repeated")
+                   "A folder of vendor tables: a copy of github.com/intel/perfmon, of\n"
+                   "Linux's tools/perf/pmu-events, or of Arm's tables. May be repeated")
         ->type_name("DIR")
         ->allow_extra_args(false)
         ->check(CLI::ExistingDirectory.description(""));
@@ -120,22 +130,27 @@ class CommandLine {
   void AddImport() {
     CLI::App& import =
         AddCommand(app_, "import",
-                   "Print a bundle of the vendor's metrics, which then needs no tables", RunImport);
+                   "Convert metrics from a CPU vendor's tables into a bundle file, and\n"
+                   "print it. Hosts that use the bundle do not need the tables",
+                   RunImport);
     import
         .add_option("METRIC", options_.names,
-                    "The vendor's name, perf's or a group's, like Memory_Bound, tma_memory_bound "
-                    "or TopdownL2")
+                    "A metric as the vendor names it (Memory_Bound) or as perf does\n"
+                    "(tma_memory_bound), or a group of metrics (TopdownL2). To search for\n"
+                    "one, use show metric")
         ->type_name("")
         ->delimiter(',')
         ->required();
     AddEventTables(import);
     import
         .add_option("--cpu", options_.cpus,
-                    "A CPU that gets a variant; may be repeated. Default: this machine's")
+                    "A CPU model that the bundle should support, such as sapphirerapids.\n"
+                    "May be repeated. Default: this host's CPU")
         ->type_name("ID")
         ->delimiter(',')
         ->allow_extra_args(false);
-    import.add_flag("--no-smt", options_.no_smt, "Write variants only for hosts with SMT off");
+    import.add_flag("--no-smt", options_.no_smt,
+                    "Write the bundle only for hosts that have SMT (Hyper-Threading) off");
     AddConfigFile(import);
     import.footer(
         "Example: pmu_exporter import TopdownL2 --event-tables perfmon --cpu sapphirerapids "
@@ -143,23 +158,25 @@ class CommandLine {
   }
 
   void AddStat() {
-    CLI::App& stat = AddCommand(
-        app_, "stat",
-        "Count a command with its threads and children, and print the tables. Needs no daemon",
-        RunStat);
+    CLI::App& stat = AddCommand(app_, "stat",
+                                "Run a command, count events for all of its threads and child\n"
+                                "processes, and print a table for each bundle. Needs no daemon",
+                                RunStat);
     stat.add_option("--bundle", options_.names,
-                    "A bundle's name or file; may be repeated. Default: inst-and-clock, scheduler, "
-                    "page-faults")
+                    "The name of a bundle, or the path of a bundle file. May be repeated.\n"
+                    "Default: inst-and-clock, scheduler, page-faults")
         ->type_name("NAME")
         ->delimiter(',')
         ->allow_extra_args(false);
     stat.add_option("COMMAND", options_.command,
-                    "The command, after --. Its exit status is returned")
+                    "The command to run, written after --. stat exits with the command's\n"
+                    "exit status")
         ->type_name("");
     stat.add_flag("--verbose", options_.verbose, "Add a column for every counter");
-    stat.add_flag("--json", options_.json, "Print JSON");
+    stat.add_flag("--json", options_.json, "Print JSON instead of text");
     AddText(stat, "--output", options_.output_file, "FILE",
-            "Write the figures there, apart from the command's own output");
+            "Write the results to this file. Default: standard output, after the\n"
+            "command's own output");
     AddConfigFile(stat);
     stat.footer("Example: pmu_exporter stat --bundle ./mine.yaml -- gzip -k big.txt");
   }
@@ -171,63 +188,90 @@ class CommandLine {
                                      : RunControlCommand(request, options);
     });
     AddControlSocket(app);
-    app.add_flag("--json", options_.json, "Print JSON");
+    app.add_flag("--json", options_.json, "Print JSON instead of text");
     return app;
   }
 
   void AddRemoteCommands() {
     const auto add_names = [this](CLI::App& app) {
-      app.add_option("BUNDLE", options_.names, "Only these bundles; without any, all")
+      app.add_option("BUNDLE", options_.names,
+                     "Apply only to these bundles. Default: all bundles in use")
           ->type_name("");
     };
     AddRemote(*show_, "active-bundle",
-              "What the daemon counts on which target, with events and status", "active");
+              "List the bundles that the running daemon has on each target, with\n"
+              "their events and statuses",
+              "active");
     CLI::App& statistics =
-        AddRemote(*show_, "statistics", "The daemon's figures since start or reset", "statistics");
+        AddRemote(*show_, "statistics",
+                  "Print the running daemon's figures for each bundle, covering the time\n"
+                  "since the last start or reset",
+                  "statistics");
     add_names(statistics);
     statistics.add_flag("--watch", options_.watch,
-                        "Redraw each second with the latest interval, until Ctrl-C");
+                        "Print the latest interval's figures every second, until Ctrl-C");
     statistics.add_flag("--verbose", options_.verbose, "Add a column for every counter");
     CLI::App& set =
-        *app_.add_subcommand("set", "Change what the daemon counts")->require_subcommand(1);
+        *app_.add_subcommand("set", "Change what the running daemon counts")->require_subcommand(1);
     CLI::App& bundle =
-        AddRemote(set, "bundle", "Swap a target's bundles until the next reload", "set");
-    bundle.add_option("NAME", options_.names, "Bundles, as listed by: show bundle")
+        AddRemote(set, "bundle",
+                  "Replace a target's bundles in the running daemon, until the next\n"
+                  "reload",
+                  "set");
+    bundle
+        .add_option("NAME", options_.names,
+                    "The bundles to count. To list the choices, use show bundle")
         ->type_name("")
         ->required();
+    bundle.footer("Example: pmu_exporter set bundle topdown scheduler --target host");
     AddText(bundle, "--target", options_.target, "TARGET",
-            "Only this target; without it, each that the bundles suit");
-    add_names(AddRemote(app_, "start", "Resume counting after stop, with a new table", "start"));
+            "The target to change. Default: every target whose scope suits one of\n"
+            "the bundles");
+    add_names(AddRemote(app_, "start",
+                        "Make the running daemon resume counting after stop. The figures of\n"
+                        "show statistics start again from zero",
+                        "start"));
     add_names(AddRemote(app_, "stop",
-                        "Close the daemon's groups, which frees the PMU, and keep the last table",
+                        "Make the running daemon stop counting, which frees the PMU for tools\n"
+                        "such as perf. show statistics keeps the last figures",
                         "stop"));
     add_names(AddRemote(app_, "reset",
-                        "Zero the table of show statistics. Prometheus counters do not fall",
+                        "Set the figures of show statistics back to zero. The counters in\n"
+                        "/metrics are not affected",
                         "reset"));
     AddRemote(app_, "reload",
-              "Have the daemon read its files again. After a fault the old ones stay in force",
+              "Make the running daemon read its configuration and bundles again. If\n"
+              "they have an error, the daemon keeps the old configuration",
               "reload");
   }
 
   void AddHealth() {
-    CLI::App& health = AddCommand(
-        app_, "health", "Exit with 0 if the daemon on this host is healthy, with or without TLS",
-        RunHealth);
-    health.add_option("--port", options_.health_port, "The daemon's port")
+    CLI::App& health =
+        AddCommand(app_, "health",
+                   "Check the daemon on this host, and exit with 0 if it is healthy or 1\n"
+                   "if not. Works with or without TLS",
+                   RunHealth);
+    health.add_option("--port", options_.health_port, "The daemon's HTTP port on 127.0.0.1")
         ->type_name("PORT")
         ->check(CLI::Range(1, 65535).description(""))
         ->envname("PMU_HEALTH_PORT")
         ->capture_default_str();
-    health.add_flag("--ready", options_.asks_readiness, "Ask whether its groups are open instead");
+    health.add_flag("--ready", options_.asks_readiness,
+                    "Check readiness instead of health: whether the daemon has finished\n"
+                    "starting and opened its events");
     AddControlSocket(health);
   }
 
   void AddOwnFolder() {
     CLI::App& own =
-        AddCommand(app_, "own-folder", "Give a folder to a user, in the image, which has no chown",
+        AddCommand(app_, "own-folder",
+                   "Change the owner of a folder. The Helm chart's init container uses\n"
+                   "this, because the image has no chown",
                    RunOwnFolder);
-    own.add_option("UID", options_.owner, "The user's number")->type_name("")->required();
-    own.add_option("DIR", options_.folder, "The folder")->type_name("")->required();
+    own.add_option("UID", options_.owner, "The numeric user ID of the new owner")
+        ->type_name("")
+        ->required();
+    own.add_option("DIR", options_.folder, "The folder to change")->type_name("")->required();
   }
 
   void AddManual(const char* flag, const char* help, std::string (*write)(const CommandHelp&)) {
@@ -252,13 +296,15 @@ class CommandLine {
   void AddDaemonOptions() {
     AddConfigFile(app_);
     app_.add_option("--web.listen-address", options_.listen_addresses,
-                    "Where to serve HTTP; may be repeated. Without a host, IPv4 and IPv6")
+                    "The address on which to serve HTTP. May be repeated. If HOST is left\n"
+                    "out, the daemon listens on all IPv4 and IPv6 addresses")
         ->type_name("[HOST]:PORT")
         ->default_str(options_.listen_addresses[0])
         ->allow_extra_args(false);
     app_.add_option("--web.allow", options_.allowed_networks,
-                    "Answer only these networks, like 10.0.0.0/8; may be repeated. Health checks "
-                    "are always answered")
+                    "Answer only clients in this network, such as 10.0.0.0/8. May be\n"
+                    "repeated. Health checks are answered for any client. Default: all\n"
+                    "networks")
         ->type_name("CIDR")
         ->delimiter(',')
         ->allow_extra_args(false);
@@ -269,71 +315,98 @@ class CommandLine {
     AddText(app_, "--path.sysfs", options_.roots.sys, "DIR", "Where sysfs is mounted")
         ->check(CLI::ExistingDirectory.description(""));
     AddText(app_, "--path.rootfs", options_.roots.root, "DIR",
-            "Where the host's root is mounted, for pods' names in var/log")
+            "Where the host's root file system is mounted. Pod names are read from\n"
+            "var/log below it")
         ->check(CLI::ExistingDirectory.description(""));
-    AddText(app_, "--log.level", log_level_, "LEVEL", "debug, info, warn or error")
+    AddText(app_, "--log.level", log_level_, "LEVEL",
+            "The least severe messages to log: debug, info, warn or error")
         ->transform(CLI::IsMember(kLevels, CLI::ignore_case).description(""));
   }
 
   void AddLocalCommands() {
     CLI::App& check =
         AddCommand(app_, "check",
-                   "Find faults in a configuration and its bundles, without starting", RunCheck);
+                   "Check a configuration and its bundles for errors, without starting the\n"
+                   "daemon. Exits with 1 if there are any",
+                   RunCheck);
     constexpr const char* kOrInstalled =
-        "The configuration; without it /etc/pmu_exporter/exporter.yaml, or else the built-in one";
+        "The configuration file. Default: /etc/pmu_exporter/exporter.yaml if it\n"
+        "exists, and otherwise the built-in configuration";
     AddConfigFile(check, kOrInstalled);
     AddWebConfigFile(check);
     AddCpu(check);
-    check.add_flag("--strict", options_.strict, "Also fail on a bundle that the CPU cannot count");
+    check.footer("Example: pmu_exporter check --config.file exporter.yaml --cpu zen4 --strict");
+    check.add_flag("--strict", options_.strict,
+                   "Also fail if the CPU cannot count one of the configured bundles");
     AddConfigFile(
         AddCommand(app_, "doctor",
-                   "Examine this host and the configuration, and say how to fix what is wrong",
+                   "Report what this host can count with the configuration, and how to fix\n"
+                   "each problem. Run it as the daemon's user",
                    RunDoctor),
         kOrInstalled);
-    CLI::App& selftest = AddCommand(app_, "selftest",
-                                    "Run workloads with known answers, and say for each bundle "
-                                    "whether its numbers are right here",
-                                    RunSelftest);
+    CLI::App& selftest =
+        AddCommand(app_, "selftest",
+                   "Run small workloads whose counts are known, and report whether each\n"
+                   "bundle's numbers are right on this host. Exits with 1 if any is wrong",
+                   RunSelftest);
     selftest
         .add_option("BUNDLE", options_.names,
-                    "Names of bundles, or paths of bundle files; without any, all")
+                    "Names of bundles, or paths of bundle files. Default: all bundles")
         ->type_name("");
-    selftest.add_flag("--json", options_.json, "Print JSON");
+    selftest.add_flag("--json", options_.json, "Print JSON instead of text");
     AddConfigFile(selftest, kOrInstalled);
-    show_ = app_.add_subcommand("show",
-                                "Look up bundles, sources, events and metrics, or ask the daemon")
+    show_ = app_.add_subcommand(
+                    "show",
+                    "Look up bundles, sources, events and vendor metrics, or show what the\n"
+                    "running daemon counts")
                 ->require_subcommand(1);
-    AddLookup("bundle", "List bundles, or show the events and formulas of those named",
+    AddLookup("bundle",
+              "List all bundles with their status on this host, or show the events\n"
+              "and formulas of the named bundles",
               RunShowBundle, "Names of bundles, or paths of bundle files");
-    AddLookup("source", "List the kernel's PMUs, or show the events and instances of those named",
+    AddLookup("source",
+              "List the sources of events, such as the kernel's PMUs, or show the\n"
+              "events and instances of the named sources",
               RunShowSource, "Names of sources, like cpu or msr");
-    AddLookup("event", "List events, or look them up", RunShowEvent,
-              "Names, patterns like 'mem_load*', or codes like 0x728 or event=0x28,umask=7");
-    CLI::App& metric = AddCommand(
-        *show_, "metric", "Search the vendor's metrics, and show its top-down tree", RunShowMetric);
+    AddLookup("event", "List the known events, or look up events by name, pattern or code",
+              RunShowEvent,
+              "Event names, patterns like 'mem_load*', or codes like 0x728 or\n"
+              "event=0x28,umask=7");
+    CLI::App& metric =
+        AddCommand(*show_, "metric",
+                   "Search the metrics in a CPU vendor's tables. Without a pattern, list\n"
+                   "the top-down tree and then all other metrics",
+                   RunShowMetric);
     metric
-        .add_option(
-            "PATTERN", options_.names,
-            "A metric's name, a pattern like 'port*', or any part of a name, group or description")
+        .add_option("PATTERN", options_.names,
+                    "A metric's name, a pattern like 'port*', or any part of a name, group\n"
+                    "or description")
         ->type_name("");
-    metric.add_flag("--json", options_.json, "Print JSON");
+    metric.add_flag("--json", options_.json, "Print JSON instead of text");
     AddConfigFile(metric);
     AddCpu(metric);
     AddEventTables(metric);
+    metric.footer(
+        "Example: pmu_exporter show metric 'memory bound' --event-tables perfmon --cpu "
+        "sapphirerapids");
   }
 
   void AddLookup(const char* name, const char* help, const Command& command, const char* names) {
     CLI::App& lookup = AddCommand(*show_, name, help, command);
     lookup.add_option("NAME", options_.names, names)->type_name("");
-    lookup.add_flag("--verbose", options_.verbose, "Show every one in full");
-    lookup.add_flag("--json", options_.json, "Print JSON");
+    lookup.add_flag("--verbose", options_.verbose,
+                    "Show the details of every bundle or source, not just a list. Has no\n"
+                    "effect on show event");
+    lookup.add_flag("--json", options_.json, "Print JSON instead of text");
     AddConfigFile(lookup);
     AddCpu(lookup);
     AddEventTables(lookup);
   }
 
   CLI::App app_{
-      "Exports CPU performance counters to Prometheus. Without a subcommand it runs the daemon.",
+      "Exports CPU performance counters to Prometheus. Without a subcommand, runs the daemon.\n"
+      "A bundle is a set of events with the metrics computed from them. A target selects the\n"
+      "CPUs, threads, cgroups or other things for which its bundles are counted.",
       "pmu_exporter"};
   CLI::App* show_ = nullptr;
   Options options_;

@@ -34,7 +34,7 @@ void AppendArguments(const CommandHelp& command, std::string& page) {
   }
 }
 
-// Where it offers no word, the shell offers files.
+// Where this returns no words, the shell completes file names.
 std::string WordsOfValue(const std::string& value) {
   return value == "LEVEL" ? "debug info warn error" : "";
 }
@@ -50,7 +50,7 @@ pmu_exporter \- Prometheus exporter for CPU performance counters
 .SH DESCRIPTION
 )",
                             Roff(program.help), R"(
-The daemon reloads at SIGHUP, and ends at SIGTERM or SIGINT.
+The daemon reloads its configuration on SIGHUP, and exits on SIGTERM or SIGINT.
 .SH OPTIONS
 )");
   AppendArguments(program, page);
@@ -67,7 +67,7 @@ The daemon reloads at SIGHUP, and ends at SIGTERM or SIGINT.
 The configuration of the packaged service.
 .TP
 \fI/etc/default/pmu_exporter\fR
-Its flags.
+The command-line flags of the packaged service.
 .TP
 \fI/usr/share/doc/pmu_exporter/\fR
 The manual.
