@@ -1,19 +1,19 @@
 # yaml-language-server: $schema=../schema/bundle.json
-description: At which level of memory the back end waits.
+description: Which level of the memory hierarchy the core's back end waits for.
 scopes: [cpu, thread, cgroup, region]
 split: true
 counters:
   memory_base_cycles: {event: cycles, help: Core cycles while not halted.}
-  load_stall_cycles: {help: "Cycles stalled while a load is under way. On AMD, cycles in which nothing retires for want of a load."}
-  l1d_miss_stall_cycles: {help: Cycles stalled while a load has missed level 1.}
-  l2_miss_stall_cycles: {help: Cycles stalled while a load has missed level 2.}
-  l3_miss_stall_cycles: {help: Cycles stalled while a load has missed level 3.}
+  load_stall_cycles: {help: "Cycles stalled while a load is in flight. On AMD, cycles in which nothing retires because a load has not completed."}
+  l1d_miss_stall_cycles: {help: Cycles stalled while a load that missed the L1 cache is in flight.}
+  l2_miss_stall_cycles: {help: Cycles stalled while a load that missed the L2 cache is in flight.}
+  l3_miss_stall_cycles: {help: Cycles stalled while a load that missed the L3 cache is in flight.}
   store_stall_cycles: {optional: true, help: Cycles with a full store buffer.}
   fill_buffer_stall_cycles: {optional: true, help: Cycles in which a request waits for a fill buffer.}
   fill_buffer_waits: {help: Times that requests began to wait for a fill buffer.}
-  l1d_miss_loads: {help: Retired loads that went past level 1.}
-  l2_hit_loads: {help: Retired loads served by level 2.}
-  fill_buffer_loads: {help: Retired loads whose line was already on its way.}
+  l1d_miss_loads: {help: Retired loads that missed the L1 cache.}
+  l2_hit_loads: {help: Retired loads served by the L2 cache.}
+  fill_buffer_loads: {help: Retired loads whose cache line was already being fetched.}
 terms:
   level2: max(0, l1d_miss_stall_cycles - l2_miss_stall_cycles)
   # The part of that which Intel puts down to memory, where the fill buffers are full.
@@ -22,9 +22,11 @@ metrics:
   memory_stall_ratio:
     title: Waits For
     help: >-
-      Share of cycles stalled on this. L1, L2, L3 and DRAM sum to loads; L3 and DRAM to past_L2. A stall is a cycle in
-      which nothing executes on Intel, nothing retires on AMD, and nothing issues on Arm. AMD's own figure for memory
-      is a share of slots. Before Ice Lake, Intel multiplies fill_buffers by the latency of a miss, and this does not.
+      Share of cycles stalled on the part of the memory system that the label names. The values for L1, L2, L3 and DRAM
+      add up to the value for loads, and L3 and DRAM add up to past_L2. A stall is a cycle in which nothing executes on
+      Intel, nothing retires on AMD, and nothing issues on Arm. AMD's own figure for memory is a share of slots instead.
+      Before Ice Lake, Intel's own figure for fill_buffers is multiplied by the latency of a miss, and this metric is
+      not.
     percent: true
     label: cause
     formulas:
@@ -84,5 +86,6 @@ checks:
   additions do not wait for loads: {workload: adds, metric: memory_stall_ratio, label_value: loads, max: 0.1}
   additions do not wait past level 2: {workload: adds, metric: memory_stall_ratio, label_value: past_L2, max: 0.1}
 footer: |
-  Over 10% on DRAM or L3 calls for prefetching or smaller tables. On L1 it points to chains of
-  dependent loads, TLB misses or load-blocks; on fill buffers, to too many prefetches at once.
+  If over 10% of cycles wait for DRAM or L3, prefetch the data or make lookup tables smaller.
+  Waiting for L1 points to chains of dependent loads, TLB misses or blocked loads (see the bundle
+  load-blocks). Waiting for fill buffers points to too many prefetches at once.

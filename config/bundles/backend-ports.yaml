@@ -3,12 +3,12 @@ description: How busy the execution ports are.
 scopes: [cpu, thread, cgroup, region]
 split: true
 counters:
-  port_base_cycles: {help: Core cycles. From Ice Lake they are shared out among busy SMT siblings.}
+  port_base_cycles: {help: "Core cycles. From Ice Lake on, they are divided between busy SMT siblings."}
   port_crystal_ticks: {help: Ticks of the crystal clock while not halted.}
   port_lone_ticks: {help: Ticks of the crystal clock while the SMT sibling is halted.}
   port0_operations: {help: Micro-operations sent to port 0.}
   port1_operations: {help: Micro-operations sent to port 1.}
-  port5_operations: {help: "Micro-operations sent to port 5, and from Golden Cove to port 11."}
+  port5_operations: {help: "Micro-operations sent to port 5, and from Golden Cove on also to port 11."}
   port6_operations: {help: Micro-operations sent to port 6.}
   load_port_operations: {optional: true, help: Micro-operations sent to the load ports.}
   store_data_operations: {optional: true, help: Micro-operations sent to the ports for stored data.}
@@ -18,8 +18,9 @@ metrics:
   port_utilization_ratio:
     title: Port
     help: >-
-      Share of the port's capacity that is used. Busy SMT siblings have half of it each. From Golden Cove ports 5 and 11
-      are counted as one, so 5 is the most that either can have, and 5_11 is their mean.
+      Share of the port's capacity that is used. When both SMT siblings are busy, each has half of the capacity. From
+      Golden Cove on, ports 5 and 11 are counted together, so the value for 5 is an upper bound for either port, and
+      5_11 is their mean.
     percent: true
     label: port
     formulas:
@@ -68,4 +69,5 @@ checks:
   load ports: {workload: loads, formula: load_port_operations / workload.steps, min: 0.9}
   store ports: {workload: stores, formula: (store_data_operations + store_address_operations) / workload.steps, min: 1.8}
 footer: |
-  A port over 70% limits the code. Port 5 takes the vector shuffles, and port 6 the taken branches.
+  A port that is over 70% busy limits the code's speed. Port 5 executes vector shuffles, and port 6
+  executes taken branches.

@@ -6,15 +6,15 @@ counters:
   branch_misses: {event: branch-misses, help: Retired branches that had been mispredicted.}
   taken_branches: {optional: true, help: Retired branches that were taken.}
 metrics:
-  branches_per_call: {title: Branches/Call, help: Branches for each call of the region., formula: branches / calls}
-  branches_per_packet: {title: Branches/Packet, help: Branches for each packet., formula: branches / packets}
+  branches_per_call: {title: Branches/Call, help: Branches per call of the region., formula: branches / calls}
+  branches_per_packet: {title: Branches/Packet, help: Branches per packet., formula: branches / packets}
   taken_branches_per_packet:
     title: Taken/Packet
-    help: Taken branches for each packet.
+    help: Taken branches per packet.
     formula: taken_branches / packets
   branch_misses_per_packet:
     title: Mispredicted/Packet
-    help: Mispredicted branches for each packet.
+    help: Mispredicted branches per packet.
     formula: branch_misses / packets
   branch_miss_ratio:
     title: Mispredicted
@@ -40,5 +40,5 @@ checks:
   random branches miss: {workload: random-branches, formula: branch_misses / workload.steps, min: 0.4, max: 0.6}
   steady branches are predicted: {workload: steady-branches, formula: branch_misses / workload.steps, max: 0.01}
 footer: |
-  A misprediction costs 15 to 20 cycles. Over 2% of branches, or one for each packet, is worth a
-  look: traffic of mixed kinds through one path is the usual cause.
+  A misprediction costs 15 to 20 cycles. Investigate if over 2% of branches are mispredicted, or
+  more than one per packet. The usual cause is that different kinds of traffic share one code path.

@@ -25,5 +25,5 @@ metrics:
 checks:
   C6 takes no more than all of the time: {workload: sleeps, metric: idle_state_residency_ratio, label_value: core_c6, max: 1.01}
 footer: |
-  Waking from C6 takes around 100 microseconds, so a core that must answer quickly should show none.
-  Each read wakes the core, unless it is in the target's exclude_cpus.
+  Waking from C6 takes around 100 microseconds, so a core that must respond quickly should spend no
+  time in C6. Reading these counters wakes the core, unless it is in the target's exclude_cpus.

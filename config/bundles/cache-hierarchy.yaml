@@ -4,18 +4,18 @@ scopes: [cpu, thread, cgroup, region]
 split: true
 counters:
   cache_base_instructions: {event: instructions, help: Instructions retired.}
-  l1d_accesses: {help: "Accesses to the level 1 data cache. On Intel, loads alone."}
-  l1d_misses: {help: "Accesses that go past the level 1 data cache, without those whose line is already on its way."}
-  fill_buffer_hits: {help: Loads whose line is already on its way to the level 1 data cache.}
-  l2_misses: {help: "Accesses that go past the level 2 cache. On Arm, also for code and page tables."}
-  l3_misses: {help: Accesses that go past the last-level cache.}
+  l1d_accesses: {help: "Accesses to the level 1 data cache. On Intel, only loads are counted."}
+  l1d_misses: {help: "Accesses that miss the level 1 data cache, except those whose cache line is already being fetched."}
+  fill_buffer_hits: {help: Loads whose cache line is already being fetched into the level 1 data cache.}
+  l2_misses: {help: "Accesses that miss the level 2 cache. On Arm, this includes accesses for code and page tables."}
+  l3_misses: {help: Accesses that miss the last-level cache.}
 terms: {waiting: 0}
 metrics:
   cache_hits_per_packet:
     title: Hits/Packet
     help: >-
-      Accesses served by this level, for each packet. Those that wait for a line already on its way are under
-      fill_buffer on Intel's performance cores, and under L1 on other CPUs.
+      Accesses served by this cache level, per packet. An access that waits for a line that is already being fetched
+      counts as fill_buffer on Intel's performance cores, and as L1 on other CPUs.
     label: level
     formulas:
       L1: max(0, l1d_accesses - l1d_misses - waiting) / packets
@@ -24,12 +24,12 @@ metrics:
       L3: max(0, l2_misses - l3_misses) / packets
   cache_misses_per_packet:
     title: Misses/Packet
-    help: Accesses that go past this level, for each packet.
+    help: Accesses that miss this level, per packet.
     label: level
     formulas: {L1: l1d_misses / packets, L2: l2_misses / packets, L3: l3_misses / packets}
   cache_misses_per_instruction:
     title: Misses/Instruction
-    help: Accesses that go past this level, for each instruction.
+    help: Accesses that miss this level, per instruction.
     label: level
     formulas:
       L1: l1d_misses / cache_base_instructions
@@ -37,7 +37,9 @@ metrics:
       L3: l3_misses / cache_base_instructions
   l1d_miss_ratio:
     title: L1 Missed
-    help: Share of accesses that go past the level 1 data cache. Those that wait on a fill buffer for such a line do not count.
+    help: >-
+      Share of accesses that miss the level 1 data cache. An access that waits for a line that is already being fetched
+      does not count as a miss.
     percent: true
     formula: l1d_misses / l1d_accesses
 variants:
@@ -102,5 +104,6 @@ checks:
       Clouds often hide last-level events. Haswell and Broadwell have the errata HSD25 and BDM100, and on a Neoverse
       the event depends on the firmware's EXTLLC bit.
 footer: |
-  A miss of the last level costs some hundred cycles. More than one for each packet, or one in 200
-  instructions, means that tables outgrow the cache or that a prefetch is missing.
+  A miss in the last-level cache costs a few hundred cycles. More than one such miss per packet, or
+  per 200 instructions, means that lookup tables have outgrown the cache or that a prefetch is
+  missing.

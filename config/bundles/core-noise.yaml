@@ -1,26 +1,26 @@
 # yaml-language-server: $schema=../schema/bundle.json
-description: What takes an isolated core away from its work.
+description: Interrupts and other events that take an isolated core away from its work.
 scopes: [cpu, thread]
 counters:
   handled_irqs:
     event: irq:irq_handler_entry
-    help: Calls of an interrupt's handler. On Arm the timer's and the other CPUs' are among them.
+    help: Calls of interrupt handlers. On Arm, this includes timer interrupts and interrupts from other CPUs.
   softirqs: {event: irq:softirq_entry, help: Software interrupts.}
-  timer_interrupts: {optional: true, help: Interrupts by the CPU's own timer.}
-  reschedule_interrupts: {optional: true, help: Requests by another CPU to schedule.}
-  call_interrupts: {optional: true, help: Requests to several CPUs to call a function.}
-  single_call_interrupts: {optional: true, help: Requests to this CPU alone to call a function.}
-  irq_work_interrupts: {optional: true, help: Interrupts for work that the kernel had put off.}
-  thermal_interrupts: {optional: true, help: Interrupts by the thermal monitor.}
-  ipis: {optional: true, help: Interrupts by another CPU.}
-  tlb_flushes: {optional: true, help: "Flushes of the TLB, also those at a switch of tasks."}
+  timer_interrupts: {optional: true, help: Interrupts from the CPU's own timer.}
+  reschedule_interrupts: {optional: true, help: Rescheduling interrupts from another CPU.}
+  call_interrupts: {optional: true, help: Function-call interrupts that were sent to several CPUs.}
+  single_call_interrupts: {optional: true, help: Function-call interrupts that were sent only to this CPU.}
+  irq_work_interrupts: {optional: true, help: Interrupts for work that the kernel had deferred (irq_work).}
+  thermal_interrupts: {optional: true, help: Interrupts from the thermal monitor.}
+  ipis: {optional: true, help: Inter-processor interrupts from another CPU.}
+  tlb_flushes: {optional: true, help: "TLB flushes, including those at context switches."}
   smis: {optional: true, help: "System management interrupts, in which the firmware stops all CPUs."}
 terms:
   device_irqs: handled_irqs
 metrics:
   interrupts_per_second:
     title: IRQs/s
-    help: Interrupts in a second. On Arm, device includes the timer.
+    help: Interrupts per second. On Arm, the value for device includes timer interrupts.
     label: kind
     formulas:
       device: device_irqs / seconds
@@ -32,15 +32,15 @@ metrics:
       ipi: ipis / seconds
   softirqs_per_second:
     title: Softirqs/s
-    help: Software interrupts in a second.
+    help: Software interrupts per second.
     formula: softirqs / seconds
   tlb_flushes_per_second:
     title: TLB flushes/s
-    help: Flushes of the TLB in a second.
+    help: TLB flushes per second.
     formula: tlb_flushes / seconds
   smis_per_second:
     title: SMIs/s
-    help: System management interrupts in a second.
+    help: System management interrupts per second.
     formula: smis / seconds
 variants:
   - requires: {vendor: intel}
@@ -64,7 +64,8 @@ checks:
     workload: multiplies
     formula: handled_irqs / workload.cpu_seconds
     max: 50000
-    note: A device that is busy sends its interrupts to this CPU.
+    note: A busy device may be sending its interrupts to this CPU.
 footer: |
-  A well isolated core shows next to none of these, and at most one timer interrupt a second. Each
-  scrape adds one function call of its own. The bundle needs tracefs, and no hardware PMU.
+  A well isolated core shows almost none of these events, and at most one timer interrupt per
+  second. Each scrape itself causes one function-call interrupt. The bundle needs tracefs, but does
+  not need a hardware PMU.

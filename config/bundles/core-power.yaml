@@ -13,7 +13,7 @@ terms:
 metrics:
   turbo_license_residency_ratio:
     title: Level
-    help: Share of active cycles at this level.
+    help: Share of active cycles at this turbo license level.
     percent: true
     label: level
     formulas:
@@ -29,8 +29,9 @@ checks:
     {requires: {cpus: [skylake-sp, cascadelake-sp]}, workload: heavy-256, metric: turbo_license_residency_ratio, label_value: "1", min: 0.5}
   light AVX-512 is at level 1: {<<: *level1, workload: light-512}
   heavy AVX-512 is at a higher level:
-    - {<<: *level1, workload: heavy-512, label_value: "2", note: A part with one FMA unit may stay at level 1.}
+    - {<<: *level1, workload: heavy-512, label_value: "2", note: A CPU with one FMA unit may stay at level 1.}
     - {workload: heavy-512, formula: (license1_cycles + license2_cycles) / active, min: 0.5}
 footer: |
-  Level 0 allows full turbo. Level 1 (heavy AVX2, light AVX-512) and level 2 (heavy AVX-512) lower
-  the frequency of the whole core, so a few percent at level 2 can slow code that uses no vectors.
+  Intel cores limit their frequency by the kind of instructions that they run. Level 0 allows full
+  turbo. Level 1 (heavy AVX2, light AVX-512) and level 2 (heavy AVX-512) lower the frequency of the
+  whole core, so a few percent at level 2 can slow down even code that uses no vectors.

@@ -1,20 +1,20 @@
 # yaml-language-server: $schema=../schema/bundle.json
-description: How often the reads and writes of each socket's devices miss the last-level cache.
+description: How often the reads and writes of each socket's PCIe devices miss the last-level cache.
 scopes: [uncore]
 sum: socket
 split: true
 counters:
   ddio_reads: {help: Cache lines that devices read.}
-  ddio_read_hits: {help: Reads that hit.}
-  ddio_read_misses: {help: Reads that miss.}
+  ddio_read_hits: {help: Device reads that hit the last-level cache.}
+  ddio_read_misses: {help: Device reads that miss the last-level cache.}
   ddio_full_writes: {help: Whole cache lines that devices write.}
-  ddio_full_write_hits: {help: Writes of a whole line that hit.}
-  ddio_full_write_misses: {help: Writes of a whole line that miss.}
-  ddio_partial_writes: {help: Parts of cache lines that devices write.}
-  ddio_partial_write_misses: {help: Writes of a part that miss.}
+  ddio_full_write_hits: {help: Device writes of a whole cache line that hit the last-level cache.}
+  ddio_full_write_misses: {help: Device writes of a whole cache line that miss the last-level cache.}
+  ddio_partial_writes: {help: Device writes of part of a cache line.}
+  ddio_partial_write_misses: {help: Device writes of part of a cache line that miss the last-level cache.}
   ddio_ownership_requests: {help: Lines that devices fetch in order to write a part of them.}
-  ddio_ownership_hits: {help: Such fetches that hit.}
-  ddio_ownership_misses: {help: Such fetches that miss.}
+  ddio_ownership_hits: {help: Device fetches for a partial write that hit the last-level cache.}
+  ddio_ownership_misses: {help: Device fetches for a partial write that miss the last-level cache.}
 terms:
   reads: ddio_reads
   full: ddio_full_writes
@@ -23,7 +23,8 @@ terms:
 metrics:
   ddio_miss_ratio:
     title: Miss
-    help: Share of the devices' requests that miss the last-level cache. write covers full and partial writes.
+    help: >-
+      Share of the devices' requests that miss the last-level cache. The value for write covers full and partial writes.
     percent: true
     label: request
     formulas:
@@ -33,7 +34,7 @@ metrics:
       partial_write: partial_misses / partial
   ddio_requests_per_second:
     title: Lines/s
-    help: Requests of devices in a second. It is the weight for averaging the shares.
+    help: Device requests per second. Use this as the weight when you average the miss ratios.
     label: request
     formulas: {read: reads / seconds, write: (full + partial) / seconds}
 variants:
@@ -62,6 +63,6 @@ variants:
       ddio_ownership_requests: uncore_cha/event=0x35,umask=0xc803ff04/
       ddio_ownership_misses: uncore_cha/event=0x35,umask=0xc803fe04/
 footer: |
-  Writes that miss mean that a NIC's receive buffers outgrow the part of the cache that devices may
-  fill: use smaller rings or fewer buffers. Reads that miss mean that packets leave the cache before
-  they are sent.
+  Write misses mean that a NIC's receive buffers have outgrown the part of the cache that devices
+  may fill: use smaller rings or fewer buffers. Read misses mean that packets are evicted from the
+  cache before they are sent.

@@ -7,11 +7,11 @@ counters:
 metrics:
   power_watts:
     title: Watts
-    help: Power drawn by this part.
+    help: Power drawn by the package or by its memory, as the label says.
     label: part
     formulas: {package: package_joules / seconds, dram: dram_joules / seconds}
 variants:
-  # Client parts offer the meter for memory too, and often leave it at zero.
+  # Client CPUs also offer the energy meter for memory, but often leave it at zero.
   - requires:
       cpus:
         [sandybridge-cores, haswell-cores, skylake-sp, cascadelake-sp, icelake-sp, sapphirerapids, emeraldrapids,
@@ -22,4 +22,5 @@ variants:
 checks:
   a package draws power: {workload: sleeps, metric: power_watts, label_value: package, min: 0.1, max: 1500}
 footer: |
-  A package that stays at its rated power lowers its frequency to do so: see frequency.
+  A package that has reached its rated power lowers its frequency to stay within that limit. The
+  bundle frequency shows whether this happens.

@@ -1,11 +1,11 @@
 # yaml-language-server: $schema=../schema/bundle.json
-description: The frequency at which a CPU really runs, and for how much of the time.
+description: The frequency at which a CPU really runs, and the share of time that it is busy.
 scopes: [cpu, thread, cgroup]
 counters:
   actual_cycles: {help: Cycles at the actual frequency while not halted.}
   nominal_cycles: {help: Cycles at the base frequency while not halted.}
   elapsed_ticks: {help: Ticks of the time-stamp counter.}
-  elapsed_seconds: {event: cpu-clock, scale: 1e-9, help: "Time that passed; for a thread, on a CPU."}
+  elapsed_seconds: {event: cpu-clock, scale: 1e-9, help: "Elapsed time. For a thread, only the time that it spent on a CPU."}
 metrics:
   frequency_hertz:
     title: Busy Hz
@@ -13,16 +13,16 @@ metrics:
     formula: actual_cycles / nominal_cycles * elapsed_ticks / elapsed_seconds
   average_frequency_hertz:
     title: Average Hz
-    help: Cycles in a second, with halted time counted as none.
+    help: Cycles per second, averaged over both busy and halted time.
     formula: actual_cycles / elapsed_seconds
   frequency_ratio:
     title: Of Base
-    help: Frequency while not halted, over the base frequency.
+    help: Frequency while not halted, divided by the base frequency.
     percent: true
     formula: actual_cycles / nominal_cycles
   busy_ratio:
     title: Busy
-    help: Share of the time not halted.
+    help: Share of time that the CPU is not halted.
     percent: true
     formula: min(1, nominal_cycles / elapsed_ticks)
 variants:
@@ -44,5 +44,6 @@ checks:
     - {<<: *cycles, requires: {}, known: false, min: 3.8, max: 15}
   busy: {workload: multiplies, metric: busy_ratio, min: 0.9}
 footer: |
-  This is the nearest answer on CPUs without license events. A busy core that drops below its
-  neighbours is held back by wide vectors, heat or a power limit.
+  On CPUs that have no turbo license events, this bundle is the closest substitute for core-power. A
+  busy core that runs slower than its neighbours is held back by wide vector instructions, heat or a
+  power limit.

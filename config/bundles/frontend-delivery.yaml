@@ -1,17 +1,18 @@
 # yaml-language-server: $schema=../schema/bundle.json
-description: In how many cycles the front end fills all, some or none of the slots asked of it.
+description: How often the front end fills all, some or none of a cycle's issue slots.
 scopes: [cpu, thread, cgroup, region]
 counters:
   delivery_base_cycles: {event: cycles, help: Core cycles while not halted.}
   short_delivery_cycles: {help: Cycles in which the front end left a slot empty.}
-  no_delivery_cycles: {help: Cycles in which it left all slots empty.}
+  no_delivery_cycles: {help: Cycles in which the front end left all slots empty.}
   undelivered_slots: {help: Slots that the front end left empty.}
 metrics:
   frontend_delivery_ratio:
     title: Filled
     help: >-
-      Share of cycles in which the front end filled so many of the slots asked of it. Intel's fetch latency differs from
-      none: topdown has it as a share of slots, which SMT siblings share out.
+      Share of cycles in which the front end filled all, some or none of the slots that the back end could accept. The
+      value for none differs from Intel's fetch latency in the bundle topdown, which is a share of slots, and slots are
+      divided between SMT siblings.
     percent: true
     label: filled
     formulas:
@@ -20,7 +21,7 @@ metrics:
       none: no_delivery_cycles / delivery_base_cycles
   undelivered_slots_per_short_cycle:
     title: Slots Short
-    help: Empty slots in a cycle that has any.
+    help: Average number of empty slots in the cycles that have at least one.
     formula: undelivered_slots / short_delivery_cycles
 variants:
   - requires: {cpus: [big-cores]}
@@ -44,5 +45,6 @@ checks:
   empty cycles are short cycles:
     {workload: far-jumps, formula: short_delivery_cycles, min: 0.95 * no_delivery_cycles, max: 1.05 * delivery_base_cycles}
 footer: |
-  Over 15% with none filled is latency: see frontend-latency. As much with some filled is bandwidth:
+  If no slot is filled in over 15% of cycles, the front end is limited by latency: see the bundle
+  frontend-latency. If only some slots are filled in over 15% of cycles, it is limited by bandwidth:
   see frontend-sources.

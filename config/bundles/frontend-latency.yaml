@@ -1,16 +1,16 @@
 # yaml-language-server: $schema=../schema/bundle.json
-description: Why the front end supplies nothing.
+description: Why the front end supplies no micro-operations in some cycles.
 scopes: [cpu, thread, cgroup, region]
 split: true
 counters:
   latency_base_cycles: {help: Core cycles while not halted.}
   icache_stall_cycles: {help: Cycles in which fetching waits for an instruction cache miss.}
   icache_stalls: {help: Times that fetching began to wait for an instruction cache miss.}
-  decoder_switch_cycles: {help: Cycles lost in changing from the micro-operation cache to the decoders.}
-  resteer_cycles: {help: Cycles from a recovery until the right path's first micro-operation.}
+  decoder_switch_cycles: {help: Cycles lost in switching from the micro-operation cache to the decoders.}
+  resteer_cycles: {help: Cycles from a pipeline flush until the first micro-operation of the correct path.}
   decoder_resteers: {help: Times that the decoder corrected the branch predictor.}
   decoder_resteer_cycles: {optional: true, help: Cycles lost because the decoder corrected the branch predictor.}
-  microcode_switches: {optional: true, help: Changes to microcode.}
+  microcode_switches: {optional: true, help: Switches to the microcode sequencer.}
 terms:
   # In cycles.
   fetching: icache_stall_cycles
@@ -19,8 +19,8 @@ terms:
 metrics:
   frontend_latency_ratio:
     help: >-
-      Share of cycles lost to this cause. Resteers and microcode are estimates. From Golden Cove, Intel estimates the
-      changes to microcode from retired operations, where this counts them.
+      Share of cycles lost to this cause. The values for resteers and microcode are estimates. From Golden Cove on,
+      Intel's own formula estimates the switches to microcode from retired operations, whereas this metric counts them.
     percent: true
     label: cause
     formulas:
@@ -60,4 +60,5 @@ checks:
     min: max(0.02, 5 * control.value)
   random branches resteer: {<<: *jumps, workload: random-branches, control: steady-branches, label_value: resteer}
 footer: |
-  The causes overlap, so they need not sum to the fetch latency of topdown. Any over 5% is worth a look.
+  The causes overlap, so they need not add up to the fetch latency that the bundle topdown reports.
+  Investigate any cause that is over 5%.

@@ -9,12 +9,12 @@ counters:
 terms:
   supplied: cached_operations + decoded_operations
 metrics:
-  operations_per_packet: {title: Uops/Packet, help: Micro-operations for each packet., formula: supplied / packets}
+  operations_per_packet: {title: Uops/Packet, help: Micro-operations per packet., formula: supplied / packets}
   frontend_source_ratio:
     title: From
     help: >-
-      Share of micro-operations that come from this part. The shares sum to 1. Some of Intel's own figures divide by those
-      issued instead.
+      Share of micro-operations that come from this part of the front end. The shares sum to 1. Some of Intel's own
+      figures divide by the number of issued micro-operations instead.
     percent: true
     label: source
     formulas:
@@ -46,5 +46,6 @@ checks:
   a small loop is not decoded again: {workload: adds, metric: frontend_source_ratio, label_value: decoder, max: 0.2}
   long code is decoded again: {workload: straight-code, metric: frontend_source_ratio, label_value: decoder, min: 0.5}
 footer: |
-  Hot code should come from the cache or the loop buffer. Over 30% from the decoders means that it
-  does not fit; over 5% from microcode points to string moves, divisions or assists.
+  Hot code should come from the micro-operation cache or the loop buffer. Over 30% from the decoders
+  means that the hot code does not fit in that cache. Over 5% from microcode points to string moves,
+  divisions or microcode assists.

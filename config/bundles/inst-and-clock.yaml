@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=../schema/bundle.json
-description: Instructions and cycles, for each other and for each packet.
+description: Instructions per cycle (IPC), and instructions and cycles per packet.
 scopes: [cpu, thread, cgroup, region]
 counters:
   instructions: {event: instructions, help: Instructions retired.}
@@ -8,27 +8,27 @@ counters:
     event: ref-cycles
     help: Cycles at the base frequency while not halted.
     optional: true
-    scopes: [cpu]   # On Intel it fits one fixed counter, which threads would compete for.
+    scopes: [cpu]   # On Intel this event fits only one fixed counter, which threads would compete for.
 metrics:
   packets_per_call:
     title: Packets/Call
-    help: Packets for each call of the region.
+    help: Packets per call of the region.
     formula: packets / calls
   cycles_per_packet:
     title: Clocks/Packet
-    help: Core cycles for each packet.
+    help: Core cycles per packet.
     formula: cycles / packets
   instructions_per_packet:
     title: Instructions/Packet
-    help: Instructions for each packet.
+    help: Instructions per packet.
     formula: instructions / packets
   ipc:
     title: IPC
-    help: Instructions for each cycle.
+    help: Instructions per cycle.
     formula: instructions / cycles
   turbo_ratio:
     title: Turbo
-    help: Frequency while not halted, over the base frequency.
+    help: Frequency while not halted, divided by the base frequency.
     formula: cycles / ref_cycles
 variants:
   - requires: {vendor: intel}
@@ -50,5 +50,5 @@ checks:
     - {<<: *cycles, requires: {cpus: [neoverse]}, min: 3.8, max: 6}
     - {<<: *cycles, requires: {}, known: false, min: 3.8, max: 15}
 footer: |
-  An IPC under 1 usually means waiting for memory; tuned packet code reaches 2 to 3.
-  A polling worker's cost per packet includes its idle polling.
+  An IPC under 1 usually means that the code is waiting for memory. Tuned packet code reaches an IPC
+  of 2 to 3. A polling worker's cost per packet includes its idle polling.

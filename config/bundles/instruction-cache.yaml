@@ -4,25 +4,25 @@ scopes: [cpu, thread, cgroup, region]
 counters:
   fetch_base_instructions: {event: instructions, help: Instructions retired.}
   l1i_accesses: {help: Fetches from the instruction cache.}
-  l1i_misses: {help: Fetches that go past the instruction cache.}
-  l2_code_misses: {help: Fetches that go past the level 2 cache.}
+  l1i_misses: {help: Fetches that miss the instruction cache.}
+  l2_code_misses: {help: Fetches that miss the level 2 cache.}
 metrics:
   l1i_misses_per_packet:
     title: Misses/Packet
-    help: Instruction cache misses for each packet.
+    help: Instruction cache misses per packet.
     formula: l1i_misses / packets
   l1i_misses_per_instruction:
     title: Misses/Instruction
-    help: Instruction cache misses for each instruction.
+    help: Instruction cache misses per instruction.
     formula: l1i_misses / fetch_base_instructions
   l1i_miss_ratio:
     title: L1 Missed
-    help: Share of fetches that go past the instruction cache.
+    help: Share of fetches that miss the instruction cache.
     percent: true
     formula: l1i_misses / l1i_accesses
   l2_code_miss_ratio:
     title: L2 Missed
-    help: Share of instruction cache misses that go past the level 2 cache too.
+    help: Share of instruction cache misses that miss the level 2 cache too.
     percent: true
     formula: l2_code_misses / l1i_misses
 variants:
@@ -40,5 +40,5 @@ checks:
   far jumps miss level 2:
     {workload: far-jumps, control: near-jumps, formula: l2_code_misses / workload.steps, min: "max(0.05, 10 * control.value)"}
 footer: |
-  More than one miss in 100 instructions means that the hot code is too large. Larger batches of
-  packets spread each miss over more work.
+  More than one miss per 100 instructions means that the hot code is too large for the cache. Larger
+  batches of packets spread the cost of each miss over more work.

@@ -9,7 +9,7 @@ counters:
 metrics:
   load_blocks_per_call:
     title: Per Call
-    help: Blocked loads for each call of the region.
+    help: Blocked loads per call of the region.
     label: cause
     formulas:
       store_forward: store_forward_blocks / calls
@@ -17,7 +17,7 @@ metrics:
       address_alias: address_alias_blocks / calls
   load_blocks_per_instruction:
     title: Per Instruction
-    help: Blocked loads for each instruction.
+    help: Blocked loads per instruction.
     label: cause
     formulas:
       store_forward: store_forward_blocks / block_base_instructions
@@ -43,5 +43,6 @@ checks:
   a narrow store blocks: {workload: narrow-stores, formula: store_forward_blocks / workload.steps, min: 0.5}
   a matching store is forwarded: {workload: matching-stores, formula: store_forward_blocks / workload.steps, max: 0.05}
 footer: |
-  A failed forward costs about 13 cycles, and comes of reading a header wider than it was just
-  written. Aliasing comes of buffers a multiple of 4 KiB apart. One in 100 instructions is many.
+  A failed store forward costs about 13 cycles. It happens when code writes part of a header and
+  then reads it back with a wider load. Address aliasing happens when buffers are a multiple of 4
+  KiB apart. One blocked load per 100 instructions is a high rate.

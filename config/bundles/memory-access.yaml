@@ -3,19 +3,19 @@ description: Loads and stores, and on Arm also bus transfers and memory errors.
 scopes: [cpu, thread, cgroup, region]
 counters:
   access_base_instructions: {event: instructions, help: Instructions retired.}
-  loads: {help: "Loads. AMD and Arm also count those on a wrong path."}
-  stores: {help: "Stores. AMD and Arm also count those on a wrong path."}
+  loads: {help: Loads. AMD and Arm also count speculative loads on a mispredicted path.}
+  stores: {help: Stores. AMD and Arm also count speculative stores on a mispredicted path.}
   bus_accesses: {optional: true, help: Transfers between the core and the rest of the chip.}
   memory_errors: {optional: true, help: Parity and ECC errors in the core's own memories.}
 metrics:
   memory_accesses_per_packet:
     title: Per Packet
-    help: Accesses for each packet.
+    help: Memory accesses per packet.
     label: kind
     formulas: {load: loads / packets, store: stores / packets, bus: bus_accesses / packets}
   memory_accesses_per_instruction:
     title: Per Instruction
-    help: Accesses for each instruction.
+    help: Memory accesses per instruction.
     label: kind
     formulas:
       load: loads / access_base_instructions
@@ -23,7 +23,7 @@ metrics:
       bus: bus_accesses / access_base_instructions
   memory_errors_per_second:
     title: Errors/s
-    help: Parity and ECC errors in a second.
+    help: Parity and ECC errors per second.
     formula: memory_errors / seconds
 variants:
   - requires: {cpus: [skylake-cores, icelake-cores, goldencove-cores]}
@@ -49,5 +49,5 @@ checks:
   loads are no stores: {workload: loads, formula: stores / workload.steps, max: 0.1}
   stores are no loads: {workload: stores, formula: loads / workload.steps, max: 0.1}
 footer: |
-  Together they make up about a third of ordinary instructions. Over a half suggests copying or
-  spilled registers. Any memory error is a fault of the hardware.
+  Loads and stores together make up about a third of the instructions in ordinary code. More than
+  half suggests copying or spilled registers. Any memory error is a hardware fault.

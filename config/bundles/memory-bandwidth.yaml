@@ -14,7 +14,7 @@ terms: {read: memory_read_bytes, written: memory_write_bytes}
 metrics:
   memory_bytes_per_second:
     title: Bytes/s
-    help: Bytes moved in a second.
+    help: Bytes read from or written to memory per second.
     label: direction
     formulas: {read: read / seconds, write: written / seconds}
 variants:
@@ -43,8 +43,9 @@ variants:
       memory_read_bytes: {event: "amd_umc/event=0x0a,rdwrmask=1/", scale: 64}
       memory_write_bytes: {event: "amd_umc/event=0x0a,rdwrmask=2/", scale: 64}
 checks:
-  # The controllers see all that the machine does, so there is only a floor.
+  # The controllers see all that the machine does, so the check has only a lower bound.
   flushed lines are read: {workload: cold-loads, formula: read * workload.units / (64 * workload.steps), min: 0.8}
 footer: |
-  Latency climbs steeply past about 70% of a channel's peak. In a dataplane, traffic that grows with
-  the packet rate means that buffers fall out of the last-level cache.
+  Memory latency climbs steeply above about 70% of a channel's peak bandwidth. In a dataplane,
+  memory traffic that grows with the packet rate means that packet buffers are evicted from the
+  last-level cache.

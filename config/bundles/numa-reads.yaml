@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=../schema/bundle.json
-description: Who reads each socket's memory, its own cores or those of another socket.
+description: Reads of each socket's memory, split into local reads and reads from another socket.
 scopes: [uncore]
 sum: socket
 split: true
@@ -41,12 +41,12 @@ metrics:
     formula: remote / (local + remote)
   numa_read_bytes_per_second:
     title: Bytes/s
-    help: Bytes of this socket's memory that are read in a second.
+    help: Bytes of this socket's memory that are read per second.
     label: reader
     formulas: {local: 64 * local / seconds, remote: 64 * remote / seconds}
   numa_far_miss_ratio:
     title: Far
-    help: Share of this socket's reads from memory that go to another NUMA node, from a sample.
+    help: Share of this socket's reads from memory that go to another NUMA node, estimated from a sample.
     percent: true
     formula: sampled_far_misses / (sampled_near_misses + sampled_far_misses)
 variants:
@@ -96,8 +96,9 @@ variants:
       sampled_near_misses: amd_l3/event=0xad,umask=0x01,enallcores=1,enallslices=1,sliceid=3,threadmask=3/
       sampled_far_misses: amd_l3/event=0xad,umask=0x02,enallcores=1,enallslices=1,sliceid=3,threadmask=3/
 checks:
-  # The units see all that the machine does, so there is only a floor.
+  # The units see all that the machine does, so the check has only a lower bound.
   flushed lines are read: {workload: cold-loads, formula: (local + remote) * workload.units / workload.steps, min: 0.8}
 footer: |
-  A remote read takes about half as long again as a local one. Over 10% means that threads run
-  away from their memory: look at their affinity, and at the NUMA node of the hugepages.
+  A remote read takes about 1.5 times as long as a local one. Over 10% of remote reads means that
+  threads run on a different socket from their memory. Check the threads' CPU affinity, and the NUMA
+  node of their hugepages.

@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=../schema/bundle.json
-description: CPU time for each packet, which needs no hardware PMU.
+description: CPU time per packet. Needs no hardware PMU.
 scopes: [thread, cpu, cgroup, region]
 counters:
   cpu_seconds: {event: task-clock, scale: 1e-9, title: CPU s, help: Time spent on a CPU.}
@@ -7,11 +7,11 @@ counters:
 metrics:
   cpu_seconds_per_packet:
     title: CPU s/Packet
-    help: CPU time for each packet.
+    help: CPU time per packet.
     formula: cpu_seconds / packets
   tsc_ticks_per_packet:
     title: Ticks/Packet
-    help: Ticks of the time-stamp counter for each packet.
+    help: Ticks of the time-stamp counter per packet.
     formula: tsc_ticks / packets
 checks:
   CPU time: &time
@@ -23,5 +23,6 @@ checks:
     note: Time that a hypervisor steals adds to the count.
   ticks: {<<: *time, formula: tsc_ticks / host.tsc_hertz / workload.cpu_seconds, min: 0.9, max: 1.1}
 footer: |
-  A polling worker is on its CPU all the time, so its cost per packet rises as its load falls;
-  worker-load leaves idle polling out. On a target of CPUs, the time includes that of idling too.
+  A polling worker is on its CPU all the time, so its cost per packet rises as its load falls. For
+  the cost without idle polling, use the bundle worker-load. On a target of CPUs, the CPU time also
+  includes idle time.

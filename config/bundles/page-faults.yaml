@@ -7,14 +7,15 @@ counters:
 metrics:
   minor_faults_per_second:
     title: Minor/s
-    help: Minor page faults in a second.
+    help: Minor page faults per second.
     formula: minor_faults / seconds
   major_faults_per_second:
     title: Major/s
-    help: Major page faults in a second.
+    help: Major page faults per second.
     formula: major_faults / seconds
 checks:
   minor faults: {workload: new-pages, formula: minor_faults, equals: workload.steps}
   major faults: {workload: file-pages, formula: major_faults, equals: workload.steps}
 footer: |
-  A dataplane that has started up should show none. Steady major faults mean that memory is short.
+  A dataplane should have no page faults once it has started up. A steady rate of major faults means
+  that memory is short.

@@ -26,7 +26,9 @@ terms: {device_reads: device_read_bytes, device_writes: device_write_bytes}
 metrics:
   pcie_bytes_per_second:
     title: Bytes/s
-    help: Bytes of payload in a second. Each of Intel's stacks is a unit, and AMD's four are summed.
+    help: >-
+      Bytes of payload per second. On Intel, each PCIe stack is a unit with its own series. On AMD, the four stacks are
+      summed.
     label: direction
     formulas:
       device_read: device_reads / seconds
@@ -35,7 +37,7 @@ metrics:
       mmio_write: mmio_write_bytes / seconds
   pcie_stack_read_bytes_per_second:
     title: Read/s
-    help: Bytes that the devices of one of AMD's stacks read from memory in a second.
+    help: Bytes that the devices of one of AMD's stacks read from memory per second.
     label: stack
     formulas:
       "0": (stack0_local_read_bytes + stack0_remote_read_bytes) / seconds
@@ -44,7 +46,7 @@ metrics:
       "3": (stack3_local_read_bytes + stack3_remote_read_bytes) / seconds
   pcie_stack_write_bytes_per_second:
     title: Written/s
-    help: Bytes that the devices of one of AMD's stacks write to memory in a second.
+    help: Bytes that the devices of one of AMD's stacks write to memory per second.
     label: stack
     formulas:
       "0": (stack0_local_write_bytes + stack0_remote_write_bytes) / seconds
@@ -92,5 +94,6 @@ variants:
         stack0_local_write_bytes + stack0_remote_write_bytes + stack1_local_write_bytes + stack1_remote_write_bytes +
         stack2_local_write_bytes + stack2_remote_write_bytes + stack3_local_write_bytes + stack3_remote_write_bytes
 footer: |
-  A 16-lane link carries at most 16 GB/s each way on PCIe 3, and twice that with each generation.
-  Small packets reach about half of it. A core waits for each MMIO read, so a dataplane should make none.
+  A 16-lane link carries at most 16 GB/s each way on PCIe 3, and each later generation doubles that.
+  Small packets reach about half of the maximum. A core stalls for each MMIO read, so a dataplane
+  should make no such reads.

@@ -1,22 +1,22 @@
 # yaml-language-server: $schema=../schema/bundle.json
-description: Context switches, and moves from one CPU to another.
+description: Context switches, and migrations of tasks between CPUs.
 scopes: [cpu, thread, cgroup, region]
 counters:
   context_switches: {event: context-switches, title: Switches, help: Switches from one task to another.}
-  migrations: {event: cpu-migrations, title: Migrations, help: Moves of a task to another CPU.}
+  migrations: {event: cpu-migrations, title: Migrations, help: Migrations of a task to another CPU.}
 metrics:
   context_switches_per_second:
     title: Switches/s
-    help: Context switches in a second.
+    help: Context switches per second.
     formula: context_switches / seconds
   migrations_per_second:
     title: Migrations/s
-    help: Moves to another CPU in a second.
+    help: Migrations to another CPU per second.
     formula: migrations / seconds
 checks:
   # The kernel's own account has the sleeps, and any time that the thread was preempted.
   context switches: {workload: sleeps, formula: context_switches, equals: workload.context_switches, tolerance: 5%}
   migrations: {workload: migrations, formula: migrations, equals: workload.steps, tolerance: 5%}
 footer: |
-  A pinned polling worker should show next to none of either. Each switch there is a pause in which
-  its queues fill.
+  A pinned polling worker should have almost no context switches or migrations. Each switch pauses
+  the worker while its queues fill up.

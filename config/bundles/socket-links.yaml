@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=../schema/bundle.json
-description: Data on each link between sockets, which is Intel's UPI or AMD's xGMI.
+description: Traffic on each link between sockets (Intel's UPI or AMD's xGMI).
 scopes: [uncore]
 counters:
   # Nine flits carry one cache line.
@@ -17,12 +17,14 @@ terms: {transmitted: link_transmit_bytes}
 metrics:
   socket_link_bytes_per_second:
     title: Bytes/s
-    help: Bytes of data in a second. Each of Intel's links is a unit. AMD's are summed, and count only what they send.
+    help: >-
+      Bytes of data per second. On Intel, each link is a unit with its own series. On AMD, the links are summed, and
+      only sent data is counted.
     label: direction
     formulas: {transmit: transmitted / seconds, receive: link_receive_bytes / seconds}
   socket_link_transmit_bytes_per_second:
     title: Sent/s
-    help: Bytes of data that one of AMD's links sends in a second.
+    help: Bytes of data that one of AMD's links sends per second.
     label: link
     formulas:
       "0": link0_transmit_bytes / seconds
@@ -54,5 +56,5 @@ variants:
         link0_transmit_bytes + link1_transmit_bytes + link2_transmit_bytes + link3_transmit_bytes +
         link4_transmit_bytes + link5_transmit_bytes + link6_transmit_bytes + link7_transmit_bytes
 footer: |
-  Traffic that grows with the packet rate means that a NIC, its buffers and its worker are not all
-  on one socket.
+  Link traffic that grows with the packet rate means that a NIC, its buffers and its worker are not
+  all on the same socket.

@@ -9,7 +9,9 @@ counters:
 metrics:
   stall_ratio:
     title: Stalled
-    help: Share of cycles stalled at this stage. On Intel the front end is stalled only while the back end is ready.
+    help: >-
+      Share of cycles stalled at this stage. On Intel, the front end counts as stalled only while the back end is ready
+      for more work.
     percent: true
     label: stage
     formulas:
@@ -18,7 +20,7 @@ metrics:
       execution: execution_stall_cycles / stall_base_cycles
   stall_cycles_per_packet:
     title: Clocks/Packet
-    help: Cycles stalled at this stage, for each packet.
+    help: Cycles stalled at this stage, per packet.
     label: stage
     formulas:
       frontend: frontend_stall_cycles / packets
@@ -57,5 +59,6 @@ checks:
   flushed lines stall execution: {<<: *cold, label_value: execution}
   far jumps stall the front end: {<<: *cold, workload: far-jumps, label_value: frontend, min: "max(0.3, min(0.9, 3 * control.value))"}
 footer: |
-  Over 20% in the front end points to large code or mispredictions, and over 50% in the back end or
-  in execution to memory. Where the CPU has it, topdown tells more.
+  Over 20% of cycles stalled in the front end points to large code or mispredicted branches. Over
+  50% in the back end or in execution points to waiting for memory. The bundle topdown gives more
+  detail, on CPUs that support it.

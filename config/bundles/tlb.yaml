@@ -4,8 +4,8 @@ scopes: [cpu, thread, cgroup, region]
 split: true
 counters:
   tlb_base_instructions: {event: instructions, help: Instructions retired.}
-  data_page_walks: {help: "Page-table walks for data. Where store_page_walks exists, for loads alone."}
-  store_page_walks: {help: "Page-table walks for stores, where the CPU counts them apart."}
+  data_page_walks: {help: "Page-table walks for data. On CPUs that have store_page_walks, only the walks for loads."}
+  store_page_walks: {help: "Page-table walks for stores, on CPUs that count them separately."}
   code_page_walks: {help: Page-table walks for fetches of code.}
   l1_dtlb_misses: {help: Misses of the first-level data TLB.}
   l1_itlb_misses: {help: Misses of the first-level instruction TLB.}
@@ -16,19 +16,19 @@ terms:
 metrics:
   page_walks_per_packet:
     title: Walks/Packet
-    help: Page-table walks for each packet.
+    help: Page-table walks per packet.
     label: kind
     formulas: {data: data_walks / packets, code: code_page_walks / packets}
   page_walks_per_instruction:
     title: Walks/Instruction
-    help: Page-table walks for each instruction.
+    help: Page-table walks per instruction.
     label: kind
     formulas: {data: data_walks / tlb_base_instructions, code: code_page_walks / tlb_base_instructions}
   l2_tlb_miss_ratio:
     title: L2 Missed
     help: >-
-      For all, the share of lookups in the second-level TLB that miss, as Arm defines it. For data and code, the share
-      of first-level misses that end in a walk, which on Arm can be much smaller.
+      With the label value all, the share of lookups in the second-level TLB that miss, as Arm defines it. With data or
+      code, the share of first-level TLB misses that end in a page-table walk, which on Arm can be much smaller.
     percent: true
     label: kind
     formulas:
@@ -68,5 +68,5 @@ checks:
   jumps among many pages walk: {workload: page-jumps, metric: page_walks_per_packet, label_value: code, min: 0.3}
   many pages miss level 2: {workload: page-loads, metric: l2_tlb_miss_ratio, label_value: all, min: 0.3}
 footer: |
-  A walk takes tens to hundreds of cycles, and more in a virtual machine. More than one in 1,000
-  instructions calls for huge pages.
+  A page-table walk takes tens to hundreds of cycles, and more in a virtual machine. If there is
+  more than one walk per 1,000 instructions, use huge pages.

@@ -1,22 +1,22 @@
 # yaml-language-server: $schema=../schema/bundle.json
-description: What became of the core's issue slots, by the top-down method's levels 1 and 2.
+description: How the core's issue slots were used, by levels 1 and 2 of the top-down method.
 scopes: [cpu, thread, cgroup, region]
 split: true
 counters:
-  topdown_slots: {help: Issue slots.}
+  topdown_slots: {help: "Issue slots. A slot is one chance to issue a micro-operation, and a core has several per cycle."}
   topdown_cycles: {help: Core cycles while not halted.}
   topdown_crystal_ticks: {help: Ticks of the crystal clock while not halted.}
   topdown_lone_ticks: {help: Ticks of the crystal clock while the SMT sibling is halted.}
   retiring_slots: {help: Slots that did useful work.}
-  bad_speculation_slots: {help: Slots lost to wrong speculation.}
+  bad_speculation_slots: {help: Slots lost to bad speculation.}
   frontend_bound_slots: {help: Slots that the front end left empty.}
   backend_bound_slots: {help: Slots for which the back end had no room.}
-  issued_operations: {help: "Micro-operations issued, on the right path or not."}
+  issued_operations: {help: "Micro-operations issued, including those on a mispredicted path."}
   retired_operations: {help: Micro-operations retired.}
   dropped_slots: {help: Slots whose micro-operations were dropped through no fault of the front end.}
-  recovery_cycles: {help: "Cycles spent recovering from wrong speculation. With SMT before Ice Lake, by either sibling."}
-  recovery_slots: {help: Slots lost while recovering from wrong speculation.}
-  recoveries: {help: Recoveries from wrong speculation.}
+  recovery_cycles: {help: "Cycles spent recovering from bad speculation. Before Ice Lake with SMT on, this includes the recoveries of both siblings."}
+  recovery_slots: {help: Slots lost while recovering from bad speculation.}
+  recoveries: {help: Recoveries from bad speculation.}
   heavy_operation_slots: {optional: true, help: Slots retiring instructions of several micro-operations.}
   mispredict_slots: {optional: true, help: Slots lost to mispredicted branches.}
   fetch_latency_slots: {optional: true, help: Slots of cycles in which the front end supplied nothing.}
@@ -24,7 +24,7 @@ counters:
   topdown_starved_cycles: {optional: true, help: Cycles in which the front end supplied nothing.}
   topdown_stall_cycles: {optional: true, help: Cycles in which nothing executes.}
   topdown_load_cycles: {optional: true, help: Cycles in which nothing executes and a load is under way.}
-  topdown_store_cycles: {optional: true, help: Cycles with a full store buffer and no load to blame.}
+  topdown_store_cycles: {optional: true, help: Cycles in which the store buffer is full and no load is outstanding.}
   topdown_one_port_cycles: {optional: true, help: Cycles in which just one micro-operation executes.}
   topdown_two_port_cycles: {optional: true, help: Cycles in which just two micro-operations execute.}
 terms:
@@ -48,10 +48,11 @@ terms:
 metrics:
   topdown_ratio:
     help: >-
-      Share of issue slots in this category. The four sum to 1. Slots that went to the SMT sibling are left out. AMD's
-      own figures divide by all slots, with SMT contention as a fifth category, so they are smaller beside a busy sibling.
-      An estimate below zero counts as zero here, where the vendors let it stand. Before Ice Lake with SMT, a logical
-      CPU's slots are estimated as perf does for a thread, where Intel takes half of the core's.
+      Share of issue slots in this category. The four categories sum to 1, because slots that went to the SMT sibling
+      are left out. AMD's own figures divide by all slots, with SMT contention as a fifth category, so they are smaller
+      when the sibling is busy. A negative estimate counts as zero here, whereas the vendors keep it. Before Ice Lake
+      with SMT on, a logical CPU's slots are estimated as perf does for a thread, whereas Intel takes half of the core's
+      slots.
     percent: true
     label: category
     formulas:
@@ -61,8 +62,8 @@ metrics:
       backend_bound: backend / all
   topdown_level2_ratio:
     help: >-
-      Share of issue slots in this category. Each pair sums to its category of level 1, so a part is never larger than
-      its whole, as it can be in the vendors' formulas.
+      Share of issue slots in this level 2 category. Each pair of categories sums to its parent in level 1. So a
+      category never exceeds its parent, although it can in the vendors' formulas.
     percent: true
     label: category
     formulas:
@@ -76,7 +77,7 @@ metrics:
       core_bound: (backend - memory_part) / all
   topdown_slots_per_second:
     title: Slots/s
-    help: Issue slots in a second. It is the weight for averaging the shares.
+    help: Issue slots per second. Use this as the weight when you average the top-down shares.
     formula: all / seconds
 variants:
   - requires: {cpus: [haswell-cores, skylake-cores], smt: false}
@@ -240,5 +241,6 @@ checks:
   flushed lines are memory bound: {workload: cold-loads, metric: topdown_level2_ratio, label_value: memory_bound, min: 0.5}
   far jumps are fetch latency: {workload: far-jumps, metric: topdown_level2_ratio, label_value: fetch_latency, min: 0.3}
 footer: |
-  Follow the largest share but retiring. Tuned packet code retires over 50%; over 40% back-end bound,
-  20% front-end bound or 10% bad speculation is worth a look.
+  Retiring is useful work, so look into the largest of the other three categories. Tuned packet code
+  is over 50% retiring. Investigate anything over 40% back-end bound, 20% front-end bound or 10% bad
+  speculation.

@@ -96,36 +96,38 @@ TEST(Reference, TheTableOfBundlesByCpuIsCurrent) {
       R"md(**No hardware bundle has been counted on real silicon.** Instructions and cycles were counted on an emulated
 Neoverse N1. [`pmu_exporter selftest`](selftest.md) checks the bundles on your own machine.
 
-A cell first says how many of the bundle's metrics the CPU gives: `all`, `some`, or `P` if only its performance cores
-give any. `pmu_exporter show bundle NAME --cpu CPU` lists them. It then says what the bundle was checked against there:
+Each cell has two parts. The first says how many of the bundle's metrics the CPU gives: `all`, `some`, or `P` if only
+its performance cores give any. An empty cell means that the bundle does not count on that CPU. To list the metrics, run
+`pmu_exporter show bundle NAME --cpu CPU`. The second part says what the bundle was checked against for that CPU:
 
 | Word | The bundle was checked against |
 |---|---|
 | kernel | Real kernels, since it counts software events or tracepoints |
 | dataplane | Real VPP, DPDK and Open vSwitch, since it counts their events |
-| recording | Counts that someone published from that CPU, with the figures that `perf` or LIKWID made of them. Shares agree within a point |
-| formula | The vendor's own formula, on seeded counts. Shipped and vendor's values are equal |
-| (recording), (formula) | The same on another CPU that takes the same variant. On this one, only the codes were checked |
+| recording | Counts that someone published from that CPU, with the figures that `perf` or LIKWID computed from them. Shares agree within one percentage point |
+| formula | The vendor's own formula, on generated counts. The bundle and the vendor's formula give equal values |
+| (recording), (formula) | A recording or formula for another CPU that uses the same variant of the bundle. For this CPU, only the event codes were checked |
 | codes | Event codes alone: the vendor's table where there is one, and otherwise the kernel's source |
 
 A recording or formula covers only some of a bundle's metrics, and on a hybrid CPU only the performance cores.
 [recordings.yaml](../tests/exporter/bundles/recordings.yaml) and
-[vendor_metrics.yaml](../tests/exporter/bundles/vendor_metrics.yaml) list them, and the recordings that cannot be used.
-Where a recording does not name its CPU, that was inferred from its events and is model-labelled.
+[vendor_metrics.yaml](../tests/exporter/bundles/vendor_metrics.yaml) list the metrics that are covered, and the recordings
+that cannot be used.
+Where a recording does not name its CPU, the CPU was inferred from the recording's events and is model-labelled.
 
 A CPU that has no column in the vendors' sections below gets `inst-and-clock`, `branch-mispred` and the software
 bundles. It also gets `frequency`, `energy` and `c-states` if its kernel offers their events.
 
-Four such CPUs get more bundles. Their codes were read from the kernel's source and Arm's tables, and no test repeats
-that. The Kunpeng 920 has no table there, so it rests on the events that the core itself declares.
+Four such CPUs get more bundles. Their event codes were taken from the kernel's source and Arm's tables, and no test
+checks them. Neither source has a table for the Kunpeng 920, so its bundles rely on the events that the core itself declares.
 
 | CPU | Also gets |
 |---|---|
 | `sandybridge-ep`, `ivybridge-ep` | `memory-bandwidth` |
 | `cortex`, `kunpeng-920` | `cache-hierarchy`, `instruction-cache`, `stalls` and `tlb`, as far as the core says that it has their events. A Cortex-A53 or A72 has no events for stalls, page walks, last-level misses or retired branches |
 
-For another bundle, copy its file into `bundle_dirs` and add a variant for your vendor, with the events of the nearest
-CPU. Then run `selftest` on it.
+To use another bundle on such a CPU, copy the bundle's file into a folder that is listed in `bundle_dirs`. Add a variant
+for your vendor, with the events of the most similar CPU, and then run `selftest` on the bundle.
 )md");
   Evidence evidence;
   for (const pmu::Vendor& vendor : Shipped().catalog->vendors) {
@@ -143,9 +145,11 @@ CPU. Then run `selftest` on it.
 }
 
 TEST(Reference, TheListOfMetricsIsCurrent) {
-  std::string page = absl::StrCat("# Metrics of the shipped bundles\n\n", kMadeBy,
-                                  "Each name follows `pmu_<scope>_`. [metrics.md](metrics.md) has "
-                                  "the labels and the other families.\n");
+  std::string page =
+      absl::StrCat("# Metrics of the shipped bundles\n\n", kMadeBy,
+                   "In `/metrics`, each name below has the prefix `pmu_<scope>_`. For example, "
+                   "`ipc` on a target of CPUs is\n`pmu_cpu_ipc`. [Metrics](metrics.md) describes "
+                   "the labels and the other metric families.\n");
   for (const auto& bundle : ShippedBundles()) {
     std::vector<std::string> scopes;
     for (const Scope scope : bundle->scopes) scopes.push_back(ScopeName(scope));

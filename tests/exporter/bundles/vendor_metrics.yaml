@@ -37,7 +37,7 @@ x-intel-ports: &ports
 x-delivery: &delivery
   frontend_delivery_ratio/all: null
   frontend_delivery_ratio/some: null
-  frontend_delivery_ratio/none: {differs_from: Fetch_Latency, help: topdown has it as a share of slots}
+  frontend_delivery_ratio/none: {differs_from: Fetch_Latency, help: which is a share of slots}
   undelivered_slots_per_short_cycle: null
 x-no-sources: &no_sources
   operations_per_packet: null
@@ -75,13 +75,13 @@ comparisons:
       <<: *intel
       frontend-delivery:
         <<: *delivery
-        frontend_delivery_ratio/none: {differs_from: Fetch_Latency, only_with_smt: true, help: topdown has it as a share of slots}
+        frontend_delivery_ratio/none: {differs_from: Fetch_Latency, only_with_smt: true, help: which is a share of slots}
       backend-memory:
         <<: *memory
-        memory_stall_ratio/fill_buffers: {differs_from: FB_Full, help: Intel multiplies fill_buffers by the latency}
+        memory_stall_ratio/fill_buffers: {differs_from: FB_Full, help: fill_buffers is multiplied by the latency}
       frontend-sources:
         <<: *no_sources
-        frontend_source_ratio/cache: &issued {differs_from: percent_uops_delivered_from_decoded_icache, help: those issued}
+        frontend_source_ratio/cache: &issued {differs_from: percent_uops_delivered_from_decoded_icache, help: the number of issued}
         frontend_source_ratio/decoder: {<<: *issued, differs_from: percent_uops_delivered_from_legacy_decode_pipeline}
         frontend_source_ratio/microcode: {<<: *issued, differs_from: percent_uops_delivered_from_microcode_sequencer}
       core-power:
