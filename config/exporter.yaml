@@ -1,8 +1,8 @@
 # yaml-language-server: $schema=schema/exporter.json
 # The configuration that applies without --config.file. docs/configuration.md lists every key.
 
-min_interval: 1s         # Scrapes closer together share one reading.
-window: 10s              # The least time that a ratio covers.
+min_interval: 1s         # Scrapes that come closer together than this share one reading of the counters.
+window: 10s              # Ratios and rates, such as IPC, are computed over at least this much time.
 discovery_interval: 2s   # How often to look for new threads, cgroups and CPUs.
 
 targets:

@@ -1,19 +1,22 @@
 # yaml-language-server: $schema=../schema/exporter.json
 # Load and cost per packet for each worker of a DPDK program. Run the exporter as DPDK's user, or
-# with CAP_DAC_OVERRIDE: the socket's folders have mode 0700.
+# with CAP_DAC_OVERRIDE, because the folders of DPDK's telemetry socket have mode 0700.
 targets:
   forwarder:
     threads:
       process: dpdk-testpmd
-      # lcore-worker-N up to 22.07, rte-worker-N up to 23.07, dpdk-workerN since. N is the lcore.
+      # DPDK names its worker threads lcore-worker-N up to release 22.07, rte-worker-N up to 23.07,
+      # and dpdk-workerN after that. N is the lcore's number.
       thread: "lcore-worker-.*|rte-worker-.*|dpdk-worker.*"
-    # worker-load needs DPDK 23.03, and testpmd's --record-core-cycles.
+    # worker-load needs DPDK 23.03 or later. Start testpmd with --record-core-cycles.
     bundles: [worker-load, inst-and-clock, packet-cost]
     packets:
       dpdk:
-        # The program's socket is found by itself. To name it, where rte is the --file-prefix:
+        # The exporter finds the program's socket automatically. To set the path yourself, replace
+        # rte with the program's --file-prefix:
         # socket: /var/run/dpdk/rte/dpdk_telemetry.v2
         #
-        # With one worker this is enough. With more, the cost per packet is one figure for all, as
-        # pmu_target_*. For a figure each, say which port:queue each polls (testpmd: show config fwd):
+        # With one worker, nothing more is needed. With several, you get one cost per packet for all
+        # of them together, as pmu_target_*. To get a figure for each worker, list the port:queue
+        # pairs that it polls (in testpmd, "show config fwd" prints them):
         # queues: {dpdk-worker1: ["0:0", "1:0"], dpdk-worker2: ["0:1", "1:1"]}

@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=../schema/exporter.json
-# Each of libvirt's guests as a whole, and each of its vCPUs.
+# Counts each libvirt guest as a whole, and each of its vCPUs separately.
 targets:
   guests:
     cgroups: ["machine.slice/machine-*.scope", "machine/*.libvirt-*"]

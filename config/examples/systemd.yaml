@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=../schema/exporter.json
-# Each systemd service, and one server with all of its children. The second target needs BPF: see
-# the drop-in bpf.conf.
+# Counts each systemd service, and one server with all of its child processes. The second target
+# needs BPF, which the systemd drop-in bpf.conf allows.
 targets:
   services:
     cgroups: ["system.slice/**/*.service", "!**/getty@*"]

@@ -1,21 +1,21 @@
 # yaml-language-server: $schema=../schema/exporter.json
 # Load and cost per packet for each VPP worker and graph node. Put the exporter's user in the group
-# of stats.sock, and add statseg { per-node-counters on } to VPP's startup.conf.
+# that owns stats.sock, and add statseg { per-node-counters on } to VPP's startup.conf.
 targets:
   router:
-    threads: {process: vpp_main, thread: "vpp_wk_.*"}   # A VPP without workers: thread: vpp_main
+    threads: {process: vpp_main, thread: "vpp_wk_.*"}   # If VPP has no workers, use thread: vpp_main
     bundles: [worker-load, inst-and-clock, packet-cost]
     packets:
       vpp:
         socket: /run/vpp/stats.sock
-        # VPP counts a packet again on each subinterface, bond or tunnel. If you have those, name
-        # the physical interfaces:
+        # VPP counts a packet again on each subinterface, bond or tunnel. If you use any of
+        # those, list only the physical interfaces:
         # interfaces: [".*Ethernet[0-9a-f]+/[0-9a-f]+/[0-9]+"]
   graph:
     nodes: {vpp: {socket: /run/vpp/stats.sock}}
     bundles: [worker-load]
-  # The PMU's counts for each node. This one needs the plugin: see docs/probe.md.
+  # Hardware counts for each graph node. This target needs the probe's VPP plugin: see docs/probe.md.
   probed:
     regions: {process: vpp_main}
     max_overhead: 2%
-    bundles: [inst-and-clock]   # Without a hardware PMU: packet-cost.
+    bundles: [inst-and-clock]   # Without a hardware PMU, use packet-cost.

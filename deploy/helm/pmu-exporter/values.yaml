@@ -1,17 +1,18 @@
 image:
-  repository: pmu-exporter   # Build the Dockerfile, and push it where your nodes can pull it.
-  tag: ""                    # The chart's appVersion.
+  repository: pmu-exporter   # Build the Dockerfile, and push the image where your nodes can pull it.
+  tag: ""                    # If empty, the chart's appVersion is used.
   pullPolicy: IfNotPresent
 imagePullSecrets: []
 
-# The targets of exporter.yaml. To drop this one, write host: null.
+# The targets of exporter.yaml. To remove the default target, write host: null.
 targets:
   host:
     cpus: all
     bundles: [inst-and-clock, core-power, scheduler, page-faults]
 
-# Counts each pod by name. It adds the target "pods" unless you have written one above, the capability
-# BPF, and read-only mounts of /var/log/pods and /var/log/containers, whose file names it needs.
+# Counts each pod, and labels it with its name. Enabling this adds the target "pods" (unless you have
+# defined one above), the capability BPF, and read-only mounts of /var/log/pods and
+# /var/log/containers. The exporter reads pod names from the file names in those folders.
 pods:
   enabled: false
   bundles: [inst-and-clock, cache-hierarchy, scheduler]
@@ -19,38 +20,40 @@ pods:
 # The other keys of exporter.yaml, such as window or raw_counts.
 settings: {}
 
-# Your own bundles, by name: each a map, or the text of its file.
+# Your own bundles, by name. Each value is either a YAML map or the text of a bundle file.
 bundles: {}
 
 port: 10180
-allow: []        # Networks for --web.allow.
+allow: []        # Networks that may connect, such as 10.0.0.0/8 (--web.allow). Empty means any.
 extraArgs: []
 
 # TLS and passwords. Renewed certificates are used without a restart.
 web:
-  # The content of web.yml. If it is empty, one of the secrets may hold that file.
+  # The content of web.yml. If you leave it empty, one of the Secrets below may supply web.yml.
   config: {}
   #   tls_server_config: {cert_file: tls.crt, key_file: tls.key}
-  # Names of Secrets, such as cert-manager's. Their files appear in the folder of web.yml.
+  # Names of Secrets to mount, such as cert-manager's. Their files appear in the same folder as web.yml.
   secrets: []
 
 # Nodes with kernel.perf_event_paranoid over 2, such as Debian and Ubuntu, also need SYS_ADMIN.
-# Targets of processes need BPF, and those of cgroups are cheaper with it.
+# A processes target needs the capability BPF. A cgroups target works without BPF, but costs more.
 capabilities: [PERFMON]
 runAsUser: 65534
 supplementalGroups: []
-# The default profile of CRI-O before 1.36 refuses perf_event_open without SYS_ADMIN. There, use
-# Unconfined, or Localhost with a localhostProfile.
+# The default profile of CRI-O before 1.36 refuses perf_event_open without SYS_ADMIN. On such
+# nodes, use Unconfined, or Localhost with a localhostProfile.
 seccompProfile: {type: RuntimeDefault}
-seLinuxOptions: {}   # Where SELinux refuses perf_event_open: {type: spc_t}.
-# It gets no token and no rights. It is there for a policy to name, such as OpenShift's SCC.
+seLinuxOptions: {}   # If SELinux refuses perf_event_open, use {type: spc_t}.
+# The service account gets no token and no permissions. It exists only so that a policy, such as an
+# OpenShift SCC, can refer to it.
 serviceAccount: {create: false, name: "", annotations: {}}
 hostNetwork: false   # Needed for packets: {interfaces: ...}.
 
-# For regions targets: a folder of the node that applications mount to reach probe.sock.
+# For regions targets: the folder on the node that holds probe.sock. Applications mount this folder
+# so that their probes can reach the exporter.
 probeHostPath: ""
 
-# For the sockets of DPDK and VPP, and for event tables.
+# Use these to mount the sockets of DPDK or VPP, or a vendor's event tables.
 extraVolumes: []
 extraVolumeMounts: []
 
@@ -64,14 +67,14 @@ priorityClassName: ""
 podAnnotations: {}
 podLabels: {}
 
-# kube-prometheus-stack takes only a PodMonitor and a PrometheusRule that have its release's name as a
-# label, like labels: {release: kube-prometheus-stack}.
+# kube-prometheus-stack picks up a PodMonitor or PrometheusRule only if it is labelled with the name
+# of that stack's release, like labels: {release: kube-prometheus-stack}.
 podMonitor:
   enabled: false
   labels: {}
   interval: 30s
   honorLabels: true
-  scheme: ""   # https if web.config has TLS, and otherwise http.
+  scheme: ""   # If empty: https when web.config has TLS, and otherwise http.
   tlsConfig: {}
   basicAuth: {}
   relabelings: []

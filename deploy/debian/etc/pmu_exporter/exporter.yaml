@@ -1,6 +1,7 @@
 # yaml-language-server: $schema=/usr/share/pmu_exporter/schema/exporter.json
-# After a change: systemctl reload pmu_exporter
-# Every key: /usr/share/doc/pmu_exporter/docs/configuration.md. Examples: /usr/share/pmu_exporter/
+# After a change, run: systemctl reload pmu_exporter
+# /usr/share/doc/pmu_exporter/docs/configuration.md explains every key.
+# There are examples in /usr/share/pmu_exporter/
 
 bundle_dirs: [bundles]
 
