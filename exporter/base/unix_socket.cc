@@ -23,7 +23,8 @@ absl::StatusOr<pmu::UniqueFd> SocketAt(const std::string& path, int type, const 
   path.copy(address.sun_path, path.size());
   pmu::UniqueFd fd(::socket(AF_UNIX, type | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
   if (!fd || call(fd.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0) {
-    if (errno == EAGAIN) return absl::DeadlineExceededError("it accepts no more connections");
+    if (errno == EAGAIN)
+      return absl::DeadlineExceededError("the socket accepts no more connections");
     if (errno == ECONNREFUSED) return absl::NotFoundError(pmu::ErrorText(errno));
     return pmu::SystemError(errno);
   }
@@ -38,10 +39,12 @@ absl::StatusOr<std::unique_ptr<Listener>> Bind(const std::string& path, int type
   if (error) return pmu::SystemError(error.value());
   struct stat status {};
   if (::lstat(path.c_str(), &status) == 0) {
-    if (!S_ISSOCK(status.st_mode)) return absl::AlreadyExistsError("another kind of file is there");
+    if (!S_ISSOCK(status.st_mode))
+      return absl::AlreadyExistsError("a file that is not a socket already has that path");
     const absl::Status answer = SocketAt(path, type, ::connect).status();
     if (absl::IsPermissionDenied(answer)) return answer;
-    if (!absl::IsNotFound(answer)) return absl::AlreadyExistsError("another process listens there");
+    if (!absl::IsNotFound(answer))
+      return absl::AlreadyExistsError("another process listens on that socket");
     ::unlink(path.c_str());
   }
   absl::StatusOr<pmu::UniqueFd> fd = SocketAt(path, type, ::bind);
@@ -92,7 +95,8 @@ absl::StatusOr<std::string> ReceiveLine(int fd, std::size_t limit, Deadline dead
   std::string line;
   std::array<char, 1 << 14> chunk;
   while (!line.ends_with('\n')) {
-    if (!AwaitSocket(fd, POLLIN, deadline)) return absl::DeadlineExceededError("the time ran out");
+    if (!AwaitSocket(fd, POLLIN, deadline))
+      return absl::DeadlineExceededError("timed out waiting for a message");
     const ssize_t size = ::recv(fd, chunk.data(), chunk.size(), 0);
     if (size <= 0) return absl::UnavailableError("the connection was closed");
     line.append(chunk.data(), size);

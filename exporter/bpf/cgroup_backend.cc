@@ -112,8 +112,8 @@ std::unique_ptr<Backend> MakeCgroupBackend(pmu::DescriptorBudget& kernel) {
 std::string WhyOnlyByEvents(const GroupLayout& layout) {
   for (const GroupSpec& group : layout.groups) {
     if (std::ranges::none_of(group.events, &pmu::Event::needs_slots)) continue;
-    return "BPF would stop the PMU to read each of Intel's top-down events. Put that bundle on a "
-           "target of its own, and the others can use BPF";
+    return "BPF would stop the PMU to read each of Intel's top-down events. Move the bundle with "
+           "those events to a target of its own, so that the other bundles can use BPF";
   }
   return "";
 }

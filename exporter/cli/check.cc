@@ -70,7 +70,7 @@ int CheckFiles(const Options& options) {
   if (context.ok() && !has_stopped) CheckEvents(*context, options.strict, faults);
   std::cout.flush();
   for (const std::string& fault : faults) std::cerr << pmu::Printable(fault) << "\n";
-  if (has_stopped) std::cerr << "There may be more faults.\n";
+  if (has_stopped) std::cerr << "Stopped at the limit on reported errors. There may be more.\n";
   if (!context.ok()) return Fail(context.status());
   return faults.empty() ? 0 : 1;
 }

@@ -40,8 +40,8 @@ absl::StatusOr<std::vector<ImportCpu>> LoadImportCpus(const Options& options,
   folders.insert(folders.end(), config->event_tables.begin(), config->event_tables.end());
   if (folders.empty()) {
     return absl::InvalidArgumentError(
-        "the vendors' metrics are not built in. Name a copy of intel/perfmon, or of Linux's "
-        "tools/perf/pmu-events, with --event-tables DIR");
+        "the vendors' metrics are not built in. Download github.com/intel/perfmon, or Linux's "
+        "tools/perf/pmu-events, and pass its folder with --event-tables DIR");
   }
   if (cpus.empty()) cpus = {pmu::ReadCpuId(options.roots, 0).ToString()};
   std::vector<ImportCpu> all;

@@ -67,7 +67,8 @@ class Doctor {
   void ExamineCpu() {
     const pmu::Core& core = host_.machine->cores[0];
     Fact("CPU", absl::StrCat(core.id.ToString(), " (",
-                             core.name.model.empty() ? "not in the catalog" : core.name.model,
+                             core.name.model.empty() ? "a model that the exporter does not know"
+                                                     : core.name.model,
                              "), online ", pmu::FormatCpuList(host_.topology.online),
                              host_.topology.isolated.empty() ? "" : ", isolated ",
                              pmu::FormatCpuList(host_.topology.isolated)));
@@ -92,7 +93,8 @@ class Doctor {
   void ExamineCounters() {
     const int watchdog = pmu::ReadNumber(host_.roots().proc + "/sys/kernel/nmi_watchdog", 0);
     Fact("NMI watchdog",
-         watchdog != 0 ? "on; sysctl kernel.nmi_watchdog=0 frees its counter" : "off");
+         watchdog != 0 ? "on; sysctl kernel.nmi_watchdog=0 frees the hardware counter that it uses"
+                       : "off");
     if (!host_.machine->cores[0].has_pmu) {
       Fact("Counters", "none: no hardware PMU");
       return Problem("PMU", pmu::NoPmuProblem().message());
@@ -109,8 +111,9 @@ class Doctor {
                         verdict.finding));
       if (verdict.kind != PmuVerdict::Kind::kUnreliable) continue;
       Problem("PMU",
-              absl::StrCat("suspect, as ", verdict.finding,
-                           ". Trust none of its counts; check the hypervisor's virtual PMU"));
+              absl::StrCat(
+                  "suspect, because ", verdict.finding,
+                  ". Do not trust any of this PMU's counts. Check the hypervisor's virtual PMU"));
       if (config_.start_check)
         host_.unreliable[host_.machine->cores[kind].source.name] = UnreliableProblem(verdict);
     }
@@ -179,7 +182,7 @@ class Doctor {
     const auto is_pod = [](const Instance& one) { return !one.labels->ValueOf("pod_uid").empty(); };
     if (target.scope != Scope::kCgroup || std::ranges::none_of(found.instances, is_pod)) return;
     const absl::Status problem = RefreshPodNames(nullptr, host_.roots())->problem;
-    if (!problem.ok()) Problem("pods' names", problem.message());
+    if (!problem.ok()) Problem("pod names", problem.message());
   }
 
   // GroupTester tests on our own thread, which says nothing about access to other users' threads.
@@ -258,10 +261,12 @@ class Doctor {
 
   void ExamineDemand() {
     const std::size_t budget = pmu::RaiseDescriptorLimit();
-    Fact("Descriptors", absl::StrCat(descriptors_, " needed now, ", budget, " allowed"));
+    Fact("Descriptors",
+         absl::StrCat(descriptors_, " file descriptors needed now, ", budget, " allowed"));
     if (descriptors_ > budget) {
-      Problem("descriptors", absl::StrCat("too few. Run: ulimit -n ", 2 * descriptors_ + 1024,
-                                          ", or set LimitNOFILE in the unit"));
+      Problem("descriptors",
+              absl::StrCat("the limit on file descriptors is too low. Run: ulimit -n ",
+                           2 * descriptors_ + 1024, ", or set LimitNOFILE in the systemd unit"));
     }
     const bool compete = !on_cpus_.empty() && !on_threads_.empty();
     if (multiplexed_.empty()) {
@@ -273,8 +278,9 @@ class Doctor {
     }
     Fact("Multiplexing", "likely on " + absl::StrJoin(multiplexed_, ", "));
     Problem(absl::StrJoin(multiplexed_, ", "),
-            "several hardware groups take turns, so totals are estimates and a timer runs on the "
-            "watched CPUs. Use fewer bundles; try with: pmu_exporter set bundle NAME...");
+            "several groups of hardware events take turns on the PMU (multiplexing), so totals are "
+            "estimates and a kernel timer interrupts the watched CPUs. Use fewer bundles. To try "
+            "that without editing the configuration, run: pmu_exporter set bundle NAME...");
   }
 
   const Config& config_;

@@ -151,9 +151,9 @@ int RunEval(const Options& options) {
     if (plan.problem.ok()) evaluation.Add(plan);
   }
   if (!has_plan)
-    return Fail(absl::NotFoundError(
-        absl::StrCat("wrong_cpu: ", problem.message(),
-                     "\nChoose another CPU with --cpu, and its SMT with host.smt=0 or 1.")));
+    return Fail(absl::NotFoundError(absl::StrCat("wrong_cpu: ", problem.message(),
+                                                 "\nChoose another CPU with --cpu. To say whether "
+                                                 "SMT is on, add host.smt=0 or host.smt=1.")));
   evaluation.Print(options.json);
   return 0;
 }

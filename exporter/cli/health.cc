@@ -40,10 +40,10 @@ int RunHealth(const Options& options) {
     // The daemon may listen on another address. It makes its control socket once it is ready.
     if (reply.status() == pmu::SystemError(ECONNREFUSED) && AskDaemon(options, "health").ok())
       return passed();
-    return Fail(absl::UnavailableError(
-        absl::StrCat("no answer at 127.0.0.1:", options.health_port, ": ", reply.status().message(),
-                     ". Start pmu_exporter, or name its port with --port or PMU_HEALTH_PORT. If it "
-                     "listens on another address, name its --control.socket")));
+    return Fail(absl::UnavailableError(absl::StrCat(
+        "no answer at 127.0.0.1:", options.health_port, ": ", reply.status().message(),
+        ". Start pmu_exporter, or give its port with --port or PMU_HEALTH_PORT. If the daemon "
+        "listens on another address, give the path of its control socket with --control.socket")));
   }
   const std::size_t head_end = reply->find("\r\n\r\n");
   const std::string body = pmu::Printable(absl::StripAsciiWhitespace(
@@ -57,7 +57,8 @@ int RunHealth(const Options& options) {
   const absl::Status status = AskDaemon(options, "health").status();
   if (status.ok()) return passed();
   if (!absl::IsNotFound(status) || options.asks_readiness) return Fail(status);
-  std::cout << "It answers, and has no control socket to tell more.\n";
+  std::cout << "The daemon's HTTPS port answers. No control socket was found, so nothing more was "
+               "checked.\n";
   return 0;
 }
 

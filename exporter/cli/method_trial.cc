@@ -30,7 +30,7 @@ std::optional<MethodTrial> TryMethod(const TargetConfig& target, const GroupLayo
     return by_events(refusal.message());
   const auto placements = PlaceOnEachCpu(target, host, /*is_cgroup=*/false);
   return MethodTrial{
-      refusal.ok() ? "bpf" : "bpf, which is refused", refusal,
+      refusal.ok() ? "bpf" : "bpf, but BPF cannot be used", refusal,
       Instance{.placements = placements.value_or(std::vector<Instance::Placement>())}, descriptors};
 }
 

@@ -34,7 +34,7 @@ std::string DescribeHypervisor(const Host& host) {
     hypervisor = maker.empty() ? "yes" : absl::StrCat("yes (", maker, ")");
   }
   if (hypervisor.empty())
-    hypervisor = host.machine->cores[0].id.IsArm() ? "not told by Arm CPUs" : "none";
+    hypervisor = host.machine->cores[0].id.IsArm() ? "unknown (Arm CPUs do not report it)" : "none";
   return hypervisor;
 }
 

@@ -24,7 +24,7 @@ absl::StatusOr<Json> AskDaemon(const Options& options, const std::string& comman
     return fault(socket.status(),
                  absl::IsPermissionDenied(socket.status())
                      ? "Run as the daemon's user or as root"
-                     : "Start pmu_exporter, or name its socket with --control.socket");
+                     : "Start pmu_exporter, or give the path of its socket with --control.socket");
   }
   // Closing hundreds of tracepoints takes the kernel many seconds.
   const Deadline deadline = In(std::chrono::minutes(2));
@@ -36,7 +36,8 @@ absl::StatusOr<Json> AskDaemon(const Options& options, const std::string& comman
   Json reply = ParseJson(*line);
   if (reply.contains("error")) return absl::FailedPreconditionError(reply.value("error", ""));
   if (!reply.contains("targets"))
-    return fault(absl::UnavailableError("the reply is not ours"), "Check --control.socket");
+    return fault(absl::UnavailableError("the reply is not from pmu_exporter"),
+                 "Check --control.socket");
   return reply;
 }
 

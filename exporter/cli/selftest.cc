@@ -44,10 +44,12 @@ std::string DescribeMachine(const Host& host, const std::vector<std::string>& fi
   };
   TextTable facts({{""}, {""}});
   facts.Add({"Version", absl::StrCat("pmu_exporter ", kVersion)});
-  facts.Add({"CPU", absl::StrCat(first.id.ToString(), " (",
-                                 first.name.model.empty() ? "not in the catalog" : first.name.model,
-                                 "), SMT ", first.name.has_smt ? "on" : "off",
-                                 microcode.empty() ? "" : ", microcode ", microcode)});
+  facts.Add(
+      {"CPU", absl::StrCat(first.id.ToString(), " (",
+                           first.name.model.empty() ? "a model that the exporter does not know"
+                                                    : first.name.model,
+                           "), SMT ", first.name.has_smt ? "on" : "off",
+                           microcode.empty() ? "" : ", microcode ", microcode)});
   facts.Add({"Hypervisor", DescribeHypervisor(host)});
   facts.Add({"Kernel", absl::StrCat(setting("osrelease"), ", perf_event_paranoid ",
                                     setting("perf_event_paranoid"), ", NMI watchdog ",

@@ -34,13 +34,13 @@ absl::Status RefusePacketSources(const Config& config, const TargetConfig& whole
     if (target.packets == PacketConfig{}) continue;
     const std::string refusal =
         absl::StrCat("stat cannot use the packets of the target ", pmu::Quoted(target.name),
-                     ", as they are not the command's");
+                     ", because its packet source cannot tell which packets the command handled");
     for (const auto& bundle : whole.bundles) {
       if (!UsesPackets(*bundle)) continue;
-      return absl::InvalidArgumentError(absl::StrCat(
-          refusal, ", and ", pmu::Quoted(bundle->name),
-          " would lack its figures for each packet. Run the daemon and use show statistics, or "
-          "leave out --config.file and name your bundles by their files"));
+      return absl::InvalidArgumentError(
+          absl::StrCat(refusal, ", and ", pmu::Quoted(bundle->name),
+                       " would have no per-packet figures. Run the daemon and use show statistics, "
+                       "or leave out --config.file and pass your bundle files to --bundle"));
     }
     std::cerr << refusal << "\n";
   }
@@ -89,11 +89,12 @@ void ReportUncounted(const pmu::ExecWatch::Findings& execs, TargetReport& whole)
   const std::string message =
       execs.is_complete
           ? absl::StrCat(pmu::Quoted(*names.begin()), names.size() > 1 ? " and others are" : " is",
-                         " missing, with all children. The kernel stops counting at the exec of a "
-                         "program that gains privilege or is not readable. Run stat with that "
-                         "program's user and group, or count its cgroup with the daemon")
+                         " missing from the counts, along with all child processes. The kernel "
+                         "stops counting when a process execs a program that gains privilege (such "
+                         "as a set-uid one) or is not readable. Run stat as that program's user "
+                         "and group, or count its cgroup with the daemon")
           : "not all of the command's execs could be followed, so a program that gains privilege "
-            "may be missing. Run fewer of stat and perf at once";
+            "may be missing from the counts. Run fewer copies of stat and perf at the same time";
   for (BundleReport& bundle : whole.bundles) {
     if (!pmu::Counts(bundle.status)) continue;
     bundle.status = pmu::BundleStatus::kPartial;
@@ -161,7 +162,7 @@ int CountCommand(const Options& options, Config config) {
 int RunStat(const Options& options) {
   if (options.command.empty())
     return Fail(absl::InvalidArgumentError(
-        "no command; write it like: stat --bundle page-faults -- ls -l"));
+        "no command to run; write it like: stat --bundle page-faults -- ls -l"));
   absl::StatusOr<Config> config = LoadConfig(options.config_file);
   if (!config.ok()) return Fail(config.status());
   SetLogLevel(Level::kError);

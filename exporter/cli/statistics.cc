@@ -98,9 +98,9 @@ class BundleTable {
       is_any_marked |= !line.mark.empty();
       table.Add(std::move(cells), line.mark.empty() ? Tone::kPlain : Tone::kWarning);
     }
-    return table.Render(style) +
-           (is_any_marked ? "* Multiplexed or sampled: estimated from this share of the time.\n"
-                          : "");
+    return table.Render(style) + (is_any_marked ? "* Multiplexed or sampled: the row is an "
+                                                  "estimate, counted for this share of the time.\n"
+                                                : "");
   }
 
   bool empty() const { return rows_.empty(); }

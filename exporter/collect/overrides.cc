@@ -23,7 +23,8 @@ absl::Status Overrides::SetBundles(const Config& config, const std::vector<std::
                                             pmu::DidYouMeanOneOf(target, target_names)));
   }
   if (names.empty())
-    return absl::InvalidArgumentError("name a bundle; see: pmu_exporter show bundle");
+    return absl::InvalidArgumentError(
+        "name at least one bundle; to list them, run: pmu_exporter show bundle");
   std::map<std::size_t, std::vector<std::shared_ptr<const Bundle>>> chosen;
   std::set<std::string> seen;
   for (const std::string& name : names) {

@@ -89,13 +89,15 @@ absl::Status ExplainStarvation(const TargetConfig& starved,
       rivals.push_back(pmu::Quoted(other.name));
     }
   }
-  std::string message = "its group opens but gets no counters. ";
+  std::string message = "the bundle's event group opens but gets no counters on the PMU. ";
   if (!rivals.empty()) {
-    absl::StrAppend(&message, "The target ", pmu::JoinWords(rivals, "or"),
-                    " holds them, as the kernel serves CPUs before threads: give it fewer bundles, "
-                    "or put the thread's CPUs in its exclude_cpus");
+    absl::StrAppend(
+        &message, "The target ", pmu::JoinWords(rivals, "or"),
+        " holds the counters, because the kernel schedules events of CPUs before events of "
+        "threads. Give that target fewer bundles, or add the thread's CPUs to its exclude_cpus");
   } else {
-    absl::StrAppend(&message, "Another program holds them; counting resumes when it ends");
+    absl::StrAppend(&message,
+                    "Another program holds the counters; counting resumes when that program ends");
   }
   return pmu::Problem(pmu::BundleStatus::kNotScheduled, message + WatchdogAdvice(host.roots()));
 }

@@ -82,7 +82,8 @@ class BundleParser {
     for (const Node* item : reader_.Items(node)) {
       modes.insert(reader_.Choice(*item, "mode", {"user", "kernel"}));
     }
-    if (node != nullptr && modes.empty()) reader_.Fail(*node, "no mode; write [user, kernel]");
+    if (node != nullptr && modes.empty())
+      reader_.Fail(*node, "modes is empty; write [user], [kernel] or [user, kernel]");
     if (modes.size() == 1)
       bundle_.modes = modes.contains(0) ? pmu::Modes::kUser : pmu::Modes::kKernel;
   }
@@ -93,7 +94,7 @@ class BundleParser {
     bundle_.sums_sockets = true;
     if (bundle_.scopes.empty()) bundle_.scopes = {Scope::kUncore};
     if (bundle_.scopes != std::vector{Scope::kUncore})
-      reader_.Fail(*node, "only uncore units are summed; write scopes: [uncore]");
+      reader_.Fail(*node, "sum applies only to uncore units; write scopes: [uncore]");
   }
 
   std::optional<WrittenEvent> ReadEvent(const Node* node, const Requires& variant) {
@@ -106,8 +107,8 @@ class BundleParser {
     if (spec->IsRawCoreCode() && has_sound_condition_ && bundle_.condition.IsEmpty() &&
         variant.IsEmpty()) {
       reader_.Fail(*node, absl::StrCat("the raw code ", Quoted(spec->text),
-                                       " counts something else on each CPU; say which it is for, "
-                                       "like requires: {cpus: [skylake-sp]}"));
+                                       " means a different event on each CPU model; say which "
+                                       "model it is for, like requires: {cpus: [skylake-sp]}"));
     }
     return WrittenEvent{*std::move(spec), reader_.Position(*node)};
   }
@@ -149,9 +150,11 @@ class BundleParser {
       }
       if (absl::EndsWith(name, "_raw") &&
           pmu::Contains(counter_names_, name.substr(0, name.size() - 4))) {
-        reader_.Fail(key, absl::StrCat(Quoted(name),
-                                       " collides with the unscaled count that "
-                                       "raw_counts adds; rename it"));
+        reader_.Fail(
+            key,
+            absl::StrCat(
+                Quoted(name),
+                " collides with the name of the unscaled count that raw_counts adds; rename it"));
       }
     }
   }
@@ -246,7 +249,8 @@ class BundleParser {
   void ReadLabelledMetric(const Node& node, Metric metric) {
     if (const Node* extra = node.Find("formula")) {
       reader_.Fail(*extra,
-                   "a metric with a label takes formulas, one for each value; remove formula");
+                   "a metric with a label takes the key formulas, with one formula for each label "
+                   "value; remove the key formula");
     }
     metric.label = ReadName(reader_, reader_.Required(node, "label", "level"), NameKind::kLabel);
     std::set<std::string> values;

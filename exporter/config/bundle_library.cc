@@ -76,7 +76,7 @@ absl::StatusOr<std::shared_ptr<const Bundle>> BundleLibrary::Find(const std::str
         absl::StrContains(name, ',')
             ? "; write a list in brackets, like [scheduler, page-faults]"
             : pmu::DidYouMean(IsYamlName(name) ? name.substr(0, name.rfind('.')) : name, Names(),
-                              "; put its file in a folder of bundle_dirs")));
+                              "; put its file in a folder that is listed in bundle_dirs")));
   }
   absl::StatusOr<Bundle> bundle = ParseBundle(path, std::string(text), *catalog_);
   PMU_RETURN_IF_ERROR(bundle.status());

@@ -77,7 +77,8 @@ pmu::CatalogEvent ReadEvent(YamlReader& reader, const Node& node, pmu::CatalogEv
   for (const auto& [code, cpus] : reader.Entries(node.Find("codes"))) {
     event.encodings.push_back({code->text, ReadCpuNames(reader, cpus.get(), catalog), scale});
   }
-  if (event.encodings.empty()) reader.Fail(node, "no code; add code or codes");
+  if (event.encodings.empty())
+    reader.Fail(node, "the event has no code; add the key code or codes");
   const std::vector<std::string> units = {"arch", "fixed", "model", "misc"};
   if (const Node* unit = node.Find("unit")) event.unit = units[reader.Choice(*unit, "unit", units)];
   return event;

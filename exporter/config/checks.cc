@@ -57,22 +57,23 @@ class CheckParser {
                    absl::StrCat("unknown metric ", pmu::Quoted(name->text),
                                 pmu::DidYouMean(name->text, names, "; add it under metrics")));
     } else {
-      reader_.Fail(*name, label_values[0].empty()
-                              ? "this metric has no label; remove label_value"
-                              : "say which of its formulas; set label_value to " +
-                                    pmu::Printable(pmu::JoinWords(label_values, "or")));
+      reader_.Fail(*name,
+                   label_values[0].empty()
+                       ? "this metric has no label; remove label_value"
+                       : "this metric has a formula for each label value; set label_value to " +
+                             pmu::Printable(pmu::JoinWords(label_values, "or")));
     }
     return {};
   }
 
   Formula ReadOwnFormula(const Node& check) {
     if (const Node* extra = check.Find("label_value"))
-      reader_.Fail(*extra, "label_value goes with metric; remove it");
+      reader_.Fail(*extra, "label_value applies only to a check that has metric; remove it");
     const Node& node = reader_.Required(check, "formula", "instructions / workload.steps");
     Formula formula = ReadFormula(node, /*may_use_control=*/false);
     if (std::all_of(formula.names.begin(), formula.names.end(),
                     [](const Formula::Name& name) { return IsBuiltinInput(name.text); }))
-      reader_.Fail(node, "this checks no counter; name one in the formula");
+      reader_.Fail(node, "this check uses no counter; name a counter in its formula");
     return formula;
   }
 
@@ -80,8 +81,10 @@ class CheckParser {
     Formula formula = formulas_.Read(node);
     for (const Formula::Name& name : formula.names) {
       if (name.text == "control.value" && !may_use_control)
-        reader_.Fail(node, "control.value is for the bounds of a check that names a control",
-                     name.offset);
+        reader_.Fail(
+            node,
+            "control.value can be used only in the bounds of a check that has the key control",
+            name.offset);
     }
     return formula;
   }
@@ -95,7 +98,9 @@ class CheckParser {
     check.least = bound("min");
     check.most = bound("max");
     if (check.equals.has_value() == (check.least || check.most))
-      reader_.Fail(node, "a check takes either equals, or else min, max or both");
+      reader_.Fail(node,
+                   "a check needs either an exact value (equals) or bounds (min, max or both), but "
+                   "not both kinds");
     double least = 0;
     double most = 0;
     if (check.least && absl::SimpleAtod(check.least->text, &least) && check.most &&
@@ -103,14 +108,17 @@ class CheckParser {
       reader_.Fail(*node.Find("min"), "min is above max; swap them");
     const Node* known = node.Find("known");
     const bool is_only_least = known != nullptr && known->text == "min";
-    if (is_only_least && !check.least) reader_.Fail(*known, "known: min needs a min");
+    if (is_only_least && !check.least)
+      reader_.Fail(*known, "known: min applies only to a check that has the key min; add min");
     check.is_most_known = !is_only_least && reader_.Boolean(known, check.equals.has_value());
     check.is_least_known = is_only_least || check.is_most_known;
     const Node* tolerance = node.Find("tolerance");
     if (tolerance == nullptr) return;
     check.tolerance_percent = ParsePercent(reader_.Text(tolerance)).value_or(-1);
     if (!check.equals || !(check.tolerance_percent >= 0 && check.tolerance_percent <= 100)) {
-      reader_.Fail(*tolerance, "tolerance goes with equals, and is written like 2%");
+      reader_.Fail(
+          *tolerance,
+          "tolerance applies only to a check that has equals, and takes a percentage like 2%");
     }
   }
 

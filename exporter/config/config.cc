@@ -27,9 +27,9 @@ std::vector<std::string> ReadDirectories(YamlReader& reader, const Node* node) {
       continue;
     }
     if (const absl::Status error = pmu::ListUserFiles(directories.back()).status(); !error.ok()) {
-      reader.Fail(*item,
-                  absl::StrCat("cannot read the folder ", pmu::Quoted(directories.back()), ": ",
-                               error.message(), "; its path is relative to this file"));
+      reader.Fail(
+          *item, absl::StrCat("cannot read the folder ", pmu::Quoted(directories.back()), ": ",
+                              error.message(), "; a relative path starts from this file's folder"));
       directories.pop_back();
     }
   }
@@ -75,7 +75,9 @@ absl::StatusOr<FaultyConfig> ParseWithFaults(const std::string& path, const std:
   YamlReader reader(path, text, most_faults);
   const Node& root = reader.root();
   if (root.Find("counters") != nullptr) {
-    reader.Fail(root, "this is a bundle, not a configuration; put it in a folder of bundle_dirs");
+    reader.Fail(
+        root,
+        "this is a bundle, not a configuration; put it in a folder that is listed in bundle_dirs");
   }
   reader.Entries(&root);
   PMU_RETURN_IF_ERROR(reader.status());

@@ -46,11 +46,10 @@ void WarnOfPastedCharacters(YamlReader& reader, const Node* node, bool only_at_e
 
 void WarnOfDeadGlobs(YamlReader& reader, const Node& node, const TargetConfig& target) {
   if (target.globs.empty() && !target.excluded_globs.empty()) {
-    reader.WarnOfDeadSelector(
-        node,
-        absl::StrCat(
-            "globs with ! only leave out, so this matches nothing; add one that selects, like ",
-            target.scope == Scope::kUncore ? "all" : "\"*\""));
+    reader.WarnOfDeadSelector(node,
+                              absl::StrCat("globs that start with ! only exclude, so this matches "
+                                           "nothing; add a glob that selects something, like ",
+                                           target.scope == Scope::kUncore ? "all" : "\"*\""));
   }
   static const RE2 kAlternatives(R"(\{.*,.*\})");
   for (const std::string& glob : target.globs) {
@@ -61,9 +60,9 @@ void WarnOfDeadGlobs(YamlReader& reader, const Node& node, const TargetConfig& t
     } else if (std::ranges::any_of(target.excluded_globs, [&](const auto& excluded) {
                  return LeavesOut(excluded, glob);
                })) {
-      reader.WarnOfDeadSelector(
-          node,
-          absl::StrCat(Quoted(glob), " matches nothing, as a glob with ! leaves out all of it"));
+      reader.WarnOfDeadSelector(node, absl::StrCat(Quoted(glob),
+                                                   " matches nothing, as a glob that starts with ! "
+                                                   "excludes everything that it selects"));
     }
   }
 }
@@ -85,7 +84,7 @@ void WarnIfAllCpusAreExcluded(YamlReader& reader, const Node& node, const Target
                              (wanted.isolated ? excluded.isolated : !wanted.listed.empty()) &&
                              std::ranges::includes(excluded.listed, wanted.listed);
   if (excludes_all || excludes_each)
-    reader.WarnOfDeadSelector(node, "this leaves the target no CPU; exclude fewer");
+    reader.WarnOfDeadSelector(node, "this leaves the target no CPU; exclude fewer CPUs");
 }
 
 void WarnIfRegionsAreTaken(YamlReader& reader, const Node& key,
@@ -95,8 +94,9 @@ void WarnIfRegionsAreTaken(YamlReader& reader, const Node& key,
   for (const TargetConfig& earlier : targets.first(targets.size() - 1)) {
     if (!earlier.UsesProbe() || earlier.threads != last.threads) continue;
     return reader.WarnOfDeadSelector(
-        key, absl::StrCat("a thread's regions go to one target, and ", Quoted(earlier.name),
-                          " selects the same; put these bundles there"));
+        key, absl::StrCat("a thread's regions go to one target only, and the earlier target ",
+                          Quoted(earlier.name),
+                          " selects the same threads; move these bundles to that target"));
   }
 }
 

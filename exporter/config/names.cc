@@ -41,22 +41,22 @@ bool IsTaken(const std::string& name, NameKind kind) {
 // Why `promtool check metrics` would refuse the name. Empty if it would not.
 std::string LintFault(const std::string& name, NameKind kind) {
   if (kind == NameKind::kCounter && absl::EndsWith(name, "_total")) {
-    return absl::StrCat("gets _total by itself; did you mean ",
+    return absl::StrCat("ends in _total, which the exporter adds to every counter; did you mean ",
                         pmu::Quoted(absl::StripSuffix(name, "_total")), "?");
   }
   const std::vector<std::string> words = absl::StrSplit(absl::AsciiStrToLower(name), '_');
   if (kind == NameKind::kMetric &&
       pmu::Contains(Words{"total", "count", "sum", "bucket"}, words.back())) {
     return absl::StrCat("ends in ", words.back(),
-                        ", which Prometheus keeps for counters and histograms; rename it");
+                        ", which Prometheus reserves for counters and histograms; rename it");
   }
   for (const std::string& word : words) {
     if (pmu::Contains(Words{"counter", "gauge", "histogram", "summary"}, word)) {
-      return absl::StrCat("holds the type name \"", word,
+      return absl::StrCat("contains the type name \"", word,
                           "\", which promtool refuses; leave it out");
     }
     if (pmu::Contains(Words{"ms", "us", "ns", "sec", "kb", "mb", "gb", "tb", "pb"}, word)) {
-      return absl::StrCat("holds the abbreviated unit \"", word,
+      return absl::StrCat("contains the abbreviated unit \"", word,
                           "\", which promtool refuses; use seconds or bytes, with a scale");
     }
   }
@@ -110,8 +110,8 @@ std::string ReadName(YamlReader& reader, const Node& node, NameKind kind) {
   if (const std::string fault = NameFault(name, kind); !fault.empty())
     reader.Fail(node, absl::StrCat(pmu::Quoted(name), " ", fault));
   if (const std::string word = UnitLikeWordIn(name); IsExported(kind) && !word.empty()) {
-    reader.Warn(node, absl::StrCat("promtool will take the \"", word, "\" in ", pmu::Quoted(name),
-                                   " for a unit other than seconds or bytes"));
+    reader.Warn(node, absl::StrCat("promtool will mistake the \"", word, "\" in ",
+                                   pmu::Quoted(name), " for a unit other than seconds or bytes"));
   }
   return name;
 }

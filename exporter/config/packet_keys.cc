@@ -24,7 +24,9 @@ std::vector<pmu::Pattern> ReadPatterns(YamlReader& reader, const Node* node,
 
 void ReadQueues(YamlReader& reader, const Node* node, Scope scope, PacketConfig& config) {
   if (node != nullptr && scope != Scope::kThread && scope != Scope::kCpu) {
-    reader.Fail(*node, "queues maps threads or CPUs; remove it to get a total");
+    reader.Fail(*node,
+                "queues applies only to a target with threads or cpus; remove it to get one total "
+                "for the target");
   }
   static const RE2 kQueue(R"((\d{1,5}) *: *(\d{1,4}))");
   std::set<std::pair<int, int>> seen;
@@ -34,16 +36,19 @@ void ReadQueues(YamlReader& reader, const Node* node, Scope scope, PacketConfig&
                   "on a target with cpus, queues takes CPU numbers; write it like 2: [\"0:0\"]");
     }
     if (worker->text.size() > 15)
-      reader.Fail(*worker, "the kernel cuts a thread's name at 15 bytes; cut it here too");
+      reader.Fail(
+          *worker,
+          "the kernel cuts a thread's name at 15 bytes; write only the first 15 bytes here");
     if (reader.Items(queues.get()).empty())
-      reader.Fail(*worker, "no queue; write it like [\"0:1\"]");
+      reader.Fail(*worker, "no queue is listed; write it like [\"0:1\"]");
     for (const Node* item : reader.Items(queues.get())) {
       PacketConfig::Queue queue;
       if (!RE2::FullMatch(item->text, kQueue, &queue.port, &queue.queue)) {
         reader.Fail(*item, "expected a port and a queue; write them in quotes, like \"0:1\"");
       } else if (!seen.emplace(queue.port, queue.queue).second) {
         reader.Fail(*item,
-                    absl::StrCat("queue ", item->text, " is listed twice; one worker polls it"));
+                    absl::StrCat("queue ", item->text,
+                                 " is listed twice; list it only under the worker that polls it"));
       }
       config.queues[worker->text].push_back(queue);
     }
@@ -65,7 +70,8 @@ WrittenSource SplitSource(YamlReader& reader, const Node& node) {
   static const Node kNoKeys;
   if (node.entries.empty()) return {node, kNoKeys};
   if (node.entries.size() > 1)
-    reader.Fail(*node.entries[1].key, "a target has one packet source; remove the others");
+    reader.Fail(*node.entries[1].key,
+                "a target can have only one packet source; remove the others");
   return {*node.entries[0].key, *node.entries[0].value};
 }
 
@@ -94,7 +100,9 @@ PacketConfig ReadPackets(YamlReader& reader, const Node* node, Scope scope) {
   if (config.kind == Kind::kKernel) {
     reader.ExpectKeys(keys, {});
     if (scope != Scope::kCpu)
-      reader.Fail(*node, "the kernel counts packets for each CPU; use this source with cpus");
+      reader.Fail(
+          *node,
+          "the kernel counts packets for each CPU; use this source only on a target with cpus");
   } else if (config.kind == Kind::kDpdk) {
     reader.ExpectKeys(keys, {"socket", "queues", "ports"});
     config.socket = reader.SocketPath(keys.Find("socket"), "");
@@ -111,7 +119,7 @@ PacketConfig ReadPackets(YamlReader& reader, const Node* node, Scope scope) {
   } else {
     config.interfaces = ReadPatterns(reader, &keys, "interfaces");
     if (config.interfaces.empty())
-      reader.Fail(name, "no interface; write it like {interfaces: [eth0]}");
+      reader.Fail(name, "no interface is listed; write it like {interfaces: [eth0]}");
   }
   return config;
 }

@@ -43,12 +43,13 @@ pmu::Pattern ReadTaskName(YamlReader& reader, const Node* node) {
   static const RE2 kList(R"([\w-]+(?:, ?[\w-]+)+)");
   const std::string text = reader.Text(node);
   if (std::string kept; RE2::FullMatch(text, kPath, &kept)) {
-    reader.Warn(*node, absl::StrCat("a program's name has no folder; write ", Quoted(kept)));
+    reader.Warn(*node,
+                absl::StrCat("a program's name does not include its folder; write ", Quoted(kept)));
   } else if (RE2::FullMatch(text, kLongLiteral, &kept)) {
-    reader.Warn(
-        *node, absl::StrCat("the kernel cuts a program's names at 15 bytes; write ", Quoted(kept)));
+    reader.Warn(*node, absl::StrCat("the kernel cuts process and thread names at 15 bytes; write ",
+                                    Quoted(kept)));
   } else if (RE2::FullMatch(text, kList)) {
-    reader.Warn(*node, "this is taken for one name; write several like \"a|b\"");
+    reader.Warn(*node, "this is read as one name; to match several names, write them like \"a|b\"");
   }
   WarnOfPastedCharacters(reader, node);
   return reader.Regex(node);
@@ -83,13 +84,14 @@ void ReadGlobs(YamlReader& reader, const Node& node, TargetConfig& target) {
     if (excludes) glob = std::string(absl::StripLeadingAsciiWhitespace(glob.substr(1)));
     if (glob.empty() || absl::StrContains("/" + glob + "/", "/../")) {
       reader.Fail(*item,
-                  "a glob must be a path below the root, like system.slice/**/*.service; put one "
-                  "that starts with ! in quotes");
+                  "a glob must be a path below the root, like system.slice/**/*.service; put a "
+                  "glob that starts with ! in quotes");
     }
     if (target.globs.size() + target.excluded_globs.size() == kMaxGlobs ||
         glob.size() > kLongestGlob) {
-      reader.Fail(*item, absl::StrCat("the limit is ", kMaxGlobs, " globs of ", kLongestGlob,
-                                      " bytes; use * in fewer"));
+      reader.Fail(
+          *item, absl::StrCat("the limit is ", kMaxGlobs, " globs of ", kLongestGlob,
+                              " bytes; use * to cover the same names with fewer or shorter globs"));
     }
     if (!reader.status().ok()) return;
     WarnOfPastedCharacters(reader, item);
@@ -134,7 +136,8 @@ void ReadSelector(YamlReader& reader, const Node& node, TargetConfig& target) {
   if (const Node* excluded = node.Find("exclude_cpus")) {
     if (FollowsThreads(target.scope)) {
       reader.Fail(*excluded,
-                  "exclude_cpus goes with cpus, cgroups, processes or uncore; remove it");
+                  "exclude_cpus applies only to a target with cpus, cgroups, processes or uncore; "
+                  "remove it");
     }
     target.exclude_cpus = ReadCpus(reader, excluded);
     WarnIfAllCpusAreExcluded(reader, *excluded, target);
@@ -142,7 +145,7 @@ void ReadSelector(YamlReader& reader, const Node& node, TargetConfig& target) {
   reader.NextPart();
   if (const Node* by = node.Find("by")) {
     if (!FollowsThreads(target.scope) || target.SelectsNodes())
-      reader.Fail(*by, "by goes with threads or regions; remove it");
+      reader.Fail(*by, "the key by applies only to a target with threads or regions; remove it");
     target.by_tid = reader.Choice(*by, "value", {"name", "tid"}) == 1;
   }
 }

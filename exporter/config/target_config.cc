@@ -17,7 +17,7 @@ std::optional<Scope> ReadScope(YamlReader& reader, const Node& key, const Node& 
     if (selector == nullptr) continue;
     if (scope) {
       reader.Fail(*selector,
-                  absl::StrCat("a target has only one of ", pmu::JoinWords(SelectorKeys()),
+                  absl::StrCat("a target can have only one of ", pmu::JoinWords(SelectorKeys()),
                                "; make a second target"));
     }
     scope = i < ScopeNames().size() ? static_cast<Scope>(i) : Scope::kRegion;
@@ -52,19 +52,21 @@ void ReadBundles(YamlReader& reader, const Node& node, const BundleLibrary& libr
 
 void ReadMaxOverhead(YamlReader& reader, const Node* node, TargetConfig& target) {
   if (node == nullptr) return;
-  if (!target.UsesProbe()) reader.Fail(*node, "max_overhead goes with regions; remove it");
+  if (!target.UsesProbe())
+    reader.Fail(*node, "max_overhead applies only to a target with regions; remove it");
   // A bare 0.5 could mean half or half a percent.
   const std::optional<double> percent = ParsePercent(reader.Text(node));
   if (percent && *percent >= 0.01 && *percent <= 100) {
     target.max_overhead = *percent / 100;
   } else {
-    reader.Fail(*node, "expected a share from 0.01% to 100%; write it like 2% or 0.5%");
+    reader.Fail(*node, "expected a percentage from 0.01% to 100%; write it like 2% or 0.5%");
   }
 }
 
 void ReadMethod(YamlReader& reader, const Node* node, TargetConfig& target) {
   if (node == nullptr) return;
-  if (target.scope != Scope::kCgroup) reader.Fail(*node, "method goes with cgroups; remove it");
+  if (target.scope != Scope::kCgroup)
+    reader.Fail(*node, "method applies only to a target with cgroups; remove it");
   target.method = static_cast<Method>(reader.Choice(*node, "method", {"auto", "bpf", "events"}));
 }
 

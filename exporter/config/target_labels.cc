@@ -83,7 +83,7 @@ absl::Status CheckLabels(const Bundle& bundle, const TargetConfig& target) {
     if (!IsAddedBy(target, metric.label)) continue;
     return absl::InvalidArgumentError(absl::StrCat(
         "the label ", pmu::Quoted(metric.label), " of the bundle ", pmu::Quoted(bundle.name),
-        " collides with one of the target ", pmu::Quoted(target.name), "; rename one"));
+        " collides with a label of the target ", pmu::Quoted(target.name), "; rename one"));
   }
   return absl::OkStatus();
 }

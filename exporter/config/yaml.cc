@@ -52,7 +52,8 @@ class TreeBuilder final : public YAML::EventHandler {
   void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
     const auto found = anchors_.find(anchor);
     if (found == anchors_.end()) {
-      throw YAML::ParserException(mark, "an alias inside its own anchor; move it out");
+      throw YAML::ParserException(
+          mark, "this alias is inside the anchor that it refers to; move the alias out");
     }
     Grow(found->second.nodes, found->second.bytes, mark);
     Attach(found->second.node, mark);
@@ -90,7 +91,7 @@ class TreeBuilder final : public YAML::EventHandler {
     bytes_ += bytes;
     if (nodes_ > kMaxNodes || bytes_ > kMaxExpandedBytes) {
       throw YAML::ParserException(
-          mark, absl::StrCat("with its aliases expanded the file passes the limit of ", kMaxNodes,
+          mark, absl::StrCat("with its aliases expanded the file exceeds the limit of ", kMaxNodes,
                              " values or ", kMaxExpandedBytes >> 20, " MiB; use fewer aliases"));
     }
   }
@@ -128,7 +129,8 @@ class TreeBuilder final : public YAML::EventHandler {
     if (open_.empty()) {
       if (node->kind == Node::Kind::kNull) return;
       if (root_->kind != Node::Kind::kNull) {
-        throw YAML::ParserException(mark, "a second document; keep one in each file");
+        throw YAML::ParserException(
+            mark, "a second YAML document starts here; keep one document in each file");
       }
       root_ = node;
     } else if (Open& parent = open_.back(); parent.node.kind == Node::Kind::kList) {
@@ -216,9 +218,11 @@ std::optional<std::string> HiddenCause(const std::string& text, const YAML::Mark
   const std::vector<absl::string_view> lines = absl::StrSplit(text, '\n');
   for (int line = std::max(mark.line - 1, 0); line <= mark.line && line < std::ssize(lines);
        ++line) {
-    if (absl::StartsWith(lines[line], "```")) return "a Markdown fence; remove the ``` lines";
+    if (absl::StartsWith(lines[line], "```"))
+      return "this is a Markdown fence; remove the ``` lines";
     if (absl::StrContains(lines[line], "\xc2\xa0"))
-      return absl::StrCat("line ", line + 1, " has a no-break space; type a plain one");
+      return absl::StrCat("line ", line + 1,
+                          " has a no-break space; replace it with an ordinary space");
   }
   return std::nullopt;
 }

@@ -216,8 +216,8 @@ std::string YamlReader::SocketPath(const Node* node, absl::string_view otherwise
   constexpr std::size_t kLongest = sizeof(sockaddr_un::sun_path) - 1;
   std::string path = Path(node, otherwise);
   if (node != nullptr && (path.empty() || path.size() > kLongest)) {
-    Fail(*node, absl::StrCat("a socket's path has 1 to ", kLongest, " bytes, and ", Quoted(path),
-                             " has ", path.size(), "; choose another"));
+    Fail(*node, absl::StrCat("a socket's path must have 1 to ", kLongest, " bytes, and ",
+                             Quoted(path), " has ", path.size(), "; choose another"));
   }
   return path;
 }
@@ -233,9 +233,9 @@ absl::StatusOr<std::string> ReadYamlFile(const std::string& path) {
   absl::StatusOr<std::string> text =
       pmu::ReadUserFile(path, kMaxFileBytes, pmu::kLoadTimeout, pmu::Pipes::kRead);
   if (text.ok()) return text;
-  return absl::InvalidArgumentError(
-      absl::StrCat(pmu::Printable(path), ":1:1: cannot read the file: ", text.status().message(),
-                   absl::IsOutOfRange(text.status()) ? "; split it" : "; check its path and mode"));
+  return absl::InvalidArgumentError(absl::StrCat(
+      pmu::Printable(path), ":1:1: cannot read the file: ", text.status().message(),
+      absl::IsOutOfRange(text.status()) ? "; split it" : "; check its path and permissions"));
 }
 
 }  // namespace exporter

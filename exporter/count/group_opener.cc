@@ -36,7 +36,7 @@ absl::StatusOr<pmu::Group> GroupOpener::OpenInCgroup(const GroupSpec& group, int
     return pmu::Problem(
         pmu::BundleStatus::kPermission,
         absl::StrCat("this user cannot read ", pmu::Quoted(instance.cgroup_directory),
-                     "; give it read access"));
+                     "; give the exporter's user read access to that cgroup"));
   }
   struct stat status {};
   if (::fstat(directory.get(), &status) != 0 || status.st_ino != instance.id.first) {

@@ -174,8 +174,8 @@ void InstanceGroups::AddProblems(std::span<BundleHealth> bundles) const {
 
 absl::Status LostGroupProblem() {
   return pmu::Problem(BundleStatus::kNoMatch,
-                      "the kernel ended a group, as it does when a CPU goes offline. Counting "
-                      "resumes when it is back");
+                      "the kernel ended a group of events, as it does when a CPU goes offline. "
+                      "Counting resumes when the CPU is back online");
 }
 
 std::vector<const GroupSpec*> InstanceGroups::OpenSpecs() const {

@@ -11,9 +11,10 @@ namespace exporter {
 namespace {
 
 absl::Status ExecProblem() {
-  return pmu::Problem(pmu::BundleStatus::kNoMatch,
-                      "an exec ended a thread's groups, and its work is missing until they were "
-                      "opened again. A shorter discovery_interval loses less");
+  return pmu::Problem(
+      pmu::BundleStatus::kNoMatch,
+      "an exec made the kernel stop counting a thread, so the thread's work is missing until the "
+      "exporter reopened its events. A shorter discovery_interval shortens such gaps");
 }
 
 bool AreSame(const std::shared_ptr<const Labels>& a, const std::shared_ptr<const Labels>& b) {
@@ -139,9 +140,10 @@ void InstanceSet::ApplyShare(const DiscoveryRound& round, std::size_t descriptor
   ::getrlimit(RLIMIT_NOFILE, &limit);
   found_.problem = pmu::Problem(
       pmu::BundleStatus::kFdLimit,
-      absl::StrCat("each event on each instance takes a descriptor. The target needs ",
-                   wanted_descriptors_, ", and gets ", descriptors, " under the limit of ",
-                   limit.rlim_cur, ". Raise it (LimitNOFILE, ulimit -n) or select less"));
+      absl::StrCat(
+          "each event on each instance takes a file descriptor. The target needs ",
+          wanted_descriptors_, ", and gets ", descriptors, " under the limit of ", limit.rlim_cur,
+          ". Raise the limit (LimitNOFILE, ulimit -n), or select fewer instances or bundles"));
 }
 
 void InstanceSet::ApplyLimits(const SpecAndLayout& target) {
@@ -165,12 +167,13 @@ void InstanceSet::ApplyLimits(const SpecAndLayout& target) {
 }
 
 absl::Status LimitProblem(const TargetConfig& config, std::size_t admitted) {
-  return pmu::Problem(pmu::BundleStatus::kFdLimit,
-                      absl::StrCat("the target is at its limit of ",
-                                   admitted == config.max_instances
-                                       ? absl::StrCat("max_instances: ", config.max_instances)
-                                       : absl::StrCat("max_series: ", config.max_series),
-                                   ". Raise that, or select less"));
+  return pmu::Problem(
+      pmu::BundleStatus::kFdLimit,
+      absl::StrCat("the target is at its limit of ",
+                   admitted == config.max_instances
+                       ? absl::StrCat("max_instances: ", config.max_instances)
+                       : absl::StrCat("max_series: ", config.max_series),
+                   ". Raise that setting, or make the target select fewer instances"));
 }
 
 }  // namespace exporter

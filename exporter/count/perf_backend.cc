@@ -86,7 +86,8 @@ class PerfBackend final : public ReplaceableBackend {
       sum.AddInstance();
     }
     health_ = sum.Finish(
-        "the target selects no unit or CPU that has its events; see: pmu_exporter show source");
+        "the target selects no unit or CPU that has this bundle's events; see: pmu_exporter show "
+        "source");
     return *health_;
   }
 

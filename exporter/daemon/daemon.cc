@@ -163,7 +163,7 @@ class Daemon {
         "no control socket; metrics are served, but commands cannot reach this daemon",
         {{"path", options_.control_socket},
          {"reason", server.status().message()},
-         {"fix", "name another with --control.socket"}});
+         {"fix", "choose another path with --control.socket"}});
   }
 
   // The probe socket exists only while a target wants regions. If it cannot be made, or a socket's

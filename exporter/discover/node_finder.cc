@@ -18,8 +18,8 @@ FoundInstances NodeFinder::operator()(const Host& host, const GroupLayout& layou
   }
   if (found.instances.empty()) {
     found.problem = pmu::Problem(pmu::BundleStatus::kNoMatch,
-                                 "no graph node has had a packet yet. VPP publishes its nodes' "
-                                 "counts every 10 s by default");
+                                 "no graph node has handled a packet yet. VPP publishes its "
+                                 "per-node counters every 10 s by default");
   }
   return found;
 }

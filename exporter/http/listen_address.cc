@@ -26,7 +26,7 @@ std::string ListenAddress::Text() const {
 
 absl::Status ListenAddress::CannotListen(absl::string_view reason) const {
   return absl::UnavailableError(absl::StrCat("cannot listen on ", Text(), ": ", reason,
-                                             "; choose another with --web.listen-address"));
+                                             "; choose another address with --web.listen-address"));
 }
 
 }  // namespace exporter

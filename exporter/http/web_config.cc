@@ -59,12 +59,14 @@ void ReadClientAuth(YamlReader& reader, const Node& node, TlsConfig& tls) {
   const bool has_idle_sans = sans != nullptr && !tls.VerifiesClients();
   if (has_idle_sans || (has_ca && tls.client_auth == ClientAuth::kNone)) {
     reader.Fail(node, absl::StrCat(has_idle_sans ? "client_allowed_sans" : "client_ca_file",
-                                   " would check nobody; use client_auth_type: "
-                                   "RequireAndVerifyClientCert"));
+                                   " has no effect unless client certificates are verified; use "
+                                   "client_auth_type: RequireAndVerifyClientCert"));
   }
   // The toolkit would trust the system's authorities, and so anyone with a public certificate.
   if (type != nullptr && tls.VerifiesClients() && !has_ca)
-    reader.Fail(*type, "this client_auth_type needs the clients' authority; add client_ca_file");
+    reader.Fail(*type,
+                "this client_auth_type needs the CA that signs the clients' certificates; add "
+                "client_ca_file");
 }
 
 void ReadAlgorithms(YamlReader& reader, const Node& node, TlsConfig& tls) {

@@ -37,7 +37,7 @@ std::shared_ptr<const WebSettings> WebSettingsWatch::Current(std::chrono::millis
     Log(Level::kInfo, "read the web configuration again",
         {{"file", path_}, {"passwords", settings_->passwords != nullptr ? "on" : "off"}});
   } else {
-    Log(Level::kError, "the web configuration has a fault; the old one stays in force",
+    Log(Level::kError, "the web configuration has an error; the old one stays in force",
         {{"error", fault_.message()}});
   }
   return settings_;
@@ -69,7 +69,7 @@ absl::Status WebSettingsWatch::Reload() {
     if (file.ok()) return absl::OkStatus();
     return absl::InvalidArgumentError(absl::StrCat(origin, ": cannot read ", pmu::Printable(path),
                                                    ": ", file.status().message(),
-                                                   "; check its path, mode and size"));
+                                                   "; check its path, permissions and size"));
   };
   std::string text;
   PMU_RETURN_IF_ERROR(read("--web.config.file", path_, text));
@@ -79,7 +79,8 @@ absl::Status WebSettingsWatch::Reload() {
   if (settings_ != nullptr && (text.empty() || config->tls.has_value() != bool{settings_->tls})) {
     return absl::FailedPreconditionError(
         absl::StrCat(pmu::Printable(path_),
-                     text.empty() ? " is empty" : " turns TLS on or off, which takes a restart"));
+                     text.empty() ? " is empty"
+                                  : " turns TLS on or off, which takes a restart of the exporter"));
   }
   WebSettings next{.headers = config->headers};
   if (std::optional<TlsConfig>& tls = config->tls) {

@@ -141,8 +141,8 @@ class BundleWriter {
     out_ << YAML::EndSeq;
     if (needs_whole_cpus)
       out_ << YAML::Comment(
-          "With SMT it takes the whole core's cycles, which is wrong for a thread. Linux's tables "
-          "avoid that.");
+          "With SMT on, the formulas use the whole core's cycles, which is wrong for a thread. To "
+          "count threads, import from Linux's tables instead.");
     if (level == Translation::Level::kSocket) WritePair("sum", "socket");
     std::vector<std::string> crowded;
     for (const DraftVariant& variant : variants_) {

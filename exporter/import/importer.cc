@@ -117,7 +117,7 @@ class ImportRun {
       if (reason.empty() && translation->level != level_) {
         reason =
             absl::StrCat("it is for ", LevelText(translation->level), ", and this bundle is for ",
-                         LevelText(level_), ". Import it into another");
+                         LevelText(level_), ". Import it into a separate bundle");
       }
       if (!reason.empty()) {
         reasons[translation->metric->name].insert(reason);

@@ -33,23 +33,26 @@ class Planner {
     plan_.terms = variant_ != nullptr ? variant_->terms : bundle.terms;
     if (!bundle.condition.HoldsFor(core_.name)) {
       const char* smt = core_.name.has_smt ? " with SMT on" : " with SMT off";
-      plan_.problem = Problem(
-          BundleStatus::kWrongCpu,
-          absl::StrCat("it needs ", bundle.condition.Describe(), ", and this is ", core_.Describe(),
-                       bundle.condition.smt ? smt : "", "; leave it out on this CPU"));
+      plan_.problem =
+          Problem(BundleStatus::kWrongCpu,
+                  absl::StrCat("the bundle needs ", bundle.condition.Describe(), ", and this is ",
+                               core_.Describe(), bundle.condition.smt ? smt : "",
+                               "; leave the bundle out on this CPU"));
       return std::move(plan_);
     }
     for (std::size_t i = 0; i < bundle.counters.size(); ++i) AddCounter(i);
     if (plan_.counters.empty()) pmu::KeepMostImportant(plan_.problem, first_left_out_);
     if (plan_.counters.empty() && plan_.problem.ok()) {
-      plan_.problem = Problem(BundleStatus::kNoMatch,
-                              absl::StrCat("none of its counters is for the scope ",
-                                           ScopeName(request_.scope), "; use another target"));
+      plan_.problem = Problem(
+          BundleStatus::kNoMatch,
+          absl::StrCat("none of the bundle's counters is for the scope ", ScopeName(request_.scope),
+                       "; put the bundle on another kind of target"));
     }
     if (request_.scope == Scope::kUncore && plan_.problem.ok() && !plan_.NeedsPmuCounters()) {
       plan_.problem = first_left_out_;
       plan_.problem.Update(
-          Problem(BundleStatus::kNoMatch, "it has no event of an uncore unit; use another target"));
+          Problem(BundleStatus::kNoMatch,
+                  "the bundle has no event of an uncore unit; put it on another kind of target"));
     }
     if (plan_.user_only && plan_.modes == Modes::kBoth) plan_.modes = Modes::kUser;
     plan_.ChooseMetrics();
@@ -125,17 +128,18 @@ class Planner {
 
   absl::Status CheckSource(const pmu::Event& event) const {
     if (event.IsOfDataplane() && request_.origins == EventOrigins::kKernel) {
-      return Problem(BundleStatus::kUnknownEvent,
-                     absl::StrCat(event.name,
-                                  " is counted by a dataplane; put its bundle on a target with "
-                                  "nodes, or on cpus or threads with packets: dpdk, vpp or ovs"));
+      return Problem(
+          BundleStatus::kUnknownEvent,
+          absl::StrCat(event.name,
+                       " is counted by a dataplane; put its bundle on a target with nodes, or on a "
+                       "cpus or threads target that has packets: dpdk, vpp or ovs"));
     }
     if (!event.IsOfDataplane() && request_.origins == EventOrigins::kDataplane) {
       return Problem(
           BundleStatus::kUnknownEvent,
           absl::StrCat("VPP does not count ", event.name,
-                       " for its nodes; use worker-load here, or load the probe's plugin "
-                       "and put this bundle on a target with regions"));
+                       " for its nodes; use worker-load on this target, or load the probe's plugin "
+                       "into VPP and put this bundle on a target with regions"));
     }
     const bool is_uncore = request_.scope == Scope::kUncore;
     if (event.kind == pmu::Source::Kind::kCore && is_uncore) {

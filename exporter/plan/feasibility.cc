@@ -21,8 +21,8 @@ absl::Status CheckCapacity(BundlePlan plan, const pmu::Core& core, const pmu::Ca
   const std::size_t there = model->counters.at(core.name.core_type);
   if (needed <= there) return absl::OkStatus();
   return pmu::Problem(pmu::BundleStatus::kDoesNotFit,
-                      absl::StrCat("it needs ", needed, " general counters, and ", core.Describe(),
-                                   " has ", there, ". ", kAdviceToFit));
+                      absl::StrCat("the bundle needs ", needed, " general counters, and ",
+                                   core.Describe(), " has ", there, ". ", kAdviceToFit));
 }
 
 GroupLayout LayoutFromCatalog(const TargetConfig& target, const Host& host) {
@@ -64,7 +64,7 @@ std::vector<Feasibility> CheckFeasibility(const TargetConfig& target, const Host
     if (needed <= target.max_series || !pmu::Counts(feasibility.status)) continue;
     feasibility.status = pmu::BundleStatus::kFdLimit;
     feasibility.message = absl::StrCat("one instance of the target ", pmu::Quoted(target.name),
-                                       " takes ", needed, " series. Raise its max_series");
+                                       " takes ", needed, " series. Raise the target's max_series");
   }
   return feasibilities;
 }

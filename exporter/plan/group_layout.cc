@@ -98,7 +98,7 @@ class LayoutBuilder {
         !plan.NeedsPmuCounters()) {
       plan.problem =
           pmu::Problem(BundleStatus::kWrongCpu,
-                       absl::StrCat("it has no hardware event on ", domain.core_type,
+                       absl::StrCat("the bundle has no hardware event on ", domain.core_type,
                                     " cores; put its software events in another bundle"));
     }
   }

@@ -34,7 +34,8 @@ class PlanFitter {
       ExplainStarvation();
     if (lacks_guests_ && plan_.problem.ok()) {
       plan_.notes.emplace_back(
-          "the work of guests is left out, as a virtual machine has a mediated PMU");
+          "the work of guests is left out, because a virtual machine on this host uses a mediated "
+          "(passed-through) PMU");
     }
   }
 
@@ -132,7 +133,8 @@ class PlanFitter {
     lacks_guests_ |= result.lacks_guests;
     has_starved_ = result.opens() && !result.runs;
     if (result.runs) return absl::OkStatus();
-    if (has_starved_) return pmu::Problem(BundleStatus::kNotScheduled, "no counter is free for it");
+    if (has_starved_)
+      return pmu::Problem(BundleStatus::kNotScheduled, "no hardware counter is free");
     const Event& refused = events[result.failure.event];
     if (result.failure.error == EINVAL && result.failure.event > 0 &&
         tester_.Test(AsGroup({refused}), site).opens()) {
@@ -149,10 +151,10 @@ class PlanFitter {
     plan_.problem = pmu::Problem(
         BundleStatus::kNotScheduled,
         absl::StrCat(
-            "its group opens but gets no counters. Another program may hold them; counting "
-            "resumes when they are free",
+            "the bundle's event group opens but gets no counters on the PMU. Another program may "
+            "hold the counters; counting resumes when they are free",
             WatchdogAdvice(machine_.roots),
-            could_split ? ". With split: true the bundle needs fewer at a time" : ""));
+            could_split ? ". With split: true the bundle needs fewer counters at a time" : ""));
   }
 
   BundlePlan& plan_;
@@ -175,7 +177,7 @@ void FitPlan(BundlePlan& plan, GroupTester& tester, const TestSites& sites,
 
 std::string WatchdogAdvice(const pmu::Roots& roots) {
   if (pmu::ReadNumber(roots.proc + "/sys/kernel/nmi_watchdog", 0) == 0) return "";
-  return ". The NMI watchdog holds one: sysctl kernel.nmi_watchdog=0 frees it";
+  return ". The NMI watchdog holds one counter: sysctl kernel.nmi_watchdog=0 frees it";
 }
 
 }  // namespace exporter

@@ -56,9 +56,9 @@ TestSites SiteChooser::ForPlan(BundlePlan& plan, const PmuDomain& domain) const 
     }
     const std::vector<pmu::Site> excluded = SitesOfUnits(host_, units);
     plan.problem = CheckAllAreSelected(target_, host_, units);
-    plan.problem.Update(excluded.empty()
-                            ? pmu::Problem(pmu::BundleStatus::kNoMatch, "it has no CPU to count on")
-                            : ExcludedUnitProblem(host_, units, excluded[0].cpu));
+    plan.problem.Update(excluded.empty() ? pmu::Problem(pmu::BundleStatus::kNoMatch,
+                                                        "the bundle has no CPU to count on")
+                                         : ExcludedUnitProblem(host_, units, excluded[0].cpu));
     return {};
   }
   return sites;

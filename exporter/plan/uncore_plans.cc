@@ -63,9 +63,9 @@ void NoteMixedFormulas(const BundlePlan& general, std::span<std::shared_ptr<Bund
   for (const PlannedMetric& planned : general.metrics) {
     for (const auto& plan : plans) {
       if (plan == nullptr || computed.contains(planned.metric)) continue;
-      plan->notes.push_back(absl::StrCat(FullName(*planned.metric),
-                                         " is left out: it mixes counters of several units; add "
-                                         "sum: socket"));
+      plan->notes.push_back(absl::StrCat(
+          FullName(*planned.metric),
+          " is left out: it mixes counters of several units; add sum: socket to the bundle"));
     }
   }
 }
@@ -117,21 +117,20 @@ absl::Status CheckAllAreSelected(const TargetConfig& target, const Host& host,
                                  const std::string& units) {
   for (const pmu::Source& source : host.machine->sources) {
     if (!IsAmongUnits(source, units) || SelectsUnit(target, source)) continue;
-    return pmu::Problem(
-        pmu::BundleStatus::kNoMatch,
-        absl::StrCat("it sums over each socket's ", units, ", and the target does not select ",
-                     source.name, ". Put it on a target with uncore: all"));
+    return pmu::Problem(pmu::BundleStatus::kNoMatch,
+                        absl::StrCat("the bundle sums over each socket's ", units,
+                                     ", and the target does not select ", source.name,
+                                     ". Put the bundle on a target with uncore: all"));
   }
   return absl::OkStatus();
 }
 
 absl::Status ExcludedUnitProblem(const Host& host, const std::string& units, int cpu) {
-  return pmu::Problem(
-      pmu::BundleStatus::kNoMatch,
-      absl::StrCat("the kernel counts ", units, " of socket ", host.topology.cpus.at(cpu).socket,
-                   " on CPU ", cpu,
-                   ", which is in exclude_cpus. Take that CPU out of the list, or put all of the "
-                   "socket's in"));
+  return pmu::Problem(pmu::BundleStatus::kNoMatch,
+                      absl::StrCat("the kernel counts ", units, " of socket ",
+                                   host.topology.cpus.at(cpu).socket, " on CPU ", cpu,
+                                   ", which is in exclude_cpus. Remove that CPU from exclude_cpus, "
+                                   "or exclude all of the socket's CPUs to skip the socket"));
 }
 
 }  // namespace exporter

@@ -136,23 +136,27 @@ bool Handover::IsAbandoned() const {
 
 absl::Status Handover::Problem(pmu::Nanos now) const {
   if (!memory_) {
-    return pmu::Problem(pmu::BundleStatus::kNoMatch,
-                        "its probe takes no messages; check that the program is not stopped");
+    return pmu::Problem(
+        pmu::BundleStatus::kNoMatch,
+        "a program's probe is not accepting messages; check that the program is not stopped");
   }
   if (memory_->Header(kProbeHeaderState) == kProbePlanFiltered) {
-    return pmu::Problem(pmu::BundleStatus::kPermission,
-                        "a program has added a seccomp filter, so its probe has stopped. If the "
-                        "filter allows the probe's calls, set PMU_PROBE_TRUST_SECCOMP=1 for it");
+    return pmu::Problem(
+        pmu::BundleStatus::kPermission,
+        "a program has added a seccomp filter, so its probe has stopped. If the filter allows the "
+        "probe's calls, set PMU_PROBE_TRUST_SECCOMP=1 in the program's environment");
   }
   if (IsAbandoned()) {
-    return pmu::Problem(pmu::BundleStatus::kPermission,
-                        "a program has closed its probe's descriptors, or forbids reading them. "
-                        "Have it register its regions after it closes descriptors");
+    return pmu::Problem(
+        pmu::BundleStatus::kPermission,
+        "a program has closed its probe's file descriptors, or forbids reading them. Change the "
+        "program to register its regions after it closes file descriptors");
   }
   if (memory_->IsTakenByProbe() || now - sent_at_ <= std::chrono::seconds(1)) return {};
-  return pmu::Problem(pmu::BundleStatus::kFdLimit,
-                      "a probe did not take its groups. Raise that program's limit on descriptors, "
-                      "or check that it is not stopped");
+  return pmu::Problem(
+      pmu::BundleStatus::kFdLimit,
+      "a program's probe did not take the event groups that the exporter sent. Raise that "
+      "program's limit on file descriptors, or check that the program is not stopped");
 }
 
 bool Handover::IsWorthRepeating(pmu::Nanos now) const {

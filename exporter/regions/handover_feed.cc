@@ -37,8 +37,8 @@ DeltaAccumulator* HandoverFeed::AccumulatorFor(std::uint64_t region) {
   std::string name = link_.client->RegionName(region);
   if (name.empty()) {
     unread_ = pmu::Problem(pmu::BundleStatus::kNoMatch,
-                           "a region's counts came before its name. The name is lost if the "
-                           "program ends at once; register regions at its start");
+                           "a region's counts arrived before its name. The name is lost if the "
+                           "program ends right away, so register regions when the program starts");
     return nullptr;
   }
   Series* own = pool_.Acquire(store_, *thread_.instance().labels, std::move(name),
@@ -46,7 +46,7 @@ DeltaAccumulator* HandoverFeed::AccumulatorFor(std::uint64_t region) {
   if (own == nullptr) {
     unread_ = pmu::Problem(pmu::BundleStatus::kFdLimit,
                            "the target has as many regions as max_instances and max_series allow. "
-                           "Raise those, or select less");
+                           "Raise those settings, or make the target select fewer threads");
     return nullptr;
   }
   return &by_region_.try_emplace(region, thread_.layout(), AddressesOf(groups_), *own, store_)

@@ -38,9 +38,9 @@ int FindOwnThread(const pmu::Roots& roots, int pid, std::uint32_t inner_id) {
 
 absl::Status ProbeClient::HandleMessage(const ProbeMessage& message, const pmu::Roots& roots) {
   if (message.version != kProbeVersion) {
-    return absl::InvalidArgumentError(absl::StrCat("it speaks version ", message.version,
-                                                   ", and this exporter ", int{kProbeVersion},
-                                                   "; upgrade the older one"));
+    return absl::InvalidArgumentError(absl::StrCat("it speaks protocol version ", message.version,
+                                                   ", and this exporter speaks version ",
+                                                   int{kProbeVersion}, "; upgrade the older one"));
   }
   if (message.kind == kProbeThread) return AddThread(message, roots);
   if (message.kind == kProbeRegion && message.number == 1 && message.user_readable != 0)
@@ -132,7 +132,7 @@ ProbeClient::Report ProbeClient::MakeReport() const {
     report.at_limit =
         pmu::Problem(pmu::BundleStatus::kFdLimit,
                      absl::StrCat("a program has registered more than the ", kProbeMaxRegions - 1,
-                                  " regions that the probe has room for. Give it fewer"));
+                                  " regions that the probe has room for. Register fewer regions"));
   } else if (!tells_omissions_ && threads_.size() == kProbeMaxThreads) {
     report.at_limit = TooManyThreadsProblem();
   }
@@ -140,9 +140,10 @@ ProbeClient::Report ProbeClient::MakeReport() const {
 }
 
 absl::Status TooManyThreadsProblem() {
-  return pmu::Problem(pmu::BundleStatus::kFdLimit,
-                      absl::StrCat("a program has regions in more than the ", int{kProbeMaxThreads},
-                                   " threads that the probe has room for. Give it fewer"));
+  return pmu::Problem(
+      pmu::BundleStatus::kFdLimit,
+      absl::StrCat("a program has regions in more than the ", int{kProbeMaxThreads},
+                   " threads that the probe has room for. Use regions in fewer threads"));
 }
 
 std::string ProbeClient::RegionName(std::uint64_t region) const {

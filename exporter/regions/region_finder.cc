@@ -18,8 +18,8 @@ void AddMissing(const absl::Status& problem, FoundInstances& found) {
 absl::Status BriefThreadProblem() {
   return pmu::Problem(
       pmu::BundleStatus::kNoMatch,
-      "threads ended before they had their groups, so their calls are missing. Keep "
-      "threads in a pool, or set PMU_PROBE_WAIT_MS for the program");
+      "threads ended before the exporter could start counting them, so their calls are missing. "
+      "Keep threads in a pool, or set PMU_PROBE_WAIT_MS in the program's environment");
 }
 
 FoundInstances RegionFinder::Find(const DiscoveryRound& round) {
@@ -41,10 +41,11 @@ FoundInstances RegionFinder::Find(const DiscoveryRound& round) {
   if (found.instances.empty()) {
     found.problem.Update(pmu::Problem(
         pmu::BundleStatus::kNoMatch,
-        absl::StrCat("no thread that matches ", spec_->config.threads.Describe(),
-                     " has begun a region yet; ", probes.connected.size(),
-                     " probes are connected. Start the program, with PMU_PROBE_SOCKET set as "
-                     "probe_socket is. A probe stays idle in a sandbox of the program's own")));
+        absl::StrCat(
+            "no thread that matches ", spec_->config.threads.Describe(),
+            " has begun a region yet; ", probes.connected.size(),
+            " probes are connected. Start the program with PMU_PROBE_SOCKET set to the same path "
+            "as probe_socket. If the program puts itself in a sandbox, its probe stays idle")));
   }
   return found;
 }
@@ -95,12 +96,12 @@ bool RegionFinder::AddThread(const ProbeLink& link, const ProcessMatch& process,
   abandoned_.erase(link.thread.tid);
   if (!target.threads.thread.Matches(state->name)) return true;
   if (const TargetConfig* owner = EarlierOwner(round.host.roots(), pid, state->name)) {
-    AddMissing(
-        pmu::Problem(
-            pmu::BundleStatus::kNoMatch,
-            absl::StrCat("a thread's regions go to one target, and ", pmu::Quoted(owner->name),
-                         " comes first. Put these bundles there, or narrow its selector")),
-        found);
+    AddMissing(pmu::Problem(
+                   pmu::BundleStatus::kNoMatch,
+                   absl::StrCat(
+                       "a thread's regions go to one target only, and ", pmu::Quoted(owner->name),
+                       " comes first. Move these bundles to that target, or narrow its selector")),
+               found);
     return true;
   }
   Instance& instance =
@@ -123,7 +124,7 @@ void RegionFinder::DropNamesakesOfOtherUsers(FoundInstances& found) const {
   if (refused == 0) return;
   found.problem = pmu::Problem(pmu::BundleStatus::kPermission,
                                "threads of two users have the same names, and may not share a "
-                               "series. Add by: tid to the target");
+                               "series. Add \"by: tid\" to the target");
 }
 
 // Adds the selected programs that use the probe and have no connection.

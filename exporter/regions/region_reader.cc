@@ -35,10 +35,11 @@ void RegionReader::Read(pmu::Nanos now, DeltaAccumulator::ReadKind kind) {
     feed.Read(now, kind);
     if (feed.handover() == nullptr || !feed.handover()->HasGoneTooDeep()) continue;
     store_.gaps().Add(
-        {1, pmu::Problem(pmu::BundleStatus::kNoMatch,
-                         absl::StrCat("a thread has had more than ", int{kProbeMaxDepth},
-                                      " regions open, so some counts went to the wrong one. Check "
-                                      "that each begin has its end"))},
+        {1,
+         pmu::Problem(pmu::BundleStatus::kNoMatch,
+                      absl::StrCat("a thread has had more than ", int{kProbeMaxDepth},
+                                   " regions open, so some counts went to the wrong region. Check "
+                                   "that each pmu_region_begin has a matching pmu_region_end"))},
         now);
   }
   if (current() != nullptr && current()->IsAbandoned() && current()->IsWorthRepeating(now))
@@ -54,10 +55,11 @@ void RegionReader::ReportLateStart(pmu::Nanos now) {
   }
   is_late_start_a_gap_ = false;
   store_.gaps().Add(
-      {1, pmu::Problem(pmu::BundleStatus::kNoMatch,
-                       "a new thread began regions before it had its groups, and those "
-                       "calls are missing. Have it begin region zero when it starts, "
-                       "or set PMU_PROBE_WAIT_MS for the program")},
+      {1,
+       pmu::Problem(pmu::BundleStatus::kNoMatch,
+                    "a new thread began regions before the exporter started counting it, and those "
+                    "calls are missing. Have each thread begin and end region zero (a no-op) when "
+                    "it starts, or set PMU_PROBE_WAIT_MS in the program's environment")},
       now);
 }
 
@@ -143,7 +145,8 @@ void RegionReader::AddHealth(std::span<BundleHealth> bundles,
   if (!problem.ok()) return mark_all_missing(problem);
   for (BundleHealth& bundle : bundles.first(current()->IgnoresMaxOverhead() ? bundles.size() : 0)) {
     bundle.AddCaveat(
-        "a program's probe is too old for max_overhead, and reads at every call. Link it again");
+        "a program's probe is too old for max_overhead, and reads the counters at every call. "
+        "Relink the program with the current probe library");
   }
   for (const HandoverFeed& feed : feeds_) {
     // A name is on its way for a moment at most, and the counts wait for it.

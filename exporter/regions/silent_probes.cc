@@ -40,10 +40,11 @@ std::vector<int> SilentProbes::Find(const pmu::Roots& roots, const std::set<int>
 }
 
 absl::Status SilentProbeProblem() {
-  return pmu::Problem(pmu::BundleStatus::kPermission,
-                      "a program has closed its probe's descriptors or added a seccomp filter, so "
-                      "its probe has stopped. Register regions after closefrom; for a filter that "
-                      "does not kill, set PMU_PROBE_TRUST_SECCOMP=1");
+  return pmu::Problem(
+      pmu::BundleStatus::kPermission,
+      "a program has closed its probe's file descriptors or added a seccomp filter, so its probe "
+      "has stopped. Register regions after closing file descriptors (as with closefrom). If the "
+      "filter does not kill the program for the probe's calls, set PMU_PROBE_TRUST_SECCOMP=1");
 }
 
 }  // namespace exporter

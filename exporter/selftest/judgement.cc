@@ -59,8 +59,10 @@ void CheckFormulas::Judge(const NamedValues& inputs, CheckResult& result) const 
   const bool is_known = result.got < least ? check_.is_least_known : check_.is_most_known;
   result.verdict = is_known ? Verdict::kWrong : Verdict::kNotChecked;
   result.note = is_known ? check_.note
-                         : absl::StrCat("outside bounds that are only reasoning. Please report it",
-                                        check_.note.empty() ? "" : ". ", check_.note);
+                         : absl::StrCat(
+                               "outside the expected bounds, which are estimates that no real PMU "
+                               "has confirmed. Please report this result",
+                               check_.note.empty() ? "" : ". ", check_.note);
 }
 
 // Dead counters agree with each other, so a match of nothing with nothing shows nothing.
@@ -70,7 +72,7 @@ std::string CheckFormulas::WhyInconclusive(const std::vector<double>& values) co
   const bool is_all_zero =
       std::all_of(values.begin(), values.end(), [](double value) { return value == 0; });
   return is_all_zero && !plan_.bundle->metrics.back().formula.names.empty()
-             ? "the value and what it is held against are both zero"
+             ? "the measured and the expected value are both zero, which proves nothing"
              : "";
 }
 

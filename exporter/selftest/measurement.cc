@@ -105,8 +105,8 @@ absl::Status AddMedians(GroupsOfOneRun& groups, const pmu::Workload& workload,
   for (std::size_t tries = 0; runs.size() < kRuns; ++tries) {
     if (tries == 2 * kRuns) {
       return absl::UnavailableError(
-          "another program, or the daemon, holds the counters. Free them first, as with: "
-          "pmu_exporter stop");
+          "another program, or the daemon, holds the counters. Free them first. If it is the "
+          "daemon, run: pmu_exporter stop");
     }
     if (std::optional<NamedValues> run = groups.Run(workload)) runs.push_back(*std::move(run));
   }

@@ -45,7 +45,7 @@ class BundleChecker {
     results.push_back({.bundle = bundle_->name,
                        .core_type = core_type_,
                        .note = problem_.ok() || !groups_.empty()
-                                   ? "it has no checks for this CPU"
+                                   ? "the bundle has no checks for this CPU"
                                    : absl::StrCat(pmu::StatusName(pmu::StatusOf(problem_)), ": ",
                                                   problem_.message())});
   }
@@ -98,8 +98,9 @@ class BundleChecker {
       }
     }
     if (groups_.empty())
-      problem_.Update(pmu::Problem(pmu::BundleStatus::kNoMatch,
-                                   "its units count on CPUs that are isolated or excluded"));
+      problem_.Update(
+          pmu::Problem(pmu::BundleStatus::kNoMatch,
+                       "the bundle's uncore units count on CPUs that are isolated or excluded"));
   }
 
   // Each family of uncore units has a plan with its own counters.
@@ -151,7 +152,8 @@ class BundleChecker {
   absl::StatusOr<NamedValues> Measured(const std::string& name) {
     if (const auto known = measured_.find(name); known != measured_.end()) return known->second;
     if (run_.kernel.Now() > run_.deadline)
-      return absl::DeadlineExceededError("time ran out; name fewer bundles");
+      return absl::DeadlineExceededError(
+          "time ran out before this check; run selftest with fewer bundles");
     const absl::StatusOr<pmu::Workload> workload = run_.workbench.Make(name, run_.host.spare_cpus);
     return measured_[name] = workload.ok()
                                  ? Measure(*workload, layout_, groups_, run_.host, run_.kernel)
@@ -192,7 +194,8 @@ std::vector<CheckResult> RunChecks(std::span<const std::shared_ptr<const Bundle>
       const std::optional<int> cpu = host.SpareCpu(kind);
       const absl::Status status =
           cpu ? workbench.RunOn(*cpu, [&] { BundleChecker(bundle, run).AddResults(results); })
-              : absl::UnavailableError("every CPU that it could run on is isolated or excluded");
+              : absl::UnavailableError(
+                    "every CPU that the check could run on is isolated or excluded");
       if (status.ok()) continue;
       results.push_back({.bundle = bundle->name,
                          .core_type = host.machine->cores[kind].core_type,

@@ -44,13 +44,14 @@ Kind Judge(const std::vector<std::uint64_t>& runs, double expected, bool has_upp
 
 // `runs` has the counts of each run for each counter.
 PmuVerdict JudgeAll(const std::vector<std::vector<std::uint64_t>>& runs, std::uint64_t steps) {
-  PmuVerdict verdict{Kind::kCounts,
-                     absl::StrCat("each of ", runs.size(), " counters counted a known loop")};
+  PmuVerdict verdict{Kind::kCounts, absl::StrCat("each of ", runs.size(),
+                                                 " counters counted a known loop correctly")};
   for (std::size_t i = 0; i < runs.size(); ++i) {
     // A step's two dependent multiplications cannot take less than a cycle each.
     const std::uint64_t expected = steps * (i == 0 ? 2 : kInstructionsInStep);
     const Kind kind = Judge(runs[i], static_cast<double>(expected), /*has_upper_bound=*/i > 0);
-    if (kind == Kind::kInconclusive) verdict = {kind, "the counts of a known loop kept changing"};
+    if (kind == Kind::kInconclusive)
+      verdict = {kind, "the counts of a known loop differed from run to run"};
     if (kind != Kind::kUnreliable) continue;
     return {kind, absl::StrCat(
                       "counter ", i + 1, " of ", runs.size(), " gave ", runs[i].back(),
@@ -63,7 +64,7 @@ PmuVerdict JudgeAll(const std::vector<std::vector<std::uint64_t>>& runs, std::ui
 PmuVerdict CountKnownLoop(const Host& host, std::size_t core_kind, pmu::Kernel& kernel,
                           const pmu::Workload& loop) {
   const std::vector<pmu::Event> events = FullGroup(host, core_kind, kernel);
-  PmuVerdict verdict{.finding = "no counters could be had"};
+  PmuVerdict verdict{.finding = "no hardware counters were available"};
   if (events.empty()) return verdict;
   auto opened = pmu::Group::Open(kernel, events, {.pid = 0});
   auto* group = std::get_if<pmu::Group>(&opened);
@@ -85,7 +86,7 @@ PmuVerdict CountKnownLoop(const Host& host, std::size_t core_kind, pmu::Kernel& 
 PmuVerdict CheckPmu(const Host& host, std::size_t core_kind, pmu::Kernel& kernel,
                     pmu::Workbench& workbench) {
   const std::optional<int> cpu = host.SpareCpu(core_kind);
-  if (!cpu) return {.finding = "every CPU that it could run on is isolated or excluded"};
+  if (!cpu) return {.finding = "every CPU that the check could run on is isolated or excluded"};
   PmuVerdict verdict;
   const absl::Status status = workbench.RunOn(*cpu, [&] {
     verdict =
@@ -95,11 +96,10 @@ PmuVerdict CheckPmu(const Host& host, std::size_t core_kind, pmu::Kernel& kernel
 }
 
 absl::Status UnreliableProblem(const PmuVerdict& verdict) {
-  return pmu::Problem(
-      pmu::BundleStatus::kUnreliable,
-      absl::StrCat("this PMU counts wrongly: ", verdict.finding,
-                   ". Check the hypervisor's virtual PMU, and see: pmu_exporter selftest. To count "
-                   "all the same, set start_check: false"));
+  return pmu::Problem(pmu::BundleStatus::kUnreliable,
+                      absl::StrCat("this PMU counts wrongly: ", verdict.finding,
+                                   ". Check the hypervisor's virtual PMU, and see: pmu_exporter "
+                                   "selftest. To count anyway, set start_check: false"));
 }
 
 std::map<std::string, absl::Status> StartCheck::Run(const Host& host) {

@@ -35,8 +35,9 @@ absl::StatusOr<std::string> RunRequest(const ControlRequest& request, Collector&
     PMU_RETURN_IF_ERROR(CheckHealth());
     return JsonText({{"targets", Json::array()}});
   }
-  absl::Status status = absl::InvalidArgumentError(absl::StrCat(
-      "unknown command ", pmu::Quoted(command), "; use the daemon's own version of pmu_exporter"));
+  absl::Status status = absl::InvalidArgumentError(
+      absl::StrCat("unknown command ", pmu::Quoted(command),
+                   "; use the same version of pmu_exporter as the running daemon"));
   if (command == "start" || command == "stop")
     status = collector.SetStopped(request.names, command == "stop");
   if (command == "reset") status = collector.Reset(request.names);
@@ -62,7 +63,9 @@ absl::StatusOr<ControlRequest> ControlRequest::Parse(const std::string& text) {
     return ControlRequest{request.at("command"), request.value("names", std::vector<std::string>{}),
                           request.value("target", "")};
   } catch (const Json::exception&) {
-    return absl::InvalidArgumentError("not a request; use the commands of pmu_exporter");
+    return absl::InvalidArgumentError(
+        "not a request that the daemon understands; use this socket only through pmu_exporter's "
+        "subcommands");
   }
 }
 

@@ -91,10 +91,12 @@ void ExpositionWriter::AddColumns(const TargetReport& target, const BundlePlan& 
   // A sum's counters would repeat its parts', but the parts may lack the dataplane's events.
   const bool is_sum = plan.extent != BundlePlan::Extent::kDomain;
   if (!is_sum) {
-    add(Kind::kEnabled, 0, "enabled_seconds_total", "Time for which the bundle wanted to count.",
+    add(Kind::kEnabled, 0, "enabled_seconds_total",
+        "Time for which the bundle's events were enabled, whether or not they were being counted.",
         ModeLabel(plan.modes));
     add(Kind::kRunning, 0, "running_seconds_total",
-        "Time for which it had the counters. Less than enabled means multiplexed or sampled.",
+        "Time for which the bundle's events were being counted. Less than the enabled time if they "
+        "were multiplexed or sampled.",
         ModeLabel(plan.modes));
   }
   for (std::size_t i = 0; i < plan.counters.size(); ++i) {

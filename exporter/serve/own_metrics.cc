@@ -12,9 +12,11 @@ OwnMetrics::OwnMetrics(const pmu::DescriptorBudget& descriptors)
       reload_successful_(AddGauge("config_last_reload_successful",
                                   "1 if the last load of the configuration succeeded.")),
       reload_time_(AddGauge("config_last_reload_success_timestamp_seconds",
-                            "When the configuration in force was loaded.")),
-      open_descriptors_(AddGauge("open_descriptors", "Descriptors held for events.")) {
-  AddGauge("max_descriptors", "The most descriptors that events may take.")
+                            "When the current configuration was loaded, in Unix time.")),
+      open_descriptors_(AddGauge("open_descriptors",
+                                 "File descriptors that the exporter holds for perf events.")) {
+  AddGauge("max_descriptors",
+           "Maximum number of file descriptors that the exporter may use for perf events.")
       .Set(static_cast<double>(descriptors.budget()));
   AddGauge("build_info", "The exporter's version. Always 1.", {{"version", kVersion}}).Set(1);
   auto& errors = prometheus::BuildCounter()
@@ -23,11 +25,12 @@ OwnMetrics::OwnMetrics(const pmu::DescriptorBudget& descriptors)
                      .Register(registry_);
   reload_errors_ = &errors.Add({{"kind", "reload"}});
   request_errors_ = &errors.Add({{"kind", "request"}});
-  dropped_log_lines_ = &prometheus::BuildCounter()
-                            .Name("pmu_exporter_log_lines_dropped_total")
-                            .Help("Log lines that standard error did not take.")
-                            .Register(registry_)
-                            .Add({});
+  dropped_log_lines_ =
+      &prometheus::BuildCounter()
+           .Name("pmu_exporter_log_lines_dropped_total")
+           .Help("Log lines that were dropped because they could not be written to standard error.")
+           .Register(registry_)
+           .Add({});
 }
 
 prometheus::Gauge& OwnMetrics::AddGauge(const char* name, const char* help,

@@ -36,7 +36,7 @@ class OwnMetrics {
   std::atomic<bool> is_web_config_in_force_ = true;
   const ProcessMetrics process_;
   const LoneSeries scrape_duration_{"pmu_exporter_scrape_duration_seconds",
-                                    "Time taken to read the groups and write this text."};
+                                    "Time taken to read the counters and format this response."};
   prometheus::Registry registry_;
   prometheus::Gauge& reload_successful_;
   prometheus::Gauge& reload_time_;

@@ -34,7 +34,8 @@ absl::Status ListenProblem(const std::string& path, const absl::Status& error) {
       absl::IsPermissionDenied(error) ? pmu::BundleStatus::kPermission
                                       : pmu::BundleStatus::kNoMatch,
       absl::StrCat("cannot listen for probes at ", pmu::Quoted(path), ": ", error.message(),
-                   ". Set probe_socket, and PMU_PROBE_SOCKET to match"));
+                   ". Choose another path with probe_socket, and set PMU_PROBE_SOCKET to the same "
+                   "path for each program"));
 }
 
 }  // namespace
@@ -154,14 +155,16 @@ void ProbeServer::Accept() {
                       [&](const auto& other) { return other->peer().uid == client->peer().uid; });
     if (client->peer().pid == 0) {
       Refuse(client->peer(), BundleStatus::kPermission,
-             "it is outside the exporter's PID namespace; use hostPID");
+             "it is outside the exporter's PID namespace; run the exporter in the host's PID "
+             "namespace (hostPID)");
     } else if (clients_.size() == kMostProbeClients || of_user == kMostClientsOfAUser) {
       Refuse(client->peer(), BundleStatus::kFdLimit,
              absl::StrCat("the limit is ", kMostClientsOfAUser, " processes for a user, and ",
-                          kMostProbeClients, " in all. It is let in when another ends"));
+                          kMostProbeClients,
+                          " in all. This process is accepted when another one ends"));
     } else if (!collector_.descriptors().Borrow()) {
       Refuse(client->peer(), BundleStatus::kFdLimit,
-             "the exporter has too few descriptors. Raise its limit (LimitNOFILE, ulimit -n)");
+             "the exporter has too few file descriptors. Raise its limit (LimitNOFILE, ulimit -n)");
     } else {
       clients_.push_back(std::move(client));
     }
@@ -204,7 +207,7 @@ bool ProbeServer::Receive(ProbeClient& client) {
 bool ProbeServer::Refuse(const ucred& peer, BundleStatus status, absl::string_view reason) {
   if (refusals_.size() < kMostRefusals || refusals_.contains(peer.pid)) {
     const Refusal refusal{
-        pmu::Problem(status, absl::StrCat("the probe of a process is turned away: ", reason)),
+        pmu::Problem(status, absl::StrCat("the exporter refused the probe of a process: ", reason)),
         In(kRefusalLasts)};
     threads_changed_ |= refusals_.insert_or_assign(peer.pid, refusal).second;
   }

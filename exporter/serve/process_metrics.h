@@ -25,8 +25,8 @@ class ProcessMetrics {
   const LoneSeries max_virtual_bytes_{"process_virtual_memory_max_bytes",
                                       "The limit on address space."};
   const LoneSeries resident_bytes_{"process_resident_memory_bytes", "Resident memory."};
-  const LoneSeries open_descriptors_{"process_open_fds", "Open descriptors."};
-  const LoneSeries max_descriptors_{"process_max_fds", "The limit on descriptors."};
+  const LoneSeries open_descriptors_{"process_open_fds", "Open file descriptors."};
+  const LoneSeries max_descriptors_{"process_max_fds", "The limit on open file descriptors."};
 };
 
 }  // namespace exporter

@@ -44,7 +44,7 @@ void AddPackets(const TargetReport& target, const std::string& target_label, Fam
   for (const auto& [labels, counts] : target.packets) {
     families.Add(family, "Packets handled.", target_label + labels->text, counts.packets);
     if (target.scope != Scope::kRegion) continue;
-    families.Add("pmu_region_calls_total", "Times that the region was ended.",
+    families.Add("pmu_region_calls_total", "Completed calls of the region.",
                  target_label + labels->text, counts.calls);
   }
 }
@@ -55,7 +55,7 @@ std::string HostFamilies(const Host& host) {
   const pmu::Core& core = host.machine->cores[0];
   Families families;
   families.Add(
-      "pmu_host_info", "The processor. Always 1.",
+      "pmu_host_info", "The host's processor model, in the labels. Always 1.",
       absl::StrCat(
           LabelText("vendor", core.id.vendor), NumberLabel("family", core.id.family),
           NumberLabel("model", core.id.model), NumberLabel("stepping", core.id.stepping),
@@ -63,7 +63,7 @@ std::string HostFamilies(const Host& host) {
       1);
   for (const auto& [cpu, info] : host.topology.cpus) {
     families.Add(
-        "pmu_cpu_info", "An online CPU. Always 1.",
+        "pmu_cpu_info", "The topology of an online CPU, in the labels. Always 1.",
         absl::StrCat(NumberLabel("cpu", cpu), NumberLabel("core", info.core),
                      NumberLabel("socket", info.socket), NumberLabel("numa_node", info.numa_node),
                      LabelText("core_type", host.machine->cores[info.kind].core_type),
@@ -77,20 +77,24 @@ std::string HostFamilies(const Host& host) {
 
 void AppendStateFamilies(const Snapshot& snapshot, std::string& text) {
   Families families;
-  families.Add("pmu_window_seconds", "The least time that a ratio covers.", "",
-               pmu::Seconds(snapshot.window));
+  families.Add("pmu_window_seconds",
+               "The configured window: the minimum time over which ratios and rates are computed.",
+               "", pmu::Seconds(snapshot.window));
   for (const TargetReport& target : snapshot.targets) {
     const std::string& target_label = target.label_text;
     for (const BundleReport& bundle : target.bundles) {
       const std::string labels = target_label + LabelText("bundle", bundle.bundle->name);
       families.Add("pmu_bundle_up", "1 if the bundle counts on the target.", labels,
                    pmu::Counts(bundle.status) ? 1 : 0);
-      families.Add("pmu_bundle_status", "Whether the bundle counts, and if not, why. Always 1.",
+      families.Add("pmu_bundle_status",
+                   "The status label says whether the bundle counts on the target, and if not, "
+                   "why. Always 1.",
                    labels + LabelText("status", pmu::StatusName(bundle.status)), 1);
       for (const auto& [state, instances] :
            {std::pair{"counting", bundle.counting}, {"missing", bundle.missing}}) {
         families.Add("pmu_bundle_instances",
-                     "The selected instances on which the bundle counts, and those that it misses.",
+                     "Number of the target's instances, such as CPUs or threads, on which the "
+                     "bundle is counting or is missing.",
                      labels + LabelText("state", state), std::uint64_t{instances});
       }
     }
@@ -99,20 +103,21 @@ void AppendStateFamilies(const Snapshot& snapshot, std::string& text) {
                  target.gaps);
     if (target.missed_switches) {
       families.Add("pmu_exporter_missed_switches_total",
-                   "Context switches that the BPF program did not see. The work around one may be "
-                   "charged to the wrong task.",
+                   "Context switches that the BPF program did not see. The work around such a "
+                   "switch may be charged to the wrong task.",
                    target_label, *target.missed_switches);
     }
     if (target.max_overhead > 0) {
-      families.Add(
-          "pmu_probe_max_overhead_ratio",
-          "The target's max_overhead, under which its probes read around a sample of calls.",
-          target_label, target.max_overhead);
+      families.Add("pmu_probe_max_overhead_ratio",
+                   "The target's max_overhead: the share of a thread's time that its probe may "
+                   "take. Probes measure only a sample of calls to stay below it.",
+                   target_label, target.max_overhead);
     }
     AddPackets(target, target_label, families);
     const std::string info_family = absl::StrCat("pmu_", ScopeName(target.scope), "_info");
     for (const auto& info : target.infos)
-      families.Add(info_family, "The names that are known for it. Always 1.",
+      families.Add(info_family,
+                   "The known names of a cgroup or uncore unit, in the labels. Always 1.",
                    target_label + info->text, 1);
   }
   families.AppendTo(text);

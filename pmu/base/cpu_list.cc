@@ -68,7 +68,7 @@ absl::StatusOr<CpuList> ParseCpuList(absl::string_view text) {
   const absl::StatusOr<std::vector<CpuRange>> ranges = ParseCpuRanges(text);
   PMU_RETURN_IF_ERROR(ranges.status());
   if (std::any_of(ranges->begin(), ranges->end(), std::mem_fn(&CpuRange::DependsOnMachine)))
-    return absl::InvalidArgumentError("N and all have no meaning here; write a number");
+    return absl::InvalidArgumentError("\"N\" and \"all\" cannot be used here; write a number");
   return FixedCpusOf(*ranges);
 }
 

@@ -34,7 +34,7 @@ absl::StatusOr<std::string> ReadToEnd(int fd, std::size_t limit, std::chrono::se
     pollfd input{.fd = fd, .events = POLLIN};
     if (max_silence.count() > 0 && ::poll(&input, 1, max_silence.count() * 1000) == 0) {
       return absl::DeadlineExceededError(absl::StrCat(
-          "it is not a regular file, and gave nothing for ", max_silence.count(), " s"));
+          "it is not a regular file, and gave no data for ", max_silence.count(), " s"));
     }
     const ssize_t size = ::read(fd, chunk.data(), chunk.size());
     if (size < 0) return SystemError(errno);

@@ -115,7 +115,7 @@ std::string DidYouMean(absl::string_view name, const std::vector<std::string>& c
 }
 
 std::string DidYouMeanOneOf(absl::string_view name, const std::vector<std::string>& candidates) {
-  if (candidates.empty()) return "; there is none";
+  if (candidates.empty()) return "; there are none to choose from";
   return DidYouMean(name, candidates, absl::StrCat("; use ", JoinWords(candidates, "or")));
 }
 

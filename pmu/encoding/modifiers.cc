@@ -35,15 +35,16 @@ absl::Status ParsePerfModifiers(absl::string_view text, EventSpec& spec) {
     return text.find_first_of(letters) != absl::string_view::npos;
   };
   if (!text.empty() && !LooksLikePerfModifiers(text)) {
-    return absl::InvalidArgumentError(absl::StrCat(
-        "unknown modifier ", Quoted(text), "; :u, :k, :H and :G are those that apply to counting"));
+    return absl::InvalidArgumentError(absl::StrCat("unknown modifier ", Quoted(text),
+                                                   "; only :u, :k, :H and :G apply to counting"));
   }
   const bool has_user = has("uU");
   const bool has_kernel = has("kK");
   if (has("D")) return Unsupported("D", "would pin a counter, which the exporter never does");
   if (has("I")) return Unsupported("I", "is one that hardware PMUs ignore or refuse");
   if (has("h") && !(has_user && has_kernel))
-    return Unsupported("h", "is for a hypervisor's own mode, where :H is for the host");
+    return Unsupported("h",
+                       "selects the hypervisor's privilege level (to count only the host, use :H)");
   if (has_user || has_kernel)
     spec.modes = has_user && has_kernel ? Modes::kBoth : has_user ? Modes::kUser : Modes::kKernel;
   if (has("H") != has("G")) spec.side = has("H") ? Side::kHost : Side::kGuests;

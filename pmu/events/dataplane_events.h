@@ -25,8 +25,8 @@ struct DataplaneEventName {
 
 inline constexpr ByDataplaneEvent<DataplaneEventName> kDataplaneEventNames = {{
     {"work-ticks", "Ticks that a worker spent on packets, by the dataplane's own count."},
-    {"loop-ticks", "All ticks of a worker's loop, with its idle polling."},
-    {"drops", "Packets that were lost before a worker took them."},
+    {"loop-ticks", "All ticks of a worker's loop, including idle polling."},
+    {"drops", "Packets that were dropped before a worker could receive them."},
 }};
 
 absl::StatusOr<Event> ResolveDataplaneEvent(const EventSpec& spec);

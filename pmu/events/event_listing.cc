@@ -64,7 +64,7 @@ class Lister {
     for (const Alias& alias : source.aliases) {
       if (is_core && FindGenericEvent(alias.name) != nullptr) continue;
       std::string unit = is_core ? "model" : "misc";
-      std::string description = "Named by the kernel.";
+      std::string description = "An event that the kernel lists in sysfs.";
       for (const CatalogEvent& known : machine_.catalog->events) {
         if (known.name != alias.name || known.source != (is_core ? "cpu" : source.Family()))
           continue;

@@ -140,7 +140,8 @@ absl::Status AddEvents(const json& table, const json& standard, const Core& core
   for (const char* key : {"Events", "events"}) {
     if (table.contains(key)) entries = &table.at(key);
   }
-  constexpr const char* kNoTable = "it is neither a list of events nor has one under \"Events\"";
+  constexpr const char* kNoTable =
+      "the file is not a list of events, and has no such list under \"Events\"";
   if (entries == &table && table.is_object()) return absl::NotFoundError(kNoTable);
   if (!entries->is_array() ||
       !std::all_of(entries->begin(), entries->end(), std::mem_fn(&json::is_object))) {

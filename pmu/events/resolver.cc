@@ -37,7 +37,7 @@ Event EventOf(const Source& source, const std::string& name, const Code& code) {
 absl::StatusOr<Event> FromAlias(const Source& source, const Alias& alias) {
   const std::string written = absl::StrCat(source.Family(), "/", alias.name, "/");
   if (alias.is_level) {
-    return Unknown(absl::StrCat(written, " is a momentary level and not a count; remove it"));
+    return Unknown(absl::StrCat(written, " is an instantaneous reading, not a count; remove it"));
   }
   const absl::StatusOr<Code> code = EncodeTerms(source.format, alias.terms);
   if (!code.ok()) return Unknown(absl::StrCat(written, ": ", code.status().message()));
@@ -170,7 +170,7 @@ absl::StatusOr<Event> Resolver::ResolveName(const std::string& name) const {
   if (families.size() == 1) return ResolveIn(*FindSource(families[0]), name);
   if (families.empty()) return ExplainAbsent("", name);
   return Unknown(absl::StrCat(Quoted(name), " is an event of ", JoinWords(families),
-                              "; say which, like ", families[0], "/", name, "/"));
+                              "; say which source you mean, like ", families[0], "/", name, "/"));
 }
 
 absl::StatusOr<Event> Resolver::ResolveIn(const Source& source, const std::string& name) const {
@@ -225,9 +225,10 @@ absl::StatusOr<Event> Resolver::ResolveTerms(const EventSpec& spec) const {
   const Source* source = FindSource(spec.source);
   if (source == nullptr && IsCoreSourceName(spec.source)) {
     if (!core_.has_pmu) return NoPmuProblem();
-    return Problem(BundleStatus::kWrongCpu,
-                   absl::StrCat(spec.text, " is for another kind of core than ", core_.Describe(),
-                                ". Write cpu/.../ for whichever core a thread runs on"));
+    return Problem(
+        BundleStatus::kWrongCpu,
+        absl::StrCat(spec.text, " is for another kind of core than ", core_.Describe(),
+                     ". Write cpu/.../ to count on whichever kind of core a thread runs on"));
   }
   if (source == nullptr) return ExplainAbsent(spec.source, spec.terms[0].name);
   Event event = EventOf(*source, spec.text, {});
@@ -255,8 +256,8 @@ absl::StatusOr<Event> Resolver::ResolvePfm(const EventSpec& spec) const {
   const CpuModel* model = machine_.catalog->ModelOf(core_.id);
   const std::string forced = machine_.is_from_catalog && model != nullptr ? model->pfm_name : "";
   if (machine_.is_from_catalog && forced.empty()) {
-    return Unknown(absl::StrCat("libpfm4 cannot answer for ", core_.Describe(),
-                                " from here; use event_tables"));
+    return Unknown(absl::StrCat("libpfm4 cannot encode events for ", core_.Describe(),
+                                " from this host; use event_tables"));
   }
   const absl::StatusOr<PfmEvent> encoded = EncodeWithPfm(spec.name, forced);
   PMU_RETURN_IF_ERROR(encoded.status());

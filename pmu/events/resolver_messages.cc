@@ -14,10 +14,10 @@ namespace {
 
 std::string AdviceFor(const Catalog& catalog, absl::string_view family) {
   const CatalogSource* known = catalog.FindSource(family);
-  return absl::StrCat(". Virtual machines rarely have it; on bare metal, ",
+  return absl::StrCat(". Virtual machines rarely have that PMU; on bare metal, ",
                       known != nullptr && !known->advice.empty()
                           ? known->advice
-                          : "load the driver of that PMU or use a newer kernel");
+                          : "load its driver or use a newer kernel");
 }
 
 }  // namespace
@@ -26,7 +26,7 @@ absl::Status Resolver::ExplainAbsentSource(absl::string_view family) const {
   if (machine_.is_from_catalog) {
     return Problem(BundleStatus::kNoPmu,
                    absl::StrCat("--cpu knows no source ", Quoted(family), " on ", core_.Describe(),
-                                "; ask on such a host"));
+                                "; run this command on a host that has that CPU"));
   }
   const CatalogSource* known = machine_.catalog->FindSource(family);
   return Problem(BundleStatus::kNoPmu, absl::StrCat("this machine has no source ", Quoted(family),
@@ -60,7 +60,7 @@ absl::Status Resolver::ExplainAbsent(absl::string_view family, const std::string
     return Problem(BundleStatus::kWrongCpu,
                    absl::StrCat(written, verdict, core_.Describe(), ". It is listed for ",
                                 JoinWords(machine_.catalog->Summarize(elsewhere)),
-                                "; leave out any bundle that cannot do without it"));
+                                "; on this CPU, leave out any bundle that requires the event"));
   }
   const CatalogSource* known = machine_.catalog->FindSource(family);
   const bool is_known_source = known != nullptr && !known->cpus.empty();
@@ -69,7 +69,8 @@ absl::Status Resolver::ExplainAbsent(absl::string_view family, const std::string
     return ExplainAbsentSource(family);
   if (!machine_.uncore_table_fault.ok() && near.empty()) {
     return Problem(BundleStatus::kUnknownEvent,
-                   absl::StrCat("unknown event ", Quoted(written), "; it may be in ",
+                   absl::StrCat("unknown event ", Quoted(written),
+                                "; it may be in a table that failed to load: ",
                                 machine_.uncore_table_fault.message()));
   }
   return Problem(

@@ -114,7 +114,8 @@ absl::StatusOr<TableFiles> FindTableFiles(const std::string& folder, const Core&
     tables = JsonFilesIn(folder);
   }
   PMU_RETURN_IF_ERROR(tables.status());
-  if (tables->empty()) return TableFault(folder, "no mapfile.csv here, and no pmu/*.json");
+  if (tables->empty())
+    return TableFault(folder, "this folder has no mapfile.csv and no pmu/*.json");
   return TableFiles{.events = core.id.IsArm() ? *tables : Paths{}};
 }
 
@@ -133,8 +134,9 @@ absl::StatusOr<json> ReadTable(const std::string& path) {
 }
 
 absl::Status TableFault(const std::string& path, absl::string_view message) {
-  return absl::InvalidArgumentError(absl::StrCat(
-      Printable(path), ":1:1: ", message, "; event_tables takes the vendors' files as they are"));
+  return absl::InvalidArgumentError(
+      absl::StrCat(Printable(path), ":1:1: ", message,
+                   "; event_tables needs an unmodified copy of the vendor's files"));
 }
 
 json ReadStandardEntries(const TableFiles& files) {

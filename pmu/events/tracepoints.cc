@@ -15,10 +15,11 @@ namespace pmu {
 namespace {
 
 absl::Status Unreadable(const std::string& path) {
-  return Problem(BundleStatus::kPermission,
-                 absl::StrCat("this user cannot read ", path,
-                              ", which holds the tracepoints' numbers. Let a group of this user "
-                              "read it: mount -o remount,gid=GROUP,mode=750 /sys/kernel/tracing"));
+  return Problem(
+      BundleStatus::kPermission,
+      absl::StrCat("this user cannot read ", path,
+                   ", which holds the tracepoints' IDs. Give one of the user's groups read access: "
+                   "mount -o remount,gid=GROUP,mode=750 /sys/kernel/tracing"));
 }
 
 absl::StatusOr<std::string> ReadId(const std::string& directory, const std::string& name) {

@@ -36,22 +36,23 @@ std::string ExplainMissingCapability(const Privileges& privileges, const Site& s
     const std::string level = absl::StrCat("kernel.perf_event_paranoid is ", privileges.paranoid);
     if (privileges.perfmon.effective) {
       return absl::StrCat("CAP_PERFMON is effective, but ", level,
-                          ", where Debian's and Ubuntu's kernels accept only CAP_SYS_ADMIN. Run: "
-                          "sysctl kernel.perf_event_paranoid=2");
+                          ". At that level, Debian's and Ubuntu's kernels accept only "
+                          "CAP_SYS_ADMIN. Run: sysctl kernel.perf_event_paranoid=2");
     }
-    return absl::StrCat(level,
-                        ", which refuses every process without CAP_SYS_ADMIN. Run: setcap "
-                        "cap_sys_admin=ep on this program, or --cap-add SYS_ADMIN on its "
-                        "container; or set that sysctl to 2 and grant "
-                        "cap_perfmon instead");
+    return absl::StrCat(
+        level,
+        ", which refuses every process without CAP_SYS_ADMIN. Run: setcap cap_sys_admin=ep on this "
+        "program, or start its container with --cap-add SYS_ADMIN. Alternatively, set that sysctl "
+        "to 2 and grant cap_perfmon instead");
   }
   const char* need = site.cpu >= 0 ? "counting CPUs and cgroups" : "counting in the kernel";
   if (site.cpu < 0 && site.pid > 0) need = "counting another user's or a privileged process";
   return absl::StrCat(
       need, " needs CAP_PERFMON at kernel.perf_event_paranoid=", privileges.paranoid,
-      privileges.perfmon.offered ? ", and it is in the bounding set but not effective" : "",
+      privileges.perfmon.offered ? ", and that capability is in the bounding set but not effective"
+                                 : "",
       ". Run: setcap cap_perfmon=ep on this program, or set AmbientCapabilities=CAP_PERFMON in its "
-      "unit, or --cap-add PERFMON on its container");
+      "systemd unit, or start its container with --cap-add PERFMON");
 }
 
 }  // namespace
@@ -92,13 +93,13 @@ void RaiseCapabilities() {
 std::string ExplainDenial(const Privileges& privileges, const Site& site) {
   if (privileges.in_user_namespace) {
     return "this process is in a user namespace, whose capabilities do not count for perf. Run it "
-           "in the host's, with CAP_PERFMON";
+           "in the host's user namespace, with CAP_PERFMON";
   }
   if (site.cpu < 0 && site.pid > 0 && privileges.is_before_linux_5_9 &&
       !privileges.sys_ptrace.effective) {
     return "before Linux 5.9, counting another user's or a privileged process needs CAP_SYS_PTRACE "
-           "too. Add it to AmbientCapabilities and CapabilityBoundingSet in the unit, or --cap-add "
-           "SYS_PTRACE to the container";
+           "too. Add it to AmbientCapabilities and CapabilityBoundingSet in the systemd unit, or "
+           "start the container with --cap-add SYS_PTRACE";
   }
   const bool others_thread = site.cpu < 0 && site.pid > 0 && !privileges.perfmon.effective &&
                              !privileges.sys_admin.effective;
@@ -108,35 +109,32 @@ std::string ExplainDenial(const Privileges& privileges, const Site& site) {
         "a seccomp filter refuses perf_event_open. ",
         privileges.sys_admin.effective
             ? "In a container, use a seccomp profile that allows that call"
-            : "The profile of Podman, and that of CRI-O before 1.36, allow it only with "
+            : "The default profiles of Podman, and of CRI-O before 1.36, allow that call only with "
               "CAP_SYS_ADMIN: use --cap-add SYS_ADMIN, or a profile that allows that call",
-        ". In a unit, add SystemCallFilter=perf_event_open");
+        ". In a systemd unit, add SystemCallFilter=perf_event_open");
   }
-  return "the kernel refuses although the capabilities suffice. Look for a denial by SELinux, "
-         "AppArmor or lockdown in the kernel's log";
+  return "the kernel refuses perf_event_open although the process has the capabilities that it "
+         "needs. Look for a denial by SELinux, AppArmor or lockdown in the kernel's log";
 }
 
 std::string ExplainBpfDenial(const Privileges& privileges) {
   if (privileges.in_user_namespace) {
     return "this process is in a user namespace, whose capabilities do not count for BPF. Run it "
-           "in "
-           "the host's, with CAP_BPF and CAP_PERFMON";
+           "in the host's user namespace, with CAP_BPF and CAP_PERFMON";
   }
   if (!privileges.sys_admin.effective &&
       !(privileges.bpf.effective && privileges.perfmon.effective)) {
     return "BPF needs CAP_BPF and CAP_PERFMON, or CAP_SYS_ADMIN. Run: setcap "
-           "cap_bpf,cap_perfmon=ep "
-           "on the program, or use AmbientCapabilities=CAP_BPF in its unit, or --cap-add BPF on "
-           "its container";
+           "cap_bpf,cap_perfmon=ep on this program, or set AmbientCapabilities=CAP_BPF in its "
+           "systemd unit, or start its container with --cap-add BPF";
   }
   if (privileges.seccomp) {
-    return "a seccomp filter refuses bpf. In a container, use a profile that allows that call. In "
-           "a "
-           "unit, add SystemCallFilter=bpf, as the drop-in bpf.conf does";
+    return "a seccomp filter refuses bpf. In a container, use a seccomp profile that allows that "
+           "call. In a systemd unit, add SystemCallFilter=bpf, as the drop-in bpf.conf does";
   }
-  return "the kernel refuses BPF although the capabilities suffice. Before Linux 5.11, raise "
-         "ulimit "
-         "-l. Otherwise look for a denial by SELinux, AppArmor or lockdown in the kernel's log";
+  return "the kernel refuses BPF although the process has the capabilities that it needs. Before "
+         "Linux 5.11, raise ulimit -l. Otherwise look for a denial by SELinux, AppArmor or "
+         "lockdown in the kernel's log";
 }
 
 absl::Status ExplainFailure(int error, const Event& event, const Site& site, const Roots& roots) {
@@ -152,45 +150,50 @@ absl::Status ExplainFailure(int error, const Event& event, const Site& site, con
     case EMFILE:
     case ENFILE:
       ::getrlimit(RLIMIT_NOFILE, &limit);
-      return Problem(BundleStatus::kFdLimit,
-                     absl::StrCat("each event on each instance takes a descriptor, and the limit "
-                                  "of ",
-                                  limit.rlim_cur,
-                                  " is used up. Raise it (LimitNOFILE, ulimit -n) or select less"));
+      return Problem(
+          BundleStatus::kFdLimit,
+          absl::StrCat("each event on each instance takes a file descriptor, and the limit of ",
+                       limit.rlim_cur,
+                       " is used up. Raise the limit (LimitNOFILE, ulimit -n), or select fewer "
+                       "instances or bundles"));
     case EBUSY:
-      return Problem(BundleStatus::kNotScheduled,
-                     "another program holds the PMU exclusively. Counting resumes when it ends");
+      return Problem(
+          BundleStatus::kNotScheduled,
+          "another program holds the PMU exclusively. Counting resumes when that program ends");
     case ESRCH:
     case ENODEV:
       return Problem(BundleStatus::kNoMatch, "a thread ended or a CPU is offline");
     case ENOSYS:
       return Problem(BundleStatus::kNoPmu,
-                     "this kernel or sandbox has no perf_event_open. Use one that has");
+                     "this kernel or sandbox has no perf_event_open. Run the exporter on a kernel "
+                     "or in a sandbox that supports that system call");
     default:
       break;
   }
   if (site.is_cgroup && (error == ENOENT || error == EBADF)) {
-    return Problem(
-        BundleStatus::kNoMatch,
-        "a cgroup was removed, or lacks the perf_event controller. Without systemd, cgroup2 hands "
-        "that down only once the root's cgroup.subtree_control has been written");
+    return Problem(BundleStatus::kNoMatch,
+                   "a cgroup was removed, or lacks the perf_event controller. Without systemd, "
+                   "cgroup2 enables that controller for child cgroups only after the root's "
+                   "cgroup.subtree_control has been written");
   }
   if (error == EINVAL && event.is_core_wide) {
-    return Problem(BundleStatus::kNoPmu,
-                   absl::StrCat(event.name,
-                                " counts for the whole core, which this PMU cannot do, as is usual "
-                                "in a virtual machine. Leave the bundle out, or turn SMT off"));
+    return Problem(
+        BundleStatus::kNoPmu,
+        absl::StrCat(event.name,
+                     " counts for the whole core, and this PMU cannot count that way, as is usual "
+                     "in a virtual machine. Leave the bundle out, or turn SMT off"));
   }
   // x86 answers EINVAL for a generic cache event that makes no sense on the model.
   if (error == ENOENT || error == EOPNOTSUPP || (error == EINVAL && event.IsGeneric())) {
-    return Problem(BundleStatus::kNoPmu,
-                   absl::StrCat("the source ", event.source, " cannot count ", event.name,
-                                " on this machine. Choose another event, or mark it optional"));
+    return Problem(
+        BundleStatus::kNoPmu,
+        absl::StrCat("the source ", event.source, " cannot count ", event.name,
+                     " on this machine. Choose another event, or mark the counter optional"));
   }
   return Problem(
       BundleStatus::kUnknownEvent,
-      absl::StrFormat("the kernel refuses %s (type %u, config %#x, config1 %#x): %s. "
-                      "Check its terms, and that it suits the target's scope",
+      absl::StrFormat("the kernel refuses %s (type %u, config %#x, config1 %#x): %s. Check the "
+                      "event's terms, and that the event suits the target's scope",
                       event.name, event.type, event.code[0], event.code[1], ErrorText(error)));
 }
 

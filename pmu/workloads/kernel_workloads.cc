@@ -64,7 +64,8 @@ absl::StatusOr<Workload> MakeFilePages(const CpuList& /*cpus*/) {
   workload.run();
   if (MajorFaults() - before == kPages) return workload;
   return absl::UnavailableError(
-      "the file system of /var/tmp keeps its pages in memory, or reads ahead");
+      "the file system of /var/tmp keeps its pages in memory or reads ahead, so the workload "
+      "cannot cause a known number of major faults");
 }
 
 absl::StatusOr<Workload> MakeSleeps(const CpuList& /*cpus*/) {
@@ -84,7 +85,8 @@ absl::StatusOr<Workload> MakeMigrations(const CpuList& cpus) {
                       for (int i = 0; i < kMoves; ++i) StayOn(i % 2 == 0 ? away : home);
                     }};
   }
-  return absl::UnavailableError("it needs two CPUs that are neither isolated nor excluded");
+  return absl::UnavailableError(
+      "the workload needs two CPUs that are neither isolated nor excluded");
 }
 
 }  // namespace pmu

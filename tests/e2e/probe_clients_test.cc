@@ -78,7 +78,7 @@ TEST_F(BadProbe, ThatSendsNonsenseIsDropped) {
   const RawClient other_version(daemon);
   other_version.Send(kProbeRegion, 1, sizeof(ProbeMessage), 99);
   EXPECT_TRUE(other_version.IsDropped());
-  daemon.AwaitLog("it speaks version 99");
+  daemon.AwaitLog("it speaks protocol version 99");
   for (const auto& [kind, number, size] : {std::tuple{kProbeRegion, 1, 9UL},
                                            {kProbeRegion, 7, sizeof(ProbeMessage)},
                                            {kProbeCount, 1, sizeof(ProbeMessage)}}) {

@@ -62,7 +62,7 @@ TEST_F(RegionLosses, ALateStartIsAGapOnlyInASeriesThatHasBeenPublished) {
   EXPECT_EQ(daemon.Metrics().Value("pmu_exporter_gaps_total"), 0);
   const Actor namesake(daemon, DoNotWait);
   namesake.Call(0, "work");
-  AwaitStatus("partial", "before it had its groups");
+  AwaitStatus("partial", "before the exporter started counting it");
 }
 
 TEST_F(RegionLosses, AProcessPastTheLimitIsMissingUntilThereIsRoom) {
@@ -86,7 +86,7 @@ TEST_F(RegionLosses, AProgramWithoutDescriptorsIsCountedOnceItHasSome) {
   const rlimit none{0, before.rlim_max};
   ASSERT_EQ(::prlimit(actor.pid(), RLIMIT_NOFILE, &none, nullptr), 0);
   actor.Call(0, "work");
-  AwaitStatus("fd_limit", "limit on descriptors");
+  AwaitStatus("fd_limit", "limit on file descriptors");
   ASSERT_EQ(::prlimit(actor.pid(), RLIMIT_NOFILE, &before, nullptr), 0);
   CallUntilCounted(actor, 0, "work");
 }
@@ -119,7 +119,7 @@ TEST_F(RegionLosses, AProgramThatClosesTheProbesDescriptorsIsMissingWhileItLives
   CallUntilCounted(steady, 0, "steady");
   {
     const Subject closer(daemon, "closes-later");
-    AwaitStatus("partial", "closed its probe's descriptors");
+    AwaitStatus("partial", "closed its probe's file descriptors");
     EXPECT_EQ(Calls("work"), 1);
     ::usleep(3'500'000);  // Its probe has left by now, and a gap would have passed.
     daemon.Metrics();

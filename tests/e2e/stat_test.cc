@@ -141,7 +141,7 @@ TEST(Execs, OfAPrivilegedProgramUnderTheSameNameAreNoticedWithoutAScrape) {
   daemon.Start(absl::StrCat(kEager, "targets: {t: {threads: {pid: ", actor.pid(),
                             ", thread: actor}, bundles: page-faults}}"));
   actor.Do("exec", 0);
-  daemon.AwaitLog("status=partial .*an exec ended");
+  daemon.AwaitLog("status=partial .*an exec made the kernel stop counting");
   const Scrape before = daemon.Metrics();
   EXPECT_EQ(before.Status("t", "page-faults"), "partial");
   actor.Do("touch", 0, 5000);

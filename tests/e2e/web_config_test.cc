@@ -165,7 +165,7 @@ TEST_F(WebConfig, RefusesTheFilesThatNodeExporterRefusesAndSaysWhy) {
            {Tls(", min_version: TLS14"), "unknown min_version \"TLS14\""},
            {Tls(", cipher_suites: [RC4]"), "unknown cipher suite \"RC4\""},
            {Tls(", client_auth_type: Always"), "unknown client_auth_type"},
-           {Tls(", client_ca_file: ca.crt"), "would check nobody"},
+           {Tls(", client_ca_file: ca.crt"), "has no effect unless"},
            {"tls_server_config: {cert_file: server.crt}", "\"key_file\" is missing"},
            {"tls_server_config: {cert_file: none.crt, key_file: server.key}", "cannot read"},
            {"tls_server_config: {cert_file: cut.crt, key_file: server.key}", "damaged certificate"},
@@ -195,7 +195,7 @@ TEST_F(WebConfig, RefusesByNameWhatItDoesNotImplement) {
 TEST_F(WebConfig, RefusesSettingsThatCannotDoWhatTheySay) {
   for (const auto& [file, message] : std::vector<std::pair<std::string, std::string>>{
            {Tls(", client_auth_type: RequireAnyClientCert, client_allowed_sans: [a]"),
-            "client_allowed_sans would check nobody"},
+            "client_allowed_sans has no effect unless"},
            {Tls(", client_auth_type: RequireAndVerifyClientCert"), "add client_ca_file"},
            {Tls(", max_version: TLS12, cipher_suites: [TLS_AES_128_GCM_SHA256]"),
             "none of these suites"},

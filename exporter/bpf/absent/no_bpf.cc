@@ -6,8 +6,8 @@ namespace {
 
 absl::Status NotBuiltIn() {
   return pmu::Problem(pmu::BundleStatus::kNoPmu,
-                      "this program was built without clang or libbpf, and so has no BPF. Build it "
-                      "with deploy/quickstart.sh");
+                      "this program was built without clang or libbpf, and so has no BPF support. "
+                      "Rebuild it with deploy/quickstart.sh");
 }
 
 class AlwaysRefused final : public BpfBackend {

@@ -52,12 +52,12 @@ class CgroupTracker final : public Tracker {
       needs_replacing_ = true;
     if (const std::uint64_t count = states.Sum(&ChargeCpu::too_deep);
         std::exchange(too_deep_, count) != count) {
-      gaps.Add({1, pmu::Problem(
-                       pmu::BundleStatus::kFdLimit,
-                       absl::StrCat("BPF looks for the cgroups above a task only in the top ",
-                                    int{kChargeDeepest},
-                                    " levels, and the globs reach deeper. Use method: events"))},
-               now);
+      gaps.Add(
+          {1, pmu::Problem(pmu::BundleStatus::kFdLimit,
+                           absl::StrCat("BPF follows cgroups only in the top ", int{kChargeDeepest},
+                                        " levels of the hierarchy, and the target's globs reach "
+                                        "deeper. Set method: events on the target"))},
+          now);
     }
   }
 
@@ -68,9 +68,9 @@ class CgroupTracker final : public Tracker {
     return {.missing = missing,
             .problem = pmu::Problem(
                 pmu::BundleStatus::kFdLimit,
-                "a BPF map was full, or a new cgroup's name has over 262 bytes. The cgroups count "
-                "from the next round of discovery. A higher max_instances leaves more room, and a "
-                "shorter discovery_interval needs less")};
+                "a BPF map was full, or a new cgroup's name has over 262 bytes. The affected "
+                "cgroups are counted from the next round of discovery. To keep the map from "
+                "filling, raise max_instances or shorten discovery_interval")};
   }
 
   bool needs_replacing() const override { return needs_replacing_; }
@@ -161,7 +161,7 @@ absl::StatusOr<std::unique_ptr<Tracker>> TrackCgroups(const DiscoveryRound& roun
   if (file_system.f_type != CGROUP2_SUPER_MAGIC && file_system.f_type != CGROUP_SUPER_MAGIC) {
     return pmu::Problem(
         pmu::BundleStatus::kNoMatch,
-        absl::StrCat(pmu::Quoted(*root), " is no cgroup file system; check --path.sysfs"));
+        absl::StrCat(pmu::Quoted(*root), " is not a cgroup file system; check --path.sysfs"));
   }
   const TargetConfig& config = round.target.spec->config;
   CgroupGlobs globs(config);

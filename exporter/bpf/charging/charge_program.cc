@@ -46,15 +46,17 @@ absl::Status ExplainRefusal(int error, const pmu::Roots& roots) {
   const std::string denial = pmu::ExplainBpfDenial(pmu::ReadPrivileges(roots));
   if (error == EPERM) return pmu::Problem(pmu::BundleStatus::kPermission, denial);
   if (error == EMFILE || error == ENFILE) {
-    return pmu::Problem(pmu::BundleStatus::kFdLimit,
-                        "no descriptors are left for BPF. Raise LimitNOFILE, or ulimit -n");
+    return pmu::Problem(
+        pmu::BundleStatus::kFdLimit,
+        "no file descriptors are left for BPF. Raise the limit (LimitNOFILE, ulimit -n)");
   }
   const bool has_btf = ::access("/sys/kernel/btf/vmlinux", R_OK) == 0;
   return pmu::Problem(
       pmu::BundleStatus::kNoPmu,
       absl::StrCat("the kernel refuses the BPF program: ",
                    has_btf ? pmu::ErrorText(error) : "/sys/kernel/btf/vmlinux is missing",
-                   ". It needs Linux 5.10 with BTF; --log.level debug shows more"));
+                   ". The program needs Linux 5.10 or later, with BTF. For details, run with "
+                   "--log.level debug"));
 }
 
 __u32 OwnPidNamespace() {

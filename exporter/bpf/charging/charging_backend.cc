@@ -109,7 +109,7 @@ class ChargingBackend final : public BpfBackend {
     groups_.AddProblems(of_groups);
     live_->instances().AddHealth(of_groups, sum);
     TargetHealth health =
-        sum.Finish("the target selects no CPU that has its events; check exclude_cpus");
+        sum.Finish("the target selects no CPU that has this bundle's events; check exclude_cpus");
     health.missed_switches = groups_.missed_switches();
     return health;
   }
@@ -122,8 +122,8 @@ class ChargingBackend final : public BpfBackend {
       refusal_ = pmu::Problem(
           pmu::BundleStatus::kFdLimit,
           absl::StrCat("a BPF program takes ", ChargeProgram::kDescriptors,
-                       " descriptors, and all programs together get a quarter of the limit. Raise "
-                       "that (LimitNOFILE, ulimit -n), or merge targets"));
+                       " file descriptors, and all BPF programs together may use only a quarter of "
+                       "the limit. Raise the limit (LimitNOFILE, ulimit -n), or merge targets"));
       return;
     }
     taken_ = ChargeProgram::kDescriptors;

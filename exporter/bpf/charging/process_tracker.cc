@@ -11,7 +11,8 @@ absl::Status TooManyProcesses() {
   return pmu::Problem(
       pmu::BundleStatus::kFdLimit,
       absl::StrCat("a BPF map was full. A target follows at most ", ChargeProgram::kMaxMembers,
-                   " processes, and 1,024 more instances than its max_instances. Select fewer"));
+                   " processes, and at most 1,024 more instances than its max_instances. Select "
+                   "fewer processes"));
 }
 
 // Gives a row to each matching process that is not the descendant of one, and makes it and the

@@ -62,10 +62,10 @@ class EventSearch {
       if (event.kind != pmu::Source::Kind::kCore || event.IsGeneric() || near.size() == 5) continue;
       if ((event.code[0] & 0xff) == (code & 0xff)) near.push_back(event.name);
     }
-    return absl::NotFoundError(
-        absl::StrCat("unknown code ", query, " on ", machine_.cores[0].Describe(),
-                     near.empty() ? "; the vendor's tables may list it: see --event-tables"
-                                  : "; its event number is that of " + pmu::JoinWords(near)));
+    return absl::NotFoundError(absl::StrCat(
+        "unknown code ", query, " on ", machine_.cores[0].Describe(),
+        near.empty() ? "; to search the vendor's tables too, add --event-tables DIR"
+                     : "; these events have the same event number: " + pmu::JoinWords(near)));
   }
 
   absl::StatusOr<Listing> ByPattern(const std::string& query) const {
@@ -133,7 +133,7 @@ class EventSearch {
     const std::vector<std::string> near = pmu::NearNames(query, names, 5);
     if (near.size() < 2) return problem;
     return absl::NotFoundError(
-        absl::StrCat(problem.message(), "\nNear names: ", pmu::JoinWords(near), "."));
+        absl::StrCat(problem.message(), "\nSimilar names: ", pmu::JoinWords(near), "."));
   }
 
   const pmu::Machine& machine_;

@@ -17,7 +17,7 @@ std::string SourceDescription(const pmu::Machine& machine, const pmu::Source& so
   for (const pmu::Core& core : machine.cores) {
     if (&core.source != &source) continue;
     return absl::StrCat("Counters of each ", core.Describe(), " core.",
-                        core.has_pmu ? "" : " This machine does not offer them.");
+                        core.has_pmu ? "" : " They are not available on this machine.");
   }
   for (const pmu::CatalogSource& known : machine.catalog->sources) {
     if (known.source.name == source.Family()) return known.description;
@@ -25,10 +25,11 @@ std::string SourceDescription(const pmu::Machine& machine, const pmu::Source& so
   if (source.name == "software") return "Counted by the kernel, on any machine.";
   if (source.name == "tracepoint") return "The kernel's tracepoints.";
   if (source.kind == pmu::Source::Kind::kDataplane) {
-    return "Counted by VPP, DPDK or Open vSwitch, on a target with packets or nodes.";
+    return "Counted by VPP, DPDK or Open vSwitch, for a target that has the key packets or nodes.";
   }
-  return source.kind == pmu::Source::Kind::kUncore ? "An uncore unit."
-                                                   : "Another source of the kernel.";
+  return source.kind == pmu::Source::Kind::kUncore
+             ? "An uncore unit: a PMU outside the cores, such as a memory controller's."
+             : "Another source of events that the kernel offers.";
 }
 
 void AddInstances(const Host& host, const pmu::Source& source, Json& instances) {

@@ -13,7 +13,7 @@ absl::StatusOr<std::vector<Instance::Placement>> PlaceOnEachCpu(const TargetConf
     placements.push_back({host.topology.cpus.at(cpu).kind, {.cpu = cpu, .is_cgroup = is_cgroup}});
   if (!placements.empty()) return placements;
   return pmu::Problem(pmu::BundleStatus::kNoMatch,
-                      "exclude_cpus leaves no CPU to count on; exclude fewer");
+                      "exclude_cpus leaves no CPU to count on; exclude fewer CPUs");
 }
 
 // Returns whether the selected cgroups have changed.

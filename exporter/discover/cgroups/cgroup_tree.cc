@@ -43,9 +43,10 @@ absl::StatusOr<std::string> FindCgroupRoot(const pmu::Roots& roots) {
         *below != '\0' && ::access((root + "/../cgroup.procs").c_str(), F_OK) == 0;
     if (!is_child && ::access((root + "/cgroup.procs").c_str(), F_OK) == 0) return root;
   }
-  return pmu::Problem(pmu::BundleStatus::kNoMatch,
-                      absl::StrCat("neither cgroup2 nor version 1's perf_event is mounted at ",
-                                   roots.sys, "/fs/cgroup. Mount one, or check --path.sysfs"));
+  return pmu::Problem(
+      pmu::BundleStatus::kNoMatch,
+      absl::StrCat("neither cgroup2 nor the perf_event controller of cgroup v1 is mounted at ",
+                   roots.sys, "/fs/cgroup. Mount either of them, or check --path.sysfs"));
 }
 
 GlobState::GlobState(const std::vector<Parts>& globs) {

@@ -55,9 +55,9 @@ std::shared_ptr<const PodNames> ReadPodNames(std::shared_ptr<const PodNames> las
       containers, [&](const dirent& entry) { AddContainer(containers / entry.d_name, names); });
   if (!has_pods && !has_containers) {
     const std::string cause = pmu::ErrorText(errno);
-    names.problem =
-        absl::NotFoundError(absl::StrCat("cannot list ", pmu::Quoted(containers.string()), ": ",
-                                         cause, ". Mount the node's, or check --path.rootfs"));
+    names.problem = absl::NotFoundError(
+        absl::StrCat("cannot list ", pmu::Quoted(containers.string()), ": ", cause,
+                     ". Mount that folder from the node, or check --path.rootfs"));
   }
   return std::make_shared<const PodNames>(std::move(names));
 }

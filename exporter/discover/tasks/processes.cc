@@ -196,11 +196,12 @@ absl::Status CheckPidNamespace(const pmu::Roots& roots) {
   std::string ids = pmu::FieldOf(status, "NSpid");
   if (ids.empty()) ids = pmu::FieldOf(status, "Pid");
   if (ids == absl::StrCat(::getpid())) return absl::OkStatus();
-  return pmu::Problem(pmu::BundleStatus::kPermission,
-                      absl::StrCat(roots.proc,
-                                   " shows another PID namespace than the exporter's, so its "
-                                   "ids would open the wrong threads. Run in that namespace: "
-                                   "hostPID: true in Kubernetes, --pid=host in Docker"));
+  return pmu::Problem(
+      pmu::BundleStatus::kPermission,
+      absl::StrCat(roots.proc,
+                   " shows another PID namespace than the exporter's, so its process ids would "
+                   "refer to the wrong threads. Run the exporter in that namespace: hostPID: true "
+                   "in Kubernetes, --pid=host in Docker"));
 }
 
 }  // namespace exporter

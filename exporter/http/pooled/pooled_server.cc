@@ -61,8 +61,8 @@ mg_context* StartWorkers(const HttpService& service, const char* any_address) {
 std::string HttpServerLacks() {
   return absl::StrCat("this build uses the system's civetweb, so it has no TLS",
                       HasIpv6() ? "" : ", no IPv6",
-                      ", and no defence against many or slow clients. Build it with "
-                      "deploy/quickstart.sh or deploy/release.sh");
+                      ", and no defence against many or slow clients. To get these features, build "
+                      "the exporter with deploy/quickstart.sh or deploy/release.sh");
 }
 
 absl::StatusOr<std::shared_ptr<const TlsContext>> MakeTlsContext(const TlsConfig& config) {

@@ -114,10 +114,10 @@ absl::Status TlsContext::Configure(const TlsConfig& config) {
   PMU_RETURN_IF_ERROR(UseCertificate(config));
   if (config.max_minor_version < 3 && !config.cipher_suites.empty() &&
       !HasSuiteBelowTls13(context_.get())) {
-    return absl::InvalidArgumentError(absl::StrCat(
-        config.cipher_suites[0].position,
-        ": none of these suites works with this key and "
-        "max_version; add one with _WITH_ in its name, and RSA or ECDSA as the key is"));
+    return absl::InvalidArgumentError(
+        absl::StrCat(config.cipher_suites[0].position,
+                     ": none of these suites works with this key and max_version; add a suite "
+                     "whose name contains _WITH_ and the key's type, RSA or ECDSA"));
   }
   return CheckClients(config);
 }
@@ -167,15 +167,16 @@ absl::Status TlsContext::UseCertificate(const TlsConfig& config) {
       EVP_PKEY_free);
   if (key == nullptr) {
     if (absl::StrContains(config.key.text, "ENCRYPTED"))
-      return PemFault(config.key, "has a passphrase; take it off with: openssl pkey");
+      return PemFault(config.key, "has a passphrase; remove the passphrase with: openssl pkey");
     return PemFault(config.key, absl::StrContains(config.key.text, "PRIVATE KEY-----")
-                                    ? "holds a damaged key; copy it again, whole"
+                                    ? "holds a damaged key; copy the whole key again"
                                     : "holds no key; it needs a line with BEGIN PRIVATE KEY");
   }
   if (X509_check_private_key(chain->front().get(), key.get()) != 1 ||
       SSL_CTX_use_PrivateKey(context_.get(), key.get()) != 1)
     return PemFault(config.key,
-                    "does not belong to the certificate, which must be its file's first");
+                    "does not belong to the certificate; the server's certificate must come first "
+                    "in the certificate file");
   return absl::OkStatus();
 }
 

@@ -94,7 +94,7 @@ const Expression* ExpressionPool::Refusal(std::string reason) {
 
 const Expression* ExpressionPool::UnitsOf(const Expression* counter) {
   if (counter->kind != PartKind::kCounter && counter->kind != PartKind::kRefusal)
-    return Refusal("it asks for the number of units of something that is no event");
+    return Refusal("it asks for the number of units of something that is not an event");
   return Intern({PartKind::kUnits, "units", {counter}});
 }
 
@@ -113,7 +113,8 @@ const Expression* ExpressionPool::Infix(const std::string& sign, const Expressio
   if (sign == "|" || sign == "&" || sign == "^") return Logic(sign, left, right);
   if (left->kind == PartKind::kNumber && right->kind == PartKind::kNumber)
     return Number(Compute(sign, left->number, right->number));
-  if (sign == "%") return Refusal("its formula takes a remainder, which a bundle's cannot");
+  if (sign == "%")
+    return Refusal("its formula takes a remainder (%), which bundle formulas do not support");
   const bool is_product = sign == "*" || sign == "/";
   const bool is_sum = sign == "+" || sign == "-";
   if ((is_product && right->IsNumber(1)) || (is_sum && right->IsNumber(0))) return left;

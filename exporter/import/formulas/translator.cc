@@ -43,7 +43,7 @@ std::optional<std::string> EventOfLatency(const std::string& name) {
 std::string Translation::Refusal() const {
   if (IsRefused()) return value->text;
   if (!counters.empty()) return "";
-  return absl::StrCat("it counts no event here", caveats.empty() ? "" : ". ",
+  return absl::StrCat("it counts no event on this CPU", caveats.empty() ? "" : ". ",
                       caveats.empty() ? "" : absl::StripSuffix(*caveats.begin(), "."));
 }
 
@@ -97,7 +97,7 @@ const Expression* Translator::ValueOfName(const VendorMetric& metric, const std:
                      ", which only sampling gives, and the tables have no mean for it"));
   }
   parsed.caveats.insert(
-      "It takes Intel's mean retire latencies, which are not measured on this host.");
+      "It uses Intel's published mean retire latencies, which are not measured on this host.");
   return pool_.Number(mean->second);
 }
 
@@ -134,7 +134,7 @@ const Expression* Translator::ValueOfConstant(const VendorMetric& metric, const 
     return slots > 0 ? pool_.Number(slots) : input("host.slots");
   }
   if (key == "#num_dies") {
-    parsed.caveats.insert("It takes a socket to have one die.");
+    parsed.caveats.insert("It assumes that each socket has one die.");
     return input("host.sockets");
   }
   if (key == "#has_pmem") {
@@ -204,12 +204,13 @@ void Translator::ListCounters(Translation& translation) {
     translation.level = has_tsc ? Translation::Level::kUnit : Translation::Level::kSocket;
   if (has_core && has_uncore) {
     translation.value = pool_.Refusal(
-        "it mixes events of cores and of uncore units, which no one target counts. Count each in a "
-        "bundle of its own, and divide in PromQL");
+        "it mixes events of cores and of uncore units, which no single target can count together. "
+        "Count each kind in a bundle of its own, and divide in PromQL");
   } else if (has_smt_ && has_core &&
              (translation.needs_whole_cpus || translation.metric->is_for_whole_cores)) {
     translation.caveats.insert(
-        "With SMT on, the vendor means it for a whole core, so read both siblings together.");
+        "The vendor defines it for a whole core, so with SMT on, read the values of both siblings "
+        "together.");
   }
 }
 
@@ -231,7 +232,9 @@ const Expression* Translator::ForOneSocket(const Translation& translation) {
       if (is_summed && (text.starts_with("uncore_cha/") || text.starts_with("uncore_cbox/")))
         return pool_.UnitsOf(pool_.Leaf(PartKind::kCounter, counter));
     }
-    return pool_.Refusal("it needs the number of CHAs, and counts on none of them");
+    return pool_.Refusal(
+        "it needs the number of CHAs (Intel's caching and home agents), but counts no event on "
+        "them");
   });
 }
 
@@ -245,12 +248,14 @@ void Translator::ConvertToBaseUnit(Translation& translation) {
     translation.value = pool_.Infix(power > 0 ? "/" : "*", translation.value,
                                     pool_.Leaf(PartKind::kInput, "seconds"));
     translation.caveats.insert(
-        "The vendor's formula is for one second, and is corrected for the length of the window.");
+        "The vendor's formula assumes an interval of one second, so it is corrected here for the "
+        "length of the window.");
   } else if (power > 0) {
     translation.caveats.insert(
         "It is an amount over the window, and grows with the window's length.");
   } else {
-    translation.caveats.insert("As the vendor has it, it falls as the window grows longer.");
+    translation.caveats.insert(
+        "As the vendor defines it, the value falls as the window grows longer.");
   }
 }
 

@@ -19,16 +19,16 @@ struct KnownUnit {
 
 const auto& KnownUnits() {
   static const std::array<KnownUnit, 11> kUnits = {
-      {{"(%|percent).*", {0.01, "ratio", "Here a share, where 1 is all."}},
-       {"mb/s(ec)?", {1e6, "bytes_per_second", "Here in bytes a second."}},
-       {"gb/s(ec)?", {1e9, "bytes_per_second", "Here in bytes a second."}},
-       {"mib/s(ec)?", {1 << 20, "bytes_per_second", "Here in bytes a second."}},
-       {"mib", {1 << 20, "bytes", "Here in bytes."}},
-       {"bytes", {1, "bytes", "Here in bytes."}},
-       {"ghz", {1e9, "hertz", "Here in hertz."}},
-       {"mhz", {1e6, "hertz", "Here in hertz."}},
-       {"ns|nanoseconds", {1e-9, "seconds", "Here in seconds."}},
-       {"seconds", {1, "seconds", "Here in seconds."}},
+      {{"(%|percent).*", {0.01, "ratio", "Exported as a ratio, where 1 means 100%."}},
+       {"mb/s(ec)?", {1e6, "bytes_per_second", "Exported in bytes per second."}},
+       {"gb/s(ec)?", {1e9, "bytes_per_second", "Exported in bytes per second."}},
+       {"mib/s(ec)?", {1 << 20, "bytes_per_second", "Exported in bytes per second."}},
+       {"mib", {1 << 20, "bytes", "Exported in bytes."}},
+       {"bytes", {1, "bytes", "Exported in bytes."}},
+       {"ghz", {1e9, "hertz", "Exported in hertz."}},
+       {"mhz", {1e6, "hertz", "Exported in hertz."}},
+       {"ns|nanoseconds", {1e-9, "seconds", "Exported in seconds."}},
+       {"seconds", {1, "seconds", "Exported in seconds."}},
        {"persecond", {1, "per_second", ""}}}};
   return kUnits;
 }

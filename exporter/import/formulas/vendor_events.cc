@@ -83,7 +83,8 @@ absl::StatusOr<ImportedEvent> VendorEvents::Import(const std::string& written) c
   std::string text = InOurSyntax(written);
   if (absl::StrContains(text, ":percore")) {
     return absl::NotFoundError(absl::StrCat(
-        "it needs ", text, ", a sum over both SMT siblings, and each is counted by itself"));
+        "it needs ", text,
+        ", a sum over both SMT siblings, but the exporter counts each sibling separately"));
   }
   if (text.starts_with("FREERUN_")) {
     return absl::NotFoundError(

@@ -25,7 +25,7 @@ absl::StatusOr<std::vector<ImportCpu>> ReadImportCpus(const pmu::Catalog& catalo
   PMU_RETURN_IF_ERROR(described.status());
   if (catalog.VendorOf(described->cores[0].id) == nullptr) {
     return absl::InvalidArgumentError(absl::StrCat(
-        pmu::Quoted(cpu), " is not Intel's, AMD's or an Arm core; name another with --cpu"));
+        pmu::Quoted(cpu), " is not an Intel, AMD or Arm CPU; choose another CPU with --cpu"));
   }
   PMU_RETURN_IF_ERROR(pmu::LoadEventTables(folders, *described));
   PMU_RETURN_IF_ERROR(described->uncore_table_fault);
@@ -38,10 +38,11 @@ absl::StatusOr<std::vector<ImportCpu>> ReadImportCpus(const pmu::Catalog& catalo
   }
   const auto has_metrics = [](const ImportCpu& kind) { return !kind.table.metrics.empty(); };
   if (std::ranges::any_of(kinds, has_metrics)) return kinds;
-  return absl::NotFoundError(absl::StrCat(
-      "the tables have no metrics for ", machine->cores[0].Describe(),
-      ". Intel's are in intel/perfmon, and those of all vendors in Linux's tools/perf/pmu-events. "
-      "Name a whole copy with --event-tables, or another CPU with --cpu"));
+  return absl::NotFoundError(
+      absl::StrCat("the tables have no metrics for ", machine->cores[0].Describe(),
+                   ". Intel's metrics are in intel/perfmon, and Linux's tools/perf/pmu-events has "
+                   "those of all vendors. Pass a complete copy of either with --event-tables, or "
+                   "choose another CPU with --cpu"));
 }
 
 }  // namespace exporter

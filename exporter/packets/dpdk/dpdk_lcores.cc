@@ -39,12 +39,13 @@ void DpdkLcores::AddTicks(PacketConfig::Instances instances, DataplaneReading& r
   std::string& why_absent = reading.why_absent[pmu::kWorkTicks];
   if (!usage) {
     why_absent =
-        "DPDK tells its workers' ticks from release 23.03 on. Use a newer one, and start testpmd "
-        "with --record-core-cycles; another program must call rte_lcore_register_usage_cb";
+        "DPDK reports its workers' busy and total ticks only from release 23.03 on. Upgrade DPDK, "
+        "and start testpmd with --record-core-cycles; any other program must call "
+        "rte_lcore_register_usage_cb";
   } else if (usage->empty()) {
     why_absent =
-        "the program does not tell DPDK its workers' ticks. Start testpmd with "
-        "--record-core-cycles; another program must call rte_lcore_register_usage_cb";
+        "the program does not report its workers' busy and total ticks to DPDK. Start testpmd with "
+        "--record-core-cycles; any other program must call rte_lcore_register_usage_cb";
   }
   reading.why_absent[pmu::kLoopTicks] = why_absent;
   for (const auto& [lcore, ticks] : usage.value_or(DpdkUsage{})) {

@@ -60,7 +60,7 @@ void DpdkPackets::Adopt(DpdkSocketFinder::Found found) {
 void DpdkPackets::Drop(absl::string_view reason) {
   socket_ = pmu::UniqueFd();
   down_ = absl::UnavailableError(absl::StrCat(
-      path_.empty() ? "no DPDK answers" : "DPDK at " + pmu::Quoted(path_), ": ", reason));
+      path_.empty() ? "no DPDK program answers" : "DPDK at " + pmu::Quoted(path_), ": ", reason));
   unsent_.clear();
   awaited_.clear();
   port_ids_.clear();
@@ -117,8 +117,9 @@ void DpdkPackets::ExchangeMessages(Deadline deadline) {
     const Question question = awaited_[0];
     if (size <= 0) {
       return Drop(question.kind == Question::Kind::kGreeting
-                      ? "it hung up at once, as it does when it has ten clients. End one of them"
-                      : "it hung up. Counting resumes when it is back");
+                      ? "it hung up at once, as DPDK does when it already has ten clients. "
+                        "Disconnect one of the other telemetry clients"
+                      : "it hung up. Counting resumes when the program is back");
     }
     awaited_.pop_front();
     if (is_asked_ && !question.is_late) HandleReply(question, std::string(buffer_.data(), size));
@@ -154,7 +155,8 @@ void DpdkPackets::HandleReply(const Question& question, const std::string& reply
 
 void DpdkPackets::HandlePortList(const std::string& reply) {
   const std::optional<std::vector<int>> ids = ParseDpdkPortList(reply);
-  if (!ids) return Drop("it does not answer /ethdev/list. Check that this is dpdk_telemetry.v2");
+  if (!ids)
+    return Drop("it does not answer /ethdev/list. Check that the socket is dpdk_telemetry.v2");
   port_ids_ = *ids;
   std::erase_if(ports_, [&](const auto& port) { return !pmu::Contains(*ids, port.first); });
   for (const int port : *ids) {
@@ -169,8 +171,8 @@ absl::StatusOr<PacketReading> DpdkPackets::Read(Deadline deadline) {
   if (!std::exchange(is_asked_, false) || !awaited_.empty()) {
     return absl::DeadlineExceededError(
         absl::StrCat("DPDK at ", pmu::Quoted(path_),
-                     " did not answer in time. Check that it runs, and that its main lcore's CPUs "
-                     "are not all busy"));
+                     " did not answer in time. Check that the program is running, and that its "
+                     "main lcore's CPUs are not all busy"));
   }
   RestartDetector::Parts parts;
   PacketReading reading = AddUpDpdk(ports_, config_, parts);
@@ -179,8 +181,8 @@ absl::StatusOr<PacketReading> DpdkPackets::Read(Deadline deadline) {
   if (is_anothers_socket_) {
     reading.notes.push_back(
         absl::StrCat("the counts are from ", pmu::Quoted(path_),
-                     ", which is not a selected process's socket. If that "
-                     "is right, as for a secondary process, name it in socket"));
+                     ", which does not belong to any process that the target selects. If that is "
+                     "intended, as for a DPDK secondary process, set the key socket to this path"));
   }
   lcores_.AddTicks(config_.instances, reading.dataplane);
   return reading;

@@ -24,25 +24,31 @@ absl::StatusOr<std::uint64_t> QueuePackets(const DpdkPorts& ports, const Queue& 
   };
   const auto found = ports.find(wanted.port);
   if (found == ports.end() || !found->second.packets)
-    return fault("DPDK has no such port; check queues");
+    return fault("DPDK has no such port; check the key queues");
   const DpdkPort& port = found->second;
   if (port.queue_count && static_cast<std::uint64_t>(wanted.queue) >= *port.queue_count) {
-    return fault(absl::StrCat("the port has ", *port.queue_count, " receive queues; check queues"));
+    return fault(
+        absl::StrCat("the port has ", *port.queue_count, " receive queues; check the key queues"));
   }
   const auto count = port.by_queue.find(wanted.queue);
   if (count == port.by_queue.end() && wanted.queue >= kCountedQueues) {
-    return fault("DPDK counts only the first 16 queues of a port; use fewer, or remove queues");
+    return fault(
+        "DPDK counts only the first 16 queues of a port; use fewer queues, or remove the key "
+        "queues");
   }
   // A driver that does not count by queue leaves zeros. So would traffic on uncounted queues alone.
   const bool is_false_zero = *port.packets > 0 && SumOfQueues(port) == 0 &&
                              port.queue_count.value_or(0) <= port.by_queue.size();
   if (count == port.by_queue.end() || is_false_zero) {
-    return fault("the driver does not count packets for each queue; remove queues to get a total");
+    return fault(
+        "the driver does not count packets for each queue; remove the key queues to get one total "
+        "for the target");
   }
   if (port.is_like_ixgbe && port.HasAllOnFirstQueue()) {
     return fault(
         "the driver counts all queues as queue 0, as ixgbe does unless the program calls "
-        "rte_eth_dev_set_rx_queue_stats_mapping; remove queues to get a total");
+        "rte_eth_dev_set_rx_queue_stats_mapping; remove the key queues to get one total for the "
+        "target");
   }
   return count->second;
 }
@@ -56,8 +62,8 @@ absl::StatusOr<std::uint64_t> PortPackets(int id, const DpdkPort& port) {
       *port.packets == SumOfQueues(port) && !port.HasAllOnFirstQueue()) {
     return absl::UnavailableError(
         absl::StrCat("port ", id, " has ", *port.queue_count,
-                     " queues, and its total covers only the first 16; use "
-                     "fewer, or map those under queues"));
+                     " queues, and its total covers only the first 16; use fewer queues, or assign "
+                     "the first 16 to workers under the key queues"));
   }
   return *port.packets;
 }
@@ -104,9 +110,9 @@ class PortAdder {
         is_used = true;
       }
       if (is_used) continue;
-      reading_.incomplete.Update(
-          absl::NotFoundError(absl::StrCat("no port matches ", pmu::Quoted(pattern.text()),
-                                           "; DPDK has ", pmu::JoinWords(known), "; check ports")));
+      reading_.incomplete.Update(absl::NotFoundError(
+          absl::StrCat("no port matches ", pmu::Quoted(pattern.text()), "; DPDK has ",
+                       pmu::JoinWords(known), "; check the key ports")));
     }
     if (ports_.empty()) reading_.incomplete = absl::UnavailableError("DPDK has no ports yet");
     return chosen;
@@ -120,9 +126,10 @@ class PortAdder {
     };
     if (has(std::mem_fn(&DpdkPort::is_bond_member)) &&
         has([](const DpdkPort& port) { return absl::StrContains(port.name, "bond"); })) {
-      reading_.notes.push_back(absl::StrCat(
-          key, " has both a bond and a bond's member. If that is its own member, those packets ",
-          "count twice; remove one"));
+      reading_.notes.push_back(absl::StrCat(key,
+                                            " has both a bond and a bond's member port. If the "
+                                            "port belongs to that bond, its packets ",
+                                            "count twice; remove either the bond or the port"));
     }
   }
 
@@ -138,7 +145,8 @@ class PortAdder {
     if (has_representor && config_.ports.empty()) {
       reading_.notes.emplace_back(
           "the total includes representor ports, for which some drivers, such as i40e, report "
-          "packets that the program never saw. List the ports that it polls in ports");
+          "packets that the program never saw. List the ports that the program polls under the key "
+          "ports");
     }
     NoteBondWithMember(chosen, "ports");
     if (!reading_.incomplete.ok()) return;
@@ -178,7 +186,8 @@ class PortAdder {
       if (count.ok() && queue.queue == 0 && port->second.HasAllOnFirstQueue()) {
         reading_.notes.push_back(absl::StrCat(
             "all of port ", queue.port, "'s packets are on the counter of queue 0. If its other ",
-            "queues receive too, the driver has a single counter, as ixgbe does; remove queues"));
+            "queues receive too, the driver has a single counter, as ixgbe does; in that case, "
+            "remove the key queues"));
       }
     }
     std::uint64_t sum = 0;
@@ -226,10 +235,11 @@ class PortAdder {
       }
     }
     if (unlisted.empty()) return;
-    reading_.notes.push_back(absl::StrCat("queues leaves out ", FirstFew(unlisted),
-                                          ", where packets arrive. If a listed worker polls ",
-                                          "there, its cost for each packet is too high; add the "
-                                          "queue, or leave its port out of ports"));
+    reading_.notes.push_back(
+        absl::StrCat("the key queues leaves out ", FirstFew(unlisted),
+                     ", where packets arrive. If a listed worker polls ",
+                     "such a queue, the worker's cost per packet comes out too high; add the "
+                     "queue, or leave its port out of the key ports"));
   }
 
   const DpdkPorts& ports_;
@@ -244,7 +254,8 @@ PacketReading AddUpDpdk(const DpdkPorts& ports, const PacketConfig& config,
                         RestartDetector::Parts& parts) {
   PacketReading reading = PortAdder(ports, config, parts).Run();
   reading.dataplane.why_absent[pmu::kDrops] =
-      "DPDK counts drops for a port, so a worker has its own only if queues gives it whole ports";
+      "DPDK counts drops per port, so a worker gets its own drop count only if the key queues "
+      "gives it whole ports";
   return reading;
 }
 

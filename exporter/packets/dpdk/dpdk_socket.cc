@@ -138,8 +138,9 @@ absl::StatusOr<Found> DpdkSocketFinder::Anywhere(const std::set<pid_t>& processe
 
 absl::string_view AdviceForDpdk(const absl::Status& failure) {
   return absl::IsPermissionDenied(failure)
-             ? ". Run as DPDK's user, or grant CAP_DAC_OVERRIDE"
-             : ". Start the program, or check socket against its --file-prefix";
+             ? ". Run the exporter as DPDK's user, or grant CAP_DAC_OVERRIDE"
+             : ". Start the program, or check that the key socket matches the program's "
+               "--file-prefix";
 }
 
 }  // namespace exporter

@@ -55,16 +55,17 @@ absl::StatusOr<PacketReading> KernelPackets::Read(Deadline /*deadline*/) {
   for (const auto& [cpu, count] : totals_) passes += count;
   if (bypass_.IsBypassed(ReadFrames(roots_).value_or(FramesByInterface{}), passes)) {
     ++generation_;
-    return absl::FailedPreconditionError(absl::StrCat(
-        "nearly all frames go around the kernel's receive path, as under XDP, so the CPUs' work is "
-        "not for the packets that it counts",
-        kAdvice));
+    return absl::FailedPreconditionError(
+        absl::StrCat("nearly all frames bypass the kernel's receive path, as they do under XDP, so "
+                     "the kernel's packet counts do not reflect the CPUs' work",
+                     kAdvice));
   }
   reading->generation = generation_;
   if (!xdp_interfaces_.empty()) {
     reading->notes.push_back(absl::StrCat(
         "frames that the XDP program on ", FirstFew(xdp_interfaces_),
-        " drops or redirects are not counted, so their cost goes to the other packets", kAdvice));
+        " drops or redirects are not counted, so their cost is charged to the other packets",
+        kAdvice));
   }
   return reading;
 }

@@ -26,9 +26,9 @@ absl::StatusOr<pmu::UniqueFd> ConnectToOnlyMatch(const std::string& glob) {
 
 absl::string_view AdviceForOvs(const absl::Status& failure) {
   if (absl::IsPermissionDenied(failure))
-    return ". Add this user to the socket's group, or grant CAP_DAC_OVERRIDE";
-  return absl::IsAlreadyExists(failure) ? ". Name one of them in socket"
-                                        : ". Start ovs-vswitchd, or check socket";
+    return ". Add the exporter's user to the socket's group, or grant CAP_DAC_OVERRIDE";
+  return absl::IsAlreadyExists(failure) ? ". Set the key socket to one of them"
+                                        : ". Start ovs-vswitchd, or check the key socket";
 }
 
 }  // namespace
@@ -70,7 +70,8 @@ void OvsPackets::Request() {
   is_asked_ = socket_ && unanswered_ < 2;
   if (!is_asked_) return;
   ++unanswered_;
-  if (!SendAll(socket_.get(), kRequest, {})) Drop("it hung up. Counting resumes when it is back");
+  if (!SendAll(socket_.get(), kRequest, {}))
+    Drop("it hung up. Counting resumes when ovs-vswitchd is back");
 }
 
 Json OvsPackets::Receive(Deadline deadline) {
@@ -91,9 +92,9 @@ Json OvsPackets::Receive(Deadline deadline) {
     if (!AwaitSocket(socket_.get(), POLLIN, deadline)) break;
     const ssize_t size = ::recv(socket_.get(), chunk.data(), chunk.size(), 0);
     if (size <= 0) {
-      Drop("it hung up. Counting resumes when it is back");
+      Drop("it hung up. Counting resumes when ovs-vswitchd is back");
     } else if (received_.append(chunk.data(), size).size() > kLongestReply) {
-      Drop("its reply has no end. Check that this is the socket of ovs-vswitchd");
+      Drop("its reply is too long. Check that this is the socket of ovs-vswitchd");
     }
   }
   return {};

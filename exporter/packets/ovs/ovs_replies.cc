@@ -66,7 +66,8 @@ PacketReading ParsePmdStats(const std::string& text, PacketConfig::Instances ins
   PacketReading reading{.keys_are_single_threads = true};
   if (instances == PacketConfig::Instances::kThreads) reading.key_of_thread = CoreOfPmdThread;
   reading.dataplane.why_absent[pmu::kDrops] =
-      "Open vSwitch does not count drops for a core. For each port, see: ovs-appctl dpctl/show -s";
+      "Open vSwitch does not count drops per core. For the drops of each port, run: ovs-appctl "
+      "dpctl/show -s";
   std::uint64_t total = 0;
   for (auto& [core, numbers] : NumbersByCore(text)) {
     const std::string key = absl::StrCat(core);
@@ -81,8 +82,9 @@ PacketReading ParsePmdStats(const std::string& text, PacketConfig::Instances ins
       reading.by_instance[key] = numbers["Rx packets"];
       counts[pmu::kLoopTicks] = numbers["Used TSC cycles"];
       reading.dataplane.why_absent[pmu::kWorkTicks] =
-          "from 4.0, Open vSwitch gives its busy cycles only as a rounded share since it started. "
-          "For the load, see: ovs-appctl dpif-netdev/pmd-rxq-show";
+          "from release 4.0, Open vSwitch reports its busy cycles only as a rounded share of the "
+          "time since it started, which gives no current load. For the load, see: ovs-appctl "
+          "dpif-netdev/pmd-rxq-show";
     } else {
       reading.incomplete = absl::UnavailableError(
           absl::StrCat("Open vSwitch gives no count of packets for core ", core));

@@ -22,11 +22,12 @@ absl::StatusOr<std::shared_ptr<VppAttachment>> VppConnection::Attach() const {
   const absl::StatusOr<pmu::UniqueFd> socket = ConnectTo(socket_, SOCK_SEQPACKET);
   if (absl::IsPermissionDenied(socket.status())) {
     return absl::PermissionDeniedError(
-        "permission denied. Add this user to the socket's group, usually vpp");
+        "permission denied. Add the exporter's user to the socket's group, usually vpp");
   }
   if (!socket.ok()) {
-    return absl::Status(socket.status().code(),
-                        absl::StrCat(socket.status().message(), ". Start VPP, or check socket"));
+    return absl::Status(
+        socket.status().code(),
+        absl::StrCat(socket.status().message(), ". Start VPP, or check the key socket"));
   }
   if (!AwaitSocket(socket->get(), POLLIN, In(std::chrono::milliseconds(100)))) {
     return absl::DeadlineExceededError(
@@ -37,14 +38,16 @@ absl::StatusOr<std::shared_ptr<VppAttachment>> VppConnection::Attach() const {
   const pmu::UniqueFd file(received);
   struct stat status {};
   if (::fstat(file.get(), &status) != 0)
-    return absl::UnavailableError("it sent no segment. Check that this is stats.sock");
+    return absl::UnavailableError(
+        "it sent no statistics segment. Check that the socket is VPP's stats.sock");
   if (current_ != nullptr && current_->inode == status.st_ino) return current_;
   // Reading past the end of a file that has shrunk would crash us, so the file is sealed first.
   ::fcntl(file.get(), F_ADD_SEALS, F_SEAL_SHRINK);
   const int seals = ::fcntl(file.get(), F_GET_SEALS);
   if (seals < 0 || (seals & F_SEAL_SHRINK) == 0 || ::fstat(file.get(), &status) != 0) {
     return absl::UnavailableError(
-        "its segment is not sealed against shrinking. Check that this is stats.sock");
+        "its statistics segment is not sealed against shrinking, so it is not safe to read. Check "
+        "that the socket is VPP's stats.sock");
   }
   auto attachment = std::make_shared<VppAttachment>(file.get(), status.st_size);
   attachment->inode = status.st_ino;

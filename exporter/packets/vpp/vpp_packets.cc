@@ -46,7 +46,7 @@ absl::StatusOr<PacketReading> VppPackets::Read(Deadline deadline) {
   const absl::MutexLock lock(&mutex_);
   if (!attachment_.ok()) return attachment_.status();
   if ((*attachment_)->pid > 0 && ::kill((*attachment_)->pid, 0) != 0 && errno == ESRCH)
-    return connection_.Down("it has ended. Counting resumes when it is back");
+    return connection_.Down("the process has ended. Counting resumes when VPP is back");
   absl::StatusOr<PacketReading> reading;
   if (const absl::Status status = FollowGraph(deadline); !status.ok()) {
     reading = status;
@@ -133,7 +133,7 @@ void VppPackets::AddThreadWork(std::size_t rows, DataplaneReading& reading) cons
   // The DPDK plugin's main thread fetches the drops of whole ports, and books them as its own.
   const bool shares_drops = has_drops && rows > 1 && drops_[0] > 0;
   reading.why_absent[pmu::kDrops] =
-      has_drops ? "VPP counts drops for an interface, and not for each worker"
+      has_drops ? "VPP counts drops per interface, not per worker"
                 : "VPP counts drops only on the interfaces of its DPDK plugin";
   if (has_drops) reading.total_drops = all_drops;
   for (std::size_t row = 0; row < rows; ++row) {
@@ -154,8 +154,8 @@ absl::StatusOr<PacketReading> VppPackets::ReadNodes() {
   PacketReading reading{.dataplane = StartDataplaneReading()};
   reading.generation = reading.dataplane.generation;
   reading.dataplane.why_absent[pmu::kWorkTicks] =
-      "an input node's ticks hold its empty polls, so it has none while it gets under 32 packets a "
-      "call";
+      "an input node's ticks include its empty polls, so its work ticks are left out while it gets "
+      "under 32 packets per call";
   for (std::size_t row = 0; row < graph_->threads().size(); ++row) {
     for (const auto& [name, node] : graph_->threads()[row].nodes) {
       const std::string key = NodeKey(KeyOfRow(row), name);

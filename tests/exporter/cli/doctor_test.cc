@@ -22,7 +22,7 @@ TEST(Doctor, MeasuresFreeCountersAndForeseesMultiplexing) {
   const std::string calm =
       Diagnosis(host, "{t: {cpus: all, bundles: [inst-and-clock, scheduler]}}");
   EXPECT_THAT(calm, HasSubstr("4 of 6 general counters are free"));
-  EXPECT_THAT(calm, ContainsRegex("Descriptors +20 needed"));
+  EXPECT_THAT(calm, ContainsRegex("Descriptors +20 file descriptors needed"));
   EXPECT_THAT(calm, ContainsRegex("Multiplexing +none"));
   EXPECT_THAT(calm, HasSubstr("No problems"));
   EXPECT_THAT(Diagnosis(host, "{t: {cpus: all, bundles: [tlb, branch-mispred]}}"),
@@ -40,7 +40,7 @@ TEST(Doctor, SuspectsAPmuThatCountsNextToNothing) {
   FakeHost host("zen4");
   host.workbench.is_open = true;
   const std::string report = Diagnosis(host, "{t: {cpus: all, bundles: inst-and-clock}}");
-  EXPECT_THAT(report, HasSubstr("suspect, as counter 1 of 5 gave 1 cycles"));
+  EXPECT_THAT(report, HasSubstr("suspect, because counter 1 of 5 gave 1 cycles"));
   EXPECT_THAT(report, HasSubstr("inst-and-clock unreliable"));
 }
 

@@ -159,7 +159,7 @@ TEST_F(ImportTest, RefusesWithTheReason) {
 TEST_F(ImportTest, KeepsCoresAndUncoreUnitsInBundlesOfTheirOwn) {
   Define({{"core", "A / B"}, {"one", "U / duration_time"}, {"other", "U / source_count(U)"}});
   EXPECT_THAT(std::string(Import({"core", "one"}).status().message()),
-              HasSubstr("Import it into another"));
+              HasSubstr("Import it into a separate bundle"));
   const ImportedBundle group = Import({"All"}).value();
   EXPECT_TRUE(ParseImported(group.text)->sums_sockets);
   EXPECT_THAT(group.text, HasSubstr("# core cannot be imported"));

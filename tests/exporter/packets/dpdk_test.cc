@@ -260,7 +260,7 @@ TEST(DpdkLoad, KeepsStepWithTheKernelsCountsWhateverElseIsScraped) {
 TEST(DpdkLoad, ThatIsNotOfferedIsAbsentAndSaysHowToTurnItOn) {
   DpdkWorkersHost host;
   WatchLoad(host, "threads: {process: pmd}");
-  for (const char* advice : {"23.03", "does not tell DPDK"}) {
+  for (const char* advice : {"23.03", "does not report its workers' busy and total ticks"}) {
     const Scrape scrape = host.After(1);
     EXPECT_EQ(scrape.Status("t", "worker-load"), "no_pmu");
     EXPECT_THAT(host.Message("t", "worker-load"),
