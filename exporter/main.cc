@@ -172,7 +172,8 @@ class CommandLine {
                     "The command to run, written after --. stat exits with the command's\n"
                     "exit status")
         ->type_name("");
-    stat.add_flag("--verbose", options_.verbose, "Add a column for every counter");
+    stat.add_flag("--verbose", options_.verbose,
+                  "Add a column for every counter, and say why a metric has no column");
     stat.add_flag("--json", options_.json, "Print JSON instead of text");
     AddText(stat, "--output", options_.output_file, "FILE",
             "Write the results to this file. Default: standard output, after the\n"
@@ -210,7 +211,8 @@ class CommandLine {
     add_names(statistics);
     statistics.add_flag("--watch", options_.watch,
                         "Print the latest interval's figures every second, until Ctrl-C");
-    statistics.add_flag("--verbose", options_.verbose, "Add a column for every counter");
+    statistics.add_flag("--verbose", options_.verbose,
+                        "Add a column for every counter, and say why a metric has no column");
     CLI::App& set =
         *app_.add_subcommand("set", "Change what the running daemon counts")->require_subcommand(1);
     CLI::App& bundle =

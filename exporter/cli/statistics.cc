@@ -1,5 +1,6 @@
 #include "exporter/cli/statistics.h"
 
+#include <algorithm>
 #include <cmath>
 #include <cstring>
 #include <map>
@@ -17,7 +18,9 @@ using Tone = Style::Tone;
 
 std::string WithPrefix(double value) {
   static constexpr std::array kPrefixes = {"p", "n", "u", "m", "", "k", "M", "G", "T", "P"};
-  const int step = std::clamp(static_cast<int>(std::floor(std::log10(std::abs(value)) / 3)), -4, 5);
+  // The prefix is that of the rounded value, so that 999,970,000 is 1G and not 1000M.
+  const double size = std::abs(value) / 0.99995;
+  const int step = std::clamp(static_cast<int>(std::floor(std::log10(size) / 3)), -4, 5);
   return absl::StrFormat("%.4g%s", value / std::pow(1000.0, step), kPrefixes.at(step + 4));
 }
 
@@ -65,6 +68,7 @@ class BundleTable {
     std::erase_if(columns_, [&](const Column& column) {
       return column.kind == Kind::kHidden && has_metric && !all_counters;
     });
+    explains_all_ = all_counters || !has_metric;
     std::stable_sort(columns_.begin(), columns_.end(), [](const Column& a, const Column& b) {
       return std::pair(a.kind, a.position) < std::pair(b.kind, b.position);
     });
@@ -103,6 +107,23 @@ class BundleTable {
                                                 : "");
   }
 
+  // A line for each reason why a cell is "-". A metric without any value has no column. Its reason
+  // is given only on request, or if there is no other metric, since most hosts have no packets.
+  std::string RenderReasons(const Json& explanations, const Style& style) const {
+    std::string text;
+    for (const auto& [reason, columns] : absent_) {
+      std::vector<std::string> titles;
+      for (const auto& [key, title] : columns) {
+        if (explains_all_ || HasColumn(key)) titles.push_back(title);
+      }
+      if (titles.empty()) continue;
+      text += style.Paragraph(absl::StrCat("No value for ", pmu::JoinWords(titles, "or"), ": ",
+                                           TextIn(explanations, reason.c_str())),
+                              0, Tone::kFaint);
+    }
+    return text;
+  }
+
   bool empty() const { return rows_.empty(); }
   double seconds() const { return seconds_; }
 
@@ -122,6 +143,10 @@ class BundleTable {
     std::map<std::string, std::string> cells;
   };
 
+  bool HasColumn(const std::string& key) const {
+    return std::ranges::any_of(columns_, [&](const Column& column) { return column.key == key; });
+  }
+
   void AddRow(const Json& table, const Json& row) {
     Line line{.instance = InstanceName(scope_, row["labels"]),
               .region = TextIn(row["labels"], "code_region")};
@@ -133,10 +158,7 @@ class BundleTable {
     seconds_ = std::max<double>(seconds_, row["seconds"]);
     const auto put = [&](Column column, std::string cell) {
       line.cells[column.key] = std::move(cell);
-      if (std::none_of(columns_.begin(), columns_.end(),
-                       [&](const Column& known) { return known.key == column.key; })) {
-        columns_.push_back(std::move(column));
-      }
+      if (!HasColumn(column.key)) columns_.push_back(std::move(column));
     };
     if (!row["calls"].is_null())
       put({"calls", "Calls", Kind::kPackets, 0}, CountCell(row["calls"]));
@@ -156,10 +178,13 @@ class BundleTable {
     }
     for (std::size_t i = 0; i < row["values"].size(); ++i) {
       const Json& metric = table["metrics"][i];
-      if (row["values"][i].is_null()) continue;
-      put({TextIn(metric, "name") + " " + TextIn(metric, "label_value"), metric["title"],
-           Kind::kMetric, i},
-          MetricCell(row["values"][i], metric["percent"]));
+      const std::string key = TextIn(metric, "name") + " " + TextIn(metric, "label_value");
+      if (!row["values"][i].is_null()) {
+        put({key, metric["title"], Kind::kMetric, i},
+            MetricCell(row["values"][i], metric["percent"]));
+      } else if (row.contains("value_reasons")) {  // A daemon of the first release gives none.
+        absent_[row["value_reasons"][i]].emplace(key, metric["title"]);
+      }
     }
     rows_.push_back(std::move(line));
   }
@@ -168,6 +193,8 @@ class BundleTable {
   std::vector<Column> columns_;
   std::vector<Line> rows_;
   double seconds_ = 0;
+  std::map<std::string, std::map<std::string, std::string>> absent_;  // Titles, by reason and key.
+  bool explains_all_ = false;
 };
 
 std::string StatusLine(const Json& bundle) {
@@ -181,6 +208,13 @@ std::string PacketSourceLine(const Json& target, const Style& style) {
   return style.Paragraph(
       absl::StrCat("Packets of ", TextIn(target, "name"), ": ", TextIn(source, "message")), 0,
       Tone::kWarning);
+}
+
+std::string RefusedReloadLines(const Json& status, const Style& style) {
+  const std::string error = TextIn(status.value("last_reload", Json()), "error");
+  if (error.empty()) return "";
+  return style.Paragraph("The last reload was refused, so the old files stay in force:\n" + error,
+                         0, Tone::kWarning);
 }
 
 }  // namespace
@@ -201,6 +235,7 @@ std::string RenderStatistics(const Json& status, const Style& style, bool all_co
                       "\n");
       if (!table.empty()) {
         absl::StrAppend(&block, table.Render(style),
+                        table.RenderReasons(status.value("reasons", Json()), style),
                         style.Paragraph(TextIn(bundle, "footer"), 0, Tone::kFaint));
       }
       blocks.push_back(std::move(block));
@@ -208,6 +243,8 @@ std::string RenderStatistics(const Json& status, const Style& style, bool all_co
     if (std::string line = PacketSourceLine(target, style); !line.empty())
       blocks.push_back(std::move(line));
   }
+  if (std::string lines = RefusedReloadLines(status, style); !lines.empty())
+    blocks.push_back(std::move(lines));
   return absl::StrJoin(blocks, "\n");
 }
 
@@ -233,6 +270,7 @@ std::string RenderActiveBundles(const Json& status, const Style& style) {
     }
     reasons += PacketSourceLine(target, style);
   }
+  reasons += RefusedReloadLines(status, style);
   return absl::StrCat(table.Render(style), reasons.empty() ? "" : "\n", reasons);
 }
 

@@ -103,6 +103,7 @@ void Collector::ApplySpecs(std::shared_ptr<const Config> config, std::shared_ptr
                     .stopped_bundles = stopped,
                     .raw_counts = next.config->raw_counts,
                     .linger = next.config->linger,
+                    .probe_socket = next.config->probe_socket,
                     .starvation = ExplainStarvation(target, *all_targets, *next.host)};
     next.targets.emplace_back(FindOrMakeTarget(target))
         ->Survey(std::make_shared<const TargetSpec>(std::move(spec)),

@@ -21,6 +21,7 @@ struct TargetSpec {
   std::set<std::string> stopped_bundles;
   bool raw_counts = false;
   pmu::Nanos linger{};
+  std::string probe_socket;
   absl::Status starvation;  // The Problem to report for a group that gets no counters.
 };
 

@@ -128,7 +128,7 @@ class Daemon {
     absl::StatusOr<Config> config = LoadConfig(options_.config_file);
     absl::Status status = config.ok() ? Configure(*std::move(config)) : config.status();
     if (!status.ok()) {
-      own_metrics_.NoteReload(false);
+      own_metrics_.NoteReload(status);
       Log(Level::kError, "reload failed; the old configuration stays in force",
           {{"error", status.message()}});
       return status;
@@ -144,7 +144,7 @@ class Daemon {
     for (const std::string& warning : config.dead_selectors) Log(Level::kWarn, warning);
     PMU_RETURN_IF_ERROR(collector_.Configure(std::make_shared<const Config>(std::move(config))));
     MaintainSockets();
-    own_metrics_.NoteReload(true);
+    own_metrics_.NoteReload(absl::OkStatus());
     malloc_trim(0);  // Parsing takes far more memory than its result does.
     return absl::OkStatus();
   }
@@ -153,7 +153,9 @@ class Daemon {
     if (options_.control_socket.empty()) return;
     const absl::MutexLock lock(&sockets_mutex_);
     auto server = ServeControlSocket(options_.control_socket, [this](const std::string& request) {
-      return AnswerControl(request, collector_, [this] { return Reload(); });
+      own_metrics_.NoteWebConfig(web_->fault().ok());
+      return AnswerControl(
+          request, collector_, [this] { return Reload(); }, own_metrics_.last_reload());
     });
     if (server.ok()) {
       control_socket_ = *std::move(server);

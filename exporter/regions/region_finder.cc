@@ -1,5 +1,7 @@
 #include "exporter/regions/region_finder.h"
 
+#include <filesystem>
+
 #include "absl/strings/str_cat.h"
 #include "exporter/discover/tasks/processes.h"
 #include "exporter/discover/tasks/thread_finder.h"
@@ -44,8 +46,9 @@ FoundInstances RegionFinder::Find(const DiscoveryRound& round) {
         absl::StrCat(
             "no thread that matches ", spec_->config.threads.Describe(),
             " has begun a region yet; ", probes.connected.size(),
-            " probes are connected. Start the program with PMU_PROBE_SOCKET set to the same path "
-            "as probe_socket. If the program puts itself in a sandbox, its probe stays idle")));
+            " probes are connected. Start the program with PMU_PROBE_SOCKET=",
+            std::filesystem::absolute(spec_->probe_socket).string(),
+            " in its environment. If the program puts itself in a sandbox, its probe stays idle")));
   }
   return found;
 }

@@ -9,6 +9,7 @@
 #include "exporter/discover/labels.h"
 #include "exporter/plan/bundle_plan.h"
 #include "exporter/plan/host.h"
+#include "exporter/series/absence.h"
 #include "exporter/series/packet_attribution.h"
 #include "pmu/base/status.h"
 
@@ -25,6 +26,14 @@ struct Table {
     double seconds = 0;  // What the metrics cover. `packets` and `calls` are NaN if unknown.
     double packets = 0;
     double calls = 0;
+    float coverage = 1;  // Running over enabled time in those seconds. NaN if nothing ran.
+    int instances = 1;   // How many share the series now.
+
+    // Why formulas lack the kernel's counts, or the packets to set against those. The third is for
+    // formulas with the dataplane's events, whose time and packets are the dataplane's own.
+    Absence why_no_ratios = Absence::kNone;
+    Absence why_no_packets = Absence::kNone;
+    Absence why_no_dataplane_ratios = Absence::kNone;
 
     bool HasCountOf(const pmu::Event& event) const {
       return event.IsOfDataplane() ? has_dataplane_count[event.code[0]] : has_kernel_counts;

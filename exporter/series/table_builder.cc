@@ -1,6 +1,7 @@
 #include "exporter/series/table_builder.h"
 
 #include <map>
+#include <utility>
 
 namespace exporter {
 namespace {
@@ -20,23 +21,41 @@ class Gain {
   }
   double Seconds() const { return static_cast<double>(Delta(kTime)) / 1e9; }
 
-  // A row without counts. `is_whole` says that they cover the work for all of the packets.
-  Table::Row Row(Scope scope, bool is_whole) const {
+  // A row without counts. `why_not_whole` says why they do not cover the work for all of the
+  // packets, if they do not.
+  Table::Row Row(Scope scope, Absence why_not_whole = Absence::kNone) const {
+    const Absence why_no_packets = why_not_whole != Absence::kNone ? why_not_whole : WhyNoPackets();
     const bool has_packets =
-        latest_[kEpoch] != 0 && latest_[kEpoch] == baseline_[kEpoch] && is_whole;
+        why_no_packets == Absence::kNone || why_no_packets == Absence::kNoPackets;
     const bool has_calls = has_packets && scope == Scope::kRegion;
+    const auto enabled = static_cast<float>(Delta(kEnabled));
     return {.enabled = Shown(kEnabled),
             .running = Shown(kRunning),
             .seconds = Seconds(),
             .packets = has_packets ? static_cast<double>(Delta(kPackets)) : NAN,
-            .calls = has_calls ? static_cast<double>(Delta(kCalls)) : NAN};
+            .calls = has_calls ? static_cast<double>(Delta(kCalls)) : NAN,
+            .coverage = enabled > 0 ? static_cast<float>(Delta(kRunning)) / enabled : NAN,
+            .why_no_packets = why_no_packets};
   }
 
  private:
+  Absence WhyNoPackets() const {
+    if (latest_[kEpoch] == 0) return Absence::kPacketsUnknown;
+    if (latest_[kEpoch] != baseline_[kEpoch]) return Absence::kPacketsRestarted;
+    return Delta(kPackets) == 0 ? Absence::kNoPackets : Absence::kNone;
+  }
+
   const Record latest_;
   const Record baseline_;
   const bool shows_totals_;
 };
+
+Absence WhyNoRatios(const BundleTotals& totals, const Gain& gain) {
+  if (totals.is_too_short()) return Absence::kTooShort;
+  const bool only_waited = gain.Delta(kEnabled) > 0 && gain.Delta(kRunning) == 0;
+  if (totals.is_starved() || only_waited) return Absence::kNotScheduled;
+  return gain.Seconds() > 0 ? Absence::kNone : Absence::kJustStarted;
+}
 
 }  // namespace
 
@@ -96,8 +115,9 @@ void TableBuilder::AddRow(const Series& series, const BundleTotals& totals, std:
   // that lacks some instances. They must not be set against all of the packets or of the
   // dataplane's ticks.
   const bool is_one_kind_of_core = !plan.core_type.empty() && layout_->scope != Scope::kCpu;
-  const bool is_whole =
-      !is_one_kind_of_core && (!is_partial || plan.extent == BundlePlan::Extent::kDomain);
+  Absence why_not_whole = is_one_kind_of_core ? Absence::kOneCoreType : Absence::kNone;
+  if (is_partial && plan.extent != BundlePlan::Extent::kDomain)
+    why_not_whole = Absence::kInstancesMissing;
   const DataplaneTotals* dataplane =
       plan.has_dataplane_events && !is_one_kind_of_core ? series.dataplane.get() : nullptr;
   if (dataplane != nullptr && !dataplane->ProblemFor(plan).ok()) return;
@@ -107,8 +127,10 @@ void TableBuilder::AddRow(const Series& series, const BundleTotals& totals, std:
     return;
 
   const Gain gain(totals.history(), range, totals.is_lingering());
-  Table::Row& row = table.rows.emplace_back(gain.Row(layout_->scope, is_whole));
+  Table::Row& row = table.rows.emplace_back(gain.Row(layout_->scope, why_not_whole));
   row.labels = series.labels;
+  row.instances = series.instances;
+  row.why_no_ratios = WhyNoRatios(totals, gain);
   row.has_kernel_counts = !totals.is_starved() && !totals.is_too_short();
   for (const PlannedCounter& counter : plan.counters) {
     table.counts.push_back(gain.Shown(kCounts + counter.index));
@@ -117,8 +139,7 @@ void TableBuilder::AddRow(const Series& series, const BundleTotals& totals, std:
   deltas_.clear();
   for (std::size_t slot = 0; slot < plan.slots; ++slot)
     deltas_.push_back(gain.Delta(kCounts + slot));
-  const bool only_waited = gain.Delta(kEnabled) > 0 && gain.Delta(kRunning) == 0;
-  const bool has_ratios = row.has_kernel_counts && !only_waited && row.seconds > 0;
+  const bool has_ratios = row.why_no_ratios == Absence::kNone;
   if (has_ratios && !plan.metrics.empty()) {
     EvaluatorOf(entry).Evaluate(
         {deltas_, row.seconds, row.packets, row.calls, 1, {true, true, true}}, table.metrics);
@@ -127,7 +148,7 @@ void TableBuilder::AddRow(const Series& series, const BundleTotals& totals, std:
   }
   if (dataplane == nullptr) return;
   AddDataplaneFigures(*dataplane, entry, range, totals.is_lingering(),
-                      has_ratios && is_whole ? row.seconds : NAN, table);
+                      has_ratios && why_not_whole == Absence::kNone ? row.seconds : NAN, table);
 }
 
 // Completes the table's last row. `deltas_` has the kernel's counts, which cover `kernel_seconds`.
@@ -136,13 +157,14 @@ void TableBuilder::AddDataplaneFigures(const DataplaneTotals& dataplane, std::si
                                        Table& table) {
   const BundlePlan& plan = *layout_->entries[entry].plan;
   const Gain gain(dataplane.history(), range, is_lingering);
-  const Table::Row own = gain.Row(layout_->scope, /*is_whole=*/true);
+  const Table::Row own = gain.Row(layout_->scope);
   Table::Row& row = table.rows.back();
   if (!plan.has_kernel_events) {
-    std::shared_ptr<const Labels> labels = std::move(row.labels);
-    row = own;
-    row.labels = std::move(labels);
+    Table::Row of_kernel = std::exchange(row, own);
+    row.labels = std::move(of_kernel.labels);
+    row.instances = of_kernel.instances;
   }
+  row.why_no_dataplane_ratios = own.seconds > 0 ? own.why_no_packets : Absence::kAwaitsDataplane;
   FormulaInputs inputs{deltas_, own.seconds, own.packets, own.calls, own.seconds / kernel_seconds};
   for (std::size_t event = 0; event < pmu::kDataplaneEvents; ++event) {
     row.has_dataplane_count[event] = dataplane.Has(event);

@@ -11,7 +11,8 @@
 namespace exporter {
 namespace {
 
-absl::StatusOr<std::string> Statistics(const ControlRequest& request, Collector& collector) {
+absl::StatusOr<std::string> Statistics(const ControlRequest& request, Collector& collector,
+                                       const LastReload& last_reload) {
   const auto wanted = collector.BundlesInUse(request.names);
   PMU_RETURN_IF_ERROR(wanted.status());
   Snapshot snapshot =
@@ -23,14 +24,16 @@ absl::StatusOr<std::string> Statistics(const ControlRequest& request, Collector&
   }
   std::erase_if(snapshot.targets,
                 [](const TargetReport& target) { return target.bundles.empty(); });
-  return StatusJson(snapshot);
+  return StatusJson(snapshot, last_reload);
 }
 
 absl::StatusOr<std::string> RunRequest(const ControlRequest& request, Collector& collector,
-                                       const std::function<absl::Status()>& reload) {
+                                       const std::function<absl::Status()>& reload,
+                                       const LastReload& last_reload) {
   const std::string& command = request.command;
-  if (command == "statistics" || command == "latest") return Statistics(request, collector);
-  if (command == "active") return StatusJson(collector.Describe());
+  if (command == "statistics" || command == "latest")
+    return Statistics(request, collector, last_reload);
+  if (command == "active") return StatusJson(collector.Describe(), last_reload);
   if (command == "health") {
     PMU_RETURN_IF_ERROR(CheckHealth());
     return JsonText({{"targets", Json::array()}});
@@ -70,10 +73,11 @@ absl::StatusOr<ControlRequest> ControlRequest::Parse(const std::string& text) {
 }
 
 std::string AnswerControl(const std::string& request, Collector& collector,
-                          const std::function<absl::Status()>& reload) {
+                          const std::function<absl::Status()>& reload,
+                          const LastReload& last_reload) {
   const absl::StatusOr<ControlRequest> parsed = ControlRequest::Parse(request);
   const absl::StatusOr<std::string> reply =
-      parsed.ok() ? RunRequest(*parsed, collector, reload) : parsed.status();
+      parsed.ok() ? RunRequest(*parsed, collector, reload, last_reload) : parsed.status();
   return reply.ok() ? *reply : JsonText({{"error", std::string(reply.status().message())}});
 }
 

@@ -6,6 +6,7 @@
 
 #include "absl/status/statusor.h"
 #include "exporter/collect/collector.h"
+#include "exporter/serve/last_reload.h"
 
 // What the commands ask of a running daemon. A request is a line of JSON, and its reply another:
 // the status JSON, or {"error": ...}.
@@ -20,7 +21,9 @@ struct ControlRequest {
   static absl::StatusOr<ControlRequest> Parse(const std::string& text);
 };
 
+// `last_reload` goes into the replies to the requests that only ask.
 std::string AnswerControl(const std::string& request, Collector& collector,
-                          const std::function<absl::Status()>& reload);
+                          const std::function<absl::Status()>& reload,
+                          const LastReload& last_reload = {});
 
 }  // namespace exporter

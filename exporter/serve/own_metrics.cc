@@ -2,10 +2,17 @@
 
 #include <prometheus/text_serializer.h>
 
+#include <ctime>
+
 #include "exporter/base/log.h"
 #include "exporter/base/version.h"
 
 namespace exporter {
+namespace {
+
+double UnixSecondsNow() { return static_cast<double>(std::time(nullptr)); }
+
+}  // namespace
 
 OwnMetrics::OwnMetrics(const pmu::DescriptorBudget& descriptors)
     : descriptors_(descriptors),
@@ -39,13 +46,29 @@ prometheus::Gauge& OwnMetrics::AddGauge(const char* name, const char* help,
   return prometheus::BuildGauge().Name(full_name).Help(help).Register(registry_).Add(labels);
 }
 
-void OwnMetrics::NoteReload(bool succeeded) {
-  is_config_in_force_ = succeeded;
-  if (succeeded) {
-    reload_time_.SetToCurrentTime();
+void OwnMetrics::NoteReload(const absl::Status& outcome) {
+  const absl::MutexLock lock(&mutex_);
+  last_reload_ = {UnixSecondsNow(), std::string(outcome.message())};
+  is_config_in_force_ = outcome.ok();
+  if (outcome.ok()) {
+    reload_time_.Set(last_reload_.time);
   } else {
     reload_errors_->Increment();
   }
+}
+
+void OwnMetrics::NoteWebConfig(bool is_in_force) {
+  const absl::MutexLock lock(&mutex_);
+  if (is_web_config_in_force_.exchange(is_in_force) && !is_in_force)
+    web_config_refused_at_ = UnixSecondsNow();
+}
+
+// A fault in the web configuration may name its users, so only the log gets the details.
+LastReload OwnMetrics::last_reload() const {
+  const absl::MutexLock lock(&mutex_);
+  if (!last_reload_.error.empty() || is_web_config_in_force_) return last_reload_;
+  return {web_config_refused_at_,
+          "the file of --web.config.file, or a file that it names, has a fault; see the log"};
 }
 
 void OwnMetrics::AppendTo(std::string& text, pmu::Nanos scrape_duration) {

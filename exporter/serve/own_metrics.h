@@ -8,6 +8,9 @@
 #include <atomic>
 #include <string>
 
+#include "absl/status/status.h"
+#include "absl/synchronization/mutex.h"
+#include "exporter/serve/last_reload.h"
 #include "exporter/serve/process_metrics.h"
 #include "pmu/perf/descriptor_budget.h"
 
@@ -19,12 +22,13 @@ class OwnMetrics {
  public:
   explicit OwnMetrics(const pmu::DescriptorBudget& descriptors);
 
-  void NoteReload(bool succeeded);
+  void NoteReload(const absl::Status& outcome);
   void NoteRefusedRequest() { request_errors_->Increment(); }
-  void NoteWebConfig(bool is_in_force) { is_web_config_in_force_ = is_in_force; }
+  void NoteWebConfig(bool is_in_force);
 
   // Whether the configuration and the web configuration are both in force as they were last read.
   bool last_reload_succeeded() const { return is_config_in_force_ && is_web_config_in_force_; }
+  LastReload last_reload() const;
   void AppendTo(std::string& text, pmu::Nanos scrape_duration);
 
  private:
@@ -34,6 +38,9 @@ class OwnMetrics {
   const pmu::DescriptorBudget& descriptors_;
   std::atomic<bool> is_config_in_force_ = false;
   std::atomic<bool> is_web_config_in_force_ = true;
+  mutable absl::Mutex mutex_;
+  LastReload last_reload_ ABSL_GUARDED_BY(mutex_);
+  double web_config_refused_at_ ABSL_GUARDED_BY(mutex_) = 0;
   const ProcessMetrics process_;
   const LoneSeries scrape_duration_{"pmu_exporter_scrape_duration_seconds",
                                     "Time taken to read the counters and format this response."};

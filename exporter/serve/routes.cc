@@ -117,9 +117,11 @@ HttpResponse Routes::Metrics(const HttpRequest& request) {
 
 HttpResponse Routes::Status(const HttpRequest& request) {
   const pmu::Nanos asked_at = collector_.Now();
+  own_metrics_.NoteWebConfig(web_.fault().ok());
   const absl::MutexLock lock(&status_mutex_);
   const pmu::WatchedWork work(kResponding);
-  std::string text = StatusJson(*collector_.Read(TimeRange::kWindow, asked_at));
+  std::string text =
+      StatusJson(*collector_.Read(TimeRange::kWindow, asked_at), own_metrics_.last_reload());
   const bool gzip = request.accepts_gzip;
   return {
       .headers = absl::StrCat("Content-Type: application/json\r\nCache-Control: no-store\r\n",

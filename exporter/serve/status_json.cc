@@ -1,10 +1,13 @@
 #include "exporter/serve/status_json.h"
 
+#include <cmath>
+
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "exporter/base/json.h"
 #include "exporter/base/version.h"
+#include "exporter/serve/absent_figures.h"
 
 namespace exporter {
 namespace {
@@ -69,51 +72,78 @@ Json DescribePlan(const BundlePlan& plan) {
                                 {"label_value", metric.label_value},
                                 {"title", HeadingOf(metric)},
                                 {"help", HelpOf(metric)},
+                                {"formula", metric.formula.text},
                                 {"percent", metric.is_percent},
                                 {"per_packet", planned.uses_packets}});
   }
   return table;
 }
 
+Json DescribeLabels(const Labels::Pairs& pairs) {
+  Json labels = Json::object();
+  for (const auto& [name, value] : pairs) labels[name] = value;
+  return labels;
+}
+
 // NaN becomes null.
-Json DescribeRow(const Table& table, const Table::Row& row) {
+Json DescribeRow(const Table& table, const Table::Row& row, const AbsentFigures& absent) {
   const BundlePlan& plan = *table.plan;
   const std::size_t index = &row - table.rows.data();
-  Json described = {{"labels", Json::object()},
-                    {"seconds", row.seconds},
-                    {"enabled_seconds", static_cast<double>(row.enabled) / 1e9},
-                    {"running_seconds", static_cast<double>(row.running) / 1e9},
-                    {"calls", row.calls},
-                    {"packets", row.packets},
-                    {"counts", Json::array()},
-                    {"values", Json::array()}};
-  for (const auto& [name, value] : row.labels->pairs) described["labels"][name] = value;
+  Json counts = Json::array();
+  Json count_reasons = Json::array();
   for (std::size_t i = 0; i < plan.counters.size(); ++i) {
     const std::uint64_t count = table.counts[index * plan.counters.size() + i];
     const double scale = plan.counters[i].scale;
     const Json value = scale == 1 ? Json(count) : Json(static_cast<double>(count) * scale);
-    described["counts"].push_back(row.HasCountOf(plan.counters[i].event) ? value : Json());
+    const bool is_known = row.HasCountOf(plan.counters[i].event);
+    counts.push_back(is_known ? value : Json());
+    count_reasons.push_back(is_known ? Json() : Json(AbsenceName(absent.OfCount(row, i))));
   }
+  Json values = Json::array();
+  Json value_reasons = Json::array();
   for (std::size_t i = 0; i < plan.metrics.size(); ++i) {
-    described["values"].push_back(table.metrics[index * plan.metrics.size() + i]);
+    const double value = table.metrics[index * plan.metrics.size() + i];
+    values.push_back(value);
+    value_reasons.push_back(std::isnan(value) ? Json(AbsenceName(absent.OfMetric(row, i)))
+                                              : Json());
   }
-  return described;
+  return {{"labels", DescribeLabels(row.labels->pairs)},
+          {"instances", row.instances},
+          {"seconds", row.seconds},
+          {"enabled_seconds", static_cast<double>(row.enabled) / 1e9},
+          {"running_seconds", static_cast<double>(row.running) / 1e9},
+          {"coverage", row.coverage},
+          {"calls", row.calls},
+          {"packets", row.packets},
+          {"counts", std::move(counts)},
+          {"count_reasons", std::move(count_reasons)},
+          {"values", std::move(values)},
+          {"value_reasons", std::move(value_reasons)}};
 }
 
-void WriteBundle(const BundleReport& report, std::string& text) {
-  const Json head = {{"name", report.bundle->name},
-                     {"description", report.bundle->description},
-                     {"footer", report.bundle->footer},
-                     {"status", pmu::StatusName(report.status)},
-                     {"up", pmu::Counts(report.status)},
-                     {"message", report.message},
-                     {"instances", {{"counting", report.counting}, {"missing", report.missing}}}};
+void WriteBundle(const TargetReport& target, const BundleReport& report, std::string& text) {
+  Json head = {{"name", report.bundle->name},
+               {"description", report.bundle->description},
+               {"footer", report.bundle->footer},
+               {"status", pmu::StatusName(report.status)},
+               {"up", pmu::Counts(report.status)},
+               {"message", report.message},
+               {"instances", {{"counting", report.counting}, {"missing", report.missing}}},
+               {"left_out", Json::array()}};
+  for (const auto& [metric, core_type, reason] : LeftOutMetrics(report)) {
+    head["left_out"].push_back({{"name", metric->name},
+                                {"label_value", metric->label_value},
+                                {"core_type", core_type},
+                                {"title", HeadingOf(*metric)},
+                                {"reason", reason}});
+  }
   WriteWithList(
       head, "tables", report.tables,
       [&](const Table& table) {
+        const AbsentFigures absent(target, *table.plan);
         WriteWithList(
             DescribePlan(*table.plan), "rows", table.rows,
-            [&](const Table::Row& row) { text += Compact(DescribeRow(table, row)); }, text);
+            [&](const Table::Row& row) { text += Compact(DescribeRow(table, row, absent)); }, text);
       },
       text);
 }
@@ -136,30 +166,41 @@ Json DescribeHost(const Host& host) {
   return described;
 }
 
+Json DescribeTarget(const TargetReport& target) {
+  Json described = {{"name", target.name},
+                    {"scope", ScopeName(target.scope)},
+                    {"labels", DescribeLabels(target.labels)},
+                    {"gaps", target.gaps},
+                    {"packet_source", nullptr},
+                    {"infos", Json::array()}};
+  if (!target.method.empty()) described["method"] = target.method;
+  if (target.packet_source) {
+    described["packet_source"] = {{"up", target.packet_source->status.ok()},
+                                  {"message", target.packet_source->Message()}};
+  }
+  for (const auto& info : target.infos) described["infos"].push_back(DescribeLabels(info->pairs));
+  return described;
+}
+
 }  // namespace
 
-std::string StatusJson(const Snapshot& snapshot) {
+std::string StatusJson(const Snapshot& snapshot, const std::optional<LastReload>& last_reload) {
   std::string text;
-  const Json head = {{"version", kVersion},
-                     {"window_seconds", pmu::Seconds(snapshot.window)},
-                     {"host", DescribeHost(*snapshot.host)}};
+  Json head = {{"version", kVersion},
+               {"window_seconds", pmu::Seconds(snapshot.window)},
+               {"host", DescribeHost(*snapshot.host)},
+               {"reasons", ExplainAbsences()}};
+  if (last_reload) {
+    head["last_reload"] = {{"successful", last_reload->error.empty()},
+                           {"time", last_reload->time},
+                           {"error", last_reload->error}};
+  }
   WriteWithList(
       head, "targets", snapshot.targets,
       [&](const TargetReport& target) {
-        Json described = {{"name", target.name},
-                          {"scope", ScopeName(target.scope)},
-                          {"labels", Json::object()},
-                          {"gaps", target.gaps},
-                          {"packet_source", nullptr}};
-        for (const auto& [name, value] : target.labels) described["labels"][name] = value;
-        if (!target.method.empty()) described["method"] = target.method;
-        if (target.packet_source) {
-          described["packet_source"] = {{"up", target.packet_source->status.ok()},
-                                        {"message", target.packet_source->Message()}};
-        }
         WriteWithList(
-            described, "bundles", target.bundles,
-            [&](const BundleReport& bundle) { WriteBundle(bundle, text); }, text);
+            DescribeTarget(target), "bundles", target.bundles,
+            [&](const BundleReport& bundle) { WriteBundle(target, bundle, text); }, text);
       },
       text);
   return text + "\n";

@@ -83,6 +83,7 @@ TEST(ShortRegions, HaveNoFigureAndAReasonWithAndWithoutSampling) {
     EXPECT_EQ(
         scrape.Value("pmu_bundle_instances", {{"bundle", "packet-cost"}, {"state", "missing"}}), 0);
     EXPECT_THAT(daemon.Command({"show", "active-bundle"}).out, HasSubstr("\"empty\" is too short"));
+    EXPECT_THAT(daemon.Command({"show", "statistics"}).out, HasSubstr(": The region is too short"));
   }
 }
 

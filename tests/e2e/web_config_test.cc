@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
@@ -237,6 +238,7 @@ TEST_F(WebConfig, UsesRenewedFilesAtOnceAndOutlivesHalfWrittenOnes) {
   };
   EXPECT_EQ(is_in_force(), 0);
   EXPECT_THAT(daemon.Command({"reload"}).err, HasSubstr("does not belong"));
+  EXPECT_THAT(daemon.Command({"show", "active-bundle"}).out, HasSubstr("--web.config.file"));
   std::filesystem::rename(dir / "renewed.crt", dir / "server.crt");
   EXPECT_EQ(Ask(daemon.port, "https", first), "000");
   std::filesystem::rename(dir / "stranger.crt", dir / "ca.crt");

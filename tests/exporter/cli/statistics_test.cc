@@ -50,6 +50,19 @@ TEST(Statistics, ShowZeroWithoutASign) {
   EXPECT_THAT(Statistics(rig), HasSubstr(" 0.00\n"));
 }
 
+TEST(Statistics, RoundBeforeTheyChooseAPrefixAndSayWhyAMetricIsAbsent) {
+  Rig rig("no-pmu");
+  rig.AddBundle("big",
+                "counters: {f: faults}\nmetrics: {size: 999970000 + 0 * f, cost: f / packets}");
+  rig.Configure("targets: {t: {cpus: 0, bundles: [big, packet-cost]}}");
+  rig.After(1);
+  EXPECT_THAT(Statistics(rig), HasSubstr(" 1G\n"));
+  EXPECT_THAT(Statistics(rig), ContainsRegex("No value for CPU s/Packet.*has no packet source"));
+  EXPECT_THAT(Statistics(rig), Not(HasSubstr("No value for Cost")));
+  EXPECT_THAT(RenderStatistics(Ask(rig, {"statistics"}), {}, true),
+              HasSubstr("No value for Cost: "));
+}
+
 TEST(Statistics, CoverTheTimeSinceStartOrResetWhileTotalsGoOn) {
   Rig rig("no-pmu");
   rig.Configure("min_interval: 0s\ntargets: {t: {cpus: 0, bundles: page-faults}}");
