@@ -62,7 +62,7 @@ endforeach()
 
 # Most of these count real work, which a test beside them would disturb. Those that mostly wait for
 # a timeout run side by side.
-set(waiting *Sandboxes.*:RegionLosses.*:Clients.*:Health.*:HungPaths.*:Limits.*:Pipes.*:Prometheus.*:SlowStart.*:StalledLog.*:StatusPage.Stays*:WebConfig.*)
+set(waiting *Sandboxes.*:RegionLosses.*:Clients.*:Health.*:HungPaths.*:Limits.*:Pipes.*:Prometheus.*:SlowStart.*:StalledLog.*:*StatusPage.*:WebConfig.*)
 add_test_program(e2e_tests e2e/*.cc)
 add_custom_target(plain_programs DEPENDS ${plain_targets})
 add_dependencies(e2e_tests plain_programs)

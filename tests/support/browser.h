@@ -19,26 +19,36 @@ class Browser {
  public:
   using Json = nlohmann::json;
 
-  explicit Browser(int port) {
+  static constexpr int kDesktopWidth = 1280;
+  static constexpr int kPhoneWidth = 390;
+
+  // `first_script` runs before the page's own.
+  Browser(int port, int width, const std::string& first_script = "") : width_(width) {
     std::array<int, 2> ends{};
     ::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data());
     pipe_ = pmu::UniqueFd(ends[0]);
     const pmu::UniqueFd theirs(ends[1]);
-    process_.emplace(
-        Arguments{"chromium", "--headless", "--no-sandbox", "--disable-gpu",
-                  "--disable-dev-shm-usage", "--remote-debugging-pipe",
-                  "--disable-background-networking",
-                  "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-                  "--user-data-dir=" + dir_.path(), "--window-size=1280,900", "about:blank"},
-        [&] {
-          const int copy = ::fcntl(theirs.get(), F_DUPFD, 10);
-          ::dup2(copy, 3);
-          ::dup2(copy, 4);
-        });
+    process_.emplace(Arguments{"chromium", "--headless", "--no-sandbox", "--disable-gpu",
+                               "--disable-dev-shm-usage", "--remote-debugging-pipe",
+                               "--disable-background-networking",
+                               "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+                               "--user-data-dir=" + dir_.path(), "about:blank"},
+                     [&] {
+                       const int copy = ::fcntl(theirs.get(), F_DUPFD, 10);
+                       ::dup2(copy, 3);
+                       ::dup2(copy, 4);
+                     });
     const Json page = Call("Target.createTarget", {{"url", "about:blank"}});
     session_ = Call("Target.attachToTarget",
                     {{"targetId", page["targetId"]}, {"flatten", true}})["sessionId"];
-    for (const char* domain : {"Runtime", "Log", "Network"}) Call(std::string(domain) + ".enable");
+    for (const char* domain : {"Runtime", "Log", "Network", "Page"})
+      Call(std::string(domain) + ".enable");
+    Call("Emulation.setDeviceMetricsOverride", {{"width", width},
+                                                {"height", 800},
+                                                {"deviceScaleFactor", 1},
+                                                {"mobile", width == kPhoneWidth}});
+    Call("Emulation.setFocusEmulationEnabled", {{"enabled", true}});
+    Call("Page.addScriptToEvaluateOnNewDocument", {{"source", first_script}});
     Call("Page.navigate", {{"url", absl::StrCat("http://127.0.0.1:", port, "/")}});
   }
   ~Browser() {
@@ -46,15 +56,39 @@ class Browser {
     process_->Wait();
   }
 
-  // `$` and `$$` select one element and all.
+  // `$` and `$$` select one element and all. `seen` tells whether an element's middle is on the
+  // screen and under nothing else. A script that throws gives null.
   Json Evaluate(const std::string& expression) {
-    const std::string script =
-        "{const $ = s => document.querySelector(s), $$ = s => [...document.querySelectorAll(s)]; "
-        "try {" +
-        expression + "} catch (e) { null }}";
+    const std::string script = R"({
+      const $ = s => document.querySelector(s), $$ = s => [...document.querySelectorAll(s)];
+      const middle = e => (r => [r.x + r.width / 2, r.y + r.height / 2])(e.getBoundingClientRect());
+      const seen = e => e.contains(document.elementFromPoint(...middle(e)));
+      try {)" + expression + "} catch (e) { null }}";
     return Call("Runtime.evaluate",
                 {{"expression", script}, {"returnByValue", true}})["result"]["value"];
   }
+
+  // What a user can read in the first element that the selector matches.
+  std::string Text(const std::string& selector) {
+    const std::string element = "$(" + Json(selector).dump() + ")";
+    const Json text = Evaluate(element + ".checkVisibility() ? " + element + ".innerText : ''");
+    return text.is_string() ? text.get<std::string>() : "";
+  }
+
+  // With the mouse, so it fails on an element that is covered.
+  void Click(const std::string& element, int clicks = 1) {
+    const Json point = Evaluate(absl::StrCat(
+        element, ".scrollIntoView({block: 'center', inline: 'end'}); middle(", element, ")"));
+    for (const char* type : {"mousePressed", "mouseReleased"}) {
+      Call("Input.dispatchMouseEvent", {{"type", type},
+                                        {"x", point.at(0)},
+                                        {"y", point.at(1)},
+                                        {"button", "left"},
+                                        {"clickCount", clicks}});
+    }
+  }
+
+  void Type(const std::string& text) { Call("Input.insertText", {{"text", text}}); }
 
   bool Await(const std::string& condition) {
     return Eventually([&] { return Evaluate(condition) == true; }, 60);
@@ -65,18 +99,18 @@ class Browser {
          {{"features", {{{"name", "prefers-color-scheme"}, {"value", scheme}}}}});
   }
 
-  // Only if PMU_EXPORTER_SCREENSHOTS names a folder.
+  // What the window shows, in dark and in light. Only if PMU_EXPORTER_SCREENSHOTS names a folder.
   void Screenshot(const std::string& name) {
     const char* folder = std::getenv("PMU_EXPORTER_SCREENSHOTS");
     if (folder == nullptr) return;
-    Json clip = {{"x", 0}, {"y", 0}, {"width", 1280}, {"scale", 1}};
-    clip["height"] = Evaluate("Math.min(1700, document.body.scrollHeight)");
-    std::string image;
-    absl::Base64Unescape(
-        Call("Page.captureScreenshot", {{"captureBeyondViewport", true}, {"clip", clip}})["data"]
-            .get<std::string>(),
-        &image);
-    std::ofstream(absl::StrCat(folder, "/", name, ".png"), std::ios::binary) << image;
+    for (const char* scheme : {"dark", "light"}) {
+      SetScheme(scheme);
+      std::string image;
+      absl::Base64Unescape(Call("Page.captureScreenshot")["data"].get<std::string>(), &image);
+      std::ofstream(absl::StrCat(folder, "/", name, "-", width_, "-", scheme, ".png"),
+                    std::ios::binary)
+          << image;
+    }
   }
 
   std::vector<std::string> errors;
@@ -111,6 +145,7 @@ class Browser {
     return message;
   }
 
+  const int width_;
   TempDir dir_;
   pmu::UniqueFd pipe_;
   std::optional<Process> process_;

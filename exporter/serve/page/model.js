@@ -1,100 +1,184 @@
-// Turns /api/v1/status into one table for each target.
+// Merges the tables of a target's bundles into one, with a row for each series.
+
+import { namerOf } from "./names.js";
+
+/** @import { Bundle, Line, Status, Table, Target } from "./status.js" */
+/** @import { Name } from "./names.js" */
 
 /**
- * @typedef {{name: string, title: string, help: string, featured: boolean}} Counter
- * @typedef {{name: string, label_value: string, title: string, help: string, percent: boolean}} Metric
- * @typedef {{labels: Record<string, string>, enabled_seconds: number, running_seconds: number,
- *   seconds: number, calls: ?number, packets: ?number, counts: (?number)[], values: (?number)[]}} Line
- * @typedef {{extent: string, core_type: string, counters: Counter[], metrics: Metric[], rows: Line[]}} Table
- * @typedef {{name: string, description: string, status: string, up: boolean, message: string, tables: Table[]}} Bundle
- * @typedef {{name: string, scope: string, bundles: Bundle[], packet_source: ?{up: boolean, message: string}}} Target
- * @typedef {{cpu: number, socket: number, core: number, isolated: boolean}} Cpu
- * @typedef {{name: string, cpu_id: string, microarchitecture: string, has_pmu: boolean, cpus: Cpu[]}} Host
- * @typedef {{version: string, window_seconds: number, host: Host, targets: Target[]}} Status
- * @typedef {{key: string, title: string, help: string, percent: boolean}} Column
- * @typedef {{name: string, cpu: string, multiplexed: boolean, values: Map<string, number>}} Row
- * @typedef {{columns: Column[], rows: Row[]}} Figures
+ * @typedef {{key: string, kind: "metric" | "packets" | "total", title: string, help: string,
+ *   percent: boolean, bundle: ?Bundle}} Column
+ * @typedef {{value: number, seconds: number, coverage: number}} Figure
+ * @typedef {Figure | {reason: string}} Cell
+ * @typedef {{key: string, name: Name, text: string, cpu: string | undefined, isWhole: boolean,
+ *   instances: number, cells: Map<string, Cell>}} Row
+ * @typedef {{key: string, titles: string[]}} Omission Figures without a column; `key` says why.
+ * @typedef {{columns: Column[], rows: Row[], omissions: Omission[]}} Figures
  */
 
-/** @param {string} scope @param {Record<string, string>} labels @returns {string} */
-function nameOf(scope, labels) {
-  if (Object.keys(labels).length === 0) return "(whole target)";
-  if (scope === "uncore" && labels.unit === undefined) return `socket ${labels.socket}`;
-  if (scope === "uncore") return `${labels.unit} on CPU ${labels.cpu}`;
-  if (scope === "cpu") return `CPU ${labels.cpu}`;
-  if (scope === "cgroup") return labels.cgroup;
-  const { process, thread, tid, code_region: region, ...captured } = labels;
-  const words = [thread === undefined ? process : `${process}/${thread}`];
-  if (tid !== undefined) words.push(tid);
-  words.push(...Object.entries(captured).map(([name, value]) => `${name}=${value}`));
-  if (region !== undefined) words.push("›", region);
-  return words.join(" ");
+/** @type {Column} */
+const PACKETS = {
+  key: "packets",
+  kind: "packets",
+  title: "Packets/s",
+  help: "Packets in a second.",
+  percent: false,
+  bundle: null,
+};
+
+/** @param {Cell | undefined} cell @returns {number | undefined} */
+export function valueOf(cell) {
+  return cell && "value" in cell ? cell.value : undefined;
 }
 
-/** @param {Target} target @returns {Figures} */
-export function figuresOf(target) {
-  /** @type {Map<string, Column>} */
-  const columns = new Map();
-  /** @type {Map<string, Row>} */
-  const rows = new Map();
-  for (const bundle of target.bundles) {
-    const hasMetric = bundle.tables.some((table) =>
-      table.rows.some((line) => line.values.some((value) => value !== null)),
-    );
-    for (const table of bundle.tables) {
-      for (const line of table.rows) {
-        const name =
-          nameOf(target.scope, line.labels) + (table.core_type ? ` (${table.core_type})` : "");
-        const row = rows.get(name) ?? {
-          name,
-          cpu: line.labels.cpu,
-          multiplexed: false,
-          values: new Map(),
-        };
-        rows.set(name, row);
-        row.multiplexed ||= line.running_seconds < 0.995 * line.enabled_seconds;
-        /** @type {(key: string, title: string, help: string, percent: boolean, value: ?number) => void} */
-        const put = (key, title, help, percent, value) => {
-          if (value === null) return;
-          if (!columns.has(key)) columns.set(key, { key, title, help, percent });
-          row.values.set(key, value);
-        };
-        if (line.packets !== null && line.seconds > 0)
-          put("packets", "Packets/s", "Packets in a second.", false, line.packets / line.seconds);
-        table.metrics.forEach((metric, i) =>
-          put(
-            `${bundle.name} ${metric.name} ${metric.label_value}`,
-            metric.title,
-            `${bundle.name}: ${metric.help}`,
-            metric.percent,
-            line.values[i],
-          ),
-        );
-        if (hasMetric) continue;
-        table.counters.forEach((counter, i) =>
-          put(
-            `${bundle.name} ${counter.name}`,
-            `${counter.title}, total`,
-            `${bundle.name}: ${counter.help}`,
-            false,
-            line.counts[i],
-          ),
-        );
+/** @param {Row} row @param {Column} column @returns {Cell} */
+export function cellOf(row, column) {
+  return row.cells.get(column.key) ?? { reason: whyNoCell(row, column.bundle) };
+}
+
+/** The exporter gives no reason where a bundle has no line at all for the series.
+ * @param {Row} row @param {?Bundle} bundle @returns {string} */
+function whyNoCell(row, bundle) {
+  if (row.instances === 0) return "This has ended.";
+  if (!bundle) return "No packet count is known for this row now.";
+  if (!bundle.up || (bundle.instances.missing > 0 && !row.isWhole))
+    return `${bundle.name} is ${bundle.status}${bundle.message && ": "}${bundle.message}`;
+  if (row.isWhole) return "This figure is given for each instance, and not for the whole target.";
+  if (bundle.tables.some((table) => table.core_type !== ""))
+    return "This figure is not counted for this type of core. See the instance's other rows.";
+  return `${bundle.name} does not count for this row.`;
+}
+
+/** @param {Bundle} bundle @param {Table} table @returns {{metrics: Column[], totals: Column[]}} */
+function columnsOf(bundle, table) {
+  return {
+    metrics: table.metrics.map((metric) => ({
+      key: `${bundle.name} ${metric.name} ${metric.label_value}`,
+      kind: "metric",
+      title: metric.title,
+      help: metric.help.includes(metric.formula)
+        ? metric.help
+        : `${metric.help} Formula: ${metric.formula}.`,
+      percent: metric.percent,
+      bundle,
+    })),
+    totals: table.counters.map((counter) => ({
+      key: `${bundle.name} ${counter.name}`,
+      kind: "total",
+      title: `${counter.title}, total`,
+      help: counter.help,
+      percent: false,
+      bundle,
+    })),
+  };
+}
+
+/** @param {Row} row @param {Line} line @param {ReturnType<typeof columnsOf>} columns
+ * @param {(name: ?string) => string} explain */
+function addCells(row, line, { metrics, totals }, explain) {
+  const { seconds, packets } = line;
+  /** @type {(value: ?number, reason: ?string) => Cell} */
+  const cell = (value, reason) =>
+    value === null ? { reason: explain(reason) } : { value, seconds, coverage: line.coverage ?? 1 };
+  metrics.forEach(({ key }, i) => row.cells.set(key, cell(line.values[i], line.value_reasons[i])));
+  totals.forEach(({ key }, i) => row.cells.set(key, cell(line.counts[i], line.count_reasons[i])));
+  // Bundles can cover different times, and the shortest gives the freshest packet rate.
+  const known = row.cells.get(PACKETS.key);
+  const isFresher = !known || !("seconds" in known) || seconds < known.seconds;
+  if (packets !== null && seconds > 0 && isFresher)
+    row.cells.set(PACKETS.key, { value: packets / seconds, seconds, coverage: 1 });
+}
+
+/** Adds its bundle to each title that several columns have. @param {Column[]} columns */
+function withDistinctTitles(columns) {
+  return columns.map((column) => {
+    const namesakes = columns.filter(({ title }) => title === column.title);
+    if (namesakes.length === 1 || !column.bundle) return column;
+    const isEnough = namesakes.filter(({ bundle }) => bundle === column.bundle).length === 1;
+    const origin = isEnough ? column.bundle.name : column.key.trim();
+    return { ...column, title: `${column.title} (${origin})` };
+  });
+}
+
+/** @param {Target} target @param {Column[]} unshown @param {Row[]} rows @returns {Omission[]} */
+function omissionsOf(target, unshown, rows) {
+  /** @type {Map<string, Set<string>>} */
+  const titles = new Map();
+  /** @param {string} title @param {string} reason */
+  const add = (title, reason) => titles.set(reason, (titles.get(reason) ?? new Set()).add(title));
+  for (const column of unshown) {
+    const cells = rows.map((row) => row.cells.get(column.key));
+    for (const cell of cells) if (cell && "reason" in cell) add(column.title, cell.reason);
+  }
+  for (const { title, core_type, reason } of target.bundles.flatMap((bundle) => bundle.left_out))
+    add(core_type ? `${title} on ${core_type} cores` : title, reason);
+  return [...titles].map(([key, set]) => ({ key, titles: [...set] }));
+}
+
+/** The figures of one target, from one refresh to the next. */
+export class TargetModel {
+  /** The columns that have had a value. They stay while the exporter has them, so that a pause in
+   * the traffic takes away neither a column nor the sort by it. @type {Set<string>} */
+  #shown = new Set();
+
+  /** @param {Target} target @param {Status["reasons"]} reasons @returns {Figures} */
+  update(target, reasons) {
+    const nameOf = namerOf(target);
+    /** @param {?string} name */
+    const explain = (name) =>
+      reasons[name ?? ""] +
+      (name === "packet_source_down" ? ` Cause: ${target.packet_source?.message}` : "");
+    /** @type {Map<string, Column>} */
+    const columns = new Map();
+    /** @type {Map<string, Row>} */
+    const rows = new Map();
+    for (const bundle of target.bundles) {
+      for (const table of bundle.tables) {
+        const own = columnsOf(bundle, table);
+        for (const column of [...own.metrics, ...own.totals]) columns.set(column.key, column);
+        const coreType = target.scope === "cpu" ? "" : table.core_type;
+        for (const line of table.rows) {
+          const key = JSON.stringify([line.labels, coreType]);
+          const row = rows.get(key) ?? newRow(key, line, nameOf(line.labels), coreType);
+          rows.set(key, row);
+          addCells(row, line, own, explain);
+        }
       }
     }
+    if (target.packet_source || target.scope === "region") columns.set(PACKETS.key, PACKETS);
+    return this.#choose(target, [...columns.values()], [...rows.values()]);
   }
-  return { columns: [...columns.values()], rows: [...rows.values()] };
+
+  /** A bundle shows its totals only while it has no metric to show.
+   * @param {Target} target @param {Column[]} all @param {Row[]} rows @returns {Figures} */
+  #choose(target, all, rows) {
+    const seen = all.filter(
+      ({ key }) =>
+        this.#shown.has(key) || rows.some((row) => valueOf(row.cells.get(key)) !== undefined),
+    );
+    this.#shown = new Set(seen.map(({ key }) => key));
+    const withMetrics = new Set(seen.filter((c) => c.kind === "metric").map((c) => c.bundle));
+    const totals = seen.filter((c) => c.kind === "total" && !withMetrics.has(c.bundle));
+    const columns = [...seen.filter((c) => c.kind !== "total"), ...totals];
+    const unshown = all.filter((c) => c.kind === "metric" && !this.#shown.has(c.key));
+    return {
+      columns: withDistinctTitles(columns),
+      rows,
+      omissions: omissionsOf(target, unshown, rows),
+    };
+  }
 }
 
-/** @param {number | undefined} value @param {Column} column @returns {string} */
-export function format(value, column) {
-  if (value === undefined) return "–";
-  if (column.percent) return (100 * value).toFixed(1) + "%";
-  const size = Math.abs(value);
-  if (size === 0 || (size >= 0.01 && size < 1000)) return String(Number(value.toPrecision(3)));
-  const step = Math.min(5, Math.max(-4, Math.floor(Math.log10(size) / 3)));
-  return (
-    Number((value / 1000 ** step).toPrecision(3)) +
-    ["p", "n", "µ", "m", "", "k", "M", "G", "T", "P"][step + 4]
-  );
+/** @param {string} key @param {Line} line @param {Name} name @param {string} coreType @returns {Row} */
+function newRow(key, line, name, coreType) {
+  if (coreType) name.parts.push(` (${coreType})`);
+  return {
+    key,
+    name,
+    text: name.parts.join(""),
+    cpu: line.labels.cpu,
+    isWhole: Object.keys(line.labels).length === 0,
+    instances: line.instances,
+    cells: new Map(),
+  };
 }

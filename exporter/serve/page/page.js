@@ -1,124 +1,120 @@
-// Polls the daemon and keeps the page up to date.
+// Polls the exporter, and keeps the page up to date or says that it is not.
 
-import { figuresOf } from "./model.js";
-import { HeatMap, InstanceTable, make } from "./views.js";
+import { showBundles } from "./bundles.js";
+import { find, setText, showText, syncChildren } from "./dom.js";
+import { clockTime, counted } from "./format.js";
+import { TargetSection } from "./target_section.js";
 
-/** @typedef {import("./model.js").Status} Status */
+/** @import { Status } from "./status.js" */
 
 const POLL_MILLISECONDS = 2000;
+const LATE_MILLISECONDS = 2 * POLL_MILLISECONDS;
+const GIVE_UP_MILLISECONDS = 20000;
 
-/** @param {string} selector @returns {HTMLElement} */
-const find = (selector) => /** @type {HTMLElement} */ (document.querySelector(selector));
-
-/** By scope and name. @type {Map<string, {view: HeatMap | InstanceTable, section: HTMLElement}>} */
-const sections = new Map();
-let bundleRows = "";
+const live = /** @type {HTMLInputElement} */ (find("#live"));
+/** @type {WeakMap<Element, TargetSection>} */
+const sections = new WeakMap();
+/** @type {?Date} */
+let answeredAt = null;
+/** When the present run of refreshes began, in milliseconds since 1970. */
+let watchedSince = 0;
+let isAsking = false;
 
 /** @param {Status} status */
-function showBundles(status) {
-  const rows = status.targets.flatMap((target) => {
-    const lines = target.bundles.map((bundle) => [
-      target.name,
-      bundle.name,
-      bundle.status,
-      bundle.message || bundle.description,
-      bundle.status === "ok" ? "good" : bundle.up || bundle.status === "stopped" ? "warn" : "bad",
-    ]);
-    const source = target.packet_source;
-    return source
-      ? [
-          ...lines,
-          [
-            target.name,
-            "packet source",
-            source.up ? "up" : "down",
-            source.message,
-            source.up ? "good" : "bad",
-          ],
-        ]
-      : lines;
-  });
-  // Left alone while it is the same, so that a fix can be selected and copied.
-  if (bundleRows === (bundleRows = JSON.stringify(rows))) return;
-  find("#bundles tbody").replaceChildren(
-    ...rows.map(([target, bundle, state, text, className]) =>
-      make(
-        "tr",
-        {},
-        make("td", {}, target),
-        make("td", {}, bundle),
-        make("td", { className }, state),
-        make("td", {}, text),
-      ),
-    ),
-  );
+function showHost({ host, version }) {
+  document.title = `${host.name} – pmu_exporter`;
+  const facts = [
+    host.name,
+    `${host.microarchitecture} (${host.cpu_id})`,
+    counted(host.cpus.length, "CPU"),
+    host.has_pmu ? "" : "no hardware PMU",
+    `version ${version}`,
+  ];
+  setText(find("#host"), facts.filter(Boolean).join(" · "));
+}
+
+/** @param {Status["last_reload"]} reload */
+function showReload({ successful, time, error }) {
+  const refusal =
+    `The reload at ${clockTime(new Date(1000 * time))} was refused, ` +
+    "so the old files stay in force. Fix the fault and reload again.";
+  showText(find("#refused"), successful ? "" : refusal);
+  showText(find("#reload-error"), error);
 }
 
 /** @param {Status} status */
 function showTargets(status) {
-  const gone = new Set(sections.keys());
-  for (const target of status.targets) {
-    const key = `${target.scope} ${target.name}`;
-    let known = sections.get(key);
-    if (!known) {
-      const view = target.scope === "cpu" ? new HeatMap() : new InstanceTable();
-      known = {
-        view,
-        section: make(
-          "section",
-          {},
-          make("h2", {}, target.name, make("small", {}, ` by ${target.scope}`)),
-          view.element,
-        ),
-      };
-      sections.set(key, known);
-      find("#targets").append(known.section);
-    }
-    const figures = figuresOf(target);
-    known.section.hidden = figures.rows.length === 0;
-    known.view.update(figures, status.host);
-    gone.delete(key);
-  }
-  for (const key of gone) {
-    sections.get(key)?.section.remove();
-    sections.delete(key);
-  }
+  syncChildren(
+    find("#targets"),
+    status.targets.map((target) => ({ key: `${target.scope} ${target.name}`, target })),
+    ({ target }) => {
+      const section = new TargetSection(target);
+      sections.set(section.element, section);
+      return section.element;
+    },
+    (element, { target }) =>
+      sections.get(element)?.update(target, status, (Date.now() - watchedSince) / 1000),
+  );
 }
 
-/** @returns {Promise<void>} */
-async function refresh() {
-  let fault = "";
+function pinHeadings() {
+  const top = find("#banners").offsetHeight;
+  for (const element of find("#targets").children) sections.get(element)?.table.pinHeadings(top);
+}
+
+/** @param {string} fault Empty if the figures are fresh. */
+function showFreshness(fault) {
+  const age = answeredAt ? `The figures are from ${clockTime(answeredAt)}.` : "";
+  setText(find("#updated"), answeredAt ? `Updated ${clockTime(answeredAt)}` : "");
+  showText(find("#paused"), live.checked ? "" : `Live is off. ${age}`);
+  showText(find("#fault"), fault && live.checked ? `${fault} ${age}` : "");
+  pinHeadings();
+}
+
+/** @returns {Promise<Status | string>} The status, or in plain words why there is none. */
+async function ask() {
+  const silence = "The exporter does not answer. It may be stopped, stuck or overloaded.";
+  const timer = setTimeout(() => showFreshness(silence), LATE_MILLISECONDS);
+  const signal = AbortSignal.timeout(GIVE_UP_MILLISECONDS);
   try {
-    const reply = await fetch("api/v1/status", { signal: AbortSignal.timeout(20000) });
-    if (!reply.ok) throw new Error(`HTTP ${reply.status}`);
-    /** @type {Status} */
-    const status = await reply.json();
-    const { host } = status;
-    document.title = `${host.name} – pmu_exporter`;
-    find("#host").textContent = [
-      host.name,
-      `${host.microarchitecture} (${host.cpu_id})`,
-      `${host.cpus.length} CPUs`,
-      host.has_pmu ? "" : "no hardware PMU",
-      `ratios over ${status.window_seconds} s`,
-      `version ${status.version}`,
-    ]
-      .filter(Boolean)
-      .join(" · ");
-    showBundles(status);
-    showTargets(status);
-  } catch (error) {
-    fault = `The exporter does not answer (${error}). What is shown is out of date.`;
+    // A page that was opened with a password in its address may not fetch a relative one.
+    const reply = await fetch(new URL("api/v1/status", location.origin + location.pathname), {
+      signal,
+    });
+    if (reply.ok) return await reply.json();
+    const isOurs = reply.headers.get("Content-Type")?.startsWith("text/plain");
+    return `The exporter answers with HTTP ${reply.status}. ${isOurs ? await reply.text() : ""}`;
+  } catch {
+    return signal.aborted ? silence : "The exporter cannot be reached. It may have ended.";
+  } finally {
+    clearTimeout(timer);
   }
-  Object.assign(find("#fault"), { textContent: fault, hidden: fault === "" });
-  find("main").classList.toggle("stale", fault !== "");
 }
 
-// Each poll can interrupt the watched CPUs, so a tab that nobody looks at does not ask.
-async function poll() {
-  if (!document.hidden && /** @type {HTMLInputElement} */ (find("#live")).checked) await refresh();
-  setTimeout(poll, POLL_MILLISECONDS);
+/** Each poll can interrupt the watched CPUs, so a tab that nobody looks at does not ask.
+ * @returns {Promise<void>} */
+async function refresh() {
+  if (isAsking || document.hidden || !live.checked) return;
+  isAsking = true;
+  const status = await ask();
+  isAsking = false;
+  if (typeof status === "string") return showFreshness(status);
+  if (Date.now() - Number(answeredAt) > LATE_MILLISECONDS) watchedSince = Date.now();
+  answeredAt = new Date();
+  showHost(status);
+  showReload(status.last_reload);
+  showBundles(status);
+  showTargets(status);
+  showFreshness("");
 }
 
-await refresh();
-setTimeout(poll, POLL_MILLISECONDS);
+live.onchange = () => {
+  showFreshness("");
+  refresh();
+};
+addEventListener("scroll", pinHeadings);
+addEventListener("resize", pinHeadings);
+addEventListener("change", pinHeadings);
+document.addEventListener("visibilitychange", refresh);
+setInterval(refresh, POLL_MILLISECONDS);
+refresh();

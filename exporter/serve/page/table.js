@@ -1,0 +1,185 @@
+// A target's figures as a table that can be sorted and filtered.
+
+import { drawCell } from "./cells.js";
+import { isInUse, make, setText, showText, syncChildren } from "./dom.js";
+import { counted } from "./format.js";
+import { cellOf, valueOf } from "./model.js";
+import { Trends } from "./trend.js";
+
+/** @import { Column, Figures, Row } from "./model.js" */
+
+const FIRST_ROWS = 50;
+const MORE_ROWS = 200;
+const NAME = { key: "name", title: "Name", help: "" };
+const TREND = { key: "trend" };
+const NATURAL_ORDER = new Intl.Collator(undefined, { numeric: true });
+
+export class InstanceTable {
+  #filter = make("input", { type: "search", oninput: () => this.#draw() });
+  #note = make("span", { className: "note" });
+  #head = make("tr", {});
+  #body = make("tbody", {});
+  #table = make("table", { className: "instances" }, make("thead", {}, this.#head), this.#body);
+  #frame = make("div", {}, this.#table);
+  #more = make("button", { onclick: () => this.#showMore() }, "Show more");
+  #limit = FIRST_ROWS;
+  /** The column that the user has chosen to sort by. @type {?string} */
+  #sortKey = null;
+  #isDescending = true;
+  /** @type {Figures} */
+  #figures = { columns: [], rows: [], omissions: [] };
+  /** @type {Row[]} */
+  #drawn = [];
+  #trends = new Trends();
+  #summedNoun;
+
+  element = make(
+    "div",
+    {},
+    make("div", { className: "controls" }, make("label", {}, "Filter ", this.#filter), this.#note),
+    this.#frame,
+    this.#more,
+  );
+
+  /** @param {string} scope */
+  constructor(scope) {
+    this.#summedNoun = { thread: "thread", region: "thread", process: "process" }[scope];
+  }
+
+  /** @param {Figures} figures */
+  update(figures) {
+    this.#figures = figures;
+    this.#trends.add(figures);
+    this.#draw(isInUse(this.#body));
+  }
+
+  /**
+   * Keeps the headings in view, `top` pixels below the top of the window. A table that is too wide
+   * scrolls sideways in its frame. Sticky positions then refer to the frame and not to the window.
+   * @param {number} top
+   */
+  pinHeadings(top) {
+    const isWide = this.#table.offsetWidth > this.#frame.clientWidth;
+    const offset = isWide ? Math.max(0, top - this.#frame.getBoundingClientRect().top) : top;
+    this.#frame.className = isWide ? "wide" : "";
+    this.#head.style.setProperty("--top", `${offset}px`);
+  }
+
+  #showMore() {
+    this.#limit += MORE_ROWS;
+    this.#draw();
+  }
+
+  /** @returns {string} */
+  #sortedBy() {
+    const keys = [...this.#figures.columns, NAME].map(({ key }) => key);
+    return keys.find((key) => key === this.#sortKey) ?? keys[0];
+  }
+
+  /** @param {string} key */
+  #sortBy(key) {
+    this.#isDescending = this.#sortedBy() === key ? !this.#isDescending : key !== NAME.key;
+    this.#sortKey = key;
+    this.#draw();
+  }
+
+  /** Rows without a value come last, and the whole target first. @returns {Row[]} */
+  #matchingRows() {
+    const words = this.#filter.value.toLowerCase().split(/\s+/);
+    const rows = this.#figures.rows.filter((row) => {
+      const text = `${row.text} ${row.name.detail}`.toLowerCase();
+      return words.every((word) => text.includes(word));
+    });
+    const key = this.#sortedBy();
+    const sign = this.#isDescending ? -1 : 1;
+    return rows.sort((a, b) => {
+      if (a.isWhole !== b.isWhole) return a.isWhole ? -1 : 1;
+      if (key === NAME.key) return sign * NATURAL_ORDER.compare(a.text, b.text);
+      const [x, y] = [valueOf(a.cells.get(key)), valueOf(b.cells.get(key))];
+      if (x === undefined || y === undefined)
+        return Number(x === undefined) - Number(y === undefined);
+      return sign * (x - y);
+    });
+  }
+
+  /** The rows that are on the page, in their present order, with their new figures. @returns {Row[]} */
+  #heldRows() {
+    const now = new Map(this.#figures.rows.map((row) => [row.key, row]));
+    return this.#drawn.map((row) => now.get(row.key) ?? { ...row, instances: 0, cells: new Map() });
+  }
+
+  /** @param {boolean} keepsOrder Moving a row would clear the selection or the focus in it. */
+  #draw(keepsOrder = false) {
+    const { columns } = this.#figures;
+    const plotted = columns.find(({ key }) => key === this.#sortedBy()) ?? columns[0];
+    const matching = this.#matchingRows();
+    this.#drawn = keepsOrder ? this.#heldRows() : matching.slice(0, this.#limit);
+    this.#drawHeadings(plotted);
+    syncChildren(
+      this.#body,
+      this.#drawn,
+      () => make("tr", {}),
+      (line, row) => this.#drawRow(line, row, plotted),
+    );
+    const held = keepsOrder ? ". Rows keep their order while you select in them." : "";
+    setText(this.#note, `${this.#drawn.length} of ${counted(matching.length, "row")}${held}`);
+    this.#more.hidden = matching.length <= this.#limit;
+  }
+
+  /** @param {Column | undefined} plotted */
+  #drawHeadings(plotted) {
+    const trend = { ...TREND, title: plotted ? `Trend of ${plotted.title}` : "", help: "" };
+    syncChildren(
+      this.#head,
+      [NAME, ...this.#figures.columns, trend],
+      ({ key }) =>
+        key === TREND.key
+          ? make("th", { className: "trend" }, make("span", {}))
+          : make("th", {}, make("button", { onclick: () => this.#sortBy(key) })),
+      (heading, { key, title, help }) => {
+        const order = this.#isDescending ? "descending" : "ascending";
+        heading.ariaSort = key === this.#sortedBy() ? order : null;
+        heading.title = help;
+        setText(heading.children[0], title);
+      },
+    );
+  }
+
+  /** @param {HTMLElement} line @param {Row} row @param {Column | undefined} plotted */
+  #drawRow(line, row, plotted) {
+    /** @type {(Column | {key: string, kind?: undefined})[]} */
+    const columns = [NAME, ...this.#figures.columns, TREND];
+    syncChildren(
+      line,
+      columns,
+      ({ key }) => make("td", { className: key === TREND.key ? "trend" : "" }),
+      (element, column) => {
+        if (column.kind) drawFigure(element, row, column);
+        else if (column === NAME) this.#drawName(element, row);
+        else this.#trends.draw(element, row.key, plotted?.key ?? "");
+      },
+    );
+  }
+
+  /** @param {HTMLElement} element @param {Row} row */
+  #drawName(element, { name, text, instances }) {
+    if (element.children.length === 0)
+      element.append(make("span", {}), make("mark", {}), make("small", {}));
+    const [title, mark, detail] = /** @type {HTMLElement[]} */ ([...element.children]);
+    if (title.textContent !== text)
+      title.replaceChildren(...name.parts.map((part) => make("bdi", {}, part)));
+    const isSum = instances > 1 && this.#summedNoun !== undefined;
+    const sum = isSum ? `sum of ${counted(instances, this.#summedNoun ?? "")}` : "";
+    showText(mark, instances === 0 ? "ended" : sum);
+    showText(detail, name.detail);
+    detail.title = name.detail;
+  }
+}
+
+/** A share also gets a bar. @param {HTMLElement} element @param {Row} row @param {Column} column */
+function drawFigure(element, row, column) {
+  const cell = cellOf(row, column);
+  const share = column.percent ? (valueOf(cell) ?? 0) : 0;
+  element.style.setProperty("--bar", `${Math.round(100 * share)}%`);
+  drawCell(element, cell, column);
+}

@@ -1,0 +1,118 @@
+#include <csignal>
+
+#include "tests/e2e/page/status_page.h"
+#include "tests/support/subject.h"
+#include "tests/support/workload.h"
+
+// Reading, sorting, filtering and copying from a table of a real daemon.
+namespace testing_support {
+namespace {
+
+using testing::HasSubstr;
+
+TEST_P(StatusPage, KeepsNamesInViewAndGivesEachReasonALineOfItsOwn) {
+  SKIP_UNLESS_ROOT();
+  const Worker worker("wide");
+  Daemon daemon;
+  std::string metrics;
+  for (int i = 0; i < 30; ++i) absl::StrAppend(&metrics, "  column_", i, ": 1234 + ticks\n");
+  daemon.AddBundle("wide", "counters: {ticks: task-clock}\nmetrics:\n" + metrics);
+  daemon.Start(absl::StrCat(kEager, RegionsOf("packet-cost"),
+                            "  own: ", OwnThreads("bundles: wide", "wide")));
+  Browser& browser = Open(daemon.port);
+  EXPECT_TRUE(
+      Shows("#bundles", "no_match.*PMU_PROBE_SOCKET=" + RE2::QuoteMeta(daemon.dir / "probe.sock")));
+  EXPECT_GT(browser.Evaluate("$('#bundles td:last-child').offsetWidth"), 340);
+  EXPECT_TRUE(Shows("#targets", "Nothing counts here now.*Column 29"));
+
+  browser.Evaluate(Cell("wide", "Column 29") + ".scrollIntoView({block: 'center', inline: 'end'})");
+  EXPECT_EQ(browser.Evaluate("seen(" + Cell("wide", "Column 0") + ")"), false);
+  EXPECT_EQ(browser.Evaluate("seen(" + Cell("wide", "Column 29") + ") && seen(" +
+                             Cell("wide", "Name") + ")"),
+            true);
+  browser.Screenshot("wide");
+}
+
+TEST_P(StatusPage, KeepsAColumnItsSortAndTheFocusWhileTheTrafficPauses) {
+  SKIP_UNLESS_ROOT();
+  Daemon daemon;
+  daemon.Start(absl::StrCat(kEager, "window: 500ms\n", RegionsOf("scheduler, packet-cost")));
+  const Process example({BuiltProgram("pipeline_example")}, [&] {
+    ::setenv("PMU_PROBE_SOCKET", (daemon.dir / "probe.sock").c_str(), 1);
+  });
+  Browser& browser = Open(daemon.port);
+  ASSERT_TRUE(Shows(".instances", "CPU s/Packet.*lookup"));
+  browser.Click(Heading("CPU s/Packet") + ".firstChild");
+  example.Signal(SIGSTOP);
+
+  const std::string cell = Cell("lookup", "CPU s/Packet");
+  ASSERT_TRUE(browser.Await(cell + ".innerText == '–'"));
+  EXPECT_EQ(browser.Evaluate(Heading("CPU s/Packet") + ".ariaSort"), "descending");
+  EXPECT_EQ(browser.Evaluate("document.activeElement.textContent"), "CPU s/Packet");
+  EXPECT_THAT(browser.Text(".legend"), HasSubstr("Click a dash"));
+  browser.Click(cell + ".firstChild");
+  EXPECT_THAT(browser.Text("#explanation"),
+              HasSubstr("CPU s/Packet has no value. No packet was handled"));
+  EXPECT_EQ(browser.Evaluate("seen($('#explanation'))"), true);
+  browser.Screenshot("paused");
+  example.Signal(SIGCONT);
+  EXPECT_TRUE(browser.Await("/^\\d/.test(" + cell + ".innerText)"));
+}
+
+TEST_P(StatusPage, SaysWhyAMetricHasNoColumnAndKeepsNamesApartAndAsText) {
+  SKIP_UNLESS_ROOT();
+  const Worker odd("<img src=x>");
+  const Worker hebrew("שלום");
+  const std::array<Worker, 2> twins = {Worker("twin"), Worker("twin")};
+  Daemon daemon;
+  daemon.AddBundle(
+      "mine", R"(counters: {clock: task-clock, absent: {event: nonesuch/event=1/, optional: true}}
+metrics: {divided: clock / 0, lost: absent / seconds, switching: {title: Switches/s, formula: 0 * clock}})");
+  daemon.Start(absl::StrCat(
+      kEager, "targets:\n  own: ", OwnThreads("bundles: [packet-cost, mine, scheduler]"),
+      "\n  apart: ", OwnThreads("by: tid, bundles: page-faults", "שלום")));
+  Browser& browser = Open(daemon.port);
+  EXPECT_TRUE(Shows(".omissions", "No value for CPU s/Packet[^\n]*: [^\n]*no packet source"));
+  EXPECT_TRUE(Shows(".omissions", "No value for Divided: A divisor in the formula was zero"));
+  EXPECT_TRUE(Shows(".omissions", "No value for Lost: absent is left out"));
+  EXPECT_EQ(TextOf(Cell("twin", "Switches/s (mine)")), "0");
+  EXPECT_EQ(TextOf(Cell("twin", "Switches/s (scheduler)")), "0");
+  EXPECT_EQ(TextOf(Cell("twin", "Name")), "e2e_tests/twinsum of 2 threads");
+  EXPECT_EQ(TextOf(Cell("<img", "Name")), "e2e_tests/<img src=x>");
+  EXPECT_EQ(browser.Evaluate("$$('img').length"), 0);
+  EXPECT_EQ(browser.Evaluate(
+                "const [name, , tid] = [...$$('.instances')[1].querySelectorAll('bdi')].slice(2);"
+                "name.textContent == 'שלום' && (middle(name)[0] < middle(tid)[0] || "
+                "middle(name)[1] + 5 < middle(tid)[1])"),
+            true);
+  browser.Screenshot("reasons");
+
+  browser.Click("$('input[type=search]')");
+  browser.Type(" TWIN ");
+  EXPECT_THAT(browser.Text(".controls"), HasSubstr("1 of 1 row"));
+}
+
+TEST_P(StatusPage, KeepsASelectedNameWhileItsFiguresAndRankChange) {
+  SKIP_UNLESS_ROOT();
+  Worker first("chosen1");
+  Worker second("chosen2");
+  Daemon daemon;
+  daemon.Start(absl::StrCat(
+      kEager, "window: 1h\ntargets: {own: ", OwnThreads("bundles: page-faults", "chosen."), "}"));
+  first.Do([] { TouchNewPages(100); });
+  Browser& browser = Open(daemon.port);
+  ASSERT_TRUE(Shows(".instances", "chosen1.*chosen2\\s+0\\s"));
+  browser.Click(Cell("chosen2", "Name") + ".firstChild.lastChild", /*clicks=*/2);
+  ASSERT_EQ(browser.Evaluate("getSelection().toString()"), "chosen2");
+
+  second.Do([] { TouchNewPages(10'000); });
+  EXPECT_TRUE(Shows(".instances", "chosen1.*chosen2\\s+[1-9]"));
+  EXPECT_EQ(browser.Evaluate("getSelection().toString()"), "chosen2");
+  browser.Click("$('h1')");
+  EXPECT_TRUE(Shows(".instances", "chosen2.*chosen1"));
+  browser.Click(Heading("Name") + ".firstChild");
+  EXPECT_TRUE(Shows(".instances", "chosen1.*chosen2"));
+}
+
+}  // namespace
+}  // namespace testing_support
