@@ -27,6 +27,11 @@ install_packages() {
       missing+=("$package")
   done
   ((${#missing[@]})) || return 0
+  if ((EUID != 0)) && ! command -v sudo >/dev/null; then
+    printf '%s\n' "Some packages are missing, and there is no sudo. Run this as root, and then try again:" \
+      "  apt-get update && apt-get install -y --no-install-recommends ${missing[*]}" >&2
+    return 1
+  fi
   echo "Installing ${missing[*]}" >&2
   # The lock lets scripts run side by side. At run level 1 no package starts its server.
   as_root flock /var/lib/apt sh -c "apt-get update -qq && RUNLEVEL=1 DEBIAN_FRONTEND=noninteractive \

@@ -5,10 +5,11 @@ root=$(cd "$(dirname "$0")/.." && pwd)
 # shellcheck source=deploy/packages.sh
 source "$root/deploy/packages.sh"
 
-# The README's next command is curl, which a bare Debian lacks.
-install_packages "${BUILD_PACKAGES[@]}" curl libcap2-bin
+# The README's next command is curl, which a bare Debian lacks. dpkg-dev is for sources.sh, and is
+# named here so that a user without sudo has to ask root only once.
+install_packages "${BUILD_PACKAGES[@]}" curl dpkg-dev libcap2-bin
 "$root/deploy/sources.sh" civetweb || echo "Going on with the system's civetweb." >&2
-(cd "$root" && cmake --preset release >/dev/null && cmake --build build --target pmu_exporter) >&2
+(cd "$root" && cmake --preset release >/dev/null && cmake --build build --target pmu_exporter pipeline_example) >&2
 program=$root/build/pmu_exporter
 
 if ((EUID != 0)) && [[ $("$program" check) == *": permission"* ]]; then
@@ -19,7 +20,7 @@ if ((EUID != 0)) && [[ $("$program" check) == *": permission"* ]]; then
   printf '\nCounting whole CPUs needs a privilege. This grants it to the one program:\n  sudo %s\n' \
     "${grant[*]@Q}" >&2
   if [[ -t 0 ]] && read -r -p "Run it now? [y/N] " answer && [[ $answer == [yY]* ]]; then
-    as_root "${grant[@]}"
+    as_root "${grant[@]}" || true
   fi
 fi
 
