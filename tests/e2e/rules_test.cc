@@ -12,6 +12,23 @@ namespace {
 
 using nlohmann::json;
 
+void ExpectTheGuidesQueriesToReturnData(const Prometheus& prometheus) {
+  const std::string folder = PMU_SOURCE_DIR "/docs/guides/";
+  int queries = 0;
+  for (const std::string& name : pmu::ListDirectory(folder)) {
+    const std::string page = pmu::ReadFile(folder + name).value();
+    re2::StringPiece rest(page);
+    for (std::string query; RE2::FindAndConsume(&rest, "(?s)```promql\n(.*?)```", &query);
+         ++queries) {
+      // A query that looks for a fault finds none here, so it is asked without its threshold.
+      RE2::Replace(&query, R"( [<>] [\d.]+\n$)", "");
+      EXPECT_TRUE(Eventually([&] { return !prometheus.Query(query).empty(); }))
+          << name << ": " << query;
+    }
+  }
+  EXPECT_GT(queries, 0);
+}
+
 // A real Prometheus scrapes the real exporter for what this machine can count, and the real code on
 // a made-up Skylake for the rest.
 TEST(Rules, EachReturnsDataFromTheExportersSeries) {
@@ -46,9 +63,10 @@ TEST(Rules, EachReturnsDataFromTheExportersSeries) {
     return silent.empty();
   })) << testing::PrintToString(silent);
   EXPECT_EQ(seen.size(), 33);
+  ExpectTheGuidesQueriesToReturnData(prometheus);
 }
 
-TEST(Rules, TheGuidesQueryForAProgramsOwnPacketCountJoinsTwoExporters) {
+TEST(Rules, TheManualsQueryForAProgramsOwnPacketCountJoinsTwoExporters) {
   std::string query;
   ASSERT_TRUE(RE2::PartialMatch(pmu::ReadFile(PMU_SOURCE_DIR "/docs/packets.md").value(),
                                 "(?s)```promql\n(.*?)```", &query));
