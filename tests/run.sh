@@ -9,7 +9,6 @@ install_packages "${BUILD_PACKAGES[@]}" libbenchmark-dev libgmock-dev libgtest-d
   chromium dpdk-dev fonts-dejavu-core openssl openvswitch-switch curl xz-utils apache2-utils \
   prometheus-node-exporter python3-jsonschema yq iproute2 man-db zsh
 deploy/sources.sh
-deploy/grafana/prepare.sh
 cmake --preset release -DPMU_STATIC=ON -DPMU_TESTS=ON -DPMU_WERROR=ON >/dev/null
 cmake --build build
 ctest --test-dir build --output-on-failure --parallel $((2 * $(nproc))) "$@"
