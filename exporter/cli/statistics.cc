@@ -113,11 +113,14 @@ class BundleTable {
     std::string text;
     for (const auto& [reason, columns] : absent_) {
       std::vector<std::string> titles;
+      bool has_dashes = false;
       for (const auto& [key, title] : columns) {
+        has_dashes |= HasColumn(key);
         if (explains_all_ || HasColumn(key)) titles.push_back(title);
       }
       if (titles.empty()) continue;
-      text += style.Paragraph(absl::StrCat("No value for ", pmu::JoinWords(titles, "or"), ": ",
+      text += style.Paragraph(absl::StrCat("No value for ", pmu::JoinWords(titles, "or"),
+                                           has_dashes ? " in some rows" : "", ": ",
                                            TextIn(explanations, reason.c_str())),
                               0, Tone::kFaint);
     }

@@ -17,9 +17,7 @@ struct AbsenceText {
 };
 
 constexpr auto kAbsenceTexts = std::to_array<AbsenceText>({
-    {Absence::kEnded, "ended",
-     "The thread, process, cgroup or region has ended. Its counters stay for the time that linger "
-     "sets."},
+    {Absence::kEnded, "ended", "The thread, process, cgroup or region has ended."},
     {Absence::kJustStarted, "just_started",
      "Counting has just started or resumed. The next reading gives a value."},
     {Absence::kNotScheduled, "not_scheduled",
@@ -31,8 +29,8 @@ constexpr auto kAbsenceTexts = std::to_array<AbsenceText>({
     {Absence::kNoCalls, "no_calls",
      "The formula uses calls, which only a target of regions or nodes has."},
     {Absence::kNoPacketSource, "no_packet_source",
-     "The formula uses packets, and this target has no packet source. In a configuration file, a "
-     "target's key packets names one."},
+     "The formula uses packets, and this target has no packet source. A target in a configuration "
+     "file gets one from its setting \"packets\"."},
     {Absence::kPacketSourceDown, "packet_source_down", "The target's packet source is down."},
     {Absence::kPacketsOnlyInTotal, "packets_only_in_total",
      "The packet source counts only for the whole target, so the figure is in that row."},
@@ -50,13 +48,14 @@ constexpr auto kAbsenceTexts = std::to_array<AbsenceText>({
      "The dataplane does not count drops here. If workers share a port whose drops it counts, "
      "those are in the row for the whole target."},
     {Absence::kNoDataplaneCount, "no_dataplane_count",
-     "The dataplane does not count these ticks here. The packet source's note says why."},
+     "The dataplane does not count these ticks here."},
     {Absence::kAwaitsDataplane, "awaits_dataplane",
      "The dataplane has not yet published two sets of counts. VPP publishes every 10 s by "
      "default."},
     {Absence::kUnknownInput, "unknown_input",
      "The formula uses a counter or a host value that is not known on this machine."},
-    {Absence::kZeroDivisor, "zero_divisor", "A divisor in the formula was zero in this time."},
+    {Absence::kZeroDivisor, "zero_divisor",
+     "A divisor in the formula was zero in this time, or the result was out of range."},
 });
 static_assert(kAbsenceTexts.size() == static_cast<std::size_t>(Absence::kZeroDivisor));
 
@@ -174,6 +173,11 @@ Absence AbsentFigures::OfCount(const Table::Row& row, std::size_t counter) const
   if (!plan_.counters[counter].event.IsOfDataplane()) return row.why_no_ratios;
   if (row.why_no_packets == Absence::kOneCoreType) return Absence::kOneCoreType;
   return OfDataplaneEvent(plan_.counters[counter].event);
+}
+
+Absence AbsentFigures::OfPacketCount(const Table::Row& row) const {
+  if (target_.scope != Scope::kRegion && !target_.packet_source) return Absence::kNoPacketSource;
+  return OfPackets(row, row.why_no_packets);
 }
 
 Absence AbsentFigures::OfDataplaneEvent(const pmu::Event& event) const {

@@ -24,6 +24,7 @@ class AbsentFigures {
   // The indices are into the plan's metrics and counters.
   Absence OfMetric(const Table::Row& row, std::size_t metric) const;
   Absence OfCount(const Table::Row& row, std::size_t counter) const;
+  Absence OfPacketCount(const Table::Row& row) const;
 
  private:
   struct Inputs {

@@ -115,6 +115,8 @@ Json DescribeRow(const Table& table, const Table::Row& row, const AbsentFigures&
           {"coverage", row.coverage},
           {"calls", row.calls},
           {"packets", row.packets},
+          {"packets_reason",
+           std::isnan(row.packets) ? Json(AbsenceName(absent.OfPacketCount(row))) : Json()},
           {"counts", std::move(counts)},
           {"count_reasons", std::move(count_reasons)},
           {"values", std::move(values)},

@@ -9,8 +9,12 @@ import { find, make, setText, syncChildren } from "./dom.js";
 /** @param {Target} target @param {Bundle} bundle @returns {StatusLine} */
 function lineOfBundle(target, bundle) {
   const { counting, missing } = bundle.instances;
-  const instances = [counting > 0 && `${counting} counting`, missing > 0 && `${missing} missing`];
-  const isExpected = bundle.up || bundle.status === "stopped";
+  const isStopped = bundle.status === "stopped";
+  const instances = [
+    counting > 0 && `${counting} counting`,
+    missing > 0 && !isStopped && `${missing} missing`,
+  ];
+  const isExpected = bundle.up || isStopped;
   return {
     key: JSON.stringify([target.name, bundle.name]),
     texts: [

@@ -1,9 +1,10 @@
 // One figure, or the dash that stands for an absent one.
 
 import { find, make, setText } from "./dom.js";
+import { cellOf } from "./model.js";
 import { format } from "./format.js";
 
-/** @import { Cell, Column } from "./model.js" */
+/** @import { Cell, Column, Row } from "./model.js" */
 
 /** @param {Cell} cell @returns {boolean} */
 export function isEstimate(cell) {
@@ -11,16 +12,33 @@ export function isEstimate(cell) {
 }
 
 /** A phone has no tooltips, so a dash is a button that shows its reason at the foot of the window.
- * @param {string} text */
-function explain(text) {
-  setText(find("#explanation span"), text);
-  find("#explanation").hidden = false;
-  find("#explanation button").onclick = () => (find("#explanation").hidden = true);
+ * This is the dash whose reason is there now. @type {?HTMLButtonElement} */
+let explained = null;
+
+/** @param {?HTMLButtonElement} dash */
+function explain(dash) {
+  explained = dash;
+  setText(find("#explanation span"), dash?.ariaLabel ?? "");
+  find("#explanation").hidden = dash === null;
 }
 
-/** @param {HTMLElement} element @param {Cell} cell @param {Column} column */
-export function drawCell(element, cell, column) {
+/** To be called after each refresh, which may have changed the reason or removed the dash. */
+export function updateExplanation() {
+  explain(explained?.isConnected ? explained : null);
+}
+
+find("#explanation button").onclick = () => explain(null);
+addEventListener("keydown", (event) => event.key === "Escape" && explain(null));
+
+/** @param {HTMLElement} element @param {Row} row @param {Column} column */
+export function drawCell(element, row, column) {
+  const cell = cellOf(row, column);
   if ("value" in cell) {
+    // The cell takes the focus from a dash that goes, so that the keyboard keeps its place.
+    if (element.contains(document.activeElement)) {
+      element.tabIndex = -1;
+      element.focus({ preventScroll: true });
+    }
     setText(element, format(cell.value, column.percent) + (isEstimate(cell) ? "*" : ""));
     element.title = isEstimate(cell)
       ? `Estimated from ${format(cell.coverage, true)} of the time.`
@@ -29,8 +47,8 @@ export function drawCell(element, cell, column) {
   }
   const dash = element.querySelector("button") ?? make("button", { className: "dash" }, "–");
   dash.title = cell.reason;
-  dash.ariaLabel = `No value. ${cell.reason}`;
-  dash.onclick = () => explain(`${column.title} has no value. ${cell.reason}`);
+  dash.ariaLabel = `${column.title} of ${row.text} has no value. ${cell.reason}`;
+  dash.onclick = () => explain(dash);
   element.title = "";
   if (dash.parentNode === null) element.replaceChildren(dash);
 }

@@ -7,7 +7,8 @@ function withPrefix(value) {
   // Rounding comes before the choice of prefix, so that 999,700 is 1M and not 1000k.
   const rounded = Number(value.toPrecision(3));
   const size = Math.abs(rounded);
-  if (size === 0 || (size >= 0.01 && size < 1000)) return String(rounded);
+  // The prefix m is not used, since "4.7m" in a column of seconds would read as minutes.
+  if (size === 0 || (size >= 0.001 && size < 1000)) return String(rounded);
   const step = Math.floor(Number(size.toExponential().split("e")[1]) / 3);
   const prefix = PREFIXES[step + PREFIXES.indexOf("")];
   if (prefix === undefined) return rounded.toExponential();

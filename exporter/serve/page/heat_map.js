@@ -3,7 +3,7 @@
 import { drawCell } from "./cells.js";
 import { make, setText, syncChildren } from "./dom.js";
 import { format } from "./format.js";
-import { cellOf, valueOf } from "./model.js";
+import { valueOf } from "./model.js";
 
 /** @import { Column, Figures, Row } from "./model.js" */
 /** @import { Cpu } from "./status.js" */
@@ -79,10 +79,9 @@ function makeCpuCell(cpu) {
 
 /** @param {HTMLElement} element @param {Row} row @param {Column} column @param {number} most */
 function drawCpuCell(element, row, column, most) {
-  const cell = cellOf(row, column);
-  const value = valueOf(cell);
+  const value = valueOf(row.cells.get(column.key));
   const share = most > 0 ? Math.min(1, Math.max(0, value ?? 0) / most) : 0;
   element.className = value === undefined ? "absent" : "";
   element.style.setProperty("--heat", `${Math.round(100 * share)}%`);
-  drawCell(/** @type {HTMLElement} */ (element.children[1]), cell, column);
+  drawCell(/** @type {HTMLElement} */ (element.children[1]), row, column);
 }

@@ -9,12 +9,18 @@ import { namerOf } from "./names.js";
  * @typedef {{key: string, kind: "metric" | "packets" | "total", title: string, help: string,
  *   percent: boolean, bundle: ?Bundle}} Column
  * @typedef {{value: number, seconds: number, coverage: number}} Figure
- * @typedef {Figure | {reason: string}} Cell
+ * @typedef {{reason: string, cause?: string}} Gap `cause` is the reason's name in the JSON.
+ * @typedef {Figure | Gap} Cell
  * @typedef {{key: string, name: Name, text: string, cpu: string | undefined, isWhole: boolean,
- *   instances: number, cells: Map<string, Cell>}} Row
+ *   instances: ?number, cells: Map<string, Cell>}} Row `instances` is null for a row that the exporter no longer has.
  * @typedef {{key: string, titles: string[]}} Omission Figures without a column; `key` says why.
  * @typedef {{columns: Column[], rows: Row[], omissions: Omission[]}} Figures
  */
+
+/** The packet source's message has more to say on these. */
+const CAUSES_IN_SOURCE = ["packet_source_down", "no_dataplane_count"];
+/** These pass within seconds. */
+const PASSING_CAUSES = ["just_started", "awaits_dataplane"];
 
 /** @type {Column} */
 const PACKETS = {
@@ -39,10 +45,13 @@ export function cellOf(row, column) {
 /** The exporter gives no reason where a bundle has no line at all for the series.
  * @param {Row} row @param {?Bundle} bundle @returns {string} */
 function whyNoCell(row, bundle) {
+  if (row.instances === null) return "The exporter no longer reports this row.";
   if (row.instances === 0) return "This has ended.";
-  if (!bundle) return "No packet count is known for this row now.";
-  if (!bundle.up || (bundle.instances.missing > 0 && !row.isWhole))
-    return `${bundle.name} is ${bundle.status}${bundle.message && ": "}${bundle.message}`;
+  if (!bundle) return "No packet count is known for this row yet.";
+  if (!bundle.up || (bundle.instances.missing > 0 && !row.isWhole)) {
+    const status = [bundle.status, bundle.message].filter(Boolean).join(": ");
+    return `${bundle.name} does not count for this row. Its status on the whole target is ${status}`;
+  }
   if (row.isWhole) return "This figure is given for each instance, and not for the whole target.";
   if (bundle.tables.some((table) => table.core_type !== ""))
     return "This figure is not counted for this type of core. See the instance's other rows.";
@@ -74,12 +83,12 @@ function columnsOf(bundle, table) {
 }
 
 /** @param {Row} row @param {Line} line @param {ReturnType<typeof columnsOf>} columns
- * @param {(name: ?string) => string} explain */
+ * @param {(cause: ?string) => Gap} explain */
 function addCells(row, line, { metrics, totals }, explain) {
   const { seconds, packets } = line;
   /** @type {(value: ?number, reason: ?string) => Cell} */
   const cell = (value, reason) =>
-    value === null ? { reason: explain(reason) } : { value, seconds, coverage: line.coverage ?? 1 };
+    value === null ? explain(reason) : { value, seconds, coverage: line.coverage ?? 1 };
   metrics.forEach(({ key }, i) => row.cells.set(key, cell(line.values[i], line.value_reasons[i])));
   totals.forEach(({ key }, i) => row.cells.set(key, cell(line.counts[i], line.count_reasons[i])));
   // Bundles can cover different times, and the shortest gives the freshest packet rate.
@@ -87,6 +96,7 @@ function addCells(row, line, { metrics, totals }, explain) {
   const isFresher = !known || !("seconds" in known) || seconds < known.seconds;
   if (packets !== null && seconds > 0 && isFresher)
     row.cells.set(PACKETS.key, { value: packets / seconds, seconds, coverage: 1 });
+  else if (packets === null && !known) row.cells.set(PACKETS.key, explain(line.packets_reason));
 }
 
 /** Adds its bundle to each title that several columns have. @param {Column[]} columns */
@@ -100,6 +110,21 @@ function withDistinctTitles(columns) {
   });
 }
 
+/** The reason of most rows. One that has ended or was idle says little about the metric.
+ * @param {Column} column @param {Row[]} rows @returns {Gap | undefined} */
+function mainGap(column, rows) {
+  const gaps = rows.flatMap((row) => {
+    const cell = row.cells.get(column.key);
+    return cell && "reason" in cell ? [cell] : [];
+  });
+  const telling = gaps.filter(({ cause }) => cause !== "ended" && cause !== "idle");
+  /** @type {Map<string, number>} */
+  const votes = new Map();
+  for (const { reason } of telling) votes.set(reason, (votes.get(reason) ?? 0) + 1);
+  const most = Math.max(0, ...votes.values());
+  return telling.find(({ reason }) => votes.get(reason) === most) ?? gaps[0];
+}
+
 /** @param {Target} target @param {Column[]} unshown @param {Row[]} rows @returns {Omission[]} */
 function omissionsOf(target, unshown, rows) {
   /** @type {Map<string, Set<string>>} */
@@ -107,8 +132,8 @@ function omissionsOf(target, unshown, rows) {
   /** @param {string} title @param {string} reason */
   const add = (title, reason) => titles.set(reason, (titles.get(reason) ?? new Set()).add(title));
   for (const column of unshown) {
-    const cells = rows.map((row) => row.cells.get(column.key));
-    for (const cell of cells) if (cell && "reason" in cell) add(column.title, cell.reason);
+    const gap = mainGap(column, rows);
+    if (gap) add(column.title, gap.reason);
   }
   for (const { title, core_type, reason } of target.bundles.flatMap((bundle) => bundle.left_out))
     add(core_type ? `${title} on ${core_type} cores` : title, reason);
@@ -124,10 +149,12 @@ export class TargetModel {
   /** @param {Target} target @param {Status["reasons"]} reasons @returns {Figures} */
   update(target, reasons) {
     const nameOf = namerOf(target);
-    /** @param {?string} name */
-    const explain = (name) =>
-      reasons[name ?? ""] +
-      (name === "packet_source_down" ? ` Cause: ${target.packet_source?.message}` : "");
+    /** @param {?string} name @returns {Gap} */
+    const explain = (name) => {
+      const cause = name ?? "";
+      const detail = CAUSES_IN_SOURCE.includes(cause) && target.packet_source?.message;
+      return { cause, reason: reasons[cause] + (detail ? ` The exporter says: ${detail}` : "") };
+    };
     /** @type {Map<string, Column>} */
     const columns = new Map();
     /** @type {Map<string, Row>} */
@@ -149,7 +176,7 @@ export class TargetModel {
     return this.#choose(target, [...columns.values()], [...rows.values()]);
   }
 
-  /** A bundle shows its totals only while it has no metric to show.
+  /** A bundle shows its totals only if it has no metric to show, and none is about to come.
    * @param {Target} target @param {Column[]} all @param {Row[]} rows @returns {Figures} */
   #choose(target, all, rows) {
     const seen = all.filter(
@@ -157,10 +184,13 @@ export class TargetModel {
         this.#shown.has(key) || rows.some((row) => valueOf(row.cells.get(key)) !== undefined),
     );
     this.#shown = new Set(seen.map(({ key }) => key));
-    const withMetrics = new Set(seen.filter((c) => c.kind === "metric").map((c) => c.bundle));
-    const totals = seen.filter((c) => c.kind === "total" && !withMetrics.has(c.bundle));
-    const columns = [...seen.filter((c) => c.kind !== "total"), ...totals];
     const unshown = all.filter((c) => c.kind === "metric" && !this.#shown.has(c.key));
+    const coming = unshown.filter((c) => PASSING_CAUSES.includes(mainGap(c, rows)?.cause ?? ""));
+    const metrics = [...seen.filter((c) => c.kind === "metric"), ...coming];
+    const totals = seen.filter(
+      (c) => c.kind === "total" && !metrics.some((m) => m.bundle === c.bundle),
+    );
+    const columns = [...seen.filter((c) => c.kind !== "total"), ...totals];
     return {
       columns: withDistinctTitles(columns),
       rows,

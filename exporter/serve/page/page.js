@@ -1,6 +1,7 @@
 // Polls the exporter, and keeps the page up to date or says that it is not.
 
 import { showBundles } from "./bundles.js";
+import { updateExplanation } from "./cells.js";
 import { find, setText, showText, syncChildren } from "./dom.js";
 import { clockTime, counted } from "./format.js";
 import { TargetSection } from "./target_section.js";
@@ -19,6 +20,8 @@ let answeredAt = null;
 /** When the present run of refreshes began, in milliseconds since 1970. */
 let watchedSince = 0;
 let isAsking = false;
+/** Why the last request gave no figures, or is late. Only an answer clears it. */
+let fault = "";
 
 /** @param {Status} status */
 function showHost({ host, version }) {
@@ -37,7 +40,7 @@ function showHost({ host, version }) {
 function showReload({ successful, time, error }) {
   const refusal =
     `The reload at ${clockTime(new Date(1000 * time))} was refused, ` +
-    "so the old files stay in force. Fix the fault and reload again.";
+    "so the old files stay in force. The fault is at the top of this page.";
   showText(find("#refused"), successful ? "" : refusal);
   showText(find("#reload-error"), error);
 }
@@ -62,19 +65,31 @@ function pinHeadings() {
   for (const element of find("#targets").children) sections.get(element)?.table.pinHeadings(top);
 }
 
-/** @param {string} fault Empty if the figures are fresh. */
-function showFreshness(fault) {
+/** @returns {boolean} */
+function hasMissedRefreshes() {
+  return Date.now() - Number(answeredAt) > LATE_MILLISECONDS;
+}
+
+function showFreshness() {
   const age = answeredAt ? `The figures are from ${clockTime(answeredAt)}.` : "";
+  const isWaiting = answeredAt !== null && hasMissedRefreshes() && !fault;
+  const pause = live.checked ? isWaiting && "Asking for new figures." : "Live is off.";
   setText(find("#updated"), answeredAt ? `Updated ${clockTime(answeredAt)}` : "");
-  showText(find("#paused"), live.checked ? "" : `Live is off. ${age}`);
+  showText(find("#paused"), pause ? `${pause} ${age}` : "");
   showText(find("#fault"), fault && live.checked ? `${fault} ${age}` : "");
   pinHeadings();
+}
+
+/** @param {string} text */
+function noteFault(text) {
+  fault = text;
+  showFreshness();
 }
 
 /** @returns {Promise<Status | string>} The status, or in plain words why there is none. */
 async function ask() {
   const silence = "The exporter does not answer. It may be stopped, stuck or overloaded.";
-  const timer = setTimeout(() => showFreshness(silence), LATE_MILLISECONDS);
+  const timer = setTimeout(() => noteFault(silence), LATE_MILLISECONDS);
   const signal = AbortSignal.timeout(GIVE_UP_MILLISECONDS);
   try {
     // A page that was opened with a password in its address may not fetch a relative one.
@@ -82,8 +97,9 @@ async function ask() {
       signal,
     });
     if (reply.ok) return await reply.json();
-    const isOurs = reply.headers.get("Content-Type")?.startsWith("text/plain");
-    return `The exporter answers with HTTP ${reply.status}. ${isOurs ? await reply.text() : ""}`;
+    const isText = reply.headers.get("Content-Type")?.startsWith("text/plain");
+    const detail = isText ? `: ${(await reply.text()).trim().replace(/\.$/, "")}` : "";
+    return `The request for new figures failed with HTTP ${reply.status}${detail}.`;
   } catch {
     return signal.aborted ? silence : "The exporter cannot be reached. It may have ended.";
   } finally {
@@ -96,20 +112,22 @@ async function ask() {
 async function refresh() {
   if (isAsking || document.hidden || !live.checked) return;
   isAsking = true;
+  showFreshness();
   const status = await ask();
   isAsking = false;
-  if (typeof status === "string") return showFreshness(status);
-  if (Date.now() - Number(answeredAt) > LATE_MILLISECONDS) watchedSince = Date.now();
+  if (typeof status === "string") return noteFault(status);
+  if (hasMissedRefreshes()) watchedSince = Date.now();
   answeredAt = new Date();
   showHost(status);
   showReload(status.last_reload);
   showBundles(status);
   showTargets(status);
-  showFreshness("");
+  updateExplanation();
+  noteFault("");
 }
 
 live.onchange = () => {
-  showFreshness("");
+  showFreshness();
   refresh();
 };
 addEventListener("scroll", pinHeadings);

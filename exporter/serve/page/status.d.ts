@@ -21,6 +21,7 @@ export interface Line {
   seconds: number;
   coverage: number | null;
   packets: number | null;
+  packets_reason: string | null;
   counts: (number | null)[];
   count_reasons: (string | null)[];
   values: (number | null)[];

@@ -3,7 +3,7 @@
 import { drawCell } from "./cells.js";
 import { isInUse, make, setText, showText, syncChildren } from "./dom.js";
 import { counted } from "./format.js";
-import { cellOf, valueOf } from "./model.js";
+import { valueOf } from "./model.js";
 import { Trends } from "./trend.js";
 
 /** @import { Column, Figures, Row } from "./model.js" */
@@ -105,7 +105,9 @@ export class InstanceTable {
   /** The rows that are on the page, in their present order, with their new figures. @returns {Row[]} */
   #heldRows() {
     const now = new Map(this.#figures.rows.map((row) => [row.key, row]));
-    return this.#drawn.map((row) => now.get(row.key) ?? { ...row, instances: 0, cells: new Map() });
+    return this.#drawn.map(
+      (row) => now.get(row.key) ?? { ...row, instances: null, cells: new Map() },
+    );
   }
 
   /** @param {boolean} keepsOrder Moving a row would clear the selection or the focus in it. */
@@ -121,8 +123,12 @@ export class InstanceTable {
       () => make("tr", {}),
       (line, row) => this.#drawRow(line, row, plotted),
     );
-    const held = keepsOrder ? ". Rows keep their order while you select in them." : "";
-    setText(this.#note, `${this.#drawn.length} of ${counted(matching.length, "row")}${held}`);
+    setText(
+      this.#note,
+      keepsOrder
+        ? "The rows keep their order while you select in them."
+        : `${this.#drawn.length} of ${counted(matching.length, "row")}`,
+    );
     this.#more.hidden = matching.length <= this.#limit;
   }
 
@@ -164,22 +170,28 @@ export class InstanceTable {
   /** @param {HTMLElement} element @param {Row} row */
   #drawName(element, { name, text, instances }) {
     if (element.children.length === 0)
-      element.append(make("span", {}), make("mark", {}), make("small", {}));
+      element.append(make("span", {}), make("mark", {}), make("small", { tabIndex: -1 }));
     const [title, mark, detail] = /** @type {HTMLElement[]} */ ([...element.children]);
     if (title.textContent !== text)
       title.replaceChildren(...name.parts.map((part) => make("bdi", {}, part)));
-    const isSum = instances > 1 && this.#summedNoun !== undefined;
-    const sum = isSum ? `sum of ${counted(instances, this.#summedNoun ?? "")}` : "";
-    showText(mark, instances === 0 ? "ended" : sum);
+    showText(mark, this.#markFor(instances));
     showText(detail, name.detail);
     detail.title = name.detail;
+  }
+
+  /** @param {?number} instances @returns {string} */
+  #markFor(instances) {
+    if (instances === null) return "no longer reported";
+    if (instances === 0) return "ended";
+    return instances > 1 && this.#summedNoun
+      ? `sum of ${counted(instances, this.#summedNoun)}`
+      : "";
   }
 }
 
 /** A share also gets a bar. @param {HTMLElement} element @param {Row} row @param {Column} column */
 function drawFigure(element, row, column) {
-  const cell = cellOf(row, column);
-  const share = column.percent ? (valueOf(cell) ?? 0) : 0;
+  const share = column.percent ? (valueOf(row.cells.get(column.key)) ?? 0) : 0;
   element.style.setProperty("--bar", `${Math.round(100 * share)}%`);
-  drawCell(element, cell, column);
+  drawCell(element, row, column);
 }

@@ -28,9 +28,8 @@ function spanOf({ columns, rows }, window, watchedSeconds) {
   }
   if (most === 0) return { text: "", isLong: false };
   const span = [...new Set([duration(least), duration(most)])].join(" to ");
-  const isLong = most > 2 * window + 5 && watchedSeconds < window + 5;
-  const why = ", since the previous reading. Fresher figures follow";
-  return { text: `over the last ${span}${isLong ? why : ""}`, isLong };
+  const isLong = most > window + 5 && watchedSeconds < window + 5;
+  return { text: `over the last ${span}${isLong ? ". Fresher figures follow" : ""}`, isLong };
 }
 
 /** @param {Figures} figures @returns {string} */

@@ -30,14 +30,17 @@ TEST_P(StatusPage, ShowsWorkerLoadProcessesPodsByNameAndMissingInstances) {
     vpp.Overwrite(SegmentBuilder({"eth0"}, {{0}, {graph.nodes[0].vectors}}, 4, graph).bytes);
   };
   forward();
-  daemon.Start(absl::StrCat(kEager, "targets:\n  router: ",
-                            OwnThreads("packets: {vpp: {socket: stats.sock}}, bundles: worker-load",
-                                       "vpp_wk_0"),
-                            "\n  graph: {nodes: {vpp: {socket: stats.sock}}, bundles: worker-load}",
-                            "\n  tests: {processes: {pid: ", ::getpid(), "}, bundles: scheduler}",
-                            "\n  pods: {cgroups: '", node.name, "/*', bundles: page-faults}",
-                            "\n  capped: {cpus: all, max_instances: 1, bundles: scheduler}"),
-               {}, {"--path.rootfs", daemon.dir.path()});
+  daemon.Start(
+      absl::StrCat(
+          kEager, "targets:\n  router: ",
+          OwnThreads("packets: {vpp: {socket: stats.sock}}, bundles: worker-load", "vpp_wk_0"),
+          "\n  graph: {nodes: {vpp: {socket: stats.sock}}, bundles: worker-load}",
+          "\n  tests: {processes: {pid: ", ::getpid(), "}, bundles: scheduler}",
+          "\n  pods: {cgroups: '", node.name, "/*', bundles: page-faults}",
+          "\n  capped: {cpus: all, max_instances: 1, bundles: scheduler}",
+          "\n  sampled: {regions: {process: '.*'}, max_overhead: 0.2%, bundles: page-faults}",
+          "\nprobe_socket: probe.sock"),
+      {}, {"--path.rootfs", daemon.dir.path()});
   Browser& browser = Open(daemon.port);
   EXPECT_TRUE(Shows(".omissions", "No value for Load.*has not yet published"));
   daemon.process->Signal(SIGSTOP);  // A real VPP never changes all of its segment at once.
@@ -53,6 +56,10 @@ TEST_P(StatusPage, ShowsWorkerLoadProcessesPodsByNameAndMissingInstances) {
   EXPECT_TRUE(Shows("#bundles", absl::StrCat("partial\\s+1 counting, ",
                                              ::sysconf(_SC_NPROCESSORS_ONLN) - 1, " missing")));
   EXPECT_TRUE(Shows("#targets > :nth-child(5)", "\\d instances? missing"));
+  const Process example({BuiltProgram("pipeline_example")}, [&] {
+    ::setenv("PMU_PROBE_SOCKET", (daemon.dir / "probe.sock").c_str(), 1);
+  });
+  EXPECT_TRUE(Shows("#targets > :nth-child(6)", "lookup\\s+\\S+\\*.*\\* An estimate: "));
   browser.Screenshot("kinds");
   browser.Evaluate("scrollTo(0, 10000)");
   browser.Screenshot("kinds-below");
@@ -68,14 +75,11 @@ TEST_P(StatusPage, StaysReadableWith256CpusAnd5000ThreadsInLightAndDark) {
            (event.cpu * 37 + std::max(event.tid, 0) * 11 + rig.kernel.Now().count() / 1'000'000) *
                (event.config + 3) % 190;
   };
-  rig.AddBundle("a", WideBundle("a", 4, 10));
-  rig.AddBundle("b", WideBundle("b", 4, 20));
-  rig.AddBundle("c", WideBundle("c", 4, 30));
   rig.Configure(
-      "min_interval: 0s\ntargets: {host: {cpus: all, bundles: [a, b, c]}, app: "
+      "min_interval: 0s\ntargets: {host: {cpus: all, bundles: inst-and-clock}, app: "
       "{threads: {process: server}, bundles: page-faults}}");
   const ServedRig server(rig, [&](const exporter::HttpRequest& request) {
-    rig.kernel.Sleep(std::chrono::milliseconds(request.path.ends_with("status") ? 12 : 0));
+    rig.kernel.Sleep(std::chrono::milliseconds(request.path.ends_with("status") ? 1 : 0));
   });
   Browser& browser = Open(server.address().port);
   ASSERT_TRUE(browser.Await("$$('polyline').at(-1).points.length >= 2"));
@@ -84,8 +88,6 @@ TEST_P(StatusPage, StaysReadableWith256CpusAnd5000ThreadsInLightAndDark) {
   EXPECT_EQ(browser.Evaluate("$$('.heat div').some(cell => getComputedStyle(cell).backgroundColor "
                              "== 'rgba(0, 0, 0, 0)')"),
             false);
-  EXPECT_TRUE(Shows(".heat", "CPU 0\\s+[\\d.]+\\*"));
-  EXPECT_TRUE(Shows(".legend", "\\* An estimate: the bundle was multiplexed"));
   EXPECT_TRUE(Shows("#targets", "50 of 5000 rows"));
   std::set<std::string> papers;
   for (const char* scheme : {"light", "dark"}) {

@@ -66,7 +66,7 @@ TEST_P(StatusPage, GivesTheTrueSpanAfterAQuietTimeAndThenFreshFigures) {
       ".observe(document, {childList: true, subtree: true})");
   ASSERT_TRUE(Shows("#paused", "Live is off. The figures are from \\d"));
   int span = 0;
-  ASSERT_TRUE(RE2::PartialMatch(browser_->Text(".span"), "over the last (\\d+) s, since", &span));
+  ASSERT_TRUE(RE2::PartialMatch(browser_->Text(".span"), "over the last (\\d+) s. Fresher", &span));
   EXPECT_GE(span, 8);
   EXPECT_LE(std::chrono::seconds(span - 1), std::chrono::steady_clock::now() - start);
   const std::string rate = TextOf(Cell("once", "Minor/s"));
@@ -99,6 +99,8 @@ TEST_P(StatusPage, SaysInViewAndInPlainWordsThatTheExporterHangsOrHasEnded) {
   EXPECT_TRUE(
       Shows("#fault", "^The exporter does not answer.* The figures are from \\d+:\\d\\d:\\d\\d"));
   EXPECT_LT(browser.Evaluate("window.late"), 15'000);
+  browser.Evaluate("$('#live').click(); $('#live').click()");
+  EXPECT_THAT(browser.Text("#fault"), testing::HasSubstr("does not answer"));
   daemon.process->Signal(SIGCONT);
   EXPECT_TRUE(Shows("#banners", "^$"));
 

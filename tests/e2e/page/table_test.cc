@@ -1,4 +1,5 @@
 #include <csignal>
+#include <list>
 
 #include "tests/e2e/page/status_page.h"
 #include "tests/support/subject.h"
@@ -52,11 +53,13 @@ TEST_P(StatusPage, KeepsAColumnItsSortAndTheFocusWhileTheTrafficPauses) {
   EXPECT_THAT(browser.Text(".legend"), HasSubstr("Click a dash"));
   browser.Click(cell + ".firstChild");
   EXPECT_THAT(browser.Text("#explanation"),
-              HasSubstr("CPU s/Packet has no value. No packet was handled"));
+              HasSubstr("lookup has no value. No packet was handled"));
   EXPECT_EQ(browser.Evaluate("seen($('#explanation'))"), true);
   browser.Screenshot("paused");
   example.Signal(SIGCONT);
   EXPECT_TRUE(browser.Await("/^\\d/.test(" + cell + ".innerText)"));
+  EXPECT_EQ(browser.Text("#explanation"), "");
+  EXPECT_EQ(browser.Evaluate("document.activeElement === " + cell), true);
 }
 
 TEST_P(StatusPage, SaysWhyAMetricHasNoColumnAndKeepsNamesApartAndAsText) {
@@ -112,6 +115,26 @@ TEST_P(StatusPage, KeepsASelectedNameWhileItsFiguresAndRankChange) {
   EXPECT_TRUE(Shows(".instances", "chosen2.*chosen1"));
   browser.Click(Heading("Name") + ".firstChild");
   EXPECT_TRUE(Shows(".instances", "chosen1.*chosen2"));
+
+  browser.Click(Cell("chosen2", "Name") + ".firstChild.lastChild", /*clicks=*/2);
+  ASSERT_EQ(daemon.Command({"stop"}).status, 0);
+  EXPECT_TRUE(Shows(".instances", "chosen2\\s*no longer reported"));
+}
+
+TEST_P(StatusPage, KeepsItsPlaceWhileTheRowsInViewChangeTheirs) {
+  SKIP_UNLESS_ROOT();
+  std::list<Worker> workers;
+  for (int i = 0; i < 50; ++i) workers.emplace_back(absl::StrCat("moving-", i));
+  Daemon daemon;
+  daemon.Start(absl::StrCat(
+      kEager, "window: 1h\ntargets: {own: ", OwnThreads("bundles: page-faults", "moving.*"), "}"));
+  Browser& browser = Open(daemon.port);
+  ASSERT_TRUE(Shows("#targets", "50 of 50 rows"));
+  browser.Evaluate("scrollTo(0, 500); requestAnimationFrame(() => (window.isDrawn = true))");
+  ASSERT_TRUE(browser.Await("window.isDrawn"));
+  workers.back().Do([] { TouchNewPages(1000); });
+  EXPECT_TRUE(Shows(".instances tbody", "^e2e_tests/moving-49"));
+  EXPECT_EQ(browser.Evaluate("scrollY"), 500);
 }
 
 }  // namespace

@@ -114,6 +114,9 @@ TEST_F(AbsentPacketFigures, OfWorkersFollowTheTrafficAndTheSource) {
   EXPECT_THAT(ReasonsFor(Forward(rig, 5), "cycles_per_packet"),
               ElementsAre("packets_unknown", "packets_restarted"));
   vpp_->Overwrite(std::string(64, '\0'));
+  EXPECT_EQ(
+      StatusAfter(rig, 10)["targets"][0]["bundles"][0]["tables"][0]["rows"][0]["packets_reason"],
+      "packet_source_down");
   EXPECT_THAT(ReasonsFor(StatusAfter(rig, 10), "cycles_per_packet"),
               testing::Each("packet_source_down"));
 }
