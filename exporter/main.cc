@@ -109,7 +109,7 @@ class CommandLine {
     eval.add_option("COUNTS", options_.names,
                     "The inputs, each as NAME=VALUE. NAME is one of the bundle's counters,\n"
                     "or seconds, packets, calls or host.NAME. For a counter, give its\n"
-                    "increase after any scale")
+                    "increase with its scale already applied")
         ->type_name("");
     eval.add_flag("--json", options_.json, "Print JSON instead of text");
     AddConfigFile(eval);
@@ -120,8 +120,9 @@ class CommandLine {
 
   void AddEventTables(CLI::App& app) {
     app.add_option("--event-tables", options_.event_tables,
-                   "A folder of vendor tables: a copy of github.com/intel/perfmon, of\n"
-                   "Linux's tools/perf/pmu-events, or of Arm's tables. May be repeated")
+                   "A folder of vendor tables: a copy of github.com/intel/perfmon or of\n"
+                   "Linux's tools/perf/pmu-events. Arm's own tables give events, but no\n"
+                   "metrics. May be repeated")
         ->type_name("DIR")
         ->allow_extra_args(false)
         ->check(CLI::ExistingDirectory.description(""));
@@ -173,7 +174,7 @@ class CommandLine {
                     "exit status")
         ->type_name("");
     stat.add_flag("--verbose", options_.verbose,
-                  "Add a column for every counter, and say why a metric has no column");
+                  "Add a column for every counter, and the reason for every absent metric");
     stat.add_flag("--json", options_.json, "Print JSON instead of text");
     AddText(stat, "--output", options_.output_file, "FILE",
             "Write the results to this file. Default: standard output, after the\n"
@@ -212,7 +213,7 @@ class CommandLine {
     statistics.add_flag("--watch", options_.watch,
                         "Print the latest interval's figures every second, until Ctrl-C");
     statistics.add_flag("--verbose", options_.verbose,
-                        "Add a column for every counter, and say why a metric has no column");
+                        "Add a column for every counter, and the reason for every absent metric");
     CLI::App& set =
         *app_.add_subcommand("set", "Change what the running daemon counts")->require_subcommand(1);
     CLI::App& bundle =
@@ -397,8 +398,8 @@ class CommandLine {
     CLI::App& lookup = AddCommand(*show_, name, help, command);
     lookup.add_option("NAME", options_.names, names)->type_name("");
     lookup.add_flag("--verbose", options_.verbose,
-                    "Show the details of every bundle or source, not just a list. Has no\n"
-                    "effect on show event");
+                    name == std::string("event") ? "Has no effect, as the list has every detail"
+                                                 : "Show the details of each, not just a list");
     lookup.add_flag("--json", options_.json, "Print JSON instead of text");
     AddConfigFile(lookup);
     AddCpu(lookup);

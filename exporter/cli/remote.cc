@@ -21,10 +21,11 @@ absl::StatusOr<Json> AskDaemon(const Options& options, const std::string& comman
   };
   const absl::StatusOr<pmu::UniqueFd> socket = ConnectTo(options.control_socket, SOCK_STREAM);
   if (!socket.ok()) {
-    return fault(socket.status(),
-                 absl::IsPermissionDenied(socket.status())
-                     ? "Run as the daemon's user or as root"
-                     : "Start pmu_exporter, or give the path of its socket with --control.socket");
+    return fault(socket.status(), absl::IsPermissionDenied(socket.status())
+                                      ? "Run as the daemon's user or as root"
+                                      : "Start pmu_exporter, or give the path of its socket with "
+                                        "--control.socket. A daemon that is not root may be unable "
+                                        "to make the default socket, and then needs that flag too");
   }
   // Closing hundreds of tracepoints takes the kernel many seconds.
   const Deadline deadline = In(std::chrono::minutes(2));

@@ -40,7 +40,7 @@ absl::StatusOr<std::vector<bool>> SelectInterfaces(const std::vector<pmu::Patter
     if (is_used) continue;
     return absl::NotFoundError(
         absl::StrCat("no interface matches ", pmu::Quoted(pattern.text()),
-                     pmu::DidYouMean(pattern.text(), names, "; check the key interfaces")));
+                     pmu::DidYouMean(pattern.text(), names, "; check the setting \"interfaces\"")));
   }
   return selected;
 }

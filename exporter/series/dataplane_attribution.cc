@@ -89,8 +89,8 @@ class DataplaneAttribution {
       return pmu::Problem(BundleStatus::kNoMatch, reading_.incomplete.message());
     if (series.instances > 1 || instances_.at(reading_.KeyOf(series.packet_key)) > 1) {
       return pmu::Problem(BundleStatus::kNoMatch,
-                          absl::StrCat("several threads go by ", pmu::Quoted(series.packet_key),
-                                       "; select one process, as by pidfile"));
+                          absl::StrCat("several threads are named ", pmu::Quoted(series.packet_key),
+                                       "; select one process, for example by its pidfile"));
     }
     std::vector<std::string> known;
     for (const auto& [key, other] : dataplane_.by_instance) {
@@ -99,8 +99,8 @@ class DataplaneAttribution {
     return pmu::Problem(
         BundleStatus::kNoMatch,
         absl::StrCat("the dataplane has no worker for ", pmu::Quoted(series.packet_key),
-                     known.empty() ? "" : ". It has ", FirstFew(known),
-                     "; select only its workers"));
+                     known.empty() ? "" : ", only for ", FirstFew(known),
+                     "; select only the threads or CPUs of its workers"));
   }
 
   void Note(std::size_t event, const std::string& reason) {

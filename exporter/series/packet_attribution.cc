@@ -72,8 +72,9 @@ PacketSourceStatus CheckKeys(const PacketReading& reading, const TargetConfig& t
     if (!owners.HasSingleOwner(reading) && reading.by_instance.contains(key)) shared.push_back(key);
   }
   if (!shared.empty()) {
-    return {absl::FailedPreconditionError(absl::StrCat(
-        "several threads are named ", FirstFew(shared), "; select one process, as by pidfile"))};
+    return {absl::FailedPreconditionError(
+        absl::StrCat("several threads are named ", FirstFew(shared),
+                     "; select one process, for example by its pidfile"))};
   }
   if (!has_queues || only_in_target.empty()) return {};
   return {.note = absl::StrCat("no packets are known for ", FirstFew(only_in_target),

@@ -179,10 +179,10 @@ absl::StatusOr<PacketReading> DpdkPackets::Read(Deadline deadline) {
   reading.dataplane.generation = reading.generation = restarts_.Update(std::move(parts));
   if (config_.queues.empty()) reading.workers = lcores_.NamedWorkers();
   if (is_anothers_socket_) {
-    reading.notes.push_back(
-        absl::StrCat("the counts are from ", pmu::Quoted(path_),
-                     ", which does not belong to any process that the target selects. If that is "
-                     "intended, as for a DPDK secondary process, set the key socket to this path"));
+    reading.notes.push_back(absl::StrCat(
+        "the counts are from ", pmu::Quoted(path_),
+        ", which does not belong to any process that the target selects. If that is "
+        "intended, as for a DPDK secondary process, set the setting \"socket\" to this path"));
   }
   lcores_.AddTicks(config_.instances, reading.dataplane);
   return reading;

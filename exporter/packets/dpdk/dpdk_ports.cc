@@ -24,11 +24,11 @@ absl::StatusOr<std::uint64_t> QueuePackets(const DpdkPorts& ports, const Queue& 
   };
   const auto found = ports.find(wanted.port);
   if (found == ports.end() || !found->second.packets)
-    return fault("DPDK has no such port; check the key queues");
+    return fault("DPDK has no such port; check the setting \"queues\"");
   const DpdkPort& port = found->second;
   if (port.queue_count && static_cast<std::uint64_t>(wanted.queue) >= *port.queue_count) {
-    return fault(
-        absl::StrCat("the port has ", *port.queue_count, " receive queues; check the key queues"));
+    return fault(absl::StrCat("the port has ", *port.queue_count,
+                              " receive queues; check the setting \"queues\""));
   }
   const auto count = port.by_queue.find(wanted.queue);
   if (count == port.by_queue.end() && wanted.queue >= kCountedQueues) {
@@ -41,13 +41,15 @@ absl::StatusOr<std::uint64_t> QueuePackets(const DpdkPorts& ports, const Queue& 
                              port.queue_count.value_or(0) <= port.by_queue.size();
   if (count == port.by_queue.end() || is_false_zero) {
     return fault(
-        "the driver does not count packets for each queue; remove the key queues to get one total "
+        "the driver does not count packets for each queue; remove the setting \"queues\" to get "
+        "one total "
         "for the target");
   }
   if (port.is_like_ixgbe && port.HasAllOnFirstQueue()) {
     return fault(
         "the driver counts all queues as queue 0, as ixgbe does unless the program calls "
-        "rte_eth_dev_set_rx_queue_stats_mapping; remove the key queues to get one total for the "
+        "rte_eth_dev_set_rx_queue_stats_mapping; remove the setting \"queues\" to get one total "
+        "for the "
         "target");
   }
   return count->second;
@@ -63,7 +65,7 @@ absl::StatusOr<std::uint64_t> PortPackets(int id, const DpdkPort& port) {
     return absl::UnavailableError(
         absl::StrCat("port ", id, " has ", *port.queue_count,
                      " queues, and its total covers only the first 16; use fewer queues, or assign "
-                     "the first 16 to workers under the key queues"));
+                     "the first 16 to workers under the setting \"queues\""));
   }
   return *port.packets;
 }
@@ -112,7 +114,7 @@ class PortAdder {
       if (is_used) continue;
       reading_.incomplete.Update(absl::NotFoundError(
           absl::StrCat("no port matches ", pmu::Quoted(pattern.text()), "; DPDK has ",
-                       pmu::JoinWords(known), "; check the key ports")));
+                       pmu::JoinWords(known), "; check the setting \"ports\"")));
     }
     if (ports_.empty()) reading_.incomplete = absl::UnavailableError("DPDK has no ports yet");
     return chosen;
@@ -187,7 +189,7 @@ class PortAdder {
         reading_.notes.push_back(absl::StrCat(
             "all of port ", queue.port, "'s packets are on the counter of queue 0. If its other ",
             "queues receive too, the driver has a single counter, as ixgbe does; in that case, "
-            "remove the key queues"));
+            "remove the setting \"queues\""));
       }
     }
     std::uint64_t sum = 0;
@@ -236,10 +238,10 @@ class PortAdder {
     }
     if (unlisted.empty()) return;
     reading_.notes.push_back(
-        absl::StrCat("the key queues leaves out ", FirstFew(unlisted),
+        absl::StrCat("the setting \"queues\" leaves out ", FirstFew(unlisted),
                      ", where packets arrive. If a listed worker polls ",
                      "such a queue, the worker's cost per packet comes out too high; add the "
-                     "queue, or leave its port out of the key ports"));
+                     "queue, or leave its port out of the setting \"ports\""));
   }
 
   const DpdkPorts& ports_;
@@ -254,7 +256,8 @@ PacketReading AddUpDpdk(const DpdkPorts& ports, const PacketConfig& config,
                         RestartDetector::Parts& parts) {
   PacketReading reading = PortAdder(ports, config, parts).Run();
   reading.dataplane.why_absent[pmu::kDrops] =
-      "DPDK counts drops per port, so a worker gets its own drop count only if the key queues "
+      "DPDK counts drops per port, so a worker gets its own drop count only if the setting "
+      "\"queues\" "
       "gives it whole ports";
   return reading;
 }

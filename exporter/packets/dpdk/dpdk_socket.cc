@@ -139,7 +139,7 @@ absl::StatusOr<Found> DpdkSocketFinder::Anywhere(const std::set<pid_t>& processe
 absl::string_view AdviceForDpdk(const absl::Status& failure) {
   return absl::IsPermissionDenied(failure)
              ? ". Run the exporter as DPDK's user, or grant CAP_DAC_OVERRIDE"
-             : ". Start the program, or check that the key socket matches the program's "
+             : ". Start the program, or check that the setting \"socket\" matches the program's "
                "--file-prefix";
 }
 

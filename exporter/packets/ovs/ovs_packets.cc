@@ -27,8 +27,8 @@ absl::StatusOr<pmu::UniqueFd> ConnectToOnlyMatch(const std::string& glob) {
 absl::string_view AdviceForOvs(const absl::Status& failure) {
   if (absl::IsPermissionDenied(failure))
     return ". Add the exporter's user to the socket's group, or grant CAP_DAC_OVERRIDE";
-  return absl::IsAlreadyExists(failure) ? ". Set the key socket to one of them"
-                                        : ". Start ovs-vswitchd, or check the key socket";
+  return absl::IsAlreadyExists(failure) ? ". Set the setting \"socket\" to one of them"
+                                        : ". Start ovs-vswitchd, or check the setting \"socket\"";
 }
 
 }  // namespace

@@ -24,12 +24,13 @@ absl::StatusOr<std::shared_ptr<VppAttachment>> VppConnection::Attach() const {
     return absl::PermissionDeniedError(
         "permission denied. Add the exporter's user to the socket's group, usually vpp");
   }
-  if (!socket.ok()) {
+  // A VPP that is stuck accepts no connection, so its socket's queue fills.
+  if (!socket.ok() && !absl::IsDeadlineExceeded(socket.status())) {
     return absl::Status(
         socket.status().code(),
-        absl::StrCat(socket.status().message(), ". Start VPP, or check the key socket"));
+        absl::StrCat(socket.status().message(), ". Start VPP, or check the setting \"socket\""));
   }
-  if (!AwaitSocket(socket->get(), POLLIN, In(std::chrono::milliseconds(100)))) {
+  if (!socket.ok() || !AwaitSocket(socket->get(), POLLIN, In(std::chrono::milliseconds(100)))) {
     return absl::DeadlineExceededError(
         "it does not answer. Check that its main thread is not stuck");
   }
