@@ -28,14 +28,15 @@ awk -v folder="$blocks" '
 
 shape_of() { sed -E 's/-?[0-9]+(\.[0-9]+)?(e[-+][0-9]+)?[pnumkMG]?\b/0/g; s/\s+/ /g; s/^ | $//g' "$1"; }
 
-has_shown_lines() {
+# It runs in a subshell, since its process substitution would change the $! that the next block uses.
+has_shown_lines() (
   local block=$1 pattern
   [[ -e $block.shown ]] || return 0
   shape_of "$block.printed" >"$block.shape"
   while read -r pattern; do
     grep -qx -- "$pattern" "$block.shape" || { echo "No line matches: $pattern" && return 1; }
   done < <(shape_of "$block.shown" | sed -E '/^$/d; s/[][\.*^$]/\\&/g; s/ ?(\\\.){3} ?/.*/g')
-}
+)
 
 passes() {
   local block=$1 comment=$2 status=$3
