@@ -1,9 +1,11 @@
 #include <gmock/gmock.h>
+#include <sys/socket.h>
 
 #include <csignal>
 #include <random>
 
 #include "absl/strings/str_cat.h"
+#include "exporter/base/unix_socket.h"
 #include "exporter/packets/vpp/vpp_segment.h"
 #include "tests/support/fake_vpp.h"
 #include "tests/support/process.h"
@@ -44,6 +46,18 @@ std::string Segment(std::uint64_t first, std::uint64_t second, std::uint32_t nam
 absl::StatusOr<VppReceived> ReadSegment(const std::string& bytes,
                                         const std::function<bool()>& pause) {
   return VppSegment(std::as_bytes(std::span(bytes))).Read(pause);
+}
+
+TEST(Vpp, ThatAcceptsNoConnectionIsCalledStuckAndNotAbsent) {
+  VppHost host;
+  const auto listener = Listener::Open(host.socket, SOCK_SEQPACKET, 0666).value();
+  ASSERT_EQ(::listen(listener->fd(), 0), 0);
+  const pmu::UniqueFd queued = ConnectTo(host.socket, SOCK_SEQPACKET).value();
+  ASSERT_TRUE(absl::IsDeadlineExceeded(ConnectTo(host.socket, SOCK_SEQPACKET).status()));
+  host.Watch();
+  EXPECT_THAT(
+      host.collector.Read()->targets[0].packet_source.value_or(PacketSourceStatus{}).Message(),
+      testing::HasSubstr("is not stuck"));
 }
 
 TEST(Vpp, TheCapturesGiveTheWorkersPackets) {
