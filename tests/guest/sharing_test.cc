@@ -54,14 +54,18 @@ TEST(Rotation, AGroupThatIsStarvedLaterOnOneCpuIsClosedThere) {
   daemon.Start(std::string(kQuickRounds) + "  t: {cpus: all, bundles: [inst-and-clock, six]}");
   const int descriptors = daemon.PerfDescriptors();
   std::vector<pmu::UniqueFd> pinned = PinCounters(1, 1);
-  daemon.AwaitStatus("t", "six", "partial");
+  const auto is_closed = [&] { return daemon.PerfDescriptors() == descriptors - 6; };
+  // The status alone is too early a sign. A group that has never run shows as missing at once, but
+  // is closed only after a scrape has seen it wait for 250 ms.
+  daemon.Await(
+      [&](const Scrape& now) { return now.Status("t", "six") == "partial" && is_closed(); });
   ::sleep(3);
   const Scrape before = daemon.Metrics();
   ::sleep(12);
   EXPECT_GT(
       ShareOfTime(before, daemon.Metrics(), "cpu", {{"bundle", "inst-and-clock"}, {"cpu", "1"}}),
       0.9999);
-  EXPECT_TRUE(Eventually([&] { return daemon.PerfDescriptors() == descriptors - 6; }));
+  EXPECT_TRUE(Eventually(is_closed));
   pinned.clear();
   daemon.AwaitStatus("t", "six", "ok");
 }
