@@ -41,7 +41,8 @@ std::vector<std::string> ReasonsFor(const Json& status, const std::string& metri
 TEST(AbsentFigures, OfAThreadFollowItsLife) {
   Rig rig("zen4");
   rig.AddThread(50, "app", 51, "w", 1);
-  rig.AddBundle("odd", "counters: {f: faults}\nmetrics: {never: f / 0}");
+  rig.AddBundle("odd",
+                "counters: {f: faults}\nmetrics: {never: f / 0, only_on_arm: f / host.slots}");
   rig.Configure(
       "min_interval: 0s\nwindow: 1s\ntargets: {t: {threads: {thread: w}, bundles: [inst-and-clock, "
       "odd]}}");
@@ -49,6 +50,7 @@ TEST(AbsentFigures, OfAThreadFollowItsLife) {
   const Json running = StatusAfter(rig, 1);
   EXPECT_THAT(ReasonsFor(running, "ipc"), ElementsAre("value"));
   EXPECT_THAT(ReasonsFor(running, "never"), ElementsAre("zero_divisor"));
+  EXPECT_THAT(ReasonsFor(running, "only_on_arm"), ElementsAre("unknown_input"));
   EXPECT_THAT(ReasonsFor(running, "cycles_per_packet"), ElementsAre("no_packet_source"));
   EXPECT_THAT(ReasonsFor(running, "packets_per_call"), ElementsAre("no_calls"));
   const Json& left_out = running["targets"][0]["bundles"][0]["left_out"];
@@ -131,6 +133,13 @@ TEST_F(AbsentPacketFigures, PointToTheRowThatHasThem) {
         "threads: {thread: vpp_wk_0}, packets: {vpp: {socket: vpp}}, bundles: inst-and-clock");
   EXPECT_THAT(ReasonsFor(Forward(hybrid, 1000), "cycles_per_packet"),
               testing::UnorderedElementsAre("one_core_type", "one_core_type", "value"));
+}
+
+TEST_F(AbsentPacketFigures, OfASumSayThatItLacksAnInstance) {
+  Rig rig("zen4");
+  Start(rig, "cpus: '0,999', packets: {vpp: {socket: vpp}}, bundles: inst-and-clock");
+  EXPECT_THAT(ReasonsFor(Forward(rig, 1000), "cycles_per_packet"),
+              ElementsAre("packets_only_in_total", "instances_missing"));
 }
 
 TEST_F(AbsentPacketFigures, OfNodesWaitForVppAndLackWhatItDoesNotCount) {
