@@ -13,6 +13,10 @@ namespace {
 
 constexpr const char* kQuickRounds = "min_interval: 0s\ndiscovery_interval: 100ms\ntargets:\n";
 
+// A tick may strike while the free counters are tested, which costs the other groups one turn of
+// 4 ms in a test's 12 s. Opening the starved group even once would cost them 80 ms or more.
+constexpr double kUndisturbedShare = 0.999;
+
 double ShareOfTime(const Scrape& before, const Scrape& after, const std::string& scope,
                    const LabelMap& labels) {
   const auto increase = [&](const char* time) {
@@ -42,8 +46,7 @@ TEST(Rotation, AGroupThatCanNeverRunCostsTheOthersNothingAndReturnsWhenItCan) {
   EXPECT_EQ(scrape.Status("t", "six"), "not_scheduled");
   const double share = ShareOfTime(Scrape(), scrape, "cpu", {{"bundle", "inst-and-clock"}});
   std::cout << "running over enabled beside a group that never runs: " << share << "\n";
-  // A tick may strike while the free counters are tested, which costs the others one turn of 4 ms.
-  EXPECT_GT(share, 0.999);
+  EXPECT_GT(share, kUndisturbedShare);
   pinned.clear();
   daemon.AwaitStatus("t", "six", "ok");
 }
@@ -64,7 +67,7 @@ TEST(Rotation, AGroupThatIsStarvedLaterOnOneCpuIsClosedThere) {
   ::sleep(12);
   EXPECT_GT(
       ShareOfTime(before, daemon.Metrics(), "cpu", {{"bundle", "inst-and-clock"}, {"cpu", "1"}}),
-      0.9999);
+      kUndisturbedShare);
   EXPECT_TRUE(Eventually(is_closed));
   pinned.clear();
   daemon.AwaitStatus("t", "six", "ok");
