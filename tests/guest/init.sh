@@ -14,6 +14,8 @@ ip link set lo up
 # Waking a kernel thread on another CPU is an interrupt, and tests would charge it to the daemon.
 echo 3600 >/proc/sys/vm/stat_interval
 for thread in $(pidof rcu_sched rcu_preempt); do taskset -p 1 "$thread"; done
+# The soft-lockup watchdog preempts even real-time tasks every 4 s, and some tests count switches.
+echo 0 >/proc/sys/kernel/soft_watchdog
 
 guest_tests --gtest_color=no && echo "guest: passed"
 poweroff -f
