@@ -13,8 +13,9 @@ namespace {
 
 constexpr const char* kQuickRounds = "min_interval: 0s\ndiscovery_interval: 100ms\ntargets:\n";
 
-// A tick may strike while the free counters are tested, which costs the other groups one turn of
-// 4 ms in a test's 12 s. Opening the starved group even once would cost them 80 ms or more.
+// The least share of 12 s for which the other groups must count. They lose one turn of 4 ms if the
+// kernel rotates just as the daemon looks for free counters. They would lose about 55 ms each time
+// that it opened the starved group again, which these tests are meant to catch.
 constexpr double kUndisturbedShare = 0.999;
 
 double ShareOfTime(const Scrape& before, const Scrape& after, const std::string& scope,
