@@ -78,6 +78,7 @@ add_layer(exporter/serve USES exporter/collect exporter/http)
 add_layer(exporter/daemon USES exporter/serve)
 add_layer(exporter/import USES exporter/plan)
 add_layer(exporter/cli USES exporter/daemon exporter/import)
+add_layer(exporter/command_line USES exporter/cli)
 if(TARGET bpf_object)
   add_dependencies(exporter_bpf bpf_object)
 endif()
@@ -86,13 +87,13 @@ set_source_files_properties(${PROJECT_BINARY_DIR}/generated/builtin.cc pmu/event
                             PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 add_executable(pmu_exporter exporter/main.cc)
-target_link_libraries(pmu_exporter PRIVATE exporter_cli)
+target_link_libraries(pmu_exporter PRIVATE exporter_command_line)
 # These run at the start, at a reload or as a command. Optimised for size, they compile sooner and
 # add less to the daemon's resident memory. The linker keeps the first copy that it meets of an
 # inline function or template, so a scrape's folders go before them, with their faster copies.
 if(CMAKE_BUILD_TYPE STREQUAL Release)
-  set_property(TARGET pmu_exporter exporter_cli exporter_daemon exporter_config exporter_import
-                      exporter_selftest pmu_events pmu_machine pmu_workloads
+  set_property(TARGET exporter_command_line exporter_cli exporter_daemon exporter_config
+                      exporter_import exporter_selftest pmu_events pmu_machine pmu_workloads
                APPEND PROPERTY COMPILE_OPTIONS -Os)
   foreach(folder serve http collect count series)
     target_sources(pmu_exporter PRIVATE $<TARGET_OBJECTS:exporter_${folder}>)
