@@ -64,7 +64,9 @@ Finished Daemon::Command(Arguments arguments, const std::function<void()>& prepa
 Scrape Daemon::Metrics() const {
   const Reply reply = Get(port, "/metrics");
   EXPECT_EQ(reply.status, 200);
-  return Scrape(reply.body);
+  Scrape scrape(reply.body);
+  if (scrape.Sum("pmu_exporter_missed_switches_total") > 0) has_reported_missed_switches = true;
+  return scrape;
 }
 
 Scrape Daemon::Await(const std::function<bool(const Scrape&)>& condition) const {
