@@ -80,8 +80,8 @@ void TargetStatus::ForgetBundlesOtherThan(const std::set<std::string>& names) {
 
 // The kernel places the groups of CPUs and cgroups before those of threads, and never rotates
 // between the two.
-absl::Status ExplainStarvation(const TargetConfig& starved,
-                               const std::vector<TargetConfig>& targets, const Host& host) {
+Starvation ExplainStarvation(const TargetConfig& starved, const std::vector<TargetConfig>& targets,
+                             const Host& host) {
   std::vector<std::string> rivals;
   for (const TargetConfig& other : targets) {
     const bool comes_first = CountsOnCpus(other.scope);
@@ -89,17 +89,23 @@ absl::Status ExplainStarvation(const TargetConfig& starved,
       rivals.push_back(pmu::Quoted(other.name));
     }
   }
-  std::string message = "the bundle's event group opens but gets no counters on the PMU. ";
+  std::string cause = "another program holds the counters. Counting resumes when that program ends";
   if (!rivals.empty()) {
-    absl::StrAppend(
-        &message, "The target ", pmu::JoinWords(rivals, "or"),
-        " holds the counters, because the kernel schedules events of CPUs before events of "
-        "threads. Give that target fewer bundles, or add the thread's CPUs to its exclude_cpus");
-  } else {
-    absl::StrAppend(&message,
-                    "Another program holds the counters; counting resumes when that program ends");
+    cause = absl::StrCat(
+        "the target ", pmu::JoinWords(rivals, "or"),
+        " holds the counters. The kernel schedules events of CPUs before events of threads, so "
+        "give that target fewer bundles, or add the thread's CPUs to its exclude_cpus");
   }
-  return pmu::Problem(pmu::BundleStatus::kNotScheduled, message + WatchdogAdvice(host.roots()));
+  cause += WatchdogAdvice(host.roots());
+  const auto problem = [&](const char* symptom) {
+    return pmu::Problem(BundleStatus::kNotScheduled, symptom + cause);
+  };
+  return {
+      .lasting = problem("the bundle's event group opens but gets no turn on the PMU, because "),
+      .before_first_turn = problem(
+          "the bundle's event group is waiting for its first turn on the PMU. Where bundles "
+          "take turns, that is normal just after counting starts, and for a thread or cgroup "
+          "that has hardly run. If the wait goes on under load, ")};
 }
 
 }  // namespace exporter

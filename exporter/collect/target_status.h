@@ -26,9 +26,9 @@ class TargetStatus {
   std::map<std::string, pmu::BundleStatus> last_logged_;  // By bundle.
 };
 
-// The Problem to report if a group of `starved` gets no counters. It names the targets that could
-// be holding them.
-absl::Status ExplainStarvation(const TargetConfig& starved,
-                               const std::vector<TargetConfig>& targets, const Host& host);
+// What to report if a group of `starved` gets no counters. It names the targets that could be
+// holding them.
+Starvation ExplainStarvation(const TargetConfig& starved, const std::vector<TargetConfig>& targets,
+                             const Host& host);
 
 }  // namespace exporter

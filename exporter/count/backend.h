@@ -22,7 +22,7 @@ struct TargetSpec {
   bool raw_counts = false;
   pmu::Nanos linger{};
   std::string probe_socket;
-  absl::Status starvation;  // The Problem to report for a group that gets no counters.
+  Starvation starvation;
 };
 
 struct SpecAndLayout {

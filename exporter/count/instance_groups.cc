@@ -18,7 +18,7 @@ InstanceGroups::InstanceGroups(Instance instance, const DiscoveryRound& round, S
     const auto is_here = [&](const auto& placement) { return placement.domain == spec.domain; };
     if (std::none_of(instance_.placements.begin(), instance_.placements.end(), is_here)) continue;
     if (starved_.contains(spec.signature)) {
-      failures_.emplace_back(&spec, round.target.spec->starvation);
+      failures_.emplace_back(&spec, round.target.spec->starvation.lasting);
     } else {
       wanted.push_back(&spec);
     }

@@ -20,6 +20,12 @@ struct Gap {
   }
 };
 
+// The Problems to report for a target's groups that get no counters.
+struct Starvation {
+  absl::Status lasting;            // The group has waited for longer than rotation takes.
+  absl::Status before_first_turn;  // It has never run, but may only be waiting for its turn.
+};
+
 // On how many instances a bundle counts, and why not on the others. On a hybrid CPU an instance can
 // be in both numbers.
 struct BundleHealth {

@@ -95,8 +95,7 @@ void HandoverFeed::AddCalls(const RegionMemory::RegionDelta& delta, Series& seri
   }
 }
 
-void HandoverFeed::AddHealth(std::span<BundleHealth> bundles,
-                             const absl::Status& starvation) const {
+void HandoverFeed::AddHealth(std::span<BundleHealth> bundles, const Starvation& starvation) const {
   for (const auto& [region, accumulator] : by_region_) accumulator.AddHealth(bundles, starvation);
 }
 

@@ -24,7 +24,7 @@ class HandoverFeed {
 
   // Why the last Read left records unread, if it did.
   const absl::Status& unread() const { return unread_; }
-  void AddHealth(std::span<BundleHealth> bundles, const absl::Status& starvation) const;
+  void AddHealth(std::span<BundleHealth> bundles, const Starvation& starvation) const;
 
   const std::shared_ptr<Handover>& handover() const { return handover_; }
 

@@ -130,8 +130,7 @@ absl::Status RegionReader::Abandonment() const {
   return memory != nullptr && memory->IsTakenByProbe() ? absl::OkStatus() : earlier_abandonment_;
 }
 
-void RegionReader::AddHealth(std::span<BundleHealth> bundles,
-                             const absl::Status& starvation) const {
+void RegionReader::AddHealth(std::span<BundleHealth> bundles, const Starvation& starvation) const {
   groups_->AddProblems(bundles);
   const auto mark_all_missing = [&](const absl::Status& problem) {
     for (const InstanceGroups::OpenGroup& open : groups_->open_groups()) {

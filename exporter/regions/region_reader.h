@@ -40,7 +40,7 @@ class RegionReader {
   // After a last Read. It lets go of the series.
   Legacy Finish();
 
-  void AddHealth(std::span<BundleHealth> bundles, const absl::Status& starvation) const
+  void AddHealth(std::span<BundleHealth> bundles, const Starvation& starvation) const
       PMU_REQUIRES(scrape_mutex);
 
   // Why the probe has stopped for good, if it has.

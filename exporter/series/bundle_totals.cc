@@ -86,6 +86,7 @@ void BundleTotals::EndReading(pmu::Nanos now, const PacketCounts& packets, pmu::
   state_ = State::kRead;
   AddToHistory(now, packets);
   is_starved_ = interval.is_starved || never_ran;
+  has_waited_long_ |= interval.is_starved;
   JudgeLength(interval);
   if (interval.has_gap) return history_.RestartAll();
   // A new epoch resets, or `show statistics` would lack per-packet figures until the user does.

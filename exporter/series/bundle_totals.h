@@ -63,6 +63,8 @@ class BundleTotals {
   std::uint64_t raw_count(std::size_t counter) const { return totals_[width() + counter]; }
   bool is_fed() const { return feeds_ > 0; }
   bool is_lingering() const { return state_ == State::kLingering; }
+  // Whether one of the groups has ever waited for longer than rotation takes.
+  bool has_waited_long() const { return has_waited_long_; }
   // These describe the last reading.
   bool was_read() const { return state_ == State::kRead; }
   bool is_starved() const { return is_starved_; }
@@ -92,6 +94,7 @@ class BundleTotals {
   int feeds_ = 0;
   State state_ = State::kNotCounting;
   bool is_starved_ = false;
+  bool has_waited_long_ = false;
   bool is_too_short_ = false;  // As of the last reading in which the region had calls.
 };
 

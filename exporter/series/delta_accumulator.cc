@@ -174,16 +174,18 @@ void DeltaAccumulator::BeginAt(pmu::Nanos since) {
 }
 
 void DeltaAccumulator::AddHealth(std::span<BundleHealth> bundles,
-                                 const absl::Status& starvation) const {
+                                 const Starvation& starvation) const {
   for (const FedEntry& entry : entries_) {
     if (entry.is_lost) continue;
     BundleHealth& health = bundles[layout_.entries[entry.index].bundle];
-    if (entry.totals[0]->is_starved()) {
-      health.MarkMissing(starvation);
+    const BundleTotals& totals = *entry.totals[0];
+    if (totals.is_starved()) {
+      health.MarkMissing(totals.has_waited_long() ? starvation.lasting
+                                                  : starvation.before_first_turn);
     } else {
       health.counting = 1;
     }
-    if (!entry.totals[0]->is_too_short()) continue;
+    if (!totals.is_too_short()) continue;
     health.AddCaveat(absl::StrCat("the region ", pmu::Quoted(series_.labels->pairs.back().second),
                                   " is too short to tell from the probe's own cost, so it has no "
                                   "figure. Put more work between its begin and its end"));

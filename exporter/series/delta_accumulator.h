@@ -47,7 +47,7 @@ class DeltaAccumulator {
   void BeginAt(pmu::Nanos since);
 
   // Marks each bundle as counting or as starved, apart from those whose groups are lost.
-  void AddHealth(std::span<BundleHealth> bundles, const absl::Status& starvation) const;
+  void AddHealth(std::span<BundleHealth> bundles, const Starvation& starvation) const;
 
   Series& series() const { return series_; }
 

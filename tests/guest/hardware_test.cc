@@ -122,7 +122,7 @@ TEST(Hardware, ACpusTargetStarvesAThreadUntilItGoes) {
   const Scrape starved = daemon.Metrics();
   EXPECT_EQ(starved.Status("loop", "inst-and-clock"), "not_scheduled");
   EXPECT_FALSE(starved.Has("pmu_thread_ipc"));
-  daemon.AwaitLog(R"(The target \\"hog\\" holds the counters)");
+  daemon.AwaitLog(R"(the target \\"hog\\" holds the counters)");
   daemon.WriteConfig(kCalm + LoopTarget("inst-and-clock"));
   ASSERT_TRUE(daemon.Reload());
   loop.Do([] { Spin(10'000'000); });

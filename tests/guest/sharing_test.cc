@@ -74,6 +74,23 @@ TEST(Rotation, AGroupThatIsStarvedLaterOnOneCpuIsClosedThere) {
   daemon.AwaitStatus("t", "six", "ok");
 }
 
+// Of three groups, one is still waiting even if the kernel rotates while the thread runs.
+TEST(Rotation, AThreadThatHasHardlyRunIsSaidToAwaitItsFirstTurn) {
+  Worker loop("loop", 1);
+  Daemon daemon;
+  daemon.AddBundle("p", CopiesOfInstructions("p", 4, 10));
+  daemon.AddBundle("q", CopiesOfInstructions("q", 4, 20));
+  daemon.AddBundle("r", CopiesOfInstructions("r", 4, 30));
+  daemon.Start(
+      "min_interval: 0s\ndiscovery_interval: 1h\ntargets: {t: {threads: {thread: loop}, bundles: "
+      "[p, q, r]}}");
+  loop.Do([] {});
+  EXPECT_LT(daemon.Metrics().Sum("pmu_bundle_up"), 3);
+  daemon.AwaitLog("waiting for its first turn");
+  loop.Do([] { Spin(20'000'000); });
+  EXPECT_EQ(daemon.Metrics().Sum("pmu_bundle_up"), 3);
+}
+
 TEST(Rotation, ASplitBundleCountsAllOfTenEvents) {
   Worker loop("loop", 1);
   Daemon daemon;

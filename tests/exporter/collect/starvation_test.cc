@@ -202,6 +202,40 @@ TEST(Starvation, OfAThreadNamesTheTargetThatHoldsTheCounters) {
   EXPECT_THAT(rig.Message("app", "inst-and-clock"), HasSubstr("\"hog\""));
 }
 
+TEST(Starvation, IsNotBlamedOnAnotherProgramWhileAGroupAwaitsItsFirstTurn) {
+  Rig rig("zen4");
+  rig.kernel.ticks_per_rotation = 4;
+  rig.AddThread(50, "app", 51, "w", -1);
+  rig.AddBundle("p", WideBundle("p", 4, 110));
+  rig.AddBundle("q", WideBundle("q", 4, 120));
+  rig.AddBundle("r", WideBundle("r", 4, 130));
+  rig.Configure("min_interval: 0s\ntargets: {t: {threads: {process: app}, bundles: [p, q, r]}}");
+  rig.kernel.threads[51] = 0;
+  rig.After(0.001);
+  rig.kernel.threads[51] = -1;
+  const Scrape waiting = rig.AfterRounds(2);
+  EXPECT_EQ(waiting.Status("t", "r"), "not_scheduled");
+  EXPECT_FALSE(waiting.Has("pmu_thread_r0_total"));
+  EXPECT_THAT(rig.Message("t", "r"), HasSubstr("first turn"));
+  rig.kernel.threads[51] = 0;
+  EXPECT_EQ(rig.After(0.1).Sum("pmu_bundle_up"), 3);
+}
+
+TEST(Starvation, IsBlamedOnAnotherProgramOnceTheFirstTurnIsOverdue) {
+  Rig rig("zen4");
+  rig.AddThread(50, "app", 51, "w", 0);
+  rig.AddBundle("p", WideBundle("p", 2, 110));
+  rig.Configure("min_interval: 0s\ntargets: {t: {threads: {process: app}, bundles: p}}");
+  rig.pmu().held = 5;
+  rig.After(0.2);
+  EXPECT_THAT(rig.Message("t", "p"), HasSubstr("first turn"));
+  rig.After(0.1);
+  EXPECT_THAT(rig.Message("t", "p"), HasSubstr("because another program holds"));
+  rig.kernel.threads[51] = -1;
+  rig.After(1);
+  EXPECT_THAT(rig.Message("t", "p"), HasSubstr("because another program holds"));
+}
+
 TEST(Starvation, ThatIsMadeUpForInTheTotalsSpoilsNoRatio) {
   Rig rig("zen4");
   rig.AddThread(50, "app", 51, "w", 0);

@@ -180,7 +180,7 @@ TEST_F(Totals, LeaveAGapAfterAQuarterSecondWithoutCountersAndNoRatioSpansIt) {
   Add(*instance, kMs, 0, {0});
   EndReading(milliseconds(1));
   std::array<BundleHealth, 1> health;
-  instance->AddHealth(health, pmu::Problem(pmu::BundleStatus::kNotScheduled, "held"));
+  instance->AddHealth(health, {.lasting = pmu::Problem(pmu::BundleStatus::kNotScheduled, "held")});
   EXPECT_EQ(health[0].Status(), pmu::BundleStatus::kNotScheduled);
   Add(*instance, 100 * kMs, 100 * kMs, {100});
   EndReading(milliseconds(100));
