@@ -2,6 +2,7 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
+#include "pmu/base/files.h"
 #include "pmu/base/unique_fd.h"
 #include "tests/guest/guest.h"
 #include "tests/support/interrupts.h"

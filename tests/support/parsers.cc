@@ -1,5 +1,7 @@
 #include "tests/support/parsers.h"
 
+#include <nlohmann/json.hpp>
+
 #include "absl/strings/str_split.h"
 #include "exporter/base/log.h"
 #include "exporter/config/builtin.h"

@@ -2,6 +2,8 @@
 
 #include <gmock/gmock.h>
 
+#include <nlohmann/json.hpp>
+
 #include "absl/strings/str_replace.h"
 #include "exporter/import/counter_need.h"
 #include "exporter/plan/group_packing.h"
