@@ -9,7 +9,8 @@
 
 // Some kernels do not run BPF programs at every context switch, and the work around a missed switch
 // can go to the wrong cgroup or process. So a test that runs alone, as under ctest, gets a second
-// try if it failed while the daemon reported missed switches. A fault of ours fails that try too.
+// try if it failed while the daemon reported missed switches. A repeatable fault in the exporter
+// fails both tries, but a rare one can pass the second.
 int main(int argc, char** argv) {
   constexpr const char* kIsSecondTry = "PMU_EXPORTER_IS_SECOND_TRY";
   const std::vector<char*> arguments(argv, argv + argc + 1);  // GoogleTest takes its own away.
