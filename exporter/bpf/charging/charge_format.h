@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "exporter/bpf/kernel/protocol.h"
+#include "exporter/plan/group_layout.h"
 #include "pmu/perf/group.h"
 
 // Reads the values of the BPF program's maps.
@@ -13,23 +14,43 @@ namespace exporter {
 using RowKey = std::uint64_t;
 using Words = std::span<const std::uint64_t>;
 
-// Where each group's figures are in a row, or in a CPU's baseline.
+// Where the figures of each of a layout's groups are in a row or in a CPU's baseline, and where its
+// events are among a CPU's entries in the array of events.
 class RowFormat {
  public:
-  explicit RowFormat(std::vector<std::size_t> group_sizes);
+  struct Group {
+    std::size_t counts = 0;
+    bool has_clock = false;
+    std::size_t first_word = 0;
+    std::size_t first_entry = 0;
+
+    std::size_t entries() const { return counts + (has_clock ? 1 : 0); }
+    bool operator==(const Group&) const = default;
+  };
+
+  explicit RowFormat(const GroupLayout& layout);
 
   pmu::GroupDelta Of(Words row, std::size_t group) const;
-  std::size_t words() const { return starts_.back(); }
-  std::size_t events() const { return FirstEventOf(group_sizes_.size()); }
-  std::size_t FirstEventOf(std::size_t group) const {
-    return starts_[group] - group * kChargeTimeWords;
-  }
-  const std::vector<std::size_t>& group_sizes() const { return group_sizes_; }
+
+  const std::vector<Group>& groups() const { return groups_; }
+  std::size_t words() const { return words_; }
+  std::size_t counts() const { return words_ - groups_.size() * kChargeTimeWords; }
+  std::size_t first_monitor_entry() const { return first_monitor_entry_; }
+  std::size_t entries() const { return first_monitor_entry_ + kMonitorEvents; }
+
+  bool operator==(const RowFormat&) const = default;
 
  private:
-  std::vector<std::size_t> group_sizes_;
-  std::vector<std::size_t> starts_ = {0};
+  std::vector<Group> groups_;
+  std::size_t words_ = 0;
+  std::size_t first_monitor_entry_ = 0;
 };
+
+// The groups that the program reads for `layout`: those of hardware events get their clock.
+GroupLayout WithClocks(GroupLayout layout);
+
+// As ChargeMonitorEvent lists them.
+std::vector<pmu::Event> MonitorEvents();
 
 // A copy of what the program keeps for each CPU.
 class CpuStates {

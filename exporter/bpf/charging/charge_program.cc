@@ -87,7 +87,7 @@ absl::StatusOr<std::unique_ptr<ChargeProgram>> ChargeProgram::Load(ChargeSubject
                                                                    RowFormat format,
                                                                    std::size_t rows,
                                                                    const pmu::Roots& roots) {
-  if (format.group_sizes().size() > kChargeMaxGroups || format.events() > kChargeMaxEvents) {
+  if (format.groups().size() > kChargeMaxGroups || format.counts() > kChargeMaxEvents) {
     return pmu::Problem(
         pmu::BundleStatus::kDoesNotFit,
         absl::StrCat("BPF reads at most ", int{kChargeMaxEvents}, " events in ",
@@ -124,16 +124,18 @@ int ChargeProgram::Open(std::size_t rows) {
   const bool is_processes = subject_ == kChargeProcesses;
   ChargeSettings settings{.subject = subject_,
                           .pid_namespace = OwnPidNamespace(),
-                          .events = static_cast<__u32>(format_.events()),
-                          .groups = static_cast<__u32>(format_.group_sizes().size())};
-  std::copy(format_.group_sizes().begin(), format_.group_sizes().end(), settings.group_sizes);
+                          .entries = static_cast<__u32>(format_.entries())};
+  for (const RowFormat::Group& group : format_.groups()) {
+    settings.clocked_groups |= std::uint64_t{group.has_clock} << settings.groups;
+    settings.group_sizes[settings.groups++] = group.counts;
+  }
   const auto map = [&](const char* name) { return bpf_object__find_map_by_name(object_, name); };
   bpf_map__set_initial_value(map(".rodata"), &settings, sizeof settings);
   const auto set_size = [&](const char* name, std::size_t entries, std::size_t value_bytes) {
     bpf_map__set_max_entries(map(name), entries);
     bpf_map__set_value_size(map(name), value_bytes);
   };
-  set_size("pmu_events", possible_cpus_ * (format_.events() + 1), sizeof(int));
+  set_size("pmu_events", possible_cpus_ * format_.entries(), sizeof(int));
   set_size("pmu_cpus", 1, 8 * CpuWords());
   set_size("pmu_rows", rows, 8 * RowWords());
   set_size("pmu_empty_row", 1, 8 * RowWords());
@@ -188,7 +190,7 @@ int ChargeProgram::Attach() {
 void ChargeProgram::SetEvents(int cpu, std::size_t first, std::size_t count,
                               const pmu::Group* group) {
   for (std::size_t i = 0; i < count; ++i) {
-    const __u32 key = cpu * (format_.events() + 1) + first + i;
+    const __u32 key = cpu * format_.entries() + first + i;
     if (group == nullptr) {
       bpf_map_delete_elem(events_fd_, &key);
     } else {
@@ -198,11 +200,11 @@ void ChargeProgram::SetEvents(int cpu, std::size_t first, std::size_t count,
 }
 
 void ChargeProgram::SetGroup(int cpu, std::size_t index, const pmu::Group* group) {
-  SetEvents(cpu, format_.FirstEventOf(index), format_.group_sizes()[index], group);
+  SetEvents(cpu, format_.groups()[index].first_entry, format_.groups()[index].entries(), group);
 }
 
-void ChargeProgram::SetSwitchCounter(int cpu, const pmu::Group* counter) {
-  SetEvents(cpu, format_.events(), 1, counter);
+void ChargeProgram::SetMonitor(int cpu, const pmu::Group* monitor) {
+  SetEvents(cpu, format_.first_monitor_entry(), kMonitorEvents, monitor);
 }
 
 bool ChargeProgram::Settle(int cpu, std::uint64_t groups) {

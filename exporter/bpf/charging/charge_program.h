@@ -34,7 +34,7 @@ class ChargeProgram {
   // The program holds the events that it is given, so they count on after their descriptors have
   // closed. A null group takes them back.
   void SetGroup(int cpu, std::size_t index, const pmu::Group* group);
-  void SetSwitchCounter(int cpu, const pmu::Group* counter);
+  void SetMonitor(int cpu, const pmu::Group* monitor);  // A group of MonitorEvents.
 
   // Charges the CPU's slice so far, which interrupts it once. From then on the program charges the
   // groups whose bits are set in `groups`. False if the CPU is offline.

@@ -6,21 +6,6 @@
 namespace exporter {
 namespace {
 
-RowFormat FormatOf(const GroupLayout& layout) {
-  std::vector<std::size_t> sizes;
-  sizes.reserve(layout.groups.size());
-  for (const GroupSpec& group : layout.groups) {
-    // The dummy that pads a lone event is not worth a read at each switch.
-    const bool is_padded = group.events.size() == 2 &&
-                           group.events[1].Key() == pmu::DummyEvent(pmu::Modes::kBoth).Key() &&
-                           std::ranges::none_of(group.members, [](const GroupMember& member) {
-                             return pmu::Contains(member.positions, std::size_t{1});
-                           });
-    sizes.push_back(is_padded ? 1 : group.events.size());
-  }
-  return RowFormat(std::move(sizes));
-}
-
 bool SelectsTheSame(const TargetConfig& a, const TargetConfig& b) {
   return a.globs == b.globs && a.excluded_globs == b.excluded_globs && a.threads == b.threads;
 }
@@ -34,7 +19,7 @@ bool CanShareProgram(const SpecAndLayout& a, const SpecAndLayout& b) {
   return SelectsTheSame(a.spec->config, b.spec->config) &&
          a.spec->config.max_instances == b.spec->config.max_instances &&
          std::ranges::equal(a.layout->groups, b.layout->groups, is_same) &&
-         FormatOf(*a.layout).events() == FormatOf(*b.layout).events();
+         RowFormat(*a.layout) == RowFormat(*b.layout);
 }
 
 class ChargingBackend final : public BpfBackend {
@@ -68,7 +53,7 @@ class ChargingBackend final : public BpfBackend {
       PMU_REQUIRES(change_mutex, scrape_mutex) {
     if (MustRestart()) {
       SwitchTo(prepared_, store, now);
-      if (live_ != nullptr) live_->instances().SetGroups(target, groups_.OpenSpecs());
+      if (live_ != nullptr) live_->instances().SetGroups(target, groups_.OpenSpecs(*target.layout));
     } else if (has_found_) {
       Read({}, store, now);
     }
@@ -127,7 +112,7 @@ class ChargingBackend final : public BpfBackend {
       return;
     }
     taken_ = ChargeProgram::kDescriptors;
-    RowFormat format = FormatOf(*round.target.layout);
+    RowFormat format(*round.target.layout);
     absl::StatusOr<std::unique_ptr<Tracker>> tracker =
         config.scope == Scope::kProcess
             ? TrackProcesses(round, std::move(format), carries_on ? prepared_.get() : nullptr)

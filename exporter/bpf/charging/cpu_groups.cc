@@ -1,8 +1,7 @@
 #include "exporter/bpf/charging/cpu_groups.h"
 
-#include <linux/perf_event.h>
-
 #include "exporter/discover/cgroups/cgroup_finder.h"
+#include "pmu/perf/privileges.h"
 
 namespace exporter {
 namespace {
@@ -15,36 +14,53 @@ std::uint64_t BitOf(const InstanceGroups& groups, const InstanceGroups::OpenGrou
   return std::uint64_t{1} << IndexIn(groups, open);
 }
 
-std::optional<pmu::Group> OpenSwitchCounter(pmu::Kernel& kernel, int cpu) {
-  pmu::Event event = pmu::DummyEvent(pmu::Modes::kBoth);
-  event.code[0] = PERF_COUNT_SW_CONTEXT_SWITCHES;
-  auto opened = pmu::Group::Open(kernel, std::span(&event, 1), {.cpu = cpu});
-  auto* const group = std::get_if<pmu::Group>(&opened);
-  if (group == nullptr || !group->Enable()) return std::nullopt;
-  return std::move(*group);
-}
-
 }  // namespace
 
+DiscoveryRound CpuGroups::WithClockedLayout(DiscoveryRound round) {
+  if (layout_ != round.target.layout) {
+    layout_ = round.target.layout;
+    clocked_layout_ = std::make_shared<const GroupLayout>(WithClocks(*layout_));
+  }
+  round.target.layout = clocked_layout_;
+  return round;
+}
+
+CpuGroups::Monitor CpuGroups::OpenMonitor(int cpu, const pmu::Roots& roots) {
+  const std::vector<pmu::Event> events = MonitorEvents();
+  auto opened = pmu::Group::Open(kernel_, events, {.cpu = cpu});
+  if (const auto* failure = std::get_if<pmu::OpenFailure>(&opened))
+    return pmu::ExplainFailure(failure->error, events[failure->event], {.cpu = cpu}, roots);
+  auto monitor = std::make_shared<pmu::Group>(std::get<pmu::Group>(std::move(opened)));
+  if (!monitor->Enable()) return LostGroupProblem();
+  return monitor;
+}
+
 std::size_t CpuGroups::Survey(const DiscoveryRound& round, bool are_wanted) {
-  const auto placements =
-      PlaceOnEachCpu(round.target.spec->config, round.host, /*is_cgroup=*/false);
+  const SpecAndLayout target = WithClockedLayout(round).target;
+  const auto placements = PlaceOnEachCpu(target.spec->config, round.host, /*is_cgroup=*/false);
   FoundInstances found{.problem = placements.status()};
-  if (!are_wanted || !placements.ok()) return instances_.Select(std::move(found), round.target);
+  if (!are_wanted || !placements.ok()) return instances_.Select(std::move(found), target);
   static const auto kNoLabels = MakeLabels({});
   found.instances.push_back({.labels = kNoLabels, .placements = *placements});
-  switch_counters_ = placements->size();
-  return instances_.Select(std::move(found), round.target) + switch_counters_;
+  monitor_descriptors_ = placements->size() * kMonitorEvents;
+  return instances_.Select(std::move(found), target) + monitor_descriptors_;
 }
 
 void CpuGroups::Prepare(const DiscoveryRound& round, std::size_t descriptors) {
-  changes_ = instances_.Update(round, descriptors - std::min(descriptors, switch_counters_));
+  changes_ = instances_.Update(WithClockedLayout(round),
+                               descriptors - std::min(descriptors, monitor_descriptors_));
+  if (!has_changes()) return;
+  const std::map<int, Monitor> earlier = std::exchange(monitors_, {});
   for (const auto& groups : changes_.started) {
     for (const InstanceGroups::OpenGroup& open : groups->open_groups()) {
-      const auto [cpu, is_new] = other_cpus_.try_emplace(open.site.cpu);
-      if (is_new) cpu->second.switch_counter = OpenSwitchCounter(kernel_, open.site.cpu);
-      cpu->second.groups |= BitOf(*groups, open);
+      other_cpus_[open.site.cpu].groups |= BitOf(*groups, open);
+      // A group that goes on counting must keep the clock that its baseline is from.
+      if (open.is_reused) monitors_.insert(*earlier.find(open.site.cpu));
     }
+  }
+  for (auto& [cpu, state] : other_cpus_) {
+    if (!monitors_.contains(cpu)) monitors_[cpu] = OpenMonitor(cpu, round.host.roots());
+    state.monitor = monitors_[cpu];
   }
 }
 
@@ -72,7 +88,9 @@ void CpuGroups::Release(ChargeProgram& program, const InstanceGroups* kept) {
     if ((staying[open.site.cpu] & BitOf(*groups_, open)) == 0)
       program.SetGroup(open.site.cpu, IndexIn(*groups_, open), nullptr);
   }
-  for (const auto& [cpu, state] : cpus_) program.SetSwitchCounter(cpu, nullptr);
+  for (const auto& [cpu, state] : cpus_) {
+    if (staying[cpu] == 0) program.SetMonitor(cpu, nullptr);
+  }
 }
 
 Gap CpuGroups::HandOver(ChargeProgram* from, ChargeProgram* to) {
@@ -92,7 +110,7 @@ Gap CpuGroups::HandOver(ChargeProgram* from, ChargeProgram* to) {
   for (const InstanceGroups::OpenGroup& open : groups_->open_groups())
     to->SetGroup(open.site.cpu, IndexIn(*groups_, open), open.group.get());
   for (auto& [cpu, state] : cpus_) {
-    if (state.switch_counter) to->SetSwitchCounter(cpu, &*state.switch_counter);
+    if (state.monitor.ok()) to->SetMonitor(cpu, state.monitor->get());
     state.unhooked_switches.reset();
   }
   Settle(*to);
@@ -138,9 +156,11 @@ void CpuGroups::Check(const ChargeProgram& program, bool is_any_offline) {
   }
 }
 
-std::vector<const GroupSpec*> CpuGroups::OpenSpecs() const {
+std::vector<const GroupSpec*> CpuGroups::OpenSpecs(const GroupLayout& layout) const {
   if (groups_ == nullptr) return {};
-  std::vector<const GroupSpec*> specs = groups_->OpenSpecs();
+  std::vector<const GroupSpec*> specs;
+  for (const InstanceGroups::OpenGroup& open : groups_->open_groups())
+    specs.push_back(&layout.groups[IndexIn(*groups_, open)]);
   specs.erase(std::unique(specs.begin(), specs.end()), specs.end());
   return specs;
 }

@@ -32,8 +32,9 @@ class CpuGroups {
   // Has each CPU charge its slice so far, with one interrupt.
   void Settle(ChargeProgram& program) PMU_REQUIRES(scrape_mutex);
 
-  // One for each group of the layout that is open.
-  std::vector<const GroupSpec*> OpenSpecs() const PMU_REQUIRES(scrape_mutex);
+  // Those of the groups of `layout`, which is the target's, that are open.
+  std::vector<const GroupSpec*> OpenSpecs(const GroupLayout& layout) const
+      PMU_REQUIRES(scrape_mutex);
   // Marks the bundles that count on no instance, because their groups are closed or lost.
   void AddProblems(std::span<BundleHealth> bundles) const PMU_REQUIRES(scrape_mutex);
   // Why no group is open at all, if that is so.
@@ -44,8 +45,11 @@ class CpuGroups {
   std::uint64_t missed_switches() const PMU_REQUIRES(scrape_mutex) { return missed_switches_; }
 
  private:
+  // A CPU's group of MonitorEvents, or why it did not open.
+  using Monitor = absl::StatusOr<std::shared_ptr<pmu::Group>>;
+
   struct Cpu {
-    std::optional<pmu::Group> switch_counter;
+    Monitor monitor;
     std::uint64_t groups = 0;  // As ChargeCpu::groups.
     // The switches less the hook's runs, as of the last settling.
     std::optional<std::int64_t> unhooked_switches;
@@ -58,6 +62,8 @@ class CpuGroups {
     pmu::MultiplexScaler scaler;
   };
 
+  DiscoveryRound WithClockedLayout(DiscoveryRound round) PMU_REQUIRES(change_mutex);
+  Monitor OpenMonitor(int cpu, const pmu::Roots& roots);
   void Release(ChargeProgram& program, const InstanceGroups* kept)
       PMU_REQUIRES(change_mutex, scrape_mutex);
   void Check(const ChargeProgram& program, bool is_any_offline) PMU_REQUIRES(scrape_mutex);
@@ -65,7 +71,10 @@ class CpuGroups {
   pmu::Kernel& kernel_;
   InstanceSet instances_ ABSL_GUARDED_BY(change_mutex);
   InstanceChanges changes_ ABSL_GUARDED_BY(change_mutex);
-  std::size_t switch_counters_ ABSL_GUARDED_BY(change_mutex) = 0;
+  std::shared_ptr<const GroupLayout> layout_ ABSL_GUARDED_BY(change_mutex);  // The target's.
+  std::shared_ptr<const GroupLayout> clocked_layout_ ABSL_GUARDED_BY(change_mutex);
+  std::map<int, Monitor> monitors_ ABSL_GUARDED_BY(change_mutex);  // By CPU.
+  std::size_t monitor_descriptors_ ABSL_GUARDED_BY(change_mutex) = 0;
   // The CPUs of the prepared groups, and after HandOver those of the retired ones.
   std::map<int, Cpu> other_cpus_ ABSL_GUARDED_BY(change_mutex);
 

@@ -125,33 +125,67 @@ static __always_inline __u64 row_of(struct ChargeCpu* cpu, struct task_struct* t
 
 // Charging.
 
-static __always_inline __u32 first_event_here(void) {
-  return bpf_get_smp_processor_id() * (settings.events + 1);
+static __always_inline __u32 first_entry_here(void) {
+  return bpf_get_smp_processor_id() * settings.entries;
 }
 
-static __always_inline void advance(__u64* baseline, __u64* row, __u32 word, __u64 value) {
+static __always_inline __s64 read_event(struct ChargeCpu* cpu, __u32 entry) {
+  const __s64 count = bpf_perf_event_read(&pmu_events, entry);
+  if (count < 0) ++cpu->failed_reads;
+  return count;
+}
+
+static __always_inline __s64 read_monitor(struct ChargeCpu* cpu, enum ChargeMonitorEvent event) {
+  return read_event(cpu, first_entry_here() + settings.entries - kMonitorEvents + event);
+}
+
+// Sets the first baseline of groups that were just handed over.
+static __noinline int start_groups(struct ChargeCpu* cpu, __u64 groups) {
+  __u64* baseline = (__u64*)(cpu + 1);
+  __u32 entry = first_entry_here();
+  for (__u32 group = 0; group < settings.groups; ++group) {
+    const __u32 size = settings.group_sizes[group];
+    const __u32 has_clock = settings.clocked_groups >> group & 1;
+    if (groups >> group & 1) {
+      for (__u32 i = 0; i < size; ++i) baseline[kChargeTimeWords + i] = read_event(cpu, entry + i);
+      // Here the CPU's clock is read after the group's, and in advance_groups before it. So the
+      // time between the two reads never looks like a wait.
+      baseline[0] = has_clock ? read_event(cpu, entry + size) : read_monitor(cpu, kMonitorClock);
+      baseline[1] = has_clock ? read_monitor(cpu, kMonitorClock) - baseline[0] : 0;
+    }
+    entry += size + has_clock;
+    baseline += kChargeTimeWords + size;
+  }
+  return 0;
+}
+
+// A baseline never falls. A read of Arm's chained counters can be 2^32 too low, and the next slice
+// would gain that much.
+static __always_inline void advance(__u64* baseline, __u64* row, __u32 word, __s64 value) {
   const __s64 delta = value - baseline[word];
-  if (row && delta <= 0) return;  // A count that stepped back would wrap around.
+  if (delta <= 0) return;
   baseline[word] = value;
   if (row) __sync_fetch_and_add(&row[word], delta);
 }
 
-// Takes a new baseline of the groups. With a row, it adds what they have counted to that.
-static __noinline int read_groups(struct ChargeCpu* cpu, __u64 groups, __u64* row) {
+// Moves the baseline of the CPU's groups up. With a row, it adds what they have counted to that.
+static __noinline int advance_groups(struct ChargeCpu* cpu, __u64* row) {
+  if (!cpu->groups) return 0;
   __u64* const baseline = (__u64*)(cpu + 1);
-  __u32 event = first_event_here();
+  const __s64 now = read_monitor(cpu, kMonitorClock);
+  __u32 entry = first_entry_here();
   __u32 word = 0;
   for (__u32 group = 0; group < settings.groups; ++group) {
     const __u32 size = settings.group_sizes[group];
-    for (__u32 i = 0; i < size && (groups >> group & 1); ++i) {
-      struct bpf_perf_event_value value;
-      if (bpf_perf_event_read_value(&pmu_events, event + i, &value, sizeof value) != 0) continue;
-      advance(baseline, row, word + kChargeTimeWords + i, value.counter);
-      if (i > 0) continue;
-      advance(baseline, row, word, value.running);
-      advance(baseline, row, word + 1, value.enabled - value.running);
+    const __u32 has_clock = settings.clocked_groups >> group & 1;
+    if (cpu->groups >> group & 1) {
+      const __s64 running = has_clock ? read_event(cpu, entry + size) : now;
+      advance(baseline, row, word, running);
+      if (has_clock) advance(baseline, row, word + 1, now - running);
+      for (__u32 i = 0; i < size; ++i)
+        advance(baseline, row, word + kChargeTimeWords + i, read_event(cpu, entry + i));
     }
-    event += size;
+    entry += size + has_clock;
     word += kChargeTimeWords + size;
   }
   return 0;
@@ -160,7 +194,7 @@ static __noinline int read_groups(struct ChargeCpu* cpu, __u64 groups, __u64* ro
 // Ends the CPU's slice, and begins one for `row`.
 static __always_inline void begin_slice(struct ChargeCpu* cpu, __u64 row) {
   __u64 ended = cpu->row;
-  read_groups(cpu, cpu->groups, ended ? bpf_map_lookup_elem(&pmu_rows, &ended) : 0);
+  advance_groups(cpu, ended ? bpf_map_lookup_elem(&pmu_rows, &ended) : 0);
   cpu->row = row;
 }
 
@@ -212,22 +246,18 @@ SEC("raw_tp")
 int pmu_settle(const __u64* arguments) {
   struct ChargeCpu* const cpu = only_entry(&pmu_cpus);
   if (!cpu || !enter(cpu)) return 0;
-  struct bpf_perf_event_value before;
-  struct bpf_perf_event_value after;
-  const __u32 switches = first_event_here() + settings.events;
-  bpf_perf_event_read_value(&pmu_events, switches, &before, sizeof before);
+  const __s64 began = read_monitor(cpu, kMonitorClock);
   struct task_struct* const task = (void*)bpf_get_current_task();
   check_task(cpu, task);
   cpu->subject = subject_of(task);
   begin_slice(cpu, row_of(cpu, task));
   cpu->only_task = (__u64)task;
-  read_groups(cpu, arguments[0] & ~cpu->groups, 0);
+  start_groups(cpu, arguments[0] & ~cpu->groups);
   cpu->groups = arguments[0];
   if (!cpu->groups) cpu->row = 0;
-  bpf_perf_event_read_value(&pmu_events, switches, &after, sizeof after);
-  cpu->switches = after.counter;
+  cpu->switches = read_monitor(cpu, kMonitorSwitches);
   cpu->hook_runs_then = cpu->hook_runs;
-  cpu->is_frozen = after.enabled == before.enabled;
+  cpu->is_frozen = read_monitor(cpu, kMonitorClock) == began;
   leave(cpu);
   return 0;
 }
