@@ -9,13 +9,11 @@
 #include <climits>
 #include <cstring>
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "exporter/base/log.h"
+#include "exporter/bpf/charging/load_refusal.h"
 #include "pmu/base/status.h"
 #include "pmu/base/watchdog.h"
-#include "pmu/perf/privileges.h"
 
 namespace exporter {
 namespace {
@@ -30,34 +28,6 @@ constexpr const char* kEndOfInterrupt = "call_function_single_exit";
 #else
 constexpr const char* kEndOfInterrupt = "ipi_exit";
 #endif
-
-int LogLibbpf(libbpf_print_level level, const char* format, va_list arguments) {
-  if (level == LIBBPF_DEBUG) return 0;
-  char* text = nullptr;
-  if (::vasprintf(&text, format, arguments) < 0) return 0;
-  // The verifier gives its reason at the end.
-  const absl::string_view all = absl::StripTrailingAsciiWhitespace(text);
-  Log(Level::kDebug, all.substr(all.size() - std::min<std::size_t>(all.size(), 2000)));
-  std::free(text);
-  return 0;
-}
-
-absl::Status ExplainRefusal(int error, const pmu::Roots& roots) {
-  const std::string denial = pmu::ExplainBpfDenial(pmu::ReadPrivileges(roots));
-  if (error == EPERM) return pmu::Problem(pmu::BundleStatus::kPermission, denial);
-  if (error == EMFILE || error == ENFILE) {
-    return pmu::Problem(
-        pmu::BundleStatus::kFdLimit,
-        "no file descriptors are left for BPF. Raise the limit (LimitNOFILE, ulimit -n)");
-  }
-  const bool has_btf = ::access("/sys/kernel/btf/vmlinux", R_OK) == 0;
-  return pmu::Problem(
-      pmu::BundleStatus::kNoPmu,
-      absl::StrCat("the kernel refuses the BPF program: ",
-                   has_btf ? pmu::ErrorText(error) : "/sys/kernel/btf/vmlinux is missing",
-                   ". The program needs Linux 5.10 or later, with BTF. For details, run with "
-                   "--log.level debug"));
-}
 
 __u32 OwnPidNamespace() {
   constexpr ino_t kFirstNamespace = 0xEFFFFFFC;  // The kernel's PROC_PID_INIT_INO.
@@ -93,13 +63,19 @@ absl::StatusOr<std::unique_ptr<ChargeProgram>> ChargeProgram::Load(ChargeSubject
         absl::StrCat("BPF reads at most ", int{kChargeMaxEvents}, " events in ",
                      int{kChargeMaxGroups}, " groups. Give the target fewer bundles"));
   }
-  libbpf_set_print(LogLibbpf);
+  const LoadComplaints complaints;
   std::unique_ptr<ChargeProgram> program(new ChargeProgram(subject, std::move(format)));
   int error = program->Open(rows);
   if (error == 0) error = program->Attach();
   ::malloc_trim(0);  // libbpf has read all of the kernel's types.
   pmu::NoteProgress();
-  if (error != 0) return ExplainRefusal(error, roots);
+  if (error != 0) return complaints.Explain(error, roots);
+  // Linux 5.9 loads all of this, but cannot run a program on request.
+  if (const int refusal = program->RunSettle(std::nullopt, 0); refusal != 0) {
+    return pmu::Problem(pmu::BundleStatus::kNoPmu,
+                        absl::StrCat("the kernel refuses to run the BPF program on request: ",
+                                     pmu::ErrorText(refusal), ". That needs Linux 5.10 or later"));
+  }
   return program;
 }
 
@@ -179,11 +155,15 @@ int ChargeProgram::Attach() {
                          : bpf_program__attach(program));
     if (links_.back() == nullptr) return errno;
   }
-  // Linux 5.9 loads all of this, but cannot run a program on request.
+  return 0;
+}
+
+int ChargeProgram::RunSettle(std::optional<int> cpu, std::uint64_t groups) {
   bpf_test_run_opts run{.sz = sizeof run};
-  const std::uint64_t no_groups = 0;
-  run.ctx_in = &no_groups;
-  run.ctx_size_in = sizeof no_groups;
+  run.ctx_in = &groups;
+  run.ctx_size_in = sizeof groups;
+  run.flags = cpu ? BPF_F_TEST_RUN_ON_CPU : 0;
+  run.cpu = cpu.value_or(0);
   return -bpf_prog_test_run_opts(settle_fd_, &run);
 }
 
@@ -208,13 +188,8 @@ void ChargeProgram::SetMonitor(int cpu, const pmu::Group* monitor) {
 }
 
 bool ChargeProgram::Settle(int cpu, std::uint64_t groups) {
-  bpf_test_run_opts run{.sz = sizeof run};
-  run.ctx_in = &groups;
-  run.ctx_size_in = sizeof groups;
-  run.flags = BPF_F_TEST_RUN_ON_CPU;
-  run.cpu = cpu;
   pmu::NoteProgress();
-  return bpf_prog_test_run_opts(settle_fd_, &run) == 0;
+  return RunSettle(cpu, groups) == 0;
 }
 
 CpuStates ChargeProgram::ReadCpus() const {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <unordered_map>
 #include <vector>
 
@@ -64,6 +65,7 @@ class ChargeProgram {
   // These return 0 or an errno.
   int Open(std::size_t rows);
   int Attach();
+  int RunSettle(std::optional<int> cpu, std::uint64_t groups);
   void SetEvents(int cpu, std::size_t first, std::size_t count, const pmu::Group* group);
   std::size_t CpuWords() const { return sizeof(ChargeCpu) / 8 + format_.words(); }
   std::size_t RowWords() const { return std::max<std::size_t>(format_.words(), 1); }
