@@ -1,4 +1,5 @@
 #include <gmock/gmock.h>
+#include <linux/bpf.h>
 #include <linux/capability.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
@@ -155,15 +156,49 @@ TEST_F(Bpf, CountsFarBelowASelectedCgroupAndIgnoresWorkFarBelowAnother) {
   while (!chain.empty()) chain.pop_back();
 }
 
-// Has every call of bpf fail with this error, as a kernel without it or a sandbox does.
-void RefuseBpf(int error) {
-  std::array<sock_filter, 4> filter = {
+// Has calls of bpf fail with this error, as a kernel without it or a sandbox does: all of them, or
+// those of one command.
+void RefuseBpf(int error, std::optional<__u32> command = std::nullopt) {
+  const __u16 comparison = command ? BPF_JEQ : BPF_JGE;
+  std::array<sock_filter, 6> filter = {
       {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
-       BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_bpf, 0, 1),
+       BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_bpf, 0, 3),
+       BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, args)),
+       BPF_JUMP(BPF_JMP | BPF_K | comparison, command.value_or(0), 0, 1),
        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | static_cast<__u32>(error)),
        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)}};
   const sock_fprog program{filter.size(), filter.data()};
   ::prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program);
+}
+
+TEST_F(Bpf, ACallThatFailsGivesItsErrorAndNoZeros) {
+  for (const bpf_cmd command : {BPF_MAP_LOOKUP_ELEM, BPF_MAP_UPDATE_ELEM, BPF_MAP_LOOKUP_BATCH,
+                                BPF_PROG_TEST_RUN, BPF_OBJ_GET_INFO_BY_FD}) {
+    SCOPED_TRACE(command);
+    Daemon failing;
+    failing.Start(absl::StrCat(kEager, "targets: {p: {processes: {pid: ", ::getpid(),
+                               "}, bundles: page-faults}}"),
+                  [&] { RefuseBpf(ENOMEM, command); });
+    const Scrape scrape = failing.Metrics();
+    EXPECT_EQ(scrape.Status("p", "page-faults"), "no_pmu");
+    EXPECT_FALSE(scrape.Has("pmu_process_minor_faults_total"));
+    failing.AwaitLog("Cannot allocate memory");
+  }
+}
+
+// The program removes no row itself, so this call comes only once a cgroup has gone.
+TEST_F(Bpf, AProgramWhoseCallFailsLaterIsReplacedAndLeavesAGap) {
+  const Cgroup staying("a");
+  daemon.Start(absl::StrCat(kEager, "targets:\n", Target("t", "method: bpf")),
+               [] { RefuseBpf(ENOMEM, BPF_MAP_DELETE_ELEM); });
+  Cgroup("b").Run([] {});
+  daemon.AwaitLog("a BPF call failed while removing an instance");
+  const LabelMap labels = {{"cgroup", staying.name}};
+  daemon.Await([&](const Scrape& scrape) {
+    return scrape.Has(kFaults, labels) && scrape.Value("pmu_exporter_gaps_total") > 0;
+  });
+  staying.Run([] { TouchNewPages(1000); });
+  EXPECT_NEAR(daemon.Metrics().Value(kFaults, labels), 1050, 50);
 }
 
 TEST_F(Bpf, WhereItIsRefusedAutoUsesEventsAndSaysWhy) {

@@ -36,21 +36,6 @@ __u32 OwnPidNamespace() {
   return status.st_ino == kFirstNamespace ? 0 : status.st_ino;
 }
 
-void ReadHash(int map, std::size_t words, absl::FunctionRef<void(std::uint64_t, Words)> visit) {
-  constexpr __u32 kBatch = 512;
-  std::vector<std::uint64_t> keys(kBatch);
-  std::vector<std::uint64_t> values(kBatch * words);
-  std::uint64_t position = 0;
-  for (void* from = nullptr;; from = &position) {
-    __u32 count = kBatch;
-    const int result =
-        bpf_map_lookup_batch(map, from, &position, keys.data(), values.data(), &count, nullptr);
-    if (result != 0 && result != -ENOENT) return;  // ENOENT comes with the last batch.
-    for (std::size_t i = 0; i < count; ++i) visit(keys[i], Words(values).subspan(i * words, words));
-    if (result != 0) return;
-  }
-}
-
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<ChargeProgram>> ChargeProgram::Load(ChargeSubject subject,
@@ -76,6 +61,10 @@ absl::StatusOr<std::unique_ptr<ChargeProgram>> ChargeProgram::Load(ChargeSubject
                         absl::StrCat("the kernel refuses to run the BPF program on request: ",
                                      pmu::ErrorText(refusal), ". That needs Linux 5.10 or later"));
   }
+  // A security policy may allow only some commands. Found now, that lets `auto` choose events.
+  program->ReadCpus();
+  program->ReadRows([](RowKey, Words) {});
+  PMU_RETURN_IF_ERROR(program->failure());
   return program;
 }
 
@@ -106,10 +95,10 @@ int ChargeProgram::Open(std::size_t rows) {
     settings.group_sizes[settings.groups++] = group.counts;
   }
   const auto map = [&](const char* name) { return bpf_object__find_map_by_name(object_, name); };
-  bpf_map__set_initial_value(map(".rodata"), &settings, sizeof settings);
+  int result = bpf_map__set_initial_value(map(".rodata"), &settings, sizeof settings);
   const auto set_size = [&](const char* name, std::size_t entries, std::size_t value_bytes) {
-    bpf_map__set_max_entries(map(name), entries);
-    bpf_map__set_value_size(map(name), value_bytes);
+    if (result == 0) result = bpf_map__set_max_entries(map(name), entries);
+    if (result == 0) result = bpf_map__set_value_size(map(name), value_bytes);
   };
   set_size("pmu_events", possible_cpus_ * format_.entries(), sizeof(int));
   set_size("pmu_cpus", 1, 8 * CpuWords());
@@ -125,14 +114,18 @@ int ChargeProgram::Open(std::size_t rows) {
     const bool suits_subject = is_for_both || absl::StartsWith(name, "pmu_cg_") != is_processes;
     // While all bundles are stopped, the hooks that run often are left out.
     const bool runs_often = name == "pmu_switch" || name == "pmu_cg_ipi";
-    bpf_program__set_autoload(program, suits_subject && (!runs_often || settings.groups > 0));
+    const bool is_wanted = suits_subject && (!runs_often || settings.groups > 0);
+    if (result == 0) result = bpf_program__set_autoload(program, is_wanted);
   }
-  if (const int result = bpf_object__load(object_); result != 0) return -result;
+  if (result == 0) result = bpf_object__load(object_);
+  if (result != 0) return -result;
   events_fd_ = bpf_map__fd(map("pmu_events"));
   cpus_fd_ = bpf_map__fd(map("pmu_cpus"));
   rows_fd_ = bpf_map__fd(map("pmu_rows"));
   members_fd_ = bpf_map__fd(map("pmu_members"));
   settle_fd_ = bpf_program__fd(bpf_object__find_program_by_name(object_, "pmu_settle"));
+  if (is_processes)
+    fork_fd_ = bpf_program__fd(bpf_object__find_program_by_name(object_, "pmu_fork"));
   return 0;
 }
 
@@ -164,7 +157,53 @@ int ChargeProgram::RunSettle(std::optional<int> cpu, std::uint64_t groups) {
   run.ctx_size_in = sizeof groups;
   run.flags = cpu ? BPF_F_TEST_RUN_ON_CPU : 0;
   run.cpu = cpu.value_or(0);
-  return -bpf_prog_test_run_opts(settle_fd_, &run);
+  // On a real-time kernel, a hook may be preempted while it holds the CPU's state.
+  constexpr int kMostTries = 100;
+  for (int tries = 0; tries < kMostTries; ++tries) {
+    if (const int result = bpf_prog_test_run_opts(settle_fd_, &run); result != 0) return -result;
+    if (run.retval == kSettled) return 0;
+    ::usleep(100);
+  }
+  return EBUSY;
+}
+
+void ChargeProgram::Fail(absl::Status problem) const {
+  const absl::MutexLock lock(&failure_mutex_);
+  failure_.Update(std::move(problem));
+}
+
+absl::Status ChargeProgram::failure() const {
+  const absl::MutexLock lock(&failure_mutex_);
+  return failure_;
+}
+
+bool ChargeProgram::Succeeded(int result, const char* doing, int expected) const {
+  if (result >= 0) return true;
+  if (result == -expected) return false;
+  const bool is_denied = result == -EPERM || result == -EACCES;
+  Fail(pmu::Problem(
+      is_denied ? pmu::BundleStatus::kPermission : pmu::BundleStatus::kNoPmu,
+      absl::StrCat("a BPF call failed while ", doing, ": ", pmu::ErrorText(-result),
+                   is_denied ? ". Look for a seccomp filter, or a denial by SELinux or AppArmor"
+                             : ". The exporter will load its program again")));
+  return false;
+}
+
+void ChargeProgram::ReadHash(int map, std::size_t words,
+                             absl::FunctionRef<void(std::uint64_t, Words)> visit) const {
+  constexpr __u32 kBatch = 512;
+  std::vector<std::uint64_t> keys(kBatch);
+  std::vector<std::uint64_t> values(kBatch * words);
+  std::uint64_t position = 0;
+  for (void* from = nullptr;; from = &position) {
+    __u32 count = kBatch;
+    const int result =
+        bpf_map_lookup_batch(map, from, &position, keys.data(), values.data(), &count, nullptr);
+    const bool is_last = result == -ENOENT;
+    if (!is_last && !Succeeded(result, "reading a map")) return;
+    for (std::size_t i = 0; i < count; ++i) visit(keys[i], Words(values).subspan(i * words, words));
+    if (is_last) return;
+  }
 }
 
 void ChargeProgram::SetEvents(int cpu, std::size_t first, std::size_t count,
@@ -172,9 +211,10 @@ void ChargeProgram::SetEvents(int cpu, std::size_t first, std::size_t count,
   for (std::size_t i = 0; i < count; ++i) {
     const __u32 key = cpu * format_.entries() + first + i;
     if (group == nullptr) {
-      bpf_map_delete_elem(events_fd_, &key);
+      Succeeded(bpf_map_delete_elem(events_fd_, &key), "taking back an event", ENOENT);
     } else {
-      bpf_map_update_elem(events_fd_, &key, &group->descriptors()[i], BPF_ANY);
+      Succeeded(bpf_map_update_elem(events_fd_, &key, &group->descriptors()[i], BPF_ANY),
+                "handing over an event");
     }
   }
 }
@@ -189,20 +229,20 @@ void ChargeProgram::SetMonitor(int cpu, const pmu::Group* monitor) {
 
 bool ChargeProgram::Settle(int cpu, std::uint64_t groups) {
   pmu::NoteProgress();
-  return RunSettle(cpu, groups) == 0;
+  return Succeeded(-RunSettle(cpu, groups), "charging a CPU's counts", ENXIO);
 }
 
 CpuStates ChargeProgram::ReadCpus() const {
   CpuStates states(possible_cpus_, CpuWords());
   const __u32 only = 0;
-  bpf_map_lookup_elem(cpus_fd_, &only, states.data());
+  Succeeded(bpf_map_lookup_elem(cpus_fd_, &only, states.data()), "reading the CPUs' state");
   return states;
 }
 
 bool ChargeProgram::AddRow(RowKey key) {
   const std::vector<std::uint64_t> empty(RowWords());
   const int result = bpf_map_update_elem(rows_fd_, &key, empty.data(), BPF_NOEXIST);
-  return result == 0 || result == -EEXIST;
+  return result == -EEXIST || Succeeded(result, "adding an instance", E2BIG);
 }
 
 void ChargeProgram::ReadRows(absl::FunctionRef<void(RowKey, Words)> visit) const {
@@ -211,8 +251,9 @@ void ChargeProgram::ReadRows(absl::FunctionRef<void(RowKey, Words)> visit) const
 
 std::vector<std::uint64_t> ChargeProgram::RemoveRow(RowKey key) {
   std::vector<std::uint64_t> words(RowWords());
-  if (bpf_map_lookup_elem(rows_fd_, &key, words.data()) != 0) return {};
-  bpf_map_delete_elem(rows_fd_, &key);
+  if (!Succeeded(bpf_map_lookup_elem(rows_fd_, &key, words.data()), "reading an instance", ENOENT))
+    return {};
+  Succeeded(bpf_map_delete_elem(rows_fd_, &key), "removing an instance");
   return words;
 }
 
@@ -227,18 +268,26 @@ ChargeProgram::Members ChargeProgram::ReadMembers() const {
 
 bool ChargeProgram::AddMember(int pid, RowKey row) {
   const std::uint64_t key = pid;
-  return bpf_map_update_elem(members_fd_, &key, &row, BPF_ANY) == 0;
+  return Succeeded(bpf_map_update_elem(members_fd_, &key, &row, BPF_ANY), "adding a process",
+                   E2BIG);
 }
 
 void ChargeProgram::RemoveMember(int pid) {
   const std::uint64_t key = pid;
-  bpf_map_delete_elem(members_fd_, &key);
+  Succeeded(bpf_map_delete_elem(members_fd_, &key), "removing a process", ENOENT);
 }
 
 void ChargeProgram::TakeNotes(NoteVisitor visit) {
   note_visitor_ = &visit;
-  ring_buffer__consume(notes_);
+  Succeeded(ring_buffer__consume(notes_), "following cgroups");
   note_visitor_ = nullptr;
+}
+
+std::uint64_t ChargeProgram::SkippedForks() const {
+  bpf_prog_info info{};
+  __u32 size = sizeof info;
+  Succeeded(bpf_obj_get_info_by_fd(fork_fd_, &info, &size), "asking for skipped forks");
+  return info.recursion_misses;
 }
 
 }  // namespace exporter

@@ -8,6 +8,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
+#include "absl/synchronization/mutex.h"
 #include "exporter/bpf/charging/charge_format.h"
 #include "pmu/base/files.h"
 
@@ -18,6 +19,9 @@ struct ring_buffer;
 namespace exporter {
 
 // exporter/bpf/kernel/charge.bpf.c, loaded and attached. Only TakeNotes needs a lock.
+//
+// Once a call has failed, the rows can no longer be trusted. So no method returns such an error:
+// the first is kept as failure(), and the caller replaces the program.
 class ChargeProgram {
  public:
   static constexpr std::size_t kDescriptors =
@@ -57,6 +61,13 @@ class ChargeProgram {
   using NoteVisitor = absl::FunctionRef<void(const CgroupNote&)>;
   void TakeNotes(NoteVisitor visit);
 
+  // How often the kernel has skipped the hook for forks. From Linux 7.0 it does so while an earlier
+  // run on the same CPU is preempted.
+  std::uint64_t SkippedForks() const;
+
+  void Fail(absl::Status problem) const;
+  absl::Status failure() const;
+
   const RowFormat& format() const { return format_; }
 
  private:
@@ -66,6 +77,11 @@ class ChargeProgram {
   int Open(std::size_t rows);
   int Attach();
   int RunSettle(std::optional<int> cpu, std::uint64_t groups);
+
+  // Whether libbpf's `result` is a success. Any error but the `expected` errno is the failure().
+  bool Succeeded(int result, const char* doing, int expected = 0) const;
+  void ReadHash(int map, std::size_t words,
+                absl::FunctionRef<void(std::uint64_t, Words)> visit) const;
   void SetEvents(int cpu, std::size_t first, std::size_t count, const pmu::Group* group);
   std::size_t CpuWords() const { return sizeof(ChargeCpu) / 8 + format_.words(); }
   std::size_t RowWords() const { return std::max<std::size_t>(format_.words(), 1); }
@@ -82,6 +98,9 @@ class ChargeProgram {
   int rows_fd_ = -1;
   int members_fd_ = -1;
   int settle_fd_ = -1;
+  int fork_fd_ = -1;
+  mutable absl::Mutex failure_mutex_;
+  mutable absl::Status failure_ ABSL_GUARDED_BY(failure_mutex_);
 };
 
 }  // namespace exporter

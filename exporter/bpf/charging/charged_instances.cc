@@ -120,10 +120,11 @@ void ChargedInstances::Read(bool has_gap) {
   program_.ReadRows([&](RowKey key, Words words) {
     if (const auto row = rows_.find(key); row != rows_.end()) TakeGain(row->second, words);
   });
+  const bool has_failed = !program_.failure().ok();
   for (auto& [key, instance] : instances_) {
     if (!instance.accumulator) continue;
-    Feed(instance, ReadKind::kOrdinary);
-    if (has_gap) instance.accumulator->MarkGap();
+    if (!has_failed) Feed(instance, ReadKind::kOrdinary);
+    if (has_gap || has_failed) instance.accumulator->MarkGap();
   }
 }
 

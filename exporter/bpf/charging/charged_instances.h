@@ -29,6 +29,7 @@ class ChargedInstances {
   // Ends and starts the instances that were told of. Returns whether there were any.
   bool Update(SeriesStore& store, pmu::Nanos now);
   // Adds what all rows have gained. `has_gap` says that the work on some CPU is missing.
+  // A program that has failed gives no figures.
   void Read(bool has_gap);
   // Takes every instance out of its series, until the next Update.
   void Detach(pmu::Nanos now);

@@ -29,14 +29,15 @@ class ChargingBackend final : public BpfBackend {
 
   std::size_t Survey(const DiscoveryRound& round) override PMU_REQUIRES(change_mutex) {
     is_new_layout_ = round.target.layout != surveyed_.layout;
-    const bool must_load = prepared_ == nullptr
+    const bool has_failed = prepared_ != nullptr && !prepared_->program().failure().ok();
+    const bool must_load = prepared_ == nullptr || has_failed
                                ? is_new_layout_ || round.is_retry
                                : prepared_->needs_replacing() ||
                                      (is_new_layout_ && !CanShareProgram(surveyed_, round.target));
     if (must_load) Load(round);
     surveyed_ = round.target;
     is_new_tracker_ = must_load;
-    has_found_ = prepared_ != nullptr && prepared_->Scan(round);
+    has_found_ = prepared_ != nullptr && (must_load || !has_failed) && prepared_->Scan(round);
     const std::size_t for_groups = groups_.Survey(round, /*are_wanted=*/prepared_ != nullptr);
     return prepared_ != nullptr ? for_groups + ChargeProgram::kDescriptors : 0;
   }
@@ -85,7 +86,9 @@ class ChargingBackend final : public BpfBackend {
   }
 
   TargetHealth Health(const SpecAndLayout& target) const override PMU_REQUIRES(scrape_mutex) {
-    if (live_ == nullptr) return HealthSum(target, {.problem = live_refusal_}).Finish("");
+    const absl::Status failure = live_ != nullptr ? live_->program().failure() : live_refusal_;
+    if (live_ == nullptr || !failure.ok())
+      return HealthSum(target, {.problem = failure}).Finish("");
     BundleHealth left_out = live_->LeftOut();
     left_out.Add(live_->instances().PastTheLimits());
     if (!groups_.problem().ok()) left_out.problem = groups_.problem();
@@ -140,6 +143,8 @@ class ChargingBackend final : public BpfBackend {
         store.gaps().Add({lost.missing, lost.problem}, now);
       live_->instances().Read(had_lost_cpu || gap.instances > 0);
       live_->instances().Detach(now);
+      if (const absl::Status failure = live_->program().failure(); !failure.ok())
+        store.gaps().Add({1, failure}, now);
     }
     retired_ = std::exchange(live_, std::move(next));
   }

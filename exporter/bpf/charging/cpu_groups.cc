@@ -1,5 +1,6 @@
 #include "exporter/bpf/charging/cpu_groups.h"
 
+#include "absl/strings/str_cat.h"
 #include "exporter/discover/cgroups/cgroup_finder.h"
 #include "pmu/perf/privileges.h"
 
@@ -110,8 +111,14 @@ Gap CpuGroups::HandOver(ChargeProgram* from, ChargeProgram* to) {
   for (const InstanceGroups::OpenGroup& open : groups_->open_groups())
     to->SetGroup(open.site.cpu, IndexIn(*groups_, open), open.group.get());
   for (auto& [cpu, state] : cpus_) {
-    if (state.monitor.ok()) to->SetMonitor(cpu, state.monitor->get());
     state.unhooked_switches.reset();
+    state.failed_reads.reset();
+    if (state.monitor.ok()) {
+      to->SetMonitor(cpu, state.monitor->get());
+    } else {
+      to->Fail(state.monitor.status());
+      groups_->RequestReopening();
+    }
   }
   Settle(*to);
   return gap;
@@ -127,9 +134,16 @@ void CpuGroups::Settle(ChargeProgram& program) {
 // Looks for switches that the hook has missed, for lost groups and for starved ones.
 void CpuGroups::Check(const ChargeProgram& program, bool is_any_offline) {
   const CpuStates states = program.ReadCpus();
+  if (!program.failure().ok()) return;
   bool is_any_frozen = false;
   for (auto& [cpu, known] : cpus_) {
     const ChargeCpu state = states.Of(cpu);
+    known.failed_reads = known.failed_reads.value_or(state.failed_reads);
+    if (known.failed_reads != state.failed_reads) {
+      program.Fail(pmu::Problem(pmu::BundleStatus::kNoPmu,
+                                absl::StrCat("the BPF program cannot read an event of CPU ", cpu,
+                                             ". The exporter will load the program again")));
+    }
     is_any_frozen |= state.is_frozen != 0;
     if (state.is_frozen != 0) continue;
     const auto unhooked = static_cast<std::int64_t>(state.switches - state.hook_runs_then);

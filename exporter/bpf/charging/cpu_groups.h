@@ -53,6 +53,8 @@ class CpuGroups {
     std::uint64_t groups = 0;  // As ChargeCpu::groups.
     // The switches less the hook's runs, as of the last settling.
     std::optional<std::int64_t> unhooked_switches;
+    // As of the handover. Reads may fail before it, on a CPU that was offline at the last one.
+    std::optional<std::uint64_t> failed_reads;
   };
 
   // Follows whether one open group gets its turn on the PMU.

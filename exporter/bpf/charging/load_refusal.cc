@@ -87,7 +87,8 @@ absl::Status LoadComplaints::Explain(int error, const pmu::Roots& roots) const {
   } else if (!of_verifier_.empty()) {
     cause = absl::StrCat("its verifier says: ", of_verifier_);
   } else {
-    cause = last_warning_.empty() ? pmu::ErrorText(error) : last_warning_;
+    cause = absl::StrCat(pmu::ErrorText(error),
+                         last_warning_.empty() ? "" : ". libbpf says: ", last_warning_);
   }
   return pmu::Problem(BundleStatus::kNoPmu,
                       absl::StrCat("the kernel refuses the BPF program: ", pmu::Printable(cause),

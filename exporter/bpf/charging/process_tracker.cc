@@ -1,3 +1,5 @@
+#include <atomic>
+
 #include "absl/strings/str_cat.h"
 #include "exporter/bpf/charging/tracker.h"
 #include "exporter/discover/tasks/task_cache.h"
@@ -47,7 +49,7 @@ class ProcessTracker final : public Tracker {
     Matches matches = only.ok() ? FindMatches(roots, *only, members) : Matches();
     // A child that was born between a listing and its parent's adoption is found by the next pass.
     constexpr int kMostPasses = 3;
-    if (std::exchange(must_adopt_, false) || !matches.empty()) {
+    if (must_adopt_.exchange(false) || !matches.empty()) {
       for (int pass = 0; pass < kMostPasses && Adopt(roots, matches, round.now);) ++pass;
     }
     if (scanned_.problem.ok() && selected_.empty())
@@ -65,6 +67,15 @@ class ProcessTracker final : public Tracker {
   void Follow(Gaps& gaps, pmu::Nanos now) override PMU_REQUIRES(scrape_mutex) {
     const std::uint64_t overflows = program().ReadCpus().Sum(&ChargeCpu::overflows);
     if (std::exchange(overflows_, overflows) != overflows) gaps.Add({1, TooManyProcesses()}, now);
+    const std::uint64_t skipped_forks = program().SkippedForks();
+    if (skipped_forks <= skipped_forks_) return;
+    skipped_forks_ = skipped_forks;
+    must_adopt_ = true;
+    gaps.Add({1, pmu::Problem(pmu::BundleStatus::kNoMatch,
+                              "the kernel did not tell the BPF program of a new process. If that "
+                              "is a selected one's child, it counts from the next round of "
+                              "discovery")},
+             now);
   }
 
   BundleHealth LeftOut() const override PMU_REQUIRES(scrape_mutex) { return left_out_; }
@@ -189,7 +200,7 @@ class ProcessTracker final : public Tracker {
 
   std::map<RowKey, Selected> selected_ ABSL_GUARDED_BY(change_mutex);
   RowKey last_row_ ABSL_GUARDED_BY(change_mutex) = 0;
-  bool must_adopt_ ABSL_GUARDED_BY(change_mutex) = false;
+  std::atomic<bool> must_adopt_ = false;
   TaskCache checked_ ABSL_GUARDED_BY(change_mutex){CheckTurns::kForMatches};
   TaskCache others_ ABSL_GUARDED_BY(change_mutex);
   // These three are what Commit has to hand over.
@@ -199,6 +210,7 @@ class ProcessTracker final : public Tracker {
 
   BundleHealth left_out_ ABSL_GUARDED_BY(scrape_mutex);
   std::uint64_t overflows_ ABSL_GUARDED_BY(scrape_mutex) = 0;
+  std::uint64_t skipped_forks_ ABSL_GUARDED_BY(scrape_mutex) = 0;
 };
 
 }  // namespace

@@ -231,9 +231,8 @@ SEC("tp_btf/sched_switch")
 int pmu_switch(const __u64* arguments) {
   struct task_struct* const next = (void*)arguments[2];
   struct ChargeCpu* const cpu = only_entry(&pmu_cpus);
-  if (!cpu || !cpu->groups) return 0;
+  if (!cpu || !cpu->groups || !enter(cpu)) return 0;
   ++cpu->hook_runs;
-  if (!enter(cpu)) return 0;
   check_task(cpu, (void*)arguments[1]);
   follow(cpu, next, subject_of_typed(next));
   leave(cpu);
@@ -245,7 +244,7 @@ int pmu_switch(const __u64* arguments) {
 SEC("raw_tp")
 int pmu_settle(const __u64* arguments) {
   struct ChargeCpu* const cpu = only_entry(&pmu_cpus);
-  if (!cpu || !enter(cpu)) return 0;
+  if (!cpu || !enter(cpu)) return kSettleIsBusy;
   const __s64 began = read_monitor(cpu, kMonitorClock);
   struct task_struct* const task = (void*)bpf_get_current_task();
   check_task(cpu, task);
@@ -259,7 +258,7 @@ int pmu_settle(const __u64* arguments) {
   cpu->hook_runs_then = cpu->hook_runs;
   cpu->is_frozen = read_monitor(cpu, kMonitorClock) == began;
   leave(cpu);
-  return 0;
+  return kSettled;
 }
 
 // Cgroups.

@@ -15,6 +15,8 @@ enum {
 // The events that each CPU has whatever the groups: its context switches, and its clock.
 enum ChargeMonitorEvent { kMonitorSwitches, kMonitorClock, kMonitorEvents };
 
+enum SettleResult { kSettled, kSettleIsBusy };
+
 enum ChargeSubject { kChargeCgroupsV2, kChargeCgroupsV1, kChargeProcesses };
 
 // Set before the program is loaded. The verifier takes these for constants.
