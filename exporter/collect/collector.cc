@@ -60,13 +60,14 @@ void Collector::FinishChange(const Setup& next,
     target->WatchCrowdedSites({tester_, *next.host});
 }
 
-void Collector::BeginRound(const Host& host) {
-  std::size_t on_cpus = 0;
-  std::size_t on_threads = 0;
-  for (const std::shared_ptr<Target>& target : committed_.targets)
-    (FollowsThreads(target->scope()) ? on_threads : on_cpus) += target->CountHardwareGroups();
-  tester_.BeginRound({on_cpus, on_threads, host.machine->cores[0].source.rotation});
+OwnGroups Collector::GroupsOf(const Setup& setup, const Host& host) const {
+  OwnGroups groups{.rotation = host.machine->cores[0].source.rotation};
+  for (const std::shared_ptr<Target>& target : setup.targets)
+    groups.Add(*target->prepared().layout);
+  return groups;
 }
+
+void Collector::BeginRound(const Host& host) { tester_.BeginRound(GroupsOf(committed_, host)); }
 
 // Returns whether a target could not get its share of the descriptors, or holds more than that.
 bool Collector::Prepare(const Setup& next, const std::vector<std::shared_ptr<Target>>& surveyed) {
@@ -135,9 +136,10 @@ std::unique_ptr<Backend> Collector::MakeBackend(const TargetConfig& config) {
 void Collector::Commit(const Setup& next, const std::vector<std::shared_ptr<Target>>& prepared,
                        bool has_new_specs, bool is_interim) {
   tester_.CloseTestGroups();
+  const OwnGroups own_groups = GroupsOf(next, *next.host);
   {
     const absl::MutexLock lock(&scrape_mutex);
-    for (const auto& target : prepared) target->Commit();
+    for (const auto& target : prepared) target->Commit(own_groups);
     const Deadline deadline = In(packet_waits_.in_commit);
     for (const auto& target : prepared) {
       target->FinishCommit(deadline, is_interim);

@@ -83,6 +83,7 @@ class Collector {
 
   void ApplySpecs(std::shared_ptr<const Config> config, std::shared_ptr<const Host> host)
       PMU_REQUIRES(change_mutex);
+  OwnGroups GroupsOf(const Setup& setup, const Host& host) const PMU_REQUIRES(change_mutex);
   void BeginRound(const Host& host) PMU_REQUIRES(change_mutex);
   std::shared_ptr<Target> FindOrMakeTarget(const TargetConfig& config) PMU_REQUIRES(change_mutex);
   std::unique_ptr<Backend> MakeBackend(const TargetConfig& config);

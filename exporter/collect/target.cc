@@ -30,7 +30,7 @@ void Target::Prepare(std::size_t descriptors) {
   round_.reset();
 }
 
-void Target::Commit() {
+void Target::Commit(const OwnGroups& own_groups) {
   const bool is_new_source = prepared_.packets != live_.packets;
   if (is_new_source || prepared_.target.layout != live_.target.layout) {
     // The dataplane goes on counting while no bundle uses its events. That work must be left out.
@@ -44,6 +44,7 @@ void Target::Commit() {
     tables_.emplace(prepared_.target.layout, prepared_.target.spec->raw_counts);
   retired_ = std::exchange(live_, prepared_);
   store_.gaps().SetBundles(config().bundles);
+  store_.set_turns(own_groups.TurnsOf(scope_));
   store_.set_retention(live_.target.RetentionOfSeries());
   // New series need a baseline of packets. FinishCommit reads the answer.
   if (changes_instances_) RequestPackets();
@@ -66,6 +67,11 @@ void Target::UpdateStatus(bool is_interim) {
     if (pmu::StatusOf(bundle.problem) == pmu::BundleStatus::kNotScheduled)
       starved_instances_ += bundle.missing;
   }
+  const LostTurns lost = std::exchange(store_.lost_turns(), {});
+  store_.gaps().AddToBundles(
+      lost.bundles,
+      {lost.instances, live_.target.spec->starvation.lost_turns, /*still_count=*/true},
+      counted_at_);
   if (!is_interim) store_.gaps().Follow(health.bundles, counted_at_);
   health.instances += store_.gaps().AddTo(health.bundles, counted_at_);
   // This is no gap, since a dataplane that answers again has counted all along.
@@ -73,16 +79,6 @@ void Target::UpdateStatus(bool is_interim) {
   status_.UpdateBundles(live_.target, health);
   method_ = health.method;
   missed_switches_ = health.missed_switches;
-}
-
-std::size_t Target::CountHardwareGroups() const {
-  std::map<std::size_t, std::size_t> by_domain;
-  std::size_t most = 0;
-  for (const GroupSpec& group : prepared_.target.layout->groups) {
-    if (group.events[0].kind == pmu::Source::Kind::kCore)
-      most = std::max(most, ++by_domain[group.domain]);
-  }
-  return most;
 }
 
 void Target::CloseRetired() {

@@ -33,7 +33,7 @@ class Target {
   void Survey(std::shared_ptr<const TargetSpec> new_spec, const PlanningContext& context)
       PMU_REQUIRES(change_mutex) PMU_EXCLUDES(scrape_mutex);
   void Prepare(std::size_t descriptors) PMU_REQUIRES(change_mutex) PMU_EXCLUDES(scrape_mutex);
-  void Commit() PMU_REQUIRES(change_mutex, scrape_mutex);
+  void Commit(const OwnGroups& own_groups) PMU_REQUIRES(change_mutex, scrape_mutex);
   // `is_interim` says that another round follows at once, which will mend what is missing now.
   void FinishCommit(Deadline deadline, bool is_interim) PMU_REQUIRES(change_mutex, scrape_mutex);
   void CloseRetired() PMU_REQUIRES(change_mutex) PMU_EXCLUDES(scrape_mutex);
@@ -70,8 +70,7 @@ class Target {
     return granted_descriptors_;
   }
 
-  // How many hardware groups the target puts on each of its CPUs or threads, at most.
-  std::size_t CountHardwareGroups() const PMU_REQUIRES(change_mutex);
+  const SpecAndLayout& prepared() const PMU_REQUIRES(change_mutex) { return prepared_.target; }
 
   const TargetConfig& config() const PMU_REQUIRES(scrape_mutex) {
     return live_.target.spec->config;

@@ -105,7 +105,12 @@ Starvation ExplainStarvation(const TargetConfig& starved, const std::vector<Targ
       .before_first_turn = problem(
           "the bundle's event group is waiting for its first turn on the PMU. Where bundles "
           "take turns, that is normal just after counting starts, and for a thread or cgroup "
-          "that has hardly run. If the wait goes on under load, ")};
+          "that has hardly run. If the wait goes on under load, "),
+      .lost_turns = pmu::Problem(
+          BundleStatus::kNotScheduled,
+          "for a time, the bundle's event group got far fewer turns on the PMU than the exporter's "
+          "own groups explain, so the totals lack the work of that time. Look for another program "
+          "that takes counters, such as a profiler")};
 }
 
 }  // namespace exporter

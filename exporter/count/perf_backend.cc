@@ -97,7 +97,7 @@ class PerfBackend final : public ReplaceableBackend {
         : groups(std::move(opened)),
           accumulator(groups->layout(), groups->OpenSpecs(), series, store) {
       for (const Instance::Placement& placement : groups->instance().placements)
-        accumulator.AddGrouplessPlans(placement.domain, store);
+        accumulator.AddGrouplessPlans(placement.domain);
     }
 
     std::shared_ptr<InstanceGroups> groups;

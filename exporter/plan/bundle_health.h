@@ -13,6 +13,7 @@ namespace exporter {
 struct Gap {
   std::size_t instances = 0;
   absl::Status problem;
+  bool still_count = false;  // They lack some work, but none of them is missing from the series.
 
   void Add(const Gap& other) {
     instances += other.instances;
@@ -24,6 +25,7 @@ struct Gap {
 struct Starvation {
   absl::Status lasting;            // The group has waited for longer than rotation takes.
   absl::Status before_first_turn;  // It has never run, but may only be waiting for its turn.
+  absl::Status lost_turns;         // It ran, but far less than our own groups explain.
 };
 
 // On how many instances a bundle counts, and why not on the others. On a hybrid CPU an instance can

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "exporter/plan/own_groups.h"
 #include "pmu/perf/group.h"
 
 namespace exporter {
@@ -16,14 +17,6 @@ struct GroupTestResult {
   bool lacks_guests = false;  // See pmu::Group::lacks_guests.
 
   bool opens() const { return failure.error == 0; }
-};
-
-// How many hardware groups of ours a test may have to wait for, and how long each keeps the
-// counters.
-struct OwnGroups {
-  std::size_t on_cpus = 0;
-  std::size_t on_threads = 0;
-  pmu::Nanos rotation{};
 };
 
 // Asks the kernel whether events can count together. No table can tell: the answer depends on SMT,

@@ -9,6 +9,7 @@ enum class Absence : std::uint8_t {
   kNone,
   kEnded,
   kJustStarted,
+  kGap,
   kNotScheduled,
   kTooShort,
   kIdle,

@@ -62,7 +62,7 @@ void BundleTotals::EndChange(pmu::Nanos now, const PacketCounts& packets) {
   if (!has_lingered && (state_ != State::kNotCounting) == is_fed()) return;
   state_ = is_fed() ? State::kHasBaseline : State::kNotCounting;
   interval_ = {.carried_wait = interval_.carried_wait};
-  is_starved_ = false;
+  had_gap_ = is_starved_ = false;
   AddToHistory(now, packets);
   if (!is_fed()) return;
   history_.Restart(TimeRange::kWindow);
@@ -73,6 +73,7 @@ void BundleTotals::EndChange(pmu::Nanos now, const PacketCounts& packets) {
 void BundleTotals::EndReading(pmu::Nanos now, const PacketCounts& packets, pmu::Nanos window) {
   const bool never_ran = totals_[kEnabled] > 0 && totals_[kRunning] == 0;
   if (is_lingering()) {
+    had_gap_ = false;
     is_starved_ = never_ran;
     JudgeLength(interval_);
     return AddToHistory(now, packets);
@@ -86,6 +87,7 @@ void BundleTotals::EndReading(pmu::Nanos now, const PacketCounts& packets, pmu::
   state_ = State::kRead;
   AddToHistory(now, packets);
   is_starved_ = interval.is_starved || never_ran;
+  had_gap_ = interval.has_gap;
   has_waited_long_ |= interval.is_starved;
   JudgeLength(interval);
   if (interval.has_gap) return history_.RestartAll();

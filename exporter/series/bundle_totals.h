@@ -67,6 +67,7 @@ class BundleTotals {
   bool has_waited_long() const { return has_waited_long_; }
   // These describe the last reading.
   bool was_read() const { return state_ == State::kRead; }
+  bool had_gap() const { return had_gap_; }
   bool is_starved() const { return is_starved_; }
   bool is_too_short() const { return is_too_short_; }
 
@@ -93,6 +94,7 @@ class BundleTotals {
   Interval interval_;
   int feeds_ = 0;
   State state_ = State::kNotCounting;
+  bool had_gap_ = false;
   bool is_starved_ = false;
   bool has_waited_long_ = false;
   bool is_too_short_ = false;  // As of the last reading in which the region had calls.

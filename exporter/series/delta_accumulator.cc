@@ -19,35 +19,34 @@ std::uint64_t SampledPart(std::uint64_t estimate, const pmu::GroupDelta& delta) 
 DeltaAccumulator::DeltaAccumulator(const GroupLayout& layout,
                                    std::span<const GroupSpec* const> groups, Series& series,
                                    SeriesStore& store)
-    : layout_(layout), series_(series) {
+    : layout_(layout), series_(series), store_(store) {
   ++series.instances;
   const std::vector<bool> is_whole = WholeEntries(layout, groups);
   for (std::size_t group = 0; group < groups.size(); ++group) {
     for (const GroupMember& member : groups[group]->members) {
       if (!is_whole[member.entry]) continue;
-      FedEntry& entry = EntryOf(member, store);
+      FedEntry& entry = EntryOf(member);
       entry.parts.resize(layout.entries[member.entry].plan->parts.size());
       entry.parts[member.part].push_back({.group = group, .member = &member});
     }
   }
 }
 
-void DeltaAccumulator::AddGrouplessPlans(std::size_t domain, SeriesStore& store) {
+void DeltaAccumulator::AddGrouplessPlans(std::size_t domain) {
   for (const GroupMember& member : layout_.groupless) {
-    if (layout_.entries[member.entry].domain == domain) EntryOf(member, store);
+    if (layout_.entries[member.entry].domain == domain) EntryOf(member);
   }
 }
 
 // Makes it if it is new.
-DeltaAccumulator::FedEntry& DeltaAccumulator::EntryOf(const GroupMember& member,
-                                                      SeriesStore& store) {
+DeltaAccumulator::FedEntry& DeltaAccumulator::EntryOf(const GroupMember& member) {
   for (FedEntry& known : entries_) {
     if (known.index == member.entry) return known;
   }
   FedEntry& entry = entries_.emplace_back(FedEntry{.index = member.entry});
   const auto feed_totals = [&](std::size_t index) {
     const std::shared_ptr<const BundlePlan>& plan = layout_.entries[index].plan;
-    Series& owner = plan->extent == BundlePlan::Extent::kTarget ? store.whole_target() : series_;
+    Series& owner = plan->extent == BundlePlan::Extent::kTarget ? store_.whole_target() : series_;
     entry.totals.emplace_back(&owner.TotalsFor(index, plan))->AddFeed();
   };
   feed_totals(member.entry);
@@ -99,13 +98,19 @@ void DeltaAccumulator::Add(const Deltas& deltas, ReadKind kind, const BundleChoi
       return std::none_of(part.begin(), part.end(), is_there);
     });
   }
+  bool has_lost_turns = false;
   for (FedEntry& entry : entries_) {
     if (!wanted.Has(layout_.entries[entry.index].bundle)) continue;
     std::optional<Times> least;  // Of the part that ran least.
     std::uint64_t carried_wait = 0;
     for (std::vector<Feed>& part : entry.parts) {
       Times times;
-      for (Feed& feed : part) AddFeed(feed, entry, deltas, kind, times);
+      for (Feed& feed : part) {
+        const bool has_gap = AddFeed(feed, entry, deltas, kind, times);
+        if (has_gap)
+          store_.lost_turns().bundles.insert(layout_.entries[entry.index].plan->bundle->name);
+        has_lost_turns |= has_gap;
+      }
       // The units of a socket count side by side, so its times are their mean.
       if (const std::size_t units = part.size(); layout_.scope == Scope::kUncore)
         times = {times.enabled / units, times.running / units, times.carried_wait / units};
@@ -117,21 +122,23 @@ void DeltaAccumulator::Add(const Deltas& deltas, ReadKind kind, const BundleChoi
     for (BundleTotals* totals : entry.totals)
       totals->AddTimes(times.enabled, times.running, carried_wait);
   }
+  if (has_lost_turns) ++store_.lost_turns().instances;
 }
 
-void DeltaAccumulator::AddFeed(Feed& feed, const FedEntry& entry, const Deltas& deltas,
+bool DeltaAccumulator::AddFeed(Feed& feed, const FedEntry& entry, const Deltas& deltas,
                                ReadKind kind, Times& times) {
   const std::optional<pmu::GroupDelta>& delta = deltas[feed.group];
   if (!delta || entry.is_lost) {
     for (BundleTotals* totals : entry.totals) totals->MarkGap();
-    return;
+    return false;
   }
   const std::uint64_t enabled = EnabledInDomain(entry, *delta, deltas);
-  const pmu::Scale scale = feed.scaler.Advance(enabled, delta->running);
+  const pmu::Scale scale = feed.scaler.Advance(enabled, delta->running, store_.turns());
   SaturatingAdd(times.enabled, enabled);
   SaturatingAdd(times.running, SampledPart(delta->running, *delta));
   SaturatingAdd(times.carried_wait, std::max(scale.enabled, enabled) - enabled);
   const bool has_gap = enabled > 0 && feed.scaler.has_gap();
+  const bool is_starved = has_gap && feed.scaler.is_starved() && kind != ReadKind::kLast;
   const BundlePlan& plan = *layout_.entries[entry.index].plan;
   const std::vector<PlannedCount>& counts = plan.parts[feed.member->part];
   const bool holds_probe =
@@ -141,7 +148,7 @@ void DeltaAccumulator::AddFeed(Feed& feed, const FedEntry& entry, const Deltas& 
   for (BundleTotals* totals : entry.totals) {
     if (holds_probe) totals->AddOwnCost(delta->own_cost, delta->enabled);
     if (has_gap) totals->MarkGap();
-    if (has_gap && kind != ReadKind::kLast) totals->MarkStarved();
+    if (is_starved) totals->MarkStarved();
     for (std::size_t i = 0; i < counts.size(); ++i) {
       if (totals != entry.totals[0] && plan.IsCopy(counts[i])) continue;  // A sum has no copies.
       if (feed.member->positions[i] == GroupMember::kNotInGroup) continue;
@@ -149,13 +156,14 @@ void DeltaAccumulator::AddFeed(Feed& feed, const FedEntry& entry, const Deltas& 
       totals->AddCount(counts[i].slot, scale.Apply(count), SampledPart(count, *delta));
     }
   }
+  return has_gap && !is_starved;
 }
 
 void DeltaAccumulator::ForEachStarvedGroup(absl::FunctionRef<void(std::size_t)> visit) const {
   for (const FedEntry& entry : entries_) {
     for (const std::vector<Feed>& part : entry.parts) {
       for (const Feed& feed : part) {
-        if (feed.scaler.has_gap()) visit(feed.group);
+        if (feed.scaler.is_starved()) visit(feed.group);
       }
     }
   }

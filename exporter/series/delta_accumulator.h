@@ -32,7 +32,7 @@ class DeltaAccumulator {
 
   // Also keeps the series' totals for the plans of one domain that have only the dataplane's
   // events.
-  void AddGrouplessPlans(std::size_t domain, SeriesStore& store);
+  void AddGrouplessPlans(std::size_t domain);
 
   // It looks only at the deltas of the groups that the wanted bundles need.
   void Add(const Deltas& deltas, ReadKind kind, const BundleChoice& wanted = {});
@@ -74,14 +74,16 @@ class DeltaAccumulator {
     std::uint64_t carried_wait = 0;
   };
 
-  FedEntry& EntryOf(const GroupMember& member, SeriesStore& store);
-  void AddFeed(Feed& feed, const FedEntry& entry, const Deltas& deltas, ReadKind kind,
+  FedEntry& EntryOf(const GroupMember& member);
+  // Returns whether the feed has a gap that no status of starvation will show.
+  bool AddFeed(Feed& feed, const FedEntry& entry, const Deltas& deltas, ReadKind kind,
                Times& times);
   std::uint64_t EnabledInDomain(const FedEntry& entry, const pmu::GroupDelta& own,
                                 const Deltas& deltas) const;
 
   const GroupLayout& layout_;
   Series& series_;
+  SeriesStore& store_;
   std::vector<FedEntry> entries_;
 };
 

@@ -33,6 +33,10 @@ void Gaps::MarkScraped(const BundleChoice& bundles) {
 
 void Gaps::Add(const Gap& gap, pmu::Nanos now) { AddWhereUnscraped(std::nullopt, gap, now); }
 
+void Gaps::AddToBundles(const std::set<std::string>& names, const Gap& gap, pmu::Nanos now) {
+  AddWhere([&](const OfBundle& bundle) { return names.contains(bundle.name); }, gap, now);
+}
+
 void Gaps::AddWhereUnscraped(std::optional<std::uint64_t> reading, const Gap& gap, pmu::Nanos now) {
   AddWhere([&](const OfBundle& bundle) { return !reading || bundle.scraped_reading < *reading; },
            gap, now);
@@ -44,7 +48,9 @@ void Gaps::AddWhere(absl::FunctionRef<bool(const OfBundle&)> lacks, const Gap& g
   total_ += gap.instances;
   for (OfBundle& bundle : bundles_) {
     if (!lacks(bundle)) continue;
-    bundle.recent = {(bundle.is_shown ? 0 : bundle.recent.instances) + gap.instances, gap.problem};
+    const std::size_t unshown = bundle.is_shown ? 0 : bundle.recent.instances;
+    bundle.recent = gap;
+    bundle.recent.instances += unshown;
     bundle.recent_at = now;
     bundle.is_shown = false;
   }
@@ -74,8 +80,12 @@ std::size_t Gaps::AddTo(std::span<BundleHealth> bundles, pmu::Nanos now) {
     OfBundle& gaps = bundles_.at(i);
     if (gaps.is_shown && now - gaps.recent_at >= kShownFor) gaps.recent = {};
     if (gaps.recent.instances == 0) continue;
-    most = std::max(most, gaps.recent.instances);
     BundleHealth& health = bundles[i];
+    if (gaps.recent.still_count && health.Status() != BundleStatus::kNoMatch) {
+      health.AddCaveat(std::string(gaps.recent.problem.message()));
+      continue;
+    }
+    most = std::max(most, gaps.recent.instances);
     if (health.counting == 0 && health.Status() != BundleStatus::kNoMatch) continue;
     if (health.missing == 0) health.problem = gaps.recent.problem;
     health.missing += gaps.recent.instances;

@@ -31,6 +31,7 @@ class Gaps {
   void MarkScraped(const BundleChoice& bundles);
 
   void Add(const Gap& gap, pmu::Nanos now);
+  void AddToBundles(const std::set<std::string>& names, const Gap& gap, pmu::Nanos now);
   // Only for the bundles of which no scrape has got that reading, or a later one. Without a
   // reading, for all.
   void AddWhereUnscraped(std::optional<std::uint64_t> reading, const Gap& gap, pmu::Nanos now);

@@ -92,6 +92,7 @@ void SeriesStore::EndChange(pmu::Nanos now) {
 void SeriesStore::EndReading(pmu::Nanos now, pmu::Nanos window,
                              const std::set<std::string>& unread) {
   DropExpired(now);
+  turns_ = next_turns_;
   const std::uint64_t reading = gaps_.NoteReading(unread);
   ForEachSeries([&](Series& series) {
     series.was_read = true;

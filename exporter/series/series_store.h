@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstring>
 #include <list>
 #include <map>
@@ -47,6 +48,13 @@ struct Retention {
   std::size_t max_label_sets = SIZE_MAX;
 };
 
+// The bundles whose groups got far fewer turns on the PMU than they should, and on how many
+// instances.
+struct LostTurns {
+  std::set<std::string> bundles;
+  std::size_t instances = 0;
+};
+
 // A target's series. They outlast groups, so totals survive a reload and a stop. The store never
 // drops a series that has an instance or is pinned, nor totals that are fed, so backends may point
 // to those.
@@ -79,6 +87,15 @@ class SeriesStore {
   void Reset(const std::set<std::string>& bundles);
   void DropBundlesOtherThan(const std::set<std::string>& bundles);
 
+  // A group of the target should run for at least one in so many turns. Until the next reading has
+  // ended, a larger number from before stays in force.
+  void set_turns(std::size_t turns) {
+    next_turns_ = turns;
+    turns_ = std::max(turns_, turns);
+  }
+  std::size_t turns() const { return turns_; }
+  LostTurns& lost_turns() { return lost_turns_; }
+
   Gaps& gaps() { return gaps_; }
   SeriesByLabels& by_labels() { return by_labels_; }
   const SeriesByLabels& by_labels() const { return by_labels_; }
@@ -99,6 +116,9 @@ class SeriesStore {
 
   Retention retention_;
   Gaps gaps_;
+  std::size_t turns_ = 1;
+  std::size_t next_turns_ = 1;
+  LostTurns lost_turns_;
   bool may_have_ended_series_ = false;
   SeriesByLabels by_labels_;
   Series whole_target_{.labels = MakeLabels({}), .instances = 1};

@@ -21,7 +21,7 @@ struct Table {
     std::shared_ptr<const Labels> labels;
     std::uint64_t enabled = 0;  // Nanoseconds.
     std::uint64_t running = 0;
-    bool has_kernel_counts = true;  // Not if its group is starved, or its region too short.
+    bool has_kernel_counts = true;  // If not, why_no_ratios says why.
     pmu::ByDataplaneEvent<bool> has_dataplane_count{};
     double seconds = 0;  // What the metrics cover. `packets` and `calls` are NaN if unknown.
     double packets = 0;

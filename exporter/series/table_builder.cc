@@ -54,6 +54,7 @@ Absence WhyNoRatios(const BundleTotals& totals, const Gain& gain) {
   if (totals.is_too_short()) return Absence::kTooShort;
   const bool only_waited = gain.Delta(kEnabled) > 0 && gain.Delta(kRunning) == 0;
   if (totals.is_starved() || only_waited) return Absence::kNotScheduled;
+  if (totals.had_gap()) return Absence::kGap;
   return gain.Seconds() > 0 ? Absence::kNone : Absence::kJustStarted;
 }
 
@@ -131,7 +132,9 @@ void TableBuilder::AddRow(const Series& series, const BundleTotals& totals, std:
   row.labels = series.labels;
   row.instances = series.instances;
   row.why_no_ratios = WhyNoRatios(totals, gain);
-  row.has_kernel_counts = !totals.is_starved() && !totals.is_too_short();
+  // A gap has just restarted the other ranges, whose counts would be false zeros.
+  row.has_kernel_counts = !totals.is_starved() && !totals.is_too_short() &&
+                          (range == TimeRange::kWindow || !totals.had_gap());
   for (const PlannedCounter& counter : plan.counters) {
     table.counts.push_back(gain.Shown(kCounts + counter.index));
     if (raw_counts_) table.raw_counts.push_back(totals.raw_count(counter.index));

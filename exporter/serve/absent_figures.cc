@@ -20,6 +20,9 @@ constexpr auto kAbsenceTexts = std::to_array<AbsenceText>({
     {Absence::kEnded, "ended", "The thread, process, cgroup or region has ended."},
     {Absence::kJustStarted, "just_started",
      "Counting has just started or resumed. The next reading gives a value."},
+    {Absence::kGap, "gap",
+     "Some work went uncounted in this time, and the bundle's status says why. Figures start again "
+     "from here."},
     {Absence::kNotScheduled, "not_scheduled",
      "The bundle had no turn on the PMU's counters in this time. Under max_overhead, it can also "
      "be that no call was sampled."},

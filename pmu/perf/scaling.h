@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cstddef>
 #include <cstdint>
 
 namespace pmu {
@@ -26,24 +27,30 @@ class MultiplexScaler {
   // Rotation gives a group its turn well within this time, if it is ever going to.
   static constexpr std::uint64_t kLongestWait = 250'000'000;
 
-  // Takes one interval's times. A short wait for the counters is made up for by the next interval
-  // that has them. A long wait is a gap, over which nothing can be extrapolated.
-  Scale Advance(std::uint64_t enabled, std::uint64_t running) {
-    if (running == 0) {
-      waited_ += enabled;
-      return {};
-    }
-    const Scale scale{.enabled = enabled + (has_gap() ? 0 : waited_), .running = running};
-    waited_ = 0;
-    return scale;
+  // Takes one interval's times. The group should get at least one in `turns` of the time.
+  //
+  // A short wait for the counters is made up for by the next interval that has them. A wait that
+  // the turns do not explain is a gap: the counts are from one stretch of the time, and say nothing
+  // of the rest.
+  Scale Advance(std::uint64_t enabled, std::uint64_t running, std::size_t turns) {
+    if (enabled == 0 && running == 0) return {};  // The group is idle, and not waiting.
+    const std::uint64_t carried = has_gap() ? 0 : waited_;
+    const __uint128_t explained = (static_cast<__uint128_t>(running) + running / 4) * turns;
+    unexplained_ = enabled > explained ? unexplained_ + (enabled - explained) : 0;
+    waited_ = running == 0 ? waited_ + enabled : 0;
+    if (running == 0 || has_gap()) return {};
+    return {.enabled = enabled + carried, .running = running};
   }
 
-  // Whether the group is in such a long wait now. A group without enabled time is idle, not
-  // waiting.
-  bool has_gap() const { return waited_ >= kLongestWait; }
+  // Whether the last interval with enabled time was such a gap.
+  bool has_gap() const { return unexplained_ >= kLongestWait; }
+  // Whether the group has not run at all for that long.
+  bool is_starved() const { return waited_ >= kLongestWait; }
 
  private:
-  std::uint64_t waited_ = 0;
+  std::uint64_t waited_ = 0;  // Since the group last ran.
+  // It adds up over intervals, so that frequent scrapes find the same gaps as rare ones.
+  std::uint64_t unexplained_ = 0;
 };
 
 }  // namespace pmu

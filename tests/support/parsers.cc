@@ -140,7 +140,7 @@ void OnProbeMemory(const std::string& input) {
     for (std::size_t record = 0; record < memory.RecordCount(); ++record) {
       memory.RegionOf(record);
       const pmu::GroupDelta last = memory.Read(record).groups.at(1);
-      pmu::MultiplexScaler().Advance(last.enabled, last.running).Apply(last.counts[0]);
+      pmu::MultiplexScaler().Advance(last.enabled, last.running, 1).Apply(last.counts[0]);
     }
   }
   std::fill_n(words.begin(), half / sizeof(std::uint64_t) + 1, 0);

@@ -163,10 +163,10 @@ void CpuGroups::Check(const ChargeProgram& program, bool is_any_offline) {
         program.format().Of(states.BaselineOf(open.site.cpu), IndexIn(*groups_, open));
     Turns& turns = turns_[i];
     if (!is_first)
-      turns.scaler.Advance(total.enabled - turns.enabled, total.running - turns.running);
+      turns.scaler.Advance(total.enabled - turns.enabled, total.running - turns.running, 1);
     turns.enabled = total.enabled;
     turns.running = total.running;
-    if (turns.scaler.has_gap()) groups_->MarkStarved(i);
+    if (turns.scaler.is_starved()) groups_->MarkStarved(i);
   }
 }
 

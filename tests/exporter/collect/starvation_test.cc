@@ -185,6 +185,7 @@ TEST(Starvation, ASharedGroupSplitsWhenCountersGetScarceAndJoinsAgain) {
   rig.pmu().held = 4;
   EXPECT_EQ(rig.After(1).Sum("pmu_bundle_up"), 0);
   rig.collector.Discover();
+  EXPECT_EQ(rig.After(1).Status("t", "p"), "partial");  // It lacks the time up to that round.
   EXPECT_EQ(rig.After(1).Status("t", "p"), "ok");
   rig.pmu().held = 0;
   EXPECT_EQ(rig.AfterRounds(2).Sum("pmu_bundle_up"), 2);
@@ -250,6 +251,54 @@ TEST(Starvation, ThatIsMadeUpForInTheTotalsSpoilsNoRatio) {
   EXPECT_EQ(carried_wait.Value("pmu_thread_c_total"), 220);
   EXPECT_FALSE(carried_wait.Has("pmu_thread_rate"));
   EXPECT_EQ(rig.After(0.01).Value("pmu_thread_rate"), 1000);
+}
+
+// The work stops when the other program comes, so any estimate would be too high.
+TEST(LostTurns, AreAGapOfTheHardwareBundlesInEveryScopeAndAtAnyInterval) {
+  for (const auto& [scope, selector] : {std::pair{"cpu", "cpus: 0"},
+                                        {"thread", "threads: {process: app}"},
+                                        {"cgroup", "cgroups: a"}}) {
+    for (const double held_for : {0.5, 5.0, 60.0}) {
+      SCOPED_TRACE(absl::StrCat(scope, " ", held_for));
+      Rig rig("zen4");
+      rig.AddThread(50, "app", 51, "w", 0);
+      for (const char* path : {"", "a/"})
+        rig.dir.Write(absl::StrCat("sys/fs/cgroup/", path, "cgroup.procs"), "");
+      rig.kernel.running_cgroups[0] = rig.dir / "sys/fs/cgroup/a";
+      rig.AddBundle("p", WideBundle("p", 2, 110));
+      rig.Configure(absl::StrCat("min_interval: 0s\ntargets: {t: {", selector,
+                                 ", bundles: [p, scheduler]}}"));
+      rig.kernel.Sleep(std::chrono::milliseconds(200));
+      rig.pmu().held = 5;
+      const Scrape lost = rig.After(held_for);
+      EXPECT_EQ(lost.Value(absl::StrCat("pmu_", scope, "_p0_total")), 200);
+      EXPECT_FALSE(lost.Has(absl::StrCat("pmu_", scope, "_p_ratio")));
+      EXPECT_EQ(lost.Status("t", "p"), "partial");
+      EXPECT_THAT(rig.Message("t", "p"), testing::StartsWith("for a time"));
+      EXPECT_EQ(lost.Status("t", "scheduler"), "ok");
+      EXPECT_EQ(lost.Value("pmu_exporter_gaps_total"), 1);
+      rig.pmu().held = 0;
+      const Scrape after = rig.After(3);
+      EXPECT_EQ(after.Value(absl::StrCat("pmu_", scope, "_p0_total")), 3200);
+      EXPECT_EQ(after.Status("t", "p"), "ok");
+    }
+  }
+}
+
+TEST(LostTurns, AreNotThoseThatOurOtherTargetsTakeEvenJustBeforeAReload) {
+  Rig rig("zen4");
+  rig.AddThread(50, "app", 51, "w", 0);
+  for (const char* name : {"p", "q", "r"})
+    rig.AddBundle(name, WideBundle(name, name[0] == 'p' ? 3 : 5, name[0] * 10));
+  rig.AddBundle("s", WideBundle("s", 2, 110));
+  const std::string kept = "a: {cpus: 0, bundles: p}, t: {threads: {process: app}, bundles: s}";
+  rig.Configure("targets: {" + kept + ", b: {cpus: 0, bundles: [q, r]}}");
+  rig.kernel.Sleep(std::chrono::seconds(30));
+  rig.Configure("targets: {" + kept + "}");
+  const Scrape scrape = rig.After(1);
+  EXPECT_EQ(scrape.Sum("pmu_exporter_gaps_total"), 0);
+  EXPECT_NEAR(scrape.Value("pmu_cpu_p0_total"), 31'000, 500);
+  EXPECT_NEAR(scrape.Value("pmu_thread_s0_total"), 31'000, 500);
 }
 
 }  // namespace

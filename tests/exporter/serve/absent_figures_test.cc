@@ -169,5 +169,16 @@ TEST(AbsentFigures, AreAllInTheManual) {
     EXPECT_THAT(page, HasSubstr("`" + reason.key() + "`"));
 }
 
+TEST(AbsentFigures, AfterAGapIncludeTheCountsThatStartedAgain) {
+  Rig rig("zen4");
+  rig.AddBundle("p", testing_support::WideBundle("p", 2, 110));
+  rig.Configure("targets: {t: {cpus: 0, bundles: p}}");
+  rig.kernel.Sleep(std::chrono::milliseconds(200));
+  rig.pmu().held = 5;
+  EXPECT_THAT(ReasonsFor(StatusAfter(rig, 2), "p_ratio"), ElementsAre("gap"));
+  const auto since_reset = rig.collector.Read(TimeRange::kSinceReset, rig.collector.Now());
+  EXPECT_FALSE(since_reset->targets[0].bundles[0].tables[0].rows.at(0).has_kernel_counts);
+}
+
 }  // namespace
 }  // namespace exporter
