@@ -65,7 +65,7 @@ void Target::UpdateStatus(bool is_interim) {
   starved_instances_ = 0;
   for (const BundleHealth& bundle : health.bundles) {
     if (pmu::StatusOf(bundle.problem) == pmu::BundleStatus::kNotScheduled)
-      starved_instances_ += bundle.missing;
+      starved_instances_ += bundle.missing - bundle.awaiting;
   }
   const LostTurns lost = std::exchange(store_.lost_turns(), {});
   store_.gaps().AddToBundles(

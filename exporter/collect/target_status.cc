@@ -13,7 +13,8 @@ namespace {
 
 using pmu::BundleStatus;
 
-void LogStatus(const std::string& target, const BundleReport& report, const GroupLayout& layout) {
+void LogStatus(const std::string& target, const BundleReport& report, bool only_awaits,
+               const GroupLayout& layout) {
   std::vector<std::string> notes;  // The plans of one bundle often have the same notes.
   for (const GroupLayout::Entry& entry : layout.entries) {
     if (entry.plan->bundle != report.bundle || !pmu::Counts(report.status)) continue;
@@ -22,9 +23,10 @@ void LogStatus(const std::string& target, const BundleReport& report, const Grou
     }
   }
   const bool is_intended =
-      report.status == BundleStatus::kOk || report.status == BundleStatus::kStopped;
+      only_awaits || report.status == BundleStatus::kOk || report.status == BundleStatus::kStopped;
+  const char* event = only_awaits ? "bundle awaits its turn" : "bundle does not count";
   Log(is_intended ? Level::kInfo : Level::kWarn,
-      pmu::Counts(report.status) ? "bundle counts" : "bundle does not count",
+      pmu::Counts(report.status) ? "bundle counts" : event,
       {{"target", target},
        {"bundle", report.bundle->name},
        {"status", pmu::StatusName(report.status)},
@@ -58,9 +60,10 @@ void TargetStatus::UpdateBundles(const SpecAndLayout& target, const TargetHealth
           absl::StrCat(bundle.missing, " of ", health.instances, " instances are missing (",
                        pmu::StatusName(pmu::StatusOf(bundle.problem)), "): ", report.message);
     }
-    const auto [logged, is_new] = last_logged_.try_emplace(report.bundle->name, report.status);
-    if (is_new || std::exchange(logged->second, report.status) != report.status)
-      LogStatus(config.name, report, *target.layout);
+    const std::pair state(report.status, bundle.OnlyAwaits());
+    const auto [logged, is_new] = last_logged_.try_emplace(report.bundle->name, state);
+    if (is_new || std::exchange(logged->second, state) != state)
+      LogStatus(config.name, report, bundle.OnlyAwaits(), *target.layout);
   }
 }
 

@@ -23,7 +23,8 @@ class TargetStatus {
  private:
   std::vector<BundleReport> bundles_;
   PacketSourceStatus packet_source_;
-  std::map<std::string, pmu::BundleStatus> last_logged_;  // By bundle.
+  // By bundle: its status, and whether it only awaited its turn.
+  std::map<std::string, std::pair<pmu::BundleStatus, bool>> last_logged_;
 };
 
 // What to report if a group of `starved` gets no counters. It names the targets that could be

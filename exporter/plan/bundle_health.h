@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <utility>
 
 #include "absl/strings/str_join.h"
 #include "exporter/plan/group_layout.h"
@@ -36,6 +37,7 @@ struct BundleHealth {
   absl::Status problem;  // The most important of those that keep instances from counting.
   bool user_only = false;
   std::vector<std::string> caveats;  // What is amiss on instances that count.
+  std::size_t awaiting = 0;  // Those of the missing that only await their first turn on the PMU.
 
   void AddCaveat(std::string caveat) {
     constexpr std::size_t kMostCaveats = 3;
@@ -45,14 +47,28 @@ struct BundleHealth {
 
   // For the health of a single instance, which is missing only once however many reasons there are.
   void MarkMissing(const absl::Status& reason) {
+    if (std::exchange(awaiting, 0) > 0) problem = {};
     missing = 1;
     pmu::KeepMostImportant(problem, reason);
   }
 
+  // The same for a first turn that has yet to come. Any other reason takes its place.
+  void MarkAwaiting(const absl::Status& reason) {
+    if (missing > 0) return;
+    missing = awaiting = 1;
+    problem = reason;
+  }
+
+  // Whether all that is amiss will pass by itself, after a few turns on the PMU.
+  bool OnlyAwaits() const { return awaiting > 0 && awaiting == missing && caveats.empty(); }
+
   void Add(const BundleHealth& other) {
+    const bool has_graver_problem = missing > awaiting;
+    if (OnlyAwaits() && other.missing > other.awaiting) problem = {};
+    if (!has_graver_problem || !other.OnlyAwaits()) pmu::KeepMostImportant(problem, other.problem);
     counting += other.counting;
     missing += other.missing;
-    pmu::KeepMostImportant(problem, other.problem);
+    awaiting += other.awaiting;
     user_only |= other.user_only;
     for (const std::string& caveat : other.caveats) AddCaveat(caveat);
   }

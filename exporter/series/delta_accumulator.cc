@@ -187,11 +187,12 @@ void DeltaAccumulator::AddHealth(std::span<BundleHealth> bundles,
     if (entry.is_lost) continue;
     BundleHealth& health = bundles[layout_.entries[entry.index].bundle];
     const BundleTotals& totals = *entry.totals[0];
-    if (totals.is_starved()) {
-      health.MarkMissing(totals.has_waited_long() ? starvation.lasting
-                                                  : starvation.before_first_turn);
-    } else {
+    if (!totals.is_starved()) {
       health.counting = 1;
+    } else if (totals.has_waited_long()) {
+      health.MarkMissing(starvation.lasting);
+    } else {
+      health.MarkAwaiting(starvation.before_first_turn);
     }
     if (!totals.is_too_short()) continue;
     health.AddCaveat(absl::StrCat("the region ", pmu::Quoted(series_.labels->pairs.back().second),

@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include "exporter/base/log.h"
 #include "tests/support/rig.h"
 
 namespace exporter {
@@ -299,6 +300,28 @@ TEST(LostTurns, AreNotThoseThatOurOtherTargetsTakeEvenJustBeforeAReload) {
   EXPECT_EQ(scrape.Sum("pmu_exporter_gaps_total"), 0);
   EXPECT_NEAR(scrape.Value("pmu_cpu_p0_total"), 31'000, 500);
   EXPECT_NEAR(scrape.Value("pmu_thread_s0_total"), 31'000, 500);
+}
+
+TEST(Starvation, IsAWarningOnlyOnceTheFirstTurnIsOverdue) {
+  Rig rig("zen4");
+  rig.kernel.ticks_per_rotation = 4;
+  rig.AddBundle("p", WideBundle("p", 6, 110, "split: true\n"));
+  const auto log_of = [](const std::function<void()>& action) {
+    SetLogLevel(Level::kInfo);  // Other tests raise it.
+    FlushLog();
+    testing::internal::CaptureStderr();
+    action();
+    FlushLog();
+    return testing::internal::GetCapturedStderr();
+  };
+  const std::string at_start = log_of([&] {
+    rig.Configure("min_interval: 0s\ntargets: {t: {cpus: all, bundles: p}}");
+    rig.pmu().held = 5;
+    rig.After(0.001);
+  });
+  EXPECT_THAT(at_start, HasSubstr("awaits its turn"));
+  EXPECT_THAT(at_start, testing::Not(HasSubstr("level=warn")));
+  EXPECT_THAT(log_of([&] { rig.After(1); }), HasSubstr("level=warn"));
 }
 
 }  // namespace
