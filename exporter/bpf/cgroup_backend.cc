@@ -42,6 +42,10 @@ class CgroupBackend final : public Backend {
     return prepared_->Prepare(round, descriptors) || prepared_ != committed_;
   }
 
+  void DisableRetiring(bool is_removed) override PMU_REQUIRES(change_mutex, scrape_mutex) {
+    live_->DisableRetiring(is_removed || live_ != prepared_);
+  }
+
   void Commit(const SpecAndLayout& target, SeriesStore& store, pmu::Nanos now) override
       PMU_REQUIRES(change_mutex, scrape_mutex) {
     if (live_ != nullptr && live_ != prepared_) live_->EndAll(store, now);

@@ -91,10 +91,10 @@ class Doctor {
   }
 
   void ExamineCounters() {
-    const int watchdog = pmu::ReadNumber(host_.roots().proc + "/sys/kernel/nmi_watchdog", 0);
     Fact("NMI watchdog",
-         watchdog != 0 ? "on; sysctl kernel.nmi_watchdog=0 frees the hardware counter that it uses"
-                       : "off");
+         pmu::HasNmiWatchdog(host_.roots())
+             ? "on; sysctl kernel.nmi_watchdog=0 frees the hardware counter that it uses"
+             : "off");
     if (!host_.machine->cores[0].has_pmu) {
       Fact("Counters", "none: no hardware PMU");
       return Problem("PMU", pmu::NoPmuProblem().message());
@@ -109,13 +109,14 @@ class Doctor {
       Fact("Sanity",
            absl::StrCat(verdict.kind == PmuVerdict::Kind::kInconclusive ? "not checked: " : "",
                         verdict.finding));
+      if (config_.start_check) ApplyVerdict(verdict, kind, host_);
+      if (verdict.limit)
+        Problem("PMU", absl::StrCat(verdict.limit->Finding(), ". ", CounterLimit::Cure()));
       if (verdict.kind != PmuVerdict::Kind::kUnreliable) continue;
       Problem("PMU",
               absl::StrCat(
                   "suspect, because ", verdict.finding,
                   ". Do not trust any of this PMU's counts. Check the hypervisor's virtual PMU"));
-      if (config_.start_check)
-        host_.unreliable[host_.machine->cores[kind].source.name] = UnreliableProblem(verdict);
     }
   }
 
@@ -134,7 +135,8 @@ class Doctor {
   }
 
   void ExamineTarget(const TargetConfig& target) {
-    const GroupLayout layout = MakeLayout(target, {}, host_, tester_);
+    const GroupLayout layout = MakeLayout(target, {}, host_, tester_, claims_);
+    claims_.Add(target, layout, host_);
     // Probes connect to the daemon alone, so a regions target has no instances here.
     const bool has_finder = !target.UsesProbe() && target.scope != Scope::kProcess;
     FoundInstances found = has_finder ? MakeFinder(target)(host_, layout) : FoundInstances{};
@@ -288,6 +290,7 @@ class Doctor {
   pmu::Kernel& kernel_;
   pmu::Workbench& workbench_;
   GroupTester tester_;
+  CounterClaims claims_;
   TextTable facts_{{{""}, {""}}};
   std::vector<std::pair<std::string, std::vector<std::string>>> problems_;
   std::size_t descriptors_ = 0;

@@ -27,8 +27,7 @@ std::vector<std::string> CheckPmus(Host& host) {
     }
     const PmuVerdict verdict = CheckPmu(host, kind, pmu::RealKernel(), pmu::RealWorkbench());
     findings.push_back(absl::StrCat(core.source.name, ": ", verdict.finding));
-    if (verdict.kind == PmuVerdict::Kind::kUnreliable)
-      host.unreliable[core.source.name] = UnreliableProblem(verdict);
+    ApplyVerdict(verdict, kind, host);
   }
   return findings;
 }

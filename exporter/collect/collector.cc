@@ -14,7 +14,7 @@ absl::Status Collector::Configure(std::shared_ptr<const Config> config) {
   absl::StatusOr<Host> host = ReadHost(*config, roots_);
   PMU_RETURN_IF_ERROR(host.status());
   const absl::MutexLock lock(&change_mutex);
-  if (config->start_check) host->unreliable = start_check_.Run(*host);
+  if (config->start_check) start_check_.Run(*host);
   overrides_.Reload(*config);
   ApplySpecs(std::move(config), std::make_shared<const Host>(*std::move(host)));
   return absl::OkStatus();
@@ -30,13 +30,17 @@ void Collector::Discover(Targets which) {
   if (is_for_all) next.host = RefreshHost(next.host, *next.config);
   if (is_for_all && start_check_.IsDueAgain(*next.host)) {
     auto host = std::make_shared<Host>(*next.host);
-    host->unreliable = start_check_.Run(*host);
+    start_check_.Run(*host);
     next.host = std::move(host);
   }
   std::vector<std::shared_ptr<Target>> surveyed;
+  CounterClaims claims;
   for (const std::shared_ptr<Target>& target : next.targets) {
-    if (!is_for_all && !target->uses_probe()) continue;
-    target->Survey(nullptr, {tester_, *next.host, next.host != committed_.host, Now()});
+    if (!is_for_all && !target->uses_probe()) {
+      target->AddClaims(claims, *next.host);
+      continue;
+    }
+    target->Survey(nullptr, {tester_, *next.host, next.host != committed_.host, Now()}, claims);
     surveyed.push_back(target);
   }
   FinishChange(next, surveyed, /*has_new_specs=*/false);
@@ -50,8 +54,9 @@ void Collector::FinishChange(const Setup& next,
   const bool is_short = Prepare(next, surveyed);
   Commit(next, surveyed, has_new_specs, /*is_interim=*/is_short);
   if (is_short) {
+    CounterClaims claims;
     for (const std::shared_ptr<Target>& target : next.targets)
-      target->Survey(nullptr, {tester_, *next.host, false, Now(), /*must_retry=*/true});
+      target->Survey(nullptr, {tester_, *next.host, false, Now(), /*must_retry=*/true}, claims);
     Prepare(next, next.targets);
     Commit(next, next.targets, /*has_new_specs=*/false, /*is_interim=*/false);
   }
@@ -98,6 +103,7 @@ void Collector::ApplySpecs(std::shared_ptr<const Config> config, std::shared_ptr
   Setup next{std::move(config), std::move(host)};
   const auto all_targets = std::make_shared<const std::vector<TargetConfig>>(overrides_.targets());
   const std::set<std::string> stopped = overrides_.Stopped();
+  CounterClaims claims;
   for (const TargetConfig& target : *all_targets) {
     TargetSpec spec{.config = target,
                     .all_targets = all_targets,
@@ -108,7 +114,7 @@ void Collector::ApplySpecs(std::shared_ptr<const Config> config, std::shared_ptr
                     .starvation = ExplainStarvation(target, *all_targets, *next.host)};
     next.targets.emplace_back(FindOrMakeTarget(target))
         ->Survey(std::make_shared<const TargetSpec>(std::move(spec)),
-                 {tester_, *next.host, next.host != committed_.host, Now()});
+                 {tester_, *next.host, next.host != committed_.host, Now()}, claims);
   }
   FinishChange(next, next.targets, /*has_new_specs=*/true);
   const absl::MutexLock lock(&scrape_mutex);
@@ -139,6 +145,12 @@ void Collector::Commit(const Setup& next, const std::vector<std::shared_ptr<Targ
   const OwnGroups own_groups = GroupsOf(next, *next.host);
   {
     const absl::MutexLock lock(&scrape_mutex);
+    // If one target's new groups ran beside another's old ones, even for a moment, the kernel could
+    // put them on a counter that does not work, and leave them there.
+    if (!next.host->counter_limits.empty()) {
+      for (const auto& target : live_.targets)
+        target->DisableRetiring(!pmu::Contains(next.targets, target));
+    }
     for (const auto& target : prepared) target->Commit(own_groups);
     const Deadline deadline = In(packet_waits_.in_commit);
     for (const auto& target : prepared) {

@@ -18,7 +18,8 @@ bool MayImprove(const GroupLayout& layout) {
 }  // namespace
 
 DiscoveryRound Replanner::NextRound(std::shared_ptr<const TargetSpec> new_spec,
-                                    const PlanningContext& context) {
+                                    const PlanningContext& context,
+                                    const CounterClaims& of_earlier_targets) {
   const bool is_new_spec = new_spec != nullptr;
   if (is_new_spec) {
     target_.spec = std::move(new_spec);
@@ -28,10 +29,12 @@ DiscoveryRound Replanner::NextRound(std::shared_ptr<const TargetSpec> new_spec,
   const bool is_retest =
       is_retry && (needs_retest_.exchange(false) || (!is_new_spec && MayHaveMoreRoom(context)));
   if (is_retest) context.tester.ClearCache();
-  if (is_new_spec || context.is_new_host || is_retest ||
+  const bool has_new_claims = claims_signature_ != of_earlier_targets.signature();
+  claims_signature_ = of_earlier_targets.signature();
+  if (is_new_spec || context.is_new_host || is_retest || has_new_claims ||
       (is_retry && MayImprove(*target_.layout))) {
     GroupLayout layout = MakeLayout(target_.spec->config, target_.spec->stopped_bundles,
-                                    context.host, context.tester);
+                                    context.host, context.tester, of_earlier_targets);
     // Backends compare layouts by address, so keeping an equal one leaves the instances untouched.
     if (is_new_spec || layout.Signature() != target_.layout->Signature()) {
       target_.layout = std::make_shared<const GroupLayout>(std::move(layout));

@@ -25,7 +25,8 @@ class Replanner {
  public:
   // A null `new_spec` means the same spec as in the last round.
   DiscoveryRound NextRound(std::shared_ptr<const TargetSpec> new_spec,
-                           const PlanningContext& context) PMU_REQUIRES(change_mutex);
+                           const PlanningContext& context, const CounterClaims& of_earlier_targets)
+      PMU_REQUIRES(change_mutex);
 
   // To be called once the round's groups are running.
   void WatchCrowdedSites(const PlanningContext& context) PMU_REQUIRES(change_mutex);
@@ -38,6 +39,7 @@ class Replanner {
   bool MayHaveMoreRoom(const PlanningContext& context) PMU_REQUIRES(change_mutex);
 
   SpecAndLayout target_ ABSL_GUARDED_BY(change_mutex);
+  std::string claims_signature_ ABSL_GUARDED_BY(change_mutex);  // As of the last layout.
   pmu::Nanos retry_at_ ABSL_GUARDED_BY(change_mutex){};
   pmu::Nanos retry_pause_ ABSL_GUARDED_BY(change_mutex){};
   // By CPU. It is unset from the making of a new layout until that layout's groups are running.

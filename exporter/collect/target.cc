@@ -8,15 +8,17 @@
 
 namespace exporter {
 
-void Target::Survey(std::shared_ptr<const TargetSpec> new_spec, const PlanningContext& context) {
+void Target::Survey(std::shared_ptr<const TargetSpec> new_spec, const PlanningContext& context,
+                    CounterClaims& claims) {
   pmu::NoteProgress();
   const TargetSpec* old_spec = prepared_.target.spec.get();
   if (new_spec != nullptr &&
       (old_spec == nullptr || new_spec->config.packets != old_spec->config.packets)) {
     prepared_.packets = MakePacketSource(new_spec->config.packets, *context.host.machine);
   }
-  round_.emplace(replanner_.NextRound(std::move(new_spec), context));
+  round_.emplace(replanner_.NextRound(std::move(new_spec), context, claims));
   prepared_.target = round_->target;
+  AddClaims(claims, context.host);
   wanted_descriptors_ = backend_->Survey(*round_);
   if (prepared_.packets == nullptr) return;
   prepared_.packets->Maintain(

@@ -29,10 +29,14 @@ class Target {
         clock_(clock),
         backend_(std::move(backend)) {}
 
-  // The steps of a change. A null `new_spec` means the same spec as before.
-  void Survey(std::shared_ptr<const TargetSpec> new_spec, const PlanningContext& context)
-      PMU_REQUIRES(change_mutex) PMU_EXCLUDES(scrape_mutex);
+  // The steps of a change. A null `new_spec` means the same spec as before. `claims` has those of
+  // the earlier targets, and gets this one's.
+  void Survey(std::shared_ptr<const TargetSpec> new_spec, const PlanningContext& context,
+              CounterClaims& claims) PMU_REQUIRES(change_mutex) PMU_EXCLUDES(scrape_mutex);
   void Prepare(std::size_t descriptors) PMU_REQUIRES(change_mutex) PMU_EXCLUDES(scrape_mutex);
+  void DisableRetiring(bool is_removed) PMU_REQUIRES(change_mutex, scrape_mutex) {
+    backend_->DisableRetiring(is_removed);
+  }
   void Commit(const OwnGroups& own_groups) PMU_REQUIRES(change_mutex, scrape_mutex);
   // `is_interim` says that another round follows at once, which will mend what is missing now.
   void FinishCommit(Deadline deadline, bool is_interim) PMU_REQUIRES(change_mutex, scrape_mutex);
@@ -70,6 +74,9 @@ class Target {
     return granted_descriptors_;
   }
 
+  void AddClaims(CounterClaims& claims, const Host& host) const PMU_REQUIRES(change_mutex) {
+    claims.Add(prepared().spec->config, *prepared().layout, host);
+  }
   const SpecAndLayout& prepared() const PMU_REQUIRES(change_mutex) { return prepared_.target; }
 
   const TargetConfig& config() const PMU_REQUIRES(scrape_mutex) {

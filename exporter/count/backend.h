@@ -79,6 +79,10 @@ class Backend {
   // The processes whose threads the last Survey found, where a packet source may look for them.
   virtual std::set<pid_t> Processes() const PMU_REQUIRES(change_mutex) { return {}; }
 
+  // Stops the hardware groups that Commit is going to end, or all if the target is removed. It is
+  // called for every target before any commits, on a PMU with a CounterLimit.
+  virtual void DisableRetiring(bool is_removed) PMU_REQUIRES(change_mutex, scrape_mutex) = 0;
+
   // Adds the last counts of the instances that end, and starts those that were prepared.
   virtual void Commit(const SpecAndLayout& target, SeriesStore& store, pmu::Nanos now)
       PMU_REQUIRES(change_mutex, scrape_mutex) = 0;

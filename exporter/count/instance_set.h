@@ -19,6 +19,11 @@ struct InstanceChanges {
   Gap gap;
   std::size_t ended_unopened = 0;  // Threads that were found, and had ended a moment later.
 
+  void DisableRetiring() const {
+    for (const auto& groups : gone) groups->DisableUnreused();
+    for (const auto& groups : replaced) groups->DisableUnreused();
+  }
+
   bool empty() const { return gone.empty() && started.empty(); }
 };
 

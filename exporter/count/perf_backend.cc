@@ -26,6 +26,12 @@ class PerfBackend final : public ReplaceableBackend {
     return !changes_.empty();
   }
 
+  void DisableRetiring(bool is_removed) override PMU_REQUIRES(change_mutex, scrape_mutex) {
+    changes_.DisableRetiring();
+    if (!is_removed) return;
+    for (auto& [id, instance] : counting_) instance.groups->DisableUnreused();
+  }
+
   void Commit(const SpecAndLayout& target, SeriesStore& store, pmu::Nanos now) override
       PMU_REQUIRES(change_mutex, scrape_mutex) {
     if (is_at_rest_) return;
@@ -35,7 +41,7 @@ class PerfBackend final : public ReplaceableBackend {
     // totals that they share.
     for (const auto& groups : changes_.gone) End(*groups);
     for (const auto& groups : changes_.replaced) End(*groups);
-    for (const auto& groups : changes_.replaced) groups->DisableUnreused();
+    changes_.DisableRetiring();
     store.gaps().Add(changes_.gap, now);
     // A CPU or unit that goes offline is the same one when it is back, so its totals carry on.
     const bool is_pinned = !target.RetentionOfSeries().lingers;

@@ -36,9 +36,11 @@ void AddArmTerms(std::vector<pmu::Event>& group, Scope scope, const Host& host,
           .opens();
   if (has_long_counters) {
     group = with("long", group, IsOfCore);
-  } else if (scope != Scope::kRegion && std::any_of(group.begin(), group.end(), IsArmCycles)) {
+  } else if (scope != Scope::kRegion && std::any_of(group.begin(), group.end(), IsArmCycles) &&
+             !host.counter_limits.contains(group[0].source)) {
     // Long cycles take two counters when another group has the cycle counter, and a region's would
-    // then not run at all. A thread's must still fit beside the default bundle of a CPU.
+    // then not run at all. A thread's must still fit beside the default bundle of a CPU. A
+    // CounterLimit would not see the second counter.
     std::vector<pmu::Event> tested = with("long", group, IsArmCycles);
     if (scope == Scope::kThread) {
       tested.insert(tested.begin(),

@@ -44,14 +44,21 @@ GroupLayout LayoutFromCatalog(const TargetConfig& target, const Host& host) {
 
 }  // namespace
 
-std::size_t GeneralCountersNeeded(std::span<const pmu::Event> events, const pmu::Vendor& vendor) {
-  std::vector<std::vector<std::string>> free = vendor.fixed_counters;
-  return std::count_if(events.begin(), events.end(), [&](const pmu::Event& event) {
-    if (event.kind != pmu::Source::Kind::kCore || event.needs_slots) return false;
+CounterUse UseOfCounters(std::span<const pmu::Event> events, const pmu::Vendor& vendor) {
+  CounterUse use;
+  for (const pmu::Event& event : events) {
+    if (event.kind != pmu::Source::Kind::kCore || event.needs_slots) continue;
     const std::string code =
         event.IsGeneric() ? event.name : absl::StrCat("0x", absl::Hex(event.code[0]));
-    return std::erase_if(free, [&](const auto& takes) { return pmu::Contains(takes, code); }) == 0;
-  });
+    const auto counter = std::ranges::find_if(
+        vendor.fixed_counters, [&](const auto& takes) { return pmu::Contains(takes, code); });
+    const std::uint32_t bit = counter != vendor.fixed_counters.end()
+                                  ? 1U << (counter - vendor.fixed_counters.begin())
+                                  : 0;
+    use.general += (bit & ~use.fixed) == 0 ? 1 : 0;
+    use.fixed |= bit;
+  }
+  return use;
 }
 
 std::vector<Feasibility> CheckFeasibility(const TargetConfig& target, const Host& host,

@@ -2,6 +2,7 @@
 
 #include <linux/perf_event.h>
 
+#include <compare>
 #include <memory>
 #include <string>
 #include <vector>
@@ -28,8 +29,20 @@ std::vector<Feasibility> CheckFeasibility(const GroupLayout& layout, std::size_t
 Feasibility CheckBundleAlone(const std::shared_ptr<const Bundle>& bundle, const Host& host,
                              GroupTester& tester);
 
-// How many of a core's general counters these events take, after its fixed ones are used.
-std::size_t GeneralCountersNeeded(std::span<const pmu::Event> events, const pmu::Vendor& vendor);
+// The counters of a core that some events take. An event takes a fixed one where it can.
+struct CounterUse {
+  std::size_t general = 0;
+  std::uint32_t fixed = 0;  // A bit for each of Vendor::fixed_counters.
+
+  auto operator<=>(const CounterUse&) const = default;
+};
+
+CounterUse UseOfCounters(std::span<const pmu::Event> events, const pmu::Vendor& vendor);
+
+inline std::size_t GeneralCountersNeeded(std::span<const pmu::Event> events,
+                                         const pmu::Vendor& vendor) {
+  return UseOfCounters(events, vendor).general;
+}
 
 // For that count: the cycles that the NMI watchdog keeps pinned.
 inline pmu::Event WatchdogEvent() {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "absl/functional/function_ref.h"
 #include "absl/strings/str_cat.h"
 #include "exporter/plan/arm_counters.h"
 #include "exporter/plan/group_packing.h"
@@ -28,7 +29,8 @@ class LayoutBuilder {
                 .max_overhead = target.max_overhead,
                 .domains = PmuDomainsFor(*host.machine, target.scope)} {}
 
-  GroupLayout Make(const std::set<std::string>& stopped) {
+  GroupLayout Make(const std::set<std::string>& stopped, const CounterClaims& claims) {
+    tester_.SetLimits(host_.counter_limits);
     const PlanRequest request{.host = host_,
                               .scope = target_.scope,
                               .user_only = FollowsThreads(target_.scope) &&
@@ -48,7 +50,10 @@ class LayoutBuilder {
       }
     }
     MakeGroups();
-    if (target_.UsesProbe() && !FitsAProbe()) KeepWhatFitsAProbe();
+    KeepWhatFits([&] {
+      PMU_RETURN_IF_ERROR(claims.CheckRoomFor(target_, layout_, host_));
+      return CheckFitsAProbe();
+    });
     // Hardware groups come first, because a probe reads its first groups closest to the region.
     std::stable_partition(layout_.groups.begin(), layout_.groups.end(),
                           [](const GroupSpec& group) { return group.events[0].NeedsPmuCounter(); });
@@ -103,24 +108,29 @@ class LayoutBuilder {
     }
   }
 
-  bool FitsAProbe() const {
+  absl::Status CheckFitsAProbe() const {
     std::size_t events = 0;
     for (const GroupSpec& group : layout_.groups) events += group.events.size();
-    return events <= kProbeMaxEvents && layout_.groups.size() <= kProbeMaxGroups;
+    if (!target_.UsesProbe() ||
+        (events <= kProbeMaxEvents && layout_.groups.size() <= kProbeMaxGroups))
+      return absl::OkStatus();
+    return pmu::Problem(
+        BundleStatus::kDoesNotFit,
+        absl::StrCat("a probe reads at most ", int{kProbeMaxEvents}, " events in ",
+                     int{kProbeMaxGroups}, " groups. Give the target fewer bundles"));
   }
 
-  // Takes each bundle in its turn, if it fits beside those before it.
-  void KeepWhatFitsAProbe() {
-    const absl::Status too_many =
-        pmu::Problem(BundleStatus::kDoesNotFit,
-                     absl::StrCat("a probe reads at most ", int{kProbeMaxEvents}, " events in ",
-                                  int{kProbeMaxGroups}, " groups. Give the target fewer bundles"));
+  // Where the groups together fail the check, it takes each bundle in its turn, if that one fits
+  // beside those before it.
+  void KeepWhatFits(absl::FunctionRef<absl::Status()> check) {
+    const absl::Status too_many = check();
+    if (too_many.ok()) return;
     std::erase_if(plans_, [](const auto& plan) { return !plan->problem.ok(); });
     for (const auto& plan : plans_) plan->problem = too_many;
     for (const auto& plan : plans_) {
       plan->problem = {};
       MakeGroups();
-      if (!FitsAProbe()) plan->problem = too_many;
+      plan->problem = check();
     }
     MakeGroups();
   }
@@ -271,8 +281,9 @@ std::vector<bool> WholeEntries(const GroupLayout& layout,
 }
 
 GroupLayout MakeLayout(const TargetConfig& target, const std::set<std::string>& stopped,
-                       const Host& host, GroupTester& tester) {
-  return LayoutBuilder(target, host, tester).Make(stopped);
+                       const Host& host, GroupTester& tester,
+                       const CounterClaims& of_earlier_targets) {
+  return LayoutBuilder(target, host, tester).Make(stopped, of_earlier_targets);
 }
 
 }  // namespace exporter

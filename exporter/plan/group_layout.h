@@ -8,6 +8,7 @@
 
 #include "exporter/config/target_config.h"
 #include "exporter/plan/bundle_plan.h"
+#include "exporter/plan/counter_claims.h"
 #include "exporter/plan/group_tester.h"
 #include "exporter/plan/host.h"
 #include "pmu/events/dataplane_events.h"
@@ -71,6 +72,7 @@ struct GroupLayout {
 std::vector<bool> WholeEntries(const GroupLayout& layout, std::span<const GroupSpec* const> groups);
 
 GroupLayout MakeLayout(const TargetConfig& target, const std::set<std::string>& stopped,
-                       const Host& host, GroupTester& tester);
+                       const Host& host, GroupTester& tester,
+                       const CounterClaims& of_earlier_targets = {});
 
 }  // namespace exporter

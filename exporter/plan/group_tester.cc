@@ -23,6 +23,12 @@ void GroupTester::BeginRound(const OwnGroups& own) {
 }
 
 GroupTestResult GroupTester::Test(std::span<const pmu::Event> events, const pmu::Site& site) {
+  if (const auto limit = limits_.find(events[0].source); limit != limits_.end()) {
+    const auto opened = pmu::Group::Open(kernel_, events, site);
+    if (const auto* failure = std::get_if<pmu::OpenFailure>(&opened)) return {*failure};
+    const bool fits = limit->second.Allows(events);
+    return {.runs = fits, .past_limit = fits ? nullptr : &limit->second};
+  }
   const std::string key = absl::StrCat(site.cpu, " ", SignatureOf(events));
   const auto known = results_.find(key);
   const GroupTestResult result = known != results_.end() ? known->second : TestAgain(events, site);

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "exporter/plan/counter_limit.h"
 #include "exporter/plan/own_groups.h"
 #include "pmu/perf/group.h"
 
@@ -15,6 +16,8 @@ struct GroupTestResult {
   bool runs = false;          // The group opened, and got the counters too.
   bool is_asleep = false;     // Its thread did not run, so nothing was learnt.
   bool lacks_guests = false;  // See pmu::Group::lacks_guests.
+
+  const CounterLimit* past_limit = nullptr;  // If set, the group needs counters that do not work.
 
   bool opens() const { return failure.error == 0; }
 };
@@ -33,6 +36,10 @@ class GroupTester {
   // Whether the group gets counters at once, beside those that have them. It is closed before the
   // kernel rotates, so it costs them nothing. Results are kept for one round.
   GroupTestResult TestBesideOthers(std::span<const pmu::Event> events, int cpu);
+
+  // Test goes by these limits alone on their PMUs. A test that ran beside our other groups could
+  // push one of those onto a counter that does not work.
+  void SetLimits(std::map<std::string, CounterLimit> limits) { limits_ = std::move(limits); }
 
   void BeginRound(const OwnGroups& own);
   const OwnGroups& own_groups() const { return own_groups_; }
@@ -53,6 +60,7 @@ class GroupTester {
   std::map<std::string, GroupTestResult> results_;
   std::map<std::string, GroupTestResult> results_of_round_;
   std::vector<pmu::Group> held_;
+  std::map<std::string, CounterLimit> limits_;  // By source.
   OwnGroups own_groups_;
   std::size_t starved_results_ = 0;
 };

@@ -55,6 +55,7 @@ std::shared_ptr<const Host> RefreshHost(std::shared_ptr<const Host> host, const 
     ReadCpus(*fresh, config);
   }
   fresh->unreliable = host->unreliable;
+  fresh->counter_limits = host->counter_limits;
   return std::make_shared<const Host>(*std::move(fresh));
 }
 

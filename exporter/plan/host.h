@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "exporter/config/config.h"
+#include "exporter/plan/counter_limit.h"
 #include "pmu/machine/machine.h"
 #include "pmu/machine/topology.h"
 
@@ -19,7 +20,10 @@ struct Host {
   // excludes them.
   pmu::CpuList spare_cpus;
   bool excludes_guests = false;
-  std::map<std::string, absl::Status> unreliable;  // The Problems of the PMUs that failed a check.
+  // What the check at start has found, by source: the Problems of the PMUs that failed it, and the
+  // limits of those that passed with only some of their counters.
+  std::map<std::string, absl::Status> unreliable;
+  std::map<std::string, CounterLimit> counter_limits;
 
   // The first of spare_cpus with this kind of core.
   std::optional<int> SpareCpu(std::size_t core_kind) const;

@@ -24,7 +24,7 @@ class PlanFitter {
         tester_(tester),
         sites_(sites),
         machine_(machine),
-        has_watchdog_(!WatchdogAdvice(machine.roots).empty()) {}
+        has_watchdog_(pmu::HasNmiWatchdog(machine.roots)) {}
 
   void Run() {
     const bool fits = Test(plan_.counters).ok();
@@ -130,6 +130,7 @@ class PlanFitter {
   absl::Status TestGroup(const std::vector<Event>& events, const pmu::Site& site) {
     if (events.empty()) return absl::OkStatus();
     const GroupTestResult result = tester_.Test(events, site);
+    if (result.past_limit != nullptr) return result.past_limit->Problem();
     lacks_guests_ |= result.lacks_guests;
     has_starved_ = result.opens() && !result.runs;
     if (result.runs) return absl::OkStatus();
@@ -176,7 +177,7 @@ void FitPlan(BundlePlan& plan, GroupTester& tester, const TestSites& sites,
 }
 
 std::string WatchdogAdvice(const pmu::Roots& roots) {
-  if (pmu::ReadNumber(roots.proc + "/sys/kernel/nmi_watchdog", 0) == 0) return "";
+  if (!pmu::HasNmiWatchdog(roots)) return "";
   return ". The NMI watchdog holds one counter: sysctl kernel.nmi_watchdog=0 frees it";
 }
 

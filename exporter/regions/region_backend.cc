@@ -26,6 +26,12 @@ class RegionBackend final : public Backend {
     return !changes_.empty();
   }
 
+  void DisableRetiring(bool is_removed) override PMU_REQUIRES(change_mutex, scrape_mutex) {
+    changes_.DisableRetiring();
+    if (!is_removed) return;
+    for (const auto& [id, reader] : readers_) reader.groups().DisableUnreused();
+  }
+
   void Commit(const SpecAndLayout& target, SeriesStore& store, pmu::Nanos now) override
       PMU_REQUIRES(change_mutex, scrape_mutex) {
     left_out_ = changes_.left_out;

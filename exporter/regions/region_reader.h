@@ -46,6 +46,7 @@ class RegionReader {
   // Why the probe has stopped for good, if it has.
   absl::Status Abandonment() const;
 
+  InstanceGroups& groups() const { return *groups_; }
   const Instance& thread() const { return groups_->instance(); }
   const ProbeLink& link() const { return link_; }
 

@@ -14,19 +14,26 @@ using Kind = PmuVerdict::Kind;
 
 constexpr std::uint64_t kInstructionsInStep = 4;
 
-// Cycles, and then instructions on every other counter that is free. A lone event could sit on a
-// fixed counter, and prove nothing of the general ones.
-std::vector<pmu::Event> FullGroup(const Host& host, std::size_t core_kind, pmu::Kernel& kernel) {
+// Groups of cycles and then copies of instructions. A lone event could sit on a fixed counter, and
+// prove nothing of the general ones.
+struct FullGroups {
+  std::vector<pmu::Event> offered;  // The largest that opens.
+  std::vector<pmu::Event> free;     // The largest that runs. Empty if not even two events do.
+};
+
+FullGroups FindFullGroups(const Host& host, std::size_t core_kind, pmu::Kernel& kernel) {
   constexpr std::size_t kMostCounters = 40;
   std::vector<pmu::Event> events(kMostCounters, PlainEvent(host, core_kind, "instructions"));
   events[0] = PlainEvent(host, core_kind, "cycles");
   GroupTester tester(kernel);
-  while (events.size() > 1) {
+  FullGroups groups;
+  while (events.size() > 1 && groups.free.empty()) {
     const GroupTestResult result = tester.Test(events, {.pid = 0});
-    if (result.runs) return events;
+    if (result.opens() && groups.offered.empty()) groups.offered = events;
+    if (result.runs) groups.free = events;
     events.resize(result.opens() ? events.size() - 1 : result.failure.event);
   }
-  return {};
+  return groups;
 }
 
 // Whatever disturbs a run adds to its counts, and differently each time. So a counter is wrong only
@@ -61,9 +68,8 @@ PmuVerdict JudgeAll(const std::vector<std::vector<std::uint64_t>>& runs, std::ui
   return verdict;
 }
 
-PmuVerdict CountKnownLoop(const Host& host, std::size_t core_kind, pmu::Kernel& kernel,
+PmuVerdict CountKnownLoop(const std::vector<pmu::Event>& events, pmu::Kernel& kernel,
                           const pmu::Workload& loop) {
-  const std::vector<pmu::Event> events = FullGroup(host, core_kind, kernel);
   PmuVerdict verdict{.finding = "no hardware counters were available"};
   if (events.empty()) return verdict;
   auto opened = pmu::Group::Open(kernel, events, {.pid = 0});
@@ -81,6 +87,21 @@ PmuVerdict CountKnownLoop(const Host& host, std::size_t core_kind, pmu::Kernel& 
   return verdict;
 }
 
+// If the full group fails, smaller ones show how many of the counters work.
+PmuVerdict CheckCounters(const Host& host, std::size_t core_kind, pmu::Kernel& kernel,
+                         const pmu::Workload& loop) {
+  auto [offered, events] = FindFullGroups(host, core_kind, kernel);
+  PmuVerdict of_all = CountKnownLoop(events, kernel, loop);
+  while (of_all.kind == Kind::kUnreliable && events.size() > 2) {
+    events.pop_back();
+    if (CountKnownLoop(events, kernel, loop).kind != Kind::kCounts) continue;
+    const CounterLimit limit(host.machine->catalog->VendorOf(host.machine->cores[core_kind].id),
+                             pmu::HasNmiWatchdog(host.roots()), events, offered);
+    return {Kind::kCounts, absl::StrCat(limit.Finding(), ": ", of_all.finding), limit};
+  }
+  return of_all;
+}
+
 }  // namespace
 
 PmuVerdict CheckPmu(const Host& host, std::size_t core_kind, pmu::Kernel& kernel,
@@ -90,32 +111,36 @@ PmuVerdict CheckPmu(const Host& host, std::size_t core_kind, pmu::Kernel& kernel
   PmuVerdict verdict;
   const absl::Status status = workbench.RunOn(*cpu, [&] {
     verdict =
-        CountKnownLoop(host, core_kind, kernel, workbench.Make("few-multiplies", {*cpu}).value());
+        CheckCounters(host, core_kind, kernel, workbench.Make("few-multiplies", {*cpu}).value());
   });
   return status.ok() ? verdict : PmuVerdict{.finding = std::string(status.message())};
 }
 
-absl::Status UnreliableProblem(const PmuVerdict& verdict) {
-  return pmu::Problem(pmu::BundleStatus::kUnreliable,
-                      absl::StrCat("this PMU counts wrongly: ", verdict.finding,
-                                   ". Check the hypervisor's virtual PMU, and see: pmu_exporter "
-                                   "selftest. To count anyway, set start_check: false"));
+void ApplyVerdict(const PmuVerdict& verdict, std::size_t core_kind, Host& host) {
+  const std::string& source = host.machine->cores[core_kind].source.name;
+  if (verdict.limit) host.counter_limits.insert_or_assign(source, *verdict.limit);
+  host.unreliable.erase(source);
+  if (verdict.kind != Kind::kUnreliable) return;
+  host.unreliable[source] =
+      pmu::Problem(pmu::BundleStatus::kUnreliable,
+                   absl::StrCat("this PMU counts wrongly: ", verdict.finding,
+                                ". Check the hypervisor's virtual PMU, and see: pmu_exporter "
+                                "selftest. To count anyway, set start_check: false"));
 }
 
-std::map<std::string, absl::Status> StartCheck::Run(const Host& host) {
+void StartCheck::Run(Host& host) {
   ran_at_ = kernel_.Now();
-  std::map<std::string, absl::Status> unreliable;
   for (std::size_t kind = 0; kind < host.machine->cores.size(); ++kind) {
     const pmu::Core& core = host.machine->cores[kind];
     PmuVerdict& verdict = verdicts_[core.source.name];
-    if (!core.has_pmu || verdict.kind == Kind::kCounts) continue;
-    const PmuVerdict fresh = CheckPmu(host, kind, kernel_, workbench_);
-    Log(Level::kDebug, "checked a PMU", {{"source", core.source.name}, {"finding", fresh.finding}});
-    if (fresh.kind != Kind::kInconclusive) verdict = fresh;
-    if (verdict.kind != Kind::kUnreliable) continue;
-    unreliable[core.source.name] = UnreliableProblem(verdict);
+    if (core.has_pmu && verdict.kind != Kind::kCounts) {
+      const PmuVerdict fresh = CheckPmu(host, kind, kernel_, workbench_);
+      Log(fresh.limit ? Level::kInfo : Level::kDebug, "checked a PMU",
+          {{"source", core.source.name}, {"finding", fresh.finding}});
+      if (fresh.kind != Kind::kInconclusive) verdict = fresh;
+    }
+    ApplyVerdict(verdict, kind, host);
   }
-  return unreliable;
 }
 
 bool StartCheck::IsDueAgain(const Host& host) const {

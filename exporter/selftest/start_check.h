@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 
 #include "exporter/plan/host.h"
@@ -13,7 +14,8 @@ struct PmuVerdict {
   enum class Kind { kInconclusive, kCounts, kUnreliable };
 
   Kind kind = Kind::kInconclusive;
-  std::string finding;  // What was seen, or why nothing could be.
+  std::string finding;                // What was seen, or why nothing could be.
+  std::optional<CounterLimit> limit;  // Set if it counts, but not on all of its counters.
 };
 
 // Has each counter of a full group count a known loop, on a spare CPU of this kind of core. Some
@@ -21,16 +23,18 @@ struct PmuVerdict {
 PmuVerdict CheckPmu(const Host& host, std::size_t core_kind, pmu::Kernel& kernel,
                     pmu::Workbench& workbench);
 
-absl::Status UnreliableProblem(const PmuVerdict& verdict);
+// Sets Host::unreliable and Host::counter_limits for this kind of core.
+void ApplyVerdict(const PmuVerdict& verdict, std::size_t core_kind, Host& host);
 
-// Keeps the verdicts of the daemon's PMUs. One that has counted right is not checked again.
+// Keeps the verdicts of the daemon's PMUs. One that has counted right is not checked again, even if
+// it has a limit: our own groups would be in the way.
 class StartCheck {
  public:
   StartCheck(pmu::Kernel& kernel, pmu::Workbench& workbench)
       : kernel_(kernel), workbench_(workbench) {}
 
-  // Returns what Host::unreliable is to be.
-  std::map<std::string, absl::Status> Run(const Host& host);
+  // Checks the PMUs that have yet to pass, and applies all verdicts.
+  void Run(Host& host);
 
   // Whether a PMU has failed, and long enough ago that the cause may have gone.
   bool IsDueAgain(const Host& host) const;

@@ -24,6 +24,10 @@ CpuList ReadOnlineCpus(const Roots& roots) {
   return ReadCpuList(roots.sys + "/devices/system/cpu/online");
 }
 
+bool HasNmiWatchdog(const Roots& roots) {
+  return ReadNumber(roots.proc + "/sys/kernel/nmi_watchdog", 0) != 0;
+}
+
 Topology ReadTopology(const Machine& machine) {
   const std::string directory = machine.roots.sys + "/devices/system/cpu";
   Topology topology{.online = ReadOnlineCpus(machine.roots),

@@ -28,6 +28,9 @@ struct Topology {
 
 CpuList ReadOnlineCpus(const Roots& roots);
 
+// Whether the kernel keeps a counter of each CPU for its NMI watchdog.
+bool HasNmiWatchdog(const Roots& roots);
+
 Topology ReadTopology(const Machine& machine);
 
 }  // namespace pmu

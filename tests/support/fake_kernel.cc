@@ -226,8 +226,24 @@ std::vector<FakeKernel::Queue> FakeKernel::Schedule(int cpu, bool with_own_threa
   return queues;
 }
 
+std::set<const FakeEvent*> FakeKernel::Unbacked(const std::vector<Queue>& queues) const {
+  std::set<const FakeEvent*> unbacked;
+  int in_use = 0;
+  for (const auto& [fd, group] : groups_) {
+    const auto pmu = pmus.find(group.events[0].type);
+    if (pmu == pmus.end() || !pmu->second.backed) continue;
+    if (!pmu::Contains(queues[group.pid >= 0].active, &group)) continue;
+    for (const FakeEvent& event : group.events) {
+      if (event.counter >= 0 && ++in_use > pmu->second.backed) unbacked.insert(&event);
+    }
+  }
+  return unbacked;
+}
+
 void FakeKernel::Tick(int cpu) {
-  for (const Queue& queue : Schedule(cpu, is_own_thread_busy)) {
+  const std::vector<Queue> queues = Schedule(cpu, is_own_thread_busy);
+  const std::set<const FakeEvent*> unbacked = Unbacked(queues);
+  for (const Queue& queue : queues) {
     Group* first_waiting = nullptr;
     for (Group* group : queue.groups) {
       group->enabled += kTick;
@@ -240,6 +256,7 @@ void FakeKernel::Tick(int cpu) {
       }
       group->running += kTick;
       for (std::size_t i = 0; i < group->events.size(); ++i) {
+        if (unbacked.contains(&group->events[i])) continue;
         FakeEvent event = group->events[i];
         event.cpu = cpu;
         event.tid = group->pid;

@@ -86,6 +86,7 @@ class FakeKernel final : public pmu::Kernel {
   std::vector<Queue> Schedule(int cpu, bool with_own_thread);
   static void Place(Queue& queue, std::uint32_t type, const FakePmu& pmu,
                     std::vector<FakeEvent>& placed);
+  std::set<const FakeEvent*> Unbacked(const std::vector<Queue>& queues) const;
   void Tick(int cpu);
 
   // Tracepoints are closed on a thread of their own. The hooks run without it.

@@ -52,6 +52,8 @@ struct FakePmu {
   bool has_long_counters = false;  // Without them, a long event takes two.
   bool has_any_thread = false;
   bool has_watchdog = false;
+  // As under KVM: if set, only so many general counters count at once. The newest events get none.
+  std::optional<int> backed;
   int held = 0;          // General counters that another user has pinned.
   pmu::CpuList held_on;  // Empty means on every CPU.
 };

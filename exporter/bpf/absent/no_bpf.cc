@@ -15,6 +15,7 @@ class AlwaysRefused final : public BpfBackend {
   absl::Status refusal() const override { return NotBuiltIn(); }
   std::size_t Survey(const DiscoveryRound&) override { return 0; }
   bool Prepare(const DiscoveryRound&, std::size_t) override { return false; }
+  void DisableRetiring(bool) override {}
   void Commit(const SpecAndLayout&, SeriesStore&, pmu::Nanos) override {}
   void EndAll(SeriesStore&, pmu::Nanos) override {}
   void CloseRetired() override {}

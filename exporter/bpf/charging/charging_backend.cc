@@ -50,6 +50,10 @@ class ChargingBackend final : public BpfBackend {
     return MustRestart() || has_found_;
   }
 
+  void DisableRetiring(bool is_removed) override PMU_REQUIRES(change_mutex, scrape_mutex) {
+    groups_.DisableRetiring(is_removed);
+  }
+
   void Commit(const SpecAndLayout& target, SeriesStore& store, pmu::Nanos now) override
       PMU_REQUIRES(change_mutex, scrape_mutex) {
     if (MustRestart()) {

@@ -20,6 +20,9 @@ class CpuGroups {
   std::size_t Survey(const DiscoveryRound& round, bool are_wanted) PMU_REQUIRES(change_mutex);
   void Prepare(const DiscoveryRound& round, std::size_t descriptors) PMU_REQUIRES(change_mutex);
   bool has_changes() const PMU_REQUIRES(change_mutex) { return !changes_.empty(); }
+  void DisableRetiring(bool is_removed) PMU_REQUIRES(change_mutex, scrape_mutex) {
+    if (groups_ != nullptr && (is_removed || has_changes())) groups_->DisableUnreused();
+  }
   void CloseRetired() PMU_REQUIRES(change_mutex);
 
   // `from` charges its last counts of the old groups, and `to` takes over the prepared ones. They

@@ -44,5 +44,17 @@ TEST(Doctor, SuspectsAPmuThatCountsNextToNothing) {
   EXPECT_THAT(report, HasSubstr("inst-and-clock unreliable"));
 }
 
+TEST(Doctor, NamesTheHostsWatchdogInAGuestWithADeadCounter) {
+  FakeHost host("zen4");
+  host.workbench.is_open = true;
+  host.kernel.per_tick = [](const auto&) { return 4000; };
+  host.SetWatchdog(false);
+  host.pmu().backed = 5;
+  const std::string report = Diagnosis(host, "{t: {cpus: all, bundles: inst-and-clock}}");
+  EXPECT_THAT(report, HasSubstr("only 5 of the PMU's 6 general counters count"));
+  EXPECT_THAT(report, HasSubstr("kernel.nmi_watchdog=0 on the host"));
+  EXPECT_THAT(report, HasSubstr("inst-and-clock ok"));
+}
+
 }  // namespace
 }  // namespace exporter

@@ -1,5 +1,8 @@
 #include <gmock/gmock.h>
 
+#include <random>
+
+#include "re2/re2.h"
 #include "tests/support/rig.h"
 
 namespace exporter {
@@ -10,6 +13,7 @@ using testing::HasSubstr;
 using testing_support::FakeEvent;
 using testing_support::Rig;
 using testing_support::Scrape;
+using testing_support::WideBundle;
 
 constexpr const char* kHostTarget =
     "targets: {t: {cpus: all, bundles: [inst-and-clock, scheduler]}}";
@@ -52,20 +56,110 @@ TEST(StartCheck, SparesTheExcludedCpusOfTargetsThatStatHasReplaced) {
   EXPECT_THAT(rig.workbench.cpus_used, ElementsAre(1));
 }
 
-TEST(StartCheck, WithholdsHardwareBundlesIfAnyCounterIsDeadOrReadsHalfOrDouble) {
+TEST(StartCheck, WithholdsHardwareBundlesIfInstructionsReadZeroOrHalfOrDouble) {
+  for (const double share : {0.0, 0.5, 2.0}) {
+    Rig rig("skylake-sp");
+    CountTheLoop(rig, [&](const FakeEvent& event) { return event.config == 0xc0 ? share : 1; });
+    rig.Configure(kHostTarget);
+    const Scrape scrape = rig.After(1);
+    EXPECT_EQ(scrape.Status("t", "inst-and-clock"), "unreliable") << share;
+    EXPECT_THAT(rig.Message("t", "inst-and-clock"), HasSubstr("start_check: false"));
+    EXPECT_FALSE(scrape.Has("pmu_cpu_cycles_total"));
+    EXPECT_EQ(scrape.Status("t", "scheduler"), "ok");
+  }
+}
+
+TEST(StartCheck, UsesTheCountersBeforeOneThatIsDeadOrReadsHalfOrDouble) {
   for (const double share : {0.0, 0.5, 2.0}) {
     for (const int counter : {1, 3}) {
+      SCOPED_TRACE(absl::StrCat(share, " on ", counter));
       Rig rig("skylake-sp");
       CountTheLoop(rig,
                    [&](const FakeEvent& event) { return event.counter == counter ? share : 1; });
-      rig.Configure(kHostTarget);
+      rig.AddBundle("p", WideBundle("p", 3, 110));
+      rig.Configure("targets: {t: {cpus: all, bundles: [inst-and-clock, p]}}");
       const Scrape scrape = rig.After(1);
-      EXPECT_EQ(scrape.Status("t", "inst-and-clock"), "unreliable") << share << " on " << counter;
-      EXPECT_THAT(rig.Message("t", "inst-and-clock"), HasSubstr("start_check: false"));
-      EXPECT_FALSE(scrape.Has("pmu_cpu_cycles_total"));
-      EXPECT_EQ(scrape.Status("t", "scheduler"), "ok");
+      EXPECT_EQ(scrape.Value("pmu_cpu_ipc", {{"cpu", "0"}}), 1);
+      EXPECT_EQ(scrape.Status("t", "p"), "does_not_fit");
     }
   }
+}
+
+// A guest of a host whose NMI watchdog holds one counter.
+void RunUnderKvm(Rig& rig) {
+  CountTheLoop(rig);
+  rig.SetWatchdog(false);
+  rig.pmu().backed = rig.pmu().general - 1;
+}
+
+TEST(KvmGuest, CountsTheDefaultAndNamesTheCureForWhatNeedsTheLastCounter) {
+  for (const char* tree : {"skylake-sp", "zen4", "sapphirerapids"}) {
+    SCOPED_TRACE(tree);
+    Rig rig(tree);
+    RunUnderKvm(rig);
+    rig.pmu().limits.clear();
+    rig.Configure("");
+    EXPECT_EQ(rig.After(1).Value("pmu_cpu_ipc", {{"cpu", "0"}}), 1);
+    rig.AddBundle("all", WideBundle("p", rig.pmu().general, 110));
+    rig.AddBundle("most", WideBundle("q", rig.pmu().general - 1, 120,
+                                     "  r: {event: r130, optional: true}\n"));
+    rig.Configure("targets: {t: {cpus: all, bundles: [all, most]}}");
+    const Scrape scrape = rig.After(1);
+    EXPECT_EQ(scrape.Status("t", "all"), "does_not_fit");
+    EXPECT_THAT(rig.Message("t", "all"), HasSubstr("kernel.nmi_watchdog=0 on the host"));
+    EXPECT_EQ(scrape.Status("t", "most"), "ok");
+    EXPECT_FALSE(scrape.Has("pmu_cpu_r_total"));
+  }
+}
+
+TEST(KvmGuest, GivesEachTargetWhatTheEarlierOnesLeaveOnItsCpus) {
+  Rig rig("zen4");
+  RunUnderKvm(rig);
+  rig.AddThread(50, "app", 51, "w", 3);
+  for (const char* name : {"p", "q", "r", "s"})
+    rig.AddBundle(name, WideBundle(name, 3, name[0] * 10));
+  rig.Configure(R"(targets:
+  a: {cpus: 0-1, bundles: p}
+  b: {cpus: 2, bundles: q}
+  c: {cpus: 1-3, bundles: r}
+  d: {threads: {process: app}, bundles: s})");
+  const Scrape scrape = rig.After(1);
+  EXPECT_EQ(scrape.Status("a", "p"), "ok");
+  EXPECT_EQ(scrape.Status("b", "q"), "ok");
+  EXPECT_EQ(scrape.Status("c", "r"), "does_not_fit");
+  EXPECT_EQ(scrape.Status("d", "s"), "does_not_fit");
+  ASSERT_TRUE(rig.collector.SetStopped({"p", "q"}, true).ok());
+  EXPECT_EQ(rig.After(1).Status("c", "r"), "ok");
+}
+
+// Each counter should count 4,000 in a millisecond, whether its group takes turns or not.
+TEST(KvmGuest, NeverPublishesACounterThatStandsStill) {
+  std::mt19937 random(1);
+  int published = 0;
+  for (int round = 0; round < 40; ++round) {
+    Rig rig("zen4");
+    RunUnderKvm(rig);
+    rig.pmu().backed = 2 + random() % 4;
+    std::string config = "targets:\n";
+    for (const char* target : {"a", "b"}) {
+      const auto bundle = [&](const std::string& name, int first_code) {
+        rig.AddBundle(name, WideBundle(name, 2 + random() % 6, first_code,
+                                       random() % 2 ? "split: true\n" : ""));
+        return name;
+      };
+      const std::string first = bundle(absl::StrCat(target, "p"), target[0] * 100);
+      const std::string second = bundle(absl::StrCat(target, "q"), target[0] * 100 + 10);
+      absl::StrAppend(&config, "  ", target, ": {cpus: 0, bundles: [", first, ", ", second, "]}\n");
+    }
+    rig.Configure(config);
+    const Scrape scrape = rig.After(0.2);
+    for (const Scrape::Sample& sample : scrape.samples()) {
+      if (!RE2::FullMatch(sample.name, R"(pmu_cpu_[ab][pq]\d_total)")) continue;
+      EXPECT_EQ(sample.value, 800'000) << sample.name << " in round " << round;
+      ++published;
+    }
+  }
+  EXPECT_GT(published, 200);
 }
 
 TEST(StartCheck, CanBeTurnedOffAndIsRepeatedAfterAFailure) {
