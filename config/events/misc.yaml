@@ -20,6 +20,8 @@ sources:
         cpus: [sandybridge-cores, big-cores]
   power:
     description: Energy meters of the package (RAPL).
+    # Older kernels, such as 6.1, list a CPU for each die. Only on Intel has each die a meter of its own.
+    per_package_on: [AuthenticAMD, HygonGenuine]
     uncore: true
     format: {event: "config:0-7"}
     events:

@@ -111,8 +111,9 @@ absl::Status ReadEvents(const BuiltinFile& file, pmu::Catalog& catalog) {
   };
   add_events(reader.root(), "", "model");
   for (const auto& [key, value] : reader.Entries(reader.root().Find("sources"))) {
-    reader.ExpectKeys(*value, {"description", "vendor", "uncore", "format", "events", "cpus",
-                               "other_name", "advice", "reopen_after", "layouts", "counters"});
+    reader.ExpectKeys(*value,
+                      {"description", "vendor", "uncore", "format", "events", "cpus", "other_name",
+                       "advice", "reopen_after", "layouts", "counters", "per_package_on"});
     add_events(*value, key->text, key->text == "cpu" ? "model" : "misc");
     if (key->text == "cpu") continue;
     const bool uncore = reader.Boolean(value->Find("uncore"), false);
@@ -127,6 +128,8 @@ absl::Status ReadEvents(const BuiltinFile& file, pmu::Catalog& catalog) {
          .cpus = ReadCpuNames(reader, value->Find("cpus"), catalog),
          .other_name = reader.Text(value->Find("other_name")),
          .advice = reader.Text(value->Find("advice"))});
+    for (const Node* vendor : reader.Items(value->Find("per_package_on")))
+      catalog.sources.back().per_package_on.push_back(reader.Text(vendor));
   }
   return reader.status();
 }

@@ -84,8 +84,10 @@ struct CatalogSource {
   std::vector<Layout> layouts;
   std::string description;
   std::vector<std::string> cpus;  // The CPUs that have the source although it names no event.
-  std::string other_name;         // What the kernel calls it on some machines.
-  std::string advice;             // How to get it on bare metal.
+  std::vector<std::string>
+      per_package_on;      // Each CpuId::vendor for which Source::is_per_package holds.
+  std::string other_name;  // What the kernel calls it on some machines.
+  std::string advice;      // How to get it on bare metal.
 };
 
 // What is known about CPUs without looking at one. It is filled from config/.

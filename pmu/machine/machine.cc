@@ -92,6 +92,8 @@ Machine ReadMachine(const Catalog& catalog, const Roots& roots) {
     if (const CatalogSource* known = catalog.FindSource(source.Family())) {
       source.usual_name = known->source.name;
       source.reopen_after = known->source.reopen_after;
+      source.is_per_package = !known->per_package_on.empty() &&
+                              Contains(known->per_package_on, ReadCpuId(roots, 0).vendor);
     }
     machine.sources.push_back(std::move(source));
   }

@@ -2,6 +2,10 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+#include <set>
+
+#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
@@ -30,9 +34,14 @@ std::vector<Alias> ReadAliases(const std::string& directory) {
 }  // namespace
 
 absl::string_view Source::Family() const {
-  const std::size_t last = name.find_last_not_of("0123456789");
-  const bool numbered = last != std::string::npos && last + 1 < name.size() && name[last] == '_';
-  return absl::string_view(name).substr(0, numbered ? last : name.size());
+  const std::size_t last = name.rfind('_');
+  if (last == std::string::npos) return name;
+  const absl::string_view family = absl::string_view(name).substr(0, last);
+  const absl::string_view suffix = absl::string_view(name).substr(last + 1);
+  // The end of amd_df or uncore_d2d is a word.
+  const bool is_number = std::ranges::all_of(suffix, absl::ascii_isxdigit) && family != "uncore" &&
+                         (suffix.size() > 2 || std::ranges::any_of(suffix, absl::ascii_isdigit));
+  return is_number ? family : name;
 }
 
 bool Source::AnswersTo(absl::string_view written) const {
@@ -79,8 +88,18 @@ std::vector<Source> ReadSources(const Roots& roots) {
 }
 
 CpuList ReadSourceCpus(const Roots& roots, const Source& source) {
-  return ReadCpuList(absl::StrCat(SourcesDirectory(roots), "/", source.name,
-                                  source.kind == Source::Kind::kUncore ? "/cpumask" : "/cpus"));
+  CpuList cpus =
+      ReadCpuList(absl::StrCat(SourcesDirectory(roots), "/", source.name,
+                               source.kind == Source::Kind::kUncore ? "/cpumask" : "/cpus"));
+  if (!source.is_per_package) return cpus;
+  std::set<int> packages;
+  std::erase_if(cpus, [&](int cpu) { return !packages.insert(ReadPackageOf(roots, cpu)).second; });
+  return cpus;
+}
+
+int ReadPackageOf(const Roots& roots, int cpu) {
+  return ReadNumber(
+      absl::StrCat(roots.sys, "/devices/system/cpu/cpu", cpu, "/topology/physical_package_id"), 0);
 }
 
 }  // namespace pmu

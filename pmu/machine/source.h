@@ -37,6 +37,8 @@ struct Source {
   std::string usual_name;  // The catalog's name for its family, if it has one.
   // Intel's driver runs a CPU that it does not know without its rules on which counter takes what.
   bool is_generic_driver = false;
+  // Each package has one such meter, although the cpumask may list a CPU for each of its dies.
+  bool is_per_package = false;
   int counters = 0;  // Of an uncore unit from the catalog. 0 if it is not known.
   int slots = 0;     // An Arm core's issue slots in a cycle. 0 if it does not tell.
   // How long a group keeps the counters while others wait.
@@ -44,7 +46,8 @@ struct Source {
   // If set, the counters stop at their highest value, and must be opened anew within this time.
   std::chrono::nanoseconds reopen_after{};
 
-  // "uncore_imc" for "uncore_imc_3": the name that stands for all units of a kind.
+  // The name that stands for all units of a kind, which differ in a number or a hexadecimal
+  // address: "uncore_imc" for "uncore_imc_3", and "smmuv3_pmcg" for "smmuv3_pmcg_5fffe0102".
   absl::string_view Family() const;
 
   // Whether a user who writes `written` means this source, alone or among its family.
@@ -59,5 +62,7 @@ std::vector<Source> ReadSources(const Roots& roots);
 
 // The CPUs on which a source's events open. It changes as CPUs go offline. Empty means any.
 CpuList ReadSourceCpus(const Roots& roots, const Source& source);
+
+int ReadPackageOf(const Roots& roots, int cpu);
 
 }  // namespace pmu

@@ -45,7 +45,7 @@ Topology ReadTopology(const Machine& machine) {
   for (const int cpu : topology.online) {
     const std::string path = absl::StrCat(directory, "/cpu", cpu);
     topology.cpus[cpu] = {.core = ReadNumber(path + "/topology/core_id", cpu),
-                          .socket = ReadNumber(path + "/topology/physical_package_id", 0),
+                          .socket = ReadPackageOf(machine.roots, cpu),
                           .numa_node = NumaNode(path),
                           .isolated = topology.isolated.contains(cpu)};
     cores.emplace(topology.cpus[cpu].socket, topology.cpus[cpu].core,

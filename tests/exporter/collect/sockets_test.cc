@@ -166,5 +166,42 @@ die1 = upi_1,die_0
   EXPECT_EQ(later.Value("pmu_uncore_device_read_bytes_total", stack), 3000 * 4);
 }
 
+// Each die's CPU is in the cpumask, as on Linux 6.1. Cascade Lake-AP has a meter for each die.
+TEST(Energy, OfAPackageWithTwoDiesIsCountedOnceForEachMeter) {
+  for (const auto& [vendor, meters] : {std::pair{"AuthenticAMD\ncpu family : 23\nmodel : 1", 1},
+                                       {"GenuineIntel\ncpu family : 6\nmodel : 85", 2}}) {
+    Rig rig("two-sockets");
+    rig.dir.Write("proc/cpuinfo", absl::StrCat("vendor_id : ", vendor, "\n"));
+    rig.dir.Write("sys/bus/event_source/devices/power/cpumask", "0-3\n");
+    rig.kernel.per_tick = [](const auto&) { return 1ULL << 32; };
+    rig.AddBundle("sum", "sum: socket\ncounters: {joules: power/energy-pkg/}");
+    rig.Configure("targets: {t: {uncore: all, bundles: [energy, sum]}}");
+    const Scrape scrape = rig.After(1);
+    for (const char* socket : {"0", "1"}) {
+      EXPECT_EQ(scrape.Sum("pmu_uncore_package_joules_total", {{"socket", socket}}), meters * 1000);
+      EXPECT_EQ(scrape.Value("pmu_uncore_joules_total", {{"socket", socket}}), meters * 1000);
+    }
+  }
+}
+
+TEST(UnitsNamedByAddress, AreOneFamilyWhoseSumIsComplete) {
+  std::string tree = "include neoverse-n1\n";
+  int type = 50;
+  for (const char* address : {"300020", "5fffe0102", "e8", "fffe"}) {
+    absl::StrAppend(&tree, "units smmuv3_pmcg_", address, " 1 ", type++,
+                    " 4\nformat/event = config:0-15\nevents/transaction = event=1\n");
+  }
+  Rig rig(tree);
+  rig.AddBundle(
+      "b",
+      "sum: socket\ncounters: {all: smmuv3_pmcg/transaction/, one: smmuv3_pmcg_e8/transaction/}");
+  rig.Configure("targets: {t: {uncore: smmuv3_pmcg, bundles: b}}");
+  const Scrape scrape = rig.After(1);
+  EXPECT_NEAR(scrape.Value("pmu_uncore_all_total"), 4000, 10);
+  EXPECT_NEAR(scrape.Value("pmu_uncore_one_total"), 1000, 10);
+  for (const char* word : {"amd_df", "uncore_d2d", "cstate_die", "uncore_imc_free_running"})
+    EXPECT_EQ(pmu::Source{.name = word}.Family(), word);
+}
+
 }  // namespace
 }  // namespace exporter
