@@ -36,8 +36,8 @@ Requires ReadRequires(YamlReader& reader, const Node* node, const pmu::Catalog& 
   }
   condition.cpus = ReadCpuNames(reader, node->Find("cpus"), catalog);
   if (const Node* core_type = node->Find("core_type")) {
-    const std::vector<std::string> types = {"performance", "efficiency"};
-    condition.core_type = types[reader.Choice(*core_type, "core type", types)];
+    condition.core_type =
+        pmu::CoreTypes()[reader.Choice(*core_type, "core type", pmu::CoreTypes())];
   }
   if (const Node* smt = node->Find("smt")) condition.smt = reader.Boolean(smt, false);
   for (const Node* item : reader.Items(node->Find("steppings"))) {

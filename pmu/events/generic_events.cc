@@ -3,6 +3,7 @@
 #include <linux/perf_event.h>
 
 #include <array>
+#include <map>
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
@@ -104,6 +105,33 @@ std::vector<GenericEvent> MakeEvents() {
 const std::vector<GenericEvent>& GenericEvents() {
   static const std::vector<GenericEvent> kEvents = MakeEvents();
   return kEvents;
+}
+
+std::vector<std::string> ArmsNamesOf(const GenericEvent& event) {
+  static const std::map<std::string, std::vector<std::string>> kNames = {
+      {"cycles", {"cpu_cycles"}},
+      {"instructions", {"inst_retired"}},
+      {"cache-references", {"l1d_cache"}},
+      {"cache-misses", {"l1d_cache_refill"}},
+      {"branches", {"br_retired", "pc_write_retired"}},
+      {"branch-misses", {"br_mis_pred"}},
+      {"bus-cycles", {"bus_cycles"}},
+      {"stalled-cycles-frontend", {"stall_frontend"}},
+      {"stalled-cycles-backend", {"stall_backend"}},
+      {"L1-dcache-loads", {"l1d_cache"}},
+      {"L1-dcache-load-misses", {"l1d_cache_refill"}},
+      {"L1-icache-loads", {"l1i_cache"}},
+      {"L1-icache-load-misses", {"l1i_cache_refill"}},
+      {"LLC-loads", {"ll_cache_rd"}},
+      {"LLC-load-misses", {"ll_cache_miss_rd"}},
+      {"dTLB-loads", {"l1d_tlb"}},
+      {"dTLB-load-misses", {"l1d_tlb_refill"}},
+      {"iTLB-loads", {"l1i_tlb"}},
+      {"iTLB-load-misses", {"l1i_tlb_refill"}},
+      {"branch-loads", {"br_pred"}},
+      {"branch-load-misses", {"br_mis_pred"}}};
+  const auto names = kNames.find(event.names[0]);
+  return names != kNames.end() ? names->second : std::vector<std::string>();
 }
 
 const GenericEvent* FindGenericEvent(absl::string_view name) {

@@ -21,6 +21,9 @@ struct GenericEvent {
 // Hardware, cache and software events, by the names that `perf` has for them.
 const std::vector<GenericEvent>& GenericEvents();
 
+// The events by which Arm's driver counts a generic one. It takes the first that the core has.
+std::vector<std::string> ArmsNamesOf(const GenericEvent& event);
+
 // In any letter case. Null if there is none.
 const GenericEvent* FindGenericEvent(absl::string_view name);
 

@@ -46,12 +46,9 @@ absl::StatusOr<Event> FromAlias(const Source& source, const Alias& alias) {
   return event;
 }
 
-std::optional<std::uint64_t> NativeConfig(const GenericEvent& generic, const Source& source) {
-  std::vector<std::string> aliases = generic.names;
-  // Arm's driver has names of its own.
-  if (aliases[0] == "cycles") aliases.emplace_back("cpu_cycles");
-  if (aliases[0] == "instructions") aliases.emplace_back("inst_retired");
-  for (const std::string& name : aliases) {
+std::optional<std::uint64_t> ConfigOfFirstAlias(const std::vector<std::string>& names,
+                                                const Source& source) {
+  for (const std::string& name : names) {
     if (const Alias* alias = source.FindAlias(name)) {
       if (const auto code = EncodeTerms(source.format, alias->terms); code.ok()) return (*code)[0];
     }
@@ -68,10 +65,19 @@ Event FromGeneric(const GenericEvent& generic, const Core& core) {
   if (generic.type == PERF_TYPE_SOFTWARE) return event;
   event.source = core.source.name;
   event.kind = Source::Kind::kCore;
-  event.native_config = NativeConfig(generic, core.source);
-  // On a hybrid CPU, the upper half of a generic event's config names the PMU.
-  if (!core.core_type.empty() || core.source.name == "cpu_atom")
-    event.code[0] |= std::uint64_t{core.source.type} << 32;
+  const std::vector<std::string> arms_names = ArmsNamesOf(generic);
+  event.native_config =
+      ConfigOfFirstAlias(core.id.IsArm() ? arms_names : generic.names, core.source);
+  if (core.core_type.empty() && core.source.name != "cpu_atom") {
+    // Which of several events Arm's driver takes has changed between kernels.
+    if (core.id.IsArm() && arms_names.size() > 1) event.native_config.reset();
+    return event;
+  }
+  // On a hybrid CPU, the upper half of a generic event's config names the PMU. Arm's driver takes
+  // that form only from Linux 6.6.
+  if (core.id.IsArm() && event.native_config)
+    return EventOf(core.source, event.name, {*event.native_config});
+  event.code[0] |= std::uint64_t{core.source.type} << 32;
   return event;
 }
 
@@ -285,6 +291,9 @@ absl::StatusOr<Event> Resolver::ResolvePfm(const EventSpec& spec) const {
 
 const Source* Resolver::FindSource(absl::string_view written) const {
   if (written == "cpu" || core_.source.AnswersTo(written)) return &core_.source;
+  const bool is_other_kind = std::ranges::any_of(
+      machine_.cores, [&](const Core& other) { return other.source.name == written; });
+  if (is_other_kind) return nullptr;
   // One Arm PMU has several names, by firmware and kernel version.
   if (absl::StartsWith(written, "armv8_pmuv3") && core_.id.IsArm()) return &core_.source;
   if (unit_ != nullptr && unit_->AnswersTo(written)) return unit_;

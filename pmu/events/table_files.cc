@@ -62,11 +62,23 @@ bool RowMatches(const std::string& key, const CpuId& id) {
   return FromMidr(midr).ToString() == id.ToString();
 }
 
+// What the tables call a kind of core of a hybrid CPU.
+struct NamesInTables {
+  const char* intels_role;
+  const char* linuxs_unit;
+};
+
+NamesInTables NamesOf(const Core& core) {
+  if (core.name.core_type == kLowPowerCores) return {"LowPower_Atom", kLowPowerCores};
+  if (core.name.core_type == "efficiency") return {"Atom", "cpu_atom"};
+  return {"Core", "cpu_core"};
+}
+
 // Of the rows that match, the first of each type holds.
 absl::StatusOr<TableFiles> FilesByMap(const std::string& folder, const std::string& map,
                                       const Core& core) {
   constexpr std::size_t kRoleColumn = 6;
-  const char* role = core.name.core_type == "efficiency" ? "Atom" : "Core";
+  const char* role = NamesOf(core).intels_role;
   TableFiles files;
   std::map<std::string, Paths*> unfilled = {{"core", &files.events},
                                             {"uncore", &files.uncore_events},
@@ -172,8 +184,7 @@ bool IsOfSomeCore(const json& entry) {
 
 bool IsOfCore(const json& entry, const Core& core) {
   const std::string unit = TextOf(entry, "Unit");
-  return unit.empty() || unit == "cpu" ||
-         unit == (core.name.core_type == "efficiency" ? "cpu_atom" : "cpu_core");
+  return unit.empty() || unit == "cpu" || unit == NamesOf(core).linuxs_unit;
 }
 
 }  // namespace pmu

@@ -11,11 +11,20 @@
 
 namespace pmu {
 
+// The third kind of core of Arrow Lake H. It is the name of its source, and its core type.
+inline constexpr const char* kLowPowerCores = "cpu_lowpower";
+
+// Those that a bundle can require.
+inline const std::vector<std::string>& CoreTypes() {
+  static const std::vector<std::string> kTypes = {"performance", "efficiency", kLowPowerCores};
+  return kTypes;
+}
+
 // A kind of core, in the catalog's words.
 struct CoreName {
   std::string vendor;     // "intel", "amd" or "arm"; empty if unknown.
   std::string model;      // "alderlake"; empty if the catalog lacks it.
-  std::string core_type;  // "performance" or "efficiency", where the model has both.
+  std::string core_type;  // Such as "performance", where the model has several.
   int stepping = 0;
   bool has_smt = false;  // Two logical CPUs share each of these cores.
   std::string id;        // As CpuId::ToString gives it.

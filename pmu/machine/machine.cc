@@ -35,7 +35,7 @@ Core ExpectedCore(const Catalog& catalog, const CpuId& id, const std::string& co
   core.name.id = id.ToString();
   core.name.core_type = core_type;
   core.name.stepping = static_cast<int>(id.stepping);
-  core.name.has_smt = is_smt_on && core_type != "efficiency";
+  core.name.has_smt = is_smt_on && (core_type.empty() || core_type == "performance");
   if (const CpuModel* model = catalog.ModelOf(id)) {
     core.name.model = model->name;
     core.source.slots = model->slots;
@@ -55,7 +55,7 @@ int FirstCpu(const Roots& roots, const Source& source) {
 int Speed(const Roots& roots, const Source& source) {
   if (source.name == "cpu_core") return 2;
   if (source.name == "cpu_atom") return 1;
-  if (source.name == "cpu_lowpower") return 0;
+  if (source.name == kLowPowerCores) return 0;
   return ReadNumber(
       absl::StrCat(roots.sys, "/devices/system/cpu/cpu", FirstCpu(roots, source), "/cpu_capacity"),
       0);
@@ -108,7 +108,9 @@ Machine ReadMachine(const Catalog& catalog, const Roots& roots) {
     if (i == 1) core_type = "efficiency";
     Core core =
         ExpectedCore(catalog, ReadCpuId(roots, FirstCpu(roots, source)), core_type, is_smt_on);
+    // Intel's names say which kind it is, also where the faster kinds are turned off.
     if (source.name == "cpu_atom") core.name.core_type = "efficiency";
+    if (source.name == kLowPowerCores) core.name.core_type = kLowPowerCores;
     core.source = source;
     core.has_pmu = true;
     machine.cores.push_back(std::move(core));

@@ -8,6 +8,7 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "exporter/config/builtin.h"
+#include "pmu/events/generic_events.h"
 #include "pmu/events/resolver.h"
 
 namespace testing_support {
@@ -117,7 +118,9 @@ void FakeHost::AddPmu(const std::vector<std::string>& words) {
     for (const char* name : {"cycles", "instructions", "ref-cycles", "branches", "branch-misses",
                              "cache-references", "cache-misses"}) {
       const pmu::Event event = pmu::Resolver(machine, core).Resolve({.name = name}).value();
-      if (event.native_config) fake.generic[event.code[0] & 0xffffffff] = *event.native_config;
+      const std::uint64_t generic = pmu::FindGenericEvent(name)->config;
+      if (event.native_config || !event.IsGeneric())
+        fake.generic[generic] = event.native_config.value_or(event.code[0]);
     }
   }
 }

@@ -30,6 +30,8 @@ int FakeKernel::Translate(const perf_event_attr& attributes, int cpu, FakeEvent&
   if (attributes.type == PERF_TYPE_HARDWARE) {
     if (pmus.empty()) return ENOENT;
     event.type = attributes.config >> 32 != 0 ? attributes.config >> 32 : pmus.begin()->first;
+    // As on Linux 6.1, Arm's driver does not take a generic event that names its PMU.
+    if (attributes.config >> 32 != 0 && pmus.at(event.type).is_arm) return ENOENT;
     const auto native = pmus.at(event.type).generic.find(attributes.config & 0xffffffff);
     if (native == pmus.at(event.type).generic.end()) return ENOENT;
     event.config = native->second;

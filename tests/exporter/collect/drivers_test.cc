@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include "absl/strings/str_join.h"
 #include "tests/support/rig.h"
 
 // What the kernel's drivers do on particular CPUs.
@@ -106,6 +107,63 @@ TEST(ArrowLake, RanksItsLowPowerCoresLast) {
     kinds.push_back(core.source.name + " " + core.core_type);
   EXPECT_THAT(kinds, ElementsAre("cpu_core performance", "cpu_atom efficiency",
                                  "cpu_lowpower cpu_lowpower"));
+}
+
+TEST(ArrowLake, GivesEachOfThreeKindsOfCoreItsOwnTable) {
+  Rig rig(
+      "include alderlake\n[proc]\ncpuinfo = vendor_id : GenuineIntel\\ncpu family : 6\\nmodel : "
+      "197\n"
+      "[@cpu_atom]\ncpus = 4-6\n[@cpu_lowpower]\ntype = 11\ncpus = 7\nformat/event = config:0-7\n"
+      "events/cpu-cycles = event=0x3c\npmu cpu_lowpower 8\n");
+  rig.kernel.per_tick = [](const FakeEvent& event) { return event.config; };
+  std::string map;
+  std::vector<std::string> in_one_file;
+  for (const auto& [role, unit, code] : {std::tuple{"Atom", "cpu_atom", 2},
+                                         {"LowPower_Atom", "cpu_lowpower", 3},
+                                         {"Core", "cpu_core", 1}}) {
+    const std::string event = absl::StrCat(R"({"EventName": "WALKS", "EventCode": ")", code, "\"");
+    absl::StrAppend(&map, "GenuineIntel-6-C5,V1,/", unit, ".json,hybridcore,,,", role, "\n");
+    rig.dir.Write(absl::StrCat("intel/", unit, ".json"), "[" + event + "}]");
+    in_one_file.push_back(absl::StrCat(event, R"(, "Unit": ")", unit, "\"}"));
+  }
+  rig.dir.Write("intel/mapfile.csv", map);
+  rig.dir.Write("linux/x86/mapfile.csv", "GenuineIntel-6-C5,v1,arrowlake,core\n");
+  rig.dir.Write("linux/x86/arrowlake/all.json", "[" + absl::StrJoin(in_one_file, ",") + "]");
+  rig.AddBundle("b",
+                "counters: {walks: WALKS}\nmetrics: {code: walks / seconds / 1000, own: "
+                "kind}\nterms: {kind: 0}\n"
+                "variants: [{requires: {core_type: cpu_lowpower}, terms: {kind: 1}}]");
+  for (const char* tables : {"intel", "linux"}) {
+    rig.Configure(absl::StrCat("window: 0s\nevent_tables: [", tables,
+                               "]\ntargets: {t: {cpus: all, bundles: b}}"));
+    rig.After(1);
+    const Scrape scrape = rig.After(1);
+    for (const auto& [cpu, code] : {std::pair{"0", 1}, {"4", 2}, {"7", 3}}) {
+      EXPECT_EQ(scrape.Value("pmu_cpu_code", {{"cpu", cpu}}), code) << tables;
+      EXPECT_EQ(scrape.Value("pmu_cpu_own", {{"cpu", cpu}}), code == 3);
+    }
+  }
+}
+
+// The codes are those of armv8_pmuv3_perf_map in the kernel's arm_pmuv3.c.
+TEST(TwoKindsOfArmCore, CountGenericEventsByTheirOwnCodesOnLinux61) {
+  Rig rig("big-little");
+  rig.AddThread(50, "app", 51, "w", 0);
+  rig.kernel.per_tick = [](const FakeEvent& event) { return event.config; };
+  rig.AddBundle("b", "counters: {b: branches, m: L1-dcache-load-misses}");
+  rig.AddBundle("big", "requires: {vendor: arm}\ncounters: {raw: armv8_pmuv3_1/event=0x70/}");
+  rig.Configure(
+      "targets: {c: {cpus: 1-2, bundles: [inst-and-clock, b, big]}, t: {threads: {process: app}, "
+      "bundles: inst-and-clock}}");
+  const Scrape scrape = rig.After(1);
+  EXPECT_EQ(scrape.Status("c", "inst-and-clock"), "ok");
+  EXPECT_DOUBLE_EQ(scrape.Sum("pmu_cpu_ipc"), 2 * 8.0 / 0x11);
+  EXPECT_DOUBLE_EQ(scrape.Value("pmu_thread_ipc", {{"core_type", "efficiency"}}), 8.0 / 0x11);
+  EXPECT_EQ(scrape.Value("pmu_cpu_b_total", {{"core_type", "efficiency"}}), 0x0c * 1000);
+  EXPECT_EQ(scrape.Value("pmu_cpu_b_total", {{"core_type", "performance"}}), 0x21 * 1000);
+  EXPECT_EQ(scrape.Sum("pmu_cpu_m_total"), 2 * 0x03 * 1000);
+  EXPECT_FALSE(scrape.Has("pmu_cpu_raw_total", {{"core_type", "efficiency"}}));
+  EXPECT_TRUE(scrape.Has("pmu_cpu_raw_total", {{"core_type", "performance"}}));
 }
 
 TEST(AmdMemoryControllers, AreOpenedAnewEachDayWithoutLosingACount) {
