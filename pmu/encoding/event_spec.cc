@@ -33,24 +33,76 @@ bool IsForSampling(absl::string_view term) {
   return Contains(
       std::initializer_list<absl::string_view>{
           "name", "metric-id", "period", "freq", "time", "branch_type", "call-graph", "stack-size",
-          "max-stack", "nr", "overwrite", "no-overwrite", "aux-output", "aux-sample-size"},
+          "max-stack", "nr", "overwrite", "no-overwrite", "aux-output", "aux-sample-size",
+          "inherit", "no-inherit"},
       term);
 }
 
+// The code in a word like r0728. A digit is required, or the word "read" would be the code 0xead.
+std::optional<std::uint64_t> RawCodeIn(const std::string& word) {
+  static const RE2 kRawCode("(?i)r(?:0x)?([a-f]*[0-9][0-9a-f]*)");
+  std::uint64_t code = 0;
+  return RE2::FullMatch(word, kRawCode, RE2::Hex(&code)) ? std::optional(code) : std::nullopt;
+}
+
+absl::Status NoTerms() {
+  return absl::InvalidArgumentError("no terms; write them like event=0x3c");
+}
+
+// It gives no terms for a text that has only those for sampling.
+absl::StatusOr<std::vector<Term>> ParseAnyTerms(absl::string_view text) {
+  std::vector<Term> terms;
+  for (const absl::string_view item : absl::StrSplit(text, ',', absl::SkipWhitespace())) {
+    static const RE2 kEventByName(R"((?i)\s*event\s*=\s*([a-z][\w.-]*)\s*)");
+    std::string written(item);
+    RE2::FullMatch(std::string(item), kEventByName, &written);
+    const std::vector<absl::string_view> sides = absl::StrSplit(written, absl::MaxSplits('=', 1));
+    Term term{absl::AsciiStrToLower(absl::StripAsciiWhitespace(sides[0])), std::nullopt};
+    if (IsForSampling(term.name) &&
+        (sides.size() == 2 || term.name.ends_with("overwrite") || term.name.ends_with("inherit")))
+      continue;
+    if (!IsName(term.name) ||
+        (sides.size() == 2 &&
+         !ParseNumber(absl::StripAsciiWhitespace(sides[1]), &term.value.emplace()))) {
+      return absl::InvalidArgumentError(
+          absl::StrCat("bad term ", Quoted(item), "; write it like umask=0x1f or cmask=2"));
+    }
+    if (!term.value && RawCodeIn(term.name)) term = {"config", RawCodeIn(term.name)};
+    if (std::any_of(terms.begin(), terms.end(),
+                    [&](const Term& earlier) { return earlier.name == term.name; })) {
+      return absl::InvalidArgumentError(
+          absl::StrCat("term ", Quoted(term.name), " is given twice; remove one"));
+    }
+    terms.push_back(std::move(term));
+  }
+  return terms;
+}
+
+absl::Status ParseColonForm(absl::string_view text, EventSpec& spec);
+
 absl::Status ParseSourceForm(absl::string_view text, EventSpec& spec) {
   static const RE2 kQuotedCaption(R"(\b(name|metric-id)\s*=\s*(?:\\?'[^']*'|"[^"]*"))");
+  // perf skips a slash at the start. A star after a family's name stands for all of its units.
+  static const RE2 kLooseSource(R"(^/?([^/*]*?)(?:_?\*)?/)");
   std::string plain(text);
   RE2::GlobalReplace(&plain, kQuotedCaption, "\\1=");  // A caption may hold slashes and commas.
+  RE2::Replace(&plain, kLooseSource, "\\1/");
   std::vector<absl::string_view> parts = absl::StrSplit(plain, '/');
-  if (parts.size() != 3 || !IsName(parts[0])) {
-    return absl::InvalidArgumentError(
-        "write it as source/terms/, with both slashes, like msr/tsc/");
-  }
-  absl::StatusOr<std::vector<Term>> terms = ParseTerms(parts[1]);
+  const absl::Status bad_form =
+      absl::InvalidArgumentError("write it as source/terms/, with both slashes, like msr/tsc/");
+  if (parts.size() != 3) return bad_form;
+  absl::StatusOr<std::vector<Term>> terms = ParseAnyTerms(parts[1]);
   PMU_RETURN_IF_ERROR(terms.status());
-  spec.form = EventSpec::Form::kTerms;
-  spec.source = absl::AsciiStrToLower(parts[0]);
-  spec.terms = *std::move(terms);
+  if (terms->empty()) {
+    // What stands before the slashes is then an event, as in cycles/period=1000/u.
+    if (parts[0] == "cpu") return NoTerms();
+    PMU_RETURN_IF_ERROR(ParseColonForm(parts[0], spec));
+  } else {
+    if (!IsName(parts[0])) return bad_form;
+    spec.form = EventSpec::Form::kTerms;
+    spec.source = absl::AsciiStrToLower(parts[0]);
+    spec.terms = *std::move(terms);
+  }
   absl::ConsumePrefix(&parts[2], ":");
   return ParsePerfModifiers(parts[2], spec);
 }
@@ -102,12 +154,10 @@ absl::Status ParseColonForm(absl::string_view text, EventSpec& spec) {
         "write one event, like cycles, sched:sched_switch, msr/tsc/ or r0728");
   }
   spec.name = std::string(parts.back());
-  // A digit is required, or the word "read" would be the code 0xead.
-  static const RE2 kRawCode("(?i)r(?:0x)?([a-f]*[0-9][0-9a-f]*)");
   if (parts.size() == 2) {
     spec.form = EventSpec::Form::kTracepoint;
     spec.source = std::string(parts.front());
-  } else if (std::uint64_t code = 0; RE2::FullMatch(spec.name, kRawCode, RE2::Hex(&code))) {
+  } else if (const std::optional<std::uint64_t> code = RawCodeIn(spec.name)) {
     spec.form = EventSpec::Form::kTerms;
     spec.source = "cpu";
     spec.terms = {{"config", code}};
@@ -136,26 +186,8 @@ bool EventSpec::IsRawCoreCode() const {
 }
 
 absl::StatusOr<std::vector<Term>> ParseTerms(absl::string_view text) {
-  std::vector<Term> terms;
-  for (const absl::string_view item : absl::StrSplit(text, ',', absl::SkipWhitespace())) {
-    const std::vector<absl::string_view> sides = absl::StrSplit(item, absl::MaxSplits('=', 1));
-    Term term{absl::AsciiStrToLower(absl::StripAsciiWhitespace(sides[0])), std::nullopt};
-    if (IsForSampling(term.name) && (sides.size() == 2 || term.name.ends_with("overwrite")))
-      continue;
-    if (!IsName(term.name) ||
-        (sides.size() == 2 &&
-         !ParseNumber(absl::StripAsciiWhitespace(sides[1]), &term.value.emplace()))) {
-      return absl::InvalidArgumentError(
-          absl::StrCat("bad term ", Quoted(item), "; write it like umask=0x1f or cmask=2"));
-    }
-    if (std::any_of(terms.begin(), terms.end(),
-                    [&](const Term& earlier) { return earlier.name == term.name; })) {
-      return absl::InvalidArgumentError(
-          absl::StrCat("term ", Quoted(term.name), " is given twice; remove one"));
-    }
-    terms.push_back(std::move(term));
-  }
-  if (terms.empty()) return absl::InvalidArgumentError("no terms; write them like event=0x3c");
+  absl::StatusOr<std::vector<Term>> terms = ParseAnyTerms(text);
+  if (terms.ok() && terms->empty()) return NoTerms();
   return terms;
 }
 

@@ -4,9 +4,12 @@
 
 #include <array>
 #include <map>
+#include <optional>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "re2/re2.h"
 
 namespace pmu {
 namespace {
@@ -50,6 +53,38 @@ void AddCacheEvents(std::vector<GenericEvent>& events) {
                         absl::StrCat(heading, " that miss ", cache.description, ".")});
     }
   }
+}
+
+// perf has several words for each cache, operation and result, and takes the last two in either
+// order. Without an operation it means loads, and without a result all accesses.
+std::optional<std::uint64_t> ParseCacheEvent(absl::string_view name) {
+  // In the order of the kernel's numbers.
+  static const std::array<RE2, 7> kCaches = {RE2("l1-dcache|l1-d|l1d|l1-data"),
+                                             RE2("l1-icache|l1-i|l1i|l1-instruction"),
+                                             RE2("llc|l2"),
+                                             RE2("dtlb|d-tlb|data-tlb"),
+                                             RE2("itlb|i-tlb|instruction-tlb"),
+                                             RE2("branch|branches|bpu|btb|bpc"),
+                                             RE2("node")};
+  static const RE2 kOperation(
+      R"(-(?:(loads?|read)|(stores?|write)|prefetch(?:es)?|speculative-(?:read|load))\b)");
+  static const RE2 kResult(R"(-(?:refs|reference|ops|access|(miss|misses))$)");
+  std::string rest = absl::AsciiStrToLower(name);
+  std::string load;
+  std::string store;
+  std::string miss;
+  const bool has_operation = RE2::PartialMatch(rest, kOperation, &load, &store);
+  RE2::Replace(&rest, kOperation, "");
+  const bool has_result = RE2::PartialMatch(rest, kResult, &miss);
+  RE2::Replace(&rest, kResult, "");
+  const auto cache =
+      std::ranges::find_if(kCaches, [&](const RE2& one) { return RE2::FullMatch(rest, one); });
+  if (cache == kCaches.end() || (!has_operation && !has_result)) return std::nullopt;
+  std::uint64_t operation =
+      store.empty() ? PERF_COUNT_HW_CACHE_OP_PREFETCH : PERF_COUNT_HW_CACHE_OP_WRITE;
+  if (!has_operation || !load.empty()) operation = PERF_COUNT_HW_CACHE_OP_READ;
+  return (cache - kCaches.begin()) | operation << 8 |
+         (miss.empty() ? 0 : PERF_COUNT_HW_CACHE_RESULT_MISS << 16);
 }
 
 std::vector<GenericEvent> MakeEvents() {
@@ -139,6 +174,10 @@ const GenericEvent* FindGenericEvent(absl::string_view name) {
     for (const std::string& candidate : event.names) {
       if (absl::EqualsIgnoreCase(candidate, name)) return &event;
     }
+  }
+  const std::optional<std::uint64_t> config = ParseCacheEvent(name);
+  for (const GenericEvent& event : GenericEvents()) {
+    if (event.type == PERF_TYPE_HW_CACHE && event.config == config) return &event;
   }
   return nullptr;
 }

@@ -4,6 +4,8 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "pmu/base/status.h"
 #include "pmu/base/text.h"
@@ -34,12 +36,23 @@ Event EventOf(const Source& source, const std::string& name, const Code& code) {
   return event;
 }
 
-absl::StatusOr<Event> FromAlias(const Source& source, const Alias& alias) {
+// The kernel writes `=?` for a term whose value the user must give.
+absl::StatusOr<Event> FromAlias(const Source& source, const Alias& alias,
+                                std::span<const Term> given) {
   const std::string written = absl::StrCat(source.Family(), "/", alias.name, "/");
   if (alias.is_level) {
     return Unknown(absl::StrCat(written, " is an instantaneous reading, not a count; remove it"));
   }
-  const absl::StatusOr<Code> code = EncodeTerms(source.format, alias.terms);
+  for (const absl::string_view item : absl::StrSplit(alias.terms, ',')) {
+    const absl::string_view name = absl::StripSuffix(item, "=?");
+    if (name == item ||
+        std::ranges::any_of(given, [&](const Term& one) { return one.name == name; }))
+      continue;
+    return Unknown(absl::StrCat(written, " needs a value for ", name, "; write it like ",
+                                source.Family(), "/", alias.name, ",", name, "=0/"));
+  }
+  const absl::StatusOr<Code> code =
+      EncodeTerms(source.format, absl::StrReplaceAll(alias.terms, {{"=?", "=0"}}));
   if (!code.ok()) return Unknown(absl::StrCat(written, ": ", code.status().message()));
   Event event = EventOf(source, source.kind == Source::Kind::kCore ? alias.name : written, *code);
   event.scale = alias.scale;
@@ -179,7 +192,8 @@ absl::StatusOr<Event> Resolver::ResolveName(const std::string& name) const {
                               "; say which source you mean, like ", families[0], "/", name, "/"));
 }
 
-absl::StatusOr<Event> Resolver::ResolveIn(const Source& source, const std::string& name) const {
+absl::StatusOr<Event> Resolver::ResolveIn(const Source& source, const std::string& name,
+                                          std::span<const Term> given) const {
   const bool is_core = source.kind == Source::Kind::kCore;
   if (is_core) {
     for (const CatalogEvent& known : machine_.catalog->events) {
@@ -199,7 +213,7 @@ absl::StatusOr<Event> Resolver::ResolveIn(const Source& source, const std::strin
       return VendorEvent(listed.name, listed.code);
     }
   }
-  if (const Alias* alias = source.FindAlias(name)) return FromAlias(source, *alias);
+  if (const Alias* alias = source.FindAlias(name)) return FromAlias(source, *alias, given);
   if (const GenericEvent* generic = FindGenericEvent(name);
       generic != nullptr && is_core && generic->type != PERF_TYPE_SOFTWARE) {
     return FromGeneric(*generic, core_);
@@ -236,7 +250,16 @@ absl::StatusOr<Event> Resolver::ResolveTerms(const EventSpec& spec) const {
         absl::StrCat(spec.text, " is for another kind of core than ", core_.Describe(),
                      ". Write cpu/.../ to count on whichever kind of core a thread runs on"));
   }
-  if (source == nullptr) return ExplainAbsent(spec.source, spec.terms[0].name);
+  if (source == nullptr) {
+    // perf also takes a core's event in place of the source, as in uops_issued.any/cmask=1/.
+    EventSpec on_core = spec;
+    on_core.source = "cpu";
+    on_core.terms.insert(on_core.terms.begin(), {spec.source});
+    const bool is_event =
+        StatusOf(ResolveIn(core_.source, spec.source).status()) != BundleStatus::kUnknownEvent;
+    if (is_event && !on_core.IsRawCoreCode()) return ResolveTerms(on_core);
+    return ExplainAbsent(spec.source, spec.terms[0].name);
+  }
   Event event = EventOf(*source, spec.text, {});
   std::vector<Term> fields;
   for (const Term& term : spec.terms) {
@@ -244,10 +267,21 @@ absl::StatusOr<Event> Resolver::ResolveTerms(const EventSpec& spec) const {
       fields.push_back(term);
       continue;
     }
-    absl::StatusOr<Event> named = ResolveIn(*source, term.name);
+    absl::StatusOr<Event> named = ResolveIn(*source, term.name, spec.terms);
     if (!named.ok()) return named;
     event = *std::move(named);
   }
+  // The terms are bits of the native code, which a generic event's config is not.
+  if (!fields.empty() && event.IsGeneric()) {
+    if (!event.native_config) {
+      return Unknown(absl::StrCat(spec.text, ": the kernel chooses the code of ", event.name,
+                                  ", so it takes no terms; use the vendor's name for the event"));
+    }
+    event = EventOf(*source, spec.text, {*event.native_config});
+  }
+  // A whole word of the code goes first wherever it is written, or it would wipe out the others.
+  std::ranges::stable_partition(
+      fields, [&](const Term& term) { return !source->format.contains(term.name); });
   for (const Term& term : fields) {
     if (const absl::Status status = ApplyTerm(source->format, term, event.code); !status.ok()) {
       return Unknown(absl::StrCat(spec.text, ": ", status.message()));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <vector>
 
@@ -30,7 +31,9 @@ class Resolver {
   absl::StatusOr<Event> ResolveName(const std::string& name) const;
   absl::StatusOr<Event> ResolveTerms(const EventSpec& spec) const;
   absl::StatusOr<Event> ResolvePfm(const EventSpec& spec) const;
-  absl::StatusOr<Event> ResolveIn(const Source& source, const std::string& name) const;
+  // `given` are the terms that are written beside the name.
+  absl::StatusOr<Event> ResolveIn(const Source& source, const std::string& name,
+                                  std::span<const Term> given = {}) const;
   absl::StatusOr<Event> ResolveUncore(const UncoreSpec& listed, const std::string& name) const;
   absl::StatusOr<Event> VendorEvent(const std::string& name, const Code& code) const;
   absl::Status CheckDriverKnowsCpu(const std::string& name) const;

@@ -63,7 +63,7 @@ TEST(EventSpec, TellsTheDialectsApart) {
   EXPECT_TRUE(ParseEventSpec("cpu/event=0x28,inv/u")->IsRawCoreCode());
   EXPECT_FALSE(ParseEventSpec("msr/event=0/")->IsRawCoreCode());
   for (const char* text :
-       {"", "cpu/event=0x28", "cpu//", "cpu/event=zz/", "cycles,instructions", "cycles:D",
+       {"", "cpu/event=0x28", "cpu//", "cpu/umask=zz/", "cycles,instructions", "cycles:D",
         "cycles:h", "A.B:percore", "A.B:x", "sched:sched_switch:c1"}) {
     EXPECT_FALSE(ParseEventSpec(text).ok()) << text;
   }

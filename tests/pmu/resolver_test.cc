@@ -33,6 +33,19 @@ TEST(Resolver, TakesEveryDialect) {
       {"cpu/cache-misses,cmask=2/", 4, 0x200412e},
       {"cpu/event=0x28,umask=0x07,period=200003,name='A/B,c'/pp", 4, 0x728},
       {"cpu/event=0xc0,call-graph=dwarf,no-overwrite/", 4, 0xc0},
+      {"/cpu/event=0x28,umask=0x07/", 4, 0x728},
+      {"cpu/cmask=1,r0728/", 4, 0x1000728},
+      {"cpu/cmask=1,config=0x728/", 4, 0x1000728},
+      {"cpu/event=inst_retired.any_p,cmask=1/", 4, 0x10000c0},
+      {"inst_retired.any_p/cmask=1/", 4, 0x10000c0},
+      {"cpu/cycles,cmask=1/", 4, 0x100003c},
+      {"branches/cmask=2/", 4, 0x20000c4},
+      {"cycles/period=1000,no-inherit/u", 0, 0},
+      {"sched:sched_switch/name=x/", 2, 310},
+      {"LLC-misses", 3, 0x10002},
+      {"l1d-miss-write", 3, 0x10100},
+      {"Data-TLB-speculative-read", 3, 0x203},
+      {"uncore_imc_*/cas_count_read/", 30, 0x304},
       {"cycles:pp", 0, 0},
       {"INST_RETIRED.ANY_P:c1", 4, 0x10000c0},
       {"INST_RETIRED.ANY_P:c12:e1:i1:SUP", 4, 0xc8400c0},
@@ -86,6 +99,23 @@ TEST(Resolver, SuggestsANameForATypo) {
     EXPECT_EQ(StatusOf(problem), BundleStatus::kUnknownEvent);
     EXPECT_THAT(std::string(problem.message()), HasSubstr(meant));
   }
+}
+
+TEST(Resolver, TakesTheValuesThatTheKernelLeavesOpenInAnEventAndAsksForThoseMissing) {
+  const std::string tree =
+      "include neoverse-n1\nunits arm_cmn_0 1 50 4\nformat/type = config:0-15\n"
+      "format/wp_dev_sel = config:48-50\nformat/wp_val = config1:0-63\n"
+      "events/watchpoint_up = type=0x7770,wp_dev_sel=?,wp_val=?\n";
+  EXPECT_EQ(ResolveOn(tree, "/arm_cmn_0/watchpoint_up,wp_dev_sel=1,wp_val=5/").value().code,
+            (Code{1ULL << 48 | 0x7770, 5}));
+  EXPECT_THAT(ResolveOn(tree, "arm_cmn/watchpoint_up,wp_val=5/").status().ToString(),
+              HasSubstr("needs a value for wp_dev_sel"));
+}
+
+// Each would count something else than it says.
+TEST(Resolver, RefusesTermsThatItCannotApplyToANamedEvent) {
+  for (const char* text : {"cpu/LLC-load-misses,cmask=1/", "inst_retired.any_p/event=0x28/"})
+    EXPECT_FALSE(ResolveOn("skylake-sp", text).ok()) << text;
 }
 
 TEST(Resolver, TakesTheScaleOfAnAlias) {
