@@ -13,6 +13,22 @@ sources:
       - {cpus: [icelake-sp], format: {umask: "config:8-15,32-57"}}
       - cpus: &rapids [sapphirerapids, emeraldrapids, graniterapids, sierraforest, clearwaterforest, grandridge]
         format: {umask: "config:8-15,32-63"}
+  uncore_cbox:
+    <<: *box
+    description: Intel's slices of the last-level cache, before Skylake.
+    cpus: [haswell-cores]
+    layouts:
+      - cpus: [haswell-cores]
+        format:
+          tid_en: config:19
+          filter_tid: config1:0-5
+          filter_link: config1:6-8
+          filter_state: config1:17-23
+          filter_nid: config1:32-47
+          filter_opc: config1:52-60
+          filter_c6: config1:61
+          filter_nc: config1:62
+          filter_isoc: config1:63
   uncore_iio:
     <<: *box
     description: Intel's PCIe stacks.

@@ -13,7 +13,8 @@ namespace pmu {
 namespace {
 
 const RE2& NumberedModifier() {
-  static const RE2 kPattern("(?i)(c|e|i|u|eq|amt|ocr_msr_val|filter1)=?(0x[0-9a-f]+|[0-9]+)");
+  static const RE2 kPattern(
+      "(?i)(c|e|i|u|eq|amt|ocr_msr_val|filter1|opc|tid)=?(0x[0-9a-f]+|[0-9]+)");
   return kPattern;
 }
 
@@ -66,7 +67,9 @@ absl::Status ParseIntelModifier(absl::string_view text, EventSpec& spec, std::ve
                                                             {"amt", "any"},
                                                             {"eq", "eq"},
                                                             {"ocr_msr_val", "config1"},
-                                                            {"filter1", "filter1"}};
+                                                            {"filter1", "filter1"},
+                                                            {"opc", "filter_opc"},
+                                                            {"tid", "filter_tid"}};
   if (text == "SUP" || text == "USER") return ParsePerfModifiers(text == "SUP" ? "k" : "u", spec);
   if (text == "perf_metrics") return absl::OkStatus();  // The exporter groups slots by itself.
   std::string letters;
@@ -77,6 +80,8 @@ absl::Status ParseIntelModifier(absl::string_view text, EventSpec& spec, std::ve
   absl::StatusOr<std::vector<Term>> parsed = ParseTerms(absl::StrCat(term->second, "=", number));
   PMU_RETURN_IF_ERROR(parsed.status());
   terms.push_back(parsed->front());
+  if (term->first == "tid")
+    terms.push_back({"tid_en", 1});  // The driver drops the filter without it.
   return absl::OkStatus();
 }
 

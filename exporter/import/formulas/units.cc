@@ -12,6 +12,8 @@
 namespace exporter {
 namespace {
 
+constexpr const char* kRatioWords = "Exported as a ratio, where 1 means 100%.";
+
 struct KnownUnit {
   const char* spellings;  // In lower case and without spaces.
   BaseUnit base;
@@ -19,7 +21,7 @@ struct KnownUnit {
 
 const auto& KnownUnits() {
   static const std::array<KnownUnit, 11> kUnits = {
-      {{"(%|percent).*", {0.01, "ratio", "Exported as a ratio, where 1 means 100%."}},
+      {{"(%|percent).*", {0.01, "ratio", kRatioWords}},
        {"mb/s(ec)?", {1e6, "bytes_per_second", "Exported in bytes per second."}},
        {"gb/s(ec)?", {1e9, "bytes_per_second", "Exported in bytes per second."}},
        {"mib/s(ec)?", {1 << 20, "bytes_per_second", "Exported in bytes per second."}},
@@ -70,6 +72,9 @@ BaseUnit BaseUnitOf(const VendorMetric& metric, const Expression& formula) {
     if (RE2::FullMatch(spelling, spellings))
       return {base.factor * metric.scale, base.suffix, base.words};
   }
+  // Intel gives a few metrics that it names ratios in thousandths.
+  if (absl::EndsWithIgnoreCase(metric.name, "_ratio") && HasConstant(formula, "*", 1000))
+    return {0.001, "ratio", kRatioWords};
   return {metric.scale, "",
           unit.empty()
               ? ""

@@ -124,13 +124,18 @@ absl::StatusOr<ImportedEvent> VendorEvents::ImportUncore(const pmu::EventSpec& s
     imported.caveat =
         "Its filter is moved to the upper half of config1, where the kernel reads it.";
   }
+  if (ValueOf(listed.terms, "filter_tid") != 0 && ValueOf(listed.terms, "tid_en") == 0) {
+    pmu::SetTerm(listed.terms, {"tid_en", 1});
+    imported.caveat = "Its event also sets tid_en, without which the kernel drops filter_tid.";
+  }
   if (const pmu::Source* source = machine_.FindSource(family)) {
-    pmu::Code unused{};
+    pmu::Code encoded{};
     for (const pmu::Term& term : listed.terms) {
-      const absl::Status status = pmu::ApplyTerm(source->format, term, unused);
+      const absl::Status status = pmu::ApplyTerm(source->format, term, encoded);
       if (!status.ok())
         return absl::NotFoundError(absl::StrCat(spec.text, ": ", WithoutAdvice(status).message()));
     }
+    imported.filter = encoded[1];
   }
   imported.text =
       absl::StrCat(is_one_unit ? family + "_0" : listed.source, "/", TermsText(listed.terms), "/");

@@ -24,11 +24,12 @@ class ImportTest : public testing::Test {
  protected:
   ImportTest() {
     dir_.Write("x86/mapfile.csv",
-               "GenuineIntel-6-(55|8F|C5),v1,one,core\nGenuineIntel-6-6A,v1,two,core\n");
+               "GenuineIntel-6-(4F|55|8F|C5),v1,one,core\nGenuineIntel-6-6A,v1,two,core\n");
     for (const char* folder : {"one", "two"}) {
       dir_.Write(absl::StrCat("x86/", folder, "/events.json"), R"([
         {"EventName": "A", "EventCode": "0x11", "Counter": "0,1,2,3"}, {"EventName": "B", "EventCode": "0x12", "Counter": "0"},
-        {"EventName": "C", "EventCode": "0x13", "Counter": "0"}, {"EventName": "U", "EventCode": "1", "Unit": "CHA"}])");
+        {"EventName": "C", "EventCode": "0x13", "Counter": "0"}, {"EventName": "U", "EventCode": "1", "Unit": "CHA"},
+        {"EventName": "V", "EventCode": "0x35", "UMask": "0x1", "Unit": "CBO"}])");
     }
   }
 
@@ -95,6 +96,30 @@ TEST_F(ImportTest, KeepsTheMeaningOfEachOperator) {
                                                    {"A if B > = 3 else NaN", 6}}) {
     Define({{"m", formula}});
     EXPECT_EQ(ValuesOn(Import({"m"}).value().text, "skylake-sp").at("m"), answer) << formula;
+  }
+}
+
+TEST_F(ImportTest, GivesAMetricThatIsNamedARatioAsOneWhateverItsFactor) {
+  for (const char* formula : {"B / A", "100 * B / A", "1e3 * B / A", "B * 1000 / A"}) {
+    Define({{"load_ratio", formula}});
+    EXPECT_DOUBLE_EQ(ValuesOn(Import({"load_ratio"}).value().text, "skylake-sp").at("load_ratio"),
+                     0.5)
+        << formula;
+  }
+  Define({{"mpki", "1e3 * B / A"}});
+  EXPECT_EQ(ValuesOn(Import({"mpki"}).value().text, "skylake-sp").at("mpki"), 500);
+}
+
+// The bits are those of hswep_uncore_cbox_formats_attr in the kernel's uncore_snbep.c.
+TEST_F(ImportTest, SetsTheFiltersOfACacheSliceInIntelsFormAndInLinuxs) {
+  for (const char* formula :
+       {R"(V:opc\=0x1c8:tid\=0x3e)", R"(cbox@V\,filter_opc\=0x1c8\,filter_tid\=0x3e@)"}) {
+    Define({{"m", formula}});
+    const auto plan =
+        FeasibilityOn(ParseImported(Import({"m"}, {"broadwell-ep"}).value().text), "broadwell-ep")
+            .plans.at(0);
+    EXPECT_EQ(plan->counters.at(0).event.code, (pmu::Code{1 << 19 | 0x135, 0x1c8ULL << 52 | 0x3e}))
+        << formula;
   }
 }
 
