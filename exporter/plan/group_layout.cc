@@ -7,6 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "exporter/plan/arm_counters.h"
 #include "exporter/plan/group_packing.h"
+#include "exporter/plan/headroom.h"
 #include "exporter/plan/plan_fitting.h"
 #include "exporter/plan/site_chooser.h"
 #include "pmu/base/status.h"
@@ -187,7 +188,23 @@ class LayoutBuilder {
     }
   }
 
+  // A split bundle takes turns anyway. If each of its groups fills the working counters, the kernel
+  // cannot run another beside it on one that does not work.
+  void FillWorkingCounters(GroupSpec& group) const {
+    const auto limit = host_.counter_limits.find(group.events[0].source);
+    const auto is_split = [&](const GroupMember& member) {
+      return layout_.entries[member.entry].plan->parts.size() > 1;
+    };
+    if (limit == host_.counter_limits.end() || std::ranges::none_of(group.members, is_split))
+      return;
+    do {
+      group.events.push_back(GeneralEvent(host_, layout_.domains[group.domain].core_kind));
+    } while (limit->second.Allows(group.events));
+    group.events.pop_back();
+  }
+
   void AddGroup(GroupSpec group, const pmu::Site& site) {
+    FillWorkingCounters(group);
     AddArmTerms(group.events, target_.scope, host_, layout_.domains[group.domain].core_kind,
                 tester_, site);
     // An offline CPU shows only as a group that has lost its siblings, so a lone event gets a

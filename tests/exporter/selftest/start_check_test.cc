@@ -132,6 +132,16 @@ TEST(KvmGuest, GivesEachTargetWhatTheEarlierOnesLeaveOnItsCpus) {
   EXPECT_EQ(rig.After(1).Status("c", "r"), "ok");
 }
 
+TEST(KvmGuest, CountsTopdownInTurnsBesideIpc) {
+  Rig rig("zen4");
+  RunUnderKvm(rig);
+  rig.AddThread(50, "app", 51, "w", 3);
+  rig.Configure("targets: {t: {threads: {process: app}, bundles: [inst-and-clock, topdown]}}");
+  const Scrape scrape = rig.After(1);
+  EXPECT_EQ(scrape.Sum("pmu_bundle_up"), 2);
+  EXPECT_EQ(scrape.Value("pmu_thread_topdown_machine_clears_total"), 4'000'000);
+}
+
 // Each counter should count 4,000 in a millisecond, whether its group takes turns or not.
 TEST(KvmGuest, NeverPublishesACounterThatStandsStill) {
   std::mt19937 random(1);
