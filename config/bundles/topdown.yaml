@@ -17,7 +17,7 @@ counters:
   recovery_cycles: {help: "Cycles spent recovering from bad speculation. Before Ice Lake with SMT on, this includes the recoveries of both siblings."}
   recovery_slots: {help: Slots lost while recovering from bad speculation.}
   recoveries: {help: Recoveries from bad speculation.}
-  heavy_operation_slots: {optional: true, help: Slots retiring instructions of several micro-operations.}
+  heavy_operation_slots: {optional: true, help: "Slots retiring instructions of several micro-operations. On AMD, those from microcode."}
   mispredict_slots: {optional: true, help: Slots lost to mispredicted branches.}
   fetch_latency_slots: {optional: true, help: Slots of cycles in which the front end supplied nothing.}
   memory_bound_slots: {optional: true, help: Slots in which the back end waited for memory.}
@@ -27,12 +27,20 @@ counters:
   topdown_store_cycles: {optional: true, help: Cycles in which the store buffer is full and no load is outstanding.}
   topdown_one_port_cycles: {optional: true, help: Cycles in which just one micro-operation executes.}
   topdown_two_port_cycles: {optional: true, help: Cycles in which just two micro-operations execute.}
+  topdown_blocked_cycles: {optional: true, help: Cycles in which nothing retires because the oldest operation is unfinished.}
+  topdown_load_blocked_cycles: {optional: true, help: Cycles in which nothing retires because the oldest operation waits for a load.}
+  topdown_mispredicts: {optional: true, help: Retired branches that had been mispredicted.}
+  topdown_machine_clears: {optional: true, help: Restarts of the pipeline for other causes than a branch.}
+  topdown_instructions: {optional: true, help: Instructions retired.}
+  fused_operations: {optional: true, help: Retired micro-operations that stand for two fused instructions.}
 terms:
   # In slots. A variant replaces those that its CPU does not count directly.
   useful: retiring_slots
   wasted: bad_speculation_slots
   unfed: frontend_bound_slots
   blocked: backend_bound_slots
+  heavy: heavy_operation_slots
+  mispredicted: mispredict_slots
   latency: fetch_latency_slots
   memory: memory_bound_slots
   # Estimates can overshoot, so each is held to its range, and shares are taken of their sum.
@@ -41,8 +49,8 @@ terms:
   frontend: max(0, unfed)
   backend: max(0, blocked)
   all: retiring + bad_speculation + frontend + backend
-  heavy_part: min(retiring, heavy_operation_slots)
-  mispredict_part: min(bad_speculation, mispredict_slots)
+  heavy_part: min(retiring, max(0, heavy))
+  mispredict_part: min(bad_speculation, mispredicted)
   latency_part: min(frontend, max(0, latency))
   memory_part: min(backend, memory)
 metrics:
@@ -80,53 +88,77 @@ metrics:
     help: Issue slots per second. Use this as the weight when you average the top-down shares.
     formula: all / seconds
 variants:
-  - requires: {cpus: [haswell-cores, skylake-cores], smt: false}
-    events: &skylake
+  - requires: {cpus: [haswell-cores], smt: false}
+    events: &haswell
       topdown_cycles: CPU_CLK_UNHALTED.THREAD_P
       retiring_slots: UOPS_RETIRED.RETIRE_SLOTS
       frontend_bound_slots: IDQ_UOPS_NOT_DELIVERED.CORE
       issued_operations: UOPS_ISSUED.ANY
       recovery_cycles: INT_MISC.RECOVERY_CYCLES
       topdown_starved_cycles: IDQ_UOPS_NOT_DELIVERED.CYCLES_0_UOPS_DELIV.CORE
-    terms:
+    terms: &haswell_terms
       wasted: issued_operations - retiring_slots + 4 * recovery_cycles
       blocked: 4 * topdown_cycles - retiring - bad_speculation - frontend
       latency: 4 * topdown_starved_cycles
   # A logical CPU has all of the core's slots while its sibling is halted, and otherwise half.
-  - requires: {cpus: [haswell-cores, skylake-cores], smt: true}
-    events:
-      <<: *skylake
+  - requires: {cpus: [haswell-cores], smt: true}
+    events: &haswell_smt
+      <<: *haswell
       topdown_crystal_ticks: CPU_CLK_UNHALTED.REF_XCLK
       topdown_lone_ticks: CPU_CLK_UNHALTED.ONE_THREAD_ACTIVE
       recovery_cycles: INT_MISC.RECOVERY_CYCLES_ANY
-    terms:
+    terms: &haswell_smt_terms
+      <<: *haswell_terms
       core_cycles: topdown_cycles / 2 * (1 + topdown_lone_ticks / topdown_crystal_ticks)
       wasted: issued_operations - retiring_slots + 2 * recovery_cycles
       blocked: 4 * core_cycles - retiring - bad_speculation - frontend
-      latency: 4 * topdown_starved_cycles
+  - requires: {cpus: [skylake-cores], smt: false}
+    events:
+      <<:
+        - *haswell
+        - &skylake
+          <<: &stalls
+            topdown_stall_cycles: CYCLE_ACTIVITY.STALLS_TOTAL
+            topdown_load_cycles: CYCLE_ACTIVITY.STALLS_MEM_ANY
+            topdown_store_cycles: EXE_ACTIVITY.BOUND_ON_STORES
+            topdown_one_port_cycles: EXE_ACTIVITY.1_PORTS_UTIL
+            topdown_two_port_cycles: EXE_ACTIVITY.2_PORTS_UTIL
+          topdown_mispredicts: BR_MISP_RETIRED.ALL_BRANCHES
+          topdown_machine_clears: MACHINE_CLEARS.COUNT
+          topdown_instructions: INST_RETIRED.ANY_P
+          fused_operations: UOPS_RETIRED.MACRO_FUSED
+    terms:
+      <<:
+        - *haswell_terms
+        - &skylake_terms
+          <<: &stall_terms
+            slow_cycles: topdown_stall_cycles + topdown_one_port_cycles + retiring / all * topdown_two_port_cycles
+            memory: backend * (topdown_load_cycles + topdown_store_cycles) / (slow_cycles + topdown_store_cycles)
+          heavy: retiring_slots + fused_operations - topdown_instructions
+          mispredict_share: &mispredict_share topdown_mispredicts / max(1, topdown_mispredicts + topdown_machine_clears)
+          mispredicted: bad_speculation * mispredict_share
+  - requires: {cpus: [skylake-cores], smt: true}
+    events: {<<: [*haswell_smt, *skylake]}
+    terms: {<<: [*haswell_smt_terms, *skylake_terms]}
   - requires: {cpus: [icelake-cores]}
     events:
-      <<: &register
-        topdown_slots: slots
-        retiring_slots: topdown-retiring
-        bad_speculation_slots: topdown-bad-spec
-        frontend_bound_slots: topdown-fe-bound
-        backend_bound_slots: topdown-be-bound
-        dropped_slots: INT_MISC.UOP_DROPPING
+      <<:
+        - *stalls
+        - &register
+          topdown_slots: slots
+          retiring_slots: topdown-retiring
+          bad_speculation_slots: topdown-bad-spec
+          frontend_bound_slots: topdown-fe-bound
+          backend_bound_slots: topdown-be-bound
+          dropped_slots: INT_MISC.UOP_DROPPING
       recoveries: INT_MISC.CLEARS_COUNT
       topdown_starved_cycles: IDQ_UOPS_NOT_DELIVERED.CYCLES_0_UOPS_DELIV.CORE
-      topdown_stall_cycles: CYCLE_ACTIVITY.STALLS_TOTAL
-      topdown_load_cycles: CYCLE_ACTIVITY.STALLS_MEM_ANY
-      topdown_store_cycles: EXE_ACTIVITY.BOUND_ON_STORES
-      topdown_one_port_cycles: EXE_ACTIVITY.1_PORTS_UTIL
-      topdown_two_port_cycles: EXE_ACTIVITY.2_PORTS_UTIL
     terms:
+      <<: *stall_terms
       wasted: bad_speculation_slots + dropped_slots - 5 * recoveries
       unfed: frontend_bound_slots - dropped_slots
       blocked: backend_bound_slots + 5 * recoveries
       latency: 5 * topdown_starved_cycles - dropped_slots
-      slow_cycles: topdown_stall_cycles + topdown_one_port_cycles + retiring / all * topdown_two_port_cycles
-      memory: backend * (topdown_load_cycles + topdown_store_cycles) / (slow_cycles + topdown_store_cycles)
   - requires: {cpus: [goldencove-cores]}
     events:
       <<: *register
@@ -161,20 +193,32 @@ variants:
       bad_speculation_slots: TOPDOWN_BAD_SPECULATION.ALL
       frontend_bound_slots: TOPDOWN_FE_BOUND.ALL
       backend_bound_slots: TOPDOWN_BE_BOUND.ALL
+  # Each share has a term of its own, so that its two counts are taken in the same group.
   - requires: {cpus: [zen4]}
-    events:
-      <<: &zen
-        retiring_slots: ex_ret_ops
-        issued_operations: de_src_op_disp.all
-        frontend_bound_slots: de_no_dispatch_per_slot.no_ops_from_frontend
-        backend_bound_slots: de_no_dispatch_per_slot.backend_stalls
+    events: &zen4
+      retiring_slots: ex_ret_ops
+      issued_operations: de_src_op_disp.all
+      frontend_bound_slots: de_no_dispatch_per_slot.no_ops_from_frontend
+      backend_bound_slots: de_no_dispatch_per_slot.backend_stalls
+      heavy_operation_slots: ex_ret_ucode_ops
       topdown_starved_cycles: cpu/de_no_dispatch_per_slot.no_ops_from_frontend,cmask=6/
-    terms: {wasted: issued_operations - retiring_slots, latency: 6 * topdown_starved_cycles}
+      topdown_blocked_cycles: ex_no_retire.not_complete
+      topdown_load_blocked_cycles: ex_no_retire.load_not_complete
+      topdown_mispredicts: ex_ret_brn_misp
+      topdown_machine_clears: resyncs_or_nc_redirects
+    terms: &zen4_terms
+      wasted: issued_operations - retiring_slots
+      latency: 6 * topdown_starved_cycles
+      mispredict_share: *mispredict_share
+      mispredicted: bad_speculation * mispredict_share
+      memory_share: topdown_load_blocked_cycles / max(1, topdown_blocked_cycles)
+      memory: backend * memory_share
   - requires: {cpus: [zen5]}
     events:
-      <<: *zen
+      <<: *zen4
       topdown_starved_cycles: cpu/de_no_dispatch_per_slot.no_ops_from_frontend,cmask=8/
-    terms: {wasted: issued_operations - retiring_slots, latency: 8 * topdown_starved_cycles}
+      topdown_machine_clears: bp_redirects.resync
+    terms: {<<: *zen4_terms, latency: 8 * topdown_starved_cycles}
   - requires: {cpus: [ampereone-cores]}
     events: &ampere
       topdown_cycles: CPU_CYCLES

@@ -20,6 +20,14 @@ events:
     description: Retired macro-operations that came from microcode.
     code: event=0x1c2
     cpus: [zen4, zen5]
+  resyncs_or_nc_redirects:
+    description: Restarts of the pipeline for other causes than a mispredicted branch.
+    code: event=0x96
+    cpus: [zen4]
+  bp_redirects.resync:
+    description: Restarts of the pipeline for other causes than a mispredicted branch.
+    code: event=0x9f,umask=0x01
+    cpus: [zen5]
   ex_no_retire.not_complete:
     description: Cycles in which nothing retires because the oldest operation is unfinished.
     code: event=0xd6,umask=0x02

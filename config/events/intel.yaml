@@ -390,6 +390,10 @@ events:
     description: Retirement slots used.
     code: event=0xc2,umask=0x02
     cpus: [haswell-cores, skylake-cores]
+  UOPS_RETIRED.MACRO_FUSED:
+    description: Retired micro-operations that stand for two fused instructions.
+    code: event=0xc2,umask=0x04
+    cpus: [skylake-cores]
   UOPS_RETIRED.SLOTS:
     description: Retirement slots used.
     code: event=0xc2,umask=0x02

@@ -151,6 +151,8 @@ groups:
         expr: |
           bundle:pmu_running:ratio_rate5m < 0.4
           unless on (job, instance, target) pmu_probe_max_overhead_ratio
+          # On many CPUs topdown alone takes several turns, which leaves each bundle as little as a sixth.
+          unless (bundle:pmu_running:ratio_rate5m > 0.15 and on (job, instance) bundle:pmu_running:ratio_rate5m{bundle="topdown"})
         for: 30m
         labels: {severity: info}
         annotations:

@@ -51,6 +51,8 @@ tests:
       - {series: 'pmu_cpu_running_seconds_total{instance="good",target="t",bundle="b",cpu="0"}', values: 0+60x60}
       - {series: 'pmu_thread_enabled_seconds_total{instance="idle",target="t",bundle="b",thread="w"}', values: 0x60}
       - {series: 'pmu_thread_running_seconds_total{instance="idle",target="t",bundle="b",thread="w"}', values: 0x60}
+      - {series: 'pmu_cpu_enabled_seconds_total{instance="split",target="t",bundle="topdown",cpu="0"}', values: 0+60x60}
+      - {series: 'pmu_cpu_running_seconds_total{instance="split",target="t",bundle="topdown",cpu="0"}', values: 0+12x60}
       - {series: 'pmu_region_enabled_seconds_total{instance="sampled",target="t",bundle="b",code_region="r"}', values: 0+60x60}
       - {series: 'pmu_region_running_seconds_total{instance="sampled",target="t",bundle="b",code_region="r"}', values: 0+1x60}
       - {series: 'pmu_probe_max_overhead_ratio{instance="sampled",target="t"}', values: 0.02x60}

@@ -81,10 +81,15 @@ TEST(Recordings, OfRealCpusGiveTheFiguresThatTheirToolsPrinted) {
   std::size_t figures = 0;
   for (const std::string& file : pmu::ListDirectory(TestData("recordings"))) {
     if (!file.ends_with(".json")) continue;
-    SCOPED_TRACE(file);
-    const Json recording = Json::parse(pmu::ReadFile(TestData("recordings/" + file)).value());
-    const Node* use = uses->Find(file.substr(0, file.size() - 5));
-    ASSERT_NE(use, nullptr) << "recordings.yaml must check it, or say why not";
+    EXPECT_NE(uses->Find(file.substr(0, file.size() - 5)), nullptr)
+        << "recordings.yaml must check " << file << ", or say why not";
+  }
+  for (const auto& [key, use] : uses->entries) {
+    SCOPED_TRACE(key->text);
+    const std::string folder =
+        use->Find("folder") != nullptr ? use->Find("folder")->text : "recordings";
+    const Json recording =
+        Json::parse(pmu::ReadFile(TestData(folder + "/" + key->text + ".json")).value());
     std::set<std::string> seen;
     if (use->Find("reason") == nullptr) {
       EXPECT_EQ(use->Find("cpu")->text, recording["cpu"]);
@@ -99,7 +104,7 @@ TEST(Recordings, OfRealCpusGiveTheFiguresThatTheirToolsPrinted) {
           << name;
     }
   }
-  EXPECT_EQ(figures, 52);
+  EXPECT_EQ(figures, 72);
 }
 
 TEST(Eval, TakesAFileAndLeavesOutWhatLacksAnInput) {

@@ -69,17 +69,31 @@
   metrics: {memory_accesses_per_packet: [26, 11, 0.9], memory_accesses_per_instruction: [0.26, 0.11, 0.009], memory_errors_per_second: 1.5}
 # 4,000 slots: 1,600 retire, 1,900 - 1,600 + 4 * 25 = 400 are wasted, 800 unfed, and 1,200 are left.
 - bundle: topdown
-  cpu: skylake-sp
+  cpu: haswell-ep
   no_smt: true
-  counts: {topdown_cycles: 1000, retiring_slots: 1600, frontend_bound_slots: 800, issued_operations: 1900, recovery_cycles: 25, topdown_starved_cycles: 150}
-  metrics: &skylake {topdown_ratio: [0.4, 0.1, 0.2, 0.3], topdown_level2_ratio: [0.15, 0.05], topdown_slots_per_second: 2000}
+  counts: &haswell {topdown_cycles: 1000, retiring_slots: 1600, frontend_bound_slots: 800, issued_operations: 1900, recovery_cycles: 25, topdown_starved_cycles: 150}
+  metrics: &haswell_shares {topdown_ratio: [0.4, 0.1, 0.2, 0.3], topdown_level2_ratio: [0.15, 0.05], topdown_slots_per_second: 2000}
 # The same slots: alone for 400 of its 1,600 cycles, it has those and half of the other 1,200.
 - bundle: topdown
   cpu: haswell-ep
+  counts: &haswell_smt {<<: *haswell, topdown_cycles: 1600, topdown_crystal_ticks: 40, topdown_lone_ticks: 10, recovery_cycles: 50}
+  metrics: *haswell_shares
+# 200 of the 1,600 retiring slots are not the first of an instruction or of a fused pair. Three in four flushes are
+# mispredicts, and memory is to blame for 300 of the 500 slow cycles.
+- bundle: topdown
+  cpu: skylake-sp
+  no_smt: true
   counts:
-    {topdown_cycles: 1600, topdown_crystal_ticks: 40, topdown_lone_ticks: 10, retiring_slots: 1600, frontend_bound_slots: 800,
-     issued_operations: 1900, recovery_cycles: 50, topdown_starved_cycles: 150}
-  metrics: *skylake
+    <<:
+      - *haswell
+      - &skylake
+        {topdown_instructions: 1500, fused_operations: 100, topdown_mispredicts: 3, topdown_machine_clears: 1,
+         topdown_stall_cycles: 350, topdown_load_cycles: 250, topdown_store_cycles: 50, topdown_one_port_cycles: 60,
+         topdown_two_port_cycles: 100}
+  metrics: &skylake_shares
+    <<: *haswell_shares
+    topdown_level2_ratio: [0.35, 0.05, 0.075, 0.025, 0.15, 0.05, 0.18, 0.12]
+- {bundle: topdown, cpu: cascadelake-sp, counts: {<<: [*haswell_smt, *skylake]}, metrics: *skylake_shares}
 - bundle: topdown
   cpu: denverton
   counts: {topdown_cycles: 1000, retiring_slots: 1200, frontend_bound_slots: 600, issued_operations: 1400, recovery_slots: 100}
@@ -107,12 +121,21 @@
   metrics: {topdown_ratio: [0.35, 0.05, 0.15, 0.45], topdown_slots_per_second: 500}
 - bundle: topdown
   cpu: zen4
-  counts: {retiring_slots: 500, issued_operations: 570, frontend_bound_slots: 180, backend_bound_slots: 250, topdown_starved_cycles: 20}
-  metrics: {topdown_ratio: [0.5, 0.07, 0.18, 0.25], topdown_level2_ratio: [0.12, 0.06], topdown_slots_per_second: 500}
+  counts: &zen
+    {retiring_slots: 500, issued_operations: 570, frontend_bound_slots: 180, backend_bound_slots: 250, topdown_starved_cycles: 20,
+     heavy_operation_slots: 30, topdown_mispredicts: 6, topdown_machine_clears: 1, topdown_blocked_cycles: 50,
+     topdown_load_blocked_cycles: 40}
+  metrics:
+    topdown_ratio: [0.5, 0.07, 0.18, 0.25]
+    topdown_level2_ratio: [0.47, 0.03, 0.06, 0.01, 0.12, 0.06, 0.2, 0.05]
+    topdown_slots_per_second: 500
 - bundle: topdown
   cpu: zen5
-  counts: {retiring_slots: 500, issued_operations: 570, frontend_bound_slots: 180, backend_bound_slots: 250, topdown_starved_cycles: 20}
-  metrics: {topdown_ratio: [0.5, 0.07, 0.18, 0.25], topdown_level2_ratio: [0.16, 0.02], topdown_slots_per_second: 500}
+  counts: *zen
+  metrics:
+    topdown_ratio: [0.5, 0.07, 0.18, 0.25]
+    topdown_level2_ratio: [0.47, 0.03, 0.06, 0.01, 0.16, 0.02, 0.2, 0.05]
+    topdown_slots_per_second: 500
 # 8,000 slots, 4,000 filled, of which 9 in 10 retire. 10 recoveries claim 320 of the empty ones: on the V2,
 # 80 of the front end's and 240 of the back end's, and on the V1 only the front end's.
 - bundle: topdown

@@ -1,4 +1,5 @@
 # What becomes of each file in the test data's recordings/, and of each figure that its tool printed.
+# Those with a `folder` are from that one instead.
 #
 # `counts` gives a bundle's counter the recorded count of that name, where the event's own name is not
 # in the recording; a number stands for a count that was not recorded. A figure is `is` times our metric,
@@ -86,6 +87,32 @@ neoverse-n2-topdown:
         bad_speculation: {metric: topdown_ratio/bad_speculation}
         frontend_bound: {metric: topdown_ratio/frontend_bound}
         backend_bound: {metric: topdown_ratio/backend_bound}
+skylake-division-chain:
+  folder: verdicts
+  cpu: skylake-sp
+  checks:
+    - bundle: topdown
+      counts: {topdown_cycles: cycles, host.smt: 0}
+      figures: &toplev
+        Retiring: {metric: topdown_ratio/retiring}
+        Bad_Speculation: {metric: topdown_ratio/bad_speculation}
+        Frontend_Bound: {metric: topdown_ratio/frontend_bound}
+        Backend_Bound: {metric: topdown_ratio/backend_bound}
+skylake-smt-hash-map:
+  folder: verdicts
+  cpu: skylake-client
+  checks:
+    - bundle: topdown
+      counts: {topdown_cycles: CPU_CLK_UNHALTED.THREAD, topdown_instructions: INST_RETIRED.ANY}
+      figures:
+        tma_heavy_operations: {metric: topdown_level2_ratio/heavy_operations}
+        tma_light_operations: {metric: topdown_level2_ratio/light_operations}
+        tma_branch_mispredicts: {metric: topdown_level2_ratio/branch_mispredicts}
+        tma_machine_clears: {metric: topdown_level2_ratio/machine_clears}
+        tma_fetch_latency: {metric: topdown_level2_ratio/fetch_latency}
+        tma_fetch_bandwidth: {metric: topdown_level2_ratio/fetch_bandwidth}
+        tma_memory_bound: {metric: topdown_level2_ratio/memory_bound}
+        tma_core_bound: {metric: topdown_level2_ratio/core_bound}
 skylake-sp-license: {reason: It has no cycles and no printed figure.}
 skylake-sp-memory-energy:
   cpu: skylake-sp
@@ -102,11 +129,7 @@ skylake-topdown:
   checks:
     - bundle: topdown
       counts: {topdown_cycles: cycles, host.smt: 0}
-      figures:
-        Retiring: {metric: topdown_ratio/retiring}
-        Bad_Speculation: {metric: topdown_ratio/bad_speculation}
-        Frontend_Bound: {metric: topdown_ratio/frontend_bound}
-        Backend_Bound: {metric: topdown_ratio/backend_bound}
+      figures: *toplev
 sysfs-skylake-sp: {reason: It lists PMUs and has no counts.}
 sysfs-zen: {reason: It lists PMUs and has no counts.}
 tigerlake-fill-buffer-hits: {reason: It has no printed figure.}
@@ -121,3 +144,18 @@ zen2-frequency:
 zen4-frontend:
   cpu: zen4
   checks: [{bundle: topdown, figures: *shares}]
+zen4-streaming-memory-bound:
+  folder: verdicts
+  cpu: zen4
+  checks:
+    - bundle: topdown
+      counts: {topdown_starved_cycles: "de_no_dispatch_per_slot.no_ops_from_frontend,cmask=6"}
+      figures:
+        retiring_microcode: {metric: topdown_level2_ratio/heavy_operations}
+        retiring_fastpath: {metric: topdown_level2_ratio/light_operations}
+        bad_speculation_mispredicts: {metric: topdown_level2_ratio/branch_mispredicts}
+        bad_speculation_pipeline_restarts: {metric: topdown_level2_ratio/machine_clears}
+        frontend_bound_latency: {metric: topdown_level2_ratio/fetch_latency}
+        frontend_bound_bandwidth: {metric: topdown_level2_ratio/fetch_bandwidth}
+        backend_bound_memory: {metric: topdown_level2_ratio/memory_bound}
+        backend_bound_cpu: {metric: topdown_level2_ratio/core_bound}

@@ -8,6 +8,16 @@ x-intel-level1: &level1
   topdown_level2_ratio/fetch_latency: Fetch_Latency
   topdown_level2_ratio/fetch_bandwidth: Fetch_Bandwidth
   topdown_slots_per_second: Info_Thread_SLOTS
+x-intel-backend: &backend
+  <<: *level1
+  topdown_level2_ratio/memory_bound: Memory_Bound
+  topdown_level2_ratio/core_bound: Core_Bound
+x-intel-level2: &level2
+  <<: *backend
+  topdown_level2_ratio/heavy_operations: Heavy_Operations
+  topdown_level2_ratio/light_operations: Light_Operations
+  topdown_level2_ratio/branch_mispredicts: Branch_Mispredicts
+  topdown_level2_ratio/machine_clears: Machine_Clears
 x-intel-memory: &memory
   memory_stall_ratio/L1: L1_Bound
   memory_stall_ratio/L2: L2_Bound
@@ -51,7 +61,7 @@ x-intel-sources: &sources
   frontend_source_ratio/decoder: percent_uops_delivered_from_legacy_decode_pipeline
   frontend_source_ratio/microcode: percent_uops_delivered_from_microcode_sequencer
 x-intel: &intel
-  topdown: *level1
+  topdown: *level2
   backend-memory: *memory
   backend-ports: *ports
   frontend-latency: *latency
@@ -93,22 +103,13 @@ comparisons:
     tables: metrics/intel-perfmon
     bundles:
       <<: *intel
-      topdown: &level2
-        <<: *level1
-        topdown_level2_ratio/memory_bound: Memory_Bound
-        topdown_level2_ratio/core_bound: Core_Bound
+      topdown: *backend
       backend-memory: *later_memory
   - &sapphire
     cpu: sapphirerapids
     tables: metrics/intel-perfmon
     bundles: &goldencove
       <<: *intel
-      topdown:
-        <<: *level2
-        topdown_level2_ratio/heavy_operations: Heavy_Operations
-        topdown_level2_ratio/light_operations: Light_Operations
-        topdown_level2_ratio/branch_mispredicts: Branch_Mispredicts
-        topdown_level2_ratio/machine_clears: Machine_Clears
       backend-memory: *later_memory
       backend-ports: {<<: *ports, port_utilization_ratio/5: null, port_utilization_ratio/5_11: null}
       frontend-latency:
@@ -128,6 +129,12 @@ comparisons:
           topdown_slots_per_second: null
         topdown_level2_ratio/fetch_latency: frontend_bound_latency
         topdown_level2_ratio/fetch_bandwidth: frontend_bound_bandwidth
+        topdown_level2_ratio/memory_bound: backend_bound_memory
+        topdown_level2_ratio/core_bound: backend_bound_cpu
+        topdown_level2_ratio/heavy_operations: retiring_microcode
+        topdown_level2_ratio/light_operations: retiring_fastpath
+        topdown_level2_ratio/branch_mispredicts: bad_speculation_mispredicts
+        topdown_level2_ratio/machine_clears: bad_speculation_pipeline_restarts
         topdown_slots_per_second: total_dispatch_slots
       backend-memory: {memory_stall_ratio/loads: {differs_from: backend_bound_memory, help: a share of slots}}
       frontend-delivery: {<<: *delivery, frontend_delivery_ratio/none: frontend_bound_latency}
@@ -140,6 +147,12 @@ comparisons:
         <<: *zen
         topdown_level2_ratio/fetch_latency: frontend_bound_by_latency
         topdown_level2_ratio/fetch_bandwidth: frontend_bound_by_bandwidth
+        topdown_level2_ratio/memory_bound: backend_bound_by_memory
+        topdown_level2_ratio/core_bound: backend_bound_by_cpu
+        topdown_level2_ratio/heavy_operations: retiring_from_microcode
+        topdown_level2_ratio/light_operations: retiring_from_fastpath
+        topdown_level2_ratio/branch_mispredicts: bad_speculation_from_mispredicts
+        topdown_level2_ratio/machine_clears: bad_speculation_from_pipeline_restarts
       backend-memory: {memory_stall_ratio/loads: {differs_from: backend_bound_by_memory, help: a share of slots}}
       frontend-delivery: {<<: *delivery, frontend_delivery_ratio/none: frontend_bound_by_latency}
       frontend-sources: *no_sources

@@ -70,7 +70,11 @@ class MadeUpCounts {
     const bool has_smt = machine_.cores[0].name.has_smt;
     Set("CPU_CLK_UNHALTED.THREAD_ANY", cycles * (1 + alone));
     Set("CPU_CLK_UNHALTED.DISTRIBUTED", has_smt ? cycles * (1 + alone) / 2 : cycles);
-    Set("UOPS_ISSUED.ANY", Vary(1.3) * Set("UOPS_RETIRED.RETIRE_SLOTS", Vary(1e9)));
+    const double retired = Set("UOPS_RETIRED.RETIRE_SLOTS", Vary(1e9));
+    Set("UOPS_ISSUED.ANY", Vary(1.3) * retired);
+    // Skylake's heavy operations are the slots that are left over, here about a tenth.
+    Set("UOPS_RETIRED.MACRO_FUSED", Vary(1e8));
+    Set("instructions", Set("INST_RETIRED.ANY", Vary(0.8) * retired));
     Set("IDQ_UOPS_NOT_DELIVERED.CORE", Vary(4e8));
     Set("IDQ_UOPS_NOT_DELIVERED.CYCLES_0_UOPS_DELIV.CORE", Vary(5e7));
     Set("slots", Set("topdown-retiring", Vary(2e9)) + Set("topdown-bad-spec", Vary(4e8)) +
@@ -101,6 +105,8 @@ class MadeUpCounts {
         Set("de_src_op_disp.all", Vary(1.3) * Set("ex_ret_ops", Vary(0.3) * slots));
     const double empty = Set("de_no_dispatch_per_slot.no_ops_from_frontend", Vary(0.2) * slots);
     Set("de_no_dispatch_per_slot.backend_stalls", slots - issued - empty);
+    Set("ex_no_retire.load_not_complete",
+        Vary(0.6) * Set("ex_no_retire.not_complete", Vary(0.5) * cycles));
   }
 
   const pmu::Machine& machine_;
