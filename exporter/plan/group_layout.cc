@@ -31,7 +31,7 @@ class LayoutBuilder {
                 .domains = PmuDomainsFor(*host.machine, target.scope)} {}
 
   GroupLayout Make(const std::set<std::string>& stopped, const CounterClaims& claims) {
-    tester_.SetLimits(host_.counter_limits);
+    tester_.SetHost(host_);
     const PlanRequest request{.host = host_,
                               .scope = target_.scope,
                               .user_only = FollowsThreads(target_.scope) &&

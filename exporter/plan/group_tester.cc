@@ -6,6 +6,8 @@
 #include <cerrno>
 
 #include "absl/strings/str_cat.h"
+#include "exporter/plan/headroom.h"
+#include "pmu/perf/privileges.h"
 
 namespace exporter {
 
@@ -15,6 +17,16 @@ std::string SignatureOf(std::span<const pmu::Event> events) {
   std::string signature;
   for (const pmu::Event& event : events) absl::StrAppend(&signature, event.Key(), " ");
   return signature;
+}
+
+void GroupTester::SetHost(const Host& host) {
+  limits_ = host.counter_limits;
+  pinned_on_hybrid_.clear();
+  for (std::size_t kind = 0; host.machine->IsHybrid() && kind < host.machine->cores.size();
+       ++kind) {
+    const pmu::Event watchdog = PlainEvent(host, kind, "cycles");
+    pinned_on_hybrid_[watchdog.source].assign(pmu::HasNmiWatchdog(host.roots()) ? 1 : 0, watchdog);
+  }
 }
 
 void GroupTester::BeginRound(const OwnGroups& own) {
@@ -41,7 +53,7 @@ GroupTestResult GroupTester::Test(std::span<const pmu::Event> events, const pmu:
 
 GroupTestResult GroupTester::TestAgain(std::span<const pmu::Event> events, const pmu::Site& site) {
   // Our own thread has no other groups to wait for. Elsewhere each group ahead takes one rotation.
-  if (site.pid == 0) return Try(events, site, {});
+  if (site.pid == 0) return TryOnOwnThread(events);
   const int ahead = static_cast<int>(site.cpu >= 0 ? own_groups_.on_cpus : own_groups_.on_threads);
   return Try(events, site, milliseconds(100) + ahead * own_groups_.rotation);
 }
@@ -51,6 +63,18 @@ GroupTestResult GroupTester::TestBesideOthers(std::span<const pmu::Event> events
       results_of_round_.try_emplace(absl::StrCat(cpu, " ", SignatureOf(events)));
   if (is_new) known->second = Try(events, {.cpu = cpu}, {});
   return known->second;
+}
+
+// On a hybrid CPU our thread may be on the other kind of core, where the group cannot run. But the
+// kernel opens only what fits an empty PMU, so we ask whether it opens with what is pinned there.
+GroupTestResult GroupTester::TryOnOwnThread(std::span<const pmu::Event> events) {
+  GroupTestResult result = Try(events, {.pid = 0}, {});
+  const auto pinned = pinned_on_hybrid_.find(events[0].source);
+  if (result.runs || !result.opens() || pinned == pinned_on_hybrid_.end()) return result;
+  std::vector<pmu::Event> together(events.begin(), events.end());
+  together.insert(together.end(), pinned->second.begin(), pinned->second.end());
+  result.runs = Try(together, {.pid = 0}, {}).opens();
+  return result;
 }
 
 // Opening is no proof: a group that fits only an empty PMU opens, and then never runs.

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "exporter/plan/counter_limit.h"
+#include "exporter/plan/host.h"
 #include "exporter/plan/own_groups.h"
 #include "pmu/perf/group.h"
 
@@ -37,9 +37,9 @@ class GroupTester {
   // kernel rotates, so it costs them nothing. Results are kept for one round.
   GroupTestResult TestBesideOthers(std::span<const pmu::Event> events, int cpu);
 
-  // Test goes by these limits alone on their PMUs. A test that ran beside our other groups could
-  // push one of those onto a counter that does not work.
-  void SetLimits(std::map<std::string, CounterLimit> limits) { limits_ = std::move(limits); }
+  // On a PMU with a counter limit, Test then goes by that alone. A test that ran beside our other
+  // groups could push one of those onto a counter that does not work.
+  void SetHost(const Host& host);
 
   void BeginRound(const OwnGroups& own);
   const OwnGroups& own_groups() const { return own_groups_; }
@@ -55,12 +55,15 @@ class GroupTester {
 
  private:
   GroupTestResult Try(std::span<const pmu::Event> events, const pmu::Site& site, pmu::Nanos wait);
+  GroupTestResult TryOnOwnThread(std::span<const pmu::Event> events);
 
   pmu::Kernel& kernel_;
   std::map<std::string, GroupTestResult> results_;
   std::map<std::string, GroupTestResult> results_of_round_;
   std::vector<pmu::Group> held_;
   std::map<std::string, CounterLimit> limits_;  // By source.
+  // For each source of a hybrid CPU, the events that always hold a counter there.
+  std::map<std::string, std::vector<pmu::Event>> pinned_on_hybrid_;
   OwnGroups own_groups_;
   std::size_t starved_results_ = 0;
 };
