@@ -53,7 +53,7 @@ GroupTestResult GroupTester::Test(std::span<const pmu::Event> events, const pmu:
 
 GroupTestResult GroupTester::TestAgain(std::span<const pmu::Event> events, const pmu::Site& site) {
   // Our own thread has no other groups to wait for. Elsewhere each group ahead takes one rotation.
-  if (site.pid == 0) return TryOnOwnThread(events);
+  if (site.pid == 0) return TryOnOwnThread(events, site);
   const int ahead = static_cast<int>(site.cpu >= 0 ? own_groups_.on_cpus : own_groups_.on_threads);
   return Try(events, site, milliseconds(100) + ahead * own_groups_.rotation);
 }
@@ -67,13 +67,14 @@ GroupTestResult GroupTester::TestBesideOthers(std::span<const pmu::Event> events
 
 // On a hybrid CPU our thread may be on the other kind of core, where the group cannot run. But the
 // kernel opens only what fits an empty PMU, so we ask whether it opens with what is pinned there.
-GroupTestResult GroupTester::TryOnOwnThread(std::span<const pmu::Event> events) {
-  GroupTestResult result = Try(events, {.pid = 0}, {});
+GroupTestResult GroupTester::TryOnOwnThread(std::span<const pmu::Event> events,
+                                            const pmu::Site& site) {
+  GroupTestResult result = Try(events, site, {});
   const auto pinned = pinned_on_hybrid_.find(events[0].source);
   if (result.runs || !result.opens() || pinned == pinned_on_hybrid_.end()) return result;
   std::vector<pmu::Event> together(events.begin(), events.end());
   together.insert(together.end(), pinned->second.begin(), pinned->second.end());
-  result.runs = Try(together, {.pid = 0}, {}).opens();
+  result.runs = Try(together, site, {}).opens();
   return result;
 }
 

@@ -55,7 +55,7 @@ class GroupTester {
 
  private:
   GroupTestResult Try(std::span<const pmu::Event> events, const pmu::Site& site, pmu::Nanos wait);
-  GroupTestResult TryOnOwnThread(std::span<const pmu::Event> events);
+  GroupTestResult TryOnOwnThread(std::span<const pmu::Event> events, const pmu::Site& site);
 
   pmu::Kernel& kernel_;
   std::map<std::string, GroupTestResult> results_;

@@ -14,6 +14,9 @@ using Kind = PmuVerdict::Kind;
 
 constexpr std::uint64_t kInstructionsInStep = 4;
 
+// Behind another program's groups, ours would be on other counters in each run.
+constexpr pmu::Site kAheadOfOthers = {.pid = 0, .is_pinned = true};
+
 // Groups of cycles and then copies of instructions. A lone event could sit on a fixed counter, and
 // prove nothing of the general ones.
 struct FullGroups {
@@ -28,7 +31,7 @@ FullGroups FindFullGroups(const Host& host, std::size_t core_kind, pmu::Kernel& 
   GroupTester tester(kernel);
   FullGroups groups;
   while (events.size() > 1 && groups.free.empty()) {
-    const GroupTestResult result = tester.Test(events, {.pid = 0});
+    const GroupTestResult result = tester.Test(events, kAheadOfOthers);
     if (result.opens() && groups.offered.empty()) groups.offered = events;
     if (result.runs) groups.free = events;
     events.resize(result.opens() ? events.size() - 1 : result.failure.event);
@@ -72,7 +75,7 @@ PmuVerdict CountKnownLoop(const std::vector<pmu::Event>& events, pmu::Kernel& ke
                           const pmu::Workload& loop) {
   PmuVerdict verdict{.finding = "no hardware counters were available"};
   if (events.empty()) return verdict;
-  auto opened = pmu::Group::Open(kernel, events, {.pid = 0});
+  auto opened = pmu::Group::Open(kernel, events, kAheadOfOthers);
   auto* group = std::get_if<pmu::Group>(&opened);
   std::vector<std::vector<std::uint64_t>> runs(events.size());
   for (int run = 0; run < 5 && group != nullptr && verdict.kind != Kind::kCounts; ++run) {

@@ -27,6 +27,7 @@ perf_event_attr AttributesOf(const Event& event, const Site& site, bool is_leade
   attributes.exclude_host = event.side == Side::kGuests;
   attributes.exclude_guest = event.side == Side::kHost;
   attributes.inherit = site.is_command;
+  attributes.pinned = is_leader && site.is_pinned;
   // A sibling that joins an enabled leader of another PMU reads 0 for ever.
   attributes.disabled = is_leader;
   // Without this Arm's driver overlooks a disabled leader when it checks that the group fits.

@@ -21,6 +21,8 @@ struct Site {
   bool is_cgroup = false;
   // It also counts the threads and children that `pid` starts. Counting begins when `pid` execs.
   bool is_command = false;
+  // It gets its counters before any group that takes turns, or fails to be read.
+  bool is_pinned = false;
   // If set, the type of the uncore unit that counts, in place of the events' own of that family.
   std::uint32_t unit = 0;
 
