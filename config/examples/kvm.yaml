@@ -6,6 +6,6 @@ targets:
     bundles: [inst-and-clock, scheduler]
   vcpus:
     threads:
-      cmdline: '.* -name guest=(?P<vm>[^,]+),.*'
+      cmdline: '.* -name guest=(?P<vm>[^,]+?)(,| -).*'
       thread: 'CPU (?P<vcpu>\d+)/KVM'
     bundles: [inst-and-clock, scheduler]

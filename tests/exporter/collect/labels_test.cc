@@ -37,6 +37,16 @@ TEST(NamedGroups, KeepTheThreadsOfTwoGuestsApart) {
               HasSubstr("qemu-system-x86/CPU 0/KVM vcpu=0 vm=web"));
 }
 
+TEST(NamedGroups, OfTheKvmExampleEndAGuestsNameAtACommaOrAtTheNextOption) {
+  Rig rig("no-pmu");
+  AddGuest(rig, 50, "my web", 0);
+  AddGuest(rig, 60, "db|-S|-object|secret", 1);
+  rig.Configure(pmu::ReadFile(PMU_SOURCE_DIR "/config/examples/kvm.yaml").value());
+  const Scrape scrape = rig.After(1);
+  EXPECT_TRUE(scrape.Has("pmu_thread_context_switches_total", {{"vm", "my web"}}));
+  EXPECT_TRUE(scrape.Has("pmu_thread_context_switches_total", {{"vm", "db"}}));
+}
+
 TEST(NamedGroups, ThatMatchNothingGiveNoLabel) {
   Rig rig("no-pmu");
   rig.AddThread(50, "app", 51, "rx", 0);
