@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(pmu_exporter VERSION 0.2.0 LANGUAGES C CXX)
 
 option(PMU_TESTS "Build the tests and benchmarks" OFF)
-option(PMU_GUEST_TESTS "Build the tests that run in the emulated guest" OFF)
+option(PMU_GUEST_TESTS "Build the tests that run in the emulated Arm guest, and no others" OFF)
 option(PMU_WERROR "Treat warnings as errors" OFF)
 option(PMU_UNITY "Compile several files at once, which makes a whole build three times quicker" ON)
 option(PMU_PRECOMPILE "Precompile the header that nearly all files include" OFF)

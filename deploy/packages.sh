@@ -38,6 +38,32 @@ install_packages() {
 apt-get install -qq -y --no-install-recommends ${missing[*]}" >&2
 }
 
+# Unpacks each of Debian's source packages into a folder of its name, in the current one.
+fetch_sources() (
+  work=$(mktemp -d)
+  trap 'rm -rf "$work"' EXIT
+  mkdir -p "$work"/{parts,lists/partial,cache}
+  # The host's own repositories, with their keys, as repositories of source. Nothing on the host changes.
+  shopt -s nullglob
+  for file in /etc/apt/{sources,sources.list.d/*}.list /etc/apt/sources.list.d/*.sources; do
+    [[ ! -r $file ]] ||
+      sed -E '/^deb-src\s/d; s/^deb\s/deb-src /; s/^Types:.*/Types: deb-src/' "$file" >"$work/parts/${file##*/}"
+  done
+  apt=(apt-get -qq -o Dir::Etc::SourceList=/dev/null -o Dir::Etc::SourceParts="$work/parts"
+    -o Dir::State::Lists="$work/lists" -o Dir::Cache="$work/cache" -o APT::Sandbox::User=root)
+  # A repository that offers no source is no fault, as long as another has these.
+  "${apt[@]}" update &>"$work/log" || true
+  if ! (cd "$work" && "${apt[@]}" source --only-source "$@" &>>log); then
+    cat "$work/log" >&2
+    exit 1
+  fi
+  for package; do
+    rm -rf "$package"
+    # The copies get today's date, so that a build sees that they are new.
+    cp -r "$work/$package"-*/ "$package"
+  done
+)
+
 # The packages whose code a static program holds.
 linked_packages() {
   local compiler

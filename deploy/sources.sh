@@ -24,26 +24,5 @@ done
 ((${#libraries[@]})) || exit 0
 
 echo "Fetching the sources of ${libraries[*]}" >&2
-work=$(mktemp -d)
-trap 'rm -rf "$work"' EXIT
-mkdir -p "$work"/{parts,lists/partial,cache}
-# The host's own repositories, with their keys, as repositories of source. Nothing on the host changes.
-shopt -s nullglob
-for file in /etc/apt/{sources,sources.list.d/*}.list /etc/apt/sources.list.d/*.sources; do
-  [[ ! -r $file ]] ||
-    sed -E '/^deb-src\s/d; s/^deb\s/deb-src /; s/^Types:.*/Types: deb-src/' "$file" >"$work/parts/${file##*/}"
-done
-apt=(apt-get -qq -o Dir::Etc::SourceList=/dev/null -o Dir::Etc::SourceParts="$work/parts"
-  -o Dir::State::Lists="$work/lists" -o Dir::Cache="$work/cache" -o APT::Sandbox::User=root)
-# A repository that offers no source is no fault, as long as another has these.
-"${apt[@]}" update &>"$work/log" || true
-if ! (cd "$work" && "${apt[@]}" source --only-source "${libraries[@]}" &>>log); then
-  cat "$work/log" >&2
-  exit 1
-fi
-for library in "${libraries[@]}"; do
-  rm -rf "build-sources/$library"
-  # The copies get today's date, so that a build sees that they are new.
-  cp -r "$work/$library"-*/ "build-sources/$library"
-  version_of "$library" >"build-sources/$library.version"
-done
+(cd build-sources && fetch_sources "${libraries[@]}")
+for library in "${libraries[@]}"; do version_of "$library" >"build-sources/$library.version"; done

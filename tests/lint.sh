@@ -38,5 +38,10 @@ tidy() {
 }
 printf '%s\n' build/lint/{product,tests}.cc pmu/events/pfm.cc exporter/{http/pooled,bpf/absent}/*.cc |
   tidy -std=c++20 -DPMU_SOURCE_DIR='""'
-files '*.c' ':!pmu/probe/vpp' ':!*.bpf.c' | tidy -std=gnu11 -D_GNU_SOURCE= -isystem build-sources/civetweb/src
+files '*.c' ':!pmu/probe/vpp' ':!*.bpf.c' ':!tests/guest/x86' | tidy -std=gnu11 -D_GNU_SOURCE= -isystem build-sources/civetweb/src
+tests/guest/x86/prepare.sh
+read -ra glib < <(pkg-config --cflags glib-2.0)
+files 'tests/guest/x86/*.c' | tidy -std=gnu11 -D_GNU_SOURCE -DNEED_CPU_H -UNDEBUG "${glib[@]}" \
+  -isystembuild-x86-guest/{qemu,qemu/include,qemu/target/i386,qemu/tcg/i386,qemu-build} \
+  -DCONFIG_TARGET='"x86_64-softmmu-config-target.h"' -DCONFIG_DEVICES='"x86_64-softmmu-config-devices.h"'
 files '*.bpf.c' | tidy -target bpf -g -idirafter "/usr/include/$(g++ -print-multiarch)"

@@ -1,9 +1,9 @@
 #!/usr/bin/env bash
-# Runs deploy/release.sh, and uses each kind of file that it makes. After tests/guest/run.sh.
+# Runs deploy/release.sh, and uses each kind of file that it makes. After tests/guest/arm/run.sh.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 source tests/deploy/common.sh
-source tests/guest/boot.sh
+source tests/guest/arm/machine.sh
 install_packages cpio curl rpm
 deploy/release.sh >/dev/null 2>"$work/release.log" || fail "$(tail -30 "$work/release.log")"
 version=$(build/pmu_exporter --version | cut -d' ' -f2)
@@ -93,7 +93,7 @@ arm64_under_systemd() {
   add_systemd "$root" "dist/pmu-exporter_${version}_arm64.deb"
   tar -xOf "dist/pmu_exporter-$version.linux-arm64.tar.gz" "pmu_exporter-$version.linux-arm64/pmu_exporter" |
     cmp - "$root/usr/bin/pmu_exporter"
-  boot "$root" 2 "rdinit=/usr/lib/systemd/systemd systemd.unit=test.service systemd.default_standard_output=tty"
+  boot_arm "$root" 2 "rdinit=/usr/lib/systemd/systemd systemd.unit=test.service systemd.default_standard_output=tty"
 }
 
 tarball_in_an_empty_root

@@ -92,7 +92,7 @@ TEST(ProcessMetrics, AgreeWithWhatTheKernelShowsToOthers) {
   }
 }
 
-// tests/guest/systemd.sh has a real systemd.
+// tests/guest/arm/systemd.sh has a real systemd.
 TEST(ServiceManager, IsToldOnceTheDaemonIsReady) {
   Daemon daemon;
   const std::string path = daemon.dir / "notify";

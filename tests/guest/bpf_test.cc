@@ -23,7 +23,7 @@ class GuestBpf : public testing::Test {
     return absl::StrCat("  ", method, ": {cgroups: 'pmu-test-*', method: ", method, ", ", keys,
                         "}\n");
   }
-  void Loop(int cpu = 1) const {
+  void Loop(int cpu = LastCpu()) const {
     cgroup.Run([&] { PinTo(cpu), Spin(kLoop / 2); });
   }
   static double Instructions(const Scrape& scrape, const char* target) {
@@ -39,7 +39,7 @@ TEST_F(GuestBpf, AgreesWithEventsOnTheInstructionsOfNestedCgroupsAndOfAProcess) 
   Start(By("events") + By("bpf") +
         absl::StrCat("  p: {processes: {pid: ", ::getpid(), "}, bundles: inst-and-clock}"));
   Loop(0);
-  for (int i = 0; i < 10; ++i) child.Run([] { PinTo(1), Spin(kLoop / 20); });
+  for (int i = 0; i < 10; ++i) child.Run([] { PinTo(LastCpu()), Spin(kLoop / 20); });
   const Scrape scrape = daemon.Metrics();
   const double by_events = Instructions(scrape, "events");
   EXPECT_NEAR(by_events, 2 * kLoop, 2 * kLoop / 10);
@@ -54,6 +54,8 @@ TEST_F(GuestBpf, AgreesWithEventsOnTheInstructionsOfNestedCgroupsAndOfAProcess) 
 // stays in the kernel after its loop, where it adds nothing to the count of user mode.
 TEST_F(GuestBpf, AgreesWithEventsOnATaskThatNeverSwitches) {
   std::ofstream("/proc/sys/kernel/sched_rt_runtime_us") << -1;
+  // From Linux 6.12 this too lets other tasks interrupt a real-time task.
+  std::ofstream("/sys/kernel/debug/sched/fair_server/cpu1/runtime") << 0;
   daemon.AddBundle("user", "counters: {instructions: 'instructions:u'}");
   Start(By("events", "bundles: [user, scheduler]") + By("bpf", "bundles: [user, scheduler]"));
   Worker("scraper", 0).Do([&] {
@@ -90,21 +92,21 @@ TEST_F(GuestBpf, ScalesEachCgroupWhenGroupsTakeTurns) {
 }
 
 TEST_F(GuestBpf, ClosesAGroupThatGetsNoCountersUntilTheyAreFree) {
-  daemon.AddBundle("six", CopiesOfInstructions("p", 6, 10));
-  Start(By("bpf", "bundles: [six, scheduler]"), "200ms");
-  std::vector<pmu::UniqueFd> pinned = PinCounters(1, 1);
-  const Scrape starved = daemon.AwaitStatus("bpf", "six", "not_scheduled");
+  daemon.AddBundle("full", CopiesOfInstructions("p", kFreeCounters, 10));
+  Start(By("bpf", "bundles: [full, scheduler]"), "200ms");
+  std::vector<pmu::UniqueFd> pinned = PinCounters(LastCpu(), 1);
+  const Scrape starved = daemon.AwaitStatus("bpf", "full", "not_scheduled");
   EXPECT_FALSE(starved.Has("pmu_cgroup_p0_total"));
   EXPECT_EQ(starved.Status("bpf", "scheduler"), "ok");
   pinned.clear();
-  daemon.AwaitStatus("bpf", "six", "ok");
+  daemon.AwaitStatus("bpf", "full", "ok");
   Loop();
   EXPECT_NEAR(daemon.Metrics().Value("pmu_cgroup_p0_total"), kLoop, kLoop * 0.05);
 }
 
 TEST_F(GuestBpf, StopFreesEveryCounter) {
-  daemon.AddBundle("six", CopiesOfInstructions("p", 6, 10));
-  Start(By("bpf", "bundles: six"));
+  daemon.AddBundle("full", CopiesOfInstructions("p", kFreeCounters, 10));
+  Start(By("bpf", "bundles: full"));
   // A thread's events get only the counters that those of its CPU leave.
   const auto counted_by_perf = [] {
     return RunToEnd({"perf", "stat", "-x,", "-e", "instructions", "true"})

@@ -12,12 +12,29 @@
 
 namespace testing_support {
 
+// In both emulators an instruction takes a nanosecond. The tests that both guests run expect these
+// of a Neoverse N1, and of a Zen whose NMI watchdog is on.
+#ifdef __x86_64__
+inline constexpr double kCyclesPerInstruction = 1.25;
+inline constexpr int kFreeCounters = 5;
+inline constexpr const char* kInstructionsCode = "0xc0";
+#else
+inline constexpr double kCyclesPerInstruction = 1;
+inline constexpr int kFreeCounters = 6;
+inline constexpr const char* kInstructionsCode = "0x8";
+#endif
+inline constexpr double kIpc = 1 / kCyclesPerInstruction;
+
+// Discovery is rare, since it would add to the counts.
+inline constexpr const char* kCalm = "min_interval: 0s\ndiscovery_interval: 1h\ntargets:\n";
+
 // A bundle of distinct counters of one event. The emulator has few events, and takes no notice of
 // these bits.
 inline std::string CopiesOfInstructions(const std::string& name, int count, int first) {
-  std::string text = "requires: {vendor: arm}\ncounters:\n";
+  std::string text = "requires: {vendor: [amd, arm, intel]}\ncounters:\n";
   for (int i = 0; i < count; ++i) {
-    absl::StrAppend(&text, "  ", name, i, ": cpu/event=0x8,config2=", first + i, "/\n");
+    absl::StrAppend(&text, "  ", name, i, ": cpu/event=", kInstructionsCode, ",config2=", first + i,
+                    "/\n");
   }
   return text;
 }

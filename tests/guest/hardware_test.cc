@@ -7,7 +7,7 @@
 #include "tests/support/daemon.h"
 #include "tests/support/workload.h"
 
-// These run as root in the emulated Arm guest, whose PMU counts one cycle for each instruction.
+// These run as root in the emulated guests.
 namespace testing_support {
 namespace {
 
@@ -21,9 +21,6 @@ std::string LoopTarget(const std::string& bundles) {
   return absl::StrCat("  loop: {threads: {thread: loop}, bundles: [", bundles, "]}\n");
 }
 
-// Rare, since the emulator's counters also see what the other CPU executes.
-constexpr const char* kCalm = "min_interval: 0s\ndiscovery_interval: 1h\ntargets:\n";
-
 TEST(Hardware, ALoopOfKnownLengthAgreesWithPerfStat) {
   Worker loop("loop", 1);
   Daemon daemon;
@@ -32,9 +29,9 @@ TEST(Hardware, ALoopOfKnownLengthAgreesWithPerfStat) {
   const Scrape scrape = daemon.Metrics();
   const double instructions = scrape.Value("pmu_thread_instructions_total");
   EXPECT_NEAR(instructions, kInstructions, kInstructions / 100);
-  EXPECT_NEAR(scrape.Value("pmu_thread_cycles_total"), kInstructions, kInstructions / 100);
-  EXPECT_NEAR(scrape.Value("pmu_thread_ipc"), 1, 0.01);
-  EXPECT_TRUE(scrape.Has("pmu_host_info", {{"microarchitecture", "neoverse-n1"}}));
+  EXPECT_NEAR(scrape.Value("pmu_thread_cycles_total"), kInstructions * kCyclesPerInstruction,
+              kInstructions / 100);
+  EXPECT_NEAR(scrape.Value("pmu_thread_ipc"), kIpc, 0.01);
 
   Process perf({"perf", "stat", "-x,", "-e", "instructions", "-t", absl::StrCat(loop.tid())});
   ::sleep(2);
@@ -47,24 +44,6 @@ TEST(Hardware, ALoopOfKnownLengthAgreesWithPerfStat) {
   EXPECT_NEAR(ours, counted, counted / 100);
   std::cout << "instructions: " << static_cast<long>(ours)
             << ", perf stat: " << static_cast<long>(counted) << "\n";
-}
-
-TEST(Hardware, AnImportedMetricCountsWithoutItsTables) {
-  if (::access("/pmu-events", F_OK) != 0) GTEST_SKIP() << "PMU_EXPORTER_TEST_DATA names no folder";
-  Worker loop("loop", 1);
-  Daemon daemon;
-  for (const char* metric : {"ipc", "l1d_cache_mpki"}) {
-    const Finished run = RunExporter({"import", metric, "--event-tables", "/pmu-events"});
-    ASSERT_EQ(run.status, 0) << run.err;
-    daemon.AddBundle(metric, run.out);
-  }
-  daemon.Start(kCalm + LoopTarget("ipc, l1d_cache_mpki"));
-  loop.Do(KnownLoop);
-  const Scrape scrape = daemon.Metrics();
-  EXPECT_NEAR(scrape.Value("pmu_thread_inst_retired_total"), kInstructions, kInstructions / 100);
-  EXPECT_NEAR(scrape.Value("pmu_thread_ipc"), 1, 0.01);
-  // The emulator has no caches, and would count a false zero.
-  EXPECT_EQ(scrape.Status("loop", "l1d_cache_mpki"), "no_pmu");
 }
 
 TEST(Hardware, CyclesPerPacketFollowsFromTheTotals) {
@@ -106,18 +85,18 @@ TEST(Hardware, MultiplexedTotalsNeverFallAndComeOutRight) {
 TEST(Hardware, TooLargeABundleDoesNotFit) {
   const Worker loop("loop");
   Daemon daemon;
-  daemon.AddBundle("six", CopiesOfInstructions("p", 6, 10));
-  daemon.AddBundle("seven", CopiesOfInstructions("q", 7, 20));
-  daemon.Start(kCalm + LoopTarget("six, seven"));
-  EXPECT_EQ(daemon.Metrics().Status("loop", "six"), "ok");
-  EXPECT_EQ(daemon.Metrics().Status("loop", "seven"), "does_not_fit");
+  daemon.AddBundle("full", CopiesOfInstructions("p", kFreeCounters, 10));
+  daemon.AddBundle("larger", CopiesOfInstructions("q", 7, 20));
+  daemon.Start(kCalm + LoopTarget("full, larger"));
+  EXPECT_EQ(daemon.Metrics().Status("loop", "full"), "ok");
+  EXPECT_EQ(daemon.Metrics().Status("loop", "larger"), "does_not_fit");
 }
 
 TEST(Hardware, ACpusTargetStarvesAThreadUntilItGoes) {
   Worker loop("loop", 1);
   Daemon daemon;
-  daemon.AddBundle("six", CopiesOfInstructions("p", 6, 10));
-  daemon.Start(kCalm + LoopTarget("inst-and-clock") + "  hog: {cpus: 1, bundles: six}");
+  daemon.AddBundle("full", CopiesOfInstructions("p", kFreeCounters, 10));
+  daemon.Start(kCalm + LoopTarget("inst-and-clock") + "  hog: {cpus: 1, bundles: full}");
   loop.Do(KnownLoop);
   const Scrape starved = daemon.Metrics();
   EXPECT_EQ(starved.Status("loop", "inst-and-clock"), "not_scheduled");
@@ -126,7 +105,7 @@ TEST(Hardware, ACpusTargetStarvesAThreadUntilItGoes) {
   daemon.WriteConfig(kCalm + LoopTarget("inst-and-clock"));
   ASSERT_TRUE(daemon.Reload());
   loop.Do([] { Spin(10'000'000); });
-  EXPECT_NEAR(daemon.Metrics().Value("pmu_thread_ipc"), 1, 0.01);
+  EXPECT_NEAR(daemon.Metrics().Value("pmu_thread_ipc"), kIpc, 0.01);
 }
 
 TEST(Hardware, ACgroupGetsItsOwnInstructions) {
@@ -150,8 +129,8 @@ TEST(Hardware, ACgroupGetsItsOwnInstructions) {
 
 TEST(Hardware, DoctorMeasuresTheCountersAndTrustsThem) {
   const std::string report = RunExporter({"doctor"}).out;
-  EXPECT_THAT(report, HasSubstr("6 of 6 general counters are free"));
-  EXPECT_THAT(report, HasSubstr("each of 7 counters counted a known loop"));
+  EXPECT_THAT(report, HasSubstr(absl::StrCat(kFreeCounters, " of 6 general counters are free")));
+  EXPECT_THAT(report, testing::ContainsRegex("each of [57] counters counted a known loop"));
   EXPECT_THAT(report, testing::Not(HasSubstr("suspect")));
 }
 

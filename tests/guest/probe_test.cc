@@ -15,7 +15,11 @@ namespace {
 constexpr const char* kRarely = "min_interval: 0s\ndiscovery_interval: 1h\n";
 
 void AllowUserReads(bool is_allowed) {
+#ifdef __x86_64__
+  std::ofstream("/sys/bus/event_source/devices/cpu/rdpmc") << is_allowed;
+#else
   std::ofstream("/proc/sys/kernel/perf_user_access") << is_allowed;
+#endif
 }
 
 using Figures = std::map<std::string, double>;
@@ -45,9 +49,9 @@ Figures CostsOverKnownOnes() {
     EXPECT_EQ(value("calls_total"), 100);
     EXPECT_EQ(value("packets_total"), 100 * batch);
     EXPECT_EQ(value("packets_per_call"), batch);
-    EXPECT_NEAR(value("ipc"), 1, 0.01);
-    for (const std::string metric : {"cycles_per_packet", "instructions_per_packet"})
-      ratios[region + (" " + metric)] = value(metric) / cost;
+    EXPECT_NEAR(value("ipc"), kIpc, 0.01);
+    ratios[absl::StrCat(region, " cycles")] = value("cycles_per_packet") / cost * kIpc;
+    ratios[absl::StrCat(region, " instructions")] = value("instructions_per_packet") / cost;
   }
   return ratios;
 }

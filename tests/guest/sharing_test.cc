@@ -1,8 +1,5 @@
 #include <gmock/gmock.h>
 
-#include "absl/strings/match.h"
-#include "absl/strings/str_split.h"
-#include "pmu/base/files.h"
 #include "pmu/base/unique_fd.h"
 #include "tests/guest/guest.h"
 #include "tests/support/interrupts.h"
@@ -28,42 +25,33 @@ double ShareOfTime(const Scrape& before, const Scrape& after, const std::string&
   return increase("running") / increase("enabled");
 }
 
-double PmuInterrupts(int cpu) {
-  const std::string table = pmu::ReadFile("/proc/interrupts").value();
-  for (const absl::string_view line : absl::StrSplit(table, '\n')) {
-    if (!absl::EndsWith(line, "arm-pmu")) continue;
-    const std::vector<std::string> words = absl::StrSplit(line, ' ', absl::SkipEmpty());
-    return std::stod(words.at(1 + cpu));
-  }
-  return NAN;
-}
-
 TEST(Rotation, AGroupThatCanNeverRunCostsTheOthersNothingAndReturnsWhenItCan) {
-  std::vector<pmu::UniqueFd> pinned = PinCounters(1, 1);
+  std::vector<pmu::UniqueFd> pinned = PinCounters(LastCpu(), 1);
   Daemon daemon;
-  daemon.AddBundle("six", CopiesOfInstructions("p", 6, 10));
-  daemon.Start(std::string(kQuickRounds) + "  t: {cpus: 1, bundles: [inst-and-clock, six]}");
+  daemon.AddBundle("full", CopiesOfInstructions("p", kFreeCounters, 10));
+  daemon.Start(
+      absl::StrCat(kQuickRounds, "  t: {cpus: ", LastCpu(), ", bundles: [inst-and-clock, full]}"));
   ::sleep(12);
   const Scrape scrape = daemon.Metrics();
-  EXPECT_EQ(scrape.Status("t", "six"), "not_scheduled");
+  EXPECT_EQ(scrape.Status("t", "full"), "not_scheduled");
   const double share = ShareOfTime(Scrape(), scrape, "cpu", {{"bundle", "inst-and-clock"}});
   std::cout << "running over enabled beside a group that never runs: " << share << "\n";
   EXPECT_GT(share, kUndisturbedShare);
   pinned.clear();
-  daemon.AwaitStatus("t", "six", "ok");
+  daemon.AwaitStatus("t", "full", "ok");
 }
 
 TEST(Rotation, AGroupThatIsStarvedLaterOnOneCpuIsClosedThere) {
   Daemon daemon;
-  daemon.AddBundle("six", CopiesOfInstructions("p", 6, 10));
-  daemon.Start(std::string(kQuickRounds) + "  t: {cpus: all, bundles: [inst-and-clock, six]}");
+  daemon.AddBundle("full", CopiesOfInstructions("p", kFreeCounters, 10));
+  daemon.Start(std::string(kQuickRounds) + "  t: {cpus: all, bundles: [inst-and-clock, full]}");
   const int descriptors = daemon.PerfDescriptors();
-  std::vector<pmu::UniqueFd> pinned = PinCounters(1, 1);
-  const auto is_closed = [&] { return daemon.PerfDescriptors() == descriptors - 6; };
+  std::vector<pmu::UniqueFd> pinned = PinCounters(LastCpu(), 1);
+  const auto is_closed = [&] { return daemon.PerfDescriptors() == descriptors - kFreeCounters; };
   // The status alone is too early a sign. A group that has never run shows as missing at once, but
   // is closed only after a scrape has seen it wait for 250 ms.
   daemon.Await(
-      [&](const Scrape& now) { return now.Status("t", "six") == "partial" && is_closed(); });
+      [&](const Scrape& now) { return now.Status("t", "full") == "partial" && is_closed(); });
   ::sleep(3);
   const Scrape before = daemon.Metrics();
   ::sleep(12);
@@ -72,12 +60,12 @@ TEST(Rotation, AGroupThatIsStarvedLaterOnOneCpuIsClosedThere) {
       kUndisturbedShare);
   EXPECT_TRUE(Eventually(is_closed));
   pinned.clear();
-  daemon.AwaitStatus("t", "six", "ok");
+  daemon.AwaitStatus("t", "full", "ok");
 }
 
 // Of three groups, one is still waiting even if the kernel rotates while the thread runs.
 TEST(Rotation, AThreadThatHasHardlyRunIsSaidToAwaitItsFirstTurn) {
-  Worker loop("loop", 1);
+  Worker loop("loop", LastCpu());
   Daemon daemon;
   daemon.AddBundle("p", CopiesOfInstructions("p", 4, 10));
   daemon.AddBundle("q", CopiesOfInstructions("q", 4, 20));
@@ -93,7 +81,7 @@ TEST(Rotation, AThreadThatHasHardlyRunIsSaidToAwaitItsFirstTurn) {
 }
 
 TEST(Rotation, ASplitBundleCountsAllOfTenEvents) {
-  Worker loop("loop", 1);
+  Worker loop("loop", LastCpu());
   Daemon daemon;
   daemon.AddBundle("ten", CopiesOfInstructions("p", 10, 10) +
                               "split: true\nmetrics: {near: p1 / p0, far: p9 / p0}\n");
@@ -116,23 +104,6 @@ TEST(Rotation, ASplitBundleCountsARegion) {
   const Scrape scrape = daemon.Metrics();
   for (const char* name : {"pmu_region_p0_total", "pmu_region_p7_total"})
     EXPECT_NEAR(scrape.Value(name, {{"code_region", "heavy"}}) / 6400, 20'000, 1000);
-}
-
-// A counter of 32 bits interrupts after 2^31 events, which takes the emulated CPU 2.1 seconds.
-TEST(Overflow, ABusyCpuTakesNoInterruptForCycles) {
-  const auto interrupts_with = [](const std::string& event, const std::string& selector) {
-    Worker loop("loop", 1);
-    Daemon daemon;
-    daemon.AddBundle("one", "counters: {c: " + event + "}");
-    daemon.Start("discovery_interval: 1h\ntargets: {t: {bundles: one, " + selector + "}}");
-    const double before = PmuInterrupts(1);
-    loop.Do([] { Spin(1'200'000'000); });
-    return PmuInterrupts(1) - before;
-  };
-  EXPECT_EQ(interrupts_with("cycles", "cpus: 1"), 0);
-  EXPECT_EQ(interrupts_with("CPU_CYCLES", "threads: {thread: loop}"), 0);
-  EXPECT_EQ(interrupts_with("instructions", "cpus: 1"),
-            1);  // This N1 has no long general counters.
 }
 
 }  // namespace

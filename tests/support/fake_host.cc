@@ -109,7 +109,6 @@ void FakeHost::AddPmu(const std::vector<std::string>& words) {
     FakePmu& fake = kernel.pmus[core.source.type];
     fake.general = std::stoi(words[2]);
     fake.is_arm = core.id.IsArm();
-    fake.has_any_thread = core.source.format.contains("any");
     fake.fixed.clear();
     for (std::size_t i = 3; i < words.size(); ++i)
       fake.fixed.push_back(std::stoull(words[i], nullptr, 16));

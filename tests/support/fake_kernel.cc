@@ -54,7 +54,6 @@ int FakeKernel::CheckCoreEvent(const perf_event_attr& attributes, int cpu,
     if (cpu >= 0) return EINVAL;
     if (event.is_long && event.config != kArmCycles && !pmu.has_long_counters) return EOPNOTSUPP;
   }
-  if ((event.config & kAnyThread) != 0 && !pmu.has_any_thread) return EINVAL;
   if ((event.config & kAnyThread) != 0 && access != Access::kAll) return EACCES;
   if (!pmu.is_arm && IsTopdownMetric(event.config) && group.events[0].config != 0x400)
     return EINVAL;

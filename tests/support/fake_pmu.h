@@ -50,7 +50,6 @@ struct FakePmu {
   bool is_uncore = false;
   bool is_arm = false;
   bool has_long_counters = false;  // Without them, a long event takes two.
-  bool has_any_thread = false;
   bool has_watchdog = false;
   // As under KVM: if set, only so many general counters count at once. The newest events get none.
   std::optional<int> backed;

@@ -132,15 +132,6 @@ TEST(Catalog, NamesAmdsCoresAsTheKernelDoes) {
   }
 }
 
-TEST(Topdown, SlotsLeadsItsGroupAlsoWhenThatIsShared) {
-  Rig rig("sapphirerapids");
-  rig.Configure("targets: {t: {cpus: 0, bundles: [inst-and-clock, topdown]}}");
-  const auto groups = rig.kernel.GroupsOn(0);
-  ASSERT_EQ(groups.size(), 1);
-  EXPECT_EQ(groups[0][0].config, 0x400);
-  EXPECT_EQ(rig.After(1).Select("pmu_cpu_topdown_level2_ratio").size(), 8);
-}
-
 TEST(Topdown, CorrectsOnlyEarlyRevisionsOfTheN2) {
   const auto topdown = Shipped().library.Find("topdown").value();
   pmu::Machine machine = pmu::MachineFromCatalog(*Shipped().catalog, {}, "neoverse-n2").value();

@@ -93,8 +93,17 @@ std::string TableOf(std::span<const std::string> cpus, Evidence& evidence) {
 TEST(Reference, TheTableOfBundlesByCpuIsCurrent) {
   std::string page = absl::StrCat(
       "# Bundles by CPU\n\n", kMadeBy,
-      R"md(**No hardware bundle has been counted on real silicon.** Instructions and cycles were counted on an emulated
-Neoverse N1. [`pmu_exporter selftest`](selftest.md) checks the bundles on your own machine.
+      R"md(**No hardware bundle has been counted on real silicon.** [`pmu_exporter selftest`](selftest.md) checks the bundles
+on your own machine. This much ran on Linux's real drivers, in [emulated machines](development.md#the-emulated-machines):
+
+| CPUs | What ran |
+|---|---|
+| Each Intel and AMD CPU of [machines.txt](../tests/guest/x86/machines.txt), from Haswell to Granite Rapids and from Zen 2 to Zen 5 | Each bundle of a core's events that has a cell below, on a thread, with the NMI watchdog on and with SMT on in the servers that have it. Counters and metrics agree within 1% with `perf stat` and `perf stat -M` 6.12, where `perf` has them |
+| Cascade Lake, Sapphire Rapids, Alder Lake, Zen 4 and a Neoverse N1 | Instructions and cycles in loops of known length, on CPUs, threads, processes, cgroups and regions; Zen 4 and the N1 have all five. On the N1 no other event ran |
+| None | The bundles of uncore units, energy and idle states |
+
+The emulators count instructions exactly, and make up every other event from them. So they show that the driver takes
+each group and programs the code that `perf` would, but not what a real core counts for that code.
 
 Each cell has two parts. The first says how many of the bundle's metrics the CPU gives: `all`, `some`, or `P` if only
 its performance cores give any. An empty cell means that the bundle does not count on that CPU. To list the metrics, run

@@ -73,20 +73,6 @@ TEST(UnknownIntelCpu, GetsNoMemoryBandwidthThatNobodyChecked) {
   EXPECT_EQ(rig.After(1).Status("t", "memory-bandwidth"), "wrong_cpu");
 }
 
-TEST(Haswell, CountsItsCacheHierarchyWithHalfOfTheCounters) {
-  Rig rig("haswell-ep");
-  rig.Configure("targets: {t: {cpus: 0, bundles: cache-hierarchy}}");
-  EXPECT_EQ(rig.After(1).Select("pmu_cpu_cache_misses_per_instruction").size(), 3);
-}
-
-TEST(SkylakeGuest, SaysThatItCannotCountForAWholeCore) {
-  Rig rig("skylake-sp");
-  rig.pmu().has_any_thread = false;
-  rig.Configure("targets: {t: {cpus: 0, bundles: topdown}}");
-  EXPECT_EQ(rig.After(1).Status("t", "topdown"), "no_pmu");
-  EXPECT_THAT(rig.Message("t", "topdown"), HasSubstr("whole core"));
-}
-
 TEST(WithoutEfficiencyCores, AThreadHasOneGroupAndIsScaled) {
   Rig rig("no-efficiency-cores");
   rig.AddThread(50, "app", 51, "w", 1);

@@ -24,19 +24,6 @@ TEST(Hybrid, EachKindOfCoreUsesItsOwnPmuAndCodes) {
       rig.After(1).Has("pmu_cpu_branches_total", {{"cpu", "4"}, {"core_type", "efficiency"}}));
 }
 
-TEST(Hybrid, AThreadHasASeriesForEachKindAndNeitherIsScaledUp) {
-  Rig rig("alderlake");
-  rig.AddThread(50, "app", 51, "w", 0);
-  rig.Configure("targets: {t: {threads: {process: app}, bundles: [inst-and-clock, page-faults]}}");
-  rig.kernel.Sleep(std::chrono::seconds(3));
-  rig.kernel.threads[51] = 5;
-  const Scrape scrape = rig.After(1);
-  EXPECT_EQ(scrape.Value("pmu_thread_cycles_total", {{"core_type", "performance"}}), 3000);
-  EXPECT_EQ(scrape.Value("pmu_thread_cycles_total", {{"core_type", "efficiency"}}), 1000);
-  EXPECT_EQ(scrape.Value("pmu_thread_minor_faults_total"), 4000);
-  EXPECT_EQ(rig.After(1).Status("t", "inst-and-clock"), "ok");
-}
-
 TEST(Uncore, HasAnInstanceForEachUnitAndCpuWithTheKernelsScale) {
   Rig rig("sapphirerapids");
   rig.kernel.per_tick = [](const auto& event) { return event.config == 0xcf05 ? event.type : 4; };

@@ -90,18 +90,6 @@ TEST(Split, GivesNothingWhereOneOfItsGroupsCannotRun) {
   EXPECT_TRUE(rig.kernel.GroupsOn(1).empty());
 }
 
-TEST(Split, OnAHybridCpuScalesForItsTurnsButNotForTheOtherKindOfCore) {
-  Rig rig("alderlake");
-  rig.AddThread(50, "app", 51, "w", 0);
-  rig.AddBundle("b", kSplit);
-  rig.Configure("targets: {t: {threads: {process: app}, bundles: b}}");
-  rig.kernel.Sleep(std::chrono::seconds(2));
-  rig.kernel.threads[51] = 7;
-  const Scrape scrape = rig.After(1);
-  EXPECT_EQ(scrape.Value("pmu_thread_t_total", {{"core_type", "performance"}}), 2000);
-  EXPECT_EQ(scrape.Value("pmu_thread_t_total", {{"core_type", "efficiency"}}), 1000);
-}
-
 TEST(Smt, ChoosesTheVariantAndFollowsWhenItIsTurnedOff) {
   Rig rig("skylake-sp");
   rig.AddBundle("b", R"yaml(

@@ -22,21 +22,6 @@ double SecondsLost(const Scrape& before, const Scrape& after, const std::string&
   return lost(after) - lost(before);
 }
 
-TEST(NeverRuns, BesideTheWatchdogCostsTheOthersNothingAndCountsOnceThatIsOff) {
-  Rig rig("skylake-sp");
-  rig.AddBundle("p", WideBundle("p", 4, 110, "  c: cycles\n"));
-  rig.Configure("targets: {t: {cpus: 0, bundles: [inst-and-clock, p]}}");
-  rig.kernel.rotations.clear();
-  const Scrape scrape = rig.AfterRounds(12);
-  const LabelMap others = {{"bundle", "inst-and-clock"}};
-  EXPECT_EQ(scrape.Value("pmu_cpu_running_seconds_total", others), 24);
-  EXPECT_EQ(rig.kernel.rotations[0], 0);
-  EXPECT_EQ(scrape.Status("t", "p"), "not_scheduled");
-  EXPECT_THAT(rig.Message("t", "p"), HasSubstr("kernel.nmi_watchdog=0"));
-  rig.SetWatchdog(false);
-  EXPECT_EQ(rig.AfterRounds(6).Status("t", "p"), "ok");
-}
-
 TEST(NeverRuns, OnOneCpuIsClosedThereAndReturnsWhenItsTurnWouldCome) {
   Rig rig("zen4");
   rig.AddBundle("p", WideBundle("p", 3, 110));

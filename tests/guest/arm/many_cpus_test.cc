@@ -46,7 +46,7 @@ TEST(ManyCpus, BpfCountsCgroupsOfVersion1AndFollowsARename) {
   const Cgroup cgroup("a");
   Cgroup(cgroup, "child").Run([] { PinTo(LastCpu()), TouchNewPages(5000); });
   EXPECT_NEAR(daemon.Metrics().Value("pmu_cgroup_minor_faults_total"), 5050, 50);
-  EXPECT_EQ(daemon.PerfDescriptors(), 3 * (LastCpu() + 1));
+  EXPECT_EQ(daemon.PerfDescriptors(), 4 * (LastCpu() + 1));
   ASSERT_EQ(::rename(cgroup.path.c_str(), (root + "/pmu-test-renamed").c_str()), 0);
   daemon.AwaitSeries("pmu_cgroup_minor_faults_total", {{"cgroup", "pmu-test-renamed"}});
 }

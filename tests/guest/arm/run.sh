@@ -2,9 +2,9 @@
 # Builds the program that is released for arm64, and tests it on the hardware PMU of an emulated Neoverse N1.
 # An argument selects tests, as for --gtest_filter.
 set -euo pipefail
-cd "$(dirname "$0")/../.."
+cd "$(dirname "$0")/../../.."
 source deploy/packages.sh
-source tests/guest/boot.sh
+source tests/guest/arm/machine.sh
 
 install_packages cpio qemu-system-arm
 deploy/sources.sh
@@ -13,6 +13,9 @@ cmake --preset arm64 -DPMU_GUEST_TESTS=ON -DPMU_WERROR=ON >/dev/null
 cmake --build build-arm64
 
 new_root build-arm64/root
-boot build-arm64/root 2 "GTEST_FILTER=${1--ManyCpus.*}"
+if [[ -n ${PMU_EXPORTER_TEST_DATA-} ]]; then
+  cp -r "$PMU_EXPORTER_TEST_DATA/metrics/linux-pmu-events/arm64" build-arm64/root/pmu-events
+fi
+boot_arm build-arm64/root 2 "GTEST_FILTER=${1--ManyCpus.*}"
 (($# == 0)) || exit 0
-boot build-arm64/root 64 "GTEST_FILTER=ManyCpus.*"
+boot_arm build-arm64/root 64 "GTEST_FILTER=ManyCpus.*"
