@@ -34,7 +34,9 @@ struct CounterUse {
   std::size_t general = 0;
   std::uint32_t fixed = 0;  // A bit for each of Vendor::fixed_counters.
 
-  auto operator<=>(const CounterUse&) const = default;
+  bool operator<(const CounterUse& other) const {
+    return std::pair(general, fixed) < std::pair(other.general, other.fixed);
+  }
 };
 
 CounterUse UseOfCounters(std::span<const pmu::Event> events, const pmu::Vendor& vendor);

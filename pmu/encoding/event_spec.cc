@@ -88,7 +88,7 @@ absl::Status ParseSourceForm(absl::string_view text, EventSpec& spec) {
   RE2::GlobalReplace(&plain, kQuotedCaption, "\\1=");  // A caption may hold slashes and commas.
   RE2::Replace(&plain, kLooseSource, "\\1/");
   std::vector<absl::string_view> parts = absl::StrSplit(plain, '/');
-  const absl::Status bad_form =
+  absl::Status bad_form =
       absl::InvalidArgumentError("write it as source/terms/, with both slashes, like msr/tsc/");
   if (parts.size() != 3) return bad_form;
   absl::StatusOr<std::vector<Term>> terms = ParseAnyTerms(parts[1]);

@@ -280,8 +280,8 @@ absl::StatusOr<Event> Resolver::ResolveTerms(const EventSpec& spec) const {
     event = EventOf(*source, spec.text, {*event.native_config});
   }
   // A whole word of the code goes first wherever it is written, or it would wipe out the others.
-  std::ranges::stable_partition(
-      fields, [&](const Term& term) { return !source->format.contains(term.name); });
+  std::stable_partition(fields.begin(), fields.end(),
+                        [&](const Term& term) { return !source->format.contains(term.name); });
   for (const Term& term : fields) {
     if (const absl::Status status = ApplyTerm(source->format, term, event.code); !status.ok()) {
       return Unknown(absl::StrCat(spec.text, ": ", status.message()));
