@@ -23,6 +23,8 @@ DeltaAccumulator::DeltaAccumulator(const GroupLayout& layout,
   ++series.instances;
   const std::vector<bool> is_whole = WholeEntries(layout, groups);
   for (std::size_t group = 0; group < groups.size(); ++group) {
+    if (layout.domains[groups[group]->domain].event_kinds == PmuDomain::EventKinds::kHardware)
+      hardware_groups_.push_back(group);
     for (const GroupMember& member : groups[group]->members) {
       if (!is_whole[member.entry]) continue;
       FedEntry& entry = EntryOf(member);
@@ -64,11 +66,12 @@ DeltaAccumulator::~DeltaAccumulator() {
 // On a hybrid CPU, a thread's group counts as enabled while the thread is on the other kind of
 // core, where the group cannot run. So the enabled time is divided among the kinds of core in
 // proportion to how long the bundle's groups ran on each.
-std::uint64_t DeltaAccumulator::EnabledInDomain(const FedEntry& entry, const pmu::GroupDelta& own,
-                                                const Deltas& deltas) const {
+DeltaAccumulator::Enabled DeltaAccumulator::EnabledInDomain(const FedEntry& entry,
+                                                            const pmu::GroupDelta& own,
+                                                            const Deltas& deltas) const {
   const GroupLayout::Entry& planned = layout_.entries[entry.index];
   if (layout_.domains[planned.domain].event_kinds != PmuDomain::EventKinds::kHardware)
-    return own.enabled;
+    return {own.enabled};
   const auto running_of = [&](const FedEntry& of) {
     std::uint64_t running = 0;
     for (const std::vector<Feed>& part : of.parts)
@@ -77,17 +80,33 @@ std::uint64_t DeltaAccumulator::EnabledInDomain(const FedEntry& entry, const pmu
   };
   std::uint64_t running = 0;
   std::size_t core_kinds = 0;
+  bool has_run_on_each = true;
   for (const FedEntry& other : entries_) {
     if (layout_.entries[other.index].bundle != planned.bundle || other.is_lost) continue;
     running += running_of(other);
     ++core_kinds;
+    has_run_on_each &= running_of(other) > 0;
   }
   // If some kind of core cannot count the bundle, time spent there looks the same as multiplexing.
   // Counts are then scaled only up to the time that the bundle's own groups ran, taken together.
   // One of the domains is that of software events.
-  if (core_kinds < layout_.domains.size() - 1) return std::min(own.enabled, running_of(entry));
-  if (running == 0) return own.enabled;
-  return static_cast<__uint128_t>(own.enabled) * running_of(entry) / running;
+  if (core_kinds < layout_.domains.size() - 1) return {std::min(own.enabled, running_of(entry))};
+  if (running == 0) return {own.enabled};
+  // A wait in which none of the thread's groups ran may have been on the kind of core where they
+  // never ran. The kernel's swapping of groups accounts for less than this share.
+  constexpr double kMostUnplaced = 0.05;
+  const std::uint64_t with_counters = has_run_on_each ? own.enabled : RunningOfHardware(deltas);
+  const bool is_unplaced =
+      static_cast<double>(with_counters) < (1 - kMostUnplaced) * static_cast<double>(own.enabled);
+  const __uint128_t enabled = is_unplaced ? with_counters : own.enabled;
+  return {static_cast<std::uint64_t>(enabled * running_of(entry) / running), is_unplaced};
+}
+
+std::uint64_t DeltaAccumulator::RunningOfHardware(const Deltas& deltas) const {
+  std::uint64_t running = 0;
+  for (const std::size_t group : hardware_groups_)
+    SaturatingAdd(running, deltas[group].value_or(pmu::GroupDelta{}).running);
+  return running;
 }
 
 void DeltaAccumulator::Add(const Deltas& deltas, ReadKind kind, const BundleChoice& wanted) {
@@ -132,13 +151,14 @@ bool DeltaAccumulator::AddFeed(Feed& feed, const FedEntry& entry, const Deltas& 
     for (BundleTotals* totals : entry.totals) totals->MarkGap();
     return false;
   }
-  const std::uint64_t enabled = EnabledInDomain(entry, *delta, deltas);
+  const auto [enabled, has_unplaced_wait] = EnabledInDomain(entry, *delta, deltas);
   const pmu::Scale scale = feed.scaler.Advance(enabled, delta->running, store_.turns());
   SaturatingAdd(times.enabled, enabled);
   SaturatingAdd(times.running, SampledPart(delta->running, *delta));
   SaturatingAdd(times.carried_wait, std::max(scale.enabled, enabled) - enabled);
-  const bool has_gap = enabled > 0 && feed.scaler.has_gap();
-  const bool is_starved = has_gap && feed.scaler.is_starved() && kind != ReadKind::kLast;
+  const bool has_long_wait = enabled > 0 && feed.scaler.has_gap();
+  const bool has_gap = has_long_wait || has_unplaced_wait;
+  const bool is_starved = has_long_wait && feed.scaler.is_starved() && kind != ReadKind::kLast;
   const BundlePlan& plan = *layout_.entries[entry.index].plan;
   const std::vector<PlannedCount>& counts = plan.parts[feed.member->part];
   const bool holds_probe =

@@ -74,17 +74,24 @@ class DeltaAccumulator {
     std::uint64_t carried_wait = 0;
   };
 
+  struct Enabled {
+    std::uint64_t time = 0;
+    bool has_unplaced_wait = false;  // `time` lacks a wait that may belong to another kind of core.
+  };
+
   FedEntry& EntryOf(const GroupMember& member);
   // Returns whether the feed has a gap that no status of starvation will show.
   bool AddFeed(Feed& feed, const FedEntry& entry, const Deltas& deltas, ReadKind kind,
                Times& times);
-  std::uint64_t EnabledInDomain(const FedEntry& entry, const pmu::GroupDelta& own,
-                                const Deltas& deltas) const;
+  std::uint64_t RunningOfHardware(const Deltas& deltas) const;
+  Enabled EnabledInDomain(const FedEntry& entry, const pmu::GroupDelta& own,
+                          const Deltas& deltas) const;
 
   const GroupLayout& layout_;
   Series& series_;
   SeriesStore& store_;
   std::vector<FedEntry> entries_;
+  std::vector<std::size_t> hardware_groups_;  // Only a thread on a hybrid CPU has any.
 };
 
 }  // namespace exporter

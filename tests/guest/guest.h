@@ -40,12 +40,12 @@ inline std::string CopiesOfInstructions(const std::string& name, int count, int 
 }
 
 // Takes general counters of a CPU for good, as the NMI watchdog or another program would.
-inline std::vector<pmu::UniqueFd> PinCounters(int cpu, int count) {
+inline std::vector<pmu::UniqueFd> PinCounters(int cpu, int count, std::uint64_t hybrid_pmu = 0) {
   std::vector<pmu::UniqueFd> pinned;
   for (int i = 0; i < count; ++i) {
     perf_event_attr attributes{.type = PERF_TYPE_HARDWARE,
                                .size = sizeof attributes,
-                               .config = PERF_COUNT_HW_INSTRUCTIONS};
+                               .config = hybrid_pmu << 32 | PERF_COUNT_HW_INSTRUCTIONS};
     attributes.pinned = 1;
     pinned.emplace_back(static_cast<int>(
         ::syscall(SYS_perf_event_open, &attributes, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC)));

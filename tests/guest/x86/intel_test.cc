@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "exporter/base/json.h"
+#include "pmu/base/files.h"
 #include "tests/guest/guest.h"
 #include "tests/guest/x86/perf.h"
 #include "tests/support/cgroup.h"
@@ -172,6 +173,18 @@ TEST(AlderLake, GivesEachKindOfCoreItsOwnWorkInEveryScope) {
       EXPECT_NEAR(scrape.Value("pmu_" + scope + "_ipc", {{"core_type", type}}), kIpc, 1e-3);
     }
   }
+}
+
+TEST(AlderLake, GivesOneKindOfCoreNoneOfTheWorkThatFoundNoCountersOnTheOther) {
+  Worker loop("loop", 0);
+  Daemon daemon;
+  daemon.AddBundle("two", CopiesOfInstructions("p", 2, 10));
+  daemon.Start(absl::StrCat(kCalm, "  t: {threads: {thread: loop}, bundles: two}"));
+  const auto pinned = PinCounters(1, 7, std::stoi(pmu::ReadValue("/sys/devices/cpu_atom/type")));
+  loop.Do([] { Spin(10'000'000), PinTo(1), Spin(10'000'000); });
+  const Scrape scrape = daemon.Metrics();
+  EXPECT_EQ(scrape.Status("t", "two"), "partial");
+  EXPECT_NEAR(scrape.Value("pmu_thread_p0_total", {{"core_type", "performance"}}), 20e6, 1e6);
 }
 
 TEST(AlderLake, StatCountsBothKindsOfCoreWithoutPrivileges) {
