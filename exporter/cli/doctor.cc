@@ -91,10 +91,10 @@ class Doctor {
   }
 
   void ExamineCounters() {
-    Fact("NMI watchdog",
-         pmu::HasNmiWatchdog(host_.roots())
-             ? "on; sysctl kernel.nmi_watchdog=0 frees the hardware counter that it uses"
-             : "off");
+    Fact("NMI watchdog", pmu::HasNmiWatchdog(host_.roots())
+                             ? "on; sysctl kernel.nmi_watchdog=0 on this machine frees the "
+                               "hardware counter that it uses"
+                             : "off");
     if (!host_.machine->cores[0].has_pmu) {
       Fact("Counters", "none: no hardware PMU");
       return Problem("PMU", pmu::NoPmuProblem().message());

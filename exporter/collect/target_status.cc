@@ -93,7 +93,24 @@ Starvation ExplainStarvation(const TargetConfig& starved, const std::vector<Targ
     }
   }
   std::string cause = "another program holds the counters. Counting resumes when that program ends";
+  std::string of_lost_turns = "Look for another program that takes counters, such as a profiler";
+  const char* first_wait =
+      "the bundle's event group is waiting for its first turn on the PMU. Where bundles "
+      "take turns, that is normal just after counting starts, and for a thread or cgroup "
+      "that has hardly run. If the wait goes on under load, ";
+  if (starved.is_command) {
+    const std::string advice =
+        "If that is the daemon, run pmu_exporter stop first, and pmu_exporter start afterwards";
+    cause = "another program holds the counters. " + advice;
+    of_lost_turns = "Another program took the counters. " + advice;
+    first_wait =
+        "the bundle got no turn on the PMU before the command ended. Count a longer command, or "
+        "fewer bundles. Or else ";
+  }
   if (!rivals.empty()) {
+    of_lost_turns =
+        absl::StrCat("The target ", pmu::JoinWords(rivals, "or"),
+                     " gets counters before any thread does, and so may another program");
     cause = absl::StrCat(
         "the target ", pmu::JoinWords(rivals, "or"),
         " holds the counters. The kernel schedules events of CPUs before events of threads, so "
@@ -105,15 +122,12 @@ Starvation ExplainStarvation(const TargetConfig& starved, const std::vector<Targ
   };
   return {
       .lasting = problem("the bundle's event group opens but gets no turn on the PMU, because "),
-      .before_first_turn = problem(
-          "the bundle's event group is waiting for its first turn on the PMU. Where bundles "
-          "take turns, that is normal just after counting starts, and for a thread or cgroup "
-          "that has hardly run. If the wait goes on under load, "),
-      .lost_turns = pmu::Problem(
-          BundleStatus::kNotScheduled,
-          "for a time, the bundle's event group got far fewer turns on the PMU than the exporter's "
-          "own groups explain, so the totals lack the work of that time. Look for another program "
-          "that takes counters, such as a profiler")};
+      .before_first_turn = problem(first_wait),
+      .lost_turns = pmu::Problem(BundleStatus::kNotScheduled,
+                                 "for a time, the bundle's event group got too few turns on the "
+                                 "PMU for an estimate, so the "
+                                 "totals lack the work of that time. " +
+                                     of_lost_turns)};
 }
 
 }  // namespace exporter

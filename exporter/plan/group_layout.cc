@@ -188,14 +188,15 @@ class LayoutBuilder {
     }
   }
 
-  // A split bundle takes turns anyway. If each of its groups fills the working counters, the kernel
-  // cannot run another beside it on one that does not work.
+  // A group that fills the working counters cannot run beside another, and so cannot be pushed onto
+  // one that does not work. A split bundle takes turns anyway, and `stat` may run beside a daemon.
   void FillWorkingCounters(GroupSpec& group) const {
     const auto limit = host_.counter_limits.find(group.events[0].source);
     const auto is_split = [&](const GroupMember& member) {
       return layout_.entries[member.entry].plan->parts.size() > 1;
     };
-    if (limit == host_.counter_limits.end() || std::ranges::none_of(group.members, is_split))
+    if (limit == host_.counter_limits.end() ||
+        (!target_.is_command && std::ranges::none_of(group.members, is_split)))
       return;
     do {
       group.events.push_back(GeneralEvent(host_, layout_.domains[group.domain].core_kind));

@@ -100,7 +100,7 @@ PmuVerdict CheckCounters(const Host& host, std::size_t core_kind, pmu::Kernel& k
     if (CountKnownLoop(events, kernel, loop).kind != Kind::kCounts) continue;
     const CounterLimit limit(host.machine->catalog->VendorOf(host.machine->cores[core_kind].id),
                              pmu::HasNmiWatchdog(host.roots()), events, offered);
-    return {Kind::kCounts, absl::StrCat(limit.Finding(), ": ", of_all.finding), limit};
+    return {Kind::kCounts, limit.Finding(), limit};
   }
   return of_all;
 }

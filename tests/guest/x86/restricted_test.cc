@@ -41,6 +41,21 @@ TEST(KvmGuest, GivesTheTrueIpcWithNoConfiguration) {
   }
 }
 
+TEST(KvmGuest, StatBesideTheDaemonIsRightOrSaysHowToFreeTheCounters) {
+  Daemon daemon;
+  daemon.Start("");
+  const auto stat = [] {
+    const Finished run =
+        RunExporter({"stat", "--bundle", "inst-and-clock", "--", "spin", "200000000"});
+    return run.out + run.err;
+  };
+  const std::string beside = stat();
+  EXPECT_THAT(beside, HasSubstr("run pmu_exporter stop first"));
+  EXPECT_THAT(beside, testing::Not(testing::ContainsRegex(R"(spin +[0-9]+\.)")));
+  ASSERT_EQ(daemon.Command({"stop"}).status, 0);
+  EXPECT_THAT(stat(), testing::ContainsRegex(R"(spin +0\.80)"));
+}
+
 TEST(KvmGuest, WithholdsOnlyWhatWouldReachTheDeadCounterThroughEveryReload) {
   Daemon daemon;
   daemon.Start(absl::StrCat(kCalm, "  first: {cpus: 1, bundles: scheduler}"));
