@@ -71,9 +71,12 @@ InstanceChanges InstanceSet::Update(const DiscoveryRound& round, std::size_t des
     if (entry.second.found_in != round_) changes.gone.push_back(entry.second.groups);
     return entry.second.found_in != round_;
   });
-  just_gone_.clear();
+  // With a short discovery_interval, an exec can last for several rounds.
+  constexpr std::chrono::seconds kLongestExec{1};
+  std::erase_if(just_gone_,
+                [&](const auto& gone) { return round.now - gone.second >= kLongestExec; });
   for (const auto& groups : changes.gone) {
-    if (groups->instance().exec_hint != 0) just_gone_.insert(groups->instance().id);
+    if (groups->instance().exec_hint != 0) just_gone_[groups->instance().id] = round.now;
   }
   return changes;
 }
@@ -116,6 +119,7 @@ void InstanceSet::UpdateOne(Instance instance, std::shared_ptr<InstanceGroups>& 
     groups = nullptr;
     return;
   }
+  just_gone_.erase(id);
   changes.gap.Add(gap);
   if (groups != nullptr) changes.replaced.push_back(groups);
   changes.started.push_back(groups = std::move(next));

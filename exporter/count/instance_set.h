@@ -64,9 +64,9 @@ class InstanceSet {
 
   pmu::Kernel& kernel_;
   const Reuse reuse_;
-  // The main threads that the last round lost. While another thread execs, /proc shows the main one
-  // as ended, so one that returns has missed some work.
-  std::set<Instance::Id> just_gone_;
+  // The main threads that were lost just now, and when. While another thread execs, /proc shows the
+  // main one as ended, so one that returns has missed some work.
+  std::map<Instance::Id, pmu::Nanos> just_gone_;
   FoundInstances found_;
   std::size_t wanted_descriptors_ = 0;
   int tests_left_ = 0;  // In this round, for StarvedGroup.

@@ -189,5 +189,23 @@ TEST(Descriptors, AreSharedSoThatNoneGetsLessThanAnotherWhoWantsMore) {
   }
 }
 
+// While another thread execs, /proc shows the main one as a zombie.
+TEST(AnExec, ThatLastsForSeveralRoundsIsStillOneGap) {
+  Rig rig("no-pmu");
+  rig.AddThread(50, "app", 50, "app", 0);
+  const auto set_state = [&](const char* state) {
+    rig.dir.Write("proc/50/stat", absl::StrCat("50 (app) ", state,
+                                               " 1 1 1 0 -1 0 99 0 0 0 0 0 0 0 20 0 1 0 7 0\n"));
+  };
+  set_state("S");
+  rig.Configure("targets: {t: {threads: {process: app}, bundles: page-faults}}");
+  for (const char* state : {"Z", "Z", "Z", "S", "S"}) {
+    set_state(state);
+    rig.kernel.Sleep(std::chrono::milliseconds(10));
+    rig.collector.Discover();
+  }
+  EXPECT_EQ(rig.After(1).Value("pmu_exporter_gaps_total"), 1);
+}
+
 }  // namespace
 }  // namespace exporter
