@@ -44,7 +44,9 @@ TEST(LostTurns, AreAGapAndNoEstimateInEveryScope) {
     work(kLoop);
     ::sleep(2);
     const Scrape after = daemon.Metrics();
-    EXPECT_NEAR(after.Value(total) - lost.Value(total), 1.1 * kLoop, 0.11 * kLoop);
+    // The kernel gives freed counters back only at its next rotation, up to 4 ms later.
+    EXPECT_GT(after.Value(total) - lost.Value(total), kLoop - 4e6);
+    EXPECT_LT(after.Value(total) - lost.Value(total), 1.21 * kLoop);
     EXPECT_EQ(after.Status("t", "two"), "ok");
   }
 }
