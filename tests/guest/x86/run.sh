@@ -14,19 +14,29 @@ if (($# > 1)); then
   exit
 fi
 
-# One failure does not hide the others.
-status=0
-try() { boot_x86 "$@" || status=1; }
-
-# The tests that the Arm guest runs too. They expect all counters to be alike, as on AMD.
-common='Hardware.*:HardwareRegions.*:GuestBpf.*:Rotation.*:LostTurns.*:Quiet.*'
-declare -A more=([cascadelake-sp]='CascadeLake.*' [sapphirerapids]='SapphireRapids.*' [alderlake]='AlderLake.*' [zen4]=$common)
-cpus='haswell-ep cascadelake-sp sapphirerapids alderlake zen4'
+cpus='zen4 cascadelake-sp alderlake sapphirerapids haswell-ep'
 [[ ${1-} != all ]] || cpus=$(x86_cpus)
-for cpu in $cpus; do try "$cpu" "EveryBundle.*:${more[$cpu]-}"; done
-try zen4 'KvmGuest.*' virtual=1 dead=0x20
-try cascadelake-sp 'KvmGuest.*:SkylakeGuest.*' virtual=1 dead=0x8
-try zen4 'Lockdown.*' append=lockdown=confidentiality
-try icelake-sp 'EveryBundle.Counts*:Lockdown.*' kernel=bookworm append=lockdown=confidentiality
-try zen3 'EveryBundle.Counts*:GuestBpf.*:LostTurns.*:Rotation.*-*NeverSwitches:*Offline*:*OnOneCpu*' kernel=bookworm
-exit "$status"
+
+# The arguments of one boot on each line.
+boots() {
+  # The tests that the Arm guest runs too. They expect all counters to be alike, as on AMD.
+  local common='Hardware.*:HardwareRegions.*:GuestBpf.*:Rotation.*:LostTurns.*:Quiet.*' cpu
+  local -A more=([cascadelake-sp]='CascadeLake.*' [sapphirerapids]='SapphireRapids.*' [alderlake]='AlderLake.*' [zen4]=$common)
+  for cpu in $cpus; do echo "$cpu EveryBundle.*:${more[$cpu]-}"; done
+  cat <<'END'
+zen3 EveryBundle.Counts*:GuestBpf.*:LostTurns.*:Rotation.*-*NeverSwitches:*Offline*:*OnOneCpu* kernel=bookworm
+icelake-sp EveryBundle.Counts*:Lockdown.* kernel=bookworm append=lockdown=confidentiality
+zen4 Lockdown.* append=lockdown=confidentiality
+zen4 KvmGuest.* virtual=1 dead=0x20
+cascadelake-sp KvmGuest.*:SkylakeGuest.* virtual=1 dead=0x8
+END
+}
+
+# Machines run side by side, so the output of each is printed in one piece when it has ended.
+# shellcheck disable=SC2016
+boots | xargs -L1 -P "$(nproc)" bash -c '
+  source tests/guest/x86/machine.sh
+  output=$(boot_x86 "$@" 2>&1)
+  status=$?
+  flock build-x86-guest/qemu cat <<<"$output"
+  exit $status' boot
