@@ -98,7 +98,7 @@ on your own machine. This much ran on Linux's real drivers, in [emulated machine
 
 | CPUs | What ran |
 |---|---|
-| Each Intel and AMD CPU of [machines.txt](../tests/guest/x86/machines.txt), from Haswell to Granite Rapids and from Zen 2 to Zen 5 | Each bundle of a core's events that has a cell below, on a thread, with the NMI watchdog on and with SMT on in the servers that have it. Counters and metrics agree within 1% with `perf stat` and `perf stat -M` 6.12, where `perf` has them |
+| Each Intel and AMD CPU of [machines.txt](../tests/guest/x86/machines.txt), from Haswell to Granite Rapids and from Zen 2 to Zen 5 | Each bundle of a core's events that has a cell below, on a thread, with the NMI watchdog on and with SMT on in the servers that have it. Counters and metrics agree within 1% with `perf stat` and `perf stat -M` 6.12, where `perf` has them. Top-down and stall shares may differ by 0.3 points |
 | Cascade Lake, Sapphire Rapids, Alder Lake, Zen 4 and a Neoverse N1 | Instructions and cycles in loops of known length, on CPUs, threads, processes, cgroups and regions; Zen 4 and the N1 have all five. On the N1 no other event ran |
 | None | The bundles of uncore units, energy and idle states |
 

@@ -212,7 +212,10 @@ TEST_F(EveryBundle, GivesTheMetricsThatPerfGives) {
       const double theirs = EvaluateVendorFormula(pair.perfs_formula, [&](const std::string& name) {
         return perf.metrics.contains(perfs_name(name)) ? perf.metrics.at(perfs_name(name)) : NAN;
       });
-      EXPECT_NEAR(pair.ours, theirs, std::max(kTolerance * theirs, 2e-4))
+      // These shares are differences of larger counts, which perf estimates from different turns.
+      const bool is_difference =
+          pair.name.starts_with("memory_stall") || pair.name.starts_with("topdown");
+      EXPECT_NEAR(pair.ours, theirs, std::max(kTolerance * theirs, is_difference ? 3e-3 : 2e-4))
           << pair.name << " on CPU " << cpu;
     }
     compared += pairs.size();
