@@ -16,7 +16,7 @@ function(add_layer folder)
   else()
     file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cc)
   endif()
-  add_library(${name} STATIC ${sources})
+  add_library(${name} ${sources})
   target_link_libraries(${name} PUBLIC ${arg_LINKS})
   use_precompiled_header(${name})
 
