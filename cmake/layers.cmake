@@ -17,6 +17,7 @@ function(add_layer folder)
     file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cc)
   endif()
   add_library(${name} ${sources})
+  keep_clashes_out_of_unity(${sources})
   target_link_libraries(${name} PUBLIC ${arg_LINKS})
   use_precompiled_header(${name})
 
@@ -31,6 +32,13 @@ function(add_layer folder)
   set_target_properties(${name} PROPERTIES ALLOWED_FOLDERS "${allowed}")
   list(JOIN allowed " " line)
   set_property(TARGET layers APPEND_STRING PROPERTY LINES "${line}\n")
+endfunction()
+
+function(keep_clashes_out_of_unity)
+  execute_process(COMMAND ${PROJECT_SOURCE_DIR}/cmake/clashing_sources.sh ${ARGN} OUTPUT_VARIABLE clashing
+                  COMMAND_ERROR_IS_FATAL ANY)
+  string(REPLACE "\n" ";" clashing "${clashing}")
+  set_source_files_properties(${clashing} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 endfunction()
 
 # Nearly every file includes this header anyway, so having it precompiled hides no missing include.

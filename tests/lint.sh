@@ -28,16 +28,23 @@ diff -r build/dashboards deploy/grafana/dashboards
 # Each main() gets a name of its own. pfm.cc stands alone, as libpfm4 has its own perf_event.h,
 # and so do the pooled server and the absent BPF, which define the same functions as their alternatives.
 mkdir -p build/lint
-together() { files "$@" | awk -v root="$PWD" '{ printf "#define main main%d\n#include \"%s/%s\"\n#undef main\n", NR, root, $0 }'; }
-together 'pmu/*.cc' 'exporter/*.cc' ':!pmu/events/pfm.cc' ':!exporter/http/pooled' ':!exporter/bpf/absent' >build/lint/product.cc
-together 'tests/*.cc' >build/lint/tests.cc
+alone=(pmu/events/pfm.cc exporter/{http/pooled,bpf/absent}/*.cc)
+together() {
+  local unit=build/lint/$1.cc
+  shift
+  mapfile -t clashing < <(files "$@" "${alone[@]/#/:!}" | xargs cmake/clashing_sources.sh)
+  alone+=("${clashing[@]}")
+  files "$@" "${alone[@]/#/:!}" |
+    awk -v root="$PWD" '{ printf "#define main main%d\n#include \"%s/%s\"\n#undef main\n", NR, root, $0 }' >"$unit"
+}
+together product 'pmu/*.cc' 'exporter/*.cc'
+together tests 'tests/*.cc'
 
 tidy() {
   xargs -P "$(nproc)" -I{} clang-tidy --quiet --config-file=.clang-tidy {} -- -I"$PWD" -I"$PWD/pmu/probe" \
     -Ibuild/generated -DNDEBUG "$@" 2> >(grep -v 'warnings\? generated' >&2)
 }
-printf '%s\n' build/lint/{product,tests}.cc pmu/events/pfm.cc exporter/{http/pooled,bpf/absent}/*.cc |
-  tidy -std=c++20 -DPMU_SOURCE_DIR='""'
+printf '%s\n' build/lint/{product,tests}.cc "${alone[@]}" | tidy -std=c++20 -DPMU_SOURCE_DIR='""'
 files '*.c' ':!pmu/probe/vpp' ':!*.bpf.c' ':!tests/guest/x86' | tidy -std=gnu11 -D_GNU_SOURCE= -isystem build-sources/civetweb/src
 tests/guest/x86/prepare.sh
 read -ra glib < <(pkg-config --cflags glib-2.0)
