@@ -63,7 +63,7 @@ add_layer(pmu/workloads USES pmu/base)
 add_layer(exporter/base USES pmu/base)
 add_layer(exporter/packets USES exporter/base pmu/perf)
 add_layer(exporter/config USES exporter/packets pmu/workloads
-          LINKS ${LIB_muparser} ${LIB_prometheus-cpp-core} ${LIB_yaml-cpp})
+          LINKS ${LIB_prometheus-cpp-core} ${LIB_yaml-cpp})
 add_layer(exporter/plan USES exporter/config)
 add_layer(exporter/discover USES exporter/plan)
 add_layer(exporter/series USES exporter/discover)

@@ -1,13 +1,12 @@
 #!/usr/bin/env bash
 # Unpacks into build-sources/ the Debian source packages of the libraries that we compile ourselves.
-# Debian's binary civetweb has no working TLS, and a static program lacks archives of all four.
+# Debian's binary civetweb has no working TLS, and a static program lacks archives of all three.
 # Arguments choose among them.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 source deploy/packages.sh
 
-declare -A packages=([civetweb]=libcivetweb-dev [libisal]=libisal-dev [muparser]=libmuparser-dev
-  [prometheus-cpp]=prometheus-cpp-dev)
+declare -A packages=([civetweb]=libcivetweb-dev [libisal]=libisal-dev [prometheus-cpp]=prometheus-cpp-dev)
 (($#)) || set -- "${!packages[@]}"
 tools=(dpkg-dev)
 [[ $* != *libisal* ]] || tools+=(make nasm)

@@ -1,13 +1,12 @@
 #include "exporter/config/formula.h"
 
-#include <muParser.h>
-
 #include <algorithm>
+#include <array>
 #include <cmath>
-#include <span>
 
+#include "absl/container/inlined_vector.h"
 #include "absl/strings/ascii.h"
-#include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "pmu/base/text.h"
 #include "re2/re2.h"
@@ -15,111 +14,143 @@
 namespace exporter {
 namespace {
 
-template <bool kLargest>
-double Extreme(const double* values, int count) {
-  const std::span<const double> all(values, count);
-  if (std::any_of(all.begin(), all.end(), [](double value) { return std::isnan(value); })) {
-    return NAN;
-  }
-  return kLargest ? *std::max_element(all.begin(), all.end())
-                  : *std::min_element(all.begin(), all.end());
+using Operation = Formula::Operation;
+
+Operation OperationOf(const std::string& sign) {
+  constexpr std::array kSigns = {"+", "-", "*", "/", "<=", ">=", "<", ">", "min", "max", "if"};
+  return static_cast<Operation>(std::ranges::find(kSigns, sign) - kSigns.begin());
 }
 
-template <typename Relation>
-double Compare(double a, double b) {
-  return std::isnan(a) || std::isnan(b) ? NAN : static_cast<double>(Relation()(a, b));
+double Apply(Operation operation, double a, double b) {
+  if (std::isnan(a) || std::isnan(b)) return NAN;
+  if (operation == Operation::kAdd) return a + b;
+  if (operation == Operation::kSubtract) return a - b;
+  if (operation == Operation::kMultiply) return a * b;
+  if (operation == Operation::kDivide) return b == 0 ? NAN : a / b;
+  if (operation == Operation::kMin) return std::min(a, b);
+  if (operation == Operation::kMax) return std::max(a, b);
+  if (a == b) return operation == Operation::kAtMost || operation == Operation::kAtLeast;
+  return (a < b) == (operation == Operation::kAtMost || operation == Operation::kLess);
 }
 
-double Choose(double condition, double if_true, double if_false) {
-  if (std::isnan(condition)) return NAN;
-  return condition != 0 ? if_true : if_false;
-}
-
-// It has our own operators, because muparser's would let min(a / 0, 1) come out as 1.
-std::unique_ptr<mu::Parser> MakeParser(const Formula& formula,
-                                       const std::function<double*(const std::string&)>& bind) {
-  auto parser = std::make_unique<mu::Parser>();
-  parser->ClearConst();
-  parser->ClearFun();
-  parser->EnableBuiltInOprt(false);
-  parser->DefineOprt(
-      "+", [](double a, double b) { return a + b; }, mu::prADD_SUB);
-  parser->DefineOprt(
-      "-", [](double a, double b) { return a - b; }, mu::prADD_SUB);
-  parser->DefineOprt(
-      "*", [](double a, double b) { return a * b; }, mu::prMUL_DIV);
-  parser->DefineOprt(
-      "/", [](double a, double b) -> double { return b == 0 ? NAN : a / b; }, mu::prMUL_DIV);
-  parser->DefineOprt("<", Compare<std::less<>>, mu::prCMP);
-  parser->DefineOprt(">", Compare<std::greater<>>, mu::prCMP);
-  parser->DefineOprt("<=", Compare<std::less_equal<>>, mu::prCMP);
-  parser->DefineOprt(">=", Compare<std::greater_equal<>>, mu::prCMP);
-  parser->DefineNameChars(absl::StrCat(parser->ValidNameChars(), ".").c_str());
-  parser->DefineFun("if", Choose);
-  parser->DefineFun("min", Extreme<false>);
-  parser->DefineFun("max", Extreme<true>);
-  for (const Formula::Name& name : formula.names) parser->DefineVar(name.text, bind(name.text));
-  parser->SetExpr(formula.text);
-  return parser;
-}
-
-// Follows a formula's brackets, to tell whether a name stands in a branch of an `if`, and whether
-// comparisons are chained.
-class Brackets {
+// After a fault it sees the end of the text, so every rule returns. The limit on the text's length
+// bounds the recursion.
+class FormulaParser {
  public:
-  void Pass(absl::string_view token) {
-    if (token.back() == '(') open_.push_back({absl::StartsWith(token, "if") ? kCondition : kOther});
-    Level& level = open_.back();
-    if (token[0] == '<' || token[0] == '>') ++level.comparisons;
-    if (token == ",") level = {level.place == kCondition ? kBranch : level.place};
-    if (token == ")" && open_.size() > 1) open_.pop_back();
+  explicit FormulaParser(Formula& formula) : formula_(formula), rest_(formula.text) {}
+
+  std::optional<FormulaFault> Run() {
+    Next();
+    Comparison();
+    if (token_ == ",") Fail("a comma outside min, max or if; write decimals with a point");
+    if (!token_.empty()) FailToPair();
+    return fault_;
   }
-  bool IsInBranch() const {
-    return std::any_of(open_.begin(), open_.end(),
-                       [](const Level& level) { return level.place == kBranch; });
-  }
-  bool IsInChain() const { return open_.back().comparisons > 1; }
 
  private:
-  enum Place { kOther, kCondition, kBranch };
-  struct Level {
-    Place place;
-    int comparisons = 0;  // Since the bracket or its last comma.
-  };
-  std::vector<Level> open_ = {{kOther}};
-};
-
-std::optional<FormulaFault> ListNames(Formula& formula) {
-  static const RE2 kToken(
-      R"(([A-Za-z_]\w*(?:\.[A-Za-z_]\w*)?)( *\()?|(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|[<>]=?|[-+*/(), ])");
-  Brackets brackets;
-  re2::StringPiece rest(formula.text);
-  while (!rest.empty()) {
-    const std::size_t offset = formula.text.size() - rest.size();
-    std::string name;
-    std::string call;
-    if (!RE2::Consume(&rest, kToken, &name, &call)) {
-      return FormulaFault{offset,
-                          absl::StrCat("cannot read ", pmu::Quoted(formula.text.substr(offset)),
-                                       " in formula; use counters' names, numbers, + - * / "
-                                       "( ) < >, min, max and if")};
+  std::string Next() {
+    static const RE2 kToken(
+        R"(([A-Za-z_]\w*(?:\.[A-Za-z_]\w*)?|(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|[<>]=?|[-+*/(),]) *)");
+    std::string passed = std::exchange(token_, "");
+    while (rest_.starts_with(" ")) rest_.remove_prefix(1);
+    offset_ = formula_.text.size() - rest_.size();
+    if (!rest_.empty() && !RE2::Consume(&rest_, kToken, &token_)) {
+      Fail(absl::StrCat(
+          "cannot read ", pmu::Quoted(formula_.text.substr(offset_)),
+          " in formula; use counters' names, numbers, + - * / ( ) < >, min, max and if"));
     }
-    brackets.Pass(formula.text.substr(offset, formula.text.size() - rest.size() - offset));
-    if (brackets.IsInChain())
-      return FormulaFault{offset, "comparisons cannot be chained; write it like (a < b) * (b < c)"};
-    if (call.empty()) {
-      if (!name.empty()) formula.names.push_back({name, offset, brackets.IsInBranch()});
-    } else if (name == "min" || name == "max" || name == "if") {
-      // muparser allows no space between a function's name and its bracket.
-      formula.text.replace(offset + name.size(), call.size(),
-                           "(" + call.substr(0, call.size() - 1));
+    return passed;
+  }
+
+  void Fail(std::string message, std::optional<std::size_t> offset = {}) {
+    if (!fault_) fault_ = {offset.value_or(offset_), std::move(message)};
+    token_.clear();
+    rest_ = {};
+  }
+
+  void FailToPair() {
+    Fail(absl::StrCat(
+        "bad formula ", pmu::Quoted(formula_.text),
+        "; check that brackets pair up and that each operator stands between two values"));
+  }
+
+  bool IsAt(absl::string_view signs) const { return token_.find_first_of(signs.data()) == 0; }
+  void Emit(const std::string& sign) { formula_.steps.push_back({OperationOf(sign)}); }
+  void ApplyNextTo(void (FormulaParser::*right_side)()) {
+    const std::string sign = Next();
+    (this->*right_side)();
+    Emit(sign);
+  }
+
+  void Comparison() {
+    Sum();
+    if (IsAt("<>")) ApplyNextTo(&FormulaParser::Sum);
+    if (IsAt("<>")) Fail("comparisons cannot be chained; write it like (a < b) * (b < c)");
+  }
+
+  void Sum() {
+    for (Product(); IsAt("+-");) ApplyNextTo(&FormulaParser::Product);
+  }
+
+  void Product() {
+    for (Value(); IsAt("*/");) ApplyNextTo(&FormulaParser::Value);
+  }
+
+  void Value() {
+    if (IsAt("+-")) {
+      formula_.steps.push_back({Operation::kNumber, 0});
+      return ApplyNextTo(&FormulaParser::Value);
+    }
+    if (token_.empty() || IsAt("*/<>),")) return FailToPair();
+    const std::size_t offset = offset_;
+    const std::string first = Next();
+    if (first == "(") {
+      Comparison();
+      Close();
+    } else if (double number = 0;
+               !absl::ascii_isalpha(first[0]) && absl::SimpleAtod(first, &number)) {
+      formula_.steps.push_back({Operation::kNumber, number});
+    } else if (token_ == "(") {
+      Call(first, offset);
     } else {
-      return FormulaFault{offset, absl::StrCat("unknown function ", pmu::Quoted(name),
-                                               "; there are min, max and if")};
+      formula_.steps.push_back({Operation::kName});
+      formula_.names.push_back({first, offset, is_in_branch_});
     }
   }
-  return std::nullopt;
-}
+
+  void Call(const std::string& function, std::size_t offset) {
+    if (OperationOf(function) > Operation::kIf) {
+      return Fail(
+          absl::StrCat("unknown function ", pmu::Quoted(function), "; there are min, max and if"),
+          offset);
+    }
+    const bool was_in_branch = is_in_branch_;
+    int values = 0;
+    do {
+      Next();
+      Comparison();
+      is_in_branch_ |= function == "if";
+      ++values;
+      if (values == 3 || (values > 1 && function != "if")) Emit(function);
+    } while (token_ == ",");
+    is_in_branch_ = was_in_branch;
+    if (function == "if" && values != 3 && token_ == ")")
+      Fail("if takes three values; write it like if(a > b, a, b)");
+    Close();
+  }
+
+  void Close() {
+    if (token_ != ")") FailToPair();
+    Next();
+  }
+
+  Formula& formula_;
+  re2::StringPiece rest_;
+  std::string token_;  // Empty at the end.
+  std::size_t offset_ = 0;
+  bool is_in_branch_ = false;
+  std::optional<FormulaFault> fault_;
+};
 
 }  // namespace
 
@@ -130,35 +161,34 @@ std::optional<FormulaFault> ParseFormula(const std::string& text, Formula& formu
   }
   formula = {.text = text};
   std::replace_if(formula.text.begin(), formula.text.end(), absl::ascii_isspace, ' ');
-  if (auto fault = ListNames(formula)) return fault;
-  double anything = 1;
-  try {
-    int results = 0;
-    MakeParser(formula, [&](const std::string&) { return &anything; })->Eval(results);
-    if (results == 1) return std::nullopt;
-    return FormulaFault{text.find(','),
-                        "a comma outside min, max or if; write decimals with a point"};
-  } catch (const mu::ParserError& error) {
-    const std::size_t offset = std::min<std::size_t>(std::max(error.GetPos(), 0), text.size());
-    if (error.GetToken() == "if" &&
-        (error.GetCode() == mu::ecTOO_FEW_PARAMS || error.GetCode() == mu::ecTOO_MANY_PARAMS))
-      return FormulaFault{offset, "if takes three values; write it like if(a > b, a, b)"};
-    return FormulaFault{offset, absl::StrCat("bad formula ", pmu::Quoted(text),
-                                             "; check that brackets pair up and that each operator "
-                                             "stands between two values")};
-  }
+  return FormulaParser(formula).Run();
 }
 
-CompiledFormula::CompiledFormula(const Formula& formula,
-                                 const std::function<double*(const std::string&)>& bind)
-    : parser_(MakeParser(formula, bind)) {}
-CompiledFormula::CompiledFormula(CompiledFormula&&) noexcept = default;
-CompiledFormula::~CompiledFormula() = default;
+double Compute(const std::string& sign, double a, double b) {
+  return Apply(OperationOf(sign), a, b);
+}
 
-// Cannot throw: ParseFormula has evaluated the same text.
-double CompiledFormula::Evaluate() const {
-  const double value = parser_->Eval();
-  return std::isfinite(value) ? value : NAN;
+double Formula::Evaluate(const std::vector<const double*>& inputs) const {
+  absl::InlinedVector<double, 16> stack;
+  const auto pop = [&] {
+    const double top = stack.back();
+    stack.pop_back();
+    return top;
+  };
+  auto input = inputs.begin();
+  for (const auto& [operation, number] : steps) {
+    if (operation >= Operation::kNumber) {
+      stack.push_back(operation == Operation::kNumber ? number : **input++);
+      continue;
+    }
+    const double last = pop();
+    if (operation != Operation::kIf) {
+      stack.back() = Apply(operation, stack.back(), last);
+    } else if (const double if_true = pop(); !std::isnan(stack.back())) {
+      stack.back() = stack.back() != 0 ? if_true : last;
+    }
+  }
+  return !stack.empty() && std::isfinite(stack.back()) ? stack.back() : NAN;
 }
 
 }  // namespace exporter

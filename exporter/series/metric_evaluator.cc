@@ -4,7 +4,7 @@ namespace exporter {
 
 MetricEvaluator::MetricEvaluator(const BundlePlan& plan) : plan_(plan) {
   for (const PlannedMetric& planned : plan.metrics)
-    metrics_.push_back(Compile(planned.metric->formula, ValuesOf(planned.part)));
+    metrics_.push_back(Bind(planned.metric->formula, ValuesOf(planned.part)));
 }
 
 NamedValues& MetricEvaluator::ValuesOf(Part part) {
@@ -25,10 +25,13 @@ NamedValues& MetricEvaluator::ValuesOf(Part part) {
   return values;
 }
 
-// Compiles the terms that the formula needs first. It does not recurse, as their chain may be long.
-CompiledFormula MetricEvaluator::Compile(const Formula& formula, NamedValues& values) {
-  const auto bind = [&](const std::string& name) {
-    return &values.try_emplace(name, NAN).first->second;
+// Binds the terms that the formula needs first. It does not recurse, as their chain may be long.
+MetricEvaluator::BoundFormula MetricEvaluator::Bind(const Formula& formula, NamedValues& values) {
+  const auto bind = [&](const Formula& one) {
+    BoundFormula bound{&one};
+    for (const Formula::Name& name : one.names)
+      bound.inputs.push_back(&values.try_emplace(name.text, NAN).first->second);
+    return bound;
   };
   std::vector<const std::string*> wanted;
   const auto want_terms = [&](const Formula& of) {
@@ -44,10 +47,10 @@ CompiledFormula MetricEvaluator::Compile(const Formula& formula, NamedValues& va
     const std::string& name = *wanted.back();
     const Formula& term = plan_.terms.at(name);
     if (want_terms(term)) continue;
-    if (!values.contains(name)) terms_.push_back({CompiledFormula(term, bind), &values[name]});
+    if (!values.contains(name)) terms_.emplace_back(bind(term)).result = &values[name];
     wanted.pop_back();
   }
-  return {formula, bind};
+  return bind(formula);
 }
 
 void MetricEvaluator::Evaluate(const FormulaInputs& inputs, std::vector<double>& results) {
@@ -73,8 +76,9 @@ std::vector<double> MetricEvaluator::Evaluate(const NamedValues& inputs) {
 }
 
 void MetricEvaluator::EvaluateFormulas(std::vector<double>& results) {
-  for (const CompiledTerm& term : terms_) *term.result = term.formula.Evaluate();
-  for (const CompiledFormula& metric : metrics_) results.push_back(metric.Evaluate());
+  for (const BoundFormula& term : terms_) *term.result = term.formula->Evaluate(term.inputs);
+  for (const BoundFormula& metric : metrics_)
+    results.push_back(metric.formula->Evaluate(metric.inputs));
 }
 
 }  // namespace exporter

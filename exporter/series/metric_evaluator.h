@@ -25,7 +25,7 @@ struct FormulaInputs {
   pmu::ByDataplaneEvent<bool> lacks_event{};
 };
 
-// A plan's formulas, compiled. The plan must outlive it.
+// A plan's formulas, bound to their inputs. The plan must outlive it.
 class MetricEvaluator {
  public:
   explicit MetricEvaluator(const BundlePlan& plan);
@@ -48,13 +48,14 @@ class MetricEvaluator {
     double* value;
     std::optional<std::size_t> dataplane_event;
   };
-  struct CompiledTerm {
-    CompiledFormula formula;
-    double* result;
+  struct BoundFormula {
+    const Formula* formula;
+    std::vector<const double*> inputs;
+    double* result = nullptr;  // For a term.
   };
 
   NamedValues& ValuesOf(Part part);
-  CompiledFormula Compile(const Formula& formula, NamedValues& values);
+  BoundFormula Bind(const Formula& formula, NamedValues& values);
   void EvaluateFormulas(std::vector<double>& results);
 
   const BundlePlan& plan_;
@@ -62,8 +63,8 @@ class MetricEvaluator {
   std::map<Part, NamedValues> values_;
   std::vector<CountInput> counts_;
   std::vector<std::pair<double FormulaInputs::*, double*>> other_inputs_;
-  std::vector<CompiledTerm> terms_;  // Each comes after the terms that it uses.
-  std::vector<CompiledFormula> metrics_;
+  std::vector<BoundFormula> terms_;  // Each comes after the terms that it uses.
+  std::vector<BoundFormula> metrics_;
 };
 
 }  // namespace exporter

@@ -44,7 +44,7 @@ notices_cover_what_is_linked() {
     count=$((count + 1))
   done
   ((count > 10)) || fail "the linker named only $count archives"
-  for package in civetweb libisal muparser prometheus-cpp 'GNU LESSER GENERAL PUBLIC' 'Apache License'; do
+  for package in civetweb libisal prometheus-cpp 'GNU LESSER GENERAL PUBLIC' 'Apache License'; do
     grep -q "$package" "$notices" || fail "NOTICES lacks $package"
   done
 }

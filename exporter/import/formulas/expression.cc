@@ -10,24 +10,13 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "exporter/config/formula.h"
 #include "re2/re2.h"
 
 namespace exporter {
 namespace {
 
 using PartKind = Expression::Kind;
-
-double Compute(const std::string& sign, double a, double b) {
-  if (sign == "+") return a + b;
-  if (sign == "-") return a - b;
-  if (sign == "*") return a * b;
-  if (sign == "/") return b == 0 ? NAN : a / b;
-  if (sign == "%") return std::fmod(std::trunc(a), std::trunc(b));
-  if (std::isnan(a) || std::isnan(b)) return NAN;
-  if (sign == "min") return std::min(a, b);
-  if (sign == "max") return std::max(a, b);
-  return a == b ? sign.ends_with("=") : (a < b) == sign.starts_with("<");
-}
 
 int PowerOfTime(const Expression& expression) {
   const std::vector<const Expression*>& operands = expression.operands;
@@ -112,7 +101,8 @@ const Expression* ExpressionPool::Infix(const std::string& sign, const Expressio
                                         const Expression* right) {
   if (sign == "|" || sign == "&" || sign == "^") return Logic(sign, left, right);
   if (left->kind == PartKind::kNumber && right->kind == PartKind::kNumber)
-    return Number(Compute(sign, left->number, right->number));
+    return Number(sign == "%" ? std::fmod(std::trunc(left->number), std::trunc(right->number))
+                              : Compute(sign, left->number, right->number));
   if (sign == "%")
     return Refusal("its formula takes a remainder (%), which bundle formulas do not support");
   const bool is_product = sign == "*" || sign == "/";

@@ -12,8 +12,10 @@ double Evaluate(const std::string& text) {
   std::map<std::string, double> values = {{"a", 12}, {"b", 3}, {"zero", 0}, {"missing", NAN}};
   Formula formula;
   EXPECT_FALSE(ParseFormula(text, formula)) << text;
-  return CompiledFormula(formula, [&](const std::string& name) { return &values.at(name); })
-      .Evaluate();
+  std::vector<const double*> inputs;
+  inputs.reserve(formula.names.size());
+  for (const Formula::Name& name : formula.names) inputs.push_back(&values.at(name.text));
+  return formula.Evaluate(inputs);
 }
 
 TEST(Formula, FollowsTheRulesOfArithmetic) {
@@ -22,6 +24,8 @@ TEST(Formula, FollowsTheRulesOfArithmetic) {
   EXPECT_EQ(Evaluate("a + b * 2"), 18);
   EXPECT_EQ(Evaluate("-b + (a - 2) * 1e-1"), -2);
   EXPECT_EQ(Evaluate("max (min(a, b), 1, 2)"), 3);
+  EXPECT_EQ(Evaluate(" a - -b * +2 / -.5 + min(5.)"), 5);
+  EXPECT_EQ(Evaluate(std::string(999, '(') + "a" + std::string(999, ')')), 12);
 }
 
 TEST(Formula, ComparesAfterItAddsAndTakesOnlyOneBranch) {
@@ -42,9 +46,29 @@ TEST(Formula, HasNoValueIfAnyPartHasNone) {
 }
 
 TEST(Formula, RefusesBadSyntax) {
-  for (const char* text :
-       {"a +", "(a", "a b", "1,5", "a = 1", "a ? 1 : 2", "min()", "if(a, b)", "if(a, b, 1, 2)",
-        "a == b", "a <", "a.b.c", "1 < a < 2", "if(a > (b) + 1 >= 2, 1, 0)", "a)"}) {
+  for (const char* text : {"a +",
+                           "(a",
+                           "a b",
+                           "1,5",
+                           "a = 1",
+                           "a ? 1 : 2",
+                           "min()",
+                           "if(a, b)",
+                           "if(a, b, 1, 2)",
+                           "a == b",
+                           "a <",
+                           "a.b.c",
+                           "1 < a < 2",
+                           "if(a > (b) + 1 >= 2, 1, 0)",
+                           "a)",
+                           "",
+                           "()",
+                           "2a",
+                           "2(a)",
+                           "min(a,)",
+                           "sqrt(a)",
+                           "a * / b",
+                           "(a, b)"}) {
     Formula formula;
     EXPECT_TRUE(ParseFormula(text, formula)) << text;
   }
