@@ -61,24 +61,23 @@ add_layer(pmu/events USES pmu/machine LINKS ${LIB_pfm})
 add_layer(pmu/perf USES pmu/events)
 add_layer(pmu/workloads USES pmu/base)
 add_layer(exporter/base USES pmu/base)
-add_layer(exporter/packets USES exporter/base pmu/perf)
-add_layer(exporter/config USES exporter/packets pmu/workloads
+add_layer(exporter/config USES exporter/base pmu/perf pmu/workloads
           LINKS ${LIB_prometheus-cpp-core} ${LIB_yaml-cpp})
 add_layer(exporter/plan USES exporter/config)
 add_layer(exporter/discover USES exporter/plan)
 add_layer(exporter/series USES exporter/discover)
 add_layer(exporter/count USES exporter/series)
 add_layer(exporter/bpf USES exporter/count SUBFOLDER ${BPF_BACKEND} LINKS ${LIB_bpf})
+add_layer(exporter/packets USES exporter/count)
 add_layer(exporter/regions USES exporter/count)
 add_layer(exporter/selftest USES exporter/series)
-add_layer(exporter/collect USES exporter/bpf exporter/regions exporter/selftest)
+add_layer(exporter/collect USES exporter/bpf exporter/packets exporter/regions exporter/selftest)
 add_layer(exporter/http USES exporter/config SUBFOLDER ${HTTP_SERVER}
           LINKS ${LIB_civetweb} ${LIB_crypt} ${LIB_isal})
 add_layer(exporter/serve USES exporter/collect exporter/http)
 add_layer(exporter/daemon USES exporter/serve)
 add_layer(exporter/import USES exporter/plan)
 add_layer(exporter/cli USES exporter/daemon exporter/import)
-add_layer(exporter/command_line USES exporter/cli)
 if(TARGET bpf_object)
   add_dependencies(exporter_bpf bpf_object)
 endif()
@@ -87,12 +86,12 @@ set_source_files_properties(${PROJECT_BINARY_DIR}/generated/builtin.cc pmu/event
                             PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 add_executable(pmu_exporter exporter/main.cc)
-target_link_libraries(pmu_exporter PRIVATE exporter_command_line)
+target_link_libraries(pmu_exporter PRIVATE exporter_cli)
 # These run at the start, at a reload or as a command. Optimised for size, they compile sooner and
 # add less to the daemon's resident memory. The linker keeps the first copy that it meets of an
 # inline function or template, so a scrape's folders go before them, with their faster copies.
 if(CMAKE_BUILD_TYPE STREQUAL Release)
-  set_property(TARGET exporter_command_line exporter_cli exporter_daemon exporter_config
+  set_property(TARGET pmu_exporter exporter_cli exporter_daemon exporter_config
                       exporter_import exporter_selftest pmu_events pmu_machine pmu_workloads
                APPEND PROPERTY COMPILE_OPTIONS -Os)
   foreach(folder serve http collect count series)

@@ -18,6 +18,10 @@ while IFS=: read -r file line include; do
   status=1
 done < <(grep -rnE '^#include "(pmu/|exporter/|tests/|\.\./)' pmu exporter)
 
+# A file of the probe stands for its header too. tsort fails on a loop, and names it.
+grep -rE '^#include "' pmu/probe --include '*.[ch]' | sed -E 's,.*/(\w+)\.[ch]:#include "(.*/)?(\w+)\.h".*,\1 \3,' |
+  tsort >/dev/null || status=1
+
 if grep -rnE '^#include [<"](yaml-cpp|prometheus|civetweb)' pmu; then
   echo "pmu/ knows nothing of YAML, Prometheus or HTTP"
   status=1

@@ -31,7 +31,8 @@ void Print(const std::string& target, const Bundle& bundle, Feasibility feasibil
             << pmu::Printable(feasibility.message) << "\n";
   std::set<std::string> seen;
   for (const auto& plan : feasibility.plans) {
-    for (const std::string& note : plan->notes) {
+    for (const auto& [subject, reason] : plan->notes) {
+      const std::string note(reason.message());
       if (plan->problem.ok() && seen.insert(note).second)
         std::cout << "  " << pmu::Printable(note) << "\n";
     }
@@ -75,8 +76,6 @@ int CheckFiles(const Options& options) {
   return faults.empty() ? 0 : 1;
 }
 
-}  // namespace
-
 int RunCheck(const Options& options) {
   const Options effective = WithInstalledConfig(options);
   int status = CheckFiles(effective);
@@ -85,6 +84,22 @@ int RunCheck(const Options& options) {
   PrintWhichConfig(effective);
   if (status == 0) std::cout << "The configuration is valid.\n";
   return status;
+}
+
+}  // namespace
+
+void AddCheck(Parser& parser) {
+  CLI::App& check =
+      parser.AddCommand(parser.program, "check",
+                        "Check a configuration and its bundles for errors, without starting the\n"
+                        "daemon. Exits with 1 if there are any",
+                        RunCheck);
+  parser.AddConfigFile(check, kOrInstalled);
+  parser.AddWebConfigFile(check);
+  parser.AddCpu(check);
+  check.footer("Example: pmu_exporter check --config.file exporter.yaml --cpu zen4 --strict");
+  check.add_flag("--strict", parser.options.strict,
+                 "Also fail if the CPU cannot count one of the configured bundles");
 }
 
 }  // namespace exporter

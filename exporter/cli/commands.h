@@ -1,31 +1,66 @@
 #pragma once
 
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+#include <functional>
 #include <string>
 
-#include "absl/status/statusor.h"
 #include "exporter/base/json.h"
 #include "exporter/daemon/daemon.h"
 
-// The subcommands, each in the file of its name. Each returns the exit status.
 namespace exporter {
 
-int RunCheck(const Options& options);
-int RunDoctor(const Options& options);
-int RunEval(const Options& options);
-int RunHealth(const Options& options);
-int RunImport(const Options& options);
-int RunOwnFolder(const Options& options);
-int RunSelftest(const Options& options);
+// The command line's definition, and what parsing fills in. Its methods add the options that
+// several commands share.
+struct Parser {
+  using Command = std::function<int(const Options&)>;
+
+  CLI::App& AddCommand(CLI::App& parent, const char* name, const char* help, const Command& run);
+  void AddConfigFile(
+      CLI::App& app,
+      const char* help = "The configuration file. Default: the built-in configuration");
+  void AddWebConfigFile(CLI::App& app);
+  void AddCpu(CLI::App& app);
+  void AddControlSocket(CLI::App& app);
+  void AddEventTables(CLI::App& app);
+  void AddJson(CLI::App& app) {
+    app.add_flag("--json", options.json, "Print JSON instead of text");
+  }
+  CLI::Option* AddNames(CLI::App& app, const char* name, const char* help) {
+    return app.add_option(name, options.names, help)->type_name("");
+  }
+
+  CLI::App program;
+  Options options;
+  Command command = RunDaemon;
+};
+
+inline constexpr const char* kOrInstalled =
+    "The configuration file. Default: /etc/pmu_exporter/exporter.yaml if it\n"
+    "exists, and otherwise the built-in configuration";
+
+// An option with one value. If it is repeated, the last value counts.
+CLI::Option* AddText(CLI::App& app, const char* name, std::string& value, const char* type,
+                     const char* help);
+
+// Each adds the command in the file of its name. --help lists them in the order of adding.
+void AddCheck(Parser& parser);
+void AddDoctor(Parser& parser);
+void AddSelftest(Parser& parser);
+void AddLookups(Parser& parser, CLI::App& show);
+void AddEval(Parser& parser);
+void AddImport(Parser& parser);
+void AddStat(Parser& parser);
+void AddRemoteCommands(Parser& parser, CLI::App& show);
+void AddHealth(Parser& parser);
+void AddOwnFolder(Parser& parser);
+
 int RunShowBundle(const Options& options);
 int RunShowEvent(const Options& options);
 int RunShowMetric(const Options& options);
 int RunShowSource(const Options& options);
-int RunStat(const Options& options);
 
-// These ask a running daemon, and are in remote.cc. The second sends `command`, and then shows what
-// counts where.
-int RunShowStatistics(const Options& options);
-int RunControlCommand(const std::string& command, const Options& options);
 // Fails with kNotFound if no daemon has that control socket.
 absl::StatusOr<Json> AskDaemon(const Options& options, const std::string& command);
 

@@ -6,6 +6,7 @@
 #include "exporter/cli/commands.h"
 #include "exporter/cli/method_trial.h"
 #include "exporter/cli/pmu_checkup.h"
+#include "exporter/collect/sources.h"
 #include "exporter/count/group_opener.h"
 #include "exporter/discover/cgroups/pod_names.h"
 #include "exporter/discover/finder.h"
@@ -13,9 +14,9 @@
 #include "exporter/packets/packet_source.h"
 #include "exporter/plan/bundle_health.h"
 #include "exporter/plan/feasibility.h"
+#include "exporter/regions/probe_client.h"
 #include "exporter/selftest/start_check.h"
-#include "exporter/series/dataplane_attribution.h"
-#include "exporter/series/packet_attribution.h"
+#include "exporter/series/attribution.h"
 #include "pmu/events/resolver.h"
 #include "pmu/events/tracepoints.h"
 #include "pmu/perf/descriptor_budget.h"
@@ -77,7 +78,9 @@ class Doctor {
 
   void ExamineSources() {
     std::map<std::string, int> units;
-    for (const pmu::Source& source : host_.machine->sources) ++units[std::string(source.Family())];
+    for (const pmu::Source& source : host_.machine->sources) {
+      if (source.kind != pmu::Source::Kind::kReported) ++units[std::string(source.Family())];
+    }
     std::vector<std::string> names;
     for (const pmu::Core& core : host_.machine->cores) {
       if (core.has_pmu) names.push_back(core.source.name);
@@ -138,33 +141,35 @@ class Doctor {
     const GroupLayout layout = MakeLayout(target, {}, host_, tester_, claims_);
     claims_.Add(target, layout, host_);
     // Probes connect to the daemon alone, so a regions target has no instances here.
-    const bool has_finder = !target.UsesProbe() && target.scope != Scope::kProcess;
+    const TargetKind::Lead lead = target.kind->lead;
+    const bool has_finder =
+        lead == TargetKind::Lead::kGroups || lead == TargetKind::Lead::kGroupsOrBpf;
     FoundInstances found = has_finder ? MakeFinder(target)(host_, layout) : FoundInstances{};
     const std::optional<MethodTrial> trial = TryMethod(target, layout, host_, tester_, kernel_);
     BundleHealth access = TryThreads(target, layout, found);
     if (trial && !trial->refusal.ok()) access.MarkMissing(trial->refusal);
     std::vector<Feasibility> feasibilities = CheckFeasibility(layout, target.bundles.size());
-    const PacketFindings packets = ExaminePackets(target, layout, found);
+    const PacketFindings packets = ExamineReports(target, layout, found);
     std::vector<std::string> statuses;
     for (std::size_t i = 0; i < feasibilities.size(); ++i) {
       Feasibility& feasibility = feasibilities[i];
       if (pmu::Counts(feasibility.status) && access.missing > 0)
-        feasibility = {access.Status(), std::string(access.problem.message())};
+        feasibility = {access.Status(), std::string(access.problems.gravest().message())};
       if (const BundleHealth& health = packets.bundles[i];
           pmu::Counts(feasibility.status) && health.missing > 0)
-        feasibility = {health.Status(), std::string(health.problem.message())};
+        feasibility = {health.Status(), std::string(health.problems.gravest().message())};
       const std::string& name = target.bundles[i]->name;
       const absl::string_view status = pmu::StatusName(feasibility.status);
       statuses.push_back(absl::StrCat(name, " ", status));
       if (feasibility.status == pmu::BundleStatus::kOk) continue;
       Problem(absl::StrCat(name, " on ", target.name, " (", status, ")"), feasibility.message);
     }
-    if (target.scope == Scope::kProcess)
-      found.problem = CheckSomeProcessMatches(host_.roots(), target.threads);
-    if (!found.problem.ok()) Problem(target.name, found.problem.message());
+    if (lead == TargetKind::Lead::kBpf)
+      found.left_out.Add(CheckSomeProcessMatches(host_.roots(), target.threads));
+    for (const auto& [reason, instances] : found.left_out) Problem(target.name, reason.message());
     Fact("Target " + target.name, absl::StrJoin(statuses, ", "));
     if (trial) Fact("Method of " + target.name, trial->description);
-    ExaminePodNames(target, found);
+    ExaminePodNames(found);
     if (trial && trial->on_cpus) {
       descriptors_ += trial->descriptors;
       found.instances = {*trial->on_cpus};
@@ -174,15 +179,16 @@ class Doctor {
     }
     ExamineSharing(target, layout, found);
     if (!packets.source) return;
-    const auto& [status, note] = *packets.source;
+    const Reason& source = *packets.source;
+    const bool is_down = source.cause() == Cause::kSourceDown;
     Fact("Packets of " + target.name,
-         status.ok() ? absl::StrCat("up", note.empty() ? "" : ", but ", note) : "down");
-    if (!status.ok()) Problem("packets of " + target.name, status.message());
+         is_down ? "down" : absl::StrCat("up", source.ok() ? "" : ", but ", source.message()));
+    if (is_down) Problem("packets of " + target.name, source.message());
   }
 
-  void ExaminePodNames(const TargetConfig& target, const FoundInstances& found) {
+  void ExaminePodNames(const FoundInstances& found) {
     const auto is_pod = [](const Instance& one) { return !one.labels->ValueOf("pod_uid").empty(); };
-    if (target.scope != Scope::kCgroup || std::ranges::none_of(found.instances, is_pod)) return;
+    if (std::ranges::none_of(found.instances, is_pod)) return;
     const absl::Status problem = RefreshPodNames(nullptr, host_.roots())->problem;
     if (!problem.ok()) Problem("pod names", problem.message());
   }
@@ -191,15 +197,16 @@ class Doctor {
   BundleHealth TryThreads(const TargetConfig& target, const GroupLayout& layout,
                           const FoundInstances& found) {
     BundleHealth health;
-    if (target.scope != Scope::kThread || layout.groups.empty()) return health;
+    if (!target.kind->FollowsThreads() || layout.groups.empty()) return health;
     GroupOpener opener(kernel_, host_.roots());
     const GroupSpec& group = layout.groups[0];
     // One group is kept open, because closing a tracepoint's last descriptor takes tens of ms.
     std::optional<pmu::Group> kept;
     for (const Instance& thread : found.instances) {
       absl::StatusOr<pmu::Group> opened = opener.Open(group, thread.placements[group.domain].site);
-      if (pmu::StatusOf(opened.status()) == pmu::BundleStatus::kPermission)
-        health.Add({.missing = 1, .problem = opened.status()});
+      const Reason refusal = Reason::Of(opened.status());
+      if (refusal.cause() == Cause::kPrivilege)
+        health.Add({.missing = 1, .problems = {refusal, 1}});
       if (!opened.ok()) continue;
       ++health.counting;
       kept = *std::move(opened);
@@ -212,7 +219,7 @@ class Doctor {
     for (const GroupSpec& group : layout.groups) {
       if (!group.events[0].NeedsPmuCounter()) continue;
       const PmuDomain& domain = layout.domains[group.domain];
-      if (FollowsThreads(target.scope)) {
+      if (target.kind->FollowsThreads()) {
         if (++groups_[absl::StrCat(target.name, " domain ", group.domain)] > 1)
           multiplexed_.insert(target.name);
         on_threads_.insert(target.name);
@@ -233,31 +240,39 @@ class Doctor {
   }
 
   struct PacketFindings {
-    std::optional<PacketSourceStatus> source;  // None if the target has none.
-    std::vector<BundleHealth> bundles;         // As far as the dataplane's events go.
+    std::optional<Reason> source;       // None if the target has none.
+    std::vector<BundleHealth> bundles;  // As far as reported events go.
   };
 
-  PacketFindings ExaminePackets(const TargetConfig& target, const GroupLayout& layout,
-                                const FoundInstances& found) const {
-    PacketFindings findings{
-        .bundles =
-            std::vector(target.bundles.size(), BundleHealth{.counting = found.instances.size()})};
-    const std::unique_ptr<PacketSource> source = MakePacketSource(target.packets, *host_.machine);
-    if (source == nullptr) return findings;
-    source->Maintain({ProcessesOf(found), layout.HasDataplaneEvents()});
-    source->Request();
+  // Has each source report once, but for one that would open groups.
+  PacketFindings ExamineReports(const TargetConfig& target, const GroupLayout& layout,
+                                FoundInstances& found) {
+    const SpecAndLayout planned{std::make_shared<const TargetSpec>(TargetSpec{target}),
+                                std::make_shared<const GroupLayout>(layout)};
     SeriesStore store;
-    for (const Instance& instance : found.instances) {
-      Series& series = store.SeriesFor(instance.labels, instance.packet_key);
-      ++series.instances;
-      for (std::size_t i = 0; i < layout.entries.size(); ++i) {
-        if (layout.entries[i].plan->problem.ok())
-          series.TotalsFor(i, layout.entries[i].plan).AddFeed();
-      }
+    Sink sink(planned, store, {.deadline = In(std::chrono::seconds(2))});
+    std::vector<std::unique_ptr<DeltaAccumulator>> instances;
+    for (const Instance& instance : found.instances)
+      instances.push_back(sink.Start(instance, AddressesOf(planned.layout->groups)));
+    pmu::DescriptorBudget budget(kernel_, 0);
+    const ProbeRegistry no_probes;
+    const std::vector<TargetSource> sources =
+        MakeSources({target, *host_.machine, budget, no_probes});
+    Round round{
+        .target = planned, .host = host_, .tester = tester_, .processes = ProcessesOf(found)};
+    TargetHealth health(target.bundles.size());
+    const bool lead_reports = target.kind->site == TargetKind::Site::kNone;
+    for (const TargetSource& one : std::span(sources).subspan(lead_reports ? 0 : 1)) {
+      one.source->Prepare(round);
+      one.source->Request();
+      one.source->Read(sink);
+      one.source->AddHealth(planned, health);
     }
-    findings.source =
-        AttributePackets(source->Read(In(std::chrono::seconds(1))), target, layout, {}, store);
-    AddDataplaneHealth(store, findings.bundles, layout);
+    if (lead_reports) found.left_out = health.Of(0, layout).problems;
+    PacketFindings findings{
+        sink.packet_source(),
+        std::vector(target.bundles.size(), BundleHealth{.counting = store.by_labels().size()})};
+    AddLacksOfEvents(store, layout, findings.bundles);
     return findings;
   }
 
@@ -300,13 +315,6 @@ class Doctor {
   std::set<std::string> on_threads_;
 };
 
-}  // namespace
-
-std::string Diagnose(const CommandContext& context, pmu::Kernel& kernel, pmu::Workbench& workbench,
-                     const Style& style) {
-  return Doctor(context, kernel, workbench).Report(style);
-}
-
 int RunDoctor(const Options& options) {
   const Options effective = WithInstalledConfig(options);
   const absl::StatusOr<CommandContext> context = LoadCommandContext(effective);
@@ -315,6 +323,22 @@ int RunDoctor(const Options& options) {
   std::cout << Diagnose(*context, pmu::RealKernel(), pmu::RealWorkbench(),
                         Style::OfStandardOutput());
   return 0;
+}
+
+}  // namespace
+
+std::string Diagnose(const CommandContext& context, pmu::Kernel& kernel, pmu::Workbench& workbench,
+                     const Style& style) {
+  return Doctor(context, kernel, workbench).Report(style);
+}
+
+void AddDoctor(Parser& parser) {
+  parser.AddConfigFile(
+      parser.AddCommand(parser.program, "doctor",
+                        "Report what this host can count with the configuration, and how to fix\n"
+                        "each problem. Run it as the daemon's user",
+                        RunDoctor),
+      kOrInstalled);
 }
 
 }  // namespace exporter

@@ -4,11 +4,11 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "exporter/base/json.h"
+#include "exporter/base/reasons.h"
 #include "exporter/cli/command_context.h"
 #include "exporter/cli/commands.h"
 #include "exporter/config/names.h"
 #include "exporter/series/metric_evaluator.h"
-#include "pmu/base/status.h"
 #include "pmu/base/text.h"
 #include "pmu/events/resolver.h"
 
@@ -54,9 +54,10 @@ BundlePlan PlanOfFormulas(const std::shared_ptr<const Bundle>& bundle, const Hos
                           std::size_t kind) {
   const pmu::Core& core = host.machine->cores[kind];
   const PmuDomain domain{.core_kind = kind, .core_type = core.core_type};
-  BundlePlan plan =
-      MakePlan(bundle, domain, {host, bundle->scopes.empty() ? Scope::kCpu : bundle->scopes[0]});
-  if (pmu::StatusOf(plan.problem) == pmu::BundleStatus::kWrongCpu) return plan;
+  const TargetConfig target{
+      .kind = UsualKindOf(bundle->scopes.empty() ? Scope::kCpu : bundle->scopes[0])};
+  BundlePlan plan = MakePlan(bundle, domain, {host, target});
+  if (plan.problem.status() == pmu::BundleStatus::kWrongCpu) return plan;
   plan.problem = {};
   plan.counters.clear();
   for (std::size_t i = 0; i < bundle->counters.size(); ++i) {
@@ -64,7 +65,7 @@ BundlePlan PlanOfFormulas(const std::shared_ptr<const Bundle>& bundle, const Hos
         bundle->counters[i].EventIn(bundle->VariantFor(core.name));
     if (!written) continue;
     const absl::Status status = pmu::Resolver(*host.machine, core).Resolve(written->spec).status();
-    if (pmu::StatusOf(status) != pmu::BundleStatus::kWrongCpu) plan.counters.push_back({i});
+    if (Reason::Of(status).status() != pmu::BundleStatus::kWrongCpu) plan.counters.push_back({i});
   }
   plan.ChooseMetrics();
   return plan;
@@ -125,8 +126,6 @@ class Evaluation {
   TextTable table_{{{"Metric"}, {"Value", true}, {""}}};
 };
 
-}  // namespace
-
 int RunEval(const Options& options) {
   absl::StatusOr<CommandContext> context = LoadCommandContext(options);
   if (!context.ok()) return Fail(context.status());
@@ -142,7 +141,7 @@ int RunEval(const Options& options) {
     host.machine = std::move(machine);
   }
   Evaluation evaluation(*inputs);
-  absl::Status problem;
+  Reason problem;
   bool has_plan = false;
   for (std::size_t kind = 0; kind < host.machine->cores.size(); ++kind) {
     const BundlePlan plan = PlanOfFormulas(*bundle, host, kind);
@@ -156,6 +155,28 @@ int RunEval(const Options& options) {
                                                  "SMT is on, add host.smt=0 or host.smt=1.")));
   evaluation.Print(options.json);
   return 0;
+}
+
+}  // namespace
+
+void AddEval(Parser& parser) {
+  CLI::App& eval =
+      parser.AddCommand(parser.program, "eval",
+                        "Compute a bundle's metrics from counts that you supply, to try out its\n"
+                        "formulas. Needs no PMU",
+                        RunEval);
+  eval.add_option("BUNDLE", parser.options.bundle,
+                  "The name of a bundle, or the path of a bundle file")
+      ->type_name("")
+      ->required();
+  parser.AddNames(eval, "COUNTS",
+                  "The inputs, each as NAME=VALUE. NAME is one of the bundle's counters,\n"
+                  "or seconds, packets, calls or host.NAME. For a counter, give its\n"
+                  "increase with its scale already applied");
+  parser.AddJson(eval);
+  parser.AddConfigFile(eval);
+  parser.AddCpu(eval);
+  eval.footer("Example: pmu_exporter eval inst-and-clock instructions=9e9 cycles=4e9 packets=2e7");
 }
 
 }  // namespace exporter

@@ -27,8 +27,6 @@ absl::StatusOr<std::string> GetFromLoopback(int port, absl::string_view path) {
   return pmu::ReadToEnd(socket.get(), 1 << 16);
 }
 
-}  // namespace
-
 int RunHealth(const Options& options) {
   const absl::StatusOr<std::string> reply =
       GetFromLoopback(options.health_port, options.asks_readiness ? "/-/ready" : "/-/healthy");
@@ -60,6 +58,25 @@ int RunHealth(const Options& options) {
   std::cout << "The daemon's HTTPS port answers. No control socket was found, so nothing more was "
                "checked.\n";
   return 0;
+}
+
+}  // namespace
+
+void AddHealth(Parser& parser) {
+  CLI::App& health =
+      parser.AddCommand(parser.program, "health",
+                        "Check the daemon on this host, and exit with 0 if it is healthy or 1\n"
+                        "if not. Works with or without TLS",
+                        RunHealth);
+  health.add_option("--port", parser.options.health_port, "The daemon's HTTP port on 127.0.0.1")
+      ->type_name("PORT")
+      ->check(CLI::Range(1, 65535).description(""))
+      ->envname("PMU_HEALTH_PORT")
+      ->capture_default_str();
+  health.add_flag("--ready", parser.options.asks_readiness,
+                  "Check readiness instead of health: whether the daemon has finished\n"
+                  "starting and opened its events");
+  parser.AddControlSocket(health);
 }
 
 }  // namespace exporter

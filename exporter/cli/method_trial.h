@@ -10,7 +10,7 @@ namespace exporter {
 // For `doctor`: how the daemon would count a target of cgroups or processes.
 struct MethodTrial {
   std::string description;  // The method, and why it is not BPF.
-  absl::Status refusal;     // The Problem of a target that needs BPF and cannot have it.
+  Reason refusal;           // The Reason of a target that needs BPF and cannot have it.
   // With BPF, the one instance that has groups, and all the descriptors that the target takes.
   std::optional<Instance> on_cpus;
   std::size_t descriptors = 0;

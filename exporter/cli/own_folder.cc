@@ -6,12 +6,27 @@
 #include "pmu/base/text.h"
 
 namespace exporter {
+namespace {
 
 int RunOwnFolder(const Options& options) {
   if (::chown(options.folder.c_str(), options.owner, static_cast<gid_t>(-1)) == 0) return 0;
   return Fail(absl::PermissionDeniedError(absl::StrCat(
       "cannot change the owner of ", pmu::Quoted(options.folder), " to user ", options.owner, ": ",
       pmu::ErrorText(errno), "; run this as root, with CAP_CHOWN")));
+}
+
+}  // namespace
+
+void AddOwnFolder(Parser& parser) {
+  CLI::App& own =
+      parser.AddCommand(parser.program, "own-folder",
+                        "Change the owner of a folder. The Helm chart's init container uses\n"
+                        "this, because the image has no chown",
+                        RunOwnFolder);
+  own.add_option("UID", parser.options.owner, "The numeric user ID of the new owner")
+      ->type_name("")
+      ->required();
+  own.add_option("DIR", parser.options.folder, "The folder to change")->type_name("")->required();
 }
 
 }  // namespace exporter

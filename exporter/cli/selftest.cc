@@ -119,8 +119,6 @@ Json ResultsAsJson(const std::vector<CheckResult>& results) {
   return list;
 }
 
-}  // namespace
-
 int RunSelftest(const Options& options) {
   absl::StatusOr<CommandContext> context = LoadCommandContext(WithInstalledConfig(options));
   if (!context.ok()) return Fail(context.status());
@@ -142,6 +140,20 @@ int RunSelftest(const Options& options) {
                      [](const CheckResult& result) { return result.verdict == Verdict::kWrong; })
              ? 1
              : 0;
+}
+
+}  // namespace
+
+void AddSelftest(Parser& parser) {
+  CLI::App& selftest =
+      parser.AddCommand(parser.program, "selftest",
+                        "Run small workloads whose counts are known, and report whether each\n"
+                        "bundle's numbers are right on this host. Exits with 1 if any is wrong",
+                        RunSelftest);
+  parser.AddNames(selftest, "BUNDLE",
+                  "Names of bundles, or paths of bundle files. Default: all bundles");
+  parser.AddJson(selftest);
+  parser.AddConfigFile(selftest, kOrInstalled);
 }
 
 }  // namespace exporter

@@ -49,10 +49,9 @@ absl::Status RefusePacketSources(const Config& config, const TargetConfig& whole
 
 absl::Status AddStatTargets(const Options& options, pid_t pid, Config& config) {
   TargetConfig whole{.name = std::filesystem::path(options.command[0]).filename(),
-                     .scope = Scope::kThread,
-                     .is_command = true};
+                     .kind = &kinds::kCommand};
   whole.threads.pid = pid;
-  TargetConfig regions{.name = "its regions", .scope = Scope::kRegion, .is_command = true};
+  TargetConfig regions{.name = "its regions", .kind = &kinds::kCommandRegions};
   std::set<std::string> seen;
   for (const std::string& name :
        options.names.empty()
@@ -97,15 +96,18 @@ void ReportUncounted(const pmu::ExecWatch::Findings& execs, TargetReport& whole)
             "may be missing from the counts. Run fewer copies of stat and perf at the same time";
   for (BundleReport& bundle : whole.bundles) {
     if (!pmu::Counts(bundle.status)) continue;
-    bundle.status = pmu::BundleStatus::kPartial;
-    bundle.message = absl::StrCat(message, bundle.message.empty() ? "" : ". ", bundle.message);
+    bundle.health.flaws.Add({Cause::kExec, message});
+    bundle.status = bundle.health.Status();
+    bundle.message = bundle.health.Message();
   }
 }
 
 // A command without the probe has no regions, which is not worth a word.
 void DropUnusedRegions(TargetReport& regions) {
-  if (regions.gaps > 0) return;
-  std::erase_if(regions.bundles, [](const BundleReport& one) { return !pmu::Counts(one.status); });
+  if (regions.gaps.value > 0) return;
+  std::erase_if(regions.bundles, [](const BundleReport& one) {
+    return !pmu::Counts(one.status) && one.health.problems.gravest().cause() != Cause::kOldProbe;
+  });
 }
 
 absl::Status OutputError(const std::string& path) {
@@ -157,8 +159,6 @@ int CountCommand(const Options& options, Config config) {
   return status.ok() ? exit_status : std::max(Fail(status), exit_status);
 }
 
-}  // namespace
-
 int RunStat(const Options& options) {
   if (options.command.empty())
     return Fail(absl::InvalidArgumentError(
@@ -167,6 +167,34 @@ int RunStat(const Options& options) {
   if (!config.ok()) return Fail(config.status());
   SetLogLevel(Level::kError);
   return CountCommand(options, *std::move(config));
+}
+
+}  // namespace
+
+void AddStat(Parser& parser) {
+  CLI::App& stat =
+      parser.AddCommand(parser.program, "stat",
+                        "Run a command, count events for all of its threads and child\n"
+                        "processes, and print a table for each bundle. Needs no daemon",
+                        RunStat);
+  stat.add_option("--bundle", parser.options.names,
+                  "The name of a bundle, or the path of a bundle file. May be repeated.\n"
+                  "Default: inst-and-clock, scheduler, page-faults")
+      ->type_name("NAME")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  stat.add_option("COMMAND", parser.options.command,
+                  "The command to run, written after --. stat exits with the command's\n"
+                  "exit status")
+      ->type_name("");
+  stat.add_flag("--verbose", parser.options.verbose,
+                "Add a column for every counter, and the reason for every absent metric");
+  parser.AddJson(stat);
+  AddText(stat, "--output", parser.options.output_file, "FILE",
+          "Write the results to this file. Default: standard output, after the\n"
+          "command's own output");
+  parser.AddConfigFile(stat);
+  stat.footer("Example: pmu_exporter stat --bundle ./mine.yaml -- gzip -k big.txt");
 }
 
 }  // namespace exporter

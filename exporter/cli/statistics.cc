@@ -8,7 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
-#include "exporter/config/scope.h"
+#include "exporter/config/target_kind.h"
 #include "pmu/base/text.h"
 
 namespace exporter {
@@ -185,7 +185,7 @@ class BundleTable {
       if (!row["values"][i].is_null()) {
         put({key, metric["title"], Kind::kMetric, i},
             MetricCell(row["values"][i], metric["percent"]));
-      } else if (row.contains("value_reasons")) {  // A daemon of the first release gives none.
+      } else {
         absent_[row["value_reasons"][i]].emplace(key, metric["title"]);
       }
     }

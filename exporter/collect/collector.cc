@@ -1,86 +1,134 @@
 #include "exporter/collect/collector.h"
 
 #include "absl/strings/str_cat.h"
-#include "exporter/bpf/bpf_backend.h"
-#include "exporter/bpf/cgroup_backend.h"
-#include "exporter/regions/region_backend.h"
 #include "pmu/base/text.h"
 #include "pmu/base/watchdog.h"
 
 namespace exporter {
+namespace {
+
+OwnGroups GroupsOf(const std::vector<std::shared_ptr<TargetPlanner>>& planners, const Host& host) {
+  OwnGroups groups{.rotation = host.machine->cores[0].source.rotation};
+  for (const auto& planner : planners) groups.Add(*planner->planned().layout);
+  return groups;
+}
+
+Reason WhyOverdue(pmu::Nanos round_so_far) {
+  constexpr std::chrono::seconds kLongestRound(8);
+  if (round_so_far < kLongestRound) return {};
+  return {Cause::kDiscoveryOverdue,
+          absl::StrCat("a round of discovery has been under way for over ", kLongestRound.count(),
+                       " s, so new instances are not being found. To see what it waits for, run: "
+                       "ps -Lo comm,wchan -C pmu_exporter")};
+}
+
+}  // namespace
 
 absl::Status Collector::Configure(std::shared_ptr<const Config> config) {
   // The host is read before the lock is taken, so slow event tables do not hold up discovery.
   absl::StatusOr<Host> host = ReadHost(*config, roots_);
   PMU_RETURN_IF_ERROR(host.status());
-  const absl::MutexLock lock(&change_mutex);
+  const absl::MutexLock lock(&change_mutex_);
   if (config->start_check) start_check_.Run(*host);
   overrides_.Reload(*config);
-  ApplySpecs(std::move(config), std::make_shared<const Host>(*std::move(host)));
+  ApplySpecs({std::move(config), std::make_shared<const Host>(*std::move(host))});
   return absl::OkStatus();
 }
 
 void Collector::Discover(Targets which) {
   const bool is_for_all = which == Targets::kAll;
-  const absl::MutexLock lock(&change_mutex);
-  if (committed_.config == nullptr) return;
-  const pmu::WatchedWork work("discovery");
-  Setup next = committed_;
-  BeginRound(*next.host);
-  if (is_for_all) next.host = RefreshHost(next.host, *next.config);
-  if (is_for_all && start_check_.IsDueAgain(*next.host)) {
-    auto host = std::make_shared<Host>(*next.host);
-    start_check_.Run(*host);
-    next.host = std::move(host);
-  }
-  std::vector<std::shared_ptr<Target>> surveyed;
-  CounterClaims claims;
-  for (const std::shared_ptr<Target>& target : next.targets) {
-    if (!is_for_all && !target->uses_probe()) {
-      target->AddClaims(claims, *next.host);
-      continue;
+  if (is_for_all) discovering_since_ = Now();
+  const absl::MutexLock lock(&change_mutex_);
+  if (committed_.config != nullptr) {
+    const pmu::WatchedWork work("discovery");
+    PreparedChange change{committed_, planners_};
+    std::shared_ptr<const Host>& host = change.setup.host;
+    tester_.BeginRound(GroupsOf(planners_, *host));
+    if (is_for_all) host = RefreshHost(host, *change.setup.config);
+    if (is_for_all && start_check_.IsDueAgain(*host)) {
+      auto checked = std::make_shared<Host>(*host);
+      start_check_.Run(*checked);
+      host = std::move(checked);
     }
-    target->Survey(nullptr, {tester_, *next.host, next.host != committed_.host, Now()}, claims);
-    surveyed.push_back(target);
+    Survey(change, {tester_, *host, host != committed_.host, Now()}, {}, which);
+    Finish(std::move(change));
   }
-  FinishChange(next, surveyed, /*has_new_specs=*/false);
+  if (is_for_all) discovering_since_ = pmu::Nanos::max();
+}
+
+// Gives every target a new spec, from the configuration and the commands' overrides.
+void Collector::ApplySpecs(Setup next) {
+  const pmu::WatchedWork work("a change of configuration");
+  tester_.ClearCache();
+  tester_.BeginRound(GroupsOf(planners_, *next.host));
+  PreparedChange change{.setup = next, .has_new_specs = true};
+  const auto all_targets = std::make_shared<const std::vector<TargetConfig>>(overrides_.targets());
+  const std::set<std::string> stopped = overrides_.Stopped();
+  std::vector<TargetSpec> specs;
+  for (const TargetConfig& target : *all_targets) {
+    change.planners.push_back(FindOrMakePlanner(target));
+    specs.push_back({.config = target,
+                     .all_targets = all_targets,
+                     .stopped_bundles = stopped,
+                     .raw_counts = next.config->raw_counts,
+                     .linger = next.config->linger,
+                     .probe_socket = next.config->probe_socket,
+                     .starvation = ExplainStarvation(target, *all_targets, *next.host)});
+  }
+  Survey(change, {tester_, *next.host, next.host != committed_.host, Now()}, specs, Targets::kAll);
+  Finish(std::move(change));
+  const absl::MutexLock lock(&scrape_mutex_);
+  scrapers_.SetStart(Now());
+  std::erase_if(stopped_tables_,
+                [&](const auto& table) { return !stopped.contains(table.first.second); });
+}
+
+// A target that keeps its name and kind keeps its series.
+std::shared_ptr<TargetPlanner> Collector::FindOrMakePlanner(const TargetConfig& config) {
+  for (const std::shared_ptr<TargetPlanner>& planner : planners_) {
+    if (planner->config().name == config.name && planner->config().kind == config.kind)
+      return planner;
+  }
+  return std::make_shared<TargetPlanner>(
+      std::make_shared<Target>(config, budgeted_kernel_, scrapers_), budgeted_kernel_, probes_);
+}
+
+void Collector::Survey(PreparedChange& change, const PlanningContext& context,
+                       std::span<const TargetSpec> new_specs, Targets which) {
+  CounterClaims claims;
+  for (std::size_t i = 0; i < change.planners.size(); ++i) {
+    TargetPlanner& planner = *change.planners[i];
+    auto spec = new_specs.empty() ? nullptr : std::make_shared<const TargetSpec>(new_specs[i]);
+    if (which == Targets::kAll || planner.config().kind->UsesProbe())
+      change.of_targets.push_back(planner.Survey(std::move(spec), context, claims));
+    claims.Add(planner.config(), *planner.planned().layout, context.host);
+  }
 }
 
 // A target's descriptors are freed only after the commit, so those that it gives up go to the other
 // targets in a second round.
-void Collector::FinishChange(const Setup& next,
-                             const std::vector<std::shared_ptr<Target>>& surveyed,
-                             bool has_new_specs) {
-  const bool is_short = Prepare(next, surveyed);
-  Commit(next, surveyed, has_new_specs, /*is_interim=*/is_short);
+void Collector::Finish(PreparedChange change) {
+  const bool is_short = change.is_interim = Open(change);
+  Commit(std::move(change));
   if (is_short) {
-    CounterClaims claims;
-    for (const std::shared_ptr<Target>& target : next.targets)
-      target->Survey(nullptr, {tester_, *next.host, false, Now(), /*must_retry=*/true}, claims);
-    Prepare(next, next.targets);
-    Commit(next, next.targets, /*has_new_specs=*/false, /*is_interim=*/false);
+    PreparedChange again{committed_, planners_};
+    Survey(again, {tester_, *committed_.host, false, Now(), /*must_retry=*/true}, {},
+           Targets::kAll);
+    Open(again);
+    Commit(std::move(again));
   }
-  BeginRound(*next.host);  // What the tester saw before the commit no longer holds.
-  for (const std::shared_ptr<Target>& target : next.targets)
-    target->WatchCrowdedSites({tester_, *next.host});
+  // What the tester saw before the commit no longer holds.
+  tester_.BeginRound(GroupsOf(planners_, *committed_.host));
+  for (const auto& planner : planners_) planner->WatchCrowdedSites({tester_, *committed_.host});
 }
-
-OwnGroups Collector::GroupsOf(const Setup& setup, const Host& host) const {
-  OwnGroups groups{.rotation = host.machine->cores[0].source.rotation};
-  for (const std::shared_ptr<Target>& target : setup.targets)
-    groups.Add(*target->prepared().layout);
-  return groups;
-}
-
-void Collector::BeginRound(const Host& host) { tester_.BeginRound(GroupsOf(committed_, host)); }
 
 // Returns whether a target could not get its share of the descriptors, or holds more than that.
-bool Collector::Prepare(const Setup& next, const std::vector<std::shared_ptr<Target>>& surveyed) {
+bool Collector::Open(PreparedChange& change) {
   std::vector<std::size_t> wants;
   bool has_regions = false;
-  for (const std::shared_ptr<Target>& target : next.targets) {
-    wants.push_back(target->wanted_descriptors());
-    has_regions |= target->uses_probe();
+  for (const auto& planner : change.planners) {
+    wants.push_back(planner->wanted_descriptors());
+    has_regions |= planner->config().kind->UsesProbe();
   }
   const std::size_t for_sockets =
       has_regions ? budgeted_kernel_.RoomForSockets(probes_.Get().refusals.size()) : 0;
@@ -88,88 +136,69 @@ bool Collector::Prepare(const Setup& next, const std::vector<std::shared_ptr<Tar
       pmu::ShareFairly(budgeted_kernel_.budget() - for_sockets, wants);
   const std::size_t refusals_before = budgeted_kernel_.refusals();
   bool is_short = false;
+  auto next = change.of_targets.begin();
   for (std::size_t i = 0; i < shares.size(); ++i) {
-    if (pmu::Contains(surveyed, next.targets[i])) next.targets[i]->Prepare(shares[i]);
-    is_short |= next.targets[i]->granted_descriptors() > shares[i];
+    TargetPlanner& planner = *change.planners[i];
+    if (next != change.of_targets.end() && next->target == planner.live())
+      planner.Open(*next++, shares[i]);
+    is_short |= planner.granted_descriptors() > shares[i];
   }
   return is_short || budgeted_kernel_.refusals() != refusals_before;
 }
 
-// Gives every target a new spec, from the configuration and the commands' overrides.
-void Collector::ApplySpecs(std::shared_ptr<const Config> config, std::shared_ptr<const Host> host) {
-  const pmu::WatchedWork work("a change of configuration");
-  tester_.ClearCache();
-  BeginRound(*host);
-  Setup next{std::move(config), std::move(host)};
-  const auto all_targets = std::make_shared<const std::vector<TargetConfig>>(overrides_.targets());
-  const std::set<std::string> stopped = overrides_.Stopped();
-  CounterClaims claims;
-  for (const TargetConfig& target : *all_targets) {
-    TargetSpec spec{.config = target,
-                    .all_targets = all_targets,
-                    .stopped_bundles = stopped,
-                    .raw_counts = next.config->raw_counts,
-                    .linger = next.config->linger,
-                    .probe_socket = next.config->probe_socket,
-                    .starvation = ExplainStarvation(target, *all_targets, *next.host)};
-    next.targets.emplace_back(FindOrMakeTarget(target))
-        ->Survey(std::make_shared<const TargetSpec>(std::move(spec)),
-                 {tester_, *next.host, next.host != committed_.host, Now()}, claims);
-  }
-  FinishChange(next, next.targets, /*has_new_specs=*/true);
-  const absl::MutexLock lock(&scrape_mutex);
-  std::erase_if(stopped_tables_,
-                [&](const auto& table) { return !stopped.contains(table.first.second); });
-}
-
-// A target that keeps its name, scope and backend keeps its series.
-std::shared_ptr<Target> Collector::FindOrMakeTarget(const TargetConfig& config) {
-  for (const std::shared_ptr<Target>& target : committed_.targets) {
-    if (target->name() == config.name && target->scope() == config.scope &&
-        target->uses_probe() == config.UsesProbe())
-      return target;
-  }
-  return std::make_shared<Target>(config, MakeBackend(config), budgeted_kernel_);
-}
-
-std::unique_ptr<Backend> Collector::MakeBackend(const TargetConfig& config) {
-  if (config.UsesProbe()) return MakeRegionBackend(budgeted_kernel_, probes_);
-  if (config.scope == Scope::kCgroup) return MakeCgroupBackend(budgeted_kernel_);
-  if (config.scope == Scope::kProcess) return MakeBpfBackend(budgeted_kernel_);
-  return MakePerfBackend(budgeted_kernel_);
-}
-
-void Collector::Commit(const Setup& next, const std::vector<std::shared_ptr<Target>>& prepared,
-                       bool has_new_specs, bool is_interim) {
+// What the change has retired closes with it, when scrapes no longer wait.
+void Collector::Commit(PreparedChange change) {
   tester_.CloseTestGroups();
-  const OwnGroups own_groups = GroupsOf(next, *next.host);
+  const OwnGroups own_groups = GroupsOf(change.planners, *change.setup.host);
+  std::vector<std::shared_ptr<Target>> targets;
+  targets.reserve(change.planners.size());
+  for (const auto& planner : change.planners) targets.push_back(planner->live());
   {
-    const absl::MutexLock lock(&scrape_mutex);
+    const absl::MutexLock lock(&scrape_mutex_);
     // If one target's new groups ran beside another's old ones, even for a moment, the kernel could
     // put them on a counter that does not work, and leave them there.
-    if (!next.host->counter_limits.empty()) {
-      for (const auto& target : live_.targets)
-        target->DisableRetiring(!pmu::Contains(next.targets, target));
+    if (!change.setup.host->counter_limits.empty()) {
+      for (const auto& target : targets_) {
+        if (!pmu::Contains(targets, target)) target->End();
+      }
+      for (TargetChange& one : change.of_targets) one.target->FreeCounters(one);
     }
-    for (const auto& target : prepared) target->Commit(own_groups);
+    const Deadline of_leads = In(packet_waits_.in_commit);
+    for (TargetChange& one : change.of_targets) one.target->Commit(one, own_groups, of_leads);
     const Deadline deadline = In(packet_waits_.in_commit);
-    for (const auto& target : prepared) {
-      target->FinishCommit(deadline, is_interim);
-      if (next.config != live_.config) target->DropRemovedBundles();
-      if (has_new_specs) target->ForgetReadings();
+    for (const TargetChange& one : change.of_targets) {
+      one.target->FinishCommit(deadline, change.is_interim);
+      if (change.setup.config != live_.config) one.target->DropRemovedBundles();
+      if (change.has_new_specs) one.target->ForgetReadings();
     }
-    live_ = next;
+    live_ = change.setup;
+    targets_ = std::move(targets);
   }
-  for (const auto& target : prepared) target->CloseRetired();
-  committed_ = next;  // This closes the groups of the targets that were removed.
+  change.of_targets.clear();
+  committed_ = change.setup;
+  planners_ = change.planners;
 }
 
-std::shared_ptr<const Snapshot> Collector::Read(TimeRange range, pmu::Nanos asked_at,
-                                                const Selection& selection) {
-  const absl::MutexLock lock(&scrape_mutex);
+std::shared_ptr<const Snapshot> Collector::Read(TimeRange range,
+                                                std::optional<pmu::Nanos> asked_at) {
+  const pmu::Nanos since = asked_at.value_or(Now());
+  const absl::MutexLock lock(&scrape_mutex_);
+  return ReadIfDue(range, since, {});
+}
+
+Collector::Scraped Collector::Scrape(const MetricsReader& reader, pmu::Nanos asked_at) {
+  const absl::MutexLock lock(&scrape_mutex_);
+  std::shared_ptr<const Snapshot> snapshot =
+      ReadIfDue(TimeRange::kWindow, asked_at, reader.selection);
+  const std::uint64_t released = scrapers_.Note(reader, snapshot->number, Now());
+  return {std::move(snapshot), released};
+}
+
+std::shared_ptr<const Snapshot> Collector::ReadIfDue(TimeRange range, pmu::Nanos asked_at,
+                                                     const Selection& selection) {
   // A reading that began while this caller waited its turn is new enough for any min_interval.
   const pmu::Nanos too_old = asked_at - live_.config->min_interval;
-  for (const auto& target : live_.targets) {
+  for (const auto& target : targets_) {
     const std::optional<BundleChoice> bundles = target->Choose(selection);
     if (!bundles || target->WasReadAfter(*bundles, too_old)) continue;
     ReadTargets(selection);
@@ -182,10 +211,10 @@ std::shared_ptr<const Snapshot> Collector::Read(TimeRange range, pmu::Nanos aske
 }
 
 absl::Status Collector::CheckSelection(const Selection& selection) const {
-  const absl::MutexLock lock(&scrape_mutex);
+  const absl::MutexLock lock(&scrape_mutex_);
   std::set<std::string> known;
-  for (const auto& target : live_.targets) {
-    known.insert(target->name());
+  for (const auto& target : targets_) {
+    known.insert(target->config().name);
     for (const auto& bundle : target->config().bundles) known.insert(bundle->name);
   }
   for (const std::string& name : selection) {
@@ -202,21 +231,25 @@ void Collector::ReadTargets(const Selection& selection) {
   const pmu::Nanos now = Now();
   snapshots_ = {};
   std::vector<Target*> chosen;
-  for (const auto& target : live_.targets) {
+  for (const auto& target : targets_) {
     if (std::optional<BundleChoice> bundles = target->Choose(selection))
       chosen.emplace_back(target.get())->BeginReading(*std::move(bundles), now);
   }
   const Deadline deadline = In(packet_waits_.in_scrape);
-  for (Target* target : chosen) target->ReadCounters();
-  for (Target* target : chosen) target->FinishReading(deadline, live_.config->window);
+  for (Target* target : chosen) target->ReadLead(deadline);
+  for (Target* target : chosen)
+    target->FinishReading(deadline, live_.config->window, snapshots_made_ + 1);
 }
 
 Snapshot Collector::MakeSnapshot(std::optional<TimeRange> range, const Selection& selection) {
-  Snapshot snapshot{.host = live_.host, .window = live_.config->window};
-  for (const auto& target : live_.targets) {
+  Snapshot snapshot{
+      .number = ++snapshots_made_, .host = live_.host, .window = live_.config->window};
+  const Reason overdue = WhyOverdue(Now() - std::min(Now(), discovering_since_.load()));
+  for (const auto& target : targets_) {
     const std::optional<BundleChoice> bundles = target->Choose(selection);
     if (!bundles) continue;
-    TargetReport& report = snapshot.targets.emplace_back(target->Report(range, *bundles));
+    TargetReport& report =
+        snapshot.targets.emplace_back(target->Report(range, *bundles, snapshot.number, overdue));
     if (!range || range == TimeRange::kWindow) continue;
     for (BundleReport& bundle : report.bundles) {
       const auto kept = stopped_tables_.find({report.name, bundle.bundle->name});
@@ -228,22 +261,22 @@ Snapshot Collector::MakeSnapshot(std::optional<TimeRange> range, const Selection
 }
 
 Snapshot Collector::Describe() {
-  const absl::MutexLock lock(&scrape_mutex);
+  const absl::MutexLock lock(&scrape_mutex_);
   return MakeSnapshot(std::nullopt);
 }
 
 absl::Status Collector::SetStopped(const std::vector<std::string>& names, bool is_stopped) {
-  absl::ReleasableMutexLock change_lock(&change_mutex);
+  absl::ReleasableMutexLock change_lock(&change_mutex_);
   PMU_RETURN_IF_ERROR(overrides_.SetStopped(names, is_stopped));
   if (is_stopped) {
-    const absl::MutexLock scrape_lock(&scrape_mutex);
+    const absl::MutexLock scrape_lock(&scrape_mutex_);
     ReadTargets();
     for (TargetReport& target : MakeSnapshot(TimeRange::kSinceReset).targets) {
       for (BundleReport& report : target.bundles)
         stopped_tables_[{target.name, report.bundle->name}] = std::move(report.tables);
     }
   }
-  ApplySpecs(committed_.config, committed_.host);
+  ApplySpecs(committed_);
   change_lock.Release();
   // `stop` returns only once the PMU is free. Discovery and reloads need not wait for that.
   if (is_stopped) budgeted_kernel_.AwaitClosed();
@@ -253,9 +286,9 @@ absl::Status Collector::SetStopped(const std::vector<std::string>& names, bool i
 absl::Status Collector::Reset(const std::vector<std::string>& names) {
   const absl::StatusOr<std::set<std::string>> bundles = BundlesInUse(names);
   PMU_RETURN_IF_ERROR(bundles.status());
-  const absl::MutexLock lock(&scrape_mutex);
+  const absl::MutexLock lock(&scrape_mutex_);
   ReadTargets();
-  for (const auto& target : live_.targets) {
+  for (const auto& target : targets_) {
     target->Reset(*bundles);
     target->ForgetReadings();
   }
@@ -266,15 +299,15 @@ absl::Status Collector::Reset(const std::vector<std::string>& names) {
 
 absl::Status Collector::SetBundles(const std::vector<std::string>& names,
                                    const std::string& target) {
-  const absl::MutexLock lock(&change_mutex);
+  const absl::MutexLock lock(&change_mutex_);
   PMU_RETURN_IF_ERROR(overrides_.SetBundles(*committed_.config, names, target));
-  ApplySpecs(committed_.config, committed_.host);
+  ApplySpecs(committed_);
   return absl::OkStatus();
 }
 
 absl::StatusOr<std::set<std::string>> Collector::BundlesInUse(
     const std::vector<std::string>& names) {
-  const absl::MutexLock lock(&change_mutex);
+  const absl::MutexLock lock(&change_mutex_);
   return overrides_.InUse(names);
 }
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "exporter/collect/overrides.h"
-#include "exporter/collect/target.h"
+#include "exporter/collect/target_planner.h"
 #include "exporter/config/config.h"
 #include "exporter/regions/probe_client.h"
 #include "exporter/selftest/start_check.h"
@@ -42,14 +42,17 @@ class Collector {
   // replaces.
   void Discover(Targets which = Targets::kAll);
 
-  // Reads the counters, unless that was done within min_interval.
-  std::shared_ptr<const Snapshot> Read(TimeRange range = TimeRange::kWindow) {
-    return Read(range, Now());
-  }
-  // For a caller that has been waiting in a queue since `asked_at`, which it took from Now(). Only
-  // the groups that the selection needs are read.
-  std::shared_ptr<const Snapshot> Read(TimeRange range, pmu::Nanos asked_at,
-                                       const Selection& selection = {});
+  // Reads the counters, unless that was done within min_interval. A caller that has been waiting in
+  // a queue gives the time at which it asked, from Now().
+  std::shared_ptr<const Snapshot> Read(TimeRange range = TimeRange::kWindow,
+                                       std::optional<pmu::Nanos> asked_at = {});
+
+  struct Scraped {
+    std::shared_ptr<const Snapshot> snapshot;
+    std::uint64_t released = 0;  // A count with a later birth is to be given as zero.
+  };
+  // The same for /metrics. Only the groups that the reader's selection needs are read.
+  Scraped Scrape(const MetricsReader& reader, pmu::Nanos asked_at);
   // Fails if a name is neither a target's nor that of a bundle in use.
   absl::Status CheckSelection(const Selection& selection) const;
   pmu::Nanos Now() { return budgeted_kernel_.Now(); }
@@ -64,11 +67,11 @@ class Collector {
   absl::StatusOr<std::set<std::string>> BundlesInUse(const std::vector<std::string>& names);
 
   void SetPacketWaits(PacketWaits waits) {
-    const absl::MutexLock lock(&scrape_mutex);
+    const absl::MutexLock lock(&scrape_mutex_);
     packet_waits_ = waits;
   }
   std::shared_ptr<const Config> config() const {
-    const absl::MutexLock lock(&scrape_mutex);
+    const absl::MutexLock lock(&scrape_mutex_);
     return live_.config;
   }
   pmu::DescriptorBudget& descriptors() { return budgeted_kernel_; }
@@ -78,43 +81,64 @@ class Collector {
   struct Setup {
     std::shared_ptr<const Config> config;
     std::shared_ptr<const Host> host;
-    std::vector<std::shared_ptr<Target>> targets;
   };
 
-  void ApplySpecs(std::shared_ptr<const Config> config, std::shared_ptr<const Host> host)
-      PMU_REQUIRES(change_mutex);
-  OwnGroups GroupsOf(const Setup& setup, const Host& host) const PMU_REQUIRES(change_mutex);
-  void BeginRound(const Host& host) PMU_REQUIRES(change_mutex);
-  std::shared_ptr<Target> FindOrMakeTarget(const TargetConfig& config) PMU_REQUIRES(change_mutex);
-  std::unique_ptr<Backend> MakeBackend(const TargetConfig& config);
-  void FinishChange(const Setup& next, const std::vector<std::shared_ptr<Target>>& surveyed,
-                    bool has_new_specs) PMU_REQUIRES(change_mutex) PMU_EXCLUDES(scrape_mutex);
-  bool Prepare(const Setup& next, const std::vector<std::shared_ptr<Target>>& surveyed)
-      PMU_REQUIRES(change_mutex) PMU_EXCLUDES(scrape_mutex);
-  void Commit(const Setup& next, const std::vector<std::shared_ptr<Target>>& prepared,
-              bool has_new_specs, bool is_interim) PMU_REQUIRES(change_mutex)
-      PMU_EXCLUDES(scrape_mutex);
-  void ReadTargets(const Selection& selection = {}) PMU_REQUIRES(scrape_mutex);
+  using Planners = std::vector<std::shared_ptr<TargetPlanner>>;
+
+  // A whole round of discovery, a reload or a command, ready to be committed.
+  struct PreparedChange {
+    Setup setup;
+    Planners planners;
+    std::vector<TargetChange> of_targets;  // For some or all of the planners, in their order.
+    bool has_new_specs = false;
+    bool is_interim = false;  // Another follows at once.
+  };
+
+  void ApplySpecs(Setup next) PMU_REQUIRES(change_mutex_);
+  std::shared_ptr<TargetPlanner> FindOrMakePlanner(const TargetConfig& config)
+      PMU_REQUIRES(change_mutex_);
+  // Without `new_specs`, each target keeps its own.
+  void Survey(PreparedChange& change, const PlanningContext& context,
+              std::span<const TargetSpec> new_specs, Targets which) PMU_REQUIRES(change_mutex_);
+  void Finish(PreparedChange change) PMU_REQUIRES(change_mutex_) PMU_EXCLUDES(scrape_mutex_);
+  bool Open(PreparedChange& change) PMU_REQUIRES(change_mutex_) PMU_EXCLUDES(scrape_mutex_);
+  void Commit(PreparedChange change) PMU_REQUIRES(change_mutex_) PMU_EXCLUDES(scrape_mutex_);
+
+  std::shared_ptr<const Snapshot> ReadIfDue(TimeRange range, pmu::Nanos asked_at,
+                                            const Selection& selection) PMU_REQUIRES(scrape_mutex_);
+  void ReadTargets(const Selection& selection = {}) PMU_REQUIRES(scrape_mutex_);
   Snapshot MakeSnapshot(std::optional<TimeRange> range, const Selection& selection = {})
-      PMU_REQUIRES(scrape_mutex);
+      PMU_REQUIRES(scrape_mutex_);
 
   pmu::DescriptorBudget budgeted_kernel_;
   const pmu::Roots roots_;
   ProbeRegistry probes_;
 
-  GroupTester tester_ ABSL_GUARDED_BY(change_mutex){budgeted_kernel_.overdraft()};
-  StartCheck start_check_ ABSL_GUARDED_BY(change_mutex);
-  Overrides overrides_ ABSL_GUARDED_BY(change_mutex);
-  // A copy of live_, so that a change can be prepared without scrape_mutex.
-  Setup committed_ ABSL_GUARDED_BY(change_mutex);
+  // When the round of discovery that is under way was asked for.
+  std::atomic<pmu::Nanos> discovering_since_ = pmu::Nanos::max();
 
-  Setup live_ ABSL_GUARDED_BY(scrape_mutex);
-  PacketWaits packet_waits_ ABSL_GUARDED_BY(scrape_mutex);
+  // Held while targets are prepared and committed. Scrapes never take it, so slow work goes here.
+  absl::Mutex change_mutex_;
+  // Held while counts are read, and while a change is committed. Scrapes wait for it, so only calls
+  // into the kernel itself may block under it without a deadline.
+  mutable absl::Mutex scrape_mutex_ ABSL_ACQUIRED_AFTER(change_mutex_);
+
+  GroupTester tester_ ABSL_GUARDED_BY(change_mutex_){budgeted_kernel_.overdraft()};
+  StartCheck start_check_ ABSL_GUARDED_BY(change_mutex_);
+  Overrides overrides_ ABSL_GUARDED_BY(change_mutex_);
+  Setup committed_ ABSL_GUARDED_BY(change_mutex_);
+  Planners planners_ ABSL_GUARDED_BY(change_mutex_);
+
+  Setup live_ ABSL_GUARDED_BY(scrape_mutex_);
+  std::vector<std::shared_ptr<Target>> targets_ ABSL_GUARDED_BY(scrape_mutex_);
+  Scrapers scrapers_;  // The targets use it too, under the same lock.
+  std::uint64_t snapshots_made_ ABSL_GUARDED_BY(scrape_mutex_) = 0;
+  PacketWaits packet_waits_ ABSL_GUARDED_BY(scrape_mutex_);
   // The snapshots of everything that were made since the last reading, by TimeRange.
-  std::array<std::shared_ptr<const Snapshot>, 3> snapshots_ ABSL_GUARDED_BY(scrape_mutex);
+  std::array<std::shared_ptr<const Snapshot>, 3> snapshots_ ABSL_GUARDED_BY(scrape_mutex_);
   // What `show statistics` keeps showing of each stopped bundle, by target and bundle.
   std::map<std::pair<std::string, std::string>, std::vector<Table>> stopped_tables_
-      ABSL_GUARDED_BY(scrape_mutex);
+      ABSL_GUARDED_BY(scrape_mutex_);
 };
 
 }  // namespace exporter

@@ -35,7 +35,7 @@ absl::Status Overrides::SetBundles(const Config& config, const std::vector<std::
     bool is_placed = false;
     for (std::size_t i = 0; i < targets_.size(); ++i) {
       if (!target.empty() && targets_[i].name != target) continue;
-      const absl::Status status = CheckScope(**bundle, targets_[i].scope);
+      const absl::Status status = CheckScope(**bundle, targets_[i].kind->scope);
       if (status.ok()) PMU_RETURN_IF_ERROR(CheckLabels(**bundle, targets_[i]));
       if (status.ok()) chosen[i].push_back(*bundle);
       is_placed |= status.ok();

@@ -1,91 +1,89 @@
 #include "exporter/collect/target.h"
 
-#include <algorithm>
-
-#include "exporter/series/dataplane_attribution.h"
-#include "pmu/base/text.h"
-#include "pmu/base/watchdog.h"
+#include "exporter/series/attribution.h"
 
 namespace exporter {
 
-void Target::Survey(std::shared_ptr<const TargetSpec> new_spec, const PlanningContext& context,
-                    CounterClaims& claims) {
-  pmu::NoteProgress();
-  const TargetSpec* old_spec = prepared_.target.spec.get();
-  if (new_spec != nullptr &&
-      (old_spec == nullptr || new_spec->config.packets != old_spec->config.packets)) {
-    prepared_.packets = MakePacketSource(new_spec->config.packets, *context.host.machine);
-  }
-  round_.emplace(replanner_.NextRound(std::move(new_spec), context, claims));
-  prepared_.target = round_->target;
-  AddClaims(claims, context.host);
-  wanted_descriptors_ = backend_->Survey(*round_);
-  if (prepared_.packets == nullptr) return;
-  prepared_.packets->Maintain(
-      {backend_->Processes(), prepared_.target.layout->HasDataplaneEvents()});
+Target::Target(const TargetConfig& config, pmu::Kernel& clock, const Scrapers& scrapers)
+    : name_(config.name),
+      clock_(clock),
+      scrapers_(scrapers),
+      store_([this](const std::string& bundle, std::uint64_t first, std::uint64_t final) {
+        return scrapers_.HaveHad(name_, bundle, first, final, clock_.Now());
+      }) {}
+
+Sink Target::MakeSink(Deadline deadline, bool is_reading) {
+  const pmu::Nanos now = clock_.Now();
+  return {live_,
+          store_,
+          {now, deadline, is_reading, is_reading ? being_read_ : BundleChoice(),
+           scrapers_.LongestInterval(now)}};
 }
 
-void Target::Prepare(std::size_t descriptors) {
-  pmu::NoteProgress();
-  granted_descriptors_ = descriptors;
-  changes_instances_ = backend_->Prepare(round_.value(), descriptors);
-  round_.reset();
+void Target::FreeCounters(TargetChange& change) {
+  Sink sink = MakeSink({});
+  for (const std::unique_ptr<Change>& one : change.changes) one->FreeCounters(sink);
 }
 
-void Target::Commit(const OwnGroups& own_groups) {
-  const bool is_new_source = prepared_.packets != live_.packets;
-  if (is_new_source || prepared_.target.layout != live_.target.layout) {
-    // The dataplane goes on counting while no bundle uses its events. That work must be left out.
-    const bool breaks_dataplane = is_new_source || !prepared_.target.layout->HasDataplaneEvents();
-    store_.ForEachSeries([&](Series& series) {
-      if (is_new_source) series.packets.Break();
-      if (breaks_dataplane && series.dataplane != nullptr) series.dataplane->Break();
-    });
+void Target::End() {
+  Sink sink = MakeSink({});
+  for (const TargetSource& one : sources_) one.source->End(sink);
+}
+
+void Target::Commit(TargetChange& change, const OwnGroups& own_groups, Deadline deadline) {
+  for (const TargetSource& old : sources_) {
+    if (std::ranges::find(change.sources, old.source, &TargetSource::source) !=
+        change.sources.end())
+      continue;
+    Sink sink = MakeSink(deadline);
+    old.source->End(sink);
+    store_.BreakReports(Cause::kNoPacketSource);
+    store_.NoteChange();
   }
-  if (prepared_.target.layout != live_.target.layout)
-    tables_.emplace(prepared_.target.layout, prepared_.target.spec->raw_counts);
-  retired_ = std::exchange(live_, prepared_);
-  store_.gaps().SetBundles(config().bundles);
-  store_.set_turns(own_groups.TurnsOf(scope_));
-  store_.set_retention(live_.target.RetentionOfSeries());
-  // New series need a baseline of packets. FinishCommit reads the answer.
-  if (changes_instances_) RequestPackets();
-  backend_->Commit(live_.target, store_, clock_.Now());
+  if (change.sources.size() != sources_.size()) store_.NoteChange();
+  sources_.swap(change.sources);
+  if (change.round.target.layout != live_.layout) SwitchSpec(change.round.target);
+  store_.set_turns(own_groups.TurnsOf(*live_.layout->kind));
+  has_committed_ = !change.changes.empty();
+  Sink sink = MakeSink(deadline);
+  for (const std::unique_ptr<Change>& one : change.changes) one->Commit(sink);
+  NotePacketSource(sink);
   counted_at_ = clock_.Now();
+  // New series need a baseline of what the other sources count. FinishCommit reads their answers.
+  if (!store_.has_changed()) return;
+  for (const TargetSource& one : sources_) one.source->Request();
+}
+
+void Target::SwitchSpec(const SpecAndLayout& next) {
+  const TargetSpec& spec = *next.spec;
+  const TargetKind& kind = *spec.config.kind;
+  if (live_.spec != nullptr) {
+    if (spec.config.max_instances > config().max_instances)
+      store_.gaps().Forget(Cause::kMaxInstances);
+    if (spec.config.max_series > config().max_series) store_.gaps().Forget(Cause::kMaxSeries);
+  }
+  live_ = next;
+  tables_.emplace(next.layout, spec.raw_counts);
+  store_.admission().SetLimits(spec.config, next.MaxLabelSets());
+  // A program can have any number of regions, so those that linger are held to max_instances too.
+  const std::size_t most =
+      std::min(kind.has_calls ? spec.config.max_instances : SIZE_MAX, next.MaxLabelSets());
+  store_.set_retention(kind.is_hardware ? Retention() : Retention{true, spec.linger, most});
+  // A gap shows for as long as a series that has ended, which is time enough for every scraper.
+  store_.gaps().set_shown_for(
+      kind.is_command
+          ? pmu::Nanos::max()
+          : std::clamp<pmu::Nanos>(spec.linger, std::chrono::seconds(2), std::chrono::minutes(2)));
 }
 
 void Target::FinishCommit(Deadline deadline, bool is_interim) {
-  if (changes_instances_) {
-    ReadPackets(deadline);
+  const bool has_changed = store_.has_changed();
+  if (has_changed) {
+    ReadReports(deadline, /*is_reading=*/false);
     store_.EndChange(counted_at_);
   }
-  UpdateStatus(is_interim);
-}
-
-void Target::UpdateStatus(bool is_interim) {
-  TargetHealth health = backend_->Health(live_.target);
-  starved_instances_ = 0;
-  for (const BundleHealth& bundle : health.bundles) {
-    if (pmu::StatusOf(bundle.problem) == pmu::BundleStatus::kNotScheduled)
-      starved_instances_ += bundle.missing - bundle.awaiting;
-  }
-  const LostTurns lost = std::exchange(store_.lost_turns(), {});
-  store_.gaps().AddToBundles(
-      lost.bundles,
-      {lost.instances, live_.target.spec->starvation.lost_turns, /*still_count=*/true},
-      counted_at_);
-  if (!is_interim) store_.gaps().Follow(health.bundles, counted_at_);
-  health.instances += store_.gaps().AddTo(health.bundles, counted_at_);
-  // This is no gap, since a dataplane that answers again has counted all along.
-  AddDataplaneHealth(store_, health.bundles, *live_.target.layout);
-  status_.UpdateBundles(live_.target, health);
-  method_ = health.method;
-  missed_switches_ = health.missed_switches;
-}
-
-void Target::CloseRetired() {
-  backend_->CloseRetired();
-  retired_ = {};
+  if (has_changed || has_committed_) AddUpHealth(is_interim);
+  UpdateStatus();
 }
 
 std::optional<BundleChoice> Target::Choose(const Selection& selection) const {
@@ -105,62 +103,96 @@ bool Target::WasReadAfter(const BundleChoice& bundles, pmu::Nanos time) const {
 
 void Target::BeginReading(BundleChoice bundles, pmu::Nanos now) {
   being_read_ = std::move(bundles);
-  being_read_.AddSharers(*live_.target.layout);
+  being_read_.AddSharers(*live_.layout);
   read_at_.resize(config().bundles.size());
   for (std::size_t i = 0; i < read_at_.size(); ++i) {
     if (being_read_.Has(i)) read_at_[i] = now;
   }
-  RequestPackets();
+  for (const TargetSource& one : sources_) one.source->Request();
 }
 
-void Target::ReadCounters() {
-  backend_->Read(being_read_, store_, clock_.Now());
+void Target::ReadLead(Deadline deadline) {
+  Sink sink = MakeSink(deadline, /*is_reading=*/true);
+  sources_[0].source->Read(sink);
+  NotePacketSource(sink);
   counted_at_ = clock_.Now();
+  if (store_.has_changed()) store_.EndChange(sink.at.now);
 }
 
-void Target::FinishReading(Deadline deadline, pmu::Nanos window) {
-  ReadPackets(deadline);
+void Target::FinishReading(Deadline deadline, pmu::Nanos window, std::uint64_t snapshot) {
+  ReadReports(deadline, /*is_reading=*/true);
   std::set<std::string> unread;
   const auto& bundles = config().bundles;
   for (std::size_t i = 0; i < bundles.size(); ++i) {
     if (!being_read_.Has(i)) unread.insert(bundles[i]->name);
   }
-  store_.EndReading(counted_at_, window, unread);
+  store_.EndReading(counted_at_, window, snapshot, unread);
   const std::size_t starved_before = starved_instances_;
-  UpdateStatus(/*is_interim=*/false);
+  AddUpHealth(/*is_interim=*/false);
   // When counters get scarce, smaller groups may run where a shared one does not.
-  if (starved_instances_ > starved_before) replanner_.RequestRetest();
+  if (starved_instances_ > starved_before) needs_retest_ = true;
 }
 
-void Target::ReadPackets(Deadline deadline) {
-  if (live_.packets == nullptr) return;
-  status_.UpdatePacketSource(
-      name_, AttributePackets(live_.packets->Read(deadline), live_.target.spec->config,
-                              *live_.target.layout, counted_at_, store_));
-  // Totals can be divided only if the packets stand still while the counters do.
-  const TargetSpec& spec = *live_.target.spec;
-  if (std::ranges::all_of(spec.config.bundles, [&](const auto& bundle) {
-        return spec.stopped_bundles.contains(bundle->name);
-      }))
-    store_.ForEachSeries([](Series& series) { series.packets.Break(); });
+// They were asked when the lead source was read, so that is the time of their answers.
+void Target::ReadReports(Deadline deadline, bool is_reading) {
+  Sink sink(live_, store_,
+            {counted_at_, deadline, is_reading, is_reading ? being_read_ : BundleChoice()});
+  for (const TargetSource& one : std::span(sources_).subspan(1)) one.source->Read(sink);
+  NotePacketSource(sink);
 }
 
-TargetReport Target::Report(std::optional<TimeRange> range, const BundleChoice& bundles) {
+void Target::NotePacketSource(const Sink& sink) {
+  if (sink.packet_source()) status_.UpdatePacketSource(name_, *sink.packet_source());
+}
+
+void Target::AddUpHealth(bool is_interim) {
+  const auto& bundles = config().bundles;
+  health_ = TargetHealth(bundles.size());
+  for (const TargetSource& one : sources_) one.source->AddHealth(live_, health_);
+  bundle_health_.clear();
+  for (std::size_t i = 0; i < bundles.size(); ++i)
+    bundle_health_.push_back(health_.Of(i, *live_.layout));
+  std::map<std::string, const BundleHealth*> by_name;
+  starved_instances_ = 0;
+  for (std::size_t i = 0; i < bundles.size(); ++i) {
+    by_name[bundles[i]->name] = &bundle_health_[i];
+    for (const auto& [reason, instances] : bundle_health_[i].problems)
+      starved_instances_ += reason.cause() == Cause::kCountersTaken ? instances : 0;
+  }
+  const LostTurns lost = std::exchange(store_.lost_turns(), {});
+  store_.gaps().Add({live_.spec->starvation.lost_turns, lost.instances}, counted_at_, lost.bundles);
+  if (!is_interim) store_.gaps().Follow(by_name, counted_at_);
+  AddLacksOfEvents(store_, *live_.layout, bundle_health_);
+}
+
+void Target::UpdateStatus(const Reason& overdue) {
+  std::vector<BundleHealth> bundles = bundle_health_;
+  for (std::size_t i = 0; i < bundles.size(); ++i) {
+    bundles[i].flaws.Add(store_.gaps().Recent(config().bundles[i]->name, clock_.Now()));
+    if (!config().kind->is_hardware) bundles[i].flaws.Add(overdue);
+  }
+  status_.UpdateBundles(live_, std::move(bundles));
+}
+
+TargetReport Target::Report(std::optional<TimeRange> range, const BundleChoice& bundles,
+                            std::uint64_t snapshot, const Reason& overdue) {
+  UpdateStatus(overdue);
+  if (birth_ == 0) birth_ = snapshot;
   TargetReport report{.name = name_,
-                      .scope = scope_,
+                      .kind = config().kind,
                       .labels = config().labels,
                       .label_text = LabelText("target", name_) + MakeLabels(config().labels)->text,
-                      .bundles = status_.bundles()};
-  if (live_.packets != nullptr) report.packet_source = status_.packet_source();
-  report.max_overhead = live_.target.layout->max_overhead;
-  report.method = method_;
-  report.missed_switches = missed_switches_;
-  report.gaps = store_.gaps().total();
-  if (range == TimeRange::kWindow) store_.gaps().MarkScraped(bundles);
+                      .bundles = status_.bundles(),
+                      .max_overhead = config().max_overhead,
+                      .gaps = {store_.gaps().total(), birth_},
+                      .method = health_.method};
+  if (config().packets.kind != PacketConfig::Kind::kNone)
+    report.packet_source = status_.packet_source();
+  if (health_.missed_switches) report.missed_switches = {*health_.missed_switches, birth_};
   if (range) {
-    tables_->AddTables(store_, *range, bundles, report);
+    tables_->AddTables(store_, {*range, bundles, snapshot}, report);
   } else {
-    for (const GroupLayout::Entry& entry : live_.target.layout->entries)
+    for (const GroupLayout::Entry& entry : live_.layout->entries)
       report.bundles[entry.bundle].tables.push_back({entry.plan});
   }
   for (std::size_t i = report.bundles.size(); i-- > 0;) {

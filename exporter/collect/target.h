@@ -1,129 +1,93 @@
 #pragma once
 
-#include <memory>
-#include <optional>
-#include <set>
-#include <string>
+#include <atomic>
 
-#include "exporter/collect/replanner.h"
+#include "exporter/collect/scrapers.h"
+#include "exporter/collect/sources.h"
 #include "exporter/collect/target_status.h"
-#include "exporter/count/backend.h"
-#include "exporter/packets/packet_source.h"
+#include "exporter/plan/own_groups.h"
 #include "exporter/series/table_builder.h"
 
 namespace exporter {
 
-// The names of the bundles and targets that a scrape asks for. Without any, it asks for all.
-using Selection = std::set<std::string>;
+class Target;
 
-// One target at work. It connects a backend and a packet source to the target's series.
+// What a round of discovery has prepared for one target. Target::Commit puts it into effect, and
+// leaves in it what is to be closed.
+struct TargetChange {
+  std::shared_ptr<Target> target;
+  Round round;
+  std::vector<TargetSource> sources;
+  std::vector<std::unique_ptr<Change>> changes;  // Of the sources that have any.
+};
+
+// The side of a target that readings see: its series, its sources and its statuses.
 //
-// Changes and readings each come in steps. The collector takes each step on all targets before the
-// next one, so that slow packet sources are waited for together.
+// Commits and readings each come in steps. The collector takes each step on all targets before the
+// next one, so that slow sources are waited for together.
 class Target {
  public:
-  Target(const TargetConfig& config, std::unique_ptr<Backend> backend, pmu::Kernel& clock)
-      : name_(config.name),
-        scope_(config.scope),
-        uses_probe_(config.UsesProbe()),
-        clock_(clock),
-        backend_(std::move(backend)) {}
+  Target(const TargetConfig& config, pmu::Kernel& clock, const Scrapers& scrapers);
 
-  // The steps of a change. A null `new_spec` means the same spec as before. `claims` has those of
-  // the earlier targets, and gets this one's.
-  void Survey(std::shared_ptr<const TargetSpec> new_spec, const PlanningContext& context,
-              CounterClaims& claims) PMU_REQUIRES(change_mutex) PMU_EXCLUDES(scrape_mutex);
-  void Prepare(std::size_t descriptors) PMU_REQUIRES(change_mutex) PMU_EXCLUDES(scrape_mutex);
-  void DisableRetiring(bool is_removed) PMU_REQUIRES(change_mutex, scrape_mutex) {
-    backend_->DisableRetiring(is_removed);
-  }
-  void Commit(const OwnGroups& own_groups) PMU_REQUIRES(change_mutex, scrape_mutex);
+  void FreeCounters(TargetChange& change);
+  void End();  // For a target that is removed.
+  void Commit(TargetChange& change, const OwnGroups& own_groups, Deadline deadline);
   // `is_interim` says that another round follows at once, which will mend what is missing now.
-  void FinishCommit(Deadline deadline, bool is_interim) PMU_REQUIRES(change_mutex, scrape_mutex);
-  void CloseRetired() PMU_REQUIRES(change_mutex) PMU_EXCLUDES(scrape_mutex);
-  void WatchCrowdedSites(const PlanningContext& context) PMU_REQUIRES(change_mutex) {
-    replanner_.WatchCrowdedSites(context);
-  }
+  void FinishCommit(Deadline deadline, bool is_interim);
 
   // The selected ones of its bundles, if there are any.
-  std::optional<BundleChoice> Choose(const Selection& selection) const PMU_REQUIRES(scrape_mutex);
+  std::optional<BundleChoice> Choose(const Selection& selection) const;
   // Whether each of them has had a reading that began after `time`.
-  bool WasReadAfter(const BundleChoice& bundles, pmu::Nanos time) const PMU_REQUIRES(scrape_mutex);
-  void ForgetReadings() PMU_REQUIRES(scrape_mutex) { read_at_.clear(); }
+  bool WasReadAfter(const BundleChoice& bundles, pmu::Nanos time) const;
+  void ForgetReadings() { read_at_.clear(); }
 
-  // The steps of a reading.
-  void BeginReading(BundleChoice bundles, pmu::Nanos now) PMU_REQUIRES(scrape_mutex);
-  void ReadCounters() PMU_REQUIRES(scrape_mutex);
-  void FinishReading(Deadline deadline, pmu::Nanos window) PMU_REQUIRES(scrape_mutex);
+  void BeginReading(BundleChoice bundles, pmu::Nanos now);
+  void ReadLead(Deadline deadline);
+  // `snapshot` is the number of the next one.
+  void FinishReading(Deadline deadline, pmu::Nanos window, std::uint64_t snapshot);
 
   // The statuses, and the figures of the last reading. Without a range, the tables have no rows.
-  TargetReport Report(std::optional<TimeRange> range, const BundleChoice& bundles)
-      PMU_REQUIRES(scrape_mutex);
+  // `overdue` is set while discovery is.
+  TargetReport Report(std::optional<TimeRange> range, const BundleChoice& bundles,
+                      std::uint64_t snapshot, const Reason& overdue);
 
-  void Reset(const std::set<std::string>& bundles) PMU_REQUIRES(scrape_mutex) {
-    store_.Reset(bundles);
-  }
-
+  void Reset(const std::set<std::string>& bundles) { store_.Reset(bundles); }
   // Drops the totals of the bundles that the target no longer has. Only a reload does that, so a
   // bundle that `set bundle` takes away carries on when it is put back.
-  void DropRemovedBundles() PMU_REQUIRES(scrape_mutex);
+  void DropRemovedBundles();
 
-  // As of the last Survey, and the last Prepare.
-  std::size_t wanted_descriptors() const PMU_REQUIRES(change_mutex) { return wanted_descriptors_; }
-  std::size_t granted_descriptors() const PMU_REQUIRES(change_mutex) {
-    return granted_descriptors_;
-  }
+  // Whether counters have got scarce since the last call. Any thread may call it.
+  bool TakeRetestRequest() { return needs_retest_.exchange(false); }
 
-  void AddClaims(CounterClaims& claims, const Host& host) const PMU_REQUIRES(change_mutex) {
-    claims.Add(prepared().spec->config, *prepared().layout, host);
-  }
-  const SpecAndLayout& prepared() const PMU_REQUIRES(change_mutex) { return prepared_.target; }
-
-  const TargetConfig& config() const PMU_REQUIRES(scrape_mutex) {
-    return live_.target.spec->config;
-  }
-  const std::string& name() const { return name_; }
-  Scope scope() const { return scope_; }
-  bool uses_probe() const { return uses_probe_; }
+  const TargetConfig& config() const { return live_.spec->config; }
 
  private:
-  struct Setup {
-    SpecAndLayout target;
-    std::shared_ptr<PacketSource> packets;  // Null if the target has no packet source.
-  };
-
-  void RequestPackets() PMU_REQUIRES(scrape_mutex) {
-    if (live_.packets != nullptr) live_.packets->Request();
-  }
-  void UpdateStatus(bool is_interim) PMU_REQUIRES(scrape_mutex);
-  void ReadPackets(Deadline deadline) PMU_REQUIRES(scrape_mutex);
+  Sink MakeSink(Deadline deadline, bool is_reading = false);
+  void SwitchSpec(const SpecAndLayout& next);
+  void ReadReports(Deadline deadline, bool is_reading);
+  void NotePacketSource(const Sink& sink);
+  void AddUpHealth(bool is_interim);
+  void UpdateStatus(const Reason& overdue = {});
 
   const std::string name_;
-  const Scope scope_;
-  const bool uses_probe_;
   pmu::Kernel& clock_;
-  Replanner replanner_;
+  const Scrapers& scrapers_;
+  std::atomic<bool> needs_retest_ = false;
 
-  std::optional<DiscoveryRound> round_ ABSL_GUARDED_BY(change_mutex);  // From Survey to Prepare.
-  std::size_t wanted_descriptors_ ABSL_GUARDED_BY(change_mutex) = 0;
-  std::size_t granted_descriptors_ ABSL_GUARDED_BY(change_mutex) = 0;
-  Setup prepared_ ABSL_GUARDED_BY(change_mutex);
-  Setup retired_ ABSL_GUARDED_BY(change_mutex);
-  bool changes_instances_ ABSL_GUARDED_BY(change_mutex) = false;
+  SpecAndLayout live_;
+  SeriesStore store_;
+  std::vector<TargetSource> sources_;  // They point into store_, so they are destroyed first.
+  std::optional<TableBuilder> tables_;
+  TargetHealth health_;
+  std::vector<BundleHealth> bundle_health_;  // Without the gaps.
+  TargetStatus status_;
 
-  Setup live_ ABSL_GUARDED_BY(scrape_mutex);
-  SeriesStore store_ ABSL_GUARDED_BY(scrape_mutex);
-  TargetStatus status_ ABSL_GUARDED_BY(scrape_mutex);
-  std::optional<TableBuilder> tables_ ABSL_GUARDED_BY(scrape_mutex);
-  BundleChoice being_read_ ABSL_GUARDED_BY(scrape_mutex);
-  // When each bundle's last reading began.
-  std::vector<std::optional<pmu::Nanos>> read_at_ ABSL_GUARDED_BY(scrape_mutex);
-  pmu::Nanos counted_at_ ABSL_GUARDED_BY(scrape_mutex){};  // When the last read or commit ended.
-  std::size_t starved_instances_ ABSL_GUARDED_BY(scrape_mutex) = 0;  // Summed over bundles.
-  std::string method_ ABSL_GUARDED_BY(scrape_mutex);
-  std::optional<std::uint64_t> missed_switches_ ABSL_GUARDED_BY(scrape_mutex);
-
-  const std::unique_ptr<Backend> backend_;  // It points into store_, so it is destroyed first.
+  bool has_committed_ = false;  // In the commit that is under way, some source has.
+  BundleChoice being_read_;
+  std::vector<std::optional<pmu::Nanos>> read_at_;  // When each bundle's last reading began.
+  pmu::Nanos counted_at_{};            // When the lead source's last read or commit ended.
+  std::size_t starved_instances_ = 0;  // Summed over bundles.
+  std::uint64_t birth_ = 0;            // As Totals::BirthOf, for the target's own counters.
 };
 
 }  // namespace exporter

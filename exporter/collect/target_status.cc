@@ -13,15 +13,16 @@ namespace {
 
 using pmu::BundleStatus;
 
-void LogStatus(const std::string& target, const BundleReport& report, bool only_awaits,
-               const GroupLayout& layout) {
-  std::vector<std::string> notes;  // The plans of one bundle often have the same notes.
+void LogStatus(const std::string& target, const BundleReport& report,
+               const std::vector<Cause>& causes, const GroupLayout& layout) {
+  std::vector<absl::string_view> notes;  // The plans of one bundle often have the same notes.
   for (const GroupLayout::Entry& entry : layout.entries) {
     if (entry.plan->bundle != report.bundle || !pmu::Counts(report.status)) continue;
-    for (const std::string& note : entry.plan->notes) {
-      if (!pmu::Contains(notes, note)) notes.push_back(note);
+    for (const auto& [subject, note] : entry.plan->notes) {
+      if (!pmu::Contains(notes, note.message())) notes.push_back(note.message());
     }
   }
+  const bool only_awaits = causes == std::vector{Cause::kFirstTurn};
   const bool is_intended =
       only_awaits || report.status == BundleStatus::kOk || report.status == BundleStatus::kStopped;
   const char* event = only_awaits ? "bundle awaits its turn" : "bundle does not count";
@@ -31,14 +32,16 @@ void LogStatus(const std::string& target, const BundleReport& report, bool only_
        {"bundle", report.bundle->name},
        {"status", pmu::StatusName(report.status)},
        {"reason", report.message},
+       {"cause",
+        absl::StrJoin(causes, ",",
+                      [](std::string* text, Cause cause) { *text += InfoOf(cause).name; })},
        {"note", absl::StrJoin(notes, ". ")}});
 }
 
 bool NeedsPmuCounters(const TargetConfig& target, const Host& host) {
-  const std::vector<PmuDomain> domains = PmuDomainsFor(*host.machine, target.scope);
+  const std::vector<PmuDomain> domains = PmuDomainsFor(*host.machine, *target.kind);
   return std::any_of(target.bundles.begin(), target.bundles.end(), [&](const auto& bundle) {
-    const auto plans = MakePlans(
-        bundle, domains, {.host = host, .scope = target.scope, .origins = EventOriginsOf(target)});
+    const auto plans = MakePlans(bundle, domains, {host, target});
     return std::any_of(plans.begin(), plans.end(), [](const std::shared_ptr<BundlePlan>& plan) {
       return plan != nullptr && plan->problem.ok() && plan->NeedsPmuCounters();
     });
@@ -47,34 +50,29 @@ bool NeedsPmuCounters(const TargetConfig& target, const Host& host) {
 
 }  // namespace
 
-void TargetStatus::UpdateBundles(const SpecAndLayout& target, const TargetHealth& health) {
+void TargetStatus::UpdateBundles(const SpecAndLayout& target, std::vector<BundleHealth> bundles) {
   const TargetConfig& config = target.spec->config;
   bundles_.clear();
-  for (std::size_t i = 0; i < config.bundles.size(); ++i) {
-    const BundleHealth& bundle = health.bundles[i];
-    BundleReport& report = bundles_.emplace_back(BundleReport{config.bundles[i], bundle.Status(),
-                                                              bundle.Message(*target.layout),
-                                                              bundle.counting, bundle.missing});
-    if (report.status == BundleStatus::kPartial && bundle.missing > 0) {
-      report.message =
-          absl::StrCat(bundle.missing, " of ", health.instances, " instances are missing (",
-                       pmu::StatusName(pmu::StatusOf(bundle.problem)), "): ", report.message);
-    }
-    const std::pair state(report.status, bundle.OnlyAwaits());
-    const auto [logged, is_new] = last_logged_.try_emplace(report.bundle->name, state);
-    if (is_new || std::exchange(logged->second, state) != state)
-      LogStatus(config.name, report, bundle.OnlyAwaits(), *target.layout);
+  for (std::size_t i = 0; i < bundles.size(); ++i) {
+    const BundleReport& report = bundles_.emplace_back(config.bundles[i], std::move(bundles[i]));
+    std::vector<Cause> causes;
+    for (const auto& [reason, instances] : report.health.Causes()) causes.push_back(reason.cause());
+    const auto logged = last_logged_.find(report.bundle->name);
+    if (logged != last_logged_.end() && logged->second == causes) continue;
+    LogStatus(config.name, report, causes, *target.layout);
+    last_logged_[report.bundle->name] = std::move(causes);
   }
 }
 
-void TargetStatus::UpdatePacketSource(const std::string& target, PacketSourceStatus status) {
-  const bool is_up = status.status.ok();
-  if (is_up != packet_source_.status.ok() || status.note != packet_source_.note) {
+void TargetStatus::UpdatePacketSource(const std::string& target, const Reason& state) {
+  const bool is_up = state.cause() != Cause::kSourceDown;
+  if (state.cause() != packet_source_.cause() ||
+      (is_up && state.message() != packet_source_.message())) {
     Log(is_up ? Level::kInfo : Level::kWarn,
         is_up ? "packet source is up" : "packet source is down",
-        {{"target", target}, {"reason", status.status.message()}, {"note", status.note}});
+        {{"target", target}, {is_up ? "note" : "reason", state.message()}});
   }
-  packet_source_ = std::move(status);
+  packet_source_ = state;
 }
 
 void TargetStatus::ForgetBundlesOtherThan(const std::set<std::string>& names) {
@@ -87,8 +85,8 @@ Starvation ExplainStarvation(const TargetConfig& starved, const std::vector<Targ
                              const Host& host) {
   std::vector<std::string> rivals;
   for (const TargetConfig& other : targets) {
-    const bool comes_first = CountsOnCpus(other.scope);
-    if (FollowsThreads(starved.scope) && comes_first && NeedsPmuCounters(other, host)) {
+    const bool comes_first = other.kind->CountsOnCpus();
+    if (starved.kind->FollowsThreads() && comes_first && NeedsPmuCounters(other, host)) {
       rivals.push_back(pmu::Quoted(other.name));
     }
   }
@@ -98,7 +96,7 @@ Starvation ExplainStarvation(const TargetConfig& starved, const std::vector<Targ
       "the bundle's event group is waiting for its first turn on the PMU. Where bundles "
       "take turns, that is normal just after counting starts, and for a thread or cgroup "
       "that has hardly run. If the wait goes on under load, ";
-  if (starved.is_command) {
+  if (starved.kind->is_command) {
     const std::string advice =
         "If that is the daemon, run pmu_exporter stop first, and pmu_exporter start afterwards";
     cause = "another program holds the counters. " + advice;
@@ -117,17 +115,14 @@ Starvation ExplainStarvation(const TargetConfig& starved, const std::vector<Targ
         "give that target fewer bundles, or add the thread's CPUs to its exclude_cpus");
   }
   cause += WatchdogAdvice(host.roots());
-  const auto problem = [&](const char* symptom) {
-    return pmu::Problem(BundleStatus::kNotScheduled, symptom + cause);
-  };
   return {
-      .lasting = problem("the bundle's event group opens but gets no turn on the PMU, because "),
-      .before_first_turn = problem(first_wait),
-      .lost_turns = pmu::Problem(BundleStatus::kNotScheduled,
-                                 "for a time, the bundle's event group got too few turns on the "
-                                 "PMU for an estimate, so the "
-                                 "totals lack the work of that time. " +
-                                     of_lost_turns)};
+      .lasting = {Cause::kCountersTaken,
+                  "the bundle's event group opens but gets no turn on the PMU, because ", cause},
+      .before_first_turn = {Cause::kFirstTurn, first_wait, cause},
+      .lost_turns =
+          Reason(Cause::kLostTurns,
+                 "the bundle's event group got too few turns on the PMU for an estimate. " +
+                     of_lost_turns)};
 }
 
 }  // namespace exporter

@@ -8,7 +8,7 @@
 #include "absl/status/statusor.h"
 #include "exporter/config/formula.h"
 #include "exporter/config/requires.h"
-#include "exporter/config/scope.h"
+#include "exporter/config/target_kind.h"
 #include "pmu/encoding/event_spec.h"
 #include "pmu/machine/catalog.h"
 

@@ -49,7 +49,7 @@ void WarnOfDeadGlobs(YamlReader& reader, const Node& node, const TargetConfig& t
     reader.WarnOfDeadSelector(node,
                               absl::StrCat("globs that start with ! only exclude, so this matches "
                                            "nothing; add a glob that selects something, like ",
-                                           target.scope == Scope::kUncore ? "all" : "\"*\""));
+                                           target.kind->CountsOnUnits() ? "all" : "\"*\""));
   }
   static const RE2 kAlternatives(R"(\{.*,.*\})");
   for (const std::string& glob : target.globs) {
@@ -90,9 +90,9 @@ void WarnIfAllCpusAreExcluded(YamlReader& reader, const Node& node, const Target
 void WarnIfRegionsAreTaken(YamlReader& reader, const Node& key,
                            std::span<const TargetConfig> targets) {
   const TargetConfig& last = targets.back();
-  if (!last.UsesProbe() || !reader.status().ok()) return;
+  if (!last.kind->UsesProbe() || !reader.status().ok()) return;
   for (const TargetConfig& earlier : targets.first(targets.size() - 1)) {
-    if (!earlier.UsesProbe() || earlier.threads != last.threads) continue;
+    if (!earlier.kind->UsesProbe() || earlier.threads != last.threads) continue;
     return reader.WarnOfDeadSelector(
         key, absl::StrCat("a thread's regions go to one target only, and the earlier target ",
                           Quoted(earlier.name),

@@ -22,8 +22,8 @@ std::vector<pmu::Pattern> ReadPatterns(YamlReader& reader, const Node* node,
   return patterns;
 }
 
-void ReadQueues(YamlReader& reader, const Node* node, Scope scope, PacketConfig& config) {
-  if (node != nullptr && scope != Scope::kThread && scope != Scope::kCpu) {
+void ReadQueues(YamlReader& reader, const Node* node, PacketConfig& config) {
+  if (node != nullptr && config.worker_key == WorkerKey::kNone) {
     reader.Fail(*node,
                 "queues applies only to a target with threads or cpus; remove it to get one total "
                 "for the target");
@@ -31,7 +31,7 @@ void ReadQueues(YamlReader& reader, const Node* node, Scope scope, PacketConfig&
   static const RE2 kQueue(R"((\d{1,5}) *: *(\d{1,4}))");
   std::set<std::pair<int, int>> seen;
   for (const auto& [worker, queues] : reader.Entries(node)) {
-    if (scope == Scope::kCpu && !RE2::FullMatch(worker->text, "0|[1-9][0-9]*")) {
+    if (config.worker_key == WorkerKey::kCpu && !RE2::FullMatch(worker->text, "0|[1-9][0-9]*")) {
       reader.Fail(*worker,
                   "on a target with cpus, queues takes CPU numbers; write it like 2: [\"0:0\"]");
     }
@@ -53,11 +53,6 @@ void ReadQueues(YamlReader& reader, const Node* node, Scope scope, PacketConfig&
       config.queues[worker->text].push_back(queue);
     }
   }
-}
-
-PacketConfig::Instances InstancesOf(Scope scope) {
-  if (scope == Scope::kThread) return PacketConfig::Instances::kThreads;
-  return scope == Scope::kCpu ? PacketConfig::Instances::kCpus : PacketConfig::Instances::kOther;
 }
 
 // A source is written as its name alone, or as a map from its name to its keys.
@@ -84,22 +79,22 @@ PacketConfig ReadNodes(YamlReader& reader, const Node& node) {
   reader.Choice(name, "source of nodes", {"vpp"});
   reader.ExpectKeys(keys, {"socket"});
   return {.kind = PacketConfig::Kind::kVpp,
-          .instances = PacketConfig::Instances::kNodes,
+          .worker_key = WorkerKey::kNode,
           .socket = reader.SocketPath(keys.Find("socket"), kVppSocket)};
 }
 
-PacketConfig ReadPackets(YamlReader& reader, const Node* node, Scope scope) {
+PacketConfig ReadPackets(YamlReader& reader, const Node* node, const TargetKind& kind) {
   using Kind = PacketConfig::Kind;
-  if (scope == Scope::kRegion)
+  if (kind.has_calls)
     reader.Fail(*node, "regions and nodes count their own packets; remove packets");
   const auto [name, keys] = SplitSource(reader, *node);
   PacketConfig config{
       .kind = static_cast<Kind>(
           1 + reader.Choice(name, "packet source", {"kernel", "dpdk", "vpp", "ovs", "interfaces"})),
-      .instances = InstancesOf(scope)};
+      .worker_key = kind.worker_key};
   if (config.kind == Kind::kKernel) {
     reader.ExpectKeys(keys, {});
-    if (scope != Scope::kCpu)
+    if (config.worker_key != WorkerKey::kCpu)
       reader.Fail(
           *node,
           "the kernel counts packets for each CPU; use this source only on a target with cpus");
@@ -107,7 +102,7 @@ PacketConfig ReadPackets(YamlReader& reader, const Node* node, Scope scope) {
     reader.ExpectKeys(keys, {"socket", "queues", "ports"});
     config.socket = reader.SocketPath(keys.Find("socket"), "");
     config.ports = ReadPatterns(reader, keys.Find("ports"), "ports");
-    ReadQueues(reader, keys.Find("queues"), scope, config);
+    ReadQueues(reader, keys.Find("queues"), config);
   } else if (config.kind == Kind::kVpp) {
     reader.ExpectKeys(keys, {"socket", "interfaces"});
     config.socket = reader.SocketPath(keys.Find("socket"), kVppSocket);

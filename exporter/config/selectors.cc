@@ -55,9 +55,9 @@ pmu::Pattern ReadTaskName(YamlReader& reader, const Node* node) {
   return reader.Regex(node);
 }
 
-ThreadSelector ReadThreads(YamlReader& reader, const Node& node, Scope scope) {
+ThreadSelector ReadThreads(YamlReader& reader, const Node& node, const TargetKind& kind) {
   std::vector<std::string> keys = {"process", "thread", "cmdline", "pid", "pidfile"};
-  if (scope == Scope::kProcess) std::erase(keys, "thread");
+  if (!kind.FollowsThreads()) std::erase(keys, "thread");
   reader.ExpectKeys(node, keys);
   for (const auto& [key, value] : node.entries) reader.Required(node, key->text, "NAME");
   if (!reader.status().ok()) return {};
@@ -106,35 +106,27 @@ void ReadGlobs(YamlReader& reader, const Node& node, TargetConfig& target) {
 
 }  // namespace
 
-const std::vector<std::string>& SelectorKeys() {
-  static const std::vector<std::string> kKeys = {"cpus",    "threads",   "cgroups", "uncore",
-                                                 "regions", "processes", "nodes"};
-  return kKeys;
-}
-
-const std::string& SelectorKeyOf(Scope scope) {
-  return SelectorKeys()[static_cast<std::size_t>(scope)];
-}
-
 void ReadSelector(YamlReader& reader, const Node& node, TargetConfig& target) {
-  const std::string& key = SelectorKeyOf(target.scope);
-  if (node.Find("nodes") != nullptr) {
-    target.packets = ReadNodes(reader, reader.Required(node, "nodes", "vpp"));
-  } else if (target.scope == Scope::kCpu) {
-    target.cpus = ReadCpus(reader, &reader.Required(node, "cpus", "all"));
+  using Selector = TargetKind::Selector;
+  const TargetKind& kind = *target.kind;
+  const auto selector = [&](const char* example) -> const Node& {
+    return reader.Required(node, kind.key, example);
+  };
+  const bool takes_cpus = kind.CountsOnCpus() || kind.CountsOnUnits();
+  target.cpus.all = takes_cpus;
+  if (kind.selector == Selector::kNodes) {
+    target.packets = ReadNodes(reader, selector("vpp"));
+  } else if (kind.selector == Selector::kCpus) {
+    target.cpus = ReadCpus(reader, &selector("all"));
     WarnIfNoCpuIsSelected(reader, node.Find("cpus"), target.cpus);
-  } else if (FollowsThreads(target.scope) || target.scope == Scope::kProcess) {
-    target.cpus.all = target.scope == Scope::kProcess;
-    target.threads =
-        ReadThreads(reader, reader.Required(node, key, "{process: NAME}"), target.scope);
+  } else if (kind.selector == Selector::kThreads || kind.selector == Selector::kProcesses) {
+    target.threads = ReadThreads(reader, selector("{process: NAME}"), kind);
   } else {
-    target.cpus.all = true;
-    ReadGlobs(reader, reader.Required(node, key, key == "uncore" ? "all" : "[system.slice/*]"),
-              target);
+    ReadGlobs(reader, selector(kind.CountsOnUnits() ? "all" : "[system.slice/*]"), target);
   }
   reader.NextPart();
   if (const Node* excluded = node.Find("exclude_cpus")) {
-    if (FollowsThreads(target.scope)) {
+    if (!takes_cpus) {
       reader.Fail(*excluded,
                   "exclude_cpus applies only to a target with cpus, cgroups, processes or uncore; "
                   "remove it");
@@ -144,7 +136,7 @@ void ReadSelector(YamlReader& reader, const Node& node, TargetConfig& target) {
   }
   reader.NextPart();
   if (const Node* by = node.Find("by")) {
-    if (!FollowsThreads(target.scope) || target.SelectsNodes())
+    if (!kind.FollowsThreads())
       reader.Fail(*by, "the key by applies only to a target with threads or regions; remove it");
     target.by_tid = reader.Choice(*by, "value", {"name", "tid"}) == 1;
   }

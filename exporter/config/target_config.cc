@@ -10,29 +10,37 @@ namespace {
 
 using pmu::Quoted;
 
-std::optional<Scope> ReadScope(YamlReader& reader, const Node& key, const Node& node) {
-  std::optional<Scope> scope;
-  for (std::size_t i = 0; i < SelectorKeys().size(); ++i) {
-    const Node* selector = node.Find(SelectorKeys()[i]);
+std::vector<std::string> SelectorKeys() {
+  std::vector<std::string> keys;
+  keys.reserve(kinds::kOfFiles.size());
+  for (const TargetKind* kind : kinds::kOfFiles) keys.emplace_back(kind->key);
+  return keys;
+}
+
+// Null after a fault.
+const TargetKind* ReadTargetKind(YamlReader& reader, const Node& key, const Node& node) {
+  const TargetKind* kind = nullptr;
+  for (const TargetKind* one : kinds::kOfFiles) {
+    const Node* selector = node.Find(one->key);
     if (selector == nullptr) continue;
-    if (scope) {
+    if (kind != nullptr) {
       reader.Fail(*selector,
                   absl::StrCat("a target can have only one of ", pmu::JoinWords(SelectorKeys()),
                                "; make a second target"));
     }
-    scope = i < ScopeNames().size() ? static_cast<Scope>(i) : Scope::kRegion;
+    kind = one;
   }
-  if (!scope) {
+  if (kind == nullptr) {
     reader.FailForLack(node, key,
                        absl::StrCat("target ", Quoted(key.text), " selects nothing; add ",
                                     pmu::JoinWords(SelectorKeys(), "or"), ", like cpus: all"));
   }
-  return reader.status().ok() ? scope : std::nullopt;
+  return reader.status().ok() ? kind : nullptr;
 }
 
-// Without a scope, the bundles are only looked up.
+// Without a kind, the bundles are only looked up.
 void ReadBundles(YamlReader& reader, const Node& node, const BundleLibrary& library,
-                 std::optional<Scope> scope, TargetConfig& target) {
+                 const TargetKind* kind, TargetConfig& target) {
   std::vector<std::string> names;
   for (const Node* item : reader.Items(&reader.Required(node, "bundles", "[scheduler]"))) {
     if (!reader.NextPart()) return;
@@ -44,15 +52,15 @@ void ReadBundles(YamlReader& reader, const Node& node, const BundleLibrary& libr
     names.push_back(name);
     const absl::StatusOr<std::shared_ptr<const Bundle>> bundle = library.Find(name);
     const absl::Status status =
-        bundle.ok() && scope ? CheckScope(**bundle, *scope) : bundle.status();
+        bundle.ok() && kind != nullptr ? CheckScope(**bundle, kind->scope) : bundle.status();
     if (!status.ok()) reader.Fail(*item, status.message());
-    if (status.ok() && scope) target.bundles.push_back(*bundle);
+    if (status.ok() && kind != nullptr) target.bundles.push_back(*bundle);
   }
 }
 
 void ReadMaxOverhead(YamlReader& reader, const Node* node, TargetConfig& target) {
   if (node == nullptr) return;
-  if (!target.UsesProbe())
+  if (!target.kind->UsesProbe())
     reader.Fail(*node, "max_overhead applies only to a target with regions; remove it");
   // A bare 0.5 could mean half or half a percent.
   const std::optional<double> percent = ParsePercent(reader.Text(node));
@@ -65,7 +73,7 @@ void ReadMaxOverhead(YamlReader& reader, const Node* node, TargetConfig& target)
 
 void ReadMethod(YamlReader& reader, const Node* node, TargetConfig& target) {
   if (node == nullptr) return;
-  if (target.scope != Scope::kCgroup)
+  if (target.kind->lead != TargetKind::Lead::kGroupsOrBpf)
     reader.Fail(*node, "method applies only to a target with cgroups; remove it");
   target.method = static_cast<Method>(reader.Choice(*node, "method", {"auto", "bpf", "events"}));
 }
@@ -104,16 +112,18 @@ TargetConfig ReadTarget(YamlReader& reader, const Node& key, const Node& node,
     reader.Fail(key, "a target's name must be 1 to 128 bytes of UTF-8; rename it");
   }
   reader.NextPart();
-  const std::optional<Scope> scope = ReadScope(reader, key, node);
-  TargetConfig target{.name = key.text, .scope = scope.value_or(Scope::kCpu)};
-  if (scope) ReadSelector(reader, node, target);
+  const TargetKind* const kind = ReadTargetKind(reader, key, node);
+  TargetConfig target{.name = key.text, .kind = kind != nullptr ? kind : &kinds::kCpus};
+  if (kind != nullptr) ReadSelector(reader, node, target);
   reader.NextPart();
-  ReadBundles(reader, node, library, scope, target);
-  if (scope && reader.NextPart()) ReadTargetLabels(reader, node, target);
-  if (const Node* packets = node.Find("packets"); packets != nullptr && scope && reader.NextPart())
-    target.packets = ReadPackets(reader, packets, *scope);
-  if (scope && reader.NextPart()) ReadMaxOverhead(reader, node.Find("max_overhead"), target);
-  if (scope && reader.NextPart()) ReadMethod(reader, node.Find("method"), target);
+  ReadBundles(reader, node, library, kind, target);
+  if (kind != nullptr && reader.NextPart()) ReadTargetLabels(reader, node, target);
+  if (const Node* packets = node.Find("packets");
+      packets != nullptr && kind != nullptr && reader.NextPart())
+    target.packets = ReadPackets(reader, packets, *kind);
+  if (kind != nullptr && reader.NextPart())
+    ReadMaxOverhead(reader, node.Find("max_overhead"), target);
+  if (kind != nullptr && reader.NextPart()) ReadMethod(reader, node.Find("method"), target);
   const auto limit = [&](const char* name, std::size_t otherwise) {
     reader.NextPart();
     return reader.Integer(node.Find(name), 1, 10'000'000, static_cast<std::int64_t>(otherwise));

@@ -7,9 +7,9 @@
 
 #include "exporter/config/bundle.h"
 #include "exporter/config/bundle_library.h"
-#include "exporter/config/scope.h"
+#include "exporter/config/packet_config.h"
+#include "exporter/config/target_kind.h"
 #include "exporter/config/yaml_reader.h"
-#include "exporter/packets/packet_config.h"
 #include "pmu/base/cpu_list.h"
 
 namespace exporter {
@@ -41,7 +41,7 @@ enum class Method { kAuto, kBpf, kEvents };
 
 struct TargetConfig {
   std::string name;
-  Scope scope = Scope::kCpu;
+  const TargetKind* kind = &kinds::kCpus;
   CpuSelector cpus;
   CpuSelector exclude_cpus;
   ThreadSelector threads;
@@ -50,24 +50,18 @@ struct TargetConfig {
   std::vector<std::pair<std::string, std::string>> labels;  // Fixed ones, for all of its series.
   Method method = Method::kAuto;
   bool by_tid = false;
-  bool is_command = false;  // For `stat`: the process `threads.pid` with all that it starts.
   std::vector<std::shared_ptr<const Bundle>> bundles;
   PacketConfig packets;
   std::size_t max_instances = 20'000;
   std::size_t max_series = 500'000;
   double max_overhead = 0;  // The share of a thread's time that its probe may take. Zero means any.
-
-  // Both have the scope region. The first gets its counts from `packets`, and the second from the
-  // probe.
-  bool SelectsNodes() const { return packets.instances == PacketConfig::Instances::kNodes; }
-  bool UsesProbe() const { return scope == Scope::kRegion && !SelectsNodes(); }
 };
 
 TargetConfig ReadTarget(YamlReader& reader, const Node& key, const Node& node,
                         const BundleLibrary& library);
 
 // Read a target's `packets` and its `nodes`, in packet_keys.cc.
-PacketConfig ReadPackets(YamlReader& reader, const Node* node, Scope scope);
+PacketConfig ReadPackets(YamlReader& reader, const Node* node, const TargetKind& kind);
 PacketConfig ReadNodes(YamlReader& reader, const Node& node);
 
 // Fails if the bundle's `scopes` do not include `scope`.

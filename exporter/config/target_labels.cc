@@ -24,7 +24,7 @@ std::string LabelFault(const std::string& name, const TargetConfig& target) {
                                                         "status", "state",   "job",  "instance",
                                                         "le",     "quantile"};
   if (std::string fault = SpellingFault(name); !fault.empty()) return fault;
-  if (pmu::Contains(kOfAllScopes, name) || pmu::Contains(LabelsOfScope(target.scope), name))
+  if (pmu::Contains(kOfAllScopes, name) || pmu::Contains(LabelsOfScope(target.kind->scope), name))
     return "collides with a built-in label; rename it";
   if (IsAddedBy(target, name)) return "collides with another label of this target; rename one";
   for (const auto& bundle : target.bundles) {
@@ -48,7 +48,7 @@ void ReadNamedGroups(YamlReader& reader, const Node& selector, TargetConfig& tar
       }
       const std::string message = absl::StrCat("the named group ", pmu::Quoted(name), " ", fault);
       // Files of format version 1 may have any named group in these selectors, and must still load.
-      if (FollowsThreads(target.scope)) {
+      if (target.kind->FollowsThreads()) {
         reader.WarnOfDeadSelector(*selector.Find(key), message);
       } else {
         reader.Fail(*selector.Find(key), message);
@@ -61,7 +61,7 @@ void ReadNamedGroups(YamlReader& reader, const Node& selector, TargetConfig& tar
 
 void ReadTargetLabels(YamlReader& reader, const Node& node, TargetConfig& target) {
   constexpr std::size_t kMostLabels = 32;
-  if (const Node* selector = node.Find(SelectorKeyOf(target.scope)))
+  if (const Node* selector = node.Find(target.kind->key))
     ReadNamedGroups(reader, *selector, target);
   for (const auto& [key, value] : reader.Entries(node.Find("labels"))) {
     if (!reader.NextPart()) return;

@@ -6,7 +6,7 @@
 #include <cerrno>
 
 #include "absl/strings/str_cat.h"
-#include "pmu/base/status.h"
+#include "exporter/base/reasons.h"
 #include "pmu/base/text.h"
 #include "pmu/perf/privileges.h"
 
@@ -20,7 +20,7 @@ absl::StatusOr<pmu::Group> GroupOpener::Open(const GroupSpec& group, const pmu::
   auto opened = pmu::Group::Open(kernel_, group.events, site);
   const auto* failure = std::get_if<pmu::OpenFailure>(&opened);
   if (failure == nullptr) return std::get<pmu::Group>(std::move(opened));
-  absl::Status& problem = problems_[{&group, failure->error}];
+  Reason& problem = problems_[{&group, failure->error}];
   if (problem.ok()) {
     problem = pmu::ExplainFailure(failure->error, group.events[failure->event], site, roots_);
   }
@@ -33,14 +33,13 @@ absl::StatusOr<pmu::Group> GroupOpener::OpenInCgroup(const GroupSpec& group, int
   if (!directory)
     directory = pmu::UniqueFd(::open(instance.cgroup_directory.c_str(), O_RDONLY | O_CLOEXEC));
   if (!directory && errno == EACCES) {
-    return pmu::Problem(
-        pmu::BundleStatus::kPermission,
-        absl::StrCat("this user cannot read ", pmu::Quoted(instance.cgroup_directory),
-                     "; give the exporter's user read access to that cgroup"));
+    return Reason(Cause::kUnreadableCgroup,
+                  absl::StrCat("this user cannot read ", pmu::Quoted(instance.cgroup_directory),
+                               "; give the exporter's user read access to that cgroup"));
   }
   struct stat status {};
   if (::fstat(directory.get(), &status) != 0 || status.st_ino != instance.id.first) {
-    return pmu::Problem(pmu::BundleStatus::kNoMatch, "a cgroup was removed");
+    return Reason(Cause::kEnded, "a cgroup was removed");
   }
   return Open(group, {.pid = directory.get(), .cpu = cpu, .is_cgroup = true});
 }

@@ -16,7 +16,7 @@ class GroupOpener {
  public:
   GroupOpener(pmu::Kernel& kernel, const pmu::Roots& roots) : kernel_(kernel), roots_(roots) {}
 
-  // Fails with a Problem.
+  // Fails with a Reason.
   absl::StatusOr<pmu::Group> Open(const GroupSpec& group, const pmu::Site& site);
   // `directory` keeps the cgroup open from one call to the next.
   absl::StatusOr<pmu::Group> OpenInCgroup(const GroupSpec& group, int cpu, const Instance& instance,
@@ -25,7 +25,7 @@ class GroupOpener {
  private:
   pmu::Kernel& kernel_;
   const pmu::Roots& roots_;
-  std::map<std::pair<const GroupSpec*, int>, absl::Status> problems_;  // By group and errno.
+  std::map<std::pair<const GroupSpec*, int>, Reason> problems_;  // By group and errno.
 };
 
 }  // namespace exporter

@@ -6,7 +6,7 @@ namespace exporter {
 
 using pmu::BundleStatus;
 
-InstanceGroups::InstanceGroups(Instance instance, const DiscoveryRound& round, Starved starved,
+InstanceGroups::InstanceGroups(Instance instance, const Round& round, Starved starved,
                                const InstanceGroups* reusable, GroupOpener& opener)
     : instance_(std::move(instance)), layout_(round.target.layout), starved_(std::move(starved)) {
   if (!instance_.refusal.ok()) return;
@@ -47,8 +47,8 @@ void InstanceGroups::OpenAtEachSite(const GroupSpec& spec, const InstanceGroups*
     if (!opened.ok()) {
       // A sum over only some of a cgroup's CPUs would pass for the whole, so the others close too.
       open_groups_.resize(groups_before);
-      failures_.emplace_back(&spec, opened.status());
-      thread_has_ended_ |= site.cpu < 0 && pmu::StatusOf(opened.status()) == BundleStatus::kNoMatch;
+      failures_.emplace_back(&spec, Reason::Of(opened.status()));
+      thread_has_ended_ |= site.cpu < 0 && failures_.back().second.cause() == Cause::kEnded;
       return;
     }
     open_groups_.push_back({&spec, site, std::make_shared<LiveGroup>(*std::move(opened), now)});
@@ -86,8 +86,7 @@ bool InstanceGroups::HasStarvedGroup() const {
                      [](const OpenGroup& open) { return open.group->is_starved.load(); });
 }
 
-InstanceGroups::Starved InstanceGroups::StillStarved(const DiscoveryRound& round,
-                                                     int& tests_left) const {
+InstanceGroups::Starved InstanceGroups::StillStarved(const Round& round, int& tests_left) const {
   Starved starved = starved_;
   for (const OpenGroup& open : open_groups_) {
     if (!open.group->is_starved) continue;
@@ -154,28 +153,27 @@ bool InstanceGroups::Read(DeltaAccumulator::Deltas& deltas, const BundleChoice& 
 void InstanceGroups::AddProblems(std::span<BundleHealth> bundles) const {
   for (const GroupLayout::Entry& entry : layout_->entries) {
     const auto is_here = [&](const auto& placement) { return placement.domain == entry.domain; };
-    const absl::Status& problem =
-        entry.plan->problem.ok() ? instance_.refusal : entry.plan->problem;
+    const Reason& problem = entry.plan->problem.ok() ? instance_.refusal : entry.plan->problem;
     if (!problem.ok() &&
         std::any_of(instance_.placements.begin(), instance_.placements.end(), is_here))
       bundles[entry.bundle].MarkMissing(problem);
   }
-  const auto add = [&](const GroupSpec& spec, const absl::Status& problem) {
+  const auto add = [&](const GroupSpec& spec, const Reason& problem) {
     for (const GroupMember& member : spec.members) {
       const GroupLayout::Entry& entry = layout_->entries[member.entry];
-      bundles[entry.bundle].user_only |= entry.plan->user_only;
+      if (entry.plan->user_only) bundles[entry.bundle].flaws.Add(layout_->user_only_reason);
       if (!problem.ok()) bundles[entry.bundle].MarkMissing(problem);
     }
   };
   for (const auto& [spec, failure] : failures_) add(*spec, failure);
   for (const OpenGroup& open : open_groups_)
-    add(*open.spec, open.is_lost ? LostGroupProblem() : absl::OkStatus());
+    add(*open.spec, open.is_lost ? LostGroupProblem() : Reason());
 }
 
-absl::Status LostGroupProblem() {
-  return pmu::Problem(BundleStatus::kNoMatch,
-                      "the kernel ended a group of events, as it does when a CPU goes offline. "
-                      "Counting resumes when the CPU is back online");
+Reason LostGroupProblem() {
+  return Reason(Cause::kCpuOffline,
+                "the kernel ended a group of events, as it does when a CPU goes offline. "
+                "Counting resumes when the CPU is back online");
 }
 
 std::vector<const GroupSpec*> InstanceGroups::OpenSpecs() const {

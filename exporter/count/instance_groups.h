@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "exporter/count/backend.h"
+#include "exporter/count/count_source.h"
 #include "exporter/count/group_opener.h"
 #include "exporter/count/starved_group.h"
 #include "exporter/discover/finder.h"
@@ -32,7 +32,7 @@ class InstanceGroups {
     pmu::Site site;
     std::shared_ptr<LiveGroup> group;
     bool is_reused = false;  // It is shared with the replaced object, and is still counting.
-    bool is_lost ABSL_GUARDED_BY(scrape_mutex) = false;  // The kernel has ended it.
+    bool is_lost = false;    // The kernel has ended it.
   };
 
   // The groups that stay closed because they would get no counters, by their signatures.
@@ -40,22 +40,21 @@ class InstanceGroups {
 
   // Opens each group that is not starved, unless `reusable`, which may be null, has it. New groups
   // stay off until Enable.
-  InstanceGroups(Instance instance, const DiscoveryRound& round, Starved starved,
+  InstanceGroups(Instance instance, const Round& round, Starved starved,
                  const InstanceGroups* reusable, GroupOpener& opener);
 
-  void Enable() PMU_REQUIRES(scrape_mutex);
+  void Enable();
 
   // Frees the PMU's counters for the groups that replace these, without the wait of closing them.
   void DisableUnreused();
 
   // Reads each group of the wanted bundles with one system call, and overwrites `deltas` with the
   // results. Returns whether it has found that the kernel has dissolved one.
-  bool Read(DeltaAccumulator::Deltas& deltas, const BundleChoice& wanted = {})
-      PMU_REQUIRES(scrape_mutex);
+  bool Read(DeltaAccumulator::Deltas& deltas, const BundleChoice& wanted = {});
 
   // Whether an exec has ended a thread's groups. One by another thread does, and so does that of a
   // privileged program. The kernel is asked only if `found` shows that there may have been one.
-  bool HasEndedByExec(const Instance& found) PMU_REQUIRES(change_mutex);
+  bool HasEndedByExec(const Instance& found);
 
   // Whether a group's counters may soon stop at their highest value.
   bool IsTooOld(pmu::Nanos now) const;
@@ -64,13 +63,13 @@ class InstanceGroups {
   void MarkStarved(std::size_t index) const { open_groups_[index].group->is_starved = true; }
   bool HasStarvedGroup() const;
   // Those that are to stay closed in the next object. For `tests_left`, see StarvedGroup.
-  Starved StillStarved(const DiscoveryRound& round, int& tests_left) const;
+  Starved StillStarved(const Round& round, int& tests_left) const;
 
   // Whether these are all of `layout`'s groups, in its order, and no others.
   bool HasJustTheGroupsOf(const GroupLayout& layout) const;
 
   // Marks the bundles that cannot count here, whose groups did not open, or whose groups are lost.
-  void AddProblems(std::span<BundleHealth> bundles) const PMU_REQUIRES(scrape_mutex);
+  void AddProblems(std::span<BundleHealth> bundles) const;
 
   // Has the next round of discovery open all of the groups anew. Any thread may call it.
   void RequestReopening() { needs_reopening_ = true; }
@@ -94,13 +93,13 @@ class InstanceGroups {
   const std::shared_ptr<const GroupLayout> layout_;
   const Starved starved_;
   std::vector<OpenGroup> open_groups_;
-  std::vector<std::pair<const GroupSpec*, absl::Status>> failures_;
-  std::uint64_t exec_hint_ ABSL_GUARDED_BY(change_mutex) = instance_.exec_hint;
+  std::vector<std::pair<const GroupSpec*, Reason>> failures_;
+  std::uint64_t exec_hint_ = instance_.exec_hint;
   bool thread_has_ended_ = false;
   std::atomic<bool> needs_reopening_ = false;
 };
 
-// The Problem of a group that is lost.
-absl::Status LostGroupProblem();
+// The Reason of a group that is lost.
+Reason LostGroupProblem();
 
 }  // namespace exporter

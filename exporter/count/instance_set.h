@@ -5,7 +5,7 @@
 #include <set>
 #include <vector>
 
-#include "exporter/count/backend.h"
+#include "exporter/count/count_source.h"
 #include "exporter/count/instance_groups.h"
 
 namespace exporter {
@@ -15,8 +15,8 @@ struct InstanceChanges {
   std::vector<std::shared_ptr<InstanceGroups>> gone;
   std::vector<std::shared_ptr<InstanceGroups>> replaced;
   std::vector<std::shared_ptr<InstanceGroups>> started;
-  BundleHealth left_out;  // The instances that were not found, or are past the target's limits.
-  Gap gap;
+  Reasons left_out;  // The instances that were not found, or are past the target's limits.
+  Reasons gaps;
   std::size_t ended_unopened = 0;  // Threads that were found, and had ended a moment later.
 
   void DisableRetiring() const {
@@ -28,7 +28,7 @@ struct InstanceChanges {
 };
 
 // Keeps groups open for the instances that discovery finds, within the target's limits. It is the
-// slow half of a backend whose instances have groups of their own.
+// slow half of a source whose instances have groups of their own.
 class InstanceSet {
  public:
   // What an instance keeps when its layout or its labels change.
@@ -41,12 +41,11 @@ class InstanceSet {
 
   // Whether Update has nothing to do, because nothing has changed since the last one and no failure
   // is due to be tried again. The caller knows whether a reading has found a group lost or starved.
-  bool IsAtRest(const DiscoveryRound& round, std::size_t descriptors) const;
+  bool IsAtRest(const Round& round, std::size_t descriptors) const;
 
   // Opens groups for those that are new or changed, as far as `descriptors` go for all of them.
   // Returns what Commit must do.
-  InstanceChanges Update(const DiscoveryRound& round, std::size_t descriptors)
-      PMU_REQUIRES(change_mutex);
+  InstanceChanges Update(const Round& round, std::size_t descriptors);
 
  private:
   struct Open {
@@ -55,18 +54,19 @@ class InstanceSet {
   };
 
   void TakeList(const SpecAndLayout& target);
-  void PutCountingFirst();
-  void ApplyLimits(const SpecAndLayout& target);
-  void ApplyShare(const DiscoveryRound& round, std::size_t descriptors);
-  void UpdateOne(Instance instance, std::shared_ptr<InstanceGroups>& groups,
-                 const DiscoveryRound& round, GroupOpener& opener, InstanceChanges& changes)
-      PMU_REQUIRES(change_mutex);
+  void Admit(const SpecAndLayout& target, std::size_t descriptors);
+  void UpdateOne(Instance instance, std::shared_ptr<InstanceGroups>& groups, const Round& round,
+                 GroupOpener& opener, InstanceChanges& changes);
 
   pmu::Kernel& kernel_;
   const Reuse reuse_;
-  // The main threads that were lost just now, and when. While another thread execs, /proc shows the
-  // main one as ended, so one that returns has missed some work.
-  std::map<Instance::Id, pmu::Nanos> just_gone_;
+  // The main threads that were lost just now, and what it means if one returns. While another
+  // thread execs, /proc shows the main one as ended. And a pidfile may be missing for a while.
+  struct Gone {
+    pmu::Nanos at{};
+    Reason reason;
+  };
+  std::map<Instance::Id, Gone> just_gone_;
   FoundInstances found_;
   std::size_t wanted_descriptors_ = 0;
   int tests_left_ = 0;  // In this round, for StarvedGroup.
@@ -77,8 +77,5 @@ class InstanceSet {
   std::uint64_t round_ = 0;
   std::map<Instance::Id, Open> open_;
 };
-
-// The Problem of the instances that a target leaves out once it has `admitted` so many.
-absl::Status LimitProblem(const TargetConfig& config, std::size_t admitted);
 
 }  // namespace exporter

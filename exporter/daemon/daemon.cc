@@ -173,21 +173,22 @@ class Daemon {
   void MaintainSockets() {
     absl::ReleasableMutexLock lock(&sockets_mutex_);
     const std::shared_ptr<const Config> config = collector_.config();
-    const bool is_wanted = std::any_of(config->targets.begin(), config->targets.end(),
-                                       std::mem_fn(&TargetConfig::UsesProbe));
+    const bool is_wanted =
+        std::any_of(config->targets.begin(), config->targets.end(),
+                    [](const TargetConfig& target) { return target.kind->UsesProbe(); });
     if (probe_server_ != nullptr &&
         (!is_wanted || probe_server_->listener().path() != config->probe_socket)) {
       probe_server_.reset();
     }
     if (control_socket_ != nullptr) control_socket_->Restore().IgnoreError();
     if (!is_wanted) return;
-    absl::Status problem;
+    Reason problem;
     if (probe_server_ != nullptr) {
       problem = probe_server_->RestoreSocket();
     } else {
       auto server = ProbeServer::Listen(config->probe_socket, options_.roots, collector_,
                                         ProbeServer::Pace::kThrottled);
-      problem = server.status();
+      problem = Reason::Of(server.status());
       if (server.ok()) probe_server_ = *std::move(server);
     }
     if (!collector_.probes().SetSocketProblem(problem)) return;

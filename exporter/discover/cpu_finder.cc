@@ -1,7 +1,7 @@
 #include "absl/strings/str_cat.h"
+#include "exporter/base/reasons.h"
 #include "exporter/discover/finder.h"
 #include "exporter/plan/cpu_selection.h"
-#include "pmu/base/status.h"
 
 namespace exporter {
 
@@ -12,24 +12,24 @@ FoundInstances FindCpus(const TargetConfig& target, const Host& host) {
     const std::string name = absl::StrCat(cpu);
     found.instances.push_back({.id = {cpu, 0},
                                .labels = MakeLabels({{"cpu", name}}),
-                               .packet_key = name,
+                               .key = name,
                                .placements = {{topology.cpus.at(cpu).kind, {.cpu = cpu}}}});
   }
   pmu::CpuList absent = target.cpus.listed;
   std::erase_if(absent, [&](int cpu) {
     return topology.online.contains(cpu) || Selects(target.exclude_cpus, cpu, topology);
   });
-  found.missing = absent.size();
   if (absent.empty() && !found.instances.empty()) return found;
   const auto listed = [](const pmu::CpuList& cpus) {
     return cpus.empty() ? "none" : pmu::FormatCpuList(cpus);
   };
-  found.problem = pmu::Problem(
-      pmu::BundleStatus::kNoMatch,
-      absl::StrCat(
-          absent.empty() ? "no CPU is selected" : "CPU " + listed(absent) + " is not online",
-          " (online: ", listed(topology.online), "; isolated: ", listed(topology.isolated),
-          "). Check cpus and exclude_cpus"));
+  found.left_out.Add(
+      Reason(absent.empty() ? Cause::kNothingSelected : Cause::kCpuOffline,
+             absl::StrCat(
+                 absent.empty() ? "no CPU is selected" : "CPU " + listed(absent) + " is not online",
+                 " (online: ", listed(topology.online), "; isolated: ", listed(topology.isolated),
+                 "). Check cpus and exclude_cpus")),
+      absent.size());
   return found;
 }
 

@@ -1,7 +1,6 @@
 #include "exporter/discover/finder.h"
 
 #include "exporter/discover/cgroups/cgroup_finder.h"
-#include "exporter/discover/node_finder.h"
 #include "exporter/discover/tasks/thread_finder.h"
 
 namespace exporter {
@@ -36,14 +35,18 @@ std::set<pid_t> ProcessesOf(const FoundInstances& found) {
 }
 
 Finder MakeFinder(const TargetConfig& target) {
-  if (target.SelectsNodes()) return NodeFinder(target.packets.socket);
-  if (target.is_command)
-    return [target](auto&, const GroupLayout& layout) { return FindCommand(target, layout); };
-  if (target.scope == Scope::kCpu)
-    return [target](const Host& host, auto&) { return FindCpus(target, host); };
-  if (target.scope == Scope::kUncore) return std::bind_front(FindUncoreUnits, target);
-  if (target.scope == Scope::kCgroup) return CgroupFinder(target);
-  return ThreadFinder(target);
+  switch (target.kind->selector) {
+    case TargetKind::Selector::kCpus:
+      return [target](const Host& host, auto&) { return FindCpus(target, host); };
+    case TargetKind::Selector::kUnits:
+      return std::bind_front(FindUncoreUnits, target);
+    case TargetKind::Selector::kCgroups:
+      return CgroupFinder(target);
+    case TargetKind::Selector::kCommand:
+      return [target](auto&, const GroupLayout& layout) { return FindCommand(target, layout); };
+    default:
+      return ThreadFinder(target);
+  }
 }
 
 }  // namespace exporter

@@ -8,9 +8,9 @@
 #include <utility>
 #include <vector>
 
+#include "exporter/base/reasons.h"
 #include "exporter/config/target_config.h"
 #include "exporter/discover/labels.h"
-#include "exporter/plan/bundle_health.h"
 #include "exporter/plan/group_layout.h"
 #include "exporter/plan/host.h"
 #include "pmu/perf/group.h"
@@ -32,24 +32,26 @@ struct Instance {
   Id id;
   std::shared_ptr<const Labels> labels;  // Instances with equal labels share their series.
   std::shared_ptr<const Labels> info;    // For Series::info. Most instances have none.
-  std::string packet_key;                // Its name in PacketReading::by_instance.
+  std::string key;                       // Its name in a Report.
   pid_t process = 0;                     // For a thread.
+  uid_t user = 0;                        // Whose program it is. Users share the limits fairly.
+  std::shared_ptr<const void> pin;       // While that exists, its series outlasts `linger`.
   std::vector<Placement> placements;
   std::string cgroup_directory;  // For a cgroup, whose inode is the first half of `id`.
   // For a process's main thread, the only one that can come out of an exec: a number that an exec
   // is sure to change.
   std::uint64_t exec_hint = 0;
-  absl::Status refusal;  // If set, its groups stay closed for this reason.
-  std::vector<std::pair<std::size_t, absl::Status>> refused_domains;  // The same for some domains.
+  Reason refusal;  // If set, its groups stay closed for this reason.
+  std::vector<std::pair<std::size_t, Reason>> refused_domains;  // The same for some domains.
 };
 
 std::size_t DescriptorsFor(const Instance& instance, const GroupLayout& layout);
 
 struct FoundInstances {
   std::vector<Instance> instances;
-  std::size_t missing = 0;  // How many the target asks for that are not among `instances`.
-  absl::Status problem;     // Why some are missing, or why there are none.
-  Gap gap;  // Those that came and went since the last round, if the finder can tell.
+  // Those that the target asks for and that are not among `instances`, or else why there are none.
+  Reasons left_out;
+  Reasons gaps;  // Those that came and went since the last round, if the finder can tell.
   // A finder that has found just what it did last time may set this, and leave `instances` empty.
   // It makes that list, for a caller that needs it before the next round.
   std::function<std::vector<Instance>()> same_as_before;
@@ -60,7 +62,7 @@ std::set<pid_t> ProcessesOf(const FoundInstances& found);
 // Looks for the instances that a target selects. A finder may remember what earlier rounds saw.
 using Finder = std::function<FoundInstances(const Host& host, const GroupLayout& layout)>;
 
-// For any target but one of regions, whose threads announce themselves through the probe.
+// For a target whose instances have groups of their own, which the exporter reads.
 Finder MakeFinder(const TargetConfig& target);
 
 FoundInstances FindCpus(const TargetConfig& target, const Host& host);

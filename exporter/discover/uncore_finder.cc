@@ -1,9 +1,9 @@
 #include "absl/strings/str_cat.h"
+#include "exporter/base/reasons.h"
 #include "exporter/discover/finder.h"
 #include "exporter/discover/unit_wiring.h"
 #include "exporter/plan/cpu_selection.h"
 #include "exporter/plan/uncore_plans.h"
-#include "pmu/base/status.h"
 
 namespace exporter {
 namespace {
@@ -71,10 +71,10 @@ class UncoreFinder {
              Instance& instance) const {
     const std::string& units = layout_.domains[domain].unit;
     std::erase_if(sites, [&](const pmu::Site& site) { return SocketOf(site.cpu) != socket; });
-    absl::Status refusal;
+    Reason refusal;
     if (sites.empty())
-      refusal = pmu::Problem(pmu::BundleStatus::kNoPmu,
-                             absl::StrCat("the kernel offers no ", units, " on socket ", socket));
+      refusal = Reason(Cause::kEventNotOffered,
+                       absl::StrCat("the kernel offers no ", units, " on socket ", socket));
     for (const pmu::Site& site : sites) {
       if (!allowed_.contains(site.cpu)) refusal = ExcludedUnitProblem(host_, units, site.cpu);
     }

@@ -29,6 +29,9 @@ HttpRequest RequestOf(const mg_connection* connection) {
           .query = TextOrEmpty(info.query_string),
           .client = info.remote_addr,
           .authorization = TextOrEmpty(mg_get_header(connection, "Authorization")),
+          .user_agent = TextOrEmpty(mg_get_header(connection, "User-Agent")),
+          .scrape_timeout =
+              TextOrEmpty(mg_get_header(connection, "X-Prometheus-Scrape-Timeout-Seconds")),
           .accepts_gzip = encodings != nullptr && AcceptsGzip(encodings)};
 }
 

@@ -14,8 +14,11 @@ struct HttpRequest {
   std::string query;   // As it was sent, without the question mark.
   std::string client;  // The client's IP address.
   std::string authorization;
+  std::string user_agent;
+  std::string scrape_timeout;  // X-Prometheus-Scrape-Timeout-Seconds.
   bool accepts_gzip = false;
-  bool is_first = true;  // On its connection.
+  bool is_first = true;                  // On its connection.
+  std::weak_ptr<const void> connection;  // It expires when that has closed.
   // If not null, it turns true when the server gives the connection up.
   const std::atomic<bool>* is_cut = nullptr;
 };

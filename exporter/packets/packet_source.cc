@@ -1,32 +1,31 @@
 #include "exporter/packets/packet_source.h"
 
 #include "absl/strings/str_cat.h"
-#include "exporter/packets/dpdk/dpdk_packets.h"
-#include "exporter/packets/kernel/kernel_packets.h"
-#include "exporter/packets/ovs/ovs_packets.h"
-#include "exporter/packets/vpp/vpp_packets.h"
-#include "pmu/base/text.h"
 
 namespace exporter {
 
-std::unique_ptr<PacketSource> MakePacketSource(const PacketConfig& config,
-                                               const pmu::Machine& machine) {
-  const pmu::Roots& roots = machine.roots;
-  switch (config.kind) {
-    case PacketConfig::Kind::kKernel:
-      return std::make_unique<KernelPackets>(roots);
-    case PacketConfig::Kind::kDpdk:
-      return std::make_unique<DpdkPackets>(config, roots);
-    case PacketConfig::Kind::kVpp:
-      return std::make_unique<VppPackets>(config, machine);
-    case PacketConfig::Kind::kOvs:
-      return std::make_unique<OvsPackets>(config);
-    case PacketConfig::Kind::kInterfaces:
-      return std::make_unique<InterfacePackets>(config, roots);
-    case PacketConfig::Kind::kNone:
-      break;
-  }
-  return nullptr;
+SourceKind DataplaneEvents() {
+  // VPP books a call's ticks when it ends, and its clock is known only from its refreshes.
+  const Bound work_within_loop{
+      "dataplane/work-ticks/",
+      [](const Increases& increases) { return 1.25 * increases.of("dataplane/loop-ticks/") + 1e6; },
+      "the dataplane reported more work than there was time for. If that goes on, check that its "
+      "ticks have the rate of the CPU's time-stamp counter"};
+  return {.serves =
+              [](const TargetConfig& target) {
+                return target.packets.IsDataplane() && target.kind->worker_key != WorkerKey::kNone;
+              },
+          .events = {
+              .source = kDataplane,
+              .description = "Counted by VPP, DPDK or Open vSwitch, for a target that has the key "
+                             "packets or nodes.",
+              .events = {{kWorkTicks,
+                          "Ticks that a worker spent on packets, by the dataplane's own count."},
+                         {kLoopTicks, "All ticks of a worker's loop, including idle polling."},
+                         {kDrops, "Packets that were dropped before a worker could receive them."}},
+              .advice = "is counted by a dataplane; put its bundle on a target with nodes, or on a "
+                        "cpus or threads target that has packets: dpdk, vpp or ovs",
+              .bounds = {work_within_loop}}};
 }
 
 absl::StatusOr<std::vector<bool>> SelectInterfaces(const std::vector<pmu::Pattern>& patterns,
@@ -43,15 +42,6 @@ absl::StatusOr<std::vector<bool>> SelectInterfaces(const std::vector<pmu::Patter
                      pmu::DidYouMean(pattern.text(), names, "; check the setting \"interfaces\"")));
   }
   return selected;
-}
-
-std::string FirstFew(std::vector<std::string> names) {
-  constexpr std::size_t kShown = 4;
-  const std::size_t count = names.size();
-  names.resize(std::min(count, kShown));
-  for (std::string& name : names) name = pmu::Quoted(name);
-  if (count > kShown) names.push_back(absl::StrCat(count - kShown, " more"));
-  return pmu::JoinWords(names);
 }
 
 }  // namespace exporter

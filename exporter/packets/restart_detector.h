@@ -13,7 +13,7 @@ class RestartDetector {
  public:
   using Parts = std::map<std::string, std::uint64_t>;
 
-  // Returns the reading's generation. With `start_at_zero`, a new count is not a restart.
+  // Returns the report's generation. With `start_at_zero`, a new count is not a restart.
   std::uint64_t Update(Parts parts, bool start_at_zero = false) {
     const bool follows = (start_at_zero || parts.size() == last_.size()) &&
                          std::all_of(last_.begin(), last_.end(), [&](const auto& old) {

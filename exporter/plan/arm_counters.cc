@@ -16,7 +16,7 @@ bool IsArmCycles(const pmu::Event& event) {
 
 }  // namespace
 
-void AddArmTerms(std::vector<pmu::Event>& group, Scope scope, const Host& host,
+void AddArmTerms(std::vector<pmu::Event>& group, const TargetKind& kind, const Host& host,
                  std::size_t core_kind, GroupTester& tester, const pmu::Site& site) {
   const pmu::Format& format = host.machine->cores[core_kind].source.format;
   if (!IsOfCore(group[0]) || !format.contains("long")) return;
@@ -36,19 +36,19 @@ void AddArmTerms(std::vector<pmu::Event>& group, Scope scope, const Host& host,
           .opens();
   if (has_long_counters) {
     group = with("long", group, IsOfCore);
-  } else if (scope != Scope::kRegion && std::any_of(group.begin(), group.end(), IsArmCycles) &&
+  } else if (!kind.UsesProbe() && std::any_of(group.begin(), group.end(), IsArmCycles) &&
              !host.counter_limits.contains(group[0].source)) {
     // Long cycles take two counters when another group has the cycle counter, and a region's would
     // then not run at all. A thread's must still fit beside the default bundle of a CPU. A
     // CounterLimit would not see the second counter.
     std::vector<pmu::Event> tested = with("long", group, IsArmCycles);
-    if (scope == Scope::kThread) {
+    if (kind.FollowsThreads()) {
       tested.insert(tested.begin(),
                     {PlainEvent(host, core_kind, "cycles"), GeneralEvent(host, core_kind)});
     }
     if (tester.Test(tested, site).runs) group = with("long", group, IsArmCycles);
   }
-  if (scope == Scope::kRegion && !host.machine->IsHybrid()) group = with("rdpmc", group, IsOfCore);
+  if (kind.UsesProbe() && !host.machine->IsHybrid()) group = with("rdpmc", group, IsOfCore);
 }
 
 }  // namespace exporter

@@ -23,12 +23,8 @@ class BundleChoice {
   }
 
   // Adds each bundle that must be read with these. A group gives its delta only once, so all that
-  // it counts for must take it then. And the dataplane's events have one window for all bundles,
-  // which each bundle's own window must keep step with.
+  // it counts for must take it then.
   void AddSharers(const GroupLayout& layout) {
-    const auto uses_dataplane = [](const GroupLayout::Entry& entry) {
-      return entry.plan->has_dataplane_events;
-    };
     for (bool has_grown = !is_chosen_.empty(); std::exchange(has_grown, false);) {
       const auto add = [&](const GroupLayout::Entry& entry) {
         has_grown |= !is_chosen_[entry.bundle];
@@ -37,13 +33,6 @@ class BundleChoice {
       for (const GroupSpec& group : layout.groups) {
         if (!Needs(group, layout)) continue;
         for (const GroupMember& member : group.members) add(layout.entries[member.entry]);
-      }
-      const bool reads_dataplane =
-          std::ranges::any_of(layout.entries, [&](const GroupLayout::Entry& entry) {
-            return uses_dataplane(entry) && Has(entry.bundle);
-          });
-      for (const GroupLayout::Entry& entry : layout.entries) {
-        if (reads_dataplane && uses_dataplane(entry)) add(entry);
       }
     }
   }

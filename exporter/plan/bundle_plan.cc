@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
+#include "exporter/base/reasons.h"
 #include "exporter/config/names.h"
 #include "exporter/plan/uncore_plans.h"
-#include "pmu/base/status.h"
 #include "pmu/base/text.h"
 #include "pmu/events/resolver.h"
 
@@ -15,13 +15,35 @@ namespace {
 using pmu::BundleStatus;
 using pmu::Modes;
 using pmu::ModeSupport;
-using pmu::Problem;
+
+const ReportedEvents& ReporterOf(const pmu::Event& event) {
+  return *std::ranges::find(AllReportedEvents(), event.source, &ReportedEvents::source);
+}
+
+// Gives each reported counter its clock, and each counter its bounds.
+void AssignClocksAndBounds(BundlePlan& plan) {
+  plan.reporters.clear();
+  plan.bounds.clear();
+  for (std::size_t i = 0; i < plan.counters.size(); ++i) {
+    PlannedCounter& counter = plan.counters[i];
+    for (const ReportedEvents& reporter : AllReportedEvents()) {
+      for (const Bound& bound : reporter.bounds) {
+        if (bound.event == counter.event.name) plan.bounds.emplace_back(i, &bound);
+      }
+    }
+    if (!counter.event.IsReported()) continue;
+    const ReportedEvents* reporter = &ReporterOf(counter.event);
+    if (!pmu::Contains(plan.reporters, reporter)) plan.reporters.push_back(reporter);
+    counter.clock = 1 + (std::ranges::find(plan.reporters, reporter) - plan.reporters.begin());
+  }
+}
 
 class Planner {
  public:
   Planner(const std::shared_ptr<const Bundle>& bundle, const PmuDomain& domain,
           const PlanRequest& request)
       : request_(request),
+        kind_(*request.target.kind),
         core_(request.host.machine->cores[domain.core_kind]),
         unit_(request.host.machine->FindSource(domain.unit)),
         plan_{.bundle = bundle, .core_type = domain.core_type, .modes = bundle->modes} {}
@@ -34,25 +56,25 @@ class Planner {
     if (!bundle.condition.HoldsFor(core_.name)) {
       const char* smt = core_.name.has_smt ? " with SMT on" : " with SMT off";
       plan_.problem =
-          Problem(BundleStatus::kWrongCpu,
-                  absl::StrCat("the bundle needs ", bundle.condition.Describe(), ", and this is ",
-                               core_.Describe(), bundle.condition.smt ? smt : "",
-                               "; leave the bundle out on this CPU"));
+          Reason(Cause::kCpuModel,
+                 absl::StrCat("the bundle needs ", bundle.condition.Describe(), ", and this is ",
+                              core_.Describe(), bundle.condition.smt ? smt : "",
+                              "; leave the bundle out on this CPU"));
       return std::move(plan_);
     }
     for (std::size_t i = 0; i < bundle.counters.size(); ++i) AddCounter(i);
-    if (plan_.counters.empty()) pmu::KeepMostImportant(plan_.problem, first_left_out_);
+    if (plan_.counters.empty()) plan_.problem.KeepGravest(first_left_out_);
     if (plan_.counters.empty() && plan_.problem.ok()) {
-      plan_.problem = Problem(
-          BundleStatus::kNoMatch,
-          absl::StrCat("none of the bundle's counters is for the scope ", ScopeName(request_.scope),
-                       "; put the bundle on another kind of target"));
+      plan_.problem =
+          Reason(Cause::kNoCounter, absl::StrCat("none of the bundle's counters is for the scope ",
+                                                 ScopeName(kind_.scope),
+                                                 "; put the bundle on another kind of target"));
     }
-    if (request_.scope == Scope::kUncore && plan_.problem.ok() && !plan_.NeedsPmuCounters()) {
+    if (kind_.CountsOnUnits() && plan_.problem.ok() && !plan_.NeedsPmuCounters()) {
       plan_.problem = first_left_out_;
       plan_.problem.Update(
-          Problem(BundleStatus::kNoMatch,
-                  "the bundle has no event of an uncore unit; put it on another kind of target"));
+          Reason(Cause::kNoCounter,
+                 "the bundle has no event of an uncore unit; put it on another kind of target"));
     }
     if (plan_.user_only && plan_.modes == Modes::kBoth) plan_.modes = Modes::kUser;
     plan_.ChooseMetrics();
@@ -62,19 +84,19 @@ class Planner {
  private:
   void AddCounter(std::size_t index) {
     const Counter& counter = plan_.bundle->counters[index];
-    if (!Suits(counter.scopes, request_.scope)) return;
+    if (!Suits(counter.scopes, kind_.scope)) return;
     const std::optional<WrittenEvent>& written = counter.EventIn(variant_);
     if (!written && variant_ != nullptr) return;  // The variant leaves this counter out.
     if (!written) return Refuse(counter, NoEventHere(counter));
     absl::StatusOr<pmu::Event> event =
         pmu::Resolver(*request_.host.machine, core_, unit_).Resolve(written->spec);
-    if (!event.ok()) return Refuse(counter, WithPosition(*written, event.status()));
+    if (!event.ok()) return Refuse(counter, WithPosition(*written, Reason::Of(event.status())));
     if (unit_ != nullptr && event->kind == pmu::Source::Kind::kUncore &&
         event->source != unit_->name)
       return;
-    if (const absl::Status status = ApplyModes(*event); !status.ok())
+    if (const Reason status = ApplyModes(*event); !status.ok())
       return LeaveOut(counter, WithPosition(*written, status));
-    if (const absl::Status status = CheckSource(*event); !status.ok()) {
+    if (const Reason status = CheckSource(*event); !status.ok()) {
       Refuse(counter, WithPosition(*written, status));
       if (counter.optional) return;
     }
@@ -86,13 +108,12 @@ class Planner {
   }
 
   // Adds the event's position in its file to a problem that editing the file would mend.
-  static absl::Status WithPosition(const WrittenEvent& written, const absl::Status& problem) {
-    if (pmu::StatusOf(problem) != BundleStatus::kUnknownEvent) return problem;
-    return Problem(BundleStatus::kUnknownEvent,
-                   absl::StrCat(written.position, ": ", problem.message()));
+  static Reason WithPosition(const WrittenEvent& written, const Reason& problem) {
+    if (problem.status() != BundleStatus::kUnknownEvent) return problem;
+    return {problem.cause(), absl::StrCat(written.position, ": ", problem.message())};
   }
 
-  absl::Status NoEventHere(const Counter& counter) const {
+  Reason NoEventHere(const Counter& counter) const {
     std::vector<std::string> elsewhere;
     for (const Variant& variant : plan_.bundle->variants) {
       const std::vector<std::string>& cpus = variant.condition.cpus;
@@ -104,83 +125,79 @@ class Planner {
       }
     }
     elsewhere = request_.host.machine->catalog->Summarize(elsewhere);
-    return Problem(
-        BundleStatus::kWrongCpu,
+    return Reason(
+        Cause::kCpuModel,
         absl::StrCat(counter.name, " has no event on ", core_.Describe(),
                      elsewhere.empty() ? "" : ". The bundle is for ", pmu::JoinWords(elsewhere),
                      "; add a variant for this CPU, or leave the bundle out"));
   }
 
   // Sets the modes that the event counts in. Fails if its count would then always be zero.
-  absl::Status ApplyModes(pmu::Event& event) {
-    if (event.mode_support == ModeSupport::kRefuses) return absl::OkStatus();
+  Reason ApplyModes(pmu::Event& event) {
+    if (event.mode_support == ModeSupport::kRefuses) return {};
     if (event.modes == Modes::kBoth) event.modes = plan_.bundle->modes;
     const bool falls_back = request_.user_only && event.modes == Modes::kBoth;
     if (falls_back) event.modes = Modes::kUser;
     if (falls_back && event.mode_support != ModeSupport::kIgnores) plan_.user_only = true;
     if (event.modes != Modes::kUser || event.mode_support != ModeSupport::kKernelOnly) {
-      return absl::OkStatus();
+      return {};
     }
     const std::string fact = absl::StrCat(event.name, " happens only in the kernel");
-    if (falls_back) return Problem(BundleStatus::kPermission, fact);
-    return Problem(BundleStatus::kUnknownEvent, fact + "; count it in kernel mode too");
+    if (falls_back) return Reason(Cause::kPrivilege, fact);
+    return Reason(Cause::kUnknownEvent, fact + "; count it in kernel mode too");
   }
 
-  absl::Status CheckSource(const pmu::Event& event) const {
-    if (event.IsOfDataplane() && request_.origins == EventOrigins::kKernel) {
-      return Problem(
-          BundleStatus::kUnknownEvent,
-          absl::StrCat(event.name,
-                       " is counted by a dataplane; put its bundle on a target with nodes, or on a "
-                       "cpus or threads target that has packets: dpdk, vpp or ovs"));
-    }
-    if (!event.IsOfDataplane() && request_.origins == EventOrigins::kDataplane) {
-      return Problem(
-          BundleStatus::kUnknownEvent,
+  Reason CheckSource(const pmu::Event& event) const {
+    if (event.IsReported() && !ReporterOf(event).are_counted_on(request_.target))
+      return {Cause::kWrongScope, absl::StrCat(event.name, " ", ReporterOf(event).advice)};
+    if (!event.IsReported() && kind_.site == TargetKind::Site::kNone) {
+      return Reason(
+          Cause::kWrongScope,
           absl::StrCat("VPP does not count ", event.name,
                        " for its nodes; use worker-load on this target, or load the probe's plugin "
                        "into VPP and put this bundle on a target with regions"));
     }
-    const bool is_uncore = request_.scope == Scope::kUncore;
+    const bool is_uncore = kind_.CountsOnUnits();
     if (event.kind == pmu::Source::Kind::kCore && is_uncore) {
-      return Problem(
-          BundleStatus::kUnknownEvent,
+      return Reason(
+          Cause::kWrongScope,
           absl::StrCat(event.name,
                        " counts for one logical CPU; put its bundle on a target with cpus: all"));
     }
     if (event.kind == pmu::Source::Kind::kCore && !core_.has_pmu) return pmu::NoPmuProblem();
-    if (event.needs_slots && request_.scope == Scope::kProcess) {
-      return Problem(BundleStatus::kWrongCpu,
-                     absl::StrCat("on this CPU, BPF would stop the PMU to read ", event.name,
-                                  "; put its bundle on a target with threads or cgroups"));
+    if (event.needs_slots && kind_.lead == TargetKind::Lead::kBpf) {
+      return Reason(Cause::kTopdownUnderBpf,
+                    absl::StrCat("on this CPU, BPF would stop the PMU to read ", event.name,
+                                 "; put its bundle on a target with threads or cgroups"));
     }
     if (request_.host.unreliable.contains(event.source))
       return request_.host.unreliable.at(event.source);
-    if (event.kind != pmu::Source::Kind::kUncore || is_uncore) return absl::OkStatus();
-    return Problem(BundleStatus::kUnknownEvent,
-                   absl::StrCat(event.name,
-                                " counts for a whole core or package; put its bundle "
-                                "on a target with uncore: all"));
+    if (event.kind != pmu::Source::Kind::kUncore || is_uncore) return {};
+    return Reason(Cause::kWrongScope,
+                  absl::StrCat(event.name,
+                               " counts for a whole core or package; put its bundle "
+                               "on a target with uncore: all"));
   }
 
-  void Refuse(const Counter& counter, const absl::Status& reason) {
+  void Refuse(const Counter& counter, const Reason& reason) {
     if (counter.optional) return LeaveOut(counter, reason);
-    pmu::KeepMostImportant(plan_.problem, reason);
-    if (pmu::StatusOf(reason) == BundleStatus::kUnknownEvent)
+    plan_.problem.KeepGravest(reason);
+    if (reason.status() == BundleStatus::kUnknownEvent)
       plan_.unknown_events.emplace_back(reason.message());
   }
 
-  void LeaveOut(const Counter& counter, const absl::Status& reason) {
+  void LeaveOut(const Counter& counter, const Reason& reason) {
     plan_.LeaveOut(counter, reason);
-    pmu::KeepMostImportant(first_left_out_, reason);
+    first_left_out_.KeepGravest(reason);
   }
 
   const PlanRequest& request_;
+  const TargetKind& kind_;
   const pmu::Core& core_;
   const pmu::Source* unit_;
   const Variant* variant_ = nullptr;
   BundlePlan plan_;
-  absl::Status first_left_out_;
+  Reason first_left_out_;
 };
 
 // Whether the formula can have a value with these counters. A branch of an `if` need not have one.
@@ -216,26 +233,21 @@ void AddInputs(const Formula& formula, const Terms& terms, std::set<std::string>
   }
 }
 
-EventOrigins EventOriginsOf(const TargetConfig& target) {
-  if (target.SelectsNodes()) return EventOrigins::kDataplane;
-  const bool has_workers = target.scope == Scope::kCpu || target.scope == Scope::kThread;
-  return has_workers && target.packets.IsDataplane() ? EventOrigins::kBoth : EventOrigins::kKernel;
-}
-
-std::vector<PmuDomain> PmuDomainsFor(const pmu::Machine& machine, Scope scope) {
-  if (scope == Scope::kUncore) {
+std::vector<PmuDomain> PmuDomainsFor(const pmu::Machine& machine, const TargetKind& kind) {
+  if (kind.site == TargetKind::Site::kNone) return {{}};
+  if (kind.CountsOnUnits()) {
     std::vector<PmuDomain> domains = {{}, {.is_summed = true}};
     for (const pmu::Source& source : machine.sources) {
       if (source.kind == pmu::Source::Kind::kUncore) domains.push_back({.unit = source.name});
     }
     return domains;
   }
-  const bool roams = machine.IsHybrid() && FollowsThreads(scope);
+  const bool roams = machine.IsHybrid() && kind.FollowsThreads();
   std::vector<PmuDomain> domains;
-  for (std::size_t kind = 0; kind < machine.cores.size(); ++kind) {
+  for (std::size_t core = 0; core < machine.cores.size(); ++core) {
     domains.push_back(
-        {.core_kind = kind,
-         .core_type = machine.cores[kind].core_type,
+        {.core_kind = core,
+         .core_type = machine.cores[core].core_type,
          .event_kinds = roams ? PmuDomain::EventKinds::kHardware : PmuDomain::EventKinds::kAll});
   }
   if (roams) domains.push_back({.event_kinds = PmuDomain::EventKinds::kSoftware});
@@ -247,8 +259,29 @@ bool BundlePlan::NeedsPmuCounters() const {
                      [](const PlannedCounter& counter) { return counter.event.NeedsPmuCounter(); });
 }
 
-void BundlePlan::LeaveOut(const Counter& counter, const absl::Status& reason) {
-  notes.push_back(absl::StrCat(counter.name, " is left out: ", reason.message()));
+void BundlePlan::LeaveOut(const Counter& counter, const Reason& reason) {
+  notes.push_back(
+      {counter.name, {reason.cause(), counter.name + " is left out: ", reason.message()}});
+}
+
+Reason BundlePlan::WhyLeftOut(const std::set<std::string>& subjects) const {
+  for (const auto& [subject, reason] : notes) {
+    if (subjects.contains(subject)) return reason;
+  }
+  return {};
+}
+
+Reason BundlePlan::WhyLeftOut(const Metric& metric) const {
+  std::set<std::string> inputs = {FullName(metric)};
+  AddInputs(metric.formula, terms, inputs);
+  PMU_RETURN_IF_ERROR(WhyLeftOut(inputs));
+  for (const PlannedCounter& counter : counters) inputs.erase(Definition(counter).name);
+  for (const Counter& counter : bundle->counters) {
+    if (!inputs.contains(counter.name)) continue;
+    return {Cause::kNoCounter, absl::StrCat("The bundle does not count ", counter.name,
+                                            " on this CPU, or on this kind of target.")};
+  }
+  return {Cause::kCpuModel, "The bundle has no formula for this CPU."};
 }
 
 std::vector<pmu::Event> BundlePlan::EventsOfPart(std::size_t part) const {
@@ -263,9 +296,12 @@ void BundlePlan::SetParts(const std::vector<std::set<std::size_t>>& sets) {
   slots = bundle->counters.size();
   std::set<std::size_t> seen;
   for (const std::set<std::size_t>& set : sets) {
-    std::vector<PlannedCount>& part = parts.emplace_back();
-    for (const std::size_t counter : set)
+    std::vector<PlannedCount> part;
+    for (const std::size_t counter : set) {
+      if (counters[counter].event.IsReported()) continue;
       part.push_back({counter, seen.insert(counter).second ? counters[counter].index : slots++});
+    }
+    if (!part.empty()) parts.push_back(std::move(part));
   }
 }
 
@@ -273,33 +309,30 @@ void BundlePlan::ChooseMetrics() {
   std::set<std::size_t> all;
   for (std::size_t i = 0; i < counters.size(); ++i) all.insert(i);
   SetParts({all});
+  AssignClocksAndBounds(*this);
   std::map<std::string, Modes> counted;
-  std::set<std::string> of_dataplane;
-  for (const PlannedCounter& counter : counters) {
+  for (const PlannedCounter& counter : counters)
     counted[Definition(counter).name] = counter.event.CountedModes();
-    if (counter.event.IsOfDataplane()) of_dataplane.insert(Definition(counter).name);
-  }
-  has_dataplane_events = !of_dataplane.empty();
-  has_kernel_events = of_dataplane.size() < counters.size();
   metrics.clear();
   for (const Metric& metric : bundle->metrics) {
     std::set<std::string> inputs;
     AddInputs(metric.formula, terms, inputs);
     std::set<Modes> seen;
-    bool uses_dataplane = has_dataplane_events && !has_kernel_events;
-    for (const std::string& input : inputs) {
-      if (counted.contains(input)) seen.insert(counted[input]);
-      uses_dataplane |= of_dataplane.contains(input);
+    std::size_t clock = 0;
+    for (const PlannedCounter& counter : counters) {
+      if (!inputs.contains(Definition(counter).name)) continue;
+      seen.insert(counter.event.CountedModes());
+      if (clock == 0) clock = counter.clock;
     }
-    const bool uses_source =
-        uses_dataplane || inputs.contains("packets") || inputs.contains("calls");
+    if (clock == 0) clock = FirstClock();
+    const bool uses_source = clock > 0 || inputs.contains("packets") || inputs.contains("calls");
     if (!IsComputable(metric.formula, terms, counted) ||
         (extent != Extent::kDomain && !uses_source))
       continue;
     metrics.push_back({.metric = &metric,
                        .modes = seen.size() == 1 ? *seen.begin() : modes,
                        .uses_packets = inputs.contains("packets"),
-                       .uses_dataplane = uses_dataplane});
+                       .clock = clock});
   }
 }
 
@@ -311,13 +344,13 @@ BundlePlan MakePlan(const std::shared_ptr<const Bundle>& bundle, const PmuDomain
 std::vector<std::shared_ptr<BundlePlan>> MakePlans(const std::shared_ptr<const Bundle>& bundle,
                                                    std::span<const PmuDomain> domains,
                                                    const PlanRequest& request) {
-  if (request.scope == Scope::kUncore) return MakeUncorePlans(bundle, domains, request);
+  if (request.target.kind->CountsOnUnits()) return MakeUncorePlans(bundle, domains, request);
   std::vector<std::shared_ptr<BundlePlan>> plans;
   bool needs_hardware = false;
   for (const PmuDomain& domain : domains) {
     plans.push_back(std::make_shared<BundlePlan>(Planner(bundle, domain, request).Make()));
     needs_hardware |= plans.back()->NeedsPmuCounters() ||
-                      pmu::StatusOf(plans.back()->problem) == BundleStatus::kWrongCpu;
+                      plans.back()->problem.status() == BundleStatus::kWrongCpu;
   }
   const PmuDomain::EventKinds unused =
       needs_hardware ? PmuDomain::EventKinds::kSoftware : PmuDomain::EventKinds::kHardware;

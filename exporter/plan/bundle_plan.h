@@ -7,11 +7,12 @@
 #include <string>
 #include <vector>
 
-#include "absl/status/status.h"
+#include "exporter/base/reasons.h"
 #include "exporter/config/bundle.h"
 #include "exporter/config/host_values.h"
 #include "exporter/config/target_config.h"
 #include "exporter/plan/host.h"
+#include "exporter/plan/reported_events.h"
 #include "pmu/events/event.h"
 
 namespace exporter {
@@ -35,7 +36,7 @@ struct PmuDomain {
 // A layout adds a summed domain for each of their PlannedCounter::summed_over.
 inline constexpr std::size_t kDomainOfSockets = 1;
 
-std::vector<PmuDomain> PmuDomainsFor(const pmu::Machine& machine, Scope scope);
+std::vector<PmuDomain> PmuDomainsFor(const pmu::Machine& machine, const TargetKind& kind);
 
 struct PlannedCounter {
   std::size_t index = 0;  // Into Bundle::counters.
@@ -44,13 +45,15 @@ struct PlannedCounter {
   // With `sum: socket`: the family of units that count it, or the one unit that its event names.
   // Only counters that agree in this share a group.
   std::string summed_over;
+  std::size_t clock = 0;  // 0 for the kernel's, and else see BundlePlan::reporters.
 };
 
 struct PlannedMetric {
   const Metric* metric = nullptr;
   pmu::Modes modes = pmu::Modes::kBoth;
   bool uses_packets = false;
-  bool uses_dataplane = false;  // Some of its inputs are the dataplane's events.
+  // Its time and packets are those of this clock: that of the first reported counter that it uses.
+  std::size_t clock = 0;
   // In a plan that is split, the part that has all of its counters, if one has.
   std::optional<std::size_t> part;
 };
@@ -63,6 +66,12 @@ struct PlannedCount {
   std::size_t slot = 0;
 };
 
+// Why a plan that counts leaves something out.
+struct PlanNote {
+  std::string subject;  // The name of the counter, metric or other input. Empty for none of those.
+  Reason reason;
+};
+
 // A bundle in one domain, with its variant chosen and its events resolved.
 struct BundlePlan {
   // What the counts are summed over. A packet source cannot tell which kind of core handled a
@@ -72,20 +81,21 @@ struct BundlePlan {
   std::shared_ptr<const Bundle> bundle;
   Extent extent = Extent::kDomain;
   std::string core_type;
-  absl::Status problem;  // If set, nothing is counted.
+  Reason problem;  // If set, nothing is counted.
   pmu::Modes modes = pmu::Modes::kBoth;
   bool user_only = false;  // Kernel mode was given up for lack of privilege.
   std::vector<PlannedCounter> counters;
-  // The packet source counts the dataplane's events, and groups count the kernel's.
-  bool has_dataplane_events = false;
-  bool has_kernel_events = false;
-  // What one group counts. There are several only if the plan is split.
+  // The sources of its reported counters. Each has a clock of its own, numbered from 1.
+  std::vector<const ReportedEvents*> reporters;
+  std::vector<std::pair<std::size_t, const Bound*>> bounds;  // With indices into `counters`.
+  // What one group counts. There are several if the plan is split, and none if all of its
+  // counters are reported.
   std::vector<std::vector<PlannedCount>> parts;
   std::size_t slots = 0;  // How many totals it takes.
   Terms terms;
   NamedValues host_values;
-  std::vector<PlannedMetric> metrics;       // The metrics whose counters are all planned.
-  std::vector<std::string> notes;           // Why counters were left out.
+  std::vector<PlannedMetric> metrics;  // The metrics whose counters are all planned.
+  std::vector<PlanNote> notes;
   std::vector<std::string> unknown_events;  // Each one's message, where `problem` has only one.
 
   const Counter& Definition(const PlannedCounter& counter) const {
@@ -95,27 +105,31 @@ struct BundlePlan {
   bool Succeeds(const BundlePlan& old) const {
     return bundle->name == old.bundle->name && core_type == old.core_type && extent == old.extent;
   }
+  // For a reported counter: the name by which its source gives it.
+  const std::string& ReportedName(const PlannedCounter& counter) const {
+    return reporters[counter.clock - 1]->events[counter.event.code[0]].name;
+  }
+  // The first clock that has counters. Its times stand for the plan.
+  std::size_t FirstClock() const { return parts.empty() && !reporters.empty() ? 1 : 0; }
   bool IsCopy(const PlannedCount& count) const { return count.slot >= bundle->counters.size(); }
   bool NeedsPmuCounters() const;
+  // The reason of the first note about one of these.
+  Reason WhyLeftOut(const std::set<std::string>& subjects) const;
+  Reason WhyLeftOut(const Metric& metric) const;  // For one that is not among `metrics`.
   std::vector<pmu::Event> EventsOfPart(std::size_t part) const;
-  void LeaveOut(const Counter& counter, const absl::Status& reason);
+  void LeaveOut(const Counter& counter, const Reason& reason);
 
-  // Fills `metrics`, and makes one part of all counters. To be called again after some were left
+  // Fills `metrics` and the clocks, and makes one part. To be called again after some were left
   // out.
   void ChooseMetrics();
   // Each set has indices into `counters`.
   void SetParts(const std::vector<std::set<std::size_t>>& sets);
 };
 
-// Whose events a target can count.
-enum class EventOrigins { kKernel, kDataplane, kBoth };
-EventOrigins EventOriginsOf(const TargetConfig& target);
-
 struct PlanRequest {
   const Host& host;
-  Scope scope = Scope::kCpu;
+  const TargetConfig& target;
   bool user_only = false;  // This process may not count in the kernel.
-  EventOrigins origins = EventOrigins::kKernel;
 };
 
 // It opens nothing.

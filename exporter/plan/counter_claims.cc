@@ -13,7 +13,7 @@ void CounterClaims::Add(const TargetConfig& target, const GroupLayout& layout, c
     if (!host.counter_limits.contains(group.events[0].source)) continue;
     // A thread may run on any CPU, and another target may select the same thread.
     pmu::CpuList cpus =
-        FollowsThreads(target.scope) ? host.topology.online : SelectCpus(target, host.topology);
+        target.kind->FollowsThreads() ? host.topology.online : SelectCpus(target, host.topology);
     std::erase_if(cpus, [&](int cpu) {
       return host.topology.cpus.at(cpu).kind != layout.domains[group.domain].core_kind;
     });
@@ -22,9 +22,9 @@ void CounterClaims::Add(const TargetConfig& target, const GroupLayout& layout, c
   }
 }
 
-absl::Status CounterClaims::CheckRoomFor(const TargetConfig& target, const GroupLayout& layout,
-                                         const Host& host) const {
-  if (host.counter_limits.empty()) return absl::OkStatus();
+Reason CounterClaims::CheckRoomFor(const TargetConfig& target, const GroupLayout& layout,
+                                   const Host& host) const {
+  if (host.counter_limits.empty()) return {};
   CounterClaims all = *this;
   all.Add(target, layout, host);
   std::set<std::vector<const CounterLimit::Events*>> on_each_cpu;
@@ -39,7 +39,7 @@ absl::Status CounterClaims::CheckRoomFor(const TargetConfig& target, const Group
     const CounterLimit& limit = host.counter_limits.at(groups[0]->front().source);
     if (!limit.AllowsTogether(groups)) return limit.Problem();
   }
-  return absl::OkStatus();
+  return {};
 }
 
 }  // namespace exporter

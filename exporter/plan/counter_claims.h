@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "exporter/base/reasons.h"
 #include "exporter/config/target_config.h"
 #include "exporter/plan/host.h"
 
@@ -18,8 +19,8 @@ class CounterClaims {
 
   // A Problem unless the groups on each CPU keep to its working counters, with those of this
   // layout.
-  absl::Status CheckRoomFor(const TargetConfig& target, const GroupLayout& layout,
-                            const Host& host) const;
+  Reason CheckRoomFor(const TargetConfig& target, const GroupLayout& layout,
+                      const Host& host) const;
 
   // Equal for claims that leave the same to later targets.
   const std::string& signature() const { return signature_; }

@@ -3,8 +3,8 @@
 #include <map>
 
 #include "absl/strings/str_cat.h"
+#include "exporter/base/reasons.h"
 #include "exporter/plan/feasibility.h"
-#include "pmu/base/status.h"
 
 namespace exporter {
 namespace {
@@ -57,9 +57,9 @@ std::string CounterLimit::Cure() {
          "kernel.nmi_watchdog=0 on the host, and then restart the exporter";
 }
 
-absl::Status CounterLimit::Problem() const {
-  return pmu::Problem(
-      pmu::BundleStatus::kDoesNotFit,
+Reason CounterLimit::Problem() const {
+  return Reason(
+      Cause::kDeadCounter,
       absl::StrCat(Finding(), ", which is too few for this bundle beside those before it. ", Cure(),
                    ". Or count fewer bundles"));
 }

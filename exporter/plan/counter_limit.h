@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "absl/status/status.h"
+#include "exporter/base/reasons.h"
 #include "pmu/events/event.h"
 #include "pmu/machine/catalog.h"
 
@@ -35,7 +35,7 @@ class CounterLimit {
   static std::string Cure();
 
   // That of a bundle which would need the other counters.
-  absl::Status Problem() const;
+  Reason Problem() const;
 
  private:
   std::size_t NeedOf(std::span<const pmu::Event> events) const;

@@ -11,27 +11,25 @@
 namespace exporter {
 namespace {
 
-absl::Status CheckCapacity(BundlePlan plan, const pmu::Core& core, const pmu::Catalog& catalog) {
+Reason CheckCapacity(BundlePlan plan, const pmu::Core& core, const pmu::Catalog& catalog) {
   const pmu::CpuModel* model = catalog.ModelOf(core.id);
-  if (model == nullptr || plan.bundle->may_split) return absl::OkStatus();
+  if (model == nullptr || plan.bundle->may_split) return {};
   std::erase_if(plan.counters,
                 [&](const PlannedCounter& c) { return plan.Definition(c).optional; });
   const std::size_t needed =
       GeneralCountersNeeded(AsGroup(EventsOf(plan.counters)), *catalog.VendorOf(core.id));
   const std::size_t there = model->counters.at(core.name.core_type);
-  if (needed <= there) return absl::OkStatus();
-  return pmu::Problem(pmu::BundleStatus::kDoesNotFit,
-                      absl::StrCat("the bundle needs ", needed, " general counters, and ",
-                                   core.Describe(), " has ", there, ". ", kAdviceToFit));
+  if (needed <= there) return {};
+  return Reason(Cause::kTooManyEvents,
+                absl::StrCat("the bundle needs ", needed, " general counters, and ",
+                             core.Describe(), " has ", there, ". ", kAdviceToFit));
 }
 
 GroupLayout LayoutFromCatalog(const TargetConfig& target, const Host& host) {
   const pmu::Machine& machine = *host.machine;
-  GroupLayout layout{.scope = target.scope, .domains = PmuDomainsFor(machine, target.scope)};
+  GroupLayout layout{.kind = target.kind, .domains = PmuDomainsFor(machine, *target.kind)};
   for (std::size_t bundle = 0; bundle < target.bundles.size(); ++bundle) {
-    const auto plans =
-        MakePlans(target.bundles[bundle], layout.domains,
-                  {.host = host, .scope = target.scope, .origins = EventOriginsOf(target)});
+    const auto plans = MakePlans(target.bundles[bundle], layout.domains, {host, target});
     for (std::size_t domain = 0; domain < plans.size(); ++domain) {
       if (plans[domain] == nullptr) continue;
       plans[domain]->problem.Update(CheckCapacity(
@@ -83,11 +81,11 @@ Feasibility CheckBundleAlone(const std::shared_ptr<const Bundle>& bundle, const 
                       .globs = {"all"},
                       .bundles = {bundle},
                       .packets = {.kind = PacketConfig::Kind::kVpp}};
-  if (!CheckScope(*bundle, Scope::kCpu).ok()) target.scope = bundle->scopes[0];
+  if (!CheckScope(*bundle, Scope::kCpu).ok()) target.kind = UsualKindOf(bundle->scopes[0]);
   Feasibility feasibility = CheckFeasibility(target, host, tester)[0];
   if (!bundle->scopes.empty() || pmu::Counts(feasibility.status)) return feasibility;
   // A bundle that names no scopes may be one for uncore units.
-  target.scope = Scope::kUncore;
+  target.kind = &kinds::kUncore;
   Feasibility on_units = CheckFeasibility(target, host, tester)[0];
   return pmu::Counts(on_units.status) ? on_units : feasibility;
 }
@@ -98,13 +96,14 @@ std::vector<Feasibility> CheckFeasibility(const GroupLayout& layout, std::size_t
   for (const GroupLayout::Entry& entry : layout.entries) {
     if (entry.plan->extent != BundlePlan::Extent::kDomain) continue;
     feasibilities[entry.bundle].plans.push_back(entry.plan);
-    const bool counts = entry.plan->problem.ok();
-    health[entry.bundle].Add(
-        {counts ? 1U : 0U, counts ? 0U : 1U, entry.plan->problem, entry.plan->user_only});
+    BundleHealth& sum = health[entry.bundle];
+    ++(entry.plan->problem.ok() ? sum.counting : sum.missing);
+    sum.problems.Add(entry.plan->problem);
+    if (entry.plan->user_only) sum.flaws.Add(layout.user_only_reason);
   }
   for (std::size_t i = 0; i < health.size(); ++i) {
     feasibilities[i].status = health[i].Status();
-    feasibilities[i].message = health[i].Message(layout);
+    feasibilities[i].message = std::string(health[i].Causes().gravest().message());
   }
   return feasibilities;
 }

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "exporter/base/reasons.h"
 #include "exporter/plan/group_layout.h"
-#include "pmu/base/status.h"
 
 namespace exporter {
 

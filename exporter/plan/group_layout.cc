@@ -5,12 +5,12 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/strings/str_cat.h"
+#include "exporter/base/reasons.h"
 #include "exporter/plan/arm_counters.h"
 #include "exporter/plan/group_packing.h"
 #include "exporter/plan/headroom.h"
 #include "exporter/plan/plan_fitting.h"
 #include "exporter/plan/site_chooser.h"
-#include "pmu/base/status.h"
 #include "pmu/perf/privileges.h"
 #include "pmu/probe/protocol.h"
 
@@ -26,20 +26,20 @@ class LayoutBuilder {
         host_(host),
         tester_(tester),
         sites_(target, host, tester),
-        layout_{.scope = target.scope,
+        layout_{.kind = target.kind,
                 .max_overhead = target.max_overhead,
-                .domains = PmuDomainsFor(*host.machine, target.scope)} {}
+                .domains = PmuDomainsFor(*host.machine, *target.kind)} {}
 
   GroupLayout Make(const std::set<std::string>& stopped, const CounterClaims& claims) {
     tester_.SetHost(host_);
     const PlanRequest request{.host = host_,
-                              .scope = target_.scope,
-                              .user_only = FollowsThreads(target_.scope) &&
+                              .target = target_,
+                              .user_only = target_.kind->FollowsThreads() &&
                                            !sites_.MayOpen(pmu::Modes::kBoth, kOwnThread) &&
-                                           sites_.MayOpen(pmu::Modes::kUser, kOwnThread),
-                              .origins = EventOriginsOf(target_)};
+                                           sites_.MayOpen(pmu::Modes::kUser, kOwnThread)};
     if (request.user_only) {
-      layout_.user_only_reason = pmu::ExplainDenial(pmu::ReadPrivileges(host_.roots()), kOwnThread);
+      layout_.user_only_reason = {
+          Cause::kUserOnly, pmu::ExplainDenial(pmu::ReadPrivileges(host_.roots()), kOwnThread)};
     }
     for (std::size_t bundle = 0; bundle < target_.bundles.size(); ++bundle) {
       const auto plans = MakePlans(target_.bundles[bundle], layout_.domains, request);
@@ -58,6 +58,7 @@ class LayoutBuilder {
     // Hardware groups come first, because a probe reads its first groups closest to the region.
     std::stable_partition(layout_.groups.begin(), layout_.groups.end(),
                           [](const GroupSpec& group) { return group.events[0].NeedsPmuCounter(); });
+    ListReportedEvents();
     for (std::size_t bundle = 0; bundle < target_.bundles.size(); ++bundle) AddSums(bundle);
     return std::move(layout_);
   }
@@ -83,14 +84,13 @@ class LayoutBuilder {
 
   void CheckPlan(BundlePlan& plan, std::size_t domain_index, bool is_stopped) {
     const PmuDomain domain = layout_.domains[domain_index];
-    if (plan.user_only && pmu::StatusOf(plan.problem) == BundleStatus::kPermission) {
-      plan.problem =
-          pmu::Problem(BundleStatus::kPermission,
-                       absl::StrCat(plan.problem.message(), ", and ", layout_.user_only_reason));
+    if (plan.user_only && plan.problem.status() == BundleStatus::kPermission) {
+      plan.problem = Reason(Cause::kPrivilege, absl::StrCat(plan.problem.message(), ", and ",
+                                                            layout_.user_only_reason.message()));
     }
     if (!plan.problem.ok()) return;
     if (is_stopped) {
-      plan.problem = pmu::Problem(BundleStatus::kStopped, "to resume, run: pmu_exporter start");
+      plan.problem = Reason(Cause::kStopped, "to resume, run: pmu_exporter start");
       return;
     }
     if (const TestSites sites = sites_.ForPlan(plan, domain); !sites.empty()) {
@@ -102,29 +102,27 @@ class LayoutBuilder {
     // A group of software events alone would count on every kind of core, but be labelled with one.
     if (plan.problem.ok() && domain.event_kinds == PmuDomain::EventKinds::kHardware &&
         !plan.NeedsPmuCounters()) {
-      plan.problem =
-          pmu::Problem(BundleStatus::kWrongCpu,
-                       absl::StrCat("the bundle has no hardware event on ", domain.core_type,
-                                    " cores; put its software events in another bundle"));
+      plan.problem = Reason(Cause::kCoreType,
+                            absl::StrCat("the bundle has no hardware event on ", domain.core_type,
+                                         " cores; put its software events in another bundle"));
     }
   }
 
-  absl::Status CheckFitsAProbe() const {
+  Reason CheckFitsAProbe() const {
     std::size_t events = 0;
     for (const GroupSpec& group : layout_.groups) events += group.events.size();
-    if (!target_.UsesProbe() ||
+    if (!target_.kind->UsesProbe() ||
         (events <= kProbeMaxEvents && layout_.groups.size() <= kProbeMaxGroups))
-      return absl::OkStatus();
-    return pmu::Problem(
-        BundleStatus::kDoesNotFit,
-        absl::StrCat("a probe reads at most ", int{kProbeMaxEvents}, " events in ",
-                     int{kProbeMaxGroups}, " groups. Give the target fewer bundles"));
+      return {};
+    return Reason(Cause::kTooManyEvents,
+                  absl::StrCat("a probe reads at most ", int{kProbeMaxEvents}, " events in ",
+                               int{kProbeMaxGroups}, " groups. Give the target fewer bundles"));
   }
 
   // Where the groups together fail the check, it takes each bundle in its turn, if that one fits
   // beside those before it.
-  void KeepWhatFits(absl::FunctionRef<absl::Status()> check) {
-    const absl::Status too_many = check();
+  void KeepWhatFits(absl::FunctionRef<Reason()> check) {
+    const Reason too_many = check();
     if (too_many.ok()) return;
     std::erase_if(plans_, [](const auto& plan) { return !plan->problem.ok(); });
     for (const auto& plan : plans_) plan->problem = too_many;
@@ -138,7 +136,6 @@ class LayoutBuilder {
 
   void MakeGroups() {
     layout_.groups.clear();
-    layout_.groupless.clear();
     for (std::size_t domain = 0; domain < layout_.domains.size(); ++domain) AddGroups(domain);
   }
 
@@ -153,13 +150,6 @@ class LayoutBuilder {
           own_domain == domain ||
           (layout_.domains[own_domain].is_summed && layout_.domains[domain].is_summed);
       if (!may_have_parts_here || !plan.problem.ok()) continue;
-      for (const PlannedCounter& counter : plan.counters) {
-        if (counter.event.IsOfDataplane()) layout_.dataplane_events[counter.event.code[0]] = true;
-      }
-      if (!plan.has_kernel_events) {
-        layout_.groupless.push_back({.entry = entry});
-        continue;
-      }
       is_hardware |= plan.NeedsPmuCounters();
       for (std::size_t part = 0; part < plan.parts.size(); ++part) {
         if (DomainOfPart(plan, own_domain, part) != domain) continue;
@@ -179,10 +169,8 @@ class LayoutBuilder {
         positions.emplace(group.events[i].Key(), i);
       for (const std::size_t set : one.sets) {
         GroupMember& member = group.members.emplace_back(members[set]);
-        for (const pmu::Event& event : sets[set]) {
-          member.positions.push_back(event.IsOfDataplane() ? GroupMember::kNotInGroup
-                                                           : positions.at(event.Key()));
-        }
+        for (const pmu::Event& event : sets[set])
+          member.positions.push_back(positions.at(event.Key()));
       }
       AddGroup(std::move(group), *site);
     }
@@ -196,7 +184,7 @@ class LayoutBuilder {
       return layout_.entries[member.entry].plan->parts.size() > 1;
     };
     if (limit == host_.counter_limits.end() ||
-        (!target_.is_command && std::ranges::none_of(group.members, is_split)))
+        (!target_.kind->is_command && std::ranges::none_of(group.members, is_split)))
       return;
     do {
       group.events.push_back(GeneralEvent(host_, layout_.domains[group.domain].core_kind));
@@ -206,11 +194,11 @@ class LayoutBuilder {
 
   void AddGroup(GroupSpec group, const pmu::Site& site) {
     FillWorkingCounters(group);
-    AddArmTerms(group.events, target_.scope, host_, layout_.domains[group.domain].core_kind,
+    AddArmTerms(group.events, *target_.kind, host_, layout_.domains[group.domain].core_kind,
                 tester_, site);
     // An offline CPU shows only as a group that has lost its siblings, so a lone event gets a
     // dummy.
-    if (group.events.size() == 1 && CountsOnCpus(target_.scope)) {
+    if (group.events.size() == 1 && target_.kind->CountsOnCpus()) {
       group.events.push_back(pmu::DummyEvent(pmu::Modes::kBoth));
     }
     group.signature = SignatureOf(group.events);
@@ -219,32 +207,35 @@ class LayoutBuilder {
     layout_.groups.push_back(std::move(group));
   }
 
-  void AddSums(std::size_t bundle) {
-    const bool has_source = target_.packets.kind != PacketConfig::Kind::kNone;
-    if (target_.SelectsNodes() || (!has_source && target_.scope != Scope::kRegion)) return;
-    std::vector<const BundlePlan*> plans;
-    std::vector<GroupMember*> members;
-    const auto add_members = [&](std::vector<GroupMember>& candidates) {
-      for (GroupMember& member : candidates) {
-        if (layout_.entries[member.entry].bundle != bundle) continue;
-        if (member.part == 0) plans.push_back(layout_.entries[member.entry].plan.get());
-        members.push_back(&member);
+  void ListReportedEvents() {
+    for (const GroupLayout::Entry& entry : layout_.entries) {
+      for (const PlannedCounter& counter : entry.plan->counters) {
+        if (entry.plan->problem.ok() && counter.clock > 0)
+          layout_.reported[counter.event.source].insert(entry.plan->ReportedName(counter));
       }
-    };
-    for (GroupSpec& group : layout_.groups) add_members(group.members);
-    add_members(layout_.groupless);
-    for (const BundlePlan::Extent extent :
-         {BundlePlan::Extent::kAllDomains, BundlePlan::Extent::kTarget}) {
-      if (plans.empty()) return;
-      const bool spans_domains =
-          target_.scope != Scope::kCpu && target_.scope != Scope::kUncore && plans.size() > 1;
-      auto sum = std::make_shared<const BundlePlan>(SumOfPlans(plans, extent));
-      if ((sum->metrics.empty() && !sum->has_dataplane_events) ||
-          !(extent == BundlePlan::Extent::kAllDomains ? spans_domains : has_source))
-        continue;
-      for (GroupMember* member : members) member->sums.push_back(layout_.entries.size());
-      layout_.entries.push_back({std::move(sum), bundle});
     }
+  }
+
+  void AddSums(std::size_t bundle) {
+    const TargetKind& kind = *target_.kind;
+    const bool has_total = target_.packets.kind != PacketConfig::Kind::kNone && !kind.has_calls;
+    const std::vector<bool> is_whole = WholeEntries(layout_, AddressesOf(layout_.groups));
+    std::vector<const BundlePlan*> plans;
+    std::vector<std::size_t> summed;
+    for (std::size_t i = 0; i < is_whole.size(); ++i) {
+      if (layout_.entries[i].bundle != bundle || !is_whole[i]) continue;
+      plans.push_back(layout_.entries[i].plan.get());
+      summed.push_back(i);
+    }
+    const auto add = [&](BundlePlan::Extent extent) {
+      auto sum = std::make_shared<const BundlePlan>(SumOfPlans(plans, extent));
+      if (sum->metrics.empty() && sum->reporters.empty()) return;
+      for (const std::size_t i : summed) layout_.entries[i].sums.push_back(layout_.entries.size());
+      layout_.entries.push_back({std::move(sum), bundle});
+    };
+    if ((has_total || kind.has_calls) && !kind.is_hardware && plans.size() > 1)
+      add(BundlePlan::Extent::kAllDomains);
+    if (has_total && !plans.empty()) add(BundlePlan::Extent::kTarget);
   }
 
   const TargetConfig& target_;
@@ -263,7 +254,7 @@ std::string GroupLayout::Signature() const {
     absl::StrAppend(&signature, domain, "@", site.cpu, " ");
   for (const Entry& entry : entries) {
     absl::StrAppend(&signature, entry.domain, domains[entry.domain].unit, " ",
-                    entry.plan->problem.message(), "\n");
+                    InfoOf(entry.plan->problem.cause()).name, "\n");
     for (const PlannedCounter& counter : entry.plan->counters) {
       absl::StrAppend(&signature, counter.index, " ");
     }
@@ -277,10 +268,10 @@ std::string GroupLayout::Signature() const {
 
 std::size_t GroupLayout::TimeSeriesPerInstance(bool raw_counts) const {
   std::vector<std::size_t> by_domain(std::max<std::size_t>(domains.size(), 1),
-                                     scope == Scope::kRegion ? 2 : 1);
+                                     kind->has_calls ? 2 : 1);
   for (const Entry& entry : entries) {
     if (!entry.plan->problem.ok() || entry.plan->extent != BundlePlan::Extent::kDomain) continue;
-    by_domain[scope == Scope::kCpu || scope == Scope::kUncore ? entry.domain : 0] +=
+    by_domain[kind->is_hardware ? entry.domain : 0] +=
         2 + entry.plan->counters.size() * (raw_counts ? 2 : 1) + entry.plan->metrics.size();
   }
   return *std::max_element(by_domain.begin(), by_domain.end());
@@ -293,8 +284,11 @@ std::vector<bool> WholeEntries(const GroupLayout& layout,
     for (const GroupMember& member : group->members) parts[member.entry].insert(member.part);
   }
   std::vector<bool> are_whole(parts.size());
-  for (std::size_t i = 0; i < parts.size(); ++i)
-    are_whole[i] = !parts[i].empty() && parts[i].size() == layout.entries[i].plan->parts.size();
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    const BundlePlan& plan = *layout.entries[i].plan;
+    are_whole[i] = plan.problem.ok() && plan.extent == BundlePlan::Extent::kDomain &&
+                   parts[i].size() == plan.parts.size();
+  }
   return are_whole;
 }
 

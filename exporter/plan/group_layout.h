@@ -11,17 +11,13 @@
 #include "exporter/plan/counter_claims.h"
 #include "exporter/plan/group_tester.h"
 #include "exporter/plan/host.h"
-#include "pmu/events/dataplane_events.h"
 
 namespace exporter {
 
 // The events of one part of a plan within a group.
 struct GroupMember {
-  static constexpr std::size_t kNotInGroup = SIZE_MAX;  // The position of a dataplane's event.
-
   std::size_t entry = 0;
   std::size_t part = 0;
-  std::vector<std::size_t> sums;       // The entries of sums, which get these counts too.
   std::vector<std::size_t> positions;  // For each of the part's counts, its index in the group.
 };
 
@@ -45,20 +41,19 @@ struct GroupLayout {
     std::shared_ptr<const BundlePlan> plan;
     std::size_t bundle = 0;  // Index into TargetConfig::bundles.
     std::size_t domain = 0;
+    std::vector<std::size_t> sums;  // The entries that get its counts too.
   };
 
-  Scope scope = Scope::kCpu;
+  const TargetKind* kind = &kinds::kCpus;
   double max_overhead = 0;  // The target's.
   std::vector<PmuDomain> domains;
   std::vector<Entry> entries;
   std::vector<GroupSpec> groups;
-  std::vector<GroupMember> groupless;  // The plans that have only the dataplane's events.
-  pmu::ByDataplaneEvent<bool> dataplane_events{};  // Those that some plan counts.
-  std::string user_only_reason;  // Set if this process may not count in the kernel.
+  // By source, the reported events that some plan counts.
+  std::map<std::string, std::set<std::string>> reported;
+  Reason user_only_reason;  // Set if this process may not count in the kernel.
   // Where a test found too few counters free, by domain. A later layout may be better there.
   std::map<std::size_t, pmu::Site> crowded_sites;
-
-  bool HasDataplaneEvents() const { return dataplane_events != decltype(dataplane_events){}; }
 
   // Equal for layouts of one configuration that count and report the same.
   std::string Signature() const;

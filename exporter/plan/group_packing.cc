@@ -9,7 +9,7 @@ using pmu::Event;
 
 // A group is scheduled by its leader's PMU, and Intel's top-down events must be led by `slots`.
 std::vector<Event> AsGroup(std::vector<Event> events) {
-  std::erase_if(events, std::mem_fn(&Event::IsOfDataplane));
+  std::erase_if(events, std::mem_fn(&Event::IsReported));
   std::stable_partition(events.begin(), events.end(), std::mem_fn(&Event::NeedsPmuCounter));
   const auto metric = std::find_if(events.begin(), events.end(), std::mem_fn(&Event::needs_slots));
   if (metric != events.end()) events.insert(events.begin(), pmu::SlotsFor(*metric));

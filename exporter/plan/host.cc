@@ -1,6 +1,7 @@
 #include "exporter/plan/host.h"
 
 #include "exporter/plan/cpu_selection.h"
+#include "exporter/plan/reported_events.h"
 #include "pmu/base/status.h"
 #include "pmu/base/watchdog.h"
 #include "pmu/events/event_tables.h"
@@ -36,6 +37,8 @@ absl::StatusOr<Host> ReadHost(const Config& config, const pmu::Roots& roots, con
                        : pmu::MachineFromCatalog(*config.catalog, roots, cpu.name, cpu.allows_smt);
   PMU_RETURN_IF_ERROR(machine.status());
   PMU_RETURN_IF_ERROR(pmu::LoadEventTables(config.event_tables, *machine));
+  for (const ReportedEvents& events : AllReportedEvents())
+    machine->sources.push_back(events.AsSource());
   host.machine = std::make_shared<const pmu::Machine>(*std::move(machine));
   ReadCpus(host, config);
   return host;

@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 
+#include "exporter/base/reasons.h"
 #include "exporter/config/config.h"
 #include "exporter/plan/counter_limit.h"
 #include "pmu/machine/machine.h"
@@ -20,9 +21,9 @@ struct Host {
   // excludes them.
   pmu::CpuList spare_cpus;
   bool excludes_guests = false;
-  // What the check at start has found, by source: the Problems of the PMUs that failed it, and the
+  // What the check at start has found, by source: the Reasons of the PMUs that failed it, and the
   // limits of those that passed with only some of their counters.
-  std::map<std::string, absl::Status> unreliable;
+  std::map<std::string, Reason> unreliable;
   std::map<std::string, CounterLimit> counter_limits;
 
   // The first of spare_cpus with this kind of core.

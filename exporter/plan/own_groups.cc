@@ -19,18 +19,18 @@ void OwnGroups::Add(const GroupLayout& layout) {
       most = std::max(most, ++by_domain[group.domain]);
     }
   }
-  if (layout.scope == Scope::kUncore) {
+  if (layout.kind->CountsOnUnits()) {
     on_units += most + summed;
   } else {
-    (FollowsThreads(layout.scope) ? on_threads : on_cpus) += most;
+    (layout.kind->FollowsThreads() ? on_threads : on_cpus) += most;
   }
 }
 
 // A thread's groups rotate among themselves, and may find room beside only one of their CPU's.
-std::size_t OwnGroups::TurnsOf(Scope scope) const {
+std::size_t OwnGroups::TurnsOf(const TargetKind& kind) const {
   const auto turns = [](std::size_t groups) { return std::max<std::size_t>(groups, 1); };
-  if (scope == Scope::kUncore) return turns(on_units);
-  return turns(on_cpus) * (FollowsThreads(scope) ? turns(on_threads) : 1);
+  if (kind.CountsOnUnits()) return turns(on_units);
+  return turns(on_cpus) * (kind.FollowsThreads() ? turns(on_threads) : 1);
 }
 
 }  // namespace exporter

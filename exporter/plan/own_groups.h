@@ -2,7 +2,7 @@
 
 #include <cstddef>
 
-#include "exporter/config/scope.h"
+#include "exporter/config/target_kind.h"
 #include "pmu/perf/kernel.h"
 
 namespace exporter {
@@ -18,9 +18,9 @@ struct OwnGroups {
 
   void Add(const GroupLayout& layout);
 
-  // A group of this scope runs for at least one in so many turns, unless another program
+  // A group of this kind of target runs for at least one in so many turns, unless another program
   // interferes.
-  std::size_t TurnsOf(Scope scope) const;
+  std::size_t TurnsOf(const TargetKind& kind) const;
 };
 
 }  // namespace exporter

@@ -4,10 +4,10 @@
 #include <cerrno>
 
 #include "absl/strings/str_cat.h"
+#include "exporter/base/reasons.h"
 #include "exporter/plan/feasibility.h"
 #include "exporter/plan/group_packing.h"
 #include "exporter/plan/plan_splitting.h"
-#include "pmu/base/status.h"
 #include "pmu/perf/privileges.h"
 
 namespace exporter {
@@ -30,12 +30,13 @@ class PlanFitter {
     const bool fits = Test(plan_.counters).ok();
     if (!fits) plan_.bundle->may_split ? DropWhatDoesNotOpen() : DropWhatDoesNotFit();
     if (plan_.problem.ok() && ((!fits && plan_.bundle->may_split) || sites_.size() > 1)) Split();
-    if (pmu::StatusOf(plan_.problem) == BundleStatus::kNotScheduled && has_starved_)
-      ExplainStarvation();
+    if (plan_.problem.status() == BundleStatus::kNotScheduled && has_starved_) ExplainStarvation();
     if (lacks_guests_ && plan_.problem.ok()) {
-      plan_.notes.emplace_back(
-          "the work of guests is left out, because a virtual machine on this host uses a mediated "
-          "(passed-through) PMU");
+      plan_.notes.push_back({"",
+                             {Cause::kEventNotOffered,
+                              "the work of guests is left out, because a virtual machine on this "
+                              "host uses a mediated "
+                              "(passed-through) PMU"}});
     }
   }
 
@@ -97,11 +98,11 @@ class PlanFitter {
     return GeneralCountersNeeded(events, *vendor);
   }
 
-  bool Keeps(const PlannedCounter& counter, const absl::Status& status) {
+  bool Keeps(const PlannedCounter& counter, const Reason& status) {
     if (status.ok()) return true;
     if (plan_.Definition(counter).optional) {
       plan_.LeaveOut(plan_.Definition(counter), status);
-      pmu::KeepMostImportant(first_left_out_, status);
+      first_left_out_.KeepGravest(status);
     } else {
       plan_.problem = status;
     }
@@ -116,7 +117,7 @@ class PlanFitter {
     plan_.ChooseMetrics();
   }
 
-  absl::Status Test(const std::vector<PlannedCounter>& counters) {
+  Reason Test(const std::vector<PlannedCounter>& counters) {
     for (const auto& [units, site] : sites_) {
       std::vector<Event> events;
       for (const PlannedCounter& counter : counters) {
@@ -124,23 +125,22 @@ class PlanFitter {
       }
       PMU_RETURN_IF_ERROR(TestGroup(AsGroup(std::move(events)), site));
     }
-    return absl::OkStatus();
+    return {};
   }
 
-  absl::Status TestGroup(const std::vector<Event>& events, const pmu::Site& site) {
-    if (events.empty()) return absl::OkStatus();
+  Reason TestGroup(const std::vector<Event>& events, const pmu::Site& site) {
+    if (events.empty()) return {};
     const GroupTestResult result = tester_.Test(events, site);
     if (result.past_limit != nullptr) return result.past_limit->Problem();
     lacks_guests_ |= result.lacks_guests;
     has_starved_ = result.opens() && !result.runs;
-    if (result.runs) return absl::OkStatus();
-    if (has_starved_)
-      return pmu::Problem(BundleStatus::kNotScheduled, "no hardware counter is free");
+    if (result.runs) return {};
+    if (has_starved_) return Reason(Cause::kCountersTaken, "no hardware counter is free");
     const Event& refused = events[result.failure.event];
     if (result.failure.error == EINVAL && result.failure.event > 0 &&
         tester_.Test(AsGroup({refused}), site).opens()) {
-      return pmu::Problem(
-          BundleStatus::kDoesNotFit,
+      return Reason(
+          Cause::kTooManyEvents,
           absl::StrCat("the PMU has no counter left for ", refused.name, " after the first ",
                        result.failure.event, " of ", events.size(), " events. ", kAdviceToFit));
     }
@@ -149,8 +149,8 @@ class PlanFitter {
 
   void ExplainStarvation() {
     const bool could_split = !plan_.bundle->may_split && plan_.counters.size() > 1;
-    plan_.problem = pmu::Problem(
-        BundleStatus::kNotScheduled,
+    plan_.problem = Reason(
+        Cause::kCountersTaken,
         absl::StrCat(
             "the bundle's event group opens but gets no counters on the PMU. Another program may "
             "hold the counters; counting resumes when they are free",
@@ -164,7 +164,7 @@ class PlanFitter {
   const pmu::Machine& machine_;
   const bool has_watchdog_;
   std::map<std::pair<std::string, std::size_t>, Outcomes> by_size_;  // And by the units.
-  absl::Status first_left_out_;
+  Reason first_left_out_;
   bool has_starved_ = false;  // The group of the last test opened, and did not run.
   bool lacks_guests_ = false;
 };

@@ -27,8 +27,9 @@ class PlanSplitter {
     of_terms.reserve(plan_.terms.size());
     for (const auto& [name, term] : plan_.terms) of_terms.push_back(CountersOf(term));
     for (const CounterSet& counters : LargestFirst(of_terms)) Place(Unplaced(counters));
-    for (std::size_t counter = 0; counter < plan_.counters.size(); ++counter)
-      Place(Unplaced({counter}), /*must_fit=*/true);
+    for (std::size_t counter = 0; counter < plan_.counters.size(); ++counter) {
+      if (plan_.counters[counter].clock == 0) Place(Unplaced({counter}), /*must_fit=*/true);
+    }
 
     plan_.SetParts(parts_);
     for (std::size_t i = 0; i < of_metrics.size(); ++i) {
@@ -51,7 +52,8 @@ class PlanSplitter {
     AddInputs(formula, plan_.terms, inputs);
     CounterSet counters;
     for (std::size_t i = 0; i < plan_.counters.size(); ++i) {
-      if (inputs.contains(plan_.Definition(plan_.counters[i]).name)) counters.insert(i);
+      const PlannedCounter& counter = plan_.counters[i];
+      if (counter.clock == 0 && inputs.contains(plan_.Definition(counter).name)) counters.insert(i);
     }
     return counters;
   }

@@ -2,9 +2,9 @@
 
 #include <array>
 
+#include "exporter/base/reasons.h"
 #include "exporter/plan/cpu_selection.h"
 #include "exporter/plan/uncore_plans.h"
-#include "pmu/base/status.h"
 
 namespace exporter {
 
@@ -13,6 +13,7 @@ bool SiteChooser::MayOpen(pmu::Modes modes, const pmu::Site& site) const {
 }
 
 std::optional<pmu::Site> SiteChooser::ForDomain(const PmuDomain& domain, bool is_hardware) const {
+  if (target_.kind->site == TargetKind::Site::kNone) return std::nullopt;
   if (!domain.unit.empty()) {
     if (!CheckAllAreSelected(target_, host_, domain.unit).ok()) return std::nullopt;
     const pmu::CpuList allowed = SelectCpus(target_, host_.topology);
@@ -24,7 +25,7 @@ std::optional<pmu::Site> SiteChooser::ForDomain(const PmuDomain& domain, bool is
   const std::optional<int> spare = host_.SpareCpu(domain.core_kind);
   // On our own thread a group would see only what the CPU's groups leave, and might be on the
   // other kind of core. On a CPU it gets its turn.
-  if (FollowsThreads(target_.scope)) {
+  if (target_.kind->FollowsThreads()) {
     return is_hardware && spare && MayOpen(pmu::Modes::kBoth, {.cpu = *spare})
                ? pmu::Site{.cpu = *spare}
                : kOwnThread;
@@ -56,9 +57,9 @@ TestSites SiteChooser::ForPlan(BundlePlan& plan, const PmuDomain& domain) const 
     }
     const std::vector<pmu::Site> excluded = SitesOfUnits(host_, units);
     plan.problem = CheckAllAreSelected(target_, host_, units);
-    plan.problem.Update(excluded.empty() ? pmu::Problem(pmu::BundleStatus::kNoMatch,
-                                                        "the bundle has no CPU to count on")
-                                         : ExcludedUnitProblem(host_, units, excluded[0].cpu));
+    plan.problem.Update(excluded.empty()
+                            ? Reason(Cause::kCpuExcluded, "the bundle has no CPU to count on")
+                            : ExcludedUnitProblem(host_, units, excluded[0].cpu));
     return {};
   }
   return sites;

@@ -4,8 +4,8 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "exporter/base/reasons.h"
 #include "exporter/plan/cpu_selection.h"
-#include "pmu/base/status.h"
 
 namespace exporter {
 namespace {
@@ -46,9 +46,11 @@ void SumOverSockets(BundlePlan& plan, const Host& host) {
     if (!inputs.contains(name)) continue;
     plan.host_values[name] = UnitsInEachSocket(host, counter.summed_over);
     if (std::isnan(plan.host_values[name]) && !machine.is_from_catalog) {
-      plan.notes.push_back(absl::StrCat("the metrics that use ", name,
-                                        " are left out: the sockets ", "differ in their number of ",
-                                        counter.summed_over));
+      plan.notes.push_back({name,
+                            {Cause::kUnknownInput,
+                             absl::StrCat("the metrics that use ", name,
+                                          " are left out: the sockets differ in their number of ",
+                                          counter.summed_over)}});
     }
   }
 }
@@ -63,9 +65,11 @@ void NoteMixedFormulas(const BundlePlan& general, std::span<std::shared_ptr<Bund
   for (const PlannedMetric& planned : general.metrics) {
     for (const auto& plan : plans) {
       if (plan == nullptr || computed.contains(planned.metric)) continue;
-      plan->notes.push_back(absl::StrCat(
-          FullName(*planned.metric),
-          " is left out: it mixes counters of several units; add sum: socket to the bundle"));
+      const std::string name = FullName(*planned.metric);
+      plan->notes.push_back(
+          {name,
+           {Cause::kWrongScope, name + " is left out: it mixes counters of several units; add sum: "
+                                       "socket to the bundle"}});
     }
   }
 }
@@ -113,24 +117,23 @@ std::vector<pmu::Site> SitesOfUnits(const Host& host, const std::string& units) 
   return sites;
 }
 
-absl::Status CheckAllAreSelected(const TargetConfig& target, const Host& host,
-                                 const std::string& units) {
+Reason CheckAllAreSelected(const TargetConfig& target, const Host& host, const std::string& units) {
   for (const pmu::Source& source : host.machine->sources) {
     if (!IsAmongUnits(source, units) || SelectsUnit(target, source)) continue;
-    return pmu::Problem(pmu::BundleStatus::kNoMatch,
-                        absl::StrCat("the bundle sums over each socket's ", units,
-                                     ", and the target does not select ", source.name,
-                                     ". Put the bundle on a target with uncore: all"));
+    return Reason(Cause::kNothingSelected,
+                  absl::StrCat("the bundle sums over each socket's ", units,
+                               ", and the target does not select ", source.name,
+                               ". Put the bundle on a target with uncore: all"));
   }
-  return absl::OkStatus();
+  return {};
 }
 
-absl::Status ExcludedUnitProblem(const Host& host, const std::string& units, int cpu) {
-  return pmu::Problem(pmu::BundleStatus::kNoMatch,
-                      absl::StrCat("the kernel counts ", units, " of socket ",
-                                   host.topology.cpus.at(cpu).socket, " on CPU ", cpu,
-                                   ", which is in exclude_cpus. Remove that CPU from exclude_cpus, "
-                                   "or exclude all of the socket's CPUs to skip the socket"));
+Reason ExcludedUnitProblem(const Host& host, const std::string& units, int cpu) {
+  return Reason(Cause::kCpuExcluded,
+                absl::StrCat("the kernel counts ", units, " of socket ",
+                             host.topology.cpus.at(cpu).socket, " on CPU ", cpu,
+                             ", which is in exclude_cpus. Remove that CPU from exclude_cpus, "
+                             "or exclude all of the socket's CPUs to skip the socket"));
 }
 
 }  // namespace exporter

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "exporter/base/reasons.h"
 #include "exporter/plan/bundle_plan.h"
 #include "pmu/perf/group.h"
 
@@ -21,10 +22,9 @@ std::vector<std::shared_ptr<BundlePlan>> MakeUncorePlans(
 std::vector<pmu::Site> SitesOfUnits(const Host& host, const std::string& units);
 
 // A problem if the target leaves out some of the units, whose sum would then pass for the whole.
-absl::Status CheckAllAreSelected(const TargetConfig& target, const Host& host,
-                                 const std::string& units);
+Reason CheckAllAreSelected(const TargetConfig& target, const Host& host, const std::string& units);
 
 // The problem of a unit that the kernel counts on a CPU which the target excludes.
-absl::Status ExcludedUnitProblem(const Host& host, const std::string& units, int cpu);
+Reason ExcludedUnitProblem(const Host& host, const std::string& units, int cpu);
 
 }  // namespace exporter

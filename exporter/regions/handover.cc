@@ -36,11 +36,6 @@ std::optional<GroupMember> MoveMember(GroupMember member, const GroupSpec& from,
   return member;
 }
 
-bool StandsStill(const pmu::GroupDelta& delta) {
-  return delta.enabled == 0 && std::all_of(delta.counts.begin(), delta.counts.end(),
-                                           [](std::uint64_t count) { return count == 0; });
-}
-
 }  // namespace
 
 Handover::Handover(std::shared_ptr<InstanceGroups> groups, ProbeLink link, pmu::Nanos now)
@@ -68,9 +63,8 @@ void Handover::Send() {
                        .kind = kProbeCount,
                        .thread = link_.thread.token,
                        .number = number_};
-  const ProbeOptions options{
-      1, static_cast<std::uint32_t>(std::lround(groups_->layout().max_overhead * 1e6))};
-  message.options = options;
+  message.max_overhead_ppm = std::lround(groups_->layout().max_overhead * 1e6);
+  const bool is_sampled = message.max_overhead_ppm != 0;
   const pmu::UniqueFd file(::memfd_create("pmu-regions", MFD_CLOEXEC | MFD_ALLOW_SEALING));
   std::vector<int> descriptors = {file.get()};
   std::vector<std::size_t> sizes;
@@ -82,12 +76,12 @@ void Handover::Send() {
     descriptors.insert(descriptors.end(), of_group.begin(), of_group.end());
   }
   // The file is sealed, because reading past the end of one that the client has shrunk would crash.
-  const std::size_t size = RegionMemory::SizeFor(sizes, options);
+  const std::size_t size = RegionMemory::SizeFor(sizes, is_sampled);
   if (::ftruncate(file.get(), static_cast<off_t>(size)) == 0 &&
       ::fcntl(file.get(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) == 0 &&
       !mapping_.emplace(file.get(), size).bytes().empty() &&
       link_.client->Send(message, descriptors)) {
-    memory_.emplace(mapping_->bytes(), std::move(sizes), options);
+    memory_.emplace(mapping_->bytes(), std::move(sizes), is_sampled);
   }
 }
 
@@ -119,42 +113,32 @@ void Handover::DisableGroups() {
   for (std::size_t i = 0; i < groups_->open_groups().size(); ++i) DisableGroup(i);
 }
 
-bool Handover::Accept(const RegionMemory::RegionDelta& delta, std::span<const GroupSpec> members) {
-  for (std::size_t i = 0; i < delta.groups.size() && !delta.is_sampled; ++i) {
-    if (members[i].members.empty()) continue;  // It has been disabled.
-    const bool stands_still = StandsStill(delta.groups[i]);
-    is_frozen_ |= has_counted_ && stands_still && delta.calls > 0;
-    has_counted_ |= !stands_still;
-  }
-  return !is_frozen_;
-}
-
 bool Handover::IsAbandoned() const {
   const std::uint64_t state = memory_ ? memory_->Header(kProbeHeaderState) : 0;
-  return is_frozen_ || state == kProbePlanUnreadable || state == kProbePlanFiltered;
+  return state == kProbePlanUnreadable || state == kProbePlanFiltered;
 }
 
-absl::Status Handover::Problem(pmu::Nanos now) const {
+Reason Handover::Problem(pmu::Nanos now) const {
   if (!memory_) {
-    return pmu::Problem(
-        pmu::BundleStatus::kNoMatch,
+    return Reason(
+        Cause::kProbeStalled,
         "a program's probe is not accepting messages; check that the program is not stopped");
   }
   if (memory_->Header(kProbeHeaderState) == kProbePlanFiltered) {
-    return pmu::Problem(
-        pmu::BundleStatus::kPermission,
+    return Reason(
+        Cause::kProbeStopped,
         "a program has added a seccomp filter, so its probe has stopped. If the filter allows the "
         "probe's calls, set PMU_PROBE_TRUST_SECCOMP=1 in the program's environment");
   }
   if (IsAbandoned()) {
-    return pmu::Problem(
-        pmu::BundleStatus::kPermission,
+    return Reason(
+        Cause::kProbeStopped,
         "a program has closed its probe's file descriptors, or forbids reading them. Change the "
         "program to register its regions after it closes file descriptors");
   }
   if (memory_->IsTakenByProbe() || now - sent_at_ <= std::chrono::seconds(1)) return {};
-  return pmu::Problem(
-      pmu::BundleStatus::kFdLimit,
+  return Reason(
+      Cause::kProbeLimit,
       "a program's probe did not take the event groups that the exporter sent. Raise that "
       "program's limit on file descriptors, or check that the program is not stopped");
 }
@@ -162,11 +146,6 @@ absl::Status Handover::Problem(pmu::Nanos now) const {
 bool Handover::IsWorthRepeating(pmu::Nanos now) const {
   return !Problem(now).ok() && link_.client->HasTakenAllMessages() &&
          !(memory_ && memory_->Header(kProbeHeaderState) == kProbePlanFiltered);
-}
-
-bool Handover::IgnoresMaxOverhead() const {
-  return groups_->layout().max_overhead > 0 && memory_ && memory_->IsTakenByProbe() &&
-         !memory_->TellsOwnCost();
 }
 
 bool Handover::HasGoneTooDeep() {

@@ -28,19 +28,12 @@ class Handover {
   void DisableGroups();
   void MarkStarved(std::size_t index) { groups_->MarkStarved(index); }
 
-  // Whether a record's delta is to be believed. The probe of the first release goes on counting
-  // calls when it can no longer read its groups. Such calls would lower the cost of each.
-  bool Accept(const RegionMemory::RegionDelta& delta, std::span<const GroupSpec> members);
-
   // Why the thread does not count under this handover, if that is so.
-  absl::Status Problem(pmu::Nanos now) const;
+  Reason Problem(pmu::Nanos now) const;
   // Whether the program has done something to the probe that has made it stop.
   bool IsAbandoned() const;
   // Whether it has failed, and the probe would hear of another.
   bool IsWorthRepeating(pmu::Nanos now) const;
-
-  // Whether the probe reads at every call although the target has max_overhead.
-  bool IgnoresMaxOverhead() const;
 
   // Whether the stack of regions has overflowed since the last call.
   bool HasGoneTooDeep();
@@ -60,8 +53,6 @@ class Handover {
   std::optional<RegionMemory> memory_;
   NetCounts net_counts_;
   std::uint64_t times_too_deep_ = 0;
-  bool has_counted_ = false;
-  bool is_frozen_ = false;
 };
 
 }  // namespace exporter

@@ -25,7 +25,6 @@ void NetCounts::FollowOwnCost(RegionMemory& memory) {
   // The cost changes with the CPU's frequency and its caches, so new measurements soon outweigh
   // old.
   constexpr double kMostOld = 32;
-  if (!memory.TellsOwnCost()) return;
   for (std::size_t kind = 0; kind < kProbeStretchKinds; ++kind) {
     const RegionMemory::RegionDelta& read = memory.Read(kProbeMaxRegions + kind);
     if (read.stretches == 0) continue;
@@ -57,8 +56,8 @@ NetCounts::Words NetCounts::Gross(std::size_t record, const RegionMemory::Region
   return gross;
 }
 
-const std::vector<pmu::GroupDelta>& NetCounts::Of(std::size_t record,
-                                                  const RegionMemory::RegionDelta& read) {
+DeltaAccumulator::Estimate NetCounts::Of(std::size_t record, const RegionMemory::RegionDelta& read,
+                                         DeltaAccumulator::Deltas& deltas) {
   const Words gross = Gross(record, read);
   const auto stretches = static_cast<double>(read.stretches);
   const double nested = std::min(static_cast<double>(read.nested_stretches), stretches);
@@ -70,24 +69,25 @@ const std::vector<pmu::GroupDelta>& NetCounts::Of(std::size_t record,
     net_[i] = Rounded(includes_probe_[i] ? gross[i] - own_cost(i) : gross[i]);
   const double share =
       read.is_sampled && stretches > 0 ? static_cast<double>(read.samples) / stretches : 1;
-  deltas_.clear();
+  deltas.clear();
+  group_costs_.clear();
   std::size_t first = 0;
   for (const pmu::GroupDelta& group : read.groups) {
-    pmu::GroupDelta& delta = deltas_.emplace_back(pmu::GroupDelta{
+    pmu::GroupDelta delta{
         .enabled = Rounded(gross[first]),
-        .counts = std::span(net_).subspan(first + kProbeGroupTimes, group.counts.size()),
-        .sampled_share = std::min(share, 1.0)});
+        .counts = std::span(net_).subspan(first + kProbeGroupTimes, group.counts.size())};
     // A group that has run keeps some time, or it would seem to be waiting for counters.
     if (gross[first + 1] > 0) {
       delta.enabled = std::max<std::uint64_t>(net_[first], 1);
       const double on_pmu = std::min(gross[first + 1] / gross[first], 1.0);
       delta.running =
           std::max<std::uint64_t>(Rounded(on_pmu * static_cast<double>(delta.enabled)), 1);
-      delta.own_cost = Rounded(own_cost(first));
     }
+    deltas.emplace_back(delta);
+    group_costs_.push_back(delta.running > 0 ? Rounded(own_cost(first)) : 0);
     first += kProbeGroupTimes + group.counts.size();
   }
-  return deltas_;
+  return {std::min(share, 1.0), group_costs_};
 }
 
 }  // namespace exporter

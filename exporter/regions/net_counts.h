@@ -6,6 +6,7 @@
 
 #include "exporter/plan/group_layout.h"
 #include "exporter/regions/region_memory.h"
+#include "exporter/series/delta_accumulator.h"
 
 namespace exporter {
 
@@ -18,8 +19,9 @@ class NetCounts {
   // Takes the probe's latest measurements of its own cost. Once for each reading, before Of.
   void FollowOwnCost(RegionMemory& memory);
 
-  // One delta for each group, valid until the next call.
-  const std::vector<pmu::GroupDelta>& Of(std::size_t record, const RegionMemory::RegionDelta& read);
+  // Fills `deltas` with one for each group. They and the result are valid until the next call.
+  DeltaAccumulator::Estimate Of(std::size_t record, const RegionMemory::RegionDelta& read,
+                                DeltaAccumulator::Deltas& deltas);
 
  private:
   using Words = std::vector<double>;  // As in a sample: each group's two times, and its counts.
@@ -35,7 +37,7 @@ class NetCounts {
   std::array<OwnCost, kProbeStretchKinds> own_costs_;
   std::vector<Words> last_means_;  // For each record, of a stretch when one was last sampled.
   std::vector<std::uint64_t> net_;
-  std::vector<pmu::GroupDelta> deltas_;
+  std::vector<std::uint64_t> group_costs_;
 };
 
 }  // namespace exporter

@@ -9,8 +9,9 @@
 #include <cstring>
 
 #include "absl/strings/str_cat.h"
+#include "exporter/base/reasons.h"
+#include "exporter/base/short_waits.h"
 #include "exporter/discover/tasks/processes.h"
-#include "pmu/base/status.h"
 
 namespace exporter {
 namespace {
@@ -36,21 +37,21 @@ int FindOwnThread(const pmu::Roots& roots, int pid, std::uint32_t inner_id) {
 
 }  // namespace
 
+ProbeClient::~ProbeClient() {
+  const ShortWaits short_waits;  // Unread messages may hold descriptors.
+  socket_ = pmu::UniqueFd();
+}
+
 absl::Status ProbeClient::HandleMessage(const ProbeMessage& message, const pmu::Roots& roots) {
-  if (message.version != kProbeVersion) {
-    return absl::InvalidArgumentError(absl::StrCat("it speaks protocol version ", message.version,
-                                                   ", and this exporter speaks version ",
-                                                   int{kProbeVersion}, "; upgrade the older one"));
-  }
   if (message.kind == kProbeThread) return AddThread(message, roots);
-  if (message.kind == kProbeRegion && message.number == 1 && message.user_readable != 0)
-    NoteOrigin(message.user_readable, roots);
+  if (message.kind == kProbeHello) return TakeHello(message, roots);
   const absl::MutexLock lock(&mutex_);
-  if (message.kind == kProbeThreadEnd && message.thread == 0) {
+  if (message.kind == kProbeOmission) {
     told_.ended_early += message.number == kProbeThreadEndedEarly ? 1 : 0;
     told_.over_thread_limit += message.number == kProbeTooManyThreads ? 1 : 0;
-    has_too_many_regions_ |= message.number == kProbeTooManyRegions;
-    if (message.number == kProbeGoodbye) origin_.reset();
+    told_.has_too_many_regions |= message.number == kProbeTooManyRegions;
+  } else if (message.kind == kProbeGoodbye) {
+    origin_.reset();
   } else if (message.kind == kProbeThreadEnd) {
     threads_.erase(message.thread);
   } else if (message.kind == kProbeRegion && message.number == names_.size() + 1 &&
@@ -67,8 +68,6 @@ absl::Status ProbeClient::AddThread(const ProbeMessage& message, const pmu::Root
   const std::optional<ThreadState> state = ReadThread(roots, peer_.pid, tid);
   const absl::MutexLock lock(&mutex_);
   ++told_.announced;
-  told_.process.assign(message.name, ::strnlen(message.name, kProbeNameSize - 1));
-  tells_omissions_ = !told_.process.empty();
   if (!state) return absl::OkStatus();  // The thread may just have ended.
   static std::atomic<std::uint64_t> serial = 0;
   std::erase_if(threads_, [tid](const auto& known) { return known.second.tid == tid; });
@@ -78,11 +77,13 @@ absl::Status ProbeClient::AddThread(const ProbeMessage& message, const pmu::Root
   return absl::OkStatus();
 }
 
-void ProbeClient::NoteOrigin(std::uint32_t probe_thread, const pmu::Roots& roots) {
+absl::Status ProbeClient::TakeHello(const ProbeMessage& message, const pmu::Roots& roots) {
   const std::optional<ThreadState> main = ReadThread(roots, peer_.pid, peer_.pid);
-  const int probe_tid = FindOwnThread(roots, peer_.pid, probe_thread);
+  const int probe_tid = FindOwnThread(roots, peer_.pid, message.number);
   const absl::MutexLock lock(&mutex_);
   if (main) origin_ = {main->name, main->start_time, probe_tid};
+  told_.process.assign(message.name, ::strnlen(message.name, kProbeNameSize - 1));
+  return absl::OkStatus();
 }
 
 std::optional<ProbeClient::Origin> ProbeClient::origin() const {
@@ -127,23 +128,7 @@ ProbeClient::Report ProbeClient::MakeReport() const {
   Report report = told_;
   report.threads.reserve(threads_.size());
   for (const auto& [token, thread] : threads_) report.threads.push_back(thread);
-  // A probe that cannot tell of what it leaves out is taken to do so once it is full.
-  if (has_too_many_regions_ || (!tells_omissions_ && names_.size() == kProbeMaxRegions - 1)) {
-    report.at_limit =
-        pmu::Problem(pmu::BundleStatus::kFdLimit,
-                     absl::StrCat("a program has registered more than the ", kProbeMaxRegions - 1,
-                                  " regions that the probe has room for. Register fewer regions"));
-  } else if (!tells_omissions_ && threads_.size() == kProbeMaxThreads) {
-    report.at_limit = TooManyThreadsProblem();
-  }
   return report;
-}
-
-absl::Status TooManyThreadsProblem() {
-  return pmu::Problem(
-      pmu::BundleStatus::kFdLimit,
-      absl::StrCat("a program has regions in more than the ", int{kProbeMaxThreads},
-                   " threads that the probe has room for. Use regions in fewer threads"));
 }
 
 std::string ProbeClient::RegionName(std::uint64_t region) const {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "absl/synchronization/mutex.h"
+#include "exporter/base/reasons.h"
 #include "exporter/base/unix_socket.h"
 #include "pmu/base/files.h"
 #include "pmu/probe/protocol.h"
@@ -32,13 +33,12 @@ class ProbeClient {
     std::vector<Thread> threads;
     std::uint64_t announced = 0;    // Threads, even those that had ended by then.
     std::uint64_t ended_early = 0;  // How often it has told of threads that it never announced.
-    std::uint64_t over_thread_limit =
-        0;                  // How often it has told of calls by threads past its limit.
-    absl::Status at_limit;  // Why some of its calls are left out for good.
-    std::string process;    // Its name, for when it has ended.
+    std::uint64_t over_thread_limit = 0;  // The same for threads past its limit.
+    bool has_too_many_regions = false;
+    std::string process;  // Its name, for when it has ended.
   };
 
-  // The process as it was at its first message.
+  // The process as it was at its hello.
   struct Origin {
     std::string process;
     std::uint64_t start_time = 0;
@@ -47,6 +47,7 @@ class ProbeClient {
 
   explicit ProbeClient(pmu::UniqueFd socket)
       : socket_(std::move(socket)), peer_(PeerOf(socket_.get())) {}
+  ~ProbeClient();
 
   // Fails for a message that no probe would send, or one past a limit.
   absl::Status HandleMessage(const ProbeMessage& message, const pmu::Roots& roots);
@@ -64,7 +65,7 @@ class ProbeClient {
   bool HasHungUp() const;
 
   Report MakeReport() const;
-  // None after a goodbye, and from the first release's probe, which never says one.
+  // None after a goodbye.
   std::optional<Origin> origin() const;
   std::string RegionName(std::uint64_t region) const;  // Empty if it is not known yet.
   std::size_t region_and_thread_count() const;
@@ -73,20 +74,16 @@ class ProbeClient {
 
  private:
   absl::Status AddThread(const ProbeMessage& message, const pmu::Roots& roots);
-  void NoteOrigin(std::uint32_t probe_thread, const pmu::Roots& roots);
+  absl::Status TakeHello(const ProbeMessage& message, const pmu::Roots& roots);
 
-  const pmu::UniqueFd socket_;
+  pmu::UniqueFd socket_;
   const ucred peer_;
   mutable absl::Mutex mutex_;
   std::vector<std::string> names_ ABSL_GUARDED_BY(mutex_);
   std::map<std::uint32_t, Thread> threads_ ABSL_GUARDED_BY(mutex_);
   Report told_ ABSL_GUARDED_BY(mutex_);  // Without `threads`.
   std::optional<Origin> origin_ ABSL_GUARDED_BY(mutex_);
-  bool has_too_many_regions_ ABSL_GUARDED_BY(mutex_) = false;
-  bool tells_omissions_ ABSL_GUARDED_BY(mutex_) = false;  // The first release's probe does not.
 };
-
-absl::Status TooManyThreadsProblem();
 
 // The probes that are connected. The probe server sets them, and discovery reads them.
 class ProbeRegistry {
@@ -94,10 +91,10 @@ class ProbeRegistry {
   struct Clients {
     std::vector<std::shared_ptr<ProbeClient>> connected;
     std::vector<std::shared_ptr<ProbeClient>> departed;  // Since the last round of discovery.
-    std::map<int, absl::Status> refusals;  // The Problem of each process that is being turned away.
+    std::map<int, Reason> refusals;  // The Reason of each process that is being turned away.
   };
   struct State : Clients {
-    absl::Status socket_problem;  // Why no further probe can connect.
+    Reason socket_problem;  // Why no further probe can connect.
   };
 
   void Set(Clients clients) {
@@ -105,9 +102,11 @@ class ProbeRegistry {
     std::swap<Clients>(state_, clients);
   }
   // Returns whether that is a change.
-  bool SetSocketProblem(const absl::Status& problem) {
+  bool SetSocketProblem(const Reason& problem) {
     const absl::MutexLock lock(&mutex_);
-    return std::exchange(state_.socket_problem, problem) != problem;
+    const bool is_change = state_.socket_problem.cause() != problem.cause();
+    state_.socket_problem = problem;
+    return is_change;
   }
   State Get() const {
     const absl::MutexLock lock(&mutex_);

@@ -10,51 +10,53 @@
 namespace exporter {
 namespace {
 
-void AddMissing(const absl::Status& problem, FoundInstances& found) {
-  ++found.missing;
-  pmu::KeepMostImportant(found.problem, problem);
+Reason ProbeLimit(absl::string_view has, int most, absl::string_view what,
+                  absl::string_view advice) {
+  return {Cause::kProbeLimit, absl::StrCat("a program has ", has, " more than the ", most, " ",
+                                           what, " that the probe has room for. ", advice)};
 }
 
 }  // namespace
 
-absl::Status BriefThreadProblem() {
-  return pmu::Problem(
-      pmu::BundleStatus::kNoMatch,
+Reason BriefThreadProblem() {
+  return Reason(
+      Cause::kLateStart,
       "threads ended before the exporter could start counting them, so their calls are missing. "
       "Keep threads in a pool, or set PMU_PROBE_WAIT_MS in the program's environment");
 }
 
-FoundInstances RegionFinder::Find(const DiscoveryRound& round) {
+FoundInstances RegionFinder::Find(const Round& round) {
   const bool is_first_round = std::exchange(spec_, round.target.spec) == nullptr;
   const pmu::Roots& roots = round.host.roots();
   only_processes_.clear();
   links_.clear();
-  FoundInstances found{.problem = CheckPidNamespace(roots)};
-  if (!found.problem.ok()) return found;
+  FoundInstances found{.left_out = {CheckPidNamespace(roots), 0}};
+  if (!found.left_out.empty()) return found;
   ProbeRegistry::State probes = probes_.Get();
   std::erase_if(seen_, [](const auto& known) { return known.first.expired(); });
   std::stable_partition(probes.connected.begin(), probes.connected.end(),
                         [](const auto& client) { return client->peer().uid == 0; });
   for (const auto& client : probes.connected) AddClient(client, true, seen_[client], round, found);
   for (const auto& client : probes.departed) AddClient(client, false, seen_[client], round, found);
-  if (is_first_round) found.gap = {};  // The target did not exist when those threads ended.
+  if (is_first_round) found.gaps.clear();  // The target did not exist when those threads ended.
   DropNamesakesOfOtherUsers(found);
   AddAbsentees(probes, roots, found);
   if (found.instances.empty()) {
-    found.problem.Update(pmu::Problem(
-        pmu::BundleStatus::kNoMatch,
-        absl::StrCat(
-            "no thread that matches ", spec_->config.threads.Describe(),
-            " has begun a region yet; ", probes.connected.size(),
-            " probes are connected. Start the program with PMU_PROBE_SOCKET=",
-            std::filesystem::absolute(spec_->probe_socket).string(),
-            " in its environment. If the program puts itself in a sandbox, its probe stays idle")));
+    found.left_out.Add(
+        Reason(Cause::kNothingSelected,
+               absl::StrCat("no thread that matches ", spec_->config.threads.Describe(),
+                            " has begun a region yet; ", probes.connected.size(),
+                            " probes are connected. Start the program with PMU_PROBE_SOCKET=",
+                            std::filesystem::absolute(spec_->probe_socket).string(),
+                            " in its environment. If the program puts itself in a sandbox, its "
+                            "probe stays idle")),
+        0);
   }
   return found;
 }
 
 void RegionFinder::AddClient(const std::shared_ptr<ProbeClient>& client, bool is_connected,
-                             Seen& seen, const DiscoveryRound& round, FoundInstances& found) {
+                             Seen& seen, const Round& round, FoundInstances& found) {
   const TargetConfig& target = spec_->config;
   const pmu::Roots& roots = round.host.roots();
   const int pid = client->peer().pid;
@@ -83,15 +85,18 @@ void RegionFinder::AddClient(const std::shared_ptr<ProbeClient>& client, bool is
     if (is_alive && link.is_newly_announced) --unseen;
   }
   // The names of those threads are unknown, so they are taken to match.
-  found.gap.Add({unseen, BriefThreadProblem()});
+  found.gaps.Add(BriefThreadProblem(), unseen);
   if (report.over_thread_limit > before.over_thread_limit)
-    found.gap.Add({1, TooManyThreadsProblem()});
-  if (is_connected && !report.at_limit.ok()) AddMissing(report.at_limit, found);
+    found.gaps.Add(
+        ProbeLimit("regions in", kProbeMaxThreads, "threads", "Use regions in fewer threads"));
+  if (is_connected && report.has_too_many_regions)
+    found.left_out.Add(
+        ProbeLimit("registered", kProbeMaxRegions - 1, "regions", "Register fewer regions"));
 }
 
 // Returns whether the thread is alive, be it selected or not.
-bool RegionFinder::AddThread(const ProbeLink& link, const ProcessMatch& process,
-                             const DiscoveryRound& round, FoundInstances& found) {
+bool RegionFinder::AddThread(const ProbeLink& link, const ProcessMatch& process, const Round& round,
+                             FoundInstances& found) {
   const TargetConfig& target = spec_->config;
   const int pid = link.client->peer().pid;
   const std::optional<ThreadState> state = ReadThread(round.host.roots(), pid, link.thread.tid);
@@ -99,18 +104,17 @@ bool RegionFinder::AddThread(const ProbeLink& link, const ProcessMatch& process,
   abandoned_.erase(link.thread.tid);
   if (!target.threads.thread.Matches(state->name)) return true;
   if (const TargetConfig* owner = EarlierOwner(round.host.roots(), pid, state->name)) {
-    AddMissing(pmu::Problem(
-                   pmu::BundleStatus::kNoMatch,
-                   absl::StrCat(
-                       "a thread's regions go to one target only, and ", pmu::Quoted(owner->name),
-                       " comes first. Move these bundles to that target, or narrow its selector")),
-               found);
+    found.left_out.Add(Reason(
+        Cause::kThreadTaken,
+        absl::StrCat("a thread's regions go to one target only, and ", pmu::Quoted(owner->name),
+                     " comes first. Move these bundles to that target, or narrow its selector")));
     return true;
   }
   Instance& instance =
       found.instances.emplace_back(SelectedThread(target, process, link.thread.tid, *state)
                                        .MakeInstance(round.target.layout->domains));
   instance.id.second = link.thread.serial;
+  instance.user = link.client->peer().uid;
   links_[instance.id] = link;
   return true;
 }
@@ -123,25 +127,23 @@ void RegionFinder::DropNamesakesOfOtherUsers(FoundInstances& found) const {
     const uid_t user = LinkOf(thread).client->peer().uid;
     return owners.emplace(thread.labels->text, user).first->second != user;
   });
-  found.missing += refused;
   if (refused == 0) return;
-  found.problem = pmu::Problem(pmu::BundleStatus::kPermission,
-                               "threads of two users have the same names, and may not share a "
-                               "series. Add \"by: tid\" to the target");
+  found.left_out.Add(Reason(Cause::kNameTaken,
+                            "threads of two users have the same names, and may not share a "
+                            "series. Add \"by: tid\" to the target"),
+                     refused);
 }
 
 // Adds the selected programs that use the probe and have no connection.
 void RegionFinder::AddAbsentees(const ProbeRegistry::State& probes, const pmu::Roots& roots,
                                 FoundInstances& found) {
-  if (!probes.socket_problem.ok() && found.instances.empty()) {
-    found.problem = probes.socket_problem;
-  } else if (!probes.socket_problem.ok()) {
-    AddMissing(probes.socket_problem, found);
-  }
+  found.left_out.Add(probes.socket_problem, found.instances.empty() ? 0 : 1);
   for (const auto& [pid, problem] : probes.refusals) {
     // A process in another PID namespace has no id here, and so no name to select it by.
-    if (pid == 0 && found.instances.empty()) found.problem.Update(problem);
-    if (pid != 0 && MatchIfSelected(roots, spec_->config, pid)) AddMissing(problem, found);
+    if (pid == 0) found.left_out.Add(problem, 0);
+    // A command selects all processes, and its own may have ended by now.
+    if (pid != 0 && (spec_->config.kind->is_command || MatchIfSelected(roots, spec_->config, pid)))
+      found.left_out.Add(problem);
   }
   std::erase_if(abandoned_, [&](const auto& known) {
     const auto& [tid, thread] = known;
@@ -151,15 +153,28 @@ void RegionFinder::AddAbsentees(const ProbeRegistry::State& probes, const pmu::R
   });
   std::set<int> accounted_for;
   for (const auto& [tid, thread] : abandoned_) {
-    AddMissing(thread.problem, found);
+    found.left_out.Add(thread.problem);
     accounted_for.insert(thread.pid);
   }
   for (const auto& [id, link] : links_) accounted_for.insert(link.client->peer().pid);
   for (const auto& client : probes.departed) silent_.Watch(*client);
   for (const auto& client : probes.connected) silent_.Watch(*client);
   for (const int pid : silent_.Find(roots, accounted_for, SilentProbes::Clock::now())) {
-    if (MatchIfSelected(roots, spec_->config, pid)) AddMissing(SilentProbeProblem(), found);
+    if (MatchIfSelected(roots, spec_->config, pid)) found.left_out.Add(SilentProbeProblem());
   }
+  // A selector without these would take any sandboxed program for one of the target's.
+  const ThreadSelector& selector = spec_->config.threads;
+  if (!selector.process.is_set() && !selector.cmdline.is_set() && selector.pid == 0 &&
+      selector.pidfile.empty())
+    return;
+  for (const auto& client : probes.connected) accounted_for.insert(client->peer().pid);
+  for (const auto& [pid, problem] : probes.refusals) accounted_for.insert(pid);
+  const auto is_selected = [&](int pid) {
+    return MatchIfSelected(roots, spec_->config, pid).has_value();
+  };
+  const std::size_t filtered =
+      silent_.CountFiltered(roots, is_selected, accounted_for, SilentProbes::Clock::now());
+  if (filtered > 0) found.left_out.Add(FilteredProgramProblem(), filtered);
 }
 
 bool RegionFinder::AllowsPid(const TargetConfig& target, int pid) {
@@ -170,14 +185,15 @@ bool RegionFinder::AllowsPid(const TargetConfig& target, int pid) {
 
 std::optional<ProcessMatch> RegionFinder::MatchIfSelected(const pmu::Roots& roots,
                                                           const TargetConfig& target, int pid) {
-  return AllowsPid(target, pid) ? MatchProcess(roots, target.threads, pid) : std::nullopt;
+  return AllowsPid(target, pid) ? MatchProcess(roots, target.threads, pid).value_or(std::nullopt)
+                                : std::nullopt;
 }
 
 // The first regions target before this one that selects the thread too. Null if there is none.
 const TargetConfig* RegionFinder::EarlierOwner(const pmu::Roots& roots, int pid,
                                                const std::string& thread) {
   for (const TargetConfig& other : *spec_->all_targets) {
-    if (!other.UsesProbe()) continue;
+    if (!other.kind->UsesProbe()) continue;
     if (other.name == spec_->config.name) break;
     if (other.threads.thread.Matches(thread) && MatchIfSelected(roots, other, pid)) return &other;
   }

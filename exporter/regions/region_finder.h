@@ -3,7 +3,7 @@
 #include <map>
 #include <memory>
 
-#include "exporter/count/backend.h"
+#include "exporter/count/count_source.h"
 #include "exporter/discover/finder.h"
 #include "exporter/discover/tasks/processes.h"
 #include "exporter/regions/probe_client.h"
@@ -18,8 +18,8 @@ struct ProbeLink {
   bool is_newly_announced = false;  // Since the round of discovery before.
 };
 
-// The Problem of threads that ended before they could be counted.
-absl::Status BriefThreadProblem();
+// The Reason of threads that ended before they could be counted.
+Reason BriefThreadProblem();
 
 // Finds the threads that use the probe and that a target selects. Which regions a thread has shows
 // only when its shared memory is read.
@@ -27,13 +27,13 @@ class RegionFinder {
  public:
   explicit RegionFinder(const ProbeRegistry& probes) : probes_(probes) {}
 
-  FoundInstances Find(const DiscoveryRound& round);
+  FoundInstances Find(const Round& round);
 
   // For an instance that the last Find returned.
   const ProbeLink& LinkOf(const Instance& thread) const { return links_.at(thread.id); }
 
   // The thread's probe has stopped for good. It counts as missing for as long as it lives.
-  void NoteAbandoned(const ProbeLink& link, const absl::Status& problem) {
+  void NoteAbandoned(const ProbeLink& link, const Reason& problem) {
     abandoned_[link.thread.tid] = {link.client->peer().pid, link.thread.start_time, problem};
   }
 
@@ -48,12 +48,12 @@ class RegionFinder {
   struct Abandoned {
     int pid = 0;
     std::uint64_t start_time = 0;
-    absl::Status problem;
+    Reason problem;
   };
 
   void AddClient(const std::shared_ptr<ProbeClient>& client, bool is_connected, Seen& seen,
-                 const DiscoveryRound& round, FoundInstances& found);
-  bool AddThread(const ProbeLink& link, const ProcessMatch& process, const DiscoveryRound& round,
+                 const Round& round, FoundInstances& found);
+  bool AddThread(const ProbeLink& link, const ProcessMatch& process, const Round& round,
                  FoundInstances& found);
   void DropNamesakesOfOtherUsers(FoundInstances& found) const;
   void AddAbsentees(const ProbeRegistry::State& probes, const pmu::Roots& roots,

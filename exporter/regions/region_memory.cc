@@ -13,21 +13,20 @@ std::size_t SampleWords(std::span<const std::size_t> group_sizes) {
 
 }  // namespace
 
-std::size_t RegionMemory::SizeFor(std::span<const std::size_t> group_sizes, ProbeOptions options) {
-  return probe_memory_bytes(SampleWords(group_sizes), options);
+std::size_t RegionMemory::SizeFor(std::span<const std::size_t> group_sizes, bool is_sampled) {
+  return probe_memory_bytes(SampleWords(group_sizes), is_sampled);
 }
 
 RegionMemory::RegionMemory(std::span<const std::byte> bytes, std::vector<std::size_t> group_sizes,
-                           ProbeOptions options)
+                           bool is_sampled)
     : bytes_(bytes),
       group_sizes_(std::move(group_sizes)),
       sample_words_(SampleWords(group_sizes_)),
-      options_(options),
-      fresh_(probe_record_words(sample_words_, options_)) {}
+      is_sampled_(is_sampled),
+      fresh_(probe_record_words(sample_words_, is_sampled)) {}
 
 std::size_t RegionMemory::FirstWordOf(std::size_t record) const {
-  return kProbeHeaderWords +
-         record * probe_record_words(sample_words_, TellsOwnCost() ? options_ : ProbeOptions{});
+  return kProbeHeaderWords + record * fresh_.size();
 }
 
 std::uint64_t RegionMemory::Word(std::size_t index) const {
@@ -72,13 +71,12 @@ const RegionMemory::RegionDelta& RegionMemory::Read(std::size_t record) {
     last[i] += fresh_[i];
   }
   std::span<const std::uint64_t> rest = std::span(fresh_).subspan(kProbeRecordGroups);
-  const bool has_extras = TellsOwnCost();
   delta_.calls = fresh_[kProbeRecordCalls];
   delta_.packets = fresh_[kProbeRecordPackets];
   delta_.words = rest.first(sample_words_);
   delta_.stretches = fresh_[kProbeRecordSequence] / 2;
-  delta_.nested_stretches = has_extras ? rest[sample_words_ + kProbeExtraNested] : 0;
-  delta_.is_sampled = has_extras && options_.max_overhead_ppm != 0;
+  delta_.nested_stretches = rest[sample_words_ + kProbeExtraNested];
+  delta_.is_sampled = is_sampled_;
   delta_.samples = delta_.is_sampled ? rest[sample_words_ + kProbeExtraSamples] : 0;
   delta_.weights = delta_.is_sampled ? rest[sample_words_ + kProbeExtraWeights] : 0;
   delta_.groups.clear();

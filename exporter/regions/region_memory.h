@@ -29,19 +29,15 @@ class RegionMemory {
     std::uint64_t weights = 0;
   };
 
-  static std::size_t SizeFor(std::span<const std::size_t> group_sizes, ProbeOptions options = {});
+  static std::size_t SizeFor(std::span<const std::size_t> group_sizes, bool is_sampled = false);
 
   // `bytes` must have the size that SizeFor gives.
   RegionMemory(std::span<const std::byte> bytes, std::vector<std::size_t> group_sizes,
-               ProbeOptions options = {});
+               bool is_sampled = false);
 
   // `word` is one of the header's, such as kProbeHeaderState.
   std::uint64_t Header(std::size_t word) const { return Word(word); }
-  bool IsTakenByProbe() const { return Word(kProbeHeaderVersion) == kProbeVersion; }
-  // The probe of the first release neither measures its cost nor samples.
-  bool TellsOwnCost() const {
-    return options_.wants_own_cost != 0 && Word(kProbeHeaderHasOptions) == 1;
-  }
+  bool IsTakenByProbe() const { return Word(kProbeHeaderState) != kProbePlanOffered; }
 
   // Records are numbered in the order of their regions' first use.
   std::size_t RecordCount() const;
@@ -62,7 +58,7 @@ class RegionMemory {
   const std::span<const std::byte> bytes_;
   const std::vector<std::size_t> group_sizes_;
   const std::size_t sample_words_;
-  const ProbeOptions options_;
+  const bool is_sampled_;
   // For each record that has been read, the last value of each word.
   std::map<std::size_t, std::vector<std::uint64_t>> last_;
   std::vector<std::uint64_t> fresh_;

@@ -1,7 +1,7 @@
 #include "exporter/regions/silent_probes.h"
 
+#include "exporter/base/reasons.h"
 #include "exporter/discover/tasks/processes.h"
-#include "pmu/base/status.h"
 
 namespace exporter {
 
@@ -39,9 +39,42 @@ std::vector<int> SilentProbes::Find(const pmu::Roots& roots, const std::set<int>
   return silent;
 }
 
-absl::Status SilentProbeProblem() {
-  return pmu::Problem(
-      pmu::BundleStatus::kPermission,
+std::size_t SilentProbes::CountFiltered(const pmu::Roots& roots,
+                                        absl::FunctionRef<bool(int pid)> is_selected,
+                                        const std::set<int>& skipped, Clock::time_point now) {
+  if (now - scanned_at_ >= std::chrono::seconds(1)) {
+    scanned_at_ = now;
+    const std::set<int> earlier = std::exchange(suspects_, {});
+    filtered_.clear();
+    unselected_.BeginScan();
+    for (const TaskEntry& process : ListTasks(roots.proc)) {
+      if (skipped.contains(process.id) || watched_.contains(process.id) ||
+          !unselected_.IsDue(process))
+        continue;
+      if (!is_selected(process.id)) {
+        unselected_.Add(process);
+        continue;
+      }
+      unselected_.Remove(process);
+      if (!HasOwnSeccompFilter(roots, process.id)) continue;
+      suspects_.insert(process.id);
+      if (earlier.contains(process.id)) filtered_.insert(process.id);
+    }
+  }
+  return std::ranges::count_if(filtered_, [&](int pid) { return !skipped.contains(pid); });
+}
+
+Reason FilteredProgramProblem() {
+  return {Cause::kProbeStopped,
+          "a selected program has a seccomp filter, and its probe has not connected. A probe stays "
+          "idle under a filter that came after the program started. If the filter does not kill "
+          "the program for the probe's calls, set PMU_PROBE_TRUST_SECCOMP=1. If the program has no "
+          "regions, narrow the selector"};
+}
+
+Reason SilentProbeProblem() {
+  return Reason(
+      Cause::kProbeStopped,
       "a program has closed its probe's file descriptors or added a seccomp filter, so its probe "
       "has stopped. Register regions after closing file descriptors (as with closefrom). If the "
       "filter does not kill the program for the probe's calls, set PMU_PROBE_TRUST_SECCOMP=1");

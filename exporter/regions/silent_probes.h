@@ -6,6 +6,8 @@
 #include <set>
 #include <vector>
 
+#include "exporter/base/reasons.h"
+#include "exporter/discover/tasks/task_cache.h"
 #include "exporter/regions/probe_client.h"
 
 namespace exporter {
@@ -25,6 +27,11 @@ class SilentProbes {
   std::vector<int> Find(const pmu::Roots& roots, const std::set<int>& skipped,
                         Clock::time_point now);
 
+  // A probe never starts in a program that has already added a seccomp filter. This counts the
+  // selected processes that have had more filters than their parent, and no probe, for a second.
+  std::size_t CountFiltered(const pmu::Roots& roots, absl::FunctionRef<bool(int pid)> is_selected,
+                            const std::set<int>& skipped, Clock::time_point now);
+
  private:
   struct Watched {
     ProbeClient::Origin origin;
@@ -32,8 +39,13 @@ class SilentProbes {
   };
 
   std::map<int, Watched> watched_;  // By process.
+  TaskCache unselected_;
+  Clock::time_point scanned_at_;
+  std::set<int> suspects_;  // As of the last scan.
+  std::set<int> filtered_;  // As of the last two.
 };
 
-absl::Status SilentProbeProblem();
+Reason SilentProbeProblem();
+Reason FilteredProgramProblem();
 
 }  // namespace exporter

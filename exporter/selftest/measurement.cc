@@ -132,7 +132,7 @@ absl::StatusOr<NamedValues> Measure(const pmu::Workload& workload, const GroupLa
   workload.run();
   std::map<std::size_t, std::vector<PlacedGroup>> by_run;
   for (const PlacedGroup& group : groups)
-    by_run[layout.scope == Scope::kUncore ? group.spec->members[0].part : by_run.size()].push_back(
+    by_run[layout.kind->CountsOnUnits() ? group.spec->members[0].part : by_run.size()].push_back(
         group);
   for (const auto& [run, together] : by_run) {
     GroupsOfOneRun counting(layout, together, kernel);

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
+#include "exporter/base/reasons.h"
 #include "exporter/plan/uncore_plans.h"
 #include "exporter/selftest/measurement.h"
-#include "pmu/base/status.h"
 
 namespace exporter {
 namespace {
@@ -29,7 +29,7 @@ class BundleChecker {
     const bool suits_threads = CheckScope(*bundle_, Scope::kThread).ok();
     Plan(suits_threads ? Scope::kThread : bundle_->scopes[0]);
     // A bundle that names no scopes may be one for uncore units.
-    if (bundle_->scopes.empty() && pmu::StatusOf(problem_) == pmu::BundleStatus::kUnknownEvent)
+    if (bundle_->scopes.empty() && problem_.status() == pmu::BundleStatus::kUnknownEvent)
       Plan(Scope::kUncore);
     if (!is_for_this_core_) return;
     const std::size_t before = results.size();
@@ -42,12 +42,12 @@ class BundleChecker {
       if (std::optional<CheckResult> result = Run(check)) results.push_back(*std::move(result));
     }
     if (results.size() > before) return;
-    results.push_back({.bundle = bundle_->name,
-                       .core_type = core_type_,
-                       .note = problem_.ok() || !groups_.empty()
-                                   ? "the bundle has no checks for this CPU"
-                                   : absl::StrCat(pmu::StatusName(pmu::StatusOf(problem_)), ": ",
-                                                  problem_.message())});
+    results.push_back(
+        {.bundle = bundle_->name,
+         .core_type = core_type_,
+         .note = problem_.ok() || !groups_.empty()
+                     ? "the bundle has no checks for this CPU"
+                     : absl::StrCat(pmu::StatusName(problem_.status()), ": ", problem_.message())});
   }
 
  private:
@@ -69,7 +69,7 @@ class BundleChecker {
   }
 
   void Plan(Scope scope) {
-    const TargetConfig target{.scope = scope,
+    const TargetConfig target{.kind = UsualKindOf(scope),
                               .cpus = {.listed = run_.host.spare_cpus},
                               .globs = {"all"},
                               .bundles = {bundle_}};
@@ -86,7 +86,7 @@ class BundleChecker {
         continue;
       is_for_this_core_ = true;
       core_type_ = entry.plan->core_type;
-      pmu::KeepMostImportant(problem_, entry.plan->problem);
+      problem_.KeepGravest(entry.plan->problem);
       if (entry.plan->problem.ok()) Merge(*entry.plan);
     }
     for (const GroupSpec& spec : layout_.groups) {
@@ -99,8 +99,8 @@ class BundleChecker {
     }
     if (groups_.empty())
       problem_.Update(
-          pmu::Problem(pmu::BundleStatus::kNoMatch,
-                       "the bundle's uncore units count on CPUs that are isolated or excluded"));
+          Reason(Cause::kNothingSelected,
+                 "the bundle's uncore units count on CPUs that are isolated or excluded"));
   }
 
   // Each family of uncore units has a plan with its own counters.
@@ -163,10 +163,7 @@ class BundleChecker {
   std::string WhyLeftOut(const Check& check) const {
     std::set<std::string> inputs;
     AddInputs(check.value, plan_.terms, inputs);
-    for (const std::string& note : plan_.notes) {
-      if (inputs.contains(note.substr(0, note.find(' ')))) return note;
-    }
-    return "";
+    return std::string(plan_.WhyLeftOut(inputs).message());
   }
 
   const std::shared_ptr<const Bundle> bundle_;
@@ -174,7 +171,7 @@ class BundleChecker {
   GroupLayout layout_;
   std::vector<PlacedGroup> groups_;
   BundlePlan plan_;
-  absl::Status problem_;
+  Reason problem_;
   // Software and uncore bundles are for the first kind of core alone.
   bool is_for_this_core_ = false;
   std::string core_type_;

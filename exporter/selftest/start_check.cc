@@ -4,8 +4,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "exporter/base/log.h"
+#include "exporter/base/reasons.h"
 #include "exporter/plan/headroom.h"
-#include "pmu/base/status.h"
 
 namespace exporter {
 namespace {
@@ -125,10 +125,10 @@ void ApplyVerdict(const PmuVerdict& verdict, std::size_t core_kind, Host& host) 
   host.unreliable.erase(source);
   if (verdict.kind != Kind::kUnreliable) return;
   host.unreliable[source] =
-      pmu::Problem(pmu::BundleStatus::kUnreliable,
-                   absl::StrCat("this PMU counts wrongly: ", verdict.finding,
-                                ". Check the hypervisor's virtual PMU, and see: pmu_exporter "
-                                "selftest. To count anyway, set start_check: false"));
+      Reason(Cause::kUnreliable,
+             absl::StrCat("this PMU counts wrongly: ", verdict.finding,
+                          ". Check the hypervisor's virtual PMU, and see: pmu_exporter "
+                          "selftest. To count anyway, set start_check: false"));
 }
 
 void StartCheck::Run(Host& host) {

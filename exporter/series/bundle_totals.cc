@@ -1,31 +1,35 @@
 #include "exporter/series/bundle_totals.h"
 
-#include <algorithm>
+#include <cmath>
 #include <map>
-#include <utility>
 
 #include "absl/strings/str_cat.h"
 
 namespace exporter {
 namespace {
 
-// The slot of each count, by its counter's name, event and scale.
-std::map<std::string, std::size_t> CountersByMeaning(const BundlePlan& plan) {
-  std::map<std::string, std::size_t> slots;
+// The clock and slot of each count, by its counter's name, event and scale.
+std::map<std::string, std::pair<std::size_t, std::size_t>> CountersByMeaning(
+    const BundlePlan& plan) {
+  std::map<std::string, std::pair<std::size_t, std::size_t>> places;
+  const auto add = [&](const PlannedCounter& counter, std::size_t slot, std::size_t copy) {
+    places[absl::StrCat(plan.Definition(counter).name, " ", counter.event.source,
+                        counter.event.Key(), " ", counter.scale, " ", copy)] = {counter.clock,
+                                                                                slot};
+  };
+  for (const PlannedCounter& counter : plan.counters) add(counter, counter.index, 0);
   for (std::size_t part = 0; part < plan.parts.size(); ++part) {
     for (const PlannedCount& count : plan.parts[part]) {
-      const PlannedCounter& counter = plan.counters[count.counter];
-      slots[absl::StrCat(plan.Definition(counter).name, " ", counter.event.Key(), " ",
-                         counter.scale, " ", plan.IsCopy(count) ? part : 0)] = count.slot;
+      if (plan.IsCopy(count)) add(plan.counters[count.counter], count.slot, part);
     }
   }
-  return slots;
+  return places;
 }
 
 }  // namespace
 
 BundleTotals::BundleTotals(std::shared_ptr<const BundlePlan> plan)
-    : plan_(std::move(plan)), totals_(kCounts + 2 * plan_->slots), history_(width()) {}
+    : plan_(std::move(plan)), by_clock_(1 + plan_->reporters.size(), Totals(plan_->slots)) {}
 
 bool BundleTotals::Fit(const BundlePlan& other) const {
   return other.slots == plan_->slots && CountersByMeaning(other) == CountersByMeaning(*plan_);
@@ -37,69 +41,110 @@ void BundleTotals::SwitchPlan(std::shared_ptr<const BundlePlan> plan) {
     plan_ = std::move(plan);
     return;
   }
-  const std::map<std::string, std::size_t> before = CountersByMeaning(*plan_);
-  const std::map<std::string, std::size_t> after = CountersByMeaning(*plan);
+  const auto before = CountersByMeaning(*plan_);
   BundleTotals next(std::move(plan));
-  std::copy_n(totals_.begin(), kCounts, next.totals_.begin());
-  for (const auto& [meaning, index] : after) {
+  for (std::size_t clock = 0; clock < std::min(by_clock_.size(), next.by_clock_.size()); ++clock)
+    next.on(clock).CopyTimes(on(clock));
+  for (const auto& [meaning, place] : CountersByMeaning(*next.plan_)) {
     if (const auto old = before.find(meaning); old != before.end())
-      next.AddCount(index, totals_[kCounts + old->second], raw_count(old->second));
+      next.on(place.first).CopyCount(place.second, on(old->second.first), old->second.second);
   }
   next.feeds_ = feeds_;
+  next.birth_ = birth_;
+  next.has_begun_ = has_begun_;
   *this = std::move(next);
 }
 
 void BundleTotals::AddTimes(std::uint64_t enabled, std::uint64_t running,
                             std::uint64_t carried_wait) {
-  SaturatingAdd(totals_[kEnabled], enabled);
-  SaturatingAdd(totals_[kRunning], running);
+  on(0).Add(kEnabled, enabled);
+  on(0).Add(kRunning, running);
   SaturatingAdd(interval_.carried_wait, carried_wait);
   interval_.has_deltas = true;
 }
 
-void BundleTotals::EndChange(pmu::Nanos now, const PacketCounts& packets) {
+void BundleTotals::EndChange(pmu::Nanos now, std::uint64_t packet_epoch) {
   const bool has_lingered = is_lingering();
+  has_begun_ = is_fed();
   if (!has_lingered && (state_ != State::kNotCounting) == is_fed()) return;
   state_ = is_fed() ? State::kHasBaseline : State::kNotCounting;
   interval_ = {.carried_wait = interval_.carried_wait};
-  had_gap_ = is_starved_ = false;
-  AddToHistory(now, packets);
-  if (!is_fed()) return;
-  history_.Restart(TimeRange::kWindow);
-  // The table of `show statistics` and `stat` keeps the work of the instances that have ended.
-  if (!has_lingered) history_.RestartAll();
+  is_starved_ = false;
+  on(0).Set(kTime, now.count());
+  on(0).Set(kEpoch, packet_epoch);
+  for (Totals& totals : by_clock_) {
+    totals.Record();
+    if (!is_fed()) continue;
+    totals.history().Restart(TimeRange::kWindow);
+    // The table of `show statistics` and `stat` keeps the work of the instances that have ended.
+    if (!has_lingered) totals.history().RestartAll();
+  }
 }
 
-void BundleTotals::EndReading(pmu::Nanos now, const PacketCounts& packets, pmu::Nanos window) {
-  const bool never_ran = totals_[kEnabled] > 0 && totals_[kRunning] == 0;
+Reason BundleTotals::CheckBounds(pmu::Nanos now, int instances) {
+  on(0).Set(kTime, now.count());
+  const auto seconds_of = [&](const PlannedCounter& counter) {
+    return static_cast<double>(on(counter.clock).unrecorded(kTime)) / 1e9;
+  };
+  Reason breach;
+  for (const auto& [index, bound] : plan_->bounds) {
+    const PlannedCounter& bounded = plan_->counters[index];
+    const auto increase_of = [&](absl::string_view event) -> double {
+      for (const PlannedCounter& counter : plan_->counters) {
+        if (counter.event.name != event) continue;
+        const auto increase =
+            static_cast<double>(on(counter.clock).unrecorded(kCounts + counter.index));
+        if (counter.clock == bounded.clock) return increase;
+        return increase * seconds_of(bounded) / seconds_of(counter);
+      }
+      return NAN;
+    };
+    if (increase_of(bound->event) > bound->most({increase_of, seconds_of(bounded), instances})) {
+      on(bounded.clock).Withhold(bounded.index);
+      breach = {Cause::kImpossible, absl::StrCat("an increase of ", bound->event,
+                                                 " was withheld, because ", bound->breach)};
+    }
+  }
+  return breach;
+}
+
+void BundleTotals::EndReading(pmu::Nanos now, std::uint64_t packet_epoch, pmu::Nanos window) {
+  const std::optional<pmu::Nanos> kept =
+      plan_->metrics.empty() ? std::nullopt : std::optional(window);
+  // While a source shows the same counts as before, its ratios keep their values.
+  for (std::size_t clock = 1; clock < by_clock_.size(); ++clock) {
+    if (on(clock).unrecorded(kTime) > 0) on(clock).EndReading(kept);
+  }
+  Totals& own = on(0);
+  own.Set(kTime, now.count());
+  own.Set(kEpoch, packet_epoch);
+  const bool never_ran = own.total(kEnabled) > 0 && own.total(kRunning) == 0;
   if (is_lingering()) {
-    had_gap_ = false;
     is_starved_ = never_ran;
     JudgeLength(interval_);
-    return AddToHistory(now, packets);
+    return own.Record();
   }
-  if (!interval_.has_deltas) {
+  if (plan_->parts.empty() ? !is_fed() : !interval_.has_deltas) {
     state_ = State::kNotCounting;
     interval_.carried_wait = 0;  // A gap stays marked until a reading has deltas again.
     return;
   }
   const Interval interval = std::exchange(interval_, {});
   state_ = State::kRead;
-  AddToHistory(now, packets);
+  own.EndReading(kept);
   is_starved_ = interval.is_starved || never_ran;
-  had_gap_ = interval.has_gap;
   has_waited_long_ |= interval.is_starved;
   JudgeLength(interval);
-  if (interval.has_gap) return history_.RestartAll();
-  // A new epoch resets, or `show statistics` would lack per-packet figures until the user does.
-  const std::uint64_t epoch_at_reset = history_.Baseline(TimeRange::kSinceReset)[kEpoch];
-  if (packets.epoch != 0 && packets.epoch != epoch_at_reset) Reset();
-  if (plan_->metrics.empty()) return;
-  history_.SlideWindow(window);
   // These counts were scaled up to cover a wait that may lie before the window. That would inflate
   // the window's ratios, so it restarts if the wait exceeds a tenth of its enabled time.
-  const std::uint64_t enabled = totals_[kEnabled] - history_.Baseline(TimeRange::kWindow)[kEnabled];
-  if (interval.carried_wait > enabled / 10) history_.Restart(TimeRange::kWindow);
+  if (interval.carried_wait > 0 &&
+      interval.carried_wait >
+          (own.total(kEnabled) - own.history().Baseline(TimeRange::kWindow)[kEnabled]) / 10)
+    own.history().Restart(TimeRange::kWindow);
+}
+
+void BundleTotals::Reset() {
+  for (Totals& totals : by_clock_) totals.history().Restart(TimeRange::kSinceReset);
 }
 
 // The probe's cost is known to about 3%. For a region that takes an eighth of that cost, the error
@@ -108,14 +153,6 @@ void BundleTotals::EndReading(pmu::Nanos now, const PacketCounts& packets, pmu::
 void BundleTotals::JudgeLength(const Interval& interval) {
   if (interval.own_cost > 0)
     is_too_short_ = interval.net_time < interval.own_cost / (is_too_short_ ? 7 : 8);
-}
-
-void BundleTotals::AddToHistory(pmu::Nanos now, const PacketCounts& packets) {
-  totals_[kTime] = now.count();
-  totals_[kEpoch] = packets.epoch;
-  totals_[kPackets] = packets.packets;
-  totals_[kCalls] = packets.calls;
-  history_.Add(Record(totals_).first(width()));
 }
 
 }  // namespace exporter

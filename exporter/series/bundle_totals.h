@@ -1,73 +1,67 @@
 #pragma once
 
-#include <cstdint>
 #include <memory>
-#include <vector>
 
+#include "absl/container/inlined_vector.h"
 #include "exporter/plan/bundle_plan.h"
-#include "exporter/series/packet_total.h"
-#include "exporter/series/reading_history.h"
+#include "exporter/series/totals.h"
 
 namespace exporter {
 
-// The totals of one bundle on one series. During a reading, every group that feeds it adds its
-// deltas. EndReading then records the totals in the history, from which ratios are made.
+// One bundle on one series: its Totals for each clock of its plan, and whether it is counting.
 class BundleTotals {
  public:
   explicit BundleTotals(std::shared_ptr<const BundlePlan> plan);
 
   // Carries on under another plan. A counter keeps its total if it keeps its name, event and scale.
   void SwitchPlan(std::shared_ptr<const BundlePlan> plan);
-
   // Whether `other` has the same counters as the plan of these totals, in the same places.
   bool Fit(const BundlePlan& other) const;
 
   void AddFeed() { ++feeds_; }
   void RemoveFeed() { --feeds_; }
 
+  // Clock 0 is the exporter's own, by which groups are read.
+  Totals& on(std::size_t clock) { return by_clock_[clock]; }
+  const Totals& on(std::size_t clock) const { return by_clock_[clock]; }
+
   // `carried_wait` is time that the group spent waiting for the PMU in earlier readings. The counts
   // of this reading are scaled up to cover it.
   void AddTimes(std::uint64_t enabled, std::uint64_t running, std::uint64_t carried_wait = 0);
-  void AddCount(std::size_t slot, std::uint64_t scaled, std::uint64_t raw) {
-    SaturatingAdd(totals_[kCounts + slot], scaled);
-    SaturatingAdd(totals_[width() + slot], raw);
-  }
-
   // For a region whose counts hold its probe's work: the time that was taken off for that, and the
   // time that was left.
   void AddOwnCost(std::uint64_t own_cost, std::uint64_t net) {
     SaturatingAdd(interval_.own_cost, own_cost);
     SaturatingAdd(interval_.net_time, net);
   }
-
-  // Something went uncounted since the last reading, so no ratio may reach back over this one.
-  void MarkGap() { interval_.has_gap = true; }
-  // Says that the gap is due to a group that gets no counters.
+  // Says that a gap is due to a group that gets no counters.
   void MarkStarved() { interval_.is_starved = true; }
 
-  // Leaves out of the ratios packets and calls that were handled while this bundle did not count.
-  void Discount(std::uint64_t packets, std::uint64_t calls) { history_.Discount(packets, calls); }
-
   // The series has no instance. Readings go on recording the totals until it has one again.
-  void Linger() { state_ = State::kLingering; }
-
+  void Linger() {
+    state_ = State::kLingering;
+    has_begun_ = false;
+  }
   // Ends a change of feeds. If the bundle has begun to count, its ratios start from now.
-  void EndChange(pmu::Nanos now, const PacketCounts& packets);
-  void EndReading(pmu::Nanos now, const PacketCounts& packets, pmu::Nanos window);
-
+  void EndChange(pmu::Nanos now, std::uint64_t packet_epoch);
+  // Withholds each increase that breaks one of the plan's bounds, and says why.
+  Reason CheckBounds(pmu::Nanos now, int instances);
+  void EndReading(pmu::Nanos now, std::uint64_t packet_epoch, pmu::Nanos window);
   // Starts TimeRange::kSinceReset anew from the last reading.
-  void Reset() { history_.Restart(TimeRange::kSinceReset); }
+  void Reset();
+
+  // As Totals::BirthOf, for the times.
+  std::uint64_t Birth(std::uint64_t snapshot) { return birth_ = birth_ != 0 ? birth_ : snapshot; }
 
   const BundlePlan& plan() const { return *plan_; }
-  const ReadingHistory& history() const { return history_; }
-  std::uint64_t raw_count(std::size_t counter) const { return totals_[width() + counter]; }
   bool is_fed() const { return feeds_ > 0; }
+  bool has_begun() const { return has_begun_; }  // What a source reports from now on is its own.
   bool is_lingering() const { return state_ == State::kLingering; }
   // Whether one of the groups has ever waited for longer than rotation takes.
   bool has_waited_long() const { return has_waited_long_; }
+
   // These describe the last reading.
   bool was_read() const { return state_ == State::kRead; }
-  bool had_gap() const { return had_gap_; }
   bool is_starved() const { return is_starved_; }
   bool is_too_short() const { return is_too_short_; }
 
@@ -80,21 +74,18 @@ class BundleTotals {
     std::uint64_t own_cost = 0;
     std::uint64_t net_time = 0;
     bool has_deltas = false;
-    bool has_gap = false;
     bool is_starved = false;
   };
 
-  std::size_t width() const { return (totals_.size() + kCounts) / 2; }  // The length of a Record.
   void JudgeLength(const Interval& interval);
-  void AddToHistory(pmu::Nanos now, const PacketCounts& packets);
 
   std::shared_ptr<const BundlePlan> plan_;
-  std::vector<std::uint64_t> totals_;  // A Record, and then the unscaled count of each counter.
-  ReadingHistory history_;
+  absl::InlinedVector<Totals, 1> by_clock_;
   Interval interval_;
+  std::uint64_t birth_ = 0;
   int feeds_ = 0;
   State state_ = State::kNotCounting;
-  bool had_gap_ = false;
+  bool has_begun_ = false;
   bool is_starved_ = false;
   bool has_waited_long_ = false;
   bool is_too_short_ = false;  // As of the last reading in which the region had calls.

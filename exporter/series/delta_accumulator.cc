@@ -9,17 +9,18 @@ namespace exporter {
 namespace {
 
 // The part of an estimate that a probe has really read. It stays above zero if the estimate was.
-std::uint64_t SampledPart(std::uint64_t estimate, const pmu::GroupDelta& delta) {
-  if (delta.sampled_share == 1) return estimate;
-  return static_cast<std::uint64_t>(std::ceil(static_cast<double>(estimate) * delta.sampled_share));
+std::uint64_t SampledPart(std::uint64_t estimate, double share) {
+  if (share == 1) return estimate;
+  return static_cast<std::uint64_t>(std::ceil(static_cast<double>(estimate) * share));
 }
 
 }  // namespace
 
 DeltaAccumulator::DeltaAccumulator(const GroupLayout& layout,
                                    std::span<const GroupSpec* const> groups, Series& series,
-                                   SeriesStore& store)
+                                   SeriesStore& store, std::optional<std::size_t> domain)
     : layout_(layout), series_(series), store_(store) {
+  store.NoteChange();
   ++series.instances;
   const std::vector<bool> is_whole = WholeEntries(layout, groups);
   for (std::size_t group = 0; group < groups.size(); ++group) {
@@ -27,32 +28,32 @@ DeltaAccumulator::DeltaAccumulator(const GroupLayout& layout,
       hardware_groups_.push_back(group);
     for (const GroupMember& member : groups[group]->members) {
       if (!is_whole[member.entry]) continue;
-      FedEntry& entry = EntryOf(member);
+      FedEntry& entry = EntryOf(member.entry);
       entry.parts.resize(layout.entries[member.entry].plan->parts.size());
       entry.parts[member.part].push_back({.group = group, .member = &member});
     }
   }
-}
-
-void DeltaAccumulator::AddGrouplessPlans(std::size_t domain) {
-  for (const GroupMember& member : layout_.groupless) {
-    if (layout_.entries[member.entry].domain == domain) EntryOf(member);
+  for (std::size_t i = 0; i < is_whole.size(); ++i) {
+    const GroupLayout::Entry& entry = layout.entries[i];
+    if (is_whole[i] && entry.plan->parts.empty() && entry.domain == domain.value_or(entry.domain))
+      EntryOf(i);
   }
+  if (layout.kind->UsesProbe()) AddCalls(0, 0);  // They are known from the start.
 }
 
 // Makes it if it is new.
-DeltaAccumulator::FedEntry& DeltaAccumulator::EntryOf(const GroupMember& member) {
+DeltaAccumulator::FedEntry& DeltaAccumulator::EntryOf(std::size_t index) {
   for (FedEntry& known : entries_) {
-    if (known.index == member.entry) return known;
+    if (known.index == index) return known;
   }
-  FedEntry& entry = entries_.emplace_back(FedEntry{.index = member.entry});
-  const auto feed_totals = [&](std::size_t index) {
-    const std::shared_ptr<const BundlePlan>& plan = layout_.entries[index].plan;
+  FedEntry& entry = entries_.emplace_back(FedEntry{.index = index});
+  const auto feed_totals = [&](std::size_t fed) {
+    const std::shared_ptr<const BundlePlan>& plan = layout_.entries[fed].plan;
     Series& owner = plan->extent == BundlePlan::Extent::kTarget ? store_.whole_target() : series_;
-    entry.totals.emplace_back(&owner.TotalsFor(index, plan))->AddFeed();
+    entry.totals.emplace_back(&owner.TotalsFor(fed, plan))->AddFeed();
   };
-  feed_totals(member.entry);
-  std::for_each(member.sums.begin(), member.sums.end(), feed_totals);
+  feed_totals(index);
+  std::ranges::for_each(layout_.entries[index].sums, feed_totals);
   return entry;
 }
 
@@ -61,6 +62,7 @@ DeltaAccumulator::~DeltaAccumulator() {
     for (BundleTotals* totals : entry.totals) totals->RemoveFeed();
   }
   --series_.instances;
+  store_.NoteChange();
 }
 
 // On a hybrid CPU, a thread's group counts as enabled while the thread is on the other kind of
@@ -109,7 +111,8 @@ std::uint64_t DeltaAccumulator::RunningOfHardware(const Deltas& deltas) const {
   return running;
 }
 
-void DeltaAccumulator::Add(const Deltas& deltas, ReadKind kind, const BundleChoice& wanted) {
+void DeltaAccumulator::Add(const Deltas& deltas, ReadKind kind, const BundleChoice& wanted,
+                           const Estimate& estimate) {
   const auto is_there = [&](const Feed& feed) { return deltas[feed.group].has_value(); };
   for (FedEntry& entry : entries_) {
     if (!wanted.Has(layout_.entries[entry.index].bundle)) continue;
@@ -125,13 +128,13 @@ void DeltaAccumulator::Add(const Deltas& deltas, ReadKind kind, const BundleChoi
     for (std::vector<Feed>& part : entry.parts) {
       Times times;
       for (Feed& feed : part) {
-        const bool has_gap = AddFeed(feed, entry, deltas, kind, times);
+        const bool has_gap = AddFeed(feed, entry, deltas, kind, estimate, times);
         if (has_gap)
           store_.lost_turns().bundles.insert(layout_.entries[entry.index].plan->bundle->name);
         has_lost_turns |= has_gap;
       }
       // The units of a socket count side by side, so its times are their mean.
-      if (const std::size_t units = part.size(); layout_.scope == Scope::kUncore)
+      if (const std::size_t units = part.size(); layout_.kind->CountsOnUnits())
         times = {times.enabled / units, times.running / units, times.carried_wait / units};
       if (!least || times.running < least->running) least = times;
       carried_wait = std::max(carried_wait, times.carried_wait);
@@ -145,35 +148,36 @@ void DeltaAccumulator::Add(const Deltas& deltas, ReadKind kind, const BundleChoi
 }
 
 bool DeltaAccumulator::AddFeed(Feed& feed, const FedEntry& entry, const Deltas& deltas,
-                               ReadKind kind, Times& times) {
+                               ReadKind kind, const Estimate& estimate, Times& times) {
   const std::optional<pmu::GroupDelta>& delta = deltas[feed.group];
   if (!delta || entry.is_lost) {
-    for (BundleTotals* totals : entry.totals) totals->MarkGap();
+    for (BundleTotals* totals : entry.totals) totals->on(0).MarkGap();
     return false;
   }
   const auto [enabled, has_unplaced_wait] = EnabledInDomain(entry, *delta, deltas);
   const pmu::Scale scale = feed.scaler.Advance(enabled, delta->running, store_.turns());
   SaturatingAdd(times.enabled, enabled);
-  SaturatingAdd(times.running, SampledPart(delta->running, *delta));
+  SaturatingAdd(times.running, SampledPart(delta->running, estimate.sampled_share));
   SaturatingAdd(times.carried_wait, std::max(scale.enabled, enabled) - enabled);
   const bool has_long_wait = enabled > 0 && feed.scaler.has_gap();
   const bool has_gap = has_long_wait || has_unplaced_wait;
   const bool is_starved = has_long_wait && feed.scaler.is_starved() && kind != ReadKind::kLast;
   const BundlePlan& plan = *layout_.entries[entry.index].plan;
   const std::vector<PlannedCount>& counts = plan.parts[feed.member->part];
+  const std::uint64_t own_cost = estimate.own_costs.empty() ? 0 : estimate.own_costs[feed.group];
   const bool holds_probe =
-      delta->own_cost > 0 && std::ranges::any_of(counts, [&](const PlannedCount& count) {
+      own_cost > 0 && std::ranges::any_of(counts, [&](const PlannedCount& count) {
         return plan.counters[count.counter].event.CountsAnyWork();
       });
   for (BundleTotals* totals : entry.totals) {
-    if (holds_probe) totals->AddOwnCost(delta->own_cost, delta->enabled);
-    if (has_gap) totals->MarkGap();
+    if (holds_probe) totals->AddOwnCost(own_cost, delta->enabled);
+    if (has_gap) totals->on(0).MarkGap();
     if (is_starved) totals->MarkStarved();
     for (std::size_t i = 0; i < counts.size(); ++i) {
       if (totals != entry.totals[0] && plan.IsCopy(counts[i])) continue;  // A sum has no copies.
-      if (feed.member->positions[i] == GroupMember::kNotInGroup) continue;
       const std::uint64_t count = delta->counts[feed.member->positions[i]];
-      totals->AddCount(counts[i].slot, scale.Apply(count), SampledPart(count, *delta));
+      totals->on(0).AddCount(counts[i].slot, scale.Apply(count),
+                             SampledPart(count, estimate.sampled_share));
     }
   }
   return has_gap && !is_starved;
@@ -189,15 +193,29 @@ void DeltaAccumulator::ForEachStarvedGroup(absl::FunctionRef<void(std::size_t)> 
   }
 }
 
+void DeltaAccumulator::AddCalls(std::uint64_t calls, std::uint64_t packets) {
+  series_.calls.Add(calls);
+  series_.packets.Add(packets);
+  absl::InlinedVector<BundleTotals*, 8> served;  // Several entries may share a sum.
+  for (FedEntry& entry : entries_) {
+    for (BundleTotals* totals : entry.totals) {
+      if (pmu::Contains(served, totals)) continue;
+      served.push_back(totals);
+      totals->on(0).Add(kCalls, calls);
+      totals->on(0).Add(kPackets, packets);
+    }
+  }
+}
+
 void DeltaAccumulator::MarkGap() {
   for (FedEntry& entry : entries_) {
-    for (BundleTotals* totals : entry.totals) totals->MarkGap();
+    for (BundleTotals* totals : entry.totals) totals->on(0).MarkGap();
   }
 }
 
 void DeltaAccumulator::BeginAt(pmu::Nanos since) {
   for (FedEntry& entry : entries_) {
-    for (BundleTotals* totals : entry.totals) totals->EndChange(since, series_.packets.counts());
+    for (BundleTotals* totals : entry.totals) totals->EndChange(since, series_.packets.epoch());
   }
 }
 
@@ -209,15 +227,15 @@ void DeltaAccumulator::AddHealth(std::span<BundleHealth> bundles,
     const BundleTotals& totals = *entry.totals[0];
     if (!totals.is_starved()) {
       health.counting = 1;
-    } else if (totals.has_waited_long()) {
-      health.MarkMissing(starvation.lasting);
     } else {
-      health.MarkAwaiting(starvation.before_first_turn);
+      health.MarkMissing(totals.has_waited_long() ? starvation.lasting
+                                                  : starvation.before_first_turn);
     }
     if (!totals.is_too_short()) continue;
-    health.AddCaveat(absl::StrCat("the region ", pmu::Quoted(series_.labels->pairs.back().second),
-                                  " is too short to tell from the probe's own cost, so it has no "
-                                  "figure. Put more work between its begin and its end"));
+    health.flaws.Add({Cause::kTooShort,
+                      absl::StrCat("the region ", pmu::Quoted(series_.labels->pairs.back().second),
+                                   " is too short to tell from the probe's own cost, so it has no "
+                                   "figure. Put more work between its begin and its end")});
   }
 }
 

@@ -13,6 +13,13 @@
 
 namespace exporter {
 
+// What to report for a target's groups that get no counters.
+struct Starvation {
+  Reason lasting;            // The group has waited for longer than rotation takes.
+  Reason before_first_turn;  // It has never run, but may only be waiting for its turn.
+  Reason lost_turns;         // It ran, but far less than our own groups explain.
+};
+
 // Scales the deltas of one instance's groups for multiplexing, and adds them to the totals of its
 // series. While it exists, it counts as an instance of that series.
 class DeltaAccumulator {
@@ -23,19 +30,26 @@ class DeltaAccumulator {
   // A group that waits for the PMU in an instance's last reading does not make its series starved.
   enum class ReadKind { kOrdinary, kLast };
 
-  // `layout` and `store` must outlive it.
+  // For the deltas of a probe.
+  struct Estimate {
+    double
+        sampled_share;  // It has read around this share of the calls, and the deltas are for all.
+    std::span<const std::uint64_t>
+        own_costs;  // By group, the nanoseconds that they leave out for it.
+  };
+
+  // `layout` and `store` must outlive it. With a `domain`, the instance lies in that one alone.
   DeltaAccumulator(const GroupLayout& layout, std::span<const GroupSpec* const> groups,
-                   Series& series, SeriesStore& store);
+                   Series& series, SeriesStore& store, std::optional<std::size_t> domain = {});
   DeltaAccumulator(const DeltaAccumulator&) = delete;
   DeltaAccumulator& operator=(const DeltaAccumulator&) = delete;
   ~DeltaAccumulator();
 
-  // Also keeps the series' totals for the plans of one domain that have only the dataplane's
-  // events.
-  void AddGrouplessPlans(std::size_t domain);
-
   // It looks only at the deltas of the groups that the wanted bundles need.
-  void Add(const Deltas& deltas, ReadKind kind, const BundleChoice& wanted = {});
+  void Add(const Deltas& deltas, ReadKind kind, const BundleChoice& wanted = {},
+           const Estimate& estimate = {1, {}});
+  // For an instance that counts these itself, along with its groups.
+  void AddCalls(std::uint64_t calls, std::uint64_t packets);
 
   // Says that some work is missing from the deltas of this reading.
   void MarkGap();
@@ -48,8 +62,6 @@ class DeltaAccumulator {
 
   // Marks each bundle as counting or as starved, apart from those whose groups are lost.
   void AddHealth(std::span<BundleHealth> bundles, const Starvation& starvation) const;
-
-  Series& series() const { return series_; }
 
  private:
   // The counts of one part of a plan in one group.
@@ -79,10 +91,10 @@ class DeltaAccumulator {
     bool has_unplaced_wait = false;  // `time` lacks a wait that may belong to another kind of core.
   };
 
-  FedEntry& EntryOf(const GroupMember& member);
+  FedEntry& EntryOf(std::size_t index);
   // Returns whether the feed has a gap that no status of starvation will show.
   bool AddFeed(Feed& feed, const FedEntry& entry, const Deltas& deltas, ReadKind kind,
-               Times& times);
+               const Estimate& estimate, Times& times);
   std::uint64_t RunningOfHardware(const Deltas& deltas) const;
   Enabled EnabledInDomain(const FedEntry& entry, const pmu::GroupDelta& own,
                           const Deltas& deltas) const;

@@ -1,96 +1,54 @@
 #include "exporter/series/gaps.h"
 
-#include <algorithm>
-
 namespace exporter {
 
-using pmu::BundleStatus;
-
-void Gaps::SetBundles(const std::vector<std::shared_ptr<const Bundle>>& bundles) {
-  std::vector<OfBundle> next;
-  for (const auto& bundle : bundles) {
-    const auto known = std::ranges::find(bundles_, bundle->name, &OfBundle::name);
-    next.push_back(known != bundles_.end() ? *known : OfBundle{bundle->name, readings_, readings_});
-  }
-  bundles_ = std::move(next);
-}
-
-std::uint64_t Gaps::NoteReading(const std::set<std::string>& unread) {
-  ++readings_;
-  for (OfBundle& bundle : bundles_) {
-    if (!unread.contains(bundle.name)) bundle.last_reading = readings_;
-  }
-  return readings_;
-}
-
-void Gaps::MarkScraped(const BundleChoice& bundles) {
-  for (std::size_t i = 0; i < bundles_.size(); ++i) {
-    if (!bundles.Has(i)) continue;
-    bundles_[i].is_shown = bundles_[i].is_standing_shown = true;
-    bundles_[i].scraped_reading = bundles_[i].last_reading;
+void Gaps::Add(const Reasons& lost, pmu::Nanos now, const std::set<std::string>& bundles) {
+  for (const auto& [reason, instances] : lost) {
+    if (instances == 0) continue;
+    Record({reason, instances, bundles.empty() ? std::set<std::string>{""} : bundles, now}, now);
   }
 }
 
-void Gaps::Add(const Gap& gap, pmu::Nanos now) { AddWhereUnscraped(std::nullopt, gap, now); }
-
-void Gaps::AddToBundles(const std::set<std::string>& names, const Gap& gap, pmu::Nanos now) {
-  AddWhere([&](const OfBundle& bundle) { return names.contains(bundle.name); }, gap, now);
-}
-
-void Gaps::AddWhereUnscraped(std::optional<std::uint64_t> reading, const Gap& gap, pmu::Nanos now) {
-  AddWhere([&](const OfBundle& bundle) { return !reading || bundle.scraped_reading < *reading; },
-           gap, now);
-}
-
-void Gaps::AddWhere(absl::FunctionRef<bool(const OfBundle&)> lacks, const Gap& gap,
-                    pmu::Nanos now) {
-  if (gap.instances == 0 || std::ranges::none_of(bundles_, lacks)) return;
-  total_ += gap.instances;
-  for (OfBundle& bundle : bundles_) {
-    if (!lacks(bundle)) continue;
-    const std::size_t unshown = bundle.is_shown ? 0 : bundle.recent.instances;
-    bundle.recent = gap;
-    bundle.recent.instances += unshown;
-    bundle.recent_at = now;
-    bundle.is_shown = false;
+void Gaps::Record(const Loss& loss, pmu::Nanos now) {
+  total_ += loss.instances;
+  if (loss.reason.cause() != Cause::kUnscraped) last_at_ = now;
+  for (const std::string& bundle : loss.bundles) {
+    Loss& passed = passed_[{bundle, loss.reason.cause()}];
+    passed = {.reason = loss.reason, .since = std::max(passed.since, loss.since)};
   }
 }
 
-void Gaps::Follow(std::span<const BundleHealth> bundles, pmu::Nanos now) {
-  // A bundle that some kind of core cannot count ceases to be partial only by being taken away.
-  const auto lacks_some = std::find_if(bundles.begin(), bundles.end(), [](const BundleHealth& one) {
-    const BundleStatus cause = pmu::StatusOf(one.problem);
-    const bool can_pass = cause == BundleStatus::kPermission || cause == BundleStatus::kNoMatch;
-    return one.missing > 0 && (cause == BundleStatus::kFdLimit || (can_pass && one.counting > 0));
-  });
-  if (lacks_some == bundles.end()) {
-    AddWhere([](const OfBundle& bundle) { return !bundle.is_standing_shown; }, standing_, now);
-    standing_ = {};
-    return;
-  }
-  if (standing_.instances == 0) {
-    for (OfBundle& bundle : bundles_) bundle.is_standing_shown = false;
-  }
-  standing_ = {lacks_some->missing, lacks_some->problem};
-}
-
-std::size_t Gaps::AddTo(std::span<BundleHealth> bundles, pmu::Nanos now) {
-  std::size_t most = 0;
-  for (std::size_t i = 0; i < bundles.size(); ++i) {
-    OfBundle& gaps = bundles_.at(i);
-    if (gaps.is_shown && now - gaps.recent_at >= kShownFor) gaps.recent = {};
-    if (gaps.recent.instances == 0) continue;
-    BundleHealth& health = bundles[i];
-    if (gaps.recent.still_count && health.Status() != BundleStatus::kNoMatch) {
-      health.AddCaveat(std::string(gaps.recent.problem.message()));
-      continue;
+void Gaps::Follow(const std::map<std::string, const BundleHealth*>& bundles, pmu::Nanos now) {
+  std::set<Cause> holding;
+  for (const auto& [name, health] : bundles) {
+    if (health->counting > 0) have_counted_.insert(name);
+    for (const auto& [reason, instances] : health->problems) {
+      if (instances == 0 || !InfoOf(reason.cause()).leaves_gap || !have_counted_.contains(name))
+        continue;
+      Loss& loss = standing_.try_emplace(reason.cause(), Loss{reason, 0, {}, now}).first->second;
+      loss.instances = std::max(loss.instances, std::min(instances, health->missing));
+      loss.bundles.insert(name);
+      holding.insert(reason.cause());
     }
-    most = std::max(most, gaps.recent.instances);
-    if (health.counting == 0 && health.Status() != BundleStatus::kNoMatch) continue;
-    if (health.missing == 0) health.problem = gaps.recent.problem;
-    health.missing += gaps.recent.instances;
   }
-  return most;
+  for (auto next = standing_.begin(); next != standing_.end();) {
+    const auto loss = next++;
+    if (!holding.contains(loss->first)) Record(standing_.extract(loss).mapped(), now);
+  }
+}
+
+void Gaps::Forget(Cause cause) {
+  standing_.erase(cause);
+  std::erase_if(passed_, [&](const auto& passed) { return passed.first.second == cause; });
+}
+
+Reasons Gaps::Recent(const std::string& bundle, pmu::Nanos now) const {
+  Reasons recent;
+  for (const auto& [key, loss] : passed_) {
+    if ((!key.first.empty() && key.first != bundle) || now - loss.since >= shown_for_) continue;
+    recent.Add({key.second, "some earlier work is missing: ", loss.reason.message()});
+  }
+  return recent;
 }
 
 }  // namespace exporter

@@ -11,13 +11,15 @@ NamedValues& MetricEvaluator::ValuesOf(Part part) {
   const auto [known, is_new] = values_.try_emplace(part, plan_.host_values);
   NamedValues& values = known->second;
   if (!is_new) return values;
-  for (std::size_t i = 0; i < plan_.parts.size(); ++i) {
-    for (const PlannedCount& count : plan_.parts[i]) {
-      if (part ? *part != i : plan_.IsCopy(count)) continue;
-      const PlannedCounter& counter = plan_.counters[count.counter];
-      counts_.push_back({count.slot, counter.scale, &values[plan_.Definition(counter).name]});
-      if (counter.event.IsOfDataplane()) counts_.back().dataplane_event = counter.event.code[0];
-    }
+  const auto bind = [&](const PlannedCounter& counter, std::size_t slot) {
+    counts_.push_back({slot, counter.scale, &values[plan_.Definition(counter).name]});
+  };
+  for (const PlannedCounter& counter : plan_.counters) {
+    if (!part || counter.clock > 0) bind(counter, counter.index);
+  }
+  if (part) {
+    for (const PlannedCount& count : plan_.parts[*part])
+      bind(plan_.counters[count.counter], count.slot);
   }
   other_inputs_.insert(other_inputs_.end(), {{&FormulaInputs::seconds, &values["seconds"]},
                                              {&FormulaInputs::packets, &values["packets"]},
@@ -54,11 +56,7 @@ MetricEvaluator::BoundFormula MetricEvaluator::Bind(const Formula& formula, Name
 }
 
 void MetricEvaluator::Evaluate(const FormulaInputs& inputs, std::vector<double>& results) {
-  for (const CountInput& count : counts_) {
-    double factor = inputs.kernel_factor;
-    if (count.dataplane_event) factor = inputs.lacks_event[*count.dataplane_event] ? NAN : 1;
-    *count.value = static_cast<double>(inputs.counts[count.slot]) * count.scale * factor;
-  }
+  for (const CountInput& count : counts_) *count.value = inputs.counts[count.slot] * count.scale;
   for (const auto& [field, value] : other_inputs_) *value = inputs.*field;
   EvaluateFormulas(results);
 }

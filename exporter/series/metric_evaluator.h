@@ -9,20 +9,15 @@
 #include <vector>
 
 #include "exporter/plan/bundle_plan.h"
-#include "pmu/events/dataplane_events.h"
 
 namespace exporter {
 
 // The deltas over one time range, which formulas take as inputs. NaN means unknown.
 struct FormulaInputs {
-  std::span<const std::uint64_t> counts;  // By PlannedCount::slot.
+  std::span<const double> counts;  // By PlannedCount::slot, before their scale.
   double seconds = NAN;
   double packets = NAN;
   double calls = NAN;
-  // For a formula with the dataplane's events, all of the above cover the time that those do. This
-  // brings the kernel's counts to the same length of time.
-  double kernel_factor = 1;
-  pmu::ByDataplaneEvent<bool> lacks_event{};
 };
 
 // A plan's formulas, bound to their inputs. The plan must outlive it.
@@ -46,7 +41,6 @@ class MetricEvaluator {
     std::size_t slot;
     double scale;
     double* value;
-    std::optional<std::size_t> dataplane_event;
   };
   struct BoundFormula {
     const Formula* formula;

@@ -16,7 +16,8 @@ enum class TimeRange {
   kLatest,      // Both cover the time between the last two readings.
 };
 
-// A bundle's totals at one moment: these fields, and then a count for each of Bundle::counters.
+// Totals at one moment: these fields, and then a count for each slot of a plan. The epoch is that
+// of the packets, as in ReportedCount.
 using Record = std::span<const std::uint64_t>;
 enum RecordField : std::size_t { kTime, kEpoch, kPackets, kCalls, kEnabled, kRunning, kCounts };
 
@@ -58,14 +59,6 @@ class ReadingHistory {
   void RestartAll() {
     for (const TimeRange range : {TimeRange::kWindow, TimeRange::kSinceReset, TimeRange::kLatest})
       Restart(range);
-  }
-
-  // Adds to every record, so that the difference from a later one leaves these out.
-  void Discount(std::uint64_t packets, std::uint64_t calls) {
-    for (std::size_t start = 0; start < records_.size(); start += width_) {
-      records_[start + kPackets] += packets;
-      records_[start + kCalls] += calls;
-    }
   }
 
   Record latest() const { return At(kLatest); }

@@ -15,28 +15,61 @@ BundleTotals& Series::TotalsFor(std::size_t layout_entry,
   return entries.emplace_back(Entry{layout_entry, BundleTotals(plan)}).totals;
 }
 
+const ReportedCount& Series::Reported(const std::string& source, const std::string& event) const {
+  static const ReportedCount kNeverReported;
+  const auto counts = reported.find(source);
+  return counts != reported.end() && counts->second.contains(event) ? counts->second.at(event)
+                                                                    : kNeverReported;
+}
+
+bool Series::HasAnyEventOf(const BundlePlan& plan) const {
+  return std::ranges::any_of(plan.counters, [&](const PlannedCounter& counter) {
+    if (counter.clock == 0) return false;
+    const ReportedCount& count = Reported(counter.event.source, plan.ReportedName(counter));
+    return instances > 0 ? count.is_known() : count.was_ever_known();
+  });
+}
+
+Reason Series::ProblemOfEvents(const BundlePlan& plan) const {
+  if (plan.reporters.empty() || instances == 0) return {};
+  const bool has_none = plan.parts.empty() && !HasAnyEventOf(plan);
+  Reason problem;
+  for (const PlannedCounter& counter : plan.counters) {
+    if (counter.clock > 0 && (has_none || !plan.Definition(counter).optional))
+      problem.Update(Reported(counter.event.source, plan.ReportedName(counter)).problem());
+  }
+  return problem;
+}
+
 Series& SeriesStore::SeriesFor(const std::shared_ptr<const Labels>& labels,
-                               const std::string& packet_key) {
+                               const std::string& key) {
   Series& series = by_labels_[labels->text];
-  if (series.labels == nullptr) series = {.labels = labels, .packet_key = packet_key};
+  if (series.labels == nullptr) series = {.labels = labels, .key = key};
   series.ended_at.reset();
-  series.final_reading.reset();
+  series.final_snapshot = kNoSnapshot;
   return series;
 }
 
+void SeriesStore::NoteIfUnscraped(const Series& series, const char* message, pmu::Nanos now) {
+  std::set<std::string> bundles;
+  for (const auto& [layout_entry, totals] : series.entries) {
+    if (!is_delivered_(totals.plan().bundle->name, series.first_snapshot, series.final_snapshot))
+      bundles.insert(totals.plan().bundle->name);
+  }
+  if (!bundles.empty()) gaps_.Add({{Cause::kUnscraped, message}, 1}, now, bundles);
+}
+
 void SeriesStore::Drop(const Series& series, pmu::Nanos now) {
-  gaps_.AddWhereUnscraped(
-      series.final_reading,
-      {1, pmu::Problem(pmu::BundleStatus::kFdLimit,
-                       "a series that had ended made room for another before a scrape got "
-                       "its last counts. Raise max_series and max_instances")},
-      now);
+  NoteIfUnscraped(series,
+                  "a series that had ended made room for another before a scrape got its last "
+                  "counts. Raise max_series and max_instances",
+                  now);
   by_labels_.erase(by_labels_.find(series.labels->text));
 }
 
-bool SeriesStore::MakeRoom(std::size_t wanted, pmu::Nanos now) {
-  const auto has_room = [&] { return by_labels_.size() + wanted <= retention_.max_label_sets; };
-  if (has_room() || !may_have_ended_series_) return has_room();
+// Drops series without an instance, the oldest first, until the others are within the limit.
+void SeriesStore::MakeRoom(pmu::Nanos now) {
+  if (by_labels_.size() <= retention_.max_label_sets) return;
   std::vector<const Series*> ended;
   for (const auto& [text, series] : by_labels_) {
     if (series.ended_at) ended.push_back(&series);
@@ -44,80 +77,83 @@ bool SeriesStore::MakeRoom(std::size_t wanted, pmu::Nanos now) {
   std::stable_sort(ended.begin(), ended.end(),
                    [](const Series* a, const Series* b) { return a->ended_at < b->ended_at; });
   for (const Series* series : ended) {
-    if (has_room()) return true;
-    Drop(*series, now);
+    if (by_labels_.size() > retention_.max_label_sets) Drop(*series, now);
   }
-  may_have_ended_series_ = false;
-  return has_room();
 }
 
 void SeriesStore::DropExpired(pmu::Nanos now) {
   if (!may_have_ended_series_) return;
   may_have_ended_series_ = false;
-  std::erase_if(by_labels_, [&](const auto& labelled) {
-    const std::optional<pmu::Nanos>& ended_at = labelled.second.ended_at;
-    const bool has_expired = ended_at && now - *ended_at >= retention_.linger;
-    may_have_ended_series_ |= ended_at && !has_expired;
+  for (auto next = by_labels_.begin(); next != by_labels_.end();) {
+    Series& series = next->second;
+    const bool is_pinned = !series.pin.expired();
+    if (series.ended_at && is_pinned) series.ended_at = now;
+    const bool has_expired =
+        series.ended_at && !is_pinned && now - *series.ended_at >= retention_.linger;
+    may_have_ended_series_ |= series.ended_at && !has_expired;
     if (has_expired && retention_.linger > pmu::Nanos{}) {
-      gaps_.AddWhereUnscraped(
-          labelled.second.final_reading,
-          {1, pmu::Problem(pmu::BundleStatus::kNoMatch,
-                           "a series ended, and no scrape came in time for its last counts. "
-                           "Make linger longer than the scrape interval")},
-          now);
+      NoteIfUnscraped(series,
+                      "a series ended, and no scrape came in time for its last counts. Make linger "
+                      "longer than two scrape intervals",
+                      now);
     }
-    return has_expired;
-  });
+    next = has_expired ? by_labels_.erase(next) : std::next(next);
+  }
 }
 
 void SeriesStore::EndChange(pmu::Nanos now) {
+  has_changed_ = false;
   ForEachSeries([&](Series& series) {
-    if (series.instances == 0 && !series.is_pinned && !series.ended_at) {
+    if (series.instances == 0 && !series.ended_at) {
       series.ended_at = now;
       may_have_ended_series_ = true;
     }
-    if (Lingers(series) && series.dataplane != nullptr) series.dataplane->Linger();
     for (auto& [layout_entry, totals] : series.entries) {
       if (Lingers(series)) {
         totals.Linger();
       } else {
-        totals.EndChange(now, series.packets.counts());
+        totals.EndChange(now, series.packets.epoch());
       }
     }
   });
   DropExpired(now);
-  MakeRoom(0, now);
+  MakeRoom(now);
 }
 
-void SeriesStore::EndReading(pmu::Nanos now, pmu::Nanos window,
+void SeriesStore::EndReading(pmu::Nanos now, pmu::Nanos window, std::uint64_t snapshot,
                              const std::set<std::string>& unread) {
   DropExpired(now);
   turns_ = next_turns_;
-  const std::uint64_t reading = gaps_.NoteReading(unread);
   ForEachSeries([&](Series& series) {
-    series.was_read = true;
-    if (series.instances > 0) {
-      series.final_reading.reset();
-    } else if (!series.final_reading) {
-      series.final_reading = reading;
-    }
-    bool reads_dataplane = unread.empty();
+    series.first_snapshot = std::min(series.first_snapshot, snapshot);
+    series.final_snapshot =
+        series.instances > 0 ? kNoSnapshot : std::min(series.final_snapshot, snapshot);
     for (auto& [layout_entry, totals] : series.entries) {
-      if (!unread.empty() && unread.contains(totals.plan().bundle->name)) continue;
-      totals.EndReading(now, series.packets.counts(), window);
-      reads_dataplane |= totals.plan().has_dataplane_events;
+      const std::string& bundle = totals.plan().bundle->name;
+      if (!unread.empty() && unread.contains(bundle)) continue;
+      if (!totals.plan().bounds.empty()) {
+        // A sum holds the breach of one of its parts again.
+        const bool is_sum = totals.plan().extent != BundlePlan::Extent::kDomain;
+        gaps_.Add({totals.CheckBounds(now, series.instances), is_sum ? 0U : 1U}, now, {bundle});
+      }
+      totals.EndReading(now, series.packets.epoch(), window);
     }
-    if (series.dataplane != nullptr && reads_dataplane) series.dataplane->EndReading(window);
   });
 }
 
 void SeriesStore::Reset(const std::set<std::string>& bundles) {
   ForEachSeries([&](Series& series) {
     for (auto& [layout_entry, totals] : series.entries) {
-      if (!bundles.contains(totals.plan().bundle->name)) continue;
-      totals.Reset();
-      if (totals.plan().has_dataplane_events && series.dataplane != nullptr)
-        series.dataplane->Reset();
+      if (bundles.contains(totals.plan().bundle->name)) totals.Reset();
+    }
+  });
+}
+
+void SeriesStore::BreakReports(Cause why_no_packets) {
+  ForEachSeries([&](Series& series) {
+    series.packets.Break(why_no_packets);
+    for (auto& [source, counts] : series.reported) {
+      for (auto& [event, count] : counts) count.Break(Cause::kJustStarted);
     }
   });
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <functional>
 #include <list>
 #include <map>
 #include <memory>
@@ -10,11 +11,14 @@
 #include <string>
 
 #include "exporter/discover/labels.h"
+#include "exporter/series/admission.h"
 #include "exporter/series/bundle_totals.h"
-#include "exporter/series/dataplane_totals.h"
 #include "exporter/series/gaps.h"
+#include "exporter/series/reported_count.h"
 
 namespace exporter {
+
+inline constexpr std::uint64_t kNoSnapshot = UINT64_MAX;
 
 // All that is kept for the instances that share one set of labels.
 struct Series {
@@ -24,18 +28,28 @@ struct Series {
   };
 
   std::shared_ptr<const Labels> labels;
-  std::shared_ptr<const Labels> info;  // Those of its series in pmu_SCOPE_info, if it has one.
-  std::string packet_key;              // Its name in PacketReading::by_instance.
-  int instances = 0;
-  std::uint32_t owner = 0;  // For a region, the user whose program reports it.
-  bool is_pinned = false;   // It is kept without any instance, as its backend expects one back.
-  bool was_read = false;    // It has been in a reading.
-  // The number of the first reading that held all of its counts. None while it has an instance.
-  std::optional<std::uint64_t> final_reading;
-  std::optional<pmu::Nanos> ended_at;  // Since when it has had no instance, and no pin.
-  PacketTotal packets;
-  std::unique_ptr<DataplaneTotals> dataplane;  // Null until a bundle has such events.
   std::list<Entry> entries;
+  int instances = 0;
+  uid_t user = 0;  // That of its last instance.
+  // The numbers of the first snapshot that can have it, and of the first with all of its counts.
+  std::uint64_t first_snapshot = kNoSnapshot;
+  std::uint64_t final_snapshot = kNoSnapshot;
+  std::shared_ptr<const Labels> info;  // Those of its series in pmu_SCOPE_info, if it has one.
+
+  ReportedCount packets{Cause::kNoPacketSource};
+  ReportedCount calls;
+  std::uint64_t birth_of_packets = 0;  // As Totals::BirthOf.
+  // By source and event. The source's time has the empty name.
+  std::map<std::string, std::map<std::string, ReportedCount>> reported;
+  std::string key;  // Its name in a Report.
+
+  std::weak_ptr<const void> pin;       // While that exists, an instance is expected back.
+  std::optional<pmu::Nanos> ended_at;  // Since when it has had no instance, and no pin.
+
+  const ReportedCount& Reported(const std::string& source, const std::string& event) const;
+  // Why the plan cannot count here, if a reported counter that it cannot do without is absent.
+  Reason ProblemOfEvents(const BundlePlan& plan) const;
+  bool HasAnyEventOf(const BundlePlan& plan) const;
 
   // The totals that the plan's bundle already has here, or else new ones.
   BundleTotals& TotalsFor(std::size_t layout_entry, const std::shared_ptr<const BundlePlan>& plan);
@@ -56,8 +70,7 @@ struct LostTurns {
 };
 
 // A target's series. They outlast groups, so totals survive a reload and a stop. The store never
-// drops a series that has an instance or is pinned, nor totals that are fed, so backends may point
-// to those.
+// drops a series that has an instance nor totals that are fed, so sources may point to those.
 class SeriesStore {
  public:
   // Puts cpu="2" before cpu="10".
@@ -68,23 +81,34 @@ class SeriesStore {
   };
   using SeriesByLabels = std::map<std::string, Series, NaturalOrder>;
 
+  // Whether the scrapers of a bundle have had the totals of a series with these two snapshots.
+  using DeliveryTest =
+      std::function<bool(const std::string& bundle, std::uint64_t first, std::uint64_t final)>;
+
+  explicit SeriesStore(DeliveryTest is_delivered = [](auto&&...) { return true; })
+      : is_delivered_(std::move(is_delivered)) {}
+
   // Makes the series if it is new.
-  Series& SeriesFor(const std::shared_ptr<const Labels>& labels, const std::string& packet_key);
+  Series& SeriesFor(const std::shared_ptr<const Labels>& labels, const std::string& key);
+  // An instance has started or ended, so EndChange is due.
+  void NoteChange() { has_changed_ = true; }
+  bool has_changed() const { return has_changed_; }
 
   void set_retention(const Retention& retention) { retention_ = retention; }
   bool Lingers(const Series& series) const { return retention_.lingers && series.instances == 0; }
 
-  // Drops series that linger, the oldest first, until `wanted` more fit. Returns whether they do.
-  bool MakeRoom(std::size_t wanted, pmu::Nanos now);
-  // For a series that has no instance and is not pinned.
+  // For a series that has no instance.
   void Drop(const Series& series, pmu::Nanos now);
 
   // Both drop the series that have lingered long enough. The first also gives the totals that have
   // begun to count their baseline. The totals of `unread` bundles stay as of their last reading.
   void EndChange(pmu::Nanos now);
-  void EndReading(pmu::Nanos now, pmu::Nanos window, const std::set<std::string>& unread = {});
+  void EndReading(pmu::Nanos now, pmu::Nanos window, std::uint64_t snapshot = 1,
+                  const std::set<std::string>& unread = {});
 
   void Reset(const std::set<std::string>& bundles);
+  // The next reports will not follow on from the last ones.
+  void BreakReports(Cause why_no_packets);
   void DropBundlesOtherThan(const std::set<std::string>& bundles);
 
   // A group of the target should run for at least one in so many turns. Until the next reading has
@@ -97,6 +121,7 @@ class SeriesStore {
   LostTurns& lost_turns() { return lost_turns_; }
 
   Gaps& gaps() { return gaps_; }
+  Admission& admission() { return admission_; }  // For instances that need no descriptors.
   SeriesByLabels& by_labels() { return by_labels_; }
   const SeriesByLabels& by_labels() const { return by_labels_; }
 
@@ -112,10 +137,15 @@ class SeriesStore {
   }
 
  private:
+  void MakeRoom(pmu::Nanos now);
   void DropExpired(pmu::Nanos now);
+  void NoteIfUnscraped(const Series& series, const char* message, pmu::Nanos now);
 
+  const DeliveryTest is_delivered_;
   Retention retention_;
   Gaps gaps_;
+  Admission admission_;
+  bool has_changed_ = false;
   std::size_t turns_ = 1;
   std::size_t next_turns_ = 1;
   LostTurns lost_turns_;

@@ -1,71 +1,71 @@
 #include "exporter/series/table_builder.h"
 
-#include <map>
-#include <utility>
+#include <cmath>
 
 namespace exporter {
 namespace {
 
-// What a history has gained over one TimeRange.
-class Gain {
- public:
-  // The window of a series that lingers is empty, so it has no gauges.
-  Gain(const ReadingHistory& history, TimeRange range, bool is_lingering)
-      : latest_(history.latest()),
-        baseline_(is_lingering && range == TimeRange::kWindow ? latest_ : history.Baseline(range)),
-        shows_totals_(range == TimeRange::kWindow) {}
+// A thread's counts on one kind of core cover only part of its work, and so do those of a sum that
+// lacks some instances. They must not be set against all of the packets, or of another source's
+// counts.
+Cause WhyNotWhole(const BundlePlan& plan, const TargetKind& kind, bool lacks_instances) {
+  if (lacks_instances && plan.extent != BundlePlan::Extent::kDomain)
+    return Cause::kInstancesMissing;
+  return plan.core_type.empty() || kind.is_hardware ? Cause::kNone : Cause::kOneCoreType;
+}
 
-  std::uint64_t Delta(std::size_t field) const { return latest_[field] - baseline_[field]; }
-  std::uint64_t Shown(std::size_t field) const {
-    return shows_totals_ ? latest_[field] : Delta(field);
+// A row is left out where a counter that it needs is absent, or where no source has given it any.
+bool HasRow(const Series& series, const BundlePlan& plan, Cause why_not_whole) {
+  const bool takes_events = !plan.reporters.empty() && why_not_whole != Cause::kOneCoreType;
+  if (takes_events && !series.ProblemOfEvents(plan).ok()) return false;
+  if (takes_events && series.HasAnyEventOf(plan)) return true;
+  return !plan.parts.empty() &&
+         (plan.extent != BundlePlan::Extent::kTarget || series.packets.is_known());
+}
+
+void AddPackets(Series& series, bool lingers, std::uint64_t snapshot, TargetReport& report) {
+  if (lingers ? !series.packets.was_ever_known() : !series.packets.is_known()) return;
+  if (series.birth_of_packets == 0) series.birth_of_packets = snapshot;
+  const Count packets{series.packets.total(), series.birth_of_packets};
+  if (series.labels->pairs.empty()) {
+    report.total_packets = packets;
+  } else {
+    report.packets.push_back({series.labels, packets, {series.calls.total(), packets.birth}});
   }
-  double Seconds() const { return static_cast<double>(Delta(kTime)) / 1e9; }
-
-  // A row without counts. `why_not_whole` says why they do not cover the work for all of the
-  // packets, if they do not.
-  Table::Row Row(Scope scope, Absence why_not_whole = Absence::kNone) const {
-    const Absence why_no_packets = why_not_whole != Absence::kNone ? why_not_whole : WhyNoPackets();
-    const bool has_packets =
-        why_no_packets == Absence::kNone || why_no_packets == Absence::kNoPackets;
-    const bool has_calls = has_packets && scope == Scope::kRegion;
-    const auto enabled = static_cast<float>(Delta(kEnabled));
-    return {.enabled = Shown(kEnabled),
-            .running = Shown(kRunning),
-            .seconds = Seconds(),
-            .packets = has_packets ? static_cast<double>(Delta(kPackets)) : NAN,
-            .calls = has_calls ? static_cast<double>(Delta(kCalls)) : NAN,
-            .coverage = enabled > 0 ? static_cast<float>(Delta(kRunning)) / enabled : NAN,
-            .why_no_packets = why_no_packets};
-  }
-
- private:
-  Absence WhyNoPackets() const {
-    if (latest_[kEpoch] == 0) return Absence::kPacketsUnknown;
-    if (latest_[kEpoch] != baseline_[kEpoch]) return Absence::kPacketsRestarted;
-    return Delta(kPackets) == 0 ? Absence::kNoPackets : Absence::kNone;
-  }
-
-  const Record latest_;
-  const Record baseline_;
-  const bool shows_totals_;
-};
-
-Absence WhyNoRatios(const BundleTotals& totals, const Gain& gain) {
-  if (totals.is_too_short()) return Absence::kTooShort;
-  const bool only_waited = gain.Delta(kEnabled) > 0 && gain.Delta(kRunning) == 0;
-  if (totals.is_starved() || only_waited) return Absence::kNotScheduled;
-  if (totals.had_gap()) return Absence::kGap;
-  return gain.Seconds() > 0 ? Absence::kNone : Absence::kJustStarted;
 }
 
 }  // namespace
 
-TableBuilder::TableBuilder(std::shared_ptr<const GroupLayout> layout, bool raw_counts)
-    : layout_(std::move(layout)), raw_counts_(raw_counts), evaluators_(layout_->entries.size()) {}
+TableBuilder::Formulas::Formulas(const BundlePlan& plan) : evaluator(plan) {
+  for (const PlannedMetric& planned : plan.metrics) {
+    std::set<std::string> names;
+    AddInputs(planned.metric->formula, plan.terms, names);
+    Needs& of_metric = needs.emplace_back(
+        Needs{.packets = names.erase("packets") > 0, .calls = names.erase("calls") > 0});
+    names.erase("seconds");
+    for (std::size_t i = 0; i < plan.counters.size(); ++i) {
+      if (names.erase(plan.Definition(plan.counters[i]).name) > 0) of_metric.counters.push_back(i);
+    }
+    of_metric.unknown_input = std::ranges::any_of(names, [&](const std::string& name) {
+      const auto value = plan.host_values.find(name);
+      return !plan.terms.contains(name) &&
+             (value == plan.host_values.end() || std::isnan(value->second));
+    });
+    clocks.insert(planned.clock);
+  }
+}
 
-void TableBuilder::AddTables(const SeriesStore& store, TimeRange range, const BundleChoice& bundles,
-                             TargetReport& report) {
-  std::vector<Table> tables(layout_->entries.size());
+double TableBuilder::Gain::IfPacketsAreKnown(RecordField field) const {
+  const bool are_known = why_no_packets == Cause::kNone || why_no_packets == Cause::kNoPackets;
+  return are_known ? static_cast<double>(Of(field)) : NAN;
+}
+
+TableBuilder::TableBuilder(std::shared_ptr<const GroupLayout> layout, bool raw_counts)
+    : layout_(std::move(layout)), raw_counts_(raw_counts), formulas_(layout_->entries.size()) {}
+
+void TableBuilder::AddTables(SeriesStore& store, const Request& request, TargetReport& report) {
+  std::vector<Table> tables;
+  for (const GroupLayout::Entry& entry : layout_->entries) tables.push_back({entry.plan});
   std::map<const BundlePlan*, std::optional<std::size_t>> successors;
   const auto place_of = [&](const Series::Entry& entry) -> std::optional<std::size_t> {
     if (entry.totals.is_fed() && entry.totals.was_read()) return entry.layout_entry;
@@ -73,31 +73,31 @@ void TableBuilder::AddTables(const SeriesStore& store, TimeRange range, const Bu
     const auto [known, is_new] = successors.try_emplace(&entry.totals.plan());
     return is_new ? known->second = EntryThatFits(entry.totals) : known->second;
   };
-  const auto add_rows = [&](const Series& series) {
-    for (const Series::Entry& entry : series.entries) {
-      const std::optional<std::size_t> place = place_of(entry);
-      if (!place || !bundles.Has(layout_->entries[*place].bundle)) continue;
-      const BundleReport& bundle = report.bundles[layout_->entries[*place].bundle];
-      AddRow(series, entry.totals, *place, range, bundle.missing > 0, tables[*place]);
-    }
-  };
-  // A probe counts packets only while it has groups, so a stopped target reports none.
+  // Its lead source counts packets only while some bundle counts, so a stopped target has none.
   const bool counts_packets =
-      layout_->scope != Scope::kRegion || !layout_->groups.empty() || !layout_->groupless.empty();
-  for (const auto& [text, series] : store.by_labels()) {
-    add_rows(series);
+      !layout_->kind->has_calls || !layout_->groups.empty() || !layout_->reported.empty();
+  store.ForEachSeries([&](Series& series) {
+    for (Series::Entry& entry : series.entries) {
+      const std::optional<std::size_t> place = place_of(entry);
+      if (!place || !request.bundles.Has(layout_->entries[*place].bundle)) continue;
+      Table& table = tables[*place];
+      const pmu::Nanos window_start(
+          entry.totals.on(0).history().Baseline(TimeRange::kWindow)[kTime]);
+      const Cause why_not_whole =
+          WhyNotWhole(*table.plan, *layout_->kind,
+                      report.bundles[layout_->entries[*place].bundle].health.missing > 0 ||
+                          store.gaps().HasAfter(window_start));
+      if (!HasRow(series, *table.plan, why_not_whole)) continue;
+      FindGains(series, entry.totals, request.range, why_not_whole);
+      AddCounts(series, entry.totals, request, table);
+      if (formulas_[*place] == nullptr) formulas_[*place] = std::make_unique<Formulas>(*table.plan);
+      AddMetrics(*formulas_[*place], table);
+    }
     if (series.info != nullptr) report.infos.push_back(series.info);
-    const PacketCounts counts =
-        store.Lingers(series) ? series.packets.last_counts() : series.packets.counts();
-    if (counts.epoch != 0 && counts_packets) report.packets.push_back({series.labels, counts});
-  }
-  add_rows(store.whole_target());
-  if (const PacketCounts counts = store.whole_target().packets.counts(); counts.epoch != 0)
-    report.total_packets = counts.packets;
-  for (std::size_t i = 0; i < tables.size(); ++i) {
-    tables[i].plan = layout_->entries[i].plan;
+    if (counts_packets) AddPackets(series, store.Lingers(series), request.snapshot, report);
+  });
+  for (std::size_t i = 0; i < tables.size(); ++i)
     report.bundles[layout_->entries[i].bundle].tables.push_back(std::move(tables[i]));
-  }
 }
 
 // Totals that linger may be of an earlier layout. They show while their bundle counts the same.
@@ -109,95 +109,143 @@ std::optional<std::size_t> TableBuilder::EntryThatFits(const BundleTotals& total
   return std::nullopt;
 }
 
-void TableBuilder::AddRow(const Series& series, const BundleTotals& totals, std::size_t entry,
-                          TimeRange range, bool is_partial, Table& table) {
-  const BundlePlan& plan = *layout_->entries[entry].plan;
-  // A thread's counts on one kind of core cover only part of its work, and so do those of a sum
-  // that lacks some instances. They must not be set against all of the packets or of the
-  // dataplane's ticks.
-  const bool is_one_kind_of_core = !plan.core_type.empty() && layout_->scope != Scope::kCpu;
-  Absence why_not_whole = is_one_kind_of_core ? Absence::kOneCoreType : Absence::kNone;
-  if (is_partial && plan.extent != BundlePlan::Extent::kDomain)
-    why_not_whole = Absence::kInstancesMissing;
-  const DataplaneTotals* dataplane =
-      plan.has_dataplane_events && !is_one_kind_of_core ? series.dataplane.get() : nullptr;
-  if (dataplane != nullptr && !dataplane->ProblemFor(plan).ok()) return;
-  const bool has_source = (dataplane != nullptr && dataplane->HasAnyOf(plan)) ||
-                          (plan.has_kernel_events && series.packets.counts().epoch != 0);
-  if (!has_source && (plan.extent == BundlePlan::Extent::kTarget || !plan.has_kernel_events))
-    return;
-
-  const Gain gain(totals.history(), range, totals.is_lingering());
-  Table::Row& row = table.rows.emplace_back(gain.Row(layout_->scope, why_not_whole));
-  row.labels = series.labels;
-  row.instances = series.instances;
-  row.why_no_ratios = WhyNoRatios(totals, gain);
-  // A gap has just restarted the other ranges, whose counts would be false zeros.
-  row.has_kernel_counts = !totals.is_starved() && !totals.is_too_short() &&
-                          (range == TimeRange::kWindow || !totals.had_gap());
-  for (const PlannedCounter& counter : plan.counters) {
-    table.counts.push_back(gain.Shown(kCounts + counter.index));
-    if (raw_counts_) table.raw_counts.push_back(totals.raw_count(counter.index));
-  }
-  deltas_.clear();
-  for (std::size_t slot = 0; slot < plan.slots; ++slot)
-    deltas_.push_back(gain.Delta(kCounts + slot));
-  const bool has_ratios = row.why_no_ratios == Absence::kNone;
-  if (has_ratios && !plan.metrics.empty()) {
-    EvaluatorOf(entry).Evaluate(
-        {deltas_, row.seconds, row.packets, row.calls, 1, {true, true, true}}, table.metrics);
-  } else {
-    table.metrics.insert(table.metrics.end(), plan.metrics.size(), NAN);
-  }
-  if (dataplane == nullptr) return;
-  AddDataplaneFigures(*dataplane, entry, range, totals.is_lingering(),
-                      has_ratios && why_not_whole == Absence::kNone ? row.seconds : NAN, table);
-}
-
-// Completes the table's last row. `deltas_` has the kernel's counts, which cover `kernel_seconds`.
-void TableBuilder::AddDataplaneFigures(const DataplaneTotals& dataplane, std::size_t entry,
-                                       TimeRange range, bool is_lingering, double kernel_seconds,
-                                       Table& table) {
-  const BundlePlan& plan = *layout_->entries[entry].plan;
-  const Gain gain(dataplane.history(), range, is_lingering);
-  const Table::Row own = gain.Row(layout_->scope);
-  Table::Row& row = table.rows.back();
-  if (!plan.has_kernel_events) {
-    Table::Row of_kernel = std::exchange(row, own);
-    row.labels = std::move(of_kernel.labels);
-    row.instances = of_kernel.instances;
-  }
-  row.why_no_dataplane_ratios = own.seconds > 0 ? own.why_no_packets : Absence::kAwaitsDataplane;
-  FormulaInputs inputs{deltas_, own.seconds, own.packets, own.calls, own.seconds / kernel_seconds};
-  for (std::size_t event = 0; event < pmu::kDataplaneEvents; ++event) {
-    row.has_dataplane_count[event] = dataplane.Has(event);
-    inputs.lacks_event[event] = !dataplane.Has(event);
-  }
-  const std::size_t first_cell = table.counts.size() - plan.counters.size();
-  for (const std::vector<PlannedCount>& part : plan.parts) {
-    for (const PlannedCount& count : part) {
-      const pmu::Event& event = plan.counters[count.counter].event;
-      if (!event.IsOfDataplane()) continue;
-      const std::size_t field = kCounts + event.code[0];
-      deltas_[count.slot] = gain.Delta(field);
-      table.counts[first_cell + count.counter] = gain.Shown(field);
-      if (raw_counts_)
-        table.raw_counts[first_cell + count.counter] = dataplane.history().latest()[field];
+void TableBuilder::FindGains(const Series& series, const BundleTotals& totals, TimeRange range,
+                             Cause why_not_whole) {
+  const BundlePlan& plan = totals.plan();
+  gains_.clear();
+  for (std::size_t clock = 0; clock <= plan.reporters.size(); ++clock) {
+    const ReadingHistory& history = totals.on(clock).history();
+    // The window of a series that lingers is empty, so it has no gauges.
+    const bool is_empty = totals.is_lingering() && range == TimeRange::kWindow;
+    Gain& gain = gains_.emplace_back(
+        Gain{history.latest(), is_empty ? history.latest() : history.Baseline(range)});
+    if (clock == 0 || why_not_whole == Cause::kOneCoreType) gain.why_not_whole = why_not_whole;
+    const bool only_waited = gain.Of(kEnabled) > 0 && gain.Of(kRunning) == 0;
+    if (clock == 0 && totals.is_too_short()) {
+      gain.why_no_ratios = Cause::kTooShort;
+    } else if (clock == 0 && (totals.is_starved() || only_waited)) {
+      gain.why_no_ratios = Cause::kNotScheduled;
+    } else if (totals.on(clock).had_gap()) {
+      gain.why_no_ratios = Cause::kGap;
+    } else if (gain.Of(kTime) == 0) {
+      gain.why_no_ratios = clock == 0 ? Cause::kJustStarted : Cause::kAwaitsDataplane;
+    }
+    const ReportedCount& packets =
+        clock == 0 ? series.packets
+                   : series.Reported(plan.reporters[clock - 1]->source, kPacketCount);
+    if (packets.why_unknown() == Cause::kNoPacketSource || gain.why_not_whole != Cause::kNone) {
+      gain.why_no_packets = packets.why_unknown() == Cause::kNoPacketSource ? Cause::kNoPacketSource
+                                                                            : gain.why_not_whole;
+    } else if (gain.latest[kEpoch] == 0) {
+      gain.why_no_packets = packets.is_known() ? Cause::kPacketsRestarted : packets.why_unknown();
+    } else if (gain.Of(kEpoch) != 0) {
+      gain.why_no_packets = Cause::kPacketsRestarted;
+    } else if (gain.Of(kPackets) == 0) {
+      gain.why_no_packets = Cause::kNoPackets;
     }
   }
-  std::vector<double> values;
-  EvaluatorOf(entry).Evaluate(inputs, values);
-  for (std::size_t i = 0; i < values.size(); ++i) {
-    if (plan.metrics[i].uses_dataplane)
-      table.metrics[table.metrics.size() - values.size() + i] = own.seconds > 0 ? values[i] : NAN;
+}
+
+void TableBuilder::AddCounts(const Series& series, BundleTotals& totals, const Request& request,
+                             Table& table) {
+  const BundlePlan& plan = *table.plan;
+  const bool shows_totals = request.range == TimeRange::kWindow;
+  const auto shown = [&](const Gain& gain, std::size_t field) {
+    return shows_totals ? gain.latest[field] : gain.Of(field);
+  };
+  const Gain& first = gains_[plan.FirstClock()];
+  const std::uint64_t birth = totals.Birth(request.snapshot);
+  const auto enabled = static_cast<float>(first.Of(kEnabled));
+  table.rows.push_back(
+      {.labels = series.labels,
+       .enabled = {shown(first, kEnabled), birth},
+       .running = {shown(first, kRunning), birth},
+       .seconds = first.Seconds(),
+       .packets = first.IfPacketsAreKnown(kPackets),
+       .calls = layout_->kind->has_calls ? first.IfPacketsAreKnown(kCalls) : NAN,
+       .coverage = enabled > 0 ? static_cast<float>(first.Of(kRunning)) / enabled : NAN,
+       .instances = series.instances,
+       .why_no_packets = first.why_no_packets});
+  // A gap has just restarted the other ranges, whose counts would be false zeros.
+  const bool groups_have_counts =
+      !totals.is_starved() && !totals.is_too_short() && (shows_totals || !totals.on(0).had_gap());
+  for (const PlannedCounter& counter : plan.counters) {
+    Cause cause = groups_have_counts ? Cause::kNone : gains_[0].why_no_ratios;
+    if (counter.clock > 0) {
+      const ReportedCount& count =
+          series.Reported(counter.event.source, plan.ReportedName(counter));
+      cause = totals.is_lingering() && count.was_ever_known() ? Cause::kNone : count.why_unknown();
+      if (gains_[counter.clock].why_not_whole != Cause::kNone)
+        cause = gains_[counter.clock].why_not_whole;
+    }
+    Totals& own = totals.on(counter.clock);
+    table.counts.push_back(
+        {shown(gains_[counter.clock], kCounts + counter.index),
+         cause == Cause::kNone ? own.BirthOf(counter.index, request.snapshot) : 0});
+    table.count_causes.push_back(cause);
+    if (raw_counts_) table.raw_counts.push_back(own.raw_count(counter.index));
   }
 }
 
-MetricEvaluator& TableBuilder::EvaluatorOf(std::size_t entry) {
-  std::unique_ptr<MetricEvaluator>& evaluator = evaluators_[entry];
-  if (evaluator == nullptr)
-    evaluator = std::make_unique<MetricEvaluator>(*layout_->entries[entry].plan);
-  return *evaluator;
+// A metric covers the time of its own clock. Counts by another clock are brought to that length.
+void TableBuilder::AddMetrics(Formulas& formulas, Table& table) {
+  const BundlePlan& plan = *table.plan;
+  const std::size_t first_count = table.counts.size() - plan.counters.size();
+  const std::size_t first = table.metrics.size();
+  table.metrics.resize(first + plan.metrics.size(), NAN);
+  table.metric_causes.resize(table.metrics.size());
+  for (const std::size_t clock : formulas.clocks) {
+    const Gain& own = gains_[clock];
+    const auto input = [&](const Gain& gain, std::size_t slot) -> double {
+      const auto count = static_cast<double>(gain.Of(kCounts + slot));
+      if (&gain == &own) return count;
+      if (gain.why_no_ratios != Cause::kNone || gain.why_not_whole != Cause::kNone) return NAN;
+      return count * own.Seconds() / gain.Seconds();
+    };
+    inputs_.resize(plan.slots);
+    for (std::size_t slot = 0; slot < plan.slots; ++slot) inputs_[slot] = input(gains_[0], slot);
+    for (std::size_t i = 0; i < plan.counters.size(); ++i) {
+      const PlannedCounter& counter = plan.counters[i];
+      if (counter.clock == 0) continue;
+      const bool is_known = table.count_causes[first_count + i] == Cause::kNone;
+      inputs_[counter.index] = is_known ? input(gains_[counter.clock], counter.index) : NAN;
+    }
+    values_.clear();
+    const double calls = layout_->kind->has_calls ? own.IfPacketsAreKnown(kCalls) : NAN;
+    formulas.evaluator.Evaluate({inputs_, own.Seconds(), own.IfPacketsAreKnown(kPackets), calls},
+                                values_);
+    for (std::size_t i = 0; i < values_.size(); ++i) {
+      if (plan.metrics[i].clock != clock) continue;
+      if (own.why_no_ratios == Cause::kNone && !std::isnan(values_[i])) {
+        table.metrics[first + i] = values_[i];
+      } else {
+        table.metric_causes[first + i] = WhyAbsent(table, clock, formulas.needs[i]);
+      }
+    }
+  }
+}
+
+// For the table's last row. The causes that last come first, since waiting would not mend them.
+Cause TableBuilder::WhyAbsent(const Table& table, std::size_t clock, const Needs& needs) const {
+  const BundlePlan& plan = *table.plan;
+  const Table::Row& row = table.rows.back();
+  const Gain& own = gains_[clock];
+  if (needs.calls && !layout_->kind->has_calls) return Cause::kNoCalls;
+  if (needs.packets && own.why_no_packets == Cause::kNoPacketSource) return Cause::kNoPacketSource;
+  if (row.instances == 0 && row.seconds == 0) return Cause::kEnded;
+  Cause passing = own.why_no_ratios;
+  for (const std::size_t counter : needs.counters) {
+    const Cause of_count = table.count_causes[table.counts.size() - plan.counters.size() + counter];
+    const Gain& gain = gains_[plan.counters[counter].clock];
+    if (&gain != &own && gain.why_not_whole != Cause::kNone) return gain.why_not_whole;
+    if (of_count != Cause::kNone) return of_count;
+    if (passing == Cause::kNone) passing = gain.why_no_ratios;
+  }
+  if (passing != Cause::kNone) return passing;
+  if ((needs.packets || needs.calls) && own.why_no_packets != Cause::kNone)
+    return own.why_no_packets;
+  if (needs.unknown_input) return Cause::kUnknownInput;
+  return std::isnan(row.coverage) ? Cause::kIdle : Cause::kZeroDivisor;
 }
 
 }  // namespace exporter

@@ -28,7 +28,7 @@ double Scaled(std::uint64_t count, double scale) {
 
 }  // namespace
 
-std::string ExpositionWriter::Write(const Snapshot& snapshot) {
+std::string ExpositionWriter::Write(const Snapshot& snapshot, std::uint64_t released) {
   std::vector<std::pair<const TargetReport*, const Table*>> tables;
   for (const TargetReport& target : snapshot.targets) {
     for (const BundleReport& bundle : target.bundles) {
@@ -54,12 +54,12 @@ std::string ExpositionWriter::Write(const Snapshot& snapshot) {
   std::string text;
   text.reserve(last_size_ + last_size_ / 16 + 4096);
   text += host_text_;
-  AppendStateFamilies(snapshot, text);
+  AppendStateFamilies(snapshot, released, text);
   for (const auto& [name, family] : families_) {
     const std::size_t start = text.size();
     text += family.header;
     for (const Column& column : family.columns)
-      WriteColumn(column, *tables[column.table].second, text);
+      WriteColumn(column, *tables[column.table].second, released, text);
     if (text.size() == start + family.header.size()) text.resize(start);
   }
   last_size_ = text.size();
@@ -70,7 +70,7 @@ void ExpositionWriter::AddColumns(const TargetReport& target, const BundlePlan& 
                                   bool raw_counts) {
   using Kind = Column::Kind;
   const std::string scope =
-      plan.extent == BundlePlan::Extent::kTarget ? "target" : ScopeName(target.scope);
+      plan.extent == BundlePlan::Extent::kTarget ? "target" : ScopeName(target.kind->scope);
   const auto add = [&](Kind kind, std::size_t index, absl::string_view suffix,
                        absl::string_view help, const std::string& labels) {
     const std::string name = absl::StrCat("pmu_", scope, "_", suffix);
@@ -88,7 +88,7 @@ void ExpositionWriter::AddColumns(const TargetReport& target, const BundlePlan& 
     add(Kind::kMetric, i, metric.name, HelpOf(metric),
         ModeLabel(plan.metrics[i].modes) + LabelText(metric.label, metric.label_value));
   }
-  // A sum's counters would repeat its parts', but the parts may lack the dataplane's events.
+  // A sum's counters would repeat its parts', but the parts may lack the reported ones.
   const bool is_sum = plan.extent != BundlePlan::Extent::kDomain;
   if (!is_sum) {
     add(Kind::kEnabled, 0, "enabled_seconds_total",
@@ -102,7 +102,7 @@ void ExpositionWriter::AddColumns(const TargetReport& target, const BundlePlan& 
   for (std::size_t i = 0; i < plan.counters.size(); ++i) {
     const Counter& counter = plan.Definition(plan.counters[i]);
     const pmu::Event& event = plan.counters[i].event;
-    if (is_sum && !event.IsOfDataplane()) continue;
+    if (is_sum && !event.IsReported()) continue;
     const std::string mode = ModeLabel(event.CountedModes());
     add(Kind::kCount, i, counter.name + "_total",
         counter.help.empty() ? absl::StrCat("Count of ", event.name, ".") : counter.help, mode);
@@ -112,7 +112,8 @@ void ExpositionWriter::AddColumns(const TargetReport& target, const BundlePlan& 
   }
 }
 
-void ExpositionWriter::WriteColumn(const Column& column, const Table& table, std::string& text) {
+void ExpositionWriter::WriteColumn(const Column& column, const Table& table, std::uint64_t released,
+                                   std::string& text) {
   using Kind = Column::Kind;
   const BundlePlan& plan = *table.plan;
   for (std::size_t i = 0; i < table.rows.size(); ++i) {
@@ -122,18 +123,20 @@ void ExpositionWriter::WriteColumn(const Column& column, const Table& table, std
       AppendValue(value, text);
     };
     if (column.kind == Kind::kEnabled || column.kind == Kind::kRunning) {
-      write(Scaled(column.kind == Kind::kEnabled ? row.enabled : row.running, 1e-9));
+      write(
+          Scaled((column.kind == Kind::kEnabled ? row.enabled : row.running).AsOf(released), 1e-9));
     } else if (column.kind == Kind::kMetric) {
       const double value = table.metrics[i * plan.metrics.size() + column.index];
       if (!std::isnan(value)) write(value);
-    } else if (row.HasCountOf(plan.counters[column.index].event)) {
-      const std::size_t cell = i * plan.counters.size() + column.index;
+    } else if (const std::size_t cell = i * plan.counters.size() + column.index;
+               table.count_causes[cell] == Cause::kNone) {
+      const Count count = table.counts[cell];
       const double scale = plan.counters[column.index].scale;
       if (column.kind == Kind::kRawCount) {
-        write(table.raw_counts[cell]);
+        write(Count{table.raw_counts[cell], count.birth}.AsOf(released));
       } else if (scale == 1) {
-        write(table.counts[cell]);
-      } else if (const double value = Scaled(table.counts[cell], scale); std::isfinite(value)) {
+        write(count.AsOf(released));
+      } else if (const double value = Scaled(count.AsOf(released), scale); std::isfinite(value)) {
         write(value);
       }
     }

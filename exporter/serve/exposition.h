@@ -12,13 +12,14 @@ namespace exporter {
 // The families that no bundle defines, from state_families.cc: pmu_host_info and pmu_cpu_info, and
 // those of statuses, packets and the window.
 std::string HostFamilies(const Host& host);
-void AppendStateFamilies(const Snapshot& snapshot, std::string& text);
+void AppendStateFamilies(const Snapshot& snapshot, std::uint64_t released, std::string& text);
 
 // Writes snapshots in Prometheus's text format 0.0.4. All of a line but the instance's labels and
 // the value is rendered once and kept, for as long as the plans stay the same.
 class ExpositionWriter {
  public:
-  std::string Write(const Snapshot& snapshot);
+  // A count whose birth is after `released` is written as zero.
+  std::string Write(const Snapshot& snapshot, std::uint64_t released = UINT64_MAX);
 
  private:
   // One counter or metric of a table. It gives a line of text for each row.
@@ -39,7 +40,8 @@ class ExpositionWriter {
   };
 
   void AddColumns(const TargetReport& target, const BundlePlan& plan, bool raw_counts);
-  static void WriteColumn(const Column& column, const Table& table, std::string& text);
+  static void WriteColumn(const Column& column, const Table& table, std::uint64_t released,
+                          std::string& text);
 
   std::vector<std::shared_ptr<const BundlePlan>> plans_;
   std::map<std::string, Family> families_;

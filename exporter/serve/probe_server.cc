@@ -4,14 +4,13 @@
 
 #include "absl/strings/str_cat.h"
 #include "exporter/base/log.h"
+#include "exporter/base/short_waits.h"
 #include "pmu/base/text.h"
 #include "pmu/base/thread.h"
 #include "pmu/base/watchdog.h"
 
 namespace exporter {
 namespace {
-
-using pmu::BundleStatus;
 
 // Any user may connect, so each gets only a share.
 constexpr std::size_t kMostProbeClients = 1024;
@@ -28,11 +27,10 @@ pmu::Nanos ThreadCpuTime() {
 constexpr std::chrono::milliseconds kRefusalLasts(2500);
 constexpr std::size_t kMostRefusals = 4096;
 
-absl::Status ListenProblem(const std::string& path, const absl::Status& error) {
-  if (error.ok()) return error;
-  return pmu::Problem(
-      absl::IsPermissionDenied(error) ? pmu::BundleStatus::kPermission
-                                      : pmu::BundleStatus::kNoMatch,
+Reason ListenProblem(const std::string& path, const absl::Status& error) {
+  if (error.ok()) return {};
+  return Reason(
+      absl::IsPermissionDenied(error) ? Cause::kPrivilege : Cause::kProbeSocket,
       absl::StrCat("cannot listen for probes at ", pmu::Quoted(path), ": ", error.message(),
                    ". Choose another path with probe_socket, and set PMU_PROBE_SOCKET to the same "
                    "path for each program"));
@@ -65,6 +63,9 @@ ProbeServer::~ProbeServer() {
     collector_.descriptors().Return();
   }
   collector_.probes().Set({});
+  listener_->RemoveFile();
+  const ShortWaits short_waits;  // Connections that were never accepted may hold descriptors too.
+  listener_.reset();
 }
 
 void ProbeServer::EndThread() {
@@ -72,7 +73,7 @@ void ProbeServer::EndThread() {
   if (thread_.joinable()) thread_.join();
 }
 
-absl::Status ProbeServer::RestoreSocket() {
+Reason ProbeServer::RestoreSocket() {
   return ListenProblem(listener_->path(), listener_->Restore());
 }
 
@@ -154,16 +155,16 @@ void ProbeServer::Accept() {
         std::count_if(clients_.begin(), clients_.end(),
                       [&](const auto& other) { return other->peer().uid == client->peer().uid; });
     if (client->peer().pid == 0) {
-      Refuse(client->peer(), BundleStatus::kPermission,
+      Refuse(client->peer(), Cause::kPidNamespace,
              "it is outside the exporter's PID namespace; run the exporter in the host's PID "
              "namespace (hostPID)");
     } else if (clients_.size() == kMostProbeClients || of_user == kMostClientsOfAUser) {
-      Refuse(client->peer(), BundleStatus::kFdLimit,
+      Refuse(client->peer(), Cause::kProbeLimit,
              absl::StrCat("the limit is ", kMostClientsOfAUser, " processes for a user, and ",
                           kMostProbeClients,
                           " in all. This process is accepted when another one ends"));
     } else if (!collector_.descriptors().Borrow()) {
-      Refuse(client->peer(), BundleStatus::kFdLimit,
+      Refuse(client->peer(), Cause::kDescriptors,
              "the exporter has too few file descriptors. Raise its limit (LimitNOFILE, ulimit -n)");
     } else {
       clients_.push_back(std::move(client));
@@ -174,6 +175,7 @@ void ProbeServer::Accept() {
 // False if the client is to be dropped.
 bool ProbeServer::Receive(ProbeClient& client) {
   const pmu::WatchedWork work("looking up a probe's thread");
+  const ShortWaits short_waits;
   const Deadline turn_ends = In(std::chrono::milliseconds(5));
   while (std::chrono::steady_clock::now() < turn_ends) {
     ProbeMessage message{};
@@ -183,12 +185,21 @@ bool ProbeServer::Receive(ProbeClient& client) {
     if (size < 0 && errno == EAGAIN) break;
     if (size <= 0) return false;
     if (sender.pid != client.peer().pid)
-      return Refuse(sender, BundleStatus::kNoMatch, "it uses another process's connection");
-    if (size != sizeof message && message.version == kProbeVersion)
-      return Refuse(sender, BundleStatus::kNoMatch, "it sent a short message");
+      return Refuse(sender, Cause::kProbeRefused, "it uses another process's connection");
+    if (message.version != kProbeVersion) {
+      const bool is_older = message.version < kProbeVersion;
+      return Refuse(sender, is_older ? Cause::kOldProbe : Cause::kProbeRefused,
+                    absl::StrCat("it speaks protocol version ", message.version,
+                                 ", and this exporter speaks version ", int{kProbeVersion},
+                                 is_older ? ". Link the program again with the current probe "
+                                            "library, or restart it if it uses libpmuprobe.so"
+                                          : ". Upgrade the exporter"));
+    }
+    if (size != sizeof message)
+      return Refuse(sender, Cause::kProbeRefused, "it sent a short message");
     if (const absl::Status status = client.HandleMessage(message, roots_); !status.ok())
-      return Refuse(sender, BundleStatus::kNoMatch, status.message());
-    threads_changed_ |= message.kind != kProbeRegion;
+      return Refuse(sender, Cause::kProbeRefused, status.message());
+    threads_changed_ |= message.kind != kProbeRegion && message.kind != kProbeHello;
   }
   std::size_t of_user = 0;
   for (const auto& other : clients_)
@@ -196,7 +207,7 @@ bool ProbeServer::Receive(ProbeClient& client) {
                    ? other->region_and_thread_count()
                    : 0;
   if (of_user > kMostRegionsAndThreadsOfAUser) {
-    return Refuse(client.peer(), BundleStatus::kFdLimit,
+    return Refuse(client.peer(), Cause::kProbeLimit,
                   absl::StrCat("its user has more than ", kMostRegionsAndThreadsOfAUser,
                                " regions and threads"));
   }
@@ -204,10 +215,10 @@ bool ProbeServer::Receive(ProbeClient& client) {
   return true;
 }
 
-bool ProbeServer::Refuse(const ucred& peer, BundleStatus status, absl::string_view reason) {
+bool ProbeServer::Refuse(const ucred& peer, Cause cause, absl::string_view reason) {
   if (refusals_.size() < kMostRefusals || refusals_.contains(peer.pid)) {
     const Refusal refusal{
-        pmu::Problem(status, absl::StrCat("the exporter refused the probe of a process: ", reason)),
+        Reason(cause, absl::StrCat("the exporter refused the probe of a process: ", reason)),
         In(kRefusalLasts)};
     threads_changed_ |= refusals_.insert_or_assign(peer.pid, refusal).second;
   }

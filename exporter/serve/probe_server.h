@@ -4,6 +4,7 @@
 
 #include <thread>
 
+#include "exporter/base/reasons.h"
 #include "exporter/base/unix_socket.h"
 #include "exporter/collect/collector.h"
 
@@ -17,7 +18,7 @@ class ProbeServer {
   // whose threads wait for it.
   enum class Pace { kThrottled, kFull };
 
-  // Fails with a Problem.
+  // Fails with a Reason.
   static absl::StatusOr<std::unique_ptr<ProbeServer>> Listen(const std::string& path,
                                                              const pmu::Roots& roots,
                                                              Collector& collector, Pace pace);
@@ -28,7 +29,7 @@ class ProbeServer {
 
   // Makes the socket's file again if it has been removed. Probes that are connected stay so. Fails
   // with a Problem.
-  absl::Status RestoreSocket();
+  Reason RestoreSocket();
 
   // Ends the thread, and deals with all that the clients have sent so far.
   void Drain();
@@ -37,7 +38,7 @@ class ProbeServer {
 
  private:
   struct Refusal {
-    absl::Status problem;
+    Reason problem;
     Deadline expires;
   };
 
@@ -48,10 +49,10 @@ class ProbeServer {
   void ServeInTurn(std::span<const pollfd> waits);
   void Accept();
   bool Receive(ProbeClient& client);
-  bool Refuse(const ucred& peer, pmu::BundleStatus status, absl::string_view reason);
+  bool Refuse(const ucred& peer, Cause cause, absl::string_view reason);
   void Publish();
 
-  const std::unique_ptr<Listener> listener_;
+  std::unique_ptr<Listener> listener_;
   const pmu::Roots roots_;
   Collector& collector_;
   const Pace pace_;

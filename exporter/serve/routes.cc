@@ -1,5 +1,6 @@
 #include "exporter/serve/routes.h"
 
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "exporter/config/builtin.h"
 #include "exporter/http/exchange.h"
@@ -25,6 +26,17 @@ std::optional<HttpResponse> PageFile(const std::string& path) {
 
 constexpr std::chrono::seconds kStuckAfter(10);
 constexpr const char* kResponding = "a scrape";
+
+// Prometheus and its likes tell their timeout, which a person has no cause to do.
+MetricsReader ReaderOf(const HttpRequest& request, const Selection& selection) {
+  double seconds = 0;
+  if (!absl::SimpleAtod(request.scrape_timeout, &seconds) || request.method != "GET")
+    return {selection};
+  return {
+      selection, absl::StrCat(request.user_agent, " ", seconds),
+      absl::ToChronoNanoseconds(std::min(absl::Seconds(seconds > 0 ? seconds : 0), absl::Hours(1))),
+      request.client, request.connection};
+}
 
 HttpResponse Health() {
   const absl::Status status = CheckHealth();
@@ -92,15 +104,17 @@ HttpResponse Routes::Metrics(const HttpRequest& request) {
       return PlainText(400, absl::StrCat("collect[]: ", status.message(), "\n"));
   }
   const auto start = std::chrono::steady_clock::now();
-  const auto snapshot = collector_.Read(TimeRange::kWindow, asked_at, selection);
+  const auto [snapshot, released] = collector_.Scrape(ReaderOf(request, selection), asked_at);
   const bool reload_succeeded = own_metrics_.last_reload_succeeded();
   Exposition& last = selection.empty() ? of_all_ : of_selection_;
-  if (last.snapshot.lock() != snapshot || last.reload_succeeded != reload_succeeded) {
+  if (last.snapshot.lock() != snapshot || last.released != released ||
+      last.reload_succeeded != reload_succeeded) {
     last.text = last.compressed = nullptr;
-    std::string text = last.writer.Write(*snapshot);
+    std::string text = last.writer.Write(*snapshot, released);
     own_metrics_.AppendTo(text, std::chrono::steady_clock::now() - start);
     last.text = std::make_shared<const std::string>(std::move(text));
     last.snapshot = snapshot;
+    last.released = released;
     last.reload_succeeded = reload_succeeded;
   }
   HttpResponse response{

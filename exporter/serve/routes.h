@@ -17,7 +17,7 @@ namespace exporter {
 // What /-/healthy says if something is stuck.
 absl::Status CheckHealth();
 
-// What the daemon answers over HTTP. None of it changes any state. Any thread may call it.
+// What the daemon answers over HTTP. None of it changes what is counted. Any thread may call it.
 class Routes {
  public:
   Routes(Collector& collector, OwnMetrics& own_metrics, AllowList allowed, WebSettingsWatch& web)
@@ -36,6 +36,7 @@ class Routes {
   struct Exposition {
     ExpositionWriter writer;
     std::weak_ptr<const Snapshot> snapshot;
+    std::uint64_t released = 0;
     bool reload_succeeded = false;
     std::shared_ptr<const std::string> text;
     std::shared_ptr<const std::string> compressed;

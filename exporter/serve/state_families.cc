@@ -31,21 +31,45 @@ std::string NumberLabel(absl::string_view name, std::int64_t value) {
   return LabelText(name, absl::StrCat(value));
 }
 
-void AddPackets(const TargetReport& target, const std::string& target_label, Families& families) {
+void AddStatus(const TargetReport& target, const BundleReport& bundle, Families& families) {
+  const std::string labels = target.label_text + LabelText("bundle", bundle.bundle->name);
+  families.Add("pmu_bundle_up", "1 if the bundle counts on the target.", labels,
+               pmu::Counts(bundle.status) ? 1 : 0);
+  families.Add("pmu_bundle_status",
+               "The status label says whether the bundle counts on the target, and if not, "
+               "why. Always 1.",
+               labels + LabelText("status", pmu::StatusName(bundle.status)), 1);
+  for (const auto& [state, instances] :
+       {std::pair{"counting", bundle.health.counting}, {"missing", bundle.health.missing}}) {
+    families.Add("pmu_bundle_instances",
+                 "Number of the target's instances, such as CPUs or threads, on which the "
+                 "bundle is counting or is missing.",
+                 labels + LabelText("state", state), std::uint64_t{instances});
+  }
+  for (const auto& [reason, instances] : bundle.health.Causes()) {
+    families.Add(
+        "pmu_bundle_problem",
+        "The cause label gives a precise reason why the bundle's status is not ok. Always 1.",
+        labels + LabelText("cause", InfoOf(reason.cause()).name), 1);
+  }
+}
+
+void AddPackets(const TargetReport& target, std::uint64_t released, Families& families) {
+  const std::string& target_label = target.label_text;
   if (target.packet_source) {
     families.Add("pmu_packet_source_up", "1 if the target's packet source answered.", target_label,
-                 target.packet_source->status.ok() ? 1 : 0);
+                 target.packet_source->cause() == Cause::kSourceDown ? 0 : 1);
   }
   if (target.total_packets) {
     families.Add("pmu_target_packets_total", "Packets that the whole target handled.", target_label,
-                 *target.total_packets);
+                 target.total_packets->AsOf(released));
   }
-  const std::string family = absl::StrCat("pmu_", ScopeName(target.scope), "_packets_total");
-  for (const auto& [labels, counts] : target.packets) {
-    families.Add(family, "Packets handled.", target_label + labels->text, counts.packets);
-    if (target.scope != Scope::kRegion) continue;
+  const std::string family = absl::StrCat("pmu_", ScopeName(target.kind->scope), "_packets_total");
+  for (const auto& [labels, packets, calls] : target.packets) {
+    families.Add(family, "Packets handled.", target_label + labels->text, packets.AsOf(released));
+    if (!target.kind->has_calls) continue;
     families.Add("pmu_region_calls_total", "Completed calls of the region.",
-                 target_label + labels->text, counts.calls);
+                 target_label + labels->text, calls.AsOf(released));
   }
 }
 
@@ -75,37 +99,22 @@ std::string HostFamilies(const Host& host) {
   return text;
 }
 
-void AppendStateFamilies(const Snapshot& snapshot, std::string& text) {
+void AppendStateFamilies(const Snapshot& snapshot, std::uint64_t released, std::string& text) {
   Families families;
   families.Add("pmu_window_seconds",
                "The configured window: the minimum time over which ratios and rates are computed.",
                "", pmu::Seconds(snapshot.window));
   for (const TargetReport& target : snapshot.targets) {
     const std::string& target_label = target.label_text;
-    for (const BundleReport& bundle : target.bundles) {
-      const std::string labels = target_label + LabelText("bundle", bundle.bundle->name);
-      families.Add("pmu_bundle_up", "1 if the bundle counts on the target.", labels,
-                   pmu::Counts(bundle.status) ? 1 : 0);
-      families.Add("pmu_bundle_status",
-                   "The status label says whether the bundle counts on the target, and if not, "
-                   "why. Always 1.",
-                   labels + LabelText("status", pmu::StatusName(bundle.status)), 1);
-      for (const auto& [state, instances] :
-           {std::pair{"counting", bundle.counting}, {"missing", bundle.missing}}) {
-        families.Add("pmu_bundle_instances",
-                     "Number of the target's instances, such as CPUs or threads, on which the "
-                     "bundle is counting or is missing.",
-                     labels + LabelText("state", state), std::uint64_t{instances});
-      }
-    }
+    for (const BundleReport& bundle : target.bundles) AddStatus(target, bundle, families);
     families.Add("pmu_exporter_gaps_total",
-                 "Times that an instance's work went uncounted between two scrapes.", target_label,
-                 target.gaps);
+                 "Times that an instance's work went uncounted, for a cause that has passed.",
+                 target_label, target.gaps.AsOf(released));
     if (target.missed_switches) {
       families.Add("pmu_exporter_missed_switches_total",
                    "Context switches that the BPF program did not see. The work around such a "
                    "switch may be charged to the wrong task.",
-                   target_label, *target.missed_switches);
+                   target_label, target.missed_switches->AsOf(released));
     }
     if (target.max_overhead > 0) {
       families.Add("pmu_probe_max_overhead_ratio",
@@ -113,8 +122,8 @@ void AppendStateFamilies(const Snapshot& snapshot, std::string& text) {
                    "take. Probes measure only a sample of calls to stay below it.",
                    target_label, target.max_overhead);
     }
-    AddPackets(target, target_label, families);
-    const std::string info_family = absl::StrCat("pmu_", ScopeName(target.scope), "_info");
+    AddPackets(target, released, families);
+    const std::string info_family = absl::StrCat("pmu_", ScopeName(target.kind->scope), "_info");
     for (const auto& info : target.infos)
       families.Add(info_family,
                    "The known names of a cgroup or uncore unit, in the labels. Always 1.",

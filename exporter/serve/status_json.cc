@@ -7,7 +7,6 @@
 #include "absl/strings/str_replace.h"
 #include "exporter/base/json.h"
 #include "exporter/base/version.h"
-#include "exporter/serve/absent_figures.h"
 
 namespace exporter {
 namespace {
@@ -85,67 +84,90 @@ Json DescribeLabels(const Labels::Pairs& pairs) {
   return labels;
 }
 
+Json NameOf(Cause cause) { return cause == Cause::kNone ? Json() : Json(InfoOf(cause).name); }
+
 // NaN becomes null.
-Json DescribeRow(const Table& table, const Table::Row& row, const AbsentFigures& absent) {
+Json DescribeRow(const Table& table, const Table::Row& row) {
   const BundlePlan& plan = *table.plan;
   const std::size_t index = &row - table.rows.data();
   Json counts = Json::array();
   Json count_reasons = Json::array();
   for (std::size_t i = 0; i < plan.counters.size(); ++i) {
-    const std::uint64_t count = table.counts[index * plan.counters.size() + i];
+    const std::uint64_t count = table.counts[index * plan.counters.size() + i].value;
+    const Cause cause = table.count_causes[index * plan.counters.size() + i];
     const double scale = plan.counters[i].scale;
     const Json value = scale == 1 ? Json(count) : Json(static_cast<double>(count) * scale);
-    const bool is_known = row.HasCountOf(plan.counters[i].event);
-    counts.push_back(is_known ? value : Json());
-    count_reasons.push_back(is_known ? Json() : Json(AbsenceName(absent.OfCount(row, i))));
+    counts.push_back(cause == Cause::kNone ? value : Json());
+    count_reasons.push_back(NameOf(cause));
   }
   Json values = Json::array();
   Json value_reasons = Json::array();
   for (std::size_t i = 0; i < plan.metrics.size(); ++i) {
-    const double value = table.metrics[index * plan.metrics.size() + i];
-    values.push_back(value);
-    value_reasons.push_back(std::isnan(value) ? Json(AbsenceName(absent.OfMetric(row, i)))
-                                              : Json());
+    values.push_back(table.metrics[index * plan.metrics.size() + i]);
+    value_reasons.push_back(NameOf(table.metric_causes[index * plan.metrics.size() + i]));
   }
   return {{"labels", DescribeLabels(row.labels->pairs)},
           {"instances", row.instances},
           {"seconds", row.seconds},
-          {"enabled_seconds", static_cast<double>(row.enabled) / 1e9},
-          {"running_seconds", static_cast<double>(row.running) / 1e9},
+          {"enabled_seconds", static_cast<double>(row.enabled.value) / 1e9},
+          {"running_seconds", static_cast<double>(row.running.value) / 1e9},
           {"coverage", row.coverage},
           {"calls", row.calls},
           {"packets", row.packets},
-          {"packets_reason",
-           std::isnan(row.packets) ? Json(AbsenceName(absent.OfPacketCount(row))) : Json()},
+          {"packets_reason", std::isnan(row.packets) ? NameOf(row.why_no_packets) : Json()},
           {"counts", std::move(counts)},
           {"count_reasons", std::move(count_reasons)},
           {"values", std::move(values)},
           {"value_reasons", std::move(value_reasons)}};
 }
 
-void WriteBundle(const TargetReport& target, const BundleReport& report, std::string& text) {
-  Json head = {{"name", report.bundle->name},
-               {"description", report.bundle->description},
-               {"footer", report.bundle->footer},
-               {"status", pmu::StatusName(report.status)},
-               {"up", pmu::Counts(report.status)},
-               {"message", report.message},
-               {"instances", {{"counting", report.counting}, {"missing", report.missing}}},
-               {"left_out", Json::array()}};
-  for (const auto& [metric, core_type, reason] : LeftOutMetrics(report)) {
-    head["left_out"].push_back({{"name", metric->name},
-                                {"label_value", metric->label_value},
-                                {"core_type", core_type},
-                                {"title", HeadingOf(*metric)},
-                                {"reason", reason}});
+// The metrics that a counting bundle cannot give on this machine or target, so that no table has
+// them.
+Json DescribeLeftOut(const BundleReport& report) {
+  // Each uncore unit has a table with only its own metrics, so the units are taken together.
+  std::map<std::string, const BundlePlan*> plan_of_core_type;
+  std::set<std::pair<std::string, const Metric*>> given;
+  for (const Table& table : report.tables) {
+    const BundlePlan& plan = *table.plan;
+    if (!pmu::Counts(report.status) || !plan.problem.ok() ||
+        plan.extent != BundlePlan::Extent::kDomain)
+      continue;
+    plan_of_core_type.emplace(plan.core_type, &plan);
+    for (const PlannedMetric& planned : plan.metrics) given.emplace(plan.core_type, planned.metric);
   }
+  Json left_out = Json::array();
+  for (const auto& [core_type, plan] : plan_of_core_type) {
+    for (const Metric& metric : plan->bundle->metrics) {
+      if (given.contains({core_type, &metric})) continue;
+      left_out.push_back({{"name", metric.name},
+                          {"label_value", metric.label_value},
+                          {"core_type", core_type},
+                          {"title", HeadingOf(metric)},
+                          {"reason", std::string(plan->WhyLeftOut(metric).message())}});
+    }
+  }
+  return left_out;
+}
+
+void WriteBundle(const BundleReport& report, std::string& text) {
+  Json head = {
+      {"name", report.bundle->name},
+      {"description", report.bundle->description},
+      {"footer", report.bundle->footer},
+      {"status", pmu::StatusName(report.status)},
+      {"up", pmu::Counts(report.status)},
+      {"message", report.message},
+      {"instances", {{"counting", report.health.counting}, {"missing", report.health.missing}}},
+      {"causes", Json::array()},
+      {"left_out", DescribeLeftOut(report)}};
+  for (const auto& [reason, instances] : report.health.Causes())
+    head["causes"].push_back(NameOf(reason.cause()));
   WriteWithList(
       head, "tables", report.tables,
       [&](const Table& table) {
-        const AbsentFigures absent(target, *table.plan);
         WriteWithList(
             DescribePlan(*table.plan), "rows", table.rows,
-            [&](const Table::Row& row) { text += Compact(DescribeRow(table, row, absent)); }, text);
+            [&](const Table::Row& row) { text += Compact(DescribeRow(table, row)); }, text);
       },
       text);
 }
@@ -170,15 +192,15 @@ Json DescribeHost(const Host& host) {
 
 Json DescribeTarget(const TargetReport& target) {
   Json described = {{"name", target.name},
-                    {"scope", ScopeName(target.scope)},
+                    {"scope", ScopeName(target.kind->scope)},
                     {"labels", DescribeLabels(target.labels)},
-                    {"gaps", target.gaps},
+                    {"gaps", target.gaps.value},
                     {"packet_source", nullptr},
                     {"infos", Json::array()}};
   if (!target.method.empty()) described["method"] = target.method;
   if (target.packet_source) {
-    described["packet_source"] = {{"up", target.packet_source->status.ok()},
-                                  {"message", target.packet_source->Message()}};
+    described["packet_source"] = {{"up", target.packet_source->cause() != Cause::kSourceDown},
+                                  {"message", std::string(target.packet_source->message())}};
   }
   for (const auto& info : target.infos) described["infos"].push_back(DescribeLabels(info->pairs));
   return described;
@@ -191,7 +213,10 @@ std::string StatusJson(const Snapshot& snapshot, const std::optional<LastReload>
   Json head = {{"version", kVersion},
                {"window_seconds", pmu::Seconds(snapshot.window)},
                {"host", DescribeHost(*snapshot.host)},
-               {"reasons", ExplainAbsences()}};
+               {"reasons", Json::object()}};
+  for (const pmu::CauseInfo& cause : pmu::AllCauses()) {
+    if (cause.explanation != nullptr) head["reasons"][cause.name] = cause.explanation;
+  }
   if (last_reload) {
     head["last_reload"] = {{"successful", last_reload->error.empty()},
                            {"time", last_reload->time},
@@ -202,7 +227,7 @@ std::string StatusJson(const Snapshot& snapshot, const std::optional<LastReload>
       [&](const TargetReport& target) {
         WriteWithList(
             DescribeTarget(target), "bundles", target.bundles,
-            [&](const BundleReport& bundle) { WriteBundle(target, bundle, text); }, text);
+            [&](const BundleReport& bundle) { WriteBundle(bundle, text); }, text);
       },
       text);
   return text + "\n";

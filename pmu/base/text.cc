@@ -119,4 +119,13 @@ std::string DidYouMeanOneOf(absl::string_view name, const std::vector<std::strin
   return DidYouMean(name, candidates, absl::StrCat("; use ", JoinWords(candidates, "or")));
 }
 
+std::string FirstFew(std::vector<std::string> names) {
+  constexpr std::size_t kShown = 4;
+  const std::size_t count = names.size();
+  names.resize(std::min(count, kShown));
+  for (std::string& name : names) name = Quoted(name);
+  if (count > kShown) names.push_back(absl::StrCat(count - kShown, " more"));
+  return JoinWords(names);
+}
+
 }  // namespace pmu

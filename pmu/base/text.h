@@ -38,4 +38,7 @@ bool Contains(const Range& range, const Value& value) {
   return std::find(std::begin(range), std::end(range), value) != std::end(range);
 }
 
+// Gives text like "a", "b", "c", "d" and 7 more.
+std::string FirstFew(std::vector<std::string> names);
+
 }  // namespace pmu

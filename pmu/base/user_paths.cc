@@ -39,10 +39,10 @@ absl::StatusOr<std::string> ReadByKind(const std::string& path, std::size_t limi
 
 }  // namespace
 
-absl::Status RunWithTimeout(const std::string& path, std::chrono::seconds timeout,
+absl::Status RunWithTimeout(const std::string& path, std::chrono::milliseconds timeout,
                             std::function<void()> call) {
-  absl::Status unanswered = absl::AbortedError(
-      absl::StrCat("its file system did not answer within ", timeout.count(), " s"));
+  absl::Status unanswered = absl::AbortedError(absl::StrCat(
+      "its file system did not answer within ", static_cast<double>(timeout.count()) / 1000, " s"));
   if (HasBlockedCall(path)) return unanswered;
   std::promise<void> finished;
   std::future<void> done = finished.get_future();

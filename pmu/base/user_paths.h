@@ -20,12 +20,12 @@ inline constexpr std::chrono::seconds kDiscoveryTimeout(1);
 // Runs `call`, which uses `path`, and fails if it does not return in time. The call then stays
 // blocked on its thread, so it must own all that it uses. Until it returns, further calls for that
 // path fail at once.
-absl::Status RunWithTimeout(const std::string& path, std::chrono::seconds timeout,
+absl::Status RunWithTimeout(const std::string& path, std::chrono::milliseconds timeout,
                             std::function<void()> call);
 
 // As RunWithTimeout, for a call that returns an absl::StatusOr.
 template <typename Call>
-auto CallWithTimeout(const std::string& path, std::chrono::seconds timeout, Call call)
+auto CallWithTimeout(const std::string& path, std::chrono::milliseconds timeout, Call call)
     -> decltype(call()) {
   const auto result = std::make_shared<decltype(call())>();
   PMU_RETURN_IF_ERROR(RunWithTimeout(path, timeout, [result, call] { *result = call(); }));

@@ -37,8 +37,8 @@ struct Event {
   std::chrono::nanoseconds reopen_after{};  // As its source's.
 
   bool IsGeneric() const;  // The kernel chooses its code.
-  bool IsOfDataplane() const { return kind == Source::Kind::kDataplane; }
-  bool NeedsPmuCounter() const { return kind != Source::Kind::kSoftware && !IsOfDataplane(); }
+  bool IsReported() const { return kind == Source::Kind::kReported; }
+  bool NeedsPmuCounter() const { return kind != Source::Kind::kSoftware && !IsReported(); }
 
   // Whether any code adds to it, as to cycles or a clock, and unlike to page faults.
   bool CountsAnyWork() const {

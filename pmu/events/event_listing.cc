@@ -4,7 +4,6 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_format.h"
-#include "pmu/events/dataplane_events.h"
 #include "pmu/events/generic_events.h"
 #include "pmu/events/resolver.h"
 
@@ -24,11 +23,6 @@ class Lister {
     for (const UncoreEvent& listed : machine_.uncore_events) {
       if (families.contains(listed.family))
         Add(machine_.cores[0], {.name = listed.name}, "misc", listed.description);
-    }
-    for (const DataplaneEventName& event : kDataplaneEventNames) {
-      Add(machine_.cores[0],
-          {.form = EventSpec::Form::kTerms, .source = kDataplaneSource, .terms = {{event.name}}},
-          "misc", event.description);
     }
     return std::move(events_);
   }
@@ -64,7 +58,8 @@ class Lister {
     for (const Alias& alias : source.aliases) {
       if (is_core && FindGenericEvent(alias.name) != nullptr) continue;
       std::string unit = is_core ? "model" : "misc";
-      std::string description = "An event that the kernel lists in sysfs.";
+      std::string description = alias.description;
+      if (description.empty()) description = "An event that the kernel lists in sysfs.";
       for (const CatalogEvent& known : machine_.catalog->events) {
         if (known.name != alias.name || known.source != (is_core ? "cpu" : source.Family()))
           continue;
@@ -86,7 +81,7 @@ class Lister {
 std::vector<ListedEvent> ListEvents(const Machine& machine) { return Lister(machine).List(); }
 
 std::string DescribeEvent(const Machine& machine, const Event& event) {
-  if (event.IsOfDataplane()) return "counted by the packet source";
+  if (event.IsReported()) return "reported by its source";
   if (machine.is_from_catalog && event.source == "tracepoint") return "numbered by each kernel";
   const Source* source = machine.FindSource(event.source);
   for (const Core& core : machine.cores) {

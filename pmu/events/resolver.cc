@@ -7,9 +7,8 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
-#include "pmu/base/status.h"
+#include "pmu/base/reason.h"
 #include "pmu/base/text.h"
-#include "pmu/events/dataplane_events.h"
 #include "pmu/events/generic_events.h"
 #include "pmu/events/pfm.h"
 #include "pmu/events/tracepoints.h"
@@ -17,9 +16,7 @@
 namespace pmu {
 namespace {
 
-absl::Status Unknown(absl::string_view message) {
-  return Problem(BundleStatus::kUnknownEvent, message);
-}
+absl::Status Unknown(absl::string_view message) { return Reason(Cause::kUnknownEvent, message); }
 
 Event EventOf(const Source& source, const std::string& name, const Code& code) {
   Event event{.name = name,
@@ -115,10 +112,10 @@ bool IsCoreWide(const Core& core, const Event& event) {
 
 }  // namespace
 
-absl::Status NoPmuProblem() {
-  return Problem(BundleStatus::kNoPmu,
-                 "this machine has no hardware PMU, as is usual for a virtual machine. Enable the "
-                 "hypervisor's virtual PMU or use bare metal; software bundles count without one");
+Reason NoPmuProblem() {
+  return Reason(Cause::kNoPmu,
+                "this machine has no hardware PMU, as is usual for a virtual machine. Enable the "
+                "hypervisor's virtual PMU or use bare metal; software bundles count without one");
 }
 
 absl::StatusOr<Event> Resolver::Resolve(const EventSpec& spec) const {
@@ -157,7 +154,6 @@ absl::StatusOr<Event> Resolver::Resolve(const EventSpec& spec) const {
 absl::StatusOr<Event> Resolver::ResolveForm(const EventSpec& spec) const {
   if (spec.form == EventSpec::Form::kTracepoint) return ResolveTracepoint(machine_, spec);
   if (spec.form == EventSpec::Form::kPfm) return ResolvePfm(spec);
-  if (spec.source == kDataplaneSource) return ResolveDataplaneEvent(spec);
   const bool is_name = spec.form == EventSpec::Form::kName;
   if (const std::optional<UncoreSpec> listed = LookUpUncoreEvent(machine_, spec))
     return ResolveUncore(*listed, is_name ? listed->event->name : spec.text);
@@ -179,7 +175,7 @@ absl::StatusOr<Event> Resolver::ResolveUncore(const UncoreSpec& listed,
 absl::StatusOr<Event> Resolver::ResolveName(const std::string& name) const {
   if (const GenericEvent* generic = FindGenericEvent(name)) return FromGeneric(*generic, core_);
   absl::StatusOr<Event> event = ResolveIn(core_.source, name);
-  if (StatusOf(event.status()) != BundleStatus::kUnknownEvent) return event;
+  if (Reason::Of(event.status()).status() != BundleStatus::kUnknownEvent) return event;
   std::vector<std::string> families;
   for (const Source& source : machine_.sources) {
     if (source.FindAlias(name) != nullptr && !Contains(families, source.Family())) {
@@ -201,7 +197,7 @@ absl::StatusOr<Event> Resolver::ResolveIn(const Source& source, const std::strin
       if (const CatalogEvent::Encoding* encoding = known.EncodingFor(core_.name)) {
         const auto code =
             EncodeTerms(machine_.catalog->VendorOf(core_.id)->format, encoding->terms);
-        PMU_RETURN_IF_ERROR(code.status());
+        if (!code.ok()) return Unknown(code.status().message());
         if (!encoding->cpus.empty()) PMU_RETURN_IF_ERROR(CheckDriverKnowsCpu(known.name));
         if (!known.part_of.empty()) PMU_RETURN_IF_ERROR(ResolveIn(source, known.part_of).status());
         return VendorEvent(known.name, *code);
@@ -226,17 +222,18 @@ absl::Status Resolver::CheckDriverKnowsCpu(const std::string& name) const {
   const CpuModel* model = machine_.catalog->FindModel(core_.name.model);
   if (!core_.source.is_generic_driver || (model != nullptr && model->has_equal_counters))
     return absl::OkStatus();
-  return Problem(BundleStatus::kNoPmu,
-                 absl::StrCat("this kernel does not know ", core_.Describe(), ", and may put ",
-                              name, " on a counter that cannot count it. Use a newer kernel"));
+  return Reason(Cause::kEventNotOffered,
+                absl::StrCat("this kernel does not know ", core_.Describe(), ", and may put ", name,
+                             " on a counter that cannot count it"),
+                ". Use a newer kernel");
 }
 
 absl::StatusOr<Event> Resolver::VendorEvent(const std::string& name, const Code& code) const {
   if (core_.has_pmu && !machine_.is_from_catalog && IsUnimplementedOnArm(core_, code[0])) {
-    return Problem(BundleStatus::kNoPmu,
-                   absl::StrCat(core_.source.name, " does not implement ", name,
-                                " here; a hypervisor may hide it. Leave the bundle out on this "
-                                "host, or mark the counter optional"));
+    return Reason(Cause::kEventNotOffered,
+                  absl::StrCat(core_.source.name, " does not implement ", name,
+                               " here; a hypervisor may hide it"),
+                  ". Leave the bundle out on this host, or mark the counter optional");
   }
   return EventOf(core_.source, name, code);
 }
@@ -245,18 +242,17 @@ absl::StatusOr<Event> Resolver::ResolveTerms(const EventSpec& spec) const {
   const Source* source = FindSource(spec.source);
   if (source == nullptr && IsCoreSourceName(spec.source)) {
     if (!core_.has_pmu) return NoPmuProblem();
-    return Problem(
-        BundleStatus::kWrongCpu,
-        absl::StrCat(spec.text, " is for another kind of core than ", core_.Describe(),
-                     ". Write cpu/.../ to count on whichever kind of core a thread runs on"));
+    return Reason(Cause::kCoreType,
+                  absl::StrCat(spec.text, " is for another kind of core than ", core_.Describe()),
+                  ". Write cpu/.../ to count on whichever kind of core a thread runs on");
   }
   if (source == nullptr) {
     // perf also takes a core's event in place of the source, as in uops_issued.any/cmask=1/.
     EventSpec on_core = spec;
     on_core.source = "cpu";
     on_core.terms.insert(on_core.terms.begin(), {spec.source});
-    const bool is_event =
-        StatusOf(ResolveIn(core_.source, spec.source).status()) != BundleStatus::kUnknownEvent;
+    const bool is_event = Reason::Of(ResolveIn(core_.source, spec.source).status()).status() !=
+                          BundleStatus::kUnknownEvent;
     if (is_event && !on_core.IsRawCoreCode()) return ResolveTerms(on_core);
     return ExplainAbsent(spec.source, spec.terms[0].name);
   }
@@ -271,6 +267,8 @@ absl::StatusOr<Event> Resolver::ResolveTerms(const EventSpec& spec) const {
     if (!named.ok()) return named;
     event = *std::move(named);
   }
+  if (!fields.empty() && event.IsReported())
+    return Unknown(absl::StrCat(spec.text, ": ", source->name, " takes only the name of an event"));
   // The terms are bits of the native code, which a generic event's config is not.
   if (!fields.empty() && event.IsGeneric()) {
     if (!event.native_config) {
@@ -315,9 +313,9 @@ absl::StatusOr<Event> Resolver::ResolvePfm(const EventSpec& spec) const {
     event = EventOf(core_.source, spec.text, encoded->code);
   }
   if (!event) {
-    return Problem(BundleStatus::kWrongCpu,
-                   absl::StrCat(spec.text, " is for another PMU than that of ", core_.Describe(),
-                                "; add a variant for this core"));
+    return Reason(Cause::kCoreType,
+                  absl::StrCat(spec.text, " is for another PMU than that of ", core_.Describe()),
+                  "; add a variant for this core");
   }
   event->modes = encoded->modes;
   return *event;

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "pmu/base/reason.h"
 #include "pmu/encoding/event_spec.h"
 #include "pmu/events/event.h"
 #include "pmu/events/uncore_spec.h"
@@ -20,7 +21,7 @@ class Resolver {
   Resolver(const Machine& machine, const Core& core, const Source* unit = nullptr)
       : machine_(machine), core_(core), unit_(unit) {}
 
-  // Fails with a Problem.
+  // Fails with a Reason.
   absl::StatusOr<Event> Resolve(const EventSpec& spec) const;
 
   // Every name that could have been meant, on this CPU or another.
@@ -46,7 +47,7 @@ class Resolver {
   const Source* unit_;
 };
 
-// The Problem of a machine whose kernel shows no core PMU.
-absl::Status NoPmuProblem();
+// The Reason of a machine whose kernel shows no core PMU.
+Reason NoPmuProblem();
 
 }  // namespace pmu

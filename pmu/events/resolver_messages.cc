@@ -3,9 +3,8 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
-#include "pmu/base/status.h"
+#include "pmu/base/reason.h"
 #include "pmu/base/text.h"
-#include "pmu/events/dataplane_events.h"
 #include "pmu/events/generic_events.h"
 #include "pmu/events/resolver.h"
 
@@ -24,15 +23,15 @@ std::string AdviceFor(const Catalog& catalog, absl::string_view family) {
 
 absl::Status Resolver::ExplainAbsentSource(absl::string_view family) const {
   if (machine_.is_from_catalog) {
-    return Problem(BundleStatus::kNoPmu,
-                   absl::StrCat("--cpu knows no source ", Quoted(family), " on ", core_.Describe(),
-                                "; run this command on a host that has that CPU"));
+    return Reason(Cause::kEventNotOffered,
+                  absl::StrCat("--cpu knows no source ", Quoted(family), " on ", core_.Describe()),
+                  "; run this command on a host that has that CPU");
   }
   const CatalogSource* known = machine_.catalog->FindSource(family);
-  return Problem(BundleStatus::kNoPmu, absl::StrCat("this machine has no source ", Quoted(family),
-                                                    known != nullptr && !known->cpus.empty()
-                                                        ? AdviceFor(*machine_.catalog, family)
-                                                        : "; see: pmu_exporter show source"));
+  return Reason(Cause::kEventNotOffered,
+                absl::StrCat("this machine has no source ", Quoted(family)),
+                known != nullptr && !known->cpus.empty() ? AdviceFor(*machine_.catalog, family)
+                                                         : "; see: pmu_exporter show source");
 }
 
 // Uses the catalog to tell apart a typo, another CPU's event, and one that the kernel hides.
@@ -45,9 +44,9 @@ absl::Status Resolver::ExplainAbsent(absl::string_view family, const std::string
     if (!absl::EqualsIgnoreCase(known.name, name)) continue;
     if (!family.empty() && family != home && family != absl::StripPrefix(home, "uncore_")) continue;
     if (known.EncodingFor(core_.name) != nullptr) {
-      return Problem(BundleStatus::kNoPmu,
-                     absl::StrCat("the kernel does not offer ", home, "/", known.name, "/ here",
-                                  AdviceFor(*machine_.catalog, home)));
+      return Reason(Cause::kEventNotOffered,
+                    absl::StrCat("the kernel does not offer ", home, "/", known.name, "/ here"),
+                    AdviceFor(*machine_.catalog, home));
     }
     for (const CatalogEvent::Encoding& encoding : known.encodings) {
       if (encoding.cpus.empty()) elsewhere.push_back(known.vendor + " CPUs");
@@ -57,10 +56,10 @@ absl::Status Resolver::ExplainAbsent(absl::string_view family, const std::string
   if (!elsewhere.empty()) {
     const char* verdict =
         core_.name.model.empty() ? " is not known to exist on " : " does not exist on ";
-    return Problem(BundleStatus::kWrongCpu,
-                   absl::StrCat(written, verdict, core_.Describe(), ". It is listed for ",
-                                JoinWords(machine_.catalog->Summarize(elsewhere)),
-                                "; on this CPU, leave out any bundle that requires the event"));
+    return Reason(Cause::kCpuModel,
+                  absl::StrCat(written, verdict, core_.Describe(), ". It is listed for ",
+                               JoinWords(machine_.catalog->Summarize(elsewhere))),
+                  "; on this CPU, leave out any bundle that requires the event");
   }
   const CatalogSource* known = machine_.catalog->FindSource(family);
   const bool is_known_source = known != nullptr && !known->cpus.empty();
@@ -68,16 +67,13 @@ absl::Status Resolver::ExplainAbsent(absl::string_view family, const std::string
   if (!family.empty() && FindSource(family) == nullptr && near.empty())
     return ExplainAbsentSource(family);
   if (!machine_.uncore_table_fault.ok() && near.empty()) {
-    return Problem(BundleStatus::kUnknownEvent,
-                   absl::StrCat("unknown event ", Quoted(written),
-                                "; it may be in a table that failed to load: ",
-                                machine_.uncore_table_fault.message()));
+    return Reason(Cause::kUnknownEvent, absl::StrCat("unknown event ", Quoted(written)),
+                  absl::StrCat("; it may be in a table that failed to load: ",
+                               machine_.uncore_table_fault.message()));
   }
-  return Problem(
-      BundleStatus::kUnknownEvent,
-      absl::StrCat("unknown event ", Quoted(written),
-                   near.empty() ? "; check its spelling, or add the vendor's tables to event_tables"
-                                : near));
+  return Reason(
+      Cause::kUnknownEvent, absl::StrCat("unknown event ", Quoted(written)),
+      near.empty() ? "; check its spelling, or add the vendor's tables to event_tables" : near);
 }
 
 std::vector<std::string> Resolver::KnownNames() const {
@@ -89,8 +85,6 @@ std::vector<std::string> Resolver::KnownNames() const {
     const bool is_core = known.source.empty() || known.source == "cpu";
     names.push_back(is_core ? known.name : absl::StrCat(known.source, "/", known.name, "/"));
   }
-  for (const DataplaneEventName& event : kDataplaneEventNames)
-    names.push_back(absl::StrCat(kDataplaneSource, "/", event.name, "/"));
   for (const TableEvent& listed : core_.table_events) names.push_back(listed.name);
   for (const UncoreEvent& listed : machine_.uncore_events) names.push_back(listed.name);
   for (const Alias& alias : core_.source.aliases) names.push_back(alias.name);

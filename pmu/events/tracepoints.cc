@@ -8,15 +8,15 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
-#include "pmu/base/status.h"
+#include "pmu/base/reason.h"
 #include "pmu/base/text.h"
 
 namespace pmu {
 namespace {
 
-absl::Status Unreadable(const std::string& path) {
-  return Problem(
-      BundleStatus::kPermission,
+Reason Unreadable(const std::string& path) {
+  return Reason(
+      Cause::kPrivilege,
       absl::StrCat("this user cannot read ", path,
                    ", which holds the tracepoints' IDs. Give one of the user's groups read access: "
                    "mount -o remount,gid=GROUP,mode=750 /sys/kernel/tracing"));
@@ -29,14 +29,14 @@ absl::StatusOr<std::string> ReadId(const std::string& directory, const std::stri
 }  // namespace
 
 absl::StatusOr<std::string> FindTracepointDirectory(const Roots& roots) {
-  absl::Status problem =
-      Problem(BundleStatus::kNoPmu,
-              "tracepoints need tracefs, which is not mounted. Run: mount -t tracefs nodev "
-              "/sys/kernel/tracing");
+  Reason problem =
+      Reason(Cause::kNoTracefs,
+             "tracepoints need tracefs, which is not mounted. Run: mount -t tracefs nodev "
+             "/sys/kernel/tracing");
   for (const char* mount : {"/kernel/tracing", "/kernel/debug/tracing"}) {
     const std::string directory = absl::StrCat(roots.sys, mount, "/events");
     if (VisitDirectory(directory, [](const dirent&) {})) return directory;
-    if (errno == EACCES && StatusOf(problem) == BundleStatus::kNoPmu) {
+    if (errno == EACCES && problem.status() == BundleStatus::kNoPmu) {
       problem = Unreadable(directory);
     }
   }
@@ -77,9 +77,9 @@ absl::StatusOr<Event> ResolveTracepoint(const Machine& machine, const EventSpec&
   }
   if (absl::IsPermissionDenied(id.status())) return Unreadable(*directory);
   if (id.ok() && absl::SimpleAtoi(*id, event.code.data())) return event;
-  return Problem(BundleStatus::kUnknownEvent,
-                 absl::StrCat("this kernel has no tracepoint ", Quoted(event.name),
-                              DidYouMean(event.name, known, "; see " + *directory)));
+  return Reason(Cause::kUnknownEvent,
+                absl::StrCat("this kernel has no tracepoint ", Quoted(event.name),
+                             DidYouMean(event.name, known, "; see " + *directory)));
 }
 
 }  // namespace pmu

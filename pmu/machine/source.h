@@ -17,16 +17,17 @@ struct Alias {
   std::string name;
   std::string terms;
   double scale = 1;
-  bool is_level = false;  // A momentary value, such as a temperature, and not a count.
+  bool is_level = false;    // A momentary value, such as a temperature, and not a count.
+  std::string description;  // Only where it is not the kernel's.
 };
 
-// One PMU of the kernel.
+// The events that one source offers. Most sources are PMUs of the kernel.
 struct Source {
   enum class Kind {
-    kCore,       // Has a few counters in each core.
-    kSoftware,   // Needs no counter, so it can join any group: software, tracepoint, msr.
-    kUncore,     // Counts for a whole core or package, on the CPUs of its `cpumask`.
-    kDataplane,  // Not the kernel's: see pmu/events/dataplane_events.h.
+    kCore,      // Has a few counters in each core.
+    kSoftware,  // Needs no counter, so it can join any group: software, tracepoint, msr.
+    kUncore,    // Counts for a whole core or package, on the CPUs of its `cpumask`.
+    kReported,  // Not the kernel's. A program or a file reports its counts.
   };
 
   std::string name;
@@ -45,6 +46,7 @@ struct Source {
   std::chrono::milliseconds rotation{};
   // If set, the counters stop at their highest value, and must be opened anew within this time.
   std::chrono::nanoseconds reopen_after{};
+  std::string description;  // Only where it is not the kernel's.
 
   // The name that stands for all units of a kind, which differ in a number or a hexadecimal
   // address: "uncore_imc" for "uncore_imc_3", and "smmuv3_pmcg" for "smmuv3_pmcg_5fffe0102".

@@ -39,10 +39,6 @@ struct GroupDelta {
   std::uint64_t enabled = 0;  // Nanoseconds for which it wanted to count.
   std::uint64_t running = 0;  // Nanoseconds for which it had the counters.
   std::span<const std::uint64_t> counts;
-  // These two are a probe's. If it has read around only some calls, the above are its estimate for
-  // all of them.
-  double sampled_share = 1;
-  std::uint64_t own_cost = 0;  // Nanoseconds that it took itself, which the above leave out.
 };
 
 // Events that the kernel schedules, and we read, as one.

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "pmu/base/files.h"
+#include "pmu/base/reason.h"
 #include "pmu/perf/group.h"
 
 namespace pmu {
@@ -41,6 +42,6 @@ std::string ExplainDenial(const Privileges& privileges, const Site& site);
 std::string ExplainBpfDenial(const Privileges& privileges);
 
 // Turns the kernel's refusal of `event` into a Problem.
-absl::Status ExplainFailure(int error, const Event& event, const Site& site, const Roots& roots);
+Reason ExplainFailure(int error, const Event& event, const Site& site, const Roots& roots);
 
 }  // namespace pmu

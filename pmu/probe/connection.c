@@ -14,7 +14,7 @@
 static struct sockaddr_un address = {.sun_family = AF_UNIX};
 static int exporter = -1;
 static bool has_backlog;
-static char process_name[16];  // The process may have ended by the time that the exporter looks.
+static bool has_said_hello;
 static char names[kProbeMaxRegions][kProbeNameSize];
 static _Atomic uint32_t region_count;
 static _Atomic uint32_t regions_sent;
@@ -59,7 +59,6 @@ void probe_exporter_connect(void) {
   exporter = probe_move_aside(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
   if (exporter >= 0 && connect(exporter, (struct sockaddr*)&address, sizeof address) != 0)
     probe_exporter_close();
-  probe_host_name(process_name);
   atomic_store(&unsent_omissions, has_refused_region ? 1U << kProbeTooManyRegions : 0);
 }
 
@@ -68,6 +67,7 @@ bool probe_exporter_is_connected(void) { return exporter >= 0; }
 void probe_exporter_close(void) {
   probe_close_if_owned(exporter);
   exporter = -1;
+  has_said_hello = false;
   atomic_store(&regions_sent, 0);
 }
 
@@ -83,11 +83,9 @@ static bool send_message(uint32_t kind, uint32_t token, uint32_t number) {
   if (exporter < 0 || has_backlog) return false;
   struct ProbeMessage message = {
       .version = kProbeVersion, .kind = kind, .thread = token, .number = number};
-  if (kind == kProbeRegion) {
-    memcpy(message.name, names[number], kProbeNameSize);
-    message.user_readable = probe_own_thread_id();
-  }
-  if (kind == kProbeThread) memcpy(message.name, process_name, sizeof process_name);
+  if (kind == kProbeRegion) memcpy(message.name, names[number], kProbeNameSize);
+  // The process may have ended by the time that the exporter looks.
+  if (kind == kProbeHello) probe_host_name(message.name);
   if (send(exporter, &message, sizeof message, MSG_NOSIGNAL) == sizeof message) return true;
   has_backlog = errno == EAGAIN;
   if (!has_backlog) probe_exporter_disconnect();
@@ -95,7 +93,7 @@ static bool send_message(uint32_t kind, uint32_t token, uint32_t number) {
 }
 
 void probe_exporter_say_goodbye(void) {
-  if (probe_owns_descriptor(exporter)) send_message(kProbeThreadEnd, 0, kProbeGoodbye);
+  if (probe_owns_descriptor(exporter)) send_message(kProbeGoodbye, 0, 0);
 }
 
 static void send_thread_update(struct ProbeThread* thread) {
@@ -113,6 +111,7 @@ static void send_thread_update(struct ProbeThread* thread) {
 
 static void send_updates(void) {
   has_backlog = false;
+  if (!has_said_hello) has_said_hello = send_message(kProbeHello, 0, probe_own_thread_id());
   while (regions_sent < region_count && send_message(kProbeRegion, 0, regions_sent + 1))
     ++regions_sent;
   if (probe_threads_take_late_calls() > 0) probe_note_omission(kProbeThreadEndedEarly);
@@ -120,7 +119,7 @@ static void send_updates(void) {
   for (unsigned omission = kProbeThreadEndedEarly; omission <= kProbeTooManyRegions; ++omission) {
     const unsigned bit = 1U << omission;
     if ((atomic_fetch_and(&unsent_omissions, ~bit) & bit) != 0 &&
-        !send_message(kProbeThreadEnd, 0, omission)) {
+        !send_message(kProbeOmission, 0, omission)) {
       probe_note_omission(omission);
     }
   }

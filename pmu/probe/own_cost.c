@@ -4,19 +4,6 @@
 
 #include "pmu/probe/records.h"
 
-// Runs the very code that a program's region does, so that its instructions are the same.
-static bool run_empty_regions(struct ProbeThread* thread, enum ProbeStretchKind kind) {
-  const uint32_t outer = kProbeMaxRegions + kProbeOutermost;
-  const uint32_t inner = kProbeMaxRegions + kProbeNested;
-  probe_open_region(thread, outer);
-  if (kind == kProbeNested && thread->plan != NULL) {
-    probe_open_region(thread, inner);
-    probe_close_region(inner);
-  }
-  probe_close_region(outer);
-  return thread->plan != NULL;
-}
-
 static void report(struct ProbePlan* plan, enum ProbeStretchKind kind) {
   const uint64_t* const measured = plan->scratch[kind] + kProbeRecordGroups;
   // The last group is read first and last, so its time holds all of the reads.
@@ -45,7 +32,8 @@ static bool measure(struct ProbeThread* thread, enum ProbeStretchKind kind) {
     plan->records[kProbeMaxRegions + i] = plan->scratch[i];
   }
   thread->depth = 0;
-  if (!run_empty_regions(thread, kind)) return false;
+  plan->run_empty_regions(kind);
+  if (thread->plan == NULL) return false;
   thread->depth = depth;
   plan->forgotten = forgotten;
   plan->direct_region = 0;
@@ -54,7 +42,6 @@ static bool measure(struct ProbeThread* thread, enum ProbeStretchKind kind) {
 }
 
 bool probe_measure_own_cost(struct ProbeThread* thread, enum ProbeStretchKind kind) {
-  if (!thread->plan->options.wants_own_cost) return true;
   if (!measure(thread, kind)) return false;
   report(thread->plan, kind);
   return true;
@@ -62,9 +49,8 @@ bool probe_measure_own_cost(struct ProbeThread* thread, enum ProbeStretchKind ki
 
 bool probe_measure_first_costs(struct ProbeThread* thread) {
   enum { kRounds = 8 };
-  const struct ProbeOptions options = thread->plan->options;
-  if (!options.wants_own_cost) return true;
-  const enum ProbeStretchKind last = options.max_overhead_ppm != 0 ? kProbeOutermost : kProbeNested;
+  const enum ProbeStretchKind last =
+      thread->plan->max_overhead_ppm != 0 ? kProbeOutermost : kProbeNested;
   if (!measure(thread, last)) return false;  // The first run finds all caches cold.
   for (int round = 0; round < kRounds; ++round) {
     for (enum ProbeStretchKind kind = kProbeOutermost; kind <= last; ++kind) {

@@ -7,15 +7,11 @@
 
 #pragma GCC visibility push(hidden)
 
-// Measures one stretch of this kind, and reports it if the exporter has asked for that. It spoils
-// plan->last. Returns false if the thread has lost its plan.
+// Measures one stretch of this kind, and reports it. It spoils plan->last. Returns false if the
+// thread has lost its plan.
 bool probe_measure_own_cost(struct ProbeThread* thread, enum ProbeStretchKind kind);
 
 // The same for a new plan, several times over and for each kind that it will have.
 bool probe_measure_first_costs(struct ProbeThread* thread);
-
-// In regions.c. They are what a begin and an end do, for the regions past kProbeMaxRegions too.
-void probe_open_region(struct ProbeThread* thread, uint32_t region);
-void probe_close_region(uint32_t region);
 
 #pragma GCC visibility pop

@@ -39,13 +39,13 @@ static bool fill(struct ProbePlan* plan, const struct ProbeMessage* message, int
     events += group->size;
     plan->sample_words += kProbeGroupTimes + group->size;
   }
-  if (message->options.wants_own_cost) plan->options = message->options;
+  plan->max_overhead_ppm = message->max_overhead_ppm;
   plan->random = message->number * 2654435761U | 1;  // Any seed but zero will do.
   plan->is_one_direct_group = plan->groups_end == plan->groups + 1 &&
                               plan->groups[0].reader.counters != NULL &&
-                              plan->options.max_overhead_ppm == 0;
-  plan->record_words = probe_record_words(plan->sample_words, plan->options);
-  plan->memory_size = probe_memory_bytes(plan->sample_words, plan->options);
+                              plan->max_overhead_ppm == 0;
+  plan->record_words = probe_record_words(plan->sample_words, plan->max_overhead_ppm != 0);
+  plan->memory_size = probe_memory_bytes(plan->sample_words, plan->max_overhead_ppm != 0);
   struct stat status;
   if (events == 0 || fstat(memory, &status) != 0 || (size_t)status.st_size < plan->memory_size)
     return false;
@@ -65,6 +65,20 @@ struct ProbePlan* probe_plan_make(const struct ProbeMessage* message, const int*
   }
   for (size_t i = 0; i < count; ++i) close(descriptors[i]);
   return plan;
+}
+
+void probe_plan_end_long_gaps(const struct ProbePlan* plan) {
+  if (plan->max_overhead_ppm == 0) return;
+  const uint64_t records = __atomic_load_n(&plan->memory[kProbeHeaderRecords], __ATOMIC_ACQUIRE);
+  for (uint64_t i = 0; i < records && i < kProbeMaxRegions; ++i) {
+    uint64_t* const extras = plan->memory + kProbeHeaderWords + i * plan->record_words +
+                             kProbeRecordGroups + plan->sample_words;
+    const uint64_t samples = __atomic_load_n(&extras[kProbeExtraSamples], __ATOMIC_RELAXED);
+    if (samples == extras[kProbeExtraSamplesSeen])
+      __atomic_store_n(&extras[kProbeExtraCountdown], (uint64_t)kProbeGapCutShort,
+                       __ATOMIC_RELAXED);
+    extras[kProbeExtraSamplesSeen] = samples;
+  }
 }
 
 void probe_plan_disable(const struct ProbePlan* plan) {

@@ -19,7 +19,7 @@ struct ProbePlan {
   struct ProbeGroup* groups_end;
   bool is_one_direct_group;  // And not sampled. This is the quickest case.
   uint32_t direct_region;    // In that case, the outermost open region, unless this is zero.
-  struct ProbeOptions options;
+  uint32_t max_overhead_ppm;
   uint64_t weight;  // For how many stretches the current one counts. Zero if it is not sampled.
   size_t sample_words;
   size_t record_words;
@@ -38,6 +38,8 @@ struct ProbePlan {
                   [kProbeRecordGroups + kProbeMaxSampleWords + kProbeExtrasSampled];
   uint64_t least_cost;  // These two are nanoseconds, of an empty region.
   uint64_t usual_cost;
+  // From regions.c: runs the very code that a program's region does, on empty ones of this kind.
+  void (*run_empty_regions)(enum ProbeStretchKind kind);
   uint32_t random;
   atomic_bool is_retired;  // Its thread has let go of it.
 
@@ -63,6 +65,11 @@ static inline void probe_plan_close(struct ProbePlan* plan, enum ProbePlanState 
 // Takes over the descriptors, the memory's first. Null if the handover is unusable.
 struct ProbePlan* probe_plan_make(const struct ProbeMessage* message, const int* descriptors,
                                   size_t count);
+// Once a second. A gap between samples that was chosen for a busy region would last for hours once
+// it has become rare. So each region without a sample since the last call gets one next.
+void probe_plan_end_long_gaps(const struct ProbePlan* plan);
+enum { kProbeGapCutShort = -1 };  // The countdown of such a region.
+
 void probe_plan_disable(const struct ProbePlan* plan);
 void probe_plan_free(struct ProbePlan* plan);
 

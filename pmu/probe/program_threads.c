@@ -6,7 +6,6 @@
 #include <time.h>
 
 #include "pmu/probe/alarm.h"
-#include "pmu/probe/sampling.h"
 
 _Thread_local struct ProbeThread* probe_self __attribute__((tls_model("initial-exec")));
 
@@ -86,8 +85,6 @@ void probe_threads_hand_over(struct ProbeThread* thread, struct ProbePlan* plan,
   // The thread writes this again when it takes the plan, but it may never begin another region.
   probe_plan_set(plan, kProbeHeaderMissedCalls, atomic_load(&thread->missed_calls));
   probe_plan_set(plan, kProbeHeaderState, kProbePlanActive);
-  probe_plan_set(plan, kProbeHeaderHasOptions, plan->options.wants_own_cost != 0);
-  probe_plan_set(plan, kProbeHeaderVersion, kProbeVersion);
   plan->next = plans;
   thread->handover = number;
   offer(thread, plans = plan);
@@ -130,7 +127,7 @@ void probe_threads_free_retired_plans(void) {
 
 void probe_threads_end_long_gaps(void) {
   for (const struct ProbePlan* plan = plans; plan != NULL; plan = plan->next)
-    probe_end_long_gaps(plan);
+    probe_plan_end_long_gaps(plan);
 }
 
 void probe_threads_stop_all(enum ProbePlanState reason) {

@@ -10,9 +10,7 @@
 
 enum { kOuterDepth = kProbeMaxDepth / 2 };
 
-PROBE_INLINE bool is_sampled(const struct ProbePlan* plan) {
-  return plan->options.max_overhead_ppm != 0;
-}
+PROBE_INLINE bool is_sampled(const struct ProbePlan* plan) { return plan->max_overhead_ppm != 0; }
 
 // The probe's own cost is measured anew at one in 512 of each region's stretches.
 PROBE_INLINE bool is_own_cost_due(uint64_t sequence) { return (sequence & (2 * 512 - 1)) == 0; }
@@ -32,10 +30,10 @@ PROBE_NOINLINE void switch_at_each_call(struct ProbeThread* thread, pmu_region_t
   uint64_t* const record = probe_record_of(plan, region);
   const uint64_t sequence = probe_begin_write(record, calls, packets);
   probe_add_increase(plan, record);
-  if (plan->options.wants_own_cost) probe_extras_of(plan, record)[kProbeExtraNested] += kind;
+  probe_extras_of(plan, record)[kProbeExtraNested] += kind;
   probe_end_write(record, sequence);
   probe_copy_words(plan->last, plan->now, plan->sample_words);
-  if (!PROBE_UNLIKELY(is_own_cost_due(sequence) && plan->options.wants_own_cost)) return;
+  if (!PROBE_UNLIKELY(is_own_cost_due(sequence))) return;
   if (probe_measure_own_cost(thread, kind) && kind == kProbeNested)
     probe_take_sample(plan, plan->last, true);
 }
@@ -49,6 +47,9 @@ PROBE_INLINE void switch_region(struct ProbeThread* thread, pmu_region_t region,
     probe_start_stretch_by_lot(plan, plan->stack[thread->depth - 1]);
 }
 
+void probe_open_any_region(struct ProbeThread* thread, uint32_t region);
+static void run_empty_regions(enum ProbeStretchKind kind);
+
 // Open regions carry on under the new plan, once the old one has their counts up to now.
 PROBE_COLD void take_offer(struct ProbeThread* thread) {
   struct ProbePlan* const plan = atomic_exchange(&thread->offered, NULL);
@@ -61,6 +62,7 @@ PROBE_COLD void take_offer(struct ProbeThread* thread) {
   if (thread->plan != NULL) probe_let_go(thread);
   if (is_stop) return;
   probe_plan_set(plan, kProbeHeaderMissedCalls, atomic_exchange(&thread->missed_calls, 0));
+  plan->run_empty_regions = run_empty_regions;
   thread->plan = plan;
   thread->depth = depth;
   if (probe_measure_first_costs(thread) && depth > 0) start_stretch(plan, plan->stack[depth - 1]);
@@ -109,7 +111,7 @@ PROBE_NOINLINE void begin_slow_path(pmu_region_t region) {
   if (thread == NULL) return;
   if (atomic_load_explicit(&thread->offered, memory_order_relaxed) != NULL) take_offer(thread);
   if (thread->plan == NULL) return miss_call(thread, region);
-  if (is_region(region)) probe_open_region(thread, region);
+  if (is_region(region)) probe_open_any_region(thread, region);
 }
 
 void pmu_region_begin(pmu_region_t region) {
@@ -176,8 +178,20 @@ PROBE_INLINE void close_region(pmu_region_t region, uint64_t packets) {
 
 void pmu_region_end(pmu_region_t region, uint64_t packets) { close_region(region, packets); }
 
-__attribute__((noinline)) void probe_open_region(struct ProbeThread* thread, uint32_t region) {
+// These two are what a begin and an end do, for the regions past kProbeMaxRegions too. They are not
+// static, or the compiler could make quicker copies for those regions.
+__attribute__((noinline)) void probe_open_any_region(struct ProbeThread* thread, uint32_t region) {
   open_region(thread, thread->plan, region);
 }
 
-void probe_close_region(uint32_t region) { close_region(region, 0); }
+__attribute__((noinline)) void probe_close_any_region(uint32_t region) { close_region(region, 0); }
+
+static void run_empty_regions(enum ProbeStretchKind kind) {
+  struct ProbeThread* const thread = probe_self;
+  probe_open_any_region(thread, kProbeMaxRegions + kProbeOutermost);
+  if (kind == kProbeNested && thread->plan != NULL) {
+    probe_open_any_region(thread, kProbeMaxRegions + kProbeNested);
+    probe_close_any_region(kProbeMaxRegions + kProbeNested);
+  }
+  probe_close_any_region(kProbeMaxRegions + kProbeOutermost);
+}

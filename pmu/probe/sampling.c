@@ -8,7 +8,6 @@ enum {
   kReadsForASample = 6,
   kLeastCost = 20,  // Nanoseconds, for a clock that is too coarse to tell.
   kLongestGap = 1 << 20,
-  kCutShort = -1,  // The countdown of a gap that the link thread has ended.
 };
 
 // Marsaglia's xorshift.
@@ -32,7 +31,7 @@ static uint64_t choose_gap(struct ProbePlan* plan, uint64_t* extras, uint64_t no
   *time += (elapsed > 0 ? (uint64_t)elapsed : 1) - *time / 4;
   const double cost = plan->usual_cost > kLeastCost ? (double)plan->usual_cost : kLeastCost;
   const double pause =
-      kReadsForASample * cost * (double)plan->record_count * 1e6 / plan->options.max_overhead_ppm;
+      kReadsForASample * cost * (double)plan->record_count * 1e6 / plan->max_overhead_ppm;
   const double wanted = pause * (double)*stretches / (double)*time;
   const uint32_t mean = wanted < kLongestGap ? (uint32_t)wanted + 1 : kLongestGap;
   // A fixed gap could fall in step with the program's own cycle.
@@ -44,7 +43,7 @@ PROBE_NOINLINE uint64_t prepare_sample(struct ProbePlan* plan, uint32_t region) 
   uint64_t* const extras = probe_extras_of(plan, probe_record_of(plan, region));
   uint64_t* const countdown = &extras[kProbeExtraCountdown];
   // The region's rate has changed, so this sample stands for itself alone, and the rate is new.
-  if ((int64_t)__atomic_load_n(countdown, __ATOMIC_RELAXED) < kCutShort)
+  if ((int64_t)__atomic_load_n(countdown, __ATOMIC_RELAXED) < kProbeGapCutShort)
     extras[kProbeExtraGap] = extras[kProbeExtraRecentStretches] = extras[kProbeExtraRecentTime] = 0;
   const uint64_t weight = extras[kProbeExtraGap] != 0 ? extras[kProbeExtraGap] : 1;
   if (!probe_take_sample(plan, plan->now, true)) return 0;
@@ -73,17 +72,4 @@ bool probe_end_sampled_stretch(struct ProbePlan* plan, uint32_t region, uint64_t
   probe_end_write(record, sequence);
   plan->weight = 0;
   return true;
-}
-
-void probe_end_long_gaps(const struct ProbePlan* plan) {
-  if (plan->options.max_overhead_ppm == 0) return;
-  const uint64_t records = __atomic_load_n(&plan->memory[kProbeHeaderRecords], __ATOMIC_ACQUIRE);
-  for (uint64_t i = 0; i < records && i < kProbeMaxRegions; ++i) {
-    uint64_t* const extras =
-        probe_extras_of(plan, plan->memory + kProbeHeaderWords + i * plan->record_words);
-    const uint64_t samples = __atomic_load_n(&extras[kProbeExtraSamples], __ATOMIC_RELAXED);
-    if (samples == extras[kProbeExtraSamplesSeen])
-      __atomic_store_n(&extras[kProbeExtraCountdown], (uint64_t)kCutShort, __ATOMIC_RELAXED);
-    extras[kProbeExtraSamplesSeen] = samples;
-  }
 }

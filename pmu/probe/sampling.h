@@ -12,10 +12,6 @@ void probe_start_sampled_stretch(struct ProbePlan* plan, uint32_t region);
 bool probe_end_sampled_stretch(struct ProbePlan* plan, uint32_t region, uint64_t calls,
                                uint64_t packets);
 
-// For the link thread, once a second. A gap that was chosen for a busy region would last for hours
-// once it has become rare. So each region without a sample since the last call gets one next.
-void probe_end_long_gaps(const struct ProbePlan* plan);
-
 #pragma GCC visibility pop
 
 // Starts a stretch of `region`, and reads the groups if its turn has come.

@@ -111,7 +111,7 @@ TEST_F(Bpf, SaysPartialWhenItsMapIsFullAndThenTakesALargerOne) {
   const Cgroup top("top");
   const std::string targets = "targets:\n" + Target("t", "max_instances: 2", "top/*.scope");
   const Cgroup first(top, "first.scope");
-  daemon.Start(kNoDiscovery + targets);
+  daemon.Start(kBriefGaps + (kNoDiscovery + targets));
   std::list<Cgroup> others;
   for (int i = 0; i < 1024; ++i) others.emplace_back(top, absl::StrCat(i));
   const Cgroup late(top, "late.scope");

@@ -89,7 +89,7 @@ TEST_P(Cgroups, LeaveOutTheWorkOnAnExcludedCpu) {
 TEST_P(Cgroups, PastALimitAreMissingUntilThereIsRoom) {
   std::list<Cgroup> cgroups;
   for (const char* name : {"a", "b", "c"}) cgroups.emplace_back(name);
-  daemon.Start(Config(", max_instances: 2"));
+  daemon.Start(kBriefGaps + Config(", max_instances: 2"));
   const Scrape scrape = daemon.Metrics();
   EXPECT_EQ(scrape.Status("t", "page-faults"), "partial");
   EXPECT_EQ(scrape.Value("pmu_bundle_instances", {{"state", "missing"}}), 1);

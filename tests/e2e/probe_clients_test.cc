@@ -120,7 +120,7 @@ TEST_F(BadProbe, CannotHarmTheExporterThroughItsMemory) {
   auto* words = static_cast<std::uint64_t*>(
       ::mmap(nullptr, status.st_size, PROT_WRITE, MAP_SHARED, file.get(), 0));
   std::uint64_t* record = words + kProbeHeaderWords;
-  words[kProbeHeaderVersion] = kProbeVersion;
+  words[kProbeHeaderState] = kProbePlanActive;
   words[kProbeHeaderRecords] = 1;
   record[kProbeRecordRegion] = 1;
   record[kProbeRecordSequence] = 1;  // As if stopped in mid-write.
@@ -138,28 +138,6 @@ TEST_F(BadProbe, CannotHarmTheExporterThroughItsMemory) {
     last = next;
   }
   ::munmap(words, status.st_size);
-}
-
-// After a closefrom, the probe of the first release goes on counting calls, and no cost.
-TEST_F(BadProbe, WhoseCallsRiseWhileItsCountsStandStillIsNotBelieved) {
-  daemon.Await([](const Scrape& s) { return s.Has("pmu_region_calls_total"); });
-  const RawClient client(daemon);
-  client.Send(kProbeRegion, 1);
-  client.Send(kProbeThread, ::gettid());
-  const pmu::UniqueFd file = client.Receive(20'000);
-  auto* words =
-      static_cast<std::uint64_t*>(::mmap(nullptr, 4096, PROT_WRITE, MAP_SHARED, file.get(), 0));
-  std::uint64_t* record = words + kProbeHeaderWords;
-  words[kProbeHeaderVersion] = kProbeVersion;
-  words[kProbeHeaderRecords] = record[kProbeRecordRegion] = record[kProbeRecordCalls] = 1;
-  record[kProbeRecordGroups] = record[kProbeRecordGroups + 1] = 1000;
-  const LabelMap ours = {{"process", "e2e_tests"}};
-  EXPECT_EQ(daemon.Metrics().Value("pmu_region_calls_total", ours), 1);
-  record[kProbeRecordCalls] = 11;
-  const Scrape scrape = daemon.Metrics();
-  EXPECT_EQ(scrape.Value("pmu_region_calls_total", ours), 1);
-  EXPECT_EQ(scrape.Status("r", "page-faults"), "partial");
-  ::munmap(words, 4096);
 }
 
 }  // namespace

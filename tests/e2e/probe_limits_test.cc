@@ -18,7 +18,7 @@ class RegionLosses : public testing::Test {
  protected:
   void SetUp() override {
     SKIP_UNLESS_ROOT();
-    daemon.Start(kEager + RegionsOf("page-faults"));
+    daemon.Start(kBriefGaps + (kEager + RegionsOf("page-faults")));
   }
 
   void AwaitStatus(const std::string& status, const std::string& message) const {
@@ -184,6 +184,8 @@ TEST_F(RegionLosses, RemovedSocketsAreMadeAgainAndConnectedProbesGoOn) {
 }
 
 TEST_F(RegionLosses, ASeriesThatLingersIsNotContinuedByAnotherUser) {
+  daemon.WriteConfig(kEager + RegionsOf("page-faults"));
+  ASSERT_TRUE(daemon.Reload());
   {
     const Subject of_root(daemon, "misuse", Subject::Start::kOnceCounted, [] {});
   }

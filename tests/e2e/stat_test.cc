@@ -138,7 +138,7 @@ TEST(Execs, OfAPrivilegedProgramUnderTheSameNameAreNoticedWithoutAScrape) {
   const Actor actor(
       daemon, [] { ::unsetenv("PMU_PROBE_WAIT_MS"); },
       SetGidCopyOf(BuiltProgram("actor"), daemon.dir));
-  daemon.Start(absl::StrCat(kEager, "targets: {t: {threads: {pid: ", actor.pid(),
+  daemon.Start(absl::StrCat(kEager, kBriefGaps, "targets: {t: {threads: {pid: ", actor.pid(),
                             ", thread: actor}, bundles: page-faults}}"));
   actor.Do("exec", 0);
   daemon.AwaitLog("status=partial .*an exec made the kernel stop counting");

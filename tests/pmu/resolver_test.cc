@@ -96,7 +96,7 @@ TEST(Resolver, SuggestsANameForATypo) {
                                     {"sched:sched_swich", "sched:sched_switch"},
                                     {"msr/tcs/", "msr/tsc/"}}) {
     const absl::Status problem = ResolveOn("skylake-sp", typo).status();
-    EXPECT_EQ(StatusOf(problem), BundleStatus::kUnknownEvent);
+    EXPECT_EQ(Reason::Of(problem).status(), BundleStatus::kUnknownEvent);
     EXPECT_THAT(std::string(problem.message()), HasSubstr(meant));
   }
 }

@@ -18,6 +18,8 @@ namespace testing_support {
 
 // Settings under which each scrape reads, and changes are found at once.
 inline constexpr const char* kEager = "min_interval: 0s\ndiscovery_interval: 50ms\n";
+// A gap stays in the status for as long as a series lingers.
+inline constexpr const char* kBriefGaps = "linger: 3s\n";
 
 // The pmu_exporter that is built beside the tests, unless PMU_EXPORTER_DAEMON names another build.
 std::string DaemonProgram();

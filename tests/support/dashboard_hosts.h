@@ -51,7 +51,7 @@ targets:
   // Packets get dearer, and a thread ends.
   void GoWrong() {
     cycles_ *= 100;
-    graph_.nodes[1].clocks += 1'000'000'000'000;
+    graph_.Refresh({{"ip4-lookup", 9000, 1'000'000, 20'000'000'000'000}}, 10'000);
     rig.RemoveThread(50, 51);
     rig.collector.Discover();
   }

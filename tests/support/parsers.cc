@@ -44,13 +44,14 @@ void OnBundle(const std::string& input) {
   if (!parsed.ok()) return;
   const auto bundle = std::make_shared<const exporter::Bundle>(*std::move(parsed));
   static const exporter::Host host{std::make_shared<const pmu::Machine>(Hybrid())};
-  for (const exporter::Scope scope : {exporter::Scope::kRegion, exporter::Scope::kUncore}) {
+  for (const auto* kind : {&exporter::kinds::kRegions, &exporter::kinds::kUncore}) {
+    const exporter::TargetConfig target{.kind = kind};
     for (const auto& plan :
-         exporter::MakePlans(bundle, exporter::PmuDomainsFor(Hybrid(), scope), {host, scope})) {
+         exporter::MakePlans(bundle, exporter::PmuDomainsFor(Hybrid(), *kind), {host, target})) {
       if (plan == nullptr || !plan->problem.ok()) continue;
       std::vector<double> results;
-      exporter::MetricEvaluator(*plan).Evaluate(
-          {std::vector<std::uint64_t>(plan->slots, 3), 1, 0, NAN}, results);
+      exporter::MetricEvaluator(*plan).Evaluate({std::vector<double>(plan->slots, 3), 1, 0, NAN},
+                                                results);
     }
   }
 }
@@ -125,7 +126,7 @@ void OnDpdkReply(const std::string& input) {
 void OnOvsReply(const std::string& input) {
   exporter::LengthOfOvsReply(input);
   exporter::RestartDetector::Parts parts;
-  exporter::ParsePmdStats(input, exporter::PacketConfig::Instances::kThreads, parts).KeyOf(input);
+  exporter::ParsePmdStats(input, exporter::WorkerKey::kThread, parts).KeyOf(input);
 }
 
 // The input's halves are two moments of the same memory.

@@ -47,8 +47,13 @@ class Rig : public FakeHost {
 
   Scrape After(double seconds, const exporter::Selection& selection = {}) {
     kernel.Sleep(pmu::Nanos(static_cast<std::int64_t>(seconds * 1e9)));
-    snapshot_ = collector.Read(exporter::TimeRange::kWindow, collector.Now(), selection);
-    return Scrape(writer_.Write(*snapshot_));
+    return ScrapeAs({selection});
+  }
+
+  Scrape ScrapeAs(const exporter::MetricsReader& reader) {
+    const exporter::Collector::Scraped scraped = collector.Scrape(reader, collector.Now());
+    snapshot_ = scraped.snapshot;
+    return Scrape(writer_.Write(*snapshot_, scraped.released));
   }
 
   // Lets time pass with a round of discovery every two seconds, and then scrapes.
@@ -58,6 +63,12 @@ class Rig : public FakeHost {
       kernel.Sleep(std::chrono::seconds(2));
     }
     return After(0);
+  }
+
+  // The status once the gaps so far have been shown for long enough. No discovery runs meanwhile.
+  std::string StatusAfterGaps(const std::string& bundle) {
+    kernel.SkipAhead(std::chrono::minutes(2));
+    return After(0).Status("t", bundle);
   }
 
   // Of the last scrape.
@@ -76,6 +87,13 @@ class Rig : public FakeHost {
   exporter::ExpositionWriter writer_;
   std::shared_ptr<const exporter::Snapshot> snapshot_;
 };
+
+inline std::vector<std::string> NotesOf(const exporter::BundlePlan& plan) {
+  std::vector<std::string> notes;
+  notes.reserve(plan.notes.size());
+  for (const exporter::PlanNote& note : plan.notes) notes.emplace_back(note.reason.message());
+  return notes;
+}
 
 // Has the target "t" count just this bundle for a moment, on all CPUs or units, or on the threads
 // of "app".

@@ -1,33 +1,30 @@
-#include "exporter/bpf/bpf_backend.h"
-#include "exporter/count/health_sum.h"
+#include "exporter/bpf/bpf_source.h"
 
 namespace exporter {
 namespace {
 
-absl::Status NotBuiltIn() {
-  return pmu::Problem(pmu::BundleStatus::kNoPmu,
-                      "this program was built without clang or libbpf, and so has no BPF support. "
-                      "Rebuild it with deploy/quickstart.sh");
+Reason NotBuiltIn() {
+  return {Cause::kNoBpf,
+          "this program was built without clang or libbpf, and so has no BPF support. Rebuild it "
+          "with deploy/quickstart.sh"};
 }
 
-class AlwaysRefused final : public BpfBackend {
- public:
-  absl::Status refusal() const override { return NotBuiltIn(); }
-  std::size_t Survey(const DiscoveryRound&) override { return 0; }
-  bool Prepare(const DiscoveryRound&, std::size_t) override { return false; }
-  void DisableRetiring(bool) override {}
-  void Commit(const SpecAndLayout&, SeriesStore&, pmu::Nanos) override {}
-  void EndAll(SeriesStore&, pmu::Nanos) override {}
-  void CloseRetired() override {}
-  void Read(const BundleChoice&, SeriesStore&, pmu::Nanos) override {}
-  TargetHealth Health(const SpecAndLayout& target) const override {
-    return HealthSum(target, {.problem = NotBuiltIn()}).Finish("");
+struct Refusal final : Change {
+  Refusal() { refusal = NotBuiltIn(); }
+  void Commit(Sink& /*sink*/) override {}
+};
+
+struct AlwaysRefused final : CountSource {
+  std::unique_ptr<Change> Prepare(Round& /*round*/) override { return std::make_unique<Refusal>(); }
+  void Read(Sink& /*sink*/) override {}
+  void AddHealth(const SpecAndLayout& /*target*/, TargetHealth& health) const override {
+    health.AddLeftOut({NotBuiltIn(), 0});
   }
 };
 
 }  // namespace
 
-std::unique_ptr<BpfBackend> MakeBpfBackend(pmu::DescriptorBudget& /*kernel*/) {
+std::unique_ptr<CountSource> MakeBpfSource(const SourceContext& /*context*/) {
   return std::make_unique<AlwaysRefused>();
 }
 

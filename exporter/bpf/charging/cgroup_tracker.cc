@@ -1,5 +1,6 @@
 #include <linux/magic.h>
 #include <sys/vfs.h>
+#include <unistd.h>
 
 #include <atomic>
 
@@ -11,6 +12,13 @@
 
 namespace exporter {
 namespace {
+
+Reason NoRoom() {
+  return {Cause::kBpfLimit,
+          "a BPF map was full, or a new cgroup's name has over 262 bytes. The affected "
+          "cgroups are counted from the next round of discovery. To keep the map from "
+          "filling, raise max_instances or shorten discovery_interval"};
+}
 
 // Walks the tree once, and gives a row to each selected cgroup and to each on the way to one. From
 // then on the program gives a row to every new child of those, and sends a note of it. So a cgroup
@@ -24,53 +32,54 @@ class CgroupTracker final : public Tracker {
         root_(std::move(root)),
         most_rows_(most_rows) {}
 
-  bool Scan(const DiscoveryRound& /*round*/) override PMU_REQUIRES(change_mutex) {
-    if (std::exchange(has_walked_, true)) return false;
-    globs_.Walk(root_, [&](std::uint64_t id, const CgroupPlace& place) {
-      change_mutex.AssertHeld();
-      walked_.push_back({id, place, program().AddRow(id), LabelsIfSelected(place)});
+  Findings Scan(const Round& /*round*/) override {
+    if (has_walked_) {
+      // The program tells nothing of the cgroups in a folder that the walk could not list.
+      needs_replacing_ =
+          needs_replacing_ || std::ranges::any_of(unreadable_, [](const std::string& folder) {
+            return ::access(folder.c_str(), R_OK) == 0 || errno == ENOENT;
+          });
+      return {};
+    }
+    has_walked_ = true;
+    auto walked = std::make_shared<std::vector<Found>>();
+    unreadable_ = globs_.Walk(root_, [&](std::uint64_t id, const CgroupPlace& place) {
+      walked->push_back({id, place, program().AddRow(id), LabelsIfSelected(place)});
     });
-    std::sort(walked_.begin(), walked_.end(),
-              [](const Found& a, const Found& b) { return a.place.path < b.place.path; });
-    return true;
+    std::ranges::sort(*walked,
+                      [](const Found& a, const Found& b) { return a.place.path < b.place.path; });
+    return {true, [this, walked, unlisted = UnlistedCgroups(unreadable_)](Sink& sink) {
+              followed_at_ = sink.at.now;
+              unlisted_ = unlisted;
+              for (Found& found : *walked) Add(std::move(found), sink.at.now);
+            }};
   }
 
-  void Commit(pmu::Nanos now) override PMU_REQUIRES(change_mutex, scrape_mutex) {
-    if (!followed_at_) followed_at_ = now;
-    for (Found& found : std::exchange(walked_, {})) Add(std::move(found), now);
-  }
-
-  void Follow(Gaps& gaps, pmu::Nanos now) override PMU_REQUIRES(scrape_mutex) {
-    program().TakeNotes([&](const CgroupNote& note) {
-      scrape_mutex.AssertHeld();
-      Take(note, now);
-    });
+  void Follow(Sink& sink) override {
+    const pmu::Nanos now = sink.at.now;
+    program().TakeNotes([&](const CgroupNote& note) { Take(note, now); });
     followed_at_ = now;
     const CpuStates states = program().ReadCpus();
-    has_lost_notes_ = states.Sum(&ChargeCpu::overflows) > 0;
-    if (has_lost_notes_ || without_row_ > 0 || instances().rows() > most_rows_)
-      needs_replacing_ = true;
-    if (const std::uint64_t count = states.Sum(&ChargeCpu::too_deep);
-        std::exchange(too_deep_, count) != count) {
-      gaps.Add(
-          {1, pmu::Problem(pmu::BundleStatus::kFdLimit,
-                           absl::StrCat("BPF follows cgroups only in the top ", int{kChargeDeepest},
-                                        " levels of the hierarchy, and the target's globs reach "
-                                        "deeper. Set method: events on the target"))},
-          now);
-    }
+    const bool has_lost_notes = states.Sum(&ChargeCpu::overflows) > 0;
+    missing_ = std::max<std::size_t>(missing_, has_lost_notes ? 1 : 0);
+    if (missing_ > 0 || instances().rows() > most_rows_) needs_replacing_ = true;
+    sink.AddGaps({NoRoom(), missing_ - told_missing_});
+    told_missing_ = missing_;
+    const std::uint64_t too_deep = states.Sum(&ChargeCpu::too_deep);
+    if (too_deep == too_deep_) return;
+    too_deep_ = too_deep;
+    sink.AddGaps({{Cause::kBpfLimit,
+                   absl::StrCat("BPF follows cgroups only in the top ", int{kChargeDeepest},
+                                " levels of the hierarchy, and the target's globs reach deeper. "
+                                "Set method: events on the target")},
+                  1});
   }
 
-  BundleHealth LeftOut() const override PMU_REQUIRES(scrape_mutex) {
-    const std::size_t missing = std::max<std::size_t>(without_row_, has_lost_notes_ ? 1 : 0);
-    if (missing == 0)
-      return {.problem = instances().empty() ? globs_.NoMatch(root_) : absl::OkStatus()};
-    return {.missing = missing,
-            .problem = pmu::Problem(
-                pmu::BundleStatus::kFdLimit,
-                "a BPF map was full, or a new cgroup's name has over 262 bytes. The affected "
-                "cgroups are counted from the next round of discovery. To keep the map from "
-                "filling, raise max_instances or shorten discovery_interval")};
+  Reasons LeftOut() const override {
+    Reasons left_out = unlisted_;
+    if (missing_ > 0) left_out.Add(NoRoom(), missing_);
+    if (instances().empty()) left_out.Add(globs_.NoMatch(root_), 0);
+    return left_out;
   }
 
   bool needs_replacing() const override { return needs_replacing_; }
@@ -93,19 +102,19 @@ class CgroupTracker final : public Tracker {
     return place.IsSelected() ? MakeLabels(CgroupLabels(place.path)) : nullptr;
   }
 
-  void Add(Found found, pmu::Nanos since) PMU_REQUIRES(scrape_mutex) {
+  void Add(Found found, pmu::Nanos since) {
     if (!found.has_row) {
-      ++without_row_;
+      ++missing_;
     } else if (found.labels != nullptr) {
       nodes_[found.id].instance = found.id;
-      instances().Add(found.id, std::move(found.labels), since);
+      instances().Add(found.id, std::move(found.labels), 0, since);
     } else {
       nodes_[found.id].place = std::make_unique<CgroupPlace>(std::move(found.place));
       instances().AddRow(found.id, 0);
     }
   }
 
-  void Take(const CgroupNote& note, pmu::Nanos now) PMU_REQUIRES(scrape_mutex) {
+  void Take(const CgroupNote& note, pmu::Nanos now) {
     if (note.change == kCgroupRemoved && nodes_.erase(note.id) > 0) instances().EndRow(note.id);
     const auto parent = nodes_.find(note.parent);
     if (note.change == kCgroupRemoved || parent == nodes_.end()) return;
@@ -140,27 +149,29 @@ class CgroupTracker final : public Tracker {
       most_rows_;  // With more, the map is replaced by a larger one before it is full.
   std::atomic<bool> needs_replacing_ = false;
 
-  bool has_walked_ ABSL_GUARDED_BY(change_mutex) = false;
-  std::vector<Found> walked_ ABSL_GUARDED_BY(change_mutex);
+  // To scan with.
+  bool has_walked_ = false;
+  std::vector<std::string> unreadable_;
 
-  std::unordered_map<RowKey, Node> nodes_ ABSL_GUARDED_BY(scrape_mutex);
-  std::optional<pmu::Nanos> followed_at_ ABSL_GUARDED_BY(scrape_mutex);
-  std::size_t without_row_ ABSL_GUARDED_BY(scrape_mutex) = 0;
-  bool has_lost_notes_ ABSL_GUARDED_BY(scrape_mutex) = false;
-  std::uint64_t too_deep_ ABSL_GUARDED_BY(scrape_mutex) = 0;
+  // To read with.
+  std::unordered_map<RowKey, Node> nodes_;
+  std::optional<pmu::Nanos> followed_at_;
+  Reasons unlisted_;
+  std::size_t missing_ = 0;  // Those that have got no row.
+  std::size_t told_missing_ = 0;
+  std::uint64_t too_deep_ = 0;
 };
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Tracker>> TrackCgroups(const DiscoveryRound& round,
-                                                      RowFormat format) {
+absl::StatusOr<std::unique_ptr<Tracker>> TrackCgroups(const Round& round, RowFormat format) {
   const absl::StatusOr<std::string> root = FindCgroupRoot(round.host.roots());
   PMU_RETURN_IF_ERROR(root.status());
   struct statfs file_system {};
   ::statfs(root->c_str(), &file_system);
   if (file_system.f_type != CGROUP2_SUPER_MAGIC && file_system.f_type != CGROUP_SUPER_MAGIC) {
-    return pmu::Problem(
-        pmu::BundleStatus::kNoMatch,
+    return Reason(
+        Cause::kNoCgroupFs,
         absl::StrCat(pmu::Quoted(*root), " is not a cgroup file system; check --path.sysfs"));
   }
   const TargetConfig& config = round.target.spec->config;

@@ -11,8 +11,8 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "exporter/base/reasons.h"
 #include "exporter/bpf/charging/load_refusal.h"
-#include "pmu/base/status.h"
 #include "pmu/base/watchdog.h"
 
 namespace exporter {
@@ -43,10 +43,9 @@ absl::StatusOr<std::unique_ptr<ChargeProgram>> ChargeProgram::Load(ChargeSubject
                                                                    std::size_t rows,
                                                                    const pmu::Roots& roots) {
   if (format.groups().size() > kChargeMaxGroups || format.counts() > kChargeMaxEvents) {
-    return pmu::Problem(
-        pmu::BundleStatus::kDoesNotFit,
-        absl::StrCat("BPF reads at most ", int{kChargeMaxEvents}, " events in ",
-                     int{kChargeMaxGroups}, " groups. Give the target fewer bundles"));
+    return Reason(Cause::kTooManyEvents,
+                  absl::StrCat("BPF reads at most ", int{kChargeMaxEvents}, " events in ",
+                               int{kChargeMaxGroups}, " groups. Give the target fewer bundles"));
   }
   const LoadComplaints complaints;
   std::unique_ptr<ChargeProgram> program(new ChargeProgram(subject, std::move(format)));
@@ -57,9 +56,9 @@ absl::StatusOr<std::unique_ptr<ChargeProgram>> ChargeProgram::Load(ChargeSubject
   if (error != 0) return complaints.Explain(error, roots);
   // Linux 5.9 loads all of this, but cannot run a program on request.
   if (const int refusal = program->RunSettle(std::nullopt, 0); refusal != 0) {
-    return pmu::Problem(pmu::BundleStatus::kNoPmu,
-                        absl::StrCat("the kernel refuses to run the BPF program on request: ",
-                                     pmu::ErrorText(refusal), ". That needs Linux 5.10 or later"));
+    return Reason(Cause::kNoBpf,
+                  absl::StrCat("the kernel refuses to run the BPF program on request: ",
+                               pmu::ErrorText(refusal), ". That needs Linux 5.10 or later"));
   }
   // A security policy may allow only some commands. Found now, that lets `auto` choose events.
   program->ReadCpus();
@@ -167,12 +166,12 @@ int ChargeProgram::RunSettle(std::optional<int> cpu, std::uint64_t groups) {
   return EBUSY;
 }
 
-void ChargeProgram::Fail(absl::Status problem) const {
+void ChargeProgram::Fail(const Reason& problem) const {
   const absl::MutexLock lock(&failure_mutex_);
-  failure_.Update(std::move(problem));
+  failure_.Update(problem);
 }
 
-absl::Status ChargeProgram::failure() const {
+Reason ChargeProgram::failure() const {
   const absl::MutexLock lock(&failure_mutex_);
   return failure_;
 }
@@ -181,8 +180,8 @@ bool ChargeProgram::Succeeded(int result, const char* doing, int expected) const
   if (result >= 0) return true;
   if (result == -expected) return false;
   const bool is_denied = result == -EPERM || result == -EACCES;
-  Fail(pmu::Problem(
-      is_denied ? pmu::BundleStatus::kPermission : pmu::BundleStatus::kNoPmu,
+  Fail(Reason(
+      is_denied ? Cause::kPrivilege : Cause::kBpfFailed,
       absl::StrCat("a BPF call failed while ", doing, ": ", pmu::ErrorText(-result),
                    is_denied ? ". Look for a seccomp filter, or a denial by SELinux or AppArmor"
                              : ". The exporter will load its program again")));

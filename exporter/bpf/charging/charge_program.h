@@ -9,6 +9,7 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "absl/synchronization/mutex.h"
+#include "exporter/base/reasons.h"
 #include "exporter/bpf/charging/charge_format.h"
 #include "pmu/base/files.h"
 
@@ -28,7 +29,7 @@ class ChargeProgram {
       24;  // Those of its maps, programs and links, at most.
   static constexpr std::size_t kMaxMembers = 32'768;
 
-  // Fails with a Problem.
+  // Fails with a Reason.
   static absl::StatusOr<std::unique_ptr<ChargeProgram>> Load(ChargeSubject subject,
                                                              RowFormat format, std::size_t rows,
                                                              const pmu::Roots& roots);
@@ -65,8 +66,8 @@ class ChargeProgram {
   // run on the same CPU is preempted.
   std::uint64_t SkippedForks() const;
 
-  void Fail(absl::Status problem) const;
-  absl::Status failure() const;
+  void Fail(const Reason& problem) const;
+  Reason failure() const;
 
   const RowFormat& format() const { return format_; }
 
@@ -100,7 +101,7 @@ class ChargeProgram {
   int settle_fd_ = -1;
   int fork_fd_ = -1;
   mutable absl::Mutex failure_mutex_;
-  mutable absl::Status failure_ ABSL_GUARDED_BY(failure_mutex_);
+  mutable Reason failure_ ABSL_GUARDED_BY(failure_mutex_);
 };
 
 }  // namespace exporter

@@ -8,19 +8,19 @@ namespace exporter {
 
 using ReadKind = DeltaAccumulator::ReadKind;
 
-void ChargedInstances::Add(RowKey key, std::shared_ptr<const Labels> labels, pmu::Nanos since) {
+void ChargedInstances::Add(RowKey key, std::shared_ptr<const Labels> labels, uid_t user,
+                           pmu::Nanos since) {
   const auto [entry, is_new] = instances_.try_emplace(key);
   Charged& instance = entry->second;
   instance.labels = std::move(labels);
+  instance.user = user;
   if (is_new) {
     instance.since = since;
     instance.gain.resize(program_.format().words());
     waiting_.push_back(key);
     AddRow(key, key);
   } else if (instance.accumulator) {
-    Dismiss(instance);
-    instance.since = since;
-    waiting_.push_front(key);
+    Requeue(key, instance, since);
   }
 }
 
@@ -34,7 +34,6 @@ void ChargedInstances::AddRow(RowKey row, RowKey instance) {
 
 void ChargedInstances::SetGroups(const SpecAndLayout& target, std::vector<const GroupSpec*> open) {
   target_ = target;
-  max_label_sets_ = target.MaxLabelSets();
   open_ = std::move(open);
 }
 
@@ -45,59 +44,45 @@ void ChargedInstances::TakeGain(Row& row, Words words) {
   }
 }
 
-// Returns whether an instance that was admitted has ended.
-bool ChargedInstances::RemoveEndedRows() {
-  if (ending_rows_.empty()) return false;
+void ChargedInstances::RemoveEndedRows(const Sink& sink) {
+  if (ending_rows_.empty()) return;
   // A task's last slice is charged only when it leaves the CPU, which may be after its cgroup has
   // gone.
   std::unordered_set<RowKey> in_slices;
   const CpuStates states = program_.ReadCpus();
   for (std::size_t cpu = 0; cpu < states.size(); ++cpu) in_slices.insert(states.Of(cpu).row);
-  const std::size_t admitted_before = admitted_;
   std::erase_if(ending_rows_, [&](RowKey key) {
     if (in_slices.contains(key)) return false;
     Row row = std::move(rows_.extract(key).mapped());
     TakeGain(row, program_.RemoveRow(key));
     if (row.instance == nullptr || --row.instance->rows > 0 || !row.instance->accumulator)
       return true;
+    if (sink.at.now - row.instance->since < sink.at.scrape_interval) brief_life_at_ = sink.at.now;
     Dismiss(*row.instance);
     instances_.erase(row.instance_key);
     return true;
   });
-  return admitted_ != admitted_before;
 }
 
-bool ChargedInstances::Update(SeriesStore& store, pmu::Nanos now) {
-  bool has_changed = RemoveEndedRows();
+void ChargedInstances::Update(Sink& sink) {
+  RemoveEndedRows(sink);
+  past_limits_.clear();
   std::erase_if(waiting_, [&](RowKey key) {
     Charged& instance = instances_.at(key);
-    const bool is_admitted = Admit(instance, store, now);
-    has_changed |= is_admitted;
-    if (instance.rows > 0) return is_admitted;
-    // It has ended before it could be admitted, as one that lives for a moment does.
-    if (is_admitted) {
-      Dismiss(instance);
-    } else {
-      store.gaps().Add({1, PastTheLimits().problem}, now);
-    }
+    const Instance identity{.labels = instance.labels, .user = instance.user};
+    Reasons lost;
+    instance.seat = sink.Admit(identity, instance.rows > 0 ? past_limits_ : lost);
+    if (instance.seat != nullptr)
+      instance.accumulator = sink.Start(identity, open_, instance.since);
+    if (instance.rows > 0) return instance.seat != nullptr;
+    // It has begun and ended since the last call.
+    if (instance.seat != nullptr) Dismiss(instance);
+    sink.AddGaps(lost);
+    brief_life_at_ = sink.at.now;
     instances_.erase(key);
     return true;
   });
-  return has_changed;
-}
-
-bool ChargedInstances::Admit(Charged& instance, SeriesStore& store, pmu::Nanos now) {
-  if (admitted_ >= target_.spec->config.max_instances) return false;
-  if (label_sets_ >= max_label_sets_) {
-    const auto known = store.by_labels().find(instance.labels->text);
-    if (known == store.by_labels().end() || known->second.instances == 0) return false;
-  }
-  Series& series = store.SeriesFor(instance.labels, "");
-  label_sets_ += series.instances == 0 ? 1 : 0;
-  ++admitted_;
-  instance.accumulator.emplace(*target_.layout, open_, series, store);
-  if (instance.since < now) instance.accumulator->BeginAt(instance.since);
-  return true;
+  expects_more_ = brief_life_at_ && sink.at.now - *brief_life_at_ < target_.spec->linger;
 }
 
 void ChargedInstances::Feed(Charged& instance, ReadKind kind) {
@@ -110,46 +95,56 @@ void ChargedInstances::Feed(Charged& instance, ReadKind kind) {
 
 void ChargedInstances::Dismiss(Charged& instance) {
   Feed(instance, ReadKind::kLast);
-  label_sets_ -= instance.accumulator->series().instances == 1 ? 1 : 0;
-  --admitted_;
   instance.accumulator.reset();
+  instance.seat.reset();
 }
 
-void ChargedInstances::Read(bool has_gap) {
+// Those that have counted keep their place under a limit.
+void ChargedInstances::Requeue(RowKey key, Charged& instance, pmu::Nanos now) {
+  Dismiss(instance);
+  instance.since = now;
+  waiting_.push_front(key);
+}
+
+void ChargedInstances::Read(bool has_gap, pmu::Nanos now) {
   if (open_.empty()) return;
   program_.ReadRows([&](RowKey key, Words words) {
     if (const auto row = rows_.find(key); row != rows_.end()) TakeGain(row->second, words);
   });
   const bool has_failed = !program_.failure().ok();
   for (auto& [key, instance] : instances_) {
-    if (!instance.accumulator) continue;
+    if (instance.accumulator == nullptr) {
+      // It is told as missing. If its work were kept, all of that would go into one later interval.
+      std::ranges::fill(instance.gain, 0);
+      instance.since = now;
+      continue;
+    }
     if (!has_failed) Feed(instance, ReadKind::kOrdinary);
     if (has_gap || has_failed) instance.accumulator->MarkGap();
+    if (instance.seat->revocation().ok()) continue;
+    past_limits_.Add(instance.seat->revocation());
+    Requeue(key, instance, now);
   }
 }
 
-// Those that count keep their place under a limit.
 void ChargedInstances::Detach(pmu::Nanos now) {
   for (auto& [key, instance] : instances_) {
-    if (!instance.accumulator) continue;
-    Dismiss(instance);
-    instance.since = now;
-    waiting_.push_front(key);
+    if (instance.accumulator != nullptr) Requeue(key, instance, now);
   }
 }
 
-void ChargedInstances::AddHealth(std::span<const BundleHealth> of_groups, HealthSum& sum) const {
+void ChargedInstances::AddHealth(std::span<const BundleHealth> of_groups,
+                                 TargetHealth& health) const {
   for (const auto& [key, instance] : instances_) {
-    if (!instance.accumulator) continue;
-    std::copy(of_groups.begin(), of_groups.end(), sum.instance_health().begin());
-    instance.accumulator->AddHealth(sum.instance_health(), target_.spec->starvation);
-    sum.AddInstance();
+    if (instance.accumulator == nullptr) continue;
+    std::copy(of_groups.begin(), of_groups.end(), health.instance().begin());
+    instance.accumulator->AddHealth(health.instance(), target_.spec->starvation);
+    health.AddInstance();
   }
-}
-
-BundleHealth ChargedInstances::PastTheLimits() const {
-  if (waiting_.empty()) return {};
-  return {.missing = waiting_.size(), .problem = LimitProblem(target_.spec->config, admitted_)};
+  health.AddLeftOut(past_limits_);
+  // The program counts the next one from its start, so the bundles are up in between.
+  const auto is_sound = [](const BundleHealth& one) { return one.missing == 0; };
+  if (expects_more_ && std::ranges::all_of(of_groups, is_sound)) health.ExpectMoreInstances();
 }
 
 }  // namespace exporter

@@ -17,7 +17,7 @@ std::uint64_t BitOf(const InstanceGroups& groups, const InstanceGroups::OpenGrou
 
 }  // namespace
 
-DiscoveryRound CpuGroups::WithClockedLayout(DiscoveryRound round) {
+Round CpuGroups::WithClockedLayout(Round round) {
   if (layout_ != round.target.layout) {
     layout_ = round.target.layout;
     clocked_layout_ = std::make_shared<const GroupLayout>(WithClocks(*layout_));
@@ -36,10 +36,10 @@ CpuGroups::Monitor CpuGroups::OpenMonitor(int cpu, const pmu::Roots& roots) {
   return monitor;
 }
 
-std::size_t CpuGroups::Survey(const DiscoveryRound& round, bool are_wanted) {
+std::size_t CpuGroups::Survey(const Round& round, bool are_wanted) {
   const SpecAndLayout target = WithClockedLayout(round).target;
   const auto placements = PlaceOnEachCpu(target.spec->config, round.host, /*is_cgroup=*/false);
-  FoundInstances found{.problem = placements.status()};
+  FoundInstances found{.left_out = {Reason::Of(placements.status()), 0}};
   if (!are_wanted || !placements.ok()) return instances_.Select(std::move(found), target);
   static const auto kNoLabels = MakeLabels({});
   found.instances.push_back({.labels = kNoLabels, .placements = *placements});
@@ -47,35 +47,31 @@ std::size_t CpuGroups::Survey(const DiscoveryRound& round, bool are_wanted) {
   return instances_.Select(std::move(found), target) + monitor_descriptors_;
 }
 
-void CpuGroups::Prepare(const DiscoveryRound& round, std::size_t descriptors) {
-  changes_ = instances_.Update(WithClockedLayout(round),
-                               descriptors - std::min(descriptors, monitor_descriptors_));
-  if (!has_changes()) return;
+CpuGroups::Opened CpuGroups::Open(const Round& round, std::size_t descriptors) {
+  Opened opened{instances_.Update(WithClockedLayout(round),
+                                  descriptors - std::min(descriptors, monitor_descriptors_))};
+  if (opened.changes.empty()) return opened;
   const std::map<int, Monitor> earlier = std::exchange(monitors_, {});
-  for (const auto& groups : changes_.started) {
+  for (const auto& groups : opened.changes.started) {
     for (const InstanceGroups::OpenGroup& open : groups->open_groups()) {
-      other_cpus_[open.site.cpu].groups |= BitOf(*groups, open);
+      opened.cpus[open.site.cpu].groups |= BitOf(*groups, open);
       // A group that goes on counting must keep the clock that its baseline is from.
       if (open.is_reused) monitors_.insert(*earlier.find(open.site.cpu));
     }
   }
-  for (auto& [cpu, state] : other_cpus_) {
+  for (auto& [cpu, state] : opened.cpus) {
     if (!monitors_.contains(cpu)) monitors_[cpu] = OpenMonitor(cpu, round.host.roots());
     state.monitor = monitors_[cpu];
   }
-}
-
-void CpuGroups::CloseRetired() {
-  changes_ = {};
-  other_cpus_.clear();
+  return opened;
 }
 
 // Has the program charge the groups a last time, and let go of them. It goes on with those that
 // `kept` has reused.
-void CpuGroups::Release(ChargeProgram& program, const InstanceGroups* kept) {
+void CpuGroups::Release(ChargeProgram& program, const InstanceGroups* kept, const Opened& opened) {
   // The new CPUs are settled too. One that was offline may still be set to charge old groups.
   std::map<int, std::uint64_t> staying;
-  for (const auto* cpus : {&cpus_, &other_cpus_}) {
+  for (const auto* cpus : {&std::as_const(cpus_), &opened.cpus}) {
     for (const auto& [cpu, state] : *cpus) staying[cpu] = 0;
   }
   for (const auto& open :
@@ -94,18 +90,18 @@ void CpuGroups::Release(ChargeProgram& program, const InstanceGroups* kept) {
   }
 }
 
-Gap CpuGroups::HandOver(ChargeProgram* from, ChargeProgram* to) {
-  std::shared_ptr<InstanceGroups> next = has_changes() ? nullptr : groups_;
-  if (!changes_.started.empty()) next = changes_.started[0];
-  Gap gap = changes_.gap;
+Reasons CpuGroups::HandOver(Opened& opened, ChargeProgram* from, ChargeProgram* to) {
+  std::shared_ptr<InstanceGroups> next = opened.changes.empty() ? groups_ : nullptr;
+  if (!opened.changes.started.empty()) next = opened.changes.started[0];
+  Reasons lost = opened.changes.gaps;
   const bool had_lost_cpu = has_lost_cpu();
-  if (from != nullptr) Release(*from, from == to ? next.get() : nullptr);
-  if (has_lost_cpu() && !had_lost_cpu) gap.Add({1, LostGroupProblem()});
+  if (from != nullptr) Release(*from, from == to ? next.get() : nullptr, opened);
+  if (has_lost_cpu() && !had_lost_cpu) lost.Add(LostGroupProblem());
   if (groups_ != nullptr && (groups_ != next || to == nullptr)) groups_->DisableUnreused();
-  if (has_changes()) cpus_.swap(other_cpus_);
+  if (!opened.changes.empty()) cpus_.swap(opened.cpus);
   groups_ = std::move(next);
   turns_.clear();
-  if (groups_ == nullptr || to == nullptr) return gap;
+  if (groups_ == nullptr || to == nullptr) return lost;
 
   groups_->Enable();
   for (const InstanceGroups::OpenGroup& open : groups_->open_groups())
@@ -116,12 +112,12 @@ Gap CpuGroups::HandOver(ChargeProgram* from, ChargeProgram* to) {
     if (state.monitor.ok()) {
       to->SetMonitor(cpu, state.monitor->get());
     } else {
-      to->Fail(state.monitor.status());
+      to->Fail(Reason::Of(state.monitor.status()));
       groups_->RequestReopening();
     }
   }
   Settle(*to);
-  return gap;
+  return lost;
 }
 
 void CpuGroups::Settle(ChargeProgram& program) {
@@ -140,9 +136,9 @@ void CpuGroups::Check(const ChargeProgram& program, bool is_any_offline) {
     const ChargeCpu state = states.Of(cpu);
     known.failed_reads = known.failed_reads.value_or(state.failed_reads);
     if (known.failed_reads != state.failed_reads) {
-      program.Fail(pmu::Problem(pmu::BundleStatus::kNoPmu,
-                                absl::StrCat("the BPF program cannot read an event of CPU ", cpu,
-                                             ". The exporter will load the program again")));
+      program.Fail(Reason(Cause::kBpfFailed,
+                          absl::StrCat("the BPF program cannot read an event of CPU ", cpu,
+                                       ". The exporter will load the program again")));
     }
     is_any_frozen |= state.is_frozen != 0;
     if (state.is_frozen != 0) continue;

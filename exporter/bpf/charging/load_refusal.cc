@@ -9,7 +9,7 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "exporter/base/log.h"
-#include "pmu/base/status.h"
+#include "exporter/base/reasons.h"
 #include "pmu/base/text.h"
 #include "pmu/perf/privileges.h"
 
@@ -58,20 +58,18 @@ void LoadComplaints::Add(absl::string_view warning) {
   }
 }
 
-absl::Status LoadComplaints::Explain(int error, const pmu::Roots& roots) const {
-  using pmu::BundleStatus;
+Reason LoadComplaints::Explain(int error, const pmu::Roots& roots) const {
   if (error == EMFILE || error == ENFILE) {
-    return pmu::Problem(
-        BundleStatus::kFdLimit,
-        "no file descriptors are left for BPF. Raise the limit (LimitNOFILE, ulimit -n)");
+    return Reason(Cause::kDescriptors,
+                  "no file descriptors are left for BPF. Raise the limit (LimitNOFILE, ulimit -n)");
   }
   // Lockdown takes this helper away. Every kernel with BTF has it otherwise.
   const bool lacks_reads = absl::StrContains(of_verifier_, " bpf_probe_read");
   const bool is_locked_down = absl::StrContains(
       pmu::ReadValue(roots.sys + "/kernel/security/lockdown"), "[confidentiality]");
   if (error != EPERM && (lacks_reads || is_locked_down)) {
-    return pmu::Problem(
-        BundleStatus::kPermission,
+    return Reason(
+        Cause::kPrivilege,
         absl::StrCat(
             "the kernel does not let BPF read its memory, as under lockdown=confidentiality",
             of_verifier_.empty() ? "" : ". The verifier says: ", pmu::Printable(of_verifier_),
@@ -79,8 +77,7 @@ absl::Status LoadComplaints::Explain(int error, const pmu::Roots& roots) const {
             "events"));
   }
   if (error == EPERM)
-    return pmu::Problem(BundleStatus::kPermission,
-                        pmu::ExplainBpfDenial(pmu::ReadPrivileges(roots)));
+    return Reason(Cause::kPrivilege, pmu::ExplainBpfDenial(pmu::ReadPrivileges(roots)));
   std::string cause;
   if (::access("/sys/kernel/btf/vmlinux", R_OK) != 0) {
     cause = "/sys/kernel/btf/vmlinux is missing. The program needs Linux 5.10 or later, with BTF";
@@ -90,9 +87,9 @@ absl::Status LoadComplaints::Explain(int error, const pmu::Roots& roots) const {
     cause = absl::StrCat(pmu::ErrorText(error),
                          last_warning_.empty() ? "" : ". libbpf says: ", last_warning_);
   }
-  return pmu::Problem(BundleStatus::kNoPmu,
-                      absl::StrCat("the kernel refuses the BPF program: ", pmu::Printable(cause),
-                                   ". For details, run with --log.level debug"));
+  return Reason(Cause::kNoBpf,
+                absl::StrCat("the kernel refuses the BPF program: ", pmu::Printable(cause),
+                             ". For details, run with --log.level debug"));
 }
 
 }  // namespace exporter

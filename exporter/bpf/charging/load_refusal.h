@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "absl/status/status.h"
+#include "exporter/base/reasons.h"
 #include "pmu/base/files.h"
 
 namespace exporter {
@@ -15,8 +15,8 @@ class LoadComplaints {
   LoadComplaints& operator=(const LoadComplaints&) = delete;
   ~LoadComplaints();
 
-  // The Problem of a load that has failed with this errno.
-  absl::Status Explain(int error, const pmu::Roots& roots) const;
+  // The Reason of a load that has failed with this errno.
+  Reason Explain(int error, const pmu::Roots& roots) const;
 
   // Takes one of libbpf's warnings.
   void Add(absl::string_view warning);

@@ -9,12 +9,18 @@ namespace {
 
 using Members = ChargeProgram::Members;
 
-absl::Status TooManyProcesses() {
-  return pmu::Problem(
-      pmu::BundleStatus::kFdLimit,
+Reason TooManyProcesses() {
+  return Reason(
+      Cause::kBpfLimit,
       absl::StrCat("a BPF map was full. A target follows at most ", ChargeProgram::kMaxMembers,
                    " processes, and at most 1,024 more instances than its max_instances. Select "
                    "fewer processes"));
+}
+
+Reason OrphansProblem() {
+  return {Cause::kLostChild,
+          "a reload has added cmdline to the selector, and a selected process had ended before "
+          "that. Its descendants are no longer counted; restart them"};
 }
 
 // Gives a row to each matching process that is not the descendant of one, and makes it and the
@@ -26,13 +32,25 @@ class ProcessTracker final : public Tracker {
       : Tracker(std::move(program)), selector_(std::move(selector)) {}
 
   // A descendant whose parent has ended can no longer be told from /proc, so the members are
-  // copied.
-  void TakeOver(const ProcessTracker& earlier) PMU_REQUIRES(change_mutex) {
+  // copied. Under a new selector, a row is judged by its outermost process as that was last seen.
+  void TakeOver(const ProcessTracker& earlier, const pmu::Roots& roots) {
+    const int only = OnlyProcess(selector_).value_or(-1);
     last_row_ = earlier.last_row_;
-    for (const auto& [row, selected] : earlier.selected_) {
+    for (const auto& [row, old] : earlier.selected_) {
+      Selected selected = old;
+      if (earlier.selector_ != selector_) {
+        const std::optional<ProcessState> state = ReadProcess(roots, old.pid);
+        const bool is_alive = state && state->start_time == old.start_time;
+        const bool can_tell = is_alive || old.match.cmdline || !selector_.cmdline.is_set();
+        if (!can_tell) scan_.lost.Add(OrphansProblem());
+        const auto match = is_alive ? MatchProcess(roots, selector_, old.pid).value_or(std::nullopt)
+                                    : MatchAgain(old.match, selector_);
+        if (!match || (only != 0 && only != old.pid)) continue;
+        selected.match = *match;
+      }
       if (!program().AddRow(row)) continue;
       selected_[row] = selected;
-      labelled_.push_back({row, selected.labels});
+      scan_.labelled.push_back({row, LabelsOf(selected.match), selected.match.user});
     }
     for (const auto& [pid, row] : earlier.program().ReadMembers()) {
       if (selected_.contains(row)) program().AddMember(pid, row);
@@ -40,45 +58,44 @@ class ProcessTracker final : public Tracker {
     must_adopt_ = true;
   }
 
-  bool Scan(const DiscoveryRound& round) override PMU_REQUIRES(change_mutex) {
+  Findings Scan(const Round& round) override {
     const pmu::Roots& roots = round.host.roots();
     Members members = ReadMembers();
     CheckSelected(roots, members);
     const absl::StatusOr<int> only = OnlyProcess(selector_);
-    scanned_ = {.problem = only.status()};
+    scan_.left_out.Add(Reason::Of(only.status()), 0);
     Matches matches = only.ok() ? FindMatches(roots, *only, members) : Matches();
     // A child that was born between a listing and its parent's adoption is found by the next pass.
     constexpr int kMostPasses = 3;
     if (must_adopt_.exchange(false) || !matches.empty()) {
       for (int pass = 0; pass < kMostPasses && Adopt(roots, matches, round.now);) ++pass;
     }
-    if (scanned_.problem.ok() && selected_.empty())
-      scanned_.problem = NoTaskMatches("process", selector_);
-    return !labelled_.empty();
+    if (selected_.empty()) scan_.left_out.Add(NoTaskMatches("process", selector_), 0);
+    const bool has_found = !scan_.labelled.empty();
+    return {has_found, [this, scan = std::exchange(scan_, {})](Sink& sink) {
+              for (const Labelled& one : scan.labelled)
+                instances().Add(one.row, one.labels, one.user, one.since.value_or(sink.at.now));
+              for (const RowKey row : scan.ended) instances().EndRow(row);
+              left_out_ = scan.left_out;
+              sink.AddGaps(scan.lost);
+            }};
   }
 
-  void Commit(pmu::Nanos now) override PMU_REQUIRES(change_mutex, scrape_mutex) {
-    for (Labelled& one : std::exchange(labelled_, {}))
-      instances().Add(one.row, std::move(one.labels), one.since.value_or(now));
-    for (const RowKey row : std::exchange(ended_, {})) instances().EndRow(row);
-    left_out_ = scanned_;
-  }
-
-  void Follow(Gaps& gaps, pmu::Nanos now) override PMU_REQUIRES(scrape_mutex) {
+  void Follow(Sink& sink) override {
     const std::uint64_t overflows = program().ReadCpus().Sum(&ChargeCpu::overflows);
-    if (std::exchange(overflows_, overflows) != overflows) gaps.Add({1, TooManyProcesses()}, now);
+    if (overflows != overflows_) sink.AddGaps({TooManyProcesses(), 1});
+    overflows_ = overflows;
     const std::uint64_t skipped_forks = program().SkippedForks();
     if (skipped_forks <= skipped_forks_) return;
     skipped_forks_ = skipped_forks;
     must_adopt_ = true;
-    gaps.Add({1, pmu::Problem(pmu::BundleStatus::kNoMatch,
-                              "the kernel did not tell the BPF program of a new process. If that "
-                              "is a selected one's child, it counts from the next round of "
-                              "discovery")},
-             now);
+    sink.AddGaps({{Cause::kLostChild,
+                   "the kernel did not tell the BPF program of a new process. If that is a "
+                   "selected one's child, it counts from the next round of discovery"},
+                  1});
   }
 
-  BundleHealth LeftOut() const override PMU_REQUIRES(scrape_mutex) { return left_out_; }
+  Reasons LeftOut() const override { return left_out_; }
 
  private:
   using Matches = std::map<int, ProcessMatch>;
@@ -87,16 +104,24 @@ class ProcessTracker final : public Tracker {
   struct Selected {
     int pid = 0;
     std::uint64_t start_time = 0;
-    std::shared_ptr<const Labels> labels;
+    ProcessMatch match;
   };
 
   struct Labelled {
     RowKey row = 0;
     std::shared_ptr<const Labels> labels;
+    uid_t user = 0;
     std::optional<pmu::Nanos> since;  // None for a row that was there before.
   };
 
-  Members ReadMembers() const PMU_REQUIRES(change_mutex) {
+  struct Scanned {
+    std::vector<Labelled> labelled;
+    std::vector<RowKey> ended;
+    Reasons left_out;
+    Reasons lost;
+  };
+
+  Members ReadMembers() const {
     Members members;
     for (const auto& [pid, row] : program().ReadMembers()) {
       if (selected_.contains(row)) members.emplace(pid, row);
@@ -111,7 +136,7 @@ class ProcessTracker final : public Tracker {
   }
 
   // Follows the names of the selected processes, and ends the rows whose members have all ended.
-  void CheckSelected(const pmu::Roots& roots, const Members& members) PMU_REQUIRES(change_mutex) {
+  void CheckSelected(const pmu::Roots& roots, const Members& members) {
     checked_.BeginScan();
     std::set<RowKey> orphaned;
     for (auto& [row, selected] : selected_) {
@@ -125,10 +150,11 @@ class ProcessTracker final : public Tracker {
       }
       checked_.Add({selected.pid, row});
       if (state->is_exiting) continue;
-      const std::optional<ProcessMatch> match = MatchProcess(roots, selector_, selected.pid);
-      std::shared_ptr<const Labels> labels = match ? LabelsOf(*match) : selected.labels;
-      if (labels->text != selected.labels->text)
-        labelled_.push_back({row, selected.labels = std::move(labels)});
+      const auto match = MatchProcess(roots, selector_, selected.pid).value_or(std::nullopt);
+      if (!match) continue;
+      if (const auto labels = LabelsOf(*match); labels->text != LabelsOf(selected.match)->text)
+        scan_.labelled.push_back({row, labels, match->user});
+      selected.match = *match;
     }
     // Reading the map takes a while, so one reading can miss a member that forks and exits
     // meanwhile.
@@ -136,7 +162,7 @@ class ProcessTracker final : public Tracker {
       DropThoseAlive(roots, orphaned);
     for (const RowKey row : orphaned) {
       selected_.erase(row);
-      ended_.push_back(row);
+      scan_.ended.push_back(row);
     }
   }
 
@@ -152,17 +178,19 @@ class ProcessTracker final : public Tracker {
     }
   }
 
-  Matches FindMatches(const pmu::Roots& roots, int only, const Members& members)
-      PMU_REQUIRES(change_mutex) {
+  Matches FindMatches(const pmu::Roots& roots, int only, const Members& members) {
     others_.BeginScan();
     Matches matches;
     for (const TaskEntry& process :
          only != 0 ? std::vector{TaskEntry{only}} : ListTasks(roots.proc)) {
       if (members.contains(process.id) || !others_.IsDue(process)) continue;
-      std::optional<ProcessMatch> match = MatchProcess(roots, selector_, process.id);
-      if (match && ReadProcess(roots, process.id)) {
+      const auto match = MatchProcess(roots, selector_, process.id);
+      if (!match.ok()) {
+        scan_.left_out.Add(Reason::Of(match.status()));
         others_.Remove(process);
-        matches.emplace(process.id, *std::move(match));
+      } else if (match->has_value() && ReadProcess(roots, process.id)) {
+        others_.Remove(process);
+        matches.emplace(process.id, match->value());
       } else {
         others_.Add(process);
       }
@@ -171,7 +199,7 @@ class ProcessTracker final : public Tracker {
   }
 
   // Goes down the tree of all processes, parents first. Returns whether it has added any member.
-  bool Adopt(const pmu::Roots& roots, Matches& matches, pmu::Nanos now) PMU_REQUIRES(change_mutex) {
+  bool Adopt(const pmu::Roots& roots, Matches& matches, pmu::Nanos now) {
     const std::vector<std::pair<int, ProcessState>> processes = ListProcessesTopDown(roots);
     Members members = ReadMembers();
     bool has_added = false;
@@ -183,12 +211,12 @@ class ProcessTracker final : public Tracker {
       const RowKey row = parent != members.end() ? parent->second : ++last_row_;
       if (!program().AddRow(row) || !program().AddMember(pid, row)) {
         if (!selected_.contains(row)) program().RemoveRow(row);
-        scanned_ = {.missing = scanned_.missing + 1, .problem = TooManyProcesses()};
+        scan_.left_out.Add(TooManyProcesses());
         continue;
       }
       if (!selected_.contains(row)) {
-        selected_[row] = {pid, state.start_time, LabelsOf(match.mapped())};
-        labelled_.push_back({row, selected_[row].labels, now});
+        selected_[row] = {pid, state.start_time, match.mapped()};
+        scan_.labelled.push_back({row, LabelsOf(match.mapped()), match.mapped().user, now});
       }
       members[pid] = row;
       has_added = true;
@@ -198,25 +226,25 @@ class ProcessTracker final : public Tracker {
 
   const ThreadSelector selector_;
 
-  std::map<RowKey, Selected> selected_ ABSL_GUARDED_BY(change_mutex);
-  RowKey last_row_ ABSL_GUARDED_BY(change_mutex) = 0;
   std::atomic<bool> must_adopt_ = false;
-  TaskCache checked_ ABSL_GUARDED_BY(change_mutex){CheckTurns::kForMatches};
-  TaskCache others_ ABSL_GUARDED_BY(change_mutex);
-  // These three are what Commit has to hand over.
-  std::vector<Labelled> labelled_ ABSL_GUARDED_BY(change_mutex);
-  std::vector<RowKey> ended_ ABSL_GUARDED_BY(change_mutex);
-  BundleHealth scanned_ ABSL_GUARDED_BY(change_mutex);
 
-  BundleHealth left_out_ ABSL_GUARDED_BY(scrape_mutex);
-  std::uint64_t overflows_ ABSL_GUARDED_BY(scrape_mutex) = 0;
-  std::uint64_t skipped_forks_ ABSL_GUARDED_BY(scrape_mutex) = 0;
+  // To scan with.
+  std::map<RowKey, Selected> selected_;
+  RowKey last_row_ = 0;
+  TaskCache checked_{CheckTurns::kForMatches};
+  TaskCache others_;
+  Scanned scan_;  // What the scan that is under way has found.
+
+  // To read with.
+  Reasons left_out_;
+  std::uint64_t overflows_ = 0;
+  std::uint64_t skipped_forks_ = 0;
 };
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Tracker>> TrackProcesses(const DiscoveryRound& round,
-                                                        RowFormat format, const Tracker* earlier) {
+absl::StatusOr<std::unique_ptr<Tracker>> TrackProcesses(const Round& round, RowFormat format,
+                                                        const Tracker* earlier) {
   PMU_RETURN_IF_ERROR(CheckPidNamespace(round.host.roots()));
   const TargetConfig& config = round.target.spec->config;
   auto program = ChargeProgram::Load(
@@ -224,7 +252,8 @@ absl::StatusOr<std::unique_ptr<Tracker>> TrackProcesses(const DiscoveryRound& ro
       std::min(config.max_instances + 1024, ChargeProgram::kMaxMembers), round.host.roots());
   PMU_RETURN_IF_ERROR(program.status());
   auto tracker = std::make_unique<ProcessTracker>(*std::move(program), config.threads);
-  if (earlier != nullptr) tracker->TakeOver(static_cast<const ProcessTracker&>(*earlier));
+  if (earlier != nullptr)
+    tracker->TakeOver(static_cast<const ProcessTracker&>(*earlier), round.host.roots());
   return tracker;
 }
 

@@ -39,7 +39,7 @@ void AddPlan(const pmu::Machine& machine, const BundlePlan& plan, Json& describe
       add_once("terms", {{"name", name}, {"formula", formula.text}, {"core_type", plan.core_type}});
     }
   }
-  for (const std::string& note : plan.notes) add_once("notes", note);
+  for (const PlanNote& note : plan.notes) add_once("notes", std::string(note.reason.message()));
 }
 
 Json DescribeBundle(const std::shared_ptr<const Bundle>& bundle, const Host& host,

@@ -5,10 +5,10 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "exporter/base/json.h"
+#include "exporter/base/reasons.h"
 #include "exporter/cli/command_context.h"
 #include "exporter/cli/commands.h"
 #include "exporter/cli/text_table.h"
-#include "pmu/base/status.h"
 #include "pmu/base/text.h"
 #include "pmu/events/event_listing.h"
 #include "pmu/events/resolver.h"
@@ -91,10 +91,10 @@ class EventSearch {
     const absl::StatusOr<pmu::EventSpec> spec = pmu::ParseEventSpec(query);
     PMU_RETURN_IF_ERROR(spec.status());
     Listing found;
-    absl::Status problem;
+    Reason problem;
     for (const pmu::Core& core : machine_.cores) {
       const absl::StatusOr<pmu::Event> event = pmu::Resolver(machine_, core).Resolve(*spec);
-      pmu::KeepMostImportant(problem, event.status());
+      problem.KeepGravest(Reason::Of(event.status()));
       if (event.ok() && (found.empty() || found[0].event.source != event->source)) {
         found.push_back(Describe(*event));
       }
@@ -120,12 +120,10 @@ class EventSearch {
                                          : "No listed event has this code."};
   }
 
-  absl::Status WithNearNames(const std::string& query, const absl::Status& problem) const {
-    if (pmu::StatusOf(problem) == pmu::BundleStatus::kWrongCpu) {
-      // What follows the last semicolon is advice for a bundle.
+  absl::Status WithNearNames(const std::string& query, const Reason& problem) const {
+    if (problem.status() == pmu::BundleStatus::kWrongCpu) {
       return absl::NotFoundError(
-          absl::StrCat(problem.message().substr(0, problem.message().rfind(';')),
-                       "; ask about another CPU with --cpu"));
+          absl::StrCat(problem.fact(), "; ask about another CPU with --cpu"));
     }
     std::vector<std::string> names;
     names.reserve(all_.size());

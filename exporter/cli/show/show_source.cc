@@ -6,7 +6,6 @@
 #include "exporter/cli/commands.h"
 #include "exporter/cli/text_table.h"
 #include "pmu/base/text.h"
-#include "pmu/events/dataplane_events.h"
 #include "pmu/events/event_listing.h"
 #include "pmu/events/tracepoints.h"
 
@@ -24,16 +23,14 @@ std::string SourceDescription(const pmu::Machine& machine, const pmu::Source& so
   }
   if (source.name == "software") return "Counted by the kernel, on any machine.";
   if (source.name == "tracepoint") return "The kernel's tracepoints.";
-  if (source.kind == pmu::Source::Kind::kDataplane) {
-    return "Counted by VPP, DPDK or Open vSwitch, for a target that has the key packets or nodes.";
-  }
+  if (!source.description.empty()) return source.description;
   return source.kind == pmu::Source::Kind::kUncore
              ? "An uncore unit: a PMU outside the cores, such as a memory controller's."
              : "Another source of events that the kernel offers.";
 }
 
 void AddInstances(const Host& host, const pmu::Source& source, Json& instances) {
-  if (source.kind == pmu::Source::Kind::kDataplane) {
+  if (source.kind == pmu::Source::Kind::kReported) {
     // VPP's graph nodes are published as regions.
     for (const char* scope : {"cpu", "thread", "region"}) {
       instances.push_back({{"type", scope}, {"name", source.name}, {"cpus", ""}});
@@ -75,13 +72,11 @@ Json DescribeSources(const Host& host) {
   const pmu::Machine& machine = *host.machine;
   const std::vector<pmu::ListedEvent> all = pmu::ListEvents(machine);
   const pmu::Source software{.name = "software"};
-  const pmu::Source dataplane{.name = pmu::kDataplaneSource, .kind = pmu::Source::Kind::kDataplane};
   std::vector<const pmu::Source*> sources;
-  sources.reserve(machine.cores.size() + machine.sources.size() + 2);
+  sources.reserve(machine.cores.size() + machine.sources.size() + 1);
   for (const pmu::Core& core : machine.cores) sources.push_back(&core.source);
   if (machine.FindSource("software") == nullptr) sources.push_back(&software);
   for (const pmu::Source& source : machine.sources) sources.push_back(&source);
-  sources.push_back(&dataplane);
   Json by_name = Json::object();
   for (const pmu::Source* source : sources) {
     const bool is_core = source->kind == pmu::Source::Kind::kCore;

@@ -1,8 +1,8 @@
 #include "exporter/discover/cgroups/cgroup_finder.h"
 
+#include "exporter/base/reasons.h"
 #include "exporter/discover/cgroups/cgroup_labels.h"
 #include "exporter/plan/cpu_selection.h"
-#include "pmu/base/status.h"
 
 namespace exporter {
 
@@ -12,18 +12,19 @@ absl::StatusOr<std::vector<Instance::Placement>> PlaceOnEachCpu(const TargetConf
   for (const int cpu : SelectCpus(target, host.topology))
     placements.push_back({host.topology.cpus.at(cpu).kind, {.cpu = cpu, .is_cgroup = is_cgroup}});
   if (!placements.empty()) return placements;
-  return pmu::Problem(pmu::BundleStatus::kNoMatch,
-                      "exclude_cpus leaves no CPU to count on; exclude fewer CPUs");
+  return Reason(Cause::kCpuExcluded, "exclude_cpus leaves no CPU to count on; exclude fewer CPUs");
 }
 
 // Returns whether the selected cgroups have changed.
 bool CgroupFinder::Walk(const std::string& root) {
   decltype(as_walked_) selected;
   selected.reserve(as_walked_.size());
-  globs_.Walk(root, [&](std::uint64_t inode, const CgroupPlace& place) {
-    if (place.IsSelected()) selected.emplace_back(place.path, inode);
-  });
-  if (selected == as_walked_) return false;
+  std::vector<std::string> unreadable =
+      globs_.Walk(root, [&](std::uint64_t inode, const CgroupPlace& place) {
+        if (place.IsSelected()) selected.emplace_back(place.path, inode);
+      });
+  if (selected == as_walked_ && unreadable == unreadable_) return false;
+  unreadable_ = std::move(unreadable);
   as_walked_ = std::move(selected);
   auto before = std::exchange(by_path_, {});
   for (const auto& [path, inode] : as_walked_) {
@@ -41,10 +42,11 @@ FoundInstances CgroupFinder::operator()(const Host& host, const GroupLayout& /*l
   if (!root.ok() || !placements.ok()) {
     as_walked_.clear();
     by_path_.clear();
-    return {.problem = root.ok() ? placements.status() : root.status()};
+    return {.left_out = {Reason::Of(root.ok() ? placements.status() : root.status()), 0}};
   }
   const bool has_changed = Walk(*root);
-  if (by_path_.empty()) return {.problem = globs_.NoMatch(*root)};
+  Reasons left_out = UnlistedCgroups(unreadable_);
+  if (by_path_.empty()) left_out.Add(globs_.NoMatch(*root), 0);
   const auto make_instances = [this, root = *root, placements = *placements] {
     std::vector<Instance> instances;
     instances.reserve(by_path_.size());
@@ -57,8 +59,8 @@ FoundInstances CgroupFinder::operator()(const Host& host, const GroupLayout& /*l
     return instances;
   };
   const bool has_moved = std::exchange(placements_, *placements) != *placements;
-  if (has_changed || has_moved) return {.instances = make_instances()};
-  return {.same_as_before = make_instances};
+  if (has_changed || has_moved || by_path_.empty()) return {make_instances(), left_out};
+  return {.left_out = left_out, .same_as_before = make_instances};
 }
 
 }  // namespace exporter

@@ -8,7 +8,7 @@
 
 namespace exporter {
 
-// Each CPU that the target counts on. Fails with a Problem if there is none.
+// Each CPU that the target counts on. Fails with a Reason if there is none.
 absl::StatusOr<std::vector<Instance::Placement>> PlaceOnEachCpu(const TargetConfig& target,
                                                                 const Host& host, bool is_cgroup);
 
@@ -31,6 +31,7 @@ class CgroupFinder {
   // the paths, nor run the regular expressions again.
   std::vector<std::pair<std::string, std::uint64_t>> as_walked_;
   std::map<std::string, Known> by_path_;
+  std::vector<std::string> unreadable_;
   std::vector<Instance::Placement> placements_;  // Those of the last round.
 };
 

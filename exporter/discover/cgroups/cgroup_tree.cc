@@ -6,7 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
-#include "pmu/base/status.h"
+#include "exporter/base/reasons.h"
 #include "pmu/base/text.h"
 
 namespace exporter {
@@ -21,16 +21,18 @@ std::vector<GlobState::Parts> SplitGlobs(const std::vector<std::string>& globs) 
 }
 
 void WalkFrom(const std::string& root, std::uint64_t inode, const CgroupPlace& place,
-              CgroupGlobs::Visitor visit) {
+              CgroupGlobs::Visitor visit, std::vector<std::string>& unreadable) {
   if (place.IsLeftOut()) return;
   visit(inode, place);
   if (place.IsSelected()) return;
   // The folder is closed before its children are opened, so a deep tree takes one descriptor.
   std::vector<std::pair<std::string, std::uint64_t>> children;
-  pmu::VisitDirectory(root + place.path, [&](const dirent& entry) {
+  const bool is_listed = pmu::VisitDirectory(root + place.path, [&](const dirent& entry) {
     if (entry.d_type == DT_DIR) children.emplace_back(entry.d_name, entry.d_ino);
   });
-  for (const auto& [name, child] : children) WalkFrom(root, child, place.Below(name), visit);
+  if (!is_listed && errno == EACCES) unreadable.push_back(root + place.path);
+  for (const auto& [name, child] : children)
+    WalkFrom(root, child, place.Below(name), visit, unreadable);
 }
 
 }  // namespace
@@ -43,8 +45,8 @@ absl::StatusOr<std::string> FindCgroupRoot(const pmu::Roots& roots) {
         *below != '\0' && ::access((root + "/../cgroup.procs").c_str(), F_OK) == 0;
     if (!is_child && ::access((root + "/cgroup.procs").c_str(), F_OK) == 0) return root;
   }
-  return pmu::Problem(
-      pmu::BundleStatus::kNoMatch,
+  return Reason(
+      Cause::kNoCgroupFs,
       absl::StrCat("neither cgroup2 nor the perf_event controller of cgroup v1 is mounted at ",
                    roots.sys, "/fs/cgroup. Mount either of them, or check --path.sysfs"));
 }
@@ -86,16 +88,27 @@ CgroupGlobs::CgroupGlobs(const TargetConfig& target)
       excluded_(SplitGlobs(target.excluded_globs)),
       text_(pmu::Printable(pmu::JoinWords(target.globs, "or"))) {}
 
-void CgroupGlobs::Walk(const std::string& root, Visitor visit) const {
+std::vector<std::string> CgroupGlobs::Walk(const std::string& root, Visitor visit) const {
   struct stat status {};
-  if (::stat(root.c_str(), &status) != 0) return;
-  WalkFrom(root, status.st_ino, {"", GlobState(wanted_), GlobState(excluded_)}, visit);
+  if (::stat(root.c_str(), &status) != 0) return {};
+  std::vector<std::string> unreadable;
+  WalkFrom(root, status.st_ino, {"", GlobState(wanted_), GlobState(excluded_)}, visit, unreadable);
+  return unreadable;
 }
 
-absl::Status CgroupGlobs::NoMatch(const std::string& root) const {
-  return pmu::Problem(
-      pmu::BundleStatus::kNoMatch,
-      absl::StrCat("no cgroup below ", root, " matches ", text_, " yet; see: systemd-cgls"));
+Reasons UnlistedCgroups(const std::vector<std::string>& folders) {
+  if (folders.empty()) return {};
+  return {{Cause::kUnreadableCgroup,
+           absl::StrCat(
+               "this user cannot list ", pmu::FirstFew(folders),
+               ", so the cgroups below are left out. Give the exporter's user read access, grant "
+               "CAP_DAC_READ_SEARCH, or exclude the folder with a glob that starts with !")},
+          folders.size()};
+}
+
+Reason CgroupGlobs::NoMatch(const std::string& root) const {
+  return Reason(Cause::kNothingSelected, absl::StrCat("no cgroup below ", root, " matches ", text_,
+                                                      " yet; see: systemd-cgls"));
 }
 
 }  // namespace exporter

@@ -7,13 +7,14 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
+#include "exporter/base/reasons.h"
 #include "exporter/config/target_config.h"
 #include "pmu/base/files.h"
 
 // Walks the tree of cgroups along a target's globs.
 namespace exporter {
 
-// The hierarchy that has the perf_event controller. Fails with a Problem if none is mounted.
+// The hierarchy that has the perf_event controller. Fails with a Reason if none is mounted.
 absl::StatusOr<std::string> FindCgroupRoot(const pmu::Roots& roots);
 
 // How far a list of globs has matched, on the way down to one cgroup.
@@ -60,17 +61,21 @@ class CgroupGlobs {
   explicit CgroupGlobs(const TargetConfig& target);
 
   // Visits each cgroup that is not left out, down to the selected ones. A cgroup is visited before
-  // its children are listed. Its inode is also its id in the kernel.
+  // its children are listed. Its inode is also its id in the kernel. Returns the folders that this
+  // user may not list.
   using Visitor = absl::FunctionRef<void(std::uint64_t inode, const CgroupPlace& place)>;
-  void Walk(const std::string& root, Visitor visit) const;
+  std::vector<std::string> Walk(const std::string& root, Visitor visit) const;
 
-  // The Problem of a target that selects no cgroup.
-  absl::Status NoMatch(const std::string& root) const;
+  // The Reason of a target that selects no cgroup.
+  Reason NoMatch(const std::string& root) const;
 
  private:
   std::vector<GlobState::Parts> wanted_;
   std::vector<GlobState::Parts> excluded_;
   std::string text_;
 };
+
+// Each folder stands for one missing instance, since nobody can tell how many it holds.
+Reasons UnlistedCgroups(const std::vector<std::string>& folders);
 
 }  // namespace exporter

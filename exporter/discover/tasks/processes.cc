@@ -1,5 +1,6 @@
 #include "exporter/discover/tasks/processes.h"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -10,7 +11,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
-#include "pmu/base/status.h"
+#include "exporter/base/reasons.h"
 #include "pmu/base/text.h"
 #include "pmu/base/user_paths.h"
 
@@ -127,6 +128,20 @@ std::vector<std::pair<int, ProcessState>> ListProcessesTopDown(const pmu::Roots&
   return ordered;
 }
 
+// Before Linux 5.9 the kernel tells only whether there is any filter.
+bool HasOwnSeccompFilter(const pmu::Roots& roots, int pid) {
+  const auto filters_of = [&](int process) {
+    const std::string status = pmu::ReadValue(absl::StrCat(roots.proc, "/", process, "/status"));
+    int filters = 0;
+    return absl::SimpleAtoi(pmu::FieldOf(status, "Seccomp_filters"), &filters) ||
+                   absl::SimpleAtoi(pmu::FieldOf(status, "Seccomp"), &filters)
+               ? filters
+               : 0;
+  };
+  const std::optional<ProcessState> state = ReadProcess(roots, pid);
+  return state && filters_of(pid) > filters_of(state->parent);
+}
+
 int LastCpuOf(const pmu::Roots& roots, int tid) {
   int cpu = -1;
   return TaskStat(absl::StrCat(roots.proc, "/", tid, "/task/", tid)).Get(TaskStat::kProcessor, cpu)
@@ -134,19 +149,42 @@ int LastCpuOf(const pmu::Roots& roots, int tid) {
              : -1;
 }
 
-std::optional<ProcessMatch> MatchProcess(const pmu::Roots& roots, const ThreadSelector& selector,
-                                         int pid) {
+absl::StatusOr<std::optional<ProcessMatch>> MatchProcess(const pmu::Roots& roots,
+                                                         const ThreadSelector& selector, int pid) {
   const std::string directory = absl::StrCat(roots.proc, "/", pid);
   const absl::StatusOr<std::string> comm = pmu::ReadFile(directory + "/comm");
   if (!comm.ok()) return std::nullopt;
   ProcessMatch match{std::string(absl::StripSuffix(*comm, "\n"))};
-  if (!selector.process.Matches(match.name, &match.captures)) return std::nullopt;
-  if (!selector.cmdline.is_set()) return match;
-  std::string cmdline = pmu::ReadFile(directory + "/cmdline", 8 << 20).value_or("");
-  cmdline.erase(cmdline.find_last_not_of('\0') + 1);
-  std::replace(cmdline.begin(), cmdline.end(), '\0', ' ');
-  if (!selector.cmdline.Matches(cmdline, &match.captures)) return std::nullopt;
-  return match;
+  if (!selector.process.Matches(match.name)) return std::nullopt;
+  if (selector.cmdline.is_set()) {
+    // The kernel takes this from the process's memory, whose lock or pages the process can
+    // withhold.
+    const std::string path = directory + "/cmdline";
+    const absl::StatusOr<std::string> text = pmu::CallWithTimeout(
+        path, std::chrono::milliseconds(300), [path] { return pmu::ReadFile(path, 8 << 20); });
+    if (pmu::IsUnanswered(text.status())) {
+      return Reason(Cause::kProcessHangs,
+                    absl::StrCat("reading the command line of the process ", pid, " (",
+                                 pmu::Quoted(match.name),
+                                 ") hangs, so it is unknown whether the target selects it. End "
+                                 "that process, or add process to the selector"));
+    }
+    std::string& cmdline = match.cmdline.emplace(text.value_or(""));
+    cmdline.erase(cmdline.find_last_not_of('\0') + 1);
+    std::replace(cmdline.begin(), cmdline.end(), '\0', ' ');
+  }
+  std::optional<ProcessMatch> result = MatchAgain(std::move(match), selector);
+  if (struct stat status{}; result && ::stat(directory.c_str(), &status) == 0)
+    result->user = status.st_uid;
+  return result;
+}
+
+std::optional<ProcessMatch> MatchAgain(ProcessMatch seen, const ThreadSelector& selector) {
+  seen.captures.clear();
+  const bool matches = selector.process.Matches(seen.name, &seen.captures) &&
+                       (seen.cmdline ? selector.cmdline.Matches(*seen.cmdline, &seen.captures)
+                                     : !selector.cmdline.is_set());
+  return matches ? std::optional(std::move(seen)) : std::nullopt;
 }
 
 void AddCapturedLabels(const ThreadSelector& selector, const pmu::Pattern::Captures& captures,
@@ -167,37 +205,37 @@ absl::StatusOr<int> OnlyProcess(const ThreadSelector& selector) {
       (selector.pid == 0 || selector.pid == pid)) {
     return pid;
   }
-  return pmu::Problem(
-      pmu::BundleStatus::kNoMatch,
-      absl::StrCat("no process id in ", pmu::Quoted(selector.pidfile), text.ok() ? "" : ": ",
-                   text.status().message(), ". Start the program, or check pidfile"));
+  return Reason(Cause::kNoPidfile, absl::StrCat("no process id in ", pmu::Quoted(selector.pidfile),
+                                                text.ok() ? "" : ": ", text.status().message(),
+                                                ". Start the program, or check pidfile"));
 }
 
-absl::Status NoTaskMatches(const char* what, const ThreadSelector& selector) {
-  return pmu::Problem(pmu::BundleStatus::kNoMatch,
-                      absl::StrCat("no ", what, " matches ", selector.Describe(),
-                                   " yet. A pattern must match the whole name, which the kernel "
-                                   "cuts at 15 bytes; see: ps -eLo pid,comm"));
+Reason NoTaskMatches(const char* what, const ThreadSelector& selector) {
+  return Reason(Cause::kNothingSelected,
+                absl::StrCat("no ", what, " matches ", selector.Describe(),
+                             " yet. A pattern must match the whole name, which the kernel "
+                             "cuts at 15 bytes; see: ps -eLo pid,comm"));
 }
 
-absl::Status CheckSomeProcessMatches(const pmu::Roots& roots, const ThreadSelector& selector) {
+Reason CheckSomeProcessMatches(const pmu::Roots& roots, const ThreadSelector& selector) {
   const absl::StatusOr<int> only = OnlyProcess(selector);
-  PMU_RETURN_IF_ERROR(only.status());
+  if (!only.ok()) return Reason::Of(only.status());
   for (const TaskEntry& process : ListTasks(roots.proc)) {
-    if ((*only == 0 || *only == process.id) && MatchProcess(roots, selector, process.id))
-      return absl::OkStatus();
+    if ((*only == 0 || *only == process.id) &&
+        MatchProcess(roots, selector, process.id).value_or(std::nullopt))
+      return {};
   }
   return NoTaskMatches("process", selector);
 }
 
-absl::Status CheckPidNamespace(const pmu::Roots& roots) {
+Reason CheckPidNamespace(const pmu::Roots& roots) {
   const std::string status = pmu::ReadValue(roots.proc + "/self/status");
   // NSpid lists our id in each PID namespace, from that of this procfs down to our own.
   std::string ids = pmu::FieldOf(status, "NSpid");
   if (ids.empty()) ids = pmu::FieldOf(status, "Pid");
-  if (ids == absl::StrCat(::getpid())) return absl::OkStatus();
-  return pmu::Problem(
-      pmu::BundleStatus::kPermission,
+  if (ids == absl::StrCat(::getpid())) return {};
+  return Reason(
+      Cause::kPidNamespace,
       absl::StrCat(roots.proc,
                    " shows another PID namespace than the exporter's, so its process ids would "
                    "refer to the wrong threads. Run the exporter in that namespace: hostPID: true "

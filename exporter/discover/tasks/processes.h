@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "absl/status/status.h"
+#include "exporter/base/reasons.h"
 #include "exporter/config/target_config.h"
 #include "exporter/discover/labels.h"
 #include "pmu/base/files.h"
@@ -52,35 +52,43 @@ std::optional<ProcessState> ReadProcess(const pmu::Roots& roots, int pid);
 // Every process that is not exiting, with its id, each after its parent.
 std::vector<std::pair<int, ProcessState>> ListProcessesTopDown(const pmu::Roots& roots);
 
+// Whether it has more seccomp filters than its parent.
+bool HasOwnSeccompFilter(const pmu::Roots& roots, int pid);
+
 // The CPU that a thread runs on, or last ran on. -1 if it has ended.
 int LastCpuOf(const pmu::Roots& roots, int tid);
 
 struct ProcessMatch {
   std::string name;
+  uid_t user = 0;
+  std::optional<std::string> cmdline;  // Only if the selector asks for it.
   pmu::Pattern::Captures captures;
 
   bool operator==(const ProcessMatch&) const = default;
 };
 
-// None unless the process passes the selector's `process` and `cmdline`.
-std::optional<ProcessMatch> MatchProcess(const pmu::Roots& roots, const ThreadSelector& selector,
-                                         int pid);
+// None unless the process passes the selector's `process` and `cmdline`. Fails with a Reason if the
+// process does not answer.
+absl::StatusOr<std::optional<ProcessMatch>> MatchProcess(const pmu::Roots& roots,
+                                                         const ThreadSelector& selector, int pid);
+// The same for what was once read of a process.
+std::optional<ProcessMatch> MatchAgain(ProcessMatch seen, const ThreadSelector& selector);
 
 // Adds a label for each of the selector's named groups that has matched some text.
 void AddCapturedLabels(const ThreadSelector& selector, const pmu::Pattern::Captures& captures,
                        Labels::Pairs& labels);
 
 // The one process that the selector's `pid` and `pidfile` allow, or 0 for any. Fails with a
-// Problem.
+// Reason.
 absl::StatusOr<int> OnlyProcess(const ThreadSelector& selector);
 
-// The Problem of a target that selects no thread or process, whichever `what` says.
-absl::Status NoTaskMatches(const char* what, const ThreadSelector& selector);
+// The Reason of a target that selects no thread or process, whichever `what` says.
+Reason NoTaskMatches(const char* what, const ThreadSelector& selector);
 
-// Fails with a Problem unless the selector matches a process now.
-absl::Status CheckSomeProcessMatches(const pmu::Roots& roots, const ThreadSelector& selector);
+// Fails with a Reason unless the selector matches a process now.
+Reason CheckSomeProcessMatches(const pmu::Roots& roots, const ThreadSelector& selector);
 
-// Fails with a Problem unless ids under `roots` are the ones that perf_event_open takes.
-absl::Status CheckPidNamespace(const pmu::Roots& roots);
+// Fails with a Reason unless ids under `roots` are the ones that perf_event_open takes.
+Reason CheckPidNamespace(const pmu::Roots& roots);
 
 }  // namespace exporter

@@ -9,7 +9,7 @@ namespace exporter {
 
 SelectedThread::SelectedThread(const TargetConfig& target, const ProcessMatch& process, int tid,
                                const ThreadState& thread)
-    : tid(tid), state(thread) {
+    : tid(tid), user(process.user), state(thread) {
   Labels::Pairs pairs = {{"process", process.name}, {"thread", thread.name}};
   if (target.by_tid) pairs.emplace_back("tid", absl::StrCat(tid));
   if (!target.threads.labels.empty()) {
@@ -21,7 +21,8 @@ SelectedThread::SelectedThread(const TargetConfig& target, const ProcessMatch& p
 }
 
 Instance SelectedThread::MakeInstance(std::span<const PmuDomain> domains) const {
-  Instance instance{.id = {tid, state.start_time}, .labels = labels, .packet_key = state.name};
+  Instance instance{
+      .id = {tid, state.start_time}, .labels = labels, .key = state.name, .user = user};
   for (std::size_t domain = 0; domain < domains.size(); ++domain)
     instance.placements.push_back({domain, {.pid = tid}});
   return instance;
@@ -29,14 +30,15 @@ Instance SelectedThread::MakeInstance(std::span<const PmuDomain> domains) const 
 
 FoundInstances ThreadFinder::operator()(const Host& host, const GroupLayout& layout) {
   const pmu::Roots& roots = host.roots();
-  FoundInstances found{.problem = CheckPidNamespace(roots)};
   const absl::StatusOr<int> only = OnlyProcess(target_.threads);
-  found.problem.Update(only.status());
-  if (!found.problem.ok()) {
+  Reason problem = CheckPidNamespace(roots);
+  problem.Update(Reason::Of(only.status()));
+  if (!problem.ok()) {
     has_changed_ = true;
-    return found;
+    return {.left_out = {problem, 0}};
   }
-
+  has_changed_ |= !unanswered_.empty();
+  unanswered_.clear();
   BeginScan();
   if (*only != 0) {
     CheckProcess(roots, {.id = *only});
@@ -50,8 +52,10 @@ FoundInstances ThreadFinder::operator()(const Host& host, const GroupLayout& lay
     has_changed_ |= is_gone && known.second.selected > 0;
     return is_gone;
   });
+  has_changed_ |= !unanswered_.empty();
+  FoundInstances found{.left_out = unanswered_};
   if (std::ranges::none_of(processes_, [](const auto& known) { return known.second.selected > 0; }))
-    found.problem = NoTaskMatches("thread", target_.threads);
+    found.left_out.Add(NoTaskMatches("thread", target_.threads), 0);
   if (std::exchange(has_changed_, false)) {
     found.instances = MakeInstances(layout.domains);
   } else {
@@ -86,7 +90,9 @@ void ThreadFinder::ScanProcess(const pmu::Roots& roots, const TaskEntry& entry) 
     ::stat(absl::StrCat(roots.proc, "/", entry.id, "/task").c_str(), &tasks);
   const TaskEntry state{entry.id, entry.inode << 20 ^ tasks.st_nlink};
   if (!processes_without_match_.IsDue(state)) return;
+  const std::size_t unanswered_before = unanswered_.instances();
   const Process* const process = CheckProcess(roots, entry);
+  if (unanswered_.instances() > unanswered_before) return other_processes_.Remove(entry);
   if (process == nullptr) return other_processes_.Add(entry);
   other_processes_.Remove(entry);
   if (!selects_any_process || process->selected > 0) return processes_without_match_.Remove(state);
@@ -98,7 +104,12 @@ const ThreadFinder::Process* ThreadFinder::CheckProcess(const pmu::Roots& roots,
   const bool is_due = matching_processes_.IsDue(entry) || !processes_.contains(entry.id);
   std::optional<ProcessMatch> match;
   if (is_due) {
-    match = MatchProcess(roots, target_.threads, entry.id);
+    const auto read = MatchProcess(roots, target_.threads, entry.id);
+    const auto known = processes_.find(entry.id);
+    if (!read.ok() && known == processes_.end()) unanswered_.Add(Reason::Of(read.status()));
+    // One that hangs stays what it was.
+    match = read.value_or(known != processes_.end() ? std::optional(known->second.match)
+                                                    : std::nullopt);
     if (!match) return nullptr;
     matching_processes_.Add(entry);
   }

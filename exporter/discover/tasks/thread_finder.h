@@ -16,6 +16,7 @@ struct SelectedThread {
   Instance MakeInstance(std::span<const PmuDomain> domains) const;
 
   int tid = 0;
+  uid_t user = 0;
   ThreadState state;
   std::shared_ptr<const Labels> labels;
 };
@@ -50,6 +51,7 @@ class ThreadFinder {
 
   const TargetConfig target_;
   std::map<int, Process> processes_;
+  Reasons unanswered_;       // The processes that hung in the last scan.
   bool has_changed_ = true;  // Since the last scan that gave a list of instances.
   CheckTurns selected_threads_{CheckTurns::kForMatches};
   CheckTurns other_threads_{CheckTurns::kForOthers};

@@ -96,6 +96,7 @@ class ServedClient {
     HttpRequest request = RequestOf(exchange);
     request.client = connection_->client;
     request.is_first = std::exchange(is_first_request_, false);
+    request.connection = lifetime_;
     request.is_cut = &connection_->is_cut;
     const HttpResponse response = service_.handler(request);
     table_.BeginSending(connection_, *response.body);
@@ -120,6 +121,7 @@ class ServedClient {
   const HttpService& service_;
   ConnectionTable& table_;
   const ConnectionTable::Handle connection_;
+  const std::shared_ptr<const char> lifetime_ = std::make_shared<const char>();
   bool is_first_request_ = true;
 };
 

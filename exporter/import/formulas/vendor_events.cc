@@ -7,6 +7,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
+#include "exporter/base/reasons.h"
 #include "pmu/base/status.h"
 #include "pmu/base/text.h"
 #include "pmu/events/resolver.h"
@@ -61,9 +62,7 @@ bool IsRawUncoreCode(const pmu::EventSpec& spec) {
 
 // The resolver's advice is for the author of a bundle.
 absl::Status WithoutAdvice(const absl::Status& problem) {
-  std::string reason(problem.message());
-  RE2::Replace(&reason, R"((?:;|\. [A-Z]).*)", "");
-  return absl::NotFoundError(reason);
+  return absl::NotFoundError(Reason::Of(problem).fact());
 }
 
 }  // namespace
@@ -93,7 +92,7 @@ absl::StatusOr<ImportedEvent> VendorEvents::Import(const std::string& written) c
   }
   const bool is_one_unit = absl::StrReplaceAll({{":one_unit", ""}}, &text) > 0;
   const absl::StatusOr<pmu::EventSpec> spec = pmu::ParseEventSpec(text);
-  if (!spec.ok()) return WithoutAdvice(spec.status());
+  if (!spec.ok()) return spec.status();
   if (spec->form == pmu::EventSpec::Form::kTracepoint || spec->form == pmu::EventSpec::Form::kPfm)
     return absl::NotFoundError(absl::StrCat("cannot read the event ", pmu::Quoted(text)));
   if (IsRawUncoreCode(*spec) || pmu::LookUpUncoreEvent(machine_, *spec))
@@ -132,8 +131,7 @@ absl::StatusOr<ImportedEvent> VendorEvents::ImportUncore(const pmu::EventSpec& s
     pmu::Code encoded{};
     for (const pmu::Term& term : listed.terms) {
       const absl::Status status = pmu::ApplyTerm(source->format, term, encoded);
-      if (!status.ok())
-        return absl::NotFoundError(absl::StrCat(spec.text, ": ", WithoutAdvice(status).message()));
+      if (!status.ok()) return absl::NotFoundError(absl::StrCat(spec.text, ": ", status.message()));
     }
     imported.filter = encoded[1];
   }

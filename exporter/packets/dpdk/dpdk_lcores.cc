@@ -29,14 +29,17 @@ std::string ThreadOfLcore(int lcore, const pmu::CpuList& cpus,
 
 }  // namespace
 
-std::vector<WorkerThread> DpdkLcores::NamedWorkers() const {
-  std::vector<WorkerThread> workers = threads;
-  std::erase_if(workers, [](const WorkerThread& thread) { return !LcoreOf(thread); });
-  return workers;
+void DpdkLcores::AddWorkers(WorkerKey worker_key, Report& report) const {
+  for (const WorkerThread& thread : threads) {
+    if (!LcoreOf(thread)) continue;
+    if (worker_key == WorkerKey::kThread) report.workers[thread.name].push_back(thread.name);
+    if (worker_key != WorkerKey::kCpu) continue;
+    for (const int cpu : thread.cpus) report.workers[thread.name].push_back(absl::StrCat(cpu));
+  }
 }
 
-void DpdkLcores::AddTicks(PacketConfig::Instances instances, DataplaneReading& reading) const {
-  std::string& why_absent = reading.why_absent[pmu::kWorkTicks];
+void DpdkLcores::AddTicks(WorkerKey worker_key, Report& report) const {
+  const char* why_absent = nullptr;
   if (!usage) {
     why_absent =
         "DPDK reports its workers' busy and total ticks only from release 23.03 on. Upgrade DPDK, "
@@ -47,16 +50,18 @@ void DpdkLcores::AddTicks(PacketConfig::Instances instances, DataplaneReading& r
         "the program does not report its workers' busy and total ticks to DPDK. Start testpmd with "
         "--record-core-cycles; any other program must call rte_lcore_register_usage_cb";
   }
-  reading.why_absent[pmu::kLoopTicks] = why_absent;
+  if (why_absent != nullptr)
+    report.why_absent[kWorkTicks] =
+        report.why_absent[kLoopTicks] = {Cause::kNoDataplaneCount, why_absent};
   for (const auto& [lcore, ticks] : usage.value_or(DpdkUsage{})) {
     const pmu::CpuList its_cpus = cpus.contains(lcore) ? cpus.at(lcore) : pmu::CpuList{};
     std::string key = ThreadOfLcore(lcore, its_cpus, threads);
-    if (instances == PacketConfig::Instances::kCpus && its_cpus.size() == 1)
+    if (worker_key == WorkerKey::kCpu && its_cpus.size() == 1)
       key = absl::StrCat(*its_cpus.begin());
     // Lcores that share a CPU, or a thread's name, are added up.
-    DataplaneCounts& counts = reading.by_instance[key].counts;
-    counts[pmu::kWorkTicks] = counts[pmu::kWorkTicks].value_or(0) + ticks.busy_ticks;
-    counts[pmu::kLoopTicks] = counts[pmu::kLoopTicks].value_or(0) + ticks.total_ticks;
+    Report::Counts& counts = report.events.by_key[key].counts;
+    counts[kWorkTicks] += ticks.busy_ticks;
+    counts[kLoopTicks] += ticks.total_ticks;
   }
 }
 

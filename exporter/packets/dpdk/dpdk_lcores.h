@@ -2,6 +2,7 @@
 
 #include "exporter/packets/dpdk/dpdk_replies.h"
 #include "exporter/packets/packet_source.h"
+#include "exporter/packets/worker_threads.h"
 
 namespace exporter {
 
@@ -11,11 +12,11 @@ struct DpdkLcores {
   std::map<int, pmu::CpuList> cpus;  // By lcore. An lcore's number need not be its CPU's.
   std::vector<WorkerThread> threads;
 
-  // The threads that have the names which DPDK gives its workers.
-  std::vector<WorkerThread> NamedWorkers() const;
+  // Adds the threads that have the names which DPDK gives its workers.
+  void AddWorkers(WorkerKey worker_key, Report& report) const;
 
   // Adds each lcore's ticks to its thread or CPU.
-  void AddTicks(PacketConfig::Instances instances, DataplaneReading& reading) const;
+  void AddTicks(WorkerKey worker_key, Report& report) const;
 };
 
 }  // namespace exporter

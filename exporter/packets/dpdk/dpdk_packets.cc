@@ -9,22 +9,23 @@
 namespace exporter {
 
 // Scrapes take mutex_, so paths are looked up and /proc is read without it.
-void DpdkPackets::Maintain(const SourceClient& client) {
+std::unique_ptr<Change> DpdkPackets::Prepare(Round& round) {
   if (const std::optional<pid_t> pid = ConnectedPid(); !pid) {
-    Connect(client.processes);
-  } else if (config_.socket.empty() && !client.processes.contains(*pid)) {
+    Connect(round.processes);
+  } else if (config_.socket.empty() && !round.processes.contains(*pid)) {
     // The selected program may have started after another that has the default place.
-    if (auto own = finder_.OfProcesses(client.processes); own.ok()) Adopt(*std::move(own));
+    if (auto own = finder_.OfProcesses(round.processes); own.ok()) Adopt(*std::move(own));
   }
   const std::optional<pid_t> pid = ConnectedPid();
   std::vector<WorkerThread> threads;
-  if (pid && (config_.queues.empty() || client.wants_dataplane_events))
+  if (pid && (config_.queues.empty() || WantsDataplaneEvents(round)))
     threads = ReadWorkerThreads(roots_, *pid);
   const absl::MutexLock lock(&mutex_);
   lcores_.threads = std::move(threads);
-  wants_usage_ = client.wants_dataplane_events;
-  is_anothers_socket_ = config_.socket.empty() && pid > 0 && !client.processes.empty() &&
-                        !client.processes.contains(*pid);
+  wants_usage_ = WantsDataplaneEvents(round);
+  is_anothers_socket_ = config_.socket.empty() && pid > 0 && !round.processes.empty() &&
+                        !round.processes.contains(*pid);
+  return nullptr;
 }
 
 std::optional<pid_t> DpdkPackets::ConnectedPid() {
@@ -164,7 +165,7 @@ void DpdkPackets::HandlePortList(const std::string& reply) {
   }
 }
 
-absl::StatusOr<PacketReading> DpdkPackets::Read(Deadline deadline) {
+absl::StatusOr<Report> DpdkPackets::Fetch(Deadline deadline) {
   const absl::MutexLock lock(&mutex_);
   if (is_asked_) ExchangeMessages(deadline);
   if (!socket_) return down_;
@@ -175,17 +176,17 @@ absl::StatusOr<PacketReading> DpdkPackets::Read(Deadline deadline) {
                      "main lcore's CPUs are not all busy"));
   }
   RestartDetector::Parts parts;
-  PacketReading reading = AddUpDpdk(ports_, config_, parts);
-  reading.dataplane.generation = reading.generation = restarts_.Update(std::move(parts));
-  if (config_.queues.empty()) reading.workers = lcores_.NamedWorkers();
+  Report report = AddUpDpdk(ports_, config_, parts);
+  report.events.generation = report.packets.generation = restarts_.Update(std::move(parts));
+  if (config_.queues.empty()) lcores_.AddWorkers(config_.worker_key, report);
   if (is_anothers_socket_) {
-    reading.notes.push_back(absl::StrCat(
+    report.notes.push_back(absl::StrCat(
         "the counts are from ", pmu::Quoted(path_),
         ", which does not belong to any process that the target selects. If that is "
         "intended, as for a DPDK secondary process, set the setting \"socket\" to this path"));
   }
-  lcores_.AddTicks(config_.instances, reading.dataplane);
-  return reading;
+  lcores_.AddTicks(config_.worker_key, report);
+  return report;
 }
 
 }  // namespace exporter

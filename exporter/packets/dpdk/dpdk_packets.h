@@ -11,14 +11,15 @@ namespace exporter {
 
 // Packets, drops and ticks from DPDK's telemetry socket. DPDK has room for ten clients and starts a
 // thread for each, so one connection is held open, even while it does not answer.
-class DpdkPackets final : public PacketSource {
+class DpdkPackets final : public CountSource {
  public:
-  DpdkPackets(PacketConfig config, pmu::Roots roots)
-      : config_(std::move(config)), roots_(std::move(roots)), finder_(roots_) {}
+  explicit DpdkPackets(const SourceContext& context)
+      : config_(context.target.packets), roots_(context.machine.roots), finder_(roots_) {}
 
-  void Maintain(const SourceClient& client) override;
+  std::unique_ptr<Change> Prepare(Round& round) override;
   void Request() override;
-  absl::StatusOr<PacketReading> Read(Deadline deadline) override;
+  void Read(Sink& sink) override { AddPacketReport(Fetch(sink.at.deadline), sink); }
+  absl::StatusOr<Report> Fetch(Deadline deadline);
 
  private:
   // What a reply that is due will be about.
@@ -42,7 +43,7 @@ class DpdkPackets final : public PacketSource {
 
   const PacketConfig config_;
   const pmu::Roots roots_;
-  DpdkSocketFinder finder_;  // Only Maintain uses it.
+  DpdkSocketFinder finder_;  // Only Prepare uses it.
   absl::Mutex mutex_;
   pmu::UniqueFd socket_ ABSL_GUARDED_BY(mutex_);
   std::string path_ ABSL_GUARDED_BY(mutex_) = config_.socket;  // Empty until one is found.
@@ -51,7 +52,7 @@ class DpdkPackets final : public PacketSource {
   std::deque<Question> awaited_ ABSL_GUARDED_BY(mutex_);
   // Replies are at most max_output_len, which has been 16 KiB in every release.
   std::vector<char> buffer_ ABSL_GUARDED_BY(mutex_) = std::vector<char>(1 << 16);
-  bool is_asked_ ABSL_GUARDED_BY(mutex_) = false;  // Set from Request until Read.
+  bool is_asked_ ABSL_GUARDED_BY(mutex_) = false;  // Set from Request until Fetch.
   bool wants_usage_ ABSL_GUARDED_BY(mutex_) = false;
   bool is_anothers_socket_ ABSL_GUARDED_BY(mutex_) = false;
   DpdkPorts ports_ ABSL_GUARDED_BY(mutex_);

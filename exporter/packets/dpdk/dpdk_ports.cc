@@ -84,7 +84,7 @@ class PortAdder {
   PortAdder(const DpdkPorts& ports, const PacketConfig& config, RestartDetector::Parts& parts)
       : ports_(ports), config_(config), parts_(parts) {}
 
-  PacketReading Run() {
+  Report Run() {
     const std::set<int> chosen = ChoosePorts();
     if (config_.queues.empty()) {
       AddTotal(chosen);
@@ -92,7 +92,7 @@ class PortAdder {
       AddWorkers();
       NoteUnlistedQueues(chosen);
     }
-    return std::move(reading_);
+    return std::move(report_);
   }
 
  private:
@@ -112,11 +112,11 @@ class PortAdder {
         is_used = true;
       }
       if (is_used) continue;
-      reading_.incomplete.Update(absl::NotFoundError(
+      report_.incomplete.Update(absl::NotFoundError(
           absl::StrCat("no port matches ", pmu::Quoted(pattern.text()), "; DPDK has ",
                        pmu::JoinWords(known), "; check the setting \"ports\"")));
     }
-    if (ports_.empty()) reading_.incomplete = absl::UnavailableError("DPDK has no ports yet");
+    if (ports_.empty()) report_.incomplete = absl::UnavailableError("DPDK has no ports yet");
     return chosen;
   }
 
@@ -128,10 +128,10 @@ class PortAdder {
     };
     if (has(std::mem_fn(&DpdkPort::is_bond_member)) &&
         has([](const DpdkPort& port) { return absl::StrContains(port.name, "bond"); })) {
-      reading_.notes.push_back(absl::StrCat(key,
-                                            " has both a bond and a bond's member port. If the "
-                                            "port belongs to that bond, its packets ",
-                                            "count twice; remove either the bond or the port"));
+      report_.notes.push_back(absl::StrCat(key,
+                                           " has both a bond and a bond's member port. If the "
+                                           "port belongs to that bond, its packets ",
+                                           "count twice; remove either the bond or the port"));
     }
   }
 
@@ -140,20 +140,20 @@ class PortAdder {
     bool has_representor = false;
     for (const int id : chosen) {
       const absl::StatusOr<std::uint64_t> count = PortPackets(id, ports_.at(id));
-      reading_.incomplete.Update(count.status());
+      report_.incomplete.Update(count.status());
       total += parts_[absl::StrCat(id)] = count.value_or(0);
       has_representor |= ports_.at(id).is_representor && count.value_or(0) > 0;
     }
     if (has_representor && config_.ports.empty()) {
-      reading_.notes.emplace_back(
+      report_.notes.emplace_back(
           "the total includes representor ports, for which some drivers, such as i40e, report "
           "packets that the program never saw. List the ports that the program polls under the key "
           "ports");
     }
     NoteBondWithMember(chosen, "ports");
-    if (!reading_.incomplete.ok()) return;
-    reading_.total = total;
-    AddTotalDrops(chosen);
+    if (!report_.incomplete.ok()) return;
+    report_.packets.total[kPacketCount] = total;
+    AddDrops(chosen, report_.events.total);
   }
 
   void AddWorkers() {
@@ -168,7 +168,7 @@ class PortAdder {
     if (std::ranges::all_of(used, [&](int id) {
           return ports_.contains(id) && CoversPort(all, id, ports_.at(id));
         }))
-      AddTotalDrops(used);
+      AddDrops(used, report_.events.total);
   }
 
   void AddWorker(const std::string& worker, const std::vector<Queue>& queues) {
@@ -186,7 +186,7 @@ class PortAdder {
       const auto count = QueuePackets(ports_, queue);
       counts.emplace(absl::StrCat(queue.port, ":", queue.queue), count);
       if (count.ok() && queue.queue == 0 && port->second.HasAllOnFirstQueue()) {
-        reading_.notes.push_back(absl::StrCat(
+        report_.notes.push_back(absl::StrCat(
             "all of port ", queue.port, "'s packets are on the counter of queue 0. If its other ",
             "queues receive too, the driver has a single counter, as ixgbe does; in that case, "
             "remove the setting \"queues\""));
@@ -195,25 +195,23 @@ class PortAdder {
     std::uint64_t sum = 0;
     bool is_whole = true;
     for (const auto& [part, count] : counts) {
-      reading_.incomplete.Update(count.status());
+      report_.incomplete.Update(count.status());
       is_whole &= count.ok();
       if (count.ok()) sum += parts_[part] = *count;
     }
-    if (is_whole) reading_.by_instance[worker] = sum;
-    reading_.dataplane.by_instance[worker].counts[pmu::kDrops] =
-        shares_port ? std::nullopt : DropsOf(own_ports);
+    if (is_whole) report_.packets.Set(worker, kPacketCount, sum);
+    Report::Counts& events = report_.events.by_key[worker].counts;
+    if (!shares_port) AddDrops(own_ports, events);
   }
 
-  std::optional<std::uint64_t> DropsOf(const std::set<int>& ids) const {
+  void AddDrops(const std::set<int>& ids, Report::Counts& counts) const {
     std::uint64_t drops = 0;
     for (const int id : ids) {
-      if (!ports_.at(id).drops) return std::nullopt;
+      if (!ports_.at(id).drops) return;
       drops += *ports_.at(id).drops;
     }
-    return drops;
+    counts[kDrops] = drops;
   }
-
-  void AddTotalDrops(const std::set<int>& ids) { reading_.dataplane.total_drops = DropsOf(ids); }
 
   // Another worker, the main lcore or a secondary process may poll them, so no figure is withheld.
   void NoteUnlistedQueues(const std::set<int>& chosen) {
@@ -237,8 +235,8 @@ class PortAdder {
       }
     }
     if (unlisted.empty()) return;
-    reading_.notes.push_back(
-        absl::StrCat("the setting \"queues\" leaves out ", FirstFew(unlisted),
+    report_.notes.push_back(
+        absl::StrCat("the setting \"queues\" leaves out ", pmu::FirstFew(unlisted),
                      ", where packets arrive. If a listed worker polls ",
                      "such a queue, the worker's cost per packet comes out too high; add the "
                      "queue, or leave its port out of the setting \"ports\""));
@@ -247,19 +245,18 @@ class PortAdder {
   const DpdkPorts& ports_;
   const PacketConfig& config_;
   RestartDetector::Parts& parts_;
-  PacketReading reading_{.total_belongs_to_lone_instance = true};
+  Report report_{.total_belongs_to_lone_instance = true};
 };
 
 }  // namespace
 
-PacketReading AddUpDpdk(const DpdkPorts& ports, const PacketConfig& config,
-                        RestartDetector::Parts& parts) {
-  PacketReading reading = PortAdder(ports, config, parts).Run();
-  reading.dataplane.why_absent[pmu::kDrops] =
-      "DPDK counts drops per port, so a worker gets its own drop count only if the setting "
-      "\"queues\" "
-      "gives it whole ports";
-  return reading;
+Report AddUpDpdk(const DpdkPorts& ports, const PacketConfig& config,
+                 RestartDetector::Parts& parts) {
+  Report report = PortAdder(ports, config, parts).Run();
+  report.why_absent[kDrops] = {Cause::kNoDropCount,
+                               "DPDK counts drops per port, so a worker gets its own drop count "
+                               "only if the setting \"queues\" gives it whole ports"};
+  return report;
 }
 
 bool NeedsExtendedStatistics(int id, const DpdkPort& port, const PacketConfig& config) {

@@ -32,7 +32,7 @@ absl::StatusOr<FramesByInterface> ReadFrames(const pmu::Roots& roots) {
 
 }  // namespace
 
-void KernelPackets::Maintain(const SourceClient& /*client*/) {
+std::unique_ptr<Change> KernelPackets::Prepare(Round& /*round*/) {
   // The listing takes a lock that all changes of the network need, so it is made seldom.
   std::optional<std::vector<std::string>> xdp_interfaces;
   if (std::chrono::steady_clock::now() >= xdp_listing_due_) {
@@ -44,13 +44,14 @@ void KernelPackets::Maintain(const SourceClient& /*client*/) {
   // The kernel's counts have 32 bits. Reading them at each discovery means that no wrap goes
   // unseen, however rare scrapes are. That interrupts no CPU.
   ReadPasses().IgnoreError();
+  return nullptr;
 }
 
-absl::StatusOr<PacketReading> KernelPackets::Read(Deadline /*deadline*/) {
+absl::StatusOr<Report> KernelPackets::Fetch(Deadline /*deadline*/) {
   constexpr absl::string_view kAdvice = ". To count all frames, use packets: {interfaces: [NAME]}";
   const absl::MutexLock lock(&mutex_);
-  absl::StatusOr<PacketReading> reading = ReadPasses();
-  PMU_RETURN_IF_ERROR(reading.status());
+  absl::StatusOr<Report> report = ReadPasses();
+  PMU_RETURN_IF_ERROR(report.status());
   std::uint64_t passes = 0;
   for (const auto& [cpu, count] : totals_) passes += count;
   if (bypass_.IsBypassed(ReadFrames(roots_).value_or(FramesByInterface{}), passes)) {
@@ -60,22 +61,22 @@ absl::StatusOr<PacketReading> KernelPackets::Read(Deadline /*deadline*/) {
                      "the kernel's packet counts do not reflect the CPUs' work",
                      kAdvice));
   }
-  reading->generation = generation_;
+  report->packets.generation = generation_;
   if (!xdp_interfaces_.empty()) {
-    reading->notes.push_back(absl::StrCat(
-        "frames that the XDP program on ", FirstFew(xdp_interfaces_),
+    report->notes.push_back(absl::StrCat(
+        "frames that the XDP program on ", pmu::FirstFew(xdp_interfaces_),
         " drops or redirects are not counted, so their cost is charged to the other packets",
         kAdvice));
   }
-  return reading;
+  return report;
 }
 
-absl::StatusOr<PacketReading> KernelPackets::ReadPasses() {
+absl::StatusOr<Report> KernelPackets::ReadPasses() {
   constexpr std::size_t kCpuColumn = 12;
   const std::string path = roots_.proc + "/net/softnet_stat";
   const absl::StatusOr<std::string> text = ReadProcFile(path);
   PMU_RETURN_IF_ERROR(text.status());
-  PacketReading reading;
+  Report report;
   std::optional<pmu::CpuList> online;
   for (const absl::string_view line : absl::StrSplit(*text, '\n', absl::SkipWhitespace())) {
     const std::vector<absl::string_view> columns = absl::StrSplit(line, ' ', absl::SkipEmpty());
@@ -92,12 +93,14 @@ absl::StatusOr<PacketReading> KernelPackets::ReadPasses() {
       return absl::UnavailableError(absl::StrCat(path, " does not match the online CPUs"));
     }
     std::uint32_t& last = last_counts_.emplace(cpu, count).first->second;
-    reading.by_instance[absl::StrCat(cpu)] = totals_[cpu] += count - std::exchange(last, count);
+    totals_[cpu] += count - last;
+    last = count;
+    report.packets.Set(absl::StrCat(cpu), kPacketCount, totals_[cpu]);
   }
-  return reading;
+  return report;
 }
 
-absl::StatusOr<PacketReading> InterfacePackets::Read(Deadline /*deadline*/) {
+absl::StatusOr<Report> InterfacePackets::Fetch(Deadline /*deadline*/) {
   const absl::StatusOr<FramesByInterface> frames = ReadFrames(roots_);
   PMU_RETURN_IF_ERROR(frames.status());
   std::vector<std::string> names;
@@ -109,7 +112,8 @@ absl::StatusOr<PacketReading> InterfacePackets::Read(Deadline /*deadline*/) {
   for (std::size_t i = 0; i < names.size(); ++i) {
     if ((*selected)[i]) total += parts[names[i]] = frames->at(names[i]);
   }
-  return PacketReading{.generation = restarts_.Update(std::move(parts)), .total = total};
+  return Report{.packets = {.generation = restarts_.Update(std::move(parts)),
+                            .total = {{kPacketCount, total}}}};
 }
 
 }  // namespace exporter

@@ -8,18 +8,19 @@
 namespace exporter {
 
 // Each CPU's passes through the receive path, from /proc/net/softnet_stat.
-class KernelPackets final : public PacketSource {
+class KernelPackets final : public CountSource {
  public:
-  explicit KernelPackets(pmu::Roots roots) : roots_(std::move(roots)) {}
+  explicit KernelPackets(const SourceContext& context) : roots_(context.machine.roots) {}
 
-  void Maintain(const SourceClient& client) override;
-  absl::StatusOr<PacketReading> Read(Deadline deadline) override;
+  std::unique_ptr<Change> Prepare(Round& round) override;
+  void Read(Sink& sink) override { AddPacketReport(Fetch(sink.at.deadline), sink); }
+  absl::StatusOr<Report> Fetch(Deadline deadline);
 
  private:
-  absl::StatusOr<PacketReading> ReadPasses() PMU_REQUIRES(mutex_);
+  absl::StatusOr<Report> ReadPasses() PMU_REQUIRES(mutex_);
 
   const pmu::Roots roots_;
-  Deadline xdp_listing_due_{};  // Only Maintain uses it.
+  Deadline xdp_listing_due_{};  // Only Prepare uses it.
   absl::Mutex mutex_;
   std::map<int, std::uint32_t> last_counts_ ABSL_GUARDED_BY(mutex_);
   // They start at zero, because the kernel's counts may already have wrapped.
@@ -30,12 +31,13 @@ class KernelPackets final : public PacketSource {
 };
 
 // Packets that the kernel's interfaces received, from /proc/net/dev, as one total.
-class InterfacePackets final : public PacketSource {
+class InterfacePackets final : public CountSource {
  public:
-  InterfacePackets(PacketConfig config, pmu::Roots roots)
-      : config_(std::move(config)), roots_(std::move(roots)) {}
+  explicit InterfacePackets(const SourceContext& context)
+      : config_(context.target.packets), roots_(context.machine.roots) {}
 
-  absl::StatusOr<PacketReading> Read(Deadline deadline) override;
+  void Read(Sink& sink) override { AddPacketReport(Fetch(sink.at.deadline), sink); }
+  absl::StatusOr<Report> Fetch(Deadline deadline);
 
  private:
   const PacketConfig config_;

@@ -39,7 +39,7 @@ bool OvsPackets::IsConnected() {
 }
 
 // Scrapes take mutex_, so paths are looked up without it.
-void OvsPackets::Maintain(const SourceClient& /*client*/) {
+void OvsPackets::Connect() {
   if (IsConnected()) return;
   absl::StatusOr<pmu::UniqueFd> socket = ConnectToOnlyMatch(config_.socket);
   const absl::MutexLock lock(&mutex_);
@@ -100,7 +100,7 @@ Json OvsPackets::Receive(Deadline deadline) {
   return {};
 }
 
-absl::StatusOr<PacketReading> OvsPackets::Read(Deadline deadline) {
+absl::StatusOr<Report> OvsPackets::Fetch(Deadline deadline) {
   const absl::MutexLock lock(&mutex_);
   const Json reply = std::exchange(is_asked_, false) ? Receive(deadline) : Json();
   if (!socket_) return down_;
@@ -113,9 +113,9 @@ absl::StatusOr<PacketReading> OvsPackets::Read(Deadline deadline) {
         "use packets: kernel"));
   }
   RestartDetector::Parts parts;
-  PacketReading reading = ParsePmdStats(TextIn(reply, "result"), config_.instances, parts);
-  reading.dataplane.generation = reading.generation = restarts_.Update(std::move(parts));
-  return reading;
+  Report report = ParsePmdStats(TextIn(reply, "result"), config_.worker_key, parts);
+  report.events.generation = report.packets.generation = restarts_.Update(std::move(parts));
+  return report;
 }
 
 }  // namespace exporter

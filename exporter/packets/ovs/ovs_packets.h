@@ -9,13 +9,19 @@ namespace exporter {
 
 // The packets and ticks of each of Open vSwitch's polling threads, from the socket that ovs-appctl
 // uses. Its main thread answers, so the polling threads are not disturbed.
-class OvsPackets final : public PacketSource {
+class OvsPackets final : public CountSource {
  public:
   explicit OvsPackets(PacketConfig config) : config_(std::move(config)) {}
+  explicit OvsPackets(const SourceContext& context) : OvsPackets(context.target.packets) {}
 
-  void Maintain(const SourceClient& client) override;
+  std::unique_ptr<Change> Prepare(Round& /*round*/) override {
+    Connect();
+    return nullptr;
+  }
   void Request() override;
-  absl::StatusOr<PacketReading> Read(Deadline deadline) override;
+  void Read(Sink& sink) override { AddPacketReport(Fetch(sink.at.deadline), sink); }
+  void Connect();
+  absl::StatusOr<Report> Fetch(Deadline deadline);
 
  private:
   bool IsConnected();
@@ -30,7 +36,7 @@ class OvsPackets final : public PacketSource {
   absl::Status down_ ABSL_GUARDED_BY(mutex_);     // Why there is no socket.
   std::string received_ ABSL_GUARDED_BY(mutex_);  // The start of a reply that is not whole yet.
   int unanswered_ ABSL_GUARDED_BY(mutex_) = 0;
-  bool is_asked_ ABSL_GUARDED_BY(mutex_) = false;  // Set from Request until Read.
+  bool is_asked_ ABSL_GUARDED_BY(mutex_) = false;  // Set from Request until Fetch.
   RestartDetector restarts_ ABSL_GUARDED_BY(mutex_);
 };
 

@@ -61,47 +61,49 @@ std::optional<std::size_t> LengthOfOvsReply(absl::string_view text) {
   return 0;
 }
 
-PacketReading ParsePmdStats(const std::string& text, PacketConfig::Instances instances,
-                            RestartDetector::Parts& parts) {
-  PacketReading reading{.keys_are_single_threads = true};
-  if (instances == PacketConfig::Instances::kThreads) reading.key_of_thread = CoreOfPmdThread;
-  reading.dataplane.why_absent[pmu::kDrops] =
+Report ParsePmdStats(const std::string& text, WorkerKey worker_key, RestartDetector::Parts& parts) {
+  Report report{.keys_are_single_threads = true};
+  if (worker_key == WorkerKey::kThread) report.key_of_thread = CoreOfPmdThread;
+  report.why_absent[kDrops] = {
+      Cause::kNoDropCount,
       "Open vSwitch does not count drops per core. For the drops of each port, run: ovs-appctl "
-      "dpctl/show -s";
+      "dpctl/show -s"};
   std::uint64_t total = 0;
   for (auto& [core, numbers] : NumbersByCore(text)) {
     const std::string key = absl::StrCat(core);
-    DataplaneCounts& counts = reading.dataplane.by_instance[key].counts;
+    Report::Counts& counts = report.events.by_key[key].counts;
     if (numbers.contains("packets received")) {
       // A thread that has not polled yet has no lines for its cycles.
-      reading.by_instance[key] = numbers["packets received"];
-      counts[pmu::kWorkTicks] = numbers["processing cycles"];
-      counts[pmu::kLoopTicks] = numbers["processing cycles"] + numbers["idle cycles"];
+      parts[key] = numbers["packets received"];
+      counts[kWorkTicks] = numbers["processing cycles"];
+      counts[kLoopTicks] = numbers["processing cycles"] + numbers["idle cycles"];
     } else if (numbers.contains("Rx packets") && numbers.contains("Used TSC cycles")) {
       // From 4.0 the command is another name for pmd-perf-show.
-      reading.by_instance[key] = numbers["Rx packets"];
-      counts[pmu::kLoopTicks] = numbers["Used TSC cycles"];
-      reading.dataplane.why_absent[pmu::kWorkTicks] =
+      parts[key] = numbers["Rx packets"];
+      counts[kLoopTicks] = numbers["Used TSC cycles"];
+      report.why_absent[kWorkTicks] = {
+          Cause::kNoDataplaneCount,
           "from release 4.0, Open vSwitch reports its busy cycles only as a rounded share of the "
           "time since it started, which gives no current load. For the load, see: ovs-appctl "
-          "dpif-netdev/pmd-rxq-show";
+          "dpif-netdev/pmd-rxq-show"};
     } else {
-      reading.incomplete = absl::UnavailableError(
+      report.incomplete = absl::UnavailableError(
           absl::StrCat("Open vSwitch gives no count of packets for core ", core));
       continue;
     }
-    total += parts[key] = reading.by_instance[key];
-    parts[key + " ticks"] = counts[pmu::kLoopTicks].value_or(0);
+    total += parts[key];
+    report.packets.Set(key, kPacketCount, parts[key]);
+    parts[key + " ticks"] = counts[kLoopTicks];
   }
-  if (reading.dataplane.by_instance.empty()) {
-    reading.incomplete = absl::UnavailableError(
+  if (report.events.by_key.empty()) {
+    report.incomplete = absl::UnavailableError(
         "Open vSwitch has no polling threads. Add a DPDK or AF_XDP port, and check pmd-cpu-mask");
   }
-  if (instances == PacketConfig::Instances::kOther) {
-    reading.by_instance.clear();
-    if (reading.incomplete.ok()) reading.total = total;
+  if (worker_key == WorkerKey::kNone) {
+    report.packets.by_key.clear();
+    if (report.incomplete.ok()) report.packets.total[kPacketCount] = total;
   }
-  return reading;
+  return report;
 }
 
 }  // namespace exporter

@@ -14,7 +14,6 @@ std::optional<std::size_t> LengthOfOvsReply(absl::string_view text);
 
 // Turns the text of `dpif-netdev/pmd-stats-show` into counts by core, or into a total for a target
 // that has no cores. Fills `parts` with the counts that were found.
-PacketReading ParsePmdStats(const std::string& text, PacketConfig::Instances instances,
-                            RestartDetector::Parts& parts);
+Report ParsePmdStats(const std::string& text, WorkerKey worker_key, RestartDetector::Parts& parts);
 
 }  // namespace exporter

@@ -25,17 +25,19 @@ bool HasFallen(const VppTable& before, const VppTable& after) {
 
 }  // namespace
 
-std::string NodeKey(const std::string& thread, const std::string& node) {
-  return thread + "/" + node;
-}
-
 std::optional<std::uint64_t> VppGraph::heartbeat() const {
   return last_ ? std::optional(last_->heartbeat) : std::nullopt;
 }
 
 void VppGraph::Add(VppNodeCounts counts) {
   const double seconds = clock_.Advance(counts.heartbeat, counts.refreshed_at);
-  if (!last_ || last_->names != counts.names) kinds_.SetNames(counts.names);
+  if (!last_ || last_->names != counts.names) {
+    kinds_.SetNames(counts.names);
+    // A node stays after `clear runtime`, for as long as it has its name.
+    const std::set<std::string> names(counts.names.begin(), counts.names.end());
+    for (Thread& thread : threads_)
+      std::erase_if(thread.nodes, [&](const auto& node) { return !names.contains(node.first); });
+  }
   threads_.resize(std::max(threads_.size(), counts.clocks.size()));
   if (FollowsLast(counts)) {
     AddRefresh(counts, seconds);

@@ -63,11 +63,4 @@ class VppGraph {
   std::uint64_t clears_ = 0;
 };
 
-// The key of a node's counts in a PacketReading.
-std::string NodeKey(const std::string& thread, const std::string& node);
-
-inline constexpr const char* kAdviceForNodeCounters =
-    "VPP does not publish its nodes' counts. Add statseg { per-node-counters on } to its "
-    "startup.conf, and restart it";
-
 }  // namespace exporter

@@ -9,7 +9,11 @@
 namespace exporter {
 namespace {
 
-using Instances = PacketConfig::Instances;
+Reason NoNodeCounters() {
+  return {Cause::kNoDataplaneCount,
+          "VPP does not publish its nodes' counts. Add statseg { per-node-counters on } to its "
+          "startup.conf, and restart it"};
+}
 
 std::uint64_t SumOfSelected(const std::vector<std::uint64_t>& row,
                             const std::vector<bool>& selected) {
@@ -21,16 +25,16 @@ std::uint64_t SumOfSelected(const std::vector<std::uint64_t>& row,
 }  // namespace
 
 // Scrapes take mutex_, so it is not held while VPP is waited for, nor while a segment is unmapped.
-void VppPackets::Maintain(const SourceClient& client) {
+std::unique_ptr<Change> VppPackets::Prepare(Round& round) {
   absl::StatusOr<std::shared_ptr<VppAttachment>> attachment = connection_.Refresh();
   std::vector<WorkerThread> threads;
-  if (attachment.ok() && client.wants_dataplane_events && config_.instances == Instances::kCpus)
+  if (attachment.ok() && WantsDataplaneEvents(round) && config_.worker_key == WorkerKey::kCpu)
     threads = ReadWorkerThreads(roots_, (*attachment)->pid);
   const absl::MutexLock lock(&mutex_);
   std::swap(attachment_, attachment);
   threads_ = std::move(threads);
   const bool is_another_vpp = attachment.value_or(nullptr) != attachment_.value_or(nullptr);
-  const bool needs_graph = client.wants_dataplane_events || config_.instances == Instances::kNodes;
+  const bool needs_graph = WantsDataplaneEvents(round) || config_.worker_key == WorkerKey::kNode;
   if (is_another_vpp) restarts_.Break();
   if (graph_ && (is_another_vpp || !needs_graph)) {
     earlier_generations_ += graph_->clears() + 1;
@@ -40,20 +44,25 @@ void VppPackets::Maintain(const SourceClient& client) {
   if (needs_graph && !graph_) graph_.emplace();
   // The graph can correct a refresh only by the one before, however rare scrapes are.
   if (attachment_.ok()) FollowGraph({}).IgnoreError();
+  return nullptr;
 }
 
-absl::StatusOr<PacketReading> VppPackets::Read(Deadline deadline) {
+absl::StatusOr<Report> VppPackets::Fetch(Deadline deadline) {
   const absl::MutexLock lock(&mutex_);
   if (!attachment_.ok()) return attachment_.status();
   if ((*attachment_)->pid > 0 && ::kill((*attachment_)->pid, 0) != 0 && errno == ESRCH)
     return connection_.Down("the process has ended. Counting resumes when VPP is back");
-  absl::StatusOr<PacketReading> reading;
-  if (const absl::Status status = FollowGraph(deadline); !status.ok()) {
-    reading = status;
-  } else {
-    reading = config_.instances == Instances::kNodes ? ReadNodes() : ReadThreads(deadline);
-  }
-  return reading.ok() ? reading : connection_.Down(reading.status().message());
+  if (const absl::Status status = FollowGraph(deadline); !status.ok())
+    return connection_.Down(status.message());
+  if (config_.worker_key == WorkerKey::kNode) return ReadNodes();
+  absl::StatusOr<Report> report = ReadThreads(deadline);
+  return report.ok() ? report : connection_.Down(report.status().message());
+}
+
+std::optional<std::string> VppPackets::ProcessName() {
+  const absl::MutexLock lock(&mutex_);
+  if (!attachment_.ok()) return std::nullopt;
+  return (*attachment_)->ThreadName(0);
 }
 
 absl::Status VppPackets::FollowGraph(Deadline deadline) {
@@ -65,7 +74,7 @@ absl::Status VppPackets::FollowGraph(Deadline deadline) {
   if (is_new) graph_->Add(std::move(counts->value()));
   // The drops are set against the graph's packets, so they are taken at its refreshes.
   const bool wants_drops =
-      config_.instances != Instances::kNodes && (is_new || !graph_->has_node_counters());
+      config_.worker_key != WorkerKey::kNode && (is_new || !graph_->has_node_counters());
   return wants_drops ? ReadDrops(deadline) : absl::OkStatus();
 }
 
@@ -81,93 +90,96 @@ absl::Status VppPackets::ReadDrops(Deadline deadline) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<PacketReading> VppPackets::ReadThreads(Deadline deadline) {
+absl::StatusOr<Report> VppPackets::ReadThreads(Deadline deadline) {
   const absl::StatusOr<VppReceived> received =
       (*attachment_)->segment.Read(VppSegment::PauseUntil(deadline));
   PMU_RETURN_IF_ERROR(received.status());
   const auto selected = SelectInterfaces(config_.interfaces, received->interfaces);
   PMU_RETURN_IF_ERROR(selected.status());
 
-  PacketReading reading{.keys_are_single_threads = true};
+  Report report{.keys_are_single_threads = true};
   RestartDetector::Parts parts;
   std::vector<std::uint64_t> by_interface(selected->size());
   std::uint64_t total = 0;
   for (std::size_t row = 0; row < received->by_thread.size(); ++row) {
     const std::uint64_t sum = SumOfSelected(received->by_thread[row], *selected);
-    if (config_.instances == Instances::kThreads) reading.by_instance[KeyOfRow(row)] = sum;
+    if (config_.worker_key == WorkerKey::kThread)
+      report.packets.Set(KeyOfRow(row), kPacketCount, sum);
     total += sum;
     for (std::size_t i = 0; i < by_interface.size(); ++i)
       by_interface[i] += received->by_thread[row][i];
   }
-  if (config_.instances != Instances::kThreads) reading.total = total;
+  if (config_.worker_key != WorkerKey::kThread) report.packets.total[kPacketCount] = total;
   for (std::size_t i = 0; i < by_interface.size(); ++i) {
     if ((*selected)[i]) parts[absl::StrCat(i)] = by_interface[i];
   }
-  reading.generation = restarts_.Update(std::move(parts), config_.interfaces.empty());
-  if (!graph_) return reading;
-  reading.dataplane = StartDataplaneReading();
-  if (!graph_->has_node_counters()) reading.dataplane.generation += reading.generation;
-  AddThreadWork(received->by_thread.size(), reading.dataplane);
-  return reading;
+  report.packets.generation = restarts_.Update(std::move(parts), config_.interfaces.empty());
+  if (!graph_) return report;
+  StartEvents(report);
+  if (!graph_->has_node_counters()) report.events.generation += report.packets.generation;
+  AddThreadWork(received->by_thread.size(), report);
+  return report;
 }
 
-DataplaneReading VppPackets::StartDataplaneReading() const {
-  DataplaneReading reading{.generation = earlier_generations_ + graph_->clears()};
+void VppPackets::StartEvents(Report& report) const {
+  report.events.generation = earlier_generations_ + graph_->clears();
   if (!graph_->has_node_counters()) {
-    reading.why_absent[pmu::kWorkTicks] = reading.why_absent[pmu::kLoopTicks] =
-        kAdviceForNodeCounters;
-    return reading;
+    report.why_absent[kWorkTicks] = report.why_absent[kLoopTicks] = NoNodeCounters();
+    return;
   }
-  reading.time = graph_->time();
-  if (!LoopTicks()) {
-    reading.why_absent[pmu::kLoopTicks] =
-        "the rate of VPP's ticks is not known, as /proc/cpuinfo has no BogoMIPS";
-  }
-  return reading;
+  report.events.time = graph_->time();
+  if (tick_hertz_ > 0) return;
+  report.why_absent[kLoopTicks] = {
+      Cause::kNoDataplaneCount,
+      "the rate of VPP's ticks is not known, as /proc/cpuinfo has no BogoMIPS"};
 }
 
-void VppPackets::AddThreadWork(std::size_t rows, DataplaneReading& reading) const {
+void VppPackets::AddThreadWork(std::size_t rows, Report& report) const {
   const std::uint64_t all_drops = std::accumulate(drops_.begin(), drops_.end(), std::uint64_t{0});
   const bool has_drops =
       rows > 0 && drops_.size() == rows && (all_drops > 0 || !graph_->HasOnlyDriversWithoutDrops());
   // The DPDK plugin's main thread fetches the drops of whole ports, and books them as its own.
   const bool shares_drops = has_drops && rows > 1 && drops_[0] > 0;
-  reading.why_absent[pmu::kDrops] =
-      has_drops ? "VPP counts drops per interface, not per worker"
-                : "VPP counts drops only on the interfaces of its DPDK plugin";
-  if (has_drops) reading.total_drops = all_drops;
+  report.why_absent[kDrops] = {Cause::kNoDropCount,
+                               has_drops
+                                   ? "VPP counts drops per interface, not per worker"
+                                   : "VPP counts drops only on the interfaces of its DPDK plugin"};
+  if (has_drops) report.events.total[kDrops] = all_drops;
   for (std::size_t row = 0; row < rows; ++row) {
-    DataplaneReading::Worker worker{.is_forwarding = row > 0 || rows == 1};
-    if (has_drops && !shares_drops) worker.counts[pmu::kDrops] = drops_[row];
+    Report::Row worker{.is_worker = row > 0 || rows == 1};
+    if (has_drops && !shares_drops) worker.counts[kDrops] = drops_[row];
     if (graph_->has_node_counters() && row < graph_->threads().size()) {
-      worker.packets = graph_->threads()[row].packets;
-      worker.counts[pmu::kWorkTicks] = graph_->threads()[row].work_ticks;
-      worker.counts[pmu::kLoopTicks] = LoopTicks();
+      worker.counts[kPacketCount] = graph_->threads()[row].packets;
+      worker.counts[kWorkTicks] = graph_->threads()[row].work_ticks;
+      AddLoopTicks(worker.counts);
     }
     // Where the main thread shares a CPU with a worker, the worker's counts stand.
-    reading.by_instance[KeyOfRow(row)] = worker;
+    report.events.by_key[KeyOfRow(row)] = worker;
   }
 }
 
-absl::StatusOr<PacketReading> VppPackets::ReadNodes() {
-  if (!graph_->has_node_counters()) return absl::UnavailableError(kAdviceForNodeCounters);
-  PacketReading reading{.dataplane = StartDataplaneReading()};
-  reading.generation = reading.dataplane.generation;
-  reading.dataplane.why_absent[pmu::kWorkTicks] =
-      "an input node's ticks include its empty polls, so its work ticks are left out while it gets "
-      "under 32 packets per call";
+absl::StatusOr<Report> VppPackets::ReadNodes() {
+  if (!graph_->has_node_counters()) return NoNodeCounters();
+  Report report;
+  StartEvents(report);
+  report.packets.generation = report.events.generation;
+  report.why_absent[kWorkTicks] = {Cause::kNoDataplaneCount,
+                                   "an input node's ticks include its empty polls, so its work "
+                                   "ticks are left out while it gets under 32 packets per call"};
+  report.why_absent[kDrops] = {Cause::kNoDropCount,
+                               "a graph node has no drops; count them on a target of threads"};
   for (std::size_t row = 0; row < graph_->threads().size(); ++row) {
     for (const auto& [name, node] : graph_->threads()[row].nodes) {
-      const std::string key = NodeKey(KeyOfRow(row), name);
-      reading.by_instance[key] = node.packets;
-      DataplaneReading::Worker& worker = reading.dataplane.by_instance[key];
-      worker = {
-          .packets = node.packets, .calls = node.calls, .is_idle_poller = node.is_idle_poller};
-      if (!node.is_idle_poller) worker.counts[pmu::kWorkTicks] = node.work_ticks;
-      worker.counts[pmu::kLoopTicks] = LoopTicks();
+      const std::string key = absl::StrCat(KeyOfRow(row), "/", name);
+      Report::Row counted{{{kPacketCount, node.packets}, {kCallCount, node.calls}}};
+      report.packets.by_key[key] = counted;
+      counted.may_lack = node.is_idle_poller;
+      if (!node.is_idle_poller) counted.counts[kWorkTicks] = node.work_ticks;
+      AddLoopTicks(counted.counts);
+      report.events.by_key[key] = std::move(counted);
     }
   }
-  return reading;
+  return report;
 }
 
 std::string VppPackets::KeyOfRow(std::size_t row) const {
@@ -179,9 +191,10 @@ std::string VppPackets::KeyOfRow(std::size_t row) const {
 }
 
 // VPP counts no ticks between its nodes, so a loop's ticks are those of the time that has passed.
-std::optional<std::uint64_t> VppPackets::LoopTicks() const {
-  if (tick_hertz_ <= 0) return std::nullopt;
-  return static_cast<std::uint64_t>(std::min(pmu::Seconds(graph_->time()) * tick_hertz_, 1.8e19));
+void VppPackets::AddLoopTicks(Report::Counts& counts) const {
+  if (tick_hertz_ <= 0) return;
+  counts[kLoopTicks] =
+      static_cast<std::uint64_t>(std::min(pmu::Seconds(graph_->time()) * tick_hertz_, 1.8e19));
 }
 
 }  // namespace exporter

@@ -4,37 +4,41 @@
 #include "exporter/packets/restart_detector.h"
 #include "exporter/packets/vpp/vpp_connection.h"
 #include "exporter/packets/vpp/vpp_graph.h"
+#include "exporter/packets/worker_threads.h"
 #include "pmu/base/thread.h"
 
 namespace exporter {
 
 // The packets, drops and ticks of each of VPP's threads or graph nodes, from its statistics
 // segment.
-class VppPackets final : public PacketSource {
+class VppPackets final : public CountSource {
  public:
-  VppPackets(PacketConfig config, const pmu::Machine& machine)
-      : config_(std::move(config)),
-        roots_(machine.roots),
-        tick_hertz_(machine.tsc_hertz),
+  explicit VppPackets(const SourceContext& context)
+      : config_(context.target.packets),
+        roots_(context.machine.roots),
+        tick_hertz_(context.machine.tsc_hertz),
         connection_(config_.socket, roots_) {}
 
-  void Maintain(const SourceClient& client) override;
-  absl::StatusOr<PacketReading> Read(Deadline deadline) override;
+  std::unique_ptr<Change> Prepare(Round& round) override;
+  void Read(Sink& sink) override { AddPacketReport(Fetch(sink.at.deadline), sink); }
+  // The key of a graph node is THREAD/NODE.
+  absl::StatusOr<Report> Fetch(Deadline deadline);
+  std::optional<std::string> ProcessName();  // None while no VPP answers.
 
  private:
   absl::Status FollowGraph(Deadline deadline) PMU_REQUIRES(mutex_);
-  absl::StatusOr<PacketReading> ReadThreads(Deadline deadline) PMU_REQUIRES(mutex_);
-  absl::StatusOr<PacketReading> ReadNodes() PMU_REQUIRES(mutex_);
-  DataplaneReading StartDataplaneReading() const PMU_REQUIRES(mutex_);
+  absl::StatusOr<Report> ReadThreads(Deadline deadline) PMU_REQUIRES(mutex_);
+  absl::StatusOr<Report> ReadNodes() PMU_REQUIRES(mutex_);
+  void StartEvents(Report& report) const PMU_REQUIRES(mutex_);
   absl::Status ReadDrops(Deadline deadline) PMU_REQUIRES(mutex_);
-  void AddThreadWork(std::size_t rows, DataplaneReading& reading) const PMU_REQUIRES(mutex_);
+  void AddThreadWork(std::size_t rows, Report& report) const PMU_REQUIRES(mutex_);
   std::string KeyOfRow(std::size_t row) const PMU_REQUIRES(mutex_);
-  std::optional<std::uint64_t> LoopTicks() const PMU_REQUIRES(mutex_);
+  void AddLoopTicks(Report::Counts& counts) const PMU_REQUIRES(mutex_);
 
   const PacketConfig config_;
   const pmu::Roots roots_;
   const double tick_hertz_;   // Zero if it is not known.
-  VppConnection connection_;  // Only Maintain refreshes it.
+  VppConnection connection_;  // Only Prepare refreshes it.
   absl::Mutex mutex_;
   absl::StatusOr<std::shared_ptr<VppAttachment>> attachment_ ABSL_GUARDED_BY(mutex_);
   std::optional<VppGraph> graph_ ABSL_GUARDED_BY(mutex_);  // None unless a bundle needs it.

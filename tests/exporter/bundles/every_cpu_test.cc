@@ -19,7 +19,7 @@ TEST(ShippedBundles, GiveAllThatTheyClaimOnEachCpuWithSmtAndTheWatchdogOn) {
     for (const auto& bundle : testing_support::ShippedBundles()) {
       SCOPED_TRACE(bundle->name + " on " + model.name);
       const Feasibility claim = testing_support::FeasibilityOn(bundle, model.name);
-      if (!pmu::Counts(claim.status) || !claim.plans[0]->has_kernel_events) continue;
+      if (!pmu::Counts(claim.status) || claim.plans[0]->parts.empty()) continue;
       const testing_support::Scrape scrape = testing_support::CountAlone(rig, *bundle);
       EXPECT_EQ(scrape.Status("t", bundle->name), pmu::StatusName(claim.status))
           << rig.Message("t", bundle->name);

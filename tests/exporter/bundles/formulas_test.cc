@@ -17,8 +17,9 @@ using MetricValues = std::map<std::string, std::vector<double>>;
 
 MetricValues Derive(const BundlePlan& plan, const std::vector<std::uint64_t>& counts) {
   std::vector<double> results;
-  std::vector<std::uint64_t> by_slot(plan.slots);
-  for (std::size_t i = 0; i < counts.size(); ++i) by_slot[plan.counters[i].index] = counts[i];
+  std::vector<double> by_slot(plan.slots);
+  for (std::size_t i = 0; i < counts.size(); ++i)
+    by_slot[plan.counters[i].index] = static_cast<double>(counts[i]);
   MetricEvaluator(plan).Evaluate({by_slot, 2, 100, 20}, results);
   MetricValues values;
   for (std::size_t i = 0; i < results.size(); ++i) {

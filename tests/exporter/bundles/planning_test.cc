@@ -19,7 +19,7 @@ TEST(ShippedBundles, FitTheCountersOfEachCpuAndNameNoUnknownEvent) {
     EXPECT_FALSE(bundle->footer.empty()) << bundle->name;
     for (const pmu::CpuModel& model : Shipped().catalog->models) {
       for (const auto& plan : testing_support::FeasibilityOn(bundle, model.name).plans) {
-        const pmu::BundleStatus status = pmu::StatusOf(plan->problem);
+        const pmu::BundleStatus status = plan->problem.status();
         EXPECT_THAT(pmu::StatusName(status), testing::AnyOf("ok", "wrong_cpu"))
             << bundle->name << " on " << model.name << ": " << plan->problem.message();
         EXPECT_TRUE(!plan->problem.ok() || !plan->metrics.empty()) << bundle->name << model.name;
@@ -41,7 +41,8 @@ TEST(ShippedBundles, CountOnEachHostOrSayWhyNot) {
       const Scrape scrape = testing_support::CountAlone(rig, *bundle);
       std::set<std::string> families;
       for (const Scrape::Sample& sample : scrape.samples()) {
-        if (sample.labels.contains("bundle")) families.insert(sample.name);
+        if (sample.labels.contains("bundle") && sample.name != "pmu_bundle_problem")
+          families.insert(sample.name);
       }
       EXPECT_EQ(families.size() > 3, scrape.Value("pmu_bundle_up") == 1) << tree << bundle->name;
       absl::StrAppend(&table, tree, " ", bundle->name, " ", scrape.Status("t", bundle->name), "\n");
@@ -138,7 +139,8 @@ TEST(Topdown, CorrectsOnlyEarlyRevisionsOfTheN2) {
   const auto empty_slots = [&](int stepping) {
     machine.cores[0].name.stepping = stepping;
     const Host host{std::make_shared<const pmu::Machine>(machine)};
-    return MakePlans(topdown, PmuDomainsFor(machine, Scope::kCpu), {host})[0]
+    const TargetConfig target{.kind = &kinds::kCpus};
+    return MakePlans(topdown, PmuDomainsFor(machine, *target.kind), {host, target})[0]
         ->terms.at("empty")
         .text;
   };

@@ -82,7 +82,7 @@ TEST_P(UncoreBundles, CountOnBothSocketsWithTheVendorsCodes) {
     const testing_support::Scrape scrape = testing_support::CountAlone(rig, *bundle);
     if (scrape.Status("t", bundle->name) == "wrong_cpu") continue;
     EXPECT_EQ(scrape.Status("t", bundle->name), "ok") << rig.Message("t", bundle->name);
-    const auto snapshot = rig.collector.Read(TimeRange::kWindow, rig.collector.Now(), {});
+    const auto snapshot = rig.collector.Read();
     for (const Table& table : snapshot->targets[0].bundles[0].tables) {
       for (const PlannedMetric& planned : table.plan->metrics) {
         for (const char* socket : {"0", "1"})

@@ -141,7 +141,7 @@ TEST(Hotplug, SeriesGoAndResume) {
     const Scrape after = rig.After(1);
     after.ExpectNoFallSince(before);
     EXPECT_EQ(after.Value("pmu_cpu_f_total", {{"cpu", "1"}}), 2000);
-    EXPECT_EQ(after.Status("t", "one"), "ok");
+    EXPECT_EQ(rig.StatusAfterGaps("one"), "ok");
     EXPECT_EQ(rig.kernel.open_count(), descriptors);
   }
 }

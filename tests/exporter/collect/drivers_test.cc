@@ -185,8 +185,9 @@ TEST(MediatedGuests, AreLeftOutWhereTheKernelOrTheSettingAsks) {
   rig.kernel.has_mediated_guest = true;
   rig.Configure("targets: {t: {cpus: 1, bundles: inst-and-clock}}");
   EXPECT_EQ(rig.After(1).Value("pmu_cpu_ipc"), 1);
-  EXPECT_THAT(rig.collector.Describe().targets[0].bundles[0].tables[0].plan->notes,
-              ElementsAre(HasSubstr("guests")));
+  EXPECT_THAT(
+      testing_support::NotesOf(*rig.collector.Describe().targets[0].bundles[0].tables[0].plan),
+      ElementsAre(HasSubstr("guests")));
 }
 
 TEST(TwoSockets, OneWhoseUnitsAreReadOnAnExcludedCpuIsMissing) {

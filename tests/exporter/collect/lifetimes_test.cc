@@ -115,17 +115,17 @@ TEST(Gaps, ASeriesThatNoScrapeEverSawIsOneEvenIfACommandDid) {
   }
 }
 
-TEST(Gaps, ALimitThatCameAndWentBetweenScrapesShowsOnceAndIsCounted) {
+TEST(Gaps, ALimitThatCameAndWentBetweenScrapesShowsForAWhileAndIsCounted) {
   Rig rig("no-pmu");
   rig.AddThread(50, "app", 51, "pool", 0);
   rig.Configure(AppThreads(", max_instances: 1"));
   EXPECT_EQ(rig.After(1).Value("pmu_exporter_gaps_total"), 0);
   RunBriefly(rig, 52, "pool");
-  // However late it comes, the next scrape is told.
   EXPECT_EQ(rig.After(30).Status("t", "page-faults"), "partial");
   EXPECT_THAT(rig.Message("t", "page-faults"), HasSubstr("max_instances: 1"));
+  EXPECT_EQ(rig.After(1).Status("t", "page-faults"), "partial");
+  EXPECT_EQ(rig.StatusAfterGaps("page-faults"), "ok");
   const Scrape later = rig.After(1);
-  EXPECT_EQ(later.Status("t", "page-faults"), "ok");
   EXPECT_EQ(later.Value("pmu_exporter_gaps_total"), 1);
 }
 
@@ -139,8 +139,9 @@ TEST(Gaps, ALimitThatAScrapeHasSeenIsOverWhenThereIsRoom) {
   rig.RemoveThread(50, 51);
   rig.collector.Discover();
   scrape = rig.After(1);
-  EXPECT_EQ(scrape.Status("t", "page-faults"), "ok");
   EXPECT_EQ(scrape.Value("pmu_bundle_instances", {{"state", "missing"}}), 0);
+  EXPECT_EQ(scrape.Value("pmu_exporter_gaps_total"), 1);
+  EXPECT_EQ(rig.StatusAfterGaps("page-faults"), "ok");
 }
 
 TEST(Gaps, ACpuThatWasAwayBetweenTwoScrapesIsOne) {
@@ -153,7 +154,7 @@ TEST(Gaps, ACpuThatWasAwayBetweenTwoScrapesIsOne) {
     rig.collector.Discover();
   }
   EXPECT_EQ(rig.After(1).Status("t", "scheduler"), "partial");
-  EXPECT_EQ(rig.After(2).Status("t", "scheduler"), "ok");
+  EXPECT_EQ(rig.StatusAfterGaps("scheduler"), "ok");
 }
 
 TEST(Descriptors, OfAGreedyTargetGoToASmallOneThatAReloadAddsAndComeBack) {

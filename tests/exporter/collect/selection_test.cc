@@ -86,7 +86,7 @@ TEST(SelectedGap, IsToldForTheBundleThatNoScrapeGotInTime) {
       "linger: 5s\ntargets: {t: {threads: {process: app}, bundles: [scheduler, page-faults]}}");
   rig.After(1);
   rig.RemoveThread(50, 52);
-  for (int second = 0; second < 12; ++second) {
+  for (int second = 0; second < 8; ++second) {
     rig.collector.Discover();
     EXPECT_EQ(rig.After(1, {"scheduler"}).Status("t", "scheduler"), "ok") << second;
   }
@@ -94,7 +94,7 @@ TEST(SelectedGap, IsToldForTheBundleThatNoScrapeGotInTime) {
   EXPECT_EQ(late.Status("t", "page-faults"), "partial");
   EXPECT_THAT(rig.Message("t", "page-faults"), testing::HasSubstr("Make linger longer"));
   EXPECT_EQ(late.Value("pmu_exporter_gaps_total"), 1);
-  EXPECT_EQ(rig.After(3, {"page-faults"}).Status("t", "page-faults"), "ok");
+  EXPECT_EQ(rig.After(5, {"page-faults"}).Status("t", "page-faults"), "ok");
 }
 
 }  // namespace

@@ -88,7 +88,7 @@ TEST_F(SocketSums, AreAbsentWhileOneUnitHasNoCountersFree) {
   rig.kernel.units.at(42).held = 0;
   rig.AfterRounds(8);
   const Scrape freed = rig.After(1);
-  EXPECT_EQ(freed.Status("t", "mixed"), "ok");
+  EXPECT_EQ(rig.StatusAfterGaps("mixed"), "ok");
   EXPECT_DOUBLE_EQ(freed.Value("pmu_uncore_served_ratio", first), 61.0 / 123);
 }
 
@@ -107,7 +107,7 @@ TEST_F(SocketSums, FollowTheUnitsToAnotherCpu) {
   EXPECT_FALSE(rig.After(1).Has("pmu_uncore_served_ratio", second));
   rig.AfterRounds(3);
   const Scrape scrape = rig.After(3);
-  EXPECT_EQ(scrape.Status("t", "mixed"), "ok");
+  EXPECT_EQ(rig.StatusAfterGaps("mixed"), "ok");
   EXPECT_DOUBLE_EQ(scrape.Value("pmu_uncore_served_ratio", second), 61.0 / 123);
 }
 
@@ -125,8 +125,8 @@ TEST_F(SocketSums, SplitOnlyWithLeaveAndScaleEachUnit) {
 TEST_F(SocketSums, AreSuggestedForAFormulaThatMixesFamilies) {
   rig.AddBundle("m", "counters: {a: cha/event=1/, b: imc/event=1/}\nmetrics: {r: a / b}");
   Count("uncore: all, bundles: m");
-  const auto snapshot = rig.collector.Read(TimeRange::kWindow, rig.collector.Now(), {});
-  EXPECT_THAT(snapshot->targets[0].bundles[0].tables.at(0).plan->notes,
+  const auto snapshot = rig.collector.Read();
+  EXPECT_THAT(testing_support::NotesOf(*snapshot->targets[0].bundles[0].tables.at(0).plan),
               testing::ElementsAre(HasSubstr("sum: socket")));
 }
 

@@ -36,7 +36,8 @@ TEST(NeverRuns, OnOneCpuIsClosedThereAndReturnsWhenItsTurnWouldCome) {
   EXPECT_EQ(after.Status("t", "q"), "partial");
   EXPECT_EQ(rig.kernel.GroupsOn(2).size(), 1);
   rig.pmu().held = 0;
-  EXPECT_EQ(rig.AfterRounds(6).Status("t", "q"), "ok");
+  rig.AfterRounds(6);
+  EXPECT_EQ(rig.StatusAfterGaps("q"), "ok");
 }
 
 TEST(NeverRuns, OnAThreadCostsItsOtherBundlesNothingWhetherItSleepsOrNot) {
@@ -57,7 +58,8 @@ TEST(NeverRuns, OnAThreadCostsItsOtherBundlesNothingWhetherItSleepsOrNot) {
   EXPECT_NEAR(SecondsLost(before, after, "cpu", {{"bundle", "r"}}), 0, 1e-6);
   EXPECT_EQ(after.Status("t", "q"), "not_scheduled");
   rig.AddThread(50, "app", 51, "w", 3);
-  EXPECT_EQ(rig.AfterRounds(6).Status("t", "q"), "ok");
+  rig.AfterRounds(6);
+  EXPECT_EQ(rig.StatusAfterGaps("q"), "ok");
 }
 
 TEST(NeverRuns, ReturnsAlsoWhileOurOtherGroupsTakeTurns) {
@@ -158,8 +160,9 @@ TEST(Starvation, GivesNoFiguresAndEndsByItself) {
   rig.pmu().held = 0;
   const Scrape after = rig.AfterRounds(1);
   after.ExpectNoFallSince(before);
-  EXPECT_EQ(after.Status("t", "p"), "ok");
   EXPECT_EQ(after.Value("pmu_cpu_p_ratio"), 1);
+  EXPECT_EQ(after.Value("pmu_exporter_gaps_total"), 1);
+  EXPECT_EQ(rig.StatusAfterGaps("p"), "ok");
 }
 
 TEST(Starvation, ASharedGroupSplitsWhenCountersGetScarceAndJoinsAgain) {
@@ -172,7 +175,7 @@ TEST(Starvation, ASharedGroupSplitsWhenCountersGetScarceAndJoinsAgain) {
   EXPECT_EQ(rig.After(1).Sum("pmu_bundle_up"), 0);
   rig.collector.Discover();
   EXPECT_EQ(rig.After(1).Status("t", "p"), "partial");  // It lacks the time up to that round.
-  EXPECT_EQ(rig.After(1).Status("t", "p"), "ok");
+  EXPECT_EQ(rig.StatusAfterGaps("p"), "ok");
   rig.pmu().held = 0;
   EXPECT_EQ(rig.AfterRounds(2).Sum("pmu_bundle_up"), 2);
   EXPECT_EQ(rig.kernel.GroupsOn(0).size(), 1);
@@ -260,13 +263,13 @@ TEST(LostTurns, AreAGapOfTheHardwareBundlesInEveryScopeAndAtAnyInterval) {
       EXPECT_EQ(lost.Value(absl::StrCat("pmu_", scope, "_p0_total")), 200);
       EXPECT_FALSE(lost.Has(absl::StrCat("pmu_", scope, "_p_ratio")));
       EXPECT_EQ(lost.Status("t", "p"), "partial");
-      EXPECT_THAT(rig.Message("t", "p"), testing::StartsWith("for a time"));
+      EXPECT_THAT(rig.Message("t", "p"), testing::StartsWith("some earlier work is missing"));
       EXPECT_EQ(lost.Status("t", "scheduler"), "ok");
       EXPECT_EQ(lost.Value("pmu_exporter_gaps_total"), 1);
       rig.pmu().held = 0;
       const Scrape after = rig.After(3);
       EXPECT_EQ(after.Value(absl::StrCat("pmu_", scope, "_p0_total")), 3200);
-      EXPECT_EQ(after.Status("t", "p"), "ok");
+      EXPECT_EQ(rig.StatusAfterGaps("p"), "ok");
     }
   }
 }

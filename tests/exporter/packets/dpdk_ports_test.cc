@@ -5,6 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "re2/re2.h"
+#include "tests/support/reports.h"
 #include "tests/support/shipped.h"
 
 namespace exporter {
@@ -14,9 +15,12 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::Pair;
+using testing_support::CountIn;
+using testing_support::PacketsByKey;
+using testing_support::TotalPackets;
 
-PacketReading AddedUp(const std::vector<std::string>& replies,
-                      const decltype(PacketConfig::queues)& queues) {
+Report AddedUp(const std::vector<std::string>& replies,
+               const decltype(PacketConfig::queues)& queues) {
   DpdkPorts ports;
   for (const std::string& reply : replies) ports[0].Update(reply);
   RestartDetector::Parts parts;
@@ -25,19 +29,19 @@ PacketReading AddedUp(const std::vector<std::string>& replies,
 
 TEST(DpdkReplies, NeverGiveAFalseZero) {
   const std::string info = R"({"i":{"nb_rx_queues":2}})";
-  const PacketReading silent =
+  const Report silent =
       AddedUp({info, R"({"s":{"ipackets":9,"q_ipackets":[0,0,0,0]}})"}, {{"w", {{0, 1}}}});
-  EXPECT_THAT(silent.by_instance, testing::IsEmpty());
+  EXPECT_THAT(PacketsByKey(silent), testing::IsEmpty());
   EXPECT_THAT(silent.incomplete.ToString(), HasSubstr("does not count packets for each queue"));
-  const PacketReading beyond = AddedUp({info, R"({"s":{"ipackets":9,"q_ipackets":[9,0,0,0]}})"},
-                                       {{"a", {{0, 0}}}, {"b", {{0, 2}}}, {"c", {{1, 0}}}});
-  EXPECT_THAT(beyond.by_instance, ElementsAre(Pair("a", 9)));
+  const Report beyond = AddedUp({info, R"({"s":{"ipackets":9,"q_ipackets":[9,0,0,0]}})"},
+                                {{"a", {{0, 0}}}, {"b", {{0, 2}}}, {"c", {{1, 0}}}});
+  EXPECT_THAT(PacketsByKey(beyond), ElementsAre(Pair("a", 9)));
   EXPECT_THAT(beyond.incomplete.ToString(), HasSubstr("has 2 receive queues"));
-  EXPECT_THAT(AddedUp({R"({"i":{"nb_rx_queues":1}})", R"({"s":{"ipackets":9,"q_ipackets":[0,0]}})"},
-                      {{"w", {{0, 0}}}})
-                  .by_instance,
+  EXPECT_THAT(PacketsByKey(AddedUp(
+                  {R"({"i":{"nb_rx_queues":1}})", R"({"s":{"ipackets":9,"q_ipackets":[0,0]}})"},
+                  {{"w", {{0, 0}}}})),
               ElementsAre(Pair("w", 9)));
-  EXPECT_FALSE(AddedUp({R"({"s":null})", "[", R"({"s":{"ipackets":-1}})"}, {}).total);
+  EXPECT_FALSE(TotalPackets(AddedUp({R"({"s":null})", "[", R"({"s":{"ipackets":-1}})"}, {})));
 }
 
 TEST(DpdkReplies, OfTheCapturesAreReadAndTheLimitOfSixteenQueuesIsTold) {
@@ -45,17 +49,17 @@ TEST(DpdkReplies, OfTheCapturesAreReadAndTheLimitOfSixteenQueuesIsTold) {
   const auto capture = [](const std::string& name) {
     return pmu::ReadFile(testing_support::TestData("dpdk/ethdev_" + name + ".json")).value();
   };
-  EXPECT_THAT(AddedUp({capture("info_0"), capture("stats_0_b")}, {{"a", {{0, 0}}}, {"b", {{0, 1}}}})
-                  .by_instance,
+  EXPECT_THAT(PacketsByKey(AddedUp({capture("info_0"), capture("stats_0_b")},
+                                   {{"a", {{0, 0}}}, {"b", {{0, 1}}}})),
               ElementsAre(Pair("a", 51165280), Pair("b", 28282976)));
   const std::vector<std::string> wide = {capture("info_0_20queues"), capture("stats_0_20queues"),
                                          capture("xstats_0_20queues")};
   EXPECT_THAT(AddedUp(wide, {{"a", {{0, 17}}}}).incomplete.ToString(), HasSubstr("first 16"));
-  EXPECT_FALSE(AddedUp({wide[0], wide[1]}, {}).total);
+  EXPECT_FALSE(TotalPackets(AddedUp({wide[0], wide[1]}, {})));
   EXPECT_THAT(*ParseDpdkPortList(capture("list")), ElementsAre(0));
 }
 
-PacketReading SumOf(const DpdkPorts& ports, const PacketConfig& config = {}) {
+Report SumOf(const DpdkPorts& ports, const PacketConfig& config = {}) {
   RestartDetector::Parts parts;
   return AddUpDpdk(ports, config, parts);
 }
@@ -86,14 +90,14 @@ TEST(DpdkPorts, ABondIsCountedOnceAndPortsChooses) {
                            {1, PortWith("0000:3b:00.1", {20}, "\"0x44\"")},
                            {2, PortWith("net_bonding0", {30})},
                            {3, PortWith("net_tap0", {400})}};
-  EXPECT_EQ(SumOf(ports).total, 430);
-  EXPECT_EQ(SumOf(ports).dataplane.total_drops, 6);
+  EXPECT_EQ(TotalPackets(SumOf(ports)), 430);
+  EXPECT_EQ(CountIn(SumOf(ports).events.total, kDrops), 6);
   EXPECT_THAT(SumOf(ports).notes, IsEmpty());
-  EXPECT_EQ(SumOf(ports, ChoosingPorts({"2"})).total, 30);
-  EXPECT_EQ(SumOf(ports, ChoosingPorts({"0000:3b:.*", "0"})).total, 30);
+  EXPECT_EQ(TotalPackets(SumOf(ports, ChoosingPorts({"2"}))), 30);
+  EXPECT_EQ(TotalPackets(SumOf(ports, ChoosingPorts({"0000:3b:.*", "0"}))), 30);
   EXPECT_THAT(SumOf(ports, ChoosingPorts({"1", "2"})).notes, ElementsAre(HasSubstr("count twice")));
-  const PacketReading mistyped = SumOf(ports, ChoosingPorts({"2", "7"}));
-  EXPECT_FALSE(mistyped.total);
+  const Report mistyped = SumOf(ports, ChoosingPorts({"2", "7"}));
+  EXPECT_FALSE(TotalPackets(mistyped));
   EXPECT_THAT(mistyped.incomplete.ToString(), HasSubstr("3 (\"net_tap0\")"));
   EXPECT_THAT(SumOf({{0, PortWith("net_0000:3b:00.0_representor_0", {5}, "16")}}).notes,
               ElementsAre(HasSubstr("representor")));
@@ -104,15 +108,15 @@ TEST(DpdkPorts, IxgbesSingleCounterGivesTheRightFigureOrAMessage) {
   const PacketConfig two_workers{.queues = {{"a", {{0, 0}}}, {"b", {{0, 1}}}}};
   EXPECT_TRUE(NeedsExtendedStatistics(0, ports[0], two_workers));
   // With another driver, this is what a single flow looks like.
-  EXPECT_THAT(SumOf(ports, two_workers).by_instance, ElementsAre(Pair("a", 900), Pair("b", 0)));
+  EXPECT_THAT(PacketsByKey(SumOf(ports, two_workers)), ElementsAre(Pair("a", 900), Pair("b", 0)));
   EXPECT_THAT(SumOf(ports, two_workers).notes, ElementsAre(HasSubstr("ixgbe")));
   ports[0].Update(R"({"x":{"rx_fcoe_mbuf_allocation_errors":0}})");
-  EXPECT_THAT(SumOf(ports, two_workers).by_instance, IsEmpty());
+  EXPECT_THAT(PacketsByKey(SumOf(ports, two_workers)), IsEmpty());
   EXPECT_THAT(SumOf(ports, two_workers).incomplete.ToString(), HasSubstr("all queues as queue 0"));
-  EXPECT_THAT(SumOf(ports, {.queues = {{"a", {{0, 0}, {0, 1}}}}}).by_instance,
+  EXPECT_THAT(PacketsByKey(SumOf(ports, {.queues = {{"a", {{0, 0}, {0, 1}}}}})),
               ElementsAre(Pair("a", 900)));
   ports[0].queue_count = 20;
-  EXPECT_EQ(SumOf(ports).total, 900);
+  EXPECT_EQ(TotalPackets(SumOf(ports)), 900);
 }
 
 TEST(DpdkPorts, AQueueThatHasPacketsAndIsNotListedIsNamed) {
@@ -128,12 +132,12 @@ TEST(DpdkPorts, AQueueThatHasPacketsAndIsNotListedIsNamed) {
 
 TEST(DpdkPorts, DropsGoToAWorkerOnlyIfItHasItsPortsToItself) {
   const DpdkPorts ports = {{0, PortWith("a", {5, 6})}, {1, PortWith("b", {7})}};
-  const DataplaneReading reading =
-      SumOf(ports, {.queues = {{"u", {{0, 0}}}, {"v", {{0, 1}}}, {"w", {{1, 0}}}}}).dataplane;
-  EXPECT_FALSE(reading.by_instance.at("u").counts[pmu::kDrops]);
-  EXPECT_EQ(reading.by_instance.at("w").counts[pmu::kDrops], 3);
-  EXPECT_EQ(reading.total_drops, 6);
-  EXPECT_FALSE(SumOf(ports, {.queues = {{"u", {{0, 0}}}}}).dataplane.total_drops);
+  const Report::Sheet reading =
+      SumOf(ports, {.queues = {{"u", {{0, 0}}}, {"v", {{0, 1}}}, {"w", {{1, 0}}}}}).events;
+  EXPECT_FALSE(CountIn(reading.by_key.at("u").counts, kDrops));
+  EXPECT_EQ(CountIn(reading.by_key.at("w").counts, kDrops), 3);
+  EXPECT_EQ(reading.total.at(kDrops), 6);
+  EXPECT_FALSE(CountIn(SumOf(ports, {.queues = {{"u", {{0, 0}}}}}).events.total, kDrops));
 }
 
 }  // namespace

@@ -79,9 +79,9 @@ struct DpdkWorkersHost : DpdkHost {
                            ", bundles: inst-and-clock, packets: {dpdk: {socket: t.sock, ", queues,
                            "}}}}"));
     scrape = After(1);
-    const PacketSourceStatus verdict = *collector.Describe().targets[0].packet_source;
+    const Reason verdict = *collector.Describe().targets[0].packet_source;
     Configure("targets: {t: {cpus: all, bundles: scheduler}}");
-    return verdict.Message();
+    return std::string(verdict.message());
   }
 
   Scrape scrape;
@@ -235,11 +235,10 @@ TEST(DpdkLoad, GoesToTheLcoresCpuAndNotToItsNumber) {
   EXPECT_THAT(host.Message("t", "worker-load"), HasSubstr("no worker for \"1\""));
 }
 
-// The cycles are steady. The work is 900 ticks in the first second, and 100 in the next. A scrape
-// of worker-load between them starts the window there, and one of page-faults does not.
+// The cycles are steady. The work is 900 ticks in the first second, and 100 in the next. Both
+// counts of a ratio must cover the same time, whatever is scraped between them.
 TEST(DpdkLoad, KeepsStepWithTheKernelsCountsWhateverElseIsScraped) {
-  for (const auto& [other, ticks_a_second] :
-       {std::pair{"worker-load", 100}, {"page-faults", 500}}) {
+  for (const char* other : {"worker-load", "page-faults"}) {
     DpdkHost host;
     host.AddBundle("mixed",
                    "counters: {c: cycles, w: dataplane/work-ticks/}\nmetrics: {both: c / w}");
@@ -253,7 +252,7 @@ TEST(DpdkLoad, KeepsStepWithTheKernelsCountsWhateverElseIsScraped) {
     SetUsage(host.dpdk, 1000, 0, 2000);
     const Scrape last = host.After(1, {"mixed"});
     const double cycles = (last.Value("pmu_cpu_c_total") - first.Value("pmu_cpu_c_total")) / 2;
-    EXPECT_DOUBLE_EQ(last.Value("pmu_cpu_both"), cycles / ticks_a_second) << other;
+    EXPECT_DOUBLE_EQ(last.Value("pmu_cpu_both"), cycles / 500) << other;
   }
 }
 
@@ -278,7 +277,7 @@ TEST(DpdkSocket, IsFoundByTheProgramThatListensAndTheErrorNamesThePlacesTried) {
   DpdkWorkersHost host;
   host.Configure("targets: {t: {threads: {process: pmd}, bundles: packet-cost, packets: dpdk}}");
   host.After(1);
-  EXPECT_THAT(host.collector.Describe().targets[0].packet_source->Message(),
+  EXPECT_THAT(std::string(host.collector.Describe().targets[0].packet_source->message()),
               testing::AllOf(HasSubstr("/var/run/dpdk/rte/dpdk_telemetry.v2"),
                              HasSubstr("/tmp/dpdk/rte/dpdk_telemetry.v2")));
   const std::string path = host.dir / "dpdk/odd prefix/dpdk_telemetry.v2:1";

@@ -48,7 +48,7 @@ TEST(KernelPackets, AreWithheldWhileFramesGoAroundTheReceivePathButNotUnderGro) 
   const Scrape bypassed = rig.After(1);
   EXPECT_FALSE(bypassed.Has("pmu_cpu_cpu_seconds_per_packet"));
   EXPECT_EQ(bypassed.Value("pmu_packet_source_up"), 0);
-  EXPECT_THAT(rig.collector.Describe().targets[0].packet_source->Message(),
+  EXPECT_THAT(std::string(rig.collector.Describe().targets[0].packet_source->message()),
               testing::HasSubstr("XDP"));
   for (int round = 0; round < 2; ++round) {
     receive(5000, 5000);

@@ -71,7 +71,8 @@ TEST(VppLoad, LeavesIdlePollingOutAndFollowsTheCostOfAPacket) {
     EXPECT_TRUE(scrape.Has("pmu_region_calls_total", {{"code_region", "dpdk-input"}}));
     EXPECT_EQ(scrape.Status("graph", "worker-load"), "ok");
   }
-  EXPECT_THAT(host.collector.Describe().targets[0].packet_source->note, HasSubstr("empty polls"));
+  EXPECT_THAT(std::string(host.collector.Describe().targets[0].packet_source->message()),
+              HasSubstr("empty polls"));
   // In bursts, an input node has fewer calls than packets and still mostly idles. With full frames
   // it does not, and the worker is saturated.
   EXPECT_EQ(host.Forward(4'000'000, 500).Value("pmu_thread_load_ratio", host.first), 0.2);
@@ -153,7 +154,8 @@ TEST(VppLoad, TakesDropsAtTheRefreshAndHasNoneFromOtherDriversThanDpdk) {
   const Scrape scrape = other.After(1);
   EXPECT_EQ(scrape.Status("t", "worker-load"), "ok");
   EXPECT_FALSE(scrape.Has("pmu_thread_dropped_packets_total"));
-  EXPECT_THAT(other.collector.Describe().targets[1].packet_source->note, HasSubstr("DPDK plugin"));
+  EXPECT_THAT(std::string(other.collector.Describe().targets[1].packet_source->message()),
+              HasSubstr("DPDK plugin"));
 }
 
 TEST(VppLoad, LingersAlsoIfAScrapeSawVppDown) {

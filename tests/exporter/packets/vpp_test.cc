@@ -56,7 +56,7 @@ TEST(Vpp, ThatAcceptsNoConnectionIsCalledStuckAndNotAbsent) {
   ASSERT_TRUE(absl::IsDeadlineExceeded(ConnectTo(host.socket, SOCK_SEQPACKET).status()));
   host.Watch();
   EXPECT_THAT(
-      host.collector.Read()->targets[0].packet_source.value_or(PacketSourceStatus{}).Message(),
+      std::string(host.collector.Read()->targets[0].packet_source.value_or(Reason()).message()),
       testing::HasSubstr("is not stuck"));
 }
 

@@ -62,7 +62,7 @@ class Selftest : public testing::Test {
   }
 
   testing_support::FakeHost host_{"sapphirerapids"};
-  std::map<std::string, absl::Status> unreliable_;
+  std::map<std::string, Reason> unreliable_;
   std::vector<CheckResult> results_;
 };
 
@@ -114,7 +114,7 @@ TEST_F(Selftest, DoesNotCallCyclesWrongThatASiblingOrHypervisorMayHaveAdded) {
 }
 
 TEST_F(Selftest, CallsEachBundleWrongOnAPmuThatFailedTheCheckAtStart) {
-  unreliable_["cpu"] = absl::InternalError("counter 5 is dead");
+  unreliable_["cpu"] = {Cause::kUnreliable, "counter 5 is dead"};
   const Verdicts verdicts = Run([](std::uint64_t, double count) { return count; });
   EXPECT_EQ(verdicts.at("inst-and-clock: every counter counts"), "wrong");
   EXPECT_EQ(verdicts.at("topdown: every counter counts"), "wrong");

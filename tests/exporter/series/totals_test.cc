@@ -17,7 +17,7 @@ using ReadKind = DeltaAccumulator::ReadKind;
 constexpr std::uint64_t kMs = 1'000'000;
 
 // One series of a target with one bundle, which the tests feed by hand.
-class Totals : public testing::Test {
+class SeriesTotals : public testing::Test {
  protected:
   void Plan(const std::string& bundle, const char* tree = "zen4") {
     testing_support::FakeHost fake(tree);
@@ -53,9 +53,11 @@ class Totals : public testing::Test {
 
   Series& series() { return store.by_labels().at(labels->text); }
   BundleTotals& totals(int entry = 0) { return std::next(series().entries.begin(), entry)->totals; }
-  std::uint64_t Total(std::size_t field = kCounts) { return totals().history().latest()[field]; }
+  std::uint64_t Total(std::size_t field = kCounts) {
+    return totals().on(0).history().latest()[field];
+  }
   std::uint64_t Delta(TimeRange range, std::size_t field = kCounts) {
-    return Total(field) - totals().history().Baseline(range)[field];
+    return Total(field) - totals().on(0).history().Baseline(range)[field];
   }
 
   static constexpr const char* kCycles = "counters: {c: cycles}\nmetrics: {rate: c / seconds}";
@@ -65,14 +67,14 @@ class Totals : public testing::Test {
   pmu::Nanos now = seconds(1000);
 };
 
-TEST_F(Totals, CallARegionTooShortBelowAnEighthOfTheProbesCostAndUntilItPassesASeventh) {
+TEST_F(SeriesTotals, CallARegionTooShortBelowAnEighthOfTheProbesCostAndUntilItPassesASeventh) {
   Plan(kCycles);
   const auto region = Start();
   const auto is_too_short = [&](std::uint64_t net_time) {
     const std::vector<std::uint64_t> counts = {net_time};
-    region->Add({pmu::GroupDelta{
-                    .enabled = net_time, .running = net_time, .counts = counts, .own_cost = 1680}},
-                ReadKind::kOrdinary);
+    const std::vector<std::uint64_t> own_costs = {1680};
+    region->Add({pmu::GroupDelta{net_time, net_time, counts}}, ReadKind::kOrdinary, {},
+                {1, own_costs});
     EndReading(seconds(1));
     return totals().is_too_short();
   };
@@ -83,7 +85,7 @@ TEST_F(Totals, CallARegionTooShortBelowAnEighthOfTheProbesCostAndUntilItPassesAS
   EXPECT_FALSE(is_too_short(240));
 }
 
-TEST_F(Totals, ScaleEachInstanceByItsOwnShareOfThePmu) {
+TEST_F(SeriesTotals, ScaleEachInstanceByItsOwnShareOfThePmu) {
   Plan(kCycles);
   const auto quarter = Start();
   const auto whole = Start();
@@ -91,12 +93,12 @@ TEST_F(Totals, ScaleEachInstanceByItsOwnShareOfThePmu) {
   Add(*whole, 100 * kMs, 100 * kMs, {100});
   EndReading(milliseconds(100));
   EXPECT_EQ(Total(), 400 + 100);  // Scaling the sums would give 320.
-  EXPECT_EQ(totals().raw_count(0), 200);
+  EXPECT_EQ(totals().on(0).raw_count(0), 200);
   EXPECT_EQ(Total(kEnabled), 200 * kMs);
   EXPECT_EQ(Total(kRunning), 125 * kMs);
 }
 
-TEST_F(Totals, KeepTheLastCountsOfAnInstanceAndGoWithTheLastInstance) {
+TEST_F(SeriesTotals, KeepTheLastCountsOfAnInstanceAndGoWithTheLastInstance) {
   Plan(kCycles);
   auto first = Start();
   auto second = Start();
@@ -112,10 +114,11 @@ TEST_F(Totals, KeepTheLastCountsOfAnInstanceAndGoWithTheLastInstance) {
   EXPECT_TRUE(store.by_labels().empty());
 }
 
-TEST_F(Totals, OfAPinnedSeriesCarryOnButTheirRatiosStartAnew) {
+TEST_F(SeriesTotals, OfAPinnedSeriesCarryOnButTheirRatiosStartAnew) {
   Plan(kCycles);
   auto instance = Start();
-  series().is_pinned = true;
+  const auto pin = std::make_shared<int>();
+  series().pin = pin;
   Add(*instance, kMs, kMs, {7}, ReadKind::kLast);
   instance.reset();
   store.EndChange(now);
@@ -129,7 +132,7 @@ TEST_F(Totals, OfAPinnedSeriesCarryOnButTheirRatiosStartAnew) {
   EXPECT_EQ(Delta(TimeRange::kWindow, kTime), 1000 * kMs);
 }
 
-TEST_F(Totals, StopAtTheLargestValueRatherThanWrap) {
+TEST_F(SeriesTotals, StopAtTheLargestValueRatherThanWrap) {
   Plan(kCycles);
   const auto instance = Start();
   for (int i = 0; i < 3; ++i) Add(*instance, 2, 1, {UINT64_MAX / 3});
@@ -137,7 +140,7 @@ TEST_F(Totals, StopAtTheLargestValueRatherThanWrap) {
   EXPECT_EQ(Total(), UINT64_MAX);
 }
 
-TEST_F(Totals, SurviveANewPlanOnlyWithTheSameNameEventAndScale) {
+TEST_F(SeriesTotals, SurviveANewPlanOnlyWithTheSameNameEventAndScale) {
   Plan("counters: {same: faults, event: cs, scaled: migrations, name: major-faults}");
   auto instance = Start();
   Add(*instance, kMs, kMs, {1, 2, 3, 4}, ReadKind::kLast);
@@ -148,13 +151,13 @@ TEST_F(Totals, SurviveANewPlanOnlyWithTheSameNameEventAndScale) {
   instance = Start();
   Add(*instance, kMs, kMs, {10, 20, 30, 40});
   EndReading(seconds(1));
-  EXPECT_THAT(
-      std::vector(totals().history().latest().begin() + kCounts, totals().history().latest().end()),
-      testing::ElementsAre(10, 20, 30, 41));
+  EXPECT_THAT(std::vector(totals().on(0).history().latest().begin() + kCounts,
+                          totals().on(0).history().latest().end()),
+              testing::ElementsAre(10, 20, 30, 41));
   EXPECT_EQ(Total(kEnabled), 2 * kMs);
 }
 
-TEST_F(Totals, AreStarvedUntilTheGroupFirstRunsButAnIdleThreadIsNot) {
+TEST_F(SeriesTotals, AreStarvedUntilTheGroupFirstRunsButAnIdleThreadIsNot) {
   Plan(kCycles);
   const auto instance = Start();
   Add(*instance, 0, 0, {0});
@@ -169,7 +172,7 @@ TEST_F(Totals, AreStarvedUntilTheGroupFirstRunsButAnIdleThreadIsNot) {
   EXPECT_EQ(Total(), 10);
 }
 
-TEST_F(Totals, LeaveAGapAfterAQuarterSecondWithoutCountersAndNoRatioSpansIt) {
+TEST_F(SeriesTotals, LeaveAGapAfterAQuarterSecondWithoutCountersAndNoRatioSpansIt) {
   Plan(kCycles);
   const auto instance = Start();
   Add(*instance, 1000 * kMs, 1000 * kMs, {1000});
@@ -180,7 +183,7 @@ TEST_F(Totals, LeaveAGapAfterAQuarterSecondWithoutCountersAndNoRatioSpansIt) {
   Add(*instance, kMs, 0, {0});
   EndReading(milliseconds(1));
   std::array<BundleHealth, 1> health;
-  instance->AddHealth(health, {.lasting = pmu::Problem(pmu::BundleStatus::kNotScheduled, "held")});
+  instance->AddHealth(health, {.lasting = pmu::Reason(pmu::Cause::kCountersTaken, "held")});
   EXPECT_EQ(health[0].Status(), pmu::BundleStatus::kNotScheduled);
   Add(*instance, 100 * kMs, 100 * kMs, {100});
   EndReading(milliseconds(100));
@@ -190,7 +193,7 @@ TEST_F(Totals, LeaveAGapAfterAQuarterSecondWithoutCountersAndNoRatioSpansIt) {
   EXPECT_EQ(Delta(TimeRange::kSinceReset, kTime), 100 * kMs);
 }
 
-TEST_F(Totals, AreNotStarvedByAnInstanceThatEndedWhileItWaited) {
+TEST_F(SeriesTotals, AreNotStarvedByAnInstanceThatEndedWhileItWaited) {
   Plan(kCycles);
   auto ended = Start();
   const auto running = Start();
@@ -202,7 +205,7 @@ TEST_F(Totals, AreNotStarvedByAnInstanceThatEndedWhileItWaited) {
   EXPECT_EQ(Delta(TimeRange::kWindow, kTime), 0);  // The gap still ends the window.
 }
 
-TEST_F(Totals, OfALostGroupAreNotPublished) {
+TEST_F(SeriesTotals, OfALostGroupAreNotPublished) {
   Plan(kCycles);
   const auto instance = Start();
   instance->Add({std::nullopt}, ReadKind::kOrdinary);
@@ -210,7 +213,7 @@ TEST_F(Totals, OfALostGroupAreNotPublished) {
   EXPECT_FALSE(totals().was_read());
 }
 
-TEST_F(Totals, DoNotTakeTimeOnTheOtherKindOfCoreForMultiplexing) {
+TEST_F(SeriesTotals, DoNotTakeTimeOnTheOtherKindOfCoreForMultiplexing) {
   Plan(kCycles, "alderlake");
   const auto instance = Start();
   // Of 100 ms, the thread spent 60 on one kind and 40 on the other, and had the PMU half the time.
@@ -220,12 +223,12 @@ TEST_F(Totals, DoNotTakeTimeOnTheOtherKindOfCoreForMultiplexing) {
                 ReadKind::kOrdinary);
   EndReading(milliseconds(100));
   for (const auto& [kind, enabled] : {std::pair{0, 60 * kMs}, {1, 40 * kMs}}) {
-    EXPECT_EQ(totals(kind).history().latest()[kEnabled], enabled);
-    EXPECT_EQ(totals(kind).history().latest()[kCounts], 200);
+    EXPECT_EQ(totals(kind).on(0).history().latest()[kEnabled], enabled);
+    EXPECT_EQ(totals(kind).on(0).history().latest()[kCounts], 200);
   }
 }
 
-TEST_F(Totals, HaveABaselineForEachTimeRange) {
+TEST_F(SeriesTotals, HaveABaselineForEachTimeRange) {
   Plan(kCycles);
   const auto instance = Start();
   for (const std::uint64_t count : {1, 2, 4, 8, 16}) {
@@ -257,21 +260,21 @@ TEST(Window, IsAtLeastAsLongAsConfiguredAndLittleLongerHoweverScrapesCome) {
   }
 }
 
-TEST(PacketTotal, NeverFallsAndChangesItsEpochWhenPacketsMayBeLost) {
-  PacketTotal total;
+TEST(ReportedCount, NeverFallsAndChangesItsEpochWhenPacketsMayBeLost) {
+  ReportedCount total;
   const auto expect = [&](std::uint64_t epoch, std::uint64_t packets) {
-    EXPECT_EQ(total.counts().epoch, epoch);
-    EXPECT_EQ(total.counts().packets, packets);
+    EXPECT_EQ(total.epoch(), epoch);
+    EXPECT_EQ(total.total(), packets);
   };
-  total.Update(100, 0);
-  total.MarkUnknown();
+  total.Follow(100, 0);
+  total.Pause(Cause::kSourceDown);
   expect(0, 0);          // It starts when the counters do.
-  total.Update(150, 0);  // A missed answer loses nothing.
+  total.Follow(150, 0);  // A missed answer loses nothing.
   expect(1, 50);
-  total.Update(20, 0);  // The source was cleared.
+  total.Follow(20, 0);  // The source was cleared.
   expect(2, 50);
-  total.Update(500, 1);  // It restarted, and has already passed its old count.
-  total.Update(510, 1);
+  total.Follow(500, 1);  // It restarted, and has already passed its old count.
+  total.Follow(510, 1);
   expect(3, 60);
 }
 

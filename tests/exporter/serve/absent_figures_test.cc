@@ -1,7 +1,6 @@
-#include "exporter/serve/absent_figures.h"
-
 #include <gmock/gmock.h>
 
+#include "absl/strings/match.h"
 #include "exporter/serve/status_json.h"
 #include "tests/support/fake_vpp.h"
 #include "tests/support/rig.h"
@@ -162,11 +161,10 @@ metrics: {asked_rate: asked / seconds, served_rate: served / seconds, mixed: ser
   EXPECT_THAT(bundles[1]["left_out"], IsEmpty());
 }
 
-TEST(AbsentFigures, AreAllInTheManual) {
-  const std::string page = pmu::ReadFile(PMU_SOURCE_DIR "/docs/status-page.md").value();
-  const Json explanations = ExplainAbsences();
-  for (const auto& reason : explanations.items())
-    EXPECT_THAT(page, HasSubstr("`" + reason.key() + "`"));
+TEST(Causes, AreAllInTheManual) {
+  const std::string page = pmu::ReadFile(PMU_SOURCE_DIR "/docs/statuses.md").value();
+  for (const pmu::CauseInfo& cause : pmu::AllCauses().subspan(1))
+    EXPECT_TRUE(absl::StrContains(page, absl::StrCat("| `", cause.name, "` |"))) << cause.name;
 }
 
 TEST(AbsentFigures, AfterAGapIncludeTheCountsThatStartedAgain) {
@@ -177,7 +175,8 @@ TEST(AbsentFigures, AfterAGapIncludeTheCountsThatStartedAgain) {
   rig.pmu().held = 5;
   EXPECT_THAT(ReasonsFor(StatusAfter(rig, 2), "p_ratio"), ElementsAre("gap"));
   const auto since_reset = rig.collector.Read(TimeRange::kSinceReset, rig.collector.Now());
-  EXPECT_FALSE(since_reset->targets[0].bundles[0].tables[0].rows.at(0).has_kernel_counts);
+  EXPECT_THAT(since_reset->targets[0].bundles[0].tables[0].count_causes,
+              ElementsAre(Cause::kGap, Cause::kGap));
 }
 
 }  // namespace

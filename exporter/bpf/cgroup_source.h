@@ -1,0 +1,14 @@
+#pragma once
+
+#include "exporter/count/count_source.h"
+
+namespace exporter {
+
+// Counts cgroups by BPF or by events, as the target's `method` says, and gives them their names.
+std::unique_ptr<CountSource> MakeCgroupSource(const SourceContext& context);
+
+// Why `auto` or `bpf` must count the layout by events, whatever the kernel allows. Empty if it need
+// not.
+std::string WhyOnlyByEvents(const GroupLayout& layout);
+
+}  // namespace exporter

@@ -1,0 +1,52 @@
+#include "exporter/cli/commands.h"
+
+namespace exporter {
+
+CLI::Option* AddText(CLI::App& app, const char* name, std::string& value, const char* type,
+                     const char* help) {
+  return app.add_option(name, value, help)->type_name(type)->capture_default_str()->take_last();
+}
+
+CLI::App& Parser::AddCommand(CLI::App& parent, const char* name, const char* help,
+                             const Command& run) {
+  return *parent.add_subcommand(name, help)->callback([this, run] { command = run; });
+}
+
+void Parser::AddConfigFile(CLI::App& app, const char* help) {
+  AddText(app, "--config.file", options.config_file, "FILE", help);
+}
+
+void Parser::AddWebConfigFile(CLI::App& app) {
+  AddText(app, "--web.config.file", options.web_config_file, "FILE",
+          "A web.yml that sets up TLS and passwords, in the format of\n"
+          "Prometheus's exporter-toolkit. Default: plain HTTP, with no password");
+}
+
+void Parser::AddCpu(CLI::App& app) {
+  CLI::Option* cpu =
+      AddText(app, "--cpu", options.cpu, "ID",
+              "Answer for this CPU model instead of the host's. Takes a name such as\n"
+              "skylake-sp, or an ID such as GenuineIntel-6-55-7, AuthenticAMD-25-11\n"
+              "or 0x41-0xd0c");
+  app.add_flag("--no-smt", options.no_smt,
+               "Assume that SMT (Hyper-Threading) is off on the CPU that --cpu names")
+      ->needs(cpu);
+}
+
+void Parser::AddControlSocket(CLI::App& app) {
+  AddText(app, "--control.socket", options.control_socket, "PATH",
+          "The Unix socket on which the daemon takes commands such as reload and\n"
+          "stop");
+}
+
+void Parser::AddEventTables(CLI::App& app) {
+  app.add_option("--event-tables", options.event_tables,
+                 "A folder of vendor tables: a copy of github.com/intel/perfmon or of\n"
+                 "Linux's tools/perf/pmu-events. Arm's own tables give events, but no\n"
+                 "metrics. May be repeated")
+      ->type_name("DIR")
+      ->allow_extra_args(false)
+      ->check(CLI::ExistingDirectory.description(""));
+}
+
+}  // namespace exporter

@@ -1,0 +1,62 @@
+#include "exporter/collect/sources.h"
+
+#include "exporter/bpf/bpf_source.h"
+#include "exporter/bpf/cgroup_source.h"
+#include "exporter/count/group_source.h"
+#include "exporter/packets/dpdk/dpdk_packets.h"
+#include "exporter/packets/kernel/kernel_packets.h"
+#include "exporter/packets/ovs/ovs_packets.h"
+#include "exporter/packets/vpp/vpp_nodes.h"
+#include "exporter/packets/vpp/vpp_packets.h"
+#include "exporter/regions/probe_source.h"
+
+namespace exporter {
+namespace {
+
+using Lead = TargetKind::Lead;
+using Packets = PacketConfig::Kind;
+
+template <Lead kLead>
+bool Leads(const TargetConfig& target) {
+  return target.kind->lead == kLead;
+}
+
+template <Packets kKind>
+bool Has(const TargetConfig& target) {
+  return target.packets.kind == kKind && !target.kind->has_calls;
+}
+
+template <typename Source>
+std::unique_ptr<CountSource> Make(const SourceContext& context) {
+  return std::make_unique<Source>(context);
+}
+
+// The leads come first. A new source takes one more line.
+[[maybe_unused]] const std::array kBuiltInSources = {
+    RegisterSource({Leads<Lead::kGroups>, MakeGroupSource}),
+    RegisterSource({Leads<Lead::kGroupsOrBpf>, MakeCgroupSource}),
+    RegisterSource({Leads<Lead::kBpf>, MakeBpfSource}),
+    RegisterSource({Leads<Lead::kProbe>, MakeProbeSource}),
+    RegisterSource({Leads<Lead::kDataplane>, MakeVppNodes}),
+    RegisterSource({Has<Packets::kKernel>, Make<KernelPackets>}),
+    RegisterSource({Has<Packets::kInterfaces>, Make<InterfacePackets>}),
+    RegisterSource({Has<Packets::kDpdk>, Make<DpdkPackets>}),
+    RegisterSource({Has<Packets::kVpp>, Make<VppPackets>}),
+    RegisterSource({Has<Packets::kOvs>, Make<OvsPackets>}),
+    RegisterSource(DataplaneEvents()),
+};
+
+}  // namespace
+
+std::vector<TargetSource> MakeSources(const SourceContext& context,
+                                      std::span<const TargetSource> reusable) {
+  std::vector<TargetSource> sources;
+  for (const SourceKind& kind : SourceKinds()) {
+    if (kind.make == nullptr || !kind.serves(context.target)) continue;
+    const auto old = std::ranges::find(reusable, &kind, &TargetSource::kind);
+    sources.push_back(old != reusable.end() ? *old : TargetSource{&kind, kind.make(context)});
+  }
+  return sources;
+}
+
+}  // namespace exporter

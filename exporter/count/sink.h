@@ -1,0 +1,62 @@
+#pragma once
+
+#include "exporter/base/unix_socket.h"
+#include "exporter/count/target_spec.h"
+#include "exporter/discover/finder.h"
+#include "exporter/series/report.h"
+
+namespace exporter {
+
+// A source's only way to a target's series, during one reading or commit.
+class Sink {
+ public:
+  struct Occasion {
+    pmu::Nanos now{};
+    Deadline deadline{};
+    bool is_reading = false;
+    BundleChoice bundles;
+    pmu::Nanos scrape_interval{};  // The longest among the scrapers. Zero if none is known.
+  };
+
+  Sink(const SpecAndLayout& of, SeriesStore& store, Occasion occasion)
+      : target(of), at(std::move(occasion)), store_(store) {}
+
+  Sink Under(const SpecAndLayout& earlier) const { return {earlier, store_, at}; }
+
+  // For an instance that needs no descriptors, and that discovery has therefore not admitted.
+  std::unique_ptr<Admission::Seat> Admit(const Instance& instance, Reasons& left_out) {
+    return store_.admission().Request(*instance.labels, instance.user, 0, left_out);
+  }
+
+  // The instance counts for as long as the result exists. Its first deltas may reach back to
+  // `since`.
+  std::unique_ptr<DeltaAccumulator> Start(const Instance& instance,
+                                          std::span<const GroupSpec* const> groups,
+                                          std::optional<pmu::Nanos> since = {});
+
+  void AddGaps(const Reasons& lost) { store_.gaps().Add(lost, at.now); }
+
+  // For sources that count by themselves. Packets come first, if the source has any.
+  void AddPackets(const absl::StatusOr<Report>& report);
+  void AddEvents(const std::string& source, const absl::StatusOr<Report>& report);
+
+  // `info` gets a series' labels and its present Series::info, and gives the new one.
+  using InfoMaker = absl::FunctionRef<std::shared_ptr<const Labels>(
+      const Labels&, const std::shared_ptr<const Labels>&)>;
+  void SetInfos(InfoMaker info, bool only_missing);
+
+  // Whether a reading has had a series whose labels' text starts like this.
+  bool HasPublished(const std::string& prefix) const;
+
+  // As TargetReport::packet_source, if a packet source has reported.
+  const std::optional<Reason>& packet_source() const { return packet_source_; }
+
+  const SpecAndLayout& target;
+  const Occasion at;
+
+ private:
+  SeriesStore& store_;
+  std::optional<Reason> packet_source_;
+};
+
+}  // namespace exporter

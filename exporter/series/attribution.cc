@@ -1,0 +1,367 @@
+#include "exporter/series/attribution.h"
+
+#include <set>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "pmu/base/text.h"
+
+namespace exporter {
+namespace {
+
+using pmu::FirstFew;
+
+// A target's series, by the keys of one report.
+class KeyOwners {
+ public:
+  KeyOwners(const Report& report, const SeriesStore& store) : report_(report) {
+    for (const auto& [text, series] : store.by_labels()) {
+      if (series.instances == 0) continue;
+      Owners& owners = by_key_[report.KeyOf(series.key)];
+      ++owners.series;
+      owners.instances += series.instances;
+    }
+  }
+
+  // Null if the sheet has none, or if several go by the series' key.
+  const Report::Row* RowOf(const Report::Sheet& sheet, const Series& series) const {
+    const std::string key = report_.KeyOf(series.key);
+    const auto row = sheet.by_key.find(key);
+    if (series.instances == 0 || row == sheet.by_key.end() || IsShared(sheet, key)) return nullptr;
+    return &row->second;
+  }
+
+  bool IsShared(const Report::Sheet& sheet, const std::string& key) const {
+    const bool may_add_up = &sheet == &report_.packets && !report_.keys_are_single_threads;
+    return (may_add_up ? by_key_.at(key).series : by_key_.at(key).instances) > 1;
+  }
+
+  bool IsLone(const Series& series) const {
+    return by_key_.size() == 1 && series.instances == 1 && by_key_.begin()->second.instances == 1;
+  }
+  bool Has(const std::string& key) const { return by_key_.contains(key); }
+  std::vector<std::string> Keys() const {
+    std::vector<std::string> keys;
+    keys.reserve(by_key_.size());
+    for (const auto& [key, owners] : by_key_) keys.push_back(key);
+    return keys;
+  }
+
+ private:
+  struct Owners {
+    int series = 0;
+    int instances = 0;
+  };
+
+  const Report& report_;
+  std::map<std::string, Owners> by_key_;
+};
+
+std::string SharedName(const std::vector<std::string>& names) {
+  return absl::StrCat("several threads are named ", FirstFew(names),
+                      "; select one process, for example by its pidfile");
+}
+
+Reason Down(absl::string_view message) { return {Cause::kSourceDown, message}; }
+
+// Dividing the cycles of some workers by the packets of all would give too low a cost.
+Reason CheckWorkers(const Report& report, const KeyOwners& owners) {
+  std::vector<std::string> outside;
+  for (const auto& [name, keys] : report.workers) {
+    if (!std::ranges::all_of(keys, [&](const auto& key) { return owners.Has(key); }))
+      outside.push_back(name);
+  }
+  if (outside.empty()) return {};
+  return Down(absl::StrCat("its total is that of all workers, and the target leaves out ",
+                           FirstFew(outside), "; select every worker, or add queues"));
+}
+
+Reason CheckKeys(const Report& report, bool has_queues, const KeyOwners& owners) {
+  const std::vector<std::string> keys = owners.Keys();
+  const Report::Sheet& sheet = report.packets;
+  if (!keys.empty() && !sheet.total.empty()) return CheckWorkers(report, owners);
+  if (keys.empty() || !report.incomplete.ok())
+    return Reason::Of(report.incomplete, Cause::kSourceDown);
+  std::vector<std::string> only_in_source;
+  std::vector<std::string> only_in_target;
+  std::vector<std::string> shared;
+  for (const auto& [key, row] : sheet.by_key) {
+    if (!owners.Has(key)) only_in_source.push_back(key);
+  }
+  for (const std::string& key : keys) {
+    if (!sheet.by_key.contains(key)) {
+      only_in_target.push_back(key);
+    } else if (owners.IsShared(sheet, key)) {
+      shared.push_back(key);
+    }
+  }
+  if (only_in_target.size() == keys.size()) {
+    return Down(absl::StrCat(has_queues ? "queues names " : "its workers are ",
+                             FirstFew(only_in_source), ", but the target has ",
+                             FirstFew(only_in_target), "; make them agree"));
+  }
+  if (!shared.empty()) return Down(SharedName(shared));
+  if (!has_queues || only_in_target.empty()) return {};
+  return {Cause::kPacketsUnknown,
+          absl::StrCat("no packets are known for ", FirstFew(only_in_target),
+                       ", which queues does not list",
+                       only_in_source.empty() ? "" : "; the target does not select ",
+                       FirstFew(only_in_source))};
+}
+
+// `counts` is null if the source has none for the series.
+void TakePackets(const Report::Counts* counts, std::uint64_t generation, Cause why_none,
+                 Series& series) {
+  if (counts == nullptr) return series.packets.Break(why_none);
+  const auto calls = counts->find(kCallCount);
+  const std::uint64_t new_packets =
+      series.packets.Follow(counts->at(kPacketCount), generation).value_or(0);
+  const std::uint64_t new_calls =
+      calls == counts->end() ? 0 : series.calls.Follow(calls->second, generation).value_or(0);
+  for (auto& [layout_entry, totals] : series.entries) {
+    if (!totals.has_begun()) continue;
+    totals.on(0).Add(kPackets, new_packets);
+    totals.on(0).Add(kCalls, new_calls);
+  }
+}
+
+class EventAttribution {
+ public:
+  EventAttribution(const std::string& source, const Report& report, const GroupLayout& layout,
+                   pmu::Nanos now, SeriesStore& store)
+      : source_(source),
+        report_(report),
+        sheet_(report.events),
+        wanted_(layout.reported.at(source)),
+        time_(sheet_.time.value_or(now)),
+        store_(store),
+        owners_(report, store) {}
+
+  // Returns its notes.
+  std::vector<std::string> Run(bool has_whole) {
+    if (has_whole) SumUp();
+    for (auto& labelled : store_.by_labels()) {
+      Series& series = labelled.second;
+      if (series.instances == 0) continue;
+      const Report::Row* row = owners_.RowOf(sheet_, series);
+      Sample sample = SampleOf(series, row);
+      if (owners_.IsLone(series)) sample.counts.insert(whole_.counts.begin(), whole_.counts.end());
+      Take(sample, series, [&](const std::string& event) { return WhyAbsent(event, series, row); });
+    }
+    if (has_whole)
+      Take(whole_, store_.whole_target(),
+           [&](const std::string& event) { return Lack{CauseFor(event)}; });
+    return std::move(notes_);
+  }
+
+ private:
+  struct Sample {
+    Report::Counts counts;
+    std::uint64_t generation = 0;
+    std::uint64_t packet_epoch = 0;  // As in ReportedCount.
+  };
+
+  struct Lack {
+    Cause cause;
+    Reason problem;
+  };
+
+  Sample SampleOf(const Series& series, const Report::Row* row) const {
+    Sample sample{row != nullptr ? row->counts : Report::Counts(), sheet_.generation, 1};
+    if (sample.counts.emplace(kPacketCount, series.packets.total()).second)
+      sample.packet_epoch = series.packets.epoch();
+    return sample;
+  }
+
+  // The sum over the target's workers starts anew when they change.
+  void SumUp() {
+    whole_.generation = sheet_.generation;
+    bool is_first = true;
+    for (const auto& [text, series] : store_.by_labels()) {
+      const Report::Row* row = owners_.RowOf(sheet_, series);
+      if (row == nullptr) continue;
+      Sample one = SampleOf(series, row);
+      if (!is_first) {
+        std::erase_if(one.counts,
+                      [&](const auto& count) { return !whole_.counts.contains(count.first); });
+        for (auto& [event, count] : one.counts) count += whole_.counts[event];
+        // The epochs only rise, so their sum changes whenever one of them does.
+        const bool has_packets = whole_.packet_epoch != 0 && one.packet_epoch != 0;
+        one.packet_epoch = has_packets ? whole_.packet_epoch + one.packet_epoch : 0;
+      }
+      one.generation = whole_.generation * 31 + std::hash<std::string>()(text);
+      whole_ = std::move(one);
+      is_first = false;
+    }
+    // The source's totals are the target's only if it selects all workers.
+    const auto is_left_out = [&](const auto& row) {
+      return row.second.is_worker && !owners_.Has(row.first);
+    };
+    if (std::ranges::any_of(sheet_.by_key, is_left_out)) return;
+    if (whole_.packet_epoch == 0) {
+      whole_.counts[kPacketCount] = store_.whole_target().packets.total();
+      whole_.packet_epoch = store_.whole_target().packets.epoch();
+    }
+    if (whole_.packet_epoch == 0) return;
+    for (const auto& [event, count] : sheet_.total) whole_.counts[event] = count;
+  }
+
+  // Adds the sample's increases to the totals that each bundle has on this source's clock.
+  void Take(const Sample& sample, Series& series,
+            absl::FunctionRef<Lack(const std::string&)> lack) {
+    std::map<std::string, ReportedCount>& known = series.reported[source_];
+    const std::optional<std::uint64_t> time = known[""].Follow(time_.count(), sample.generation);
+    bool follows_on = time.has_value();
+    Report::Counts increases;
+    for (const std::string& event : wanted_) {
+      if (const auto count = sample.counts.find(event); count != sample.counts.end()) {
+        const std::optional<std::uint64_t> increase =
+            known[event].Follow(count->second, sample.generation);
+        follows_on &= increase.has_value();  // If not, it was cleared, or has only now appeared.
+        increases[event] = increase.value_or(0);
+      } else {
+        auto [cause, problem] = lack(event);
+        known[event].Break(cause, std::move(problem));
+      }
+    }
+    for (const char* name : {kPacketCount, kCallCount}) {
+      if (sample.packet_epoch != 0 && sample.counts.contains(name)) {
+        increases[name] =
+            known[name]
+                .Follow(sample.counts.at(name), sample.generation * 31 + sample.packet_epoch)
+                .value_or(0);
+      } else {
+        known[name].Pause(series.packets.is_known() ? Cause::kPacketsUnknown
+                                                    : series.packets.why_unknown());
+      }
+    }
+    for (auto& [layout_entry, bundle] : series.entries) {
+      const BundlePlan& plan = bundle.plan();
+      const auto reporter = std::ranges::find(plan.reporters, source_, &ReportedEvents::source);
+      if (reporter == plan.reporters.end()) continue;
+      const std::size_t clock = 1 + (reporter - plan.reporters.begin());
+      Totals& totals = bundle.on(clock);
+      totals.Set(kEpoch, known[kPacketCount].epoch());
+      if (!bundle.has_begun()) continue;
+      for (const RecordField field : {kTime, kEnabled, kRunning})
+        totals.Add(field, time.value_or(0));
+      totals.Add(kPackets, increases[kPacketCount]);
+      totals.Add(kCalls, increases[kCallCount]);
+      for (const PlannedCounter& counter : plan.counters) {
+        const std::uint64_t increase =
+            counter.clock == clock ? increases[plan.ReportedName(counter)] : 0;
+        totals.AddCount(counter.index, increase, increase);
+      }
+      if (!follows_on) totals.Restart();
+    }
+  }
+
+  Cause CauseFor(const std::string& event) const {
+    const auto why = report_.why_absent.find(event);
+    return why != report_.why_absent.end() ? why->second.cause() : Cause::kNoWorker;
+  }
+
+  Lack WhyAbsent(const std::string& event, const Series& series, const Report::Row* row) {
+    std::vector<std::string> offered;
+    for (const auto& [key, other] : sheet_.by_key) {
+      if (row == nullptr && other.counts.contains(event)) offered.push_back(key);
+    }
+    const auto why = report_.why_absent.find(event);
+    const bool is_in_whole = whole_.counts.contains(event);
+    if (why != report_.why_absent.end() && (is_in_whole || offered.empty())) {
+      const Reason& reason = why->second;
+      if (noted_.insert(reason.cause()).second) {
+        notes_.push_back(absl::StrCat(source_, "/", event, "/ is absent: ", reason.message(),
+                                      is_in_whole ? ". The whole target has them" : ""));
+      }
+      return {reason.cause(), is_in_whole || (row != nullptr && row->may_lack) ? Reason() : reason};
+    }
+    if (!report_.incomplete.ok() && offered.empty())
+      return {Cause::kSourceDown, Down(report_.incomplete.message())};
+    return {Cause::kNoWorker,
+            {Cause::kNoWorker,
+             owners_.IsShared(sheet_, report_.KeyOf(series.key))
+                 ? SharedName({series.key})
+                 : absl::StrCat("the ", source_, " has no worker for ", pmu::Quoted(series.key),
+                                offered.empty() ? "" : ", only for ", FirstFew(offered),
+                                "; select only the threads or CPUs of its workers")}};
+  }
+
+  const std::string& source_;
+  const Report& report_;
+  const Report::Sheet& sheet_;
+  const std::set<std::string>& wanted_;
+  const pmu::Nanos time_;
+  SeriesStore& store_;
+  const KeyOwners owners_;
+  Sample whole_;
+  std::set<Cause> noted_;
+  std::vector<std::string> notes_;
+};
+
+Reason NoteOf(const std::vector<std::string>& notes) {
+  return notes.empty() ? Reason()
+                       : Reason(Cause::kPacketsUnknown, absl::StrJoin(notes, ". Also, "));
+}
+
+}  // namespace
+
+Reason AttributePackets(const absl::StatusOr<Report>& report, const TargetConfig& target,
+                        SeriesStore& store) {
+  if (!report.ok()) {
+    store.ForEachSeries([](Series& series) { series.packets.Pause(Cause::kPacketSourceDown); });
+    return Down(report.status().message());
+  }
+  const KeyOwners owners(*report, store);
+  const Report::Sheet& sheet = report->packets;
+  Reason finding = CheckKeys(*report, !target.packets.queues.empty(), owners);
+  const bool is_down = finding.cause() == Cause::kSourceDown;
+  const Report::Counts* total = is_down || sheet.total.empty() ? nullptr : &sheet.total;
+  const Cause why_none = is_down ? Cause::kPacketSourceDown : Cause::kPacketsUnknown;
+  TakePackets(total, sheet.generation, why_none, store.whole_target());
+  for (auto& [text, series] : store.by_labels()) {
+    const Report::Row* row = owners.RowOf(sheet, series);
+    const bool has_total = report->total_belongs_to_lone_instance && owners.IsLone(series);
+    const Report::Counts* of_lone_instance = has_total ? total : nullptr;
+    TakePackets(row != nullptr ? &row->counts : of_lone_instance, sheet.generation,
+                total != nullptr ? Cause::kPacketsOnlyInTotal : why_none, series);
+  }
+  if (is_down) return finding;
+  std::vector<std::string> notes = report->notes;
+  if (!finding.ok()) notes.emplace(notes.begin(), finding.message());
+  return NoteOf(notes);
+}
+
+Reason AttributeEvents(const std::string& source, const absl::StatusOr<Report>& report,
+                       const GroupLayout& layout, pmu::Nanos now, SeriesStore& store) {
+  const auto wanted = layout.reported.find(source);
+  if (wanted == layout.reported.end()) return {};
+  if (report.ok())
+    return NoteOf(
+        EventAttribution(source, *report, layout, now, store).Run(!layout.kind->has_calls));
+  Reason down = Down(report.status().message());
+  store.ForEachSeries([&](Series& series) {
+    for (const std::string& event : wanted->second)
+      series.reported[source][event].Pause(Cause::kSourceDown, down);
+  });
+  return down;
+}
+
+void AddLacksOfEvents(const SeriesStore& store, const GroupLayout& layout,
+                      std::span<BundleHealth> bundles) {
+  if (layout.reported.empty()) return;
+  for (const auto& [text, series] : store.by_labels()) {
+    std::set<std::size_t> seen;  // On a hybrid CPU, a bundle has several entries.
+    for (const Series::Entry& entry : series.entries) {
+      if (!entry.totals.is_fed()) continue;
+      const std::size_t bundle = layout.entries[entry.layout_entry].bundle;
+      const Reason problem = series.ProblemOfEvents(entry.totals.plan());
+      if (problem.ok() || !seen.insert(bundle).second) continue;
+      const std::size_t lacking = std::min<std::size_t>(series.instances, bundles[bundle].counting);
+      bundles[bundle].counting -= lacking;
+      bundles[bundle].Add({.missing = lacking, .problems = {problem, lacking}});
+    }
+  }
+}
+
+}  // namespace exporter

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "absl/status/statusor.h"
+#include "exporter/plan/bundle_health.h"
+#include "exporter/plan/group_layout.h"
+#include "exporter/series/report.h"
+#include "exporter/series/series_store.h"
+
+namespace exporter {
+
+// These give each series, and the whole target, what a report has for it. A count that cannot be
+// shown to belong to one series, or a total that the target's instances did not make alone, goes to
+// nobody. Both return why counts are absent or may mislead.
+
+// The cause is kSourceDown if the packets are of no use.
+Reason AttributePackets(const absl::StatusOr<Report>& report, const TargetConfig& target,
+                        SeriesStore& store);
+
+// For the events of `source` that the layout has. The series must have had the report's packets.
+Reason AttributeEvents(const std::string& source, const absl::StatusOr<Report>& report,
+                       const GroupLayout& layout, pmu::Nanos now, SeriesStore& store);
+
+// Takes the instances on which a bundle lacks a reported event from those that count. That is no
+// gap, since a source that answers again has counted all along.
+void AddLacksOfEvents(const SeriesStore& store, const GroupLayout& layout,
+                      std::span<BundleHealth> bundles);
+
+}  // namespace exporter

@@ -1,0 +1,93 @@
+#pragma once
+
+#include <optional>
+
+#include "exporter/series/reading_history.h"
+
+namespace exporter {
+
+// Stops at the largest value. Another process can report any count, and a total that wrapped would
+// seem to have restarted.
+inline void SaturatingAdd(std::uint64_t& total, std::uint64_t increase) {
+  if (__builtin_add_overflow(total, increase, &total)) total = ~std::uint64_t{0};
+}
+
+// What one source has counted for one bundle on one series, by that source's clock. Increases come
+// at any time. A reading records the totals in the history, from which ratios are made.
+class Totals {
+ public:
+  explicit Totals(std::size_t slots)
+      : slots_(slots), values_(kCounts + 3 * slots), history_(kCounts + slots) {}
+
+  void Add(RecordField field, std::uint64_t increase) { SaturatingAdd(values_[field], increase); }
+  void Set(RecordField field, std::uint64_t value) { values_[field] = value; }
+  void AddCount(std::size_t slot, std::uint64_t scaled, std::uint64_t raw) {
+    SaturatingAdd(values_[kCounts + slot], scaled);
+    SaturatingAdd(values_[RawAt(slot)], raw);
+  }
+
+  // Something went uncounted since the last reading, so no ratio may reach back over the next one.
+  void MarkGap() { has_gap_ = true; }
+  // Takes back what a count has gained since the last reading.
+  void Withhold(std::size_t slot) {
+    values_[kCounts + slot] = history_.latest()[kCounts + slot];
+    MarkGap();
+  }
+
+  // Both take over from the totals of an earlier plan.
+  void CopyTimes(const Totals& old) { std::copy_n(old.values_.begin(), kCounts, values_.begin()); }
+  void CopyCount(std::size_t slot, const Totals& old, std::size_t old_slot) {
+    AddCount(slot, old.values_[kCounts + old_slot], old.raw_count(old_slot));
+    values_[BirthAt(slot)] = old.values_[old.BirthAt(old_slot)];
+  }
+
+  // Records the totals, and forgets a gap.
+  void Record() {
+    history_.Add(std::span(values_).first(kCounts + slots_));
+    has_gap_ = had_gap_ = false;
+  }
+  // The same, and all ratios start from here.
+  void Restart() {
+    Record();
+    history_.RestartAll();
+  }
+  // Without a window, only the other ranges are kept.
+  void EndReading(std::optional<pmu::Nanos> window) {
+    const bool has_gap = has_gap_;
+    Record();
+    had_gap_ = has_gap;
+    if (has_gap) return history_.RestartAll();
+    // A new epoch resets, or `show statistics` would lack per-packet figures until the user does.
+    const std::uint64_t epoch = values_[kEpoch];
+    if (epoch != 0 && epoch != history_.Baseline(TimeRange::kSinceReset)[kEpoch])
+      history_.Restart(TimeRange::kSinceReset);
+    if (window) history_.SlideWindow(*window);
+  }
+
+  // The number of the first snapshot that had this count. `snapshot` has it now.
+  std::uint64_t BirthOf(std::size_t slot, std::uint64_t snapshot) {
+    if (values_[BirthAt(slot)] == 0) values_[BirthAt(slot)] = snapshot;
+    return values_[BirthAt(slot)];
+  }
+
+  std::uint64_t total(std::size_t field) const { return values_[field]; }
+  std::uint64_t unrecorded(std::size_t field) const {
+    return total(field) - history_.latest()[field];
+  }
+  std::uint64_t raw_count(std::size_t slot) const { return values_[RawAt(slot)]; }
+  ReadingHistory& history() { return history_; }
+  const ReadingHistory& history() const { return history_; }
+  bool had_gap() const { return had_gap_; }  // In the last reading.
+
+ private:
+  std::size_t RawAt(std::size_t slot) const { return kCounts + slots_ + slot; }
+  std::size_t BirthAt(std::size_t slot) const { return RawAt(slot) + slots_; }
+
+  std::uint32_t slots_;
+  bool has_gap_ = false;
+  bool had_gap_ = false;
+  std::vector<std::uint64_t> values_;  // A Record, then each slot's unscaled count, then its birth.
+  ReadingHistory history_;
+};
+
+}  // namespace exporter

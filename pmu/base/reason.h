@@ -1,0 +1,155 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+
+#include "pmu/base/status.h"
+
+namespace pmu {
+
+// Whether a bundle counts on a target. Each status but the first three sums up several causes.
+enum class BundleStatus : std::uint8_t {
+  kOk,
+  kUserOnly,
+  kPartial,
+  kWrongCpu,
+  kUnknownEvent,
+  kNoPmu,
+  kUnreliable,
+  kPermission,
+  kDoesNotFit,
+  kNotScheduled,
+  kFdLimit,
+  kNoMatch,
+  kStopped,
+};
+
+absl::string_view StatusName(BundleStatus status);
+
+inline bool Counts(BundleStatus status) { return status <= BundleStatus::kPartial; }
+
+// Why a number is missing. Where several apply, the first is reported. A typo comes before a
+// missing PMU, so that `check` finds it on a virtual machine. docs/statuses.md explains each.
+enum class Cause : std::uint8_t {
+  kNone,
+  kCpuModel,
+  kCoreType,
+  kTopdownUnderBpf,
+  kUnknownEvent,
+  kWrongScope,
+  kNoPmu,
+  kEventNotOffered,
+  kNoTracefs,
+  kNoBpf,
+  kBpfFailed,
+  kNoDropCount,
+  kNoDataplaneCount,
+  kSystemError,
+  kUnreliable,
+  kImpossible,
+  kPrivilege,
+  kPidNamespace,
+  kUnreadableCgroup,
+  kProbeStopped,
+  kNameTaken,
+  kTooManyEvents,
+  kDeadCounter,
+  kCountersTaken,
+  kLostTurns,
+  kDescriptors,
+  kMaxInstances,
+  kMaxSeries,
+  kBpfLimit,
+  kProbeLimit,
+  kOldProbe,
+  kProbeSocket,
+  kProbeRefused,
+  kProbeStalled,
+  kThreadTaken,
+  kLateStart,
+  kProbeLoss,
+  kCpuOffline,
+  kCpuExcluded,
+  kNoCgroupFs,
+  kNoPidfile,
+  kProcessHangs,
+  kExec,
+  kLostChild,
+  kUnscraped,
+  kSourceDown,
+  kNoWorker,
+  kEnded,
+  kNoCounter,
+  kNothingSelected,
+  kDiscoveryOverdue,
+  kStopped,
+  kFirstTurn,
+  kUserOnly,
+  kTooShort,
+  // These concern single figures, and never a status.
+  kJustStarted,
+  kGap,
+  kNotScheduled,
+  kIdle,
+  kNoCalls,
+  kNoPacketSource,
+  kPacketSourceDown,
+  kPacketsOnlyInTotal,
+  kPacketsUnknown,
+  kPacketsRestarted,
+  kOneCoreType,
+  kInstancesMissing,
+  kNoPackets,
+  kAwaitsDataplane,
+  kUnknownInput,
+  kZeroDivisor,
+};
+
+struct CauseInfo {
+  Cause cause;
+  const char* name;
+  BundleStatus status;  // Of a bundle that counts nowhere for this cause.
+  // If set, the instances' work is lost while the cause holds, and the cause can pass by itself.
+  bool leaves_gap = false;
+  // For a cause that a figure in a table can have. Tables have no room for a message.
+  const char* explanation = nullptr;
+};
+
+std::span<const CauseInfo> AllCauses();
+inline const CauseInfo& InfoOf(Cause cause) { return AllCauses()[static_cast<std::size_t>(cause)]; }
+
+// A cause, and a message for people that says what is wrong and what to do. Code looks only at the
+// cause. Copies share the message.
+class Reason {
+ public:
+  Reason() = default;  // Nothing is wrong.
+  // `advice` starts with its own punctuation. It is kept apart where some readers cannot act on it.
+  Reason(Cause cause, absl::string_view fact, absl::string_view advice = "");
+  // The one that an error was made from. Any other error gets the cause `otherwise`.
+  static Reason Of(const absl::Status& error, Cause otherwise = Cause::kSystemError);
+  // So that a function can return it in an absl::StatusOr.
+  operator absl::Status() const;  // NOLINT(google-explicit-constructor)
+
+  bool ok() const { return cause_ == Cause::kNone; }
+  Cause cause() const { return cause_; }
+  BundleStatus status() const { return InfoOf(cause_).status; }
+  absl::string_view message() const { return ok() ? absl::string_view() : *message_; }
+  absl::string_view fact() const { return message().substr(0, fact_size_); }
+
+  // Each takes `other` if there is no reason yet, and the second also if `other` ranks first.
+  void Update(const Reason& other) {
+    if (ok()) *this = other;
+  }
+  void KeepGravest(const Reason& other) {
+    if (ok() || (!other.ok() && other.cause_ < cause_)) *this = other;
+  }
+
+ private:
+  Cause cause_ = Cause::kNone;
+  std::uint32_t fact_size_ = 0;
+  std::shared_ptr<const std::string> message_;
+};
+
+}  // namespace pmu
