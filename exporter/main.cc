@@ -4,6 +4,7 @@
 
 #include "exporter/base/log.h"
 #include "exporter/base/version.h"
+#include "exporter/cli/command_context.h"
 #include "exporter/cli/commands.h"
 #include "exporter/cli/manual.h"
 #include "pmu/perf/privileges.h"
@@ -114,7 +115,8 @@ int RunCommandLine(int argc, char** argv) {
   }
   SetLogLevel(kLevelsByName.at(log_level));
   pmu::RaiseCapabilities();
-  const int status = parser.command(parser.options);
+  const ExitStatus outcome = parser.command(parser.options);
+  const int status = outcome.ok() ? *outcome : Fail(outcome.status());
   if (std::cout.flush()) return status;
   std::cerr << "cannot write to standard output: " << pmu::ErrorText(errno) << "\n";
   return std::max(status, 1);

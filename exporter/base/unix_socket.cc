@@ -18,14 +18,14 @@ template <typename Call>
 absl::StatusOr<pmu::UniqueFd> SocketAt(const std::string& path, int type, const Call& call) {
   sockaddr_un address{.sun_family = AF_UNIX};
   if (path.size() >= sizeof address.sun_path) {
-    return absl::InvalidArgumentError("a socket's path is limited to 107 bytes");
+    return pmu::Invalid("a socket's path is limited to 107 bytes");
   }
   path.copy(address.sun_path, path.size());
   pmu::UniqueFd fd(::socket(AF_UNIX, type | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
   if (!fd || call(fd.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0) {
     if (errno == EAGAIN)
       return absl::DeadlineExceededError("the socket accepts no more connections");
-    if (errno == ECONNREFUSED) return absl::NotFoundError(pmu::ErrorText(errno));
+    if (errno == ECONNREFUSED) return pmu::NotFound(pmu::ErrorText(errno));
     return pmu::SystemError(errno);
   }
   return fd;
@@ -47,16 +47,15 @@ absl::StatusOr<std::unique_ptr<Listener>> Bind(const std::string& path, int type
       return absl::AlreadyExistsError("another process listens on that socket");
     ::unlink(path.c_str());
   }
-  absl::StatusOr<pmu::UniqueFd> fd = SocketAt(path, type, ::bind);
-  PMU_RETURN_IF_ERROR(fd.status());
+  PMU_ASSIGN_OR_RETURN(pmu::UniqueFd fd, SocketAt(path, type, ::bind));
   const int on = 1;
-  ::setsockopt(fd->get(), SOL_SOCKET, SO_PASSCRED, &on, sizeof on);
+  ::setsockopt(fd.get(), SOL_SOCKET, SO_PASSCRED, &on, sizeof on);
   // Nobody can connect before listen(), so it is not too late to set the mode.
   if (::chmod(path.c_str(), mode) != 0 || ::lstat(path.c_str(), &status) != 0 ||
-      ::listen(fd->get(), SOMAXCONN) != 0) {
+      ::listen(fd.get(), SOMAXCONN) != 0) {
     return pmu::SystemError(errno);
   }
-  return std::make_unique<Listener>(path, type, mode, *std::move(fd), status.st_ino);
+  return std::make_unique<Listener>(path, type, mode, std::move(fd), status.st_ino);
 }
 
 }  // namespace
@@ -98,7 +97,7 @@ absl::StatusOr<std::string> ReceiveLine(int fd, std::size_t limit, Deadline dead
     if (!AwaitSocket(fd, POLLIN, deadline))
       return absl::DeadlineExceededError("timed out waiting for a message");
     const ssize_t size = ::recv(fd, chunk.data(), chunk.size(), 0);
-    if (size <= 0) return absl::UnavailableError("the connection was closed");
+    if (size <= 0) return pmu::Unavailable("the connection was closed");
     line.append(chunk.data(), size);
     if (line.size() > limit) return absl::OutOfRangeError("the message is too long");
   }
@@ -125,11 +124,10 @@ absl::Status Listener::Restore() {
                              return ::lstat(path.c_str(), &status) == 0 && status.st_ino == inode;
                            });
   if (!is_in_place.ok() || *is_in_place) return is_in_place.status();
-  const absl::StatusOr<std::unique_ptr<Listener>> fresh = Open(path_, type_, mode_);
-  PMU_RETURN_IF_ERROR(fresh.status());
+  PMU_ASSIGN_OR_RETURN(const std::unique_ptr<Listener> fresh, Open(path_, type_, mode_));
   const pmu::UniqueFd old(::fcntl(fd(), F_DUPFD_CLOEXEC, 0));
-  if (!old || ::dup3((*fresh)->fd(), fd(), O_CLOEXEC) < 0) return pmu::SystemError(errno);
-  inode_ = (*fresh)->inode_.exchange(0);
+  if (!old || ::dup3(fresh->fd(), fd(), O_CLOEXEC) < 0) return pmu::SystemError(errno);
+  inode_ = fresh->inode_.exchange(0);
   // A poll that the old socket wakes looks at the new one, and returns only if that has a client.
   ConnectTo(path_, type_).IgnoreError();
   ::shutdown(old.get(), SHUT_RDWR);

@@ -18,37 +18,34 @@ constexpr const char* kInstalled = "/etc/pmu_exporter/exporter.yaml";
 }  // namespace
 
 absl::StatusOr<CommandContext> LoadCommandContext(const Options& options) {
-  absl::StatusOr<Config> config = LoadConfig(options.config_file);
-  PMU_RETURN_IF_ERROR(config.status());
-  return MakeCommandContext(*std::move(config), options);
+  PMU_ASSIGN_OR_RETURN(Config config, LoadConfig(options.config_file));
+  return MakeCommandContext(std::move(config), options);
 }
 
 absl::StatusOr<CommandContext> MakeCommandContext(Config config, const Options& options) {
   pmu::RaiseDescriptorLimit();
   config.event_tables.insert(config.event_tables.begin(), options.event_tables.begin(),
                              options.event_tables.end());
-  absl::StatusOr<Host> host = ReadHost(config, options.roots, {options.cpu, !options.no_smt});
-  PMU_RETURN_IF_ERROR(host.status());
-  return CommandContext{std::move(config), *std::move(host)};
+  PMU_ASSIGN_OR_RETURN(Host host, ReadHost(config, options.roots, {options.cpu, !options.no_smt}));
+  return CommandContext{std::move(config), std::move(host)};
 }
 
 absl::StatusOr<std::vector<ImportCpu>> LoadImportCpus(const Options& options,
                                                       std::vector<std::string> cpus) {
-  const absl::StatusOr<Config> config = LoadConfig(options.config_file);
-  PMU_RETURN_IF_ERROR(config.status());
+  PMU_ASSIGN_OR_RETURN(const Config config, LoadConfig(options.config_file));
   std::vector<std::string> folders = options.event_tables;
-  folders.insert(folders.end(), config->event_tables.begin(), config->event_tables.end());
+  folders.insert(folders.end(), config.event_tables.begin(), config.event_tables.end());
   if (folders.empty()) {
-    return absl::InvalidArgumentError(
+    return pmu::Invalid(
         "the vendors' metrics are not built in. Download github.com/intel/perfmon, or Linux's "
         "tools/perf/pmu-events, and pass its folder with --event-tables DIR");
   }
   if (cpus.empty()) cpus = {pmu::ReadCpuId(options.roots, 0).ToString()};
   std::vector<ImportCpu> all;
   for (const std::string& cpu : cpus) {
-    absl::StatusOr<std::vector<ImportCpu>> kinds = ReadImportCpus(*config->catalog, cpu, folders);
-    PMU_RETURN_IF_ERROR(kinds.status());
-    for (ImportCpu& kind : *kinds) {
+    PMU_ASSIGN_OR_RETURN(std::vector<ImportCpu> kinds,
+                         ReadImportCpus(*config.catalog, cpu, folders));
+    for (ImportCpu& kind : kinds) {
       const auto is_same = [&](const ImportCpu& other) { return other.Name() == kind.Name(); };
       if (std::ranges::none_of(all, is_same)) all.push_back(std::move(kind));
     }

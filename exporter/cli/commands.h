@@ -11,10 +11,13 @@
 
 namespace exporter {
 
+// An error is printed, and gives 1.
+using ExitStatus = absl::StatusOr<int>;
+
 // The command line's definition, and what parsing fills in. Its methods add the options that
 // several commands share.
 struct Parser {
-  using Command = std::function<int(const Options&)>;
+  using Command = std::function<ExitStatus(const Options&)>;
 
   CLI::App& AddCommand(CLI::App& parent, const char* name, const char* help, const Command& run);
   void AddConfigFile(
@@ -56,10 +59,10 @@ void AddRemoteCommands(Parser& parser, CLI::App& show);
 void AddHealth(Parser& parser);
 void AddOwnFolder(Parser& parser);
 
-int RunShowBundle(const Options& options);
-int RunShowEvent(const Options& options);
-int RunShowMetric(const Options& options);
-int RunShowSource(const Options& options);
+ExitStatus RunShowBundle(const Options& options);
+ExitStatus RunShowEvent(const Options& options);
+ExitStatus RunShowMetric(const Options& options);
+ExitStatus RunShowSource(const Options& options);
 
 // Fails with kNotFound if no daemon has that control socket.
 absl::StatusOr<Json> AskDaemon(const Options& options, const std::string& command);

@@ -17,6 +17,7 @@
 #include "exporter/regions/probe_client.h"
 #include "exporter/selftest/start_check.h"
 #include "exporter/series/attribution.h"
+#include "pmu/base/text.h"
 #include "pmu/events/resolver.h"
 #include "pmu/events/tracepoints.h"
 #include "pmu/perf/descriptor_budget.h"
@@ -251,9 +252,9 @@ class Doctor {
                                 std::make_shared<const GroupLayout>(layout)};
     SeriesStore store;
     Sink sink(planned, store, {.deadline = In(std::chrono::seconds(2))});
-    std::vector<std::unique_ptr<DeltaAccumulator>> instances;
-    for (const Instance& instance : found.instances)
-      instances.push_back(sink.Start(instance, AddressesOf(planned.layout->groups)));
+    const std::vector instances = pmu::Mapped(found.instances, [&](const Instance& instance) {
+      return sink.Start(instance, AddressesOf(planned.layout->groups));
+    });
     pmu::DescriptorBudget budget(kernel_, 0);
     const ProbeRegistry no_probes;
     const std::vector<TargetSource> sources =
@@ -315,11 +316,11 @@ class Doctor {
   std::set<std::string> on_threads_;
 };
 
-int RunDoctor(const Options& options) {
+ExitStatus RunDoctor(const Options& options) {
   const Options effective = WithInstalledConfig(options);
   const absl::StatusOr<CommandContext> context = LoadCommandContext(effective);
   PrintWhichConfig(effective);
-  if (!context.ok()) return Fail(context.status());
+  PMU_RETURN_IF_ERROR(context.status());
   std::cout << Diagnose(*context, pmu::RealKernel(), pmu::RealWorkbench(),
                         Style::OfStandardOutput());
   return 0;

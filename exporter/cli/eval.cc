@@ -43,7 +43,7 @@ absl::StatusOr<NamedValues> ParseInputs(const std::vector<std::string>& argument
     }
     if (fault.empty() && !inputs.emplace(name, value).second)
       fault = absl::StrCat(Quoted(name), " is given twice");
-    if (!fault.empty()) return absl::InvalidArgumentError(fault);
+    if (!fault.empty()) return pmu::Invalid(fault);
   }
   return inputs;
 }
@@ -90,10 +90,9 @@ class Evaluation {
     NamedValues given = inputs_;
     std::erase_if(given, [&](const auto& input) {
       return !IsBuiltinInput(input.first) &&
-             std::none_of(plan.counters.begin(), plan.counters.end(),
-                          [&](const PlannedCounter& counter) {
-                            return plan.Definition(counter).name == input.first;
-                          });
+             std::ranges::none_of(plan.counters, [&](const PlannedCounter& counter) {
+               return plan.Definition(counter).name == input.first;
+             });
     });
     for (const auto& [name, value] : given) unused_.erase(name);
     const std::vector<double> values = MetricEvaluator(plan).Evaluate(given);
@@ -126,33 +125,30 @@ class Evaluation {
   TextTable table_{{{"Metric"}, {"Value", true}, {""}}};
 };
 
-int RunEval(const Options& options) {
-  absl::StatusOr<CommandContext> context = LoadCommandContext(options);
-  if (!context.ok()) return Fail(context.status());
-  const auto bundle = FindBundleOrFile(context->config.library, options.bundle);
-  if (!bundle.ok()) return Fail(bundle.status());
-  const absl::StatusOr<NamedValues> inputs = ParseInputs(options.names, **bundle);
-  if (!inputs.ok()) return Fail(inputs.status());
-  Host& host = context->host;
+ExitStatus RunEval(const Options& options) {
+  PMU_ASSIGN_OR_RETURN(CommandContext context, LoadCommandContext(options));
+  PMU_ASSIGN_OR_RETURN(const auto bundle, FindBundleOrFile(context.config.library, options.bundle));
+  PMU_ASSIGN_OR_RETURN(const NamedValues inputs, ParseInputs(options.names, *bundle));
+  Host& host = context.host;
   // SMT also chooses among the variants.
-  if (inputs->contains("host.smt")) {
+  if (inputs.contains("host.smt")) {
     auto machine = std::make_shared<pmu::Machine>(*host.machine);
-    machine->cores[0].name.has_smt = inputs->at("host.smt") != 0;
+    machine->cores[0].name.has_smt = inputs.at("host.smt") != 0;
     host.machine = std::move(machine);
   }
-  Evaluation evaluation(*inputs);
+  Evaluation evaluation(inputs);
   Reason problem;
   bool has_plan = false;
   for (std::size_t kind = 0; kind < host.machine->cores.size(); ++kind) {
-    const BundlePlan plan = PlanOfFormulas(*bundle, host, kind);
+    const BundlePlan plan = PlanOfFormulas(bundle, host, kind);
     problem.Update(plan.problem);
     has_plan |= plan.problem.ok();
     if (plan.problem.ok()) evaluation.Add(plan);
   }
   if (!has_plan)
-    return Fail(absl::NotFoundError(absl::StrCat("wrong_cpu: ", problem.message(),
-                                                 "\nChoose another CPU with --cpu. To say whether "
-                                                 "SMT is on, add host.smt=0 or host.smt=1.")));
+    return pmu::NotFound("wrong_cpu: ", problem.message(),
+                         "\nChoose another CPU with --cpu. To say whether "
+                         "SMT is on, add host.smt=0 or host.smt=1.");
   evaluation.Print(options.json);
   return 0;
 }

@@ -8,6 +8,7 @@
 #include "exporter/base/unix_socket.h"
 #include "exporter/cli/command_context.h"
 #include "exporter/cli/commands.h"
+#include "pmu/base/status.h"
 #include "pmu/base/text.h"
 
 namespace exporter {
@@ -27,7 +28,7 @@ absl::StatusOr<std::string> GetFromLoopback(int port, absl::string_view path) {
   return pmu::ReadToEnd(socket.get(), 1 << 16);
 }
 
-int RunHealth(const Options& options) {
+ExitStatus RunHealth(const Options& options) {
   const absl::StatusOr<std::string> reply =
       GetFromLoopback(options.health_port, options.asks_readiness ? "/-/ready" : "/-/healthy");
   const auto passed = [&] {
@@ -38,10 +39,10 @@ int RunHealth(const Options& options) {
     // The daemon may listen on another address. It makes its control socket once it is ready.
     if (reply.status() == pmu::SystemError(ECONNREFUSED) && AskDaemon(options, "health").ok())
       return passed();
-    return Fail(absl::UnavailableError(absl::StrCat(
+    return pmu::Unavailable(
         "no answer at 127.0.0.1:", options.health_port, ": ", reply.status().message(),
         ". Start pmu_exporter, or give its port with --port or PMU_HEALTH_PORT. If the daemon "
-        "listens on another address, give the path of its control socket with --control.socket")));
+        "listens on another address, give the path of its control socket with --control.socket");
   }
   const std::size_t head_end = reply->find("\r\n\r\n");
   const std::string body = pmu::Printable(absl::StripAsciiWhitespace(
@@ -50,11 +51,11 @@ int RunHealth(const Options& options) {
     std::cout << body << "\n";
     return 0;
   }
-  if (!absl::StrContains(body, "only HTTPS")) return Fail(absl::UnavailableError(body));
+  if (!absl::StrContains(body, "only HTTPS")) return pmu::Unavailable(body);
   // The daemon may want a client certificate, so its control socket is asked instead.
   const absl::Status status = AskDaemon(options, "health").status();
   if (status.ok()) return passed();
-  if (!absl::IsNotFound(status) || options.asks_readiness) return Fail(status);
+  if (!absl::IsNotFound(status) || options.asks_readiness) return status;
   std::cout << "The daemon's HTTPS port answers. No control socket was found, so nothing more was "
                "checked.\n";
   return 0;

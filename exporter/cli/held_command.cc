@@ -20,9 +20,8 @@ namespace {
   if (::read(gate, &counts_regions, 1) != 1) ::_exit(1);
   ::setenv("PMU_PROBE_SOCKET", probe_socket.c_str(), 1);
   if (counts_regions) ::setenv("PMU_PROBE_WAIT_MS", "1000", 0);
-  std::vector<char*> arguments;
-  arguments.reserve(command.size() + 1);
-  for (std::string& word : command) arguments.push_back(word.data());
+  std::vector arguments =
+      pmu::Mapped(command, [](const auto& word) { return const_cast<char*>(word.c_str()); });
   arguments.push_back(nullptr);
   ::execvp(arguments[0], arguments.data());
   const int error = errno;

@@ -7,14 +7,12 @@
 namespace exporter {
 namespace {
 
-int RunImport(const Options& options) {
-  absl::StatusOr<std::vector<ImportCpu>> cpus = LoadImportCpus(options, options.cpus);
-  if (!cpus.ok()) return Fail(cpus.status());
-  const absl::StatusOr<ImportedBundle> bundle =
-      Importer(*std::move(cpus), !options.no_smt).Import(options.names);
-  if (!bundle.ok()) return Fail(bundle.status());
-  for (const std::string& reason : bundle->left_out) std::cerr << reason << "\n";
-  std::cout << bundle->text;
+ExitStatus RunImport(const Options& options) {
+  PMU_ASSIGN_OR_RETURN(std::vector<ImportCpu> cpus, LoadImportCpus(options, options.cpus));
+  PMU_ASSIGN_OR_RETURN(const ImportedBundle bundle,
+                       Importer(std::move(cpus), !options.no_smt).Import(options.names));
+  for (const std::string& reason : bundle.left_out) std::cerr << reason << "\n";
+  std::cout << bundle.text;
   return 0;
 }
 

@@ -9,6 +9,7 @@
 #include "exporter/cli/commands.h"
 #include "exporter/cli/statistics.h"
 #include "exporter/serve/control.h"
+#include "pmu/base/status.h"
 #include "pmu/base/text.h"
 
 namespace exporter {
@@ -32,19 +33,17 @@ absl::StatusOr<Json> AskDaemon(const Options& options, const std::string& comman
   SendAll(socket->get(), ControlRequest{command, options.names, options.target}.Text(), deadline);
   const absl::StatusOr<std::string> line =
       ReceiveLine(socket->get(), std::size_t{1} << 30, deadline);
-  if (!line.ok())
-    return fault(absl::UnavailableError(line.status().message()), "See the daemon's log");
+  if (!line.ok()) return fault(pmu::Unavailable(line.status().message()), "See the daemon's log");
   Json reply = ParseJson(*line);
   if (reply.contains("error")) return absl::FailedPreconditionError(reply.value("error", ""));
   if (!reply.contains("targets"))
-    return fault(absl::UnavailableError("the reply is not from pmu_exporter"),
-                 "Check --control.socket");
+    return fault(pmu::Unavailable("the reply is not from pmu_exporter"), "Check --control.socket");
   return reply;
 }
 
 namespace {
 
-int RunShowStatistics(const Options& options) {
+ExitStatus RunShowStatistics(const Options& options) {
   const Style style = Style::OfStandardOutput();
   const bool redraws = options.watch && !options.json && ::isatty(STDOUT_FILENO) == 1;
   // The first reading only starts the first interval.
@@ -54,7 +53,7 @@ int RunShowStatistics(const Options& options) {
       std::this_thread::sleep_for(std::chrono::seconds(1));
       status = AskDaemon(options, "latest");
     }
-    if (!status.ok()) return Fail(status.status());
+    PMU_RETURN_IF_ERROR(status.status());
     std::cout << (redraws ? "\x1b[H\x1b[2J" : "")
               << (options.json ? JsonText(*status)
                                : RenderStatistics(*status, style, options.verbose))
@@ -63,11 +62,10 @@ int RunShowStatistics(const Options& options) {
   return 0;
 }
 
-int RunControlCommand(const std::string& command, const Options& options) {
-  const absl::StatusOr<Json> status = AskDaemon(options, command);
-  if (!status.ok()) return Fail(status.status());
-  std::cout << (options.json ? JsonText(*status)
-                             : RenderActiveBundles(*status, Style::OfStandardOutput()));
+ExitStatus RunControlCommand(const std::string& command, const Options& options) {
+  PMU_ASSIGN_OR_RETURN(const Json status, AskDaemon(options, command));
+  std::cout << (options.json ? JsonText(status)
+                             : RenderActiveBundles(status, Style::OfStandardOutput()));
   return 0;
 }
 

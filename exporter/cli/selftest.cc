@@ -78,7 +78,7 @@ std::string RenderResults(const std::vector<CheckResult>& results, const Style& 
   std::map<Verdict, std::vector<std::string>> bundles;
   for (const CheckResult& result : results) {
     if (!result.note.empty() && !pmu::Contains(notes, result.note)) notes.push_back(result.note);
-    const auto note = std::find(notes.begin(), notes.end(), result.note);
+    const auto note = std::ranges::find(notes, result.note);
     Style::Tone tone =
         result.verdict == Verdict::kNotChecked ? Style::Tone::kFaint : Style::Tone::kPlain;
     if (result.verdict == Verdict::kWrong || result.HasMissedItsBounds())
@@ -119,25 +119,23 @@ Json ResultsAsJson(const std::vector<CheckResult>& results) {
   return list;
 }
 
-int RunSelftest(const Options& options) {
-  absl::StatusOr<CommandContext> context = LoadCommandContext(WithInstalledConfig(options));
-  if (!context.ok()) return Fail(context.status());
-  BundleLibrary& library = context->config.library;
+ExitStatus RunSelftest(const Options& options) {
+  PMU_ASSIGN_OR_RETURN(CommandContext context, LoadCommandContext(WithInstalledConfig(options)));
+  BundleLibrary& library = context.config.library;
   std::vector<std::shared_ptr<const Bundle>> bundles;
   for (const std::string& name : options.names.empty() ? library.Names() : options.names) {
-    const auto bundle = FindBundleOrFile(library, name);
-    if (!bundle.ok()) return Fail(bundle.status());
-    bundles.push_back(*bundle);
+    PMU_ASSIGN_OR_RETURN(const auto bundle, FindBundleOrFile(library, name));
+    bundles.push_back(bundle);
   }
-  const std::vector<std::string> findings = CheckPmus(context->host);
+  const std::vector<std::string> findings = CheckPmus(context.host);
   const std::vector<CheckResult> results =
-      RunChecks(bundles, context->host, pmu::RealKernel(), pmu::RealWorkbench());
+      RunChecks(bundles, context.host, pmu::RealKernel(), pmu::RealWorkbench());
   const Style style = Style::OfStandardOutput();
   std::cout << (options.json ? JsonText(ResultsAsJson(results), 2)
-                             : DescribeMachine(context->host, findings, style) + "\n" +
+                             : DescribeMachine(context.host, findings, style) + "\n" +
                                    RenderResults(results, style));
-  return std::any_of(results.begin(), results.end(),
-                     [](const CheckResult& result) { return result.verdict == Verdict::kWrong; })
+  return std::ranges::any_of(
+             results, [](const CheckResult& result) { return result.verdict == Verdict::kWrong; })
              ? 1
              : 0;
 }

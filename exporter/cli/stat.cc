@@ -11,6 +11,7 @@
 #include "exporter/cli/unlisted_folder.h"
 #include "exporter/serve/probe_server.h"
 #include "exporter/serve/status_json.h"
+#include "pmu/base/status.h"
 #include "pmu/base/text.h"
 #include "pmu/perf/exec_watch.h"
 
@@ -37,10 +38,10 @@ absl::Status RefusePacketSources(const Config& config, const TargetConfig& whole
                      ", because its packet source cannot tell which packets the command handled");
     for (const auto& bundle : whole.bundles) {
       if (!UsesPackets(*bundle)) continue;
-      return absl::InvalidArgumentError(
-          absl::StrCat(refusal, ", and ", pmu::Quoted(bundle->name),
-                       " would have no per-packet figures. Run the daemon and use show statistics, "
-                       "or leave out --config.file and pass your bundle files to --bundle"));
+      return pmu::Invalid(
+          refusal, ", and ", pmu::Quoted(bundle->name),
+          " would have no per-packet figures. Run the daemon and use show statistics, "
+          "or leave out --config.file and pass your bundle files to --bundle");
     }
     std::cerr << refusal << "\n";
   }
@@ -57,14 +58,13 @@ absl::Status AddStatTargets(const Options& options, pid_t pid, Config& config) {
        options.names.empty()
            ? std::vector<std::string>{"inst-and-clock", "scheduler", "page-faults"}
            : options.names) {
-    const auto bundle = FindBundleOrFile(config.library, name);
-    PMU_RETURN_IF_ERROR(bundle.status());
-    if (!seen.insert((*bundle)->name).second) continue;
-    const absl::Status for_threads = CheckScope(**bundle, Scope::kThread);
-    const bool is_for_regions = CheckScope(**bundle, Scope::kRegion).ok();
+    PMU_ASSIGN_OR_RETURN(const auto bundle, FindBundleOrFile(config.library, name));
+    if (!seen.insert(bundle->name).second) continue;
+    const absl::Status for_threads = CheckScope(*bundle, Scope::kThread);
+    const bool is_for_regions = CheckScope(*bundle, Scope::kRegion).ok();
     if (!is_for_regions) PMU_RETURN_IF_ERROR(for_threads);
-    if (for_threads.ok()) whole.bundles.push_back(*bundle);
-    if (is_for_regions) regions.bundles.push_back(*bundle);
+    if (for_threads.ok()) whole.bundles.push_back(bundle);
+    if (is_for_regions) regions.bundles.push_back(bundle);
   }
   PMU_RETURN_IF_ERROR(RefusePacketSources(config, whole));
   config.targets = {whole, regions};
@@ -79,7 +79,7 @@ absl::Status CheckSomethingCounts(const std::vector<BundleReport>& bundles) {
     absl::StrAppend(&reasons, reasons.empty() ? "" : "\n", one.bundle->name, ": ",
                     pmu::StatusName(one.status), ": ", pmu::Printable(one.message));
   }
-  return reasons.empty() ? absl::OkStatus() : absl::UnavailableError(reasons);
+  return reasons.empty() ? absl::OkStatus() : pmu::Unavailable(reasons);
 }
 
 void ReportUncounted(const pmu::ExecWatch::Findings& execs, TargetReport& whole) {
@@ -111,8 +111,7 @@ void DropUnusedRegions(TargetReport& regions) {
 }
 
 absl::Status OutputError(const std::string& path) {
-  return absl::UnavailableError(
-      absl::StrCat("cannot write ", pmu::Quoted(path), ": ", pmu::ErrorText(errno)));
+  return pmu::Unavailable("cannot write ", pmu::Quoted(path), ": ", pmu::ErrorText(errno));
 }
 
 // The caller of all commands checks standard output.
@@ -125,31 +124,29 @@ absl::Status PrintFigures(const Snapshot& snapshot, const Options& options, std:
   return file ? absl::OkStatus() : OutputError(options.output_file);
 }
 
-int CountCommand(const Options& options, Config config) {
+ExitStatus CountCommand(const Options& options, Config config) {
   // Without the folder, the command is still counted, but its regions are not.
   const UnlistedFolder folder;
   HeldCommand command(options.command, folder.path() + "/probe.sock");
   if (command.pid() < 0)
-    return Fail(absl::InternalError("cannot start a process: " + pmu::ErrorText(errno)));
+    return absl::InternalError("cannot start a process: " + pmu::ErrorText(errno));
   Collector collector(pmu::RealKernel(), pmu::RealWorkbench(), options.roots,
                       pmu::RaiseDescriptorLimit());
   absl::Status status = AddStatTargets(options, command.pid(), config);
   if (status.ok()) status = collector.Configure(std::make_shared<const Config>(std::move(config)));
   if (status.ok())
     status = CheckSomethingCounts(collector.Describe().targets[kWholeCommand].bundles);
-  if (!status.ok()) return Fail(status);
+  PMU_RETURN_IF_ERROR(status);
   std::ofstream file;
   if (!options.output_file.empty()) file.open(options.output_file);
-  if (!file) return Fail(OutputError(options.output_file));
+  if (!file) return OutputError(options.output_file);
 
   const auto probes = ProbeServer::Listen(folder.alias() + "/probe.sock", options.roots, collector,
                                           ProbeServer::Pace::kFull);
   const std::vector<BundleReport> of_regions = collector.Describe().targets[kItsRegions].bundles;
   pmu::ExecWatch execs(command.pid(), collector.Describe().host->topology.online);
-  const int exit_status =
-      command.Run(std::any_of(of_regions.begin(), of_regions.end(), [](const auto& one) {
-        return one.status == pmu::BundleStatus::kNoMatch;
-      }));
+  const int exit_status = command.Run(std::ranges::any_of(
+      of_regions, [](const auto& one) { return one.status == pmu::BundleStatus::kNoMatch; }));
   if (!command.HasRun()) return exit_status;
   if (probes.ok()) (*probes)->Drain();
   Snapshot snapshot = *collector.Read(TimeRange::kSinceReset);
@@ -159,14 +156,12 @@ int CountCommand(const Options& options, Config config) {
   return status.ok() ? exit_status : std::max(Fail(status), exit_status);
 }
 
-int RunStat(const Options& options) {
+ExitStatus RunStat(const Options& options) {
   if (options.command.empty())
-    return Fail(absl::InvalidArgumentError(
-        "no command to run; write it like: stat --bundle page-faults -- ls -l"));
-  absl::StatusOr<Config> config = LoadConfig(options.config_file);
-  if (!config.ok()) return Fail(config.status());
+    return pmu::Invalid("no command to run; write it like: stat --bundle page-faults -- ls -l");
+  PMU_ASSIGN_OR_RETURN(Config config, LoadConfig(options.config_file));
   SetLogLevel(Level::kError);
-  return CountCommand(options, *std::move(config));
+  return CountCommand(options, std::move(config));
 }
 
 }  // namespace

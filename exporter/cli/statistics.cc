@@ -63,16 +63,16 @@ class BundleTable {
     for (const Json& table : bundle["tables"]) {
       for (const Json& row : table["rows"]) AddRow(table, row);
     }
-    const bool has_metric = std::any_of(columns_.begin(), columns_.end(),
-                                        [](const Column& c) { return c.kind == Kind::kMetric; });
+    const bool has_metric =
+        std::ranges::any_of(columns_, [](const Column& c) { return c.kind == Kind::kMetric; });
     std::erase_if(columns_, [&](const Column& column) {
       return column.kind == Kind::kHidden && has_metric && !all_counters;
     });
     explains_all_ = all_counters || !has_metric;
-    std::stable_sort(columns_.begin(), columns_.end(), [](const Column& a, const Column& b) {
+    std::ranges::stable_sort(columns_, [](const Column& a, const Column& b) {
       return std::pair(a.kind, a.position) < std::pair(b.kind, b.position);
     });
-    std::stable_sort(rows_.begin(), rows_.end(), [](const Line& a, const Line& b) {
+    std::ranges::stable_sort(rows_, [](const Line& a, const Line& b) {
       const int order = ::strverscmp(a.instance.c_str(), b.instance.c_str());
       return order != 0 ? order < 0 : ::strverscmp(a.region.c_str(), b.region.c_str()) < 0;
     });
@@ -167,7 +167,7 @@ class BundleTable {
       put({"calls", "Calls", Kind::kPackets, 0}, CountCell(row["calls"]));
     const Json& metrics = table["metrics"];
     const bool needs_packets =
-        !line.region.empty() || std::any_of(metrics.begin(), metrics.end(), [](const Json& metric) {
+        !line.region.empty() || std::ranges::any_of(metrics, [](const Json& metric) {
           return metric["per_packet"] == true;
         });
     if (needs_packets && !row["packets"].is_null())

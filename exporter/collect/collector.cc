@@ -1,6 +1,6 @@
 #include "exporter/collect/collector.h"
 
-#include "absl/strings/str_cat.h"
+#include "pmu/base/status.h"
 #include "pmu/base/text.h"
 #include "pmu/base/watchdog.h"
 
@@ -16,22 +16,21 @@ OwnGroups GroupsOf(const std::vector<std::shared_ptr<TargetPlanner>>& planners, 
 Reason WhyOverdue(pmu::Nanos round_so_far) {
   constexpr std::chrono::seconds kLongestRound(8);
   if (round_so_far < kLongestRound) return {};
-  return {Cause::kDiscoveryOverdue,
-          absl::StrCat("a round of discovery has been under way for over ", kLongestRound.count(),
-                       " s, so new instances are not being found. To see what it waits for, run: "
-                       "ps -Lo comm,wchan -C pmu_exporter")};
+  return {Cause::kDiscoveryOverdue, "a round of discovery has been under way for over ",
+          kLongestRound.count(),
+          " s, so new instances are not being found. To see what it waits for, run: "
+          "ps -Lo comm,wchan -C pmu_exporter"};
 }
 
 }  // namespace
 
 absl::Status Collector::Configure(std::shared_ptr<const Config> config) {
   // The host is read before the lock is taken, so slow event tables do not hold up discovery.
-  absl::StatusOr<Host> host = ReadHost(*config, roots_);
-  PMU_RETURN_IF_ERROR(host.status());
+  PMU_ASSIGN_OR_RETURN(Host host, ReadHost(*config, roots_));
   const absl::MutexLock lock(&change_mutex_);
-  if (config->start_check) start_check_.Run(*host);
+  if (config->start_check) start_check_.Run(host);
   overrides_.Reload(*config);
-  ApplySpecs({std::move(config), std::make_shared<const Host>(*std::move(host))});
+  ApplySpecs({std::move(config), std::make_shared<const Host>(std::move(host))});
   return absl::OkStatus();
 }
 
@@ -150,9 +149,8 @@ bool Collector::Open(PreparedChange& change) {
 void Collector::Commit(PreparedChange change) {
   tester_.CloseTestGroups();
   const OwnGroups own_groups = GroupsOf(change.planners, *change.setup.host);
-  std::vector<std::shared_ptr<Target>> targets;
-  targets.reserve(change.planners.size());
-  for (const auto& planner : change.planners) targets.push_back(planner->live());
+  std::vector targets =
+      pmu::Mapped(change.planners, [](const auto& planner) { return planner->live(); });
   {
     const absl::MutexLock lock(&scrape_mutex_);
     // If one target's new groups ran beside another's old ones, even for a moment, the kernel could
@@ -219,9 +217,8 @@ absl::Status Collector::CheckSelection(const Selection& selection) const {
   }
   for (const std::string& name : selection) {
     if (known.contains(name)) continue;
-    return absl::NotFoundError(
-        absl::StrCat("no target or bundle in use is named ", pmu::Quoted(name),
-                     pmu::DidYouMeanOneOf(name, {known.begin(), known.end()})));
+    return pmu::NotFound("no target or bundle in use is named ", pmu::Quoted(name),
+                         pmu::DidYouMeanOneOf(name, {known.begin(), known.end()}));
   }
   return absl::OkStatus();
 }
@@ -284,16 +281,15 @@ absl::Status Collector::SetStopped(const std::vector<std::string>& names, bool i
 }
 
 absl::Status Collector::Reset(const std::vector<std::string>& names) {
-  const absl::StatusOr<std::set<std::string>> bundles = BundlesInUse(names);
-  PMU_RETURN_IF_ERROR(bundles.status());
+  PMU_ASSIGN_OR_RETURN(const std::set<std::string> bundles, BundlesInUse(names));
   const absl::MutexLock lock(&scrape_mutex_);
   ReadTargets();
   for (const auto& target : targets_) {
-    target->Reset(*bundles);
+    target->Reset(bundles);
     target->ForgetReadings();
   }
   std::erase_if(stopped_tables_,
-                [&](const auto& table) { return bundles->contains(table.first.second); });
+                [&](const auto& table) { return bundles.contains(table.first.second); });
   return absl::OkStatus();
 }
 

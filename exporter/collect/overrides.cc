@@ -15,29 +15,25 @@ void Overrides::Reload(const Config& config) {
 
 absl::Status Overrides::SetBundles(const Config& config, const std::vector<std::string>& names,
                                    const std::string& target) {
-  std::vector<std::string> target_names;
-  target_names.reserve(targets_.size());
-  for (const TargetConfig& known : targets_) target_names.push_back(known.name);
+  const std::vector target_names = pmu::Mapped(targets_, &TargetConfig::name);
   if (!target.empty() && !pmu::Contains(target_names, target)) {
-    return absl::NotFoundError(absl::StrCat("unknown target ", pmu::Quoted(target),
-                                            pmu::DidYouMeanOneOf(target, target_names)));
+    return pmu::NotFound("unknown target ", pmu::Quoted(target),
+                         pmu::DidYouMeanOneOf(target, target_names));
   }
   if (names.empty())
-    return absl::InvalidArgumentError(
-        "name at least one bundle; to list them, run: pmu_exporter show bundle");
+    return pmu::Invalid("name at least one bundle; to list them, run: pmu_exporter show bundle");
   std::map<std::size_t, std::vector<std::shared_ptr<const Bundle>>> chosen;
   std::set<std::string> seen;
   for (const std::string& name : names) {
     if (!seen.insert(name).second) continue;
-    const auto bundle = config.library.Find(name);
-    PMU_RETURN_IF_ERROR(bundle.status());
+    PMU_ASSIGN_OR_RETURN(const auto bundle, config.library.Find(name));
     absl::Status misfit;
     bool is_placed = false;
     for (std::size_t i = 0; i < targets_.size(); ++i) {
       if (!target.empty() && targets_[i].name != target) continue;
-      const absl::Status status = CheckScope(**bundle, targets_[i].kind->scope);
-      if (status.ok()) PMU_RETURN_IF_ERROR(CheckLabels(**bundle, targets_[i]));
-      if (status.ok()) chosen[i].push_back(*bundle);
+      const absl::Status status = CheckScope(*bundle, targets_[i].kind->scope);
+      if (status.ok()) PMU_RETURN_IF_ERROR(CheckLabels(*bundle, targets_[i]));
+      if (status.ok()) chosen[i].push_back(bundle);
       is_placed |= status.ok();
       misfit.Update(status);
     }
@@ -48,11 +44,10 @@ absl::Status Overrides::SetBundles(const Config& config, const std::vector<std::
 }
 
 absl::Status Overrides::SetStopped(const std::vector<std::string>& names, bool is_stopped) {
-  const absl::StatusOr<std::set<std::string>> chosen = InUse(names);
-  PMU_RETURN_IF_ERROR(chosen.status());
+  PMU_ASSIGN_OR_RETURN(const std::set<std::string> chosen, InUse(names));
   stopped_ = names.empty() ? std::set<std::string>{} : Stopped();
   is_all_stopped_ = is_stopped && (is_all_stopped_ || names.empty());
-  for (const std::string& name : *chosen) {
+  for (const std::string& name : chosen) {
     if (is_stopped) {
       stopped_.insert(name);
     } else {
@@ -70,9 +65,8 @@ absl::StatusOr<std::set<std::string>> Overrides::InUse(
   }
   for (const std::string& name : names) {
     if (all.contains(name)) continue;
-    return absl::NotFoundError(absl::StrCat("unknown bundle ", pmu::Quoted(name),
-                                            " among those in use",
-                                            pmu::DidYouMeanOneOf(name, {all.begin(), all.end()})));
+    return pmu::NotFound("unknown bundle ", pmu::Quoted(name), " among those in use",
+                         pmu::DidYouMeanOneOf(name, {all.begin(), all.end()}));
   }
   return names.empty() ? all : std::set<std::string>(names.begin(), names.end());
 }

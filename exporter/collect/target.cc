@@ -1,6 +1,7 @@
 #include "exporter/collect/target.h"
 
 #include "exporter/series/attribution.h"
+#include "pmu/base/text.h"
 
 namespace exporter {
 
@@ -88,8 +89,8 @@ void Target::FinishCommit(Deadline deadline, bool is_interim) {
 
 std::optional<BundleChoice> Target::Choose(const Selection& selection) const {
   if (selection.empty() || selection.contains(name_)) return BundleChoice();
-  std::vector<bool> is_chosen;
-  for (const auto& bundle : config().bundles) is_chosen.push_back(selection.contains(bundle->name));
+  std::vector is_chosen = pmu::Mapped(
+      config().bundles, [&](const auto& bundle) { return selection.contains(bundle->name); });
   if (!pmu::Contains(is_chosen, true)) return std::nullopt;
   return BundleChoice(std::move(is_chosen));
 }

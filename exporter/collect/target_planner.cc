@@ -10,7 +10,7 @@ namespace {
 // Whether anything was left out for a reason that can go away, such as a lack of privilege.
 bool MayImprove(const GroupLayout& layout) {
   using pmu::BundleStatus;
-  return std::any_of(layout.entries.begin(), layout.entries.end(), [](const auto& entry) {
+  return std::ranges::any_of(layout.entries, [](const auto& entry) {
     const BundleStatus status = entry.plan->problem.status();
     return status != BundleStatus::kWrongCpu && status != BundleStatus::kStopped &&
            (status != BundleStatus::kOk || entry.plan->user_only || !entry.plan->notes.empty());
@@ -81,10 +81,9 @@ void TargetPlanner::WatchCrowdedSites(const PlanningContext& context) {
   watches_.emplace();
   const GroupLayout& layout = *target_.layout;
   for (const auto& [domain, site] : layout.crowded_sites) {
-    const bool has_starved_bundle =
-        std::any_of(layout.entries.begin(), layout.entries.end(), [](const auto& entry) {
-          return entry.plan->problem.status() == pmu::BundleStatus::kNotScheduled;
-        });
+    const bool has_starved_bundle = std::ranges::any_of(layout.entries, [](const auto& entry) {
+      return entry.plan->problem.status() == pmu::BundleStatus::kNotScheduled;
+    });
     // Counting the free counters interrupts the CPU. An optional counter is not worth that on a CPU
     // that must be quiet.
     if (!has_starved_bundle && site.cpu >= 0 && !context.host.spare_cpus.contains(site.cpu))

@@ -40,9 +40,9 @@ void LogStatus(const std::string& target, const BundleReport& report,
 
 bool NeedsPmuCounters(const TargetConfig& target, const Host& host) {
   const std::vector<PmuDomain> domains = PmuDomainsFor(*host.machine, *target.kind);
-  return std::any_of(target.bundles.begin(), target.bundles.end(), [&](const auto& bundle) {
+  return std::ranges::any_of(target.bundles, [&](const auto& bundle) {
     const auto plans = MakePlans(bundle, domains, {host, target});
-    return std::any_of(plans.begin(), plans.end(), [](const std::shared_ptr<BundlePlan>& plan) {
+    return std::ranges::any_of(plans, [](const std::shared_ptr<BundlePlan>& plan) {
       return plan != nullptr && plan->problem.ok() && plan->NeedsPmuCounters();
     });
   });

@@ -9,6 +9,7 @@
 #include "exporter/config/checks.h"
 #include "exporter/config/names.h"
 #include "exporter/config/yaml_reader.h"
+#include "pmu/base/status.h"
 #include "pmu/base/text.h"
 
 namespace exporter {
@@ -106,17 +107,16 @@ class BundleParser {
     }
     if (spec->IsRawCoreCode() && has_sound_condition_ && bundle_.condition.IsEmpty() &&
         variant.IsEmpty()) {
-      reader_.Fail(*node, absl::StrCat("the raw code ", Quoted(spec->text),
-                                       " means a different event on each CPU model; say which "
-                                       "model it is for, like requires: {cpus: [skylake-sp]}"));
+      reader_.Fail(*node, "the raw code ", Quoted(spec->text),
+                   " means a different event on each CPU model; say which "
+                   "model it is for, like requires: {cpus: [skylake-sp]}");
     }
     return WrittenEvent{*std::move(spec), reader_.Position(*node)};
   }
 
   void ReadCounter(const Node& key, const Node& value) {
     if (bundle_.counters.size() == kMaxCounters) {
-      return reader_.Fail(key,
-                          absl::StrCat("more than ", kMaxCounters, " counters; split the bundle"));
+      return reader_.Fail(key, "more than ", kMaxCounters, " counters; split the bundle");
     }
     Counter counter{.name = ReadName(Part(), key, NameKind::kCounter)};
     if (value.kind == Node::Kind::kMap) {
@@ -143,18 +143,15 @@ class BundleParser {
       const auto gives_event = [&](const Variant& variant) {
         return variant.events.contains(name);
       };
-      if (!bundle_.counters[i].event &&
-          std::none_of(bundle_.variants.begin(), bundle_.variants.end(), gives_event)) {
-        reader_.Fail(key, absl::StrCat("counter ", Quoted(name), " has no event; write it like ",
-                                       name, ": page-faults"));
+      if (!bundle_.counters[i].event && std::ranges::none_of(bundle_.variants, gives_event)) {
+        reader_.Fail(key, "counter ", Quoted(name), " has no event; write it like ", name,
+                     ": page-faults");
       }
       if (absl::EndsWith(name, "_raw") &&
           pmu::Contains(counter_names_, name.substr(0, name.size() - 4))) {
         reader_.Fail(
-            key,
-            absl::StrCat(
-                Quoted(name),
-                " collides with the name of the unscaled count that raw_counts adds; rename it"));
+            key, Quoted(name),
+            " collides with the name of the unscaled count that raw_counts adds; rename it");
       }
     }
   }
@@ -168,15 +165,14 @@ class BundleParser {
 
   void RefuseCounterName(const Node& key) {
     if (!pmu::Contains(counter_names_, key.text)) return;
-    reader_.Fail(
-        key, absl::StrCat(Quoted(key.text), " collides with the counter of that name; rename one"));
+    reader_.Fail(key, Quoted(key.text), " collides with the counter of that name; rename one");
   }
 
   static bool Reaches(const Terms& terms, const std::string& from, const std::string& goal,
                       std::set<std::string>& seen) {
     const auto term = terms.find(from);
     if (term == terms.end() || !seen.insert(from).second) return false;
-    return std::any_of(term->second.names.begin(), term->second.names.end(), [&](const auto& name) {
+    return std::ranges::any_of(term->second.names, [&](const auto& name) {
       return name.text == goal || Reaches(terms, name.text, goal, seen);
     });
   }
@@ -190,8 +186,7 @@ class BundleParser {
     for (const auto& [key, value] : reader_.Entries(node)) {
       std::set<std::string> seen;
       if (reader_.status().ok() && Reaches(terms, key->text, key->text, seen)) {
-        reader_.Fail(
-            *key, absl::StrCat("term ", Quoted(key->text), " depends on itself; break the loop"));
+        reader_.Fail(*key, "term ", Quoted(key->text), " depends on itself; break the loop");
       }
     }
     return terms;
@@ -211,16 +206,14 @@ class BundleParser {
   void ReadVariant(const Node& node) {
     constexpr std::size_t kMaxVariants = 64;
     if (bundle_.variants.size() == kMaxVariants) {
-      return reader_.Fail(node,
-                          absl::StrCat("more than ", kMaxVariants, " variants; split the bundle"));
+      return reader_.Fail(node, "more than ", kMaxVariants, " variants; split the bundle");
     }
     Part().ExpectKeys(node, {"requires", "events", "terms"});
     Variant variant{.condition = ReadRequires(reader_, node.Find("requires"), catalog_)};
     for (const auto& [key, value] : reader_.Entries(node.Find("events"))) {
       if (reader_.status().ok() && !pmu::Contains(counter_names_, key->text)) {
-        reader_.Fail(*key, absl::StrCat("unknown counter ", Quoted(key->text),
-                                        pmu::DidYouMean(key->text, counter_names_,
-                                                        "; add it under counters")));
+        reader_.Fail(*key, "unknown counter ", Quoted(key->text),
+                     pmu::DidYouMean(key->text, counter_names_, "; add it under counters"));
       }
       variant.events[key->text] = ReadVariantEvent(*value, variant.condition);
     }
@@ -321,7 +314,7 @@ absl::StatusOr<Bundle> ParseBundle(const std::string& path, const std::string& t
                                    const pmu::Catalog& catalog) {
   ParsedBundle parsed = ParseBundle(path, text, catalog, 1);
   if (parsed.bundle && parsed.faults.empty()) return *std::move(parsed.bundle);
-  return absl::InvalidArgumentError(parsed.faults.at(0));
+  return pmu::Invalid(parsed.faults.at(0));
 }
 
 std::string BundleNameOf(const std::string& path) {

@@ -57,11 +57,9 @@ void BundleLibrary::AddDirectory(const std::string& directory, std::size_t most_
 }
 
 absl::StatusOr<std::shared_ptr<const Bundle>> BundleLibrary::AddFile(const std::string& path) {
-  const absl::StatusOr<std::string> text = ReadYamlFile(path);
-  PMU_RETURN_IF_ERROR(text.status());
-  absl::StatusOr<Bundle> bundle = ParseBundle(path, *text, *catalog_);
-  PMU_RETURN_IF_ERROR(bundle.status());
-  const auto added = std::make_shared<const Bundle>(*std::move(bundle));
+  PMU_ASSIGN_OR_RETURN(const std::string text, ReadYamlFile(path));
+  PMU_ASSIGN_OR_RETURN(Bundle bundle, ParseBundle(path, text, *catalog_));
+  const auto added = std::make_shared<const Bundle>(std::move(bundle));
   return user_bundles_[added->name] = added;
 }
 
@@ -71,16 +69,15 @@ absl::StatusOr<std::shared_ptr<const Bundle>> BundleLibrary::Find(const std::str
   const std::string path = absl::StrCat(kBuiltinDirectory, name, ".yaml");
   const absl::string_view text = BuiltinText(path);
   if (text.empty()) {
-    return absl::NotFoundError(absl::StrCat(
+    return pmu::NotFound(
         "unknown bundle ", pmu::Quoted(name),
         absl::StrContains(name, ',')
             ? "; write a list in brackets, like [scheduler, page-faults]"
             : pmu::DidYouMean(IsYamlName(name) ? name.substr(0, name.rfind('.')) : name, Names(),
-                              "; put its file in a folder that is listed in bundle_dirs")));
+                              "; put its file in a folder that is listed in bundle_dirs"));
   }
-  absl::StatusOr<Bundle> bundle = ParseBundle(path, std::string(text), *catalog_);
-  PMU_RETURN_IF_ERROR(bundle.status());
-  return std::make_shared<const Bundle>(*std::move(bundle));
+  PMU_ASSIGN_OR_RETURN(Bundle bundle, ParseBundle(path, std::string(text), *catalog_));
+  return std::make_shared<const Bundle>(std::move(bundle));
 }
 
 std::vector<std::string> BundleLibrary::Names() const {

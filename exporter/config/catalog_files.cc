@@ -141,7 +141,7 @@ std::optional<std::string> ReadCpuId(const std::string& text) {
   const std::optional<pmu::CpuId> id = pmu::ParseCpuId(text.substr(0, slash));
   if (!id || (!core_type.empty() && !pmu::Contains(pmu::CoreTypes(), core_type.substr(1))))
     return std::nullopt;
-  const bool has_stepping = std::count(text.begin(), text.end(), '-') == 3;
+  const bool has_stepping = std::ranges::count(text, '-') == 3;
   return (has_stepping ? id->ToString() : id->WithoutStepping()) + core_type;
 }
 

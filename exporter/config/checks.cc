@@ -53,9 +53,8 @@ class CheckParser {
       label_values.push_back(metric.label_value);
     }
     if (label_values.empty()) {
-      reader_.Fail(*name,
-                   absl::StrCat("unknown metric ", pmu::Quoted(name->text),
-                                pmu::DidYouMean(name->text, names, "; add it under metrics")));
+      reader_.Fail(*name, "unknown metric ", pmu::Quoted(name->text),
+                   pmu::DidYouMean(name->text, names, "; add it under metrics"));
     } else {
       reader_.Fail(*name,
                    label_values[0].empty()
@@ -71,8 +70,8 @@ class CheckParser {
       reader_.Fail(*extra, "label_value applies only to a check that has metric; remove it");
     const Node& node = reader_.Required(check, "formula", "instructions / workload.steps");
     Formula formula = ReadFormula(node, /*may_use_control=*/false);
-    if (std::all_of(formula.names.begin(), formula.names.end(),
-                    [](const Formula::Name& name) { return IsBuiltinInput(name.text); }))
+    if (std::ranges::all_of(formula.names,
+                            [](const Formula::Name& name) { return IsBuiltinInput(name.text); }))
       reader_.Fail(node, "this check uses no counter; name a counter in its formula");
     return formula;
   }
@@ -81,10 +80,9 @@ class CheckParser {
     Formula formula = formulas_.Read(node);
     for (const Formula::Name& name : formula.names) {
       if (name.text == "control.value" && !may_use_control)
-        reader_.Fail(
-            node,
-            "control.value can be used only in the bounds of a check that has the key control",
-            name.offset);
+        reader_.FailAt(
+            node, name.offset,
+            "control.value can be used only in the bounds of a check that has the key control");
     }
     return formula;
   }

@@ -17,7 +17,7 @@ std::vector<std::string> ReadDirectories(YamlReader& reader, const Node* node) {
   std::vector<std::string> directories;
   for (const Node* item : reader.Items(node)) {
     if (directories.size() == kMaxDirectories) {
-      reader.Fail(*item, absl::StrCat("more than ", kMaxDirectories, " folders; merge some"));
+      reader.Fail(*item, "more than ", kMaxDirectories, " folders; merge some");
       break;
     }
     if (!reader.NextPart()) break;
@@ -27,9 +27,8 @@ std::vector<std::string> ReadDirectories(YamlReader& reader, const Node* node) {
       continue;
     }
     if (const absl::Status error = pmu::ListUserFiles(directories.back()).status(); !error.ok()) {
-      reader.Fail(
-          *item, absl::StrCat("cannot read the folder ", pmu::Quoted(directories.back()), ": ",
-                              error.message(), "; a relative path starts from this file's folder"));
+      reader.Fail(*item, "cannot read the folder ", pmu::Quoted(directories.back()), ": ",
+                  error.message(), "; a relative path starts from this file's folder");
       directories.pop_back();
     }
   }
@@ -60,7 +59,7 @@ void ReadTargets(YamlReader& reader, Config& config) {
   for (const auto& [key, value] : reader.Entries(&targets)) {
     if (!reader.NextPart()) return;
     if (config.targets.size() == kMaxTargets)
-      return reader.Fail(*key, absl::StrCat("more than ", kMaxTargets, " targets; merge some"));
+      return reader.Fail(*key, "more than ", kMaxTargets, " targets; merge some");
     config.targets.push_back(ReadTarget(reader, *key, *value, config.library));
     config.excluded_cpus.push_back(config.targets.back().exclude_cpus);
     WarnIfRegionsAreTaken(reader, *key, config.targets);
@@ -69,9 +68,8 @@ void ReadTargets(YamlReader& reader, Config& config) {
 
 absl::StatusOr<FaultyConfig> ParseWithFaults(const std::string& path, const std::string& text,
                                              std::size_t most_faults) {
-  const absl::StatusOr<const pmu::Catalog*> catalog = BuiltinCatalog();
-  PMU_RETURN_IF_ERROR(catalog.status());
-  Config config{.catalog = *catalog, .library = BundleLibrary(**catalog)};
+  PMU_ASSIGN_OR_RETURN(const pmu::Catalog* catalog, BuiltinCatalog());
+  Config config{.catalog = catalog, .library = BundleLibrary(*catalog)};
   YamlReader reader(path, text, most_faults);
   const Node& root = reader.root();
   if (root.Find("counters") != nullptr) {
@@ -105,7 +103,7 @@ absl::StatusOr<FaultyConfig> ParseWithFaults(const std::string& path, const std:
 
 absl::StatusOr<Config> UnlessFaulty(absl::StatusOr<FaultyConfig> loaded) {
   PMU_RETURN_IF_ERROR(loaded.status());
-  if (!loaded->faults.empty()) return absl::InvalidArgumentError(loaded->faults[0]);
+  if (!loaded->faults.empty()) return pmu::Invalid(loaded->faults[0]);
   return std::move(loaded->config);
 }
 
@@ -120,9 +118,8 @@ absl::StatusOr<FaultyConfig> LoadConfigWithFaults(const std::string& path,
   constexpr const char* kBuiltin = "config/exporter.yaml";
   if (path.empty())
     return ParseWithFaults(kBuiltin, std::string(BuiltinText(kBuiltin)), most_faults);
-  const absl::StatusOr<std::string> text = ReadYamlFile(path);
-  PMU_RETURN_IF_ERROR(text.status());
-  return ParseWithFaults(path, *text, most_faults);
+  PMU_ASSIGN_OR_RETURN(const std::string text, ReadYamlFile(path));
+  return ParseWithFaults(path, text, most_faults);
 }
 
 absl::StatusOr<Config> LoadConfig(const std::string& path) {

@@ -37,32 +37,31 @@ void WarnOfPastedCharacters(YamlReader& reader, const Node* node, bool only_at_e
   std::string character;
   RE2::PartialMatch(node->text, kAnywhere, &character);
   static const RE2 kUnseen(R"([\p{Cf}\p{Zs}])");
-  reader.WarnOfDeadSelector(*node, absl::StrCat(Quoted(node->text), " matches nothing, as it has ",
-                                                RE2::FullMatch(character, kUnseen)
-                                                    ? "a no-break space or an invisible character"
-                                                    : "the typographic quote or dash " + character,
-                                                " in it; type it again with plain characters"));
+  reader.WarnOfDeadSelector(*node, Quoted(node->text), " matches nothing, as it has ",
+                            RE2::FullMatch(character, kUnseen)
+                                ? "a no-break space or an invisible character"
+                                : "the typographic quote or dash " + character,
+                            " in it; type it again with plain characters");
 }
 
 void WarnOfDeadGlobs(YamlReader& reader, const Node& node, const TargetConfig& target) {
   if (target.globs.empty() && !target.excluded_globs.empty()) {
     reader.WarnOfDeadSelector(node,
-                              absl::StrCat("globs that start with ! only exclude, so this matches "
-                                           "nothing; add a glob that selects something, like ",
-                                           target.kind->CountsOnUnits() ? "all" : "\"*\""));
+                              "globs that start with ! only exclude, so this matches "
+                              "nothing; add a glob that selects something, like ",
+                              target.kind->CountsOnUnits() ? "all" : "\"*\"");
   }
   static const RE2 kAlternatives(R"(\{.*,.*\})");
   for (const std::string& glob : target.globs) {
     if (RE2::PartialMatch(glob, kAlternatives)) {
-      reader.WarnOfDeadSelector(
-          node, absl::StrCat(Quoted(glob),
-                             " matches nothing, as braces are not expanded; list each name"));
+      reader.WarnOfDeadSelector(node, Quoted(glob),
+                                " matches nothing, as braces are not expanded; list each name");
     } else if (std::ranges::any_of(target.excluded_globs, [&](const auto& excluded) {
                  return LeavesOut(excluded, glob);
                })) {
-      reader.WarnOfDeadSelector(node, absl::StrCat(Quoted(glob),
-                                                   " matches nothing, as a glob that starts with ! "
-                                                   "excludes everything that it selects"));
+      reader.WarnOfDeadSelector(node, Quoted(glob),
+                                " matches nothing, as a glob that starts with ! "
+                                "excludes everything that it selects");
     }
   }
 }
@@ -94,9 +93,8 @@ void WarnIfRegionsAreTaken(YamlReader& reader, const Node& key,
   for (const TargetConfig& earlier : targets.first(targets.size() - 1)) {
     if (!earlier.kind->UsesProbe() || earlier.threads != last.threads) continue;
     return reader.WarnOfDeadSelector(
-        key, absl::StrCat("a thread's regions go to one target only, and the earlier target ",
-                          Quoted(earlier.name),
-                          " selects the same threads; move these bundles to that target"));
+        key, "a thread's regions go to one target only, and the earlier target ",
+        Quoted(earlier.name), " selects the same threads; move these bundles to that target");
   }
 }
 

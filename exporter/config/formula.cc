@@ -160,7 +160,7 @@ std::optional<FormulaFault> ParseFormula(const std::string& text, Formula& formu
                                         " bytes; move parts of it to terms")};
   }
   formula = {.text = text};
-  std::replace_if(formula.text.begin(), formula.text.end(), absl::ascii_isspace, ' ');
+  std::ranges::replace_if(formula.text, absl::ascii_isspace, ' ');
   return FormulaParser(formula).Run();
 }
 

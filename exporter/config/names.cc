@@ -108,10 +108,10 @@ bool IsBuiltinInput(const std::string& name) {
 std::string ReadName(YamlReader& reader, const Node& node, NameKind kind) {
   std::string name = reader.Text(&node);
   if (const std::string fault = NameFault(name, kind); !fault.empty())
-    reader.Fail(node, absl::StrCat(pmu::Quoted(name), " ", fault));
+    reader.Fail(node, pmu::Quoted(name), " ", fault);
   if (const std::string word = UnitLikeWordIn(name); IsExported(kind) && !word.empty()) {
-    reader.Warn(node, absl::StrCat("promtool will mistake the \"", word, "\" in ",
-                                   pmu::Quoted(name), " for a unit other than seconds or bytes"));
+    reader.Warn(node, "promtool will mistake the \"", word, "\" in ", pmu::Quoted(name),
+                " for a unit other than seconds or bytes");
   }
   return name;
 }

@@ -13,8 +13,7 @@ std::vector<pmu::Pattern> ReadPatterns(YamlReader& reader, const Node* node,
   std::vector<pmu::Pattern> patterns;
   for (const Node* item : reader.Items(node)) {
     if (patterns.size() == kMostPatterns) {
-      reader.Fail(*item, absl::StrCat("more than ", kMostPatterns, " ", what,
-                                      "; use a pattern like eth.*"));
+      reader.Fail(*item, "more than ", kMostPatterns, " ", what, "; use a pattern like eth.*");
     }
     if (!reader.status().ok()) break;
     patterns.push_back(reader.Regex(item));
@@ -46,9 +45,8 @@ void ReadQueues(YamlReader& reader, const Node* node, PacketConfig& config) {
       if (!RE2::FullMatch(item->text, kQueue, &queue.port, &queue.queue)) {
         reader.Fail(*item, "expected a port and a queue; write them in quotes, like \"0:1\"");
       } else if (!seen.emplace(queue.port, queue.queue).second) {
-        reader.Fail(*item,
-                    absl::StrCat("queue ", item->text,
-                                 " is listed twice; list it only under the worker that polls it"));
+        reader.Fail(*item, "queue ", item->text,
+                    " is listed twice; list it only under the worker that polls it");
       }
       config.queues[worker->text].push_back(queue);
     }

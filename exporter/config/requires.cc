@@ -28,9 +28,7 @@ Requires ReadRequires(YamlReader& reader, const Node* node, const pmu::Catalog& 
   Requires condition;
   if (node == nullptr) return condition;
   reader.ExpectKeys(*node, {"vendor", "cpus", "core_type", "steppings", "smt"});
-  std::vector<std::string> vendors;
-  vendors.reserve(catalog.vendors.size());
-  for (const pmu::Vendor& vendor : catalog.vendors) vendors.push_back(vendor.name);
+  const std::vector vendors = pmu::Mapped(catalog.vendors, &pmu::Vendor::name);
   for (const Node* item : reader.Items(node->Find("vendor"))) {
     condition.vendors.push_back(vendors[reader.Choice(*item, "vendor", vendors)]);
   }

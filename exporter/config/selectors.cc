@@ -24,11 +24,10 @@ CpuSelector ReadCpus(YamlReader& reader, const Node* node) {
       selector.isolated = true;
     } else if (const auto cpus = pmu::ParseCpuRanges(text); cpus.ok()) {
       selector.listed.merge(pmu::FixedCpusOf(*cpus));
-      std::copy_if(cpus->begin(), cpus->end(), std::back_inserter(selector.up_to_last),
-                   std::mem_fn(&pmu::CpuRange::DependsOnMachine));
+      std::ranges::copy_if(*cpus, std::back_inserter(selector.up_to_last),
+                           std::mem_fn(&pmu::CpuRange::DependsOnMachine));
     } else {
-      reader.Fail(
-          *item, absl::StrCat(cpus.status().message(), pmu::DidYouMean(text, {"all", "isolated"})));
+      reader.Fail(*item, cpus.status().message(), pmu::DidYouMean(text, {"all", "isolated"}));
     }
     if (!reader.status().ok()) break;
   }
@@ -43,11 +42,10 @@ pmu::Pattern ReadTaskName(YamlReader& reader, const Node* node) {
   static const RE2 kList(R"([\w-]+(?:, ?[\w-]+)+)");
   const std::string text = reader.Text(node);
   if (std::string kept; RE2::FullMatch(text, kPath, &kept)) {
-    reader.Warn(*node,
-                absl::StrCat("a program's name does not include its folder; write ", Quoted(kept)));
+    reader.Warn(*node, "a program's name does not include its folder; write ", Quoted(kept));
   } else if (RE2::FullMatch(text, kLongLiteral, &kept)) {
-    reader.Warn(*node, absl::StrCat("the kernel cuts process and thread names at 15 bytes; write ",
-                                    Quoted(kept)));
+    reader.Warn(*node, "the kernel cuts process and thread names at 15 bytes; write ",
+                Quoted(kept));
   } else if (RE2::FullMatch(text, kList)) {
     reader.Warn(*node, "this is read as one name; to match several names, write them like \"a|b\"");
   }
@@ -89,9 +87,8 @@ void ReadGlobs(YamlReader& reader, const Node& node, TargetConfig& target) {
     }
     if (target.globs.size() + target.excluded_globs.size() == kMaxGlobs ||
         glob.size() > kLongestGlob) {
-      reader.Fail(
-          *item, absl::StrCat("the limit is ", kMaxGlobs, " globs of ", kLongestGlob,
-                              " bytes; use * to cover the same names with fewer or shorter globs"));
+      reader.Fail(*item, "the limit is ", kMaxGlobs, " globs of ", kLongestGlob,
+                  " bytes; use * to cover the same names with fewer or shorter globs");
     }
     if (!reader.status().ok()) return;
     WarnOfPastedCharacters(reader, item);

@@ -3,6 +3,7 @@
 #include "absl/strings/str_cat.h"
 #include "exporter/config/selectors.h"
 #include "exporter/config/target_labels.h"
+#include "pmu/base/status.h"
 #include "pmu/base/text.h"
 
 namespace exporter {
@@ -24,9 +25,8 @@ const TargetKind* ReadTargetKind(YamlReader& reader, const Node& key, const Node
     const Node* selector = node.Find(one->key);
     if (selector == nullptr) continue;
     if (kind != nullptr) {
-      reader.Fail(*selector,
-                  absl::StrCat("a target can have only one of ", pmu::JoinWords(SelectorKeys()),
-                               "; make a second target"));
+      reader.Fail(*selector, "a target can have only one of ", pmu::JoinWords(SelectorKeys()),
+                  "; make a second target");
     }
     kind = one;
   }
@@ -46,7 +46,7 @@ void ReadBundles(YamlReader& reader, const Node& node, const BundleLibrary& libr
     if (!reader.NextPart()) return;
     const std::string name = reader.Text(item);
     if (pmu::Contains(names, name)) {
-      reader.Fail(*item, absl::StrCat("bundle ", Quoted(name), " is listed twice; remove one"));
+      reader.Fail(*item, "bundle ", Quoted(name), " is listed twice; remove one");
     }
     if (!reader.status().ok() || library.IsSpoilt(name)) continue;
     names.push_back(name);
@@ -92,12 +92,9 @@ std::string ThreadSelector::Describe() const {
 
 absl::Status CheckScope(const Bundle& bundle, Scope scope) {
   if (Suits(bundle.scopes, scope)) return absl::OkStatus();
-  std::vector<std::string> names;
-  names.reserve(bundle.scopes.size());
-  for (const Scope allowed : bundle.scopes) names.push_back(ScopeName(allowed));
-  return absl::InvalidArgumentError(
-      absl::StrCat("bundle ", Quoted(bundle.name), " is not for the scope ", ScopeName(scope),
-                   "; put it on a target of the scope ", pmu::JoinWords(names, "or")));
+  const std::vector names = pmu::Mapped(bundle.scopes, ScopeName);
+  return pmu::Invalid("bundle ", Quoted(bundle.name), " is not for the scope ", ScopeName(scope),
+                      "; put it on a target of the scope ", pmu::JoinWords(names, "or"));
 }
 
 TargetConfig ReadTarget(YamlReader& reader, const Node& key, const Node& node,

@@ -3,6 +3,7 @@
 #include "absl/strings/str_cat.h"
 #include "exporter/config/names.h"
 #include "exporter/config/selectors.h"
+#include "pmu/base/status.h"
 #include "pmu/base/text.h"
 
 namespace exporter {
@@ -66,13 +67,13 @@ void ReadTargetLabels(YamlReader& reader, const Node& node, TargetConfig& target
   for (const auto& [key, value] : reader.Entries(node.Find("labels"))) {
     if (!reader.NextPart()) return;
     if (target.labels.size() == kMostLabels)
-      return reader.Fail(*key, absl::StrCat("more than ", kMostLabels, " labels; drop some"));
+      return reader.Fail(*key, "more than ", kMostLabels, " labels; drop some");
     if (const std::string fault = LabelFault(key->text, target); !fault.empty())
-      reader.Fail(*key, absl::StrCat("the label ", pmu::Quoted(key->text), " ", fault));
+      reader.Fail(*key, "the label ", pmu::Quoted(key->text), " ", fault);
     const std::string text = reader.Text(value.get());
     if (text.empty() || text.size() > kLongestLabelValue) {
-      reader.Fail(*key, absl::StrCat("a label's value must be 1 to ", kLongestLabelValue,
-                                     " bytes; write it like team: net"));
+      reader.Fail(*key, "a label's value must be 1 to ", kLongestLabelValue,
+                  " bytes; write it like team: net");
     }
     target.labels.emplace_back(key->text, text);
   }
@@ -81,9 +82,9 @@ void ReadTargetLabels(YamlReader& reader, const Node& node, TargetConfig& target
 absl::Status CheckLabels(const Bundle& bundle, const TargetConfig& target) {
   for (const Metric& metric : bundle.metrics) {
     if (!IsAddedBy(target, metric.label)) continue;
-    return absl::InvalidArgumentError(absl::StrCat(
-        "the label ", pmu::Quoted(metric.label), " of the bundle ", pmu::Quoted(bundle.name),
-        " collides with a label of the target ", pmu::Quoted(target.name), "; rename one"));
+    return pmu::Invalid("the label ", pmu::Quoted(metric.label), " of the bundle ",
+                        pmu::Quoted(bundle.name), " collides with a label of the target ",
+                        pmu::Quoted(target.name), "; rename one");
   }
   return absl::OkStatus();
 }

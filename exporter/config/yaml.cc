@@ -14,6 +14,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
+#include "pmu/base/status.h"
 #include "pmu/base/text.h"
 
 namespace exporter {
@@ -228,9 +229,8 @@ std::optional<std::string> HiddenCause(const std::string& text, const YAML::Mark
 }
 
 absl::Status Fault(const std::string& path, const YAML::Mark& mark, const std::string& message) {
-  return absl::InvalidArgumentError(absl::StrCat(pmu::Printable(path), ":",
-                                                 std::max(mark.line, 0) + 1, ":",
-                                                 std::max(mark.column, 0) + 1, ": ", message));
+  return pmu::Invalid(pmu::Printable(path), ":", std::max(mark.line, 0) + 1, ":",
+                      std::max(mark.column, 0) + 1, ": ", message);
 }
 
 }  // namespace

@@ -12,6 +12,7 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
 #include "absl/time/time.h"
+#include "pmu/base/status.h"
 #include "pmu/base/text.h"
 #include "pmu/base/user_paths.h"
 #include "pmu/base/watchdog.h"
@@ -54,24 +55,16 @@ std::string YamlReader::Position(const Node& node, std::size_t offset) const {
   return absl::StrCat(pmu::Printable(path_), ":", node.line, ":", column);
 }
 
-void YamlReader::Fail(const Node& node, absl::string_view message, std::size_t offset) {
+void YamlReader::FailAt(const Node& node, std::size_t offset, absl::string_view message) {
   if (!status_.ok()) return;
-  status_ = absl::InvalidArgumentError(absl::StrCat(Position(node, offset), ": ", message));
+  status_ = pmu::Invalid(Position(node, offset), ": ", message);
   // Parts that aliases share would repeat their faults.
   if (!pmu::Contains(faults_, status_.message())) faults_.emplace_back(status_.message());
 }
 
 void YamlReader::FailForLack(const Node& map, const Node& node, absl::string_view message) {
   if (!with_unknown_key_.contains(&map)) return Fail(node, message);
-  status_.Update(absl::InvalidArgumentError(faults_.back()));
-}
-
-void YamlReader::WarnOfDeadSelector(const Node& node, absl::string_view message) {
-  dead_selectors_.push_back(absl::StrCat(Position(node), ": ", message));
-}
-
-void YamlReader::Warn(const Node& node, absl::string_view message) {
-  warnings_.push_back(absl::StrCat(Position(node), ": ", message));
+  status_.Update(pmu::Invalid(faults_.back()));
 }
 
 void YamlReader::ExpectKeys(const Node& node, const std::vector<std::string>& keys) {
@@ -83,8 +76,8 @@ void YamlReader::ExpectKeys(const Node& node, const std::vector<std::string>& ke
     if (fix.empty() && value->kind == Node::Kind::kNull) {
       fix = "; inside { }, put text that holds a comma in quotes, and a space after each colon";
     }
-    Fail(*key, absl::StrCat("unknown key ", Quoted(key->text),
-                            fix.empty() ? pmu::DidYouMeanOneOf(key->text, keys) : fix));
+    Fail(*key, "unknown key ", Quoted(key->text),
+         fix.empty() ? pmu::DidYouMeanOneOf(key->text, keys) : fix);
   }
 }
 
@@ -104,8 +97,8 @@ const Node& YamlReader::Required(const Node& map, absl::string_view key,
 std::span<const Node::Entry> YamlReader::Entries(const Node* node) {
   if (IsAbsent(node)) return {};
   if (node->kind != Node::Kind::kMap) {
-    Fail(*node, absl::StrCat("expected a map, found ", Describe(*node),
-                             "; write \"key: value\" lines, with a space after the colon"));
+    Fail(*node, "expected a map, found ", Describe(*node),
+         "; write \"key: value\" lines, with a space after the colon");
   }
   return node->entries;
 }
@@ -113,17 +106,14 @@ std::span<const Node::Entry> YamlReader::Entries(const Node* node) {
 std::vector<const Node*> YamlReader::Items(const Node* node) {
   if (IsAbsent(node)) return {};
   if (node->kind != Node::Kind::kList) return {node};
-  std::vector<const Node*> items;
-  items.reserve(node->items.size());
-  for (const Node::Pointer& item : node->items) items.push_back(item.get());
-  return items;
+  return pmu::Mapped(node->items, &Node::Pointer::get);
 }
 
 std::string YamlReader::Text(const Node* node, absl::string_view otherwise) {
   if (IsAbsent(node)) return std::string(otherwise);
   if (node->kind != Node::Kind::kScalar) {
-    Fail(*node, absl::StrCat("expected a single value, found ", Describe(*node),
-                             "; if it is text, put it in quotes"));
+    Fail(*node, "expected a single value, found ", Describe(*node),
+         "; if it is text, put it in quotes");
   }
   return std::string(absl::StripTrailingAsciiWhitespace(node->text));
 }
@@ -135,9 +125,9 @@ std::size_t YamlReader::Choice(const Node& node, absl::string_view what,
     if (absl::EqualsIgnoreCase(text, choices[i])) return i;
   }
   if (status_.ok()) {
-    Fail(node, absl::StrCat("unknown ", what, " ", Quoted(text),
-                            absl::StrContains(text, ',') ? "; write a list in brackets, like [a, b]"
-                                                         : pmu::DidYouMeanOneOf(text, choices)));
+    Fail(node, "unknown ", what, " ", Quoted(text),
+         absl::StrContains(text, ',') ? "; write a list in brackets, like [a, b]"
+                                      : pmu::DidYouMeanOneOf(text, choices));
   }
   return 0;
 }
@@ -147,7 +137,7 @@ bool YamlReader::Boolean(const Node* node, bool otherwise) {
   const std::string text = absl::AsciiStrToLower(Text(node));
   bool value = text == "on";
   if (text != "on" && text != "off" && !absl::SimpleAtob(text, &value)) {
-    Fail(*node, absl::StrCat("expected true or false, found ", Describe(*node)));
+    Fail(*node, "expected true or false, found ", Describe(*node));
   }
   return value;
 }
@@ -156,7 +146,7 @@ double YamlReader::PositiveNumber(const Node* node, double otherwise) {
   if (IsAbsent(node)) return otherwise;
   double number = 0;
   if (absl::SimpleAtod(Text(node), &number) && std::isfinite(number) && number > 0) return number;
-  Fail(*node, absl::StrCat("expected a number above 0, like 64 or 1e-9, found ", Describe(*node)));
+  Fail(*node, "expected a number above 0, like 64 or 1e-9, found ", Describe(*node));
   return otherwise;
 }
 
@@ -168,8 +158,7 @@ std::int64_t YamlReader::Integer(const Node* node, std::int64_t least, std::int6
       number >= static_cast<double>(least) && number <= static_cast<double>(most)) {
     return static_cast<std::int64_t>(number);
   }
-  Fail(*node, absl::StrCat("expected a whole number from ", least, " to ", most, ", found ",
-                           Describe(*node)));
+  Fail(*node, "expected a whole number from ", least, " to ", most, ", found ", Describe(*node));
   return otherwise;
 }
 
@@ -184,8 +173,8 @@ pmu::Nanos YamlReader::Duration(const Node* node, pmu::Nanos least, pmu::Nanos o
              ? absl::StrCat(Quoted(text), " has no unit; did you mean ", text, "s?")
              : absl::StrCat("expected a duration like 500ms, 10s or 1m, found ", Describe(*node)));
   } else if (duration < absl::FromChrono(least) || duration > absl::Hours(24)) {
-    Fail(*node, absl::StrCat(Quoted(text), " is out of range; use ",
-                             absl::FormatDuration(absl::FromChrono(least)), " to 24h"));
+    Fail(*node, Quoted(text), " is out of range; use ",
+         absl::FormatDuration(absl::FromChrono(least)), " to 24h");
   }
   return absl::ToChronoNanoseconds(duration);
 }
@@ -199,9 +188,9 @@ pmu::Pattern YamlReader::Regex(const Node* node) {
   options.set_max_mem(1 << 20);
   auto expression = std::make_shared<const RE2>(text, options);
   if (!expression->ok()) {
-    Fail(*node, absl::StrCat("bad regular expression ", Quoted(text), ": ",
-                             pmu::Printable(expression->error().substr(0, 120)),
-                             "; write .* for any text, and \\ before a literal ( [ * or +"));
+    Fail(*node, "bad regular expression ", Quoted(text), ": ",
+         pmu::Printable(expression->error().substr(0, 120)),
+         "; write .* for any text, and \\ before a literal ( [ * or +");
   }
   return pmu::Pattern(std::move(expression));
 }
@@ -216,8 +205,8 @@ std::string YamlReader::SocketPath(const Node* node, absl::string_view otherwise
   constexpr std::size_t kLongest = sizeof(sockaddr_un::sun_path) - 1;
   std::string path = Path(node, otherwise);
   if (node != nullptr && (path.empty() || path.size() > kLongest)) {
-    Fail(*node, absl::StrCat("a socket's path must have 1 to ", kLongest, " bytes, and ",
-                             Quoted(path), " has ", path.size(), "; choose another"));
+    Fail(*node, "a socket's path must have 1 to ", kLongest, " bytes, and ", Quoted(path), " has ",
+         path.size(), "; choose another");
   }
   return path;
 }
@@ -233,9 +222,9 @@ absl::StatusOr<std::string> ReadYamlFile(const std::string& path) {
   absl::StatusOr<std::string> text =
       pmu::ReadUserFile(path, kMaxFileBytes, pmu::kLoadTimeout, pmu::Pipes::kRead);
   if (text.ok()) return text;
-  return absl::InvalidArgumentError(absl::StrCat(
+  return pmu::Invalid(
       pmu::Printable(path), ":1:1: cannot read the file: ", text.status().message(),
-      absl::IsOutOfRange(text.status()) ? "; split it" : "; check its path and permissions"));
+      absl::IsOutOfRange(text.status()) ? "; split it" : "; check its path and permissions");
 }
 
 }  // namespace exporter

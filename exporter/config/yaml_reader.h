@@ -11,6 +11,7 @@
 #include "absl/status/status.h"
 #include "exporter/config/yaml.h"
 #include "pmu/base/pattern.h"
+#include "pmu/base/status.h"
 #include "pmu/perf/kernel.h"
 
 namespace exporter {
@@ -35,10 +36,17 @@ class YamlReader {
 
   // "path:line:column", of a node or of a byte of its text.
   std::string Position(const Node& node, std::size_t offset = std::string::npos) const;
-  void Fail(const Node& node, absl::string_view message, std::size_t offset = std::string::npos);
-  void Warn(const Node& node, absl::string_view message);
+  void Fail(const Node& node, const auto&... text) {
+    FailAt(node, std::string::npos, absl::StrCat(text...));
+  }
+  void FailAt(const Node& node, std::size_t offset, absl::string_view message);
+  void Warn(const Node& node, const auto&... text) {
+    warnings_.push_back(absl::StrCat(Position(node), ": ", text...));
+  }
   // For a selector that can match nothing. Such a file has always loaded, so only `check` fails.
-  void WarnOfDeadSelector(const Node& node, absl::string_view message);
+  void WarnOfDeadSelector(const Node& node, const auto&... text) {
+    dead_selectors_.push_back(absl::StrCat(Position(node), ": ", text...));
+  }
   // As Fail, for something that `map` lacks. An unknown key there is taken to be its misspelling.
   void FailForLack(const Node& map, const Node& node, absl::string_view message);
 

@@ -33,9 +33,9 @@ absl::StatusOr<pmu::Group> GroupOpener::OpenInCgroup(const GroupSpec& group, int
   if (!directory)
     directory = pmu::UniqueFd(::open(instance.cgroup_directory.c_str(), O_RDONLY | O_CLOEXEC));
   if (!directory && errno == EACCES) {
-    return Reason(Cause::kUnreadableCgroup,
-                  absl::StrCat("this user cannot read ", pmu::Quoted(instance.cgroup_directory),
-                               "; give the exporter's user read access to that cgroup"));
+    return Reason(Cause::kUnreadableCgroup, "this user cannot read ",
+                  pmu::Quoted(instance.cgroup_directory),
+                  "; give the exporter's user read access to that cgroup");
   }
   struct stat status {};
   if (::fstat(directory.get(), &status) != 0 || status.st_ino != instance.id.first) {

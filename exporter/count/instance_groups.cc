@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "pmu/base/text.h"
+
 namespace exporter {
 
 using pmu::BundleStatus;
@@ -16,7 +18,7 @@ InstanceGroups::InstanceGroups(Instance instance, const Round& round, Starved st
       if (domain == spec.domain) failures_.emplace_back(&spec, refusal);
     }
     const auto is_here = [&](const auto& placement) { return placement.domain == spec.domain; };
-    if (std::none_of(instance_.placements.begin(), instance_.placements.end(), is_here)) continue;
+    if (std::ranges::none_of(instance_.placements, is_here)) continue;
     if (starved_.contains(spec.signature)) {
       failures_.emplace_back(&spec, round.target.spec->starvation.lasting);
     } else {
@@ -26,8 +28,8 @@ InstanceGroups::InstanceGroups(Instance instance, const Round& round, Starved st
   const std::vector<bool> is_whole = WholeEntries(*layout_, wanted);
   pmu::UniqueFd cgroup;
   for (const GroupSpec* spec : wanted) {
-    if (std::any_of(spec->members.begin(), spec->members.end(),
-                    [&](const GroupMember& member) { return is_whole[member.entry]; }))
+    if (std::ranges::any_of(spec->members,
+                            [&](const GroupMember& member) { return is_whole[member.entry]; }))
       OpenAtEachSite(*spec, reusable, opener, cgroup, round.now);
   }
 }
@@ -64,7 +66,7 @@ std::shared_ptr<InstanceGroups::LiveGroup> InstanceGroups::FindReusable(
       continue;
     // It may already have been taken for another GroupSpec with the same events.
     const auto has_it = [&](const OpenGroup& own) { return own.group == open.group; };
-    if (std::none_of(open_groups_.begin(), open_groups_.end(), has_it)) return open.group;
+    if (std::ranges::none_of(open_groups_, has_it)) return open.group;
   }
   return nullptr;
 }
@@ -75,15 +77,15 @@ bool InstanceGroups::HasEndedByExec(const Instance& found) {
 }
 
 bool InstanceGroups::IsTooOld(pmu::Nanos now) const {
-  return std::any_of(open_groups_.begin(), open_groups_.end(), [&](const OpenGroup& open) {
+  return std::ranges::any_of(open_groups_, [&](const OpenGroup& open) {
     const pmu::Nanos limit = open.spec->events[0].reopen_after;
     return limit > pmu::Nanos() && now - open.group->opened_at >= limit;
   });
 }
 
 bool InstanceGroups::HasStarvedGroup() const {
-  return std::any_of(open_groups_.begin(), open_groups_.end(),
-                     [](const OpenGroup& open) { return open.group->is_starved.load(); });
+  return std::ranges::any_of(open_groups_,
+                             [](const OpenGroup& open) { return open.group->is_starved.load(); });
 }
 
 InstanceGroups::Starved InstanceGroups::StillStarved(const Round& round, int& tests_left) const {
@@ -154,8 +156,7 @@ void InstanceGroups::AddProblems(std::span<BundleHealth> bundles) const {
   for (const GroupLayout::Entry& entry : layout_->entries) {
     const auto is_here = [&](const auto& placement) { return placement.domain == entry.domain; };
     const Reason& problem = entry.plan->problem.ok() ? instance_.refusal : entry.plan->problem;
-    if (!problem.ok() &&
-        std::any_of(instance_.placements.begin(), instance_.placements.end(), is_here))
+    if (!problem.ok() && std::ranges::any_of(instance_.placements, is_here))
       bundles[entry.bundle].MarkMissing(problem);
   }
   const auto add = [&](const GroupSpec& spec, const Reason& problem) {
@@ -177,10 +178,7 @@ Reason LostGroupProblem() {
 }
 
 std::vector<const GroupSpec*> InstanceGroups::OpenSpecs() const {
-  std::vector<const GroupSpec*> specs;
-  specs.reserve(open_groups_.size());
-  for (const OpenGroup& open : open_groups_) specs.push_back(open.spec);
-  return specs;
+  return pmu::Mapped(open_groups_, &OpenGroup::spec);
 }
 
 }  // namespace exporter

@@ -135,10 +135,9 @@ void InstanceSet::Admit(const SpecAndLayout& target, std::size_t descriptors) {
   admission.SetLimit(
       Admission::kDescriptors, descriptors,
       {Cause::kDescriptors,
-       absl::StrCat(
-           "each event on each instance takes a file descriptor. The target needs ",
-           wanted_descriptors_, ", and gets ", descriptors, " under the limit of ", limit.rlim_cur,
-           ". Raise the limit (LimitNOFILE, ulimit -n), or select fewer instances or bundles")});
+       "each event on each instance takes a file descriptor. The target needs ",
+       wanted_descriptors_, ", and gets ", descriptors, " under the limit of ", limit.rlim_cur,
+       ". Raise the limit (LimitNOFILE, ulimit -n), or select fewer instances or bundles"});
   std::vector<Instance> candidates = std::exchange(found_.instances, {});
   std::stable_partition(candidates.begin(), candidates.end(),
                         [this](const Instance& instance) { return open_.contains(instance.id); });

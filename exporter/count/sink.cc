@@ -43,7 +43,7 @@ void Sink::AddEvents(const std::string& source, const absl::StatusOr<Report>& re
   const Reason note = AttributeEvents(source, report, *target.layout, at.now, store_);
   if (!packet_source_ || packet_source_->cause() == Cause::kSourceDown || note.ok()) return;
   packet_source_ = Reason(note.cause(), packet_source_->message(),
-                          absl::StrCat(packet_source_->ok() ? "" : ". Also, ", note.message()));
+                          packet_source_->ok() ? "" : ". Also, ", note.message());
 }
 
 void Sink::SetInfos(InfoMaker info, bool only_missing) {

@@ -90,9 +90,8 @@ class Daemon {
         .descriptors = [this] { return collector_.descriptors().RoomForConnections(); }};
     if (web_->Current()->tls != nullptr) service.tls = [this] { return web_->Current()->tls; };
     for (const std::string& text : options_.listen_addresses) {
-      const absl::StatusOr<ListenAddress> address = ListenAddress::Parse(text);
-      PMU_RETURN_IF_ERROR(address.status());
-      service.addresses.push_back(*address);
+      PMU_ASSIGN_OR_RETURN(const ListenAddress address, ListenAddress::Parse(text));
+      service.addresses.push_back(address);
     }
     return StartHttpServer(std::move(service));
   }
@@ -173,9 +172,8 @@ class Daemon {
   void MaintainSockets() {
     absl::ReleasableMutexLock lock(&sockets_mutex_);
     const std::shared_ptr<const Config> config = collector_.config();
-    const bool is_wanted =
-        std::any_of(config->targets.begin(), config->targets.end(),
-                    [](const TargetConfig& target) { return target.kind->UsesProbe(); });
+    const bool is_wanted = std::ranges::any_of(
+        config->targets, [](const TargetConfig& target) { return target.kind->UsesProbe(); });
     if (probe_server_ != nullptr &&
         (!is_wanted || probe_server_->listener().path() != config->probe_socket)) {
       probe_server_.reset();

@@ -25,10 +25,9 @@ FoundInstances FindCpus(const TargetConfig& target, const Host& host) {
   };
   found.left_out.Add(
       Reason(absent.empty() ? Cause::kNothingSelected : Cause::kCpuOffline,
-             absl::StrCat(
-                 absent.empty() ? "no CPU is selected" : "CPU " + listed(absent) + " is not online",
-                 " (online: ", listed(topology.online), "; isolated: ", listed(topology.isolated),
-                 "). Check cpus and exclude_cpus")),
+             absent.empty() ? "no CPU is selected" : "CPU " + listed(absent) + " is not online",
+             " (online: ", listed(topology.online), "; isolated: ", listed(topology.isolated),
+             "). Check cpus and exclude_cpus"),
       absent.size());
   return found;
 }

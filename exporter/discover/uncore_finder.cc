@@ -73,8 +73,8 @@ class UncoreFinder {
     std::erase_if(sites, [&](const pmu::Site& site) { return SocketOf(site.cpu) != socket; });
     Reason refusal;
     if (sites.empty())
-      refusal = Reason(Cause::kEventNotOffered,
-                       absl::StrCat("the kernel offers no ", units, " on socket ", socket));
+      refusal =
+          Reason(Cause::kEventNotOffered, "the kernel offers no ", units, " on socket ", socket);
     for (const pmu::Site& site : sites) {
       if (!allowed_.contains(site.cpu)) refusal = ExcludedUnitProblem(host_, units, site.cpu);
     }

@@ -39,7 +39,7 @@ void AddNetworkDevices(const std::string& folder, NetworkDevices& found) {
 int DieOf(const Host& host, const pmu::CpuList& cpumask, int cpu) {
   const auto place = [&](int one) { return std::pair(host.topology.cpus.at(one).socket, one); };
   const auto earlier = [&](int other) { return place(other) < place(cpu); };
-  return static_cast<int>(std::count_if(cpumask.begin(), cpumask.end(), earlier));
+  return static_cast<int>(std::ranges::count_if(cpumask, earlier));
 }
 
 // A socket without an online CPU is missing from the cpumask, but keeps its dies' numbers.

@@ -7,8 +7,8 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
-#include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
+#include "pmu/base/status.h"
 #include "pmu/base/text.h"
 
 namespace exporter {
@@ -32,8 +32,8 @@ absl::StatusOr<AllowList> AllowList::Parse(const std::vector<std::string>& netwo
     if (!ParseAddress(parts[0], network.address) ||
         (parts.size() == 2 && !absl::SimpleAtoi(parts[1], &network.bits)) || network.bits < 0 ||
         network.bits > width) {
-      return absl::InvalidArgumentError(absl::StrCat(
-          "--web.allow: ", pmu::Quoted(text), " is not a network; write it like 10.0.0.0/8"));
+      return pmu::Invalid("--web.allow: ", pmu::Quoted(text),
+                          " is not a network; write it like 10.0.0.0/8");
     }
     network.bits += 128 - width;
     list.networks_.push_back(network);
@@ -45,7 +45,7 @@ bool AllowList::Allows(const std::string& address) const {
   if (networks_.empty()) return true;
   std::array<unsigned char, 16> bytes{};
   return ParseAddress(address, bytes) &&
-         std::any_of(networks_.begin(), networks_.end(), [&](const Network& network) {
+         std::ranges::any_of(networks_, [&](const Network& network) {
            for (int bit = 0; bit < network.bits; ++bit) {
              if (((bytes[bit / 8] ^ network.address[bit / 8]) & (0x80 >> bit % 8)) != 0)
                return false;

@@ -1,6 +1,7 @@
 #include "exporter/http/listen_address.h"
 
 #include "absl/strings/str_cat.h"
+#include "pmu/base/status.h"
 #include "pmu/base/text.h"
 #include "re2/re2.h"
 
@@ -12,9 +13,8 @@ absl::StatusOr<ListenAddress> ListenAddress::Parse(const std::string& text) {
   if (!RE2::FullMatch(text, R"((?:([\w.-]*)|\[([\w.]*:[\w:.]*(?:%[\w.-]+)?)\]):(\d{1,5}))",
                       &address.host, &ipv6, &address.port) ||
       address.port > 65535) {
-    return absl::InvalidArgumentError(
-        absl::StrCat("cannot listen on ", pmu::Quoted(text),
-                     "; write it like :10180, 127.0.0.1:10180 or [::1]:10180"));
+    return pmu::Invalid("cannot listen on ", pmu::Quoted(text),
+                        "; write it like :10180, 127.0.0.1:10180 or [::1]:10180");
   }
   address.host += ipv6;
   return address;
@@ -25,8 +25,8 @@ std::string ListenAddress::Text() const {
 }
 
 absl::Status ListenAddress::CannotListen(absl::string_view reason) const {
-  return absl::UnavailableError(absl::StrCat("cannot listen on ", Text(), ": ", reason,
-                                             "; choose another address with --web.listen-address"));
+  return pmu::Unavailable("cannot listen on ", Text(), ": ", reason,
+                          "; choose another address with --web.listen-address");
 }
 
 }  // namespace exporter

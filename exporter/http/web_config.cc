@@ -24,9 +24,8 @@ void ExpectToolkitKeys(YamlReader& reader, const Node& map, const std::vector<st
     const char* other_tool = key->text == "rate_limit"   ? "; it is not implemented, so remove it"
                              : key->text == "tls_config" ? "; did you mean \"tls_server_config\"?"
                                                          : "";
-    reader.Fail(*key, absl::StrCat("unknown key ", pmu::Quoted(key->text),
-                                   *other_tool != '\0' ? other_tool
-                                                       : pmu::DidYouMeanOneOf(key->text, keys)));
+    reader.Fail(*key, "unknown key ", pmu::Quoted(key->text),
+                *other_tool != '\0' ? other_tool : pmu::DidYouMeanOneOf(key->text, keys));
   }
 }
 
@@ -58,9 +57,9 @@ void ReadClientAuth(YamlReader& reader, const Node& node, TlsConfig& tls) {
   // Anyone can sign a certificate of their own that has an allowed name.
   const bool has_idle_sans = sans != nullptr && !tls.VerifiesClients();
   if (has_idle_sans || (has_ca && tls.client_auth == ClientAuth::kNone)) {
-    reader.Fail(node, absl::StrCat(has_idle_sans ? "client_allowed_sans" : "client_ca_file",
-                                   " has no effect unless client certificates are verified; use "
-                                   "client_auth_type: RequireAndVerifyClientCert"));
+    reader.Fail(node, has_idle_sans ? "client_allowed_sans" : "client_ca_file",
+                " has no effect unless client certificates are verified; use "
+                "client_auth_type: RequireAndVerifyClientCert");
   }
   // The toolkit would trust the system's authorities, and so anyone with a public certificate.
   if (type != nullptr && tls.VerifiesClients() && !has_ca)
@@ -131,9 +130,8 @@ std::map<std::string, std::string> ReadUsers(YamlReader& reader, const Node* use
   for (const auto& [user, value] : reader.Entries(users)) {
     const std::string& hash = hashes[user->text] = reader.Text(value.get());
     if (RE2::FullMatch(hash, R"(\$2[aby]\$(0[4-9]|[12]\d|3[01])\$[./A-Za-z0-9]{53})")) continue;
-    reader.Fail(*value,
-                absl::StrCat("the password of ", pmu::Quoted(user->text),
-                             " is not a bcrypt hash; make one with: htpasswd -nBC 10 USER"));
+    reader.Fail(*value, "the password of ", pmu::Quoted(user->text),
+                " is not a bcrypt hash; make one with: htpasswd -nBC 10 USER");
   }
   return hashes;
 }

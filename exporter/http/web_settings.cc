@@ -3,6 +3,7 @@
 #include "absl/strings/str_cat.h"
 #include "exporter/base/log.h"
 #include "pmu/base/files.h"
+#include "pmu/base/status.h"
 #include "pmu/base/text.h"
 #include "pmu/base/user_paths.h"
 
@@ -67,35 +68,32 @@ absl::Status WebSettingsWatch::Reload() {
     const auto& file = texts_[path] = pmu::ReadUserFile(path, kMaxWebFileBytes);
     text = file.value_or("");
     if (file.ok()) return absl::OkStatus();
-    return absl::InvalidArgumentError(absl::StrCat(origin, ": cannot read ", pmu::Printable(path),
-                                                   ": ", file.status().message(),
-                                                   "; check its path, permissions and size"));
+    return pmu::Invalid(origin, ": cannot read ", pmu::Printable(path), ": ",
+                        file.status().message(), "; check its path, permissions and size");
   };
   std::string text;
   PMU_RETURN_IF_ERROR(read("--web.config.file", path_, text));
-  absl::StatusOr<WebConfig> config = ParseWebConfig(path_, text);
-  PMU_RETURN_IF_ERROR(config.status());
+  PMU_ASSIGN_OR_RETURN(WebConfig config, ParseWebConfig(path_, text));
   // A file is empty for a moment while it is saved. That must not let anyone in.
-  if (settings_ != nullptr && (text.empty() || config->tls.has_value() != bool{settings_->tls})) {
+  if (settings_ != nullptr && (text.empty() || config.tls.has_value() != bool{settings_->tls})) {
     return absl::FailedPreconditionError(
         absl::StrCat(pmu::Printable(path_),
                      text.empty() ? " is empty"
                                   : " turns TLS on or off, which takes a restart of the exporter"));
   }
-  WebSettings next{.headers = config->headers};
-  if (std::optional<TlsConfig>& tls = config->tls) {
+  WebSettings next{.headers = config.headers};
+  if (std::optional<TlsConfig>& tls = config.tls) {
     for (Pem* pem : {&tls->certificate, &tls->key, &tls->client_ca}) {
       if (!pem->path.empty()) PMU_RETURN_IF_ERROR(read(pem->origin, pem->path, pem->text));
     }
-    const auto context = MakeTlsContext(*tls);
-    PMU_RETURN_IF_ERROR(context.status());
-    next.tls = *context;
+    PMU_ASSIGN_OR_RETURN(const auto context, MakeTlsContext(*tls));
+    next.tls = context;
   }
-  if (!config->password_hashes.empty()) {
+  if (!config.password_hashes.empty()) {
     // The old object knows the passwords that it has checked.
     if (settings_ != nullptr) next.passwords = settings_->passwords;
     if (next.passwords == nullptr) next.passwords = std::make_shared<Passwords>();
-    next.passwords->SetHashes(config->password_hashes);
+    next.passwords->SetHashes(config.password_hashes);
   }
   settings_ = std::make_shared<const WebSettings>(std::move(next));
   return absl::OkStatus();

@@ -118,7 +118,7 @@ class BundleWriter {
   void WriteMap(const char* key, const Items& items, const WriteItem& write) {
     if (items.empty()) return;
     out_ << YAML::Key << key << YAML::Value << YAML::BeginMap;
-    std::for_each(items.begin(), items.end(), write);
+    std::ranges::for_each(items, write);
     out_ << YAML::EndMap;
   }
 

@@ -17,10 +17,9 @@ using Masks =
 bool CanAssign(Masks masks, int counters) {
   const std::uint32_t all = counters >= 32 ? ~0U : (1U << counters) - 1;
   for (std::uint32_t& mask : masks) mask = mask == 0 ? all : mask & all;
-  std::sort(masks.begin(), masks.end(),
-            [](auto a, auto b) { return std::popcount(a) < std::popcount(b); });
+  std::ranges::sort(masks, [](auto a, auto b) { return std::popcount(a) < std::popcount(b); });
   std::uint32_t taken = 0;
-  return std::all_of(masks.begin(), masks.end(), [&](std::uint32_t mask) {
+  return std::ranges::all_of(masks, [&](std::uint32_t mask) {
     taken |= std::bit_floor(mask &= ~taken);
     return mask != 0;
   });
@@ -45,9 +44,8 @@ bool HasRegistersFor(const std::vector<pmu::Event>& events) {
     if (event.code[1] != 0)
       values[code == 0xbb || code == 0x2a || code == 0x2b ? kOffcore : code].insert(event.code[1]);
   }
-  return std::all_of(values.begin(), values.end(), [](const auto& of) {
-    return of.second.size() <= (of.first == kOffcore ? 2 : 1);
-  });
+  return std::ranges::all_of(
+      values, [](const auto& of) { return of.second.size() <= (of.first == kOffcore ? 2 : 1); });
 }
 
 void AddCoreNeed(const std::vector<const ImportedEvent*>& imported, const ImportCpu& cpu,

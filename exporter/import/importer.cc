@@ -74,10 +74,10 @@ class ImportRun {
       };
       if (std::ranges::any_of(hosts_, has_it)) continue;
       const ImportCpu& cpu = CpuOf(hosts_[0]);
-      return absl::NotFoundError(absl::StrCat(
-          "the tables have no metric or group ", pmu::Quoted(name), " for ", cpu.Name(),
-          pmu::DidYouMean(name, MetricNames(cpu.table),
-                          "; search them with: pmu_exporter show metric")));
+      return pmu::NotFound("the tables have no metric or group ", pmu::Quoted(name), " for ",
+                           cpu.Name(),
+                           pmu::DidYouMean(name, MetricNames(cpu.table),
+                                           "; search them with: pmu_exporter show metric"));
     }
     return absl::OkStatus();
   }

@@ -1,6 +1,6 @@
 #include "exporter/packets/packet_source.h"
 
-#include "absl/strings/str_cat.h"
+#include "pmu/base/status.h"
 
 namespace exporter {
 
@@ -37,9 +37,9 @@ absl::StatusOr<std::vector<bool>> SelectInterfaces(const std::vector<pmu::Patter
       if (!names[i].empty() && pattern.Matches(names[i])) selected[i] = is_used = true;
     }
     if (is_used) continue;
-    return absl::NotFoundError(
-        absl::StrCat("no interface matches ", pmu::Quoted(pattern.text()),
-                     pmu::DidYouMean(pattern.text(), names, "; check the setting \"interfaces\"")));
+    return pmu::NotFound(
+        "no interface matches ", pmu::Quoted(pattern.text()),
+        pmu::DidYouMean(pattern.text(), names, "; check the setting \"interfaces\""));
   }
   return selected;
 }

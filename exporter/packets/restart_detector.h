@@ -16,7 +16,7 @@ class RestartDetector {
   // Returns the report's generation. With `start_at_zero`, a new count is not a restart.
   std::uint64_t Update(Parts parts, bool start_at_zero = false) {
     const bool follows = (start_at_zero || parts.size() == last_.size()) &&
-                         std::all_of(last_.begin(), last_.end(), [&](const auto& old) {
+                         std::ranges::all_of(last_, [&](const auto& old) {
                            const auto now = parts.find(old.first);
                            return now != parts.end() && now->second >= old.second;
                          });

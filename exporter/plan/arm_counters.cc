@@ -36,7 +36,7 @@ void AddArmTerms(std::vector<pmu::Event>& group, const TargetKind& kind, const H
           .opens();
   if (has_long_counters) {
     group = with("long", group, IsOfCore);
-  } else if (!kind.UsesProbe() && std::any_of(group.begin(), group.end(), IsArmCycles) &&
+  } else if (!kind.UsesProbe() && std::ranges::any_of(group, IsArmCycles) &&
              !host.counter_limits.contains(group[0].source)) {
     // Long cycles take two counters when another group has the cycle counter, and a region's would
     // then not run at all. A thread's must still fit beside the default bundle of a CPU. A

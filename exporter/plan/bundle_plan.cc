@@ -55,20 +55,16 @@ class Planner {
     plan_.terms = variant_ != nullptr ? variant_->terms : bundle.terms;
     if (!bundle.condition.HoldsFor(core_.name)) {
       const char* smt = core_.name.has_smt ? " with SMT on" : " with SMT off";
-      plan_.problem =
-          Reason(Cause::kCpuModel,
-                 absl::StrCat("the bundle needs ", bundle.condition.Describe(), ", and this is ",
-                              core_.Describe(), bundle.condition.smt ? smt : "",
-                              "; leave the bundle out on this CPU"));
+      plan_.problem = Reason(Cause::kCpuModel, "the bundle needs ", bundle.condition.Describe(),
+                             ", and this is ", core_.Describe(), bundle.condition.smt ? smt : "",
+                             "; leave the bundle out on this CPU");
       return std::move(plan_);
     }
     for (std::size_t i = 0; i < bundle.counters.size(); ++i) AddCounter(i);
     if (plan_.counters.empty()) plan_.problem.KeepGravest(first_left_out_);
     if (plan_.counters.empty() && plan_.problem.ok()) {
-      plan_.problem =
-          Reason(Cause::kNoCounter, absl::StrCat("none of the bundle's counters is for the scope ",
-                                                 ScopeName(kind_.scope),
-                                                 "; put the bundle on another kind of target"));
+      plan_.problem = Reason(Cause::kNoCounter, "none of the bundle's counters is for the scope ",
+                             ScopeName(kind_.scope), "; put the bundle on another kind of target");
     }
     if (kind_.CountsOnUnits() && plan_.problem.ok() && !plan_.NeedsPmuCounters()) {
       plan_.problem = first_left_out_;
@@ -110,7 +106,7 @@ class Planner {
   // Adds the event's position in its file to a problem that editing the file would mend.
   static Reason WithPosition(const WrittenEvent& written, const Reason& problem) {
     if (problem.status() != BundleStatus::kUnknownEvent) return problem;
-    return {problem.cause(), absl::StrCat(written.position, ": ", problem.message())};
+    return {problem.cause(), written.position, ": ", problem.message()};
   }
 
   Reason NoEventHere(const Counter& counter) const {
@@ -125,11 +121,9 @@ class Planner {
       }
     }
     elsewhere = request_.host.machine->catalog->Summarize(elsewhere);
-    return Reason(
-        Cause::kCpuModel,
-        absl::StrCat(counter.name, " has no event on ", core_.Describe(),
-                     elsewhere.empty() ? "" : ". The bundle is for ", pmu::JoinWords(elsewhere),
-                     "; add a variant for this CPU, or leave the bundle out"));
+    return Reason(Cause::kCpuModel, counter.name, " has no event on ", core_.Describe(),
+                  elsewhere.empty() ? "" : ". The bundle is for ", pmu::JoinWords(elsewhere),
+                  "; add a variant for this CPU, or leave the bundle out");
   }
 
   // Sets the modes that the event counts in. Fails if its count would then always be zero.
@@ -149,34 +143,28 @@ class Planner {
 
   Reason CheckSource(const pmu::Event& event) const {
     if (event.IsReported() && !ReporterOf(event).are_counted_on(request_.target))
-      return {Cause::kWrongScope, absl::StrCat(event.name, " ", ReporterOf(event).advice)};
+      return {Cause::kWrongScope, event.name, " ", ReporterOf(event).advice};
     if (!event.IsReported() && kind_.site == TargetKind::Site::kNone) {
-      return Reason(
-          Cause::kWrongScope,
-          absl::StrCat("VPP does not count ", event.name,
-                       " for its nodes; use worker-load on this target, or load the probe's plugin "
-                       "into VPP and put this bundle on a target with regions"));
+      return Reason(Cause::kWrongScope, "VPP does not count ", event.name,
+                    " for its nodes; use worker-load on this target, or load the probe's plugin "
+                    "into VPP and put this bundle on a target with regions");
     }
     const bool is_uncore = kind_.CountsOnUnits();
     if (event.kind == pmu::Source::Kind::kCore && is_uncore) {
-      return Reason(
-          Cause::kWrongScope,
-          absl::StrCat(event.name,
-                       " counts for one logical CPU; put its bundle on a target with cpus: all"));
+      return Reason(Cause::kWrongScope, event.name,
+                    " counts for one logical CPU; put its bundle on a target with cpus: all");
     }
     if (event.kind == pmu::Source::Kind::kCore && !core_.has_pmu) return pmu::NoPmuProblem();
     if (event.needs_slots && kind_.lead == TargetKind::Lead::kBpf) {
-      return Reason(Cause::kTopdownUnderBpf,
-                    absl::StrCat("on this CPU, BPF would stop the PMU to read ", event.name,
-                                 "; put its bundle on a target with threads or cgroups"));
+      return Reason(Cause::kTopdownUnderBpf, "on this CPU, BPF would stop the PMU to read ",
+                    event.name, "; put its bundle on a target with threads or cgroups");
     }
     if (request_.host.unreliable.contains(event.source))
       return request_.host.unreliable.at(event.source);
     if (event.kind != pmu::Source::Kind::kUncore || is_uncore) return {};
-    return Reason(Cause::kWrongScope,
-                  absl::StrCat(event.name,
-                               " counts for a whole core or package; put its bundle "
-                               "on a target with uncore: all"));
+    return Reason(Cause::kWrongScope, event.name,
+                  " counts for a whole core or package; put its bundle "
+                  "on a target with uncore: all");
   }
 
   void Refuse(const Counter& counter, const Reason& reason) {
@@ -219,10 +207,7 @@ bool IsComputable(const Formula& formula, const Terms& terms,
 }  // namespace
 
 std::vector<pmu::Event> EventsOf(const std::vector<PlannedCounter>& counters) {
-  std::vector<pmu::Event> events;
-  events.reserve(counters.size());
-  for (const PlannedCounter& counter : counters) events.push_back(counter.event);
-  return events;
+  return pmu::Mapped(counters, &PlannedCounter::event);
 }
 
 void AddInputs(const Formula& formula, const Terms& terms, std::set<std::string>& inputs) {
@@ -255,8 +240,8 @@ std::vector<PmuDomain> PmuDomainsFor(const pmu::Machine& machine, const TargetKi
 }
 
 bool BundlePlan::NeedsPmuCounters() const {
-  return std::any_of(counters.begin(), counters.end(),
-                     [](const PlannedCounter& counter) { return counter.event.NeedsPmuCounter(); });
+  return std::ranges::any_of(
+      counters, [](const PlannedCounter& counter) { return counter.event.NeedsPmuCounter(); });
 }
 
 void BundlePlan::LeaveOut(const Counter& counter, const Reason& reason) {
@@ -278,17 +263,15 @@ Reason BundlePlan::WhyLeftOut(const Metric& metric) const {
   for (const PlannedCounter& counter : counters) inputs.erase(Definition(counter).name);
   for (const Counter& counter : bundle->counters) {
     if (!inputs.contains(counter.name)) continue;
-    return {Cause::kNoCounter, absl::StrCat("The bundle does not count ", counter.name,
-                                            " on this CPU, or on this kind of target.")};
+    return {Cause::kNoCounter, "The bundle does not count ", counter.name,
+            " on this CPU, or on this kind of target."};
   }
   return {Cause::kCpuModel, "The bundle has no formula for this CPU."};
 }
 
 std::vector<pmu::Event> BundlePlan::EventsOfPart(std::size_t part) const {
-  std::vector<pmu::Event> events;
-  events.reserve(parts[part].size());
-  for (const PlannedCount& count : parts[part]) events.push_back(counters[count.counter].event);
-  return events;
+  return pmu::Mapped(parts[part],
+                     [&](const PlannedCount& count) { return counters[count.counter].event; });
 }
 
 void BundlePlan::SetParts(const std::vector<std::set<std::size_t>>& sets) {
@@ -367,7 +350,7 @@ BundlePlan SumOfPlans(std::span<const BundlePlan* const> plans, BundlePlan::Exte
   sum.notes.clear();
   for (const BundlePlan* plan : plans) {
     std::erase_if(sum.counters, [&](const PlannedCounter& ours) {
-      return std::none_of(plan->counters.begin(), plan->counters.end(), [&](const auto& theirs) {
+      return std::ranges::none_of(plan->counters, [&](const auto& theirs) {
         return theirs.index == ours.index && theirs.scale == ours.scale;
       });
     });

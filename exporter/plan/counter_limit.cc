@@ -58,10 +58,9 @@ std::string CounterLimit::Cure() {
 }
 
 Reason CounterLimit::Problem() const {
-  return Reason(
-      Cause::kDeadCounter,
-      absl::StrCat(Finding(), ", which is too few for this bundle beside those before it. ", Cure(),
-                   ". Or count fewer bundles"));
+  return Reason(Cause::kDeadCounter, Finding(),
+                ", which is too few for this bundle beside those before it. ", Cure(),
+                ". Or count fewer bundles");
 }
 
 }  // namespace exporter

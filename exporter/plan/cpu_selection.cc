@@ -7,9 +7,9 @@ namespace exporter {
 bool Selects(const CpuSelector& selector, int cpu, const pmu::Topology& topology) {
   return selector.all || selector.listed.contains(cpu) ||
          (selector.isolated && topology.isolated.contains(cpu)) ||
-         std::any_of(
-             selector.up_to_last.begin(), selector.up_to_last.end(),
-             [&](const auto& range) { return range.Contains(cpu, topology.last_possible); });
+         std::ranges::any_of(selector.up_to_last, [&](const auto& range) {
+           return range.Contains(cpu, topology.last_possible);
+         });
 }
 
 pmu::CpuList SelectCpus(const TargetConfig& target, const pmu::Topology& topology) {
@@ -25,8 +25,8 @@ bool SelectsUnit(const TargetConfig& target, const pmu::Source& unit) {
     return glob == "all" || unit.AnswersTo(glob) ||
            ::fnmatch(glob.c_str(), unit.name.c_str(), 0) == 0;
   };
-  return std::any_of(target.globs.begin(), target.globs.end(), selects) &&
-         std::none_of(target.excluded_globs.begin(), target.excluded_globs.end(), selects);
+  return std::ranges::any_of(target.globs, selects) &&
+         std::ranges::none_of(target.excluded_globs, selects);
 }
 
 pmu::CpuList UnitCpus(const TargetConfig& target, const Host& host, const std::string& unit) {

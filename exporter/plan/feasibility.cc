@@ -20,9 +20,8 @@ Reason CheckCapacity(BundlePlan plan, const pmu::Core& core, const pmu::Catalog&
       GeneralCountersNeeded(AsGroup(EventsOf(plan.counters)), *catalog.VendorOf(core.id));
   const std::size_t there = model->counters.at(core.name.core_type);
   if (needed <= there) return {};
-  return Reason(Cause::kTooManyEvents,
-                absl::StrCat("the bundle needs ", needed, " general counters, and ",
-                             core.Describe(), " has ", there, ". ", kAdviceToFit));
+  return Reason(Cause::kTooManyEvents, "the bundle needs ", needed, " general counters, and ",
+                core.Describe(), " has ", there, ". ", kAdviceToFit);
 }
 
 GroupLayout LayoutFromCatalog(const TargetConfig& target, const Host& host) {

@@ -85,8 +85,8 @@ class LayoutBuilder {
   void CheckPlan(BundlePlan& plan, std::size_t domain_index, bool is_stopped) {
     const PmuDomain domain = layout_.domains[domain_index];
     if (plan.user_only && plan.problem.status() == BundleStatus::kPermission) {
-      plan.problem = Reason(Cause::kPrivilege, absl::StrCat(plan.problem.message(), ", and ",
-                                                            layout_.user_only_reason.message()));
+      plan.problem = Reason(Cause::kPrivilege, plan.problem.message(), ", and ",
+                            layout_.user_only_reason.message());
     }
     if (!plan.problem.ok()) return;
     if (is_stopped) {
@@ -102,9 +102,8 @@ class LayoutBuilder {
     // A group of software events alone would count on every kind of core, but be labelled with one.
     if (plan.problem.ok() && domain.event_kinds == PmuDomain::EventKinds::kHardware &&
         !plan.NeedsPmuCounters()) {
-      plan.problem = Reason(Cause::kCoreType,
-                            absl::StrCat("the bundle has no hardware event on ", domain.core_type,
-                                         " cores; put its software events in another bundle"));
+      plan.problem = Reason(Cause::kCoreType, "the bundle has no hardware event on ",
+                            domain.core_type, " cores; put its software events in another bundle");
     }
   }
 
@@ -114,9 +113,8 @@ class LayoutBuilder {
     if (!target_.kind->UsesProbe() ||
         (events <= kProbeMaxEvents && layout_.groups.size() <= kProbeMaxGroups))
       return {};
-    return Reason(Cause::kTooManyEvents,
-                  absl::StrCat("a probe reads at most ", int{kProbeMaxEvents}, " events in ",
-                               int{kProbeMaxGroups}, " groups. Give the target fewer bundles"));
+    return Reason(Cause::kTooManyEvents, "a probe reads at most ", int{kProbeMaxEvents},
+                  " events in ", int{kProbeMaxGroups}, " groups. Give the target fewer bundles");
   }
 
   // Where the groups together fail the check, it takes each bundle in its turn, if that one fits
@@ -274,7 +272,7 @@ std::size_t GroupLayout::TimeSeriesPerInstance(bool raw_counts) const {
     by_domain[kind->is_hardware ? entry.domain : 0] +=
         2 + entry.plan->counters.size() * (raw_counts ? 2 : 1) + entry.plan->metrics.size();
   }
-  return *std::max_element(by_domain.begin(), by_domain.end());
+  return *std::ranges::max_element(by_domain);
 }
 
 std::vector<bool> WholeEntries(const GroupLayout& layout,

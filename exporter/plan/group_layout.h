@@ -11,6 +11,7 @@
 #include "exporter/plan/counter_claims.h"
 #include "exporter/plan/group_tester.h"
 #include "exporter/plan/host.h"
+#include "pmu/base/text.h"
 
 namespace exporter {
 
@@ -29,10 +30,7 @@ struct GroupSpec {
 };
 
 inline std::vector<const GroupSpec*> AddressesOf(const std::vector<GroupSpec>& groups) {
-  std::vector<const GroupSpec*> addresses;
-  addresses.reserve(groups.size());
-  for (const GroupSpec& group : groups) addresses.push_back(&group);
-  return addresses;
+  return pmu::Mapped(groups, [](const GroupSpec& group) { return &group; });
 }
 
 // Which groups each instance of a target gets, and where their counts go.

@@ -11,7 +11,7 @@ using pmu::Event;
 std::vector<Event> AsGroup(std::vector<Event> events) {
   std::erase_if(events, std::mem_fn(&Event::IsReported));
   std::stable_partition(events.begin(), events.end(), std::mem_fn(&Event::NeedsPmuCounter));
-  const auto metric = std::find_if(events.begin(), events.end(), std::mem_fn(&Event::needs_slots));
+  const auto metric = std::ranges::find_if(events, &Event::needs_slots);
   if (metric != events.end()) events.insert(events.begin(), pmu::SlotsFor(*metric));
   std::set<std::string> seen;
   std::erase_if(events, [&](const Event& event) { return !seen.insert(event.Key()).second; });
@@ -36,8 +36,7 @@ std::vector<PackedGroup> PackGroups(std::span<const std::vector<Event>> sets, Gr
       group.sets.push_back(next);
       return true;
     };
-    if (std::find_if(groups.begin(), groups.end(), join) == groups.end())
-      groups.push_back({alone, {next}});
+    if (std::ranges::find_if(groups, join) == groups.end()) groups.push_back({alone, {next}});
   }
   return groups;
 }

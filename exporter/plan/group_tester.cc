@@ -85,8 +85,8 @@ GroupTestResult GroupTester::Try(std::span<const pmu::Event> events, const pmu::
   if (const auto* failure = std::get_if<pmu::OpenFailure>(&opened)) return {*failure};
   auto& group = std::get<pmu::Group>(opened);
   if (!events[0].NeedsPmuCounter()) {
-    if (std::any_of(events.begin(), events.end(),
-                    [](const pmu::Event& event) { return event.type == PERF_TYPE_TRACEPOINT; })) {
+    if (std::ranges::any_of(
+            events, [](const pmu::Event& event) { return event.type == PERF_TYPE_TRACEPOINT; })) {
       held_.push_back(std::move(group));
     }
     return {.runs = true};

@@ -14,9 +14,9 @@ void ReadCpus(Host& host, const Config& config) {
   host.spare_cpus = host.topology.online;
   std::erase_if(host.spare_cpus, [&](int cpu) {
     return host.topology.isolated.contains(cpu) || !host.topology.allowed.contains(cpu) ||
-           std::any_of(
-               config.excluded_cpus.begin(), config.excluded_cpus.end(),
-               [&](const CpuSelector& excluded) { return Selects(excluded, cpu, host.topology); });
+           std::ranges::any_of(config.excluded_cpus, [&](const CpuSelector& excluded) {
+             return Selects(excluded, cpu, host.topology);
+           });
   });
 }
 

@@ -72,7 +72,7 @@ class PlanFitter {
     SplitPlan(plan_, [&](const std::vector<PlannedCounter>& counters) {
       const std::string& units = counters[0].summed_over;
       const auto is_elsewhere = [&](const PlannedCounter& one) { return one.summed_over != units; };
-      if (std::any_of(counters.begin(), counters.end(), is_elsewhere)) return false;
+      if (std::ranges::any_of(counters, is_elsewhere)) return false;
       const std::vector<Event> events = AsGroup(EventsOf(counters));
       return events.empty() || Runs(events, units);
     });
@@ -111,8 +111,7 @@ class PlanFitter {
 
   void KeepOnly(std::vector<PlannedCounter> kept) {
     if (kept.empty()) plan_.problem = first_left_out_;
-    std::sort(kept.begin(), kept.end(),
-              [](const auto& a, const auto& b) { return a.index < b.index; });
+    std::ranges::sort(kept, [](const auto& a, const auto& b) { return a.index < b.index; });
     plan_.counters = std::move(kept);
     plan_.ChooseMetrics();
   }
@@ -139,10 +138,9 @@ class PlanFitter {
     const Event& refused = events[result.failure.event];
     if (result.failure.error == EINVAL && result.failure.event > 0 &&
         tester_.Test(AsGroup({refused}), site).opens()) {
-      return Reason(
-          Cause::kTooManyEvents,
-          absl::StrCat("the PMU has no counter left for ", refused.name, " after the first ",
-                       result.failure.event, " of ", events.size(), " events. ", kAdviceToFit));
+      return Reason(Cause::kTooManyEvents, "the PMU has no counter left for ", refused.name,
+                    " after the first ", result.failure.event, " of ", events.size(), " events. ",
+                    kAdviceToFit);
     }
     return pmu::ExplainFailure(result.failure.error, refused, site, machine_.roots);
   }
@@ -151,11 +149,10 @@ class PlanFitter {
     const bool could_split = !plan_.bundle->may_split && plan_.counters.size() > 1;
     plan_.problem = Reason(
         Cause::kCountersTaken,
-        absl::StrCat(
-            "the bundle's event group opens but gets no counters on the PMU. Another program may "
-            "hold the counters; counting resumes when they are free",
-            WatchdogAdvice(machine_.roots),
-            could_split ? ". With split: true the bundle needs fewer counters at a time" : ""));
+        "the bundle's event group opens but gets no counters on the PMU. Another program may "
+        "hold the counters; counting resumes when they are free",
+        WatchdogAdvice(machine_.roots),
+        could_split ? ". With split: true the bundle needs fewer counters at a time" : "");
   }
 
   BundlePlan& plan_;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "pmu/base/text.h"
+
 namespace exporter {
 namespace {
 
@@ -17,15 +19,13 @@ class PlanSplitter {
   PlanSplitter(BundlePlan& plan, const FitTest& fits) : plan_(plan), fits_(fits) {}
 
   void Run() {
-    std::vector<CounterSet> of_metrics;
-    of_metrics.reserve(plan_.metrics.size());
-    for (const PlannedMetric& planned : plan_.metrics)
-      of_metrics.push_back(CountersOf(planned.metric->formula));
+    const std::vector of_metrics = pmu::Mapped(plan_.metrics, [&](const PlannedMetric& planned) {
+      return CountersOf(planned.metric->formula);
+    });
     for (const CounterSet& counters : LargestFirst(of_metrics)) Place(counters);
     // A formula that is too large still gains from having each of its terms in one part.
-    std::vector<CounterSet> of_terms;
-    of_terms.reserve(plan_.terms.size());
-    for (const auto& [name, term] : plan_.terms) of_terms.push_back(CountersOf(term));
+    const std::vector of_terms =
+        pmu::Mapped(plan_.terms, [&](const auto& entry) { return CountersOf(entry.second); });
     for (const CounterSet& counters : LargestFirst(of_terms)) Place(Unplaced(counters));
     for (std::size_t counter = 0; counter < plan_.counters.size(); ++counter) {
       if (plan_.counters[counter].clock == 0) Place(Unplaced({counter}), /*must_fit=*/true);
@@ -33,17 +33,16 @@ class PlanSplitter {
 
     plan_.SetParts(parts_);
     for (std::size_t i = 0; i < of_metrics.size(); ++i) {
-      const auto home = std::find_if(parts_.begin(), parts_.end(), [&](const CounterSet& part) {
-        return HasAll(part, of_metrics[i]);
-      });
+      const auto home = std::ranges::find_if(
+          parts_, [&](const CounterSet& part) { return HasAll(part, of_metrics[i]); });
       if (home != parts_.end()) plan_.metrics[i].part = home - parts_.begin();
     }
   }
 
  private:
   static std::vector<CounterSet> LargestFirst(std::vector<CounterSet> sets) {
-    std::stable_sort(sets.begin(), sets.end(),
-                     [](const auto& a, const auto& b) { return a.size() > b.size(); });
+    std::ranges::stable_sort(sets,
+                             [](const auto& a, const auto& b) { return a.size() > b.size(); });
     return sets;
   }
 
@@ -65,9 +64,8 @@ class PlanSplitter {
   }
 
   bool Fits(const CounterSet& counters) const {
-    std::vector<PlannedCounter> planned;
-    planned.reserve(counters.size());
-    for (const std::size_t counter : counters) planned.push_back(plan_.counters[counter]);
+    const std::vector planned =
+        pmu::Mapped(counters, [&](const std::size_t counter) { return plan_.counters[counter]; });
     return fits_(planned);
   }
 
@@ -76,8 +74,8 @@ class PlanSplitter {
     if (counters.empty() || !(must_fit || Fits(counters))) return;
     std::multimap<std::size_t, std::size_t> by_lack;
     for (std::size_t i = 0; i < parts_.size(); ++i) {
-      by_lack.emplace(std::count_if(counters.begin(), counters.end(),
-                                    [&](std::size_t one) { return !parts_[i].contains(one); }),
+      by_lack.emplace(std::ranges::count_if(
+                          counters, [&](std::size_t one) { return !parts_[i].contains(one); }),
                       i);
     }
     for (const auto& [lack, i] : by_lack) {

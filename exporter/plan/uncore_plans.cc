@@ -46,11 +46,10 @@ void SumOverSockets(BundlePlan& plan, const Host& host) {
     if (!inputs.contains(name)) continue;
     plan.host_values[name] = UnitsInEachSocket(host, counter.summed_over);
     if (std::isnan(plan.host_values[name]) && !machine.is_from_catalog) {
-      plan.notes.push_back({name,
-                            {Cause::kUnknownInput,
-                             absl::StrCat("the metrics that use ", name,
-                                          " are left out: the sockets differ in their number of ",
-                                          counter.summed_over)}});
+      plan.notes.push_back(
+          {name,
+           {Cause::kUnknownInput, "the metrics that use ", name,
+            " are left out: the sockets differ in their number of ", counter.summed_over}});
     }
   }
 }
@@ -120,20 +119,18 @@ std::vector<pmu::Site> SitesOfUnits(const Host& host, const std::string& units) 
 Reason CheckAllAreSelected(const TargetConfig& target, const Host& host, const std::string& units) {
   for (const pmu::Source& source : host.machine->sources) {
     if (!IsAmongUnits(source, units) || SelectsUnit(target, source)) continue;
-    return Reason(Cause::kNothingSelected,
-                  absl::StrCat("the bundle sums over each socket's ", units,
-                               ", and the target does not select ", source.name,
-                               ". Put the bundle on a target with uncore: all"));
+    return Reason(Cause::kNothingSelected, "the bundle sums over each socket's ", units,
+                  ", and the target does not select ", source.name,
+                  ". Put the bundle on a target with uncore: all");
   }
   return {};
 }
 
 Reason ExcludedUnitProblem(const Host& host, const std::string& units, int cpu) {
-  return Reason(Cause::kCpuExcluded,
-                absl::StrCat("the kernel counts ", units, " of socket ",
-                             host.topology.cpus.at(cpu).socket, " on CPU ", cpu,
-                             ", which is in exclude_cpus. Remove that CPU from exclude_cpus, "
-                             "or exclude all of the socket's CPUs to skip the socket"));
+  return Reason(Cause::kCpuExcluded, "the kernel counts ", units, " of socket ",
+                host.topology.cpus.at(cpu).socket, " on CPU ", cpu,
+                ", which is in exclude_cpus. Remove that CPU from exclude_cpus, "
+                "or exclude all of the socket's CPUs to skip the socket");
 }
 
 }  // namespace exporter

@@ -15,7 +15,7 @@ namespace {
 // it.
 bool IsUserReadable(const GroupSpec& spec, const GroupLayout& layout) {
   return layout.domains[spec.domain].core_type.empty() &&
-         std::all_of(spec.events.begin(), spec.events.end(), [](const pmu::Event& event) {
+         std::ranges::all_of(spec.events, [](const pmu::Event& event) {
            return event.kind == pmu::Source::Kind::kCore && !event.needs_slots;
          });
 }
@@ -28,8 +28,8 @@ std::optional<GroupMember> MoveMember(GroupMember member, const GroupSpec& from,
   if (from.signature == to.signature) return member;
   for (std::size_t& position : member.positions) {
     const std::string key = from.events[position].Key();
-    const auto same = std::find_if(to.events.begin(), to.events.end(),
-                                   [&](const pmu::Event& event) { return event.Key() == key; });
+    const auto same = std::ranges::find_if(
+        to.events, [&](const pmu::Event& event) { return event.Key() == key; });
     if (same == to.events.end()) return std::nullopt;
     position = same - to.events.begin();
   }

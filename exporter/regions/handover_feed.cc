@@ -18,10 +18,7 @@ HandoverFeed::HandoverFeed(std::shared_ptr<Handover> handover, RegionOwner& thre
 }
 
 std::vector<std::uint64_t> HandoverFeed::Regions() const {
-  std::vector<std::uint64_t> regions;
-  regions.reserve(by_region_.size());
-  for (const auto& [region, accumulator] : by_region_) regions.push_back(region);
-  return regions;
+  return pmu::Mapped(by_region_, [](const auto& entry) { return entry.first; });
 }
 
 // Null if the target is at its limit.

@@ -58,7 +58,7 @@ absl::Status ProbeClient::HandleMessage(const ProbeMessage& message, const pmu::
              message.number < kProbeMaxRegions) {
     names_.emplace_back(message.name, ::strnlen(message.name, kProbeNameSize - 1));
   } else {
-    return absl::InvalidArgumentError("it sent a message that no probe sends, or too many regions");
+    return pmu::Invalid("it sent a message that no probe sends, or too many regions");
   }
   return absl::OkStatus();
 }

@@ -12,8 +12,15 @@ namespace {
 
 Reason ProbeLimit(absl::string_view has, int most, absl::string_view what,
                   absl::string_view advice) {
-  return {Cause::kProbeLimit, absl::StrCat("a program has ", has, " more than the ", most, " ",
-                                           what, " that the probe has room for. ", advice)};
+  return {Cause::kProbeLimit,
+          "a program has ",
+          has,
+          " more than the ",
+          most,
+          " ",
+          what,
+          " that the probe has room for. ",
+          advice};
 }
 
 }  // namespace
@@ -43,13 +50,12 @@ FoundInstances RegionFinder::Find(const Round& round) {
   AddAbsentees(probes, roots, found);
   if (found.instances.empty()) {
     found.left_out.Add(
-        Reason(Cause::kNothingSelected,
-               absl::StrCat("no thread that matches ", spec_->config.threads.Describe(),
-                            " has begun a region yet; ", probes.connected.size(),
-                            " probes are connected. Start the program with PMU_PROBE_SOCKET=",
-                            std::filesystem::absolute(spec_->probe_socket).string(),
-                            " in its environment. If the program puts itself in a sandbox, its "
-                            "probe stays idle")),
+        Reason(Cause::kNothingSelected, "no thread that matches ", spec_->config.threads.Describe(),
+               " has begun a region yet; ", probes.connected.size(),
+               " probes are connected. Start the program with PMU_PROBE_SOCKET=",
+               std::filesystem::absolute(spec_->probe_socket).string(),
+               " in its environment. If the program puts itself in a sandbox, its "
+               "probe stays idle"),
         0);
   }
   return found;
@@ -104,10 +110,10 @@ bool RegionFinder::AddThread(const ProbeLink& link, const ProcessMatch& process,
   abandoned_.erase(link.thread.tid);
   if (!target.threads.thread.Matches(state->name)) return true;
   if (const TargetConfig* owner = EarlierOwner(round.host.roots(), pid, state->name)) {
-    found.left_out.Add(Reason(
-        Cause::kThreadTaken,
-        absl::StrCat("a thread's regions go to one target only, and ", pmu::Quoted(owner->name),
-                     " comes first. Move these bundles to that target, or narrow its selector")));
+    found.left_out.Add(
+        Reason(Cause::kThreadTaken, "a thread's regions go to one target only, and ",
+               pmu::Quoted(owner->name),
+               " comes first. Move these bundles to that target, or narrow its selector"));
     return true;
   }
   Instance& instance =

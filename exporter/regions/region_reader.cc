@@ -36,10 +36,9 @@ void RegionReader::Read(Sink& sink, DeltaAccumulator::ReadKind kind) {
   for (HandoverFeed& feed : feeds_) {
     feed.Read(sink, kind);
     if (feed.handover() == nullptr || !feed.handover()->HasGoneTooDeep()) continue;
-    sink.AddGaps({{Cause::kProbeLoss,
-                   absl::StrCat("a thread has had more than ", int{kProbeMaxDepth},
-                                " regions open, so some counts went to the wrong region. Check "
-                                "that each pmu_region_begin has a matching pmu_region_end")},
+    sink.AddGaps({{Cause::kProbeLoss, "a thread has had more than ", int{kProbeMaxDepth},
+                   " regions open, so some counts went to the wrong region. Check "
+                   "that each pmu_region_begin has a matching pmu_region_end"},
                   1});
   }
   if (current() != nullptr && current()->IsAbandoned() && current()->IsWorthRepeating(read_at_))

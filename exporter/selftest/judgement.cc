@@ -67,10 +67,9 @@ void CheckFormulas::Judge(const NamedValues& inputs, CheckResult& result) const 
 
 // Dead counters agree with each other, so a match of nothing with nothing shows nothing.
 std::string CheckFormulas::WhyInconclusive(const std::vector<double>& values) const {
-  if (std::any_of(values.begin(), values.end(), [](double value) { return std::isnan(value); }))
+  if (std::ranges::any_of(values, [](double value) { return std::isnan(value); }))
     return "a formula divides by zero, or has an unknown input";
-  const bool is_all_zero =
-      std::all_of(values.begin(), values.end(), [](double value) { return value == 0; });
+  const bool is_all_zero = std::ranges::all_of(values, [](double value) { return value == 0; });
   return is_all_zero && !plan_.bundle->metrics.back().formula.names.empty()
              ? "the measured and the expected value are both zero, which proves nothing"
              : "";

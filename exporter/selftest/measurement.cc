@@ -6,6 +6,7 @@
 #include <ctime>
 
 #include "pmu/base/status.h"
+#include "pmu/base/text.h"
 #include "pmu/perf/privileges.h"
 
 namespace exporter {
@@ -104,17 +105,16 @@ absl::Status AddMedians(GroupsOfOneRun& groups, const pmu::Workload& workload,
   std::vector<NamedValues> runs;
   for (std::size_t tries = 0; runs.size() < kRuns; ++tries) {
     if (tries == 2 * kRuns) {
-      return absl::UnavailableError(
+      return pmu::Unavailable(
           "another program, or the daemon, holds the counters. Free them first. If it is the "
           "daemon, run: pmu_exporter stop");
     }
     if (std::optional<NamedValues> run = groups.Run(workload)) runs.push_back(*std::move(run));
   }
   for (const auto& [name, first] : runs[0]) {
-    std::vector<double> values;
-    values.reserve(runs.size());
-    for (const NamedValues& run : runs) values.push_back(run.at(name));
-    std::sort(values.begin(), values.end());
+    std::vector values =
+        pmu::Mapped(runs, [&name = name](const NamedValues& run) { return run.at(name); });
+    std::ranges::sort(values);
     medians.try_emplace(name, values[kRuns / 2]);
   }
   return absl::OkStatus();

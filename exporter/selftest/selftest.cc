@@ -56,9 +56,9 @@ class BundleChecker {
   // A bundle's own checks may pass on the counters that work, while the daemon gives it others.
   std::optional<CheckResult> PmuFailure() const {
     const auto failure = run_.host.unreliable.find(core().source.name);
-    const bool uses_core = std::any_of(
-        plan_.counters.begin(), plan_.counters.end(),
-        [](const PlannedCounter& one) { return one.event.kind == pmu::Source::Kind::kCore; });
+    const bool uses_core = std::ranges::any_of(plan_.counters, [](const PlannedCounter& one) {
+      return one.event.kind == pmu::Source::Kind::kCore;
+    });
     if (!uses_core || failure == run_.host.unreliable.end()) return std::nullopt;
     return CheckResult{.bundle = bundle_->name,
                        .check = "every counter counts",
@@ -108,8 +108,7 @@ class BundleChecker {
     if (plan_.bundle == nullptr) plan_ = other;
     for (const PlannedCounter& counter : other.counters) {
       const auto is_same = [&](const PlannedCounter& own) { return own.index == counter.index; };
-      if (std::none_of(plan_.counters.begin(), plan_.counters.end(), is_same))
-        plan_.counters.push_back(counter);
+      if (std::ranges::none_of(plan_.counters, is_same)) plan_.counters.push_back(counter);
     }
   }
 
@@ -138,14 +137,12 @@ class BundleChecker {
 
   absl::Status MeasureAndJudge(const Check& check, const CheckFormulas& formulas,
                                CheckResult& result) {
-    absl::StatusOr<NamedValues> inputs = Measured(check.workload);
-    PMU_RETURN_IF_ERROR(inputs.status());
+    PMU_ASSIGN_OR_RETURN(NamedValues inputs, Measured(check.workload));
     if (!check.control.empty()) {
-      const absl::StatusOr<NamedValues> of_control = Measured(check.control);
-      PMU_RETURN_IF_ERROR(of_control.status());
-      (*inputs)["control.value"] = formulas.Value(*of_control);
+      PMU_ASSIGN_OR_RETURN(const NamedValues of_control, Measured(check.control));
+      inputs["control.value"] = formulas.Value(of_control);
     }
-    formulas.Judge(*inputs, result);
+    formulas.Judge(inputs, result);
     return absl::OkStatus();
   }
 
@@ -191,8 +188,7 @@ std::vector<CheckResult> RunChecks(std::span<const std::shared_ptr<const Bundle>
       const std::optional<int> cpu = host.SpareCpu(kind);
       const absl::Status status =
           cpu ? workbench.RunOn(*cpu, [&] { BundleChecker(bundle, run).AddResults(results); })
-              : absl::UnavailableError(
-                    "every CPU that the check could run on is isolated or excluded");
+              : pmu::Unavailable("every CPU that the check could run on is isolated or excluded");
       if (status.ok()) continue;
       results.push_back({.bundle = bundle->name,
                          .core_type = host.machine->cores[kind].core_type,

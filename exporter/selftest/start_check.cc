@@ -45,7 +45,7 @@ Kind Judge(const std::vector<std::uint64_t>& runs, double expected, bool has_upp
   const auto is_right = [&](double count) {
     return count >= 0.9 * expected && (!has_upper_bound || count <= 1.1 * expected);
   };
-  if (std::any_of(runs.begin(), runs.end(), is_right)) return Kind::kCounts;
+  if (std::ranges::any_of(runs, is_right)) return Kind::kCounts;
   const auto [least, most] = std::minmax_element(runs.begin(), runs.end());
   const bool is_steady =
       static_cast<double>(*most) < std::max(0.9 * expected, 1.01 * static_cast<double>(*least));
@@ -124,11 +124,9 @@ void ApplyVerdict(const PmuVerdict& verdict, std::size_t core_kind, Host& host) 
   if (verdict.limit) host.counter_limits.insert_or_assign(source, *verdict.limit);
   host.unreliable.erase(source);
   if (verdict.kind != Kind::kUnreliable) return;
-  host.unreliable[source] =
-      Reason(Cause::kUnreliable,
-             absl::StrCat("this PMU counts wrongly: ", verdict.finding,
-                          ". Check the hypervisor's virtual PMU, and see: pmu_exporter "
-                          "selftest. To count anyway, set start_check: false"));
+  host.unreliable[source] = Reason(Cause::kUnreliable, "this PMU counts wrongly: ", verdict.finding,
+                                   ". Check the hypervisor's virtual PMU, and see: pmu_exporter "
+                                   "selftest. To count anyway, set start_check: false");
 }
 
 void StartCheck::Run(Host& host) {

@@ -22,9 +22,8 @@ void Admission::Usage::Remove(const Seat& seat) {
 
 void Admission::SetLimits(const TargetConfig& config, std::size_t max_label_sets) {
   const auto refusal = [](Cause cause, std::size_t most) {
-    return Reason(cause,
-                  absl::StrCat("the target is at its limit of ", InfoOf(cause).name, ": ", most,
-                               ". Raise that setting, or make the target select fewer instances"));
+    return Reason(cause, "the target is at its limit of ", InfoOf(cause).name, ": ", most,
+                  ". Raise that setting, or make the target select fewer instances");
   };
   SetLimit(kInstances, config.max_instances, refusal(Cause::kMaxInstances, config.max_instances));
   SetLimit(kLabelSets, max_label_sets, refusal(Cause::kMaxSeries, config.max_series));

@@ -41,10 +41,7 @@ class KeyOwners {
   }
   bool Has(const std::string& key) const { return by_key_.contains(key); }
   std::vector<std::string> Keys() const {
-    std::vector<std::string> keys;
-    keys.reserve(by_key_.size());
-    for (const auto& [key, owners] : by_key_) keys.push_back(key);
-    return keys;
+    return pmu::Mapped(by_key_, [](const auto& entry) { return entry.first; });
   }
 
  private:
@@ -103,10 +100,11 @@ Reason CheckKeys(const Report& report, bool has_queues, const KeyOwners& owners)
   if (!shared.empty()) return Down(SharedName(shared));
   if (!has_queues || only_in_target.empty()) return {};
   return {Cause::kPacketsUnknown,
-          absl::StrCat("no packets are known for ", FirstFew(only_in_target),
-                       ", which queues does not list",
-                       only_in_source.empty() ? "" : "; the target does not select ",
-                       FirstFew(only_in_source))};
+          "no packets are known for ",
+          FirstFew(only_in_target),
+          ", which queues does not list",
+          only_in_source.empty() ? "" : "; the target does not select ",
+          FirstFew(only_in_source)};
 }
 
 // `counts` is null if the source has none for the series.

@@ -101,8 +101,8 @@ Reason BundleTotals::CheckBounds(pmu::Nanos now, int instances) {
     };
     if (increase_of(bound->event) > bound->most({increase_of, seconds_of(bounded), instances})) {
       on(bounded.clock).Withhold(bounded.index);
-      breach = {Cause::kImpossible, absl::StrCat("an increase of ", bound->event,
-                                                 " was withheld, because ", bound->breach)};
+      breach = {Cause::kImpossible, "an increase of ", bound->event, " was withheld, because ",
+                bound->breach};
     }
   }
   return breach;

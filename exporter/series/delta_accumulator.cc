@@ -116,9 +116,8 @@ void DeltaAccumulator::Add(const Deltas& deltas, ReadKind kind, const BundleChoi
   const auto is_there = [&](const Feed& feed) { return deltas[feed.group].has_value(); };
   for (FedEntry& entry : entries_) {
     if (!wanted.Has(layout_.entries[entry.index].bundle)) continue;
-    entry.is_lost = std::any_of(entry.parts.begin(), entry.parts.end(), [&](const auto& part) {
-      return std::none_of(part.begin(), part.end(), is_there);
-    });
+    entry.is_lost = std::ranges::any_of(
+        entry.parts, [&](const auto& part) { return std::ranges::none_of(part, is_there); });
   }
   bool has_lost_turns = false;
   for (FedEntry& entry : entries_) {
@@ -232,10 +231,10 @@ void DeltaAccumulator::AddHealth(std::span<BundleHealth> bundles,
                                                   : starvation.before_first_turn);
     }
     if (!totals.is_too_short()) continue;
-    health.flaws.Add({Cause::kTooShort,
-                      absl::StrCat("the region ", pmu::Quoted(series_.labels->pairs.back().second),
-                                   " is too short to tell from the probe's own cost, so it has no "
-                                   "figure. Put more work between its begin and its end")});
+    health.flaws.Add({Cause::kTooShort, "the region ",
+                      pmu::Quoted(series_.labels->pairs.back().second),
+                      " is too short to tell from the probe's own cost, so it has no "
+                      "figure. Put more work between its begin and its end"});
   }
 }
 

@@ -75,7 +75,7 @@ class ReadingHistory {
   std::size_t size() const { return records_.size() / width_; }
   Record At(std::size_t position) const { return {&records_[position * width_], width_}; }
   void Set(std::size_t position, Record record) {
-    std::copy(record.begin(), record.end(), &records_[position * width_]);
+    std::ranges::copy(record, &records_[position * width_]);
   }
 
   std::size_t width_;

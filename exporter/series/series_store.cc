@@ -74,8 +74,7 @@ void SeriesStore::MakeRoom(pmu::Nanos now) {
   for (const auto& [text, series] : by_labels_) {
     if (series.ended_at) ended.push_back(&series);
   }
-  std::stable_sort(ended.begin(), ended.end(),
-                   [](const Series* a, const Series* b) { return a->ended_at < b->ended_at; });
+  std::ranges::stable_sort(ended, {}, &Series::ended_at);
   for (const Series* series : ended) {
     if (by_labels_.size() > retention_.max_label_sets) Drop(*series, now);
   }

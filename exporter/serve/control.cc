@@ -1,11 +1,11 @@
 #include "exporter/serve/control.h"
 
-#include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "exporter/base/json.h"
 #include "exporter/base/log.h"
 #include "exporter/serve/routes.h"
 #include "exporter/serve/status_json.h"
+#include "pmu/base/status.h"
 #include "pmu/base/text.h"
 
 namespace exporter {
@@ -13,13 +13,12 @@ namespace {
 
 absl::StatusOr<std::string> Statistics(const ControlRequest& request, Collector& collector,
                                        const LastReload& last_reload) {
-  const auto wanted = collector.BundlesInUse(request.names);
-  PMU_RETURN_IF_ERROR(wanted.status());
+  PMU_ASSIGN_OR_RETURN(const auto wanted, collector.BundlesInUse(request.names));
   Snapshot snapshot =
       *collector.Read(request.command == "latest" ? TimeRange::kLatest : TimeRange::kSinceReset);
   for (TargetReport& target : snapshot.targets) {
     std::erase_if(target.bundles, [&](const BundleReport& report) {
-      return !wanted->contains(report.bundle->name);
+      return !wanted.contains(report.bundle->name);
     });
   }
   std::erase_if(snapshot.targets,
@@ -38,9 +37,9 @@ absl::StatusOr<std::string> RunRequest(const ControlRequest& request, Collector&
     PMU_RETURN_IF_ERROR(CheckHealth());
     return JsonText({{"targets", Json::array()}});
   }
-  absl::Status status = absl::InvalidArgumentError(
-      absl::StrCat("unknown command ", pmu::Quoted(command),
-                   "; use the same version of pmu_exporter as the running daemon"));
+  absl::Status status =
+      pmu::Invalid("unknown command ", pmu::Quoted(command),
+                   "; use the same version of pmu_exporter as the running daemon");
   if (command == "start" || command == "stop")
     status = collector.SetStopped(request.names, command == "stop");
   if (command == "reset") status = collector.Reset(request.names);
@@ -66,7 +65,7 @@ absl::StatusOr<ControlRequest> ControlRequest::Parse(const std::string& text) {
     return ControlRequest{request.at("command"), request.value("names", std::vector<std::string>{}),
                           request.value("target", "")};
   } catch (const Json::exception&) {
-    return absl::InvalidArgumentError(
+    return pmu::Invalid(
         "not a request that the daemon understands; use this socket only through pmu_exporter's "
         "subcommands");
   }

@@ -27,9 +27,7 @@ void ServeClient(int client, const ControlHandler& handler) {
 
 absl::StatusOr<std::shared_ptr<Listener>> ServeControlSocket(const std::string& path,
                                                              ControlHandler handler) {
-  auto opened = Listener::Open(path, SOCK_STREAM, 0600);
-  PMU_RETURN_IF_ERROR(opened.status());
-  std::shared_ptr<Listener> listener = *std::move(opened);
+  PMU_ASSIGN_OR_RETURN(std::shared_ptr<Listener> listener, Listener::Open(path, SOCK_STREAM, 0600));
   pmu::StartThread("pmu-control", [listener, handler = std::move(handler)] {
     while (true) {
       if (!AwaitSocket(listener->fd(), POLLIN, In(std::chrono::hours(24)))) continue;

@@ -29,11 +29,10 @@ constexpr std::size_t kMostRefusals = 4096;
 
 Reason ListenProblem(const std::string& path, const absl::Status& error) {
   if (error.ok()) return {};
-  return Reason(
-      absl::IsPermissionDenied(error) ? Cause::kPrivilege : Cause::kProbeSocket,
-      absl::StrCat("cannot listen for probes at ", pmu::Quoted(path), ": ", error.message(),
-                   ". Choose another path with probe_socket, and set PMU_PROBE_SOCKET to the same "
-                   "path for each program"));
+  return Reason(absl::IsPermissionDenied(error) ? Cause::kPrivilege : Cause::kProbeSocket,
+                "cannot listen for probes at ", pmu::Quoted(path), ": ", error.message(),
+                ". Choose another path with probe_socket, and set PMU_PROBE_SOCKET to the same "
+                "path for each program");
 }
 
 }  // namespace
@@ -151,9 +150,8 @@ void ProbeServer::Accept() {
     pmu::UniqueFd socket = listener_->Accept();
     if (!socket) return;
     auto client = std::make_shared<ProbeClient>(std::move(socket));
-    const std::size_t of_user =
-        std::count_if(clients_.begin(), clients_.end(),
-                      [&](const auto& other) { return other->peer().uid == client->peer().uid; });
+    const std::size_t of_user = std::ranges::count_if(
+        clients_, [&](const auto& other) { return other->peer().uid == client->peer().uid; });
     if (client->peer().pid == 0) {
       Refuse(client->peer(), Cause::kPidNamespace,
              "it is outside the exporter's PID namespace; run the exporter in the host's PID "
@@ -217,9 +215,8 @@ bool ProbeServer::Receive(ProbeClient& client) {
 
 bool ProbeServer::Refuse(const ucred& peer, Cause cause, absl::string_view reason) {
   if (refusals_.size() < kMostRefusals || refusals_.contains(peer.pid)) {
-    const Refusal refusal{
-        Reason(cause, absl::StrCat("the exporter refused the probe of a process: ", reason)),
-        In(kRefusalLasts)};
+    const Refusal refusal{Reason(cause, "the exporter refused the probe of a process: ", reason),
+                          In(kRefusalLasts)};
     threads_changed_ |= refusals_.insert_or_assign(peer.pid, refusal).second;
   }
   const bool is_due = std::chrono::steady_clock::now() >= next_complaint_;

@@ -5,6 +5,7 @@
 #include "exporter/config/builtin.h"
 #include "exporter/http/exchange.h"
 #include "exporter/serve/status_json.h"
+#include "pmu/base/status.h"
 #include "pmu/base/text.h"
 #include "pmu/base/watchdog.h"
 
@@ -49,8 +50,8 @@ HttpResponse Health() {
 absl::Status CheckHealth() {
   const std::set<std::string> stuck = pmu::WatchedWork::FindStuck(kStuckAfter);
   if (stuck.empty()) return absl::OkStatus();
-  return absl::UnavailableError(absl::StrCat("Stuck for over ", kStuckAfter.count(), " s: ",
-                                             pmu::JoinWords({stuck.begin(), stuck.end()}), "."));
+  return pmu::Unavailable("Stuck for over ", kStuckAfter.count(),
+                          " s: ", pmu::JoinWords({stuck.begin(), stuck.end()}), ".");
 }
 
 HttpResponse Routes::Answer(const HttpRequest& request) {

@@ -54,7 +54,7 @@ Json DescribePlan(const BundlePlan& plan) {
   // A bundle without help is taken to be a draft, whose author wants to see every counter.
   const auto& metrics = plan.bundle->metrics;
   const bool is_draft =
-      std::all_of(metrics.begin(), metrics.end(), [](const Metric& m) { return m.help.empty(); });
+      std::ranges::all_of(metrics, [](const Metric& m) { return m.help.empty(); });
   for (const PlannedCounter& planned : plan.counters) {
     const Counter& counter = plan.Definition(planned);
     table["counters"].push_back(

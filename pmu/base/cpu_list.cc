@@ -26,22 +26,20 @@ absl::StatusOr<CpuRange> ParseCpuRange(absl::string_view part) {
   };
   if (!RE2::FullMatch(std::string(part), kRange, words.data(), &words[1], &words[2], &words[3]) ||
       !read(words[0], range.first) || !read(words[1].empty() ? words[0] : words[1], range.last)) {
-    return absl::InvalidArgumentError(
-        absl::StrCat(Quoted(part), " is not a CPU number or range; write it like 0-3,8"));
+    return Invalid(Quoted(part), " is not a CPU number or range; write it like 0-3,8");
   }
   read(words[2], words[3].empty() ? range.group : range.used);
   read(words[3], range.group);
   if (range.group == 0 || range.used > range.group) {
-    return absl::InvalidArgumentError(absl::StrCat(
-        "CPU range ", Quoted(part), " has a bad step; write it like 0-10:2, or 0-15:2/4"));
+    return Invalid("CPU range ", Quoted(part),
+                   " has a bad step; write it like 0-10:2, or 0-15:2/4");
   }
   if (!range.DependsOnMachine() && range.first > range.last) {
-    return absl::InvalidArgumentError(absl::StrCat(
-        "CPU range ", Quoted(part), " runs backwards; write ", range.last, "-", range.first));
+    return Invalid("CPU range ", Quoted(part), " runs backwards; write ", range.last, "-",
+                   range.first);
   }
   if (const int most = std::max(range.first, range.last); most >= kMaxCpus) {
-    return absl::InvalidArgumentError(
-        absl::StrCat("there is no CPU ", most, "; the limit is ", kMaxCpus - 1));
+    return Invalid("there is no CPU ", most, "; the limit is ", kMaxCpus - 1);
   }
   return range;
 }
@@ -57,9 +55,8 @@ bool CpuRange::Contains(int cpu, int last_possible) const {
 absl::StatusOr<std::vector<CpuRange>> ParseCpuRanges(absl::string_view text) {
   std::vector<CpuRange> ranges;
   for (const absl::string_view part : absl::StrSplit(text, ',', absl::SkipWhitespace())) {
-    const absl::StatusOr<CpuRange> range = ParseCpuRange(part);
-    PMU_RETURN_IF_ERROR(range.status());
-    ranges.push_back(*range);
+    PMU_ASSIGN_OR_RETURN(const CpuRange range, ParseCpuRange(part));
+    ranges.push_back(range);
   }
   return ranges;
 }
@@ -67,8 +64,8 @@ absl::StatusOr<std::vector<CpuRange>> ParseCpuRanges(absl::string_view text) {
 absl::StatusOr<CpuList> ParseCpuList(absl::string_view text) {
   const absl::StatusOr<std::vector<CpuRange>> ranges = ParseCpuRanges(text);
   PMU_RETURN_IF_ERROR(ranges.status());
-  if (std::any_of(ranges->begin(), ranges->end(), std::mem_fn(&CpuRange::DependsOnMachine)))
-    return absl::InvalidArgumentError("\"N\" and \"all\" cannot be used here; write a number");
+  if (std::ranges::any_of(*ranges, &CpuRange::DependsOnMachine))
+    return Invalid("\"N\" and \"all\" cannot be used here; write a number");
   return FixedCpusOf(*ranges);
 }
 

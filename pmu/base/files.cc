@@ -81,7 +81,7 @@ bool VisitDirectory(const std::string& path, absl::FunctionRef<void(const dirent
 std::vector<std::string> ListDirectory(const std::string& path) {
   std::vector<std::string> names;
   VisitDirectory(path, [&](const dirent& entry) { names.emplace_back(entry.d_name); });
-  std::sort(names.begin(), names.end());
+  std::ranges::sort(names);
   return names;
 }
 

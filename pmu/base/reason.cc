@@ -133,10 +133,11 @@ absl::string_view StatusName(BundleStatus status) {
 
 std::span<const CauseInfo> AllCauses() { return kCauses; }
 
-Reason::Reason(Cause cause, absl::string_view fact, absl::string_view advice)
-    : cause_(cause),
-      fact_size_(fact.size()),
-      message_(std::make_shared<const std::string>(absl::StrCat(fact, advice))) {}
+Reason Reason::Advising(absl::string_view advice) const {
+  Reason advised(cause_, message(), advice);
+  advised.advice_size_ = advice.size();
+  return advised;
+}
 
 Reason Reason::Of(const absl::Status& error, Cause otherwise) {
   if (error.ok()) return {};
@@ -144,15 +145,15 @@ Reason Reason::Of(const absl::Status& error, Cause otherwise) {
   const auto payload = error.GetPayload(kPayloadKey);
   if (!payload) return {otherwise, message};
   const std::size_t fact_size = message.size() - (payload->size() - 1);
-  return {static_cast<Cause>((*payload)[0]), message.substr(0, fact_size),
-          message.substr(fact_size)};
+  return Reason(static_cast<Cause>((*payload)[0]), message.substr(0, fact_size))
+      .Advising(message.substr(fact_size));
 }
 
 Reason::operator absl::Status() const {
   if (ok()) return absl::OkStatus();
   absl::Status error = absl::FailedPreconditionError(message());
   error.SetPayload(kPayloadKey,
-                   absl::Cord(static_cast<char>(cause_) + message_->substr(fact_size_)));
+                   absl::Cord(static_cast<char>(cause_) + message_->substr(fact().size())));
   return error;
 }
 

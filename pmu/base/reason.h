@@ -125,8 +125,12 @@ inline const CauseInfo& InfoOf(Cause cause) { return AllCauses()[static_cast<std
 class Reason {
  public:
   Reason() = default;  // Nothing is wrong.
-  // `advice` starts with its own punctuation. It is kept apart where some readers cannot act on it.
-  Reason(Cause cause, absl::string_view fact, absl::string_view advice = "");
+  template <typename... Pieces>
+  Reason(Cause cause, const absl::AlphaNum& first, const Pieces&... more)
+      : cause_(cause),
+        message_(std::make_shared<const std::string>(absl::StrCat(first, more...))) {}
+  // Adds advice, which starts with its own punctuation. fact() is for readers who cannot act on it.
+  Reason Advising(absl::string_view advice) const;
   // The one that an error was made from. Any other error gets the cause `otherwise`.
   static Reason Of(const absl::Status& error, Cause otherwise = Cause::kSystemError);
   // So that a function can return it in an absl::StatusOr.
@@ -136,7 +140,7 @@ class Reason {
   Cause cause() const { return cause_; }
   BundleStatus status() const { return InfoOf(cause_).status; }
   absl::string_view message() const { return ok() ? absl::string_view() : *message_; }
-  absl::string_view fact() const { return message().substr(0, fact_size_); }
+  absl::string_view fact() const { return message().substr(0, message().size() - advice_size_); }
 
   // Each takes `other` if there is no reason yet, and the second also if `other` ranks first.
   void Update(const Reason& other) {
@@ -148,7 +152,7 @@ class Reason {
 
  private:
   Cause cause_ = Cause::kNone;
-  std::uint32_t fact_size_ = 0;
+  std::uint32_t advice_size_ = 0;
   std::shared_ptr<const std::string> message_;
 };
 

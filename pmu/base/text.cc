@@ -21,7 +21,7 @@ std::string RunOf(absl::string_view short_characters) {
 }
 
 bool IsPlainAscii(absl::string_view bytes) {
-  return std::all_of(bytes.begin(), bytes.end(), absl::ascii_isprint);
+  return std::ranges::all_of(bytes, absl::ascii_isprint);
 }
 
 std::string EscapeOutside(const RE2& allowed, absl::string_view bytes) {
@@ -99,7 +99,7 @@ std::vector<std::string> NearNames(absl::string_view name,
       ranked.emplace_back(distance, candidate);
     }
   }
-  std::sort(ranked.begin(), ranked.end());
+  std::ranges::sort(ranked);
   std::vector<std::string> near;
   for (const auto& [distance, candidate] : ranked) {
     if (near.size() < most && !Contains(near, candidate)) near.push_back(candidate);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -36,6 +37,14 @@ std::string DidYouMeanOneOf(absl::string_view name, const std::vector<std::strin
 template <typename Range, typename Value>
 bool Contains(const Range& range, const Value& value) {
   return std::find(std::begin(range), std::end(range), value) != std::end(range);
+}
+
+// What a function or member gives for each item.
+auto Mapped(const auto& items, const auto& function) {
+  std::vector<std::decay_t<decltype(std::invoke(function, *std::begin(items)))>> results;
+  results.reserve(std::size(items));
+  for (const auto& item : items) results.push_back(std::invoke(function, item));
+  return results;
 }
 
 // Gives text like "a", "b", "c", "d" and 7 more.

@@ -31,7 +31,7 @@ absl::StatusOr<std::string> ReadByKind(const std::string& path, std::size_t limi
   struct stat status {};
   if (::stat(path.c_str(), &status) != 0) return SystemError(errno);
   if (S_ISREG(status.st_mode) || S_ISDIR(status.st_mode)) return ReadFile(path, limit);
-  if (pipes == Pipes::kRefuse) return absl::InvalidArgumentError("it is not a regular file");
+  if (pipes == Pipes::kRefuse) return Invalid("it is not a regular file");
   // A plain open of a pipe waits for a writer, even after the user has put a file in its place.
   const UniqueFd pipe(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK));
   return pipe ? ReadToEnd(pipe.get(), limit, std::chrono::seconds(2)) : SystemError(errno);
@@ -87,7 +87,7 @@ absl::StatusOr<std::vector<std::string>> ListUserFiles(const std::string& folder
         names.emplace_back(entry.d_name);
     });
     if (!is_open) return SystemError(errno);
-    std::sort(names.begin(), names.end());
+    std::ranges::sort(names);
     return names;
   });
 }

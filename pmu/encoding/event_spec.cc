@@ -18,7 +18,7 @@ namespace {
 constexpr std::size_t kLongestEvent = 512;
 
 bool IsName(absl::string_view text) {
-  return !text.empty() && text[0] != '.' && std::all_of(text.begin(), text.end(), [](char c) {
+  return !text.empty() && text[0] != '.' && std::ranges::all_of(text, [](char c) {
     return absl::ascii_isalnum(c) || c == '_' || c == '-' || c == '.';
   });
 }
@@ -45,9 +45,7 @@ std::optional<std::uint64_t> RawCodeIn(const std::string& word) {
   return RE2::FullMatch(word, kRawCode, RE2::Hex(&code)) ? std::optional(code) : std::nullopt;
 }
 
-absl::Status NoTerms() {
-  return absl::InvalidArgumentError("no terms; write them like event=0x3c");
-}
+absl::Status NoTerms() { return Invalid("no terms; write them like event=0x3c"); }
 
 // It gives no terms for a text that has only those for sampling.
 absl::StatusOr<std::vector<Term>> ParseAnyTerms(absl::string_view text) {
@@ -64,14 +62,12 @@ absl::StatusOr<std::vector<Term>> ParseAnyTerms(absl::string_view text) {
     if (!IsName(term.name) ||
         (sides.size() == 2 &&
          !ParseNumber(absl::StripAsciiWhitespace(sides[1]), &term.value.emplace()))) {
-      return absl::InvalidArgumentError(
-          absl::StrCat("bad term ", Quoted(item), "; write it like umask=0x1f or cmask=2"));
+      return Invalid("bad term ", Quoted(item), "; write it like umask=0x1f or cmask=2");
     }
     if (!term.value && RawCodeIn(term.name)) term = {"config", RawCodeIn(term.name)};
-    if (std::any_of(terms.begin(), terms.end(),
-                    [&](const Term& earlier) { return earlier.name == term.name; })) {
-      return absl::InvalidArgumentError(
-          absl::StrCat("term ", Quoted(term.name), " is given twice; remove one"));
+    if (std::ranges::any_of(terms,
+                            [&](const Term& earlier) { return earlier.name == term.name; })) {
+      return Invalid("term ", Quoted(term.name), " is given twice; remove one");
     }
     terms.push_back(std::move(term));
   }
@@ -88,12 +84,10 @@ absl::Status ParseSourceForm(absl::string_view text, EventSpec& spec) {
   RE2::GlobalReplace(&plain, kQuotedCaption, "\\1=");  // A caption may hold slashes and commas.
   RE2::Replace(&plain, kLooseSource, "\\1/");
   std::vector<absl::string_view> parts = absl::StrSplit(plain, '/');
-  absl::Status bad_form =
-      absl::InvalidArgumentError("write it as source/terms/, with both slashes, like msr/tsc/");
+  absl::Status bad_form = Invalid("write it as source/terms/, with both slashes, like msr/tsc/");
   if (parts.size() != 3) return bad_form;
-  absl::StatusOr<std::vector<Term>> terms = ParseAnyTerms(parts[1]);
-  PMU_RETURN_IF_ERROR(terms.status());
-  if (terms->empty()) {
+  PMU_ASSIGN_OR_RETURN(std::vector<Term> terms, ParseAnyTerms(parts[1]));
+  if (terms.empty()) {
     // What stands before the slashes is then an event, as in cycles/period=1000/u.
     if (parts[0] == "cpu") return NoTerms();
     PMU_RETURN_IF_ERROR(ParseColonForm(parts[0], spec));
@@ -101,7 +95,7 @@ absl::Status ParseSourceForm(absl::string_view text, EventSpec& spec) {
     if (!IsName(parts[0])) return bad_form;
     spec.form = EventSpec::Form::kTerms;
     spec.source = absl::AsciiStrToLower(parts[0]);
-    spec.terms = *std::move(terms);
+    spec.terms = std::move(terms);
   }
   absl::ConsumePrefix(&parts[2], ":");
   return ParsePerfModifiers(parts[2], spec);
@@ -144,14 +138,13 @@ absl::Status ParseColonForm(absl::string_view text, EventSpec& spec) {
   const std::vector<absl::string_view> parts = absl::StrSplit(text, ':');
   // No subsystem of tracepoints has a dot in its name, as Intel's events do.
   if (parts.size() > 1 && absl::StrContains(parts[0], '.')) {
-    return absl::InvalidArgumentError(absl::StrCat("unknown modifier ", Quoted(parts.back()),
-                                                   "; write it like :c1, :e1, :u0x80, :u or :k"));
+    return Invalid("unknown modifier ", Quoted(parts.back()),
+                   "; write it like :c1, :e1, :u0x80, :u or :k");
   }
   if (parts.size() == 2 && !adjustments.empty())
-    return absl::InvalidArgumentError("a tracepoint has no code to adjust; remove the modifier");
-  if (parts.size() > 2 || !std::all_of(parts.begin(), parts.end(), IsName)) {
-    return absl::InvalidArgumentError(
-        "write one event, like cycles, sched:sched_switch, msr/tsc/ or r0728");
+    return Invalid("a tracepoint has no code to adjust; remove the modifier");
+  if (parts.size() > 2 || !std::ranges::all_of(parts, IsName)) {
+    return Invalid("write one event, like cycles, sched:sched_switch, msr/tsc/ or r0728");
   }
   spec.name = std::string(parts.back());
   if (parts.size() == 2) {
@@ -179,8 +172,8 @@ bool IsCoreSourceName(absl::string_view name) {
 bool EventSpec::IsRawCoreCode() const {
   // A leading name is an event that the other terms only adjust, unless they replace its code.
   return form == Form::kTerms && IsCoreSourceName(source) &&
-         (std::all_of(terms.begin(), terms.end(), [](const Term& term) { return term.value; }) ||
-          std::any_of(terms.begin(), terms.end(), [](const Term& term) {
+         (std::ranges::all_of(terms, [](const Term& term) { return term.value.has_value(); }) ||
+          std::ranges::any_of(terms, [](const Term& term) {
             return term.name == "event" || term.name == "umask" || term.name == "config";
           }));
 }
@@ -192,8 +185,8 @@ absl::StatusOr<std::vector<Term>> ParseTerms(absl::string_view text) {
 }
 
 void SetTerm(std::vector<Term>& terms, const Term& term) {
-  const auto known = std::find_if(terms.begin(), terms.end(),
-                                  [&](const Term& one) { return one.name == term.name; });
+  const auto known =
+      std::ranges::find_if(terms, [&](const Term& one) { return one.name == term.name; });
   (known == terms.end() ? terms.emplace_back() : *known) = term;
 }
 
@@ -203,14 +196,13 @@ absl::StatusOr<EventSpec> ParseEventSpec(absl::string_view text) {
   spec.text = std::string(text);
   absl::Status status;
   if (text.size() > kLongestEvent) {
-    status = absl::InvalidArgumentError(absl::StrCat("the limit is ", kLongestEvent, " bytes"));
+    status = Invalid("the limit is ", kLongestEvent, " bytes");
   } else {
     status =
         absl::StrContains(text, '/') ? ParseSourceForm(text, spec) : ParseColonForm(text, spec);
   }
   if (status.ok()) return spec;
-  return absl::InvalidArgumentError(
-      absl::StrCat("bad event ", Quoted(text), ": ", status.message()));
+  return Invalid("bad event ", Quoted(text), ": ", status.message());
 }
 
 }  // namespace pmu

@@ -17,7 +17,7 @@ namespace {
 constexpr std::array<absl::string_view, 3> kWords = {"config", "config1", "config2"};
 
 std::size_t WordIndex(absl::string_view name) {
-  return std::find(kWords.begin(), kWords.end(), name) - kWords.begin();
+  return std::ranges::find(kWords, name) - kWords.begin();
 }
 
 std::uint64_t LowestBit(std::uint64_t mask) { return mask & -mask; }
@@ -34,7 +34,7 @@ std::uint64_t Extract(const FormatField& field, const Code& code) {
 }  // namespace
 
 absl::StatusOr<FormatField> ParseFormatField(absl::string_view text) {
-  const auto bad = [text] { return absl::InvalidArgumentError("bad format " + Quoted(text)); };
+  const auto bad = [text] { return Invalid("bad format " + Quoted(text)); };
   const std::vector<absl::string_view> sides = absl::StrSplit(text, ':');
   FormatField field{.word = WordIndex(sides[0])};
   if (sides.size() != 2 || field.word == kWords.size()) return bad();
@@ -56,16 +56,14 @@ absl::Status ApplyTerm(const Format& format, const Term& term, Code& code) {
   if (const auto found = format.find(term.name); found != format.end()) {
     field = found->second;
   } else if (field.word == kWords.size()) {
-    std::vector<std::string> names;
-    for (const auto& [name, unused] : format) names.push_back(name);
+    std::vector names = Mapped(format, [](const auto& entry) { return entry.first; });
     names.emplace_back("config");
-    return absl::InvalidArgumentError(
-        absl::StrCat("unknown term ", Quoted(term.name), DidYouMeanOneOf(term.name, names)));
+    return Invalid("unknown term ", Quoted(term.name), DidYouMeanOneOf(term.name, names));
   }
   std::uint64_t value = term.value.value_or(1);
   if (static_cast<int>(std::bit_width(value)) > std::popcount(field.mask)) {
-    return absl::InvalidArgumentError(absl::StrFormat("%s=%#x does not fit in its %d bits",
-                                                      term.name, value, std::popcount(field.mask)));
+    return Invalid(absl::StrFormat("%s=%#x does not fit in its %d bits", term.name, value,
+                                   std::popcount(field.mask)));
   }
   code[field.word] &= ~field.mask;
   for (std::uint64_t mask = field.mask; value != 0; mask &= mask - 1, value >>= 1) {
@@ -75,10 +73,9 @@ absl::Status ApplyTerm(const Format& format, const Term& term, Code& code) {
 }
 
 absl::StatusOr<Code> EncodeTerms(const Format& format, absl::string_view terms) {
-  const absl::StatusOr<std::vector<Term>> parsed = ParseTerms(terms);
-  PMU_RETURN_IF_ERROR(parsed.status());
+  PMU_ASSIGN_OR_RETURN(const std::vector<Term> parsed, ParseTerms(terms));
   Code code{};
-  for (const Term& term : *parsed) PMU_RETURN_IF_ERROR(ApplyTerm(format, term, code));
+  for (const Term& term : parsed) PMU_RETURN_IF_ERROR(ApplyTerm(format, term, code));
   return code;
 }
 

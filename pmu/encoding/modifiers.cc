@@ -19,8 +19,7 @@ const RE2& NumberedModifier() {
 }
 
 absl::Status Unsupported(absl::string_view modifier, absl::string_view reason) {
-  return absl::InvalidArgumentError(
-      absl::StrCat("the modifier ", Quoted(modifier), " ", reason, "; remove it"));
+  return Invalid("the modifier ", Quoted(modifier), " ", reason, "; remove it");
 }
 
 }  // namespace
@@ -36,8 +35,7 @@ absl::Status ParsePerfModifiers(absl::string_view text, EventSpec& spec) {
     return text.find_first_of(letters) != absl::string_view::npos;
   };
   if (!text.empty() && !LooksLikePerfModifiers(text)) {
-    return absl::InvalidArgumentError(absl::StrCat("unknown modifier ", Quoted(text),
-                                                   "; only :u, :k, :H and :G apply to counting"));
+    return Invalid("unknown modifier ", Quoted(text), "; only :u, :k, :H and :G apply to counting");
   }
   const bool has_user = has("uU");
   const bool has_kernel = has("kK");
@@ -77,9 +75,9 @@ absl::Status ParseIntelModifier(absl::string_view text, EventSpec& spec, std::ve
   RE2::FullMatch(std::string(text), NumberedModifier(), &letters, &number);
   const auto term = kTerms.find(absl::AsciiStrToLower(letters));
   if (term == kTerms.end()) return Unsupported(text, "asks for more than a plain count");
-  absl::StatusOr<std::vector<Term>> parsed = ParseTerms(absl::StrCat(term->second, "=", number));
-  PMU_RETURN_IF_ERROR(parsed.status());
-  terms.push_back(parsed->front());
+  PMU_ASSIGN_OR_RETURN(std::vector<Term> parsed,
+                       ParseTerms(absl::StrCat(term->second, "=", number)));
+  terms.push_back(parsed.front());
   if (term->first == "tid")
     terms.push_back({"tid_en", 1});  // The driver drops the filter without it.
   return absl::OkStatus();

@@ -70,8 +70,7 @@ absl::StatusOr<TableEvent> ReadCoreEvent(const json& entry, const Core& core,
     }
     if (value == 0U) continue;
     if (!value || !ApplyTerm(format, {term, value}, event.code).ok()) {
-      return absl::InvalidArgumentError(
-          absl::StrCat("the event ", Quoted(event.name), " has a bad ", key));
+      return Invalid("the event ", Quoted(event.name), " has a bad ", key);
     }
   }
   if (core.name.vendor == "intel") ReplacePlaceholder(event);
@@ -142,10 +141,9 @@ absl::Status AddEvents(const json& table, const json& standard, const Core& core
   }
   constexpr const char* kNoTable =
       "the file is not a list of events, and has no such list under \"Events\"";
-  if (entries == &table && table.is_object()) return absl::NotFoundError(kNoTable);
-  if (!entries->is_array() ||
-      !std::all_of(entries->begin(), entries->end(), std::mem_fn(&json::is_object))) {
-    return absl::InvalidArgumentError(kNoTable);
+  if (entries == &table && table.is_object()) return NotFound(kNoTable);
+  if (!entries->is_array() || !std::ranges::all_of(*entries, &json::is_object)) {
+    return Invalid(kNoTable);
   }
   const std::string cpuid = absl::StrCat(core.id.vendor, absl::Hex(core.id.model, absl::kZeroPad3));
   if (table.contains("events") && !absl::EqualsIgnoreCase(TextOf(table, "cpuid"), cpuid))
@@ -156,9 +154,8 @@ absl::Status AddEvents(const json& table, const json& standard, const Core& core
     if (!entry.contains("EventName") && !(entry.contains("name") && entry.contains("code")))
       continue;  // A metric.
     if (IsOfCore(entry, core)) {
-      absl::StatusOr<TableEvent> event = ReadCoreEvent(entry, core, format);
-      PMU_RETURN_IF_ERROR(event.status());
-      events.of_core.push_back(*std::move(event));
+      PMU_ASSIGN_OR_RETURN(TableEvent event, ReadCoreEvent(entry, core, format));
+      events.of_core.push_back(std::move(event));
     } else if (!IsOfSomeCore(entry) && !core.id.IsArm()) {  // Arm's drivers name their own.
       if (auto event = ReadUncoreEvent(entry)) events.of_uncore.push_back(*std::move(event));
     }
@@ -168,22 +165,20 @@ absl::Status AddEvents(const json& table, const json& standard, const Core& core
 
 absl::Status LoadFolder(const std::string& folder, const Core& core, const Format& format,
                         EventTable& events) {
-  const absl::StatusOr<TableFiles> files = FindTableFiles(folder, core);
-  PMU_RETURN_IF_ERROR(files.status());
-  const json standard = files->events.empty() ? json{} : ReadStandardEntries(*files);
+  PMU_ASSIGN_OR_RETURN(const TableFiles files, FindTableFiles(folder, core));
+  const json standard = files.events.empty() ? json{} : ReadStandardEntries(files);
   std::size_t others = 0;
-  for (const std::string& path : files->events) {
-    const absl::StatusOr<json> table = ReadTable(path);
-    PMU_RETURN_IF_ERROR(table.status());
-    const absl::Status status = AddEvents(*table, standard, core, format, events);
+  for (const std::string& path : files.events) {
+    PMU_ASSIGN_OR_RETURN(const json table, ReadTable(path));
+    const absl::Status status = AddEvents(table, standard, core, format, events);
     // Beside their tables, vendors keep schemas and the like. If nothing is a table, their format
     // has changed.
-    if (absl::IsNotFound(status) && ++others < files->events.size()) continue;
+    if (absl::IsNotFound(status) && ++others < files.events.size()) continue;
     if (!status.ok()) return TableFault(path, status.message());
   }
   // A bad file of uncore events costs only those, as configurations of format version 1 load
   // whatever these files hold.
-  for (const std::string& path : files->uncore_events) {
+  for (const std::string& path : files.uncore_events) {
     const absl::StatusOr<json> table = ReadTable(path);
     events.uncore_fault.Update(table.status());
     if (!table.ok()) continue;
@@ -206,10 +201,9 @@ std::vector<Listed> FirstOfEachName(std::vector<Listed> events) {
 
 absl::StatusOr<EventTable> ParseEventTable(const std::string& text, const Core& core,
                                            const Format& format) {
-  const absl::StatusOr<json> table = ParseTable(text);
-  PMU_RETURN_IF_ERROR(table.status());
+  PMU_ASSIGN_OR_RETURN(const json table, ParseTable(text));
   EventTable events;
-  PMU_RETURN_IF_ERROR(AddEvents(*table, {}, core, format, events));
+  PMU_RETURN_IF_ERROR(AddEvents(table, {}, core, format, events));
   return events;
 }
 

@@ -23,9 +23,9 @@ absl::StatusOr<PfmEvent> EncodeWithPfm(const std::string& name, const std::strin
   const int error =
       ::pfm_get_os_event_encoding(name.c_str(), PFM_PLM0 | PFM_PLM3, PFM_OS_PERF_EVENT, &request);
   if (error != PFM_SUCCESS) {
-    return Reason(Cause::kUnknownEvent, absl::StrCat("libpfm4 cannot encode ", Quoted(name),
-                                                     " for this CPU: ", ::pfm_strerror(error),
-                                                     "; check the name, or use event_tables"));
+    return Reason(Cause::kUnknownEvent, "libpfm4 cannot encode ", Quoted(name),
+                  " for this CPU: ", ::pfm_strerror(error),
+                  "; check the name, or use event_tables");
   }
   PfmEvent event{attributes.type, {attributes.config, attributes.config1, attributes.config2}};
   if (attributes.exclude_user != attributes.exclude_kernel) {

@@ -94,7 +94,7 @@ Event FromGeneric(const GenericEvent& generic, const Core& core) {
 // Arm cores say which of the common events they implement. The others open, and count zero.
 bool IsUnimplementedOnArm(const Core& core, std::uint64_t config) {
   if (!core.id.IsArm() || (config & ~std::uint64_t{0x4000}) >= 0x40) return false;
-  return std::none_of(core.source.aliases.begin(), core.source.aliases.end(), [&](const Alias& a) {
+  return std::ranges::none_of(core.source.aliases, [&](const Alias& a) {
     return EncodeTerms(core.source.format, a.terms).value_or(Code{~config})[0] == config;
   });
 }
@@ -222,18 +222,16 @@ absl::Status Resolver::CheckDriverKnowsCpu(const std::string& name) const {
   const CpuModel* model = machine_.catalog->FindModel(core_.name.model);
   if (!core_.source.is_generic_driver || (model != nullptr && model->has_equal_counters))
     return absl::OkStatus();
-  return Reason(Cause::kEventNotOffered,
-                absl::StrCat("this kernel does not know ", core_.Describe(), ", and may put ", name,
-                             " on a counter that cannot count it"),
-                ". Use a newer kernel");
+  return Reason(Cause::kEventNotOffered, "this kernel does not know ", core_.Describe(),
+                ", and may put ", name, " on a counter that cannot count it")
+      .Advising(". Use a newer kernel");
 }
 
 absl::StatusOr<Event> Resolver::VendorEvent(const std::string& name, const Code& code) const {
   if (core_.has_pmu && !machine_.is_from_catalog && IsUnimplementedOnArm(core_, code[0])) {
-    return Reason(Cause::kEventNotOffered,
-                  absl::StrCat(core_.source.name, " does not implement ", name,
-                               " here; a hypervisor may hide it"),
-                  ". Leave the bundle out on this host, or mark the counter optional");
+    return Reason(Cause::kEventNotOffered, core_.source.name, " does not implement ", name,
+                  " here; a hypervisor may hide it")
+        .Advising(". Leave the bundle out on this host, or mark the counter optional");
   }
   return EventOf(core_.source, name, code);
 }
@@ -242,9 +240,9 @@ absl::StatusOr<Event> Resolver::ResolveTerms(const EventSpec& spec) const {
   const Source* source = FindSource(spec.source);
   if (source == nullptr && IsCoreSourceName(spec.source)) {
     if (!core_.has_pmu) return NoPmuProblem();
-    return Reason(Cause::kCoreType,
-                  absl::StrCat(spec.text, " is for another kind of core than ", core_.Describe()),
-                  ". Write cpu/.../ to count on whichever kind of core a thread runs on");
+    return Reason(Cause::kCoreType, spec.text, " is for another kind of core than ",
+                  core_.Describe())
+        .Advising(". Write cpu/.../ to count on whichever kind of core a thread runs on");
   }
   if (source == nullptr) {
     // perf also takes a core's event in place of the source, as in uops_issued.any/cmask=1/.
@@ -297,27 +295,26 @@ absl::StatusOr<Event> Resolver::ResolvePfm(const EventSpec& spec) const {
     return Unknown(absl::StrCat("libpfm4 cannot encode events for ", core_.Describe(),
                                 " from this host; use event_tables"));
   }
-  const absl::StatusOr<PfmEvent> encoded = EncodeWithPfm(spec.name, forced);
-  PMU_RETURN_IF_ERROR(encoded.status());
+  PMU_ASSIGN_OR_RETURN(const PfmEvent encoded, EncodeWithPfm(spec.name, forced));
   std::optional<Event> event;
   for (const GenericEvent& generic : GenericEvents()) {
-    if (generic.type == encoded->type && generic.config == encoded->code[0]) {
+    if (generic.type == encoded.type && generic.config == encoded.code[0]) {
       event = FromGeneric(generic, core_);
     }
   }
   for (const Source& source : machine_.sources) {
-    if (!event && source.type == encoded->type) event = EventOf(source, spec.text, encoded->code);
+    if (!event && source.type == encoded.type) event = EventOf(source, spec.text, encoded.code);
   }
-  if (encoded->type == core_.source.type ||
-      (encoded->type == PERF_TYPE_RAW && !machine_.IsHybrid())) {
-    event = EventOf(core_.source, spec.text, encoded->code);
+  if (encoded.type == core_.source.type ||
+      (encoded.type == PERF_TYPE_RAW && !machine_.IsHybrid())) {
+    event = EventOf(core_.source, spec.text, encoded.code);
   }
   if (!event) {
-    return Reason(Cause::kCoreType,
-                  absl::StrCat(spec.text, " is for another PMU than that of ", core_.Describe()),
-                  "; add a variant for this core");
+    return Reason(Cause::kCoreType, spec.text, " is for another PMU than that of ",
+                  core_.Describe())
+        .Advising("; add a variant for this core");
   }
-  event->modes = encoded->modes;
+  event->modes = encoded.modes;
   return *event;
 }
 

@@ -23,14 +23,13 @@ std::string AdviceFor(const Catalog& catalog, absl::string_view family) {
 
 absl::Status Resolver::ExplainAbsentSource(absl::string_view family) const {
   if (machine_.is_from_catalog) {
-    return Reason(Cause::kEventNotOffered,
-                  absl::StrCat("--cpu knows no source ", Quoted(family), " on ", core_.Describe()),
-                  "; run this command on a host that has that CPU");
+    return Reason(Cause::kEventNotOffered, "--cpu knows no source ", Quoted(family), " on ",
+                  core_.Describe())
+        .Advising("; run this command on a host that has that CPU");
   }
   const CatalogSource* known = machine_.catalog->FindSource(family);
-  return Reason(Cause::kEventNotOffered,
-                absl::StrCat("this machine has no source ", Quoted(family)),
-                known != nullptr && !known->cpus.empty() ? AdviceFor(*machine_.catalog, family)
+  return Reason(Cause::kEventNotOffered, "this machine has no source ", Quoted(family))
+      .Advising(known != nullptr && !known->cpus.empty() ? AdviceFor(*machine_.catalog, family)
                                                          : "; see: pmu_exporter show source");
 }
 
@@ -44,9 +43,9 @@ absl::Status Resolver::ExplainAbsent(absl::string_view family, const std::string
     if (!absl::EqualsIgnoreCase(known.name, name)) continue;
     if (!family.empty() && family != home && family != absl::StripPrefix(home, "uncore_")) continue;
     if (known.EncodingFor(core_.name) != nullptr) {
-      return Reason(Cause::kEventNotOffered,
-                    absl::StrCat("the kernel does not offer ", home, "/", known.name, "/ here"),
-                    AdviceFor(*machine_.catalog, home));
+      return Reason(Cause::kEventNotOffered, "the kernel does not offer ", home, "/", known.name,
+                    "/ here")
+          .Advising(AdviceFor(*machine_.catalog, home));
     }
     for (const CatalogEvent::Encoding& encoding : known.encodings) {
       if (encoding.cpus.empty()) elsewhere.push_back(known.vendor + " CPUs");
@@ -56,10 +55,9 @@ absl::Status Resolver::ExplainAbsent(absl::string_view family, const std::string
   if (!elsewhere.empty()) {
     const char* verdict =
         core_.name.model.empty() ? " is not known to exist on " : " does not exist on ";
-    return Reason(Cause::kCpuModel,
-                  absl::StrCat(written, verdict, core_.Describe(), ". It is listed for ",
-                               JoinWords(machine_.catalog->Summarize(elsewhere))),
-                  "; on this CPU, leave out any bundle that requires the event");
+    return Reason(Cause::kCpuModel, written, verdict, core_.Describe(), ". It is listed for ",
+                  JoinWords(machine_.catalog->Summarize(elsewhere)))
+        .Advising("; on this CPU, leave out any bundle that requires the event");
   }
   const CatalogSource* known = machine_.catalog->FindSource(family);
   const bool is_known_source = known != nullptr && !known->cpus.empty();
@@ -67,13 +65,13 @@ absl::Status Resolver::ExplainAbsent(absl::string_view family, const std::string
   if (!family.empty() && FindSource(family) == nullptr && near.empty())
     return ExplainAbsentSource(family);
   if (!machine_.uncore_table_fault.ok() && near.empty()) {
-    return Reason(Cause::kUnknownEvent, absl::StrCat("unknown event ", Quoted(written)),
-                  absl::StrCat("; it may be in a table that failed to load: ",
+    return Reason(Cause::kUnknownEvent, "unknown event ", Quoted(written))
+        .Advising(absl::StrCat("; it may be in a table that failed to load: ",
                                machine_.uncore_table_fault.message()));
   }
-  return Reason(
-      Cause::kUnknownEvent, absl::StrCat("unknown event ", Quoted(written)),
-      near.empty() ? "; check its spelling, or add the vendor's tables to event_tables" : near);
+  return Reason(Cause::kUnknownEvent, "unknown event ", Quoted(written))
+      .Advising(near.empty() ? "; check its spelling, or add the vendor's tables to event_tables"
+                             : near);
 }
 
 std::vector<std::string> Resolver::KnownNames() const {

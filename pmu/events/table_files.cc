@@ -27,8 +27,8 @@ constexpr int kDeepestTable = 16;
 // but with one it takes quadratic time on a long list.
 bool IsDeeperThan(const json& value, int depth) {
   if (!value.is_structured()) return false;
-  return depth == 0 || std::any_of(value.begin(), value.end(),
-                                   [&](const json& part) { return IsDeeperThan(part, depth - 1); });
+  return depth == 0 || std::ranges::any_of(
+                           value, [&](const json& part) { return IsDeeperThan(part, depth - 1); });
 }
 
 // A folder that is absent has none.
@@ -94,12 +94,11 @@ absl::StatusOr<TableFiles> FilesByMap(const std::string& folder, const std::stri
         !RowMatches(row[0], core.id))
       continue;
     const std::string path = absl::StrCat(folder, "/", absl::StripPrefix(row[2], "/"));
-    const absl::StatusOr<Paths> paths = FilesAt(path);
-    PMU_RETURN_IF_ERROR(paths.status());
-    list->second->insert(list->second->end(), paths->begin(), paths->end());
+    PMU_ASSIGN_OR_RETURN(const Paths paths, FilesAt(path));
+    list->second->insert(list->second->end(), paths.begin(), paths.end());
     unfilled.erase(list);
     files.is_hybrid |= has_role;
-    if (row[3] == "core" && *paths != Paths{path}) files.metrics = *paths;
+    if (row[3] == "core" && paths != Paths{path}) files.metrics = paths;
   }
   if (core.id.IsArm()) files.standard = JsonFilesIn(folder).value_or(Paths{});
   return files;
@@ -134,7 +133,7 @@ absl::StatusOr<TableFiles> FindTableFiles(const std::string& folder, const Core&
 absl::StatusOr<json> ParseTable(const std::string& text) {
   json table = json::parse(text, nullptr, false);
   if (table.is_discarded() || IsDeeperThan(table, kDeepestTable))
-    return absl::InvalidArgumentError("it is not valid JSON");
+    return Invalid("it is not valid JSON");
   return table;
 }
 
@@ -146,9 +145,8 @@ absl::StatusOr<json> ReadTable(const std::string& path) {
 }
 
 absl::Status TableFault(const std::string& path, absl::string_view message) {
-  return absl::InvalidArgumentError(
-      absl::StrCat(Printable(path), ":1:1: ", message,
-                   "; event_tables needs an unmodified copy of the vendor's files"));
+  return Invalid(Printable(path), ":1:1: ", message,
+                 "; event_tables needs an unmodified copy of the vendor's files");
 }
 
 json ReadStandardEntries(const TableFiles& files) {

@@ -15,11 +15,9 @@ namespace pmu {
 namespace {
 
 Reason Unreadable(const std::string& path) {
-  return Reason(
-      Cause::kPrivilege,
-      absl::StrCat("this user cannot read ", path,
-                   ", which holds the tracepoints' IDs. Give one of the user's groups read access: "
-                   "mount -o remount,gid=GROUP,mode=750 /sys/kernel/tracing"));
+  return Reason(Cause::kPrivilege, "this user cannot read ", path,
+                ", which holds the tracepoints' IDs. Give one of the user's groups read access: "
+                "mount -o remount,gid=GROUP,mode=750 /sys/kernel/tracing");
 }
 
 absl::StatusOr<std::string> ReadId(const std::string& directory, const std::string& name) {
@@ -65,21 +63,19 @@ absl::StatusOr<Event> ResolveTracepoint(const Machine& machine, const EventSpec&
     event.code[0] = found - listed.begin();
     return event;
   }
-  const absl::StatusOr<std::string> directory = FindTracepointDirectory(machine.roots);
-  PMU_RETURN_IF_ERROR(directory.status());
-  absl::StatusOr<std::string> id = ReadId(*directory, event.name);
+  PMU_ASSIGN_OR_RETURN(const std::string directory, FindTracepointDirectory(machine.roots));
+  absl::StatusOr<std::string> id = ReadId(directory, event.name);
   std::vector<std::string> known;
-  if (absl::IsNotFound(id.status())) known = ListTracepoints(*directory);
+  if (absl::IsNotFound(id.status())) known = ListTracepoints(directory);
   for (const std::string& name : known) {
     if (!absl::EqualsIgnoreCase(name, event.name)) continue;
     event.name = name;
-    id = ReadId(*directory, name);
+    id = ReadId(directory, name);
   }
-  if (absl::IsPermissionDenied(id.status())) return Unreadable(*directory);
+  if (absl::IsPermissionDenied(id.status())) return Unreadable(directory);
   if (id.ok() && absl::SimpleAtoi(*id, event.code.data())) return event;
-  return Reason(Cause::kUnknownEvent,
-                absl::StrCat("this kernel has no tracepoint ", Quoted(event.name),
-                             DidYouMean(event.name, known, "; see " + *directory)));
+  return Reason(Cause::kUnknownEvent, "this kernel has no tracepoint ", Quoted(event.name),
+                DidYouMean(event.name, known, "; see " + directory));
 }
 
 }  // namespace pmu

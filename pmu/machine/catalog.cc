@@ -8,7 +8,7 @@ namespace pmu {
 
 bool CoreName::IsAmong(const std::vector<std::string>& cpus) const {
   if (!model.empty() && (Contains(cpus, model) || Contains(cpus, ToString()))) return true;
-  return std::any_of(cpus.begin(), cpus.end(), [this](absl::string_view cpu) {
+  return std::ranges::any_of(cpus, [this](absl::string_view cpu) {
     const std::size_t slash = cpu.find('/');
     const absl::string_view wanted = cpu.substr(0, slash);
     // Under --cpu, a hybrid CPU that the catalog lacks has one kind of core, without a name.
@@ -70,8 +70,7 @@ std::vector<std::string> Catalog::Summarize(const std::vector<std::string>& cpus
     for (const auto& [group, members] : groups) {
       if (cpus.size() <= kLongList || members.size() <= largest || !Contains(members, cpu))
         continue;
-      if (!std::all_of(members.begin(), members.end(),
-                       [&](const auto& one) { return Contains(cpus, one); }))
+      if (!std::ranges::all_of(members, [&](const auto& one) { return Contains(cpus, one); }))
         continue;
       name = group;
       largest = members.size();

@@ -7,6 +7,7 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "pmu/base/status.h"
 #include "pmu/base/text.h"
 
 namespace pmu {
@@ -97,7 +98,7 @@ Machine ReadMachine(const Catalog& catalog, const Roots& roots) {
     }
     machine.sources.push_back(std::move(source));
   }
-  std::stable_sort(core_sources.begin(), core_sources.end(), [&](const Source& a, const Source& b) {
+  std::ranges::stable_sort(core_sources, [&](const Source& a, const Source& b) {
     return Speed(roots, a) > Speed(roots, b);
   });
   const bool is_smt_on = ReadNumber(roots.sys + "/devices/system/cpu/smt/active", 0) != 0;
@@ -125,12 +126,10 @@ absl::StatusOr<Machine> MachineFromCatalog(const Catalog& catalog, const Roots& 
   const CpuModel* model = catalog.FindModel(cpu);
   const std::optional<CpuId> id = model != nullptr ? model->example : ParseCpuId(cpu);
   if (!id) {
-    std::vector<std::string> names;
-    names.reserve(catalog.models.size());
-    for (const CpuModel& known : catalog.models) names.push_back(known.name);
-    return absl::InvalidArgumentError(absl::StrCat(
+    const std::vector names = Mapped(catalog.models, &CpuModel::name);
+    return Invalid(
         "unknown CPU ", Quoted(cpu), DidYouMeanOneOf(cpu, names),
-        "\nAn ID works too, like GenuineIntel-6-55-7, AuthenticAMD-25-11 or 0x41-0xd0c."));
+        "\nAn ID works too, like GenuineIntel-6-55-7, AuthenticAMD-25-11 or 0x41-0xd0c.");
   }
   Machine machine{.catalog = &catalog, .roots = roots, .is_from_catalog = true};
   model = catalog.ModelOf(*id);

@@ -104,8 +104,8 @@ std::size_t DescriptorBudget::RoomForConnections() const {
 std::vector<std::size_t> ShareFairly(std::size_t total, const std::vector<std::size_t>& wants) {
   std::vector<std::size_t> order(wants.size());
   std::iota(order.begin(), order.end(), 0);
-  std::stable_sort(order.begin(), order.end(),
-                   [&](std::size_t a, std::size_t b) { return wants[a] < wants[b]; });
+  std::ranges::stable_sort(order,
+                           [&](std::size_t a, std::size_t b) { return wants[a] < wants[b]; });
   std::vector<std::size_t> shares(wants.size());
   for (std::size_t served = 0; served < order.size(); ++served) {
     const std::size_t next = order[served];

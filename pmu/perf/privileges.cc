@@ -144,18 +144,16 @@ Reason ExplainFailure(int error, const Event& event, const Site& site, const Roo
     case EPERM:
       return Reason(
           Cause::kPrivilege,
-          absl::StrCat(
-              event.is_core_wide ? event.name + " counts for the whole core, and " : "",
-              ExplainDenial(ReadPrivileges(roots), event.is_core_wide ? Site{.cpu = 0} : site)));
+          event.is_core_wide ? event.name + " counts for the whole core, and " : "",
+          ExplainDenial(ReadPrivileges(roots), event.is_core_wide ? Site{.cpu = 0} : site));
     case EMFILE:
     case ENFILE:
       ::getrlimit(RLIMIT_NOFILE, &limit);
-      return Reason(
-          Cause::kDescriptors,
-          absl::StrCat("each event on each instance takes a file descriptor, and the limit of ",
-                       limit.rlim_cur,
-                       " is used up. Raise the limit (LimitNOFILE, ulimit -n), or select fewer "
-                       "instances or bundles"));
+      return Reason(Cause::kDescriptors,
+                    "each event on each instance takes a file descriptor, and the limit of ",
+                    limit.rlim_cur,
+                    " is used up. Raise the limit (LimitNOFILE, ulimit -n), or select fewer "
+                    "instances or bundles");
     case EBUSY:
       return Reason(
           Cause::kCountersTaken,
@@ -178,18 +176,15 @@ Reason ExplainFailure(int error, const Event& event, const Site& site, const Roo
                   "cgroup.subtree_control has been written");
   }
   if (error == EINVAL && event.is_core_wide) {
-    return Reason(
-        Cause::kEventNotOffered,
-        absl::StrCat(event.name,
-                     " counts for the whole core, and this PMU cannot count that way, as is usual "
-                     "in a virtual machine. Leave the bundle out, or turn SMT off"));
+    return Reason(Cause::kEventNotOffered, event.name,
+                  " counts for the whole core, and this PMU cannot count that way, as is usual "
+                  "in a virtual machine. Leave the bundle out, or turn SMT off");
   }
   // x86 answers EINVAL for a generic cache event that makes no sense on the model.
   if (error == ENOENT || error == EOPNOTSUPP || (error == EINVAL && event.IsGeneric())) {
-    return Reason(
-        Cause::kEventNotOffered,
-        absl::StrCat("the source ", event.source, " cannot count ", event.name,
-                     " on this machine. Choose another event, or mark the counter optional"));
+    return Reason(Cause::kEventNotOffered, "the source ", event.source, " cannot count ",
+                  event.name,
+                  " on this machine. Choose another event, or mark the counter optional");
   }
   return Reason(
       Cause::kUnknownEvent,

@@ -61,12 +61,11 @@ absl::StatusOr<Workload> MakePageJumps(const CpuList& /*cpus*/) {
 absl::StatusOr<Workload> MakeStraightCode(const CpuList& /*cpus*/) {
   constexpr std::size_t kInstructions = 32'768;
   constexpr std::size_t kBytes = 4 * (kInstructions + 1);
-  const absl::StatusOr<Memory> memory = MapMemory(kBytes);
-  PMU_RETURN_IF_ERROR(memory.status());
-  std::byte* next = memory->get();
+  PMU_ASSIGN_OR_RETURN(const Memory memory, MapMemory(kBytes));
+  std::byte* next = memory.get();
   for (std::size_t i = 0; i < kInstructions; ++i) next = WriteNoOperation(next);
   WriteReturn(next);
-  return RunAsCode(*memory, kBytes, kInstructions, 100);
+  return RunAsCode(memory, kBytes, kInstructions, 100);
 }
 
 }  // namespace pmu

@@ -31,11 +31,10 @@ long MajorFaults() {
 
 absl::StatusOr<Workload> MakeNewPages(const CpuList& /*cpus*/) {
   constexpr std::size_t kPages = 1024;
-  const absl::StatusOr<Memory> memory = MapManyPages(kPages);
-  PMU_RETURN_IF_ERROR(memory.status());
-  return Workload{
-      kPages, [walk = EachPageOnce(*memory, kPages)]() mutable { StoreAlong(walk, kPages); },
-      [pages = *memory] { ::madvise(pages.get(), kPages * PageSize(), MADV_DONTNEED); }};
+  PMU_ASSIGN_OR_RETURN(const Memory memory, MapManyPages(kPages));
+  return Workload{kPages,
+                  [walk = EachPageOnce(memory, kPages)]() mutable { StoreAlong(walk, kPages); },
+                  [pages = memory] { ::madvise(pages.get(), kPages * PageSize(), MADV_DONTNEED); }};
 }
 
 // The file has no name, and is in /var/tmp because /tmp is often in memory.
@@ -44,18 +43,17 @@ absl::StatusOr<Workload> MakeFilePages(const CpuList& /*cpus*/) {
   const std::string zeros(kPages * PageSize(), '\0');
   const auto file =
       std::make_shared<UniqueFd>(::open("/var/tmp", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600));
-  const absl::StatusOr<Memory> memory = MapMemory(zeros.size());
-  PMU_RETURN_IF_ERROR(memory.status());
+  PMU_ASSIGN_OR_RETURN(const Memory memory, MapMemory(zeros.size()));
   if (!*file || ::write(file->get(), zeros.data(), zeros.size()) != std::ssize(zeros) ||
       ::fdatasync(file->get()) != 0 ||
-      ::mmap(memory->get(), zeros.size(), PROT_READ, MAP_SHARED | MAP_FIXED, file->get(), 0) ==
+      ::mmap(memory.get(), zeros.size(), PROT_READ, MAP_SHARED | MAP_FIXED, file->get(), 0) ==
           MAP_FAILED) {
-    return absl::UnavailableError("cannot write a file in /var/tmp: " + ErrorText(errno));
+    return Unavailable("cannot write a file in /var/tmp: " + ErrorText(errno));
   }
-  ::madvise(memory->get(), zeros.size(), MADV_RANDOM);  // Without this, one fault reads them all.
+  ::madvise(memory.get(), zeros.size(), MADV_RANDOM);  // Without this, one fault reads them all.
   Workload workload{kPages,
-                    [walk = EachPageOnce(*memory, kPages)]() mutable { LoadAlong(walk, kPages); },
-                    [pages = *memory, file] {
+                    [walk = EachPageOnce(memory, kPages)]() mutable { LoadAlong(walk, kPages); },
+                    [pages = memory, file] {
                       ::madvise(pages.get(), kPages * PageSize(), MADV_DONTNEED);
                       ::posix_fadvise(file->get(), 0, 0, POSIX_FADV_DONTNEED);
                     }};
@@ -63,7 +61,7 @@ absl::StatusOr<Workload> MakeFilePages(const CpuList& /*cpus*/) {
   const long before = MajorFaults();
   workload.run();
   if (MajorFaults() - before == kPages) return workload;
-  return absl::UnavailableError(
+  return Unavailable(
       "the file system of /var/tmp keeps its pages in memory or reads ahead, so the workload "
       "cannot cause a known number of major faults");
 }
@@ -85,8 +83,7 @@ absl::StatusOr<Workload> MakeMigrations(const CpuList& cpus) {
                       for (int i = 0; i < kMoves; ++i) StayOn(i % 2 == 0 ? away : home);
                     }};
   }
-  return absl::UnavailableError(
-      "the workload needs two CPUs that are neither isolated nor excluded");
+  return Unavailable("the workload needs two CPUs that are neither isolated nor excluded");
 }
 
 }  // namespace pmu

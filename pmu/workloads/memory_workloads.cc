@@ -50,7 +50,7 @@ std::size_t PageSize() { return static_cast<std::size_t>(::sysconf(_SC_PAGESIZE)
 absl::StatusOr<Memory> MapMemory(std::size_t bytes) {
   void* const start = ::mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
                              MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  if (start == MAP_FAILED) return absl::UnavailableError("cannot map memory: " + ErrorText(errno));
+  if (start == MAP_FAILED) return Unavailable("cannot map memory: " + ErrorText(errno));
   ::madvise(start, bytes, MADV_NOHUGEPAGE);
   return Memory(static_cast<std::byte*>(start),
                 [bytes](std::byte* memory) { ::munmap(memory, bytes); });
@@ -59,8 +59,7 @@ absl::StatusOr<Memory> MapMemory(std::size_t bytes) {
 absl::StatusOr<Memory> MapManyPages(std::size_t pages) {
   const std::size_t mebibytes = pages * PageSize() >> 20;
   if (mebibytes <= 64) return MapMemory(pages * PageSize());
-  return absl::UnavailableError(
-      absl::StrCat("with this kernel's page size it would take ", mebibytes, " MiB"));
+  return Unavailable("with this kernel's page size it would take ", mebibytes, " MiB");
 }
 
 absl::StatusOr<Workload> MakeNearLoads(const CpuList& /*cpus*/) { return LoadsWithin(8 << 10); }

@@ -4,8 +4,8 @@
 
 #include <array>
 
-#include "absl/strings/str_cat.h"
 #include "pmu/base/files.h"
+#include "pmu/base/status.h"
 #include "pmu/base/thread.h"
 #include "pmu/workloads/loops.h"
 #include "pmu/workloads/makers.h"
@@ -86,8 +86,7 @@ class PinnedThreads final : public Workbench {
     absl::Status status;
     StartThread("pmu-workload", [&] {
       if (StayOn(cpu)) return work();
-      status =
-          absl::UnavailableError(absl::StrCat("cannot run on CPU ", cpu, ": ", ErrorText(errno)));
+      status = Unavailable("cannot run on CPU ", cpu, ": ", ErrorText(errno));
     }).join();
     return status;
   }
@@ -96,7 +95,7 @@ class PinnedThreads final : public Workbench {
     for (const WorkloadKind& kind : kKinds) {
       if (name == kind.name) return kind.make(cpus);
     }
-    return absl::NotFoundError("there is no workload " + name);
+    return NotFound("there is no workload " + name);
   }
 };
 

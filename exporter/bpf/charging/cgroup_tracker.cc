@@ -68,10 +68,9 @@ class CgroupTracker final : public Tracker {
     const std::uint64_t too_deep = states.Sum(&ChargeCpu::too_deep);
     if (too_deep == too_deep_) return;
     too_deep_ = too_deep;
-    sink.AddGaps({{Cause::kBpfLimit,
-                   absl::StrCat("BPF follows cgroups only in the top ", int{kChargeDeepest},
-                                " levels of the hierarchy, and the target's globs reach deeper. "
-                                "Set method: events on the target")},
+    sink.AddGaps({{Cause::kBpfLimit, "BPF follows cgroups only in the top ", int{kChargeDeepest},
+                   " levels of the hierarchy, and the target's globs reach deeper. "
+                   "Set method: events on the target"},
                   1});
   }
 
@@ -165,25 +164,23 @@ class CgroupTracker final : public Tracker {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Tracker>> TrackCgroups(const Round& round, RowFormat format) {
-  const absl::StatusOr<std::string> root = FindCgroupRoot(round.host.roots());
-  PMU_RETURN_IF_ERROR(root.status());
+  PMU_ASSIGN_OR_RETURN(const std::string root, FindCgroupRoot(round.host.roots()));
   struct statfs file_system {};
-  ::statfs(root->c_str(), &file_system);
+  ::statfs(root.c_str(), &file_system);
   if (file_system.f_type != CGROUP2_SUPER_MAGIC && file_system.f_type != CGROUP_SUPER_MAGIC) {
-    return Reason(
-        Cause::kNoCgroupFs,
-        absl::StrCat(pmu::Quoted(*root), " is not a cgroup file system; check --path.sysfs"));
+    return Reason(Cause::kNoCgroupFs, pmu::Quoted(root),
+                  " is not a cgroup file system; check --path.sysfs");
   }
   const TargetConfig& config = round.target.spec->config;
   CgroupGlobs globs(config);
   std::size_t present = 0;
-  globs.Walk(*root, [&](std::uint64_t, const CgroupPlace&) { ++present; });
+  globs.Walk(root, [&](std::uint64_t, const CgroupPlace&) { ++present; });
   const std::size_t room = std::clamp<std::size_t>(config.max_instances, 1024, 65'536);
   auto program = ChargeProgram::Load(
       file_system.f_type == CGROUP_SUPER_MAGIC ? kChargeCgroupsV1 : kChargeCgroupsV2,
       std::move(format), present + room, round.host.roots());
   PMU_RETURN_IF_ERROR(program.status());
-  return std::make_unique<CgroupTracker>(*std::move(program), std::move(globs), *root,
+  return std::make_unique<CgroupTracker>(*std::move(program), std::move(globs), root,
                                          present + room / 2);
 }
 

@@ -43,9 +43,8 @@ absl::StatusOr<std::unique_ptr<ChargeProgram>> ChargeProgram::Load(ChargeSubject
                                                                    std::size_t rows,
                                                                    const pmu::Roots& roots) {
   if (format.groups().size() > kChargeMaxGroups || format.counts() > kChargeMaxEvents) {
-    return Reason(Cause::kTooManyEvents,
-                  absl::StrCat("BPF reads at most ", int{kChargeMaxEvents}, " events in ",
-                               int{kChargeMaxGroups}, " groups. Give the target fewer bundles"));
+    return Reason(Cause::kTooManyEvents, "BPF reads at most ", int{kChargeMaxEvents}, " events in ",
+                  int{kChargeMaxGroups}, " groups. Give the target fewer bundles");
   }
   const LoadComplaints complaints;
   std::unique_ptr<ChargeProgram> program(new ChargeProgram(subject, std::move(format)));
@@ -57,8 +56,8 @@ absl::StatusOr<std::unique_ptr<ChargeProgram>> ChargeProgram::Load(ChargeSubject
   // Linux 5.9 loads all of this, but cannot run a program on request.
   if (const int refusal = program->RunSettle(std::nullopt, 0); refusal != 0) {
     return Reason(Cause::kNoBpf,
-                  absl::StrCat("the kernel refuses to run the BPF program on request: ",
-                               pmu::ErrorText(refusal), ". That needs Linux 5.10 or later"));
+                  "the kernel refuses to run the BPF program on request: ", pmu::ErrorText(refusal),
+                  ". That needs Linux 5.10 or later");
   }
   // A security policy may allow only some commands. Found now, that lets `auto` choose events.
   program->ReadCpus();
@@ -180,11 +179,10 @@ bool ChargeProgram::Succeeded(int result, const char* doing, int expected) const
   if (result >= 0) return true;
   if (result == -expected) return false;
   const bool is_denied = result == -EPERM || result == -EACCES;
-  Fail(Reason(
-      is_denied ? Cause::kPrivilege : Cause::kBpfFailed,
-      absl::StrCat("a BPF call failed while ", doing, ": ", pmu::ErrorText(-result),
-                   is_denied ? ". Look for a seccomp filter, or a denial by SELinux or AppArmor"
-                             : ". The exporter will load its program again")));
+  Fail(Reason(is_denied ? Cause::kPrivilege : Cause::kBpfFailed, "a BPF call failed while ", doing,
+              ": ", pmu::ErrorText(-result),
+              is_denied ? ". Look for a seccomp filter, or a denial by SELinux or AppArmor"
+                        : ". The exporter will load its program again"));
   return false;
 }
 

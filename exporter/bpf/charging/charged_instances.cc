@@ -90,7 +90,7 @@ void ChargedInstances::Feed(Charged& instance, ReadKind kind) {
   for (const GroupSpec* spec : open_)
     deltas_.emplace_back(program_.format().Of(instance.gain, spec - target_.layout->groups.data()));
   instance.accumulator->Add(deltas_, kind);
-  std::fill(instance.gain.begin(), instance.gain.end(), 0);
+  std::ranges::fill(instance.gain, 0);
 }
 
 void ChargedInstances::Dismiss(Charged& instance) {
@@ -137,7 +137,7 @@ void ChargedInstances::AddHealth(std::span<const BundleHealth> of_groups,
                                  TargetHealth& health) const {
   for (const auto& [key, instance] : instances_) {
     if (instance.accumulator == nullptr) continue;
-    std::copy(of_groups.begin(), of_groups.end(), health.instance().begin());
+    std::ranges::copy(of_groups, health.instance().begin());
     instance.accumulator->AddHealth(health.instance(), target_.spec->starvation);
     health.AddInstance();
   }

@@ -109,11 +109,9 @@ class ChargingSource final : public CountSource {
 
   void Load(const Round& round) {
     if (taken_ == 0 && !budget_.TakeForBpf(ChargeProgram::kDescriptors)) {
-      refusal_ = {
-          Cause::kDescriptors,
-          absl::StrCat("a BPF program takes ", ChargeProgram::kDescriptors,
-                       " file descriptors, and all BPF programs together may use only a quarter of "
-                       "the limit. Raise the limit (LimitNOFILE, ulimit -n), or merge targets")};
+      refusal_ = {Cause::kDescriptors, "a BPF program takes ", ChargeProgram::kDescriptors,
+                  " file descriptors, and all BPF programs together may use only a quarter of "
+                  "the limit. Raise the limit (LimitNOFILE, ulimit -n), or merge targets"};
       return;
     }
     taken_ = ChargeProgram::kDescriptors;

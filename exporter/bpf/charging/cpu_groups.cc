@@ -2,6 +2,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "exporter/discover/cgroups/cgroup_finder.h"
+#include "pmu/base/text.h"
 #include "pmu/perf/privileges.h"
 
 namespace exporter {
@@ -136,9 +137,8 @@ void CpuGroups::Check(const ChargeProgram& program, bool is_any_offline) {
     const ChargeCpu state = states.Of(cpu);
     known.failed_reads = known.failed_reads.value_or(state.failed_reads);
     if (known.failed_reads != state.failed_reads) {
-      program.Fail(Reason(Cause::kBpfFailed,
-                          absl::StrCat("the BPF program cannot read an event of CPU ", cpu,
-                                       ". The exporter will load the program again")));
+      program.Fail(Reason(Cause::kBpfFailed, "the BPF program cannot read an event of CPU ", cpu,
+                          ". The exporter will load the program again"));
     }
     is_any_frozen |= state.is_frozen != 0;
     if (state.is_frozen != 0) continue;
@@ -168,9 +168,10 @@ void CpuGroups::Check(const ChargeProgram& program, bool is_any_offline) {
 
 std::vector<const GroupSpec*> CpuGroups::OpenSpecs(const GroupLayout& layout) const {
   if (groups_ == nullptr) return {};
-  std::vector<const GroupSpec*> specs;
-  for (const InstanceGroups::OpenGroup& open : groups_->open_groups())
-    specs.push_back(&layout.groups[IndexIn(*groups_, open)]);
+  std::vector specs =
+      pmu::Mapped(groups_->open_groups(), [&](const InstanceGroups::OpenGroup& open) {
+        return &layout.groups[IndexIn(*groups_, open)];
+      });
   specs.erase(std::unique(specs.begin(), specs.end()), specs.end());
   return specs;
 }

@@ -68,13 +68,11 @@ Reason LoadComplaints::Explain(int error, const pmu::Roots& roots) const {
   const bool is_locked_down = absl::StrContains(
       pmu::ReadValue(roots.sys + "/kernel/security/lockdown"), "[confidentiality]");
   if (error != EPERM && (lacks_reads || is_locked_down)) {
-    return Reason(
-        Cause::kPrivilege,
-        absl::StrCat(
-            "the kernel does not let BPF read its memory, as under lockdown=confidentiality",
-            of_verifier_.empty() ? "" : ". The verifier says: ", pmu::Printable(of_verifier_),
-            ". Boot with lockdown=integrity, or count threads, or cgroups with method: "
-            "events"));
+    return Reason(Cause::kPrivilege,
+                  "the kernel does not let BPF read its memory, as under lockdown=confidentiality",
+                  of_verifier_.empty() ? "" : ". The verifier says: ", pmu::Printable(of_verifier_),
+                  ". Boot with lockdown=integrity, or count threads, or cgroups with method: "
+                  "events");
   }
   if (error == EPERM)
     return Reason(Cause::kPrivilege, pmu::ExplainBpfDenial(pmu::ReadPrivileges(roots)));
@@ -87,9 +85,8 @@ Reason LoadComplaints::Explain(int error, const pmu::Roots& roots) const {
     cause = absl::StrCat(pmu::ErrorText(error),
                          last_warning_.empty() ? "" : ". libbpf says: ", last_warning_);
   }
-  return Reason(Cause::kNoBpf,
-                absl::StrCat("the kernel refuses the BPF program: ", pmu::Printable(cause),
-                             ". For details, run with --log.level debug"));
+  return Reason(Cause::kNoBpf, "the kernel refuses the BPF program: ", pmu::Printable(cause),
+                ". For details, run with --log.level debug");
 }
 
 }  // namespace exporter

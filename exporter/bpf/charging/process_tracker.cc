@@ -10,11 +10,10 @@ namespace {
 using Members = ChargeProgram::Members;
 
 Reason TooManyProcesses() {
-  return Reason(
-      Cause::kBpfLimit,
-      absl::StrCat("a BPF map was full. A target follows at most ", ChargeProgram::kMaxMembers,
-                   " processes, and at most 1,024 more instances than its max_instances. Select "
-                   "fewer processes"));
+  return Reason(Cause::kBpfLimit, "a BPF map was full. A target follows at most ",
+                ChargeProgram::kMaxMembers,
+                " processes, and at most 1,024 more instances than its max_instances. Select "
+                "fewer processes");
 }
 
 Reason OrphansProblem() {

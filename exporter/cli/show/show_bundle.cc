@@ -45,8 +45,7 @@ void AddPlan(const pmu::Machine& machine, const BundlePlan& plan, Json& describe
 Json DescribeBundle(const std::shared_ptr<const Bundle>& bundle, const Host& host,
                     GroupTester& tester) {
   const Feasibility feasibility = CheckBundleAlone(bundle, host, tester);
-  std::vector<std::string> scopes;
-  for (const Scope scope : bundle->scopes) scopes.push_back(ScopeName(scope));
+  const std::vector scopes = pmu::Mapped(bundle->scopes, ScopeName);
   Json described = {{"name", bundle->name},
                     {"description", bundle->description},
                     {"scopes", scopes.empty() ? ScopeNames() : scopes},
@@ -115,16 +114,14 @@ void PrintBundle(const Json& bundle, const Style& style) {
 
 }  // namespace
 
-int RunShowBundle(const Options& options) {
-  absl::StatusOr<CommandContext> context = LoadCommandContext(options);
-  if (!context.ok()) return Fail(context.status());
-  BundleLibrary& library = context->config.library;
+ExitStatus RunShowBundle(const Options& options) {
+  PMU_ASSIGN_OR_RETURN(CommandContext context, LoadCommandContext(options));
+  BundleLibrary& library = context.config.library;
   GroupTester tester(pmu::RealKernel());
   Json list = Json::array();
   for (const std::string& name : options.names.empty() ? library.Names() : options.names) {
-    const auto bundle = FindBundleOrFile(library, name);
-    if (!bundle.ok()) return Fail(bundle.status());
-    list.push_back(DescribeBundle(*bundle, context->host, tester));
+    PMU_ASSIGN_OR_RETURN(const auto bundle, FindBundleOrFile(library, name));
+    list.push_back(DescribeBundle(bundle, context.host, tester));
   }
   const Style style = Style::OfStandardOutput();
   if (options.json) {

@@ -46,7 +46,7 @@ class EventSearch {
   template <typename Condition>
   Listing Where(const Condition& condition) const {
     Listing found;
-    std::copy_if(all_.begin(), all_.end(), std::back_inserter(found), condition);
+    std::ranges::copy_if(all_, std::back_inserter(found), condition);
     return found;
   }
 
@@ -62,10 +62,10 @@ class EventSearch {
       if (event.kind != pmu::Source::Kind::kCore || event.IsGeneric() || near.size() == 5) continue;
       if ((event.code[0] & 0xff) == (code & 0xff)) near.push_back(event.name);
     }
-    return absl::NotFoundError(absl::StrCat(
+    return pmu::NotFound(
         "unknown code ", query, " on ", machine_.cores[0].Describe(),
         near.empty() ? "; to search the vendor's tables too, add --event-tables DIR"
-                     : "; these events have the same event number: " + pmu::JoinWords(near)));
+                     : "; these events have the same event number: " + pmu::JoinWords(near));
   }
 
   absl::StatusOr<Listing> ByPattern(const std::string& query) const {
@@ -83,17 +83,16 @@ class EventSearch {
       }
     }
     if (!found.empty()) return found;
-    return absl::NotFoundError(absl::StrCat("no event on ", machine_.cores[0].Describe(),
-                                            " matches ", pmu::Quoted(query)));
+    return pmu::NotFound("no event on ", machine_.cores[0].Describe(), " matches ",
+                         pmu::Quoted(query));
   }
 
   absl::StatusOr<Listing> ByName(const std::string& query) const {
-    const absl::StatusOr<pmu::EventSpec> spec = pmu::ParseEventSpec(query);
-    PMU_RETURN_IF_ERROR(spec.status());
+    PMU_ASSIGN_OR_RETURN(const pmu::EventSpec spec, pmu::ParseEventSpec(query));
     Listing found;
     Reason problem;
     for (const pmu::Core& core : machine_.cores) {
-      const absl::StatusOr<pmu::Event> event = pmu::Resolver(machine_, core).Resolve(*spec);
+      const absl::StatusOr<pmu::Event> event = pmu::Resolver(machine_, core).Resolve(spec);
       problem.KeepGravest(Reason::Of(event.status()));
       if (event.ok() && (found.empty() || found[0].event.source != event->source)) {
         found.push_back(Describe(*event));
@@ -122,16 +121,12 @@ class EventSearch {
 
   absl::Status WithNearNames(const std::string& query, const Reason& problem) const {
     if (problem.status() == pmu::BundleStatus::kWrongCpu) {
-      return absl::NotFoundError(
-          absl::StrCat(problem.fact(), "; ask about another CPU with --cpu"));
+      return pmu::NotFound(problem.fact(), "; ask about another CPU with --cpu");
     }
-    std::vector<std::string> names;
-    names.reserve(all_.size());
-    for (const ListedEvent& listed : all_) names.push_back(listed.event.name);
+    const std::vector names = pmu::Mapped(all_, [](const auto& one) { return one.event.name; });
     const std::vector<std::string> near = pmu::NearNames(query, names, 5);
     if (near.size() < 2) return problem;
-    return absl::NotFoundError(
-        absl::StrCat(problem.message(), "\nSimilar names: ", pmu::JoinWords(near), "."));
+    return pmu::NotFound(problem.message(), "\nSimilar names: ", pmu::JoinWords(near), ".");
   }
 
   const pmu::Machine& machine_;
@@ -140,10 +135,9 @@ class EventSearch {
 
 }  // namespace
 
-int RunShowEvent(const Options& options) {
-  const absl::StatusOr<CommandContext> context = LoadCommandContext(options);
-  if (!context.ok()) return Fail(context.status());
-  const pmu::Machine& machine = *context->host.machine;
+ExitStatus RunShowEvent(const Options& options) {
+  PMU_ASSIGN_OR_RETURN(const CommandContext context, LoadCommandContext(options));
+  const pmu::Machine& machine = *context.host.machine;
   const EventSearch search(machine);
   Listing events = options.names.empty() ? search.all() : Listing{};
   int status = 0;

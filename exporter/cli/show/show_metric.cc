@@ -7,6 +7,7 @@
 #include "exporter/cli/commands.h"
 #include "exporter/import/counter_need.h"
 #include "exporter/import/tables/metric_search.h"
+#include "pmu/base/status.h"
 #include "pmu/base/text.h"
 
 namespace exporter {
@@ -76,8 +77,7 @@ class MetricListing {
     const Translation& translation = translator_.Translate(metric);
     const CounterNeed need = NeedOf(translation.counters, translator_);
     const std::string refusal = translation.Refusal();
-    std::vector<std::string> children;
-    for (const VendorMetric* child : cpu_.table.ChildrenOf(metric)) children.push_back(child->name);
+    const std::vector children = pmu::Mapped(cpu_.table.ChildrenOf(metric), &VendorMetric::name);
     return {{"name", metric.name},
             {"perf_name", metric.perf_name},
             {"imported_name", NameWithUnit(metric, translation.unit)},
@@ -119,15 +119,15 @@ class MetricListing {
 
 }  // namespace
 
-int RunShowMetric(const Options& options) {
-  const auto cpus = LoadImportCpus(
-      options, options.cpu.empty() ? std::vector<std::string>{} : std::vector{options.cpu});
-  if (!cpus.ok()) return Fail(cpus.status());
+ExitStatus RunShowMetric(const Options& options) {
+  PMU_ASSIGN_OR_RETURN(const auto cpus,
+                       LoadImportCpus(options, options.cpu.empty() ? std::vector<std::string>{}
+                                                                   : std::vector{options.cpu}));
   const std::vector<std::string> patterns =
       options.names.empty() ? std::vector<std::string>{"*"} : options.names;
   std::set<std::string> unmatched(patterns.begin(), patterns.end());
   Json list = Json::array();
-  for (const ImportCpu& cpu : *cpus) {
+  for (const ImportCpu& cpu : cpus) {
     MetricListing listing(cpu, !options.no_smt);
     for (const std::string& pattern : patterns) {
       if (listing.Add(pattern)) unmatched.erase(pattern);
@@ -136,9 +136,8 @@ int RunShowMetric(const Options& options) {
   }
   if (options.json) std::cout << JsonText(list, 2);
   for (const std::string& pattern : unmatched) {
-    Fail(absl::NotFoundError(
-        absl::StrCat("no metric on ", cpus->front().Name(), " matches ", pmu::Quoted(pattern),
-                     pmu::DidYouMean(pattern, MetricNames(cpus->front().table)))));
+    Fail(pmu::NotFound("no metric on ", cpus.front().Name(), " matches ", pmu::Quoted(pattern),
+                       pmu::DidYouMean(pattern, MetricNames(cpus.front().table))));
   }
   return unmatched.empty() ? 0 : 1;
 }

@@ -5,6 +5,7 @@
 #include "exporter/cli/command_context.h"
 #include "exporter/cli/commands.h"
 #include "exporter/cli/text_table.h"
+#include "pmu/base/status.h"
 #include "pmu/base/text.h"
 #include "pmu/events/event_listing.h"
 #include "pmu/events/tracepoints.h"
@@ -72,9 +73,8 @@ Json DescribeSources(const Host& host) {
   const pmu::Machine& machine = *host.machine;
   const std::vector<pmu::ListedEvent> all = pmu::ListEvents(machine);
   const pmu::Source software{.name = "software"};
-  std::vector<const pmu::Source*> sources;
-  sources.reserve(machine.cores.size() + machine.sources.size() + 1);
-  for (const pmu::Core& core : machine.cores) sources.push_back(&core.source);
+  std::vector sources =
+      pmu::Mapped(machine.cores, [](const pmu::Core& core) { return &core.source; });
   if (machine.FindSource("software") == nullptr) sources.push_back(&software);
   for (const pmu::Source& source : machine.sources) sources.push_back(&source);
   Json by_name = Json::object();
@@ -110,18 +110,16 @@ void PrintSource(const Json& source, const Style& style) {
 
 }  // namespace
 
-int RunShowSource(const Options& options) {
-  const absl::StatusOr<CommandContext> context = LoadCommandContext(options);
-  if (!context.ok()) return Fail(context.status());
-  const Json all = DescribeSources(context->host);
+ExitStatus RunShowSource(const Options& options) {
+  PMU_ASSIGN_OR_RETURN(const CommandContext context, LoadCommandContext(options));
+  const Json all = DescribeSources(context.host);
   std::vector<std::string> known;
   for (const auto& source : all.items()) known.push_back(source.key());
   Json chosen = Json::array();
   for (const std::string& name : options.names.empty() ? known : options.names) {
     const std::string family(pmu::Source{.name = name}.Family());
     if (!all.contains(name) && !all.contains(family)) {
-      return Fail(absl::NotFoundError(
-          absl::StrCat("unknown source ", pmu::Quoted(name), pmu::DidYouMeanOneOf(name, known))));
+      return pmu::NotFound("unknown source ", pmu::Quoted(name), pmu::DidYouMeanOneOf(name, known));
     }
     chosen.push_back(all[all.contains(name) ? name : family]);
   }

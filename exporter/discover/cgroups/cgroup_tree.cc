@@ -13,11 +13,9 @@ namespace exporter {
 namespace {
 
 std::vector<GlobState::Parts> SplitGlobs(const std::vector<std::string>& globs) {
-  std::vector<GlobState::Parts> split;
-  split.reserve(globs.size());
-  for (const std::string& glob : globs)
-    split.push_back(absl::StrSplit(glob, '/', absl::SkipEmpty()));
-  return split;
+  return pmu::Mapped(globs, [](const std::string& glob) -> GlobState::Parts {
+    return absl::StrSplit(glob, '/', absl::SkipEmpty());
+  });
 }
 
 void WalkFrom(const std::string& root, std::uint64_t inode, const CgroupPlace& place,
@@ -45,19 +43,16 @@ absl::StatusOr<std::string> FindCgroupRoot(const pmu::Roots& roots) {
         *below != '\0' && ::access((root + "/../cgroup.procs").c_str(), F_OK) == 0;
     if (!is_child && ::access((root + "/cgroup.procs").c_str(), F_OK) == 0) return root;
   }
-  return Reason(
-      Cause::kNoCgroupFs,
-      absl::StrCat("neither cgroup2 nor the perf_event controller of cgroup v1 is mounted at ",
-                   roots.sys, "/fs/cgroup. Mount either of them, or check --path.sysfs"));
+  return Reason(Cause::kNoCgroupFs,
+                "neither cgroup2 nor the perf_event controller of cgroup v1 is mounted at ",
+                roots.sys, "/fs/cgroup. Mount either of them, or check --path.sysfs");
 }
 
 GlobState::GlobState(const std::vector<Parts>& globs) {
   for (const Parts& glob : globs) Add(glob);
 }
 
-bool GlobState::Matches() const {
-  return std::any_of(rests_.begin(), rests_.end(), std::mem_fn(&Rest::empty));
-}
+bool GlobState::Matches() const { return std::ranges::any_of(rests_, &Rest::empty); }
 
 GlobState GlobState::Below(const std::string& name) const {
   GlobState below({});
@@ -77,7 +72,7 @@ void GlobState::Add(Rest rest) {
     const auto is_same = [&](Rest other) {
       return other.data() == rest.data() && other.size() == rest.size();
     };
-    if (std::any_of(rests_.begin(), rests_.end(), is_same)) return;
+    if (std::ranges::any_of(rests_, is_same)) return;
     rests_.push_back(rest);
     if (rest.size() < 2 || rest[0] != "**") return;
   }
@@ -98,17 +93,15 @@ std::vector<std::string> CgroupGlobs::Walk(const std::string& root, Visitor visi
 
 Reasons UnlistedCgroups(const std::vector<std::string>& folders) {
   if (folders.empty()) return {};
-  return {{Cause::kUnreadableCgroup,
-           absl::StrCat(
-               "this user cannot list ", pmu::FirstFew(folders),
-               ", so the cgroups below are left out. Give the exporter's user read access, grant "
-               "CAP_DAC_READ_SEARCH, or exclude the folder with a glob that starts with !")},
+  return {{Cause::kUnreadableCgroup, "this user cannot list ", pmu::FirstFew(folders),
+           ", so the cgroups below are left out. Give the exporter's user read access, grant "
+           "CAP_DAC_READ_SEARCH, or exclude the folder with a glob that starts with !"},
           folders.size()};
 }
 
 Reason CgroupGlobs::NoMatch(const std::string& root) const {
-  return Reason(Cause::kNothingSelected, absl::StrCat("no cgroup below ", root, " matches ", text_,
-                                                      " yet; see: systemd-cgls"));
+  return Reason(Cause::kNothingSelected, "no cgroup below ", root, " matches ", text_,
+                " yet; see: systemd-cgls");
 }
 
 }  // namespace exporter

@@ -4,8 +4,8 @@
 
 #include <filesystem>
 
-#include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
+#include "pmu/base/status.h"
 #include "pmu/base/text.h"
 #include "pmu/base/user_paths.h"
 #include "re2/re2.h"
@@ -55,9 +55,8 @@ std::shared_ptr<const PodNames> ReadPodNames(std::shared_ptr<const PodNames> las
       containers, [&](const dirent& entry) { AddContainer(containers / entry.d_name, names); });
   if (!has_pods && !has_containers) {
     const std::string cause = pmu::ErrorText(errno);
-    names.problem = absl::NotFoundError(
-        absl::StrCat("cannot list ", pmu::Quoted(containers.string()), ": ", cause,
-                     ". Mount that folder from the node, or check --path.rootfs"));
+    names.problem = pmu::NotFound("cannot list ", pmu::Quoted(containers.string()), ": ", cause,
+                                  ". Mount that folder from the node, or check --path.rootfs");
   }
   return std::make_shared<const PodNames>(std::move(names));
 }

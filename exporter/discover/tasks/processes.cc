@@ -163,15 +163,14 @@ absl::StatusOr<std::optional<ProcessMatch>> MatchProcess(const pmu::Roots& roots
     const absl::StatusOr<std::string> text = pmu::CallWithTimeout(
         path, std::chrono::milliseconds(300), [path] { return pmu::ReadFile(path, 8 << 20); });
     if (pmu::IsUnanswered(text.status())) {
-      return Reason(Cause::kProcessHangs,
-                    absl::StrCat("reading the command line of the process ", pid, " (",
-                                 pmu::Quoted(match.name),
-                                 ") hangs, so it is unknown whether the target selects it. End "
-                                 "that process, or add process to the selector"));
+      return Reason(Cause::kProcessHangs, "reading the command line of the process ", pid, " (",
+                    pmu::Quoted(match.name),
+                    ") hangs, so it is unknown whether the target selects it. End "
+                    "that process, or add process to the selector");
     }
     std::string& cmdline = match.cmdline.emplace(text.value_or(""));
     cmdline.erase(cmdline.find_last_not_of('\0') + 1);
-    std::replace(cmdline.begin(), cmdline.end(), '\0', ' ');
+    std::ranges::replace(cmdline, '\0', ' ');
   }
   std::optional<ProcessMatch> result = MatchAgain(std::move(match), selector);
   if (struct stat status{}; result && ::stat(directory.c_str(), &status) == 0)
@@ -205,16 +204,15 @@ absl::StatusOr<int> OnlyProcess(const ThreadSelector& selector) {
       (selector.pid == 0 || selector.pid == pid)) {
     return pid;
   }
-  return Reason(Cause::kNoPidfile, absl::StrCat("no process id in ", pmu::Quoted(selector.pidfile),
-                                                text.ok() ? "" : ": ", text.status().message(),
-                                                ". Start the program, or check pidfile"));
+  return Reason(Cause::kNoPidfile, "no process id in ", pmu::Quoted(selector.pidfile),
+                text.ok() ? "" : ": ", text.status().message(),
+                ". Start the program, or check pidfile");
 }
 
 Reason NoTaskMatches(const char* what, const ThreadSelector& selector) {
-  return Reason(Cause::kNothingSelected,
-                absl::StrCat("no ", what, " matches ", selector.Describe(),
-                             " yet. A pattern must match the whole name, which the kernel "
-                             "cuts at 15 bytes; see: ps -eLo pid,comm"));
+  return Reason(Cause::kNothingSelected, "no ", what, " matches ", selector.Describe(),
+                " yet. A pattern must match the whole name, which the kernel "
+                "cuts at 15 bytes; see: ps -eLo pid,comm");
 }
 
 Reason CheckSomeProcessMatches(const pmu::Roots& roots, const ThreadSelector& selector) {
@@ -234,12 +232,10 @@ Reason CheckPidNamespace(const pmu::Roots& roots) {
   std::string ids = pmu::FieldOf(status, "NSpid");
   if (ids.empty()) ids = pmu::FieldOf(status, "Pid");
   if (ids == absl::StrCat(::getpid())) return {};
-  return Reason(
-      Cause::kPidNamespace,
-      absl::StrCat(roots.proc,
-                   " shows another PID namespace than the exporter's, so its process ids would "
-                   "refer to the wrong threads. Run the exporter in that namespace: hostPID: true "
-                   "in Kubernetes, --pid=host in Docker"));
+  return Reason(Cause::kPidNamespace, roots.proc,
+                " shows another PID namespace than the exporter's, so its process ids would "
+                "refer to the wrong threads. Run the exporter in that namespace: hostPID: true "
+                "in Kubernetes, --pid=host in Docker");
 }
 
 }  // namespace exporter

@@ -35,7 +35,7 @@ std::string TakeOpenSslError() {
 
 absl::Status PemFault(const Pem& pem, absl::string_view problem) {
   ERR_clear_error();
-  return absl::InvalidArgumentError(absl::StrCat(pem.origin, " ", problem));
+  return pmu::Invalid(pem.origin, " ", problem);
 }
 
 OpenSslPointer<BIO> ReaderOf(const Pem& pem) {
@@ -114,10 +114,9 @@ absl::Status TlsContext::Configure(const TlsConfig& config) {
   PMU_RETURN_IF_ERROR(UseCertificate(config));
   if (config.max_minor_version < 3 && !config.cipher_suites.empty() &&
       !HasSuiteBelowTls13(context_.get())) {
-    return absl::InvalidArgumentError(
-        absl::StrCat(config.cipher_suites[0].position,
-                     ": none of these suites works with this key and max_version; add a suite "
-                     "whose name contains _WITH_ and the key's type, RSA or ECDSA"));
+    return pmu::Invalid(config.cipher_suites[0].position,
+                        ": none of these suites works with this key and max_version; add a suite "
+                        "whose name contains _WITH_ and the key's type, RSA or ECDSA");
   }
   return CheckClients(config);
 }
@@ -134,9 +133,8 @@ absl::Status TlsContext::ChooseAlgorithms(const TlsConfig& config) {
     if (!absl::StrContains(name, "_WITH_") || absl::StrContains(name, "NULL") ||
         absl::StrContains(name, "anon") || SSL_CTX_set_cipher_list(context, suite.c_str()) != 1) {
       ERR_clear_error();
-      return absl::InvalidArgumentError(
-          absl::StrCat(position, ": unknown cipher suite ", pmu::Quoted(name),
-                       "; write it like TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256"));
+      return pmu::Invalid(position, ": unknown cipher suite ", pmu::Quoted(name),
+                          "; write it like TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256");
     }
     suites.push_back(suite);
   }
@@ -149,16 +147,15 @@ absl::Status TlsContext::ChooseAlgorithms(const TlsConfig& config) {
   if (config.prefers_server_ciphers) SSL_CTX_set_options(context, SSL_OP_CIPHER_SERVER_PREFERENCE);
   if (!config.curves.empty() &&
       SSL_CTX_set1_groups_list(context, absl::StrJoin(config.curves, ":").c_str()) != 1)
-    return absl::InvalidArgumentError("curve_preferences names a curve twice; remove one");
+    return pmu::Invalid("curve_preferences names a curve twice; remove one");
   return absl::OkStatus();
 }
 
 absl::Status TlsContext::UseCertificate(const TlsConfig& config) {
-  const auto chain = ReadCertificates(config.certificate);
-  PMU_RETURN_IF_ERROR(chain.status());
-  bool is_used = SSL_CTX_use_certificate(context_.get(), chain->front().get()) == 1;
-  for (std::size_t i = 1; i < chain->size(); ++i)
-    is_used = is_used && SSL_CTX_add1_chain_cert(context_.get(), (*chain)[i].get()) == 1;
+  PMU_ASSIGN_OR_RETURN(const auto chain, ReadCertificates(config.certificate));
+  bool is_used = SSL_CTX_use_certificate(context_.get(), chain.front().get()) == 1;
+  for (std::size_t i = 1; i < chain.size(); ++i)
+    is_used = is_used && SSL_CTX_add1_chain_cert(context_.get(), chain[i].get()) == 1;
   if (!is_used) return PemFault(config.certificate, "cannot be used: " + TakeOpenSslError());
   // Without a passphrase, OpenSSL would ask for one on the terminal.
   std::string no_passphrase;
@@ -172,7 +169,7 @@ absl::Status TlsContext::UseCertificate(const TlsConfig& config) {
                                     ? "holds a damaged key; copy the whole key again"
                                     : "holds no key; it needs a line with BEGIN PRIVATE KEY");
   }
-  if (X509_check_private_key(chain->front().get(), key.get()) != 1 ||
+  if (X509_check_private_key(chain.front().get(), key.get()) != 1 ||
       SSL_CTX_use_PrivateKey(context_.get(), key.get()) != 1)
     return PemFault(config.key,
                     "does not belong to the certificate; the server's certificate must come first "
@@ -193,12 +190,11 @@ absl::Status TlsContext::CheckClients(const TlsConfig& config) {
                      nullptr);
   SSL_CTX_set_cert_verify_callback(context_.get(), VerifyClient, this);
   if (config.client_ca.origin.empty()) return absl::OkStatus();
-  const auto authorities = ReadCertificates(config.client_ca);
-  PMU_RETURN_IF_ERROR(authorities.status());
+  PMU_ASSIGN_OR_RETURN(const auto authorities, ReadCertificates(config.client_ca));
   X509_STORE* store = SSL_CTX_get_cert_store(context_.get());
   // As in Go, each of them is trusted, whether or not it is a root.
   X509_STORE_set_flags(store, X509_V_FLAG_PARTIAL_CHAIN);
-  for (const OpenSslPointer<X509>& authority : *authorities) {
+  for (const OpenSslPointer<X509>& authority : authorities) {
     X509_STORE_add_cert(store, authority.get());
     SSL_CTX_add_client_CA(context_.get(), authority.get());
   }

@@ -11,6 +11,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "exporter/config/formula.h"
+#include "pmu/base/text.h"
 #include "re2/re2.h"
 
 namespace exporter {
@@ -119,7 +120,7 @@ const Expression* ExpressionPool::Call(const std::string& function,
                                        std::vector<const Expression*> operands) {
   const auto is_number = [](const Expression* one) { return one->kind == PartKind::kNumber; };
   if (function == "if" && is_number(operands[0])) return operands[operands[0]->IsNumber(0) ? 2 : 1];
-  if (std::all_of(operands.begin(), operands.end(), is_number))
+  if (std::ranges::all_of(operands, is_number))
     return Number(Compute(function, operands[0]->number, operands[1]->number));
   return Intern({PartKind::kCall, function, std::move(operands)});
 }
@@ -153,9 +154,8 @@ const Expression* ExpressionPool::WithLeaves(
     const Expression* expression, absl::FunctionRef<const Expression*(const Expression*)> replace) {
   std::map<const Expression*, const Expression*> replaced;
   VisitParts({expression}, [&](const Expression* part) {
-    std::vector<const Expression*> operands;
-    operands.reserve(part->operands.size());
-    for (const Expression* operand : part->operands) operands.push_back(replaced.at(operand));
+    std::vector operands = pmu::Mapped(
+        part->operands, [&](const Expression* operand) { return replaced.at(operand); });
     if (part->kind == PartKind::kInfix) {
       replaced[part] = Infix(part->text, operands[0], operands[1]);
     } else if (part->kind == PartKind::kCall) {
@@ -172,10 +172,10 @@ void VisitParts(const std::vector<const Expression*>& roots,
   std::set<const Expression*> seen;
   const std::function<void(const Expression*)> descend = [&](const Expression* part) {
     if (!seen.insert(part).second) return;
-    std::for_each(part->operands.begin(), part->operands.end(), std::cref(descend));
+    std::ranges::for_each(part->operands, std::cref(descend));
     visit(part);
   };
-  std::for_each(roots.begin(), roots.end(), std::cref(descend));
+  std::ranges::for_each(roots, std::cref(descend));
 }
 
 std::string FormulaText(const Expression& expression,

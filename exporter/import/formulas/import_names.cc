@@ -20,7 +20,7 @@ std::string AcceptedName(const std::string& text, NameKind kind) {
   if (words.empty() || !absl::ascii_isalpha(words[0][0])) words.insert(words.begin(), "n");
   // promtool refuses the words that look like units or types. Intel's MS is its microcode
   // sequencer, and any other such word joins its neighbour.
-  std::replace(words.begin(), words.end(), std::string("ms"), std::string("microcode"));
+  std::ranges::replace(words, std::string("ms"), std::string("microcode"));
   for (std::size_t i = 0; i < words.size() && words.size() > 1; ++i) {
     const bool is_last = i + 1 == words.size();
     if (IsCleanName("x_" + words[i] + (is_last ? "" : "_x"), kind)) continue;

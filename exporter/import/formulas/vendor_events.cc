@@ -62,7 +62,7 @@ bool IsRawUncoreCode(const pmu::EventSpec& spec) {
 
 // The resolver's advice is for the author of a bundle.
 absl::Status WithoutAdvice(const absl::Status& problem) {
-  return absl::NotFoundError(Reason::Of(problem).fact());
+  return pmu::NotFound(Reason::Of(problem).fact());
 }
 
 }  // namespace
@@ -81,20 +81,19 @@ VendorEvents::VendorEvents(const pmu::Machine& machine, std::size_t core_kind)
 absl::StatusOr<ImportedEvent> VendorEvents::Import(const std::string& written) const {
   std::string text = InOurSyntax(written);
   if (absl::StrContains(text, ":percore")) {
-    return absl::NotFoundError(absl::StrCat(
+    return pmu::NotFound(
         "it needs ", text,
-        ", a sum over both SMT siblings, but the exporter counts each sibling separately"));
+        ", a sum over both SMT siblings, but the exporter counts each sibling separately");
   }
   if (text.starts_with("FREERUN_")) {
-    return absl::NotFoundError(
-        absl::StrCat("it needs the raw register ", text,
-                     ", which the kernel gives only in joules: see the bundle energy"));
+    return pmu::NotFound("it needs the raw register ", text,
+                         ", which the kernel gives only in joules: see the bundle energy");
   }
   const bool is_one_unit = absl::StrReplaceAll({{":one_unit", ""}}, &text) > 0;
   const absl::StatusOr<pmu::EventSpec> spec = pmu::ParseEventSpec(text);
   if (!spec.ok()) return spec.status();
   if (spec->form == pmu::EventSpec::Form::kTracepoint || spec->form == pmu::EventSpec::Form::kPfm)
-    return absl::NotFoundError(absl::StrCat("cannot read the event ", pmu::Quoted(text)));
+    return pmu::NotFound("cannot read the event ", pmu::Quoted(text));
   if (IsRawUncoreCode(*spec) || pmu::LookUpUncoreEvent(machine_, *spec))
     return ImportUncore(*spec, is_one_unit);
   return ImportOther(*spec);
@@ -131,7 +130,7 @@ absl::StatusOr<ImportedEvent> VendorEvents::ImportUncore(const pmu::EventSpec& s
     pmu::Code encoded{};
     for (const pmu::Term& term : listed.terms) {
       const absl::Status status = pmu::ApplyTerm(source->format, term, encoded);
-      if (!status.ok()) return absl::NotFoundError(absl::StrCat(spec.text, ": ", status.message()));
+      if (!status.ok()) return pmu::NotFound(spec.text, ": ", status.message());
     }
     imported.filter = encoded[1];
   }

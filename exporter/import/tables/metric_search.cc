@@ -62,12 +62,11 @@ const VendorMetric* FindMetric(const MetricTable& table, const std::string& name
   }
   // The group MemoryBound does not even have the metric Memory_Bound.
   const auto is_of_group = [&](const VendorMetric& metric) {
-    return std::any_of(metric.groups.begin(), metric.groups.end(), [&](const std::string& group) {
+    return std::ranges::any_of(metric.groups, [&](const std::string& group) {
       return absl::EqualsIgnoreCase(group, name);
     });
   };
-  const bool is_group =
-      least == 2 && std::any_of(table.metrics.begin(), table.metrics.end(), is_of_group);
+  const bool is_group = least == 2 && std::ranges::any_of(table.metrics, is_of_group);
   return is_group ? nullptr : nearest;
 }
 
@@ -75,8 +74,8 @@ std::vector<const VendorMetric*> MembersOfGroup(const MetricTable& table,
                                                 const std::string& group) {
   const std::string key = LettersAndDigits(group);
   return MetricsWhere(table, [&](const VendorMetric& metric) {
-    return std::any_of(metric.groups.begin(), metric.groups.end(),
-                       [&](const std::string& own) { return LettersAndDigits(own) == key; });
+    return std::ranges::any_of(
+        metric.groups, [&](const std::string& own) { return LettersAndDigits(own) == key; });
   });
 }
 
@@ -90,7 +89,7 @@ std::vector<const VendorMetric*> SearchMetrics(const MetricTable& table,
   };
   return MetricsWhere(table, [&](const VendorMetric& metric) {
     return matches(metric.name) || matches(metric.perf_name) ||
-           std::any_of(metric.groups.begin(), metric.groups.end(), matches) ||
+           std::ranges::any_of(metric.groups, matches) ||
            absl::StrContains(absl::AsciiStrToLower(metric.description),
                              absl::AsciiStrToLower(pattern));
   });

@@ -103,23 +103,19 @@ void AddRetireLatencies(const TableJson& file, MetricTable& table) {
 
 absl::Status AddFolder(const std::string& folder, std::size_t number, const pmu::Core& core,
                        MetricTable& table) {
-  const absl::StatusOr<pmu::TableFiles> files = pmu::FindTableFiles(folder, core);
-  PMU_RETURN_IF_ERROR(files.status());
-  for (const std::string& path : files->standard)
-    PMU_RETURN_IF_ERROR(pmu::ReadTable(path).status());
-  const TableJson standard = pmu::ReadStandardEntries(*files);
-  table.is_hybrid |= files->is_hybrid;
-  std::vector<std::string> paths = files->metrics;
-  paths.insert(paths.end(), files->retire_latencies.begin(), files->retire_latencies.end());
+  PMU_ASSIGN_OR_RETURN(const pmu::TableFiles files, pmu::FindTableFiles(folder, core));
+  for (const std::string& path : files.standard) PMU_RETURN_IF_ERROR(pmu::ReadTable(path).status());
+  const TableJson standard = pmu::ReadStandardEntries(files);
+  table.is_hybrid |= files.is_hybrid;
+  std::vector<std::string> paths = files.metrics;
+  paths.insert(paths.end(), files.retire_latencies.begin(), files.retire_latencies.end());
   for (const std::string& path : paths) {
-    const absl::StatusOr<TableJson> file = pmu::ReadTable(path);
-    PMU_RETURN_IF_ERROR(file.status());
-    AddRetireLatencies(*file, table);
-    table.is_hybrid |=
-        file->is_array() && std::any_of(file->begin(), file->end(), [](const auto& entry) {
-          return TextOf(entry, "Unit") == "cpu_core";
-        });
-    for (VendorMetric& metric : ParseMetrics(*file, standard, core)) {
+    PMU_ASSIGN_OR_RETURN(const TableJson file, pmu::ReadTable(path));
+    AddRetireLatencies(file, table);
+    table.is_hybrid |= file.is_array() && std::ranges::any_of(file, [](const auto& entry) {
+                         return TextOf(entry, "Unit") == "cpu_core";
+                       });
+    for (VendorMetric& metric : ParseMetrics(file, standard, core)) {
       metric.file = std::string(absl::StripPrefix(absl::StripPrefix(path, folder), "/"));
       metric.folder = number;
       table.metrics.push_back(std::move(metric));
@@ -141,10 +137,7 @@ void PutInTreeOrder(MetricTable& table) {
       if ((metric.level == 1) == is_root) visit(metric);
     }
   }
-  std::vector<VendorMetric> metrics;
-  metrics.reserve(ordered.size());
-  for (const VendorMetric* metric : ordered) metrics.push_back(*metric);
-  table.metrics = std::move(metrics);
+  table.metrics = pmu::Mapped(ordered, [](const VendorMetric* metric) { return *metric; });
 }
 
 }  // namespace
@@ -162,9 +155,7 @@ std::vector<const VendorMetric*> MetricTable::ChildrenOf(const VendorMetric& par
 std::vector<VendorMetric> ParseMetrics(const TableJson& file, const TableJson& standard,
                                        const pmu::Core& core) {
   constexpr int kDeepestLevel = 9;
-  std::vector<VendorMetric> metrics;
-  for (const TableJson& entry : ListUnder(file, "Metrics"))
-    metrics.push_back(ReadIntelsMetric(entry));
+  std::vector metrics = pmu::Mapped(ListUnder(file, "Metrics"), ReadIntelsMetric);
   for (const TableJson& listed : file) {
     if (!listed.contains("MetricExpr") && !listed.contains("ArchStdEvent")) continue;
     const TableJson entry = pmu::WithStandardFields(listed, standard);
@@ -187,8 +178,7 @@ absl::StatusOr<MetricTable> ReadMetricTable(const std::vector<std::string>& fold
   for (std::size_t i = 0; i < folders.size(); ++i)
     PMU_RETURN_IF_ERROR(AddFolder(folders[i], i, core, table));
   if (table.metrics.size() > kMostMetrics) {
-    return absl::InvalidArgumentError(
-        absl::StrCat("the tables have more than ", kMostMetrics, " metrics for one CPU"));
+    return pmu::Invalid("the tables have more than ", kMostMetrics, " metrics for one CPU");
   }
   std::set<std::pair<std::size_t, std::string>> seen;
   std::erase_if(table.metrics, [&](const VendorMetric& metric) {

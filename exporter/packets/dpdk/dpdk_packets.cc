@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "exporter/packets/dpdk/dpdk_ports.h"
+#include "pmu/base/status.h"
 #include "pmu/base/text.h"
 
 namespace exporter {
@@ -60,8 +61,8 @@ void DpdkPackets::Adopt(DpdkSocketFinder::Found found) {
 
 void DpdkPackets::Drop(absl::string_view reason) {
   socket_ = pmu::UniqueFd();
-  down_ = absl::UnavailableError(absl::StrCat(
-      path_.empty() ? "no DPDK program answers" : "DPDK at " + pmu::Quoted(path_), ": ", reason));
+  down_ = pmu::Unavailable(
+      path_.empty() ? "no DPDK program answers" : "DPDK at " + pmu::Quoted(path_), ": ", reason);
   unsent_.clear();
   awaited_.clear();
   port_ids_.clear();
@@ -96,7 +97,7 @@ void DpdkPackets::Request() {
   ExchangeMessages({});
   // Replies still due from the last round are marked late and ignored, so a commit that timed out
   // does not cost the next scrape its packets. If older ones are due too, nothing is asked.
-  if (!socket_ || std::ranges::any_of(awaited_, std::mem_fn(&Question::is_late))) return;
+  if (!socket_ || std::ranges::any_of(awaited_, &Question::is_late)) return;
   for (Question& question : awaited_) question.is_late = question.kind != Question::Kind::kGreeting;
   is_asked_ = true;
   ports_.clear();

@@ -2,6 +2,7 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "pmu/base/status.h"
 #include "pmu/base/text.h"
 
 namespace exporter {
@@ -19,8 +20,7 @@ std::uint64_t SumOfQueues(const DpdkPort& port) {
 
 absl::StatusOr<std::uint64_t> QueuePackets(const DpdkPorts& ports, const Queue& wanted) {
   const auto fault = [&](absl::string_view what) {
-    return absl::UnavailableError(
-        absl::StrCat("queue ", wanted.port, ":", wanted.queue, ": ", what));
+    return pmu::Unavailable("queue ", wanted.port, ":", wanted.queue, ": ", what);
   };
   const auto found = ports.find(wanted.port);
   if (found == ports.end() || !found->second.packets)
@@ -56,16 +56,15 @@ absl::StatusOr<std::uint64_t> QueuePackets(const DpdkPorts& ports, const Queue& 
 }
 
 absl::StatusOr<std::uint64_t> PortPackets(int id, const DpdkPort& port) {
-  if (!port.packets)
-    return absl::UnavailableError(absl::StrCat("DPDK gives no counts for port ", id));
+  if (!port.packets) return pmu::Unavailable("DPDK gives no counts for port ", id);
   // Some drivers add up only the queues that have a counter. ixgbe has all on the first.
   if (port.queue_count.value_or(0) > port.by_queue.size() &&
       port.by_queue.size() >= kCountedQueues && *port.packets > 0 &&
       *port.packets == SumOfQueues(port) && !port.HasAllOnFirstQueue()) {
-    return absl::UnavailableError(
-        absl::StrCat("port ", id, " has ", *port.queue_count,
-                     " queues, and its total covers only the first 16; use fewer queues, or assign "
-                     "the first 16 to workers under the setting \"queues\""));
+    return pmu::Unavailable(
+        "port ", id, " has ", *port.queue_count,
+        " queues, and its total covers only the first 16; use fewer queues, or assign "
+        "the first 16 to workers under the setting \"queues\"");
   }
   return *port.packets;
 }
@@ -112,11 +111,11 @@ class PortAdder {
         is_used = true;
       }
       if (is_used) continue;
-      report_.incomplete.Update(absl::NotFoundError(
-          absl::StrCat("no port matches ", pmu::Quoted(pattern.text()), "; DPDK has ",
-                       pmu::JoinWords(known), "; check the setting \"ports\"")));
+      report_.incomplete.Update(pmu::NotFound("no port matches ", pmu::Quoted(pattern.text()),
+                                              "; DPDK has ", pmu::JoinWords(known),
+                                              "; check the setting \"ports\""));
     }
-    if (ports_.empty()) report_.incomplete = absl::UnavailableError("DPDK has no ports yet");
+    if (ports_.empty()) report_.incomplete = pmu::Unavailable("DPDK has no ports yet");
     return chosen;
   }
 

@@ -123,8 +123,8 @@ absl::StatusOr<Found> DpdkSocketFinder::Anywhere(const std::set<pid_t>& processe
   for (const std::string& place : DefaultPlaces()) {
     if (std::optional<Found> found = attempts.Connect(place)) return *std::move(found);
   }
-  std::vector<std::string> others;
-  for (const auto& [inode, path] : ListTelemetrySockets(roots_.proc)) others.push_back(path);
+  std::vector others = pmu::Mapped(ListTelemetrySockets(roots_.proc),
+                                   [](const auto& entry) { return entry.second; });
   if (processes.empty() && others.size() == 1) {
     if (std::optional<Found> found = attempts.Connect(others[0])) return *std::move(found);
     others.clear();

@@ -4,6 +4,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "pmu/base/status.h"
+#include "pmu/base/text.h"
 #include "pmu/machine/topology.h"
 
 namespace exporter {
@@ -12,15 +13,14 @@ namespace {
 absl::StatusOr<std::string> ReadProcFile(const std::string& path) {
   absl::StatusOr<std::string> text = pmu::ReadFile(path, 16 << 20);
   if (text.ok()) return text;
-  return absl::UnavailableError(
-      absl::StrCat("cannot read ", path, ": ", text.status().message(), "; check --path.procfs"));
+  return pmu::Unavailable("cannot read ", path, ": ", text.status().message(),
+                          "; check --path.procfs");
 }
 
 absl::StatusOr<FramesByInterface> ReadFrames(const pmu::Roots& roots) {
-  const absl::StatusOr<std::string> text = ReadProcFile(roots.proc + "/net/dev");
-  PMU_RETURN_IF_ERROR(text.status());
+  PMU_ASSIGN_OR_RETURN(const std::string text, ReadProcFile(roots.proc + "/net/dev"));
   FramesByInterface frames;
-  for (const absl::string_view line : absl::StrSplit(*text, '\n')) {
+  for (const absl::string_view line : absl::StrSplit(text, '\n')) {
     // A line has a name, and then the bytes and packets received. A heading has no number there.
     const std::vector<absl::string_view> words =
         absl::StrSplit(line, absl::ByAnyChar(": "), absl::SkipEmpty());
@@ -74,11 +74,10 @@ absl::StatusOr<Report> KernelPackets::Fetch(Deadline /*deadline*/) {
 absl::StatusOr<Report> KernelPackets::ReadPasses() {
   constexpr std::size_t kCpuColumn = 12;
   const std::string path = roots_.proc + "/net/softnet_stat";
-  const absl::StatusOr<std::string> text = ReadProcFile(path);
-  PMU_RETURN_IF_ERROR(text.status());
+  PMU_ASSIGN_OR_RETURN(const std::string text, ReadProcFile(path));
   Report report;
   std::optional<pmu::CpuList> online;
-  for (const absl::string_view line : absl::StrSplit(*text, '\n', absl::SkipWhitespace())) {
+  for (const absl::string_view line : absl::StrSplit(text, '\n', absl::SkipWhitespace())) {
     const std::vector<absl::string_view> columns = absl::StrSplit(line, ' ', absl::SkipEmpty());
     int cpu = -1;
     if (columns.size() <= kCpuColumn) {
@@ -90,7 +89,7 @@ absl::StatusOr<Report> KernelPackets::ReadPasses() {
     }
     std::uint32_t count = 0;
     if (cpu < 0 || !absl::SimpleHexAtoi(columns[0], &count)) {
-      return absl::UnavailableError(absl::StrCat(path, " does not match the online CPUs"));
+      return pmu::Unavailable(path, " does not match the online CPUs");
     }
     std::uint32_t& last = last_counts_.emplace(cpu, count).first->second;
     totals_[cpu] += count - last;
@@ -101,16 +100,14 @@ absl::StatusOr<Report> KernelPackets::ReadPasses() {
 }
 
 absl::StatusOr<Report> InterfacePackets::Fetch(Deadline /*deadline*/) {
-  const absl::StatusOr<FramesByInterface> frames = ReadFrames(roots_);
-  PMU_RETURN_IF_ERROR(frames.status());
-  std::vector<std::string> names;
-  for (const auto& [name, count] : *frames) names.push_back(name);
-  const absl::StatusOr<std::vector<bool>> selected = SelectInterfaces(config_.interfaces, names);
-  PMU_RETURN_IF_ERROR(selected.status());
+  PMU_ASSIGN_OR_RETURN(const FramesByInterface frames, ReadFrames(roots_));
+  const std::vector names = pmu::Mapped(frames, [](const auto& entry) { return entry.first; });
+  PMU_ASSIGN_OR_RETURN(const std::vector<bool> selected,
+                       SelectInterfaces(config_.interfaces, names));
   RestartDetector::Parts parts;
   std::uint64_t total = 0;
   for (std::size_t i = 0; i < names.size(); ++i) {
-    if ((*selected)[i]) total += parts[names[i]] = frames->at(names[i]);
+    if (selected[i]) total += parts[names[i]] = frames.at(names[i]);
   }
   return Report{.packets = {.generation = restarts_.Update(std::move(parts)),
                             .total = {{kPacketCount, total}}}};

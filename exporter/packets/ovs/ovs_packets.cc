@@ -5,6 +5,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "exporter/packets/ovs/ovs_replies.h"
+#include "pmu/base/status.h"
 #include "pmu/base/text.h"
 #include "pmu/base/user_paths.h"
 
@@ -13,10 +14,9 @@ namespace {
 
 // The socket's name holds the process's id, and one that was killed leaves its socket behind.
 absl::StatusOr<pmu::UniqueFd> ConnectToOnlyMatch(const std::string& glob) {
-  const absl::StatusOr<std::vector<std::string>> paths = pmu::ExpandUserGlob(glob);
-  PMU_RETURN_IF_ERROR(paths.status());
-  absl::StatusOr<pmu::UniqueFd> found = absl::NotFoundError("no such socket");
-  for (const std::string& path : *paths) {
+  PMU_ASSIGN_OR_RETURN(const std::vector<std::string> paths, pmu::ExpandUserGlob(glob));
+  absl::StatusOr<pmu::UniqueFd> found = pmu::NotFound("no such socket");
+  for (const std::string& path : paths) {
     absl::StatusOr<pmu::UniqueFd> socket = ConnectTo(path, SOCK_STREAM);
     if (socket.ok() && found.ok()) return absl::AlreadyExistsError("several sockets answer");
     if (socket.ok() || absl::IsNotFound(found.status())) found = std::move(socket);
@@ -48,8 +48,7 @@ void OvsPackets::Connect() {
 }
 
 absl::Status OvsPackets::Down(absl::string_view reason) const {
-  return absl::UnavailableError(
-      absl::StrCat("Open vSwitch at ", pmu::Quoted(config_.socket), ": ", reason));
+  return pmu::Unavailable("Open vSwitch at ", pmu::Quoted(config_.socket), ": ", reason);
 }
 
 void OvsPackets::Drop(absl::string_view reason) {

@@ -3,6 +3,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
+#include "pmu/base/status.h"
 #include "re2/re2.h"
 
 namespace exporter {
@@ -87,8 +88,8 @@ Report ParsePmdStats(const std::string& text, WorkerKey worker_key, RestartDetec
           "time since it started, which gives no current load. For the load, see: ovs-appctl "
           "dpif-netdev/pmd-rxq-show"};
     } else {
-      report.incomplete = absl::UnavailableError(
-          absl::StrCat("Open vSwitch gives no count of packets for core ", core));
+      report.incomplete =
+          pmu::Unavailable("Open vSwitch gives no count of packets for core ", core);
       continue;
     }
     total += parts[key];
@@ -96,7 +97,7 @@ Report ParsePmdStats(const std::string& text, WorkerKey worker_key, RestartDetec
     parts[key + " ticks"] = counts[kLoopTicks];
   }
   if (report.events.by_key.empty()) {
-    report.incomplete = absl::UnavailableError(
+    report.incomplete = pmu::Unavailable(
         "Open vSwitch has no polling threads. Add a DPDK or AF_XDP port, and check pmd-cpu-mask");
   }
   if (worker_key == WorkerKey::kNone) {

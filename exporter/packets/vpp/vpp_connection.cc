@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "exporter/base/unix_socket.h"
+#include "pmu/base/status.h"
 #include "pmu/base/text.h"
 
 namespace exporter {
@@ -15,7 +16,7 @@ std::string VppAttachment::ThreadName(std::size_t row) const {
 }
 
 absl::Status VppConnection::Down(absl::string_view reason) const {
-  return absl::UnavailableError(absl::StrCat("VPP at ", pmu::Quoted(socket_), ": ", reason));
+  return pmu::Unavailable("VPP at ", pmu::Quoted(socket_), ": ", reason);
 }
 
 absl::StatusOr<std::shared_ptr<VppAttachment>> VppConnection::Attach() const {
@@ -39,14 +40,14 @@ absl::StatusOr<std::shared_ptr<VppAttachment>> VppConnection::Attach() const {
   const pmu::UniqueFd file(received);
   struct stat status {};
   if (::fstat(file.get(), &status) != 0)
-    return absl::UnavailableError(
+    return pmu::Unavailable(
         "it sent no statistics segment. Check that the socket is VPP's stats.sock");
   if (current_ != nullptr && current_->inode == status.st_ino) return current_;
   // Reading past the end of a file that has shrunk would crash us, so the file is sealed first.
   ::fcntl(file.get(), F_ADD_SEALS, F_SEAL_SHRINK);
   const int seals = ::fcntl(file.get(), F_GET_SEALS);
   if (seals < 0 || (seals & F_SEAL_SHRINK) == 0 || ::fstat(file.get(), &status) != 0) {
-    return absl::UnavailableError(
+    return pmu::Unavailable(
         "its statistics segment is not sealed against shrinking, so it is not safe to read. Check "
         "that the socket is VPP's stats.sock");
   }

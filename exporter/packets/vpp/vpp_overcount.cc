@@ -15,7 +15,7 @@ double OvercountFilter::GrowthOfMostNodes(const std::vector<NodeGain>& gains) co
     if (const std::uint64_t before = nodes_[i].corrected.packets; before > most / 10)
       growths.push_back(static_cast<double>(gains[i].packets) / static_cast<double>(before));
   }
-  std::sort(growths.begin(), growths.end());
+  std::ranges::sort(growths);
   return growths.size() < 3 ? 0 : growths[(growths.size() - 1) / 2];
 }
 

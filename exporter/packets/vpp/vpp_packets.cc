@@ -67,11 +67,11 @@ std::optional<std::string> VppPackets::ProcessName() {
 
 absl::Status VppPackets::FollowGraph(Deadline deadline) {
   if (!graph_) return absl::OkStatus();
-  absl::StatusOr<std::optional<VppNodeCounts>> counts =
-      (*attachment_)->segment.ReadNodes(VppSegment::PauseUntil(deadline), graph_->heartbeat());
-  PMU_RETURN_IF_ERROR(counts.status());
-  const bool is_new = counts->has_value();
-  if (is_new) graph_->Add(std::move(counts->value()));
+  PMU_ASSIGN_OR_RETURN(
+      std::optional<VppNodeCounts> counts,
+      (*attachment_)->segment.ReadNodes(VppSegment::PauseUntil(deadline), graph_->heartbeat()));
+  const bool is_new = counts.has_value();
+  if (is_new) graph_->Add(std::move(counts.value()));
   // The drops are set against the graph's packets, so they are taken at its refreshes.
   const bool wants_drops =
       config_.worker_key != WorkerKey::kNode && (is_new || !graph_->has_node_counters());
@@ -79,45 +79,44 @@ absl::Status VppPackets::FollowGraph(Deadline deadline) {
 }
 
 absl::Status VppPackets::ReadDrops(Deadline deadline) {
-  const absl::StatusOr<VppReceived> received =
-      (*attachment_)->segment.Read(VppSegment::PauseUntil(deadline), /*with_drops=*/true);
-  PMU_RETURN_IF_ERROR(received.status());
-  const auto selected = SelectInterfaces(config_.interfaces, received->interfaces);
-  PMU_RETURN_IF_ERROR(selected.status());
+  PMU_ASSIGN_OR_RETURN(
+      const VppReceived received,
+      (*attachment_)->segment.Read(VppSegment::PauseUntil(deadline), /*with_drops=*/true));
+  PMU_ASSIGN_OR_RETURN(const auto selected,
+                       SelectInterfaces(config_.interfaces, received.interfaces));
   drops_.clear();
-  for (const std::vector<std::uint64_t>& row : received->drops)
-    drops_.push_back(SumOfSelected(row, *selected));
+  for (const std::vector<std::uint64_t>& row : received.drops)
+    drops_.push_back(SumOfSelected(row, selected));
   return absl::OkStatus();
 }
 
 absl::StatusOr<Report> VppPackets::ReadThreads(Deadline deadline) {
-  const absl::StatusOr<VppReceived> received =
-      (*attachment_)->segment.Read(VppSegment::PauseUntil(deadline));
-  PMU_RETURN_IF_ERROR(received.status());
-  const auto selected = SelectInterfaces(config_.interfaces, received->interfaces);
-  PMU_RETURN_IF_ERROR(selected.status());
+  PMU_ASSIGN_OR_RETURN(const VppReceived received,
+                       (*attachment_)->segment.Read(VppSegment::PauseUntil(deadline)));
+  PMU_ASSIGN_OR_RETURN(const auto selected,
+                       SelectInterfaces(config_.interfaces, received.interfaces));
 
   Report report{.keys_are_single_threads = true};
   RestartDetector::Parts parts;
-  std::vector<std::uint64_t> by_interface(selected->size());
+  std::vector<std::uint64_t> by_interface(selected.size());
   std::uint64_t total = 0;
-  for (std::size_t row = 0; row < received->by_thread.size(); ++row) {
-    const std::uint64_t sum = SumOfSelected(received->by_thread[row], *selected);
+  for (std::size_t row = 0; row < received.by_thread.size(); ++row) {
+    const std::uint64_t sum = SumOfSelected(received.by_thread[row], selected);
     if (config_.worker_key == WorkerKey::kThread)
       report.packets.Set(KeyOfRow(row), kPacketCount, sum);
     total += sum;
     for (std::size_t i = 0; i < by_interface.size(); ++i)
-      by_interface[i] += received->by_thread[row][i];
+      by_interface[i] += received.by_thread[row][i];
   }
   if (config_.worker_key != WorkerKey::kThread) report.packets.total[kPacketCount] = total;
   for (std::size_t i = 0; i < by_interface.size(); ++i) {
-    if ((*selected)[i]) parts[absl::StrCat(i)] = by_interface[i];
+    if (selected[i]) parts[absl::StrCat(i)] = by_interface[i];
   }
   report.packets.generation = restarts_.Update(std::move(parts), config_.interfaces.empty());
   if (!graph_) return report;
   StartEvents(report);
   if (!graph_->has_node_counters()) report.events.generation += report.packets.generation;
-  AddThreadWork(received->by_thread.size(), report);
+  AddThreadWork(received.by_thread.size(), report);
   return report;
 }
 

@@ -150,8 +150,8 @@ absl::Status VppSegment::CopyWhole(const Pause& pause, absl::string_view entries
   const std::uint64_t version =
       memory_.size() < kVppHeaderSize ? 0 : At<std::uint64_t>(kVppVersion);
   if (version != 2) {
-    return absl::UnavailableError(
-        absl::StrCat("its statistics segment has layout ", version, "; use VPP 20.09 or later"));
+    return pmu::Unavailable("its statistics segment has layout ", version,
+                            "; use VPP 20.09 or later");
   }
   for (int tries = 0; tries < kMostTries && (tries == 0 || pause()); ++tries) {
     const auto epoch = At<std::uint64_t>(kVppEpoch);
@@ -161,10 +161,10 @@ absl::Status VppSegment::CopyWhole(const Pause& pause, absl::string_view entries
     std::atomic_thread_fence(std::memory_order_acquire);
     if (At<std::uint64_t>(kVppInProgress) != 0 || At<std::uint64_t>(kVppEpoch) != epoch) continue;
     if (is_readable) return absl::OkStatus();
-    return absl::UnavailableError(absl::StrCat("its statistics segment has no readable ", entries,
-                                               "; wait for VPP to finish starting, or restart it"));
+    return pmu::Unavailable("its statistics segment has no readable ", entries,
+                            "; wait for VPP to finish starting, or restart it");
   }
-  return absl::UnavailableError(
+  return pmu::Unavailable(
       "its statistics segment is in the middle of a change; check that VPP is not stuck");
 }
 
