@@ -1,4 +1,4 @@
-# Sets LIB_NAME for each library, and HTTP_SERVER to the folder of exporter/http/ that suits civetweb.
+# Sets LIB_NAME for each library.
 find_package(Threads REQUIRED)
 
 # Their warnings are not ours to mend.
@@ -10,28 +10,19 @@ function(add_outside_library name)
 endfunction()
 
 foreach(library civetweb libisal prometheus-cpp)
-  if(PMU_STATIC AND NOT EXISTS ${PMU_SOURCES}/${library})
-    message(FATAL_ERROR "PMU_STATIC needs the source of ${library}. Run deploy/sources.sh")
+  if((PMU_STATIC OR library STREQUAL civetweb) AND NOT EXISTS ${PMU_SOURCES}/${library})
+    message(FATAL_ERROR "This build needs the source of ${library}. Run deploy/sources.sh")
   endif()
 endforeach()
 
-set(system_libraries crypt pfm re2 yaml-cpp)
-if(EXISTS ${PMU_SOURCES}/civetweb/src/civetweb.c)
-  set(HTTP_SERVER threaded)
-  list(APPEND system_libraries ssl crypto)
-  add_outside_library(civetweb exporter/http/threaded/civetweb_connection.c)
-  target_include_directories(civetweb_from_source PRIVATE ${PROJECT_SOURCE_DIR})
-  target_include_directories(civetweb_from_source SYSTEM PUBLIC ${PMU_SOURCES}/civetweb/include
-                             PRIVATE ${PMU_SOURCES}/civetweb/src)
-  # It reads what strangers send, so it is hardened as Debian's own build is.
-  target_compile_options(civetweb_from_source PRIVATE -fstack-protector-strong -fstack-clash-protection
-                         $<$<CONFIG:Release>:-D_FORTIFY_SOURCE=2>)
-else()
-  set(HTTP_SERVER pooled)
-  list(APPEND system_libraries civetweb)
-  message(WARNING "With the system's civetweb the daemon has no TLS, on Debian 12 no IPv6, and no defence "
-                  "against many or slow clients. To have them, run deploy/sources.sh and configure again.")
-endif()
+set(system_libraries crypt pfm re2 yaml-cpp ssl crypto)
+add_outside_library(civetweb exporter/http/civetweb_connection.c)
+target_include_directories(civetweb_from_source PRIVATE ${PROJECT_SOURCE_DIR})
+target_include_directories(civetweb_from_source SYSTEM PUBLIC ${PMU_SOURCES}/civetweb/include
+                           PRIVATE ${PMU_SOURCES}/civetweb/src)
+# It reads what strangers send, so it is hardened as Debian's own build is.
+target_compile_options(civetweb_from_source PRIVATE -fstack-protector-strong -fstack-clash-protection
+                       $<$<CONFIG:Release>:-D_FORTIFY_SOURCE=2>)
 
 if(PMU_STATIC)
   file(GLOB_RECURSE sources ${PMU_SOURCES}/prometheus-cpp/core/src/*.cc)
@@ -69,6 +60,4 @@ else()
   find_package(absl REQUIRED)
   set(LIB_absl absl::statusor absl::strings absl::str_format absl::synchronization absl::time)
 endif()
-if(HTTP_SERVER STREQUAL threaded)
-  target_link_libraries(civetweb_from_source PUBLIC ${LIB_ssl} ${LIB_crypto})
-endif()
+target_link_libraries(civetweb_from_source PUBLIC ${LIB_ssl} ${LIB_crypto})

@@ -8,7 +8,7 @@ source "$root/deploy/packages.sh"
 # The README's next command is curl, which a bare Debian lacks. dpkg-dev is for sources.sh, and is
 # named here so that a user without sudo has to ask root only once.
 install_packages "${BUILD_PACKAGES[@]}" curl dpkg-dev libcap2-bin
-"$root/deploy/sources.sh" civetweb || echo "Going on with the system's civetweb." >&2
+"$root/deploy/sources.sh" civetweb
 (cd "$root" && cmake --preset release >/dev/null && cmake --build build --target pmu_exporter pipeline_example) >&2
 program=$root/build/pmu_exporter
 

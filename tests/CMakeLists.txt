@@ -1,6 +1,3 @@
-if(NOT HTTP_SERVER STREQUAL threaded)
-  message(FATAL_ERROR "The tests are of the HTTP server that is released. Run deploy/sources.sh")
-endif()
 find_package(GTest REQUIRED)
 include(GoogleTest)
 

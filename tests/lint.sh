@@ -26,9 +26,9 @@ diff -r build/dashboards deploy/grafana/dashboards
 
 # clang-tidy spends most of its time in the libraries' headers, so it gets many sources as one file.
 # Each main() gets a name of its own. pfm.cc stands alone, as libpfm4 has its own perf_event.h,
-# and so do the pooled server and the absent BPF, which define the same functions as their alternatives.
+# and so does the absent BPF, which defines the same functions as the real one.
 mkdir -p build/lint
-alone=(pmu/events/pfm.cc exporter/{http/pooled,bpf/absent}/*.cc)
+alone=(pmu/events/pfm.cc exporter/bpf/absent/*.cc)
 together() {
   local unit=build/lint/$1.cc
   shift

@@ -1,23 +1,41 @@
 #include "exporter/daemon/daemon.h"
 
 #include <malloc.h>
+#include <sys/socket.h>
+#include <sys/un.h>
 
 #include <csignal>
+#include <cstddef>
+#include <cstdlib>
+#include <cstring>
 #include <ctime>
 
 #include "absl/time/time.h"
 #include "exporter/base/log.h"
 #include "exporter/base/version.h"
 #include "exporter/collect/collector.h"
-#include "exporter/daemon/service_manager.h"
+#include "exporter/http/http_server.h"
 #include "exporter/serve/control.h"
-#include "exporter/serve/control_server.h"
 #include "exporter/serve/probe_server.h"
 #include "exporter/serve/routes.h"
 #include "pmu/base/thread.h"
+#include "pmu/base/unique_fd.h"
 
 namespace exporter {
 namespace {
+
+// Tells systemd of a state such as "READY=1", as sd_notify(3) does, if it asked to be told.
+void NotifyServiceManager(absl::string_view state) {
+  const char* path = std::getenv("NOTIFY_SOCKET");
+  sockaddr_un address{.sun_family = AF_UNIX};
+  const std::size_t length = path != nullptr ? std::strlen(path) : 0;
+  if (length == 0 || length > sizeof address.sun_path) return;
+  std::memcpy(address.sun_path, path, length);
+  if (path[0] == '@') address.sun_path[0] = '\0';  // A name in the abstract namespace.
+  const pmu::UniqueFd socket(::socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+  ::sendto(socket.get(), state.data(), state.size(), MSG_NOSIGNAL,
+           reinterpret_cast<const sockaddr*>(&address), offsetof(sockaddr_un, sun_path) + length);
+}
 
 sigset_t SignalSet(std::initializer_list<int> signals) {
   sigset_t set;
@@ -73,7 +91,6 @@ class Daemon {
     routes_->SetReady();
     ListenForCommands();
     pmu::StartThread("pmu-discovery", [this] { DiscoverForever(); }).detach();
-    if (const std::string lacks = HttpServerLacks(); !lacks.empty()) Log(Level::kWarn, lacks);
     const bool has_tls = web_->Current()->tls != nullptr;
     for (const ListenAddress& address : *addresses) {
       Log(Level::kInfo, "listening",

@@ -27,7 +27,7 @@ struct HttpResponse {
   int status = 200;
   std::string headers;  // Each ends in "\r\n". The server adds Content-Length.
   std::shared_ptr<const std::string> body;
-  std::chrono::milliseconds delay{};  // A server that can afford it waits so long before sending.
+  std::chrono::milliseconds delay{};  // The server waits so long before sending.
 };
 
 // It is called on many threads at once.

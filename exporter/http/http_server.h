@@ -2,23 +2,16 @@
 
 #include <functional>
 #include <memory>
-#include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
 #include "exporter/http/allow_list.h"
 #include "exporter/http/http.h"
-#include "exporter/http/listen_address.h"
-#include "exporter/http/web_config.h"
+#include "exporter/http/tcp_listener.h"
 
-// The build chooses one of two servers behind these functions. That in threaded/ needs civetweb's
-// source, and gives each connection a thread. That in pooled/ makes do with the system's civetweb.
 namespace exporter {
 
 class TlsContext;
-
-// Fails if a certificate or key is unusable, or if this build has no TLS.
-absl::StatusOr<std::shared_ptr<const TlsContext>> MakeTlsContext(const TlsConfig& config);
 
 struct HttpService {
   std::vector<ListenAddress> addresses;
@@ -34,8 +27,5 @@ struct HttpService {
 
 // Serves until the process ends. Returns the addresses, with the ports that were really bound.
 absl::StatusOr<std::vector<ListenAddress>> StartHttpServer(HttpService service);
-
-// What this build's server cannot do, and how to get it. Empty if it lacks nothing.
-std::string HttpServerLacks();
 
 }  // namespace exporter

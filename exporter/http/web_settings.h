@@ -7,8 +7,8 @@
 
 #include "absl/status/statusor.h"
 #include "absl/synchronization/mutex.h"
-#include "exporter/http/http_server.h"
 #include "exporter/http/passwords.h"
+#include "exporter/http/tls_context.h"
 
 namespace exporter {
 

@@ -3,35 +3,22 @@
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 source tests/deploy/common.sh
-install_packages apache2-utils curl pkgconf
+install_packages curl pkgconf
+deploy/sources.sh civetweb
 
-cmake -G Ninja -B build-plain -DPMU_SOURCES="$work/none" -DBPF_CLANG= -DPMU_WERROR=ON >/dev/null 2>"$work/log"
-for lack in 'no TLS' 'Without clang'; do
-  grep -q "$lack" "$work/log" || fail "cmake does not say what the build lacks"
-done
+cmake -G Ninja -B build-plain -DBPF_CLANG= -DPMU_WERROR=ON >/dev/null 2>"$work/log"
+grep -q 'Without clang' "$work/log" || fail "cmake does not say what the build lacks"
 cmake --build build-plain >"$work/log" || fail "$(tail -30 "$work/log")"
 prefix=$work/prefix
 cmake --install build-plain --prefix "$prefix" >/dev/null
 [[ -s $prefix/share/man/man1/pmu_exporter.1 ]] || fail "the man page is not installed"
 second=$(free_port)
 expect_status ok env -C / "$prefix/bin/pmu_exporter" --web.listen-address "127.0.0.2:$second"
-eventually grep -q 'no TLS' "$work/log"
-curl -fsS -o /dev/null "http://127.0.0.2:$second/metrics"
+eventually curl -fsS -o /dev/null "http://127.0.0.2:$second/metrics"
 
 echo "targets: {t: {cgroups: /, bundles: scheduler}}" >"$work/cgroups.yaml"
 expect_status ok "$prefix/bin/pmu_exporter" --config.file "$work/cgroups.yaml"
 eventually grep -q 'method=events.*built without clang' "$work/log"
-
-# It has passwords. It refuses a file that asks for TLS, and does not serve without.
-echo "basic_auth_users: {$(htpasswd -nbB user right | sed 's/:/: /')}" >"$work/web.yml"
-port=$(free_port)
-"$prefix/bin/pmu_exporter" --web.config.file "$work/web.yml" --web.listen-address "127.0.0.1:$port" --control.socket "" 2>/dev/null &
-servers+=($!)
-eventually curl -fsS -u user:right "http://127.0.0.1:$port/metrics"
-[[ $(curl -s -u user:wrong "http://127.0.0.1:$port/metrics") == Unauthorized ]] || fail "a wrong password passes"
-echo "tls_server_config: {cert: x, key: x}" >"$work/tls.yml"
-if "$prefix/bin/pmu_exporter" --web.config.file "$work/tls.yml" --web.listen-address 127.0.0.1:0 2>"$work/log"; then fail "it starts without TLS"; fi
-grep -q 'no TLS.*quickstart' "$work/log" || fail "$(<"$work/log")"
 
 # The probe, by pkg-config, by its CMake package, and compiled out.
 example=$PWD/pmu/probe/example/pipeline.c

@@ -3,10 +3,21 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "exporter/http/listen_address.h"
 #include "pmu/base/unique_fd.h"
 
 namespace exporter {
+
+// One --web.listen-address.
+struct ListenAddress {
+  std::string host;  // A name or a number, without brackets. Empty means all of both families.
+  int port = 0;      // Zero takes a free one.
+
+  // Takes text like ":10180", "localhost:10180" or "[::1]:10180".
+  static absl::StatusOr<ListenAddress> Parse(const std::string& text);
+
+  std::string Text() const;
+  absl::Status CannotListen(absl::string_view reason) const;
+};
 
 void SetSocketOption(int fd, int level, int name, int value);
 

@@ -1,4 +1,4 @@
-#include "exporter/http/threaded/connection_table.h"
+#include "exporter/http/connection_table.h"
 
 #include <algorithm>
 #include <tuple>

@@ -1,6 +1,8 @@
-// The server for a build with civetweb's source. One thread accepts, and each connection gets a
+// One thread accepts, and each connection gets a
 // thread of its own, which also makes its responses. So a client that stalls holds up nobody, and a
 // scrape wakes one thread.
+
+#include "exporter/http/http_server.h"
 
 #include <civetweb.h>
 #include <malloc.h>
@@ -11,12 +13,10 @@
 #include <array>
 
 #include "exporter/base/log.h"
+#include "exporter/http/civetweb_connection.h"
+#include "exporter/http/connection_table.h"
 #include "exporter/http/exchange.h"
-#include "exporter/http/http_server.h"
-#include "exporter/http/threaded/civetweb_connection.h"
-#include "exporter/http/threaded/connection_table.h"
-#include "exporter/http/threaded/tcp_listener.h"
-#include "exporter/http/threaded/tls_context.h"
+#include "exporter/http/tls_context.h"
 #include "pmu/base/thread.h"
 
 namespace exporter {
@@ -181,8 +181,6 @@ class Acceptor {
 };
 
 }  // namespace
-
-std::string HttpServerLacks() { return ""; }
 
 absl::StatusOr<std::vector<ListenAddress>> StartHttpServer(HttpService service) {
   std::vector<ListenAddress> bound = service.addresses;

@@ -1,4 +1,4 @@
-#include "exporter/http/threaded/tls_context.h"
+#include "exporter/http/tls_context.h"
 
 #include <arpa/inet.h>
 #include <openssl/err.h>
@@ -11,7 +11,6 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "exporter/http/http_server.h"
 #include "pmu/base/status.h"
 #include "pmu/base/text.h"
 

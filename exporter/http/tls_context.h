@@ -38,4 +38,7 @@ class TlsContext {
   std::optional<std::vector<std::string>> allowed_sans_;
 };
 
+// Fails if a certificate or key is unusable.
+absl::StatusOr<std::shared_ptr<const TlsContext>> MakeTlsContext(const TlsConfig& config);
+
 }  // namespace exporter

@@ -1,4 +1,4 @@
-#include "exporter/http/threaded/tcp_listener.h"
+#include "exporter/http/tcp_listener.h"
 
 #include <netdb.h>
 #include <netinet/in.h>
@@ -9,9 +9,13 @@
 #include <array>
 #include <memory>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "exporter/http/exchange.h"
 #include "pmu/base/files.h"
+#include "pmu/base/status.h"
+#include "pmu/base/text.h"
+#include "re2/re2.h"
 
 namespace exporter {
 namespace {
@@ -76,6 +80,29 @@ int TcpListener::port() const {
   socklen_t size = sizeof bound;
   ::getsockname(fd_.get(), reinterpret_cast<sockaddr*>(&bound), &size);
   return ntohs(bound.sin6_port);
+}
+
+absl::StatusOr<ListenAddress> ListenAddress::Parse(const std::string& text) {
+  ListenAddress address;
+  std::string ipv6;
+  if (!RE2::FullMatch(text, R"((?:([\w.-]*)|\[([\w.]*:[\w:.]*(?:%[\w.-]+)?)\]):(\d{1,5}))",
+                      &address.host, &ipv6, &address.port) ||
+      address.port > 65535) {
+    return pmu::Invalid("cannot listen on ", pmu::Quoted(text),
+                        "; write it like :10180, 127.0.0.1:10180 or [::1]:10180");
+  }
+  address.host += ipv6;
+  return address;
+}
+
+std::string ListenAddress::Text() const {
+  return absl::StrContains(host, ':') ? absl::StrCat("[", host, "]:", port)
+                                      : absl::StrCat(host, ":", port);
+}
+
+absl::Status ListenAddress::CannotListen(absl::string_view reason) const {
+  return pmu::Unavailable("cannot listen on ", Text(), ": ", reason,
+                          "; choose another address with --web.listen-address");
 }
 
 }  // namespace exporter

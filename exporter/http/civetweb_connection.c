@@ -11,7 +11,7 @@
 // By default civetweb wakes each waiting thread every two seconds, to see whether its server has
 // stopped.
 #define SOCKET_TIMEOUT_QUANTUM 86400000
-#include "exporter/http/threaded/civetweb_connection.h"
+#include "exporter/http/civetweb_connection.h"
 
 #include <civetweb.c>
 
