@@ -1,8 +1,7 @@
-#include "exporter/bpf/cgroup_source.h"
 
 #include "exporter/base/log.h"
 #include "exporter/bpf/bpf_source.h"
-#include "exporter/count/group_source.h"
+#include "exporter/count/count_source.h"
 #include "exporter/discover/cgroups/cgroup_labels.h"
 
 namespace exporter {

@@ -5,7 +5,6 @@
 
 #include "absl/strings/str_cat.h"
 #include "exporter/base/unix_socket.h"
-#include "exporter/cli/command_context.h"
 #include "exporter/cli/commands.h"
 #include "exporter/cli/statistics.h"
 #include "exporter/serve/control.h"

@@ -7,9 +7,9 @@
 #include "absl/strings/str_join.h"
 #include "exporter/base/json.h"
 #include "exporter/base/version.h"
+#include "exporter/cli/checkups.h"
 #include "exporter/cli/command_context.h"
 #include "exporter/cli/commands.h"
-#include "exporter/cli/pmu_checkup.h"
 #include "exporter/selftest/start_check.h"
 #include "pmu/base/text.h"
 

@@ -1,7 +1,6 @@
 #include "exporter/collect/overrides.h"
 
-#include "absl/strings/str_cat.h"
-#include "exporter/config/target_labels.h"
+#include "exporter/config/target_config.h"
 #include "pmu/base/status.h"
 #include "pmu/base/text.h"
 

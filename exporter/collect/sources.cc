@@ -1,12 +1,9 @@
 #include "exporter/collect/sources.h"
 
 #include "exporter/bpf/bpf_source.h"
-#include "exporter/bpf/cgroup_source.h"
-#include "exporter/count/group_source.h"
 #include "exporter/packets/dpdk/dpdk_packets.h"
 #include "exporter/packets/kernel/kernel_packets.h"
 #include "exporter/packets/ovs/ovs_packets.h"
-#include "exporter/packets/vpp/vpp_nodes.h"
 #include "exporter/packets/vpp/vpp_packets.h"
 #include "exporter/regions/probe_source.h"
 

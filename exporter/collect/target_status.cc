@@ -5,7 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "exporter/base/log.h"
-#include "exporter/plan/plan_fitting.h"
+#include "exporter/plan/fitting.h"
 #include "pmu/base/text.h"
 
 namespace exporter {

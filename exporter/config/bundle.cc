@@ -6,7 +6,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "exporter/config/checks.h"
+#include "exporter/config/formula_reader.h"
 #include "exporter/config/names.h"
 #include "exporter/config/yaml_reader.h"
 #include "pmu/base/status.h"

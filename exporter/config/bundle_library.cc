@@ -1,7 +1,6 @@
 #include "exporter/config/bundle_library.h"
 
 #include <filesystem>
-#include <set>
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"

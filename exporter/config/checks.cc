@@ -1,10 +1,7 @@
-#include "exporter/config/checks.h"
-
 #include <algorithm>
 
 #include "absl/strings/numbers.h"
-#include "absl/strings/str_cat.h"
-#include "absl/strings/strip.h"
+#include "exporter/config/formula_reader.h"
 #include "exporter/config/names.h"
 #include "pmu/base/text.h"
 #include "pmu/workloads/workload.h"

@@ -1,8 +1,7 @@
 #include "exporter/config/config.h"
 
-#include "absl/strings/str_cat.h"
 #include "exporter/config/builtin.h"
-#include "exporter/config/dead_selectors.h"
+#include "exporter/config/selectors.h"
 #include "pmu/base/status.h"
 #include "pmu/base/text.h"
 #include "pmu/base/user_paths.h"

@@ -1,9 +1,8 @@
-#include "exporter/config/dead_selectors.h"
-
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
+#include "exporter/config/selectors.h"
 #include "pmu/base/text.h"
 #include "re2/re2.h"
 

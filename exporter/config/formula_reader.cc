@@ -1,7 +1,7 @@
 #include "exporter/config/formula_reader.h"
 
 #include "absl/strings/str_cat.h"
-#include "exporter/config/host_values.h"
+#include "exporter/config/names.h"
 #include "pmu/base/text.h"
 
 namespace exporter {

@@ -2,7 +2,9 @@
 
 #include <set>
 #include <string>
+#include <vector>
 
+#include "exporter/config/bundle.h"
 #include "exporter/config/formula.h"
 #include "exporter/config/yaml_reader.h"
 
@@ -23,5 +25,9 @@ class FormulaReader {
   std::set<std::string> inputs_ = {"seconds", "packets", "calls"};
   std::size_t count_ = 0;
 };
+
+// Reads a bundle's `checks`, once its metrics have been read.
+std::vector<Check> ReadChecks(YamlReader& reader, FormulaReader& formulas, const Node* node,
+                              const std::vector<Metric>& metrics, const pmu::Catalog& catalog);
 
 }  // namespace exporter

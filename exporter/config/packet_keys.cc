@@ -1,6 +1,5 @@
 #include <set>
 
-#include "absl/strings/str_cat.h"
 #include "exporter/config/target_config.h"
 #include "re2/re2.h"
 

@@ -4,8 +4,6 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
-#include "absl/strings/str_cat.h"
-#include "exporter/config/dead_selectors.h"
 #include "pmu/base/text.h"
 #include "re2/re2.h"
 

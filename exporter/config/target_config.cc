@@ -2,7 +2,6 @@
 
 #include "absl/strings/str_cat.h"
 #include "exporter/config/selectors.h"
-#include "exporter/config/target_labels.h"
 #include "pmu/base/status.h"
 #include "pmu/base/text.h"
 

@@ -67,4 +67,12 @@ PacketConfig ReadNodes(YamlReader& reader, const Node& node);
 // Fails if the bundle's `scopes` do not include `scope`.
 absl::Status CheckScope(const Bundle& bundle, Scope scope);
 
+// The labels that a target adds to its series: fixed ones, and the named groups of its patterns.
+
+// To be called once the target's selector and bundles have been read.
+void ReadTargetLabels(YamlReader& reader, const Node& node, TargetConfig& target);
+
+// Fails if one of the bundle's metrics has a label that the target adds too.
+absl::Status CheckLabels(const Bundle& bundle, const TargetConfig& target);
+
 }  // namespace exporter

@@ -1,8 +1,6 @@
-#include "exporter/config/target_labels.h"
-
 #include "absl/strings/str_cat.h"
 #include "exporter/config/names.h"
-#include "exporter/config/selectors.h"
+#include "exporter/config/target_config.h"
 #include "pmu/base/status.h"
 #include "pmu/base/text.h"
 

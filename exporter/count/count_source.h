@@ -95,4 +95,7 @@ inline bool RegisterSource(SourceKind kind) {
   return true;
 }
 
+// Opens the layout's groups on each instance that discovery finds, and reads them at each reading.
+std::unique_ptr<CountSource> MakeGroupSource(const SourceContext& context);
+
 }  // namespace exporter

@@ -5,7 +5,6 @@
 
 #include <cerrno>
 
-#include "absl/strings/str_cat.h"
 #include "exporter/base/reasons.h"
 #include "pmu/base/text.h"
 #include "pmu/perf/privileges.h"

@@ -1,7 +1,6 @@
-#include "exporter/count/group_source.h"
-
 #include <atomic>
 
+#include "exporter/count/count_source.h"
 #include "exporter/count/instance_set.h"
 
 namespace exporter {

@@ -1,6 +1,5 @@
 #include "exporter/count/sink.h"
 
-#include "absl/strings/str_cat.h"
 #include "exporter/series/attribution.h"
 
 namespace exporter {

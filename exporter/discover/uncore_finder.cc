@@ -2,7 +2,7 @@
 #include "exporter/base/reasons.h"
 #include "exporter/discover/finder.h"
 #include "exporter/discover/unit_wiring.h"
-#include "exporter/plan/cpu_selection.h"
+#include "exporter/plan/host.h"
 #include "exporter/plan/uncore_plans.h"
 
 namespace exporter {

@@ -4,8 +4,7 @@
 #include <bit>
 
 #include "exporter/plan/feasibility.h"
-#include "exporter/plan/group_packing.h"
-#include "pmu/base/text.h"
+#include "exporter/plan/fitting.h"
 
 namespace exporter {
 namespace {

@@ -4,7 +4,6 @@
 
 #include "absl/strings/str_cat.h"
 #include "exporter/import/counter_need.h"
-#include "pmu/base/text.h"
 
 namespace exporter {
 namespace {

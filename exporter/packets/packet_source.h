@@ -1,7 +1,13 @@
 #pragma once
 
+#include <sys/types.h>
+
+#include <string>
+#include <vector>
+
 #include "exporter/count/count_source.h"
-#include "pmu/base/text.h"
+#include "pmu/base/cpu_list.h"
+#include "pmu/base/files.h"
 
 namespace exporter {
 
@@ -28,5 +34,15 @@ inline void AddPacketReport(const absl::StatusOr<Report>& report, Sink& sink) {
 // nothing, since a total without it would be too small.
 absl::StatusOr<std::vector<bool>> SelectInterfaces(const std::vector<pmu::Pattern>& patterns,
                                                    const std::vector<std::string>& names);
+
+// A thread of a dataplane, as /proc shows it.
+struct WorkerThread {
+  std::string name;
+  pmu::CpuList cpus;  // Where it may run.
+  bool is_main = false;
+};
+
+// Empty if the process is hidden from us, as in another PID namespace.
+std::vector<WorkerThread> ReadWorkerThreads(const pmu::Roots& roots, pid_t pid);
 
 }  // namespace exporter

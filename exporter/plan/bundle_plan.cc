@@ -3,8 +3,6 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
-#include "exporter/base/reasons.h"
-#include "exporter/config/names.h"
 #include "exporter/plan/uncore_plans.h"
 #include "pmu/base/text.h"
 #include "pmu/events/resolver.h"

@@ -9,7 +9,7 @@
 
 #include "exporter/base/reasons.h"
 #include "exporter/config/bundle.h"
-#include "exporter/config/host_values.h"
+#include "exporter/config/names.h"
 #include "exporter/config/target_config.h"
 #include "exporter/plan/host.h"
 #include "exporter/plan/reported_events.h"

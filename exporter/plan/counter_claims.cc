@@ -3,7 +3,6 @@
 #include <set>
 
 #include "absl/strings/str_cat.h"
-#include "exporter/plan/cpu_selection.h"
 #include "exporter/plan/group_layout.h"
 
 namespace exporter {

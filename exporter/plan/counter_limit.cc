@@ -3,7 +3,6 @@
 #include <map>
 
 #include "absl/strings/str_cat.h"
-#include "exporter/base/reasons.h"
 #include "exporter/plan/feasibility.h"
 
 namespace exporter {

@@ -4,8 +4,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "exporter/plan/bundle_health.h"
-#include "exporter/plan/group_packing.h"
-#include "exporter/plan/plan_splitting.h"
+#include "exporter/plan/fitting.h"
 #include "pmu/base/text.h"
 
 namespace exporter {

@@ -7,7 +7,6 @@
 #include <string>
 #include <vector>
 
-#include "exporter/base/reasons.h"
 #include "exporter/plan/group_layout.h"
 
 namespace exporter {

@@ -1,15 +1,13 @@
 #include "exporter/plan/group_layout.h"
 
 #include <algorithm>
-#include <array>
 
 #include "absl/functional/function_ref.h"
 #include "absl/strings/str_cat.h"
 #include "exporter/base/reasons.h"
 #include "exporter/plan/arm_counters.h"
-#include "exporter/plan/group_packing.h"
+#include "exporter/plan/fitting.h"
 #include "exporter/plan/headroom.h"
-#include "exporter/plan/plan_fitting.h"
 #include "exporter/plan/site_chooser.h"
 #include "pmu/perf/privileges.h"
 #include "pmu/probe/protocol.h"

@@ -1,7 +1,7 @@
-#include "exporter/plan/group_packing.h"
-
 #include <algorithm>
 #include <set>
+
+#include "exporter/plan/fitting.h"
 
 namespace exporter {
 

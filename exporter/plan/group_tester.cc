@@ -7,7 +7,6 @@
 
 #include "absl/strings/str_cat.h"
 #include "exporter/plan/headroom.h"
-#include "pmu/perf/privileges.h"
 
 namespace exporter {
 

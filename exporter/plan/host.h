@@ -3,9 +3,11 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <string>
 
 #include "exporter/base/reasons.h"
 #include "exporter/config/config.h"
+#include "exporter/config/target_config.h"
 #include "exporter/plan/counter_limit.h"
 #include "pmu/machine/machine.h"
 #include "pmu/machine/topology.h"
@@ -43,5 +45,16 @@ absl::StatusOr<Host> ReadHost(const Config& config, const pmu::Roots& roots,
 
 // Returns `host` itself, unless a PMU or a CPU has come or gone since it was read.
 std::shared_ptr<const Host> RefreshHost(std::shared_ptr<const Host> host, const Config& config);
+
+bool Selects(const CpuSelector& selector, int cpu, const pmu::Topology& topology);
+
+// The online CPUs on which a target opens groups.
+pmu::CpuList SelectCpus(const TargetConfig& target, const pmu::Topology& topology);
+
+bool SelectsUnit(const TargetConfig& target, const pmu::Source& unit);
+
+// The online CPUs of an uncore unit's cpumask, excluded or not. Empty if the target does not
+// select the unit.
+pmu::CpuList UnitCpus(const TargetConfig& target, const Host& host, const std::string& unit);
 
 }  // namespace exporter

@@ -1,13 +1,10 @@
-#include "exporter/plan/plan_fitting.h"
 
 #include <algorithm>
 #include <cerrno>
 
-#include "absl/strings/str_cat.h"
 #include "exporter/base/reasons.h"
 #include "exporter/plan/feasibility.h"
-#include "exporter/plan/group_packing.h"
-#include "exporter/plan/plan_splitting.h"
+#include "exporter/plan/fitting.h"
 #include "pmu/perf/privileges.h"
 
 namespace exporter {

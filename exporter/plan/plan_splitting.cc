@@ -1,8 +1,7 @@
-#include "exporter/plan/plan_splitting.h"
-
 #include <algorithm>
 #include <set>
 
+#include "exporter/plan/fitting.h"
 #include "pmu/base/text.h"
 
 namespace exporter {

@@ -3,7 +3,7 @@
 #include <array>
 
 #include "exporter/base/reasons.h"
-#include "exporter/plan/cpu_selection.h"
+#include "exporter/plan/host.h"
 #include "exporter/plan/uncore_plans.h"
 
 namespace exporter {

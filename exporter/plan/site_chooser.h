@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "exporter/plan/plan_fitting.h"
+#include "exporter/plan/fitting.h"
 
 namespace exporter {
 

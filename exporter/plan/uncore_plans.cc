@@ -2,10 +2,7 @@
 
 #include <cmath>
 
-#include "absl/strings/match.h"
-#include "absl/strings/str_cat.h"
-#include "exporter/base/reasons.h"
-#include "exporter/plan/cpu_selection.h"
+#include "exporter/plan/host.h"
 
 namespace exporter {
 namespace {

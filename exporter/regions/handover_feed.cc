@@ -1,7 +1,6 @@
-#include "exporter/regions/handover_feed.h"
-
 #include <array>
 
+#include "exporter/regions/region_reader.h"
 #include "pmu/base/text.h"
 
 namespace exporter {

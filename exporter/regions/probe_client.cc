@@ -9,7 +9,6 @@
 #include <cstring>
 
 #include "absl/strings/str_cat.h"
-#include "exporter/base/reasons.h"
 #include "exporter/base/short_waits.h"
 #include "exporter/discover/tasks/processes.h"
 

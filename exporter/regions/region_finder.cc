@@ -2,8 +2,6 @@
 
 #include <filesystem>
 
-#include "absl/strings/str_cat.h"
-#include "exporter/discover/tasks/processes.h"
 #include "exporter/discover/tasks/thread_finder.h"
 #include "pmu/base/text.h"
 

@@ -1,7 +1,5 @@
 #include "exporter/regions/region_reader.h"
 
-#include "absl/strings/str_cat.h"
-
 namespace exporter {
 
 RegionReader::RegionReader(std::shared_ptr<InstanceGroups> groups, const ProbeLink& link,

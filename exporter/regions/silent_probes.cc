@@ -1,6 +1,5 @@
 #include "exporter/regions/silent_probes.h"
 
-#include "exporter/base/reasons.h"
 #include "exporter/discover/tasks/processes.h"
 
 namespace exporter {

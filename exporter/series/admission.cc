@@ -1,7 +1,5 @@
 #include "exporter/series/admission.h"
 
-#include "absl/strings/str_cat.h"
-
 namespace exporter {
 
 Admission::Amounts Admission::Usage::CostOf(const Seat& seat) const {

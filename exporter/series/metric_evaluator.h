@@ -1,11 +1,9 @@
 #pragma once
 
 #include <cmath>
-#include <cstdint>
 #include <map>
 #include <optional>
 #include <span>
-#include <string>
 #include <vector>
 
 #include "exporter/plan/bundle_plan.h"

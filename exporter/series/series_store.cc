@@ -1,7 +1,5 @@
 #include "exporter/series/series_store.h"
 
-#include <algorithm>
-
 namespace exporter {
 
 BundleTotals& Series::TotalsFor(std::size_t layout_entry,

@@ -5,8 +5,9 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "exporter/base/unix_socket.h"
 #include "exporter/collect/collector.h"
-#include "exporter/serve/last_reload.h"
+#include "exporter/serve/status_json.h"
 
 // What the commands ask of a running daemon. A request is a line of JSON, and its reply another:
 // the status JSON, or {"error": ...}.
@@ -25,5 +26,12 @@ struct ControlRequest {
 std::string AnswerControl(const std::string& request, Collector& collector,
                           const std::function<absl::Status()>& reload,
                           const LastReload& last_reload = {});
+
+using ControlHandler = std::function<std::string(const std::string& request)>;
+
+// Answers the control socket on a thread of its own, one client at a time, for as long as the
+// process lasts. Only the daemon's user and root may use it.
+absl::StatusOr<std::shared_ptr<Listener>> ServeControlSocket(const std::string& path,
+                                                             ControlHandler handler);
 
 }  // namespace exporter

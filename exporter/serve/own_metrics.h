@@ -10,8 +10,8 @@
 
 #include "absl/status/status.h"
 #include "absl/synchronization/mutex.h"
-#include "exporter/serve/last_reload.h"
 #include "exporter/serve/process_metrics.h"
+#include "exporter/serve/status_json.h"
 #include "pmu/perf/descriptor_budget.h"
 
 namespace exporter {

@@ -2,7 +2,6 @@
 
 #include <array>
 #include <bitset>
-#include <functional>
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"

@@ -3,7 +3,6 @@
 #include <map>
 
 #include "absl/strings/ascii.h"
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "pmu/base/status.h"
 #include "pmu/base/text.h"

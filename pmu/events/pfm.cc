@@ -3,7 +3,6 @@
 // libpfm4 has its own copy of linux/perf_event.h, so this file is kept out of unity builds.
 #include <perfmon/pfmlib_perf_event.h>
 
-#include "absl/strings/str_cat.h"
 #include "absl/synchronization/mutex.h"
 #include "pmu/base/reason.h"
 #include "pmu/base/text.h"

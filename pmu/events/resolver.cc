@@ -7,7 +7,6 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
-#include "pmu/base/reason.h"
 #include "pmu/base/text.h"
 #include "pmu/events/generic_events.h"
 #include "pmu/events/pfm.h"

@@ -1,6 +1,5 @@
 #include "pmu/machine/cpu_id.h"
 
-#include <cstdint>
 #include <fstream>
 
 #include "absl/strings/match.h"

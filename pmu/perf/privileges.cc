@@ -13,7 +13,6 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
-#include "pmu/base/reason.h"
 #include "re2/re2.h"
 
 namespace pmu {

@@ -5,6 +5,8 @@
 #include "pmu/workloads/loops.h"
 
 #define PMU_LOOP(body) ".p2align 6\n1:\n" body "\nsubs %[steps], %[steps], #1\nb.ne 1b\n"
+#define PMU_LOOP_OVER_LINE(body) \
+  asm volatile(PMU_LOOP(body) : [steps] "+&r"(steps) : [line] "r"(line) : "cc", "x9", "memory")
 
 namespace pmu {
 namespace {
@@ -43,32 +45,20 @@ void BranchOnRandomBits(std::uint64_t steps, std::uint64_t mask, std::uint64_t& 
 // Neighbours are kept apart, as some cores fuse two accesses into a pair.
 void LoadWords(std::uint64_t* line, std::uint64_t steps) {
   steps /= 8;
-  asm volatile(PMU_LOOP(".irp at,0,16,32,48,8,24,40,56\nldr x9, [%[line], #\\at]\n.endr")
-               : [steps] "+&r"(steps)
-               : [line] "r"(line)
-               : "cc", "x9", "memory");
+  PMU_LOOP_OVER_LINE(".irp at,0,16,32,48,8,24,40,56\nldr x9, [%[line], #\\at]\n.endr");
 }
 
 void StoreWords(std::uint64_t* line, std::uint64_t steps) {
   steps /= 8;
-  asm volatile(PMU_LOOP(".irp at,0,16,32,48,8,24,40,56\nstr %[steps], [%[line], #\\at]\n.endr")
-               : [steps] "+&r"(steps)
-               : [line] "r"(line)
-               : "cc", "memory");
+  PMU_LOOP_OVER_LINE(".irp at,0,16,32,48,8,24,40,56\nstr %[steps], [%[line], #\\at]\n.endr");
 }
 
 void StoreByteAndLoadWord(std::uint64_t* line, std::uint64_t steps) {
-  asm volatile(PMU_LOOP("strb w9, [%[line]]\nldr x9, [%[line]]")
-               : [steps] "+&r"(steps)
-               : [line] "r"(line)
-               : "cc", "x9", "memory");
+  PMU_LOOP_OVER_LINE("strb w9, [%[line]]\nldr x9, [%[line]]");
 }
 
 void StoreWordAndLoadWord(std::uint64_t* line, std::uint64_t steps) {
-  asm volatile(PMU_LOOP("str x9, [%[line]]\nldr x9, [%[line]]")
-               : [steps] "+&r"(steps)
-               : [line] "r"(line)
-               : "cc", "x9", "memory");
+  PMU_LOOP_OVER_LINE("str x9, [%[line]]\nldr x9, [%[line]]");
 }
 
 // Leaves the next place's offset in x9.

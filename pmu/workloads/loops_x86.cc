@@ -6,7 +6,11 @@
 
 // The start is aligned so that no loop's branch crosses 32 bytes, which Skylake cannot cache.
 #define PMU_LOOP(body) ".p2align 6\n1:\n" body "\nsub $1, %[steps]\njnz 1b\n"
-#define PMU_EIGHT_TIMES(line) ".rept 8\n" line "\n.endr"
+#define PMU_EIGHT_TIMES(line, end)                      \
+  asm volatile(PMU_LOOP(".rept 8\n" line "\n.endr") end \
+               : [steps] "+r"(steps)                    \
+               :                                        \
+               : "cc", "rax", "xmm1")
 #define PMU_TEN_VECTORS(line) ".irp n,0,1,2,3,4,5,6,7,8,9\n" line "\n.endr"
 #define PMU_VECTOR_LOOP(line)                                                                  \
   asm volatile("vzeroall\n" PMU_LOOP(PMU_TEN_VECTORS(line)) "vzeroupper"                       \
@@ -14,34 +18,21 @@
                :                                                                               \
                : "cc", "xmm0", "xmm1", "xmm2", "xmm3", "xmm4", "xmm5", "xmm6", "xmm7", "xmm8", \
                  "xmm9", "xmm10", "xmm11", "xmm12", "xmm13", "xmm14", "xmm15")
+#define PMU_LOOP_OVER_LINE(body) \
+  asm volatile(PMU_LOOP(body) : [steps] "+&r"(steps) : [line] "r"(line) : "cc", "rax", "memory")
 
 namespace pmu {
 namespace {
 
-void MaskBytes(std::uint64_t steps) {
-  asm volatile(PMU_LOOP(PMU_EIGHT_TIMES("pmovmskb %%xmm0, %%eax"))
-               : [steps] "+r"(steps)
-               :
-               : "cc", "rax");
-}
+void MaskBytes(std::uint64_t steps) { PMU_EIGHT_TIMES("pmovmskb %%xmm0, %%eax", ""); }
 
-void MultiplySideBySide(std::uint64_t steps) {
-  asm volatile(PMU_LOOP(PMU_EIGHT_TIMES("imul $7, %k[steps], %%eax"))
-               : [steps] "+r"(steps)
-               :
-               : "cc", "rax");
-}
+void MultiplySideBySide(std::uint64_t steps) { PMU_EIGHT_TIMES("imul $7, %k[steps], %%eax", ""); }
 
 void PermuteLanes(std::uint64_t steps) {
-  asm volatile(PMU_LOOP(PMU_EIGHT_TIMES("vpermq $27, %%ymm0, %%ymm1")) "vzeroupper"
-               : [steps] "+r"(steps)
-               :
-               : "cc", "xmm1");
+  PMU_EIGHT_TIMES("vpermq $27, %%ymm0, %%ymm1", "vzeroupper");
 }
 
-void JumpAhead(std::uint64_t steps) {
-  asm volatile(PMU_LOOP(PMU_EIGHT_TIMES("jmp 2f\n.p2align 4\n2:")) : [steps] "+r"(steps) : : "cc");
-}
+void JumpAhead(std::uint64_t steps) { PMU_EIGHT_TIMES("jmp 2f\n.p2align 4\n2:", ""); }
 
 // One chain of these would be too thin for the core to take it as heavy.
 void MultiplyAdd256(std::uint64_t steps) {
@@ -98,32 +89,20 @@ void BranchOnRandomBits(std::uint64_t steps, std::uint64_t mask, std::uint64_t& 
 
 void LoadWords(std::uint64_t* line, std::uint64_t steps) {
   steps /= 8;
-  asm volatile(PMU_LOOP(".irp at,0,8,16,24,32,40,48,56\nmov \\at(%[line]), %%rax\n.endr")
-               : [steps] "+&r"(steps)
-               : [line] "r"(line)
-               : "cc", "rax", "memory");
+  PMU_LOOP_OVER_LINE(".irp at,0,8,16,24,32,40,48,56\nmov \\at(%[line]), %%rax\n.endr");
 }
 
 void StoreWords(std::uint64_t* line, std::uint64_t steps) {
   steps /= 8;
-  asm volatile(PMU_LOOP(".irp at,0,8,16,24,32,40,48,56\nmov %[steps], \\at(%[line])\n.endr")
-               : [steps] "+&r"(steps)
-               : [line] "r"(line)
-               : "cc", "memory");
+  PMU_LOOP_OVER_LINE(".irp at,0,8,16,24,32,40,48,56\nmov %[steps], \\at(%[line])\n.endr");
 }
 
 void StoreByteAndLoadWord(std::uint64_t* line, std::uint64_t steps) {
-  asm volatile(PMU_LOOP("mov %%al, (%[line])\nmov (%[line]), %%rax")
-               : [steps] "+&r"(steps)
-               : [line] "r"(line)
-               : "cc", "rax", "memory");
+  PMU_LOOP_OVER_LINE("mov %%al, (%[line])\nmov (%[line]), %%rax");
 }
 
 void StoreWordAndLoadWord(std::uint64_t* line, std::uint64_t steps) {
-  asm volatile(PMU_LOOP("mov %%rax, (%[line])\nmov (%[line]), %%rax")
-               : [steps] "+&r"(steps)
-               : [line] "r"(line)
-               : "cc", "rax", "memory");
+  PMU_LOOP_OVER_LINE("mov %%rax, (%[line])\nmov (%[line]), %%rax");
 }
 
 // Leaves the next place's offset in rax.

@@ -3,7 +3,6 @@
 
 #include <cstring>
 
-#include "absl/strings/str_cat.h"
 #include "pmu/base/files.h"
 #include "pmu/base/status.h"
 #include "pmu/workloads/loops.h"

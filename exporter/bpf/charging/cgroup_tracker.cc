@@ -4,7 +4,6 @@
 
 #include <atomic>
 
-#include "absl/strings/str_cat.h"
 #include "exporter/bpf/charging/tracker.h"
 #include "exporter/discover/cgroups/cgroup_labels.h"
 #include "exporter/discover/cgroups/cgroup_tree.h"

@@ -10,8 +10,6 @@
 #include <cstring>
 
 #include "absl/strings/match.h"
-#include "absl/strings/str_cat.h"
-#include "exporter/base/reasons.h"
 #include "exporter/bpf/charging/load_refusal.h"
 #include "pmu/base/watchdog.h"
 

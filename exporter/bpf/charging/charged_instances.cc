@@ -2,8 +2,6 @@
 
 #include <unordered_set>
 
-#include "exporter/count/instance_set.h"
-
 namespace exporter {
 
 using ReadKind = DeltaAccumulator::ReadKind;

@@ -1,4 +1,3 @@
-#include "absl/strings/str_cat.h"
 #include "exporter/bpf/bpf_source.h"
 #include "exporter/bpf/charging/cpu_groups.h"
 #include "exporter/bpf/charging/tracker.h"

@@ -1,6 +1,5 @@
 #include "exporter/bpf/charging/cpu_groups.h"
 
-#include "absl/strings/str_cat.h"
 #include "exporter/discover/cgroups/cgroup_finder.h"
 #include "pmu/base/text.h"
 #include "pmu/perf/privileges.h"

@@ -9,7 +9,6 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "exporter/base/log.h"
-#include "exporter/base/reasons.h"
 #include "pmu/base/text.h"
 #include "pmu/perf/privileges.h"
 

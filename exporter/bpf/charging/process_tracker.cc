@@ -1,6 +1,5 @@
 #include <atomic>
 
-#include "absl/strings/str_cat.h"
 #include "exporter/bpf/charging/tracker.h"
 #include "exporter/discover/tasks/task_cache.h"
 

@@ -2,7 +2,7 @@
 
 #include "exporter/base/reasons.h"
 #include "exporter/discover/cgroups/cgroup_labels.h"
-#include "exporter/plan/cpu_selection.h"
+#include "exporter/plan/host.h"
 
 namespace exporter {
 

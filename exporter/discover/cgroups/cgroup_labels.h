@@ -1,11 +1,36 @@
 #pragma once
 
+#include <memory>
 #include <string>
+#include <unordered_map>
+#include <vector>
 
-#include "exporter/discover/cgroups/pod_names.h"
+#include "absl/status/status.h"
+#include "absl/time/time.h"
 #include "exporter/discover/labels.h"
+#include "pmu/base/files.h"
 
 namespace exporter {
+
+// The names of a node's pods and containers. The kubelet puts them in the names of its logs, so
+// they need no API server or runtime socket. No log is opened.
+struct PodNames {
+  struct Names {
+    std::string name_space;
+    std::string pod;
+    std::string container;
+  };
+
+  std::unordered_map<std::string, Names> by_pod_uid;
+  std::unordered_map<std::string, Names> by_container_id;
+  absl::Status problem;  // Why neither folder could be read.
+  // When the folders had last changed. Empty if that was too recent to rule out a further change.
+  std::vector<absl::Time> changed_at;
+};
+
+// Returns `last`, which may be null, unless the folders have changed since it was read.
+std::shared_ptr<const PodNames> RefreshPodNames(const std::shared_ptr<const PodNames>& last,
+                                                const pmu::Roots& roots);
 
 // The label `cgroup`, and those of the pod and container if the path names them.
 Labels::Pairs CgroupLabels(const std::string& path);

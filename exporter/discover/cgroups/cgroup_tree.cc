@@ -6,7 +6,6 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
-#include "exporter/base/reasons.h"
 #include "pmu/base/text.h"
 
 namespace exporter {

@@ -1,10 +1,9 @@
-#include "exporter/discover/cgroups/pod_names.h"
-
 #include <sys/stat.h>
 
 #include <filesystem>
 
 #include "absl/time/clock.h"
+#include "exporter/discover/cgroups/cgroup_labels.h"
 #include "pmu/base/status.h"
 #include "pmu/base/text.h"
 #include "pmu/base/user_paths.h"

@@ -11,7 +11,6 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
-#include "exporter/base/reasons.h"
 #include "pmu/base/text.h"
 #include "pmu/base/user_paths.h"
 

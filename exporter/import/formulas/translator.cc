@@ -4,12 +4,10 @@
 #include <cmath>
 
 #include "absl/strings/ascii.h"
-#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
-#include "exporter/import/formulas/import_names.h"
 #include "exporter/import/formulas/vendor_grammar.h"
 #include "pmu/base/text.h"
 #include "re2/re2.h"

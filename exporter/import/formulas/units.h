@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "exporter/config/names.h"
 #include "exporter/import/formulas/expression.h"
 #include "exporter/import/tables/metric_table.h"
 
@@ -23,5 +24,8 @@ BaseUnit BaseUnitOf(const VendorMetric& metric, const Expression& formula);
 
 // The vendor's name, with the base unit in place of any other.
 std::string NameWithUnit(const VendorMetric& metric, const BaseUnit& unit);
+
+// A name in snake_case that a bundle and promtool accept, made from a vendor's.
+std::string AcceptedName(const std::string& text, NameKind kind);
 
 }  // namespace exporter

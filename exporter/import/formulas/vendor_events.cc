@@ -1,12 +1,10 @@
 #include "exporter/import/formulas/vendor_events.h"
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
-#include "absl/strings/strip.h"
 #include "exporter/base/reasons.h"
 #include "pmu/base/status.h"
 #include "pmu/base/text.h"

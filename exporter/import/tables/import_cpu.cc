@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "absl/strings/str_cat.h"
 #include "pmu/base/status.h"
 #include "pmu/base/text.h"
 #include "pmu/events/event_tables.h"

@@ -1,7 +1,6 @@
 #include "exporter/import/tables/metric_table.h"
 
 #include <algorithm>
-#include <cmath>
 #include <nlohmann/json.hpp>
 #include <set>
 

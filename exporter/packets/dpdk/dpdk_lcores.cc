@@ -1,6 +1,5 @@
-#include "exporter/packets/dpdk/dpdk_lcores.h"
-
 #include "absl/strings/str_cat.h"
+#include "exporter/packets/dpdk/dpdk_replies.h"
 #include "re2/re2.h"
 
 namespace exporter {

@@ -3,7 +3,6 @@
 #include <poll.h>
 
 #include "absl/strings/str_cat.h"
-#include "exporter/packets/dpdk/dpdk_ports.h"
 #include "pmu/base/status.h"
 #include "pmu/base/text.h"
 

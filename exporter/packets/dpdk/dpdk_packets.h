@@ -2,7 +2,7 @@
 
 #include <deque>
 
-#include "exporter/packets/dpdk/dpdk_lcores.h"
+#include "exporter/packets/dpdk/dpdk_replies.h"
 #include "exporter/packets/dpdk/dpdk_socket.h"
 #include "exporter/packets/restart_detector.h"
 #include "pmu/base/thread.h"

@@ -1,7 +1,6 @@
-#include "exporter/packets/dpdk/dpdk_ports.h"
-
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "exporter/packets/dpdk/dpdk_replies.h"
 #include "pmu/base/status.h"
 #include "pmu/base/text.h"
 

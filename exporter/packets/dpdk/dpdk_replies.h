@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "exporter/packets/packet_source.h"
+#include "exporter/packets/restart_detector.h"
 #include "pmu/base/cpu_list.h"
 
 // Interprets DPDK's telemetry replies. These functions accept any text, and never block.
@@ -43,5 +45,25 @@ std::optional<DpdkUsage> ParseLcoreUsage(const std::string& reply);
 
 // The CPUs in a reply to /eal/lcore/info.
 pmu::CpuList ParseLcoreCpus(const std::string& reply);
+
+// Adds up the packets and drops of each worker in `queues`, or of the chosen ports if `queues` is
+// empty. Fills `parts` with the packet counts that were added.
+Report AddUpDpdk(const DpdkPorts& ports, const PacketConfig& config, RestartDetector::Parts& parts);
+
+// Whether `queues` needs the port's extended statistics, which cost DPDK more than the plain ones.
+bool NeedsExtendedStatistics(int id, const DpdkPort& port, const PacketConfig& config);
+
+// What is known of a DPDK program's lcores, and of the threads that run them.
+struct DpdkLcores {
+  std::optional<DpdkUsage> usage;    // None if the release has no command for it.
+  std::map<int, pmu::CpuList> cpus;  // By lcore. An lcore's number need not be its CPU's.
+  std::vector<WorkerThread> threads;
+
+  // Adds the threads that have the names which DPDK gives its workers.
+  void AddWorkers(WorkerKey worker_key, Report& report) const;
+
+  // Adds each lcore's ticks to its thread or CPU.
+  void AddTicks(WorkerKey worker_key, Report& report) const;
+};
 
 }  // namespace exporter

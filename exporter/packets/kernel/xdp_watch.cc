@@ -4,8 +4,6 @@
 #include <linux/rtnetlink.h>
 #include <sys/socket.h>
 
-#include <cstring>
-
 #include "pmu/base/unique_fd.h"
 
 namespace exporter {

@@ -1,4 +1,3 @@
-#include "exporter/packets/vpp/vpp_nodes.h"
 
 #include "exporter/packets/vpp/vpp_packets.h"
 

@@ -1,10 +1,10 @@
 #pragma once
 
+#include "exporter/count/count_source.h"
 #include "exporter/packets/packet_source.h"
 #include "exporter/packets/restart_detector.h"
 #include "exporter/packets/vpp/vpp_connection.h"
 #include "exporter/packets/vpp/vpp_graph.h"
-#include "exporter/packets/worker_threads.h"
 #include "pmu/base/thread.h"
 
 namespace exporter {
@@ -48,5 +48,9 @@ class VppPackets final : public CountSource {
   std::vector<WorkerThread> threads_ ABSL_GUARDED_BY(mutex_);      // Only for a target of CPUs.
   RestartDetector restarts_ ABSL_GUARDED_BY(mutex_);
 };
+
+// The lead source of a `nodes` target. Its instances are the graph nodes that have had a packet, on
+// each of VPP's threads.
+std::unique_ptr<CountSource> MakeVppNodes(const SourceContext& context);
 
 }  // namespace exporter

@@ -4,7 +4,6 @@
 #include <cstring>
 #include <thread>
 
-#include "absl/strings/str_cat.h"
 #include "pmu/base/status.h"
 
 namespace exporter {

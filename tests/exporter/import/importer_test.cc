@@ -6,7 +6,7 @@
 
 #include "absl/strings/str_replace.h"
 #include "exporter/import/counter_need.h"
-#include "exporter/plan/group_packing.h"
+#include "exporter/plan/fitting.h"
 #include "exporter/series/metric_evaluator.h"
 #include "tests/support/imported.h"
 #include "tests/support/rig.h"

@@ -1,9 +1,8 @@
-#include "exporter/packets/dpdk/dpdk_ports.h"
-
 #include <gmock/gmock.h>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "exporter/packets/dpdk/dpdk_replies.h"
 #include "re2/re2.h"
 #include "tests/support/reports.h"
 #include "tests/support/shipped.h"
