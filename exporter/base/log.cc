@@ -72,9 +72,8 @@ class LogQueue {
 
 void AppendField(std::string& line, absl::string_view key, absl::string_view value) {
   std::string text = pmu::Printable(value);
-  if (text.find_first_of(" =\"\\") != std::string::npos) {
+  if (text.find_first_of(" =\"\\") != std::string::npos)
     text = absl::StrCat("\"", absl::StrReplaceAll(text, {{"\\", "\\\\"}, {"\"", "\\\""}}), "\"");
-  }
   if (!text.empty()) absl::StrAppend(&line, " ", key, "=", text);
 }
 

@@ -17,9 +17,8 @@ namespace {
 template <typename Call>
 absl::StatusOr<pmu::UniqueFd> SocketAt(const std::string& path, int type, const Call& call) {
   sockaddr_un address{.sun_family = AF_UNIX};
-  if (path.size() >= sizeof address.sun_path) {
+  if (path.size() >= sizeof address.sun_path)
     return pmu::Invalid("a socket's path is limited to 107 bytes");
-  }
   path.copy(address.sun_path, path.size());
   pmu::UniqueFd fd(::socket(AF_UNIX, type | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
   if (!fd || call(fd.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0) {

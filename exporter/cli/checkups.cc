@@ -33,9 +33,8 @@ std::string DescribeHypervisor(const Host& host) {
       pmu::FieldOf(pmu::ReadFile(host.roots().proc + "/cpuinfo", 64 << 20).value_or(""), "flags");
   const std::string maker = pmu::ReadValue(host.roots().sys + "/class/dmi/id/sys_vendor");
   std::string hypervisor = pmu::ReadValue(host.roots().sys + "/hypervisor/type");
-  if (hypervisor.empty() && absl::StrContains(flags + " ", " hypervisor ")) {
+  if (hypervisor.empty() && absl::StrContains(flags + " ", " hypervisor "))
     hypervisor = maker.empty() ? "yes" : absl::StrCat("yes (", maker, ")");
-  }
   if (hypervisor.empty())
     hypervisor = host.machine->cores[0].id.IsArm() ? "unknown (Arm CPUs do not report it)" : "none";
   return hypervisor;

@@ -47,9 +47,8 @@ class Doctor {
     if (problems_.empty())
       return text + style.Paragraph("No problems found.", 0, Style::Tone::kGood);
     text += style.Paragraph("Problems", 0, Style::Tone::kWarning);
-    for (const auto& [message, subjects] : problems_) {
+    for (const auto& [message, subjects] : problems_)
       text += style.Paragraph(absl::StrCat("- ", absl::StrJoin(subjects, ", "), ": ", message));
-    }
     return text;
   }
 
@@ -84,9 +83,8 @@ class Doctor {
     for (const pmu::Core& core : host_.machine->cores) {
       if (core.has_pmu) names.push_back(core.source.name);
     }
-    for (const auto& [name, count] : units) {
+    for (const auto& [name, count] : units)
       names.push_back(count == 1 ? name : absl::StrCat(name, " x", count));
-    }
     Fact("PMUs", absl::StrJoin(names, ", "));
     const absl::StatusOr<std::string> tracefs = pmu::FindTracepointDirectory(host_.roots());
     Fact("tracefs", tracefs.ok() ? *tracefs : std::string(tracefs.status().message()));

@@ -32,9 +32,8 @@ std::string Style::Paint(absl::string_view text, Tone tone) const {
 
 std::string Style::Paragraph(absl::string_view text, int indent, Tone tone) const {
   std::string lines;
-  for (const absl::string_view line : absl::StrSplit(text, '\n', absl::SkipWhitespace())) {
+  for (const absl::string_view line : absl::StrSplit(text, '\n', absl::SkipWhitespace()))
     absl::StrAppend(&lines, std::string(indent, ' '), Paint(line, tone), "\n");
-  }
   return lines;
 }
 

@@ -86,9 +86,8 @@ Starvation ExplainStarvation(const TargetConfig& starved, const std::vector<Targ
   std::vector<std::string> rivals;
   for (const TargetConfig& other : targets) {
     const bool comes_first = other.kind->CountsOnCpus();
-    if (starved.kind->FollowsThreads() && comes_first && NeedsPmuCounters(other, host)) {
+    if (starved.kind->FollowsThreads() && comes_first && NeedsPmuCounters(other, host))
       rivals.push_back(pmu::Quoted(other.name));
-    }
   }
   std::string cause = "another program holds the counters. Counting resumes when that program ends";
   std::string of_lost_turns = "Look for another program that takes counters, such as a profiler";

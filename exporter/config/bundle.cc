@@ -72,17 +72,15 @@ class BundleParser {
 
   std::vector<Scope> ReadScopes(const Node* node) {
     std::vector<Scope> scopes;
-    for (const Node* item : reader_.Items(node)) {
+    for (const Node* item : reader_.Items(node))
       scopes.push_back(static_cast<Scope>(reader_.Choice(*item, "scope", ScopeNames())));
-    }
     return scopes;
   }
 
   void ReadModes(const Node* node) {
     std::set<std::size_t> modes;
-    for (const Node* item : reader_.Items(node)) {
+    for (const Node* item : reader_.Items(node))
       modes.insert(reader_.Choice(*item, "mode", {"user", "kernel"}));
-    }
     if (node != nullptr && modes.empty())
       reader_.Fail(*node, "modes is empty; write [user], [kernel] or [user, kernel]");
     if (modes.size() == 1)
@@ -115,9 +113,8 @@ class BundleParser {
   }
 
   void ReadCounter(const Node& key, const Node& value) {
-    if (bundle_.counters.size() == kMaxCounters) {
+    if (bundle_.counters.size() == kMaxCounters)
       return reader_.Fail(key, "more than ", kMaxCounters, " counters; split the bundle");
-    }
     Counter counter{.name = ReadName(Part(), key, NameKind::kCounter)};
     if (value.kind == Node::Kind::kMap) {
       reader_.ExpectKeys(value, {"event", "help", "title", "optional", "scopes", "scale"});
@@ -185,9 +182,8 @@ class BundleParser {
     }
     for (const auto& [key, value] : reader_.Entries(node)) {
       std::set<std::string> seen;
-      if (reader_.status().ok() && Reaches(terms, key->text, key->text, seen)) {
+      if (reader_.status().ok() && Reaches(terms, key->text, key->text, seen))
         reader_.Fail(*key, "term ", Quoted(key->text), " depends on itself; break the loop");
-      }
     }
     return terms;
   }
@@ -205,9 +201,8 @@ class BundleParser {
 
   void ReadVariant(const Node& node) {
     constexpr std::size_t kMaxVariants = 64;
-    if (bundle_.variants.size() == kMaxVariants) {
+    if (bundle_.variants.size() == kMaxVariants)
       return reader_.Fail(node, "more than ", kMaxVariants, " variants; split the bundle");
-    }
     Part().ExpectKeys(node, {"requires", "events", "terms"});
     Variant variant{.condition = ReadRequires(reader_, node.Find("requires"), catalog_)};
     for (const auto& [key, value] : reader_.Entries(node.Find("events"))) {
@@ -230,9 +225,8 @@ class BundleParser {
       metric.help = reader_.Text(value.Find("help"));
       metric.title = reader_.Text(value.Find("title"));
       metric.is_percent = reader_.Boolean(value.Find("percent"), false);
-      if (value.Find("label") != nullptr || value.Find("formulas") != nullptr) {
+      if (value.Find("label") != nullptr || value.Find("formulas") != nullptr)
         return ReadLabelledMetric(value, std::move(metric));
-      }
       formula = &reader_.Required(value, "formula", "instructions / cycles");
     }
     metric.formula = formulas_.Read(*formula);
@@ -250,9 +244,8 @@ class BundleParser {
     for (const auto& [key, value] :
          reader_.Entries(&reader_.Required(node, "formulas", "{low: a / c, high: b / c}"))) {
       metric.label_value = pmu::ValidUtf8(key->text);
-      if (key->text.empty() || !values.insert(metric.label_value).second) {
+      if (key->text.empty() || !values.insert(metric.label_value).second)
         reader_.Fail(*key, "this label value is empty or repeats another; rename it");
-      }
       metric.formula = formulas_.Read(*value);
       if (reader_.status().ok()) bundle_.metrics.push_back(metric);
     }

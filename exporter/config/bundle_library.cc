@@ -84,9 +84,8 @@ std::vector<std::string> BundleLibrary::Names() const {
   for (const auto& [name, bundle] : user_bundles_) names.insert(name);
   for (const BuiltinFile& file : BuiltinFiles()) {
     absl::string_view name = file.path;
-    if (absl::ConsumePrefix(&name, kBuiltinDirectory) && absl::ConsumeSuffix(&name, ".yaml")) {
+    if (absl::ConsumePrefix(&name, kBuiltinDirectory) && absl::ConsumeSuffix(&name, ".yaml"))
       names.emplace(name);
-    }
   }
   return {names.begin(), names.end()};
 }

@@ -33,9 +33,8 @@ pmu::CpuModel ReadModel(YamlReader& reader, const std::string& name, const Node&
   const Node& counters = reader.Required(node, "counters", "8");
   if (counters.kind == Node::Kind::kScalar)
     model.counters[""] = static_cast<int>(reader.Integer(&counters, 1, 64, 1));
-  for (const auto& [key, value] : counters.entries) {
+  for (const auto& [key, value] : counters.entries)
     model.counters[key->text] = static_cast<int>(reader.Integer(value.get(), 1, 64, 1));
-  }
   return model;
 }
 
@@ -53,9 +52,8 @@ absl::Status ReadCpus(pmu::Catalog& catalog) {
       for (const Node* event : reader.Items(counter)) takes.push_back(reader.Text(event));
     }
   }
-  for (const auto& [key, value] : reader.Entries(reader.root().Find("cpus"))) {
+  for (const auto& [key, value] : reader.Entries(reader.root().Find("cpus")))
     catalog.models.push_back(ReadModel(reader, key->text, *value));
-  }
   for (const auto& [key, value] : reader.Entries(reader.root().Find("groups"))) {
     std::vector<std::string> members = ReadCpuNames(reader, value.get(), catalog);
     catalog.groups[key->text] = std::move(members);
@@ -74,9 +72,8 @@ pmu::CatalogEvent ReadEvent(YamlReader& reader, const Node& node, pmu::CatalogEv
     event.encodings.push_back(
         {reader.Text(code), ReadCpuNames(reader, node.Find("cpus"), catalog), scale});
   }
-  for (const auto& [code, cpus] : reader.Entries(node.Find("codes"))) {
+  for (const auto& [code, cpus] : reader.Entries(node.Find("codes")))
     event.encodings.push_back({code->text, ReadCpuNames(reader, cpus.get(), catalog), scale});
-  }
   if (event.encodings.empty())
     reader.Fail(node, "the event has no code; add the key code or codes");
   const std::vector<std::string> units = {"arch", "fixed", "model", "misc"};

@@ -94,9 +94,8 @@ absl::StatusOr<FaultyConfig> ParseWithFaults(const std::string& path, const std:
   faults.insert(faults.end(), of_targets.begin(), of_targets.end());
   config.warnings = reader.warnings();
   config.dead_selectors = reader.dead_selectors();
-  for (const auto& [name, bundle] : config.library.user_bundles()) {
+  for (const auto& [name, bundle] : config.library.user_bundles())
     config.warnings.insert(config.warnings.end(), bundle->warnings.begin(), bundle->warnings.end());
-  }
   return FaultyConfig{std::move(config), std::move(faults)};
 }
 

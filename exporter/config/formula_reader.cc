@@ -13,15 +13,13 @@ FormulaReader::FormulaReader(YamlReader& reader) : reader_(reader) {
 Formula FormulaReader::Read(const Node& node) {
   Formula formula;
   if (count_ > kMaxFormulas) return formula;
-  if (++count_ > kMaxFormulas) {
+  if (++count_ > kMaxFormulas)
     reader_.Fail(node, "more than ", kMaxFormulas, " formulas; split the bundle");
-  }
   const std::string text = reader_.Text(&node);
   if (text.empty()) reader_.Fail(node, "no formula; write it like instructions / cycles");
   if (!reader_.status().ok()) return formula;
-  if (const auto fault = ParseFormula(text, formula)) {
+  if (const auto fault = ParseFormula(text, formula))
     reader_.FailAt(node, fault->offset, fault->message);
-  }
   for (const auto& [name, offset, is_in_branch] : formula.names) {
     if (inputs_.contains(name) || !reader_.status().ok()) continue;
     reader_.FailAt(node, offset,

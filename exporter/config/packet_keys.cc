@@ -11,9 +11,8 @@ std::vector<pmu::Pattern> ReadPatterns(YamlReader& reader, const Node* node,
   constexpr std::size_t kMostPatterns = 256;
   std::vector<pmu::Pattern> patterns;
   for (const Node* item : reader.Items(node)) {
-    if (patterns.size() == kMostPatterns) {
+    if (patterns.size() == kMostPatterns)
       reader.Fail(*item, "more than ", kMostPatterns, " ", what, "; use a pattern like eth.*");
-    }
     if (!reader.status().ok()) break;
     patterns.push_back(reader.Regex(item));
   }

@@ -29,9 +29,8 @@ Requires ReadRequires(YamlReader& reader, const Node* node, const pmu::Catalog& 
   if (node == nullptr) return condition;
   reader.ExpectKeys(*node, {"vendor", "cpus", "core_type", "steppings", "smt"});
   const std::vector vendors = pmu::Mapped(catalog.vendors, &pmu::Vendor::name);
-  for (const Node* item : reader.Items(node->Find("vendor"))) {
+  for (const Node* item : reader.Items(node->Find("vendor")))
     condition.vendors.push_back(vendors[reader.Choice(*item, "vendor", vendors)]);
-  }
   condition.cpus = ReadCpuNames(reader, node->Find("cpus"), catalog);
   if (const Node* core_type = node->Find("core_type")) {
     condition.core_type =

@@ -44,9 +44,8 @@ void ReadBundles(YamlReader& reader, const Node& node, const BundleLibrary& libr
   for (const Node* item : reader.Items(&reader.Required(node, "bundles", "[scheduler]"))) {
     if (!reader.NextPart()) return;
     const std::string name = reader.Text(item);
-    if (pmu::Contains(names, name)) {
+    if (pmu::Contains(names, name))
       reader.Fail(*item, "bundle ", Quoted(name), " is listed twice; remove one");
-    }
     if (!reader.status().ok() || library.IsSpoilt(name)) continue;
     names.push_back(name);
     const absl::StatusOr<std::shared_ptr<const Bundle>> bundle = library.Find(name);
@@ -104,9 +103,8 @@ TargetConfig ReadTarget(YamlReader& reader, const Node& key, const Node& node,
   reader.ExpectKeys(node, keys);
   if (node.kind != Node::Kind::kMap && !reader.status().ok()) return {};
   reader.NextPart();
-  if (key.text.empty() || key.text.size() > 128 || pmu::ValidUtf8(key.text) != key.text) {
+  if (key.text.empty() || key.text.size() > 128 || pmu::ValidUtf8(key.text) != key.text)
     reader.Fail(key, "a target's name must be 1 to 128 bytes of UTF-8; rename it");
-  }
   reader.NextPart();
   const TargetKind* const kind = ReadTargetKind(reader, key, node);
   TargetConfig target{.name = key.text, .kind = kind != nullptr ? kind : &kinds::kCpus};

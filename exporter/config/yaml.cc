@@ -120,9 +120,8 @@ class TreeBuilder final : public YAML::EventHandler {
       }
     }
     const auto node = std::make_shared<const Node>(std::move(done.node));
-    if (done.anchor != YAML::NullAnchor) {
+    if (done.anchor != YAML::NullAnchor)
       anchors_[done.anchor] = {node, nodes_ - done.nodes_before, bytes_ - done.bytes_before};
-    }
     Attach(node, done.mark);
   }
 
@@ -146,9 +145,8 @@ class TreeBuilder final : public YAML::EventHandler {
   }
 
   static void SetKey(Open& map, const Node::Pointer& key, const YAML::Mark& mark) {
-    if (key->kind != Node::Kind::kScalar) {
+    if (key->kind != Node::Kind::kScalar)
       throw YAML::ParserException(mark, "a key must be a name; look for a stray comma or bracket");
-    }
     const auto [earlier, is_new] = map.key_lines.emplace(key->text, mark.line + 1);
     if (!is_new) {
       throw YAML::ParserException(
@@ -161,9 +159,8 @@ class TreeBuilder final : public YAML::EventHandler {
   static void Merge(Open& map, const Node::Pointer& value, const YAML::Mark& mark) {
     const std::vector<Node::Pointer> one = {value};
     for (const Node::Pointer& merged : value->kind == Node::Kind::kList ? value->items : one) {
-      if (merged->kind != Node::Kind::kMap) {
+      if (merged->kind != Node::Kind::kMap)
         throw YAML::ParserException(mark, "<< takes the alias of a map, like <<: *defaults");
-      }
       map.merged.push_back(merged);
     }
   }
@@ -200,15 +197,12 @@ std::string WithAdvice(const std::string& message) {
   if (message == said::EOF_IN_SCALAR) return "a quote is never closed; close it";
   if (message == said::END_OF_SEQ_FLOW) return "a [ is never closed, or a comma is missing";
   if (message == said::END_OF_MAP_FLOW) return "a { is never closed, or a comma is missing";
-  if (message == said::BAD_FILE) {
+  if (message == said::BAD_FILE)
     return absl::StrCat("nested deeper than the limit of ", kMaxDepth, "; flatten it");
-  }
-  if (absl::StartsWith(message, said::INVALID_ESCAPE)) {
+  if (absl::StartsWith(message, said::INVALID_ESCAPE))
     return pmu::Printable(message) + "; put text with backslashes in single quotes";
-  }
-  if (absl::StartsWith(message, said::UNKNOWN_ANCHOR) || message == said::ALIAS_NOT_FOUND) {
+  if (absl::StartsWith(message, said::UNKNOWN_ANCHOR) || message == said::ALIAS_NOT_FOUND)
     return "an alias without an anchor; put text that starts with * in quotes";
-  }
   if (absl::StrContains(message, ';')) return message;
   return pmu::Printable(message) +
          "; indent with spaces, not tabs, line up the keys, and quote text that holds \": \"";

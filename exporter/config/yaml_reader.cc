@@ -48,9 +48,8 @@ bool YamlReader::NextPart() {
 
 std::string YamlReader::Position(const Node& node, std::size_t offset) const {
   std::size_t column = node.column;
-  if (offset != std::string::npos && !absl::StrContains(node.text, '\n')) {
+  if (offset != std::string::npos && !absl::StrContains(node.text, '\n'))
     column += offset + (node.quoted ? 1 : 0);
-  }
   return absl::StrCat(pmu::Printable(path_), ":", node.line, ":", column);
 }
 
@@ -72,9 +71,8 @@ void YamlReader::ExpectKeys(const Node& node, const std::vector<std::string>& ke
       continue;
     with_unknown_key_.insert(&node);
     std::string fix = pmu::DidYouMean(key->text, keys);
-    if (fix.empty() && value->kind == Node::Kind::kNull) {
+    if (fix.empty() && value->kind == Node::Kind::kNull)
       fix = "; inside { }, put text that holds a comma in quotes, and a space after each colon";
-    }
     Fail(*key, "unknown key ", Quoted(key->text),
          fix.empty() ? pmu::DidYouMeanOneOf(key->text, keys) : fix);
   }
@@ -135,9 +133,8 @@ bool YamlReader::Boolean(const Node* node, bool otherwise) {
   if (IsAbsent(node)) return otherwise;
   const std::string text = absl::AsciiStrToLower(Text(node));
   bool value = text == "on";
-  if (text != "on" && text != "off" && !absl::SimpleAtob(text, &value)) {
+  if (text != "on" && text != "off" && !absl::SimpleAtob(text, &value))
     Fail(*node, "expected true or false, found ", Describe(*node));
-  }
   return value;
 }
 

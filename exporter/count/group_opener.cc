@@ -13,16 +13,14 @@ namespace exporter {
 
 absl::StatusOr<pmu::Group> GroupOpener::Open(const GroupSpec& group, const pmu::Site& site) {
   // Once descriptors have run out, none will be freed within this round, so it is no use trying.
-  if (const auto known = problems_.find({&group, EMFILE}); known != problems_.end()) {
+  if (const auto known = problems_.find({&group, EMFILE}); known != problems_.end())
     return known->second;
-  }
   auto opened = pmu::Group::Open(kernel_, group.events, site);
   const auto* failure = std::get_if<pmu::OpenFailure>(&opened);
   if (failure == nullptr) return std::get<pmu::Group>(std::move(opened));
   Reason& problem = problems_[{&group, failure->error}];
-  if (problem.ok()) {
+  if (problem.ok())
     problem = pmu::ExplainFailure(failure->error, group.events[failure->event], site, roots_);
-  }
   return problem;
 }
 
@@ -37,9 +35,8 @@ absl::StatusOr<pmu::Group> GroupOpener::OpenInCgroup(const GroupSpec& group, int
                   "; give the exporter's user read access to that cgroup");
   }
   struct stat status {};
-  if (::fstat(directory.get(), &status) != 0 || status.st_ino != instance.id.first) {
+  if (::fstat(directory.get(), &status) != 0 || status.st_ino != instance.id.first)
     return Reason(Cause::kEnded, "a cgroup was removed");
-  }
   return Open(group, {.pid = directory.get(), .cpu = cpu, .is_cgroup = true});
 }
 

@@ -16,7 +16,6 @@ class GroupOpener {
  public:
   GroupOpener(pmu::Kernel& kernel, const pmu::Roots& roots) : kernel_(kernel), roots_(roots) {}
 
-  // Fails with a Reason.
   absl::StatusOr<pmu::Group> Open(const GroupSpec& group, const pmu::Site& site);
   // `directory` keeps the cgroup open from one call to the next.
   absl::StatusOr<pmu::Group> OpenInCgroup(const GroupSpec& group, int cpu, const Instance& instance,

@@ -172,9 +172,9 @@ void InstanceGroups::AddProblems(std::span<BundleHealth> bundles) const {
 }
 
 Reason LostGroupProblem() {
-  return Reason(Cause::kCpuOffline,
-                "the kernel ended a group of events, as it does when a CPU goes offline. "
-                "Counting resumes when the CPU is back online");
+  return {Cause::kCpuOffline,
+          "the kernel ended a group of events, as it does when a CPU goes offline. "
+          "Counting resumes when the CPU is back online"};
 }
 
 std::vector<const GroupSpec*> InstanceGroups::OpenSpecs() const {

@@ -8,10 +8,10 @@ namespace exporter {
 namespace {
 
 Reason ExecProblem() {
-  return Reason(
+  return {
       Cause::kExec,
       "an exec made the kernel stop counting a thread, so the thread's work is missing until the "
-      "exporter reopened its events. A shorter discovery_interval shortens such gaps");
+      "exporter reopened its events. A shorter discovery_interval shortens such gaps"};
 }
 
 bool AreSame(const std::shared_ptr<const Labels>& a, const std::shared_ptr<const Labels>& b) {

@@ -119,9 +119,13 @@ class Planner {
       }
     }
     elsewhere = request_.host.machine->catalog->Summarize(elsewhere);
-    return Reason(Cause::kCpuModel, counter.name, " has no event on ", core_.Describe(),
-                  elsewhere.empty() ? "" : ". The bundle is for ", pmu::JoinWords(elsewhere),
-                  "; add a variant for this CPU, or leave the bundle out");
+    return {Cause::kCpuModel,
+            counter.name,
+            " has no event on ",
+            core_.Describe(),
+            elsewhere.empty() ? "" : ". The bundle is for ",
+            pmu::JoinWords(elsewhere),
+            "; add a variant for this CPU, or leave the bundle out"};
   }
 
   // Sets the modes that the event counts in. Fails if its count would then always be zero.
@@ -131,38 +135,36 @@ class Planner {
     const bool falls_back = request_.user_only && event.modes == Modes::kBoth;
     if (falls_back) event.modes = Modes::kUser;
     if (falls_back && event.mode_support != ModeSupport::kIgnores) plan_.user_only = true;
-    if (event.modes != Modes::kUser || event.mode_support != ModeSupport::kKernelOnly) {
-      return {};
-    }
+    if (event.modes != Modes::kUser || event.mode_support != ModeSupport::kKernelOnly) return {};
     const std::string fact = absl::StrCat(event.name, " happens only in the kernel");
-    if (falls_back) return Reason(Cause::kPrivilege, fact);
-    return Reason(Cause::kUnknownEvent, fact + "; count it in kernel mode too");
+    if (falls_back) return {Cause::kPrivilege, fact};
+    return {Cause::kUnknownEvent, fact + "; count it in kernel mode too"};
   }
 
   Reason CheckSource(const pmu::Event& event) const {
     if (event.IsReported() && !ReporterOf(event).are_counted_on(request_.target))
       return {Cause::kWrongScope, event.name, " ", ReporterOf(event).advice};
     if (!event.IsReported() && kind_.site == TargetKind::Site::kNone) {
-      return Reason(Cause::kWrongScope, "VPP does not count ", event.name,
-                    " for its nodes; use worker-load on this target, or load the probe's plugin "
-                    "into VPP and put this bundle on a target with regions");
+      return {Cause::kWrongScope, "VPP does not count ", event.name,
+              " for its nodes; use worker-load on this target, or load the probe's plugin "
+              "into VPP and put this bundle on a target with regions"};
     }
     const bool is_uncore = kind_.CountsOnUnits();
     if (event.kind == pmu::Source::Kind::kCore && is_uncore) {
-      return Reason(Cause::kWrongScope, event.name,
-                    " counts for one logical CPU; put its bundle on a target with cpus: all");
+      return {Cause::kWrongScope, event.name,
+              " counts for one logical CPU; put its bundle on a target with cpus: all"};
     }
     if (event.kind == pmu::Source::Kind::kCore && !core_.has_pmu) return pmu::NoPmuProblem();
     if (event.needs_slots && kind_.lead == TargetKind::Lead::kBpf) {
-      return Reason(Cause::kTopdownUnderBpf, "on this CPU, BPF would stop the PMU to read ",
-                    event.name, "; put its bundle on a target with threads or cgroups");
+      return {Cause::kTopdownUnderBpf, "on this CPU, BPF would stop the PMU to read ", event.name,
+              "; put its bundle on a target with threads or cgroups"};
     }
     if (request_.host.unreliable.contains(event.source))
       return request_.host.unreliable.at(event.source);
     if (event.kind != pmu::Source::Kind::kUncore || is_uncore) return {};
-    return Reason(Cause::kWrongScope, event.name,
-                  " counts for a whole core or package; put its bundle "
-                  "on a target with uncore: all");
+    return {Cause::kWrongScope, event.name,
+            " counts for a whole core or package; put its bundle "
+            "on a target with uncore: all"};
   }
 
   void Refuse(const Counter& counter, const Reason& reason) {

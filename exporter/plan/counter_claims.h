@@ -17,8 +17,7 @@ class CounterClaims {
  public:
   void Add(const TargetConfig& target, const GroupLayout& layout, const Host& host);
 
-  // A Problem unless the groups on each CPU keep to its working counters, with those of this
-  // layout.
+  // Fails unless the groups on each CPU keep to its working counters, with those of this layout.
   Reason CheckRoomFor(const TargetConfig& target, const GroupLayout& layout,
                       const Host& host) const;
 

@@ -57,9 +57,9 @@ std::string CounterLimit::Cure() {
 }
 
 Reason CounterLimit::Problem() const {
-  return Reason(Cause::kDeadCounter, Finding(),
-                ", which is too few for this bundle beside those before it. ", Cure(),
-                ". Or count fewer bundles");
+  return {Cause::kDeadCounter, Finding(),
+          ", which is too few for this bundle beside those before it. ", Cure(),
+          ". Or count fewer bundles"};
 }
 
 }  // namespace exporter

@@ -9,8 +9,8 @@
 
 namespace exporter {
 
-// The group that counts `events`: equal ones once, in the order that the kernel wants. The
-// dataplane's events are left out.
+// The group that counts `events`: equal ones once, in the order that the kernel wants. Reported
+// events are left out.
 std::vector<pmu::Event> AsGroup(std::vector<pmu::Event> events);
 
 struct PackedGroup {

@@ -111,8 +111,9 @@ class LayoutBuilder {
     if (!target_.kind->UsesProbe() ||
         (events <= kProbeMaxEvents && layout_.groups.size() <= kProbeMaxGroups))
       return {};
-    return Reason(Cause::kTooManyEvents, "a probe reads at most ", int{kProbeMaxEvents},
-                  " events in ", int{kProbeMaxGroups}, " groups. Give the target fewer bundles");
+    return {Cause::kTooManyEvents, "a probe reads at most ",
+            int{kProbeMaxEvents},  " events in ",
+            int{kProbeMaxGroups},  " groups. Give the target fewer bundles"};
   }
 
   // Where the groups together fail the check, it takes each bundle in its turn, if that one fits
@@ -194,9 +195,8 @@ class LayoutBuilder {
                 tester_, site);
     // An offline CPU shows only as a group that has lost its siblings, so a lone event gets a
     // dummy.
-    if (group.events.size() == 1 && target_.kind->CountsOnCpus()) {
+    if (group.events.size() == 1 && target_.kind->CountsOnCpus())
       group.events.push_back(pmu::DummyEvent(pmu::Modes::kBoth));
-    }
     group.signature = SignatureOf(group.events);
     // A probe learns of the limit with its groups, so another limit takes other groups.
     if (target_.max_overhead > 0) absl::StrAppend(&group.signature, " ", target_.max_overhead);
@@ -251,9 +251,8 @@ std::string GroupLayout::Signature() const {
   for (const Entry& entry : entries) {
     absl::StrAppend(&signature, entry.domain, domains[entry.domain].unit, " ",
                     InfoOf(entry.plan->problem.cause()).name, "\n");
-    for (const PlannedCounter& counter : entry.plan->counters) {
+    for (const PlannedCounter& counter : entry.plan->counters)
       absl::StrAppend(&signature, counter.index, " ");
-    }
     for (const auto& [name, value] : entry.plan->host_values)
       absl::StrAppend(&signature, value, " ");
   }

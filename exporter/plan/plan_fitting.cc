@@ -131,13 +131,15 @@ class PlanFitter {
     lacks_guests_ |= result.lacks_guests;
     has_starved_ = result.opens() && !result.runs;
     if (result.runs) return {};
-    if (has_starved_) return Reason(Cause::kCountersTaken, "no hardware counter is free");
+    if (has_starved_) return {Cause::kCountersTaken, "no hardware counter is free"};
     const Event& refused = events[result.failure.event];
     if (result.failure.error == EINVAL && result.failure.event > 0 &&
         tester_.Test(AsGroup({refused}), site).opens()) {
-      return Reason(Cause::kTooManyEvents, "the PMU has no counter left for ", refused.name,
-                    " after the first ", result.failure.event, " of ", events.size(), " events. ",
-                    kAdviceToFit);
+      return {Cause::kTooManyEvents, "the PMU has no counter left for ",
+              refused.name,          " after the first ",
+              result.failure.event,  " of ",
+              events.size(),         " events. ",
+              kAdviceToFit};
     }
     return pmu::ExplainFailure(result.failure.error, refused, site, machine_.roots);
   }

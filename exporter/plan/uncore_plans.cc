@@ -116,18 +116,26 @@ std::vector<pmu::Site> SitesOfUnits(const Host& host, const std::string& units) 
 Reason CheckAllAreSelected(const TargetConfig& target, const Host& host, const std::string& units) {
   for (const pmu::Source& source : host.machine->sources) {
     if (!IsAmongUnits(source, units) || SelectsUnit(target, source)) continue;
-    return Reason(Cause::kNothingSelected, "the bundle sums over each socket's ", units,
-                  ", and the target does not select ", source.name,
-                  ". Put the bundle on a target with uncore: all");
+    return {Cause::kNothingSelected,
+            "the bundle sums over each socket's ",
+            units,
+            ", and the target does not select ",
+            source.name,
+            ". Put the bundle on a target with uncore: all"};
   }
   return {};
 }
 
 Reason ExcludedUnitProblem(const Host& host, const std::string& units, int cpu) {
-  return Reason(Cause::kCpuExcluded, "the kernel counts ", units, " of socket ",
-                host.topology.cpus.at(cpu).socket, " on CPU ", cpu,
-                ", which is in exclude_cpus. Remove that CPU from exclude_cpus, "
-                "or exclude all of the socket's CPUs to skip the socket");
+  return {Cause::kCpuExcluded,
+          "the kernel counts ",
+          units,
+          " of socket ",
+          host.topology.cpus.at(cpu).socket,
+          " on CPU ",
+          cpu,
+          ", which is in exclude_cpus. Remove that CPU from exclude_cpus, "
+          "or exclude all of the socket's CPUs to skip the socket"};
 }
 
 }  // namespace exporter

@@ -120,27 +120,25 @@ bool Handover::IsAbandoned() const {
 
 Reason Handover::Problem(pmu::Nanos now) const {
   if (!memory_) {
-    return Reason(
-        Cause::kProbeStalled,
-        "a program's probe is not accepting messages; check that the program is not stopped");
+    return {Cause::kProbeStalled,
+            "a program's probe is not accepting messages; check that the program is not stopped"};
   }
   if (memory_->Header(kProbeHeaderState) == kProbePlanFiltered) {
-    return Reason(
+    return {
         Cause::kProbeStopped,
         "a program has added a seccomp filter, so its probe has stopped. If the filter allows the "
-        "probe's calls, set PMU_PROBE_TRUST_SECCOMP=1 in the program's environment");
+        "probe's calls, set PMU_PROBE_TRUST_SECCOMP=1 in the program's environment"};
   }
   if (IsAbandoned()) {
-    return Reason(
+    return {
         Cause::kProbeStopped,
         "a program has closed its probe's file descriptors, or forbids reading them. Change the "
-        "program to register its regions after it closes file descriptors");
+        "program to register its regions after it closes file descriptors"};
   }
   if (memory_->IsTakenByProbe() || now - sent_at_ <= std::chrono::seconds(1)) return {};
-  return Reason(
-      Cause::kProbeLimit,
-      "a program's probe did not take the event groups that the exporter sent. Raise that "
-      "program's limit on file descriptors, or check that the program is not stopped");
+  return {Cause::kProbeLimit,
+          "a program's probe did not take the event groups that the exporter sent. Raise that "
+          "program's limit on file descriptors, or check that the program is not stopped"};
 }
 
 bool Handover::IsWorthRepeating(pmu::Nanos now) const {

@@ -24,10 +24,10 @@ Reason ProbeLimit(absl::string_view has, int most, absl::string_view what,
 }  // namespace
 
 Reason BriefThreadProblem() {
-  return Reason(
+  return {
       Cause::kLateStart,
       "threads ended before the exporter could start counting them, so their calls are missing. "
-      "Keep threads in a pool, or set PMU_PROBE_WAIT_MS in the program's environment");
+      "Keep threads in a pool, or set PMU_PROBE_WAIT_MS in the program's environment"};
 }
 
 FoundInstances RegionFinder::Find(const Round& round) {

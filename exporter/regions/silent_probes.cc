@@ -72,11 +72,11 @@ Reason FilteredProgramProblem() {
 }
 
 Reason SilentProbeProblem() {
-  return Reason(
+  return {
       Cause::kProbeStopped,
       "a program has closed its probe's file descriptors or added a seccomp filter, so its probe "
       "has stopped. Register regions after closing file descriptors (as with closefrom). If the "
-      "filter does not kill the program for the probe's calls, set PMU_PROBE_TRUST_SECCOMP=1");
+      "filter does not kill the program for the probe's calls, set PMU_PROBE_TRUST_SECCOMP=1"};
 }
 
 }  // namespace exporter

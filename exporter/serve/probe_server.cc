@@ -29,10 +29,13 @@ constexpr std::size_t kMostRefusals = 4096;
 
 Reason ListenProblem(const std::string& path, const absl::Status& error) {
   if (error.ok()) return {};
-  return Reason(absl::IsPermissionDenied(error) ? Cause::kPrivilege : Cause::kProbeSocket,
-                "cannot listen for probes at ", pmu::Quoted(path), ": ", error.message(),
-                ". Choose another path with probe_socket, and set PMU_PROBE_SOCKET to the same "
-                "path for each program");
+  return {absl::IsPermissionDenied(error) ? Cause::kPrivilege : Cause::kProbeSocket,
+          "cannot listen for probes at ",
+          pmu::Quoted(path),
+          ": ",
+          error.message(),
+          ". Choose another path with probe_socket, and set PMU_PROBE_SOCKET to the same "
+          "path for each program"};
 }
 
 }  // namespace
@@ -104,7 +107,7 @@ void ProbeServer::Run() {
     const pmu::Nanos cpu_time = ThreadCpuTime();
     Serve(waits);
     if (pace_ == Pace::kFull) continue;
-    // The pause goes by CPU time, so waiting for change_mutex does not lengthen it.
+    // The pause goes by CPU time, so waiting for a reload does not lengthen it.
     const auto pause = 9 * (ThreadCpuTime() - cpu_time);
     if (AwaitSocket(ending_.get(), POLLIN, std::min(start + pause, In(std::chrono::seconds(10)))))
       return;

@@ -18,7 +18,6 @@ class ProbeServer {
   // whose threads wait for it.
   enum class Pace { kThrottled, kFull };
 
-  // Fails with a Reason.
   static absl::StatusOr<std::unique_ptr<ProbeServer>> Listen(const std::string& path,
                                                              const pmu::Roots& roots,
                                                              Collector& collector, Pace pace);
@@ -27,8 +26,7 @@ class ProbeServer {
               Pace pace);
   ~ProbeServer();
 
-  // Makes the socket's file again if it has been removed. Probes that are connected stay so. Fails
-  // with a Problem.
+  // Makes the socket's file again if it has been removed. Probes that are connected stay so.
   Reason RestoreSocket();
 
   // Ends the thread, and deals with all that the clients have sent so far.

@@ -37,9 +37,8 @@ absl::StatusOr<CpuRange> ParseCpuRange(absl::string_view part) {
     return Invalid("CPU range ", Quoted(part), " runs backwards; write ", range.last, "-",
                    range.first);
   }
-  if (const int most = std::max(range.first, range.last); most >= kMaxCpus) {
+  if (const int most = std::max(range.first, range.last); most >= kMaxCpus)
     return Invalid("there is no CPU ", most, "; the limit is ", kMaxCpus - 1);
-  }
   return range;
 }
 

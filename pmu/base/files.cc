@@ -40,9 +40,8 @@ absl::StatusOr<std::string> ReadToEnd(int fd, std::size_t limit, std::chrono::se
     if (size < 0) return SystemError(errno);
     if (size == 0) return content;
     content.append(chunk.data(), size);
-    if (content.size() > limit) {
+    if (content.size() > limit)
       return absl::OutOfRangeError(absl::StrCat("larger than the limit of ", limit / 1024, " KiB"));
-    }
   }
 }
 

@@ -50,9 +50,8 @@ std::size_t EditDistance(absl::string_view a, absl::string_view b) {
     row[0] = i;
     for (std::size_t j = 1; j <= b.size(); ++j) {
       row[j] = std::min({old[j] + 1, row[j - 1] + 1, old[j - 1] + (a[i - 1] == b[j - 1] ? 0 : 1)});
-      if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1]) {
+      if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
         row[j] = std::min(row[j], older[j - 2] + 1);
-      }
     }
   }
   return row[b.size()];
@@ -95,9 +94,8 @@ std::vector<std::string> NearNames(absl::string_view name,
   for (const std::string& candidate : candidates) {
     const std::string lower = absl::AsciiStrToLower(candidate);
     const std::size_t distance = EditDistance(wanted, lower);
-    if (distance <= tolerance || (wanted.size() > 3 && absl::StartsWith(lower, wanted))) {
+    if (distance <= tolerance || (wanted.size() > 3 && absl::StartsWith(lower, wanted)))
       ranked.emplace_back(distance, candidate);
-    }
   }
   std::ranges::sort(ranked);
   std::vector<std::string> near;

@@ -142,9 +142,8 @@ absl::Status ParseColonForm(absl::string_view text, EventSpec& spec) {
   }
   if (parts.size() == 2 && !adjustments.empty())
     return Invalid("a tracepoint has no code to adjust; remove the modifier");
-  if (parts.size() > 2 || !std::ranges::all_of(parts, IsName)) {
+  if (parts.size() > 2 || !std::ranges::all_of(parts, IsName))
     return Invalid("write one event, like cycles, sched:sched_switch, msr/tsc/ or r0728");
-  }
   spec.name = std::string(parts.back());
   if (parts.size() == 2) {
     spec.form = EventSpec::Form::kTracepoint;

@@ -96,9 +96,8 @@ std::string DescribeCode(const Format& format, const Code& code) {
   }
   // The other terms may overlap, as Intel's three uses of config1 do, so their bits are shown raw.
   for (std::size_t word = 0; word < rest.size(); ++word) {
-    if (rest[word] != 0 || parts.empty()) {
+    if (rest[word] != 0 || parts.empty())
       parts.push_back(absl::StrFormat("%s=0x%x", kWords[word], code[word]));
-    }
   }
   return absl::StrJoin(parts, ", ");
 }

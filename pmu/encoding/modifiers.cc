@@ -33,9 +33,8 @@ absl::Status ParsePerfModifiers(absl::string_view text, EventSpec& spec) {
   const auto has = [&](absl::string_view letters) {
     return text.find_first_of(letters) != absl::string_view::npos;
   };
-  if (!text.empty() && !LooksLikePerfModifiers(text)) {
+  if (!text.empty() && !LooksLikePerfModifiers(text))
     return Invalid("unknown modifier ", Quoted(text), "; only :u, :k, :H and :G apply to counting");
-  }
   const bool has_user = has("uU");
   const bool has_kernel = has("kK");
   if (has("D")) return Unsupported("D", "would pin a counter, which the exporter never does");

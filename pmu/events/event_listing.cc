@@ -31,20 +31,17 @@ class Lister {
   void Add(const Core& core, const EventSpec& spec, const std::string& unit,
            const std::string& description) {
     const absl::StatusOr<Event> event = Resolver(machine_, core).Resolve(spec);
-    if (event.ok() && seen_.emplace(event->source, absl::AsciiStrToLower(event->name)).second) {
+    if (event.ok() && seen_.emplace(event->source, absl::AsciiStrToLower(event->name)).second)
       events_.push_back({*event, unit, description});
-    }
   }
 
   void AddCore(const Core& core) {
     for (const CatalogEvent& known : machine_.catalog->events) {
-      if (known.source.empty() && known.EncodingFor(core.name) != nullptr) {
+      if (known.source.empty() && known.EncodingFor(core.name) != nullptr)
         Add(core, {.name = known.name}, known.unit, known.description);
-      }
     }
-    for (const TableEvent& listed : core.table_events) {
+    for (const TableEvent& listed : core.table_events)
       Add(core, {.name = listed.name}, listed.is_fixed ? "fixed" : "model", listed.description);
-    }
     for (const GenericEvent& generic : GenericEvents()) {
       const Event event = Resolver(machine_, core).Resolve({.name = generic.names[0]}).value();
       Add(core, {.name = event.name}, event.NeedsPmuCounter() ? "arch" : "misc",
@@ -87,9 +84,8 @@ std::string DescribeEvent(const Machine& machine, const Event& event) {
   for (const Core& core : machine.cores) {
     if (core.source.name == event.source) source = &core.source;
   }
-  if (event.IsGeneric() && !event.native_config) {
+  if (event.IsGeneric() && !event.native_config)
     return absl::StrFormat("type=%u, config=0x%x", event.type, event.code[0]);
-  }
   return DescribeCode(source != nullptr ? source->format : Format{},
                       event.native_config ? Code{*event.native_config} : event.code);
 }

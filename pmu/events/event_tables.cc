@@ -65,13 +65,11 @@ absl::StatusOr<TableEvent> ReadCoreEvent(const json& entry, const Core& core,
        {"MSRValue", "config1"}}};
   for (const auto& [key, term] : kTerms) {
     std::optional<std::uint64_t> value = NumberOf(entry, key);
-    if (value && absl::string_view(term) == "umask") {
+    if (value && absl::string_view(term) == "umask")
       *value |= NumberOf(entry, "UMaskExt").value_or(0) << 8;
-    }
     if (value == 0U) continue;
-    if (!value || !ApplyTerm(format, {term, value}, event.code).ok()) {
+    if (!value || !ApplyTerm(format, {term, value}, event.code).ok())
       return Invalid("the event ", Quoted(event.name), " has a bad ", key);
-    }
   }
   if (core.name.vendor == "intel") ReplacePlaceholder(event);
   return event;
@@ -142,9 +140,8 @@ absl::Status AddEvents(const json& table, const json& standard, const Core& core
   constexpr const char* kNoTable =
       "the file is not a list of events, and has no such list under \"Events\"";
   if (entries == &table && table.is_object()) return NotFound(kNoTable);
-  if (!entries->is_array() || !std::ranges::all_of(*entries, &json::is_object)) {
+  if (!entries->is_array() || !std::ranges::all_of(*entries, &json::is_object))
     return Invalid(kNoTable);
-  }
   const std::string cpuid = absl::StrCat(core.id.vendor, absl::Hex(core.id.model, absl::kZeroPad3));
   if (table.contains("events") && !absl::EqualsIgnoreCase(TextOf(table, "cpuid"), cpuid))
     return absl::OkStatus();

@@ -27,9 +27,8 @@ absl::StatusOr<PfmEvent> EncodeWithPfm(const std::string& name, const std::strin
                   "; check the name, or use event_tables");
   }
   PfmEvent event{attributes.type, {attributes.config, attributes.config1, attributes.config2}};
-  if (attributes.exclude_user != attributes.exclude_kernel) {
+  if (attributes.exclude_user != attributes.exclude_kernel)
     event.modes = attributes.exclude_kernel ? Modes::kUser : Modes::kKernel;
-  }
   return event;
 }
 

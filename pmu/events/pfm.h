@@ -15,7 +15,7 @@ struct PfmEvent {
 };
 
 // Asks libpfm4. `forced_pmu` is libpfm4's name for another CPU than
-// this one, or empty. Only the first call's value counts. Fails with a Reason.
+// this one, or empty. Only the first call's value counts.
 absl::StatusOr<PfmEvent> EncodeWithPfm(const std::string& name, const std::string& forced_pmu);
 
 }  // namespace pmu

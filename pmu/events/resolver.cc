@@ -36,9 +36,8 @@ Event EventOf(const Source& source, const std::string& name, const Code& code) {
 absl::StatusOr<Event> FromAlias(const Source& source, const Alias& alias,
                                 std::span<const Term> given) {
   const std::string written = absl::StrCat(source.Family(), "/", alias.name, "/");
-  if (alias.is_level) {
+  if (alias.is_level)
     return Unknown(absl::StrCat(written, " is an instantaneous reading, not a count; remove it"));
-  }
   for (const absl::string_view item : absl::StrSplit(alias.terms, ',')) {
     const absl::string_view name = absl::StripSuffix(item, "=?");
     if (name == item ||
@@ -112,9 +111,9 @@ bool IsCoreWide(const Core& core, const Event& event) {
 }  // namespace
 
 Reason NoPmuProblem() {
-  return Reason(Cause::kNoPmu,
-                "this machine has no hardware PMU, as is usual for a virtual machine. Enable the "
-                "hypervisor's virtual PMU or use bare metal; software bundles count without one");
+  return {Cause::kNoPmu,
+          "this machine has no hardware PMU, as is usual for a virtual machine. Enable the "
+          "hypervisor's virtual PMU or use bare metal; software bundles count without one"};
 }
 
 absl::StatusOr<Event> Resolver::Resolve(const EventSpec& spec) const {
@@ -177,9 +176,8 @@ absl::StatusOr<Event> Resolver::ResolveName(const std::string& name) const {
   if (Reason::Of(event.status()).status() != BundleStatus::kUnknownEvent) return event;
   std::vector<std::string> families;
   for (const Source& source : machine_.sources) {
-    if (source.FindAlias(name) != nullptr && !Contains(families, source.Family())) {
+    if (source.FindAlias(name) != nullptr && !Contains(families, source.Family()))
       families.emplace_back(source.Family());
-    }
   }
   if (families.size() == 1) return ResolveIn(*FindSource(families[0]), name);
   if (families.empty()) return ExplainAbsent("", name);
@@ -278,9 +276,8 @@ absl::StatusOr<Event> Resolver::ResolveTerms(const EventSpec& spec) const {
   std::stable_partition(fields.begin(), fields.end(),
                         [&](const Term& term) { return !source->format.contains(term.name); });
   for (const Term& term : fields) {
-    if (const absl::Status status = ApplyTerm(source->format, term, event.code); !status.ok()) {
+    if (const absl::Status status = ApplyTerm(source->format, term, event.code); !status.ok())
       return Unknown(absl::StrCat(spec.text, ": ", status.message()));
-    }
     event.name = spec.text;
     event.native_config.reset();
   }
@@ -297,9 +294,8 @@ absl::StatusOr<Event> Resolver::ResolvePfm(const EventSpec& spec) const {
   PMU_ASSIGN_OR_RETURN(const PfmEvent encoded, EncodeWithPfm(spec.name, forced));
   std::optional<Event> event;
   for (const GenericEvent& generic : GenericEvents()) {
-    if (generic.type == encoded.type && generic.config == encoded.code[0]) {
+    if (generic.type == encoded.type && generic.config == encoded.code[0])
       event = FromGeneric(generic, core_);
-    }
   }
   for (const Source& source : machine_.sources) {
     if (!event && source.type == encoded.type) event = EventOf(source, spec.text, encoded.code);

@@ -21,7 +21,6 @@ class Resolver {
   Resolver(const Machine& machine, const Core& core, const Source* unit = nullptr)
       : machine_(machine), core_(core), unit_(unit) {}
 
-  // Fails with a Reason.
   absl::StatusOr<Event> Resolve(const EventSpec& spec) const;
 
   // Every name that could have been meant, on this CPU or another.

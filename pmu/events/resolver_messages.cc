@@ -76,9 +76,8 @@ absl::Status Resolver::ExplainAbsent(absl::string_view family, const std::string
 
 std::vector<std::string> Resolver::KnownNames() const {
   std::vector<std::string> names;
-  for (const GenericEvent& generic : GenericEvents()) {
+  for (const GenericEvent& generic : GenericEvents())
     names.insert(names.end(), generic.names.begin(), generic.names.end());
-  }
   for (const CatalogEvent& known : machine_.catalog->events) {
     const bool is_core = known.source.empty() || known.source == "cpu";
     names.push_back(is_core ? known.name : absl::StrCat(known.source, "/", known.name, "/"));
@@ -87,9 +86,8 @@ std::vector<std::string> Resolver::KnownNames() const {
   for (const UncoreEvent& listed : machine_.uncore_events) names.push_back(listed.name);
   for (const Alias& alias : core_.source.aliases) names.push_back(alias.name);
   for (const Source& source : machine_.sources) {
-    for (const Alias& alias : source.aliases) {
+    for (const Alias& alias : source.aliases)
       names.push_back(absl::StrCat(source.Family(), "/", alias.name, "/"));
-    }
   }
   return names;
 }

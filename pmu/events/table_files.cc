@@ -38,9 +38,8 @@ absl::StatusOr<Paths> JsonFilesIn(const std::string& folder) {
   Paths paths;
   for (const std::string& name : names.value_or(Paths{})) {
     // Linux keeps a map of metric groups beside its tables.
-    if (name.ends_with(".json") && name[0] != '.' && name != "metricgroups.json") {
+    if (name.ends_with(".json") && name[0] != '.' && name != "metricgroups.json")
       paths.push_back(absl::StrCat(folder, "/", name));
-    }
   }
   return paths;
 }
@@ -121,9 +120,8 @@ absl::StatusOr<TableFiles> FindTableFiles(const std::string& folder, const Core&
   if (is_known_layout) return TableFiles{};
   // Each of Arm's tables names its own CPU.
   absl::StatusOr<Paths> tables = JsonFilesIn(folder + "/pmu");
-  if (tables.ok() && tables->empty() && absl::EndsWith(absl::StripSuffix(folder, "/"), "pmu")) {
+  if (tables.ok() && tables->empty() && absl::EndsWith(absl::StripSuffix(folder, "/"), "pmu"))
     tables = JsonFilesIn(folder);
-  }
   PMU_RETURN_IF_ERROR(tables.status());
   if (tables->empty())
     return TableFault(folder, "this folder has no mapfile.csv and no pmu/*.json");

@@ -15,9 +15,9 @@ namespace pmu {
 namespace {
 
 Reason Unreadable(const std::string& path) {
-  return Reason(Cause::kPrivilege, "this user cannot read ", path,
-                ", which holds the tracepoints' IDs. Give one of the user's groups read access: "
-                "mount -o remount,gid=GROUP,mode=750 /sys/kernel/tracing");
+  return {Cause::kPrivilege, "this user cannot read ", path,
+          ", which holds the tracepoints' IDs. Give one of the user's groups read access: "
+          "mount -o remount,gid=GROUP,mode=750 /sys/kernel/tracing"};
 }
 
 absl::StatusOr<std::string> ReadId(const std::string& directory, const std::string& name) {
@@ -34,9 +34,8 @@ absl::StatusOr<std::string> FindTracepointDirectory(const Roots& roots) {
   for (const char* mount : {"/kernel/tracing", "/kernel/debug/tracing"}) {
     const std::string directory = absl::StrCat(roots.sys, mount, "/events");
     if (VisitDirectory(directory, [](const dirent&) {})) return directory;
-    if (errno == EACCES && problem.status() == BundleStatus::kNoPmu) {
+    if (errno == EACCES && problem.status() == BundleStatus::kNoPmu)
       problem = Unreadable(directory);
-    }
   }
   return problem;
 }

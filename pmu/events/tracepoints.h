@@ -10,7 +10,7 @@
 
 namespace pmu {
 
-// The `events` folder of tracefs, or a Problem that says how to get at it.
+// The `events` folder of tracefs, or an error that says how to get at it.
 absl::StatusOr<std::string> FindTracepointDirectory(const Roots& roots);
 
 // Each as "subsystem:name".

@@ -153,9 +153,8 @@ absl::StatusOr<Machine> MachineFromCatalog(const Catalog& catalog, const Roots& 
       if (layout.counters > 0) source.counters = layout.counters;
     }
     AddExpectedAliases(catalog, source.name, machine.cores[0].name, source);
-    if (!source.aliases.empty() || machine.cores[0].name.IsAmong(known.cpus)) {
+    if (!source.aliases.empty() || machine.cores[0].name.IsAmong(known.cpus))
       machine.sources.push_back(std::move(source));
-    }
   }
   return machine;
 }

@@ -141,55 +141,55 @@ Reason ExplainFailure(int error, const Event& event, const Site& site, const Roo
   switch (error) {
     case EACCES:
     case EPERM:
-      return Reason(
-          Cause::kPrivilege,
-          event.is_core_wide ? event.name + " counts for the whole core, and " : "",
-          ExplainDenial(ReadPrivileges(roots), event.is_core_wide ? Site{.cpu = 0} : site));
+      return {Cause::kPrivilege,
+              event.is_core_wide ? event.name + " counts for the whole core, and " : "",
+              ExplainDenial(ReadPrivileges(roots), event.is_core_wide ? Site{.cpu = 0} : site)};
     case EMFILE:
     case ENFILE:
       ::getrlimit(RLIMIT_NOFILE, &limit);
-      return Reason(Cause::kDescriptors,
-                    "each event on each instance takes a file descriptor, and the limit of ",
-                    limit.rlim_cur,
-                    " is used up. Raise the limit (LimitNOFILE, ulimit -n), or select fewer "
-                    "instances or bundles");
+      return {Cause::kDescriptors,
+              "each event on each instance takes a file descriptor, and the limit of ",
+              limit.rlim_cur,
+              " is used up. Raise the limit (LimitNOFILE, ulimit -n), or select fewer "
+              "instances or bundles"};
     case EBUSY:
-      return Reason(
-          Cause::kCountersTaken,
-          "another program holds the PMU exclusively. Counting resumes when that program ends");
+      return {Cause::kCountersTaken,
+              "another program holds the PMU exclusively. Counting resumes when that program ends"};
     case ESRCH:
     case ENODEV:
       return site.cpu < 0 ? Reason(Cause::kEnded, "a thread has ended")
                           : Reason(Cause::kCpuOffline, "a CPU is offline");
     case ENOSYS:
-      return Reason(Cause::kNoPmu,
-                    "this kernel or sandbox has no perf_event_open. Run the exporter on a kernel "
-                    "or in a sandbox that supports that system call");
+      return {Cause::kNoPmu,
+              "this kernel or sandbox has no perf_event_open. Run the exporter on a kernel "
+              "or in a sandbox that supports that system call"};
     default:
       break;
   }
   if (site.is_cgroup && (error == ENOENT || error == EBADF)) {
-    return Reason(Cause::kEnded,
-                  "a cgroup was removed, or lacks the perf_event controller. Without systemd, "
-                  "cgroup2 enables that controller for child cgroups only after the root's "
-                  "cgroup.subtree_control has been written");
+    return {Cause::kEnded,
+            "a cgroup was removed, or lacks the perf_event controller. Without systemd, "
+            "cgroup2 enables that controller for child cgroups only after the root's "
+            "cgroup.subtree_control has been written"};
   }
   if (error == EINVAL && event.is_core_wide) {
-    return Reason(Cause::kEventNotOffered, event.name,
-                  " counts for the whole core, and this PMU cannot count that way, as is usual "
-                  "in a virtual machine. Leave the bundle out, or turn SMT off");
+    return {Cause::kEventNotOffered, event.name,
+            " counts for the whole core, and this PMU cannot count that way, as is usual "
+            "in a virtual machine. Leave the bundle out, or turn SMT off"};
   }
   // x86 answers EINVAL for a generic cache event that makes no sense on the model.
   if (error == ENOENT || error == EOPNOTSUPP || (error == EINVAL && event.IsGeneric())) {
-    return Reason(Cause::kEventNotOffered, "the source ", event.source, " cannot count ",
-                  event.name,
-                  " on this machine. Choose another event, or mark the counter optional");
+    return {Cause::kEventNotOffered,
+            "the source ",
+            event.source,
+            " cannot count ",
+            event.name,
+            " on this machine. Choose another event, or mark the counter optional"};
   }
-  return Reason(
-      Cause::kUnknownEvent,
-      absl::StrFormat("the kernel refuses %s (type %u, config %#x, config1 %#x): %s. Check the "
-                      "event's terms, and that the event suits the target's scope",
-                      event.name, event.type, event.code[0], event.code[1], ErrorText(error)));
+  return {Cause::kUnknownEvent,
+          absl::StrFormat("the kernel refuses %s (type %u, config %#x, config1 %#x): %s. Check the "
+                          "event's terms, and that the event suits the target's scope",
+                          event.name, event.type, event.code[0], event.code[1], ErrorText(error))};
 }
 
 }  // namespace pmu

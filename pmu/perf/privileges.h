@@ -41,7 +41,7 @@ std::string ExplainDenial(const Privileges& privileges, const Site& site);
 // The same for loading a BPF program.
 std::string ExplainBpfDenial(const Privileges& privileges);
 
-// Turns the kernel's refusal of `event` into a Problem.
+// Turns the kernel's refusal of `event` into a Reason.
 Reason ExplainFailure(int error, const Event& event, const Site& site, const Roots& roots);
 
 }  // namespace pmu

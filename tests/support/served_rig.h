@@ -4,6 +4,7 @@
 #include <memory>
 #include <mutex>
 
+#include "exporter/http/http_server.h"
 #include "exporter/serve/routes.h"
 #include "tests/support/rig.h"
 

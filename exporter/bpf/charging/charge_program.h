@@ -29,7 +29,6 @@ class ChargeProgram {
       24;  // Those of its maps, programs and links, at most.
   static constexpr std::size_t kMaxMembers = 32'768;
 
-  // Fails with a Reason.
   static absl::StatusOr<std::unique_ptr<ChargeProgram>> Load(ChargeSubject subject,
                                                              RowFormat format, std::size_t rows,
                                                              const pmu::Roots& roots);

@@ -59,22 +59,21 @@ void LoadComplaints::Add(absl::string_view warning) {
 
 Reason LoadComplaints::Explain(int error, const pmu::Roots& roots) const {
   if (error == EMFILE || error == ENFILE) {
-    return Reason(Cause::kDescriptors,
-                  "no file descriptors are left for BPF. Raise the limit (LimitNOFILE, ulimit -n)");
+    return {Cause::kDescriptors,
+            "no file descriptors are left for BPF. Raise the limit (LimitNOFILE, ulimit -n)"};
   }
   // Lockdown takes this helper away. Every kernel with BTF has it otherwise.
   const bool lacks_reads = absl::StrContains(of_verifier_, " bpf_probe_read");
   const bool is_locked_down = absl::StrContains(
       pmu::ReadValue(roots.sys + "/kernel/security/lockdown"), "[confidentiality]");
   if (error != EPERM && (lacks_reads || is_locked_down)) {
-    return Reason(Cause::kPrivilege,
-                  "the kernel does not let BPF read its memory, as under lockdown=confidentiality",
-                  of_verifier_.empty() ? "" : ". The verifier says: ", pmu::Printable(of_verifier_),
-                  ". Boot with lockdown=integrity, or count threads, or cgroups with method: "
-                  "events");
+    return {Cause::kPrivilege,
+            "the kernel does not let BPF read its memory, as under lockdown=confidentiality",
+            of_verifier_.empty() ? "" : ". The verifier says: ", pmu::Printable(of_verifier_),
+            ". Boot with lockdown=integrity, or count threads, or cgroups with method: "
+            "events"};
   }
-  if (error == EPERM)
-    return Reason(Cause::kPrivilege, pmu::ExplainBpfDenial(pmu::ReadPrivileges(roots)));
+  if (error == EPERM) return {Cause::kPrivilege, pmu::ExplainBpfDenial(pmu::ReadPrivileges(roots))};
   std::string cause;
   if (::access("/sys/kernel/btf/vmlinux", R_OK) != 0) {
     cause = "/sys/kernel/btf/vmlinux is missing. The program needs Linux 5.10 or later, with BTF";
@@ -84,8 +83,8 @@ Reason LoadComplaints::Explain(int error, const pmu::Roots& roots) const {
     cause = absl::StrCat(pmu::ErrorText(error),
                          last_warning_.empty() ? "" : ". libbpf says: ", last_warning_);
   }
-  return Reason(Cause::kNoBpf, "the kernel refuses the BPF program: ", pmu::Printable(cause),
-                ". For details, run with --log.level debug");
+  return {Cause::kNoBpf, "the kernel refuses the BPF program: ", pmu::Printable(cause),
+          ". For details, run with --log.level debug"};
 }
 
 }  // namespace exporter

@@ -9,10 +9,10 @@ namespace {
 using Members = ChargeProgram::Members;
 
 Reason TooManyProcesses() {
-  return Reason(Cause::kBpfLimit, "a BPF map was full. A target follows at most ",
-                ChargeProgram::kMaxMembers,
-                " processes, and at most 1,024 more instances than its max_instances. Select "
-                "fewer processes");
+  return {Cause::kBpfLimit, "a BPF map was full. A target follows at most ",
+          ChargeProgram::kMaxMembers,
+          " processes, and at most 1,024 more instances than its max_instances. Select "
+          "fewer processes"};
 }
 
 Reason OrphansProblem() {

@@ -51,9 +51,8 @@ Json DescribeBundle(const std::shared_ptr<const Bundle>& bundle, const Host& hos
                     {"scopes", scopes.empty() ? ScopeNames() : scopes},
                     {"status", pmu::StatusName(feasibility.status)},
                     {"message", feasibility.message}};
-  for (const char* key : {"sources", "counters", "terms", "metrics", "notes"}) {
+  for (const char* key : {"sources", "counters", "terms", "metrics", "notes"})
     described[key] = Json::array();
-  }
   std::set<const Metric*> computed;
   for (const auto& plan : feasibility.plans) {
     AddPlan(*host.machine, *plan, described);

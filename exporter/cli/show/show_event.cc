@@ -94,9 +94,8 @@ class EventSearch {
     for (const pmu::Core& core : machine_.cores) {
       const absl::StatusOr<pmu::Event> event = pmu::Resolver(machine_, core).Resolve(spec);
       problem.KeepGravest(Reason::Of(event.status()));
-      if (event.ok() && (found.empty() || found[0].event.source != event->source)) {
+      if (event.ok() && (found.empty() || found[0].event.source != event->source))
         found.push_back(Describe(*event));
-      }
     }
     if (found.empty()) return WithNearNames(query, problem);
     return found;
@@ -120,9 +119,8 @@ class EventSearch {
   }
 
   absl::Status WithNearNames(const std::string& query, const Reason& problem) const {
-    if (problem.status() == pmu::BundleStatus::kWrongCpu) {
+    if (problem.status() == pmu::BundleStatus::kWrongCpu)
       return pmu::NotFound(problem.fact(), "; ask about another CPU with --cpu");
-    }
     const std::vector names = pmu::Mapped(all_, [](const auto& one) { return one.event.name; });
     const std::vector<std::string> near = pmu::NearNames(query, names, 5);
     if (near.size() < 2) return problem;

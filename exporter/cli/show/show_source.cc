@@ -33,9 +33,8 @@ std::string SourceDescription(const pmu::Machine& machine, const pmu::Source& so
 void AddInstances(const Host& host, const pmu::Source& source, Json& instances) {
   if (source.kind == pmu::Source::Kind::kReported) {
     // VPP's graph nodes are published as regions.
-    for (const char* scope : {"cpu", "thread", "region"}) {
+    for (const char* scope : {"cpu", "thread", "region"})
       instances.push_back({{"type", scope}, {"name", source.name}, {"cpus", ""}});
-    }
     return;
   }
   pmu::CpuList cpus = pmu::ReadSourceCpus(host.roots(), source);
@@ -45,9 +44,8 @@ void AddInstances(const Host& host, const pmu::Source& source, Json& instances) 
     instances.push_back({{"type", "uncore"}, {"name", source.name}, {"cpus", on}});
     return;
   }
-  for (const char* scope : {"cpu", "thread", "cgroup", "region"}) {
+  for (const char* scope : {"cpu", "thread", "cgroup", "region"})
     instances.push_back({{"type", scope}, {"name", source.name}, {"cpus", on}});
-  }
 }
 
 Json EventsOfSource(const pmu::Machine& machine, const std::vector<pmu::ListedEvent>& all,
@@ -61,9 +59,8 @@ Json EventsOfSource(const pmu::Machine& machine, const std::vector<pmu::ListedEv
   }
   if (const auto directory = pmu::FindTracepointDirectory(machine.roots);
       source.name == "tracepoint" && directory.ok()) {
-    for (const std::string& name : pmu::ListTracepoints(*directory)) {
+    for (const std::string& name : pmu::ListTracepoints(*directory))
       events.push_back({{"name", name}, {"code", ""}, {"description", ""}});
-    }
   }
   return events;
 }
@@ -97,9 +94,8 @@ void PrintSource(const Json& source, const Style& style) {
   std::cout << style.Paint(source["name"].get<std::string>(), Style::Tone::kHeading) << ": "
             << source["description"].get<std::string>() << "\n\n";
   TextTable events({{"Event"}, {"Code"}, {"Description"}});
-  for (const Json& event : source["events"]) {
+  for (const Json& event : source["events"])
     events.Add({event["name"], event["code"], event["description"]});
-  }
   TextTable instances({{"Instance type"}, {"Source"}, {"CPUs"}});
   for (const Json& one : source["instances"])
     instances.Add({one["type"], one["name"], one["cpus"]});
@@ -118,9 +114,8 @@ ExitStatus RunShowSource(const Options& options) {
   Json chosen = Json::array();
   for (const std::string& name : options.names.empty() ? known : options.names) {
     const std::string family(pmu::Source{.name = name}.Family());
-    if (!all.contains(name) && !all.contains(family)) {
+    if (!all.contains(name) && !all.contains(family))
       return pmu::NotFound("unknown source ", pmu::Quoted(name), pmu::DidYouMeanOneOf(name, known));
-    }
     chosen.push_back(all[all.contains(name) ? name : family]);
   }
   const Style style = Style::OfStandardOutput();
@@ -130,9 +125,8 @@ ExitStatus RunShowSource(const Options& options) {
     for (const Json& source : chosen) PrintSource(source, style);
   } else {
     TextTable table({{"Name"}, {"Events", true}, {"Description"}});
-    for (const Json& source : chosen) {
+    for (const Json& source : chosen)
       table.Add({source["name"], absl::StrCat(source["events"].size()), source["description"]});
-    }
     std::cout << table.Render(style);
   }
   return 0;

@@ -8,7 +8,7 @@
 
 namespace exporter {
 
-// Each CPU that the target counts on. Fails with a Reason if there is none.
+// Each CPU that the target counts on. Fails if there is none.
 absl::StatusOr<std::vector<Instance::Placement>> PlaceOnEachCpu(const TargetConfig& target,
                                                                 const Host& host, bool is_cgroup);
 

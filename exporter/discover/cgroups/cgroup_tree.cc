@@ -99,8 +99,8 @@ Reasons UnlistedCgroups(const std::vector<std::string>& folders) {
 }
 
 Reason CgroupGlobs::NoMatch(const std::string& root) const {
-  return Reason(Cause::kNothingSelected, "no cgroup below ", root, " matches ", text_,
-                " yet; see: systemd-cgls");
+  return {Cause::kNothingSelected,  "no cgroup below ", root, " matches ", text_,
+          " yet; see: systemd-cgls"};
 }
 
 }  // namespace exporter

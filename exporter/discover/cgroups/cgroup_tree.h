@@ -14,7 +14,7 @@
 // Walks the tree of cgroups along a target's globs.
 namespace exporter {
 
-// The hierarchy that has the perf_event controller. Fails with a Reason if none is mounted.
+// The hierarchy that has the perf_event controller. Fails if none is mounted.
 absl::StatusOr<std::string> FindCgroupRoot(const pmu::Roots& roots);
 
 // How far a list of globs has matched, on the way down to one cgroup.

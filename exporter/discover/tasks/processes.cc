@@ -209,9 +209,13 @@ absl::StatusOr<int> OnlyProcess(const ThreadSelector& selector) {
 }
 
 Reason NoTaskMatches(const char* what, const ThreadSelector& selector) {
-  return Reason(Cause::kNothingSelected, "no ", what, " matches ", selector.Describe(),
-                " yet. A pattern must match the whole name, which the kernel "
-                "cuts at 15 bytes; see: ps -eLo pid,comm");
+  return {Cause::kNothingSelected,
+          "no ",
+          what,
+          " matches ",
+          selector.Describe(),
+          " yet. A pattern must match the whole name, which the kernel "
+          "cuts at 15 bytes; see: ps -eLo pid,comm"};
 }
 
 Reason CheckSomeProcessMatches(const pmu::Roots& roots, const ThreadSelector& selector) {
@@ -231,10 +235,10 @@ Reason CheckPidNamespace(const pmu::Roots& roots) {
   std::string ids = pmu::FieldOf(status, "NSpid");
   if (ids.empty()) ids = pmu::FieldOf(status, "Pid");
   if (ids == absl::StrCat(::getpid())) return {};
-  return Reason(Cause::kPidNamespace, roots.proc,
-                " shows another PID namespace than the exporter's, so its process ids would "
-                "refer to the wrong threads. Run the exporter in that namespace: hostPID: true "
-                "in Kubernetes, --pid=host in Docker");
+  return {Cause::kPidNamespace, roots.proc,
+          " shows another PID namespace than the exporter's, so its process ids would "
+          "refer to the wrong threads. Run the exporter in that namespace: hostPID: true "
+          "in Kubernetes, --pid=host in Docker"};
 }
 
 }  // namespace exporter

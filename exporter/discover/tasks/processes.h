@@ -67,7 +67,7 @@ struct ProcessMatch {
   bool operator==(const ProcessMatch&) const = default;
 };
 
-// None unless the process passes the selector's `process` and `cmdline`. Fails with a Reason if the
+// None unless the process passes the selector's `process` and `cmdline`. Fails if the
 // process does not answer.
 absl::StatusOr<std::optional<ProcessMatch>> MatchProcess(const pmu::Roots& roots,
                                                          const ThreadSelector& selector, int pid);
@@ -78,17 +78,16 @@ std::optional<ProcessMatch> MatchAgain(ProcessMatch seen, const ThreadSelector& 
 void AddCapturedLabels(const ThreadSelector& selector, const pmu::Pattern::Captures& captures,
                        Labels::Pairs& labels);
 
-// The one process that the selector's `pid` and `pidfile` allow, or 0 for any. Fails with a
-// Reason.
+// The one process that the selector's `pid` and `pidfile` allow, or 0 for any.
 absl::StatusOr<int> OnlyProcess(const ThreadSelector& selector);
 
 // The Reason of a target that selects no thread or process, whichever `what` says.
 Reason NoTaskMatches(const char* what, const ThreadSelector& selector);
 
-// Fails with a Reason unless the selector matches a process now.
+// Fails unless the selector matches a process now.
 Reason CheckSomeProcessMatches(const pmu::Roots& roots, const ThreadSelector& selector);
 
-// Fails with a Reason unless ids under `roots` are the ones that perf_event_open takes.
+// Fails unless ids under `roots` are the ones that perf_event_open takes.
 Reason CheckPidNamespace(const pmu::Roots& roots);
 
 }  // namespace exporter

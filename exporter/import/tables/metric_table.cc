@@ -176,9 +176,8 @@ absl::StatusOr<MetricTable> ReadMetricTable(const std::vector<std::string>& fold
   MetricTable table;
   for (std::size_t i = 0; i < folders.size(); ++i)
     PMU_RETURN_IF_ERROR(AddFolder(folders[i], i, core, table));
-  if (table.metrics.size() > kMostMetrics) {
+  if (table.metrics.size() > kMostMetrics)
     return pmu::Invalid("the tables have more than ", kMostMetrics, " metrics for one CPU");
-  }
   std::set<std::pair<std::size_t, std::string>> seen;
   std::erase_if(table.metrics, [&](const VendorMetric& metric) {
     return !seen.emplace(metric.folder, metric.name).second;

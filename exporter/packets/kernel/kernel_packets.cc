@@ -88,9 +88,8 @@ absl::StatusOr<Report> KernelPackets::ReadPasses() {
       cpu = -1;
     }
     std::uint32_t count = 0;
-    if (cpu < 0 || !absl::SimpleHexAtoi(columns[0], &count)) {
+    if (cpu < 0 || !absl::SimpleHexAtoi(columns[0], &count))
       return pmu::Unavailable(path, " does not match the online CPUs");
-    }
     std::uint32_t& last = last_counts_.emplace(cpu, count).first->second;
     totals_[cpu] += count - last;
     last = count;
