@@ -1,5 +1,6 @@
 #include <atomic>
 
+#include "absl/container/btree_map.h"
 #include "exporter/count/count_source.h"
 #include "exporter/count/instance_set.h"
 
@@ -108,7 +109,7 @@ class GroupSource final : public CountSource {
   std::atomic<bool> has_bad_group_ = false;  // One is lost or starved, for the next round to mend.
 
   // To read with.
-  std::map<Instance::Id, Counting> counting_;
+  absl::btree_map<Instance::Id, Counting> counting_;
   Reasons left_out_;
   DeltaAccumulator::Deltas deltas_;  // Kept to spare an allocation for each instance.
 };

@@ -43,6 +43,7 @@ Series& SeriesStore::SeriesFor(const std::shared_ptr<const Labels>& labels,
                                const std::string& key) {
   Series& series = by_labels_[labels->text];
   if (series.labels == nullptr) series = {.labels = labels, .key = key};
+  in_order_.clear();
   series.ended_at.reset();
   series.final_snapshot = kNoSnapshot;
   return series;
@@ -62,6 +63,7 @@ void SeriesStore::Drop(const Series& series, pmu::Nanos now) {
                   "a series that had ended made room for another before a scrape got its last "
                   "counts. Raise max_series and max_instances",
                   now);
+  in_order_.clear();
   by_labels_.erase(by_labels_.find(series.labels->text));
 }
 
@@ -94,6 +96,7 @@ void SeriesStore::DropExpired(pmu::Nanos now) {
                       "longer than two scrape intervals",
                       now);
     }
+    if (has_expired) in_order_.clear();
     next = has_expired ? by_labels_.erase(next) : std::next(next);
   }
 }

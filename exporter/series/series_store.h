@@ -131,7 +131,10 @@ class SeriesStore {
   // Visits whole_target() too.
   template <typename Action>
   void ForEachSeries(const Action& action) {
-    for (auto& [text, series] : by_labels_) action(series);
+    if (in_order_.empty()) {
+      for (auto& [text, series] : by_labels_) in_order_.push_back(&series);
+    }
+    for (Series* series : in_order_) action(*series);
     action(whole_target_);
   }
 
@@ -150,6 +153,8 @@ class SeriesStore {
   LostTurns lost_turns_;
   bool may_have_ended_series_ = false;
   SeriesByLabels by_labels_;
+  // Empty after a change. A walk through the tree would miss the cache at each step.
+  std::vector<Series*> in_order_;
   Series whole_target_{.labels = MakeLabels({}), .instances = 1};
 };
 

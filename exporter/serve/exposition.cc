@@ -51,6 +51,12 @@ std::string ExpositionWriter::Write(const Snapshot& snapshot, std::uint64_t rele
     host_text_ = HostFamilies(*host_);
   }
 
+  labels_.resize(tables.size());
+  for (std::size_t i = 0; i < tables.size(); ++i) {
+    labels_[i].clear();
+    for (const Table::Row& row : tables[i].second->rows)
+      labels_[i].append(row.labels->text) += '\n';
+  }
   std::string text;
   text.reserve(last_size_ + last_size_ / 16 + 4096);
   text += host_text_;
@@ -59,7 +65,7 @@ std::string ExpositionWriter::Write(const Snapshot& snapshot, std::uint64_t rele
     const std::size_t start = text.size();
     text += family.header;
     for (const Column& column : family.columns)
-      WriteColumn(column, *tables[column.table].second, released, text);
+      WriteColumn(column, *tables[column.table].second, labels_[column.table], released, text);
     if (text.size() == start + family.header.size()) text.resize(start);
   }
   last_size_ = text.size();
@@ -112,14 +118,17 @@ void ExpositionWriter::AddColumns(const TargetReport& target, const BundlePlan& 
   }
 }
 
-void ExpositionWriter::WriteColumn(const Column& column, const Table& table, std::uint64_t released,
+void ExpositionWriter::WriteColumn(const Column& column, const Table& table,
+                                   std::string_view labels, std::uint64_t released,
                                    std::string& text) {
   using Kind = Column::Kind;
   const BundlePlan& plan = *table.plan;
   for (std::size_t i = 0; i < table.rows.size(); ++i) {
     const Table::Row& row = table.rows[i];
+    const std::string_view own_labels = labels.substr(0, labels.find('\n'));
+    labels.remove_prefix(own_labels.size() + 1);
     const auto write = [&](auto value) {
-      text.append(column.before).append(row.labels->text).append(column.after);
+      text.append(column.before).append(own_labels).append(column.after);
       AppendValue(value, text);
     };
     if (column.kind == Kind::kEnabled || column.kind == Kind::kRunning) {

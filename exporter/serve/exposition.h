@@ -40,11 +40,14 @@ class ExpositionWriter {
   };
 
   void AddColumns(const TargetReport& target, const BundlePlan& plan, bool raw_counts);
-  static void WriteColumn(const Column& column, const Table& table, std::uint64_t released,
-                          std::string& text);
+  static void WriteColumn(const Column& column, const Table& table, std::string_view labels,
+                          std::uint64_t released, std::string& text);
 
   std::vector<std::shared_ptr<const BundlePlan>> plans_;
   std::map<std::string, Family> families_;
+  // By table, a line for each row. Every column needs them, and side by side they stay in the
+  // cache.
+  std::vector<std::string> labels_;
   std::shared_ptr<const Host> host_;
   std::string host_text_;
   std::size_t last_size_ = 0;

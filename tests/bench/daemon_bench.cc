@@ -1,6 +1,7 @@
 // The real daemon, beside node_exporter and beside the bare system calls. It needs root. Arguments
 // choose among the benchmarks.
 
+#include <linux/perf_event.h>
 #include <sched.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
@@ -116,17 +117,26 @@ void Idle() {
          Megabytes(*daemon.process));
 }
 
+pmu::Group OpenOn(const Worker& worker, const std::vector<pmu::Event>& events) {
+  auto group =
+      std::get<pmu::Group>(pmu::Group::Open(pmu::RealKernel(), events, {.pid = worker.tid()}));
+  group.Enable();
+  return group;
+}
+
+double CostOfBareReads(std::vector<pmu::Group>& groups, int rounds) {
+  const double before = SecondsOf(CLOCK_THREAD_CPUTIME_ID);
+  for (int i = 0; i < rounds; ++i) std::ranges::for_each(groups, &pmu::Group::Read);
+  return (SecondsOf(CLOCK_THREAD_CPUTIME_ID) - before) / rounds;
+}
+
 void ThousandThreads() {
   std::list<Worker> workers;
   std::vector<pmu::Group> groups;
   std::vector<pmu::Event> events(6, pmu::DummyEvent(pmu::Modes::kBoth));
   for (std::size_t i = 0; i < events.size(); ++i) events[i].code[0] = 1 + i;  // The six below.
-  for (int i = 0; i < 1000; ++i) {
-    const int tid = workers.emplace_back(StrCat("bench-", i)).tid();
-    groups.push_back(
-        std::get<pmu::Group>(pmu::Group::Open(pmu::RealKernel(), events, {.pid = tid})));
-    groups.back().Enable();
-  }
+  while (workers.size() < 1000)
+    groups.push_back(OpenOn(workers.emplace_back(StrCat("bench-", workers.size())), events));
   Daemon daemon;
   daemon.AddBundle("six",
                    "counters: {time: task-clock, faults: faults, switches: cs, moves: migrations, "
@@ -136,10 +146,7 @@ void ThousandThreads() {
   std::array<std::vector<double>, 2> costs;
   for (int round = 0; round < 9; ++round) {
     costs[0].push_back(ScrapeCost(*daemon.process, daemon.port, 50));
-    const double before = SecondsOf(CLOCK_THREAD_CPUTIME_ID);
-    for (int i = 0; i < 50; ++i)
-      std::for_each(groups.begin(), groups.end(), std::mem_fn(&pmu::Group::Read));
-    costs[1].push_back((SecondsOf(CLOCK_THREAD_CPUTIME_ID) - before) / 50);
+    costs[1].push_back(CostOfBareReads(groups, 50));
   }
   PrintF(
       "1,000 threads, 6 events: %.2f ms a scrape, %.2f ms for the bare reads, %.1f times those\n",
@@ -156,16 +163,30 @@ void StartWithTenSeriesAThread(Daemon& daemon) {
 
 void Growth() {
   std::list<Worker> workers;
+  std::vector<pmu::Group> groups;
+  pmu::Event faults = pmu::DummyEvent(pmu::Modes::kBoth);
+  faults.code[0] = PERF_COUNT_SW_PAGE_FAULTS;
+  std::array<double, 2> before{};
   for (const std::size_t count : {100, 1000, 10'000}) {
-    while (workers.size() < count) workers.emplace_back(StrCat("bench-", workers.size()));
+    while (workers.size() < count)
+      groups.push_back(OpenOn(workers.emplace_back(StrCat("bench-", workers.size())), {faults}));
     Daemon daemon;
     StartWithTenSeriesAThread(daemon);
-    std::vector<double> costs;
-    for (int round = 0; round < 12; ++round, ::sleep(1))
-      costs.push_back(ScrapeCost(*daemon.process, daemon.port, 10, round % 4 == 3));
+    std::array<std::vector<double>, 2> costs;
+    for (int round = 0; round < 12; ++round, ::sleep(1)) {
+      costs[0].push_back(ScrapeCost(*daemon.process, daemon.port, 10, round % 4 == 3));
+      costs[1].push_back(CostOfBareReads(groups, 10));
+    }
     const double peak = Megabytes(*daemon.process, "VmHWM");
-    PrintF("%5d instances, %6d series: %6.2f ms a scrape, %5.1f MB at the peak\n", count,
-           daemon.Metrics().samples().size(), Median(costs) * 1e3, peak);
+    const std::array now = {Median(costs[0]), Median(costs[1])};
+    PrintF(
+        "%5d instances, %6d series: %6.2f ms a scrape, %5.2f ms for the bare reads, %5.1f MB at "
+        "the peak\n",
+        count, daemon.Metrics().samples().size(), now[0] * 1e3, now[1] * 1e3, peak);
+    if (before[0] > 0)
+      PrintF("  a scrape has grown %.1f times, and the bare reads %.1f times\n", now[0] / before[0],
+             now[1] / before[1]);
+    before = now;
   }
 }
 
