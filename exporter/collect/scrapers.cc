@@ -60,6 +60,7 @@ std::uint64_t Scrapers::Note(const MetricsReader& reader, std::uint64_t snapshot
     has_seen_nothing &= !other->connection.expired();
   }
   released = std::max(released, seen_by_all.value_or(0));
+  if (!reader.make.empty()) most_released_ = std::max(most_released_, released);
   next.released = has_seen_nothing ? 0 : released;
   if (own != servers.end()) {
     next.interval = now - own->at;

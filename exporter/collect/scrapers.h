@@ -45,6 +45,7 @@ class Scrapers {
                std::uint64_t final, pmu::Nanos now) const;
 
   pmu::Nanos LongestInterval(pmu::Nanos now) const;
+  std::uint64_t most_released() const { return most_released_; }
 
  private:
   // One server's last scrape.
@@ -65,6 +66,7 @@ class Scrapers {
   };
 
   std::optional<pmu::Nanos> started_at_;
+  std::uint64_t most_released_ = 0;  // To any server.
   std::map<std::pair<std::string, Selection>, Make> makes_;
 };
 

@@ -191,7 +191,7 @@ TargetReport Target::Report(std::optional<TimeRange> range, const BundleChoice& 
     report.packet_source = status_.packet_source();
   if (health_.missed_switches) report.missed_switches = {*health_.missed_switches, birth_};
   if (range) {
-    tables_->AddTables(store_, {*range, bundles, snapshot}, report);
+    tables_->AddTables(store_, {*range, bundles, snapshot, scrapers_.most_released()}, report);
   } else {
     for (const GroupLayout::Entry& entry : live_.layout->entries)
       report.bundles[entry.bundle].tables.push_back({entry.plan});

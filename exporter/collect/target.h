@@ -87,7 +87,7 @@ class Target {
   std::vector<std::optional<pmu::Nanos>> read_at_;  // When each bundle's last reading began.
   pmu::Nanos counted_at_{};            // When the lead source's last read or commit ended.
   std::size_t starved_instances_ = 0;  // Summed over bundles.
-  std::uint64_t birth_ = 0;            // As Totals::BirthOf, for the target's own counters.
+  std::uint64_t birth_ = 0;            // As Count::birth, for the target's own counters.
 };
 
 }  // namespace exporter

@@ -50,8 +50,7 @@ class BundleTotals {
   // Starts TimeRange::kSinceReset anew from the last reading.
   void Reset();
 
-  // As Totals::BirthOf, for the times.
-  std::uint64_t Birth(std::uint64_t snapshot) { return birth_ = birth_ != 0 ? birth_ : snapshot; }
+  std::uint64_t& birth() { return birth_; }  // That of the times, as in Totals::births.
 
   const BundlePlan& plan() const { return *plan_; }
   bool is_fed() const { return feeds_ > 0; }

@@ -37,7 +37,7 @@ struct Series {
 
   ReportedCount packets{Cause::kNoPacketSource};
   ReportedCount calls;
-  std::uint64_t birth_of_packets = 0;  // As Totals::BirthOf.
+  std::uint64_t birth_of_packets = 0;  // As Count::birth.
   // By source and event. The source's time has the empty name.
   std::map<std::string, std::map<std::string, ReportedCount>> reported;
   std::string key;  // Its name in a Report.

@@ -23,10 +23,17 @@ bool HasRow(const Series& series, const BundlePlan& plan, Cause why_not_whole) {
          (plan.extent != BundlePlan::Extent::kTarget || series.packets.is_known());
 }
 
-void AddPackets(Series& series, bool lingers, std::uint64_t snapshot, TargetReport& report) {
-  if (lingers ? !series.packets.was_ever_known() : !series.packets.is_known()) return;
-  if (series.birth_of_packets == 0) series.birth_of_packets = snapshot;
-  const Count packets{series.packets.total(), series.birth_of_packets};
+void Hide(BundleTotals& totals, const TableBuilder::Request& request) {
+  request.Stamp(totals.birth(), /*is_shown=*/false);
+  for (std::size_t clock = 0; clock <= totals.plan().reporters.size(); ++clock) {
+    for (std::uint64_t& birth : totals.on(clock).births()) request.Stamp(birth, /*is_shown=*/false);
+  }
+}
+
+void AddPackets(Series& series, bool is_shown, const TableBuilder::Request& request,
+                TargetReport& report) {
+  const Count packets{series.packets.total(), request.Stamp(series.birth_of_packets, is_shown)};
+  if (!is_shown) return;
   if (series.labels->pairs.empty()) {
     report.total_packets = packets;
   } else {
@@ -79,6 +86,7 @@ void TableBuilder::AddTables(SeriesStore& store, const Request& request, TargetR
   store.ForEachSeries([&](Series& series) {
     for (Series::Entry& entry : series.entries) {
       const std::optional<std::size_t> place = place_of(entry);
+      if (!place) Hide(entry.totals, request);
       if (!place || !request.bundles.Has(layout_->entries[*place].bundle)) continue;
       Table& table = tables[*place];
       const pmu::Nanos window_start(
@@ -87,14 +95,19 @@ void TableBuilder::AddTables(SeriesStore& store, const Request& request, TargetR
           WhyNotWhole(*table.plan, *layout_->kind,
                       report.bundles[layout_->entries[*place].bundle].health.missing > 0 ||
                           store.gaps().HasAfter(window_start));
-      if (!HasRow(series, *table.plan, why_not_whole)) continue;
+      if (!HasRow(series, *table.plan, why_not_whole)) {
+        Hide(entry.totals, request);
+        continue;
+      }
       FindGains(series, entry.totals, request.range, why_not_whole);
       AddCounts(series, entry.totals, request, table);
       if (formulas_[*place] == nullptr) formulas_[*place] = std::make_unique<Formulas>(*table.plan);
       AddMetrics(*formulas_[*place], table);
     }
     if (series.info != nullptr) report.infos.push_back(series.info);
-    if (counts_packets) AddPackets(series, store.Lingers(series), request.snapshot, report);
+    const bool has_packets =
+        store.Lingers(series) ? series.packets.was_ever_known() : series.packets.is_known();
+    AddPackets(series, counts_packets && has_packets, request, report);
   });
   for (std::size_t i = 0; i < tables.size(); ++i)
     report.bundles[layout_->entries[i].bundle].tables.push_back(std::move(tables[i]));
@@ -154,7 +167,7 @@ void TableBuilder::AddCounts(const Series& series, BundleTotals& totals, const R
     return shows_totals ? gain.latest[field] : gain.Of(field);
   };
   const Gain& first = gains_[plan.FirstClock()];
-  const std::uint64_t birth = totals.Birth(request.snapshot);
+  const std::uint64_t birth = request.Stamp(totals.birth(), /*is_shown=*/true);
   const auto enabled = static_cast<float>(first.Of(kEnabled));
   table.rows.push_back(
       {.labels = series.labels,
@@ -179,9 +192,8 @@ void TableBuilder::AddCounts(const Series& series, BundleTotals& totals, const R
         cause = gains_[counter.clock].why_not_whole;
     }
     Totals& own = totals.on(counter.clock);
-    table.counts.push_back(
-        {shown(gains_[counter.clock], kCounts + counter.index),
-         cause == Cause::kNone ? own.BirthOf(counter.index, request.snapshot) : 0});
+    table.counts.push_back({shown(gains_[counter.clock], kCounts + counter.index),
+                            request.Stamp(own.births()[counter.index], cause == Cause::kNone)});
     table.count_causes.push_back(cause);
     if (raw_counts_) table.raw_counts.push_back(own.raw_count(counter.index));
   }

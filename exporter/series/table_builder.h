@@ -14,6 +14,13 @@ class TableBuilder {
     TimeRange range;
     const BundleChoice& bundles;
     std::uint64_t snapshot;  // Its number.
+    std::uint64_t released;  // No scraper has had the total of a count with a later birth.
+
+    // A count that goes away before then is born anew, as a scraper may have missed its zero.
+    std::uint64_t Stamp(std::uint64_t& birth, bool is_shown) const {
+      if (birth == 0 || (!is_shown && birth > released)) birth = is_shown ? snapshot : 0;
+      return birth;
+    }
   };
 
   TableBuilder(std::shared_ptr<const GroupLayout> layout, bool raw_counts);

@@ -64,11 +64,8 @@ class Totals {
     if (window) history_.SlideWindow(*window);
   }
 
-  // The number of the first snapshot that had this count. `snapshot` has it now.
-  std::uint64_t BirthOf(std::size_t slot, std::uint64_t snapshot) {
-    if (values_[BirthAt(slot)] == 0) values_[BirthAt(slot)] = snapshot;
-    return values_[BirthAt(slot)];
-  }
+  // For each slot, as Count::birth. Zero while it has none.
+  std::span<std::uint64_t> births() { return std::span(values_).last(slots_); }
 
   std::uint64_t total(std::size_t field) const { return values_[field]; }
   std::uint64_t unrecorded(std::size_t field) const {
