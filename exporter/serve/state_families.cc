@@ -1,5 +1,6 @@
 #include <map>
 
+#include "absl/strings/str_replace.h"
 #include "exporter/serve/exposition.h"
 #include "exporter/serve/text_format.h"
 
@@ -46,11 +47,16 @@ void AddStatus(const TargetReport& target, const BundleReport& bundle, Families&
                  "bundle is counting or is missing.",
                  labels + LabelText("state", state), std::uint64_t{instances});
   }
+  // A target may have a label of that name, and a scrape with the same label twice is refused.
+  std::string without_cause = labels;
+  if (const auto own = std::ranges::find(target.labels, "cause", &Labels::Pairs::value_type::first);
+      own != target.labels.end())
+    absl::StrReplaceAll({{LabelText("cause", own->second), ""}}, &without_cause);
   for (const auto& [reason, instances] : bundle.health.Causes()) {
     families.Add(
         "pmu_bundle_problem",
         "The cause label gives a precise reason why the bundle's status is not ok. Always 1.",
-        labels + LabelText("cause", InfoOf(reason.cause()).name), 1);
+        without_cause + LabelText("cause", InfoOf(reason.cause()).name), 1);
   }
 }
 

@@ -117,5 +117,17 @@ TEST(FixedLabels, KeepOutABundleThatHasThemToo) {
               HasSubstr("collides"));
 }
 
+TEST(BundleProblem, HasOneLabelCauseAlthoughTheTargetHasItsOwn) {
+  Rig rig("no-pmu");
+  rig.Configure(
+      "targets: {t: {cpus: 0, labels: {cause: charity, site: a}, bundles: inst-and-clock}}");
+  const Scrape scrape = rig.After(1);
+  EXPECT_EQ(
+      scrape.Select("pmu_bundle_problem").at(0).labels,
+      (testing_support::LabelMap{
+          {"target", "t"}, {"site", "a"}, {"bundle", "inst-and-clock"}, {"cause", "no_pmu"}}));
+  EXPECT_TRUE(scrape.Has("pmu_bundle_up", {{"cause", "charity"}}));
+}
+
 }  // namespace
 }  // namespace exporter
