@@ -146,6 +146,13 @@ groups:
           summary: "The bundle {{ $labels.bundle }} of target {{ $labels.target }} on {{ $labels.instance }} does not count {{ $value }} of its CPUs, threads or other instances, so its sums are too low"
           action: Open the host's status page, or run `pmu_exporter show active-bundle` on the host. Both say why the instances are missing.
 
+      - alert: PmuWorkUncounted
+        expr: increase(pmu_exporter_gaps_total[15m]) > 0
+        labels: {severity: info}
+        annotations:
+          summary: "Target {{ $labels.target }} on {{ $labels.instance }} missed some work in the last 15 minutes, so its sums over that time are too low"
+          action: Query `max_over_time(pmu_bundle_problem[20m])` for the cause. The exporter's log has a message with the fix.
+
       # Under max_overhead a probe reads only some calls, and a small share is what was asked for.
       - alert: PmuHeavyMultiplexing
         expr: |

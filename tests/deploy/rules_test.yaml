@@ -40,6 +40,22 @@ tests:
               summary: The bundle b of target t on bad does not count 226 of its CPUs, threads or other instances, so its sums are too low
               action: Open the host's status page, or run `pmu_exporter show active-bundle` on the host. Both say why the instances are missing.
 
+  - name: a new gap, unlike old ones or a restart
+    interval: 1m
+    input_series:
+      - {series: 'pmu_exporter_gaps_total{instance="bad",target="t"}', values: 0x18 1x30}
+      - {series: 'pmu_exporter_gaps_total{instance="old",target="t"}', values: 7x50}
+      - {series: 'pmu_exporter_gaps_total{instance="restarted",target="t"}', values: 7x18 0x30}
+    alert_rule_test:
+      - eval_time: 20m
+        alertname: PmuWorkUncounted
+        exp_alerts:
+          - exp_labels: {instance: bad, target: t, severity: info}
+            exp_annotations:
+              summary: Target t on bad missed some work in the last 15 minutes, so its sums over that time are too low
+              action: Query `max_over_time(pmu_bundle_problem[20m])` for the cause. The exporter's log has a message with the fix.
+      - {eval_time: 40m, alertname: PmuWorkUncounted}
+
   - name: multiplexing, unlike a full share or an idle thread
     interval: 1m
     input_series:

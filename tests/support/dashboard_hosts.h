@@ -48,12 +48,15 @@ targets:
     Forward();
   }
 
-  // Packets get dearer, and a thread ends.
+  // Packets get dearer, a thread ends, and a CPU is away for a moment.
   void GoWrong() {
     cycles_ *= 100;
     graph_.Refresh({{"ip4-lookup", 9000, 1'000'000, 20'000'000'000'000}}, 10'000);
     rig.RemoveThread(50, 51);
-    rig.collector.Discover();
+    for (const bool is_online : {false, true}) {
+      rig.SetOnline(2, is_online);
+      rig.collector.Discover();
+    }
   }
 
   Rig rig;
