@@ -253,5 +253,16 @@ TEST_F(Bpf, NeedsNoMoreThanTwoCapabilities) {
               testing::ContainsRegex("Method of t +bpf\n"));
 }
 
+TEST_F(Bpf, IsUpBetweenCgroupsThatLiveShorterThanAScrapeInterval) {
+  daemon.Start(absl::StrCat(kNoDiscovery, "targets:\n", Target("t", "method: bpf")));
+  for (int job = 1; job <= 3; ++job) {
+    Cgroup("job").Run([] { TouchNewPages(1000); });
+    const Scrape scrape =
+        daemon.Await([](const Scrape& one) { return one.Sum("pmu_bundle_instances") == 0; });
+    EXPECT_NEAR(scrape.Value(kFaults), 1050 * job, 100 * job);
+    EXPECT_EQ(scrape.Status("t", "page-faults"), "ok");
+  }
+}
+
 }  // namespace
 }  // namespace testing_support

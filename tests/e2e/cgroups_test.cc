@@ -1,4 +1,5 @@
 #include <gmock/gmock.h>
+#include <linux/capability.h>
 
 #include <list>
 
@@ -148,6 +149,38 @@ TEST_P(Cgroups, GetJustTheTimeForWhichARunningTaskWasMovedIn) {
 
 INSTANTIATE_TEST_SUITE_P(By, Cgroups, testing::Values("events", "bpf"),
                          [](const auto& method) { return method.param; });
+
+TEST_P(Cgroups, ThatWaitedUnderALimitBringNoBacklog) {
+  std::optional<Cgroup> first("a");
+  const Cgroup waiting("b");
+  daemon.Start(Config(", max_instances: 1"));
+  waiting.Run([] { TouchNewPages(5000); });
+  EXPECT_EQ(daemon.Metrics().Value("pmu_bundle_instances", {{"state", "missing"}}), 1);
+  first.reset();
+  daemon.AwaitSeries(kCgroupFaults, {{"cgroup", waiting.name}});
+  waiting.Run([] { TouchNewPages(1000); });
+  const Scrape scrape = daemon.Metrics();
+  EXPECT_NEAR(scrape.Value(kCgroupFaults, {{"cgroup", waiting.name}}), 1050, 100);
+  EXPECT_EQ(scrape.Value("pmu_exporter_gaps_total"), 1);
+}
+
+TEST_P(Cgroups, InAFolderThatCannotBeListedAreMissingUntilItCan) {
+  const Cgroup open("open");
+  const Cgroup closed("closed");
+  const Cgroup seen(open, "pod");
+  const Cgroup hidden(closed, "pod");
+  ASSERT_EQ(::chown(closed.path.c_str(), 65534, 65534), 0);
+  ASSERT_EQ(::chmod(closed.path.c_str(), 0700), 0);
+  daemon.Start(absl::StrCat(kEager, "targets: {t: {cgroups: '", Cgroup::Prefix(),
+                            "*/*', bundles: page-faults, method: ", GetParam(), "}}"),
+               [] { KeepCapabilities({CAP_SYS_ADMIN}); });
+  const Scrape scrape = daemon.Metrics();
+  EXPECT_TRUE(scrape.Has(kCgroupFaults, {{"cgroup", seen.name}}));
+  EXPECT_EQ(scrape.Value("pmu_bundle_instances", {{"state", "missing"}}), 1);
+  EXPECT_EQ(scrape.Value("pmu_bundle_problem", {{"cause", "unreadable_cgroup"}}), 1);
+  ASSERT_EQ(::chmod(closed.path.c_str(), 0755), 0);
+  daemon.AwaitSeries(kCgroupFaults, {{"cgroup", hidden.name}});
+}
 
 }  // namespace
 }  // namespace testing_support

@@ -4,19 +4,23 @@
 #include <nlohmann/json.hpp>
 #include <random>
 
+#include "re2/re2.h"
 #include "tests/support/actor.h"
 #include "tests/support/cgroup.h"
+#include "tests/support/prometheus.h"
 #include "tests/support/workload.h"
 
 // Threads, execs, children, cgroups and regions come and go among reloads, stops and scrapes, on
 // the real kernel. Each total must hold all the work that was done while it was watched, and no
-// more. Work that could not be watched may be missing only if a scrape's status has said so.
+// more. Work that could not be watched may be missing only if a scrape has said so. Two Prometheus
+// servers scrape all along, and each must see every total rise from zero.
 namespace testing_support {
 namespace {
 
 // Work comes in units of so many faults. Starting a thread or a program takes some more of its own,
 // but between two scrapes far fewer than half a unit.
 constexpr int kUnit = 2000;
+constexpr const char* kWorkFamilies = "pmu_.*_(minor_faults|calls|packets)_total";
 
 class Ledger {
  public:
@@ -34,14 +38,17 @@ class Ledger {
       const bool is_faults = family.ends_with("faults_total");
       const double noise = is_faults ? kUnit / 2.0 : 0;
       const double total = scrape.Sum(family, labels);
-      const bool is_told = scrape.Status(labels.at("target"), "page-faults") != "ok" &&
-                           scrape.Sum("pmu_bundle_instances",
-                                      {{"target", labels.at("target")}, {"state", "missing"}}) > 0;
-      // Some kernels hide a few switches from BPF, and the slice after one can be lost.
-      const auto missed = [target = labels.at("target")](const Scrape& one) {
-        return one.Sum("pmu_exporter_missed_switches_total", {{"target", target}});
+      const std::string& target = labels.at("target");
+      const auto has_risen = [&, &labels = labels](const char* name) {
+        const LabelMap own = {{"target", labels.at("target")}};
+        return scrape.Sum(name, own) > last_.Sum(name, own);
       };
-      const double excused = missed(scrape) > missed(last_) ? kUnit : 0;
+      const bool is_told =
+          scrape.Status(target, "page-faults") != "ok" &&
+          (has_risen("pmu_exporter_gaps_total") ||
+           scrape.Sum("pmu_bundle_instances", {{"target", target}, {"state", "missing"}}) > 0);
+      // Some kernels hide a few switches from BPF, and the slice after one can be lost.
+      const double excused = has_risen("pmu_exporter_missed_switches_total") ? kUnit : 0;
       EXPECT_GE(total + excused, is_told ? account.least : account.most);
       EXPECT_LE(total, account.most + noise);
       losses_told += total < account.most ? 1 : 0;
@@ -61,16 +68,72 @@ class Ledger {
   Scrape last_;
 };
 
+using Rises = std::map<LabelMap, double>;
+
+void AddTotals(const Scrape& scrape, Rises& rises) {
+  for (Scrape::Sample sample : scrape.samples()) {
+    if (!RE2::FullMatch(sample.name, kWorkFamilies)) continue;
+    sample.labels["__name__"] = sample.name;
+    rises[sample.labels] += sample.value;
+  }
+}
+
+// What increase() gives for each series, before it extrapolates to the ends of its range.
+Rises RisesIn(const Prometheus& server) {
+  Rises rises;
+  for (const nlohmann::json& series :
+       server.Query(absl::StrCat("{__name__=~'", kWorkFamilies, "'}[1h]"))) {
+    LabelMap labels = series["metric"];
+    for (const char* name : {"job", "instance"}) labels.erase(name);
+    std::optional<double> last;
+    for (const nlohmann::json& sample : series["values"]) {
+      const double value = std::stod(sample[1].get<std::string>());
+      rises[labels] += value < last ? value : value - last.value_or(value);
+      last = value;
+    }
+  }
+  return rises;
+}
+
 class Conservation : public testing::TestWithParam<int> {
  protected:
   void SetUp() override {
     SKIP_UNLESS_ROOT();
-    daemon.Start(Config());
+    for (Prometheus& server : servers) server.Start(Prometheus::ScrapeConfig(scraped_port));
+    StartDaemon();
+    // Prometheus takes five seconds to load its targets.
+    for (const Prometheus& server : servers)
+      ASSERT_TRUE(Eventually([&] { return server.Value("up") == 1; }, 60));
+    StartActor();
+  }
+
+  void StartDaemon() {
+    daemon.Start(Config(), {}, {absl::StrCat("--web.listen-address=127.0.0.1:", scraped_port)});
+  }
+
+  void StartActor() {
     actor.emplace(daemon);
     // A child has the actor's name at first, so a selector by name could take it for a moment.
     daemon.dir.Write("actor.pid", absl::StrCat(actor->pid()));
     AwaitCounting("threads", 1);
     AwaitCounting("processes", 1);
+  }
+
+  void EndAllWork() {
+    actor.reset();
+    marker.reset();
+    cgroups.clear();
+    for (const char* target : {"threads", "regions", "cgroups", "bpf", "processes"})
+      AwaitCounting(target, 0);
+  }
+
+  // Once all work has ended.
+  void ExpectServersToSeeAll() {
+    AddTotals(daemon.Metrics(), done);
+    for (const Prometheus& server : servers) {
+      Eventually([&] { return RisesIn(server) == done; });
+      EXPECT_THAT(RisesIn(server), testing::ContainerEq(done));
+    }
   }
 
   std::string Config() const {
@@ -264,6 +327,9 @@ class Conservation : public testing::TestWithParam<int> {
 
   std::mt19937 random{static_cast<unsigned>(GetParam())};
   bool has_second_bundle = false;
+  const int scraped_port = FreePort();
+  std::array<Prometheus, 2> servers;
+  Rises done;
   Daemon daemon;
   std::optional<Actor> actor;
   std::optional<Worker> marker;
@@ -296,11 +362,7 @@ TEST_P(Conservation, EachTotalIsTheWorkThatWasWatchedOrItsStatusSaysOtherwise) {
     })->second();
   }
   for (const auto& [thread, state] : threads) EndRegions(thread);
-  actor.reset();
-  marker.reset();
-  cgroups.clear();
-  for (const char* target : {"threads", "regions", "cgroups", "bpf", "processes"})
-    AwaitCounting(target, 0);
+  EndAllWork();
   CheckScrape();
   EXPECT_GT(ledger.losses_told, 0);
   // Each of the two targets that use BPF keeps its group, a count of switches and a clock on every
@@ -311,6 +373,15 @@ TEST_P(Conservation, EachTotalIsTheWorkThatWasWatchedOrItsStatusSaysOtherwise) {
   // A status that always said partial would pass all of the above.
   for (const char* target : {"regions", "cgroups", "bpf", "processes"})
     EXPECT_EQ(last_scrape.Value("pmu_exporter_gaps_total", {{"target", target}}), 0) << target;
+  ExpectServersToSeeAll();
+
+  daemon.Stop();
+  StartDaemon();
+  StartActor();
+  actor->Call(0, "x", kUnit);
+  UseCgroup();
+  EndAllWork();
+  ExpectServersToSeeAll();
 }
 
 // During such an exec the main thread ends, and then seems to be back under its old connection.

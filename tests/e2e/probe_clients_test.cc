@@ -8,7 +8,10 @@
 #include <random>
 
 #include "exporter/base/unix_socket.h"
+#include "exporter/http/tcp_listener.h"
+#include "exporter/regions/probe_client.h"
 #include "pmu/probe/protocol.h"
+#include "tests/support/http.h"
 #include "tests/support/subject.h"
 
 // Clients that break the protocol, beside one that keeps to it.
@@ -44,6 +47,11 @@ class RawClient {
     if (::recvmsg(socket_.get(), &envelope, 0) > 0)
       std::memcpy(&fd, CMSG_DATA(CMSG_FIRSTHDR(&envelope)), sizeof fd);
     return pmu::UniqueFd(fd);
+  }
+
+  void SendDescriptor(int descriptor) const {
+    exporter::ProbeClient(pmu::UniqueFd(::dup(socket_.get())))
+        .Send({.version = kProbeVersion, .kind = kProbeRegion, .number = 1}, {&descriptor, 1});
   }
 
   bool IsDropped() const {
@@ -138,6 +146,33 @@ TEST_F(BadProbe, CannotHarmTheExporterThroughItsMemory) {
     last = next;
   }
   ::munmap(words, status.st_size);
+}
+
+TEST_F(BadProbe, OfAnEarlierVersionIsToldToLinkAgain) {
+  const RawClient old(daemon);
+  old.Send(kProbeRegion, 1, 92, 1);
+  EXPECT_EQ(
+      daemon.AwaitSeries("pmu_bundle_problem", {{"cause", "old_probe"}}).Status("r", "page-faults"),
+      "partial");
+  daemon.AwaitLog("Link the program again");
+}
+
+// The last close of a socket with unsent data waits for as long as its SO_LINGER says.
+TEST_F(BadProbe, ThatSendsADescriptorWhoseCloseWaitsHoldsUpNoOther) {
+  const RawClient client(daemon);
+  const exporter::TcpListener deaf = exporter::TcpListener::Open({"127.0.0.1"}).value();
+  {
+    const pmu::UniqueFd lingering = Connect(deaf.port());
+    const std::string filler(1 << 16, 'x');
+    while (::send(lingering.get(), filler.data(), filler.size(), MSG_DONTWAIT) > 0) continue;
+    const linger wait{1, 600};
+    ASSERT_EQ(::setsockopt(lingering.get(), SOL_SOCKET, SO_LINGER, &wait, sizeof wait), 0);
+    daemon.process->Signal(SIGSTOP);  // So that the daemon's is the last reference.
+    client.SendDescriptor(lingering.get());
+  }
+  daemon.process->Signal(SIGCONT);
+  const Subject late(daemon, "recursion");
+  daemon.AwaitSeries("pmu_region_calls_total", {{"code_region", "request"}});
 }
 
 }  // namespace

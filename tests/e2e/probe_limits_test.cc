@@ -196,5 +196,23 @@ TEST_F(RegionLosses, ASeriesThatLingersIsNotContinuedByAnotherUser) {
   EXPECT_EQ(Calls("deep"), 100);
 }
 
+TEST_F(RegionLosses, OneUsersRegionsLeaveRoomForAnothers) {
+  daemon.WriteConfig(kEager + RegionsOf("page-faults", "process: '.*'", "max_instances: 2"));
+  ASSERT_TRUE(daemon.Reload());
+  const Subject greedy(daemon, "recursion");
+  AwaitStatus("partial", "max_instances: 2");
+  const Actor of_root(daemon);
+  CallUntilCounted(of_root, 0, "late");
+}
+
+TEST_F(RegionLosses, ASelectedProgramThatFiltersBeforeItsFirstRegionIsMissing) {
+  daemon.WriteConfig(kEager + RegionsOf("page-faults", "process: 'actor|probe_subject'"));
+  ASSERT_TRUE(daemon.Reload());
+  const Actor steady(daemon);
+  CallUntilCounted(steady, 0, "steady");
+  const Subject filterer(daemon, "filters-at-once", Subject::Start::kAtOnce);
+  AwaitStatus("partial", "has a seccomp filter, and its probe has not connected");
+}
+
 }  // namespace
 }  // namespace testing_support

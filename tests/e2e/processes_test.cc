@@ -213,5 +213,28 @@ TEST_F(Processes, AreFoundInAPidNamespaceOfTheirOwn) {
   daemon.process.reset();
 }
 
+TEST_F(Processes, AnOrphanStaysCountedThroughAReloadThatWidensTheSelector) {
+  StartParent([&] {
+    Pause(1);
+    ForkChild([&] {
+      ::prctl(PR_SET_NAME, "worker");
+      Pause(2);
+      TouchNewPages(5000);
+      Pause(3);
+    });
+  });
+  daemon.Start(Config());
+  GoOnTo(2);
+  parent->Wait();
+  const double before = daemon.Metrics().Sum(kProcessFaults);
+  daemon.WriteConfig(absl::StrCat(kEager, "targets: {t: {processes: {process: '", name,
+                                  "(-(?P<role>.*))?|other'}, bundles: page-faults}}"));
+  ASSERT_TRUE(daemon.Reload());
+  GoOnTo(3);
+  const Scrape scrape = daemon.Metrics();
+  EXPECT_NEAR(scrape.Sum(kProcessFaults) - before, 5000, 100);
+  EXPECT_EQ(scrape.Status("t", "page-faults"), "ok");
+}
+
 }  // namespace
 }  // namespace testing_support

@@ -241,13 +241,22 @@ void ClosesFirst() {
 }
 
 // The filter allows everything, but the probe cannot know that.
-void FiltersFirst() {
-  const pmu_region_t region = pmu_region_register("work");
+void AllowAllCalls() {
   sock_filter allow = BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW);
   const sock_fprog filter{1, &allow};
   ::prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
   ::syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_TSYNC, &filter);
+}
+
+void FiltersFirst() {
+  const pmu_region_t region = pmu_region_register("work");
+  AllowAllCalls();
   const pmu::ScopedRegion call(region);
+}
+
+void FiltersAtOnce() {
+  AllowAllCalls();
+  const pmu::ScopedRegion call(pmu_region_register("work"));
 }
 
 void UnloadsAPlugin() {
@@ -323,6 +332,7 @@ int main(int argc, char** argv) {
                                                   {"closes-later", ClosesLater},
                                                   {"closes-first", ClosesFirst},
                                                   {"filters-first", FiltersFirst},
+                                                  {"filters-at-once", FiltersAtOnce},
                                                   {"unloads", UnloadsAPlugin},
                                                   {"destructor", CallsInAKeysDestructor},
                                                   {"many-regions", ManyRegions},

@@ -68,7 +68,7 @@ class Rig : public FakeHost {
   // The status once the gaps so far have been shown for long enough. No discovery runs meanwhile.
   std::string StatusAfterGaps(const std::string& bundle) {
     kernel.SkipAhead(std::chrono::minutes(2));
-    return After(0).Status("t", bundle);
+    return After(0.01).Status("t", bundle);
   }
 
   // Of the last scrape.

@@ -1,4 +1,6 @@
+#include <fcntl.h>
 #include <gmock/gmock.h>
+#include <sys/stat.h>
 
 #include "absl/strings/str_cat.h"
 #include "exporter/discover/tasks/task_cache.h"
@@ -166,6 +168,23 @@ TEST(Threads, ANameCutInsideACharacterIsStillMatched) {
   rig.AddThread(50, "app", 51, "wk-\xe2\x82", 1);
   rig.Configure("targets: {t: {threads: {thread: 'wk-.*'}, bundles: scheduler}}");
   EXPECT_EQ(rig.After(1).Status("t", "scheduler"), "ok");
+}
+
+// Opening a pipe that has no writer waits, as reading a process's memory can.
+TEST(HungCommandLine, HoldsUpNoOtherProcessAndIsMissing) {
+  Rig rig("no-pmu");
+  for (const int pid : {50, 60}) rig.AddThread(pid, "app", pid + 1, absl::StrCat("w", pid), 0);
+  const std::string hung = rig.dir / "proc/50/cmdline";
+  std::filesystem::remove(hung);
+  ASSERT_EQ(::mkfifo(hung.c_str(), 0600), 0);
+  rig.dir.Write("proc/60/cmdline", "app --fast");
+  rig.Configure(
+      "targets: {t: {threads: {cmdline: '.*--fast', thread: 'w.*'}, bundles: page-faults}}");
+  const Scrape scrape = rig.AfterRounds(2);
+  EXPECT_EQ(scrape.Value("pmu_thread_minor_faults_total", {{"thread", "w60"}}), 4000);
+  EXPECT_EQ(scrape.Value("pmu_bundle_instances", {{"state", "missing"}}), 1);
+  EXPECT_EQ(scrape.Value("pmu_bundle_problem", {{"cause", "process_hangs"}}), 1);
+  EXPECT_TRUE(pmu::UniqueFd(::open(hung.c_str(), O_WRONLY | O_NONBLOCK)));
 }
 
 }  // namespace
