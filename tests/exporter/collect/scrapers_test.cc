@@ -118,10 +118,14 @@ TEST_F(FirstWork, ReachesEveryServerAmongReconnectionsStopsAndOtherReaders) {
       if (step >= 5) RunJob(name), done[name] += 100;
       if (step == 4) server.Reconnect();
       if (step == 3) rig.After(0);
-      if (step == 2) ASSERT_TRUE(rig.collector.SetStopped({}, true).ok());
+      if (step == 2) {
+        ASSERT_TRUE(rig.collector.SetStopped({}, true).ok());
+      }
       rig.kernel.SkipAhead(seconds(3));
       server.ScrapeFrom(rig);
-      if (step == 2) ASSERT_TRUE(rig.collector.SetStopped({}, false).ok());
+      if (step == 2) {
+        ASSERT_TRUE(rig.collector.SetStopped({}, false).ok());
+      }
     }
   }
   for (const Server& server : servers) EXPECT_EQ(server.rises, done);
