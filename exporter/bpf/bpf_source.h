@@ -11,8 +11,7 @@ std::unique_ptr<CountSource> MakeBpfSource(const SourceContext& context);
 // Counts cgroups by BPF or by events, as the target's `method` says, and gives them their names.
 std::unique_ptr<CountSource> MakeCgroupSource(const SourceContext& context);
 
-// Why `auto` or `bpf` must count the layout by events, whatever the kernel allows. Empty if it need
-// not.
+// Why the layout must be counted by events, whatever the kernel allows. Empty if it need not.
 std::string WhyOnlyByEvents(const GroupLayout& layout);
 
 }  // namespace exporter

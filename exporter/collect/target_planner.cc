@@ -88,8 +88,7 @@ void TargetPlanner::WatchCrowdedSites(const PlanningContext& context) {
     // that must be quiet.
     if (!has_starved_bundle && site.cpu >= 0 && !context.host.spare_cpus.contains(site.cpu))
       continue;
-    // An uncore unit's free counters cannot be counted, so its watch gets no CPU and always says
-    // yes.
+    // A unit's free counters cannot be counted, so its watch gets no CPU and always says yes.
     const int cpu = layout.kind->CountsOnUnits() ? -1 : site.cpu;
     watches_->try_emplace(cpu, context.tester, context.host, cpu);
   }

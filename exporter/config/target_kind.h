@@ -32,8 +32,7 @@ inline const std::vector<std::string>& LabelsOfScope(Scope scope) {
   return kLabels[static_cast<std::size_t>(scope)];
 }
 
-// Whether a bundle or counter with these `scopes` may count in this one. What suits a thread suits
-// a process.
+// Whether these `scopes` allow this one. What suits a thread suits a process.
 inline bool Suits(const std::vector<Scope>& scopes, Scope scope) {
   return scopes.empty() || std::ranges::any_of(scopes, [&](Scope one) {
            return one == scope || (one == Scope::kThread && scope == Scope::kProcess);

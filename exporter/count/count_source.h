@@ -26,8 +26,7 @@ class Change {
  public:
   virtual ~Change() = default;
 
-  // Opens as much as fits in the target's share of descriptors. False if nothing is to be
-  // committed.
+  // Opens what fits in the target's share of descriptors. False if there is nothing to commit.
   virtual bool Open(const Round& /*round*/, std::size_t /*share*/) { return true; }
   // Stops the hardware groups that Commit is going to end. On a PMU with a CounterLimit, this is
   // called for every target before any commits.

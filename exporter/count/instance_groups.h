@@ -8,12 +8,34 @@
 
 #include "exporter/count/count_source.h"
 #include "exporter/count/group_opener.h"
-#include "exporter/count/starved_group.h"
 #include "exporter/discover/finder.h"
 #include "exporter/plan/bundle_health.h"
+#include "exporter/plan/group_layout.h"
+#include "exporter/plan/headroom.h"
 #include "exporter/series/delta_accumulator.h"
 
 namespace exporter {
+
+// What is kept of an instance's group that was closed because it got no counters. Left open, it
+// would halve the time of the groups behind it, since the kernel stops at the first that does not
+// fit, and keep the rotation timer running.
+class StarvedGroup {
+ public:
+  // The group must be disabled, or be a thread's.
+  StarvedGroup(const pmu::Site& site, GroupTester& tester, const Host& host);
+
+  // Whether the group should be opened again. A test that fails takes long, so each takes one of
+  // `tests_left`, and without any the answer waits for a later round.
+  bool WouldRun(const GroupSpec& spec, GroupTester& tester, const Host& host, int& tests_left);
+
+ private:
+  int CpuNow(const Host& host) const;
+
+  const pmu::Site site_;
+  HeadroomWatch headroom_;
+  // The counters may have been freed between the group's last reading and the making of headroom_.
+  bool needs_test_ = true;
+};
 
 // The groups that were opened for one instance under one layout, and those that failed to open.
 // When the instance or the layout changes, a new object takes its place.

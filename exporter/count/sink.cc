@@ -9,8 +9,7 @@ std::unique_ptr<DeltaAccumulator> Sink::Start(const Instance& instance,
                                               std::optional<pmu::Nanos> since) {
   const TargetKind& kind = *target.layout->kind;
   const auto known = store_.by_labels().find(instance.labels->text);
-  // A probe can report any count, and must not add to the totals of the user who had the name
-  // before.
+  // A probe can report any count, and must not add to the totals of the name's earlier user.
   if (kind.UsesProbe() && known != store_.by_labels().end() &&
       known->second.user != instance.user && known->second.instances == 0)
     store_.Drop(known->second, at.now);

@@ -54,8 +54,7 @@ class Sink {
     return store_.admission().Request(*instance.labels, instance.user, 0, left_out);
   }
 
-  // The instance counts for as long as the result exists. Its first deltas may reach back to
-  // `since`.
+  // The instance counts while the result exists. Its first deltas may reach back to `since`.
   std::unique_ptr<DeltaAccumulator> Start(const Instance& instance,
                                           std::span<const GroupSpec* const> groups,
                                           std::optional<pmu::Nanos> since = {});

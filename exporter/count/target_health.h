@@ -26,8 +26,7 @@ class TargetHealth {
       bundles_[i].Add(std::exchange(instance_[i], {}));
   }
 
-  // For a target whose instances have all ended, but are expected back: the lack of them is then no
-  // problem.
+  // The lack of instances is no problem while more are expected.
   void ExpectMoreInstances() { expects_more_ = true; }
 
   BundleHealth Of(std::size_t bundle, const GroupLayout& layout) const {

@@ -1,7 +1,6 @@
 #include "absl/strings/str_cat.h"
 #include "exporter/base/reasons.h"
 #include "exporter/discover/finder.h"
-#include "exporter/discover/unit_wiring.h"
 #include "exporter/plan/host.h"
 #include "exporter/plan/uncore_plans.h"
 

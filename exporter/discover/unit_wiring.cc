@@ -1,10 +1,9 @@
-#include "exporter/discover/unit_wiring.h"
-
 #include <algorithm>
 #include <set>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "exporter/discover/finder.h"
 #include "pmu/base/files.h"
 #include "re2/re2.h"
 

@@ -4,7 +4,7 @@
 #include <tuple>
 #include <vector>
 
-#include "exporter/http/exchange.h"
+#include "exporter/http/http_server.h"
 
 namespace exporter {
 

@@ -1,11 +1,10 @@
-#include "exporter/http/exchange.h"
-
 #include <civetweb.h>
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "exporter/http/gzip.h"
+#include "exporter/http/http_server.h"
 
 namespace exporter {
 namespace {

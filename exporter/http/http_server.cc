@@ -15,7 +15,6 @@
 #include "exporter/base/log.h"
 #include "exporter/http/civetweb_connection.h"
 #include "exporter/http/connection_table.h"
-#include "exporter/http/exchange.h"
 #include "exporter/http/tls_context.h"
 #include "pmu/base/thread.h"
 

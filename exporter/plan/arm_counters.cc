@@ -1,7 +1,6 @@
-#include "exporter/plan/arm_counters.h"
-
 #include <algorithm>
 
+#include "exporter/plan/fitting.h"
 #include "exporter/plan/headroom.h"
 
 namespace exporter {

@@ -119,8 +119,7 @@ struct BundlePlan {
   std::vector<pmu::Event> EventsOfPart(std::size_t part) const;
   void LeaveOut(const Counter& counter, const Reason& reason);
 
-  // Fills `metrics` and the clocks, and makes one part. To be called again after some were left
-  // out.
+  // Fills `metrics` and the clocks, and makes one part. Call it whenever `counters` changes.
   void ChooseMetrics();
   // Each set has indices into `counters`.
   void SetParts(const std::vector<std::set<std::size_t>>& sets);

@@ -1,11 +1,8 @@
 #include "exporter/plan/group_layout.h"
 
-#include <algorithm>
-
 #include "absl/functional/function_ref.h"
 #include "absl/strings/str_cat.h"
 #include "exporter/base/reasons.h"
-#include "exporter/plan/arm_counters.h"
 #include "exporter/plan/fitting.h"
 #include "exporter/plan/headroom.h"
 #include "exporter/plan/site_chooser.h"

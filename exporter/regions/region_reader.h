@@ -31,8 +31,7 @@ class HandoverFeed {
   std::vector<std::uint64_t> Regions() const;
 
   void Read(Sink& sink, DeltaAccumulator::ReadKind kind);
-  // As of the last Read: whether records wait for their regions' names, and why others were
-  // dropped.
+  // As of the last Read: whether records wait for their names, and why others were dropped.
   bool lacks_name() const { return lacks_name_; }
   const Reasons& past_limits() const { return past_limits_; }
 

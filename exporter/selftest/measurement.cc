@@ -19,11 +19,9 @@ struct ThreadAccount {
 };
 
 ThreadAccount ReadThreadAccount() {
-  timespec time{};
-  ::clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
   rusage usage{};
   ::getrusage(RUSAGE_THREAD, &usage);
-  return {static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_nsec) / 1e9,
+  return {pmu::Seconds(pmu::TimeOn(CLOCK_THREAD_CPUTIME_ID)),
           static_cast<double>(usage.ru_nvcsw + usage.ru_nivcsw)};
 }
 

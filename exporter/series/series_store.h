@@ -13,7 +13,7 @@
 #include "exporter/series/admission.h"
 #include "exporter/series/bundle_totals.h"
 #include "exporter/series/gaps.h"
-#include "exporter/series/reported_count.h"
+#include "exporter/series/report.h"
 
 namespace exporter {
 
@@ -61,8 +61,7 @@ struct Retention {
   std::size_t max_label_sets = SIZE_MAX;
 };
 
-// The bundles whose groups got far fewer turns on the PMU than they should, and on how many
-// instances.
+// The bundles whose groups got far too few turns on the PMU, and on how many instances.
 struct LostTurns {
   std::set<std::string> bundles;
   std::size_t instances = 0;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "exporter/plan/bundle_choice.h"
+#include "exporter/plan/group_layout.h"
 #include "exporter/series/metric_evaluator.h"
 #include "exporter/series/series_store.h"
 #include "exporter/series/snapshot.h"

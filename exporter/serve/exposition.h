@@ -45,8 +45,7 @@ class ExpositionWriter {
 
   std::vector<std::shared_ptr<const BundlePlan>> plans_;
   std::map<std::string, Family> families_;
-  // By table, a line for each row. Every column needs them, and side by side they stay in the
-  // cache.
+  // By table, a line for each row. Every column needs them, and so they stay in the cache.
   std::vector<std::string> labels_;
   std::shared_ptr<const Host> host_;
   std::string host_text_;

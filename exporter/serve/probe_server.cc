@@ -17,12 +17,6 @@ constexpr std::size_t kMostProbeClients = 1024;
 constexpr std::size_t kMostClientsOfAUser = 256;
 constexpr std::size_t kMostRegionsAndThreadsOfAUser = 32'768;
 
-pmu::Nanos ThreadCpuTime() {
-  timespec time{};
-  ::clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-  return std::chrono::seconds(time.tv_sec) + pmu::Nanos(time.tv_nsec);
-}
-
 // A probe that is turned away tries again each second, so it has given up or ended after this long.
 constexpr std::chrono::milliseconds kRefusalLasts(2500);
 constexpr std::size_t kMostRefusals = 4096;
@@ -104,11 +98,11 @@ void ProbeServer::Run() {
     const std::vector<pollfd> waits = AwaitWork(refusals_.empty() ? -1 : 500);
     if (waits[0].revents != 0) return;
     const auto start = std::chrono::steady_clock::now();
-    const pmu::Nanos cpu_time = ThreadCpuTime();
+    const pmu::Nanos cpu_time = pmu::TimeOn(CLOCK_THREAD_CPUTIME_ID);
     Serve(waits);
     if (pace_ == Pace::kFull) continue;
     // The pause goes by CPU time, so waiting for a reload does not lengthen it.
-    const auto pause = 9 * (ThreadCpuTime() - cpu_time);
+    const auto pause = 9 * (pmu::TimeOn(CLOCK_THREAD_CPUTIME_ID) - cpu_time);
     if (AwaitSocket(ending_.get(), POLLIN, std::min(start + pause, In(std::chrono::seconds(10)))))
       return;
   }

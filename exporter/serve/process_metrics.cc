@@ -6,23 +6,14 @@
 
 #include <cmath>
 #include <cstdlib>
-#include <ctime>
 #include <vector>
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "pmu/base/files.h"
+#include "pmu/perf/kernel.h"
 
 namespace exporter {
-namespace {
-
-double ClockSeconds(clockid_t clock) {
-  timespec time{};
-  ::clock_gettime(clock, &time);
-  return static_cast<double>(time.tv_sec * 1'000'000'000 + time.tv_nsec) / 1e9;
-}
-
-}  // namespace
 
 ProcessMetrics::ProcessMetrics()
     : memory_(::open("/proc/self/statm", O_RDONLY | O_CLOEXEC)),
@@ -32,7 +23,7 @@ ProcessMetrics::ProcessMetrics()
   const std::vector<std::string> fields = absl::StrSplit(stat.substr(stat.rfind(')') + 1), ' ');
   double ticks = 0;
   if (fields.size() <= 20 || !absl::SimpleAtod(fields[20], &ticks)) return;
-  const double boot = ClockSeconds(CLOCK_REALTIME) - ClockSeconds(CLOCK_BOOTTIME);
+  const double boot = pmu::Seconds(pmu::TimeOn(CLOCK_REALTIME) - pmu::TimeOn(CLOCK_BOOTTIME));
   const auto per_second = static_cast<double>(::sysconf(_SC_CLK_TCK));
   LoneSeries("process_start_time_seconds", "When the exporter started, in Unix time.")
       .Append(std::round(boot * per_second + ticks) / per_second, start_family_);
@@ -40,7 +31,7 @@ ProcessMetrics::ProcessMetrics()
 
 void ProcessMetrics::AppendTo(std::string& text) const {
   text += start_family_;
-  cpu_seconds_.Append(ClockSeconds(CLOCK_PROCESS_CPUTIME_ID), text);
+  cpu_seconds_.Append(pmu::Seconds(pmu::TimeOn(CLOCK_PROCESS_CPUTIME_ID)), text);
   std::array<char, 64> pages{};
   if (::pread(memory_.get(), pages.data(), pages.size() - 1, 0) > 0) {
     char* next = pages.data();

@@ -15,6 +15,12 @@ using Nanos = std::chrono::nanoseconds;
 
 inline double Seconds(Nanos time) { return std::chrono::duration<double>(time).count(); }
 
+inline Nanos TimeOn(clockid_t clock) {
+  timespec time{};
+  ::clock_gettime(clock, &time);
+  return std::chrono::seconds(time.tv_sec) + Nanos(time.tv_nsec);
+}
+
 // The perf system calls, and the clock that their results are set against. This is the seam for
 // tests. A negative result is an errno.
 class Kernel {

@@ -10,7 +10,6 @@
 #include <cstring>
 
 #include "absl/strings/match.h"
-#include "exporter/bpf/charging/load_refusal.h"
 #include "pmu/base/watchdog.h"
 
 namespace exporter {

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <string>
 #include <unordered_map>
 #include <vector>
 
@@ -101,6 +102,25 @@ class ChargeProgram {
   int fork_fd_ = -1;
   mutable absl::Mutex failure_mutex_;
   mutable Reason failure_ ABSL_GUARDED_BY(failure_mutex_);
+};
+
+// While it exists, it keeps what libbpf says on this thread of a program that fails to load.
+class LoadComplaints {
+ public:
+  LoadComplaints();
+  LoadComplaints(const LoadComplaints&) = delete;
+  LoadComplaints& operator=(const LoadComplaints&) = delete;
+  ~LoadComplaints();
+
+  // The Reason of a load that has failed with this errno.
+  Reason Explain(int error, const pmu::Roots& roots) const;
+
+  // Takes one of libbpf's warnings.
+  void Add(absl::string_view warning);
+
+ private:
+  std::string of_verifier_;
+  std::string last_warning_;
 };
 
 }  // namespace exporter

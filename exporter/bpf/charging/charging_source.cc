@@ -5,8 +5,7 @@
 namespace exporter {
 namespace {
 
-// Whether one program serves both. Its rows are laid out for the groups, and its maps sized by the
-// limit.
+// A program's rows are laid out for the groups, and its maps are sized by the limit.
 bool CanShareProgram(const SpecAndLayout& a, const SpecAndLayout& b) {
   const auto selection = [](const TargetConfig& of) {
     return std::tie(of.globs, of.excluded_globs, of.threads, of.max_instances);

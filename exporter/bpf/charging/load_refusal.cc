@@ -1,5 +1,3 @@
-#include "exporter/bpf/charging/load_refusal.h"
-
 #include <bpf/libbpf.h>
 #include <unistd.h>
 
@@ -9,6 +7,7 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "exporter/base/log.h"
+#include "exporter/bpf/charging/charge_program.h"
 #include "pmu/base/text.h"
 #include "pmu/perf/privileges.h"
 

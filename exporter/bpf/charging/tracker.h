@@ -39,8 +39,7 @@ class Tracker {
 
 // Each loads a program for rows of this format, or fails with a Reason.
 absl::StatusOr<std::unique_ptr<Tracker>> TrackCgroups(const Round& round, RowFormat format);
-// `earlier` may be null. Otherwise those of its processes that the target still selects stay
-// selected.
+// If there is an `earlier` one, those of its processes that the target still selects are kept.
 absl::StatusOr<std::unique_ptr<Tracker>> TrackProcesses(const Round& round, RowFormat format,
                                                         const Tracker* earlier);
 

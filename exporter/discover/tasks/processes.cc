@@ -156,8 +156,7 @@ absl::StatusOr<std::optional<ProcessMatch>> MatchProcess(const pmu::Roots& roots
   ProcessMatch match{std::string(absl::StripSuffix(*comm, "\n"))};
   if (!selector.process.Matches(match.name)) return std::nullopt;
   if (selector.cmdline.is_set()) {
-    // The kernel takes this from the process's memory, whose lock or pages the process can
-    // withhold.
+    // The kernel reads this from the process's memory, whose lock or pages it can withhold.
     const std::string path = directory + "/cmdline";
     const absl::StatusOr<std::string> text = pmu::CallWithTimeout(
         path, std::chrono::milliseconds(300), [path] { return pmu::ReadFile(path, 8 << 20); });

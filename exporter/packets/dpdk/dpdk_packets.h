@@ -4,7 +4,7 @@
 
 #include "exporter/packets/dpdk/dpdk_replies.h"
 #include "exporter/packets/dpdk/dpdk_socket.h"
-#include "exporter/packets/restart_detector.h"
+#include "exporter/packets/packet_source.h"
 #include "pmu/base/thread.h"
 
 namespace exporter {

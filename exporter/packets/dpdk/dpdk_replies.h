@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "exporter/packets/packet_source.h"
-#include "exporter/packets/restart_detector.h"
 #include "pmu/base/cpu_list.h"
 
 // Interprets DPDK's telemetry replies. These functions accept any text, and never block.

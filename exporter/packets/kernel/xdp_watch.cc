@@ -1,9 +1,8 @@
-#include "exporter/packets/kernel/xdp_watch.h"
-
 #include <linux/if_link.h>
 #include <linux/rtnetlink.h>
 #include <sys/socket.h>
 
+#include "exporter/packets/kernel/kernel_packets.h"
 #include "pmu/base/unique_fd.h"
 
 namespace exporter {

@@ -2,7 +2,6 @@
 
 #include "exporter/base/json.h"
 #include "exporter/packets/packet_source.h"
-#include "exporter/packets/restart_detector.h"
 #include "pmu/base/thread.h"
 
 namespace exporter {

@@ -3,7 +3,6 @@
 #include <string>
 
 #include "exporter/packets/packet_source.h"
-#include "exporter/packets/restart_detector.h"
 
 // Interprets Open vSwitch's replies. These functions accept any text, and never block.
 namespace exporter {

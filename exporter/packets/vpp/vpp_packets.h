@@ -2,15 +2,13 @@
 
 #include "exporter/count/count_source.h"
 #include "exporter/packets/packet_source.h"
-#include "exporter/packets/restart_detector.h"
 #include "exporter/packets/vpp/vpp_connection.h"
 #include "exporter/packets/vpp/vpp_graph.h"
 #include "pmu/base/thread.h"
 
 namespace exporter {
 
-// The packets, drops and ticks of each of VPP's threads or graph nodes, from its statistics
-// segment.
+// The packets, drops and ticks of VPP's threads or graph nodes, from its statistics segment.
 class VppPackets final : public CountSource {
  public:
   explicit VppPackets(const SourceContext& context)

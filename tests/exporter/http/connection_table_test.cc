@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "exporter/http/exchange.h"
+#include "exporter/http/http_server.h"
 
 namespace exporter {
 namespace {
