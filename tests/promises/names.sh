@@ -55,7 +55,8 @@ make_cgroup() {
 
 has_every_scope() {
   curl -fsS -o "$work/metrics" "$url/metrics" &&
-    (($(grep -oE '^pmu_(region_per_call|cgroup_short|thread_short|target_per_packet)' "$work/metrics" | sort -u | wc -l) == 4))
+    (($(grep -oE '^pmu_(region_per_call|cgroup_short|thread_short|target_per_packet)' "$work/metrics" | sort -u | wc -l) == 4)) &&
+    { ! grep -q '^  processes:' "$work/exporter.yaml" || grep -q '^pmu_process_short' "$work/metrics"; }
 }
 
 daemon() {

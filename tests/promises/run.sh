@@ -31,14 +31,17 @@ for release in tests/promises/*/; do
   mkdir "$old"
   git archive "$commit" config deploy pmu/probe | tar -x -C "$old" || fail "this needs the history back to $commit"
 
-  # A program with the old probe linked in, an old program with today's library, and old source.
+  # An old program with today's library, and old source, are counted. A program with the old probe
+  # linked in runs unharmed, and is told to link again.
   example=$old/pmu/probe/example/pipeline.c
-  cc -O2 -D_GNU_SOURCE= -pthread -I"$old" -I"$old/pmu/probe" -w "$example" "$old"/pmu/probe/*.c -o "$old/pipeline"
-  cc -I"$old/pmu/probe" "$example" -Lbuild -l:libpmuprobe.so.1 -o "$old/relinked"
+  cc -O2 -D_GNU_SOURCE= -pthread -I"$old" -I"$old/pmu/probe" -w "$example" "$old"/pmu/probe/*.c -o "$old/static"
+  cc -I"$old/pmu/probe" "$example" -Lbuild -l:libpmuprobe.so.1 -o "$old/pipeline"
   cc -Wall -Werror -Ipmu/probe "$example" -Lbuild -lpmuprobe -o "$old/recompiled"
-  for name in pipeline relinked recompiled; do expect_regions "$old/$name"; done
+  for name in pipeline recompiled; do expect_regions "$old/$name"; done
+  "$program" stat --bundle page-faults -- "$old/static" 3 >"$old/table"
+  grep -q 'no_match.*Link the program again' "$old/table" || fail "the old probe gave: $(<"$old/table")"
 
-  tests/promises/names.sh "$program" "$release" "$old/pipeline" >"$old/names"
+  LD_LIBRARY_PATH=$PWD/build tests/promises/names.sh "$program" "$release" "$old/pipeline" >"$old/names"
   expect_all names "$release/names.txt" "$old/names"
 
   # Users' copies of the old bundles open whole, and the old configurations open with them.
@@ -49,5 +52,5 @@ for release in tests/promises/*/; do
   for file in "$old"/{config,deploy/compose,deploy/debian/etc/pmu_exporter}/exporter.yaml "$old"/config/examples/*.yaml; do
     "$program" check --cpu skylake-sp --strict --config.file "$file" >"$old/check" 2>&1 || fail "$file: $(<"$old/check")"
   done
-  echo "$commit: $(wc -l <"$release/names.txt") names, its files and its probe work"
+  echo "$commit: $(wc -l <"$release/names.txt") names, its files and its programs work"
 done
