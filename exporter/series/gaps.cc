@@ -23,8 +23,9 @@ void Gaps::Follow(const std::map<std::string, const BundleHealth*>& bundles, pmu
   for (const auto& [name, health] : bundles) {
     if (health->counting > 0) have_counted_.insert(name);
     for (const auto& [reason, instances] : health->problems) {
-      if (instances == 0 || !InfoOf(reason.cause()).leaves_gap || !have_counted_.contains(name))
-        continue;
+      const bool could_count =
+          have_counted_.contains(name) || reason.status() == pmu::BundleStatus::kNoMatch;
+      if (instances == 0 || !InfoOf(reason.cause()).leaves_gap || !could_count) continue;
       Loss& loss = standing_.try_emplace(reason.cause(), Loss{reason, 0, {}, now}).first->second;
       loss.instances = std::max(loss.instances, std::min(instances, health->missing));
       loss.bundles.insert(name);

@@ -42,7 +42,7 @@ class Gaps {
   pmu::Nanos shown_for_{};
   std::map<std::pair<std::string, Cause>, Loss> passed_;  // By bundle, where "" stands for all.
   std::map<Cause, Loss> standing_;
-  std::set<std::string> have_counted_;  // A bundle that has never counted has no totals to lack.
+  std::set<std::string> have_counted_;  // One that has never been able to count lacks nothing.
   pmu::Nanos last_at_ = pmu::Nanos::min();
   std::uint64_t total_ = 0;
 };

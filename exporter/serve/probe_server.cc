@@ -212,8 +212,9 @@ bool ProbeServer::Receive(ProbeClient& client) {
 
 bool ProbeServer::Refuse(const ucred& peer, Cause cause, absl::string_view reason) {
   if (refusals_.size() < kMostRefusals || refusals_.contains(peer.pid)) {
-    const Refusal refusal{Reason(cause, "the exporter refused the probe of a process: ", reason),
-                          In(kRefusalLasts)};
+    const Refusal refusal{
+        Reason(cause, "the exporter refused the probe of the process ", peer.pid, ": ", reason),
+        In(kRefusalLasts)};
     threads_changed_ |= refusals_.insert_or_assign(peer.pid, refusal).second;
   }
   const bool is_due = std::chrono::steady_clock::now() >= next_complaint_;

@@ -175,5 +175,16 @@ TEST_F(BadProbe, ThatSendsADescriptorWhoseCloseWaitsHoldsUpNoOther) {
   daemon.AwaitSeries("pmu_region_calls_total", {{"code_region", "request"}});
 }
 
+TEST(OldProbe, LeavesAGapAlthoughNothingElseEverCounted) {
+  SKIP_UNLESS_ROOT();
+  Daemon daemon;
+  daemon.Start(kEager + RegionsOf("page-faults"));
+  const RawClient old(daemon);
+  old.Send(kProbeRegion, 1, 92, 1);
+  const Scrape after =
+      daemon.Await([](const Scrape& s) { return s.Value("pmu_exporter_gaps_total") == 1; });
+  EXPECT_TRUE(after.Has("pmu_bundle_problem", {{"cause", "old_probe"}}));
+}
+
 }  // namespace
 }  // namespace testing_support
