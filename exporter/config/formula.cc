@@ -109,6 +109,7 @@ class FormulaParser {
       Close();
     } else if (double number = 0;
                !absl::ascii_isalpha(first[0]) && absl::SimpleAtod(first, &number)) {
+      if (std::isinf(number)) Fail("this number is too large", offset);
       formula_.steps.push_back({Operation::kNumber, number});
     } else if (token_ == "(") {
       Call(first, offset);

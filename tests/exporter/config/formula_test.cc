@@ -68,7 +68,8 @@ TEST(Formula, RefusesBadSyntax) {
                            "min(a,)",
                            "sqrt(a)",
                            "a * / b",
-                           "(a, b)"}) {
+                           "(a, b)",
+                           "1e999 * a"}) {
     Formula formula;
     EXPECT_TRUE(ParseFormula(text, formula)) << text;
   }
