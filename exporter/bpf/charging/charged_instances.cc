@@ -80,7 +80,8 @@ void ChargedInstances::Update(Sink& sink) {
     instances_.erase(key);
     return true;
   });
-  expects_more_ = brief_life_at_ && sink.at.now - *brief_life_at_ < target_.spec->linger;
+  expects_more_ = target_.layout->kind->selector == TargetKind::Selector::kCgroups &&
+                  brief_life_at_ && sink.at.now - *brief_life_at_ < target_.spec->linger;
 }
 
 void ChargedInstances::Feed(Charged& instance, ReadKind kind) {
@@ -140,7 +141,7 @@ void ChargedInstances::AddHealth(std::span<const BundleHealth> of_groups,
     health.AddInstance();
   }
   health.AddLeftOut(past_limits_);
-  // The program counts the next one from its start, so the bundles are up in between.
+  // The program counts the next cgroup from its start, so the bundles are up in between.
   const auto is_sound = [](const BundleHealth& one) { return one.missing == 0; };
   if (expects_more_ && std::ranges::all_of(of_groups, is_sound)) health.ExpectMoreInstances();
 }
