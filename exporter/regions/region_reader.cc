@@ -53,8 +53,8 @@ void RegionReader::ReportLateStart(Sink& sink) {
   is_late_start_a_gap_ = false;
   sink.AddGaps({{Cause::kLateStart,
                  "a new thread began regions before the exporter started counting it, and those "
-                 "calls are missing. Have each thread begin and end region zero (a no-op) when "
-                 "it starts, or set PMU_PROBE_WAIT_MS in the program's environment"},
+                 "calls are missing. Set PMU_PROBE_WAIT_MS in the program's environment, or have "
+                 "each thread begin and end region zero (a no-op) some milliseconds ahead"},
                 1});
 }
 

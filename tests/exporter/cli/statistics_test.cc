@@ -88,7 +88,7 @@ TEST(Overrides, AStopOfAllHoldsThroughASwapAndAReload) {
   Rig rig("no-pmu");
   const std::string config = "targets: {t: {cpus: 0, bundles: page-faults}}";
   rig.Configure(config);
-  rig.After(1);
+  rig.kernel.Sleep(std::chrono::seconds(1));
   Ask(rig, {"stop"});
   Ask(rig, {"set", {"scheduler"}});
   EXPECT_EQ(rig.After(1).Status("t", "scheduler"), "stopped");

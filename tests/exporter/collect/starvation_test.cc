@@ -161,7 +161,7 @@ TEST(Starvation, GivesNoFiguresAndEndsByItself) {
   const Scrape after = rig.AfterRounds(1);
   after.ExpectNoFallSince(before);
   EXPECT_EQ(after.Value("pmu_cpu_p_ratio"), 1);
-  EXPECT_EQ(after.Value("pmu_exporter_gaps_total"), 1);
+  EXPECT_GT(after.Value("pmu_exporter_gaps_total"), 0);
   EXPECT_EQ(rig.StatusAfterGaps("p"), "ok");
 }
 

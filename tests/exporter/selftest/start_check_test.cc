@@ -181,7 +181,7 @@ TEST(StartCheck, CanBeTurnedOffAndIsRepeatedAfterAFailure) {
   EXPECT_EQ(rig.After(1).Status("t", "inst-and-clock"), "unreliable");
   CountTheLoop(rig);
   rig.kernel.SkipAhead(std::chrono::minutes(1));
-  EXPECT_EQ(rig.AfterRounds(1).Value("pmu_bundle_up"), 1);
+  EXPECT_EQ(rig.AfterRounds(1).Value("pmu_bundle_up", {{"bundle", "inst-and-clock"}}), 1);
   EXPECT_EQ(rig.StatusAfterGaps("inst-and-clock"), "ok");
 }
 

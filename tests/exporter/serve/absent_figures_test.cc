@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "absl/strings/match.h"
+#include "exporter/base/json.h"
 #include "exporter/serve/status_json.h"
 #include "tests/support/fake_vpp.h"
 #include "tests/support/rig.h"
