@@ -14,8 +14,8 @@ class GuestBpf : public testing::Test {
   static constexpr double kLoop = 100e6;  // Instructions.
 
   void Start(const std::string& targets, const std::string& discovery_interval = "1h") {
-    daemon.Start(absl::StrCat("min_interval: 0s\ndiscovery_interval: ", discovery_interval,
-                              "\ntargets:\n", targets),
+    daemon.Start(absl::StrCat(kBriefGaps, "min_interval: 0s\ndiscovery_interval: ",
+                              discovery_interval, "\ntargets:\n", targets),
                  BusyCpu::KeepAway);
   }
   static std::string By(const std::string& method,

@@ -27,7 +27,8 @@ TEST(LostTurns, AreAGapAndNoEstimateInEveryScope) {
     };
     Daemon daemon;
     daemon.AddBundle("two", CopiesOfInstructions("p", 2, 10) + "metrics: {even: p0 / p1}\n");
-    daemon.Start(absl::StrCat(kCalm, "  t: {", selector, ", bundles: [two, scheduler]}"));
+    daemon.Start(
+        absl::StrCat("linger: 2s\n", kCalm, "  t: {", selector, ", bundles: [two, scheduler]}"));
     const std::string total = "pmu_" + scope + "_p0_total";
     const double before = daemon.Metrics().Value(total);
     work(kLoop);

@@ -9,7 +9,8 @@
 namespace testing_support {
 namespace {
 
-constexpr const char* kQuickRounds = "min_interval: 0s\ndiscovery_interval: 100ms\ntargets:\n";
+constexpr const char* kQuickRounds =
+    "linger: 3s\nmin_interval: 0s\ndiscovery_interval: 100ms\ntargets:\n";
 
 // The least share of 12 s for which the other groups must count. They lose one turn of 4 ms if the
 // kernel rotates just as the daemon looks for free counters. They would lose about 55 ms each time
