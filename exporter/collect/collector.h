@@ -38,8 +38,7 @@ class Collector {
   enum class Targets { kAll, kProbed };
 
   // One round of discovery, for all targets or for those that use the probe. It follows instances
-  // as they come and go, and retries what failed. The only groups that it reads are those that it
-  // replaces.
+  // as they come and go, and retries what failed. It reads only the groups that it replaces.
   void Discover(Targets which = Targets::kAll);
 
   // Reads the counters, unless that was done within min_interval. A caller that has been waiting in

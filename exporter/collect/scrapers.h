@@ -39,8 +39,7 @@ class Scrapers {
   std::uint64_t Note(const MetricsReader& reader, std::uint64_t snapshot, pmu::Nanos now);
 
   // Whether the readers of a bundle have had the last counts of a series, which was in the
-  // snapshots from `first` on, and whole from `final` on. A person counts only where no server
-  // scrapes.
+  // snapshots from `first` on, and whole from `final` on. A person counts only without servers.
   bool HaveHad(const std::string& target, const std::string& bundle, std::uint64_t first,
                std::uint64_t final, pmu::Nanos now) const;
 

@@ -26,8 +26,7 @@ class TargetStatus {
   std::map<std::string, std::vector<Cause>> last_logged_;  // By bundle.
 };
 
-// What to report if a group of `starved` gets no counters. It names the targets that could be
-// holding them.
+// What to report if a group of `starved` gets no counters. It names the targets that may hold them.
 Starvation ExplainStarvation(const TargetConfig& starved, const std::vector<TargetConfig>& targets,
                              const Host& host);
 

@@ -43,8 +43,7 @@ class Change {
 //
 // Prepare and Change::Open do the slow work, while another thread may be in any of the other
 // methods. Those and Change::Commit run one at a time, and wait only until the sink's deadline. So
-// a source keeps what it prepares with apart from what it reads with, and a Change carries things
-// across.
+// a source keeps the state of each side apart, and a Change carries things across.
 class CountSource {
  public:
   virtual ~CountSource() = default;

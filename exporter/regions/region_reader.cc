@@ -133,7 +133,9 @@ void RegionReader::AddHealth(std::span<BundleHealth> bundles, const Starvation& 
   };
   if (current() == nullptr) return;
   Reason problem = Abandonment();
-  problem.Update(current()->Problem(read_at_));
+  // A program that has just ended or execed takes no messages either.
+  if (current()->memory() != nullptr || !link().client->HasHungUp())
+    problem.Update(current()->Problem(read_at_));
   if (!problem.ok()) return mark_all_missing(problem);
   for (const HandoverFeed& feed : feeds_) {
     if (!feed.past_limits().empty()) mark_all_missing(feed.past_limits().gravest());

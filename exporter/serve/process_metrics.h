@@ -7,8 +7,7 @@
 
 namespace exporter {
 
-// The process_* families that Prometheus's client libraries give. One that cannot be read is
-// absent.
+// The process_* families of Prometheus's client libraries. One that cannot be read is absent.
 class ProcessMetrics {
  public:
   ProcessMetrics();

@@ -60,8 +60,8 @@ void DpdkPackets::Adopt(DpdkSocketFinder::Found found) {
 
 void DpdkPackets::Drop(absl::string_view reason) {
   socket_ = pmu::UniqueFd();
-  down_ = pmu::Unavailable(
-      path_.empty() ? "no DPDK program answers" : "DPDK at " + pmu::Quoted(path_), ": ", reason);
+  down_ = absl::StrCat(path_.empty() ? "no DPDK program answers" : "DPDK at " + pmu::Quoted(path_),
+                       ": ", reason);
   unsent_.clear();
   awaited_.clear();
   port_ids_.clear();
@@ -168,7 +168,7 @@ void DpdkPackets::HandlePortList(const std::string& reply) {
 absl::StatusOr<Report> DpdkPackets::Fetch(Deadline deadline) {
   const absl::MutexLock lock(&mutex_);
   if (is_asked_) ExchangeMessages(deadline);
-  if (!socket_) return down_;
+  if (!socket_) return pmu::Unavailable(down_);
   if (!std::exchange(is_asked_, false) || !awaited_.empty()) {
     return absl::DeadlineExceededError(
         absl::StrCat("DPDK at ", pmu::Quoted(path_),

@@ -47,7 +47,7 @@ class DpdkPackets final : public CountSource {
   absl::Mutex mutex_;
   pmu::UniqueFd socket_ ABSL_GUARDED_BY(mutex_);
   std::string path_ ABSL_GUARDED_BY(mutex_) = config_.socket;  // Empty until one is found.
-  absl::Status down_ ABSL_GUARDED_BY(mutex_);                  // Why there is no socket.
+  std::string down_ ABSL_GUARDED_BY(mutex_);                   // Why there is no socket.
   std::deque<std::string> unsent_ ABSL_GUARDED_BY(mutex_);
   std::deque<Question> awaited_ ABSL_GUARDED_BY(mutex_);
   // Replies are at most max_output_len, which has been 16 KiB in every release.

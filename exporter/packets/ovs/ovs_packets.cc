@@ -53,7 +53,7 @@ absl::Status OvsPackets::Down(absl::string_view reason) const {
 
 void OvsPackets::Drop(absl::string_view reason) {
   socket_ = pmu::UniqueFd();
-  down_ = Down(reason);
+  down_ = std::string(Down(reason).message());
   received_.clear();
   unanswered_ = 0;
   is_asked_ = false;
@@ -102,7 +102,7 @@ Json OvsPackets::Receive(Deadline deadline) {
 absl::StatusOr<Report> OvsPackets::Fetch(Deadline deadline) {
   const absl::MutexLock lock(&mutex_);
   const Json reply = std::exchange(is_asked_, false) ? Receive(deadline) : Json();
-  if (!socket_) return down_;
+  if (!socket_) return pmu::Unavailable(down_);
   if (!reply.is_object())
     return Down("it did not answer in time. Check that its main thread is not overloaded");
   if (!reply.contains("result") || !reply["result"].is_string()) {

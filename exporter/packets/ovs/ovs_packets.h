@@ -32,7 +32,7 @@ class OvsPackets final : public CountSource {
   const PacketConfig config_;
   absl::Mutex mutex_;
   pmu::UniqueFd socket_ ABSL_GUARDED_BY(mutex_);
-  absl::Status down_ ABSL_GUARDED_BY(mutex_);     // Why there is no socket.
+  std::string down_ ABSL_GUARDED_BY(mutex_);      // Why there is no socket.
   std::string received_ ABSL_GUARDED_BY(mutex_);  // The start of a reply that is not whole yet.
   int unanswered_ ABSL_GUARDED_BY(mutex_) = 0;
   bool is_asked_ ABSL_GUARDED_BY(mutex_) = false;  // Set from Request until Fetch.

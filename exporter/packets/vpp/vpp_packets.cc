@@ -49,7 +49,7 @@ std::unique_ptr<Change> VppPackets::Prepare(Round& round) {
 
 absl::StatusOr<Report> VppPackets::Fetch(Deadline deadline) {
   const absl::MutexLock lock(&mutex_);
-  if (!attachment_.ok()) return attachment_.status();
+  if (!attachment_.ok()) return pmu::Unavailable(attachment_.status().message());
   if ((*attachment_)->pid > 0 && ::kill((*attachment_)->pid, 0) != 0 && errno == ESRCH)
     return connection_.Down("the process has ended. Counting resumes when VPP is back");
   if (const absl::Status status = FollowGraph(deadline); !status.ok())
