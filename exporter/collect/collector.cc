@@ -56,7 +56,7 @@ void Collector::Discover(Targets which) {
 }
 
 // Gives every target a new spec, from the configuration and the commands' overrides.
-void Collector::ApplySpecs(Setup next) {
+void Collector::ApplySpecs(const Setup& next) {
   const pmu::WatchedWork work("a change of configuration");
   tester_.ClearCache();
   tester_.BeginRound(GroupsOf(planners_, *next.host));

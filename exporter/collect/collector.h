@@ -93,7 +93,7 @@ class Collector {
     bool is_interim = false;  // Another follows at once.
   };
 
-  void ApplySpecs(Setup next) PMU_REQUIRES(change_mutex_);
+  void ApplySpecs(const Setup& next) PMU_REQUIRES(change_mutex_);
   std::shared_ptr<TargetPlanner> FindOrMakePlanner(const TargetConfig& config)
       PMU_REQUIRES(change_mutex_);
   // Without `new_specs`, each target keeps its own.

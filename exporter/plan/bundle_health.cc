@@ -38,7 +38,7 @@ std::string BundleHealth::Message() const {
   for (const auto& [reason, instances] : causes) {
     if (reason.cause() != gravest.cause()) parts.push_back(reason.message());
   }
-  const std::string all = absl::StrJoin(parts, ". Also, ");
+  std::string all = absl::StrJoin(parts, ". Also, ");
   if (counting == 0 || missing == 0) return all;
   return absl::StrCat(missing, " of ", counting + missing, " instances are missing (",
                       pmu::StatusName(gravest.status()), "): ", all);

@@ -6,10 +6,10 @@
 
 // The start is aligned so that no loop's branch crosses 32 bytes, which Skylake cannot cache.
 #define PMU_LOOP(body) ".p2align 6\n1:\n" body "\nsub $1, %[steps]\njnz 1b\n"
-#define PMU_EIGHT_TIMES(line, end)                      \
-  asm volatile(PMU_LOOP(".rept 8\n" line "\n.endr") end \
-               : [steps] "+r"(steps)                    \
-               :                                        \
+#define PMU_EIGHT_TIMES(line, ...)                              \
+  asm volatile(PMU_LOOP(".rept 8\n" line "\n.endr") __VA_ARGS__ \
+               : [steps] "+r"(steps)                            \
+               :                                                \
                : "cc", "rax", "xmm1")
 #define PMU_TEN_VECTORS(line) ".irp n,0,1,2,3,4,5,6,7,8,9\n" line "\n.endr"
 #define PMU_VECTOR_LOOP(line)                                                                  \
@@ -24,15 +24,15 @@
 namespace pmu {
 namespace {
 
-void MaskBytes(std::uint64_t steps) { PMU_EIGHT_TIMES("pmovmskb %%xmm0, %%eax", ""); }
+void MaskBytes(std::uint64_t steps) { PMU_EIGHT_TIMES("pmovmskb %%xmm0, %%eax"); }
 
-void MultiplySideBySide(std::uint64_t steps) { PMU_EIGHT_TIMES("imul $7, %k[steps], %%eax", ""); }
+void MultiplySideBySide(std::uint64_t steps) { PMU_EIGHT_TIMES("imul $7, %k[steps], %%eax"); }
 
 void PermuteLanes(std::uint64_t steps) {
   PMU_EIGHT_TIMES("vpermq $27, %%ymm0, %%ymm1", "vzeroupper");
 }
 
-void JumpAhead(std::uint64_t steps) { PMU_EIGHT_TIMES("jmp 2f\n.p2align 4\n2:", ""); }
+void JumpAhead(std::uint64_t steps) { PMU_EIGHT_TIMES("jmp 2f\n.p2align 4\n2:"); }
 
 // One chain of these would be too thin for the core to take it as heavy.
 void MultiplyAdd256(std::uint64_t steps) {
