@@ -21,6 +21,13 @@ Reason ProbeLimit(absl::string_view has, int most, absl::string_view what,
           advice};
 }
 
+// Such a selector does not say that a sandboxed process has a probe, and most hosts run several
+// that have none. It is told by taking the exporter's own name, which no user means to select.
+bool TakesAnyProgram(const ThreadSelector& selector) {
+  return selector.pid == 0 && selector.pidfile.empty() &&
+         selector.process.Matches("pmu_exporter") && selector.cmdline.Matches("pmu_exporter");
+}
+
 }  // namespace
 
 Reason BriefThreadProblem() {
@@ -166,11 +173,7 @@ void RegionFinder::AddAbsentees(const ProbeRegistry::State& probes, const pmu::R
   for (const int pid : silent_.Find(roots, accounted_for, SilentProbes::Clock::now())) {
     if (MatchIfSelected(roots, spec_->config, pid)) found.left_out.Add(SilentProbeProblem());
   }
-  // A selector without these would take any sandboxed program for one of the target's.
-  const ThreadSelector& selector = spec_->config.threads;
-  if (!selector.process.is_set() && !selector.cmdline.is_set() && selector.pid == 0 &&
-      selector.pidfile.empty())
-    return;
+  if (TakesAnyProgram(spec_->config.threads)) return;
   for (const auto& client : probes.connected) accounted_for.insert(client->peer().pid);
   for (const auto& [pid, problem] : probes.refusals) accounted_for.insert(pid);
   const auto is_selected = [&](int pid) {

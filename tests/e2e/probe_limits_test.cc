@@ -214,5 +214,17 @@ TEST_F(RegionLosses, ASelectedProgramThatFiltersBeforeItsFirstRegionIsMissing) {
   AwaitStatus("partial", "has a seccomp filter, and its probe has not connected");
 }
 
+TEST_F(RegionLosses, ASandboxedProgramIsNoLossUnderASelectorThatTakesAnyProgram) {
+  const Subject filterer(daemon, "filters-at-once", Subject::Start::kAtOnce);
+  daemon.WriteConfig(kEager + RegionsOf("page-faults", "process: probe_subject") +
+                     "  name: {regions: {process: '.*'}, bundles: page-faults}\n"
+                     "  line: {regions: {cmdline: '(?P<all>.+)'}, bundles: page-faults}\n"
+                     "  thread: {regions: {thread: worker}, bundles: page-faults}\n");
+  ASSERT_TRUE(daemon.Reload());
+  daemon.AwaitSeries("pmu_bundle_problem", {{"target", "r"}, {"cause", "probe_stopped"}});
+  ::usleep(1'500'000);  // Each target looks once a second.
+  EXPECT_EQ(daemon.Metrics().Sum("pmu_bundle_problem", {{"cause", "probe_stopped"}}), 1);
+}
+
 }  // namespace
 }  // namespace testing_support
