@@ -56,6 +56,8 @@ TEST(CascadeLake, GivesTheTrueCyclesPerPacket) {
   });
 }
 
+// Counts are compared for each instruction. The emulated CPUs share a clock, so a loop's time also
+// holds whatever the other CPU has run.
 TEST(CascadeLake, CountsEachFormOfAnEventAsPerfDoes) {
   for (const std::vector<std::string>& forms : std::vector<std::vector<std::string>>{
            {"/cpu/event=0x28,umask=0x18/", "cpu/r1828/", "cpu/cmask=1,config=0x1828/",
@@ -65,7 +67,7 @@ TEST(CascadeLake, CountsEachFormOfAnEventAsPerfDoes) {
            {"L1-dcache-misses", "l1d-store", "Data-TLB-read-miss", "iTLB-misses"}}) {
     Worker loop("loop", 1);
     Daemon daemon;
-    std::string bundle = "requires: {vendor: intel}\ncounters:\n";
+    std::string bundle = "requires: {vendor: intel}\ncounters:\n  instructions: instructions\n";
     for (std::size_t i = 0; i < forms.size(); ++i)
       absl::StrAppend(&bundle, "  e", i, ": '", forms[i], "'\n");
     daemon.AddBundle("forms", bundle);
@@ -73,12 +75,13 @@ TEST(CascadeLake, CountsEachFormOfAnEventAsPerfDoes) {
     loop.Do([] { Spin(100'000'000); });
     const Scrape scrape = daemon.Metrics();
     for (std::size_t i = 0; i < forms.size(); ++i) {
-      PerfStat perf(1, 200e6, {"-e", forms[i]});
-      perf.rates.erase("task-clock");
+      PerfStat perf(1, 200e6, {"-e", forms[i], "-e", "instructions"});
+      const double instructions = perf.rates.at("instructions");
+      for (const char* other : {"task-clock", "instructions"}) perf.rates.erase(other);
       ASSERT_EQ(perf.rates.size(), 1) << forms[i];
       const double ours = scrape.Value(absl::StrCat("pmu_thread_e", i, "_total")) /
-                          scrape.Value("pmu_thread_enabled_seconds_total") / 1e9;
-      EXPECT_NEAR(ours / perf.rates.begin()->second, 1, 0.01) << forms[i];
+                          scrape.Value("pmu_thread_instructions_total");
+      EXPECT_NEAR(ours / (perf.rates.begin()->second / instructions), 1, 0.01) << forms[i];
     }
   }
 }
