@@ -67,7 +67,8 @@ class BadProbe : public testing::Test {
   void SetUp() override {
     SKIP_UNLESS_ROOT();
     daemon.Start(kEager + RegionsOf("page-faults"));
-    sound.emplace(daemon, "busy");
+    sound.emplace(daemon, "busy");  // It returns before its worker's first call.
+    daemon.AwaitSeries("pmu_region_calls_total", {{"thread", "busy"}});
   }
 
   void TearDown() override {
