@@ -167,8 +167,8 @@ TEST(Quiet, ScrapingRegionsInterruptsNobodyWhereScrapingThreadsDoes) {
   daemon.Start(calm + RegionsOf("page-faults"), [] { PinTo(0); });
   const Subject subject(daemon, "busy");
   Worker scraper("scraper", 0);
-  // Other programs add interrupts, and take the CPU from the subject. So one quiet round is enough.
-  const auto expect_in_100_scrapes = [&](const char* series, double expected) {
+  // Other programs add interrupts, so one quiet round is enough.
+  const auto expect_in_100_scrapes = [&](const char* series, double least, double most) {
     daemon.AwaitSeries(series);
     double interrupts = 0;
     EXPECT_TRUE(Eventually([&] {
@@ -177,14 +177,15 @@ TEST(Quiet, ScrapingRegionsInterruptsNobodyWhereScrapingThreadsDoes) {
         for (int i = 0; i < 100; ++i) Get(daemon.port, "/metrics");
       });
       interrupts = FunctionCallInterrupts(LastCpu()) - before;
-      return std::abs(interrupts - expected) <= 5;
+      return interrupts >= least && interrupts <= most;
     })) << interrupts
         << " interrupts for " << series;
   };
-  expect_in_100_scrapes("pmu_region_minor_faults_total", 0);
+  expect_in_100_scrapes("pmu_region_minor_faults_total", 0, 5);
   daemon.WriteConfig(calm + "targets: {t: {threads: {thread: busy}, bundles: page-faults}}");
   ASSERT_TRUE(daemon.Reload());
-  expect_in_100_scrapes("pmu_thread_minor_faults_total", 100);
+  // A read interrupts the subject only while it has its CPU, which other programs may share.
+  expect_in_100_scrapes("pmu_thread_minor_faults_total", 30, 105);
 }
 
 TEST(Example, ShowsThreeStagesOfDifferentCost) {
