@@ -1,9 +1,11 @@
 #include "exporter/regions/handover.h"
 
 #include <fcntl.h>
+#include <sys/utsname.h>
 
 #include <atomic>
 #include <cmath>
+#include <cstring>
 #include <set>
 
 namespace exporter {
@@ -18,6 +20,13 @@ bool IsUserReadable(const GroupSpec& spec, const GroupLayout& layout) {
          std::ranges::all_of(spec.events, [](const pmu::Event& event) {
            return event.kind == pmu::Source::Kind::kCore && !event.needs_slots;
          });
+}
+
+// From 5.15 on, Linux updates the page of a group that waits whenever its thread comes back to a
+// CPU. Before that, the page's time would include the thread's sleep.
+bool KernelTimesWaitingGroups() {
+  utsname system{};
+  return ::uname(&system) == 0 && ::strverscmp(system.release, "5.15") >= 0;
 }
 
 // `member` of the group `from`, with the places that its events have in `to`. None if one is
@@ -42,7 +51,7 @@ Handover::Handover(std::shared_ptr<InstanceGroups> groups, ProbeLink link, pmu::
     : groups_(std::move(groups)),
       link_(std::move(link)),
       sent_at_(now),
-      net_counts_(groups_->OpenSpecs()) {
+      net_counts_(groups_->OpenSpecs(), now) {
   Send();
 }
 
@@ -64,6 +73,7 @@ void Handover::Send() {
                        .thread = link_.thread.token,
                        .number = number_};
   message.max_overhead_ppm = std::lround(groups_->layout().max_overhead * 1e6);
+  message.times_waiting_groups = KernelTimesWaitingGroups() ? 1 : 0;
   const bool is_sampled = message.max_overhead_ppm != 0;
   const pmu::UniqueFd file(::memfd_create("pmu-regions", MFD_CLOEXEC | MFD_ALLOW_SEALING));
   std::vector<int> descriptors = {file.get()};

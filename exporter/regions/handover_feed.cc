@@ -54,15 +54,26 @@ void HandoverFeed::Read(Sink& sink, DeltaAccumulator::ReadKind kind) {
   }
   NetCounts& net_counts = handover_->net_counts();
   net_counts.FollowOwnCost(*memory);
+  // One that is past a limit is read too, or all of its work would go into one later interval.
+  std::vector<const RegionMemory::RegionDelta*> reads(records_.size());
+  for (std::size_t record = 0; record < reads.size(); ++record)
+    reads[record] = &memory->Read(record);
+  net_counts.Begin(reads, sink.at.now);
   DeltaAccumulator::Deltas deltas;
   for (std::size_t record = 0; record < records_.size(); ++record) {
-    // One that is past a limit is read too, or all of its work would go into one later interval.
-    const RegionMemory::RegionDelta& delta = memory->Read(record);
     DeltaAccumulator* const counts = AccumulatorFor(records_[record], sink, read_at_);
     if (counts == nullptr) continue;
-    counts->AddCalls(delta.calls, delta.packets);
-    const DeltaAccumulator::Estimate estimate = net_counts.Of(record, delta, deltas);
+    counts->AddCalls(reads[record]->calls, reads[record]->packets);
+    const DeltaAccumulator::Estimate estimate = net_counts.Of(record, deltas);
     counts->Add(deltas, kind, {}, estimate);
+    if (estimate.is_impossible) {
+      counts->MarkGap();
+      sink.AddGaps({{Cause::kImpossible, "the counts of the region ",
+                     pmu::Quoted(thread_.link.client->RegionName(records_[record])),
+                     " were withheld, because its samples gave it more time than has passed. Raise "
+                     "max_overhead for more samples"},
+                    1});
+    }
     counts->ForEachStarvedGroup([&](std::size_t index) { handover_->MarkStarved(index); });
   }
   read_at_ = sink.at.now;

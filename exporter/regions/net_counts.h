@@ -14,30 +14,54 @@ namespace exporter {
 // and fills in for the stretches that were not sampled.
 class NetCounts {
  public:
-  explicit NetCounts(std::span<const GroupSpec* const> groups);
+  NetCounts(std::span<const GroupSpec* const> groups, pmu::Nanos start);
 
-  // Takes the probe's latest measurements of its own cost. Once for each reading, before Of.
+  // Takes the probe's latest measurements of its own cost. Once for each reading, before Begin.
   void FollowOwnCost(RegionMemory& memory);
 
+  // Takes what each record has gained, by record. Those must stay valid for Of.
+  void Begin(std::span<const RegionMemory::RegionDelta* const> reads, pmu::Nanos now);
+
   // Fills `deltas` with one for each group. They and the result are valid until the next call.
-  DeltaAccumulator::Estimate Of(std::size_t record, const RegionMemory::RegionDelta& read,
-                                DeltaAccumulator::Deltas& deltas);
+  DeltaAccumulator::Estimate Of(std::size_t record, DeltaAccumulator::Deltas& deltas);
 
  private:
   using Words = std::vector<double>;  // As in a sample: each group's two times, and its counts.
 
+  // Of one stretch. A group's counts are those of a stretch in which it is on the PMU.
   struct OwnCost {
     Words mean;
-    double measurements = 0;
+    Words measurements;
   };
 
-  Words Gross(std::size_t record, const RegionMemory::RegionDelta& read);
+  struct Region {
+    Words last_means;  // Of a stretch, when one was last sampled.
+    double fit = 1;    // From FitToPackets, at that time too.
+    pmu::Nanos read_at{};
+    // The others are of this reading.
+    const RegionMemory::RegionDelta* read = nullptr;
+    Words gross;
+    Words own_cost;
+    double elapsed = 0;
 
-  std::vector<bool> includes_probe_;  // For each word.
+    double Time() const { return fit * std::max(gross[0] - own_cost[0], 0.0); }
+    double ShareRead() const;
+  };
+
+  static Words Gross(Region& region, const RegionMemory::RegionDelta& read);
+  Words OwnCostIn(const Words& gross, const RegionMemory::RegionDelta& read) const;
+  // For word `i`, the share of the time for which its group was on the PMU. One for an enabled
+  // time.
+  double ShareOnPmu(std::size_t i, const auto& words) const;
+
+  const pmu::Nanos start_;
+  std::vector<bool> includes_probe_;  // These two are for each word.
+  std::vector<std::size_t> first_of_group_;
   std::array<OwnCost, kProbeStretchKinds> own_costs_;
-  std::vector<Words> last_means_;  // For each record, of a stretch when one was last sampled.
+  std::vector<Region> regions_;  // By record.
+  double overcharge_ = 0;        // Nanoseconds for each stretch, going by this reading.
   std::vector<std::uint64_t> net_;
-  std::vector<std::uint64_t> group_costs_;
+  std::vector<std::uint64_t> doubts_;
 };
 
 }  // namespace exporter

@@ -23,10 +23,10 @@ RegionMemory::RegionMemory(std::span<const std::byte> bytes, std::vector<std::si
       group_sizes_(std::move(group_sizes)),
       sample_words_(SampleWords(group_sizes_)),
       is_sampled_(is_sampled),
-      fresh_(probe_record_words(sample_words_, is_sampled)) {}
+      record_words_(probe_record_words(sample_words_, is_sampled)) {}
 
 std::size_t RegionMemory::FirstWordOf(std::size_t record) const {
-  return kProbeHeaderWords + record * fresh_.size();
+  return kProbeHeaderWords + record * record_words_;
 }
 
 std::uint64_t RegionMemory::Word(std::size_t index) const {
@@ -50,42 +50,50 @@ bool RegionMemory::HasTornRecord() const {
   return false;
 }
 
-bool RegionMemory::CopyWhole(std::size_t record) {
+bool RegionMemory::CopyWhole(std::size_t record, std::vector<std::uint64_t>& words) const {
   constexpr int kMostTries = 64;
   const std::size_t first = FirstWordOf(record);
   for (int tries = 0; tries < kMostTries; ++tries) {
-    if ((fresh_[kProbeRecordSequence] = Word(first)) % 2 != 0) continue;
-    for (std::size_t i = 1; i < fresh_.size(); ++i) fresh_[i] = Word(first + i);
-    if (Word(first) == fresh_[kProbeRecordSequence]) return true;
+    if ((words[kProbeRecordSequence] = Word(first)) % 2 != 0) continue;
+    for (std::size_t i = 1; i < words.size(); ++i) words[i] = Word(first + i);
+    if (Word(first) == words[kProbeRecordSequence]) return true;
   }
   return false;
 }
 
 const RegionMemory::RegionDelta& RegionMemory::Read(std::size_t record) {
-  std::vector<std::uint64_t>& last = last_.try_emplace(record, fresh_.size()).first->second;
-  const bool is_whole = CopyWhole(record);
-  for (std::size_t i = 0; i < fresh_.size(); ++i) {
+  auto& [last, gains, delta] = records_[record];
+  last.resize(record_words_);
+  gains.resize(record_words_);
+  const bool is_whole = CopyWhole(record, gains);
+  for (std::size_t i = 0; i < gains.size(); ++i) {
     // The probe's clock and the kernel's differ by a little, so a time can step back.
-    const bool rose = is_whole && static_cast<std::int64_t>(fresh_[i] - last[i]) > 0;
-    fresh_[i] = rose ? fresh_[i] - last[i] : 0;
-    last[i] += fresh_[i];
+    const bool rose = is_whole && static_cast<std::int64_t>(gains[i] - last[i]) > 0;
+    gains[i] = rose ? gains[i] - last[i] : 0;
+    last[i] += gains[i];
   }
-  std::span<const std::uint64_t> rest = std::span(fresh_).subspan(kProbeRecordGroups);
-  delta_.calls = fresh_[kProbeRecordCalls];
-  delta_.packets = fresh_[kProbeRecordPackets];
-  delta_.words = rest.first(sample_words_);
-  delta_.stretches = fresh_[kProbeRecordSequence] / 2;
-  delta_.nested_stretches = rest[sample_words_ + kProbeExtraNested];
-  delta_.is_sampled = is_sampled_;
-  delta_.samples = delta_.is_sampled ? rest[sample_words_ + kProbeExtraSamples] : 0;
-  delta_.weights = delta_.is_sampled ? rest[sample_words_ + kProbeExtraWeights] : 0;
-  delta_.groups.clear();
+  std::span<const std::uint64_t> rest = std::span(gains).subspan(kProbeRecordGroups);
+  delta.calls = gains[kProbeRecordCalls];
+  delta.packets = gains[kProbeRecordPackets];
+  delta.words = rest.first(sample_words_);
+  delta.stretches = gains[kProbeRecordSequence] / 2;
+  delta.nested_stretches = rest[sample_words_ + kProbeExtraNested];
+  delta.is_sampled = is_sampled_;
+  if (is_sampled_) {
+    const std::span<const std::uint64_t> extras = rest.subspan(sample_words_);
+    delta.samples = extras[kProbeExtraSamples];
+    delta.weights = extras[kProbeExtraWeights];
+    delta.sampled_packets = extras[kProbeExtraPackets];
+    delta.squared_packets = extras[kProbeExtraSquaredPackets];
+    delta.packets_times_time = extras[kProbeExtraPacketsTimesTime];
+  }
+  delta.groups.clear();
   for (const std::size_t size : group_sizes_) {
-    delta_.groups.push_back(
+    delta.groups.push_back(
         {.enabled = rest[0], .running = rest[1], .counts = rest.subspan(kProbeGroupTimes, size)});
     rest = rest.subspan(kProbeGroupTimes + size);
   }
-  return delta_;
+  return delta;
 }
 
 }  // namespace exporter

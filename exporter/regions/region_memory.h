@@ -27,6 +27,9 @@ class RegionMemory {
     bool is_sampled = false;
     std::uint64_t samples = 0;
     std::uint64_t weights = 0;
+    std::uint64_t sampled_packets = 0;
+    std::uint64_t squared_packets = 0;
+    std::uint64_t packets_times_time = 0;
   };
 
   static std::size_t SizeFor(std::span<const std::size_t> group_sizes, bool is_sampled = false);
@@ -43,8 +46,8 @@ class RegionMemory {
   std::size_t RecordCount() const;
   std::uint64_t RegionOf(std::size_t record) const;
 
-  // The delta since the last call for this record, valid until the next call. It is zero if the
-  // thread is in the middle of writing the record.
+  // The delta since the last call for this record, valid until the next one for it. It is zero if
+  // the thread is in the middle of writing the record.
   const RegionDelta& Read(std::size_t record);
 
   // Whether some record is in the middle of being written.
@@ -53,16 +56,20 @@ class RegionMemory {
  private:
   std::uint64_t Word(std::size_t index) const;
   std::size_t FirstWordOf(std::size_t record) const;
-  bool CopyWhole(std::size_t record);
+  bool CopyWhole(std::size_t record, std::vector<std::uint64_t>& words) const;
+
+  struct Followed {
+    std::vector<std::uint64_t> last;  // The value of each word.
+    std::vector<std::uint64_t> gains;
+    RegionDelta delta;
+  };
 
   const std::span<const std::byte> bytes_;
   const std::vector<std::size_t> group_sizes_;
   const std::size_t sample_words_;
   const bool is_sampled_;
-  // For each record that has been read, the last value of each word.
-  std::map<std::size_t, std::vector<std::uint64_t>> last_;
-  std::vector<std::uint64_t> fresh_;
-  RegionDelta delta_;
+  const std::size_t record_words_;
+  std::map<std::size_t, Followed> records_;  // Those that have been read.
 };
 
 }  // namespace exporter

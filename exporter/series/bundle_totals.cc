@@ -147,12 +147,12 @@ void BundleTotals::Reset() {
   for (Totals& totals : by_clock_) totals.history().Restart(TimeRange::kSinceReset);
 }
 
-// The probe's cost is known to about 3%. For a region that takes an eighth of that cost, the error
-// is a quarter of the region's time. A region that was too short must pass a seventh to get its
-// figure back, so that the figure does not come and go.
+// A region has a figure if that is off by no more than a quarter. One that was too short must do a
+// little better to get its figure back, so that the figure does not come and go.
 void BundleTotals::JudgeLength(const Interval& interval) {
-  if (interval.own_cost > 0)
-    is_too_short_ = interval.net_time < interval.own_cost / (is_too_short_ ? 7 : 8);
+  if (interval.doubt > 0)
+    is_too_short_ = static_cast<double>(interval.net_time) <
+                    (is_too_short_ ? 4.6 : 4) * static_cast<double>(interval.doubt);
 }
 
 }  // namespace exporter

@@ -28,10 +28,9 @@ class BundleTotals {
   // `carried_wait` is time that the group spent waiting for the PMU in earlier readings. The counts
   // of this reading are scaled up to cover it.
   void AddTimes(std::uint64_t enabled, std::uint64_t running, std::uint64_t carried_wait = 0);
-  // For a region whose counts hold its probe's work: the time that was taken off for that, and the
-  // time that was left.
-  void AddOwnCost(std::uint64_t own_cost, std::uint64_t net) {
-    SaturatingAdd(interval_.own_cost, own_cost);
+  // For a region whose counts hold its probe's work: its time, and how far that may be off.
+  void AddDoubt(std::uint64_t doubt, std::uint64_t net) {
+    SaturatingAdd(interval_.doubt, doubt);
     SaturatingAdd(interval_.net_time, net);
   }
   // Says that a gap is due to a group that gets no counters.
@@ -70,7 +69,7 @@ class BundleTotals {
   // What the feeds have reported since the last reading.
   struct Interval {
     std::uint64_t carried_wait = 0;
-    std::uint64_t own_cost = 0;
+    std::uint64_t doubt = 0;
     std::uint64_t net_time = 0;
     bool has_deltas = false;
     bool is_starved = false;

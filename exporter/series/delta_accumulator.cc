@@ -161,13 +161,12 @@ bool DeltaAccumulator::AddFeed(Feed& feed, const FedEntry& entry, const Deltas& 
   const bool is_starved = has_long_wait && feed.scaler.is_starved() && kind != ReadKind::kLast;
   const BundlePlan& plan = *layout_.entries[entry.index].plan;
   const std::vector<PlannedCount>& counts = plan.parts[feed.member->part];
-  const std::uint64_t own_cost = estimate.own_costs.empty() ? 0 : estimate.own_costs[feed.group];
-  const bool holds_probe =
-      own_cost > 0 && std::ranges::any_of(counts, [&](const PlannedCount& count) {
-        return plan.counters[count.counter].event.CountsAnyWork();
-      });
+  const std::uint64_t doubt = estimate.doubts.empty() ? 0 : estimate.doubts[feed.group];
+  const bool holds_probe = doubt > 0 && std::ranges::any_of(counts, [&](const PlannedCount& count) {
+                             return plan.counters[count.counter].event.CountsAnyWork();
+                           });
   for (BundleTotals* totals : entry.totals) {
-    if (holds_probe) totals->AddOwnCost(own_cost, delta->enabled);
+    if (holds_probe) totals->AddDoubt(doubt, delta->enabled);
     if (has_gap) totals->on(0).MarkGap();
     if (is_starved) totals->MarkStarved();
     for (std::size_t i = 0; i < counts.size(); ++i) {
@@ -232,7 +231,8 @@ void DeltaAccumulator::AddHealth(std::span<BundleHealth> bundles,
     health.flaws.Add({Cause::kTooShort, "the region ",
                       pmu::Quoted(series_.labels->pairs.back().second),
                       " is too short to tell from the probe's own cost, so it has no "
-                      "figure. Put more work between its begin and its end"});
+                      "figure. Put more work between its begin and its end. For the time of VPP's "
+                      "nodes, put worker-load on a target with nodes: vpp"});
   }
 }
 

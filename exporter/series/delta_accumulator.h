@@ -31,10 +31,10 @@ class DeltaAccumulator {
 
   // For the deltas of a probe.
   struct Estimate {
-    double
-        sampled_share;  // It has read around this share of the calls, and the deltas are for all.
+    double sampled_share;  // It has read around this share of the calls. The deltas are for all.
     std::span<const std::uint64_t>
-        own_costs;  // By group, the nanoseconds that they leave out for it.
+        doubts;          // By group, the nanoseconds by which its reads may have put the time off.
+    bool is_impossible;  // The deltas then lack the region's work.
   };
 
   // `layout` and `store` must outlive it. With a `domain`, the instance lies in that one alone.
@@ -46,7 +46,7 @@ class DeltaAccumulator {
 
   // It looks only at the deltas of the groups that the wanted bundles need.
   void Add(const Deltas& deltas, ReadKind kind, const BundleChoice& wanted = {},
-           const Estimate& estimate = {1, {}});
+           const Estimate& estimate = {1, {}, false});
   // For an instance that counts these itself, along with its groups.
   void AddCalls(std::uint64_t calls, std::uint64_t packets);
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -89,6 +90,10 @@ inline void SaturatingAdd(std::uint64_t& total, std::uint64_t increase) {
   if (__builtin_add_overflow(total, increase, &total)) total = ~std::uint64_t{0};
 }
 
+inline std::uint64_t RoundedCount(double count) {
+  return static_cast<std::uint64_t>(std::clamp(std::round(count), 0.0, 1.8e19));
+}
+
 // What one source has counted for one bundle on one series, by that source's clock. Increases come
 // at any time. A reading records the totals in the history, from which ratios are made.
 class Totals {
@@ -152,6 +157,8 @@ class Totals {
   ReadingHistory& history() { return history_; }
   const ReadingHistory& history() const { return history_; }
   bool had_gap() const { return had_gap_; }  // In the last reading.
+
+  bool lacks_baseline = false;  // The source did not answer when the bundle began.
 
  private:
   std::size_t RawAt(std::size_t slot) const { return kCounts + slots_ + slot; }

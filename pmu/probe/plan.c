@@ -40,6 +40,7 @@ static bool fill(struct ProbePlan* plan, const struct ProbeMessage* message, int
     plan->sample_words += kProbeGroupTimes + group->size;
   }
   plan->max_overhead_ppm = message->max_overhead_ppm;
+  plan->times_waiting_groups = message->times_waiting_groups != 0;
   plan->random = message->number * 2654435761U | 1;  // Any seed but zero will do.
   plan->is_one_direct_group = plan->groups_end == plan->groups + 1 &&
                               plan->groups[0].reader.counters != NULL &&

@@ -10,7 +10,7 @@
 #define PMU_PROBE_DEFAULT_SOCKET "/run/pmu_exporter/probe.sock"
 
 enum {
-  kProbeVersion = 2,
+  kProbeVersion = 3,
   kProbeMaxRegions = 4096,  // Including zero, which is no region.
   kProbeMaxThreads = 1024,
   kProbeMaxDepth = 1024,
@@ -45,9 +45,10 @@ struct ProbeMessage {
   uint32_t thread;  // The probe's own token for it.
   uint32_t number;
   char name[kProbeNameSize];
-  // These three come with kProbeCount.
-  uint32_t max_overhead_ppm;  // Zero means to read at every begin and end.
-  uint32_t user_readable;     // A bit for each group whose counters may be read directly.
+  // These come with kProbeCount.
+  uint32_t max_overhead_ppm;      // Zero means to read at every begin and end.
+  uint32_t user_readable;         // A bit for each group whose counters may be read directly.
+  uint32_t times_waiting_groups;  // Not zero if the kernel keeps their pages up to date.
   uint8_t group_sizes[kProbeMaxGroups];  // Zero after the last.
 };
 
@@ -92,6 +93,10 @@ enum {
   // With max_overhead_ppm, each sample's times and counts are multiplied by its weight.
   kProbeExtraSamples = kProbeExtrasAtEachCall,
   kProbeExtraWeights,
+  // The weighted sums that tell how a sample's time, by the first group, depends on its packets.
+  kProbeExtraPackets,
+  kProbeExtraSquaredPackets,
+  kProbeExtraPacketsTimesTime,
   // The others are the probe's own.
   kProbeExtraCountdown,
   kProbeExtraGap,

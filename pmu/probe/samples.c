@@ -22,11 +22,22 @@ static bool read_by_syscall(const struct ProbeGroup* group, uint64_t* sample) {
 }
 
 #ifdef PROBE_HAS_USER_READ
-PROBE_INLINE bool refresh(struct ProbeGroup* group) {
-  return probe_user_refresh(&group->reader, probe_read_ticks);
+// A system call for a group that waits would fall into the counts of those that are on the PMU.
+// While perf_user_access is off, Arm shows no register for those either, so one must have been
+// seen.
+PROBE_INLINE bool read_from_pages(struct ProbePlan* plan, struct ProbeGroup* group,
+                                  uint64_t* sample) {
+  if (group->reader.counters == NULL) return false;
+  if (probe_read_directly(group, sample)) return true;
+  if (probe_user_refresh(&group->reader, probe_read_ticks)) {
+    plan->has_seen_register = true;
+    return probe_read_directly(group, sample);
+  }
+  return plan->times_waiting_groups && plan->has_seen_register &&
+         probe_user_read_waiting(&group->reader, sample, probe_read_ticks);
 }
 #else
-#define refresh(group) false
+#define read_from_pages(plan, group, sample) false
 #endif
 
 void probe_let_go(struct ProbeThread* thread) {
@@ -42,10 +53,7 @@ bool probe_take_sample(struct ProbePlan* plan, uint64_t* sample, bool is_enterin
   for (size_t i = 0; i < count; ++i) {
     struct ProbeGroup* const group = &plan->groups[is_entering ? count - 1 - i : i];
     uint64_t* const part = sample + group->first_word;
-    const bool is_read =
-        group->reader.counters != NULL &&
-        (probe_read_directly(group, part) || (refresh(group) && probe_read_directly(group, part)));
-    if (is_read || read_by_syscall(group, part)) continue;
+    if (read_from_pages(plan, group, part) || read_by_syscall(group, part)) continue;
     probe_plan_close(plan, kProbePlanUnreadable);
     probe_let_go(probe_self);
     return false;

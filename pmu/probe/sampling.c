@@ -68,6 +68,9 @@ bool probe_end_sampled_stretch(struct ProbePlan* plan, uint32_t region, uint64_t
   for (size_t i = 0; i < plan->sample_words; ++i)
     record[kProbeRecordGroups + i] += (plan->now[i] - plan->last[i]) * plan->weight;
   extras[kProbeExtraWeights] += plan->weight;
+  extras[kProbeExtraPackets] += packets * plan->weight;
+  extras[kProbeExtraSquaredPackets] += packets * packets * plan->weight;
+  extras[kProbeExtraPacketsTimesTime] += packets * (plan->now[0] - plan->last[0]) * plan->weight;
   __atomic_store_n(&extras[kProbeExtraSamples], extras[kProbeExtraSamples] + 1, __ATOMIC_RELAXED);
   probe_end_write(record, sequence);
   plan->weight = 0;

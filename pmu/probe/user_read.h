@@ -67,6 +67,20 @@ PROBE_INLINE bool probe_user_refresh(struct ProbeReader* reader, uint64_t (*read
   return true;
 }
 
+// Reads a group that waits for its turn on the PMU, whose pages then hold its whole counts. False
+// if it is on the PMU.
+PROBE_INLINE bool probe_user_read_waiting(const struct ProbeReader* reader, uint64_t* sample,
+                                          uint64_t (*read_ticks)(void)) {
+  ProbePage* const leader = reader->counters->page;
+  const uint32_t lock = leader->lock;
+  if (leader->index != 0 || !leader->cap_user_time) return false;
+  *sample++ = leader->time_enabled + probe_page_age(leader, read_ticks());
+  *sample++ = leader->time_running;
+  for (const struct ProbeCounter* counter = reader->counters; counter != reader->end; ++counter)
+    *sample++ = counter->page->offset;
+  return leader->lock == lock;
+}
+
 // Fills in the time enabled, the time running and each count. False means that a refresh is due.
 PROBE_INLINE bool probe_user_read(const struct ProbeReader* reader, uint64_t* sample,
                                   uint64_t (*read_counter)(uint32_t),

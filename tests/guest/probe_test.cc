@@ -108,6 +108,30 @@ TEST(HardwareRegions, KeepTheirRatiosWhenMultiplexed) {
   EXPECT_NEAR(scrape.Value("pmu_region_p0_total", {{"code_region", "light"}}) / 25'600, 1000, 50);
 }
 
+TEST(HardwareRegions, AreNotChargedWithTheReadsOfGroupsThatWait) {
+  AllowUserReads(true);
+  const Figures least = LeastOfThreeRuns([] {
+    Daemon daemon;
+    daemon.AddBundle("p", "modes: user\n" + CopiesOfInstructions("p", 4, 10));
+    daemon.AddBundle("q", CopiesOfInstructions("q", 4, 20));
+    daemon.Start(kRarely + RegionsOf("p, q"));
+    const Subject subject(daemon, "short-loops");
+    const Scrape scrape = AwaitRegions(daemon, 3);
+    Figures by_region;
+    for (const char* region : {"alone", "inner"}) {
+      for (const std::string counter : {"p0", "q0"}) {
+        by_region[region + (" " + counter)] =
+            scrape.Value("pmu_region_" + counter + "_total", {{"code_region", region}}) / 5000;
+      }
+    }
+    return by_region;
+  });
+  for (const auto& [name, each] : least) {
+    std::cout << name << ", taking turns: " << each << "\n";
+    EXPECT_NEAR(each, 2000, 100) << name;
+  }
+}
+
 // A count of instructions, which the emulator makes exact, and not a timing.
 TEST(HardwareRegions, APairWithThreeCountersTakesAtMost250Instructions) {
   AllowUserReads(true);

@@ -94,6 +94,21 @@ void BusyThenRare() {
   }
 }
 
+// For a second, a million packets arrive whether or not the thread polls. Most polls are empty.
+void Poller() {
+  const pmu_region_t region = pmu_region_register("poll");
+  pmu_region_begin(0);
+  const auto start = std::chrono::steady_clock::now();
+  for (std::int64_t received = 0; received < 1'000'000;) {
+    pmu_region_begin(region);
+    const std::int64_t packets =
+        (std::chrono::steady_clock::now() - start) / std::chrono::microseconds(1) - received;
+    if (packets > 0) Spin(500 * packets);
+    received += packets;
+    pmu_region_end(region, packets);
+  }
+}
+
 // 2,000 instructions in each stretch, and a few for the calls.
 void ShortLoops() {
   const pmu_region_t alone = pmu_region_register("alone");
@@ -320,6 +335,7 @@ int main(int argc, char** argv) {
                                                   {"misuse", Misuse},
                                                   {"sampled", SampledFaults},
                                                   {"busy-then-rare", BusyThenRare},
+                                                  {"poller", Poller},
                                                   {"short-loops", ShortLoops},
                                                   {"forks", Forks},
                                                   {"loops", Loops},

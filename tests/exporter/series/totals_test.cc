@@ -67,22 +67,22 @@ class SeriesTotals : public testing::Test {
   pmu::Nanos now = seconds(1000);
 };
 
-TEST_F(SeriesTotals, CallARegionTooShortBelowAnEighthOfTheProbesCostAndUntilItPassesASeventh) {
+TEST_F(SeriesTotals, CallARegionTooShortIfAQuarterOfItsTimeIsInDoubtAndUntilItDoesBetter) {
   Plan(kCycles);
   const auto region = Start();
   const auto is_too_short = [&](std::uint64_t net_time) {
     const std::vector<std::uint64_t> counts = {net_time};
-    const std::vector<std::uint64_t> own_costs = {1680};
+    const std::vector<std::uint64_t> doubts = {50};
     region->Add({pmu::GroupDelta{net_time, net_time, counts}}, ReadKind::kOrdinary, {},
-                {1, own_costs});
+                {1, doubts});
     EndReading(seconds(1));
     return totals().is_too_short();
   };
   EXPECT_FALSE(is_too_short(300));  // As on an EPYC guest, where a read takes over a microsecond.
-  EXPECT_FALSE(is_too_short(210));
-  EXPECT_TRUE(is_too_short(209));
-  EXPECT_TRUE(is_too_short(239));
-  EXPECT_FALSE(is_too_short(240));
+  EXPECT_FALSE(is_too_short(200));
+  EXPECT_TRUE(is_too_short(199));
+  EXPECT_TRUE(is_too_short(229));
+  EXPECT_FALSE(is_too_short(231));
 }
 
 TEST_F(SeriesTotals, ScaleEachInstanceByItsOwnShareOfThePmu) {

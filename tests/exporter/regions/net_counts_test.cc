@@ -1,0 +1,76 @@
+#include "exporter/regions/net_counts.h"
+
+#include <gmock/gmock.h>
+
+#include <random>
+
+namespace exporter {
+namespace {
+
+using std::chrono::seconds;
+
+// A region with one empty group, of which a probe samples one stretch in a thousand.
+struct SampledRegion {
+  void AddSample(std::uint64_t packets, std::uint64_t time) {
+    constexpr std::uint64_t kWeight = 1000;
+    for (std::uint64_t& word : words) word += kWeight * time;
+    ++read.samples;
+    read.stretches = read.weights += kWeight;
+    read.sampled_packets += kWeight * packets;
+    read.squared_packets += kWeight * packets * packets;
+    read.packets_times_time += kWeight * packets * time;
+  }
+
+  // For each stretch. None if it is withheld.
+  std::optional<double> TimeAfter(pmu::Nanos elapsed, double packets_each) {
+    read.packets = std::llround(packets_each * static_cast<double>(read.stretches));
+    read.words = words;
+    read.groups.resize(1);
+    DeltaAccumulator::Deltas deltas;
+    NetCounts net(std::array<const GroupSpec*, 1>{&group}, {});
+    net.Begin(std::vector<const RegionMemory::RegionDelta*>(alike, &read), elapsed);
+    const DeltaAccumulator::Estimate estimate = net.Of(0, deltas);
+    doubt_each = estimate.doubts[0] / read.stretches;
+    if (estimate.is_impossible) return std::nullopt;
+    return static_cast<double>(deltas[0].value().enabled) / static_cast<double>(read.stretches);
+  }
+
+  std::size_t alike = 1;  // How many such regions the thread has.
+  std::uint64_t doubt_each = 0;
+  GroupSpec group;
+  std::array<std::uint64_t, kProbeGroupTimes> words{};
+  RegionMemory::RegionDelta read{.is_sampled = true};
+};
+
+TEST(SampledCounts, AreThoseOfAnAverageStretchIfTheSamplesFoundMorePackets) {
+  for (const std::uint64_t per_packet : {0, 150}) {
+    SampledRegion region;
+    std::mt19937 random(1);
+    for (int i = 0; i < 1000; ++i) {
+      const std::uint64_t packets = 3 + random() % 6;
+      region.AddSample(packets, 490 + random() % 21 + per_packet * packets);
+    }
+    EXPECT_NEAR(region.TimeAfter(seconds(1), 0.1).value(), 500 + 0.1 * per_packet, 5);
+  }
+}
+
+TEST(SampledCounts, NeverPassTheTimeThatThereWasAndAreWithheldIfTheyWouldByFar) {
+  SampledRegion region;
+  for (int i = 0; i < 1000; ++i) region.AddSample(1, 12'000);
+  EXPECT_EQ(region.TimeAfter(seconds(13), 1), 12'000);
+  EXPECT_NEAR(region.TimeAfter(seconds(10), 1).value(), 10'000, 20);
+  EXPECT_EQ(region.TimeAfter(seconds(1), 1), std::nullopt);
+}
+
+TEST(SampledCounts, AreInDoubtByWhatAThreadsRegionsTogetherHaveTooMuch) {
+  SampledRegion region;
+  for (int i = 0; i < 1000; ++i) region.AddSample(1, 400);
+  for (const auto& [alike, doubt] : {std::pair{2, 0}, {5, 400}}) {
+    region.alike = alike;
+    EXPECT_EQ(region.TimeAfter(seconds(1), 1), 400);
+    EXPECT_NEAR(region.doubt_each, doubt, 2);
+  }
+}
+
+}  // namespace
+}  // namespace exporter
