@@ -4,5 +4,4 @@
 targets:
   graph:
     regions: {process: ".*"}   # Matches any process, so any local user can have their threads counted.
-    max_overhead: 2%           # Without this, the probe reads its counters at every call.
     bundles: [inst-and-clock]  # Without a hardware PMU, use packet-cost.

@@ -17,5 +17,4 @@ targets:
   # Hardware counts for each graph node. This target needs the probe's VPP plugin: see docs/probe.md.
   probed:
     regions: {process: vpp_main}
-    max_overhead: 2%
     bundles: [inst-and-clock]   # Without a hardware PMU, use packet-cost.

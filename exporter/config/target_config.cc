@@ -57,13 +57,14 @@ void ReadBundles(YamlReader& reader, const Node& node, const BundleLibrary& libr
 }
 
 void ReadMaxOverhead(YamlReader& reader, const Node* node, TargetConfig& target) {
+  if (target.kind->UsesProbe()) target.max_overhead = 0.02;
   if (node == nullptr) return;
   if (!target.kind->UsesProbe())
     reader.Fail(*node, "max_overhead applies only to a target with regions; remove it");
   // A bare 0.5 could mean half or half a percent.
   const std::optional<double> percent = ParsePercent(reader.Text(node));
   if (percent && *percent >= 0.01 && *percent <= 100) {
-    target.max_overhead = *percent / 100;
+    target.max_overhead = *percent < 100 ? *percent / 100 : 0;
   } else {
     reader.Fail(*node, "expected a percentage from 0.01% to 100%; write it like 2% or 0.5%");
   }

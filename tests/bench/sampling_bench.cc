@@ -77,13 +77,13 @@ void Run() {
     return absl::StrCat(kEager, "window: 0s\n",
                         RegionsOf("packet-cost", absl::StrCat("pid: ", ::getpid()), keys));
   };
-  daemon.Start(config(""), [] { PinTo(0); });
+  daemon.Start(config(kEveryCall), [] { PinTo(0); });
   PinTo(LastCpu());
   ::setenv("PMU_PROBE_SOCKET", (daemon.dir / "probe.sock").c_str(), 1);
   ::setenv("PMU_PROBE_WAIT_MS", "20000", 1);
   std::cout << "max_overhead   True ns  Slowdown   Charged\n";
-  for (const std::string limit : {"2%", "none"}) {
-    daemon.WriteConfig(config(limit == "none" ? "" : "max_overhead: " + limit));
+  for (const std::string limit : {"2%", "100%"}) {
+    daemon.WriteConfig(config("max_overhead: " + limit));
     daemon.Reload();
     for (const int nanoseconds : {30, 100, 300, 1000, 10'000}) Measure(daemon, limit, nanoseconds);
   }

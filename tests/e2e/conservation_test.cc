@@ -144,7 +144,7 @@ class Conservation : public testing::TestWithParam<int> {
                         "  marker: {threads: {pid: ", ::getpid(), ", thread: marker}, ", keys,
                         "  threads: {threads: {pidfile: actor.pid, thread: 'actor|a|b'}, ", keys,
                         "  one: {threads: {process: actor, thread: crowd}, max_instances: 1, ",
-                        keys, "  regions: {regions: {process: actor}, ", keys,
+                        keys, "  regions: {regions: {process: actor}, max_overhead: 100%, ", keys,
                         "  processes: {processes: {process: actor}, ", keys,
                         "  cgroups: {cgroups: ['!*-brief', '", Cgroup::Prefix(),
                         "*'], method: events, ", keys, "  bpf: {cgroups: '", Cgroup::Prefix(),
@@ -390,7 +390,7 @@ TEST(ExecByAnotherThread, LeavesNoGapInRegions) {
   Daemon daemon;
   daemon.Start(
       "discovery_interval: 10ms\nprobe_socket: probe.sock\n"
-      "targets: {t: {regions: {process: actor}, bundles: page-faults}}");
+      "targets: {t: {regions: {process: actor}, max_overhead: 100%, bundles: page-faults}}");
   const Actor actor(daemon);
   constexpr int kExecs = 100;
   for (int i = 0; i < kExecs; ++i) {

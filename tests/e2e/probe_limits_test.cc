@@ -197,7 +197,8 @@ TEST_F(RegionLosses, ASeriesThatLingersIsNotContinuedByAnotherUser) {
 }
 
 TEST_F(RegionLosses, OneUsersRegionsLeaveRoomForAnothers) {
-  daemon.WriteConfig(kEager + RegionsOf("page-faults", "process: '.*'", "max_instances: 2"));
+  daemon.WriteConfig(
+      kEager + RegionsOf("page-faults", "process: '.*'", "max_instances: 2, max_overhead: 100%"));
   ASSERT_TRUE(daemon.Reload());
   const Subject greedy(daemon, "recursion");
   AwaitStatus("partial", "max_instances: 2");

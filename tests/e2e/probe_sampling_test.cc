@@ -20,11 +20,11 @@ double ShareRead(const Scrape& scrape, const std::string& region) {
 TEST(SampledRegions, KeepCallsAndPacketsExactAndNestedCountsApart) {
   SKIP_UNLESS_ROOT();
   Daemon daemon;
-  daemon.Start(kEager + RegionsOf("page-faults", "process: '.*'", "max_overhead: 100%"));
+  daemon.Start(kEager + RegionsOf("page-faults", "process: '.*'", "max_overhead: 99%"));
   const Subject subject(daemon, "sampled");
   const Scrape scrape = AwaitRegions(daemon, 4);
   EXPECT_EQ(scrape.Status("r", "page-faults"), "ok");
-  EXPECT_EQ(scrape.Value("pmu_probe_max_overhead_ratio"), 1);
+  EXPECT_EQ(scrape.Value("pmu_probe_max_overhead_ratio"), 0.99);
   for (const auto& [region, calls, packets] :
        {std::tuple{"outer", 40'000, 20'000}, {"inner", 40'000, 120'000}, {"rare", 10, 10}}) {
     EXPECT_EQ(OfRegion(scrape, region, "calls"), calls);
@@ -68,7 +68,7 @@ TEST(SampledRegions, AreReadAgainSoonAfterTheyHaveBecomeRare) {
 
 TEST(ShortRegions, HaveNoFigureAndAReasonWithAndWithoutSampling) {
   SKIP_UNLESS_ROOT();
-  for (const char* keys : {"", "max_overhead: 100%"}) {
+  for (const char* keys : {kEveryCall, "max_overhead: 99%"}) {
     Daemon daemon;
     daemon.Start(kEager + RegionsOf("page-faults, packet-cost", "process: '.*'", keys));
     const Subject subject(daemon, "sampled");
@@ -85,6 +85,20 @@ TEST(ShortRegions, HaveNoFigureAndAReasonWithAndWithoutSampling) {
     EXPECT_THAT(daemon.Command({"show", "active-bundle"}).out, HasSubstr("\"empty\" is too short"));
     EXPECT_THAT(daemon.Command({"show", "statistics"}).out, HasSubstr(": The region is too short"));
   }
+}
+
+TEST(SampledRegions, AreTheDaemonsDefaultAndAPollerIsChargedNoMoreThanItsTime) {
+  SKIP_UNLESS_ROOT();
+  Daemon daemon;
+  daemon.Start(kEager + RegionsOf("packet-cost", "process: '.*'", ""));
+  const auto start = std::chrono::steady_clock::now();
+  const Subject subject(daemon, "poller");
+  const Scrape scrape = AwaitRegions(daemon, 1);
+  const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
+  EXPECT_EQ(scrape.Value("pmu_probe_max_overhead_ratio"), 0.02);
+  EXPECT_LT(scrape.Sum("pmu_region_cpu_seconds_total"), 1.05 * elapsed.count());
+  EXPECT_TRUE(scrape.Sum("pmu_region_cpu_seconds_total") > 0.1 ||
+              scrape.Status("r", "packet-cost") == "partial");
 }
 
 }  // namespace

@@ -83,7 +83,7 @@ Figures InstructionsOfAShortStretch(const std::string& keys) {
 // A pair of reads takes about 150 instructions by register, and 5,000 by system call.
 TEST(HardwareRegions, AreNotChargedWithTheProbesOwnInstructions) {
   for (const auto& [is_allowed, keys] :
-       {std::pair{true, ""}, {true, "max_overhead: 5%"}, {false, ""}}) {
+       {std::pair{true, kEveryCall}, {true, "max_overhead: 5%"}, {false, kEveryCall}}) {
     AllowUserReads(is_allowed);
     for (const auto& [region, each] :
          LeastOfThreeRuns(std::bind_front(InstructionsOfAShortStretch, keys))) {

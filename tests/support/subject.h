@@ -30,9 +30,11 @@ inline Scrape AwaitRegions(const Daemon& daemon, std::size_t count) {
 }
 
 // A target named r, and the socket that Subject uses.
+inline constexpr const char* kEveryCall = "max_overhead: 100%";
+
 inline std::string RegionsOf(const std::string& bundles,
                              const std::string& selector = "process: '.*'",
-                             const std::string& more_keys = "") {
+                             const std::string& more_keys = kEveryCall) {
   return absl::StrCat("probe_socket: probe.sock\ntargets:\n  r: {regions: {", selector,
                       "}, bundles: [", bundles, "], ", more_keys, "}\n");
 }
