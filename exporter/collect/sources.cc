@@ -2,6 +2,7 @@
 
 #include "exporter/bpf/bpf_source.h"
 #include "exporter/packets/dpdk/dpdk_packets.h"
+#include "exporter/packets/kernel/cpu_usage.h"
 #include "exporter/packets/kernel/kernel_packets.h"
 #include "exporter/packets/ovs/ovs_packets.h"
 #include "exporter/packets/vpp/vpp_packets.h"
@@ -41,6 +42,7 @@ std::unique_ptr<CountSource> Make(const SourceContext& context) {
     RegisterSource({Has<Packets::kVpp>, Make<VppPackets>}),
     RegisterSource({Has<Packets::kOvs>, Make<OvsPackets>}),
     RegisterSource(DataplaneEvents()),
+    RegisterSource(CpuUsage()),
 };
 
 }  // namespace

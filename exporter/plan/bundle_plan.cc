@@ -50,6 +50,7 @@ class Planner {
     const Bundle& bundle = *plan_.bundle;
     variant_ = bundle.VariantFor(core_.name);
     plan_.host_values = HostValues(*request_.host.machine, core_, request_.host.topology);
+    plan_.host_values["target.is_cpus"] = kind_.scope == Scope::kCpu ? 1 : 0;
     plan_.terms = variant_ != nullptr ? variant_->terms : bundle.terms;
     if (!bundle.condition.HoldsFor(core_.name)) {
       const char* smt = core_.name.has_smt ? " with SMT on" : " with SMT off";

@@ -18,6 +18,9 @@ constexpr const char* kSources = "sys/bus/event_source/devices/";
 FakeHost::FakeHost(const std::string& tree) {
   dir.Write("proc/self/status", absl::StrCat("NSpid:\t", ::getpid(), "\nCapEff:\t0\n"));
   Load(tree);
+  std::string stat;  // No CPU is ever idle.
+  for (const int cpu : kernel.online) absl::StrAppend(&stat, "cpu", cpu, " 0 0 0 0 0 0 0 0\n");
+  dir.Write("proc/stat", stat);
   for (const std::vector<std::string>& words : pmu_lines_) AddPmu(words);
   for (const std::vector<std::string>& words : pmu_lines_) AddRule(words);
   SetWatchdog(pmu::ReadNumber(dir / "proc/sys/kernel/nmi_watchdog", 0) != 0);

@@ -22,7 +22,7 @@
   metrics: {minor_faults_per_second: 35, major_faults_per_second: 2}
 - bundle: packet-cost
   cpu: zen4
-  counts: {cpu_seconds: 1500000000, tsc_ticks: 4500}
+  counts: {cpu_seconds: 2000000000, used_seconds: 1500000000, tsc_ticks: 6000}
   metrics: {cpu_seconds_per_packet: 0.015, tsc_ticks_per_packet: 45}
 - bundle: cache-hierarchy
   cpu: icelake-sp

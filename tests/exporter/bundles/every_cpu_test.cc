@@ -28,6 +28,7 @@ TEST(ShippedBundles, GiveAllThatTheyClaimOnEachCpuWithSmtAndTheWatchdogOn) {
         for (const PlannedCounter& counter : plan->counters) {
           // Arm has no reference cycles, and in this tree neither has AMD.
           if (!plan->problem.ok() || counter.event.name == "ref-cycles") continue;
+          if (!Suits(plan->Definition(counter).scopes, bundle->scopes[0])) continue;
           EXPECT_GT(scrape.Sum(prefix + plan->Definition(counter).name + "_total"), 0)
               << plan->Definition(counter).name;
         }

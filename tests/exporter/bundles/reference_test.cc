@@ -50,7 +50,7 @@ class Evidence {
   }
 
   std::string For(const Bundle& bundle, const std::string& cpu, const BundlePlan& plan) {
-    if (!plan.reporters.empty()) return "dataplane";
+    if (plan.parts.empty()) return "dataplane";
     if (plan.counters[0].event.source == "software" ||
         plan.counters[0].event.source == "tracepoint")
       return "kernel";
