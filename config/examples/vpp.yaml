@@ -11,6 +11,8 @@ targets:
         # VPP counts a packet again on each subinterface, bond or tunnel. If you use any of
         # those, list only the physical interfaces:
         # interfaces: [".*Ethernet[0-9a-f]+/[0-9a-f]+/[0-9]+"]
+    # To see bursts as saturated_seconds, add update-interval 0.05 to VPP's statseg, and:
+    # sample_interval: 50ms
   graph:
     nodes: {vpp: {socket: /run/vpp/stats.sock}}
     bundles: [worker-load]

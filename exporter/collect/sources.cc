@@ -5,6 +5,7 @@
 #include "exporter/packets/kernel/cpu_usage.h"
 #include "exporter/packets/kernel/kernel_packets.h"
 #include "exporter/packets/ovs/ovs_packets.h"
+#include "exporter/packets/saturation.h"
 #include "exporter/packets/vpp/vpp_packets.h"
 #include "exporter/regions/probe_source.h"
 
@@ -29,6 +30,19 @@ std::unique_ptr<CountSource> Make(const SourceContext& context) {
   return std::make_unique<Source>(context);
 }
 
+template <typename Source>
+std::unique_ptr<CountSource> MakeDataplane(const SourceContext& context) {
+  if (context.target.packets.sample_interval == pmu::Nanos{}) return Make<Source>(context);
+  const auto read = std::make_shared<Source>(context);
+  // One that asks over a socket gets a second connection, so that no scrape waits for a sample.
+  if constexpr (std::is_constructible_v<Source, SourceContext, PacketSource::Use>) {
+    return WithSaturation(context, read,
+                          std::make_shared<Source>(context, PacketSource::Use::kSamples));
+  } else {
+    return WithSaturation(context, read, read);
+  }
+}
+
 // The leads come first. A new source takes one more line.
 [[maybe_unused]] const std::array kBuiltInSources = {
     RegisterSource({Leads<Lead::kGroups>, MakeGroupSource}),
@@ -38,9 +52,9 @@ std::unique_ptr<CountSource> Make(const SourceContext& context) {
     RegisterSource({Leads<Lead::kDataplane>, MakeVppNodes}),
     RegisterSource({Has<Packets::kKernel>, Make<KernelPackets>}),
     RegisterSource({Has<Packets::kInterfaces>, Make<InterfacePackets>}),
-    RegisterSource({Has<Packets::kDpdk>, Make<DpdkPackets>}),
-    RegisterSource({Has<Packets::kVpp>, Make<VppPackets>}),
-    RegisterSource({Has<Packets::kOvs>, Make<OvsPackets>}),
+    RegisterSource({Has<Packets::kDpdk>, MakeDataplane<DpdkPackets>}),
+    RegisterSource({Has<Packets::kVpp>, MakeDataplane<VppPackets>}),
+    RegisterSource({Has<Packets::kOvs>, MakeDataplane<OvsPackets>}),
     RegisterSource(DataplaneEvents()),
     RegisterSource(CpuUsage()),
 };

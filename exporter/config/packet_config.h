@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <map>
 #include <string>
 #include <vector>
@@ -31,6 +32,7 @@ struct PacketConfig {
   std::map<std::string, std::vector<Queue>> queues;  // DPDK's, by thread name or CPU number.
   std::vector<pmu::Pattern> ports;                   // DPDK's, by number or name.
   std::vector<pmu::Pattern> interfaces;              // The kernel's or VPP's. Empty means all.
+  std::chrono::nanoseconds sample_interval{};        // Zero if the load is not sampled.
 
   // Whether it is a program that may know its own ticks and drops.
   bool IsDataplane() const {

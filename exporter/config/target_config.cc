@@ -70,6 +70,17 @@ void ReadMaxOverhead(YamlReader& reader, const Node* node, TargetConfig& target)
   }
 }
 
+void ReadSampleInterval(YamlReader& reader, const Node* node, TargetConfig& target) {
+  if (node == nullptr) return;
+  if (!target.packets.IsDataplane() || target.kind->has_calls ||
+      target.kind->worker_key == WorkerKey::kNone) {
+    reader.Fail(*node,
+                "sample_interval applies only to a cpus or threads target that has packets: dpdk, "
+                "vpp or ovs; remove it");
+  }
+  target.packets.sample_interval = reader.Duration(node, std::chrono::milliseconds(10), {});
+}
+
 void ReadMethod(YamlReader& reader, const Node* node, TargetConfig& target) {
   if (node == nullptr) return;
   if (target.kind->lead != TargetKind::Lead::kGroupsOrBpf)
@@ -100,7 +111,7 @@ TargetConfig ReadTarget(YamlReader& reader, const Node& key, const Node& node,
                         const BundleLibrary& library) {
   std::vector<std::string> keys = SelectorKeys();
   keys.insert(keys.end(), {"exclude_cpus", "by", "bundles", "packets", "max_instances",
-                           "max_series", "max_overhead", "labels", "method"});
+                           "max_series", "max_overhead", "sample_interval", "labels", "method"});
   reader.ExpectKeys(node, keys);
   if (node.kind != Node::Kind::kMap && !reader.status().ok()) return {};
   reader.NextPart();
@@ -116,6 +127,8 @@ TargetConfig ReadTarget(YamlReader& reader, const Node& key, const Node& node,
   if (const Node* packets = node.Find("packets");
       packets != nullptr && kind != nullptr && reader.NextPart())
     target.packets = ReadPackets(reader, packets, *kind);
+  if (kind != nullptr && reader.NextPart())
+    ReadSampleInterval(reader, node.Find("sample_interval"), target);
   if (kind != nullptr && reader.NextPart())
     ReadMaxOverhead(reader, node.Find("max_overhead"), target);
   if (kind != nullptr && reader.NextPart()) ReadMethod(reader, node.Find("method"), target);

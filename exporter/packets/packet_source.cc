@@ -1,17 +1,34 @@
 #include "exporter/packets/packet_source.h"
 
-#include "absl/strings/str_cat.h"
 #include "pmu/base/status.h"
 
 namespace exporter {
+namespace {
+
+bool IsOfWorkers(const TargetConfig& target) { return !target.kind->has_calls; }
+
+}  // namespace
 
 SourceKind DataplaneEvents() {
-  // VPP books a call's ticks when it ends, and its clock is known only from its refreshes.
   const Bound work_within_loop{
       "dataplane/work-ticks/",
-      [](const Increases& increases) { return 1.25 * increases.of("dataplane/loop-ticks/") + 1e6; },
+      [](const Increases& increases) { return MostWorkIn(increases.of("dataplane/loop-ticks/")); },
       "the dataplane reported more work than there was time for. If that goes on, check that its "
       "ticks have the rate of the CPU's time-stamp counter"};
+  const std::string of_workers =
+      "is counted for a worker; put its bundle on a target with threads or cpus";
+  std::vector<ReportedEvents::Event> events = {
+      {kWorkTicks, "Ticks for which a worker ran and handled packets, their receiving included."},
+      {kLoopTicks, "All ticks that have passed for a worker, including empty polls and sleep."},
+      {kDrops, "Packets that were dropped before a worker could receive them.", IsOfWorkers,
+       of_workers},
+      {kWaitTicks, "Ticks for which a worker waited for its CPU.", IsOfWorkers, of_workers},
+      {kPolls, "Polls that found packets.",
+       [](const TargetConfig& target) { return target.packets.kind != PacketConfig::Kind::kDpdk; },
+       "is not counted by DPDK"},
+      {kSaturatedTime, "Nanoseconds of the samples in which a worker was at its limit.",
+       [](const TargetConfig& target) { return target.packets.sample_interval > pmu::Nanos{}; },
+       "is counted only on a target that has the setting \"sample_interval\""}};
   return {.serves =
               [](const TargetConfig& target) {
                 return target.packets.IsDataplane() && target.kind->worker_key != WorkerKey::kNone;
@@ -20,10 +37,7 @@ SourceKind DataplaneEvents() {
               .source = kDataplane,
               .description = "Counted by VPP, DPDK or Open vSwitch, for a target that has the key "
                              "packets or nodes.",
-              .events = {{kWorkTicks,
-                          "Ticks that a worker spent on packets, by the dataplane's own count."},
-                         {kLoopTicks, "All ticks of a worker's loop, including idle polling."},
-                         {kDrops, "Packets that were dropped before a worker could receive them."}},
+              .events = std::move(events),
               .advice = "is counted by a dataplane; put its bundle on a target with nodes, or on a "
                         "cpus or threads target that has packets: dpdk, vpp or ovs",
               .bounds = {work_within_loop}}};
@@ -43,19 +57,6 @@ absl::StatusOr<std::vector<bool>> SelectInterfaces(const std::vector<pmu::Patter
         pmu::DidYouMean(pattern.text(), names, "; check the setting \"interfaces\""));
   }
   return selected;
-}
-
-std::vector<WorkerThread> ReadWorkerThreads(const pmu::Roots& roots, pid_t pid) {
-  const std::string tasks = absl::StrCat(roots.proc, "/", pid, "/task/");
-  std::vector<WorkerThread> threads;
-  for (const std::string& tid : pmu::ListDirectory(tasks)) {
-    const std::string cpus =
-        pmu::FieldOf(pmu::ReadValue(tasks + tid + "/status"), "Cpus_allowed_list");
-    threads.push_back({.name = pmu::ReadValue(tasks + tid + "/comm"),
-                       .cpus = pmu::ParseCpuList(cpus).value_or(pmu::CpuList{}),
-                       .is_main = tid == absl::StrCat(pid)});
-  }
-  return threads;
 }
 
 }  // namespace exporter

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <sys/types.h>
-
 #include <algorithm>
 #include <cstdint>
 #include <map>
@@ -9,8 +7,6 @@
 #include <vector>
 
 #include "exporter/count/count_source.h"
-#include "pmu/base/cpu_list.h"
-#include "pmu/base/files.h"
 
 namespace exporter {
 
@@ -18,35 +14,45 @@ namespace exporter {
 inline constexpr const char* kDataplane = "dataplane";
 inline constexpr const char* kWorkTicks = "work-ticks";
 inline constexpr const char* kLoopTicks = "loop-ticks";
+inline constexpr const char* kWaitTicks = "wait-ticks";
+inline constexpr const char* kPolls = "polls";
+inline constexpr const char* kSaturatedTime = "saturated-time";
 inline constexpr const char* kDrops = "drops";
 
 SourceKind DataplaneEvents();
+
+// VPP books a call's ticks when it ends, and its clock is known only from its refreshes.
+inline double MostWorkIn(double loop_ticks) { return 1.25 * loop_ticks + 1e6; }
 
 inline bool WantsDataplaneEvents(const Round& round) {
   return round.target.layout->reported.contains(kDataplane);
 }
 
-// Hands over a report of packets, with the dataplane's events if it has any. An error's message
-// says what to do.
-inline void AddPacketReport(const absl::StatusOr<Report>& report, Sink& sink) {
-  sink.AddPackets(report);
-  sink.AddEvents(kDataplane, report);
-}
+// A source of packets, and of the dataplane's events if it has any.
+class PacketSource : public CountSource {
+ public:
+  // A source that only takes samples of the load asks for less.
+  enum class Use { kReadings, kSamples };
+
+  void Read(Sink& sink) final { Hand(Fetch(sink.at.deadline), sink); }
+  // The answer to the last Request. An error's message says what to do.
+  virtual absl::StatusOr<Report> Fetch(Deadline deadline) = 0;
+  // A report that needs only the events of the load.
+  virtual absl::StatusOr<Report> Sample(Deadline deadline) {
+    Request();
+    return Fetch(deadline);
+  }
+
+  static void Hand(const absl::StatusOr<Report>& report, Sink& sink) {
+    sink.AddPackets(report);
+    sink.AddEvents(kDataplane, report);
+  }
+};
 
 // Which of `names` the patterns select; all, if there are none. Fails for a pattern that selects
 // nothing, since a total without it would be too small.
 absl::StatusOr<std::vector<bool>> SelectInterfaces(const std::vector<pmu::Pattern>& patterns,
                                                    const std::vector<std::string>& names);
-
-// A thread of a dataplane, as /proc shows it.
-struct WorkerThread {
-  std::string name;
-  pmu::CpuList cpus;  // Where it may run.
-  bool is_main = false;
-};
-
-// Empty if the process is hidden from us, as in another PID namespace.
-std::vector<WorkerThread> ReadWorkerThreads(const pmu::Roots& roots, pid_t pid);
 
 // Detects a restart among the counts that a packet source adds up. Their sum can rise although one
 // count was cleared, added or removed, and must then not be compared with the last sum.

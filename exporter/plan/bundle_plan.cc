@@ -32,7 +32,7 @@ void AssignClocksAndBounds(BundlePlan& plan) {
     if (!counter.event.IsReported()) continue;
     const ReportedEvents* reporter = &ReporterOf(counter.event);
     if (!pmu::Contains(plan.reporters, reporter)) plan.reporters.push_back(reporter);
-    counter.clock = 1 + (std::ranges::find(plan.reporters, reporter) - plan.reporters.begin());
+    counter.clock = plan.ClockOf(reporter->source);
   }
 }
 
@@ -143,8 +143,9 @@ class Planner {
   }
 
   Reason CheckSource(const pmu::Event& event) const {
-    if (event.IsReported() && !ReporterOf(event).are_counted_on(request_.target))
-      return {Cause::kWrongScope, event.name, " ", ReporterOf(event).advice};
+    const std::string advice =
+        event.IsReported() ? ReporterOf(event).WhyNotOn(request_.target, event.name) : "";
+    if (!advice.empty()) return {Cause::kWrongScope, event.name, " ", advice};
     if (!event.IsReported() && kind_.site == TargetKind::Site::kNone) {
       return {Cause::kWrongScope, "VPP does not count ", event.name,
               " for its nodes; use worker-load on this target, or load the probe's plugin "
@@ -238,6 +239,11 @@ std::vector<PmuDomain> PmuDomainsFor(const pmu::Machine& machine, const TargetKi
   }
   if (roams) domains.push_back({.event_kinds = PmuDomain::EventKinds::kSoftware});
   return domains;
+}
+
+std::size_t BundlePlan::ClockOf(const std::string& source) const {
+  const auto reporter = std::ranges::find(reporters, source, &ReportedEvents::source);
+  return reporter == reporters.end() ? 0 : 1 + (reporter - reporters.begin());
 }
 
 bool BundlePlan::NeedsPmuCounters() const {

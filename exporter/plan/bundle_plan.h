@@ -112,6 +112,7 @@ struct BundlePlan {
   // The first clock that has counters. Its times stand for the plan.
   std::size_t FirstClock() const { return parts.empty() && !reporters.empty() ? 1 : 0; }
   bool IsCopy(const PlannedCount& count) const { return count.slot >= bundle->counters.size(); }
+  std::size_t ClockOf(const std::string& source) const;  // Zero if it is no reporter of the plan.
   bool NeedsPmuCounters() const;
   // The reason of the first note about one of these.
   Reason WhyLeftOut(const std::set<std::string>& subjects) const;

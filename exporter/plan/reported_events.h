@@ -31,6 +31,9 @@ struct ReportedEvents {
   struct Event {
     std::string name;
     std::string description;
+    // For an event that only some of the source's targets have, and what to say on the others.
+    bool (*is_counted_on)(const TargetConfig&) = nullptr;
+    std::string advice;
   };
 
   std::string source;
@@ -39,6 +42,17 @@ struct ReportedEvents {
   bool (*are_counted_on)(const TargetConfig&) = nullptr;
   std::string advice;  // For a bundle on any other target.
   std::vector<Bound> bounds;
+
+  // Empty if the target has the event with this full name.
+  std::string WhyNotOn(const TargetConfig& target, const std::string& name) const {
+    if (!are_counted_on(target)) return advice;
+    for (const Event& event : events) {
+      if (event.is_counted_on != nullptr && name == source + "/" + event.name + "/" &&
+          !event.is_counted_on(target))
+        return event.advice;
+    }
+    return "";
+  }
 
   pmu::Source AsSource() const {
     pmu::Source described{.name = source,

@@ -131,6 +131,7 @@ class EventAttribution {
         report_(report),
         sheet_(report.events),
         wanted_(layout.reported.at(source)),
+        now_(now),
         time_(sheet_.time.value_or(now)),
         store_(store),
         owners_(report, store) {}
@@ -210,12 +211,15 @@ class EventAttribution {
     std::map<std::string, ReportedCount>& known = series.reported[source_];
     const std::optional<std::uint64_t> time = known[""].Follow(time_.count(), sample.generation);
     bool follows_on = time.has_value();
+    bool has_lost = false;
     Report::Counts increases;
     for (const std::string& event : wanted_) {
       if (const auto count = sample.counts.find(event); count != sample.counts.end()) {
+        const bool was_counted = known[event].awaits_increase();
         const std::optional<std::uint64_t> increase =
             known[event].Follow(count->second, sample.generation);
         follows_on &= increase.has_value();  // If not, it was cleared, or has only now appeared.
+        has_lost |= was_counted && !increase;
         increases[event] = increase.value_or(0);
       } else {
         auto [cause, problem] = lack(event);
@@ -234,24 +238,40 @@ class EventAttribution {
       }
     }
     for (auto& [layout_entry, bundle] : series.entries) {
-      const BundlePlan& plan = bundle.plan();
-      const auto reporter = std::ranges::find(plan.reporters, source_, &ReportedEvents::source);
-      if (reporter == plan.reporters.end()) continue;
-      const std::size_t clock = 1 + (reporter - plan.reporters.begin());
+      const std::size_t clock = bundle.plan().ClockOf(source_);
+      if (clock == 0) continue;
       Totals& totals = bundle.on(clock);
       totals.Set(kEpoch, known[kPacketCount].epoch());
+      const bool lacks_baseline = std::exchange(totals.lacks_baseline, false);
       if (!bundle.has_begun()) continue;
-      for (const RecordField field : {kTime, kEnabled, kRunning})
-        totals.Add(field, time.value_or(0));
-      totals.Add(kPackets, increases[kPacketCount]);
-      totals.Add(kCalls, increases[kCallCount]);
-      for (const PlannedCounter& counter : plan.counters) {
-        const std::uint64_t increase =
-            counter.clock == clock ? increases[plan.ReportedName(counter)] : 0;
-        totals.AddCount(counter.index, increase, increase);
-      }
-      if (!follows_on) totals.Restart();
+      if (!lacks_baseline) AddIncreases(time.value_or(0), increases, bundle, clock);
+      if (!follows_on || lacks_baseline) totals.Restart();
+      // The whole target's sum also starts anew when its workers change, and that loses nothing.
+      if (has_lost && &series != &store_.whole_target()) AddGap(bundle.plan());
     }
+  }
+
+  static void AddIncreases(std::uint64_t time, Report::Counts& increases, BundleTotals& bundle,
+                           std::size_t clock) {
+    Totals& totals = bundle.on(clock);
+    for (const RecordField field : {kTime, kEnabled, kRunning}) totals.Add(field, time);
+    totals.Add(kPackets, increases[kPacketCount]);
+    totals.Add(kCalls, increases[kCallCount]);
+    for (const PlannedCounter& counter : bundle.plan().counters) {
+      if (counter.clock != clock) continue;
+      const std::uint64_t increase = increases[bundle.plan().ReportedName(counter)];
+      totals.AddCount(counter.index, increase, increase);
+    }
+  }
+
+  void AddGap(const BundlePlan& plan) {
+    if (plan.extent != BundlePlan::Extent::kDomain) return;
+    store_.gaps().Add(
+        {{Cause::kCountsCleared, "the ", source_,
+          " restarted or had its counts cleared, so the work since the reading before is missing. "
+          "Avoid commands such as VPP's clear runtime while the exporter counts"},
+         1},
+        now_, {plan.bundle->name});
   }
 
   Cause CauseFor(const std::string& event) const {
@@ -289,6 +309,7 @@ class EventAttribution {
   const Report& report_;
   const Report::Sheet& sheet_;
   const std::set<std::string>& wanted_;
+  const pmu::Nanos now_;
   const pmu::Nanos time_;
   SeriesStore& store_;
   const KeyOwners owners_;
@@ -341,6 +362,11 @@ Reason AttributeEvents(const std::string& source, const absl::StatusOr<Report>& 
   store.ForEachSeries([&](Series& series) {
     for (const std::string& event : wanted->second)
       series.reported[source][event].Pause(Cause::kSourceDown, down);
+    // The next increase will reach back to before these bundles began.
+    for (auto& [layout_entry, bundle] : series.entries) {
+      const std::size_t clock = bundle.plan().ClockOf(source);
+      if (clock != 0 && !bundle.has_begun()) bundle.on(clock).lacks_baseline = true;
+    }
   });
   return down;
 }

@@ -29,6 +29,7 @@ struct Report {
   struct Sheet {
     std::uint64_t generation = 0;
     std::optional<pmu::Nanos> time;  // On the source's own clock, if its counts lag behind ours.
+    pmu::Nanos period{};             // How often such counts change.
     std::map<std::string, Row> by_key;
     Counts total;  // What the source cannot tell by instance.
 
@@ -99,6 +100,7 @@ class ReportedCount {
   // Changes whenever some of the count may have been lost. Zero means that it is unknown now.
   std::uint64_t epoch() const { return is_known() ? epoch_ : 0; }
   bool is_known() const { return why_unknown_ == Cause::kNone; }
+  bool awaits_increase() const { return last_.has_value(); }
   bool was_ever_known() const { return epoch_ != 0; }
   Cause why_unknown() const { return why_unknown_; }
   const Reason& problem() const { return problem_; }

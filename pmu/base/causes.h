@@ -17,11 +17,15 @@ PMU_CAUSE(kNoDropCount, "no_drop_count", kNoPmu, kNoGap,
           "those are in the row for the whole target.")
 PMU_CAUSE(kNoDataplaneCount, "no_dataplane_count", kNoPmu, kNoGap,
           "The dataplane does not count these ticks here.")
+PMU_CAUSE(kSlowRefresh, "slow_refresh", kNoPmu, kNoGap,
+          "VPP refreshes its counts too seldom for sample_interval. Lower its update-interval.")
 PMU_CAUSE(kSystemError, "system_error", kNoPmu)
 PMU_CAUSE(kUnreliable, "unreliable", kUnreliable, kLeavesGap)
 PMU_CAUSE(kImpossible, "impossible", kUnreliable)
 PMU_CAUSE(kPrivilege, "privilege", kPermission, kLeavesGap)
-PMU_CAUSE(kPidNamespace, "pid_namespace", kPermission)
+PMU_CAUSE(
+    kPidNamespace, "pid_namespace", kPermission, kNoGap,
+    "The thread is not in the exporter's /proc. Run the exporter in the host's PID namespace.")
 PMU_CAUSE(kUnreadableCgroup, "unreadable_cgroup", kPermission, kLeavesGap)
 PMU_CAUSE(kProbeStopped, "probe_stopped", kPermission, kLeavesGap)
 PMU_CAUSE(kNameTaken, "name_taken", kPermission, kLeavesGap)
@@ -49,6 +53,7 @@ PMU_CAUSE(kProcessHangs, "process_hangs", kNoMatch)
 PMU_CAUSE(kExec, "exec", kNoMatch)
 PMU_CAUSE(kLostChild, "lost_child", kNoMatch)
 PMU_CAUSE(kUnscraped, "unscraped", kNoMatch)
+PMU_CAUSE(kCountsCleared, "counts_cleared", kNoMatch)
 PMU_CAUSE(kSourceDown, "source_down", kNoMatch, kNoGap, "The source of this count does not answer.")
 PMU_CAUSE(kNoWorker, "no_worker", kNoMatch, kNoGap,
           "The dataplane has no worker for this instance.")

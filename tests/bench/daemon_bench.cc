@@ -8,6 +8,7 @@
 
 #include <list>
 
+#include "exporter/base/ticker.h"
 #include "pmu/events/tracepoints.h"
 #include "pmu/perf/group.h"
 #include "re2/re2.h"
@@ -15,6 +16,7 @@
 #include "tests/support/credentials.h"
 #include "tests/support/crowd.h"
 #include "tests/support/fake_dpdk.h"
+#include "tests/support/fake_vpp.h"
 #include "tests/support/interrupts.h"
 #include "tests/support/prometheus.h"
 
@@ -256,6 +258,33 @@ void Discovery() {
   }
 }
 
+// A made-up VPP of 700 nodes, of which 20 are busy on each of eight workers. It refreshes for every
+// sample, and its workers sleep, which takes the most reads of /proc.
+void Samples() {
+  std::list<Worker> workers;
+  while (workers.size() < 8) workers.emplace_back(StrCat("vpp_wk_", workers.size()));
+  SegmentGraph graph{.heartbeat = 2000, .last_update = 100, .busy_workers = 8};
+  std::vector<SegmentGraph::Node> gains;
+  for (int i = 0; i < 700; ++i) {
+    graph.nodes.push_back({i == 0 ? "dpdk-input" : StrCat("some-node-of-the-graph-", i)});
+    if (i < 20) gains.push_back({graph.nodes.back().name, 10'000, 50'000, 1'000'000});
+  }
+  const auto segment = [&] {
+    return SegmentBuilder({"eth0"}, SegmentTable(9, {0}), 4, graph).bytes;
+  };
+  Daemon daemon;
+  const FakeVpp vpp(daemon.dir / "s", segment());
+  daemon.Start(
+      StrCat("targets: {t: {threads: {pid: ", ::getpid(), ", thread: vpp_wk.*}, ",
+             "packets: {vpp: {socket: s}}, sample_interval: 50ms, bundles: worker-load}}"));
+  const exporter::Ticker refreshes("refreshes", std::chrono::milliseconds(50), [&] {
+    graph.Refresh(gains, graph.heartbeat % 20 == 19 ? 1 : 0);
+    vpp.Overwrite(segment());
+  });
+  PrintF("sampling eight workers of VPP every 50 ms: %.2f%% of a CPU\n", IdlePercent(daemon));
+  daemon.AwaitSeries("pmu_thread_saturated_seconds_total");
+}
+
 void RudeClients() {
   Daemon daemon;
   daemon.Start("min_interval: 0s\ntargets: {host: {cpus: all, bundles: [scheduler, page-faults]}}");
@@ -297,6 +326,7 @@ int main(int argc, char** argv) {
                  {"prometheus", InPrometheus},
                  {"reloads", Reloads},
                  {"discovery", Discovery},
+                 {"samples", Samples},
                  {"clients", RudeClients},
                  {"passwords", WrongPasswords}});
 }

@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "absl/strings/str_cat.h"
+#include "exporter/packets/worker_clock.h"
 #include "tests/support/daemon.h"
 #include "tests/support/fake_vpp.h"
 #include "tests/support/workload.h"
@@ -36,9 +37,32 @@ TEST(VppCaptures, GiveEachNodeItsFiguresAndTheWorkerTheirSum) {
     EXPECT_EQ(scrape.Value("pmu_region_enabled_seconds_total", labels), 4);
   }
   EXPECT_EQ(scrape.Status("graph", "worker-load"), "ok");
-  EXPECT_DOUBLE_EQ(scrape.Value("pmu_thread_work_ticks_per_packet"),
-                   scrape.Sum("pmu_region_work_ticks_total") / 220'000);
-  EXPECT_EQ(scrape.Value("pmu_thread_drop_ratio"), 0);
+  EXPECT_LE(scrape.Value("pmu_thread_work_ticks_total"),
+            scrape.Sum("pmu_region_work_ticks_total") + 10);
+  EXPECT_FALSE(scrape.Has("pmu_thread_drop_ratio"));
+}
+
+TEST(VppRefreshes, AreEachFollowedIfTheyComeFasterThanDiscovery) {
+  Daemon daemon;
+  SegmentGraph graph{
+      .heartbeat = 1000, .last_update = 100, .nodes = {{"a", 1, 1, 1}, {"b", 1, 1, 1}}};
+  const auto segment = [&] { return SegmentBuilder({"eth0"}, {{0}, {0}}, 4, graph).bytes; };
+  const FakeVpp vpp(daemon.dir / "stats.sock", segment());
+  daemon.Start(absl::StrCat(
+      kEager, "targets: {g: {nodes: {vpp: {socket: stats.sock}}, bundles: worker-load}}"));
+  const auto has_follower = [&] {
+    return std::ranges::any_of(exporter::ReadWorkerThreads({}, daemon.process->pid()),
+                               [](const auto& thread) { return thread.name == "pmu-vpp"; });
+  };
+  const auto advance = [&](std::uint64_t refreshes) {
+    graph.heartbeat += refreshes;
+    vpp.Overwrite(segment());
+    daemon.Metrics();
+  };
+  for (int i = 0; i < 5; ++i) advance(1);
+  EXPECT_FALSE(has_follower());
+  for (int i = 0; i < 3; ++i) advance(2);
+  EXPECT_TRUE(Eventually(has_follower));
 }
 
 }  // namespace

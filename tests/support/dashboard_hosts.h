@@ -20,7 +20,7 @@ targets:
   app: {threads: {process: app}, bundles: inst-and-clock}
   pods: {cgroups: ["*/*.service", "kube*/*/*"], exclude_cpus: 0-1, bundles: [inst-and-clock, cache-hierarchy, scheduler]}
   capped: {cpus: 0-1, max_instances: 1, bundles: scheduler}
-  router: {threads: {process: vpp_main}, packets: {vpp: {socket: vpp}}, bundles: [worker-load, core-noise]}
+  router: {threads: {process: vpp_main}, packets: {vpp: {socket: vpp}}, sample_interval: 1h, bundles: [worker-load, core-noise]}
   graph: {nodes: {vpp: {socket: vpp}}, bundles: worker-load}
   sockets: {uncore: all, bundles: [memory-bandwidth, energy, pcie-bandwidth, ddio, socket-links, numa-reads]})";
 
@@ -88,6 +88,7 @@ targets:
     graph_.Refresh({{"dpdk-input", 9'000'000, 1'000'000, 5000},
                     {"ip4-lookup", 9000, 1'000'000, 2'000'000'000}});
     graph_.missed[1][0] += 5000;
+    rig.SetCpuShare(60, 61, 1);
     vpp_.Overwrite(SegmentBuilder({"eth0"}, {{0}, {graph_.nodes[0].vectors}}, 4, graph_).bytes);
   }
 

@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <cmath>
+
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
@@ -174,6 +176,21 @@ void FakeHost::AddThread(int pid, const std::string& process, int tid, const std
 void FakeHost::RemoveThread(int pid, int tid) {
   std::filesystem::remove_all(dir / absl::StrCat("proc/", pid, "/task/", tid));
   kernel.threads.erase(tid);
+}
+
+void FakeHost::SetCpuShare(int pid, int tid, double ran, double waited) {
+  Scheduled& thread = scheduled_[tid];
+  const auto elapsed = static_cast<double>((kernel.Now() - thread.at).count());
+  thread = {kernel.Now(), thread.ran + ran * elapsed, thread.waited + waited * elapsed,
+            thread.sleeps + (ran + waited < 0.999 ? 1 : 0)};
+  const std::string folder = absl::StrCat("proc/", pid, "/task/", tid);
+  const std::string stat = pmu::ReadValue(dir / (folder + "/stat"));
+  dir.Write(folder + "/comm",
+            stat.substr(stat.find('(') + 1, stat.rfind(')') - stat.find('(') - 1));
+  dir.Write(folder + "/schedstat",
+            absl::StrCat(std::llround(thread.ran), " ", std::llround(thread.waited), " 9\n"));
+  dir.Write(folder + "/status",
+            absl::StrCat("State:\tR (running)\nvoluntary_ctxt_switches:\t", thread.sleeps, "\n"));
 }
 
 void FakeHost::SetKernelPackets(const std::vector<std::uint32_t>& by_cpu) {

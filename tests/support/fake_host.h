@@ -20,6 +20,9 @@ class FakeHost {
   void SetOnline(int cpu, bool is_online);
   void AddThread(int pid, const std::string& process, int tid, const std::string& name, int cpu);
   void RemoveThread(int pid, int tid);
+  // Since the last call, the thread has run and waited for these shares of the time, and else
+  // slept.
+  void SetCpuShare(int pid, int tid, double ran, double waited = 0);
   void SetKernelPackets(const std::vector<std::uint32_t>& by_cpu);
   void SetWatchdog(bool is_on);
   FakePmu& pmu() { return kernel.pmus.begin()->second; }
@@ -38,6 +41,14 @@ class FakeHost {
 
   std::vector<std::vector<std::string>> pmu_lines_;
   int start_time_ = 0;
+
+  struct Scheduled {
+    pmu::Nanos at{};
+    double ran = 0;
+    double waited = 0;
+    int sleeps = 0;
+  };
+  std::map<int, Scheduled> scheduled_;
 };
 
 }  // namespace testing_support

@@ -25,7 +25,8 @@ struct SegmentGraph {
   std::uint64_t heartbeat = 7;
   std::uint64_t last_update = 60;
   std::uint64_t last_clear = 0;
-  std::vector<Node> nodes;  // Their counts on the first worker.
+  std::vector<Node> nodes;  // Their counts on each of the first `busy_workers`.
+  std::size_t busy_workers = 1;
   SegmentTable missed;
   SegmentTable without_buffer;
 
@@ -107,6 +108,7 @@ class SegmentBuilder {
                                       {"/sys/node/clocks", &Node::clocks}}) {
       SegmentTable rows(threads + 1);  // VPP has one row too many.
       for (const Node& node : graph.nodes) rows.at(1).push_back(node.*count);
+      std::fill_n(rows.begin() + 2, graph.busy_workers - 1, rows[1]);
       entries += Entry(2, Table(rows), name);
     }
     return entries;

@@ -11,6 +11,7 @@
 #include "exporter/http/web_settings.h"
 #include "exporter/import/importer.h"
 #include "exporter/packets/dpdk/dpdk_replies.h"
+#include "exporter/packets/ovs/ovs_drops.h"
 #include "exporter/packets/ovs/ovs_replies.h"
 #include "exporter/packets/vpp/vpp_graph.h"
 #include "exporter/regions/region_memory.h"
@@ -103,9 +104,9 @@ void OnVppSegment(const std::string& input) {
   const auto nodes = segment.ReadNodes(retry, std::nullopt).value_or(std::nullopt);
   if (!nodes) return;
   // It comes between an empty refresh and a later one.
-  exporter::VppGraph graph;
+  exporter::VppGraph graph(2e9);
   graph.Add({.names = nodes->names});
-  graph.Add(*nodes);
+  graph.Add(*nodes, {exporter::CpuShare{0.5, 0.1, true}});
   exporter::VppNodeCounts later = *nodes;
   ++later.heartbeat;
   for (auto& row : later.vectors)
@@ -127,7 +128,10 @@ void OnDpdkReply(const std::string& input) {
 void OnOvsReply(const std::string& input) {
   exporter::LengthOfOvsReply(input);
   exporter::RestartDetector::Parts parts;
-  exporter::ParsePmdStats(input, exporter::WorkerKey::kThread, parts).KeyOf(input);
+  exporter::Report report = exporter::ParsePmdStats(input, exporter::WorkerKey::kThread, parts);
+  report.KeyOf(input);
+  exporter::OvsDrops drops;
+  for (int again = 0; again < 2; ++again) drops.Add(input, input, report);
 }
 
 // The input's halves are two moments of the same memory.
@@ -215,7 +219,9 @@ const std::map<std::string, Parser>& Parsers() {
       {"ovs_reply",
        {OnOvsReply,
         {"pmd thread numa_id 0 core_id 1:\n  packets received: 6\n  idle cycles: 9 (1%)\nmain "
-         "thread:\n"}}},
+         "thread:\n",
+         "pmd thread core_id 1:\n  port: a queue-id: 0\n  port 1: a (dpdk: x)\n    RX packets:1 "
+         "errors:0 dropped:2\n"}}},
       {"dpdk_reply",
        {OnDpdkReply,
         {R"({"/ethdev/list":[0,1]})",

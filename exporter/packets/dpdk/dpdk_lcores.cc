@@ -13,17 +13,17 @@ std::optional<int> LcoreOf(const WorkerThread& thread) {
 
 // The main lcore keeps the program's name, and a program may rename its workers. Those are told by
 // their CPUs. DPDK's own helpers may share the main lcore's, so the main thread goes first.
-std::string ThreadOfLcore(int lcore, const pmu::CpuList& cpus,
-                          const std::vector<WorkerThread>& threads) {
+WorkerThread ThreadOfLcore(int lcore, const pmu::CpuList& cpus,
+                           const std::vector<WorkerThread>& threads) {
   std::vector<const WorkerThread*> on_its_cpus;
   for (const WorkerThread& thread : threads) {
-    if (LcoreOf(thread) == lcore) return thread.name;
+    if (LcoreOf(thread) == lcore) return thread;
     if (!LcoreOf(thread) && !cpus.empty() && thread.cpus == cpus) on_its_cpus.push_back(&thread);
   }
   for (const WorkerThread* thread : on_its_cpus) {
-    if (thread->is_main || on_its_cpus.size() == 1) return thread->name;
+    if (thread->is_main || on_its_cpus.size() == 1) return *thread;
   }
-  return absl::StrCat("dpdk-worker", lcore);
+  return {.name = absl::StrCat("dpdk-worker", lcore)};
 }
 
 }  // namespace
@@ -37,7 +37,8 @@ void DpdkLcores::AddWorkers(WorkerKey worker_key, Report& report) const {
   }
 }
 
-void DpdkLcores::AddTicks(WorkerKey worker_key, Report& report) const {
+std::map<std::string, std::string> DpdkLcores::AddTicks(WorkerKey worker_key,
+                                                        Report& report) const {
   const char* why_absent = nullptr;
   if (!usage) {
     why_absent =
@@ -50,18 +51,23 @@ void DpdkLcores::AddTicks(WorkerKey worker_key, Report& report) const {
         "--record-core-cycles; any other program must call rte_lcore_register_usage_cb";
   }
   if (why_absent != nullptr)
-    report.why_absent[kWorkTicks] =
+    report.why_absent[kWorkTicks] = report.why_absent[kWaitTicks] =
         report.why_absent[kLoopTicks] = {Cause::kNoDataplaneCount, why_absent};
+  std::map<std::string, std::string> folders;
   for (const auto& [lcore, ticks] : usage.value_or(DpdkUsage{})) {
     const pmu::CpuList its_cpus = cpus.contains(lcore) ? cpus.at(lcore) : pmu::CpuList{};
-    std::string key = ThreadOfLcore(lcore, its_cpus, threads);
+    const WorkerThread thread = ThreadOfLcore(lcore, its_cpus, threads);
+    std::string key = thread.name;
     if (worker_key == WorkerKey::kCpu && its_cpus.size() == 1)
       key = absl::StrCat(*its_cpus.begin());
-    // Lcores that share a CPU, or a thread's name, are added up.
+    // Lcores that share a CPU, or a thread's name, are added up. No one thread then stands for
+    // them.
+    if (!folders.emplace(key, thread.folder).second) folders[key].clear();
     Report::Counts& counts = report.events.by_key[key].counts;
     counts[kWorkTicks] += ticks.busy_ticks;
     counts[kLoopTicks] += ticks.total_ticks;
   }
+  return folders;
 }
 
 }  // namespace exporter

@@ -103,7 +103,7 @@ void DpdkPackets::Request() {
   lcores_.usage.reset();
   if (wants_usage_) Ask(Question::Kind::kUsage);
   for (const int port : port_ids_) AskAboutPort(port);
-  Ask(Question::Kind::kPortList);
+  if (use_ == Use::kReadings) Ask(Question::Kind::kPortList);
   ExchangeMessages({});
 }
 
@@ -185,7 +185,7 @@ absl::StatusOr<Report> DpdkPackets::Fetch(Deadline deadline) {
         ", which does not belong to any process that the target selects. If that is "
         "intended, as for a DPDK secondary process, set the setting \"socket\" to this path"));
   }
-  lcores_.AddTicks(config_.worker_key, report);
+  loads_.Correct(report, lcores_.AddTicks(config_.worker_key, report));
   return report;
 }
 

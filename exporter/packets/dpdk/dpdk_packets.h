@@ -4,22 +4,25 @@
 
 #include "exporter/packets/dpdk/dpdk_replies.h"
 #include "exporter/packets/dpdk/dpdk_socket.h"
-#include "exporter/packets/packet_source.h"
+#include "exporter/packets/load_meter.h"
 #include "pmu/base/thread.h"
 
 namespace exporter {
 
 // Packets, drops and ticks from DPDK's telemetry socket. DPDK has room for ten clients and starts a
 // thread for each, so one connection is held open, even while it does not answer.
-class DpdkPackets final : public CountSource {
+class DpdkPackets final : public PacketSource {
  public:
-  explicit DpdkPackets(const SourceContext& context)
-      : config_(context.target.packets), roots_(context.machine.roots), finder_(roots_) {}
+  explicit DpdkPackets(const SourceContext& context, Use use = Use::kReadings)
+      : config_(context.target.packets),
+        use_(use),
+        roots_(context.machine.roots),
+        finder_(roots_),
+        loads_(context.kernel) {}
 
   std::unique_ptr<Change> Prepare(Round& round) override;
   void Request() override;
-  void Read(Sink& sink) override { AddPacketReport(Fetch(sink.at.deadline), sink); }
-  absl::StatusOr<Report> Fetch(Deadline deadline);
+  absl::StatusOr<Report> Fetch(Deadline deadline) override;
 
  private:
   // What a reply that is due will be about.
@@ -42,6 +45,7 @@ class DpdkPackets final : public CountSource {
   void HandlePortList(const std::string& reply) PMU_REQUIRES(mutex_);
 
   const PacketConfig config_;
+  const Use use_;
   const pmu::Roots roots_;
   DpdkSocketFinder finder_;  // Only Prepare uses it.
   absl::Mutex mutex_;
@@ -58,6 +62,7 @@ class DpdkPackets final : public CountSource {
   DpdkPorts ports_ ABSL_GUARDED_BY(mutex_);
   std::vector<int> port_ids_ ABSL_GUARDED_BY(mutex_);
   DpdkLcores lcores_ ABSL_GUARDED_BY(mutex_);
+  WorkerLoads loads_ ABSL_GUARDED_BY(mutex_);
   RestartDetector restarts_ ABSL_GUARDED_BY(mutex_);
 };
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "exporter/packets/packet_source.h"
+#include "exporter/packets/worker_clock.h"
 #include "pmu/base/cpu_list.h"
 
 // Interprets DPDK's telemetry replies. These functions accept any text, and never block.
@@ -61,8 +62,8 @@ struct DpdkLcores {
   // Adds the threads that have the names which DPDK gives its workers.
   void AddWorkers(WorkerKey worker_key, Report& report) const;
 
-  // Adds each lcore's ticks to its thread or CPU.
-  void AddTicks(WorkerKey worker_key, Report& report) const;
+  // Adds each lcore's ticks to its thread or CPU. Returns the folders of those threads, by key.
+  std::map<std::string, std::string> AddTicks(WorkerKey worker_key, Report& report) const;
 };
 
 }  // namespace exporter

@@ -32,13 +32,12 @@ class BypassDetector {
 };
 
 // Each CPU's passes through the receive path, from /proc/net/softnet_stat.
-class KernelPackets final : public CountSource {
+class KernelPackets final : public PacketSource {
  public:
   explicit KernelPackets(const SourceContext& context) : roots_(context.machine.roots) {}
 
   std::unique_ptr<Change> Prepare(Round& round) override;
-  void Read(Sink& sink) override { AddPacketReport(Fetch(sink.at.deadline), sink); }
-  absl::StatusOr<Report> Fetch(Deadline deadline);
+  absl::StatusOr<Report> Fetch(Deadline deadline) override;
 
  private:
   absl::StatusOr<Report> ReadPasses() PMU_REQUIRES(mutex_);
@@ -55,13 +54,12 @@ class KernelPackets final : public CountSource {
 };
 
 // Packets that the kernel's interfaces received, from /proc/net/dev, as one total.
-class InterfacePackets final : public CountSource {
+class InterfacePackets final : public PacketSource {
  public:
   explicit InterfacePackets(const SourceContext& context)
       : config_(context.target.packets), roots_(context.machine.roots) {}
 
-  void Read(Sink& sink) override { AddPacketReport(Fetch(sink.at.deadline), sink); }
-  absl::StatusOr<Report> Fetch(Deadline deadline);
+  absl::StatusOr<Report> Fetch(Deadline deadline) override;
 
  private:
   const PacketConfig config_;

@@ -4,6 +4,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "exporter/packets/ovs/ovs_replies.h"
 #include "pmu/base/status.h"
 #include "pmu/base/text.h"
@@ -33,18 +34,30 @@ absl::string_view AdviceForOvs(const absl::Status& failure) {
 
 }  // namespace
 
-bool OvsPackets::IsConnected() {
+std::optional<pid_t> OvsPackets::ConnectedPid() {
   const absl::MutexLock lock(&mutex_);
-  return IsStillConnected(socket_);
+  if (!IsStillConnected(socket_)) return std::nullopt;
+  return PeerOf(socket_.get()).pid;
 }
 
-// Scrapes take mutex_, so paths are looked up without it.
-void OvsPackets::Connect() {
-  if (IsConnected()) return;
-  absl::StatusOr<pmu::UniqueFd> socket = ConnectToOnlyMatch(config_.socket);
+// Scrapes take mutex_, so paths are looked up and threads are listed without it.
+std::unique_ptr<Change> OvsPackets::Prepare(Round& round) {
+  if (!ConnectedPid()) {
+    absl::StatusOr<pmu::UniqueFd> socket = ConnectToOnlyMatch(config_.socket);
+    const absl::MutexLock lock(&mutex_);
+    Drop(absl::StrCat(socket.status().message(), AdviceForOvs(socket.status())));
+    if (socket.ok()) socket_ = *std::move(socket);
+  }
+  std::map<std::string, std::string> folders;
+  if (const std::optional<pid_t> pid = ConnectedPid(); pid && WantsDataplaneEvents(round)) {
+    for (const WorkerThread& thread : ReadWorkerThreads(roots_, *pid))
+      folders[CoreOfPmdThread(thread.name)] = thread.folder;
+  }
   const absl::MutexLock lock(&mutex_);
-  Drop(absl::StrCat(socket.status().message(), AdviceForOvs(socket.status())));
-  if (socket.ok()) socket_ = *std::move(socket);
+  folders_ = std::move(folders);
+  commands_ = use_ == Use::kSamples ? kQueues : kCommands;
+  if (!WantsDataplaneEvents(round)) commands_ = kPerf;
+  return nullptr;
 }
 
 absl::Status OvsPackets::Down(absl::string_view reason) const {
@@ -55,26 +68,29 @@ void OvsPackets::Drop(absl::string_view reason) {
   socket_ = pmu::UniqueFd();
   down_ = std::string(Down(reason).message());
   received_.clear();
-  unanswered_ = 0;
-  is_asked_ = false;
+  unanswered_ = asked_ = 0;
   restarts_.Break();
 }
 
 void OvsPackets::Request() {
-  constexpr absl::string_view kRequest =
-      R"({"id":0,"method":"dpif-netdev/pmd-stats-show","params":[]})";
+  static constexpr std::array<const char*, kCommands> kRequests = {
+      R"({"id":0,"method":"dpif-netdev/pmd-stats-show","params":[]})",
+      R"({"id":1,"method":"dpif-netdev/pmd-perf-show","params":["-nh"]})",
+      R"({"id":2,"method":"dpif-netdev/pmd-rxq-show","params":[]})",
+      R"({"id":3,"method":"dpctl/show","params":["-s"]})"};
   const absl::MutexLock lock(&mutex_);
+  asked_ = 0;
   Receive({});  // A reply that came too late for its scrape is out of date.
-  // One request may still be open, as from a commit that timed out. More do not pile up.
-  is_asked_ = socket_ && unanswered_ < 2;
-  if (!is_asked_) return;
-  ++unanswered_;
-  if (!SendAll(socket_.get(), kRequest, {}))
+  replies_.clear();
+  // One round may still be open, as from a commit that timed out. More do not pile up.
+  if (!socket_ || unanswered_ > commands_) return;
+  unanswered_ += asked_ = commands_;
+  if (!SendAll(socket_.get(), absl::StrJoin(std::span(kRequests).first(asked_), ""), {}))
     Drop("it hung up. Counting resumes when ovs-vswitchd is back");
 }
 
-Json OvsPackets::Receive(Deadline deadline) {
-  constexpr std::size_t kLongestReply = 1 << 20;  // A thread takes under 2 KB.
+void OvsPackets::Receive(Deadline deadline) {
+  constexpr std::size_t kLongestReply = 4 << 20;  // A thread or a port takes under 2 KB.
   std::array<char, 1 << 16> chunk;
   while (socket_ && unanswered_ > 0) {
     const std::optional<std::size_t> length = LengthOfOvsReply(received_);
@@ -85,7 +101,7 @@ Json OvsPackets::Receive(Deadline deadline) {
         break;
       }
       received_.erase(0, *length);
-      if (--unanswered_ == 0) return reply;
+      if (unanswered_-- <= asked_) replies_.push_back(std::move(reply));
       continue;
     }
     if (!AwaitSocket(socket_.get(), POLLIN, deadline)) break;
@@ -96,15 +112,19 @@ Json OvsPackets::Receive(Deadline deadline) {
       Drop("its reply is too long. Check that this is the socket of ovs-vswitchd");
     }
   }
-  return {};
 }
 
 absl::StatusOr<Report> OvsPackets::Fetch(Deadline deadline) {
   const absl::MutexLock lock(&mutex_);
-  const Json reply = std::exchange(is_asked_, false) ? Receive(deadline) : Json();
+  if (asked_ > 0) Receive(deadline);
+  const std::size_t asked = std::exchange(asked_, 0);
+  std::vector<Json> replies = std::exchange(replies_, {});
   if (!socket_) return pmu::Unavailable(down_);
-  if (!reply.is_object())
+  // The ports can be slow to give their counts, and the load does not depend on them.
+  if (replies.empty() || replies.size() < std::min<std::size_t>(asked, kQueues))
     return Down("it did not answer in time. Check that its main thread is not overloaded");
+  replies.resize(kCommands);
+  const Json& reply = replies[kStats];
   if (!reply.contains("result") || !reply["result"].is_string()) {
     return Down(absl::StrCat(
         "it answers ", pmu::Quoted(absl::StripAsciiWhitespace(TextIn(reply, "error"))),
@@ -112,8 +132,11 @@ absl::StatusOr<Report> OvsPackets::Fetch(Deadline deadline) {
         "use packets: kernel"));
   }
   RestartDetector::Parts parts;
-  Report report = ParsePmdStats(TextIn(reply, "result"), config_.worker_key, parts);
+  const auto text = [&](Command command) { return TextIn(replies[command], "result"); };
+  Report report = ParsePmdStats(text(kStats) + text(kPerf), config_.worker_key, parts);
   report.events.generation = report.packets.generation = restarts_.Update(std::move(parts));
+  if (asked > kPerf) loads_.Correct(report, folders_);
+  if (asked > kPorts) drops_.Add(text(kQueues), text(kPorts), report);
   return report;
 }
 

@@ -32,14 +32,13 @@ std::map<int, PmdNumbers> NumbersByCore(const std::string& text) {
   return by_core;
 }
 
-// A thread's name changes with each reconfiguration, from pmd-c01/id:5 to pmd-c01/id:8.
+}  // namespace
+
 std::string CoreOfPmdThread(const std::string& name) {
   static const RE2 kName(R"(pmd-c(\d{1,6})/.*)");
   int core = 0;
   return RE2::FullMatch(name, kName, &core) ? absl::StrCat(core) : name;
 }
-
-}  // namespace
 
 std::optional<std::size_t> LengthOfOvsReply(absl::string_view text) {
   constexpr int kMostOutsideStrings = 256;
@@ -65,10 +64,8 @@ std::optional<std::size_t> LengthOfOvsReply(absl::string_view text) {
 Report ParsePmdStats(const std::string& text, WorkerKey worker_key, RestartDetector::Parts& parts) {
   Report report{.keys_are_single_threads = true};
   if (worker_key == WorkerKey::kThread) report.key_of_thread = CoreOfPmdThread;
-  report.why_absent[kDrops] = {
-      Cause::kNoDropCount,
-      "Open vSwitch does not count drops per core. For the drops of each port, run: ovs-appctl "
-      "dpctl/show -s"};
+  report.why_absent[kPolls] = {Cause::kNoDataplaneCount,
+                               "Open vSwitch has not answered dpif-netdev/pmd-perf-show"};
   std::uint64_t total = 0;
   for (auto& [core, numbers] : NumbersByCore(text)) {
     const std::string key = absl::StrCat(core);
@@ -82,7 +79,7 @@ Report ParsePmdStats(const std::string& text, WorkerKey worker_key, RestartDetec
       // From 4.0 the command is another name for pmd-perf-show.
       parts[key] = numbers["Rx packets"];
       counts[kLoopTicks] = numbers["Used TSC cycles"];
-      report.why_absent[kWorkTicks] = {
+      report.why_absent[kWorkTicks] = report.why_absent[kWaitTicks] = {
           Cause::kNoDataplaneCount,
           "from release 4.0, Open vSwitch reports its busy cycles only as a rounded share of the "
           "time since it started, which gives no current load. For the load, see: ovs-appctl "
@@ -91,6 +88,10 @@ Report ParsePmdStats(const std::string& text, WorkerKey worker_key, RestartDetec
       report.incomplete =
           pmu::Unavailable("Open vSwitch gives no count of packets for core ", core);
       continue;
+    }
+    if (numbers.contains("busy iterations")) {
+      counts[kPolls] = numbers["busy iterations"];
+      counts[kPacketCount] = numbers["Rx packets"];  // Of the same moment as the polls.
     }
     total += parts[key];
     report.packets.Set(key, kPacketCount, parts[key]);

@@ -11,8 +11,13 @@ namespace exporter {
 // is not whole yet. None if the text is not a small JSON object, as each reply is.
 std::optional<std::size_t> LengthOfOvsReply(absl::string_view text);
 
-// Turns the text of `dpif-netdev/pmd-stats-show` into counts by core, or into a total for a target
-// that has no cores. Fills `parts` with the counts that were found.
+// A thread's name changes with each reconfiguration, from pmd-c01/id:5 to pmd-c01/id:8. Other names
+// are given back as they are.
+std::string CoreOfPmdThread(const std::string& name);
+
+// Turns the text of `dpif-netdev/pmd-stats-show`, which that of `pmd-perf-show` may follow, into
+// counts by core, or into a total for a target that has no cores. Fills `parts` with the counts
+// that were found.
 Report ParsePmdStats(const std::string& text, WorkerKey worker_key, RestartDetector::Parts& parts);
 
 }  // namespace exporter

@@ -1,13 +1,15 @@
 #include "exporter/packets/vpp/vpp_graph.h"
 
 #include <algorithm>
+#include <functional>
+#include <utility>
+
+#include "exporter/packets/vpp/vpp_work.h"
 
 namespace exporter {
 namespace {
 
-// An input node's ticks include its empty polls, and in interrupt mode the thread's sleep. Frames
-// this full leave room for few of either, so the ticks are then taken for work.
-constexpr std::uint64_t kBusyFrame = 32;
+constexpr absl::string_view kDpdkInput = "dpdk-input";
 
 // Zero for a thread or node that the table does not have yet.
 std::uint64_t CellOf(const VppTable& table, std::size_t row, std::size_t column) {
@@ -16,9 +18,9 @@ std::uint64_t CellOf(const VppTable& table, std::size_t row, std::size_t column)
 
 bool HasFallen(const VppTable& before, const VppTable& after) {
   for (std::size_t row = 0; row < before.size(); ++row) {
-    for (std::size_t column = 0; column < before[row].size(); ++column) {
-      if (CellOf(after, row, column) < before[row][column]) return true;
-    }
+    if (row >= after.size() || after[row].size() < before[row].size() ||
+        !std::equal(before[row].begin(), before[row].end(), after[row].begin(), std::less_equal()))
+      return true;
   }
   return false;
 }
@@ -29,7 +31,7 @@ std::optional<std::uint64_t> VppGraph::heartbeat() const {
   return last_ ? std::optional(last_->heartbeat) : std::nullopt;
 }
 
-void VppGraph::Add(VppNodeCounts counts) {
+VppNodeCounts VppGraph::Add(VppNodeCounts counts, std::vector<std::optional<CpuShare>> shares) {
   const double seconds = clock_.Advance(counts.heartbeat, counts.refreshed_at);
   if (!last_ || last_->names != counts.names) {
     kinds_.SetNames(counts.names);
@@ -39,18 +41,19 @@ void VppGraph::Add(VppNodeCounts counts) {
       std::erase_if(thread.nodes, [&](const auto& node) { return !names.contains(node.first); });
   }
   threads_.resize(std::max(threads_.size(), counts.clocks.size()));
+  shares.resize(threads_.size());
   if (FollowsLast(counts)) {
-    AddRefresh(counts, seconds);
+    AddRefresh(counts, seconds, shares);
   } else if (!counts.names.empty()) {
     Restart(counts);
   }
-  last_ = std::move(counts);
+  return std::exchange(last_, std::move(counts)).value_or(VppNodeCounts{});
 }
 
 // The counts so far only tell which nodes there are.
 void VppGraph::Restart(const VppNodeCounts& counts) {
   ++clears_;
-  filters_.clear();
+  called_.clear();
   for (std::size_t row = 0; row < counts.clocks.size(); ++row) {
     for (std::size_t column = 0; column < counts.names.size(); ++column) {
       Observe(row, counts.names[column],
@@ -59,12 +62,14 @@ void VppGraph::Restart(const VppNodeCounts& counts) {
   }
 }
 
-void VppGraph::AddRefresh(const VppNodeCounts& counts, double seconds) {
+void VppGraph::AddRefresh(const VppNodeCounts& counts, double seconds,
+                          std::span<const std::optional<CpuShare>> shares) {
   time_ += pmu::Nanos(static_cast<std::int64_t>(seconds * 1e9));
-  filters_.resize(counts.clocks.size());
+  if (counts.heartbeat > last_->heartbeat + 1) ++times_behind_;
+  called_.resize(counts.clocks.size());
   std::vector<Received> by_row;
   for (std::size_t row = 0; row < counts.clocks.size(); ++row)
-    by_row.push_back(AddThread(counts, row, seconds));
+    by_row.push_back(AddThread(counts, row, seconds, shares[row]));
   Received all;
   for (const Received& one : by_row)
     all = {all.by_drivers + one.by_drivers, all.by_pollers + one.by_pollers};
@@ -73,22 +78,12 @@ void VppGraph::AddRefresh(const VppNodeCounts& counts, double seconds) {
   const bool has_unknown_driver = all.by_pollers / 4 > all.by_drivers;
   for (std::size_t row = 0; row < by_row.size(); ++row) {
     const Received& one = by_row[row];
-    threads_[row].packets += all.by_drivers == 0 && !has_unknown_driver
-                                 ? one.by_busiest
-                                 : one.by_drivers + (has_unknown_driver ? one.by_pollers : 0);
+    const std::uint64_t packets = all.by_drivers == 0 && !has_unknown_driver
+                                      ? one.by_busiest
+                                      : one.by_drivers + (has_unknown_driver ? one.by_pollers : 0);
+    threads_[row].packets += packets;
+    if (packets > 0) threads_[row].polls += one.polls;
   }
-}
-
-// Only the DPDK plugin counts drops, and the packet generator has none.
-bool VppGraph::HasOnlyDriversWithoutDrops() const {
-  bool has_input = false;
-  for (const Thread& thread : threads_) {
-    for (const auto& [name, node] : thread.nodes) {
-      if (name == "dpdk-input" || name == "pg-input") return false;
-      has_input |= kinds_.IsDriver(name);
-    }
-  }
-  return has_input;
 }
 
 // Counts that were cleared can pass their old values before the next refresh.
@@ -100,43 +95,79 @@ bool VppGraph::FollowsLast(const VppNodeCounts& counts) const {
          !HasFallen(last_->vectors, counts.vectors) && !HasFallen(last_->clocks, counts.clocks);
 }
 
-// Learns from the node's gain what kind it is. Null if it has never had a packet.
+// Learns from the node's gain what kind it is. Null if it has never had a packet, or has had no
+// call.
 VppGraph::Node* VppGraph::Observe(std::size_t row, const std::string& name, const NodeGain& gain) {
+  if (gain.calls == 0 && gain.packets == 0) return nullptr;
   kinds_.Observe(row, name, gain);
+  has_dpdk_ |= name == kDpdkInput;
   std::map<std::string, Node>& nodes = threads_[row].nodes;
   if (gain.packets == 0 && !nodes.contains(name)) return nullptr;
   Node& node = nodes[name];
-  if (gain.calls > 0)
-    node.is_idle_poller = kinds_.IsInput(name) && gain.packets / kBusyFrame < gain.calls;
+  node.is_input = kinds_.IsInput(name);
   return &node;
 }
 
-VppGraph::Received VppGraph::AddThread(const VppNodeCounts& counts, std::size_t row,
-                                       double seconds) {
+std::vector<NodeGain> VppGraph::GainsOf(const VppNodeCounts& counts, std::size_t row,
+                                        double seconds) {
+  std::vector<std::size_t>& columns = called_[row].columns;
+  std::vector<char> is_listed(counts.names.size());
+  for (const std::size_t column : columns) is_listed[column] = 1;
+  for (std::size_t column = 0; row < counts.calls.size() && column < counts.calls[row].size();
+       ++column) {
+    if (counts.calls[row][column] != CellOf(last_->calls, row, column) && is_listed[column] == 0)
+      columns.push_back(column);
+  }
   std::vector<NodeGain> gains;
-  for (std::size_t column = 0; column < counts.names.size(); ++column) {
+  for (const std::size_t column : columns) {
     const auto gain = [&](VppTable VppNodeCounts::*table) {
       return CellOf(counts.*table, row, column) - CellOf((*last_).*table, row, column);
     };
     gains.push_back(
         {gain(&VppNodeCounts::calls), gain(&VppNodeCounts::vectors), gain(&VppNodeCounts::clocks)});
   }
-  filters_[row].Correct(gains, seconds);
+  called_[row].filter.Correct(gains, seconds, counts.heartbeat == last_->heartbeat + 1);
+  return gains;
+}
+
+VppGraph::Received VppGraph::AddThread(const VppNodeCounts& counts, std::size_t row, double seconds,
+                                       const std::optional<CpuShare>& share) {
+  const std::vector<NodeGain> gains = GainsOf(counts, row, seconds);
   Received received;
-  for (std::size_t column = 0; column < gains.size(); ++column) {
-    const std::string& name = counts.names[column];
-    const NodeGain& gain = gains[column];
+  std::uint64_t by_dpdk = 0;
+  double in_nodes = 0;
+  std::vector<NodeWork> works;
+  std::vector<Node*> nodes;
+  for (std::size_t i = 0; i < gains.size(); ++i) {
+    const std::string& name = counts.names[called_[row].columns[i]];
+    const NodeGain& gain = gains[i];
+    in_nodes += static_cast<double>(gain.ticks);
     Node* const node = Observe(row, name, gain);
     if (node == nullptr) continue;
-    const std::uint64_t ticks = node->is_idle_poller || gain.packets == 0 ? 0 : gain.ticks;
     node->calls += gain.calls;
     node->packets += gain.packets;
-    node->work_ticks += ticks;
-    threads_[row].work_ticks += ticks;
-    if (kinds_.IsInput(name))
+    if (gain.packets == 0) continue;
+    works.push_back({gain, node->is_input});
+    nodes.push_back(node);
+    if (name == kDpdkInput) by_dpdk = gain.packets;
+    if (node->is_input)
       (kinds_.IsDriver(name) ? received.by_drivers : received.by_pollers) += gain.packets;
     received.by_busiest = std::max(received.by_busiest, gain.packets);
   }
+  // A trickle, as on the tap of a control plane, fills no ring.
+  const std::uint64_t by_others = received.by_drivers - by_dpdk;
+  has_other_traffic_ |=
+      by_others > by_dpdk / 100 && static_cast<double>(by_others) > 1000 * seconds;
+
+  const double elapsed = tick_hertz_ > 0 ? seconds * tick_hertz_ : in_nodes;
+  received.polls = FindWork(works, received.by_drivers, elapsed, share);
+  double work = 0;
+  for (std::size_t i = 0; i < nodes.size(); ++i) {
+    nodes[i]->polls += works[i].polls;
+    nodes[i]->work_ticks += works[i].ticks;
+    work += works[i].ticks;
+  }
+  threads_[row].load.Add(work, elapsed, share.value_or(CpuShare{}));
   return received;
 }
 

@@ -1,4 +1,3 @@
-
 #include "exporter/packets/vpp/vpp_packets.h"
 
 namespace exporter {
@@ -29,7 +28,7 @@ class VppNodes final : public CountSource {
     layout_ = sink.target.layout;
     left_out_ = {problem, 0};
     if (report.ok() && process) FollowNodes(*report, *process, sink);
-    AddPacketReport(report, sink);
+    PacketSource::Hand(report, sink);
   }
 
   void AddHealth(const SpecAndLayout& target, TargetHealth& health) const override {

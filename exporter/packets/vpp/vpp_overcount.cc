@@ -4,54 +4,102 @@
 #include <cmath>
 
 namespace exporter {
+namespace {
 
-// The median over the nodes that carry much of the traffic. Zero if they are too few to outvote
-// one.
-double OvercountFilter::GrowthOfMostNodes(const std::vector<NodeGain>& gains) const {
-  std::uint64_t most = 0;
-  for (const History& node : nodes_) most = std::max(most, node.corrected.packets);
-  std::vector<double> growths;
-  for (std::size_t i = 0; i < gains.size(); ++i) {
-    if (const std::uint64_t before = nodes_[i].corrected.packets; before > most / 10)
-      growths.push_back(static_cast<double>(gains[i].packets) / static_cast<double>(before));
-  }
-  std::ranges::sort(growths);
-  return growths.size() < 3 ? 0 : growths[(growths.size() - 1) / 2];
+struct NodeHistory {
+  NodeGain gain;
+  NodeGain last;  // As VPP published it.
+  double last_corrected_packets = 0;
+
+  double packets() const { return static_cast<double>(gain.packets); }
+  double last_packets() const { return static_cast<double>(last.packets); }
+};
+
+// VPP takes its nodes' counts one after another, while the worker goes on.
+bool AreAlike(double one, double other) {
+  return std::abs(one - other) <= 0.002 * std::max(one, other);
 }
 
-NodeGain OvercountFilter::Corrected(const NodeGain& gain, const History& last, double growth) {
-  constexpr double kTolerance = 0.03;
-  const auto packets = static_cast<double>(gain.packets);
-  const auto published = static_cast<double>(last.published.packets);
-  const double expected = growth * static_cast<double>(last.corrected.packets);
-  const double excess = packets - expected;
-  // A node that keeps the share for which it was corrected has really changed.
-  const bool keeps_its_share = std::abs(packets - growth * published) <= kTolerance * packets;
-  if (expected == 0 || excess <= kTolerance * expected || excess > (1 + kTolerance) * published ||
-      keeps_its_share)
-    return gain;
-  // The three counts are zeroed one after another, so only some may have been hit.
-  NodeGain corrected = gain;
-  for (const auto field : {&NodeGain::calls, &NodeGain::packets, &NodeGain::ticks}) {
-    const auto count = static_cast<double>(gain.*field);
-    const double if_hit = count * expected / packets;
-    if (growth * static_cast<double>(last.corrected.*field) < (count + if_hit) / 2)
-      corrected.*field = static_cast<std::uint64_t>(if_hit);
-  }
-  return corrected;
+bool WereTwins(const NodeHistory& one, const NodeHistory& other) {
+  return one.last_corrected_packets > 0 &&
+         AreAlike(one.last_corrected_packets, other.last_corrected_packets);
 }
 
-void OvercountFilter::Correct(std::vector<NodeGain>& gains, double seconds) {
-  constexpr double kFewestCallsInASecond =
-      20'000;  // Below this, a hit is rarer than a real change.
-  nodes_.resize(gains.size());
-  const double growth = GrowthOfMostNodes(gains);
-  for (std::size_t i = 0; i < gains.size(); ++i) {
-    const NodeGain published = gains[i];
-    if (static_cast<double>(published.calls) >= kFewestCallsInASecond * seconds)
-      gains[i] = Corrected(published, nodes_[i], growth);
-    nodes_[i] = {published, gains[i]};
+// Whether the node's excess over the witness shows anywhere else: in its own last refresh, or in
+// nodes that have gained on the witness.
+bool IsExcessReal(const NodeHistory& node, const NodeHistory& witness,
+                  const std::vector<NodeHistory>& all) {
+  if (witness.last_corrected_packets == 0) return true;
+  const double growth = witness.packets() / witness.last_corrected_packets;
+  if (AreAlike(node.packets(), growth * node.last_packets())) return true;
+  const auto rise = [&](const NodeHistory& one) {
+    return std::max(one.packets() - growth * one.last_corrected_packets, 0.0);
+  };
+  double elsewhere = 0;
+  for (const NodeHistory& other : all) {
+    // Another node of the same path may have been hit too, and so explains nothing.
+    if (&other != &node && !(WereTwins(other, witness) && WereTwins(node, witness)))
+      elsewhere += rise(other);
   }
+  return elsewhere > std::min(node.packets() - witness.packets(), rise(node)) / 2;
+}
+
+bool RepeatsLastGain(const NodeHistory& node, const NodeHistory& witness) {
+  return AreAlike(node.packets(), node.last_packets() + witness.packets()) &&
+         node.gain.calls >= node.last.calls + witness.gain.calls / 2 &&
+         node.gain.ticks > node.last.ticks;
+}
+
+NodeGain Corrected(const NodeHistory& node, const std::vector<NodeHistory>& all,
+                   bool is_one_refresh) {
+  const auto count_like = [&](const NodeHistory& one) {
+    return std::ranges::count_if(
+        all, [&](const NodeHistory& other) { return AreAlike(one.packets(), other.packets()); });
+  };
+  // A worker takes a node's counts itself when the ticks pass 32 bits. Only the rest is repeated.
+  const bool may_repeat_part = !is_one_refresh || node.last.ticks >> 32 != 0;
+  double least = node.packets();
+  for (const NodeHistory& witness : all) {
+    if (witness.packets() >= node.packets() || AreAlike(witness.packets(), node.packets()))
+      continue;
+    const bool is_whole = RepeatsLastGain(node, witness) && count_like(witness) >= count_like(node);
+    const bool is_part = may_repeat_part && WereTwins(node, witness) &&
+                         node.packets() <= witness.packets() + node.last_packets() &&
+                         count_like(node) == 1;
+    if ((!is_whole && !is_part) || IsExcessReal(node, witness, all)) continue;
+    if (is_whole) {
+      return {node.gain.calls - node.last.calls, node.gain.packets - node.last.packets,
+              node.gain.ticks - node.last.ticks};
+    }
+    least = std::min(least, witness.packets());
+  }
+  if (least == node.packets()) return node.gain;
+  const auto scaled = [&](std::uint64_t count) {
+    return static_cast<std::uint64_t>(static_cast<double>(count) * least / node.packets());
+  };
+  return {scaled(node.gain.calls), scaled(node.gain.packets), scaled(node.gain.ticks)};
+}
+
+}  // namespace
+
+void OvercountFilter::Correct(std::vector<NodeGain>& gains, double seconds, bool is_one_refresh) {
+  constexpr double kFewestCallsInASecond = 20'000;  // Below this, chance is likelier than a hit.
+  constexpr std::size_t kMostNodes = 256;           // It bounds the work for a corrupt segment.
+  published_.resize(gains.size());
+  corrected_.resize(gains.size());
+  std::vector<std::size_t> columns;
+  std::vector<NodeHistory> nodes;
+  for (std::size_t i = 0; i < gains.size() && nodes.size() < kMostNodes; ++i) {
+    if (gains[i].packets == 0) continue;
+    columns.push_back(i);
+    nodes.push_back({gains[i], published_[i], static_cast<double>(corrected_[i].packets)});
+  }
+  published_ = gains;
+  for (std::size_t i = 0; i < nodes.size(); ++i) {
+    if (static_cast<double>(nodes[i].gain.calls) >= kFewestCallsInASecond * seconds)
+      gains[columns[i]] = Corrected(nodes[i], nodes, is_one_refresh);
+  }
+  corrected_ = gains;
 }
 
 }  // namespace exporter

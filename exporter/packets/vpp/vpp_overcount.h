@@ -16,24 +16,18 @@ struct NodeGain {
 // on. If the worker is just adding to them, the zero is lost, and the next refresh has the same
 // counts again. A node with a million calls a second is hit in about one refresh of ten.
 //
-// One thread's nodes rise and fall together. So this takes a node that has outgrown the others by
-// no more than its last gain for one that was hit. A real change of that size shows in full one
-// refresh later.
+// The nodes along a path have the same packets. So another node on the path is a witness to the
+// true count, if the excess over it is what VPP would repeat, and no other node has had such
+// packets. A real burst enters or leaves by other nodes, and is left alone.
 class OvercountFilter {
  public:
-  // Scales down the gains, by node, of one refresh that has taken so many seconds.
-  void Correct(std::vector<NodeGain>& gains, double seconds);
+  // Corrects the gains, by node, of the time since the last call. `is_one_refresh` is false if VPP
+  // has refreshed several times in those seconds.
+  void Correct(std::vector<NodeGain>& gains, double seconds, bool is_one_refresh);
 
  private:
-  struct History {
-    NodeGain published;  // In the last refresh.
-    NodeGain corrected;
-  };
-
-  double GrowthOfMostNodes(const std::vector<NodeGain>& gains) const;
-  static NodeGain Corrected(const NodeGain& gain, const History& last, double growth);
-
-  std::vector<History> nodes_;
+  std::vector<NodeGain> published_;  // These two are by node, of the last call.
+  std::vector<NodeGain> corrected_;
 };
 
 }  // namespace exporter

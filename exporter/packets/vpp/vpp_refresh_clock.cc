@@ -17,6 +17,12 @@ double RefreshClock::Interval(const Refresh& now) const {
   return std::clamp(over_life, (span - 1) / refreshes, (span + 1) / refreshes);
 }
 
+double RefreshClock::period() const {
+  if (first_ && last_.number >= first_->number + 20) return Interval(last_);
+  // Whole seconds say little of a few short refreshes, and VPP takes a moment to start.
+  return std::max(last_.second - stalled_ - 1, 0.0) / std::max(last_.number, 1.0);
+}
+
 double RefreshClock::Advance(std::uint64_t heartbeat, std::uint64_t refreshed_at) {
   const Refresh now{static_cast<double>(heartbeat), static_cast<double>(refreshed_at)};
   const Refresh last = std::exchange(last_, now);

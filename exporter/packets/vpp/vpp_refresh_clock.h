@@ -13,6 +13,9 @@ class RefreshClock {
   // refresh, and `refreshed_at` is its time since VPP started.
   double Advance(std::uint64_t heartbeat, std::uint64_t refreshed_at);
 
+  // The usual seconds between two refreshes. Zero if VPP has had too few to tell.
+  double period() const;
+
  private:
   struct Refresh {
     double number = 0;

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstring>
 #include <thread>
+#include <utility>
 
 #include "pmu/base/status.h"
 
@@ -81,47 +82,51 @@ std::uint64_t VppSegment::Scalar(absl::string_view name) {
   return offset ? At<std::uint64_t>(*offset) : 0;
 }
 
-std::optional<std::vector<std::string>> VppSegment::Names(absl::string_view name) {
+bool VppSegment::CopyNames(absl::string_view name, std::vector<std::string>& names) {
+  std::vector<std::string> copy = std::exchange(names, {});
   const std::optional<std::size_t> offset = ValueOffset(name, Type::kNames);
   const std::optional<Vector> pointers = offset ? VectorAt(*offset, kPointerSize) : std::nullopt;
-  if (!pointers || pointers->size > kMostVppNames) return std::nullopt;
-  std::vector<std::string> names;
+  if (!pointers || pointers->size > kMostVppNames) return false;
+  copy.resize(pointers->size);
   for (std::size_t i = 0; i < pointers->size; ++i) {
     const std::optional<Vector> one = VectorAt(pointers->offset + i * kPointerSize, 1);
-    if (!one) return std::nullopt;
+    if (!one) return false;
     const char* text = reinterpret_cast<const char*>(memory_.data() + one->offset);
-    names.emplace_back(text, ::strnlen(text, std::min(one->size, kLongestVppName)));
+    copy[i].assign(text, ::strnlen(text, std::min(one->size, kLongestVppName)));
   }
-  return names;
+  names = std::move(copy);
+  return true;
 }
 
-std::optional<VppTable> VppSegment::Table(absl::string_view name, Type type, std::size_t columns) {
+bool VppSegment::CopyTable(absl::string_view name, Type type, std::size_t columns,
+                           VppTable& table) {
+  VppTable copy = std::exchange(table, {});
   const std::size_t cell_size = type == Type::kCombined ? kCombinedSize : kSimpleSize;
   const std::optional<std::size_t> offset = ValueOffset(name, type);
   const std::optional<Vector> rows = offset ? VectorAt(*offset, kPointerSize) : std::nullopt;
-  if (!rows || rows->size > kMostVppThreads || rows->size * columns > kMostVppCounts)
-    return std::nullopt;
-  VppTable table;
+  if (!rows || rows->size > kMostVppThreads || rows->size * columns > kMostVppCounts) return false;
+  copy.resize(rows->size);
   for (std::size_t i = 0; i < rows->size; ++i) {
     const std::optional<Vector> row = VectorAt(rows->offset + i * kPointerSize, cell_size);
-    if (!row) return std::nullopt;
-    std::vector<std::uint64_t>& counts = table.emplace_back(columns);
-    for (std::size_t column = 0; column < std::min(row->size, columns); ++column)
-      counts[column] = At<std::uint64_t>(row->offset + column * cell_size);
+    if (!row) return false;
+    copy[i].resize(std::min(row->size, columns));
+    std::size_t cell = row->offset;
+    for (std::uint64_t& count : copy[i])
+      count = At<std::uint64_t>(std::exchange(cell, cell + cell_size));
+    copy[i].resize(columns);
   }
-  return table;
+  table = std::move(copy);
+  return true;
 }
 
 bool VppSegment::CopyReceived(bool with_drops, VppReceived& received) {
-  std::optional<std::vector<std::string>> names = Names("/if/names");
-  std::optional<VppTable> packets =
-      names ? Table("/if/rx", Type::kCombined, names->size()) : std::nullopt;
-  if (!packets) return false;
-  received = {*std::move(names), *std::move(packets)};
-  if (!with_drops) return true;
+  if (!CopyNames("/if/names", received.interfaces)) return false;
   const std::size_t columns = received.interfaces.size();
-  received.drops = Table("/if/rx-miss", Type::kSimple, columns).value_or(VppTable{});
-  const VppTable no_buffer = Table("/if/rx-no-buf", Type::kSimple, columns).value_or(VppTable{});
+  if (!CopyTable("/if/rx", Type::kCombined, columns, received.by_thread)) return false;
+  if (!with_drops) return true;
+  VppTable no_buffer;
+  CopyTable("/if/rx-miss", Type::kSimple, columns, received.drops);
+  CopyTable("/if/rx-no-buf", Type::kSimple, columns, no_buffer);
   for (std::size_t row = 0; row < std::min(received.drops.size(), no_buffer.size()); ++row) {
     for (std::size_t i = 0; i < columns; ++i) received.drops[row][i] += no_buffer[row][i];
   }
@@ -131,16 +136,12 @@ bool VppSegment::CopyReceived(bool with_drops, VppReceived& received) {
 bool VppSegment::CopyNodes(VppNodeCounts& nodes) {
   nodes.refreshed_at = Scalar("/sys/last_update");
   nodes.cleared_at = Scalar("/sys/last_stats_clear");
-  nodes.names = Names("/sys/node/names").value_or(std::vector<std::string>{});
-  if (nodes.names.empty()) return true;
-  for (const auto& [name, table] : {std::pair{"/sys/node/calls", &nodes.calls},
-                                    {"/sys/node/vectors", &nodes.vectors},
-                                    {"/sys/node/clocks", &nodes.clocks}}) {
-    std::optional<VppTable> found = Table(name, Type::kSimple, nodes.names.size());
-    if (!found) return false;
-    *table = *std::move(found);
-  }
-  return true;
+  CopyNames("/sys/node/names", nodes.names);
+  const std::size_t columns = nodes.names.size();
+  if (columns == 0) nodes.calls = nodes.vectors = nodes.clocks = {};
+  return columns == 0 || (CopyTable("/sys/node/calls", Type::kSimple, columns, nodes.calls) &&
+                          CopyTable("/sys/node/vectors", Type::kSimple, columns, nodes.vectors) &&
+                          CopyTable("/sys/node/clocks", Type::kSimple, columns, nodes.clocks));
 }
 
 absl::Status VppSegment::CopyWhole(const Pause& pause, absl::string_view entries,
@@ -182,7 +183,7 @@ absl::StatusOr<VppReceived> VppSegment::Read(const Pause& pause, bool with_drops
 }
 
 absl::StatusOr<std::optional<VppNodeCounts>> VppSegment::ReadNodes(
-    const Pause& pause, std::optional<std::uint64_t> known_heartbeat) {
+    const Pause& pause, std::optional<std::uint64_t> known_heartbeat, VppNodeCounts&& spare) {
   std::optional<VppNodeCounts> nodes;
   PMU_RETURN_IF_ERROR(CopyWhole(pause, "/sys/node/", [&] {
     nodes.reset();
@@ -192,7 +193,9 @@ absl::StatusOr<std::optional<VppNodeCounts>> VppSegment::ReadNodes(
     for (int copies = 0; copies < kMostCopies; ++copies) {
       const std::uint64_t heartbeat = Scalar("/sys/heartbeat");
       if (heartbeat == (nodes ? nodes->heartbeat : known_heartbeat)) break;
-      if (!CopyNodes(nodes.emplace(VppNodeCounts{.heartbeat = heartbeat}))) return false;
+      nodes = std::exchange(spare, {});
+      nodes->heartbeat = heartbeat;
+      if (!CopyNodes(*nodes)) return false;
     }
     return true;
   }));

@@ -46,9 +46,10 @@ class VppSegment {
 
   absl::StatusOr<VppReceived> Read(const Pause& pause, bool with_drops = false);
 
-  // None if the last refresh is still the one with `known_heartbeat`.
+  // None if the last refresh is still the one with `known_heartbeat`. The result is made in the
+  // memory of `spare`, since a sample would otherwise spend much of its time on allocating.
   absl::StatusOr<std::optional<VppNodeCounts>> ReadNodes(
-      const Pause& pause, std::optional<std::uint64_t> known_heartbeat);
+      const Pause& pause, std::optional<std::uint64_t> known_heartbeat, VppNodeCounts&& spare = {});
 
  private:
   enum class Type { kScalar, kSimple, kCombined, kNames };
@@ -62,8 +63,9 @@ class VppSegment {
   std::optional<Vector> VectorAt(std::size_t pointer_offset, std::size_t element_size) const;
   std::optional<std::size_t> ValueOffset(absl::string_view name, Type type);
   std::uint64_t Scalar(absl::string_view name);
-  std::optional<std::vector<std::string>> Names(absl::string_view name);
-  std::optional<VppTable> Table(absl::string_view name, Type type, std::size_t columns);
+  // These two leave their result empty, and return false, if the entry is absent or spoilt.
+  bool CopyNames(absl::string_view name, std::vector<std::string>& names);
+  bool CopyTable(absl::string_view name, Type type, std::size_t columns, VppTable& table);
   bool CopyReceived(bool with_drops, VppReceived& received);
   bool CopyNodes(VppNodeCounts& nodes);
   // Repeats `copy` until the segment's structure has stayed the same throughout.

@@ -47,9 +47,10 @@ TEST_P(StatusPage, ShowsWorkerLoadProcessesPodsByNameAndMissingInstances) {
   forward();
   daemon.process->Signal(SIGCONT);
 
-  EXPECT_TRUE(Shows(".instances", "Load.*vpp_wk_0\\s+\\d+\\.\\d%\\s+4k\\s+<0.1%"));
-  EXPECT_TRUE(Shows("#targets > :nth-child(2)",
-                    "ip4-lookup\\s+\\S+%\\s+3k.*ip4-input\\s+\\S+%\\s+1k.*dpdk-input\\s+–"));
+  EXPECT_TRUE(Shows(".instances", "Load.*vpp_wk_0\\s+\\d+\\.\\d%\\s+111\\s+\\S+\\s+<0.1%"));
+  EXPECT_TRUE(Shows(
+      "#targets > :nth-child(2)",
+      "ip4-lookup\\s+\\S+%\\s+111\\s+[\\d.]+k.*ip4-input\\s+\\S+%\\s+111.*dpdk-input\\s+0.0%"));
   EXPECT_TRUE(Shows("#targets > :nth-child(3)", "by process.*e2e_tests\\s+\\d"));
   EXPECT_TRUE(Shows("#targets > :nth-child(4)",
                     "shop/web\\s+" + pod.name + ".*ssh.service\\s+" + service.name));

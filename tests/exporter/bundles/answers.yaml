@@ -263,8 +263,8 @@
   metrics: {idle_state_residency_ratio: [0.07, 0.33]}
 - bundle: worker-load
   cpu: zen4
-  counts: {work_ticks: 3000, loop_ticks: 4000, dropped_packets: 25}
-  metrics: {load_ratio: 0.75, work_ticks_per_packet: 30, drop_ratio: 0.2}
+  counts: {work_ticks: 3000, loop_ticks: 4000, wait_ticks: 70, polls: 8, dropped_packets: 25}
+  metrics: {load_ratio: 0.75, packets_per_poll: 12.5, work_ticks_per_packet: 30, drop_ratio: 0.2}
 - bundle: core-noise
   cpu: skylake-sp
   counts:

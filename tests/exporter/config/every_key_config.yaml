@@ -21,6 +21,6 @@ targets:
   d: {uncore: all, bundles: energy, packets: {interfaces: [eth0]}}
   e: {regions: {process: p}, max_overhead: 2%, bundles: scheduler}
   f: {nodes: {vpp: {socket: s}}, bundles: worker-load}
-  g: {cpus: all, bundles: scheduler, packets: {ovs: {socket: s}}}
+  g: {cpus: all, bundles: scheduler, packets: {ovs: {socket: s}}, sample_interval: 50ms}
   h: {cpus: all, bundles: scheduler, packets: {kernel: {}}}
   i: {processes: {process: p, cmdline: c, pid: 1, pidfile: f}, bundles: scheduler}

@@ -4,9 +4,9 @@
 #include "exporter/packets/ovs/ovs_packets.h"
 #include "exporter/packets/ovs/ovs_replies.h"
 #include "tests/support/reports.h"
+#include "tests/support/rig.h"
 #include "tests/support/shipped.h"
 #include "tests/support/socket_server.h"
-#include "tests/support/temp_dir.h"
 
 namespace exporter {
 namespace {
@@ -17,20 +17,24 @@ using testing::Pair;
 using testing_support::PacketsByKey;
 
 // The output of one command in the capture.
-Report ParseCaptured(const std::string& command) {
+std::string Captured(const std::string& command) {
   const std::string all = pmu::ReadFile(testing_support::TestData("ovs/appctl.txt")).value();
   const std::size_t start = all.find('\n', all.find(command));
+  return all.substr(start, all.find("-->", start) - start);
+}
+
+Report Parsed(const std::string& text) {
   RestartDetector::Parts parts;
-  return ParsePmdStats(all.substr(start, all.find("-->", start) - start), WorkerKey::kThread,
-                       parts);
+  return ParsePmdStats(text, WorkerKey::kThread, parts);
 }
 
 TEST(OvsReplies, OfTheCaptureGiveEachCoresCountsAndNotTheMainThreads) {
   SKIP_WITHOUT_TEST_DATA();
-  const Report reading = ParseCaptured("pmd-stats-show");
+  const Report reading = Parsed(Captured("pmd-stats-show") + Captured("pmd-perf-show"));
   EXPECT_THAT(PacketsByKey(reading), ElementsAre(Pair("1", 640)));
   EXPECT_THAT(reading.events.by_key.at("1").counts,
-              ElementsAre(Pair(kLoopTicks, 6317229764), Pair(kWorkTicks, 6377596)));
+              ElementsAre(Pair(kLoopTicks, 6317229764), Pair(kPacketCount, 640), Pair(kPolls, 640),
+                          Pair(kWorkTicks, 6377596)));
   EXPECT_EQ(reading.KeyOf("pmd-c01/id:8"), "1");
   EXPECT_EQ(reading.KeyOf("pmd-c120/id:131"), "120");
 }
@@ -38,10 +42,52 @@ TEST(OvsReplies, OfTheCaptureGiveEachCoresCountsAndNotTheMainThreads) {
 // Release 4.0 answers pmd-stats-show with this other command's output.
 TEST(OvsReplies, WithOnlyARoundedShareGivePacketsButNoWork) {
   SKIP_WITHOUT_TEST_DATA();
-  const Report reading = ParseCaptured("pmd-perf-show");
+  const Report reading = Parsed(Captured("pmd-perf-show"));
   EXPECT_THAT(PacketsByKey(reading), ElementsAre(Pair("1", 640)));
-  EXPECT_THAT(reading.events.by_key.at("1").counts, ElementsAre(Pair(kLoopTicks, 6428501310)));
+  EXPECT_THAT(
+      reading.events.by_key.at("1").counts,
+      ElementsAre(Pair(kLoopTicks, 6428501310), Pair(kPacketCount, 640), Pair(kPolls, 640)));
   EXPECT_THAT(std::string(reading.why_absent.at(kWorkTicks).message()), HasSubstr("4.0"));
+}
+
+TEST(OvsDrops, AreAbsentForTheCapturesPortsWhichDoNotCountThem) {
+  SKIP_WITHOUT_TEST_DATA();
+  Report report = Parsed(Captured("pmd-stats-show"));
+  OvsDrops().Add(Captured("pmd-rxq-show"), Captured("dpctl/show"), report);
+  EXPECT_FALSE(report.events.total.contains(kDrops));
+  EXPECT_FALSE(report.events.by_key["1"].counts.contains(kDrops));
+  EXPECT_THAT(std::string(report.why_absent[kDrops].message()), HasSubstr(R"(port "p1". )"));
+}
+
+// Core 1 has the port a. Cores 2 and 3 share b. No thread polls the kernel's port c.
+TEST(OvsDrops, GoToTheCoreThatHasAWholePortAndElseToTheTarget) {
+  OvsDrops drops;
+  const auto report_of = [&](int of_a, int of_b, const std::string& type_of_b) {
+    const auto port = [](const std::string& heading, int dropped) {
+      return absl::StrCat("  port ", heading, "\n    RX packets:9 errors:0 dropped:", dropped,
+                          " overruns:? frame:?\n    TX packets:9 errors:0 dropped:77 aborted:?\n");
+    };
+    Report report{.events = {.by_key = {{"1", {}}, {"2", {}}, {"3", {}}}}};
+    std::string queues;
+    for (const auto& [core, name] : {std::pair{1, "a"}, {2, "b"}, {3, "b"}}) {
+      absl::StrAppend(&queues, "pmd thread numa_id 0 core_id ", core,
+                      ":\n  isolated : false\n  port: ", name,
+                      "     queue-id:  0 (enabled)   pmd usage:  5 %\n");
+    }
+    drops.Add(queues,
+              port("1: a (dpdk: n_rxq=1)", of_a) + port("2: b (" + type_of_b + ")", of_b) +
+                  port("3: c", of_a),
+              report);
+    return report.events;
+  };
+  report_of(100, 100, "dpdk");
+  Report::Sheet sheet = report_of(105, 120, "dpdk");
+  EXPECT_EQ(sheet.total[kDrops], 25);
+  EXPECT_EQ(sheet.by_key["1"].counts[kDrops], 5);
+  EXPECT_FALSE(sheet.by_key["2"].counts.contains(kDrops));
+  sheet = report_of(2, 120, "afxdp: xdp-mode=native");
+  EXPECT_FALSE(sheet.total.contains(kDrops));
+  EXPECT_EQ(sheet.by_key["1"].counts[kDrops], 7);
 }
 
 std::string ReplyWith(int packets) {
@@ -50,10 +96,10 @@ std::string ReplyWith(int packets) {
 }
 
 TEST(Ovs, TakesAReplyInPiecesAndNotOneThatCameLate) {
-  const testing_support::TempDir dir;
+  testing_support::Rig host("zen4");
   std::atomic<int> connection = -1;
   const testing_support::SocketServer server(
-      dir / "ovs.1.ctl",
+      host.dir / "ovs.1.ctl",
       [&](int client, const auto& self) {
         connection = client;
         for (std::array<char, 256> request{};
@@ -61,8 +107,14 @@ TEST(Ovs, TakesAReplyInPiecesAndNotOneThatCameLate) {
         }
       },
       SOCK_STREAM);
-  OvsPackets source({.worker_key = WorkerKey::kCpu, .socket = dir / "ovs.*.ctl"});
-  source.Connect();
+  const TargetConfig config{
+      .packets = {.worker_key = WorkerKey::kCpu, .socket = host.dir / "ovs.*.ctl"}};
+  const Host machine;
+  GroupTester tester(host.kernel);
+  OvsPackets source(
+      {config, host.Machine(), host.collector.descriptors(), host.collector.probes()});
+  Round round{{nullptr, std::make_shared<GroupLayout>()}, machine, tester};
+  source.Prepare(round);
   while (connection < 0) ::usleep(1000);
   const auto answer = [&](const std::string& text) {
     source.Request();

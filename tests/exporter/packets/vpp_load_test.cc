@@ -1,7 +1,6 @@
 #include <gmock/gmock.h>
 
-#include <random>
-
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "exporter/packets/vpp/vpp_graph.h"
 #include "tests/support/fake_vpp.h"
@@ -33,22 +32,40 @@ struct VppGraphHost : testing_support::Rig {
   }
 
   void Publish() {
+    SetCpuShare(50, 51, share.ran, share.waited);
+    SetCpuShare(50, 52, 1);
     const std::string bytes = SegmentBuilder({"eth0"}, {{0}, {received}, {0}}, 4, graph).bytes;
     if (!vpp) vpp.emplace(dir / "s", std::string(1 << 16, '\0'));
     vpp->Overwrite(bytes);
   }
 
-  // Ten seconds in which 1,000 packets cost so much each, and the input node polls for the rest.
-  Scrape Forward(std::uint64_t ticks, std::uint64_t polls = 900'000) {
-    received += 1000;
-    graph.Refresh({{"dpdk-input", polls, 1000, 20'000'000'000 - 1000 * ticks},
-                   {"ip4-input", 10, 1000, 250 * ticks},
-                   {"ip4-lookup", 10, 1000, 750 * ticks}});
+  Scrape Refresh(const std::vector<SegmentGraph::Node>& gains) {
+    kernel.Sleep(std::chrono::seconds(10));
+    received += gains[0].vectors;
+    graph.Refresh(gains);
     Publish();
     collector.Discover();
-    return After(10);
+    return After(0);
   }
 
+  // Ten seconds in which 1,000 packets cost so much each. The input node has no empty poll, and a
+  // quarter of the cost.
+  Scrape Forward(std::uint64_t ticks) {
+    return Refresh({{"dpdk-input", 10, 1000, 250 * ticks},
+                    {"ip4-input", 10, 1000, 250 * ticks},
+                    {"ip4-lookup", 10, 1000, 500 * ticks}});
+  }
+
+  // Two nodes take `ticks` each for a million packets. The input node has the rest of the time.
+  double LoadWith(std::uint64_t ticks, std::uint64_t polls, std::uint64_t empty_polls) {
+    constexpr std::uint64_t kPackets = 1'000'000;
+    return Refresh({{"dpdk-input", polls + empty_polls, kPackets, 20'000'000'000 - 2 * ticks},
+                    {"ip4-input", polls, kPackets, ticks},
+                    {"ip4-lookup", polls, kPackets, ticks}})
+        .Value("pmu_thread_load_ratio", first);
+  }
+
+  CpuShare share;
   std::uint64_t received = 0;
   SegmentGraph graph{
       .nodes = {{"dpdk-input", 99, 1, 5}, {"ip4-input", 1, 1, 5}, {"ip4-lookup", 1, 1, 5}},
@@ -57,26 +74,63 @@ struct VppGraphHost : testing_support::Rig {
   const testing_support::LabelMap first = {{"thread", "vpp_wk_0"}};
 };
 
-TEST(VppLoad, LeavesIdlePollingOutAndFollowsTheCostOfAPacket) {
+TEST(VppLoad, FollowsTheCostOfAPacketAndGivesItsBatch) {
   VppGraphHost host;
   host.Watch();
   for (const std::uint64_t ticks : {4'000'000, 8'000'000}) {
     const Scrape scrape = host.Forward(ticks);
     EXPECT_EQ(scrape.Value("pmu_thread_work_ticks_per_packet", host.first), ticks);
     EXPECT_EQ(scrape.Value("pmu_thread_load_ratio", host.first), ticks / 2e7);
+    EXPECT_EQ(scrape.Value("pmu_thread_packets_per_poll", host.first), 100);
     EXPECT_EQ(scrape.Value("pmu_thread_load_ratio", {{"thread", "vpp_wk_1"}}), 0);
     EXPECT_EQ(scrape.Value("pmu_region_work_ticks_per_packet", {{"code_region", "ip4-input"}}),
               ticks / 4);
-    EXPECT_FALSE(scrape.Has("pmu_region_work_ticks_total", {{"code_region", "dpdk-input"}}));
-    EXPECT_TRUE(scrape.Has("pmu_region_calls_total", {{"code_region", "dpdk-input"}}));
+    EXPECT_FALSE(scrape.Has("pmu_thread_saturated_seconds_total"));
     EXPECT_EQ(scrape.Status("graph", "worker-load"), "ok");
   }
+}
+
+TEST(VppLoad, LeavesEmptyPollsOutAndHasNoStepAtAnyBatch) {
+  VppGraphHost host;
+  host.Watch();
+  EXPECT_NEAR(host.LoadWith(1e9, 1000, 1e8), 0.2, 0.001);
+  EXPECT_NEAR(host.LoadWith(1e9, 1e6, 1e6), 0.6, 0.001);
+  for (const std::uint64_t batch : {1, 4, 31, 32, 33, 256})
+    EXPECT_NEAR(host.LoadWith(1e9, 1'000'000 / batch, 0), 1, 1e-9) << batch;
+}
+
+TEST(VppLoad, LeavesSleepOutAndNeverExceedsWhatTheThreadRan) {
+  VppGraphHost host;
+  host.Watch();
+  for (const double ran : {0.9, 0.5, 0.2, 0.11}) {
+    host.share = {.ran = ran, .waited = 0.02};
+    EXPECT_NEAR(host.LoadWith(1e9, 15'625, 0), ran, 1e-6);
+  }
+  host.share = {.ran = 0.01};
+  host.LoadWith(1e9, 15'625, 0);
+  EXPECT_NEAR(host.LoadWith(1e9, 15'625, 0), 0.01, 1e-6);
+}
+
+TEST(VppLoad, ChargesNoPacketWithTheTimeForWhichItsWorkerWasPreempted) {
+  VppGraphHost host;
+  host.Watch();
+  for (const double ran : {1.0, 0.8, 0.5}) {
+    host.share = {.ran = ran, .waited = 1 - ran};
+    const Scrape scrape = host.Forward(std::llround(4e6 / ran));
+    EXPECT_NEAR(scrape.Value("pmu_thread_work_ticks_per_packet", host.first), 4e6, 1) << ran;
+  }
+  EXPECT_NEAR(host.After(0).Value("pmu_thread_wait_ticks_total", host.first), 0.7 * 2e10, 10);
+}
+
+// The socket is this test's, and the made-up /proc has no threads for it.
+TEST(VppLoad, OfAnInputNodeIsAbsentWithAReasonIfItsThreadIsHidden) {
+  VppGraphHost host;
+  host.Watch();
+  const Scrape scrape = host.Forward(400);
+  EXPECT_FALSE(scrape.Has("pmu_region_work_ticks_total", {{"code_region", "dpdk-input"}}));
+  EXPECT_EQ(scrape.Value("pmu_region_polls_total", {{"code_region", "dpdk-input"}}), 10);
   EXPECT_THAT(std::string(host.collector.Describe().targets[0].packet_source->message()),
-              HasSubstr("empty polls"));
-  // In bursts, an input node has fewer calls than packets and still mostly idles. With full frames
-  // it does not, and the worker is saturated.
-  EXPECT_EQ(host.Forward(4'000'000, 500).Value("pmu_thread_load_ratio", host.first), 0.2);
-  EXPECT_EQ(host.Forward(4'000'000, 4).Value("pmu_thread_load_ratio", host.first), 1);
+              HasSubstr("PID namespace"));
 }
 
 TEST(VppLoad, HoldsBetweenRefreshesWhileTheInterfacesCountOn) {
@@ -106,6 +160,13 @@ TEST(VppLoad, GivesUpOneRefreshAfterAClearEvenIfTheCountsHavePassedTheOld) {
   const Scrape cleared = host.Forward(999);
   EXPECT_FALSE(cleared.Has("pmu_thread_work_ticks_per_packet"));
   cleared.ExpectNoFallSince(before);
+  for (const char* target : {"t", "graph"}) {
+    EXPECT_EQ(before.Status(target, "worker-load"), "ok");
+    EXPECT_EQ(cleared.Status(target, "worker-load"), "partial");
+    EXPECT_TRUE(
+        cleared.Has("pmu_bundle_problem", {{"target", target}, {"cause", "counts_cleared"}}));
+    EXPECT_GT(cleared.Value("pmu_exporter_gaps_total", {{"target", target}}), 0);
+  }
   const Scrape after = host.Forward(500);
   EXPECT_EQ(after.Value("pmu_thread_work_ticks_per_packet", host.first), 500);
   EXPECT_EQ(after.Value("pmu_thread_work_ticks_total", host.first), 800'000);
@@ -122,6 +183,18 @@ TEST(VppLoad, KeepsItsTotalsOverAStopAndLeavesThatTimeOut) {
   EXPECT_EQ(scrape.Value("pmu_thread_work_ticks_total", host.first), 600'000);
   EXPECT_EQ(scrape.Value("pmu_thread_packets_total", host.first), 2000);
   EXPECT_EQ(scrape.Value("pmu_region_work_ticks_total", {{"code_region", "ip4-input"}}), 150'000);
+}
+
+TEST(VppLoad, LeavesAStopOutAlsoIfVppDoesNotAnswerWhenItEnds) {
+  VppGraphHost host;
+  host.Watch("worker-load, packet-cost");
+  host.Forward(300);
+  ASSERT_TRUE(host.collector.SetStopped({"worker-load"}, true).ok());
+  host.Forward(7000);
+  host.vpp->Overwrite(SegmentBuilder::Word(0));
+  ASSERT_TRUE(host.collector.SetStopped({"worker-load"}, false).ok());
+  host.Forward(300);
+  EXPECT_LE(host.Forward(300).Value("pmu_thread_work_ticks_total", host.first), 900'000);
 }
 
 TEST(VppLoad, DropsThatTheMainThreadBooksGoToTheWholeTarget) {
@@ -147,14 +220,28 @@ TEST(VppLoad, TakesDropsAtTheRefreshAndHasNoneFromOtherDriversThanDpdk) {
   host.Publish();
   EXPECT_EQ(host.After(5).Value("pmu_thread_dropped_packets_total", host.first), 250);
   EXPECT_EQ(host.Forward(300).Value("pmu_thread_drop_ratio", host.first), 0.2);
+}
 
-  VppGraphHost other;
-  other.graph.nodes[0].name = "af-packet-input";
-  other.Watch();
-  const Scrape scrape = other.After(1);
-  EXPECT_EQ(scrape.Status("t", "worker-load"), "ok");
-  EXPECT_FALSE(scrape.Has("pmu_thread_dropped_packets_total"));
-  EXPECT_THAT(std::string(other.collector.Describe().targets[1].packet_source->message()),
+TEST(VppLoad, HasNoDropsUnlessDpdkBringsThePacketsOrItsInterfacesAreListed) {
+  for (const auto& [driver, packets, listed, has_drops] :
+       {std::tuple{"af-packet-input", 500'000U, "", false},
+        {"pg-input", 500'000U, "", false},
+        {"tap-input", 50U, "", true},
+        {"memif-input", 500'000U, "interfaces: eth0", true}}) {
+    VppGraphHost host;
+    host.Publish();
+    host.Configure(
+        absl::StrCat("targets: {t: {threads: {process: vpp_main}, bundles: worker-load, ",
+                     "packets: {vpp: {socket: s, ", listed, "}}}}"));
+    const Scrape scrape = host.Refresh({{"dpdk-input", 9, 1000, 9}, {driver, 9, packets, 9}});
+    EXPECT_EQ(scrape.Status("t", "worker-load"), "ok");
+    EXPECT_EQ(scrape.Has("pmu_target_dropped_packets_total"), has_drops) << driver;
+  }
+  VppGraphHost host;
+  host.graph.nodes[0].name = "pg-input";
+  host.Watch();
+  EXPECT_FALSE(host.After(1).Has("pmu_thread_dropped_packets_total"));
+  EXPECT_THAT(std::string(host.collector.Describe().targets[1].packet_source->message()),
               HasSubstr("DPDK plugin"));
 }
 
@@ -180,11 +267,9 @@ TEST(VppLoad, KnowsADriverByItsInterfaceAndAPollerByItsCalls) {
     host.Watch();
     for (const std::uint64_t lookups :
          {1000, 2000, 1000}) {  // VPP takes one refresh's calls twice.
-      host.graph.Refresh({{input, input[0] == 'w' ? 500U : 9000U, 1000, 7'000'000},
-                          {"tap-input", 2, 2, 99},
-                          {"ip4-lookup", lookups, 1000, 300'600}});
-      host.Publish();
-      EXPECT_EQ(host.After(10).Value("pmu_thread_work_ticks_per_packet", host.first), 300) << input;
+      const Scrape scrape = host.Refresh(
+          {{input, 9'000'000, 1000, 9'000'000}, {"ip4-lookup", lookups, 1000, 300'000}});
+      EXPECT_NEAR(scrape.Value("pmu_thread_work_ticks_per_packet", host.first), 900, 1) << input;
     }
   }
 }
@@ -202,6 +287,19 @@ TEST(VppLoad, WithoutNodeCountersSaysHowToTurnThemOn) {
   EXPECT_FALSE(scrape.Has("pmu_thread_work_ticks_total"));
 }
 
+TEST(VppLoad, SaysWhatToSetIfVppRefreshesTooSeldomForTheSamples) {
+  for (const auto& [interval, is_counted] : {std::pair{"50ms", false}, {"5s", true}}) {
+    VppGraphHost host;
+    host.Publish();
+    host.Configure(
+        absl::StrCat("targets: {t: {threads: {process: vpp_main}, bundles: worker-load, ",
+                     "packets: {vpp: {socket: s}}, sample_interval: ", interval, "}}"));
+    EXPECT_EQ(host.After(1).Has("pmu_thread_saturated_seconds_total"), is_counted);
+    const std::string note(host.collector.Describe().targets[0].packet_source->message());
+    EXPECT_EQ(absl::StrContains(note, "statseg { update-interval 0.05 }"), !is_counted) << note;
+  }
+}
+
 TEST(DataplaneEvents, AreRefusedWithoutADataplaneAsTheKernelsAreOnNodes) {
   VppGraphHost host;
   host.Configure(
@@ -216,7 +314,7 @@ TEST(DataplaneEvents, AreRefusedWithoutADataplaneAsTheKernelsAreOnNodes) {
 
 TEST(VppGraph, TellsTheTimeOfRefreshesThatAreNoWholeSeconds) {
   for (const double interval : {0.25, 1.5, 2.0, 10.004}) {
-    VppGraph graph;
+    VppGraph graph(2e9);
     for (std::uint64_t beat = 500; beat <= 504; ++beat)
       graph.Add({.heartbeat = beat,
                  .refreshed_at =
@@ -231,49 +329,6 @@ TEST(VppGraph, TakesALateRefreshForItsOwnLengthAlone) {
   for (std::uint64_t beat = 100; beat <= 130; ++beat) clock.Advance(beat, beat);
   EXPECT_EQ(clock.Advance(131, 136), 6);
   EXPECT_EQ(clock.Advance(132, 137), 1);
-}
-
-// VPP's harvest is played as vlib_node_runtime_sync_stats_node does it, with the zeroing lost now
-// and then. The traffic varies, and a feature comes halfway.
-TEST(VppGraph, CorrectsCountsThatVppTakesTwice) {
-  constexpr std::size_t kNodes = 8;
-  std::mt19937 random(4);
-  OvercountFilter filter;
-  std::vector<std::uint64_t> pending(kNodes);
-  std::array<double, 3> sums{};  // True, published and corrected.
-  int wrong_refreshes = 0;
-  for (int refresh = 0; refresh < 400; ++refresh) {
-    const std::uint64_t packets = 800'000 + random() % 400'000;
-    std::vector<NodeGain> gains;
-    std::array<double, 3> ticks{};
-    for (std::size_t node = 0; node < kNodes; ++node) {
-      const std::uint64_t own = node == 0 && refresh < 200 ? 0 : packets / (1 + node % 2);
-      const std::uint64_t taken = pending[node] += own;
-      if (random() % 12 != 0) pending[node] = 0;
-      gains.push_back({taken, taken, 100 * taken});
-      ticks[0] += static_cast<double>(100 * own);
-      ticks[1] += static_cast<double>(100 * taken);
-    }
-    filter.Correct(gains, 2);
-    for (const NodeGain& gain : gains) ticks[2] += static_cast<double>(gain.ticks);
-    for (std::size_t i = 0; i < 3; ++i) sums.at(i) += ticks.at(i);
-    wrong_refreshes += std::abs(ticks[2] / ticks[0] - 1) > 0.03 ? 1 : 0;
-  }
-  EXPECT_GT(sums[1], 1.07 * sums[0]);
-  EXPECT_NEAR(sums[2] / sums[0], 1, 0.01);
-  EXPECT_LT(wrong_refreshes, 20);
-}
-
-TEST(VppGraph, TakesALastingChangeInOneNodeForReal) {
-  OvercountFilter filter;
-  std::vector<std::uint64_t> seen;
-  for (const std::uint64_t packets : {100'000, 100'000, 150'000, 150'000, 900'000}) {
-    std::vector<NodeGain> gains(4, {100'000, 100'000, 100'000});
-    gains[0] = {packets, packets, packets};
-    filter.Correct(gains, 1);
-    seen.push_back(gains[0].packets);
-  }
-  EXPECT_THAT(seen, testing::ElementsAre(100'000, 100'000, 100'000, 150'000, 900'000));
 }
 
 }  // namespace

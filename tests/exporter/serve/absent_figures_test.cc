@@ -147,8 +147,7 @@ TEST_F(AbsentPacketFigures, OfNodesWaitForVppAndLackWhatItDoesNotCount) {
   Start(rig, "nodes: {vpp: {socket: vpp}}, bundles: worker-load");
   EXPECT_THAT(ReasonsFor(StatusAfter(rig, 1), "load_ratio"), testing::Contains("awaits_dataplane"));
   const Json status = Forward(rig, 1000);
-  EXPECT_THAT(ReasonsFor(status, "load_ratio"), ElementsAre("no_dataplane_count", "value"));
-  EXPECT_THAT(ReasonsFor(status, "drop_ratio"), ElementsAre("no_drop_count", "no_drop_count"));
+  EXPECT_THAT(ReasonsFor(status, "load_ratio"), ElementsAre("pid_namespace", "value"));
 }
 
 TEST(AbsentFigures, LeaveOutNoMetricThatAnotherUncoreUnitHas) {
