@@ -69,6 +69,7 @@ endforeach()
 # a timeout run side by side.
 set(waiting *Sandboxes.*:RegionLosses.*:Clients.*:Health.*:HungPaths.*:Limits.*:Pipes.*:Prometheus.*:SlowStart.*:StalledLog.*:*StatusPage.*:WebConfig.*)
 add_test_program(e2e_tests e2e/*.cc)
+target_link_libraries(e2e_tests PRIVATE z)  # For the captures of VPP.
 add_custom_target(plain_programs DEPENDS ${plain_targets})
 add_dependencies(e2e_tests plain_programs)
 gtest_discover_tests(e2e_tests TEST_PREFIX e2e. TEST_FILTER ${waiting} PROPERTIES TIMEOUT 180 DISCOVERY_TIMEOUT 60)

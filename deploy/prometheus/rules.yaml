@@ -55,6 +55,24 @@ groups:
           worker:pmu_work_ticks:rate5m
           / (sum without (bundle)
             (rate({__name__=~"pmu_(cpu|thread|target)_loop_ticks_total", bundle="worker-load"}[5m])) > 0)
+      # The load as a share of the time for which nothing else had the worker's CPU.
+      - record: worker:pmu_busy:ratio_rate5m
+        expr: |
+          worker:pmu_work_ticks:rate5m
+          / (sum without (bundle) (
+              rate({__name__=~"pmu_(cpu|thread|target)_loop_ticks_total", bundle="worker-load"}[5m])
+              - rate({__name__=~"pmu_(cpu|thread|target)_wait_ticks_total", bundle="worker-load"}[5m])
+            ) > 0)
+          or worker:pmu_load:ratio_rate5m
+      # From the gauge, since VPP counts its packets at once and its polls only at each refresh.
+      - record: worker:pmu_packets_per_poll:avg5m
+        expr: |
+          sum without (bundle)
+            (avg_over_time({__name__=~"pmu_(cpu|thread|target)_packets_per_poll", bundle="worker-load"}[5m]))
+      - record: worker:pmu_polls:rate5m
+        expr: |
+          sum without (bundle)
+            (rate({__name__=~"pmu_(cpu|thread|target)_polls_total", bundle="worker-load"}[5m]))
       - record: worker:pmu_work_ticks_per_packet:ratio_rate5m
         expr: worker:pmu_work_ticks:rate5m / (worker:pmu_packets:rate5m > 0)
       - record: worker:pmu_dropped_packets:rate5m
@@ -175,8 +193,8 @@ groups:
           action: To find the program, count the bundle core-power on a target with threads. Then build that program with 256-bit vectors, or move it to cores that may run slower.
 
       # A poller uses all of its cycles whatever a packet costs, so its work ticks count where it has
-      # them. Either cost also rises when the load falls and frames shrink, which is no fault. And on
-      # a nearly idle CPU, a few packets are charged with whatever else runs there.
+      # them. Either cost also rises when the traffic falls or its batches shrink, which is no fault. And
+      # on a nearly idle CPU, a few packets are charged with whatever else runs there.
       - alert: PmuCyclesPerPacketRose
         expr: |
           (
@@ -193,14 +211,25 @@ groups:
           )
           and worker:pmu_packets:rate5m > 0.9 * quantile_over_time(0.5, worker:pmu_packets:rate5m[1d])
           and worker:pmu_packets:rate5m > 10000
+          unless worker:pmu_packets_per_poll:avg5m < 0.9 * quantile_over_time(0.5, worker:pmu_packets_per_poll:avg5m[1d])
         for: 15m
         labels: {severity: warning}
         annotations:
           summary: "{{ with $labels.cpu }}CPU {{ . }} of {{ end }}{{ with $labels.thread }}{{ . }} of {{ end }}{{ with $labels.cgroup }}{{ . }} of {{ end }}target {{ $labels.target }} on {{ $labels.instance }} takes {{ $value | humanize }} ticks or cycles for each packet, over a quarter more than its median of the last day"
           action: Check whether the dataplane has a new release, a new feature or a larger table. For VPP, the Dataplane dashboard shows which graph node costs more than before.
 
+      # A worker has no empty poll long before it is full. From then on it gains room only by spreading
+      # the fixed cost of a poll over more packets. So it is near its limit once its polls are large or
+      # long. A mean batch that is a whole number is the most that a poll can take. DPDK tells no polls.
       - alert: PmuWorkerOverloaded
-        expr: worker:pmu_load:ratio_rate5m{cpu!=""} > 0.9 or worker:pmu_load:ratio_rate5m{thread!=""} > 0.9
+        expr: |
+          (worker:pmu_busy:ratio_rate5m{cpu!=""} > 0.85 or worker:pmu_busy:ratio_rate5m{thread!=""} > 0.85)
+          and (
+            worker:pmu_packets_per_poll:avg5m >= 16
+            or worker:pmu_load:ratio_rate5m / (worker:pmu_polls:rate5m > 0) >= 20e-6
+            or abs(worker:pmu_packets_per_poll:avg5m - round(worker:pmu_packets_per_poll:avg5m)) < 0.002
+            or (worker:pmu_busy:ratio_rate5m > 0.9 unless worker:pmu_packets_per_poll:avg5m)
+          )
         for: 15m
         labels: {severity: warning}
         annotations:
@@ -220,7 +249,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ with $labels.cpu }}CPU {{ . }} of {{ end }}{{ with $labels.thread }}{{ . }} of {{ end }}target {{ $labels.target }} on {{ $labels.instance }} loses {{ $value | humanizePercentage }} of its packets before a worker takes them"
-          action: If the load is high, add a worker. If it is low, look for bursts of traffic, too few buffers, or interrupts on the worker's core. The bundle core-noise counts those interrupts.
+          action: If the load is high, add a worker. If it is low, look for bursts of traffic with sample_interval, too few buffers, or interrupts on the worker's core. The bundle core-noise counts those interrupts.
 
       - alert: PmuPacketSourceDown
         expr: pmu_packet_source_up == 0

@@ -204,11 +204,52 @@ tests:
           - exp_labels: {instance: bad, target: t, cpu: "2", severity: warning}
             exp_annotations:
               summary: CPU 2 of target t on bad loses 10% of its packets before a worker takes them
-              action: &dropped If the load is high, add a worker. If it is low, look for bursts of traffic, too few buffers, or interrupts on the worker's core. The bundle core-noise counts those interrupts.
+              action: &dropped If the load is high, add a worker. If it is low, look for bursts of traffic with sample_interval, too few buffers, or interrupts on the worker's core. The bundle core-noise counts those interrupts.
           - exp_labels: {instance: shared, target: t, severity: warning}
             exp_annotations:
               summary: target t on shared loses 5% of its packets before a worker takes them
               action: *dropped
+
+  # All are busy all the time that they have. "shared" has half of its core.
+  - name: a worker at its limit by large, long or capped polls, unlike one whose batch can still grow
+    interval: 1m
+    input_series:
+      - {series: 'pmu_cpu_work_ticks_total{instance="shared",cpu="2",bundle="worker-load"}', values: 0+48x30}
+      - {series: 'pmu_cpu_loop_ticks_total{instance="shared",cpu="2",bundle="worker-load"}', values: 0+100x30}
+      - {series: 'pmu_cpu_wait_ticks_total{instance="shared",cpu="2",bundle="worker-load"}', values: 0+50x30}
+      - {series: 'pmu_cpu_polls_total{instance="shared",cpu="2",bundle="worker-load"}', values: 0+6e6x30}
+      - {series: 'pmu_cpu_packets_per_poll{instance="shared",cpu="2",bundle="worker-load"}', values: 30.5x30}
+      - {series: 'pmu_cpu_work_ticks_total{instance="long",cpu="2",bundle="worker-load"}', values: 0+96x30}
+      - {series: 'pmu_cpu_loop_ticks_total{instance="long",cpu="2",bundle="worker-load"}', values: 0+100x30}
+      - {series: 'pmu_cpu_wait_ticks_total{instance="long",cpu="2",bundle="worker-load"}', values: 0+2x30}
+      - {series: 'pmu_cpu_polls_total{instance="long",cpu="2",bundle="worker-load"}', values: 0+1.2e6x30}
+      - {series: 'pmu_cpu_packets_per_poll{instance="long",cpu="2",bundle="worker-load"}', values: 2.5x30}
+      - {series: 'pmu_cpu_work_ticks_total{instance="capped",cpu="2",bundle="worker-load"}', values: 0+96x30}
+      - {series: 'pmu_cpu_loop_ticks_total{instance="capped",cpu="2",bundle="worker-load"}', values: 0+100x30}
+      - {series: 'pmu_cpu_wait_ticks_total{instance="capped",cpu="2",bundle="worker-load"}', values: 0+2x30}
+      - {series: 'pmu_cpu_polls_total{instance="capped",cpu="2",bundle="worker-load"}', values: 0+6e7x30}
+      - {series: 'pmu_cpu_packets_per_poll{instance="capped",cpu="2",bundle="worker-load"}', values: 4x30}
+      - {series: 'pmu_cpu_work_ticks_total{instance="roomy",cpu="2",bundle="worker-load"}', values: 0+96x30}
+      - {series: 'pmu_cpu_loop_ticks_total{instance="roomy",cpu="2",bundle="worker-load"}', values: 0+100x30}
+      - {series: 'pmu_cpu_wait_ticks_total{instance="roomy",cpu="2",bundle="worker-load"}', values: 0+2x30}
+      - {series: 'pmu_cpu_polls_total{instance="roomy",cpu="2",bundle="worker-load"}', values: 0+6e7x30}
+      - {series: 'pmu_cpu_packets_per_poll{instance="roomy",cpu="2",bundle="worker-load"}', values: 4.3x30}
+    promql_expr_test:
+      - eval_time: 25m
+        expr: count by (instance) (ALERTS{alertname="PmuWorkerOverloaded"})
+        exp_samples:
+          - {labels: '{instance="shared"}', value: 1}
+          - {labels: '{instance="long"}', value: 1}
+          - {labels: '{instance="capped"}', value: 1}
+
+  - name: dearer packets at the same rate are no fault if their batches have shrunk
+    interval: 1m
+    input_series:
+      - {series: 'pmu_thread_work_ticks_total{instance="even",thread="w",bundle="worker-load"}', values: 0+4.8e10x100 4.896e12+9.6e10x40}
+      - {series: 'pmu_thread_packets_total{instance="even",thread="w"}', values: 0+6e7x141}
+      - {series: 'pmu_thread_packets_per_poll{instance="even",thread="w",bundle="worker-load"}', values: 20x100 2x40}
+    alert_rule_test:
+      - {eval_time: 130m, alertname: PmuCyclesPerPacketRose}
 
   # The mean of the two CPUs' own ratios would be 2.
   - name: ratios of summed rates

@@ -62,7 +62,7 @@ TEST(Rules, EachReturnsDataFromTheExportersSeries) {
     }
     return silent.empty();
   })) << testing::PrintToString(silent);
-  EXPECT_EQ(seen.size(), 34);
+  EXPECT_EQ(seen.size(), 37);
   ExpectTheGuidesQueriesToReturnData(prometheus);
 }
 

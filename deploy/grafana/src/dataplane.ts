@@ -19,6 +19,9 @@ function perPacket(counter: string, offset: string = ""): string {
   return `${byWorker} or on (target) ${ratio("target", workers(counter), "pmu_target_packets_total", ONE_HOST, offset)}`;
 }
 
+// A CPU's cpu_seconds include its idle time, and only a CPU has used_seconds.
+const cpuTimePerPacket = `${perPacket("used_seconds")} or on (target) (${perPacket("cpu_seconds")})`;
+
 // VPP's ticks come in steps of 10 s, which a short range would show as a sawtooth. The bundle's
 // enabled time takes the same steps, so dividing by it gives an even rate.
 function evenRate(by: string, counter: string, offset: string): string {
@@ -30,6 +33,12 @@ function workPerPacket(offset: string): string {
   const over = (by: string, packets: string): string =>
     `${evenRate(by, "work_ticks", offset)} / (${sum(by, packets, ONE_HOST, offset)} > 0)`;
   return `${over(WORKER, workers("packets"))} or on (target) ${over("target", "pmu_target_packets_total")}`;
+}
+
+// From the gauge, since VPP counts its packets at once and its polls only at each refresh.
+function batch(offset: string): string {
+  const gauges = `{__name__=~"pmu_(cpu|thread)_packets_per_poll", ${LOAD}}`;
+  return `avg by (${WORKER}) (avg_over_time(${gauges}[$__rate_interval]${offset && ` offset ${offset}`}))`;
 }
 
 // Workers that share their ports have drops only as a whole target.
@@ -85,8 +94,8 @@ export const dataplane = board(
     withEarlier(
       {
         title: "Load, by worker",
-        help: "The share of its loop that a worker spends on packets. Load rises more slowly than traffic, since larger batches make each packet cheaper.",
-        bad: "Over 90%. The drops then show whether the worker still keeps up.",
+        help: "The share of its time in which a worker handles packets, the receiving of them included. Empty polls and sleep are not load.",
+        bad: "Over 85%, if the batches in the next panel are large too. A worker is busy all the time long before it is full.",
         unit: "percentunit",
         empty: NEEDS_LOAD,
         span: 8,
@@ -98,11 +107,25 @@ export const dataplane = board(
   .withPanel(
     withEarlier(
       {
+        title: "Packets per poll, by worker",
+        help: "The mean batch of the polls that found packets. Once a worker is busy all the time, only this grows with the traffic.",
+        bad: "16 or more, at a load over 85%. So is a batch that stays at one whole number, since the worker then takes all that a poll allows.",
+        unit: "none",
+        empty: needs("worker-load", "packets from VPP or Open vSwitch"),
+        span: 8,
+      },
+      WORKER_LEGEND,
+      batch,
+    ),
+  )
+  .withPanel(
+    withEarlier(
+      {
         title: "Drops",
         help: "The share of arriving packets that were lost before a worker took them. A line that names no worker is for the whole target.",
         bad: "Over 0.1%. At a high load, the worker cannot keep up. At a low load, look for bursts of traffic, or for interrupts on its core.",
         unit: "percentunit",
-        empty: needs("worker-load", "packets from VPP or DPDK"),
+        empty: needs("worker-load", "packets from ports that count their drops"),
         span: 8,
       },
       WORKER_LEGEND,
@@ -117,7 +140,6 @@ export const dataplane = board(
         bad: "One worker far above the others. The NIC's hash spreads the flows unevenly, or a few flows carry most of the traffic.",
         unit: "pps",
         empty: "Needs a target with packets, whose source is up.",
-        span: 8,
       },
       WORKER_LEGEND,
       (offset) =>
@@ -128,11 +150,10 @@ export const dataplane = board(
     withEarlier(
       {
         title: "Work ticks per packet, by worker",
-        help: "What a packet costs, without the worker's idle polling. The cost rises somewhat when traffic falls, since batches shrink.",
-        bad: "A quarter above the dashed line, at the same packet rate. Each packet takes more work than it did.",
+        help: "What a packet costs, without empty polls, sleep and waiting for the CPU. The cost rises when traffic falls, since batches shrink.",
+        bad: "A quarter above the dashed line, at the same packets per poll or more. Each packet takes more work than it did.",
         unit: "short",
         empty: NEEDS_LOAD,
-        span: 8,
       },
       WORKER_LEGEND,
       workPerPacket,
@@ -146,7 +167,6 @@ export const dataplane = board(
         bad: "A node well above its dashed line, which has become slower. A node with no dashed line is new in the graph.",
         unit: "short",
         empty: needs("worker-load", "nodes"),
-        span: 8,
       },
       NODE_LEGEND,
       nodeWorkPerPacket,
@@ -166,19 +186,27 @@ export const dataplane = board(
           15,
         ),
       },
-      span: 8,
     }),
   )
-  .withRow(row("CPU time and interrupts"))
+  .withRow(row("Bursts, CPU time and interrupts"))
+  .withPanel(
+    lines({
+      title: "Time at the limit, by worker",
+      help: "The share of the samples in which a worker was at its limit. It shows bursts that are too short to raise the load.",
+      bad: "Anything above zero, if there are drops too. The worker is too slow for the bursts, or its queues are too short.",
+      unit: "percentunit",
+      empty: needs("worker-load", "packets and sample_interval"),
+      queries: { [WORKER_LEGEND]: evenRate(WORKER, "saturated_seconds", "") },
+    }),
+  )
   .withPanel(
     lines({
       title: "CPU time per packet, by worker",
-      help: "A worker's time on its CPU, for each packet. For a polling worker this includes the idle polling, so it only mirrors the packet rate.",
+      help: "A worker's time on its CPU, for each packet. A CPU's idle time is left out. For a polling worker this includes the idle polling, so it only mirrors the packet rate.",
       bad: "For a worker that sleeps when idle, a rise at the same packet rate.",
       unit: "s",
       empty: needs("packet-cost", "packets"),
-      queries: { [WORKER_LEGEND]: perPacket("cpu_seconds") },
-      span: 8,
+      queries: { [WORKER_LEGEND]: cpuTimePerPacket },
     }),
   )
   .withPanel(
@@ -189,7 +217,6 @@ export const dataplane = board(
       unit: "s",
       empty: needs("packet-cost", "regions"),
       queries: perNodePacket("cpu_seconds"),
-      span: 8,
     }),
   )
   .withPanel(
@@ -205,7 +232,6 @@ export const dataplane = board(
           15,
         ),
       },
-      span: 8,
     }),
   )
   .withRow(row("Cycles and caches: needs a hardware PMU"))

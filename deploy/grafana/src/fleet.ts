@@ -47,7 +47,7 @@ const hosts = figures(
   {
     title: "Hosts",
     help: "Every host that answered in the time range, as it is at the end of that range. Click a name to go on to that host, its workloads or its dataplane. A dash means that the host does not count the figure.",
-    bad: "Problems above 0. That column counts a failed scrape, a refused reload, and each bundle that could count on this machine but does not count in full. Also look for a worker load over 90%, or a figure far from that of hosts with the same job.",
+    bad: "Problems above 0. That column counts a failed scrape, a refused reload, and each bundle that could count on this machine but does not count in full. For a worker load over 90%, the Dataplane dashboard shows how much room is left. Also look for a figure far from that of hosts with the same job.",
     empty: NO_EXPORTER,
     labels: { instance: "Host", cluster: "Cluster" },
     opens: NEXT,
@@ -121,8 +121,8 @@ export const fleet = board("Fleet", "Which host needs attention?")
   .withPanel(
     lines({
       title: "Highest worker load",
-      help: "The share of its loop that each host's busiest worker spends on packets, for the ten highest.",
-      bad: "Over 90%. Open that host's dataplane, and look for drops.",
+      help: "The share of its time that each host's busiest worker spends on packets, for the ten highest.",
+      bad: "Over 90%, though the worker may still have room. Open that host's dataplane, and look at its batches and drops.",
       unit: "percentunit",
       empty: needs("worker-load", "packets"),
       queries: { [LEGEND]: top(load) },
