@@ -63,15 +63,13 @@ std::uint64_t FindWork(std::span<NodeWork> nodes, std::uint64_t received, double
   // VPP does not time empty and full polls apart. Beyond an empty poll's cost, receiving a packet
   // is taken to cost as much as two other nodes. This has no effect once no poll is empty.
   const double receive_cost = 2 * UsualTicksPerPacket(nodes);
-  // VPP sleeps on the clock of the input node that wakes it, or outside all nodes if none does.
+  // VPP sleeps on the clock of the input node that wakes it. What a sleeping worker runs outside its
+  // internal nodes is the cost of waking and receiving.
   double awake = input;
   if (!share) {
     awake = std::min(receive_cost * input_packets, input);
   } else if (share->has_slept) {
-    const double outside = std::max(on_cpu * elapsed - internal - input, 0.0);
-    const double most = std::clamp(share->ran * elapsed - internal, 0.0, input);
-    const double least = std::min(share->ran * elapsed - internal - outside, most);
-    awake = std::clamp(receive_cost * input_packets, least, most);
+    awake = std::clamp(share->ran * elapsed - internal, 0.0, input);
   }
   for (NodeWork& node : nodes) {
     if (!node.is_input) continue;

@@ -111,6 +111,18 @@ TEST(VppLoad, LeavesSleepOutAndNeverExceedsWhatTheThreadRan) {
   EXPECT_NEAR(host.LoadWith(1e9, 15'625, 0), 0.01, 1e-6);
 }
 
+// In a pause VPP wakes by its timer, and that sleep is on no node's clock.
+TEST(VppLoad, OfASleepingWorkerIsTheSameWithAndWithoutPausesInItsTraffic) {
+  VppGraphHost host;
+  host.Watch();
+  host.share = {.ran = 0.11};
+  for (const std::uint64_t input_ticks : {19'900'000'000, 10'000'000'000}) {
+    const Scrape scrape = host.Refresh({{"af-packet-input", 50'000, 50'000, input_ticks},
+                                        {"ip4-input", 50'000, 50'000, 100'000'000}});
+    EXPECT_NEAR(scrape.Value("pmu_thread_load_ratio", host.first), 0.11, 1e-6);
+  }
+}
+
 TEST(VppLoad, ChargesNoPacketWithTheTimeForWhichItsWorkerWasPreempted) {
   VppGraphHost host;
   host.Watch();
