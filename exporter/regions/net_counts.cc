@@ -126,12 +126,17 @@ void NetCounts::Begin(std::span<const RegionMemory::RegionDelta* const> reads, p
 }
 
 DeltaAccumulator::Estimate NetCounts::Of(std::size_t record, DeltaAccumulator::Deltas& deltas) {
-  const Region& region = regions_[record];
+  Region& region = regions_[record];
   const RegionMemory::RegionDelta& read = *region.read;
   const Words& gross = region.gross;
   // An estimate may pass the time that there was by chance, but not by much.
   const double most = region.ShareRead() * region.Time() + region.elapsed;
-  const bool is_impossible = region.Time() > 1.5 * most + 10 * kClockSlack;
+  // A sample that passes it by far has met one of a few long calls. Until the next such sample, the
+  // others would give the region too little. The longer that call, the later the next one comes.
+  if (region.Time() > 1.5 * most + 10 * kClockSlack)
+    region.withheld_until =
+        region.read_at + pmu::Nanos(RoundedCount(std::min(10 * (region.Time() - most), 600e9)));
+  const bool is_impossible = region.read_at < region.withheld_until;
   double factor = region.fit * (region.Time() > most + kClockSlack ? most / region.Time() : 1);
   if (is_impossible) factor = 0;
   for (std::size_t i = 0; i < net_.size(); ++i)

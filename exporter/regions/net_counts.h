@@ -38,6 +38,7 @@ class NetCounts {
     Words last_means;  // Of a stretch, when one was last sampled.
     double fit = 1;    // From FitToPackets, at that time too.
     pmu::Nanos read_at{};
+    pmu::Nanos withheld_until{};
     // The others are of this reading.
     const RegionMemory::RegionDelta* read = nullptr;
     Words gross;

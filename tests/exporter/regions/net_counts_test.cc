@@ -72,5 +72,25 @@ TEST(SampledCounts, AreInDoubtByWhatAThreadsRegionsTogetherHaveTooMuch) {
   }
 }
 
+TEST(SampledCounts, StayWithheldAfterASampleHasMetOneOfAFewLongCalls) {
+  SampledRegion usual;
+  for (int i = 0; i < 500; ++i) usual.AddSample(1, 1000);
+  SampledRegion with_long_call = usual;
+  with_long_call.AddSample(1, 20'000'000);
+  NetCounts net(std::array<const GroupSpec*, 1>{&usual.group}, {});
+  const auto is_withheld = [&](SampledRegion& region, int second) {
+    region.read.words = region.words;
+    region.read.packets = region.read.stretches;
+    region.read.groups.resize(1);
+    net.Begin(std::array<const RegionMemory::RegionDelta*, 1>{&region.read}, seconds(second));
+    DeltaAccumulator::Deltas deltas;
+    return net.Of(0, deltas).is_impossible;
+  };
+  EXPECT_FALSE(is_withheld(usual, 1));
+  EXPECT_TRUE(is_withheld(with_long_call, 2));
+  EXPECT_TRUE(is_withheld(usual, 60));
+  EXPECT_FALSE(is_withheld(usual, 600));
+}
+
 }  // namespace
 }  // namespace exporter
