@@ -145,7 +145,10 @@ class Planner {
   Reason CheckSource(const pmu::Event& event) const {
     const std::string advice =
         event.IsReported() ? ReporterOf(event).WhyNotOn(request_.target, event.name) : "";
-    if (!advice.empty()) return {Cause::kWrongScope, event.name, " ", advice};
+    if (!advice.empty()) {
+      const bool has_source = ReporterOf(event).are_counted_on(request_.target);
+      return {has_source ? Cause::kNoDataplaneCount : Cause::kWrongScope, event.name, " ", advice};
+    }
     if (!event.IsReported() && kind_.site == TargetKind::Site::kNone) {
       return {Cause::kWrongScope, "VPP does not count ", event.name,
               " for its nodes; use worker-load on this target, or load the probe's plugin "

@@ -268,8 +268,8 @@ class EventAttribution {
     if (plan.extent != BundlePlan::Extent::kDomain) return;
     store_.gaps().Add(
         {{Cause::kCountsCleared, "the ", source_,
-          " restarted or had its counts cleared, so the work since the reading before is missing. "
-          "Avoid commands such as VPP's clear runtime while the exporter counts"},
+          " restarted, was out of reach, or had its counts cleared, so the work since the reading "
+          "before is missing. Commands such as clear runtime and pmd-stats-clear do that"},
          1},
         now_, {plan.bundle->name});
   }

@@ -16,7 +16,7 @@ PMU_CAUSE(kNoDropCount, "no_drop_count", kNoPmu, kNoGap,
           "The dataplane does not count drops here. If workers share a port whose drops it counts, "
           "those are in the row for the whole target.")
 PMU_CAUSE(kNoDataplaneCount, "no_dataplane_count", kNoPmu, kNoGap,
-          "The dataplane does not count these ticks here.")
+          "The dataplane has no such count here.")
 PMU_CAUSE(kSlowRefresh, "slow_refresh", kNoPmu, kNoGap,
           "VPP refreshes its counts too seldom for sample_interval. Lower its update-interval.")
 PMU_CAUSE(kSystemError, "system_error", kNoPmu)

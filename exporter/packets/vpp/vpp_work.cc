@@ -63,8 +63,8 @@ std::uint64_t FindWork(std::span<NodeWork> nodes, std::uint64_t received, double
   // VPP does not time empty and full polls apart. Beyond an empty poll's cost, receiving a packet
   // is taken to cost as much as two other nodes. This has no effect once no poll is empty.
   const double receive_cost = 2 * UsualTicksPerPacket(nodes);
-  // VPP sleeps on the clock of the input node that wakes it. What a sleeping worker runs outside its
-  // internal nodes is the cost of waking and receiving.
+  // VPP sleeps on the clock of the input node that wakes it. What a sleeping worker runs outside
+  // its internal nodes is the cost of waking and receiving.
   double awake = input;
   if (!share) {
     awake = std::min(receive_cost * input_packets, input);
