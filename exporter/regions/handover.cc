@@ -8,6 +8,8 @@
 #include <cstring>
 #include <set>
 
+#include "pmu/base/files.h"
+
 namespace exporter {
 namespace {
 
@@ -23,10 +25,12 @@ bool IsUserReadable(const GroupSpec& spec, const GroupLayout& layout) {
 }
 
 // From 5.15 on, Linux updates the page of a group that waits whenever its thread comes back to a
-// CPU. Before that, the page's time would include the thread's sleep.
+// CPU. Before that, the page's time would include the thread's sleep. And while perf_user_access is
+// off, every page of Arm's looks like that of a group that waits.
 bool KernelTimesWaitingGroups() {
   utsname system{};
-  return ::uname(&system) == 0 && ::strverscmp(system.release, "5.15") >= 0;
+  return ::uname(&system) == 0 && ::strverscmp(system.release, "5.15") >= 0 &&
+         pmu::ReadNumber("/proc/sys/kernel/perf_user_access", 1) == 1;
 }
 
 // `member` of the group `from`, with the places that its events have in `to`. None if one is

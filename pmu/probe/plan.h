@@ -21,7 +21,6 @@ struct ProbePlan {
   uint32_t direct_region;    // In that case, the outermost open region, unless this is zero.
   uint32_t max_overhead_ppm;
   bool times_waiting_groups;  // As in ProbeMessage.
-  bool has_seen_register;
   uint64_t weight;  // For how many stretches the current one counts. Zero if it is not sampled.
   size_t sample_words;
   size_t record_words;

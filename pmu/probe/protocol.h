@@ -48,7 +48,7 @@ struct ProbeMessage {
   // These come with kProbeCount.
   uint32_t max_overhead_ppm;      // Zero means to read at every begin and end.
   uint32_t user_readable;         // A bit for each group whose counters may be read directly.
-  uint32_t times_waiting_groups;  // Not zero if the kernel keeps their pages up to date.
+  uint32_t times_waiting_groups;  // Not zero if their pages can be trusted.
   uint8_t group_sizes[kProbeMaxGroups];  // Zero after the last.
 };
 

@@ -23,17 +23,13 @@ static bool read_by_syscall(const struct ProbeGroup* group, uint64_t* sample) {
 
 #ifdef PROBE_HAS_USER_READ
 // A system call for a group that waits would fall into the counts of those that are on the PMU.
-// While perf_user_access is off, Arm shows no register for those either, so one must have been
-// seen.
-PROBE_INLINE bool read_from_pages(struct ProbePlan* plan, struct ProbeGroup* group,
+PROBE_INLINE bool read_from_pages(const struct ProbePlan* plan, struct ProbeGroup* group,
                                   uint64_t* sample) {
   if (group->reader.counters == NULL) return false;
   if (probe_read_directly(group, sample)) return true;
-  if (probe_user_refresh(&group->reader, probe_read_ticks)) {
-    plan->has_seen_register = true;
+  if (probe_user_refresh(&group->reader, probe_read_ticks))
     return probe_read_directly(group, sample);
-  }
-  return plan->times_waiting_groups && plan->has_seen_register &&
+  return plan->times_waiting_groups &&
          probe_user_read_waiting(&group->reader, sample, probe_read_ticks);
 }
 #else

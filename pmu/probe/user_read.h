@@ -73,7 +73,7 @@ PROBE_INLINE bool probe_user_read_waiting(const struct ProbeReader* reader, uint
                                           uint64_t (*read_ticks)(void)) {
   ProbePage* const leader = reader->counters->page;
   const uint32_t lock = leader->lock;
-  if (leader->index != 0 || !leader->cap_user_time) return false;
+  if (leader->index != 0 || !leader->cap_user_rdpmc || !leader->cap_user_time) return false;
   *sample++ = leader->time_enabled + probe_page_age(leader, read_ticks());
   *sample++ = leader->time_running;
   for (const struct ProbeCounter* counter = reader->counters; counter != reader->end; ++counter)

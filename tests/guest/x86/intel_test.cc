@@ -2,6 +2,7 @@
 
 #include "exporter/base/json.h"
 #include "pmu/base/files.h"
+#include "re2/re2.h"
 #include "tests/guest/guest.h"
 #include "tests/guest/x86/perf.h"
 #include "tests/support/cgroup.h"
@@ -212,6 +213,19 @@ TEST(AlderLake, ScalesAThreadsSplitBundleForItsTurnsButNotForTheOtherKindOfCore)
   EXPECT_EQ(scrape.Status("t", "ten"), "ok");
   EXPECT_NEAR(scrape.Value("pmu_thread_p9_total", {{"core_type", "performance"}}), 200e6, 10e6);
   EXPECT_NEAR(scrape.Value("pmu_thread_p9_total", {{"core_type", "efficiency"}}), 400e6, 20e6);
+}
+
+// The whole program's groups take turns with the probe's, so at times none of the latter counts.
+TEST(SapphireRapids, ChargesARegionItsOwnInstructionsInStatWhileGroupsTakeTurns) {
+  const Finished run = RunToEnd({BuiltProgram("pmu_exporter"), "stat", "--bundle", "inst-and-clock",
+                                 "--bundle", "cache-hierarchy", "--", "timeout", "1",
+                                 BuiltProgram("probe_subject"), "short-loops"});
+  const std::string text = run.out + run.err;
+  double instructions = 0;
+  ASSERT_TRUE(RE2::PartialMatch(text, R"(\n  inner +\d+ +\d+ +\S+ +\S+ +([\d.]+))", &instructions))
+      << text;
+  std::cout << "inner, in stat: " << instructions << "\n";
+  EXPECT_NEAR(instructions, 2000, 150);
 }
 
 }  // namespace
