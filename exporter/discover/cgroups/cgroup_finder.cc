@@ -54,7 +54,8 @@ FoundInstances CgroupFinder::operator()(const Host& host, const GroupLayout& /*l
       instances.push_back({.id = {known.inode, 0},
                            .labels = known.labels,
                            .placements = placements,
-                           .cgroup_directory = root + path});
+                           .cgroup_directory = root + path,
+                           .cgroup_path = path});
     }
     return instances;
   };

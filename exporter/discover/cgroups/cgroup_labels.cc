@@ -68,9 +68,10 @@ std::shared_ptr<const Labels> CgroupInfo(const Labels& labels, const PodNames& p
   if (const auto pod = pods.by_pod_uid.find(labels.ValueOf("pod_uid"));
       pod != pods.by_pod_uid.end())
     names = pod->second;
-  if (const auto container = pods.by_container_id.find(labels.ValueOf("container_id"));
-      container != pods.by_container_id.end())
-    names = container->second;
+  const std::string id = labels.ValueOf("container_id");
+  if (auto container = pods.by_container_id.upper_bound(id);
+      container != pods.by_container_id.begin() && id.starts_with(std::prev(container)->first))
+    names = std::prev(container)->second;
   if (earlier != nullptr && (names.pod.empty() || !earlier->ValueOf("pod").empty()) &&
       (names.container.empty() || !earlier->ValueOf("container").empty()))
     return earlier;

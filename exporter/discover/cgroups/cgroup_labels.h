@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <string>
 #include <unordered_map>
@@ -22,7 +23,8 @@ struct PodNames {
   };
 
   std::unordered_map<std::string, Names> by_pod_uid;
-  std::unordered_map<std::string, Names> by_container_id;
+  // The kubelet cuts a log's name at 255 bytes, so a key may be only the start of an id.
+  std::map<std::string, Names> by_container_id;
   absl::Status problem;  // Why neither folder could be read.
   // When the folders had last changed. Empty if that was too recent to rule out a further change.
   std::vector<absl::Time> changed_at;

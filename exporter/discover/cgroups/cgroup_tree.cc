@@ -99,8 +99,16 @@ Reasons UnlistedCgroups(const std::vector<std::string>& folders) {
 }
 
 Reason CgroupGlobs::NoMatch(const std::string& root) const {
-  return {Cause::kNothingSelected,  "no cgroup below ", root, " matches ", text_,
-          " yet; see: systemd-cgls"};
+  return {Cause::kNothingSelected,
+          "no cgroup below ",
+          root,
+          " matches ",
+          text_,
+          root.ends_with("/perf_event")
+              ? " yet. That is cgroup version 1, where systemd's units are not. To count those, "
+                "allow BPF, boot with "
+                "systemd.unified_cgroup_hierarchy=1, or use a target with processes"
+              : " yet; see: systemd-cgls"};
 }
 
 }  // namespace exporter

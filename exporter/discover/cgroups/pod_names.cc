@@ -21,7 +21,7 @@ void AddPod(const std::string& folder_name, PodNames& names) {
 }
 
 void AddContainer(const std::filesystem::path& log, PodNames& names) {
-  static const RE2 kContainer(R"(([^_]+)_([^_]+)_([^_]+)-([0-9a-f]{64})\.log)");
+  static const RE2 kContainer(R"(([^_]+)_([^_]+)_([^_]+)-([0-9a-f]{8,64})\.log)");
   PodNames::Names container;
   std::string id;
   if (RE2::FullMatch(log.filename().string(), kContainer, &container.pod, &container.name_space,
