@@ -7,12 +7,6 @@
 namespace exporter {
 namespace {
 
-OwnGroups GroupsOf(const std::vector<std::shared_ptr<TargetPlanner>>& planners, const Host& host) {
-  OwnGroups groups{.rotation = host.machine->cores[0].source.rotation};
-  for (const auto& planner : planners) groups.Add(*planner->planned().layout);
-  return groups;
-}
-
 Reason WhyOverdue(pmu::Nanos round_so_far) {
   constexpr std::chrono::seconds kLongestRound(8);
   if (round_so_far < kLongestRound) return {};
@@ -49,7 +43,7 @@ void Collector::Discover(Targets which) {
       start_check_.Run(*checked);
       host = std::move(checked);
     }
-    Survey(change, {tester_, *host, host != committed_.host, Now()}, {}, which);
+    Survey(change, {tester_, *host, shared_, host != committed_.host, Now()}, {}, which);
     Finish(std::move(change));
   }
   if (is_for_all) discovering_since_ = pmu::Nanos::max();
@@ -74,7 +68,8 @@ void Collector::ApplySpecs(const Setup& next) {
                      .probe_socket = next.config->probe_socket,
                      .starvation = ExplainStarvation(target, *all_targets, *next.host)});
   }
-  Survey(change, {tester_, *next.host, next.host != committed_.host, Now()}, specs, Targets::kAll);
+  Survey(change, {tester_, *next.host, shared_, next.host != committed_.host, Now()}, specs,
+         Targets::kAll);
   Finish(std::move(change));
   const absl::MutexLock lock(&scrape_mutex_);
   scrapers_.SetStart(Now());
@@ -89,19 +84,37 @@ std::shared_ptr<TargetPlanner> Collector::FindOrMakePlanner(const TargetConfig& 
       return planner;
   }
   return std::make_shared<TargetPlanner>(
-      std::make_shared<Target>(config, budgeted_kernel_, scrapers_), budgeted_kernel_, probes_);
+      std::make_shared<Target>(config, budgeted_kernel_, scrapers_), budgeted_kernel_, probes_,
+      *bpf_);
 }
 
 void Collector::Survey(PreparedChange& change, const PlanningContext& context,
                        std::span<const TargetSpec> new_specs, Targets which) {
   CounterClaims claims;
+  std::vector<TargetPlanner*> chosen;
   for (std::size_t i = 0; i < change.planners.size(); ++i) {
     TargetPlanner& planner = *change.planners[i];
     auto spec = new_specs.empty() ? nullptr : std::make_shared<const TargetSpec>(new_specs[i]);
     if (which == Targets::kAll || planner.config().kind->UsesProbe())
-      change.of_targets.push_back(planner.Survey(std::move(spec), context, claims));
+      change.of_targets.push_back(
+          chosen.emplace_back(&planner)->Plan(std::move(spec), context, claims));
     claims.Add(planner.config(), *planner.planned().layout, context.host);
   }
+  if (which == Targets::kAll) {
+    shared_.ForgetWants();
+    bpf_->Plan(pmu::Mapped(change.of_targets, [](const TargetChange& one) { return &one.round; }));
+  }
+  for (std::size_t i = 0; i < chosen.size(); ++i) chosen[i]->Survey(change.of_targets[i]);
+  if (which == Targets::kAll) shared_.Pack(tester_, context.host);
+}
+
+OwnGroups Collector::GroupsOf(const Planners& planners, const Host& host) const {
+  OwnGroups groups{.on_cpus = shared_.most_hardware_groups(),
+                   .rotation = host.machine->cores[0].source.rotation};
+  for (const auto& planner : planners) {
+    if (!shared_.Serves(planner->config().name)) groups.Add(*planner->planned().layout);
+  }
+  return groups;
 }
 
 // A target's descriptors are freed only after the commit, so those that it gives up go to the other
@@ -111,14 +124,15 @@ void Collector::Finish(PreparedChange change) {
   Commit(std::move(change));
   if (is_short) {
     PreparedChange again{committed_, planners_};
-    Survey(again, {tester_, *committed_.host, false, Now(), /*must_retry=*/true}, {},
+    Survey(again, {tester_, *committed_.host, shared_, false, Now(), /*must_retry=*/true}, {},
            Targets::kAll);
     Open(again);
     Commit(std::move(again));
   }
   // What the tester saw before the commit no longer holds.
   tester_.BeginRound(GroupsOf(planners_, *committed_.host));
-  for (const auto& planner : planners_) planner->WatchCrowdedSites({tester_, *committed_.host});
+  for (const auto& planner : planners_)
+    planner->WatchCrowdedSites({tester_, *committed_.host, shared_});
 }
 
 // Returns whether a target could not get its share of the descriptors, or holds more than that.
@@ -153,6 +167,7 @@ void Collector::Commit(PreparedChange change) {
       pmu::Mapped(change.planners, [](const auto& planner) { return planner->live(); });
   {
     const absl::MutexLock lock(&scrape_mutex_);
+    ++shared_.readings().number;
     // If one target's new groups ran beside another's old ones, even for a moment, the kernel could
     // put them on a counter that does not work, and leave them there.
     if (!change.setup.host->counter_limits.empty()) {
@@ -227,6 +242,7 @@ void Collector::ReadTargets(const Selection& selection) {
   const pmu::WatchedWork work("reading the counters");
   const pmu::Nanos now = Now();
   snapshots_ = {};
+  ++shared_.readings().number;
   std::vector<Target*> chosen;
   for (const auto& target : targets_) {
     if (std::optional<BundleChoice> bundles = target->Choose(selection))

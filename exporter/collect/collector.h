@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "exporter/bpf/bpf_source.h"
 #include "exporter/collect/overrides.h"
 #include "exporter/collect/target_planner.h"
 #include "exporter/config/config.h"
@@ -99,6 +100,7 @@ class Collector {
   // Without `new_specs`, each target keeps its own.
   void Survey(PreparedChange& change, const PlanningContext& context,
               std::span<const TargetSpec> new_specs, Targets which) PMU_REQUIRES(change_mutex_);
+  OwnGroups GroupsOf(const Planners& planners, const Host& host) const PMU_REQUIRES(change_mutex_);
   void Finish(PreparedChange change) PMU_REQUIRES(change_mutex_) PMU_EXCLUDES(scrape_mutex_);
   bool Open(PreparedChange& change) PMU_REQUIRES(change_mutex_) PMU_EXCLUDES(scrape_mutex_);
   void Commit(PreparedChange change) PMU_REQUIRES(change_mutex_) PMU_EXCLUDES(scrape_mutex_);
@@ -112,6 +114,8 @@ class Collector {
   pmu::DescriptorBudget budgeted_kernel_;
   const pmu::Roots roots_;
   ProbeRegistry probes_;
+  SharedGroups shared_;
+  const std::unique_ptr<BpfLoader> bpf_ = MakeBpfLoader(budgeted_kernel_);
 
   // When the round of discovery that is under way was asked for.
   std::atomic<pmu::Nanos> discovering_since_ = pmu::Nanos::max();

@@ -38,7 +38,10 @@ absl::Status Overrides::SetBundles(const Config& config, const std::vector<std::
     }
     if (!is_placed) return misfit;
   }
-  for (auto& [index, bundles] : chosen) targets_[index].bundles = std::move(bundles);
+  for (auto& [index, bundles] : chosen) {
+    targets_[index].bundles = std::move(bundles);
+    targets_[index].give_up.clear();
+  }
   return absl::OkStatus();
 }
 

@@ -1,13 +1,14 @@
 #include "exporter/collect/sources.h"
 
 #include "exporter/bpf/bpf_source.h"
+#include "exporter/bpf/interruption_events.h"
 #include "exporter/packets/dpdk/dpdk_packets.h"
-#include "exporter/packets/kernel/cpu_usage.h"
 #include "exporter/packets/kernel/kernel_packets.h"
 #include "exporter/packets/ovs/ovs_packets.h"
 #include "exporter/packets/saturation.h"
 #include "exporter/packets/vpp/vpp_packets.h"
 #include "exporter/regions/probe_source.h"
+#include "exporter/scheduler/scheduler_events.h"
 
 namespace exporter {
 namespace {
@@ -56,7 +57,8 @@ std::unique_ptr<CountSource> MakeDataplane(const SourceContext& context) {
     RegisterSource({Has<Packets::kVpp>, MakeDataplane<VppPackets>}),
     RegisterSource({Has<Packets::kOvs>, MakeDataplane<OvsPackets>}),
     RegisterSource(DataplaneEvents()),
-    RegisterSource(CpuUsage()),
+    RegisterSource(SchedulerEvents()),
+    RegisterSource(InterruptionEvents()),
 };
 
 }  // namespace

@@ -170,6 +170,7 @@ void Target::UpdateStatus(const Reason& overdue) {
   std::vector<BundleHealth> bundles = bundle_health_;
   for (std::size_t i = 0; i < bundles.size(); ++i) {
     bundles[i].flaws.Add(store_.gaps().Recent(config().bundles[i]->name, clock_.Now()));
+    bundles[i].flaws.Add(store_.uncounted().Flaws());
     if (!config().kind->is_hardware) bundles[i].flaws.Add(overdue);
   }
   status_.UpdateBundles(live_, std::move(bundles));
@@ -189,6 +190,8 @@ TargetReport Target::Report(std::optional<TimeRange> range, const BundleChoice& 
                       .method = health_.method};
   if (config().packets.kind != PacketConfig::Kind::kNone)
     report.packet_source = status_.packet_source();
+  if (config().kind->HasLateInstances())
+    report.uncounted_time = {store_.uncounted().total(), birth_};
   if (health_.missed_switches) report.missed_switches = {*health_.missed_switches, birth_};
   if (range) {
     tables_->AddTables(store_, {*range, bundles, snapshot, scrapers_.most_released()}, report);

@@ -19,16 +19,21 @@ bool MayImprove(const GroupLayout& layout) {
 
 }  // namespace
 
-TargetChange TargetPlanner::Survey(std::shared_ptr<const TargetSpec> new_spec,
-                                   const PlanningContext& context, const CounterClaims& claims) {
+TargetChange TargetPlanner::Plan(std::shared_ptr<const TargetSpec> new_spec,
+                                 const PlanningContext& context, const CounterClaims& claims) {
   pmu::NoteProgress();
   if (new_spec != nullptr) {
     // Only a lead source that reports no packets can carry on under other settings for those.
     if (target_.spec != nullptr && new_spec->config.packets != config().packets)
       sources_.resize(config().kind->lead == TargetKind::Lead::kDataplane ? 0 : 1);
-    sources_ = MakeSources({new_spec->config, *context.host.machine, kernel_, probes_}, sources_);
+    sources_ =
+        MakeSources({new_spec->config, *context.host.machine, kernel_, probes_, &bpf_}, sources_);
   }
-  TargetChange change{live_, NextRound(std::move(new_spec), context, claims), sources_};
+  return {live_, NextRound(std::move(new_spec), context, claims), sources_};
+}
+
+void TargetPlanner::Survey(TargetChange& change) {
+  pmu::NoteProgress();
   wanted_descriptors_ = 0;
   for (const TargetSource& one : sources_) {
     std::unique_ptr<Change> prepared = one.source->Prepare(change.round);
@@ -36,7 +41,6 @@ TargetChange TargetPlanner::Survey(std::shared_ptr<const TargetSpec> new_spec,
     wanted_descriptors_ += prepared->descriptors;
     change.changes.push_back(std::move(prepared));
   }
-  return change;
 }
 
 void TargetPlanner::Open(TargetChange& change, std::size_t share) {
@@ -65,15 +69,17 @@ Round TargetPlanner::NextRound(std::shared_ptr<const TargetSpec> new_spec,
   claims_signature_ = of_earlier_targets.signature();
   if (is_new_spec || context.is_new_host || is_retest || has_new_claims ||
       (is_retry && MayImprove(*target_.layout))) {
-    GroupLayout layout = MakeLayout(target_.spec->config, target_.spec->stopped_bundles,
-                                    context.host, context.tester, of_earlier_targets);
+    GroupLayout layout =
+        MakeLayout(target_.spec->config, target_.spec->stopped_bundles, context.host,
+                   context.tester, of_earlier_targets, *target_.spec->all_targets);
     // Sources compare layouts by address, so keeping an equal one leaves the instances untouched.
     if (is_new_spec || layout.Signature() != target_.layout->Signature()) {
       target_.layout = std::make_shared<const GroupLayout>(std::move(layout));
       watches_.reset();
     }
   }
-  return {target_, context.host, context.tester, context.now, is_new_spec, is_retry};
+  return {target_,     context.host, context.tester, context.now,
+          is_new_spec, is_retry,     &context.shared};
 }
 
 void TargetPlanner::WatchCrowdedSites(const PlanningContext& context) {

@@ -13,6 +13,7 @@ namespace exporter {
 struct PlanningContext {
   GroupTester& tester;
   const Host& host;
+  SharedGroups& shared;
   bool is_new_host = false;  // A PMU or a CPU has come or gone since the last round.
   pmu::Nanos now{};
   bool must_retry = false;  // The last round has freed descriptors that some target lacked.
@@ -24,13 +25,15 @@ struct PlanningContext {
 class TargetPlanner {
  public:
   TargetPlanner(std::shared_ptr<Target> live, pmu::DescriptorBudget& kernel,
-                const ProbeRegistry& probes)
-      : live_(std::move(live)), kernel_(kernel), probes_(probes) {}
+                const ProbeRegistry& probes, BpfLoader& bpf)
+      : live_(std::move(live)), kernel_(kernel), probes_(probes), bpf_(bpf) {}
 
-  // Has each source find its instances. A null `new_spec` means the same spec as in the last round.
-  // `claims` has those of the earlier targets.
-  TargetChange Survey(std::shared_ptr<const TargetSpec> new_spec, const PlanningContext& context,
-                      const CounterClaims& claims);
+  // Makes the layout. A null `new_spec` means the same spec as in the last round. `claims` has
+  // those of the earlier targets.
+  TargetChange Plan(std::shared_ptr<const TargetSpec> new_spec, const PlanningContext& context,
+                    const CounterClaims& claims);
+  // Has each source find its instances, once all targets have their layouts.
+  void Survey(TargetChange& change);
   // Has them open as much as fits in the target's share of descriptors.
   void Open(TargetChange& change, std::size_t share);
 
@@ -53,6 +56,7 @@ class TargetPlanner {
   const std::shared_ptr<Target> live_;
   pmu::DescriptorBudget& kernel_;
   const ProbeRegistry& probes_;
+  BpfLoader& bpf_;
   std::vector<TargetSource> sources_;
   std::size_t wanted_descriptors_ = 0;
   std::size_t granted_descriptors_ = 0;

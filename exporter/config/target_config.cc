@@ -56,6 +56,22 @@ void ReadBundles(YamlReader& reader, const Node& node, const BundleLibrary& libr
   }
 }
 
+// A name need not be among the target's bundles, since Helm keeps this key where a user replaces
+// those.
+void ReadGiveUp(YamlReader& reader, const Node* node, const BundleLibrary& library,
+                TargetConfig& target) {
+  if (node != nullptr && !target.kind->CountsOnCpus())
+    return reader.Fail(
+        *node, "give_up applies only to a target with cpus, cgroups or processes; remove it");
+  for (const Node* item : reader.Items(node)) {
+    const std::string name = reader.Text(item);
+    if (!reader.status().ok() || library.IsSpoilt(name)) continue;
+    if (const absl::Status found = library.Find(name).status(); !found.ok())
+      reader.Fail(*item, found.message());
+    target.give_up.insert(name);
+  }
+}
+
 void ReadMaxOverhead(YamlReader& reader, const Node* node, TargetConfig& target) {
   if (target.kind->UsesProbe()) target.max_overhead = 0.02;
   if (node == nullptr) return;
@@ -110,7 +126,7 @@ absl::Status CheckScope(const Bundle& bundle, Scope scope) {
 TargetConfig ReadTarget(YamlReader& reader, const Node& key, const Node& node,
                         const BundleLibrary& library) {
   std::vector<std::string> keys = SelectorKeys();
-  keys.insert(keys.end(), {"exclude_cpus", "by", "bundles", "packets", "max_instances",
+  keys.insert(keys.end(), {"exclude_cpus", "by", "bundles", "give_up", "packets", "max_instances",
                            "max_series", "max_overhead", "sample_interval", "labels", "method"});
   reader.ExpectKeys(node, keys);
   if (node.kind != Node::Kind::kMap && !reader.status().ok()) return {};
@@ -123,6 +139,8 @@ TargetConfig ReadTarget(YamlReader& reader, const Node& key, const Node& node,
   if (kind != nullptr) ReadSelector(reader, node, target);
   reader.NextPart();
   ReadBundles(reader, node, library, kind, target);
+  if (kind != nullptr && reader.NextPart())
+    ReadGiveUp(reader, node.Find("give_up"), library, target);
   if (kind != nullptr && reader.NextPart()) ReadTargetLabels(reader, node, target);
   if (const Node* packets = node.Find("packets");
       packets != nullptr && kind != nullptr && reader.NextPart())

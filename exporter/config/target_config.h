@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -51,6 +52,7 @@ struct TargetConfig {
   Method method = Method::kAuto;
   bool by_tid = false;
   std::vector<std::shared_ptr<const Bundle>> bundles;
+  std::set<std::string> give_up;  // The bundles that count only if none has to take turns then.
   PacketConfig packets;
   std::size_t max_instances = 20'000;
   std::size_t max_series = 500'000;
@@ -68,6 +70,8 @@ PacketConfig ReadNodes(YamlReader& reader, const Node& node);
 absl::Status CheckScope(const Bundle& bundle, Scope scope);
 
 // The labels that a target adds to its series: fixed ones, and the named groups of its patterns.
+
+bool AddsLabel(const TargetConfig& target, const std::string& name);
 
 // To be called once the target's selector and bundles have been read.
 void ReadTargetLabels(YamlReader& reader, const Node& node, TargetConfig& target);

@@ -61,6 +61,8 @@ struct TargetKind {
   bool FollowsThreads() const { return site == Site::kThread; }
   bool CountsOnCpus() const { return site == Site::kCpu; }
   bool CountsOnUnits() const { return site == Site::kUnit; }
+  // Its instances can be at work before they are found.
+  bool HasLateInstances() const { return !is_hardware && !has_calls && !is_command; }
   bool UsesProbe() const { return lead == Lead::kProbe; }
 };
 

@@ -12,11 +12,6 @@ bool IsLabelOfMetric(const std::string& name, const Bundle& bundle) {
                              [&](const Metric& metric) { return metric.label == name; });
 }
 
-bool IsAddedBy(const TargetConfig& target, const std::string& name) {
-  return pmu::Contains(target.threads.labels, name) ||
-         std::ranges::any_of(target.labels, [&](const auto& label) { return label.first == name; });
-}
-
 // Why the target cannot add a label of this name. Empty if it can.
 std::string LabelFault(const std::string& name, const TargetConfig& target) {
   static const std::vector<std::string> kOfAllScopes = {"target", "bundle",  "mode", "core_type",
@@ -25,7 +20,7 @@ std::string LabelFault(const std::string& name, const TargetConfig& target) {
   if (std::string fault = SpellingFault(name); !fault.empty()) return fault;
   if (pmu::Contains(kOfAllScopes, name) || pmu::Contains(LabelsOfScope(target.kind->scope), name))
     return "collides with a built-in label; rename it";
-  if (IsAddedBy(target, name)) return "collides with another label of this target; rename one";
+  if (AddsLabel(target, name)) return "collides with another label of this target; rename one";
   for (const auto& bundle : target.bundles) {
     if (!IsLabelOfMetric(name, *bundle)) continue;
     return absl::StrCat("collides with a label of the bundle ", pmu::Quoted(bundle->name),
@@ -58,6 +53,11 @@ void ReadNamedGroups(YamlReader& reader, const Node& selector, TargetConfig& tar
 
 }  // namespace
 
+bool AddsLabel(const TargetConfig& target, const std::string& name) {
+  return pmu::Contains(target.threads.labels, name) ||
+         std::ranges::any_of(target.labels, [&](const auto& label) { return label.first == name; });
+}
+
 void ReadTargetLabels(YamlReader& reader, const Node& node, TargetConfig& target) {
   constexpr std::size_t kMostLabels = 32;
   if (const Node* selector = node.Find(target.kind->key))
@@ -79,7 +79,7 @@ void ReadTargetLabels(YamlReader& reader, const Node& node, TargetConfig& target
 
 absl::Status CheckLabels(const Bundle& bundle, const TargetConfig& target) {
   for (const Metric& metric : bundle.metrics) {
-    if (!IsAddedBy(target, metric.label)) continue;
+    if (!AddsLabel(target, metric.label)) continue;
     return pmu::Invalid("the label ", pmu::Quoted(metric.label), " of the bundle ",
                         pmu::Quoted(bundle.name), " collides with a label of the target ",
                         pmu::Quoted(target.name), "; rename one");

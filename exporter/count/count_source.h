@@ -3,6 +3,8 @@
 #include <memory>
 #include <set>
 
+#include "exporter/count/meter.h"
+#include "exporter/count/shared_groups.h"
 #include "exporter/count/sink.h"
 #include "exporter/count/target_health.h"
 #include "pmu/perf/descriptor_budget.h"
@@ -15,8 +17,9 @@ struct Round {
   const Host& host;
   GroupTester& tester;
   pmu::Nanos now{};
-  bool is_new_spec = false;   // In a target's first round, and after a reload or a command.
-  bool is_retry = false;      // What failed earlier is due to be tried again.
+  bool is_new_spec = false;        // In a target's first round, and after a reload or a command.
+  bool is_retry = false;           // What failed earlier is due to be tried again.
+  SharedGroups* shared = nullptr;  // Null unless groups are to be opened on CPUs.
   std::set<pid_t> processes;  // Those whose threads the lead source has found, for later sources.
 };
 
@@ -35,7 +38,6 @@ class Change {
   virtual void Commit(Sink& sink) = 0;
 
   std::size_t descriptors = 0;  // How many it wants.
-  Reason refusal;               // Why the source cannot count at all, so that another might.
 };
 
 // One way in which a target gets counts. A target's first source is its lead: it finds the
@@ -62,6 +64,7 @@ class CountSource {
   virtual void End(Sink& /*sink*/) {}
 };
 
+class BpfLoader;
 class ProbeRegistry;
 
 struct SourceContext {
@@ -69,6 +72,7 @@ struct SourceContext {
   const pmu::Machine& machine;
   pmu::DescriptorBudget& kernel;
   const ProbeRegistry& probes;
+  BpfLoader* bpf = nullptr;  // Null if the lead source is not going to be used.
 };
 
 struct SourceKind {
@@ -77,6 +81,8 @@ struct SourceKind {
   std::unique_ptr<CountSource> (*make)(const SourceContext&) = nullptr;
   ReportedEvents
       events;  // If it offers events of its own. They count on the targets that it serves.
+  // For events that are reported by instance.
+  std::unique_ptr<Meter> (*make_meter)(const Round&, pmu::DescriptorBudget&) = nullptr;
 };
 
 // A target has a source of each kind that serves it, in this order.

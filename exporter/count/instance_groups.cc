@@ -51,14 +51,29 @@ InstanceGroups::InstanceGroups(Instance instance, const Round& round, Starved st
   const std::vector<bool> is_whole = WholeEntries(*layout_, wanted);
   pmu::UniqueFd cgroup;
   for (const GroupSpec* spec : wanted) {
-    if (std::ranges::any_of(spec->members,
-                            [&](const GroupMember& member) { return is_whole[member.entry]; }))
-      OpenAtEachSite(*spec, reusable, opener, cgroup, round.now);
+    const auto is_useful = [&](const GroupMember& member) { return is_whole[member.entry]; };
+    // A group without members is one that the source has added for itself.
+    if (spec->members.empty() || std::ranges::any_of(spec->members, is_useful))
+      OpenAtEachSite(*spec, reusable, opener, cgroup, round);
   }
 }
 
+absl::StatusOr<std::shared_ptr<LiveGroup>> InstanceGroups::OpenAt(const GroupSpec& spec,
+                                                                  const pmu::Site& site,
+                                                                  GroupOpener& opener,
+                                                                  pmu::UniqueFd& cgroup,
+                                                                  const Round& round) const {
+  if (layout_->kind->CountsOnCpus() && !site.is_cgroup)
+    return round.shared->Open(spec, site.cpu, opener, round.now);
+  PMU_ASSIGN_OR_RETURN(pmu::Group group,
+                       site.is_cgroup ? opener.OpenInCgroup(spec, site.cpu, instance_, cgroup)
+                                      : opener.Open(spec, site));
+  return std::make_shared<OwnGroup>(std::move(group), site, round.now);
+}
+
 void InstanceGroups::OpenAtEachSite(const GroupSpec& spec, const InstanceGroups* reusable,
-                                    GroupOpener& opener, pmu::UniqueFd& cgroup, pmu::Nanos now) {
+                                    GroupOpener& opener, pmu::UniqueFd& cgroup,
+                                    const Round& round) {
   const std::size_t groups_before = open_groups_.size();
   for (const auto& [domain, site] : instance_.placements) {
     if (domain != spec.domain) continue;
@@ -66,9 +81,7 @@ void InstanceGroups::OpenAtEachSite(const GroupSpec& spec, const InstanceGroups*
       open_groups_.push_back({&spec, site, std::move(group), true});
       continue;
     }
-    absl::StatusOr<pmu::Group> opened = site.is_cgroup
-                                            ? opener.OpenInCgroup(spec, site.cpu, instance_, cgroup)
-                                            : opener.Open(spec, site);
+    absl::StatusOr<std::shared_ptr<LiveGroup>> opened = OpenAt(spec, site, opener, cgroup, round);
     if (!opened.ok()) {
       // A sum over only some of a cgroup's CPUs would pass for the whole, so the others close too.
       open_groups_.resize(groups_before);
@@ -76,16 +89,18 @@ void InstanceGroups::OpenAtEachSite(const GroupSpec& spec, const InstanceGroups*
       thread_has_ended_ |= site.cpu < 0 && failures_.back().second.cause() == Cause::kEnded;
       return;
     }
-    open_groups_.push_back({&spec, site, std::make_shared<LiveGroup>(*std::move(opened), now)});
+    open_groups_.push_back({&spec, site, *std::move(opened)});
   }
 }
 
-std::shared_ptr<InstanceGroups::LiveGroup> InstanceGroups::FindReusable(
-    const InstanceGroups* old, const GroupSpec& spec, const pmu::Site& site) const {
+std::shared_ptr<LiveGroup> InstanceGroups::FindReusable(const InstanceGroups* old,
+                                                        const GroupSpec& spec,
+                                                        const pmu::Site& site) const {
   if (old == nullptr) return nullptr;
   for (const OpenGroup& open : old->open_groups_) {
     if (open.site.cpu != site.cpu || open.site.unit != site.unit ||
-        open.spec->signature != spec.signature || open.group->is_starved)
+        open.spec->signature != spec.signature || open.group->is_starved ||
+        open.group->IsOutdated())
       continue;
     // It may already have been taken for another GroupSpec with the same events.
     const auto has_it = [&](const OpenGroup& own) { return own.group == open.group; };
@@ -106,9 +121,10 @@ bool InstanceGroups::IsTooOld(pmu::Nanos now) const {
   });
 }
 
-bool InstanceGroups::HasStarvedGroup() const {
-  return std::ranges::any_of(open_groups_,
-                             [](const OpenGroup& open) { return open.group->is_starved.load(); });
+bool InstanceGroups::HasGroupToReplace() const {
+  return std::ranges::any_of(open_groups_, [](const OpenGroup& open) {
+    return open.group->is_starved || open.group->IsOutdated();
+  });
 }
 
 InstanceGroups::Starved InstanceGroups::StillStarved(const Round& round, int& tests_left) const {
@@ -164,11 +180,9 @@ bool InstanceGroups::Read(DeltaAccumulator::Deltas& deltas, const BundleChoice& 
       deltas.emplace_back();
       continue;
     }
-    // A whole CPU's enabled time never stands still, unless the kernel has switched the group off.
-    const bool is_whole_cpu = open.site.pid < 0 && !open.site.is_cgroup;
     const bool is_dissolved = !open.is_lost && !open.group->Read();
     has_found_loss |= is_dissolved;
-    open.is_lost |= is_dissolved || (is_whole_cpu && open.group->delta().enabled == 0);
+    open.is_lost |= is_dissolved;
     if (open.is_lost) RequestReopening();
     deltas.push_back(open.is_lost ? std::nullopt : std::optional(open.group->delta()));
   }
@@ -183,6 +197,9 @@ void InstanceGroups::AddProblems(std::span<BundleHealth> bundles) const {
       bundles[entry.bundle].MarkMissing(problem);
   }
   const auto add = [&](const GroupSpec& spec, const Reason& problem) {
+    if (spec.members.empty() && !problem.ok()) {
+      for (BundleHealth& bundle : bundles) bundle.MarkMissing(problem);
+    }
     for (const GroupMember& member : spec.members) {
       const GroupLayout::Entry& entry = layout_->entries[member.entry];
       if (entry.plan->user_only) bundles[entry.bundle].flaws.Add(layout_->user_only_reason);

@@ -8,6 +8,7 @@
 
 #include "exporter/count/count_source.h"
 #include "exporter/count/group_opener.h"
+#include "exporter/count/live_group.h"
 #include "exporter/discover/finder.h"
 #include "exporter/plan/bundle_health.h"
 #include "exporter/plan/group_layout.h"
@@ -41,14 +42,6 @@ class StarvedGroup {
 // When the instance or the layout changes, a new object takes its place.
 class InstanceGroups {
  public:
-  // It passes from one object to the next for as long as it is reused.
-  struct LiveGroup : pmu::Group {
-    LiveGroup(pmu::Group group, pmu::Nanos now) : pmu::Group(std::move(group)), opened_at(now) {}
-
-    const pmu::Nanos opened_at;
-    std::atomic<bool> is_starved = false;
-  };
-
   struct OpenGroup {
     const GroupSpec* spec = nullptr;
     pmu::Site site;
@@ -83,7 +76,8 @@ class InstanceGroups {
 
   // Has the next round of discovery close one of the open groups. Any thread may call it.
   void MarkStarved(std::size_t index) const { open_groups_[index].group->is_starved = true; }
-  bool HasStarvedGroup() const;
+  // Whether one is starved or outdated, while the others can go on.
+  bool HasGroupToReplace() const;
   // Those that are to stay closed in the next object. For `tests_left`, see StarvedGroup.
   Starved StillStarved(const Round& round, int& tests_left) const;
 
@@ -107,7 +101,10 @@ class InstanceGroups {
 
  private:
   void OpenAtEachSite(const GroupSpec& spec, const InstanceGroups* reusable, GroupOpener& opener,
-                      pmu::UniqueFd& cgroup, pmu::Nanos now);
+                      pmu::UniqueFd& cgroup, const Round& round);
+  absl::StatusOr<std::shared_ptr<LiveGroup>> OpenAt(const GroupSpec& spec, const pmu::Site& site,
+                                                    GroupOpener& opener, pmu::UniqueFd& cgroup,
+                                                    const Round& round) const;
   std::shared_ptr<LiveGroup> FindReusable(const InstanceGroups* old, const GroupSpec& spec,
                                           const pmu::Site& site) const;
 

@@ -95,7 +95,7 @@ void InstanceSet::UpdateOne(Instance instance, std::shared_ptr<InstanceGroups>& 
     const bool has_same_labels = AreSame(groups->instance().labels, instance.labels);
     const bool has_same_sites = groups->instance().placements == instance.placements;
     is_usable = !has_ended && !groups->needs_reopening() && !groups->IsTooOld(round.now);
-    is_unchanged = is_usable && !groups->HasStarvedGroup() &&
+    is_unchanged = is_usable && !groups->HasGroupToReplace() &&
                    groups->instance().refusal.cause() == instance.refusal.cause() &&
                    has_same_labels && AreSame(groups->instance().info, instance.info) &&
                    has_same_sites && &groups->layout() == layout.get();
@@ -118,7 +118,7 @@ void InstanceSet::UpdateOne(Instance instance, std::shared_ptr<InstanceGroups>& 
     groups = nullptr;
     return;
   }
-  just_gone_.erase(id);
+  if (just_gone_.erase(id) == 0 && groups == nullptr) changes.found.push_back(&next->instance());
   changes.gaps.Add(gap);
   if (groups != nullptr) changes.replaced.push_back(groups);
   changes.started.push_back(groups = std::move(next));

@@ -14,6 +14,7 @@ struct InstanceChanges {
   std::vector<std::shared_ptr<InstanceGroups>> gone;
   std::vector<std::shared_ptr<InstanceGroups>> replaced;
   std::vector<std::shared_ptr<InstanceGroups>> started;
+  std::vector<const Instance*> found;  // Those of `started` that are new.
   Reasons left_out;  // The instances that were not found, or are past the target's limits.
   Reasons gaps;
   std::size_t ended_unopened = 0;  // Threads that were found, and had ended a moment later.

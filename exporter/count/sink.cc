@@ -26,6 +26,19 @@ std::unique_ptr<DeltaAccumulator> Sink::Start(const Instance& instance,
   return counts;
 }
 
+void Sink::AddTimeBeforeFound(std::uint64_t time) {
+  if (time == 0) return;
+  const char* cure = "Count their process or cgroup with BPF, or shorten discovery_interval";
+  if (target.layout->kind->lead == TargetKind::Lead::kBpf)
+    cure =
+        "BPF counts a process from its exec only if it matches by name or command line then. "
+        "Select it by those, or select its parent";
+  store_.uncounted().Add(time, {Cause::kFoundLate,
+                                "over 5% of the recent CPU time is not counted, because instances "
+                                "used it before they were found. ",
+                                cure});
+}
+
 void Sink::AddPackets(const absl::StatusOr<Report>& report) {
   const TargetSpec& spec = *target.spec;
   packet_source_ = AttributePackets(report, spec.config, store_);

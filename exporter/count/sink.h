@@ -61,6 +61,9 @@ class Sink {
 
   void AddGaps(const Reasons& lost) { store_.gaps().Add(lost, at.now); }
 
+  // CPU time that new instances have used before they were found.
+  void AddTimeBeforeFound(std::uint64_t time);
+
   // For sources that count by themselves. Packets come first, if the source has any.
   void AddPackets(const absl::StatusOr<Report>& report);
   void AddEvents(const std::string& source, const absl::StatusOr<Report>& report);

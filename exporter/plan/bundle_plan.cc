@@ -31,6 +31,8 @@ void AssignClocksAndBounds(BundlePlan& plan) {
     }
     if (!counter.event.IsReported()) continue;
     const ReportedEvents* reporter = &ReporterOf(counter.event);
+    counter.reported = &reporter->events[counter.event.code[0]];
+    if (reporter->are_by_instance) continue;
     if (!pmu::Contains(plan.reporters, reporter)) plan.reporters.push_back(reporter);
     counter.clock = plan.ClockOf(reporter->source);
   }
@@ -148,6 +150,11 @@ class Planner {
     if (!advice.empty()) {
       const bool has_source = ReporterOf(event).are_counted_on(request_.target);
       return {has_source ? Cause::kNoDataplaneCount : Cause::kWrongScope, event.name, " ", advice};
+    }
+    if (event.IsReported() && ReporterOf(event).events[event.code[0]].most_culprits > 0 &&
+        AddsLabel(request_.target, kCulpritLabel)) {
+      return {Cause::kWrongScope, event.name, " has the label ", kCulpritLabel,
+              ", which the target has too; rename the target's label"};
     }
     if (!event.IsReported() && kind_.site == TargetKind::Site::kNone) {
       return {Cause::kWrongScope, "VPP does not count ", event.name,
@@ -349,6 +356,14 @@ std::vector<std::shared_ptr<BundlePlan>> MakePlans(const std::shared_ptr<const B
       needs_hardware ? PmuDomain::EventKinds::kSoftware : PmuDomain::EventKinds::kHardware;
   for (std::size_t i = 0; i < domains.size(); ++i) {
     if (domains[i].event_kinds == unused) plans[i] = nullptr;
+  }
+  // What is reported of a cgroup or process covers every kind of core.
+  const auto is_only_reported = [](const auto& plan) {
+    return plan != nullptr && plan->parts.empty() && plan->UsesOwnClock();
+  };
+  if (!request.target.kind->is_hardware && std::ranges::all_of(plans, is_only_reported)) {
+    plans[0]->core_type.clear();
+    std::fill(plans.begin() + 1, plans.end(), nullptr);
   }
   return plans;
 }

@@ -45,7 +45,8 @@ struct PlannedCounter {
   // With `sum: socket`: the family of units that count it, or the one unit that its event names.
   // Only counters that agree in this share a group.
   std::string summed_over;
-  std::size_t clock = 0;  // 0 for the kernel's, and else see BundlePlan::reporters.
+  std::size_t clock = 0;  // 0 for the exporter's own, and else see BundlePlan::reporters.
+  const ReportedEvents::Event* reported = nullptr;  // Null if it is the kernel's.
 };
 
 struct PlannedMetric {
@@ -85,7 +86,7 @@ struct BundlePlan {
   pmu::Modes modes = pmu::Modes::kBoth;
   bool user_only = false;  // Kernel mode was given up for lack of privilege.
   std::vector<PlannedCounter> counters;
-  // The sources of its reported counters. Each has a clock of its own, numbered from 1.
+  // The sources of its reported counters that have a clock of their own, numbered from 1.
   std::vector<const ReportedEvents*> reporters;
   std::vector<std::pair<std::size_t, const Bound*>> bounds;  // With indices into `counters`.
   // What one group counts. There are several if the plan is split, and none if all of its
@@ -105,12 +106,11 @@ struct BundlePlan {
   bool Succeeds(const BundlePlan& old) const {
     return bundle->name == old.bundle->name && core_type == old.core_type && extent == old.extent;
   }
-  // For a reported counter: the name by which its source gives it.
-  const std::string& ReportedName(const PlannedCounter& counter) const {
-    return reporters[counter.clock - 1]->events[counter.event.code[0]].name;
-  }
+  bool UsesOwnClock() const { return std::ranges::count(counters, 0U, &PlannedCounter::clock) > 0; }
   // The first clock that has counters. Its times stand for the plan.
-  std::size_t FirstClock() const { return parts.empty() && !reporters.empty() ? 1 : 0; }
+  std::size_t FirstClock() const { return reporters.empty() || UsesOwnClock() ? 0 : 1; }
+  // What is only read from the kernel's accounts is never enabled or multiplexed.
+  bool HasEnabledTime() const { return !parts.empty() || !reporters.empty(); }
   bool IsCopy(const PlannedCount& count) const { return count.slot >= bundle->counters.size(); }
   std::size_t ClockOf(const std::string& source) const;  // Zero if it is no reporter of the plan.
   bool NeedsPmuCounters() const;

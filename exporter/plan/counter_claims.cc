@@ -3,7 +3,7 @@
 #include <set>
 
 #include "absl/strings/str_cat.h"
-#include "exporter/plan/group_layout.h"
+#include "exporter/plan/shared_packing.h"
 
 namespace exporter {
 
@@ -16,8 +16,14 @@ void CounterClaims::Add(const TargetConfig& target, const GroupLayout& layout, c
     std::erase_if(cpus, [&](int cpu) {
       return host.topology.cpus.at(cpu).kind != layout.domains[group.domain].core_kind;
     });
-    absl::StrAppend(&signature_, pmu::FormatCpuList(cpus), " ", group.signature, "\n");
-    claims_.push_back({std::move(cpus), group.events});
+    const bool may_share =
+        MayShareGroups(target) && (target.kind->is_hardware || !layout.HasTopdown());
+    const bool may_use_events =
+        target.kind->lead == TargetKind::Lead::kGroupsOrBpf && target.method == Method::kAuto;
+    const Claim& claim = claims_.emplace_back(
+        Claim{std::move(cpus), group.events, {may_share, may_share && !may_use_events}});
+    absl::StrAppend(&signature_, pmu::FormatCpuList(claim.cpus), " ", group.signature,
+                    claim.is_shared[0], claim.is_shared[1], "\n");
   }
 }
 
@@ -26,19 +32,31 @@ Reason CounterClaims::CheckRoomFor(const TargetConfig& target, const GroupLayout
   if (host.counter_limits.empty()) return {};
   CounterClaims all = *this;
   all.Add(target, layout, host);
-  std::set<std::vector<const CounterLimit::Events*>> on_each_cpu;
+  std::set<std::vector<const Claim*>> on_each_cpu;
   for (const int cpu : host.topology.online) {
-    std::vector<const CounterLimit::Events*> groups;
+    std::vector<const Claim*> claims;
     for (const Claim& claim : all.claims_) {
-      if (claim.cpus.contains(cpu)) groups.push_back(&claim.events);
+      if (claim.cpus.contains(cpu)) claims.push_back(&claim);
     }
-    if (!groups.empty()) on_each_cpu.insert(std::move(groups));
+    if (!claims.empty()) on_each_cpu.insert(std::move(claims));
   }
-  for (const auto& groups : on_each_cpu) {
-    const CounterLimit& limit = host.counter_limits.at(groups[0]->front().source);
-    if (!limit.AllowsTogether(groups)) return limit.Problem();
+  for (const auto& claims : on_each_cpu) {
+    const CounterLimit& limit = host.counter_limits.at(claims[0]->events[0].source);
+    if (!AreAllowed(claims, 0, limit) || !AreAllowed(claims, 1, limit)) return limit.Problem();
   }
   return {};
+}
+
+bool CounterClaims::AreAllowed(std::span<const Claim* const> claims, std::size_t outcome,
+                               const CounterLimit& limit) {
+  std::vector<const CounterLimit::Events*> shared;
+  std::vector<const CounterLimit::Events*> opened;
+  for (const Claim* claim : claims)
+    (claim->is_shared.at(outcome) ? shared : opened).push_back(&claim->events);
+  const SharedPacking packing =
+      PackShared(shared, [&](std::span<const pmu::Event> group) { return limit.Allows(group); });
+  for (const CounterLimit::Events& group : packing.groups) opened.push_back(&group);
+  return limit.AllowsTogether(opened);
 }
 
 }  // namespace exporter

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <string>
 #include <vector>
 
@@ -28,7 +29,12 @@ class CounterClaims {
   struct Claim {
     pmu::CpuList cpus;
     CounterLimit::Events events;
+    // Whether other targets use the group too, if the BPF program loads and if it does not.
+    std::array<bool, 2> is_shared{};
   };
+
+  static bool AreAllowed(std::span<const Claim* const> claims, std::size_t outcome,
+                         const CounterLimit& limit);
 
   std::vector<Claim> claims_;
   std::string signature_;

@@ -5,6 +5,7 @@
 #include "exporter/base/reasons.h"
 #include "exporter/plan/fitting.h"
 #include "exporter/plan/headroom.h"
+#include "exporter/plan/shared_packing.h"
 #include "exporter/plan/site_chooser.h"
 #include "pmu/perf/privileges.h"
 #include "pmu/probe/protocol.h"
@@ -25,7 +26,8 @@ class LayoutBuilder {
                 .max_overhead = target.max_overhead,
                 .domains = PmuDomainsFor(*host.machine, *target.kind)} {}
 
-  GroupLayout Make(const std::set<std::string>& stopped, const CounterClaims& claims) {
+  GroupLayout Make(const std::set<std::string>& stopped, const CounterClaims& claims,
+                   std::span<const TargetConfig> all_targets) {
     tester_.SetHost(host_);
     const PlanRequest request{.host = host_,
                               .target = target_,
@@ -41,6 +43,7 @@ class LayoutBuilder {
       for (std::size_t domain = 0; domain < plans.size(); ++domain) {
         if (plans[domain] == nullptr) continue;
         CheckPlan(*plans[domain], domain, stopped.contains(plans[domain]->bundle->name));
+        GiveUpIfCrowded(*plans[domain], layout_.domains[domain], request, all_targets);
         plans_.push_back(plans[domain]);
         layout_.entries.push_back({plans[domain], bundle, domain});
       }
@@ -100,6 +103,18 @@ class LayoutBuilder {
       plan.problem = Reason(Cause::kCoreType, "the bundle has no hardware event on ",
                             domain.core_type, " cores; put its software events in another bundle");
     }
+  }
+
+  void GiveUpIfCrowded(BundlePlan& plan, const PmuDomain& domain, const PlanRequest& request,
+                       std::span<const TargetConfig> all_targets) {
+    if (!target_.give_up.contains(plan.bundle->name) || !plan.problem.ok() ||
+        !plan.NeedsPmuCounters())
+      return;
+    const std::optional<pmu::Site> site = sites_.ForDomain(domain, /*is_hardware=*/true);
+    if (!site) return;
+    plan.problem = CheckNeedsNoTurns(
+        plan, domain, request, all_targets,
+        [&](std::span<const pmu::Event> events) { return tester_.Test(events, *site); });
   }
 
   Reason CheckFitsAProbe() const {
@@ -203,8 +218,8 @@ class LayoutBuilder {
   void ListReportedEvents() {
     for (const GroupLayout::Entry& entry : layout_.entries) {
       for (const PlannedCounter& counter : entry.plan->counters) {
-        if (entry.plan->problem.ok() && counter.clock > 0)
-          layout_.reported[counter.event.source].insert(entry.plan->ReportedName(counter));
+        if (entry.plan->problem.ok() && counter.reported != nullptr)
+          layout_.reported[counter.event.source].insert(counter.reported->name);
       }
     }
   }
@@ -263,8 +278,14 @@ std::size_t GroupLayout::TimeSeriesPerInstance(bool raw_counts) const {
                                      kind->has_calls ? 2 : 1);
   for (const Entry& entry : entries) {
     if (!entry.plan->problem.ok() || entry.plan->extent != BundlePlan::Extent::kDomain) continue;
-    by_domain[kind->is_hardware ? entry.domain : 0] +=
-        2 + entry.plan->counters.size() * (raw_counts ? 2 : 1) + entry.plan->metrics.size();
+    std::size_t& series = by_domain[kind->is_hardware ? entry.domain : 0];
+    series += (entry.plan->HasEnabledTime() ? 2 : 0) + entry.plan->metrics.size();
+    for (const PlannedCounter& counter : entry.plan->counters) {
+      // Beside the named culprits or the bounds, there are up to three such as `other` or `+Inf`.
+      const bool has_parts = counter.reported != nullptr && counter.reported->HasParts();
+      series += has_parts ? 3 + counter.reported->most_culprits + counter.reported->buckets.size()
+                          : (raw_counts ? 2 : 1);
+    }
   }
   return *std::ranges::max_element(by_domain);
 }
@@ -286,8 +307,9 @@ std::vector<bool> WholeEntries(const GroupLayout& layout,
 
 GroupLayout MakeLayout(const TargetConfig& target, const std::set<std::string>& stopped,
                        const Host& host, GroupTester& tester,
-                       const CounterClaims& of_earlier_targets) {
-  return LayoutBuilder(target, host, tester).Make(stopped, of_earlier_targets);
+                       const CounterClaims& of_earlier_targets,
+                       std::span<const TargetConfig> all_targets) {
+  return LayoutBuilder(target, host, tester).Make(stopped, of_earlier_targets, all_targets);
 }
 
 }  // namespace exporter

@@ -54,6 +54,13 @@ struct GroupLayout {
   // Where a test found too few counters free, by domain. A later layout may be better there.
   std::map<std::size_t, pmu::Site> crowded_sites;
 
+  // Whether it has Intel's top-down events, each of which BPF would have to stop the PMU to read.
+  bool HasTopdown() const {
+    return std::ranges::any_of(groups, [](const GroupSpec& group) {
+      return std::ranges::any_of(group.events, &pmu::Event::needs_slots);
+    });
+  }
+
   // Equal for layouts of one configuration that count and report the same.
   std::string Signature() const;
 
@@ -67,7 +74,8 @@ std::vector<bool> WholeEntries(const GroupLayout& layout, std::span<const GroupS
 
 GroupLayout MakeLayout(const TargetConfig& target, const std::set<std::string>& stopped,
                        const Host& host, GroupTester& tester,
-                       const CounterClaims& of_earlier_targets = {});
+                       const CounterClaims& of_earlier_targets = {},
+                       std::span<const TargetConfig> all_targets = {});
 
 // Some of a target's bundles, by their places in TargetConfig::bundles.
 class BundleChoice {

@@ -27,7 +27,8 @@ class PlanSplitter {
         pmu::Mapped(plan_.terms, [&](const auto& entry) { return CountersOf(entry.second); });
     for (const CounterSet& counters : LargestFirst(of_terms)) Place(Unplaced(counters));
     for (std::size_t counter = 0; counter < plan_.counters.size(); ++counter) {
-      if (plan_.counters[counter].clock == 0) Place(Unplaced({counter}), /*must_fit=*/true);
+      if (!plan_.counters[counter].event.IsReported())
+        Place(Unplaced({counter}), /*must_fit=*/true);
     }
 
     plan_.SetParts(parts_);
@@ -51,7 +52,8 @@ class PlanSplitter {
     CounterSet counters;
     for (std::size_t i = 0; i < plan_.counters.size(); ++i) {
       const PlannedCounter& counter = plan_.counters[i];
-      if (counter.clock == 0 && inputs.contains(plan_.Definition(counter).name)) counters.insert(i);
+      if (!counter.event.IsReported() && inputs.contains(plan_.Definition(counter).name))
+        counters.insert(i);
     }
     return counters;
   }

@@ -25,6 +25,8 @@ struct Bound {
   std::string breach;                // Says what an increase above that would mean.
 };
 
+inline constexpr const char* kCulpritLabel = "culprit";
+
 // The events that a source counts itself, and that the kernel therefore never opens. A bundle
 // writes them as SOURCE/EVENT/.
 struct ReportedEvents {
@@ -34,6 +36,12 @@ struct ReportedEvents {
     // For an event that only some of the source's targets have, and what to say on the others.
     bool (*is_counted_on)(const TargetConfig&) = nullptr;
     std::string advice;
+    // An event may be published in parts: by culprit, so many of which get a name, or as a
+    // histogram with these upper bounds.
+    std::size_t most_culprits = 0;
+    std::vector<std::uint64_t> buckets;
+
+    bool HasParts() const { return most_culprits > 0 || !buckets.empty(); }
   };
 
   std::string source;
@@ -42,6 +50,8 @@ struct ReportedEvents {
   bool (*are_counted_on)(const TargetConfig&) = nullptr;
   std::string advice;  // For a bundle on any other target.
   std::vector<Bound> bounds;
+  // They are read along with each instance's groups, and so go by the exporter's own clock.
+  bool are_by_instance = false;
 
   // Empty if the target has the event with this full name.
   std::string WhyNotOn(const TargetConfig& target, const std::string& name) const {

@@ -10,8 +10,10 @@ PMU_CAUSE(kWrongScope, "wrong_scope", kUnknownEvent)
 PMU_CAUSE(kNoPmu, "no_pmu", kNoPmu)
 PMU_CAUSE(kEventNotOffered, "event_not_offered", kNoPmu)
 PMU_CAUSE(kNoTracefs, "no_tracefs", kNoPmu)
-PMU_CAUSE(kNoBpf, "no_bpf", kNoPmu)
-PMU_CAUSE(kBpfFailed, "bpf_failed", kNoPmu)
+PMU_CAUSE(kNoBpf, "no_bpf", kNoPmu, kNoGap,
+          "This needs BPF, which the kernel refuses. The bundle's status says why.")
+PMU_CAUSE(kBpfFailed, "bpf_failed", kNoPmu, kNoGap,
+          "The BPF program has failed, and is loaded again.")
 PMU_CAUSE(kNoDropCount, "no_drop_count", kNoPmu, kNoGap,
           "The dataplane does not count drops here. If workers share a port whose drops it counts, "
           "those are in the row for the whole target.")
@@ -19,10 +21,20 @@ PMU_CAUSE(kNoDataplaneCount, "no_dataplane_count", kNoPmu, kNoGap,
           "The dataplane has no such count here.")
 PMU_CAUSE(kSlowRefresh, "slow_refresh", kNoPmu, kNoGap,
           "VPP refreshes its counts too seldom for sample_interval. Lower its update-interval.")
+PMU_CAUSE(kWaitsNeedBpf, "waits_need_bpf", kNoPmu, kNoGap,
+          "Only BPF can tell how long a cgroup's tasks have waited, and for whom.")
+PMU_CAUSE(kNoSchedulerTimes, "no_scheduler_times", kNoPmu, kNoGap,
+          "The kernel does not show this time here. The bundle's status says more.")
+PMU_CAUSE(kSharedLimit, "shared_limit", kNoPmu, kNoGap,
+          "It shares a CPU limit with others, so its own part of the throttling is not known. "
+          "Count its cgroup with BPF.")
+PMU_CAUSE(kBriefTasks, "brief_tasks", kNoPmu, kNoGap,
+          "Too many of the command's threads ended before their waits could be read.")
 PMU_CAUSE(kSystemError, "system_error", kNoPmu)
 PMU_CAUSE(kUnreliable, "unreliable", kUnreliable, kLeavesGap)
 PMU_CAUSE(kImpossible, "impossible", kUnreliable)
-PMU_CAUSE(kPrivilege, "privilege", kPermission, kLeavesGap)
+PMU_CAUSE(kPrivilege, "privilege", kPermission, kLeavesGap,
+          "The exporter lacks the privilege. The bundle's status says which.")
 PMU_CAUSE(
     kPidNamespace, "pid_namespace", kPermission, kNoGap,
     "The thread is not in the exporter's /proc. Run the exporter in the host's PID namespace.")
@@ -31,12 +43,14 @@ PMU_CAUSE(kProbeStopped, "probe_stopped", kPermission, kLeavesGap)
 PMU_CAUSE(kNameTaken, "name_taken", kPermission, kLeavesGap)
 PMU_CAUSE(kTooManyEvents, "too_many_events", kDoesNotFit)
 PMU_CAUSE(kDeadCounter, "dead_counter", kDoesNotFit)
+PMU_CAUSE(kGivenUp, "given_up", kDoesNotFit)
 PMU_CAUSE(kCountersTaken, "counters_taken", kNotScheduled, kLeavesGap)
 PMU_CAUSE(kLostTurns, "lost_turns", kNotScheduled)
-PMU_CAUSE(kDescriptors, "descriptors", kFdLimit, kLeavesGap)
+PMU_CAUSE(kDescriptors, "descriptors", kFdLimit, kLeavesGap,
+          "The exporter has too few file descriptors.")
 PMU_CAUSE(kMaxInstances, "max_instances", kFdLimit, kLeavesGap)
 PMU_CAUSE(kMaxSeries, "max_series", kFdLimit, kLeavesGap)
-PMU_CAUSE(kBpfLimit, "bpf_limit", kFdLimit)
+PMU_CAUSE(kBpfLimit, "bpf_limit", kFdLimit, kNoGap, "A map of the BPF program is full.")
 PMU_CAUSE(kProbeLimit, "probe_limit", kFdLimit, kLeavesGap)
 PMU_CAUSE(kOldProbe, "old_probe", kNoMatch, kLeavesGap)
 PMU_CAUSE(kProbeSocket, "probe_socket", kNoMatch, kLeavesGap)
@@ -44,6 +58,8 @@ PMU_CAUSE(kProbeRefused, "probe_refused", kNoMatch, kLeavesGap)
 PMU_CAUSE(kProbeStalled, "probe_stalled", kNoMatch, kLeavesGap)
 PMU_CAUSE(kThreadTaken, "thread_taken", kNoMatch)
 PMU_CAUSE(kLateStart, "late_start", kNoMatch)
+PMU_CAUSE(kFoundLate, "found_late", kNoMatch)
+PMU_CAUSE(kMissedSwitch, "missed_switch", kNoMatch)
 PMU_CAUSE(kProbeLoss, "probe_loss", kNoMatch)
 PMU_CAUSE(kCpuOffline, "cpu_offline", kNoMatch, kLeavesGap)
 PMU_CAUSE(kCpuExcluded, "cpu_excluded", kNoMatch)

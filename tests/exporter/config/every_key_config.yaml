@@ -10,7 +10,7 @@ exclude_guests: off
 start_check: false
 probe_socket: probe.sock
 targets:
-  a: {cpus: [0, 2-3], exclude_cpus: isolated, bundles: scheduler, packets: kernel, max_series: 9}
+  a: {cpus: [0, 2-3], exclude_cpus: isolated, bundles: scheduler, give_up: [scheduler], packets: kernel, max_series: 9}
   b:
     threads: {process: p, thread: t, cmdline: c, pid: 1, pidfile: f}
     by: tid

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <atomic>
+#include <span>
+
+#include "pmu/perf/group.h"
+
+namespace exporter {
+
+// The events of a GroupSpec at one site, open. It passes from one InstanceGroups to the next for as
+// long as it is reused. The methods are those of pmu::Group.
+class LiveGroup {
+ public:
+  explicit LiveGroup(pmu::Nanos now) : opened_at(now) {}
+  virtual ~LiveGroup() = default;
+
+  virtual bool Enable() = 0;
+  virtual void Disable() = 0;
+  virtual bool Read() = 0;
+  virtual pmu::GroupDelta delta() const = 0;
+  virtual bool HasEnded() const { return false; }
+  virtual std::span<const int> descriptors() const { return {}; }
+
+  // Whether its events are in a group that it shares, and that this round is going to replace.
+  virtual bool IsOutdated() const { return false; }
+
+  const pmu::Nanos opened_at;
+  std::atomic<bool> is_starved = false;
+};
+
+// One that has its descriptors to itself.
+class OwnGroup final : public LiveGroup {
+ public:
+  OwnGroup(pmu::Group group, const pmu::Site& site, pmu::Nanos now)
+      : LiveGroup(now),
+        group_(std::move(group)),
+        is_always_enabled_(site.pid < 0 && !site.is_cgroup) {}
+
+  bool Enable() override { return group_.Enable(); }
+  void Disable() override { group_.Disable(); }
+  // A unit's enabled time never stands still, unless the kernel has switched the group off.
+  bool Read() override { return group_.Read() && (!is_always_enabled_ || delta().enabled > 0); }
+  pmu::GroupDelta delta() const override { return group_.delta(); }
+  bool HasEnded() const override { return group_.HasEnded(); }
+  std::span<const int> descriptors() const override { return group_.descriptors(); }
+
+ private:
+  pmu::Group group_;
+  const bool is_always_enabled_;
+};
+
+}  // namespace exporter
