@@ -170,8 +170,9 @@ class Daemon {
     const absl::MutexLock lock(&sockets_mutex_);
     auto server = ServeControlSocket(options_.control_socket, [this](const std::string& request) {
       own_metrics_.NoteWebConfig(web_->fault().ok());
-      return AnswerControl(
-          request, collector_, [this] { return Reload(); }, own_metrics_.last_reload());
+      return AnswerControl(request, collector_, [this] { return Reload(); },
+                           own_metrics_.last_reload(),
+                           {options_.config_file, options_.event_tables, options_.roots});
     });
     if (server.ok()) {
       control_socket_ = *std::move(server);

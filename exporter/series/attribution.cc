@@ -259,7 +259,7 @@ class EventAttribution {
     totals.Add(kCalls, increases[kCallCount]);
     for (const PlannedCounter& counter : bundle.plan().counters) {
       if (counter.clock != clock) continue;
-      const std::uint64_t increase = increases[bundle.plan().ReportedName(counter)];
+      const std::uint64_t increase = increases[counter.reported->name];
       totals.AddCount(counter.index, increase, increase);
     }
   }

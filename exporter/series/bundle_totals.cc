@@ -50,6 +50,8 @@ void BundleTotals::SwitchPlan(std::shared_ptr<const BundlePlan> plan) {
       next.on(place.first).CopyCount(place.second, on(old->second.first), old->second.second);
   }
   next.feeds_ = feeds_;
+  next.rare_ = std::move(rare_);
+  if (next.rare_ != nullptr) next.rare_->lacks.clear();
   next.birth_ = birth_;
   next.has_begun_ = has_begun_;
   *this = std::move(next);
@@ -61,6 +63,33 @@ void BundleTotals::AddTimes(std::uint64_t enabled, std::uint64_t running,
   on(0).Add(kRunning, running);
   SaturatingAdd(interval_.carried_wait, carried_wait);
   interval_.has_deltas = true;
+}
+
+void BundleTotals::MarkLack(std::size_t slot, Cause cause) {
+  std::erase_if(rare().lacks, [&](const Lack& lack) { return lack.slot == slot; });
+  rare_->lacks.push_back({slot, cause});
+}
+
+Cause BundleTotals::LackOf(std::size_t slot) const {
+  if (rare_ == nullptr) return Cause::kNone;
+  const auto lack = std::ranges::find(rare_->lacks, slot, &Lack::slot);
+  return lack != rare_->lacks.end() ? lack->cause : Cause::kNone;
+}
+
+// No ratio may reach back to a time in which one of its counters stood still.
+void BundleTotals::EndLacks() {
+  if (rare_ == nullptr) return;
+  if (std::erase_if(rare_->lacks, [](const Lack& lack) { return !lack.is_renewed; }) > 0)
+    on(0).history().RestartAll();
+  for (Lack& lack : rare_->lacks) lack.is_renewed = false;
+}
+
+Breakdown& BundleTotals::BreakdownOf(const PlannedCounter& counter) {
+  return rare()
+      .breakdowns
+      .try_emplace(plan_->Definition(counter).name + counter.event.name,
+                   counter.reported->most_culprits)
+      .first->second;
 }
 
 void BundleTotals::EndChange(pmu::Nanos now, std::uint64_t packet_epoch) {
@@ -115,6 +144,9 @@ void BundleTotals::EndReading(pmu::Nanos now, std::uint64_t packet_epoch, pmu::N
   for (std::size_t clock = 1; clock < by_clock_.size(); ++clock) {
     if (on(clock).unrecorded(kTime) > 0) on(clock).EndReading(kept);
   }
+  if (rare_ != nullptr) {
+    for (auto& [counter, breakdown] : rare_->breakdowns) breakdown.EndReading(now, window);
+  }
   Totals& own = on(0);
   own.Set(kTime, now.count());
   own.Set(kEpoch, packet_epoch);
@@ -131,6 +163,7 @@ void BundleTotals::EndReading(pmu::Nanos now, std::uint64_t packet_epoch, pmu::N
   }
   const Interval interval = std::exchange(interval_, {});
   state_ = State::kRead;
+  EndLacks();
   own.EndReading(kept);
   is_starved_ = interval.is_starved || never_ran;
   has_waited_long_ |= interval.is_starved;
@@ -145,6 +178,8 @@ void BundleTotals::EndReading(pmu::Nanos now, std::uint64_t packet_epoch, pmu::N
 
 void BundleTotals::Reset() {
   for (Totals& totals : by_clock_) totals.history().Restart(TimeRange::kSinceReset);
+  if (rare_ == nullptr) return;
+  for (auto& [counter, breakdown] : rare_->breakdowns) breakdown.Reset();
 }
 
 // A region has a figure if that is off by no more than a quarter. One that was too short must do a

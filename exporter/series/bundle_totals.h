@@ -4,6 +4,7 @@
 
 #include "absl/container/inlined_vector.h"
 #include "exporter/plan/bundle_plan.h"
+#include "exporter/series/breakdown.h"
 #include "exporter/series/totals.h"
 
 namespace exporter {
@@ -35,6 +36,12 @@ class BundleTotals {
   }
   // Says that a gap is due to a group that gets no counters.
   void MarkStarved() { interval_.is_starved = true; }
+
+  // For a counter that is reported by instance: this reading lacks its increase on some instance.
+  void MarkLack(std::size_t slot, Cause cause);
+  Cause LackOf(std::size_t slot) const;
+  // For a counter whose event has parts.
+  Breakdown& BreakdownOf(const PlannedCounter& counter);
 
   // The series has no instance. Readings go on recording the totals until it has one again.
   void Linger() {
@@ -75,11 +82,26 @@ class BundleTotals {
     bool is_starved = false;
   };
 
+  struct Lack {
+    std::size_t slot = 0;
+    Cause cause = Cause::kNone;
+    bool is_renewed = true;  // Since the last reading.
+  };
+
+  // Few bundles have any of this, and a host can have a hundred thousand totals.
+  struct Rare {
+    std::vector<Lack> lacks;
+    std::map<std::string, Breakdown> breakdowns;  // By the counter's name and event.
+  };
+
   void JudgeLength(const Interval& interval);
+  void EndLacks();
+  Rare& rare() { return *(rare_ != nullptr ? rare_ : rare_ = std::make_unique<Rare>()); }
 
   std::shared_ptr<const BundlePlan> plan_;
   absl::InlinedVector<Totals, 1> by_clock_;
   Interval interval_;
+  std::unique_ptr<Rare> rare_;
   std::uint64_t birth_ = 0;
   int feeds_ = 0;
   State state_ = State::kNotCounting;

@@ -48,7 +48,14 @@ DeltaAccumulator::FedEntry& DeltaAccumulator::EntryOf(std::size_t index) {
   const auto feed_totals = [&](std::size_t fed) {
     const std::shared_ptr<const BundlePlan>& plan = layout_.entries[fed].plan;
     Series& owner = plan->extent == BundlePlan::Extent::kTarget ? store_.whole_target() : series_;
-    entry.totals.emplace_back(&owner.TotalsFor(fed, plan))->AddFeed();
+    BundleTotals* const totals = entry.totals.emplace_back(&owner.TotalsFor(fed, plan));
+    totals->AddFeed();
+    // Several entries may share a sum.
+    if (std::ranges::find(reported_, totals, &ReportedFeed::totals) != reported_.end()) return;
+    for (const PlannedCounter& counter : plan->counters) {
+      if (counter.reported != nullptr && counter.clock == 0)
+        reported_.push_back({&counter, totals, fed});
+    }
   };
   feed_totals(index);
   std::ranges::for_each(layout_.entries[index].sums, feed_totals);
@@ -118,6 +125,7 @@ void DeltaAccumulator::Add(const Deltas& deltas, ReadKind kind, const BundleChoi
         entry.parts, [&](const auto& part) { return std::ranges::none_of(part, is_there); });
   }
   bool has_lost_turns = false;
+  std::uint64_t cpu_time = 0;
   for (FedEntry& entry : entries_) {
     if (!wanted.Has(layout_.entries[entry.index].bundle)) continue;
     std::optional<Times> least;  // Of the part that ran least.
@@ -138,10 +146,12 @@ void DeltaAccumulator::Add(const Deltas& deltas, ReadKind kind, const BundleChoi
     }
     if (entry.is_lost) continue;
     const Times times = least.value_or(Times{});
+    cpu_time = std::max(cpu_time, times.enabled);
     for (BundleTotals* totals : entry.totals)
       totals->AddTimes(times.enabled, times.running, carried_wait);
   }
   if (has_lost_turns) ++store_.lost_turns().instances;
+  store_.uncounted().AddCounted(cpu_time);
 }
 
 bool DeltaAccumulator::AddFeed(Feed& feed, const FedEntry& entry, const Deltas& deltas,
@@ -203,6 +213,30 @@ void DeltaAccumulator::AddCalls(std::uint64_t calls, std::uint64_t packets) {
   }
 }
 
+void DeltaAccumulator::AddReported(absl::string_view event, std::uint64_t increase) {
+  for (ReportedFeed& feed : reported_) {
+    if (feed.counter->reported->name != event) continue;
+    feed.totals->on(0).AddCount(feed.counter->index, increase, increase);
+    feed.lack = {};
+  }
+}
+
+void DeltaAccumulator::AddPart(absl::string_view event, const std::string& part,
+                               std::uint64_t increase, bool is_fixed) {
+  for (const ReportedFeed& feed : reported_) {
+    if (feed.counter->reported->name == event)
+      feed.totals->BreakdownOf(*feed.counter).Add(part, increase, is_fixed);
+  }
+}
+
+void DeltaAccumulator::MarkLack(absl::string_view event, const Reason& why) {
+  for (ReportedFeed& feed : reported_) {
+    if (feed.counter->reported->name != event) continue;
+    feed.totals->MarkLack(feed.counter->index, why.cause());
+    feed.lack = why;
+  }
+}
+
 void DeltaAccumulator::MarkGap() {
   for (FedEntry& entry : entries_) {
     for (BundleTotals* totals : entry.totals) totals->on(0).MarkGap();
@@ -221,7 +255,18 @@ void DeltaAccumulator::AddHealth(std::span<BundleHealth> bundles,
     if (entry.is_lost) continue;
     BundleHealth& health = bundles[layout_.entries[entry.index].bundle];
     const BundleTotals& totals = *entry.totals[0];
-    if (!totals.is_starved()) {
+    Reason lack;
+    for (const ReportedFeed& feed : reported_) {
+      if (feed.entry != entry.index || feed.lack.ok()) continue;
+      if (totals.plan().Definition(*feed.counter).optional) {
+        health.flaws.Add(feed.lack);
+      } else {
+        lack = feed.lack;
+      }
+    }
+    if (!lack.ok()) {
+      health.MarkMissing(lack);
+    } else if (!totals.is_starved()) {
       health.counting = 1;
     } else {
       health.MarkMissing(totals.has_waited_long() ? starvation.lasting

@@ -50,6 +50,21 @@ class DeltaAccumulator {
   // For an instance that counts these itself, along with its groups.
   void AddCalls(std::uint64_t calls, std::uint64_t packets);
 
+  // These three are for the events that are reported by instance, which they know by name.
+  void AddReported(absl::string_view event, std::uint64_t increase);
+  // For `is_fixed`, see Breakdown.
+  void AddPart(absl::string_view event, const std::string& part, std::uint64_t increase,
+               bool is_fixed);
+  // The event's increase is not known. That stays in the health until the next AddReported of it.
+  void MarkLack(absl::string_view event, const Reason& why);
+
+  // CPU time of the instance that its groups do not show, as counted or as uncounted.
+  UncountedTime& uncounted() { return store_.uncounted(); }
+  bool has_groups() const {
+    return std::ranges::any_of(entries_,
+                               [](const FedEntry& entry) { return !entry.parts.empty(); });
+  }
+
   // Says that some work is missing from the deltas of this reading.
   void MarkGap();
 
@@ -90,6 +105,14 @@ class DeltaAccumulator {
     bool has_unplaced_wait = false;  // `time` lacks a wait that may belong to another kind of core.
   };
 
+  // A counter that is reported by instance, in one of the totals that the instance feeds.
+  struct ReportedFeed {
+    const PlannedCounter* counter = nullptr;
+    BundleTotals* totals = nullptr;
+    std::size_t entry = 0;
+    Reason lack;
+  };
+
   FedEntry& EntryOf(std::size_t index);
   // Returns whether the feed has a gap that no status of starvation will show.
   bool AddFeed(Feed& feed, const FedEntry& entry, const Deltas& deltas, ReadKind kind,
@@ -102,6 +125,7 @@ class DeltaAccumulator {
   Series& series_;
   SeriesStore& store_;
   std::vector<FedEntry> entries_;
+  std::vector<ReportedFeed> reported_;
   std::vector<std::size_t> hardware_groups_;  // Only a thread on a hybrid CPU has any.
 };
 

@@ -13,6 +13,7 @@ namespace exporter {
 // show it, so it stays in the status for a fixed time. Readers change nothing here.
 class Gaps {
  public:
+  pmu::Nanos shown_for() const { return shown_for_; }
   void set_shown_for(pmu::Nanos time) { shown_for_ = time; }
 
   // Without `bundles`, all lack the work.

@@ -15,7 +15,7 @@ NamedValues& MetricEvaluator::ValuesOf(Part part) {
     counts_.push_back({slot, counter.scale, &values[plan_.Definition(counter).name]});
   };
   for (const PlannedCounter& counter : plan_.counters) {
-    if (!part || counter.clock > 0) bind(counter, counter.index);
+    if (!part || counter.event.IsReported()) bind(counter, counter.index);
   }
   if (part) {
     for (const PlannedCount& count : plan_.parts[*part])

@@ -23,18 +23,18 @@ const ReportedCount& Series::Reported(const std::string& source, const std::stri
 bool Series::HasAnyEventOf(const BundlePlan& plan) const {
   return std::ranges::any_of(plan.counters, [&](const PlannedCounter& counter) {
     if (counter.clock == 0) return false;
-    const ReportedCount& count = Reported(counter.event.source, plan.ReportedName(counter));
+    const ReportedCount& count = Reported(counter.event.source, counter.reported->name);
     return instances > 0 ? count.is_known() : count.was_ever_known();
   });
 }
 
 Reason Series::ProblemOfEvents(const BundlePlan& plan) const {
   if (plan.reporters.empty() || instances == 0) return {};
-  const bool has_none = plan.parts.empty() && !HasAnyEventOf(plan);
+  const bool has_none = !plan.UsesOwnClock() && !HasAnyEventOf(plan);
   Reason problem;
   for (const PlannedCounter& counter : plan.counters) {
     if (counter.clock > 0 && (has_none || !plan.Definition(counter).optional))
-      problem.Update(Reported(counter.event.source, plan.ReportedName(counter)).problem());
+      problem.Update(Reported(counter.event.source, counter.reported->name).problem());
   }
   return problem;
 }
@@ -124,6 +124,7 @@ void SeriesStore::EndReading(pmu::Nanos now, pmu::Nanos window, std::uint64_t sn
                              const std::set<std::string>& unread) {
   DropExpired(now);
   turns_ = next_turns_;
+  uncounted_.EndReading(now, gaps_.shown_for() / 2);
   ForEachSeries([&](Series& series) {
     series.first_snapshot = std::min(series.first_snapshot, snapshot);
     series.final_snapshot =

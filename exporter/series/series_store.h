@@ -14,6 +14,7 @@
 #include "exporter/series/bundle_totals.h"
 #include "exporter/series/gaps.h"
 #include "exporter/series/report.h"
+#include "exporter/series/uncounted_time.h"
 
 namespace exporter {
 
@@ -119,6 +120,7 @@ class SeriesStore {
   LostTurns& lost_turns() { return lost_turns_; }
 
   Gaps& gaps() { return gaps_; }
+  UncountedTime& uncounted() { return uncounted_; }
   Admission& admission() { return admission_; }  // For instances that need no descriptors.
   SeriesByLabels& by_labels() { return by_labels_; }
   const SeriesByLabels& by_labels() const { return by_labels_; }
@@ -145,6 +147,7 @@ class SeriesStore {
   const DeliveryTest is_delivered_;
   Retention retention_;
   Gaps gaps_;
+  UncountedTime uncounted_;
   Admission admission_;
   bool has_changed_ = false;
   std::size_t turns_ = 1;

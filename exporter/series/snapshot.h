@@ -35,6 +35,15 @@ struct Table {
     Cause why_no_packets = Cause::kNone;
   };
 
+  // A culprit, or a bucket of a histogram. A bucket's name is a digit, for its place.
+  struct Part {
+    std::size_t row = 0;
+    std::size_t counter = 0;
+    std::string name;
+    Count count;
+    double share = 0;  // Of what the counter has gained lately, or since `reset`. NaN if nothing.
+  };
+
   std::shared_ptr<const BundlePlan> plan;
   std::vector<Row> rows;
   // These hold one row after another, each in the order of the plan's counters or metrics. A figure
@@ -44,6 +53,7 @@ struct Table {
   std::vector<std::uint64_t> raw_counts;  // Empty unless they are asked for.
   std::vector<double> metrics;
   std::vector<Cause> metric_causes;
+  std::vector<Part> parts;  // By row, then by counter, then by name.
 };
 
 struct BundleReport {
@@ -79,6 +89,7 @@ struct TargetReport {
   std::vector<std::shared_ptr<const Labels>> infos;  // See Series::info.
   double max_overhead = 0;
   Count gaps;
+  std::optional<Count> uncounted_time;  // For a target whose instances come and go.
   // These two are as in TargetHealth.
   std::string method;
   std::optional<Count> missed_switches;

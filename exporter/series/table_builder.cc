@@ -19,7 +19,7 @@ bool HasRow(const Series& series, const BundlePlan& plan, Cause why_not_whole) {
   const bool takes_events = !plan.reporters.empty() && why_not_whole != Cause::kOneCoreType;
   if (takes_events && !series.ProblemOfEvents(plan).ok()) return false;
   if (takes_events && series.HasAnyEventOf(plan)) return true;
-  return !plan.parts.empty() &&
+  return plan.UsesOwnClock() &&
          (plan.extent != BundlePlan::Extent::kTarget || series.packets.is_known());
 }
 
@@ -39,6 +39,31 @@ void AddPackets(Series& series, bool is_shown, const TableBuilder::Request& requ
   } else {
     report.packets.push_back({series.labels, packets, {series.calls.total(), packets.birth}});
   }
+}
+
+// For the table's last row.
+void AddParts(Breakdown& breakdown, std::size_t counter, const TableBuilder::Request& request,
+              Table& table) {
+  const bool shows_totals = request.range == TimeRange::kWindow;
+  const std::size_t first = table.parts.size();
+  double all = 0;
+  double unshown = 0;
+  for (auto& [name, part] : breakdown.parts()) {
+    const std::uint64_t count = part.total - (shows_totals ? 0 : part.total_at_reset);
+    const auto gain = static_cast<double>(shows_totals ? part.recent() : count);
+    all += gain;
+    if (part.is_shown) {
+      table.parts.push_back({table.rows.size() - 1,
+                             counter,
+                             name,
+                             {count, request.Stamp(part.birth, /*is_shown=*/true)},
+                             gain});
+    } else {
+      unshown += gain;
+    }
+  }
+  for (Table::Part& part : std::span(table.parts).subspan(first))
+    part.share = (part.share + (part.name == kOtherCulprits ? unshown : 0)) / all;
 }
 
 }  // namespace
@@ -185,11 +210,15 @@ void TableBuilder::AddCounts(const Series& series, BundleTotals& totals, const R
   for (const PlannedCounter& counter : plan.counters) {
     Cause cause = groups_have_counts ? Cause::kNone : gains_[0].why_no_ratios;
     if (counter.clock > 0) {
-      const ReportedCount& count =
-          series.Reported(counter.event.source, plan.ReportedName(counter));
+      const ReportedCount& count = series.Reported(counter.event.source, counter.reported->name);
       cause = totals.is_lingering() && count.was_ever_known() ? Cause::kNone : count.why_unknown();
       if (gains_[counter.clock].why_not_whole != Cause::kNone)
         cause = gains_[counter.clock].why_not_whole;
+    } else if (counter.reported != nullptr) {
+      const bool is_for_one_core_type = gains_[0].why_not_whole == Cause::kOneCoreType;
+      cause = is_for_one_core_type ? Cause::kOneCoreType : totals.LackOf(counter.index);
+      if (cause == Cause::kNone && counter.reported->HasParts())
+        AddParts(totals.BreakdownOf(counter), &counter - plan.counters.data(), request, table);
     }
     Totals& own = totals.on(counter.clock);
     table.counts.push_back({shown(gains_[counter.clock], kCounts + counter.index),
@@ -218,7 +247,7 @@ void TableBuilder::AddMetrics(Formulas& formulas, Table& table) {
     for (std::size_t slot = 0; slot < plan.slots; ++slot) inputs_[slot] = input(gains_[0], slot);
     for (std::size_t i = 0; i < plan.counters.size(); ++i) {
       const PlannedCounter& counter = plan.counters[i];
-      if (counter.clock == 0) continue;
+      if (counter.reported == nullptr) continue;
       const bool is_known = table.count_causes[first_count + i] == Cause::kNone;
       inputs_[counter.index] = is_known ? input(gains_[counter.clock], counter.index) : NAN;
     }

@@ -2,6 +2,8 @@
 
 #include <poll.h>
 
+#include <filesystem>
+
 #include "absl/strings/str_join.h"
 #include "exporter/base/json.h"
 #include "exporter/base/log.h"
@@ -28,13 +30,27 @@ absl::StatusOr<std::string> Statistics(const ControlRequest& request, Collector&
   return StatusJson(snapshot, last_reload);
 }
 
+std::string DescribeFiles(const DaemonFiles& files) {
+  const auto absolute = [](const std::string& path) {
+    std::error_code error;
+    return std::filesystem::absolute(path, error).string();
+  };
+  return JsonText({{"targets", Json::array()},
+                   {"config_file", absolute(files.config_file)},
+                   {"event_tables", pmu::Mapped(files.event_tables, absolute)},
+                   {"proc", absolute(files.roots.proc)},
+                   {"sys", absolute(files.roots.sys)},
+                   {"root", absolute(files.roots.root)}});
+}
+
 absl::StatusOr<std::string> RunRequest(const ControlRequest& request, Collector& collector,
                                        const std::function<absl::Status()>& reload,
-                                       const LastReload& last_reload) {
+                                       const LastReload& last_reload, const DaemonFiles& files) {
   const std::string& command = request.command;
   if (command == "statistics" || command == "latest")
     return Statistics(request, collector, last_reload);
   if (command == "active") return StatusJson(collector.Describe(), last_reload);
+  if (command == "files") return DescribeFiles(files);
   if (command == "health") {
     PMU_RETURN_IF_ERROR(CheckHealth());
     return JsonText({{"targets", Json::array()}});
@@ -89,10 +105,10 @@ absl::StatusOr<ControlRequest> ControlRequest::Parse(const std::string& text) {
 
 std::string AnswerControl(const std::string& request, Collector& collector,
                           const std::function<absl::Status()>& reload,
-                          const LastReload& last_reload) {
+                          const LastReload& last_reload, const DaemonFiles& files) {
   const absl::StatusOr<ControlRequest> parsed = ControlRequest::Parse(request);
   const absl::StatusOr<std::string> reply =
-      parsed.ok() ? RunRequest(*parsed, collector, reload, last_reload) : parsed.status();
+      parsed.ok() ? RunRequest(*parsed, collector, reload, last_reload, files) : parsed.status();
   return reply.ok() ? *reply : JsonText({{"error", std::string(reply.status().message())}});
 }
 

@@ -14,7 +14,7 @@
 namespace exporter {
 
 struct ControlRequest {
-  std::string command;  // statistics, latest, active, start, stop, reset, set or reload.
+  std::string command;  // Such as statistics, start, set or reload. See RunRequest.
   std::vector<std::string> names;
   std::string target;
 
@@ -22,10 +22,18 @@ struct ControlRequest {
   static absl::StatusOr<ControlRequest> Parse(const std::string& text);
 };
 
+// What the daemon was started with. The request "files" gives it, so that `doctor` examines the
+// same.
+struct DaemonFiles {
+  std::string config_file;  // Empty for the built-in configuration.
+  std::vector<std::string> event_tables;
+  pmu::Roots roots;
+};
+
 // `last_reload` goes into the replies to the requests that only ask.
 std::string AnswerControl(const std::string& request, Collector& collector,
                           const std::function<absl::Status()>& reload,
-                          const LastReload& last_reload = {});
+                          const LastReload& last_reload = {}, const DaemonFiles& files = {});
 
 using ControlHandler = std::function<std::string(const std::string& request)>;
 

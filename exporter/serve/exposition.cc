@@ -81,9 +81,10 @@ void ExpositionWriter::AddColumns(const TargetReport& target, const BundlePlan& 
                        absl::string_view help, const std::string& labels) {
     const std::string name = absl::StrCat("pmu_", scope, "_", suffix);
     Family& family = families_[name];
+    const char* const type = kind == Kind::kMetric ? "gauge" : "counter";
     if (family.header.empty())
       family.header =
-          FamilyHeader(name, kind == Kind::kMetric ? "gauge" : "counter", EscapeHelp(help));
+          FamilyHeader(name, kind == Kind::kHistogram ? "histogram" : type, EscapeHelp(help));
     family.columns.push_back(
         {plans_.size(), kind, index,
          SeriesStart(name, target.label_text + LabelText("bundle", plan.bundle->name)),
@@ -96,7 +97,7 @@ void ExpositionWriter::AddColumns(const TargetReport& target, const BundlePlan& 
   }
   // A sum's counters would repeat its parts', but the parts may lack the reported ones.
   const bool is_sum = plan.extent != BundlePlan::Extent::kDomain;
-  if (!is_sum) {
+  if (!is_sum && plan.HasEnabledTime()) {
     add(Kind::kEnabled, 0, "enabled_seconds_total",
         "Time for which the bundle's events were enabled, whether or not they were being counted.",
         ModeLabel(plan.modes));
@@ -110,8 +111,16 @@ void ExpositionWriter::AddColumns(const TargetReport& target, const BundlePlan& 
     const pmu::Event& event = plan.counters[i].event;
     if (is_sum && !event.IsReported()) continue;
     const std::string mode = ModeLabel(event.CountedModes());
-    add(Kind::kCount, i, counter.name + "_total",
-        counter.help.empty() ? absl::StrCat("Count of ", event.name, ".") : counter.help, mode);
+    const std::string help =
+        counter.help.empty() ? absl::StrCat("Count of ", event.name, ".") : counter.help;
+    if (const ReportedEvents::Event* reported = plan.counters[i].reported;
+        reported != nullptr && reported->HasParts()) {
+      const bool is_histogram = !reported->buckets.empty();
+      add(is_histogram ? Kind::kHistogram : Kind::kCulprits, i,
+          counter.name + (is_histogram ? "" : "_total"), help, mode);
+      continue;
+    }
+    add(Kind::kCount, i, counter.name + "_total", help, mode);
     if (!raw_counts) continue;
     add(Kind::kRawCount, i, counter.name + "_raw_total",
         absl::StrCat("The kernel's own count of ", event.name, ", unscaled."), mode);
@@ -122,6 +131,8 @@ void ExpositionWriter::WriteColumn(const Column& column, const Table& table,
                                    std::string_view labels, std::uint64_t released,
                                    std::string& text) {
   using Kind = Column::Kind;
+  if (column.kind == Kind::kCulprits) return WriteCulprits(column, table, released, text);
+  if (column.kind == Kind::kHistogram) return WriteHistograms(column, table, released, text);
   const BundlePlan& plan = *table.plan;
   for (std::size_t i = 0; i < table.rows.size(); ++i) {
     const Table::Row& row = table.rows[i];
@@ -149,6 +160,44 @@ void ExpositionWriter::WriteColumn(const Column& column, const Table& table,
         write(value);
       }
     }
+  }
+}
+
+void ExpositionWriter::WriteCulprits(const Column& column, const Table& table,
+                                     std::uint64_t released, std::string& text) {
+  for (const Table::Part& part : table.parts) {
+    if (part.counter != column.index) continue;
+    absl::StrAppend(&text, column.before, table.rows[part.row].labels->text,
+                    LabelText(kCulpritLabel, part.name), column.after);
+    AppendValue(Scaled(part.count.AsOf(released), table.plan->counters[column.index].scale), text);
+  }
+}
+
+void ExpositionWriter::WriteHistograms(const Column& column, const Table& table,
+                                       std::uint64_t released, std::string& text) {
+  const PlannedCounter& counter = table.plan->counters[column.index];
+  const std::vector<std::uint64_t>& bounds = counter.reported->buckets;
+  const std::size_t end_of_name = column.before.find('{');
+  std::size_t bucket = 0;
+  std::uint64_t so_far = 0;
+  for (const Table::Part& part : table.parts) {
+    if (part.counter != column.index) continue;
+    const auto write = [&](const char* suffix, const std::string& bound, auto value) {
+      absl::StrAppend(&text, column.before.substr(0, end_of_name), suffix,
+                      column.before.substr(end_of_name), table.rows[part.row].labels->text,
+                      LabelText("le", bound), column.after);
+      AppendValue(value, text);
+    };
+    const Count sum = table.counts[part.row * table.plan->counters.size() + column.index];
+    so_far += Count{part.count.value, sum.birth}.AsOf(released);
+    if (bucket < bounds.size()) {
+      write("_bucket", absl::StrCat(Scaled(bounds[bucket++], counter.scale)), so_far);
+      continue;
+    }
+    write("_bucket", "+Inf", so_far);
+    write("_sum", "", Scaled(sum.AsOf(released), counter.scale));
+    write("_count", "", so_far);
+    bucket = so_far = 0;
   }
 }
 

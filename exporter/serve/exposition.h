@@ -24,7 +24,7 @@ class ExpositionWriter {
  private:
   // One counter or metric of a table. It gives a line of text for each row.
   struct Column {
-    enum class Kind { kEnabled, kRunning, kCount, kRawCount, kMetric };
+    enum class Kind { kEnabled, kRunning, kCount, kRawCount, kMetric, kCulprits, kHistogram };
 
     std::size_t table = 0;
     Kind kind = Kind::kCount;
@@ -42,6 +42,11 @@ class ExpositionWriter {
   void AddColumns(const TargetReport& target, const BundlePlan& plan, bool raw_counts);
   static void WriteColumn(const Column& column, const Table& table, std::string_view labels,
                           std::uint64_t released, std::string& text);
+
+  static void WriteCulprits(const Column& column, const Table& table, std::uint64_t released,
+                            std::string& text);
+  static void WriteHistograms(const Column& column, const Table& table, std::uint64_t released,
+                              std::string& text);
 
   std::vector<std::shared_ptr<const BundlePlan>> plans_;
   std::map<std::string, Family> families_;

@@ -116,10 +116,16 @@ void AppendStateFamilies(const Snapshot& snapshot, std::uint64_t released, std::
     families.Add("pmu_exporter_gaps_total",
                  "Times that an instance's work went uncounted, for a cause that has passed.",
                  target_label, target.gaps.AsOf(released));
+    if (target.uncounted_time) {
+      families.Add("pmu_exporter_uncounted_seconds_total",
+                   "CPU time of the target's instances whose work is in no count, as from before "
+                   "they were found.",
+                   target_label, static_cast<double>(target.uncounted_time->AsOf(released)) / 1e9);
+    }
     if (target.missed_switches) {
       families.Add("pmu_exporter_missed_switches_total",
                    "Context switches that the BPF program did not see. The work around such a "
-                   "switch may be charged to the wrong task.",
+                   "switch is uncounted.",
                    target_label, target.missed_switches->AsOf(released));
     }
     if (target.max_overhead > 0) {

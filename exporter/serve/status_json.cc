@@ -62,6 +62,7 @@ Json DescribePlan(const BundlePlan& plan) {
          {"event", planned.event.name},
          {"title", counter.title.empty() ? Readable(counter.name) : counter.title},
          {"help", counter.help},
+         {"has_culprits", planned.reported != nullptr && planned.reported->most_culprits > 0},
          {"featured", is_draft || !counter.title.empty()}});
   }
   for (const PlannedMetric& planned : plan.metrics) {
@@ -86,6 +87,34 @@ Json DescribeLabels(const Labels::Pairs& pairs) {
 
 Json NameOf(Cause cause) { return cause == Cause::kNone ? Json() : Json(InfoOf(cause).name); }
 
+// The culprits, with the largest share first, and the buckets of a histogram, by counter.
+void AddParts(const Table& table, std::size_t index, Json& row) {
+  const auto end = std::ranges::upper_bound(table.parts, index, {}, &Table::Part::row);
+  std::vector<Table::Part> parts(
+      std::ranges::lower_bound(table.parts, index, {}, &Table::Part::row), end);
+  for (const Table::Part& part : parts) {
+    const PlannedCounter& counter = table.plan->counters[part.counter];
+    const std::vector<std::uint64_t>& bounds = counter.reported->buckets;
+    if (bounds.empty()) continue;
+    Json& buckets = row["buckets"][table.plan->Definition(counter).name];
+    const Json bound = buckets.size() < bounds.size()
+                           ? Json(static_cast<double>(bounds[buckets.size()]) * counter.scale)
+                           : Json();
+    buckets.push_back({{"up_to", bound}, {"count", part.count.value}});
+  }
+  std::ranges::stable_sort(parts, std::greater(), [](const Table::Part& part) {
+    return std::isnan(part.share) ? 0 : part.share;
+  });
+  for (const Table::Part& part : parts) {
+    const PlannedCounter& counter = table.plan->counters[part.counter];
+    if (counter.reported->most_culprits == 0) continue;
+    row["culprits"][table.plan->Definition(counter).name].push_back(
+        {{"name", part.name},
+         {"count", static_cast<double>(part.count.value) * counter.scale},
+         {"share", part.share}});
+  }
+}
+
 // NaN becomes null.
 Json DescribeRow(const Table& table, const Table::Row& row) {
   const BundlePlan& plan = *table.plan;
@@ -106,19 +135,22 @@ Json DescribeRow(const Table& table, const Table::Row& row) {
     values.push_back(table.metrics[index * plan.metrics.size() + i]);
     value_reasons.push_back(NameOf(table.metric_causes[index * plan.metrics.size() + i]));
   }
-  return {{"labels", DescribeLabels(row.labels->pairs)},
-          {"instances", row.instances},
-          {"seconds", row.seconds},
-          {"enabled_seconds", static_cast<double>(row.enabled.value) / 1e9},
-          {"running_seconds", static_cast<double>(row.running.value) / 1e9},
-          {"coverage", row.coverage},
-          {"calls", row.calls},
-          {"packets", row.packets},
-          {"packets_reason", std::isnan(row.packets) ? NameOf(row.why_no_packets) : Json()},
-          {"counts", std::move(counts)},
-          {"count_reasons", std::move(count_reasons)},
-          {"values", std::move(values)},
-          {"value_reasons", std::move(value_reasons)}};
+  Json described = {
+      {"labels", DescribeLabels(row.labels->pairs)},
+      {"instances", row.instances},
+      {"seconds", row.seconds},
+      {"enabled_seconds", static_cast<double>(row.enabled.value) / 1e9},
+      {"running_seconds", static_cast<double>(row.running.value) / 1e9},
+      {"coverage", row.coverage},
+      {"calls", row.calls},
+      {"packets", row.packets},
+      {"packets_reason", std::isnan(row.packets) ? NameOf(row.why_no_packets) : Json()},
+      {"counts", std::move(counts)},
+      {"count_reasons", std::move(count_reasons)},
+      {"values", std::move(values)},
+      {"value_reasons", std::move(value_reasons)}};
+  AddParts(table, index, described);
+  return described;
 }
 
 // The metrics that a counting bundle cannot give on this machine or target, so that no table has
@@ -197,6 +229,8 @@ Json DescribeTarget(const TargetReport& target) {
                     {"gaps", target.gaps.value},
                     {"packet_source", nullptr},
                     {"infos", Json::array()}};
+  if (target.uncounted_time)
+    described["uncounted_seconds"] = static_cast<double>(target.uncounted_time->value) / 1e9;
   if (!target.method.empty()) described["method"] = target.method;
   if (target.packet_source) {
     described["packet_source"] = {{"up", target.packet_source->cause() != Cause::kSourceDown},

@@ -4,11 +4,19 @@ import { find, make, setText } from "./dom.js";
 import { cellOf } from "./model.js";
 import { format } from "./format.js";
 
-/** @import { Cell, Column, Row } from "./model.js" */
+/** @import { Cell, Column, Figure, Row } from "./model.js" */
 
 /** @param {Cell} cell @returns {boolean} */
 export function isEstimate(cell) {
   return "coverage" in cell && cell.coverage < 0.995;
+}
+
+/** @param {Figure} figure @param {Column} column @returns {string} */
+function textOf(figure, column) {
+  if (!figure.culprits) return format(figure.value, column.percent) + (isEstimate(figure) ? "*" : "");
+  // Each name is isolated, so that one in a right-to-left script cannot swap with its share.
+  const named = figure.culprits.map(({ name, share }) => `\u2068${name}\u2069 ${Math.round(100 * (share ?? 0))}%`);
+  return named.join("\n") || "none";
 }
 
 /** A phone has no tooltips, so a dash is a button that shows its reason at the foot of the window.
@@ -39,7 +47,8 @@ export function drawCell(element, row, column) {
       element.tabIndex = -1;
       element.focus({ preventScroll: true });
     }
-    setText(element, format(cell.value, column.percent) + (isEstimate(cell) ? "*" : ""));
+    setText(element, textOf(cell, column));
+    element.classList.toggle("culprits", column.kind === "culprits");
     element.title = isEstimate(cell)
       ? `Estimated from ${format(cell.coverage, true)} of the time.`
       : "";

@@ -2,13 +2,13 @@
 
 import { namerOf } from "./names.js";
 
-/** @import { Bundle, Line, Status, Table, Target } from "./status.js" */
+/** @import { Bundle, Culprit, Line, Status, Table, Target } from "./status.js" */
 /** @import { Name } from "./names.js" */
 
 /**
- * @typedef {{key: string, kind: "metric" | "packets" | "total", title: string, help: string,
- *   percent: boolean, bundle: ?Bundle}} Column
- * @typedef {{value: number, seconds: number, coverage: number}} Figure
+ * @typedef {{key: string, kind: "metric" | "packets" | "total" | "culprits", title: string,
+ *   help: string, percent: boolean, bundle: ?Bundle}} Column
+ * @typedef {{value: number, seconds: number, coverage: number, culprits?: Culprit[]}} Figure
  * @typedef {{reason: string, cause?: string}} Gap `cause` is the reason's name in the JSON.
  * @typedef {Figure | Gap} Cell
  * @typedef {{key: string, name: Name, text: string, cpu: string | undefined, isWhole: boolean,
@@ -58,7 +58,8 @@ function whyNoCell(row, bundle) {
   return `${bundle.name} does not count for this row.`;
 }
 
-/** @param {Bundle} bundle @param {Table} table @returns {{metrics: Column[], totals: Column[]}} */
+/** @param {Bundle} bundle @param {Table} table
+ * @returns {{metrics: Column[], totals: Column[], culprits: Map<string, Column>}} The last is by counter. */
 function columnsOf(bundle, table) {
   return {
     metrics: table.metrics.map((metric) => ({
@@ -79,6 +80,14 @@ function columnsOf(bundle, table) {
       percent: false,
       bundle,
     })),
+    culprits: new Map(
+      table.counters
+        .filter((counter) => counter.has_culprits)
+        .map(({ name, help }) => [
+          name,
+          { key: `${bundle.name} ${name} culprits`, kind: "culprits", title: "Culprits", help, percent: false, bundle },
+        ]),
+    ),
   };
 }
 
@@ -97,6 +106,17 @@ function addCells(row, line, { metrics, totals }, explain) {
   if (packets !== null && seconds > 0 && isFresher)
     row.cells.set(PACKETS.key, { value: packets / seconds, seconds, coverage: 1 });
   else if (packets === null && !known) row.cells.set(PACKETS.key, explain(line.packets_reason));
+}
+
+/** The cell's value, by which it is sorted, is the largest share.
+ * @param {Cell} total @param {Culprit[]} all @param {(name: string) => string} nameOf @returns {Cell} */
+function culpritsCell(total, all, nameOf) {
+  if ("reason" in total) return total;
+  const culprits = all
+    .filter(({ share }) => (share ?? 0) >= 0.01)
+    .slice(0, 3)
+    .map(({ name, share }) => ({ name: nameOf(name), share }));
+  return { ...total, value: culprits[0]?.share ?? 0, culprits };
 }
 
 /** Adds its bundle to each title that several columns have. @param {Column[]} columns */
@@ -149,6 +169,8 @@ export class TargetModel {
   /** @param {Target} target @param {Status["reasons"]} reasons @returns {Figures} */
   update(target, reasons) {
     const nameOf = namerOf(target);
+    /** @param {string} name @returns {string} */
+    const nameOfCulprit = (name) => target.scope === "cgroup" ? nameOf({ cgroup: name }).parts.join("") : name;
     /** @param {?string} name @returns {Gap} */
     const explain = (name) => {
       const cause = name ?? "";
@@ -162,13 +184,17 @@ export class TargetModel {
     for (const bundle of target.bundles) {
       for (const table of bundle.tables) {
         const own = columnsOf(bundle, table);
-        for (const column of [...own.metrics, ...own.totals]) columns.set(column.key, column);
+        for (const column of [...own.metrics, ...own.totals, ...own.culprits.values()]) columns.set(column.key, column);
         const coreType = target.scope === "cpu" ? "" : table.core_type;
         for (const line of table.rows) {
           const key = JSON.stringify([line.labels, coreType]);
           const row = rows.get(key) ?? newRow(key, line, nameOf(line.labels), coreType);
           rows.set(key, row);
           addCells(row, line, own, explain);
+          for (const [counter, column] of own.culprits) {
+            const total = row.cells.get(`${bundle.name} ${counter}`) ?? explain(null);
+            row.cells.set(column.key, culpritsCell(total, line.culprits?.[counter] ?? [], nameOfCulprit));
+          }
         }
       }
     }
@@ -186,7 +212,7 @@ export class TargetModel {
     this.#shown = new Set(seen.map(({ key }) => key));
     const unshown = all.filter((c) => c.kind === "metric" && !this.#shown.has(c.key));
     const coming = unshown.filter((c) => PASSING_CAUSES.includes(mainGap(c, rows)?.cause ?? ""));
-    const metrics = [...seen.filter((c) => c.kind === "metric"), ...coming];
+    const metrics = [...seen.filter((c) => c.kind === "metric" || c.kind === "culprits"), ...coming];
     const totals = seen.filter(
       (c) => c.kind === "total" && !metrics.some((m) => m.bundle === c.bundle),
     );

@@ -2,13 +2,22 @@
 
 export type Labels = Record<string, string>;
 
-export interface Counter {
+interface Titled {
   name: string;
   title: string;
   help: string;
 }
 
-export interface Metric extends Counter {
+export interface Counter extends Titled {
+  has_culprits: boolean;
+}
+
+export interface Culprit {
+  name: string;
+  share: number | null;
+}
+
+export interface Metric extends Titled {
   label_value: string;
   formula: string;
   percent: boolean;
@@ -26,6 +35,8 @@ export interface Line {
   count_reasons: (string | null)[];
   values: (number | null)[];
   value_reasons: (string | null)[];
+  /** By counter, with the largest share first. */
+  culprits?: Record<string, Culprit[]>;
 }
 
 export interface Table {
