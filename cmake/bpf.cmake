@@ -1,5 +1,5 @@
-# Compiles the BPF program into generated/charge_object.inc, and sets BPF_BACKEND to the folder of
-# exporter/bpf/ that suits what is installed. One object serves x86-64 and arm64.
+# Compiles each BPF program into generated/NAME_object.inc, and sets BPF_BACKEND to the folders of
+# exporter/bpf/ that suit what is installed. One object serves x86-64 and arm64.
 if(CMAKE_SCRIPT_MODE_FILE)
   file(READ ${OBJECT} bytes HEX)
   string(REGEX REPLACE "(..)" "0x\\1," bytes "${bytes}")
@@ -19,19 +19,21 @@ if(NOT (BPF_CLANG AND BPF_HEADERS))
   return()
 endif()
 
-set(BPF_BACKEND charging)
+set(BPF_BACKEND loading charging interruptions)
 set(LIB_bpf bpf)
 if(PMU_STATIC)
   list(APPEND LIB_bpf elf z zstd)
 endif()
-file(GLOB bpf_sources ${PROJECT_SOURCE_DIR}/exporter/bpf/kernel/*)
+file(GLOB bpf_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/exporter/bpf/kernel/*)
 # libbpf needs the BTF that -g adds.
-add_custom_command(
-  OUTPUT generated/charge_object.inc
-  COMMAND ${BPF_CLANG} -target bpf -O2 -g -Wall -Wextra -Werror -ffile-prefix-map=${PROJECT_SOURCE_DIR}=.
-          -I${PROJECT_SOURCE_DIR} -idirafter ${BPF_HEADERS} -idirafter ${BPF_HEADERS}/${CMAKE_LIBRARY_ARCHITECTURE}
-          -c ${PROJECT_SOURCE_DIR}/exporter/bpf/kernel/charge.bpf.c -o charge.bpf.o
-  COMMAND ${CMAKE_COMMAND} -DOBJECT=charge.bpf.o -DOUTPUT=generated/charge_object.inc -P ${CMAKE_CURRENT_LIST_FILE}
-  DEPENDS ${bpf_sources}
-  COMMENT "Compiling the BPF program")
-add_custom_target(bpf_object DEPENDS generated/charge_object.inc)
+foreach(name charge interruptions)
+  add_custom_command(
+    OUTPUT generated/${name}_object.inc
+    COMMAND ${BPF_CLANG} -target bpf -O2 -g -Wall -Wextra -Werror -ffile-prefix-map=${PROJECT_SOURCE_DIR}=.
+            -I${PROJECT_SOURCE_DIR} -idirafter ${BPF_HEADERS} -idirafter ${BPF_HEADERS}/${CMAKE_LIBRARY_ARCHITECTURE}
+            -c ${PROJECT_SOURCE_DIR}/exporter/bpf/kernel/${name}.bpf.c -o ${name}.bpf.o
+    COMMAND ${CMAKE_COMMAND} -DOBJECT=${name}.bpf.o -DOUTPUT=generated/${name}_object.inc -P ${CMAKE_CURRENT_LIST_FILE}
+    DEPENDS ${bpf_sources}
+    COMMENT "Compiling ${name}.bpf.c")
+endforeach()
+add_custom_target(bpf_object DEPENDS generated/charge_object.inc generated/interruptions_object.inc)

@@ -1,18 +1,19 @@
-# add_layer(FOLDER [USES FOLDER...] [SUBFOLDER NAME] [LINKS LIBRARY...])
+# add_layer(FOLDER [USES FOLDER...] [SUBFOLDERS NAME...] [LINKS LIBRARY...])
 #
 # Makes the sources below FOLDER a library, named like exporter_plan. The folder may include from those
 # that it USES, which must have been added before it, and from all that those may include from.
-# With SUBFOLDER, the other folders within FOLDER are left out.
+# With SUBFOLDERS, the other folders within FOLDER are left out.
 # All folders share one include root, so the compiler would allow any include. The allowed ones are
 # therefore written to layers.txt, which tests/includes.sh holds the sources to.
 add_custom_target(layers)
 file(GENERATE OUTPUT layers.txt CONTENT "$<TARGET_PROPERTY:layers,LINES>")
 
 function(add_layer folder)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "SUBFOLDER" "USES;LINKS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SUBFOLDERS;USES;LINKS")
   string(REPLACE "/" "_" name ${folder})
-  if(arg_SUBFOLDER)
-    file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cc ${folder}/${arg_SUBFOLDER}/*.cc)
+  if(arg_SUBFOLDERS)
+    list(TRANSFORM arg_SUBFOLDERS REPLACE "(.+)" "${folder}/\\1/*.cc")
+    file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cc ${arg_SUBFOLDERS})
   else()
     file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cc)
   endif()

@@ -16,7 +16,7 @@ metrics:
     formula: packets / calls
   cycles_per_packet:
     title: Clocks/Packet
-    help: Core cycles per packet.
+    help: Core cycles per packet. Those of a polling worker include its idle polling.
     formula: cycles / packets
   instructions_per_packet:
     title: Instructions/Packet
@@ -50,5 +50,4 @@ checks:
     - {<<: *cycles, requires: {cpus: [neoverse]}, min: 3.8, max: 6}
     - {<<: *cycles, requires: {}, known: false, min: 3.8, max: 15}
 footer: |
-  An IPC under 1 usually means that the code is waiting for memory. Tuned packet code reaches an IPC
-  of 2 to 3. A polling worker's cost per packet includes its idle polling.
+  An IPC under 1 usually means that the code is waiting for memory. Tuned code reaches 2 to 3.

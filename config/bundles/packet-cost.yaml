@@ -4,7 +4,7 @@ scopes: [thread, cpu, cgroup, region]
 counters:
   cpu_seconds: {event: task-clock, scale: 1e-9, title: CPU s, help: Time spent on a CPU.}
   used_seconds:
-    event: cpu-usage/used-time/
+    event: scheduler/used-time/
     scale: 1e-9
     optional: true
     scopes: [cpu]

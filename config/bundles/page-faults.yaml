@@ -17,5 +17,5 @@ checks:
   minor faults: {workload: new-pages, formula: minor_faults, equals: workload.steps}
   major faults: {workload: file-pages, formula: major_faults, equals: workload.steps}
 footer: |
-  A dataplane should have no page faults once it has started up. A steady rate of major faults means
-  that memory is short.
+  Minor faults that go on long after the start mean that memory is mapped and freed again and again.
+  A steady rate of major faults means that memory is short.

@@ -18,5 +18,5 @@ checks:
   context switches: {workload: sleeps, formula: context_switches, equals: workload.context_switches, tolerance: 5%}
   migrations: {workload: migrations, formula: migrations, equals: workload.steps, tolerance: 5%}
 footer: |
-  A pinned polling worker should have almost no context switches or migrations. Each switch pauses
-  the worker while its queues fill up.
+  Tens of thousands of switches in a second point to a contended lock, or to tiny units of work. The
+  bundle cpu-time says whether the tasks had to wait for a CPU.

@@ -10,7 +10,7 @@ namespace {
 class CgroupSource final : public CountSource {
  public:
   explicit CgroupSource(const SourceContext& context)
-      : kernel_(context.kernel), probes_(context.probes) {}
+      : kernel_(context.kernel), probes_(context.probes), loader_(context.bpf) {}
 
   std::unique_ptr<Change> Prepare(Round& round) override {
     auto change = std::make_unique<MethodChange>(*this);
@@ -72,25 +72,14 @@ class CgroupSource final : public CountSource {
 
   std::unique_ptr<Change> Choose(Round& round) {
     const TargetConfig& config = round.target.spec->config;
-    const SourceContext context{config, *round.host.machine, kernel_, probes_};
-    // Only a reload, a command or a new layout has `auto` try a program again that was refused.
-    if (!chosen_.is_bpf && layout_ == round.target.layout) return chosen_.source->Prepare(round);
-    layout_ = round.target.layout;
-    std::string reason = config.method == Method::kEvents ? "" : WhyOnlyByEvents(*layout_);
-    if (config.method != Method::kEvents && reason.empty()) {
-      const std::shared_ptr<CountSource> bpf =
-          chosen_.is_bpf ? chosen_.source : MakeBpfSource(context);
-      std::unique_ptr<Change> change = bpf->Prepare(round);
-      if (change->refusal.ok()) LogChoice(config, "bpf", {});
-      if (change->refusal.ok() || config.method == Method::kBpf) {
-        chosen_ = {bpf, true, chosen_.pods};
-        return change;
-      }
-      reason = std::string(change->refusal.message());
+    const std::string reason = WhyByEvents(round.target, *loader_);
+    const bool is_bpf = config.method != Method::kEvents && reason.empty();
+    if (!is_bpf || loader_->RefusalOf(config.name).ok())
+      LogChoice(config, is_bpf ? "bpf" : "events", reason);
+    if (chosen_.source == nullptr || chosen_.is_bpf != is_bpf) {
+      const SourceContext context{config, *round.host.machine, kernel_, probes_, loader_};
+      chosen_ = {is_bpf ? MakeBpfSource(context) : MakeGroupSource(context), is_bpf, chosen_.pods};
     }
-    LogChoice(config, "events", reason);
-    if (chosen_.source == nullptr || chosen_.is_bpf)
-      chosen_ = {MakeGroupSource(context), false, chosen_.pods};
     return chosen_.source->Prepare(round);
   }
 
@@ -109,9 +98,9 @@ class CgroupSource final : public CountSource {
 
   pmu::DescriptorBudget& kernel_;
   const ProbeRegistry& probes_;
+  BpfLoader* const loader_;
 
   // To prepare with.
-  std::shared_ptr<const GroupLayout> layout_;
   Choice chosen_;
   std::shared_ptr<const PodNames> opened_pods_;
   std::string logged_;
@@ -125,13 +114,22 @@ std::unique_ptr<CountSource> MakeCgroupSource(const SourceContext& context) {
   return std::make_unique<CgroupSource>(context);
 }
 
-std::string WhyOnlyByEvents(const GroupLayout& layout) {
-  for (const GroupSpec& group : layout.groups) {
-    if (std::ranges::none_of(group.events, &pmu::Event::needs_slots)) continue;
+bool WantsBpf(const SpecAndLayout& target) {
+  const TargetConfig& config = target.spec->config;
+  return config.kind->lead == TargetKind::Lead::kBpf ||
+         (config.kind->lead == TargetKind::Lead::kGroupsOrBpf && config.method != Method::kEvents &&
+          !target.layout->HasTopdown());
+}
+
+std::string WhyByEvents(const SpecAndLayout& target, const BpfLoader& loader) {
+  const TargetConfig& config = target.spec->config;
+  if (config.kind->lead != TargetKind::Lead::kGroupsOrBpf || config.method == Method::kEvents)
+    return "";
+  if (!WantsBpf(target)) {
     return "BPF would stop the PMU to read each of Intel's top-down events. Move the bundle with "
            "those events to a target of its own, so that the other bundles can use BPF";
   }
-  return "";
+  return config.method == Method::kBpf ? "" : std::string(loader.RefusalOf(config.name).message());
 }
 
 }  // namespace exporter

@@ -35,6 +35,13 @@ std::set<pid_t> ProcessesOf(const FoundInstances& found) {
   return processes;
 }
 
+std::vector<Instance::Placement> PlacementsOf(const FoundInstances& found) {
+  std::vector<Instance::Placement> placements;
+  for (const Instance& instance : found.instances)
+    std::ranges::copy(instance.placements, std::back_inserter(placements));
+  return placements;
+}
+
 Finder MakeFinder(const TargetConfig& target) {
   switch (target.kind->selector) {
     case TargetKind::Selector::kCpus:

@@ -38,6 +38,7 @@ struct Instance {
   std::shared_ptr<const void> pin;       // While that exists, its series outlasts `linger`.
   std::vector<Placement> placements;
   std::string cgroup_directory;  // For a cgroup, whose inode is the first half of `id`.
+  std::string cgroup_path;       // The same from the root of its hierarchy, as in CgroupPlace.
   // For a process's main thread, the only one that can come out of an exec: a number that an exec
   // is sure to change.
   std::uint64_t exec_hint = 0;
@@ -58,6 +59,7 @@ struct FoundInstances {
 };
 
 std::set<pid_t> ProcessesOf(const FoundInstances& found);
+std::vector<Instance::Placement> PlacementsOf(const FoundInstances& found);
 
 // Looks for the instances that a target selects. A finder may remember what earlier rounds saw.
 using Finder = std::function<FoundInstances(const Host& host, const GroupLayout& layout)>;

@@ -7,9 +7,8 @@
 #include <array>
 #include <utility>
 
-#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_split.h"
+#include "exporter/discover/cpu_times.h"
 
 namespace exporter {
 
@@ -32,14 +31,13 @@ std::optional<CpuShare> WorkerClock::Advance(const std::string& folder, pmu::Nan
     schedstat_ = pmu::UniqueFd(::open((folder + "/schedstat").c_str(), O_RDONLY | O_CLOEXEC));
   std::array<char, 80> line{};
   if (!folder.empty() && ::pread(schedstat_.get(), line.data(), line.size() - 1, 0) < 0) line = {};
-  const std::vector<absl::string_view> words = absl::StrSplit(line.data(), ' ');
-  std::int64_t ran = 0;
-  std::int64_t waited = 0;
-  if (words.size() < 2 || !absl::SimpleAtoi(words[0], &ran) ||
-      !absl::SimpleAtoi(words[1], &waited)) {
+  const std::optional<Schedstat> times = ParseSchedstat(line.data());
+  if (!times) {
     folder_.clear();
     return std::nullopt;
   }
+  const auto ran = static_cast<std::int64_t>(times->used);
+  const auto waited = static_cast<std::int64_t>(times->delayed);
   const std::int64_t elapsed = (now - std::exchange(at_, now)).count();
   const std::int64_t new_wait = waited - std::exchange(waited_, waited);
   if (std::exchange(folder_, folder) != folder || ran < ran_) {

@@ -16,7 +16,8 @@ namespace {
 
 Reason Unreadable(const std::string& path) {
   return {Cause::kPrivilege, "this user cannot read ", path,
-          ", which holds the tracepoints' IDs. Give one of the user's groups read access: "
+          ", which holds the tracepoints' IDs. In a container, add the capability DAC_READ_SEARCH. "
+          "On a host, give one of the user's groups read access: "
           "mount -o remount,gid=GROUP,mode=750 /sys/kernel/tracing"};
 }
 

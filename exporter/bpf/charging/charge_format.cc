@@ -1,22 +1,10 @@
 #include "exporter/bpf/charging/charge_format.h"
 
-#include <linux/perf_event.h>
-
-#include <cstring>
-
+#include "exporter/count/cpu_group.h"
 #include "pmu/base/text.h"
 
 namespace exporter {
 namespace {
-
-pmu::Event SoftwareEvent(const char* name, std::uint64_t code) {
-  pmu::Event event = pmu::DummyEvent(pmu::Modes::kBoth);
-  event.name = name;
-  event.code[0] = code;
-  return event;
-}
-
-pmu::Event ClockEvent() { return SoftwareEvent("cpu-clock", PERF_COUNT_SW_CPU_CLOCK); }
 
 // The dummy that pads a lone event is not worth a read at each switch.
 std::size_t EventsToRead(const GroupSpec& group) {
@@ -32,17 +20,22 @@ std::size_t EventsToRead(const GroupSpec& group) {
 
 RowFormat::RowFormat(const GroupLayout& layout) {
   for (const GroupSpec& spec : layout.groups) {
-    const Group& group = groups_.emplace_back(
-        Group{EventsToRead(spec), spec.events[0].NeedsPmuCounter(), words_, first_monitor_entry_});
-    words_ += kChargeTimeWords + group.counts;
-    first_monitor_entry_ += group.entries();
+    const Group& group =
+        groups_.emplace_back(Group{EventsToRead(spec), spec.events[0].NeedsPmuCounter(), wires_});
+    wires_ = group.first_count() + group.counts;
+    counts_ += group.counts;
   }
 }
 
-pmu::GroupDelta RowFormat::Of(Words row, std::size_t group) const {
-  const Words own =
-      row.subspan(groups_[group].first_word, kChargeTimeWords + groups_[group].counts);
-  return {.enabled = own[0] + own[1], .running = own[0], .counts = own.subspan(kChargeTimeWords)};
+// A row may be copied in the middle of a charge. If it held the enabled time in place of the wait,
+// that would look like multiplexing.
+pmu::GroupDelta RowFormat::Of(Words row, std::size_t index) const {
+  const Group& group = groups_[index];
+  const Words wires = row.subspan(kFirstWire);
+  const std::uint64_t running = wires[group.first_wire];
+  return {.enabled = running + (group.can_wait ? wires[group.first_wire + 1] : 0),
+          .running = running,
+          .counts = wires.subspan(group.first_count(), group.counts)};
 }
 
 GroupLayout WithClocks(GroupLayout layout) {
@@ -52,27 +45,11 @@ GroupLayout WithClocks(GroupLayout layout) {
     group.events.push_back(ClockEvent());
     group.signature = SignatureOf(group.events);
   }
+  if (layout.groups.empty() && layout.reported.empty()) return layout;
+  const std::vector clock = {ClockEvent(), pmu::DummyEvent(pmu::Modes::kBoth)};
+  for (std::size_t domain = 0; domain < layout.domains.size(); ++domain)
+    layout.groups.push_back({domain, clock, SignatureOf(clock)});
   return layout;
-}
-
-std::vector<pmu::Event> MonitorEvents() {
-  return {SoftwareEvent("context-switches", PERF_COUNT_SW_CONTEXT_SWITCHES), ClockEvent()};
-}
-
-ChargeCpu CpuStates::Of(std::size_t cpu) const {
-  ChargeCpu state{};
-  std::memcpy(&state, &data_.at(cpu * words_), sizeof state);
-  return state;
-}
-
-Words CpuStates::BaselineOf(std::size_t cpu) const {
-  return Words(data_).subspan(cpu * words_, words_).subspan(sizeof(ChargeCpu) / 8);
-}
-
-std::uint64_t CpuStates::Sum(__u64 ChargeCpu::*field) const {
-  std::uint64_t sum = 0;
-  for (std::size_t cpu = 0; cpu < size(); ++cpu) sum += Of(cpu).*field;
-  return sum;
 }
 
 }  // namespace exporter

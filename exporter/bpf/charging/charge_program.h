@@ -1,126 +1,109 @@
 #pragma once
 
-#include <cstdint>
+#include <atomic>
+#include <map>
 #include <memory>
-#include <optional>
 #include <string>
-#include <unordered_map>
 #include <vector>
 
-#include "absl/functional/function_ref.h"
-#include "absl/status/statusor.h"
-#include "absl/synchronization/mutex.h"
-#include "exporter/base/reasons.h"
 #include "exporter/bpf/charging/charge_format.h"
-#include "pmu/base/files.h"
+#include "exporter/bpf/charging/event_slots.h"
 
-struct bpf_link;
-struct bpf_object;
 struct ring_buffer;
 
 namespace exporter {
 
-// exporter/bpf/kernel/charge.bpf.c, loaded and attached. Only TakeNotes needs a lock.
-//
-// Once a call has failed, the rows can no longer be trusted. So no method returns such an error:
-// the first is kept as failure(), and the caller replaces the program.
-class ChargeProgram {
- public:
-  static constexpr std::size_t kDescriptors =
-      24;  // Those of its maps, programs and links, at most.
-  static constexpr std::size_t kMaxMembers = 32'768;
+// What the program has to know of one target.
+struct AccountSpec {
+  ChargeSubject subject = kChargeProcesses;
+  std::uint16_t features = 0;  // Of ChargeFeature.
+  RowFormat format;
+  std::string cgroup_root;
+  std::size_t rows = 0;
+  std::size_t members = 0;
+};
 
-  static absl::StatusOr<std::unique_ptr<ChargeProgram>> Load(ChargeSubject subject,
-                                                             RowFormat format, std::size_t rows,
+// A ChargeNote with the text that follows it.
+struct Note : ChargeNote {
+  std::string text;
+};
+
+// exporter/bpf/kernel/charge.bpf.c, loaded for all targets that count by BPF. What concerns CPUs
+// belongs to readings and commits. Any thread may call the rest.
+class ChargeProgram final : public CpuReader, public std::enable_shared_from_this<ChargeProgram> {
+ public:
+  static constexpr std::size_t kPairs = 32'768;
+
+  // `events` is how many all targets together may have on one CPU.
+  static absl::StatusOr<std::shared_ptr<ChargeProgram>> Load(std::vector<AccountSpec> accounts,
+                                                             std::size_t events,
+                                                             CpuReadings& readings,
                                                              const pmu::Roots& roots);
   ChargeProgram(const ChargeProgram&) = delete;
   ChargeProgram& operator=(const ChargeProgram&) = delete;
-  ~ChargeProgram();
+  ~ChargeProgram() override;
 
-  // The program holds the events that it is given, so they count on after their descriptors have
-  // closed. A null group takes them back.
-  void SetGroup(int cpu, std::size_t index, const pmu::Group* group);
-  void SetMonitor(int cpu, const pmu::Group* monitor);  // A group of MonitorEvents.
+  // Charges the CPU's slices so far, which interrupts it once in each reading. False if it is
+  // offline.
+  bool Settle(int cpu);
+  bool Read(CpuGroup& group) override;
+  void BecomeReader() { readings_.reader = weak_from_this(); }
 
-  // Charges the CPU's slice so far, which interrupts it once. From then on the program charges the
-  // groups whose bits are set in `groups`. False if the CPU is offline.
-  bool Settle(int cpu, std::uint64_t groups);
-  CpuStates ReadCpus() const;
+  // Null if the program has failed.
+  std::shared_ptr<EventSlots::Lease> Lease(CpuGroup& group);
+  // Settles the CPU, and has the account go on there with these wires, or without any, stop.
+  // The first wire's slot is one of `clock`.
+  void Rewire(std::size_t account, int cpu, std::span<const ChargeWire> wires,
+              const std::shared_ptr<EventSlots::Lease>& clock);
+  std::uint64_t MissedSwitches(int cpu) const;  // As of its last settling.
 
-  bool AddRow(RowKey key);  // False if the map is full.
-  void ReadRows(absl::FunctionRef<void(RowKey, Words)> visit) const;
-  // Returns its last words, or none if there was no such row.
-  std::vector<std::uint64_t> RemoveRow(RowKey key);
-
-  // The selected processes and their descendants, each with the key of its row.
-  using Members = std::unordered_map<int, RowKey>;
-  Members ReadMembers() const;
-  bool AddMember(int pid, RowKey row);  // False if the map is full.
-  void RemoveMember(int pid);
-
-  // Visits the notes that have come since the last call, in their order.
-  using NoteVisitor = absl::FunctionRef<void(const CgroupNote&)>;
-  void TakeNotes(NoteVisitor visit);
-
+  std::vector<ChargeSlice> ReadSlices(std::size_t account) const;
+  // Those that have come since the last call, each kind in its order.
+  std::vector<Note> TakeNotes(std::size_t account);
   // How often the kernel has skipped the hook for forks. From Linux 7.0 it does so while an earlier
   // run on the same CPU is preempted.
   std::uint64_t SkippedForks() const;
 
-  void Fail(const Reason& problem) const;
-  Reason failure() const;
+  const BpfObject& object() const { return *object_; }
+  const AccountSpec& spec(std::size_t account) const { return accounts_[account]; }
+  std::size_t row_words() const { return kFirstWire + most_wires_; }
+  bool has_times() const { return has_times_; }
 
-  const RowFormat& format() const { return format_; }
-
- private:
-  ChargeProgram(ChargeSubject subject, RowFormat format);
-
-  // These return 0 or an errno.
-  int Open(std::size_t rows);
-  int Attach();
-  int RunSettle(std::optional<int> cpu, std::uint64_t groups);
-
-  // Whether libbpf's `result` is a success. Any error but the `expected` errno is the failure().
-  bool Succeeded(int result, const char* doing, int expected = 0) const;
-  void ReadHash(int map, std::size_t words,
-                absl::FunctionRef<void(std::uint64_t, Words)> visit) const;
-  void SetEvents(int cpu, std::size_t first, std::size_t count, const pmu::Group* group);
-  std::size_t CpuWords() const { return sizeof(ChargeCpu) / 8 + format_.words(); }
-  std::size_t RowWords() const { return std::max<std::size_t>(format_.words(), 1); }
-
-  const ChargeSubject subject_;
-  const RowFormat format_;
-  const int possible_cpus_;
-  bpf_object* object_ = nullptr;
-  std::vector<bpf_link*> links_;
-  ring_buffer* notes_ = nullptr;
-  const NoteVisitor* note_visitor_ = nullptr;  // During TakeNotes.
-  int events_fd_ = -1;
-  int cpus_fd_ = -1;
-  int rows_fd_ = -1;
-  int members_fd_ = -1;
-  int settle_fd_ = -1;
-  int fork_fd_ = -1;
-  mutable absl::Mutex failure_mutex_;
-  mutable Reason failure_ ABSL_GUARDED_BY(failure_mutex_);
-};
-
-// While it exists, it keeps what libbpf says on this thread of a program that fails to load.
-class LoadComplaints {
- public:
-  LoadComplaints();
-  LoadComplaints(const LoadComplaints&) = delete;
-  LoadComplaints& operator=(const LoadComplaints&) = delete;
-  ~LoadComplaints();
-
-  // The Reason of a load that has failed with this errno.
-  Reason Explain(int error, const pmu::Roots& roots) const;
-
-  // Takes one of libbpf's warnings.
-  void Add(absl::string_view warning);
+  std::atomic<bool> needs_replacing = false;  // Some account has outgrown it.
 
  private:
-  std::string of_verifier_;
-  std::string last_warning_;
+  struct Cpu {
+    std::uint64_t settled_in = 0;  // As CpuReadings::number.
+    bool is_online = false;
+    std::vector<std::uint64_t> state;  // Its ChargeCpu and its slots.
+    std::weak_ptr<EventSlots::Lease> clock;
+    std::uint16_t clock_slot = 0;
+
+    std::int64_t CountIn(std::size_t slot) const;
+  };
+
+  ChargeProgram(std::vector<AccountSpec> accounts, std::size_t events, CpuReadings& readings);
+
+  absl::Status Open(const pmu::Roots& roots);
+  std::vector<BpfObject::MapSize> MapSizes(const ChargeSettings& settings) const;
+  int RunSettle(std::optional<int> cpu, ChargeSettle arguments);  // Returns 0 or an errno.
+  bool SettleNow(int cpu, std::size_t account, bool is_on);
+  std::size_t CpuWords() const;
+  std::size_t SliceWords() const;
+
+  const std::vector<AccountSpec> accounts_;
+  const std::size_t slots_per_cpu_;
+  CpuReadings& readings_;
+  std::size_t most_wires_ = 1;
+  std::shared_ptr<BpfObject> object_;
+  std::shared_ptr<EventSlots> slots_;
+  bool has_times_ = true;
+  std::map<int, Cpu> cpus_;
+
+  absl::Mutex notes_mutex_;
+  ring_buffer* rings_ = nullptr;
+  std::vector<std::vector<Note>>
+      notes_;  // By account. The rings fill it while notes_mutex_ is held.
 };
 
 }  // namespace exporter

@@ -14,7 +14,7 @@ void ChargedInstances::Add(RowKey key, std::shared_ptr<const Labels> labels, uid
   instance.user = user;
   if (is_new) {
     instance.since = since;
-    instance.gain.resize(program_.format().words());
+    instance.gain.resize(account_.spec().format.words());
     waiting_.push_back(key);
     AddRow(key, key);
   } else if (instance.accumulator) {
@@ -23,15 +23,15 @@ void ChargedInstances::Add(RowKey key, std::shared_ptr<const Labels> labels, uid
 }
 
 void ChargedInstances::AddRow(RowKey row, RowKey instance) {
-  Row& added = rows_[row];
-  if (instance == 0) return;
-  added = {&instances_.at(instance), instance,
-           std::vector<std::uint64_t>(program_.format().words())};
+  const Row& added = rows_[row] = {&instances_.at(instance), instance,
+                                   std::vector<std::uint64_t>(account_.spec().format.words())};
   ++added.instance->rows;
 }
 
-void ChargedInstances::SetGroups(const SpecAndLayout& target, std::vector<const GroupSpec*> open) {
+void ChargedInstances::SetGroups(const SpecAndLayout& target, std::vector<const GroupSpec*> open,
+                                 bool is_charging) {
   target_ = target;
+  is_charging_ = is_charging;
   open_ = std::move(open);
 }
 
@@ -42,17 +42,31 @@ void ChargedInstances::TakeGain(Row& row, Words words) {
   }
 }
 
+void ChargedInstances::TakePairs() {
+  account_.ReadPairs([&](RowKey of_victim, RowKey of_culprit, std::uint64_t time) {
+    const auto victim = rows_.find(of_victim);
+    if (victim == rows_.end()) return;
+    const auto culprit = rows_.find(of_culprit);
+    Charged& instance = *victim->second.instance;
+    if (culprit == rows_.end() || culprit->second.instance == &instance) {
+      instance.gain[culprit == rows_.end() ? kWaitedForOthers : kWaitedForSelf] += time;
+    } else {
+      instance.culprits.emplace_back(culprit->second.instance->labels, time);
+    }
+  });
+}
+
 void ChargedInstances::RemoveEndedRows(const Sink& sink) {
   if (ending_rows_.empty()) return;
   // A task's last slice is charged only when it leaves the CPU, which may be after its cgroup has
   // gone.
   std::unordered_set<RowKey> in_slices;
-  const CpuStates states = program_.ReadCpus();
-  for (std::size_t cpu = 0; cpu < states.size(); ++cpu) in_slices.insert(states.Of(cpu).row);
+  for (const ChargeSlice& slice : account_.ReadSlices()) in_slices.insert(slice.row);
+  TakePairs();
   std::erase_if(ending_rows_, [&](RowKey key) {
     if (in_slices.contains(key)) return false;
-    Row row = std::move(rows_.extract(key).mapped());
-    TakeGain(row, program_.RemoveRow(key));
+    Row row = rows_.contains(key) ? std::move(rows_.extract(key).mapped()) : Row();
+    TakeGain(row, account_.RemoveRow(key));
     if (row.instance == nullptr || --row.instance->rows > 0 || !row.instance->accumulator)
       return true;
     if (sink.at.now - row.instance->since < sink.at.scrape_interval) brief_life_at_ = sink.at.now;
@@ -70,8 +84,10 @@ void ChargedInstances::Update(Sink& sink) {
     const Instance identity{.labels = instance.labels, .user = instance.user};
     Reasons lost;
     instance.seat = sink.Admit(identity, instance.rows > 0 ? past_limits_ : lost);
-    if (instance.seat != nullptr)
+    if (instance.seat != nullptr) {
       instance.accumulator = sink.Start(identity, open_, instance.since);
+      MarkLacksOfTimes(*account_.program(), is_charging_, *instance.accumulator);
+    }
     if (instance.rows > 0) return instance.seat != nullptr;
     // It has begun and ended since the last call.
     if (instance.seat != nullptr) Dismiss(instance);
@@ -87,9 +103,12 @@ void ChargedInstances::Update(Sink& sink) {
 void ChargedInstances::Feed(Charged& instance, ReadKind kind) {
   deltas_.clear();
   for (const GroupSpec* spec : open_)
-    deltas_.emplace_back(program_.format().Of(instance.gain, spec - target_.layout->groups.data()));
+    deltas_.emplace_back(
+        account_.spec().format.Of(instance.gain, spec - target_.layout->groups.data()));
   instance.accumulator->Add(deltas_, kind);
-  std::ranges::fill(instance.gain, 0);
+  AddChargedTimes(instance.gain, instance.culprits, account_.spec(), *instance.accumulator);
+  MarkLacksOfTimes(*account_.program(), is_charging_, *instance.accumulator);
+  instance.Clear();
 }
 
 void ChargedInstances::Dismiss(Charged& instance) {
@@ -106,19 +125,23 @@ void ChargedInstances::Requeue(RowKey key, Charged& instance, pmu::Nanos now) {
 }
 
 void ChargedInstances::Read(bool has_gap, pmu::Nanos now) {
-  if (open_.empty()) return;
-  program_.ReadRows([&](RowKey key, Words words) {
+  TakePairs();
+  account_.ReadRows([&](RowKey key, Words words) {
     if (const auto row = rows_.find(key); row != rows_.end()) TakeGain(row->second, words);
   });
-  const bool has_failed = !program_.failure().ok();
+  const bool has_failed = !account_.failure().ok();
   for (auto& [key, instance] : instances_) {
     if (instance.accumulator == nullptr) {
       // It is told as missing. If its work were kept, all of that would go into one later interval.
-      std::ranges::fill(instance.gain, 0);
+      instance.Clear();
       instance.since = now;
       continue;
     }
-    if (!has_failed) Feed(instance, ReadKind::kOrdinary);
+    if (has_failed) {
+      MarkLacksOfTimes(*account_.program(), is_charging_, *instance.accumulator);
+    } else {
+      Feed(instance, ReadKind::kOrdinary);
+    }
     if (has_gap || has_failed) instance.accumulator->MarkGap();
     if (instance.seat->revocation().ok()) continue;
     past_limits_.Add(instance.seat->revocation());

@@ -1,57 +1,44 @@
-#include "exporter/bpf/bpf_source.h"
+#include "exporter/bpf/charging/charge_loader.h"
 #include "exporter/bpf/charging/cpu_groups.h"
 #include "exporter/bpf/charging/tracker.h"
 
 namespace exporter {
 namespace {
 
-// A program's rows are laid out for the groups, and its maps are sized by the limit.
-bool CanShareProgram(const SpecAndLayout& a, const SpecAndLayout& b) {
-  const auto selection = [](const TargetConfig& of) {
-    return std::tie(of.globs, of.excluded_globs, of.threads, of.max_instances);
-  };
-  const auto is_same = [](const GroupSpec& x, const GroupSpec& y) {
-    return x.domain == y.domain && x.signature == y.signature;
-  };
-  return selection(a.spec->config) == selection(b.spec->config) &&
-         std::ranges::equal(a.layout->groups, b.layout->groups, is_same) &&
-         RowFormat(*a.layout) == RowFormat(*b.layout);
-}
-
 class ChargingSource final : public CountSource {
  public:
-  explicit ChargingSource(pmu::DescriptorBudget& kernel) : budget_(kernel), groups_(kernel) {}
-  ~ChargingSource() override { budget_.ReturnFromBpf(taken_); }
+  explicit ChargingSource(const SourceContext& context)
+      : loader_(static_cast<ChargeLoader*>(context.bpf)), groups_(context.kernel) {}
 
   std::unique_ptr<Change> Prepare(Round& round) override {
-    const bool is_new_layout = round.target.layout != surveyed_.layout;
-    const bool has_failed = loaded_ != nullptr && !loaded_->program().failure().ok();
-    const bool must_load = loaded_ == nullptr || has_failed
-                               ? is_new_layout || round.is_retry
-                               : loaded_->needs_replacing() ||
-                                     (is_new_layout && !CanShareProgram(surveyed_, round.target));
-    if (must_load) Load(round);
-    surveyed_ = round.target;
+    const std::string& name = round.target.spec->config.name;
+    const std::shared_ptr<ChargeAccount> account = loader_->AccountOf(name);
+    const bool is_new_account =
+        account.get() != (tracker_ != nullptr ? &tracker_->account() : nullptr);
+    if (is_new_account) tracker_ = MakeTracker(round, account);
     auto change = std::make_unique<ChargingChange>(*this);
-    change->tracker = loaded_;
-    change->refusal = refusal_;
-    change->must_restart = must_load || is_new_layout;
-    if (loaded_ != nullptr && (must_load || !has_failed)) change->scan = loaded_->Scan(round);
-    const std::size_t for_groups = groups_.Survey(round, /*are_wanted=*/loaded_ != nullptr);
-    change->descriptors = loaded_ != nullptr ? for_groups + ChargeProgram::kDescriptors : 0;
+    change->tracker = tracker_;
+    change->refusal = loader_->RefusalOf(name);
+    change->must_restart = is_new_account || layout_ != round.target.layout;
+    layout_ = round.target.layout;
+    if (account != nullptr && (is_new_account || account->failure().ok()))
+      change->scan = tracker_->Scan(round);
+    change->for_program = account != nullptr && account->index() == 0 ? kDescriptorsOfBpf : 0;
+    change->descriptors =
+        groups_.Survey(round, /*are_wanted=*/account != nullptr) + change->for_program;
     return change;
   }
 
   // One interrupt charges all groups, so it reads the bundles that are not wanted too.
   void Read(Sink& sink) override {
     if (live_ == nullptr) return;
-    groups_.Settle(live_->program());
+    groups_.Settle(live_->account());
     FollowInstances(sink);
     live_->instances().Read(groups_.has_lost_cpu(), sink.at.now);
   }
 
   void AddHealth(const SpecAndLayout& target, TargetHealth& health) const override {
-    const Reason failure = live_ != nullptr ? live_->program().failure() : live_refusal_;
+    const Reason failure = live_ != nullptr ? live_->account().failure() : live_refusal_;
     if (live_ == nullptr || !failure.ok()) return health.AddLeftOut({failure, 0});
     std::vector<BundleHealth> of_groups(target.spec->config.bundles.size());
     groups_.AddProblems(of_groups);
@@ -66,8 +53,7 @@ class ChargingSource final : public CountSource {
   }
 
   void End(Sink& sink) override {
-    CpuGroups::Opened none;
-    if (live_ != nullptr) SwitchTo(ended_, none, sink);
+    if (live_ != nullptr) SwitchTo(ended_, {}, sink);
   }
 
  private:
@@ -75,12 +61,12 @@ class ChargingSource final : public CountSource {
     explicit ChargingChange(ChargingSource& of) : source(of) {}
 
     bool Open(const Round& round, std::size_t share) override {
-      groups = source.groups_.Open(round, share - std::min(share, ChargeProgram::kDescriptors));
-      must_restart |= !groups.changes.empty();
+      groups = source.groups_.Open(round, share - std::min(share, for_program));
+      must_restart |= !groups.empty();
       return true;
     }
 
-    void FreeCounters(Sink& /*sink*/) override { groups.changes.DisableRetiring(); }
+    void FreeCounters(Sink& /*sink*/) override { groups.DisableRetiring(); }
 
     void Commit(Sink& sink) override {
       if (must_restart) {
@@ -88,12 +74,13 @@ class ChargingSource final : public CountSource {
       } else if (scan.has_found) {
         source.Read(sink);
       }
-      source.groups_.set_problem(groups.changes.left_out.gravest());
+      source.groups_.set_problem(groups.left_out.gravest());
       source.live_refusal_ = refusal;
       if (source.live_ == nullptr) return;
       if (must_restart)
         source.live_->instances().SetGroups(sink.target,
-                                            source.groups_.OpenSpecs(*sink.target.layout));
+                                            source.groups_.OpenSpecs(*sink.target.layout),
+                                            source.groups_.is_charging());
       if (scan.commit) scan.commit(sink);
       source.FollowInstances(sink);
     }
@@ -101,34 +88,26 @@ class ChargingSource final : public CountSource {
     ChargingSource& source;
     std::shared_ptr<Tracker> tracker;  // Null if it was refused. After a restart, the old one.
     Tracker::Findings scan;
-    CpuGroups::Opened groups;
+    InstanceChanges groups;
+    Reason refusal;
+    std::size_t for_program = 0;  // Of the descriptors. The first account stands for all.
     bool must_restart = false;
   };
 
-  void Load(const Round& round) {
-    if (taken_ == 0 && !budget_.TakeForBpf(ChargeProgram::kDescriptors)) {
-      refusal_ = {Cause::kDescriptors, "a BPF program takes ", ChargeProgram::kDescriptors,
-                  " file descriptors, and all BPF programs together may use only a quarter of "
-                  "the limit. Raise the limit (LimitNOFILE, ulimit -n), or merge targets"};
-      return;
-    }
-    taken_ = ChargeProgram::kDescriptors;
-    RowFormat format(*round.target.layout);
-    absl::StatusOr<std::unique_ptr<Tracker>> tracker =
-        round.target.layout->kind->selector == TargetKind::Selector::kProcesses
-            ? TrackProcesses(round, std::move(format), loaded_.get())
-            : TrackCgroups(round, std::move(format));
-    refusal_ = Reason::Of(tracker.status());
-    loaded_ = tracker.ok() ? *std::move(tracker) : nullptr;
-    if (loaded_ == nullptr) budget_.ReturnFromBpf(std::exchange(taken_, 0));
+  std::shared_ptr<Tracker> MakeTracker(const Round& round,
+                                       const std::shared_ptr<ChargeAccount>& account) const {
+    if (account == nullptr) return nullptr;
+    return account->spec().subject == kChargeProcesses
+               ? TrackProcesses(round, account, tracker_.get())
+               : TrackCgroups(round, account);
   }
 
   // Swaps `next` with the live tracker. The groups change hands first, since nothing is counted
   // while they do. The old rows can wait.
-  void SwitchTo(std::shared_ptr<Tracker>& next, CpuGroups::Opened& opened, Sink& sink) {
+  void SwitchTo(std::shared_ptr<Tracker>& next, const InstanceChanges& opened, Sink& sink) {
     const bool had_lost_cpu = groups_.has_lost_cpu();
-    const Reasons lost = groups_.HandOver(opened, live_ != nullptr ? &live_->program() : nullptr,
-                                          next != nullptr ? &next->program() : nullptr);
+    const Reasons lost = groups_.HandOver(opened, live_ != nullptr ? &live_->account() : nullptr,
+                                          next != nullptr ? &next->account() : nullptr);
     sink.AddGaps(lost);
     if (live_ != nullptr) {
       // The instances that have just appeared have counted under the old layout.
@@ -136,7 +115,7 @@ class ChargingSource final : public CountSource {
       FollowInstances(old);
       live_->instances().Read(had_lost_cpu || !lost.empty(), sink.at.now);
       live_->instances().Detach(sink.at.now);
-      sink.AddGaps({live_->program().failure(), 1});
+      sink.AddGaps({live_->account().failure(), 1});
     }
     live_.swap(next);
   }
@@ -146,14 +125,12 @@ class ChargingSource final : public CountSource {
     live_->instances().Update(sink);
   }
 
-  pmu::DescriptorBudget& budget_;
+  const ChargeLoader* const loader_;
   CpuGroups groups_;
 
   // To prepare with.
-  std::size_t taken_ = 0;  // Of the budget, for the program. One that it replaces uses the reserve.
-  SpecAndLayout surveyed_;
-  std::shared_ptr<Tracker> loaded_;  // Null if it was refused.
-  Reason refusal_;
+  std::shared_ptr<const GroupLayout> layout_;
+  std::shared_ptr<Tracker> tracker_;  // Null if BPF was refused.
 
   // To read with.
   std::shared_ptr<Tracker> live_;
@@ -164,7 +141,7 @@ class ChargingSource final : public CountSource {
 }  // namespace
 
 std::unique_ptr<CountSource> MakeBpfSource(const SourceContext& context) {
-  return std::make_unique<ChargingSource>(context.kernel);
+  return std::make_unique<ChargingSource>(context);
 }
 
 }  // namespace exporter

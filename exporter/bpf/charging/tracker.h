@@ -5,10 +5,10 @@
 
 namespace exporter {
 
-// Follows which rows of a loaded program belong to which of a target's cgroups or processes.
+// Follows which rows of an account belong to which of a target's cgroups or processes.
 class Tracker {
  public:
-  explicit Tracker(std::unique_ptr<ChargeProgram> program) : program_(std::move(program)) {}
+  explicit Tracker(std::shared_ptr<ChargeAccount> account) : account_(std::move(account)) {}
   virtual ~Tracker() = default;
 
   struct Findings {
@@ -25,22 +25,24 @@ class Tracker {
   // Those that the target selects and that have no row, or else why it selects none.
   virtual Reasons LeftOut() const = 0;
 
-  // Whether a new tracker, with a new program, has to take its place. Any thread may ask.
-  virtual bool needs_replacing() const { return false; }
-
-  ChargeProgram& program() const { return *program_; }
+  ChargeAccount& account() const { return *account_; }
   ChargedInstances& instances() { return instances_; }
   const ChargedInstances& instances() const { return instances_; }
 
  private:
-  const std::unique_ptr<ChargeProgram> program_;
-  ChargedInstances instances_{*program_};
+  const std::shared_ptr<ChargeAccount> account_;
+  ChargedInstances instances_{*account_};
 };
 
-// Each loads a program for rows of this format, or fails with a Reason.
-absl::StatusOr<std::unique_ptr<Tracker>> TrackCgroups(const Round& round, RowFormat format);
+// Each fills in what concerns its kind of target, or fails.
+Reason DescribeCgroups(const Round& round, AccountSpec& spec);
+Reason DescribeProcesses(const Round& round, AccountSpec& spec);
+// This walks the tree, and so is left until a program is loaded.
+void MakeRoomForCgroups(const Round& round, AccountSpec& spec);
+
+std::unique_ptr<Tracker> TrackCgroups(const Round& round, std::shared_ptr<ChargeAccount> account);
 // If there is an `earlier` one, those of its processes that the target still selects are kept.
-absl::StatusOr<std::unique_ptr<Tracker>> TrackProcesses(const Round& round, RowFormat format,
-                                                        const Tracker* earlier);
+std::unique_ptr<Tracker> TrackProcesses(const Round& round, std::shared_ptr<ChargeAccount> account,
+                                        Tracker* earlier);
 
 }  // namespace exporter

@@ -57,7 +57,58 @@ struct signal_struct {
   atomic_t live;
 };
 
+struct rq {
+  __u64 clock;
+};
+
+struct cfs_rq {
+  struct rq* rq;
+  int throttle_count;
+};
+
+struct sched_entity {
+  __u64 sum_exec_runtime;
+  struct cfs_rq* cfs_rq;
+};
+
+struct sched_info {
+  unsigned long pcount;
+  __u64 run_delay;
+  __u64 last_queued;
+};
+
+struct hrtimer {
+  __s64 _softexpires;  // NOLINT(readability-identifier-naming)
+};
+
+struct cfs_bandwidth {
+  __s64 period;
+  __u64 throttled_time;
+  struct hrtimer period_timer;
+};
+
+struct task_group {
+  struct task_group* parent;
+  struct cfs_bandwidth cfs_bandwidth;
+};
+
+struct mm_struct {
+  unsigned long arg_start;
+  unsigned long arg_end;
+};
+
+struct irqaction {
+  const char* name;
+};
+
 struct task_struct {
+  unsigned int __state;  // NOLINT(bugprone-reserved-identifier): from Linux 5.14.
+  long state;            // Before that.
+  char comm[16];
+  struct sched_entity se;
+  struct sched_info sched_info;
+  struct task_group* sched_task_group;
+  struct mm_struct* mm;
   int pid;
   int tgid;
   unsigned int flags;

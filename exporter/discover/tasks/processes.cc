@@ -24,6 +24,8 @@ class TaskStat {
     kParent = 1,
     kFlags = 6,
     kMinorFaults = 7,
+    kUserTicks = 11,
+    kSystemTicks = 12,
     kThreads = 17,
     kStartTime = 19,
     kProcessor = 36
@@ -100,6 +102,10 @@ std::optional<ProcessState> ReadProcess(const pmu::Roots& roots, int pid) {
   if (!stat.Get(TaskStat::kParent, state.parent) || !stat.Get(TaskStat::kFlags, flags) ||
       !stat.Get(TaskStat::kThreads, threads) || !stat.Get(TaskStat::kStartTime, state.start_time))
     return std::nullopt;
+  for (const auto field : {TaskStat::kUserTicks, TaskStat::kSystemTicks}) {
+    if (std::int64_t ticks = 0; stat.Get(field, ticks))
+      state.used += pmu::Nanos(std::chrono::seconds(1)) / ::sysconf(_SC_CLK_TCK) * ticks;
+  }
   // The state and the flags are the main thread's, which the others may outlive.
   if (threads > 1) return state;
   state.is_exiting = (flags & kExiting) != 0;
@@ -148,6 +154,12 @@ int LastCpuOf(const pmu::Roots& roots, int tid) {
              : -1;
 }
 
+std::string AsOneLine(std::string arguments) {
+  arguments.erase(arguments.find_last_not_of('\0') + 1);
+  std::ranges::replace(arguments, '\0', ' ');
+  return arguments;
+}
+
 absl::StatusOr<std::optional<ProcessMatch>> MatchProcess(const pmu::Roots& roots,
                                                          const ThreadSelector& selector, int pid) {
   const std::string directory = absl::StrCat(roots.proc, "/", pid);
@@ -166,9 +178,7 @@ absl::StatusOr<std::optional<ProcessMatch>> MatchProcess(const pmu::Roots& roots
                     ") hangs, so it is unknown whether the target selects it. End "
                     "that process, or add process to the selector");
     }
-    std::string& cmdline = match.cmdline.emplace(text.value_or(""));
-    cmdline.erase(cmdline.find_last_not_of('\0') + 1);
-    std::ranges::replace(cmdline, '\0', ' ');
+    match.cmdline = AsOneLine(text.value_or(""));
   }
   std::optional<ProcessMatch> result = MatchAgain(std::move(match), selector);
   if (struct stat status{}; result && ::stat(directory.c_str(), &status) == 0)

@@ -44,6 +44,7 @@ struct ProcessState {
   int parent = 0;
   std::uint64_t start_time = 0;
   bool is_exiting = false;  // Its last thread has begun to exit, and may still be freeing memory.
+  pmu::Nanos used{};        // Its own CPU time.
 };
 
 // None if the process has ended.
@@ -66,6 +67,9 @@ struct ProcessMatch {
 
   bool operator==(const ProcessMatch&) const = default;
 };
+
+// Turns the arguments as the kernel keeps them into what `cmdline` is matched against.
+std::string AsOneLine(std::string arguments);
 
 // None unless the process passes the selector's `process` and `cmdline`. Fails if the
 // process does not answer.

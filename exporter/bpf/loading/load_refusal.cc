@@ -7,7 +7,7 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "exporter/base/log.h"
-#include "exporter/bpf/charging/charge_program.h"
+#include "exporter/bpf/loading/bpf_object.h"
 #include "pmu/base/text.h"
 #include "pmu/perf/privileges.h"
 
