@@ -3,7 +3,6 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "exporter/bpf/bpf_source.h"
-#include "exporter/discover/cgroups/cgroup_finder.h"
 #include "exporter/plan/headroom.h"
 #include "exporter/regions/probe_client.h"
 
@@ -40,34 +39,23 @@ std::string DescribeHypervisor(const Host& host) {
   return hypervisor;
 }
 
-std::optional<MethodTrial> TryMethod(const TargetConfig& target, const GroupLayout& layout,
-                                     const Host& host, GroupTester& tester, pmu::Kernel& kernel) {
+std::optional<MethodTrial> TryMethod(Round round, pmu::DescriptorBudget& kernel) {
   using Lead = TargetKind::Lead;
-  const Lead lead = target.kind->lead;
-  if (lead != Lead::kGroupsOrBpf && lead != Lead::kBpf) return std::nullopt;
+  const TargetConfig& target = round.target.spec->config;
+  if (target.kind->lead != Lead::kGroupsOrBpf && target.kind->lead != Lead::kBpf)
+    return std::nullopt;
   if (target.method == Method::kEvents) return MethodTrial{"events"};
-  const auto by_events = [](absl::string_view reason) {
-    return MethodTrial{absl::StrCat("events, not BPF: ", reason)};
-  };
-  if (const std::string reason = WhyOnlyByEvents(layout); !reason.empty()) return by_events(reason);
-
-  pmu::DescriptorBudget budget(kernel, pmu::RaiseDescriptorLimit());
+  const std::unique_ptr<BpfLoader> loader = MakeBpfLoader(kernel);
+  loader->Plan(std::array<const Round*, 1>{&round});
+  if (const std::string reason = WhyByEvents(round.target, *loader); !reason.empty())
+    return MethodTrial{"events, not BPF: " + reason};
   const ProbeRegistry no_probes;
   const std::unique_ptr<CountSource> source =
-      MakeBpfSource({target, *host.machine, budget, no_probes});
-  Round round{{std::make_shared<const TargetSpec>(TargetSpec{target}),
-               std::make_shared<const GroupLayout>(layout)},
-              host,
-              tester};
-  const std::unique_ptr<Change> change = source->Prepare(round);
-  const Reason& refusal = change->refusal;
-  if (!refusal.ok() && lead == Lead::kGroupsOrBpf && target.method == Method::kAuto)
-    return by_events(refusal.message());
-  const auto placements = PlaceOnEachCpu(target, host, /*is_cgroup=*/false);
-  return MethodTrial{
-      refusal.ok() ? "bpf" : "bpf, but BPF cannot be used", refusal,
-      Instance{.placements = placements.value_or(std::vector<Instance::Placement>())},
-      change->descriptors};
+      MakeBpfSource({target, *round.host.machine, kernel, no_probes, loader.get()});
+  source->Prepare(round);
+  const Reason refusal = loader->RefusalOf(target.name);
+  return MethodTrial{refusal.ok() ? "bpf" : "bpf, but BPF cannot be used", /*is_bpf=*/true,
+                     refusal};
 }
 
 }  // namespace exporter

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "exporter/discover/finder.h"
+#include "exporter/count/count_source.h"
 #include "exporter/plan/group_tester.h"
 #include "exporter/plan/host.h"
 
@@ -24,14 +24,12 @@ std::string DescribeHypervisor(const Host& host);
 // For `doctor`: how the daemon would count a target of cgroups or processes.
 struct MethodTrial {
   std::string description;  // The method, and why it is not BPF.
-  Reason refusal;           // The Reason of a target that needs BPF and cannot have it.
-  // With BPF, the one instance that has groups, and all the descriptors that the target takes.
-  std::optional<Instance> on_cpus;
-  std::size_t descriptors = 0;
+  bool is_bpf = false;
+  Reason refusal;  // The Reason of a target that needs BPF and cannot have it.
 };
 
-// It loads the BPF program, but opens no group. None for a target of another scope.
-std::optional<MethodTrial> TryMethod(const TargetConfig& target, const GroupLayout& layout,
-                                     const Host& host, GroupTester& tester, pmu::Kernel& kernel);
+// It loads the BPF program, and tells Round::shared which groups it wants, but opens none of them.
+// None for a target of another scope.
+std::optional<MethodTrial> TryMethod(Round round, pmu::DescriptorBudget& kernel);
 
 }  // namespace exporter

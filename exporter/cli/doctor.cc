@@ -1,12 +1,16 @@
+#include <unistd.h>
+
 #include <iostream>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "exporter/bpf/bpf_source.h"
 #include "exporter/cli/checkups.h"
 #include "exporter/cli/command_context.h"
 #include "exporter/cli/commands.h"
 #include "exporter/collect/sources.h"
 #include "exporter/count/group_opener.h"
+#include "exporter/count/meters.h"
 #include "exporter/discover/cgroups/cgroup_labels.h"
 #include "exporter/discover/finder.h"
 #include "exporter/discover/tasks/processes.h"
@@ -135,26 +139,33 @@ class Doctor {
   }
 
   void ExamineTarget(const TargetConfig& target) {
-    const GroupLayout layout = MakeLayout(target, {}, host_, tester_, claims_);
+    Round round{.target = {std::make_shared<const TargetSpec>(TargetSpec{target}),
+                           std::make_shared<const GroupLayout>(
+                               MakeLayout(target, {}, host_, tester_, claims_, config_.targets))},
+                .host = host_,
+                .tester = tester_,
+                .shared = &shared_};
+    const GroupLayout& layout = *round.target.layout;
     claims_.Add(target, layout, host_);
     // Probes connect to the daemon alone, so a regions target has no instances here.
     const TargetKind::Lead lead = target.kind->lead;
     const bool has_finder =
         lead == TargetKind::Lead::kGroups || lead == TargetKind::Lead::kGroupsOrBpf;
     FoundInstances found = has_finder ? MakeFinder(target)(host_, layout) : FoundInstances{};
-    const std::optional<MethodTrial> trial = TryMethod(target, layout, host_, tester_, kernel_);
+    const std::optional<MethodTrial> trial = TryMethod(round, budget_);
+    const bool is_bpf = trial && trial->is_bpf;
     BundleHealth access = TryThreads(target, layout, found);
     if (trial && !trial->refusal.ok()) access.MarkMissing(trial->refusal);
     std::vector<Feasibility> feasibilities = CheckFeasibility(layout, target.bundles.size());
-    const PacketFindings packets = ExamineReports(target, layout, found);
+    const PacketFindings packets = ExamineReports(round, found, /*has_meters=*/!is_bpf);
     std::vector<std::string> statuses;
     for (std::size_t i = 0; i < feasibilities.size(); ++i) {
       Feasibility& feasibility = feasibilities[i];
       if (pmu::Counts(feasibility.status) && access.missing > 0)
         feasibility = {access.Status(), std::string(access.problems.gravest().message())};
       if (const BundleHealth& health = packets.bundles[i];
-          pmu::Counts(feasibility.status) && health.missing > 0)
-        feasibility = {health.Status(), std::string(health.problems.gravest().message())};
+          pmu::Counts(feasibility.status) && health.Status() != pmu::BundleStatus::kOk)
+        feasibility = {health.Status(), std::string(health.Causes().gravest().message())};
       const std::string& name = target.bundles[i]->name;
       const absl::string_view status = pmu::StatusName(feasibility.status);
       statuses.push_back(absl::StrCat(name, " ", status));
@@ -167,14 +178,19 @@ class Doctor {
     Fact("Target " + target.name, absl::StrJoin(statuses, ", "));
     if (trial) Fact("Method of " + target.name, trial->description);
     ExaminePodNames(found);
-    if (trial && trial->on_cpus) {
-      descriptors_ += trial->descriptors;
-      found.instances = {*trial->on_cpus};
-    } else {
+    if (target.kind == &kinds::kCpus)
+      shared_.Want(target.name, round.target.layout, PlacementsOf(found));
+    uses_bpf_ |= is_bpf;
+    if (shared_.Serves(target.name)) {
+      if (std::ranges::any_of(layout.groups, [](const GroupSpec& group) {
+            return group.events[0].NeedsPmuCounter();
+          }))
+        on_cpus_.insert(target.name);
+    } else if (!is_bpf) {
       for (const Instance& instance : found.instances)
         descriptors_ += DescriptorsFor(instance, layout);
+      ExamineSharing(target, layout, found);
     }
-    ExamineSharing(target, layout, found);
     if (!packets.source) return;
     const Reason& source = *packets.source;
     const bool is_down = source.cause() == Cause::kSourceDown;
@@ -232,7 +248,7 @@ class Doctor {
         if (++groups_[absl::StrCat(domain.unit, " cpu ", cpu)] > 1)
           multiplexed_.insert(target.name);
       }
-      if (domain.unit.empty() && !cpus.empty()) on_cpus_.insert(target.name);
+      if (domain.unit.empty() && !cpus.empty()) by_events_.insert(target.name);
     }
   }
 
@@ -242,21 +258,19 @@ class Doctor {
   };
 
   // Has each source report once, but for one that would open groups.
-  PacketFindings ExamineReports(const TargetConfig& target, const GroupLayout& layout,
-                                FoundInstances& found) {
-    const SpecAndLayout planned{std::make_shared<const TargetSpec>(TargetSpec{target}),
-                                std::make_shared<const GroupLayout>(layout)};
+  PacketFindings ExamineReports(Round round, FoundInstances& found, bool has_meters) {
+    const SpecAndLayout& planned = round.target;
+    const TargetConfig& target = planned.spec->config;
+    const GroupLayout& layout = *planned.layout;
     SeriesStore store;
     Sink sink(planned, store, {.deadline = In(std::chrono::seconds(2))});
     const std::vector instances = pmu::Mapped(found.instances, [&](const Instance& instance) {
       return sink.Start(instance, AddressesOf(planned.layout->groups));
     });
-    pmu::DescriptorBudget budget(kernel_, 0);
     const ProbeRegistry no_probes;
     const std::vector<TargetSource> sources =
-        MakeSources({target, *host_.machine, budget, no_probes});
-    Round round{
-        .target = planned, .host = host_, .tester = tester_, .processes = ProcessesOf(found)};
+        MakeSources({target, *host_.machine, budget_, no_probes});
+    round.processes = ProcessesOf(found);
     TargetHealth health(target.bundles.size());
     const bool lead_reports = target.kind->site == TargetKind::Site::kNone;
     for (const TargetSource& one : std::span(sources).subspan(lead_reports ? 0 : 1)) {
@@ -270,11 +284,25 @@ class Doctor {
         sink.packet_source(),
         std::vector(target.bundles.size(), BundleHealth{.counting = store.by_labels().size()})};
     AddLacksOfEvents(store, layout, findings.bundles);
+    if (!has_meters || instances.empty()) return findings;
+    // The first instance stands for all.
+    const Meters meters = Meters().For(round, budget_);
+    meters.Start(found.instances[0], *instances[0]);
+    std::vector<BundleHealth> of_first(target.bundles.size());
+    instances[0]->AddHealth(of_first, {});
+    for (std::size_t i = 0; i < of_first.size(); ++i) {
+      if (of_first[i].Status() != pmu::BundleStatus::kOk) findings.bundles[i] = of_first[i];
+    }
     return findings;
   }
 
   void ExamineDemand() {
-    const std::size_t budget = pmu::RaiseDescriptorLimit();
+    shared_.Pack(tester_, host_);
+    descriptors_ += shared_.descriptors() + (uses_bpf_ ? kDescriptorsOfBpf : 0);
+    multiplexed_.merge(shared_.TargetsThatTakeTurns());
+    if (!on_cpus_.empty()) multiplexed_.insert(by_events_.begin(), by_events_.end());
+    on_cpus_.merge(by_events_);
+    const std::size_t budget = budget_.budget();
     Fact("Descriptors",
          absl::StrCat(descriptors_, " file descriptors needed now, ", budget, " allowed"));
     if (descriptors_ > budget) {
@@ -293,8 +321,12 @@ class Doctor {
     Fact("Multiplexing", "likely on " + absl::StrJoin(multiplexed_, ", "));
     Problem(absl::StrJoin(multiplexed_, ", "),
             "several groups of hardware events take turns on the PMU (multiplexing), so totals are "
-            "estimates and a kernel timer interrupts the watched CPUs. Use fewer bundles. To try "
-            "that without editing the configuration, run: pmu_exporter set bundle NAME...");
+            "estimates and a kernel timer interrupts the watched CPUs. " +
+                std::string(DescribeHypervisor(host_).starts_with("yes")
+                                ? "Under a hypervisor each turn traps, and costs far more. "
+                                : "") +
+                "Use fewer bundles. To try that without editing the configuration, run: "
+                "pmu_exporter set bundle NAME...");
   }
 
   const Config& config_;
@@ -302,18 +334,40 @@ class Doctor {
   pmu::Kernel& kernel_;
   pmu::Workbench& workbench_;
   GroupTester tester_;
+  pmu::DescriptorBudget budget_{kernel_, pmu::RaiseDescriptorLimit()};
   CounterClaims claims_;
+  SharedGroups shared_;
+  bool uses_bpf_ = false;
   TextTable facts_{{{""}, {""}}};
   std::vector<std::pair<std::string, std::vector<std::string>>> problems_;
   std::size_t descriptors_ = 0;
   std::map<std::string, int> groups_;  // How many hardware groups share each set of counters.
-  std::set<std::string> multiplexed_;  // These three hold names of targets.
+  std::set<std::string> multiplexed_;  // These four hold names of targets.
   std::set<std::string> on_cpus_;
+  std::set<std::string> by_events_;
   std::set<std::string> on_threads_;
 };
 
+// Takes what the options leave open from the running daemon. One in a container of its own may name
+// files that are not here.
+Options WithDaemonsFiles(Options options) {
+  const absl::StatusOr<Json> files = AskDaemon(options, "files");
+  if (!files.ok()) return options;
+  const auto take = [&](const char* key, std::string& value, const std::string& unset) {
+    if (value == unset && ::access(TextIn(*files, key).c_str(), F_OK) == 0)
+      value = TextIn(*files, key);
+  };
+  take("config_file", options.config_file, "");
+  take("proc", options.roots.proc, pmu::Roots().proc);
+  take("sys", options.roots.sys, pmu::Roots().sys);
+  take("root", options.roots.root, pmu::Roots().root);
+  if (options.event_tables.empty())
+    options.event_tables = files->value("event_tables", options.event_tables);
+  return options;
+}
+
 ExitStatus RunDoctor(const Options& options) {
-  const Options effective = WithInstalledConfig(options);
+  const Options effective = WithInstalledConfig(WithDaemonsFiles(options));
   const absl::StatusOr<CommandContext> context = LoadCommandContext(effective);
   PrintWhichConfig(effective);
   PMU_RETURN_IF_ERROR(context.status());
@@ -330,12 +384,15 @@ std::string Diagnose(const CommandContext& context, pmu::Kernel& kernel, pmu::Wo
 }
 
 void AddDoctor(Parser& parser) {
-  parser.AddConfigFile(
+  CLI::App& app =
       parser.AddCommand(parser.program, "doctor",
                         "Report what this host can count with the configuration, and how to fix\n"
                         "each problem. Run it as the daemon's user",
-                        RunDoctor),
-      kOrInstalled);
+                        RunDoctor);
+  parser.AddConfigFile(app,
+                       "The configuration file. Default: that of the running daemon, or else\n"
+                       "/etc/pmu_exporter/exporter.yaml, or else the built-in configuration");
+  parser.AddControlSocket(app);
 }
 
 }  // namespace exporter

@@ -47,6 +47,10 @@ HeldCommand::HeldCommand(std::vector<std::string> command, const std::string& pr
   if (pid_ > 0) std::signal(SIGCHLD, SIG_DFL);
 }
 
+HeldCommand::~HeldCommand() {
+  if (pid_ > 0) ::waitpid(pid_, nullptr, WNOHANG);
+}
+
 int HeldCommand::Run(bool counts_regions) {
   static pid_t running = 0;
   running = pid_;
@@ -56,12 +60,12 @@ int HeldCommand::Run(bool counts_regions) {
   std::signal(SIGPIPE, SIG_IGN);  // A reader that has left must not hide the command's status.
   for (const int passed_on : {SIGTERM, SIGHUP, SIGUSR1, SIGUSR2})
     std::signal(passed_on, [](int signal) { ::kill(running, signal); });
-  int status = 0;
+  siginfo_t end{};
   const bool has_ended = ::send(gate_.get(), &counts_regions, 1, MSG_NOSIGNAL) == 1 &&
-                         ::waitpid(pid_, &status, 0) == pid_;
+                         ::waitid(P_PID, pid_, &end, WEXITED | WNOWAIT) == 0;
   for (const int passed_on : {SIGTERM, SIGHUP, SIGUSR1, SIGUSR2}) std::signal(passed_on, SIG_DFL);
   if (!has_ended) return 1;
-  return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+  return end.si_status + (end.si_code == CLD_EXITED ? 0 : 128);
 }
 
 bool HeldCommand::HasRun() const {

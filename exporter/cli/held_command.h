@@ -14,8 +14,10 @@ namespace exporter {
 class HeldCommand {
  public:
   HeldCommand(std::vector<std::string> command, const std::string& probe_socket);
+  ~HeldCommand();
 
-  // Lets the command run, waits for it, and returns its exit status as a shell would.
+  // Lets the command run, waits for it, and returns its exit status as a shell would. The child
+  // stays in /proc, where its last times can be read.
   int Run(bool counts_regions);
 
   // After Run: whether the command could be executed at all.

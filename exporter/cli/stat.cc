@@ -56,7 +56,7 @@ absl::Status AddStatTargets(const Options& options, pid_t pid, Config& config) {
   std::set<std::string> seen;
   for (const std::string& name :
        options.names.empty()
-           ? std::vector<std::string>{"inst-and-clock", "scheduler", "page-faults"}
+           ? std::vector<std::string>{"cpu-time", "inst-and-clock", "scheduler", "page-faults"}
            : options.names) {
     PMU_ASSIGN_OR_RETURN(const auto bundle, FindBundleOrFile(config.library, name));
     if (!seen.insert(bundle->name).second) continue;
@@ -174,7 +174,7 @@ void AddStat(Parser& parser) {
                         RunStat);
   stat.add_option("--bundle", parser.options.names,
                   "The name of a bundle, or the path of a bundle file. May be repeated.\n"
-                  "Default: inst-and-clock, scheduler, page-faults")
+                  "Default: cpu-time, inst-and-clock, scheduler, page-faults")
       ->type_name("NAME")
       ->delimiter(',')
       ->allow_extra_args(false);

@@ -7,7 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
-#include "exporter/config/target_kind.h"
+#include "exporter/cli/instance_names.h"
 #include "pmu/base/text.h"
 
 namespace exporter {
@@ -39,26 +39,35 @@ std::string CountCell(const Json& value) {
   return number == std::floor(number) ? absl::StrFormat("%.0f", number) : MetricCell(value, false);
 }
 
-std::string InstanceName(const std::string& scope, const Json& labels) {
-  if (labels.empty()) return "(whole target)";
-  if (scope == "uncore" && !labels.contains("unit")) return "socket " + TextIn(labels, "socket");
-  if (scope == "uncore")
-    return absl::StrCat(TextIn(labels, "unit"), " on CPU ", TextIn(labels, "cpu"));
-  if (scope == "cpu" || scope == "cgroup") return TextIn(labels, scope.c_str());
-  std::string name = absl::StrCat(TextIn(labels, "process"), labels.contains("thread") ? "/" : "",
-                                  TextIn(labels, "thread"), labels.contains("tid") ? " " : "",
-                                  TextIn(labels, "tid"));
-  for (const auto& label : labels.items()) {
-    if (pmu::Contains(LabelsOfScope(Scope::kRegion), label.key())) continue;
-    absl::StrAppend(&name, " ", label.key(), "=", TextIn(labels, label.key().c_str()));
+// How many CPUs each workload of a target has used, by its labels. Other instances keep their
+// order.
+std::map<Json, double> BusynessOf(const Json& target) {
+  std::map<Json, double> busyness;
+  if (target["scope"] != "cgroup" && target["scope"] != "process") return busyness;
+  for (const Json& bundle : target["bundles"]) {
+    for (const Json& table : bundle["tables"]) {
+      const Json& counters = table["counters"];
+      const std::size_t used =
+          std::ranges::find_if(
+              counters, [](const Json& counter) { return counter["name"] == "used_seconds"; }) -
+          counters.begin();
+      for (const Json& row : table["rows"]) {
+        // A bundle's groups are enabled for a workload only while it runs.
+        const bool has_used = used < counters.size() && !row["counts"][used].is_null();
+        const double time = has_used ? row["counts"][used] : row["enabled_seconds"];
+        double& most = busyness[row["labels"]];
+        if (row["seconds"] > 0) most = std::max(most, time / row["seconds"].get<double>());
+      }
+    }
   }
-  return name;
+  return busyness;
 }
 
 // Merges a bundle's tables, one for each kind of core or unit, into one table for the terminal.
 class BundleTable {
  public:
-  BundleTable(std::string scope, const Json& bundle, bool all_counters) : scope_(std::move(scope)) {
+  BundleTable(const Json& target, const Json& bundle, bool all_counters)
+      : scope_(target["scope"]), names_(target), busyness_(BusynessOf(target)) {
     for (const Json& table : bundle["tables"]) {
       for (const Json& row : table["rows"]) AddRow(table, row);
     }
@@ -72,6 +81,8 @@ class BundleTable {
       return std::pair(a.kind, a.position) < std::pair(b.kind, b.position);
     });
     std::ranges::stable_sort(rows_, [](const Line& a, const Line& b) {
+      if (a.has_ended != b.has_ended) return b.has_ended;
+      if (a.busyness != b.busyness) return a.busyness > b.busyness;
       const int order = ::strverscmp(a.instance.c_str(), b.instance.c_str());
       return order != 0 ? order < 0 : ::strverscmp(a.region.c_str(), b.region.c_str()) < 0;
     });
@@ -82,7 +93,8 @@ class BundleTable {
         {"cpu", "CPU"},     {"thread", "Thread"}, {"cgroup", "Cgroup"},
         {"uncore", "Unit"}, {"region", "Region"}, {"process", "Process"}};
     std::vector<TextTable::Column> headings = {{kFirstHeadings.at(scope_)}};
-    for (const Column& column : columns_) headings.push_back({column.title, true});
+    for (const Column& column : columns_)
+      headings.push_back({column.title, column.kind != Kind::kCulprits});
     headings.push_back({""});
     TextTable table(headings);
     const std::string* thread = nullptr;
@@ -92,7 +104,7 @@ class BundleTable {
         table.Add({line.instance});
       thread = &line.instance;
       std::vector<std::string> cells = {(line.region.empty() ? line.instance : "  " + line.region) +
-                                        line.cores};
+                                        line.cores + (line.has_ended ? " (ended)" : "")};
       for (const Column& column : columns_) {
         const auto cell = line.cells.find(column.key);
         cells.push_back(cell != line.cells.end() ? cell->second : "-");
@@ -126,11 +138,11 @@ class BundleTable {
     return text;
   }
 
-  bool empty() const { return rows_.empty(); }
+  bool empty() const { return columns_.empty(); }
   double seconds() const { return seconds_; }
 
  private:
-  enum class Kind { kPackets, kCounter, kHidden, kMetric };
+  enum class Kind { kPackets, kCounter, kHidden, kMetric, kCulprits };
   struct Column {
     std::string key;
     std::string title;
@@ -142,6 +154,8 @@ class BundleTable {
     std::string region;
     std::string cores;
     std::string mark;
+    double busyness = 0;
+    bool has_ended = false;
     std::map<std::string, std::string> cells;
   };
 
@@ -150,8 +164,12 @@ class BundleTable {
   }
 
   void AddRow(const Json& table, const Json& row) {
-    Line line{.instance = InstanceName(scope_, row["labels"]),
-              .region = TextIn(row["labels"], "code_region")};
+    Line line{.instance = names_.Of(row["labels"]), .region = TextIn(row["labels"], "code_region")};
+    // A command that `stat` has run is alone, and has always ended.
+    if (busyness_.size() > 1) {
+      line.busyness = busyness_.at(row["labels"]);
+      line.has_ended = row["instances"] == 0;
+    }
     if (const std::string cores = TextIn(table, "core_type"); !cores.empty())
       line.cores = " (" + cores + ")";
     const double enabled = row["enabled_seconds"];
@@ -177,6 +195,10 @@ class BundleTable {
       put({counter["name"], counter["title"], counter["featured"] ? Kind::kCounter : Kind::kHidden,
            i},
           CountCell(row["counts"][i]));
+      if (counter["has_culprits"] != true) continue;
+      const std::string name = counter["name"];
+      put({name + " culprits", "Culprits", Kind::kCulprits, i},
+          names_.OfCulprits(row.value("culprits", Json::object()).value(name, Json())));
     }
     for (std::size_t i = 0; i < row["values"].size(); ++i) {
       const Json& metric = table["metrics"][i];
@@ -192,6 +214,8 @@ class BundleTable {
   }
 
   const std::string scope_;
+  const InstanceNames names_;
+  const std::map<Json, double> busyness_;
   std::vector<Column> columns_;
   std::vector<Line> rows_;
   double seconds_ = 0;
@@ -225,7 +249,7 @@ std::string RenderStatistics(const Json& status, const Style& style, bool all_co
   std::vector<std::string> blocks;
   for (const Json& target : status["targets"]) {
     for (const Json& bundle : target["bundles"]) {
-      const BundleTable table(target["scope"], bundle, all_counters);
+      const BundleTable table(target, bundle, all_counters);
       std::string block = style.Paragraph(TextIn(bundle, "description"), 0, Tone::kHeading);
       const std::string where =
           absl::StrCat(TextIn(bundle, "name"), " on ", TextIn(target, "name"),
