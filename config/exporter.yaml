@@ -8,4 +8,5 @@ discovery_interval: 2s   # How often to look for new threads, cgroups and CPUs.
 targets:
   host:
     cpus: all
-    bundles: [inst-and-clock, core-power, scheduler, page-faults]
+    bundles: [cpu-time, inst-and-clock, core-power, scheduler, page-faults]
+    give_up: [core-power]   # On a CPU with too few counters it makes room, so that nothing takes turns.

@@ -9,7 +9,8 @@ targets:
       # and dpdk-workerN after that. N is the lcore's number.
       thread: "lcore-worker-.*|rte-worker-.*|dpdk-worker.*"
     # worker-load needs DPDK 23.03 or later. Start testpmd with --record-core-cycles.
-    bundles: [worker-load, inst-and-clock, packet-cost]
+    # interruptions needs BPF, which the systemd drop-in bpf.conf allows.
+    bundles: [worker-load, inst-and-clock, packet-cost, interruptions]
     packets:
       dpdk:
         # The exporter finds the program's socket automatically. To set the path yourself, replace

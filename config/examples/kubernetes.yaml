@@ -4,5 +4,10 @@
 # --path.sysfs /host/sys --path.rootfs /host.
 targets:
   pods:
-    cgroups: "kube*/**/*pod[0-9a-f]*"   # To count each container instead, add /* at the end.
-    bundles: [inst-and-clock, cache-hierarchy, scheduler]
+    cgroups:
+      - "kube*/**/*pod[0-9a-f]*"   # To count each container instead, add /* at the end.
+      # Containers are here if the kubelet uses systemd's cgroups, and the runtime does not.
+      - "system.slice/kubepods*:*"
+      - "system.slice/*.service/kubepods*:*"
+    # Add syscalls if it is worth a few tens of nanoseconds on each system call of the node.
+    bundles: [cpu-time, cpu-neighbours, inst-and-clock, last-level-cache, scheduler, page-faults]

@@ -1,11 +1,11 @@
 # yaml-language-server: $schema=../schema/exporter.json
-# Counts each systemd service, and one server with all of its child processes. The second target
-# needs BPF, which the systemd drop-in bpf.conf allows.
+# Counts each systemd service, and one server with all of its child processes. The waits of
+# services and the second target need BPF, which the systemd drop-in bpf.conf allows.
 targets:
   services:
     cgroups: ["system.slice/**/*.service", "!**/getty@*"]
-    bundles: [inst-and-clock, scheduler, page-faults]
+    bundles: [cpu-time, cpu-neighbours, inst-and-clock, scheduler, page-faults]
   database:
     processes: {process: postgres}
     labels: {team: storage}
-    bundles: [inst-and-clock, page-faults]
+    bundles: [cpu-time, inst-and-clock, page-faults]

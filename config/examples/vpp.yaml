@@ -4,7 +4,8 @@
 targets:
   router:
     threads: {process: vpp_main, thread: "vpp_wk_.*"}   # If VPP has no workers, use thread: vpp_main
-    bundles: [worker-load, inst-and-clock, packet-cost]
+    # interruptions needs BPF, which the systemd drop-in bpf.conf allows.
+    bundles: [worker-load, inst-and-clock, packet-cost, interruptions]
     packets:
       vpp:
         socket: /run/vpp/stats.sock

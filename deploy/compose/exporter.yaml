@@ -2,10 +2,11 @@
 targets:
   host:
     cpus: all
-    bundles: [inst-and-clock, core-power, scheduler, page-faults]
+    bundles: [cpu-time, inst-and-clock, core-power, scheduler, page-faults]
+    give_up: [core-power]
   services:
     cgroups: ["system.slice/*"]
-    bundles: [inst-and-clock, scheduler, page-faults]
+    bundles: [cpu-time, cpu-neighbours, inst-and-clock, scheduler, page-faults]
   sockets:
     uncore: all
     bundles: [memory-bandwidth, energy]

@@ -3,19 +3,22 @@ image:
   tag: ""                    # If empty, the chart's appVersion is used.
   pullPolicy: IfNotPresent
 imagePullSecrets: []
+fullnameOverride: ""   # The name of the objects. If empty: the release's, with the chart's after it.
 
 # The targets of exporter.yaml. To remove the default target, write host: null.
 targets:
   host:
     cpus: all
-    bundles: [inst-and-clock, core-power, scheduler, page-faults]
+    bundles: [cpu-time, inst-and-clock, core-power, scheduler, page-faults]
+    give_up: [core-power]
 
 # Counts each pod, and labels it with its name. Enabling this adds the target "pods" (unless you have
 # defined one above), the capability BPF, and read-only mounts of /var/log/pods and
 # /var/log/containers. The exporter reads pod names from the file names in those folders.
 pods:
   enabled: false
-  bundles: [inst-and-clock, cache-hierarchy, scheduler]
+  bundles: [cpu-time, cpu-neighbours, inst-and-clock, last-level-cache, scheduler, page-faults]
+  exclude_cpus: []   # Such as isolated. To leave those CPUs alone, give the target host the same key.
 
 # The other keys of exporter.yaml, such as window or raw_counts.
 settings: {}
@@ -36,7 +39,8 @@ web:
   secrets: []
 
 # Nodes with kernel.perf_event_paranoid over 2, such as Debian and Ubuntu, also need SYS_ADMIN.
-# A processes target needs the capability BPF. A cgroups target works without BPF, but costs more.
+# A processes target needs the capability BPF. Without it, a cgroups target costs more and has no waits.
+# Tracepoints, as in the bundle syscalls, need DAC_READ_SEARCH where only root may read tracefs.
 capabilities: [PERFMON]
 runAsUser: 65534
 supplementalGroups: []

@@ -9,4 +9,5 @@ targets:
   host:
     cpus: all
     # exclude_cpus: isolated
-    bundles: [inst-and-clock, core-power, scheduler, page-faults]
+    bundles: [cpu-time, inst-and-clock, core-power, scheduler, page-faults]
+    give_up: [core-power]

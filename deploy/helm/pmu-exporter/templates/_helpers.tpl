@@ -1,5 +1,7 @@
 {{- define "pmu.name" -}}
-{{- if contains .Chart.Name .Release.Name -}}
+{{- if .Values.fullnameOverride -}}
+{{ .Values.fullnameOverride | trunc 50 | trimSuffix "-" }}
+{{- else if contains .Chart.Name .Release.Name -}}
 {{ .Release.Name | trunc 50 | trimSuffix "-" }}
 {{- else -}}
 {{ printf "%s-%s" .Release.Name .Chart.Name | trunc 50 | trimSuffix "-" }}
@@ -21,6 +23,26 @@ labels:
   app.kubernetes.io/version: {{ $root.Chart.AppVersion | quote }}
   app.kubernetes.io/managed-by: {{ $root.Release.Service }}
   {{- with index . 2 }}{{ toYaml . | nindent 2 }}{{ end }}
+{{- end }}
+
+{{/* Takes the root and the targets. With an unknown bundle the pods would restart for ever, after an
+     upgrade that Helm calls deployed. Another release's image may have other bundles, and so may a
+     folder of the user's. */}}
+{{- define "pmu.checkBundles" -}}
+{{- $root := index . 0 -}}
+{{- $tag := $root.Values.image.tag | default $root.Chart.AppVersion | toString -}}
+{{- if and (eq $tag $root.Chart.AppVersion) (not (hasKey $root.Values.settings "bundle_dirs")) -}}
+{{- $known := keys $root.Values.bundles -}}
+{{- range $path, $_ := $root.Files.Glob "files/bundles/*.yaml" }}{{ $known = append $known (base $path | trimSuffix ".yaml") }}{{ end -}}
+{{- range $name, $target := index . 1 -}}
+{{- $bundles := get $target "bundles" | default list -}}
+{{- range kindIs "string" $bundles | ternary (toString $bundles | splitList ",") $bundles -}}
+{{- if not (has (toString . | trim) $known) -}}
+{{- fail (printf "target %s: there is no bundle %q. The bundles are: %s" $name (toString .) ($known | uniq | sortAlpha | join ", ")) -}}
+{{- end -}}
+{{- end -}}
+{{- end -}}
+{{- end -}}
 {{- end }}
 
 {{- define "pmu.image" -}}

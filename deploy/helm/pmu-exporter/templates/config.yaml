@@ -1,8 +1,13 @@
 {{- $targets := dict }}
 {{- if .Values.pods.enabled }}
-{{- $_ := set $targets "pods" (dict "cgroups" "kube*/**/*pod[0-9a-f]*" "bundles" .Values.pods.bundles) }}
+{{- $globs := list "kube*/**/*pod[0-9a-f]*" "system.slice/kubepods*:*" "system.slice/*.service/kubepods*:*" }}
+{{- $pods := dict "cgroups" $globs "bundles" .Values.pods.bundles }}
+{{- $excluded := .Values.pods.exclude_cpus }}
+{{- if or $excluded (eq (toString $excluded) "0") }}{{ $_ := set $pods "exclude_cpus" $excluded }}{{ end }}
+{{- $_ := set $targets "pods" $pods }}
 {{- end }}
 {{- range $name, $target := .Values.targets }}{{ if $target }}{{ $_ := set $targets $name $target }}{{ end }}{{ end }}
+{{- include "pmu.checkBundles" (list . $targets) }}
 {{- $config := merge (dict "targets" $targets "bundle_dirs" (list "../bundles")) .Values.settings -}}
 apiVersion: v1
 kind: ConfigMap
