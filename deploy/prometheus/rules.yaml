@@ -108,7 +108,8 @@ groups:
           * on (job, instance, target, cgroup) group_left (namespace, pod, container, unit, vm) pmu_cgroup_info
       - record: cgroup:pmu_l3_misses:rate5m
         expr: |
-          sum without (bundle, core_type, mode) (rate(pmu_cgroup_l3_misses_total{bundle="cache-hierarchy"}[5m]))
+          max without (bundle) (sum without (core_type, mode)
+            (rate(pmu_cgroup_l3_misses_total{bundle=~"last-level-cache|cache-hierarchy"}[5m])))
           * on (job, instance, target, cgroup) group_left (namespace, pod, container, unit, vm) pmu_cgroup_info
 
       # Across hosts.
@@ -140,13 +141,78 @@ groups:
           sum by (job, instance, target, unit, vm) (cgroup:pmu_instructions:rate5m{unit!="", pod_uid=""})
           / (unit:pmu_cycles:rate5m > 0)
 
+  # These need no PMU. A workload is a pod, a virtual machine, a unit or else a cgroup, on one host.
+  - name: pmu_exporter.cpu_time
+    rules:
+      # Each step that matches replaces the name so far.
+      - record: cgroup:pmu_workload:info
+        expr: |
+          max without (path) (label_replace(label_replace(label_replace(label_replace(
+            label_join(pmu_cgroup_info, "path", "/", "namespace", "pod"),
+            "workload", "$1", "cgroup", "(.+)"),
+            "workload", "$1", "unit", "(.+)"),
+            "workload", "$1", "path", "(.+/.+)"),
+            "workload", "$1", "vm", "(.+)"))
+      - record: workload:pmu_used_cpus:rate5m
+        expr: |
+          sum without (bundle, cgroup, pod_uid, container_id) (
+            rate(pmu_cgroup_used_seconds_total{bundle="cpu-time"}[5m])
+            * on (job, instance, target, cgroup) group_left (workload, namespace) cgroup:pmu_workload:info)
+      - record: workload:pmu_wait_cpus:rate5m
+        expr: |
+          sum without (bundle, cgroup, pod_uid, container_id) (
+            rate(pmu_cgroup_wait_seconds_total{bundle="cpu-time"}[5m])
+            * on (job, instance, target, cgroup) group_left (workload, namespace) cgroup:pmu_workload:info)
+      - record: workload:pmu_throttled_cpus:rate5m
+        expr: |
+          sum without (bundle, cgroup, pod_uid, container_id) (
+            rate(pmu_cgroup_throttled_seconds_total{bundle="cpu-time"}[5m])
+            * on (job, instance, target, cgroup) group_left (workload, namespace) cgroup:pmu_workload:info)
+      - record: workload:pmu_wait:ratio_rate5m
+        expr: workload:pmu_wait_cpus:rate5m / (workload:pmu_used_cpus:rate5m + workload:pmu_wait_cpus:rate5m > 0)
+      - record: workload:pmu_throttled:ratio_rate5m
+        expr: |
+          workload:pmu_throttled_cpus:rate5m
+          / (workload:pmu_used_cpus:rate5m + workload:pmu_throttled_cpus:rate5m > 0)
+
+      # A culprit that is a cgroup gets its workload's name. The others keep theirs.
+      - record: workload:pmu_wait_by_culprit:rate5m
+        expr: |
+          sum without (name) (label_replace(sum without (bundle, cgroup, pod_uid, container_id, culprit) (
+            (
+              rate(pmu_cgroup_wait_by_culprit_seconds_total{bundle="cpu-neighbours"}[5m])
+                * on (job, instance, target, culprit) group_left (name) label_replace(label_replace(
+                  cgroup:pmu_workload:info, "culprit", "$1", "cgroup", "(.+)"), "name", "$1", "workload", "(.+)")
+              or ignoring (name) label_replace(
+                rate(pmu_cgroup_wait_by_culprit_seconds_total{bundle="cpu-neighbours"}[5m]), "name", "$1", "culprit", "(.+)")
+            ) * on (job, instance, target, cgroup) group_left (workload, namespace) cgroup:pmu_workload:info
+          ), "culprit", "$1", "name", "(.+)"))
+
+      # Across hosts and releases: an app is a workload without the endings that Kubernetes gives its pods.
+      - record: app:pmu_kernel_entries:rate5m
+        expr: |
+          sum by (job, target, app, kind) (label_replace(label_replace(
+            (
+              label_replace(rate(pmu_cgroup_minor_faults_total{bundle="page-faults"}[5m]), "kind", "minor_faults", "", "")
+              or label_replace(rate(pmu_cgroup_major_faults_total{bundle="page-faults"}[5m]), "kind", "major_faults", "", "")
+              or label_replace(rate(pmu_cgroup_syscalls_total{bundle="syscalls"}[5m]), "kind", "syscalls", "", "")
+            ) * on (job, instance, target, cgroup) group_left (workload, namespace) cgroup:pmu_workload:info,
+            "app", "$1", "workload", "(.+)"),
+            "app", "$1", "workload", "(.+?)(-[^aeiouy-]{6,10})?-([^aeiouy.-]{5}|[0-9]+)"))
+
   - name: pmu_exporter.alerts
     rules:
-      # Only one that counted within the last day, so a machine that never had a PMU is quiet.
+      # Only one that counted within the last day, so a machine that never had a PMU is quiet. So are a
+      # job that has ended, and a bundle that has made room as give_up says.
       - alert: PmuBundleStoppedCounting
         expr: |
           pmu_bundle_status{status!~"ok|user_only|partial|stopped"}
           and ignoring (status) max_over_time(pmu_bundle_up[1d]) == 1
+          unless ignoring (status, cause) pmu_bundle_problem{cause="given_up"}
+          unless (
+            pmu_bundle_status{status="no_match"}
+            unless ignoring (status, cause) pmu_bundle_problem{cause!~"nothing_selected|no_pidfile"}
+          )
         for: 15m
         labels: {severity: warning}
         annotations:
@@ -178,11 +244,34 @@ groups:
           unless on (job, instance, target) pmu_probe_max_overhead_ratio
           # On many CPUs topdown alone takes several turns, which leaves each bundle as little as a sixth.
           unless (bundle:pmu_running:ratio_rate5m > 0.15 and on (job, instance) bundle:pmu_running:ratio_rate5m{bundle="topdown"})
+          # So do the bundles of uncore units, whose turns interrupt only one CPU of a socket.
+          unless (bundle:pmu_running:ratio_rate5m > 0.15 and on (job, instance, target) pmu_uncore_enabled_seconds_total)
         for: 30m
         labels: {severity: info}
         annotations:
           summary: "The bundle {{ $labels.bundle }} of target {{ $labels.target }} on {{ $labels.instance }} has the PMU's counters only {{ $value | humanizePercentage }} of the time, so its totals are rough estimates"
           action: Give the host fewer hardware bundles, or stop any other program that uses the PMU. `pmu_exporter doctor` shows how many counters are free.
+
+      # It is quiet for a workload that hardly runs, and for one that mostly waits for its own threads.
+      - alert: PmuWorkloadStarved
+        expr: |
+          label_replace(
+            workload:pmu_throttled:ratio_rate5m > 0.25 and workload:pmu_throttled_cpus:rate5m > 0.05,
+            "by", "limit", "", "")
+          or label_replace(
+            workload:pmu_wait:ratio_rate5m > 0.25 and workload:pmu_wait_cpus:rate5m > 0.05
+            unless ignoring (culprit) workload:pmu_wait_by_culprit:rate5m{culprit="self"}
+              > ignoring (culprit) sum without (culprit) (workload:pmu_wait_by_culprit:rate5m{culprit!~"self|unknown"}),
+            "by", "neighbours", "", "")
+        for: 15m
+        labels: {severity: info}
+        annotations:
+          summary: >-
+            {{ $labels.workload }} on {{ $labels.instance }} loses {{ $value | humanizePercentage }} of the CPU time that it wants
+            {{- if eq $labels.by "limit" }} to its own CPU limit{{ else }} by waiting for a CPU
+            {{- range printf "topk(1, workload:pmu_wait_by_culprit:rate5m{instance=%q, target=%q, workload=%q, culprit!~'self|unknown'})"
+            $labels.instance $labels.target $labels.workload | query }}, mostly held by {{ .Labels.culprit }}{{ end }}{{ end }}
+          action: At its own limit, raise the limit or run fewer threads. Against neighbours, raise its CPU request or weight, or move the culprit. The Workloads dashboard shows both.
 
       - alert: PmuAvx512License
         expr: target:pmu_license_residency:ratio_rate5m{level="2"} > 0.05
@@ -249,7 +338,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ with $labels.cpu }}CPU {{ . }} of {{ end }}{{ with $labels.thread }}{{ . }} of {{ end }}target {{ $labels.target }} on {{ $labels.instance }} loses {{ $value | humanizePercentage }} of its packets before a worker takes them"
-          action: If the load is high, add a worker. If it is low, look for bursts of traffic with sample_interval, too few buffers, or interrupts on the worker's core. The bundle core-noise counts those interrupts.
+          action: If the load is high, add a worker. If it is low, look for bursts of traffic with sample_interval, too few buffers, or something that takes the worker's core. The bundle interruptions names that.
 
       - alert: PmuPacketSourceDown
         expr: pmu_packet_source_up == 0

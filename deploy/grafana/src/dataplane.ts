@@ -19,7 +19,7 @@ function perPacket(counter: string, offset: string = ""): string {
   return `${byWorker} or on (target) ${ratio("target", workers(counter), "pmu_target_packets_total", ONE_HOST, offset)}`;
 }
 
-// A CPU's cpu_seconds include its idle time, and only a CPU has used_seconds.
+// A CPU's cpu_seconds include its idle time.
 const cpuTimePerPacket = `${perPacket("used_seconds")} or on (target) (${perPacket("cpu_seconds")})`;
 
 // VPP's ticks come in steps of 10 s, which a short range would show as a sawtooth. The bundle's
@@ -69,6 +69,13 @@ function nodeWorkPerPacket(offset: string): string {
   return `${nodeCost("work_ticks", LOAD, offset)} and ${highest(nodeCost("work_ticks", LOAD), 8)}`;
 }
 
+// Prometheus 3 rewrites the text of a bucket's bound, so `bound` is a pattern.
+function gapsOver(bound: string): string {
+  const gaps = (name: string, filter: string): string =>
+    sum("target, thread", `pmu_thread_interruption_seconds_${name}`, filter);
+  return `${gaps("count", ONE_HOST)} - ${gaps("bucket", `${ONE_HOST}, le=~"${bound}"`)}`;
+}
+
 function perNodePacket(counter: string): Record<string, string> {
   return { [NODE_LEGEND]: top(nodeCost(counter, ONE_HOST), 15) };
 }
@@ -98,7 +105,6 @@ export const dataplane = board(
         bad: "Over 85%, if the batches in the next panel are large too. A worker is busy all the time long before it is full.",
         unit: "percentunit",
         empty: NEEDS_LOAD,
-        span: 8,
       },
       WORKER_LEGEND,
       (offset) => ratio(WORKER, workers("work_ticks"), workers("loop_ticks"), LOAD, offset),
@@ -112,7 +118,6 @@ export const dataplane = board(
         bad: "16 or more, at a load over 85%. So is a batch that stays at one whole number, since the worker then takes all that a poll allows.",
         unit: "none",
         empty: needs("worker-load", "packets from VPP or Open vSwitch"),
-        span: 8,
       },
       WORKER_LEGEND,
       batch,
@@ -123,7 +128,7 @@ export const dataplane = board(
       {
         title: "Drops",
         help: "The share of arriving packets that were lost before a worker took them. A line that names no worker is for the whole target.",
-        bad: "Over 0.1%. At a high load, the worker cannot keep up. At a low load, look for bursts of traffic, or for interrupts on its core.",
+        bad: "Over 0.1%. At a high load, the worker cannot keep up. At a low load, look for bursts of traffic, or at its interruptions.",
         unit: "percentunit",
         empty: needs("worker-load", "packets from ports that count their drops"),
         span: 8,
@@ -133,6 +138,19 @@ export const dataplane = board(
     ),
   )
   .withPanel(
+    lines({
+      title: "Interruptions, by culprit",
+      help: "The share of a worker's time for which another task, an interrupt or a softirq held its CPU. These are the fifteen largest.",
+      bad: "A culprit that rises with the drops. Move that task or interrupt off the worker's core.",
+      unit: "percentunit",
+      empty: needs("interruptions", "threads"),
+      span: 8,
+      queries: {
+        "{{target}} {{thread}} {{culprit}}": most(sum("target, thread, culprit", "pmu_thread_interrupted_seconds_total", ONE_HOST), 15),
+      },
+    }),
+  )
+  .withPanel(
     withEarlier(
       {
         title: "Packets, by worker",
@@ -140,6 +158,7 @@ export const dataplane = board(
         bad: "One worker far above the others. The NIC's hash spreads the flows unevenly, or a few flows carry most of the traffic.",
         unit: "pps",
         empty: "Needs a target with packets, whose source is up.",
+        span: 8,
       },
       WORKER_LEGEND,
       (offset) =>
@@ -185,6 +204,19 @@ export const dataplane = board(
           ratio(NODE, "pmu_region_packets_total", "pmu_region_calls_total", ONE_HOST),
           15,
         ),
+      },
+    }),
+  )
+  .withPanel(
+    lines({
+      title: "Long gaps, by worker",
+      help: "How often a worker lost its CPU for longer than this at a time.",
+      bad: "Any gap that is longer than its queues last. A ring of 1,024 descriptors fills in 100 µs at 10 million packets a second.",
+      unit: "ops",
+      empty: needs("interruptions", "threads"),
+      queries: {
+        "{{target}} {{thread}} over 64 µs": gapsOver("6\\\\.4e-05|0\\\\.000064"),
+        "{{target}} {{thread}} over 1 ms": gapsOver("0\\\\.001024"),
       },
     }),
   )
@@ -254,7 +286,7 @@ export const dataplane = board(
       help: "Accesses that go to memory, for each packet. Each costs some hundred cycles.",
       bad: "More than one. Tables or buffers do not fit in the cache.",
       unit: "none",
-      empty: needs("cache-hierarchy", "packets"),
+      empty: needs("last-level-cache", "packets"),
       queries: { [WORKER_LEGEND]: perPacket("l3_misses") },
     }),
   )

@@ -13,10 +13,14 @@ export const HOST = "cluster, instance";
 // fails on two series with the same labels.
 export const SCOPES = "(cpu|thread|process|cgroup|uncore|region)";
 
+/** Two shipped bundles have each of these, and a target may count both. */
+const IN_TWO_BUNDLES = /_(l3_misses|cache_base_instructions|used_seconds)_total$/;
+
 /** With `offset`, such as "1d", it is the rate of so long ago. */
 export function rate(name: string, filter: string, offset: string = ""): string {
   const selector = /^\w+$/.test(name) ? `${name}{${filter}}` : `{__name__=~"${name}", ${filter}}`;
-  return `rate(${selector}[$__rate_interval]${offset && ` offset ${offset}`})`;
+  const rates = `rate(${selector}[$__rate_interval]${offset && ` offset ${offset}`})`;
+  return IN_TWO_BUNDLES.test(name) ? `max without (bundle) (${rates})` : rates;
 }
 
 export function sum(by: string, name: string, filter: string, offset: string = ""): string {

@@ -31,16 +31,29 @@ function withShortName(info: string): string {
   );
 }
 
-// A bundle is enabled for a workload only while that runs, so its enabled time is CPU time. Every
-// bundle gives the same time, divided among the kinds of core.
+// Without the bundle cpu-time, any other gives the time used: it is enabled for a workload only while
+// that runs, divided among the kinds of core.
 function rateOf(scope: string, counter: string): string {
   const rates = rate(`pmu_${scope}_${counter}_total`, HOSTS);
-  if (counter !== "enabled_seconds") return rates;
-  return `max without (bundle, mode) (sum without (core_type) (${rates}))`;
+  if (counter !== "used_seconds") return rates;
+  const enabled = rate(`pmu_${scope}_enabled_seconds_total`, HOSTS);
+  return `(${rates} or max without (bundle, mode) (sum without (core_type) (${enabled})))`;
 }
 
 function ofCgroups(counter: string, label: string, info: string): string {
   return `${rateOf("cgroup", counter)} * on (job, ${HOST}, target, cgroup) group_left (${label}) ${info}`;
+}
+
+const NAMED = withShortName(`pmu_cgroup_info{${HOSTS}}`);
+
+/** A culprit that is a cgroup gets its workload's name, as the label `holder`. */
+function waitsByHolder(): string {
+  const copy = (series: string, to: string, from: string): string =>
+    `label_replace(${series}, "${to}", "$1", "${from}", "(.+)")`;
+  const waits = `(${ofCgroups("wait_by_culprit_seconds", "workload", NAMED)})`;
+  const names = copy(copy(NAMED, "culprit", "cgroup"), "holder", "workload");
+  const named = `${waits} * on (job, ${HOST}, target, culprit) group_left (holder) ${names}`;
+  return `sum by (${HOST}, target, workload, holder) (${named} or ignoring (holder) ${copy(waits, "holder", "culprit")})`;
 }
 
 const workload: Grouping = {
@@ -49,7 +62,7 @@ const workload: Grouping = {
   legend: "{{workload}} ({{target}}) on {{instance}} {{cluster}}",
   opens: ["Workloads", "Host"],
   sumOf: (counter) => {
-    const cgroups = ofCgroups(counter, "workload", withShortName(`pmu_cgroup_info{${HOSTS}}`));
+    const cgroups = ofCgroups(counter, "workload", NAMED);
     const processes = `label_join(${rateOf("process", counter)}, "workload", " ", "vm", "process")`;
     const trimmed = `label_replace(${processes}, "workload", "$1", "workload", " (.*)")`;
     return `sum by (${HOST}, target, workload) (${cgroups} or ${trimmed})`;
@@ -83,12 +96,46 @@ const mostOf =
     most(sumOf(counter), SHOWN);
 const ipcOf: Figure["query"] = (sumOf) => `${sumOf("instructions")} / (${sumOf("cycles")} > 0)`;
 
+const lostShare =
+  (counter: string): Figure["query"] =>
+  (sumOf) =>
+    `${sumOf(counter)} / (${sumOf("used_seconds")} + ${sumOf(counter)} > 0)`;
+// The ranking goes by the time lost, since the share of a nearly idle workload says little.
+const mostLost =
+  (counter: string): Figure["query"] =>
+  (sumOf) =>
+    `${lostShare(counter)(sumOf)} and ${busiest(sumOf(counter), SHOWN)}`;
+
 const CPU_TIME: Figure = {
   title: "CPU time",
   help: "How many CPUs' worth of time each used, for the fifteen busiest.",
-  bad: "One that rises while the others on its host fall. It is taking their CPUs.",
+  bad: "One that falls with no change of load. Look for it among the throttled and the waiting.",
   unit: "none",
-  query: mostOf("enabled_seconds"),
+  query: mostOf("used_seconds"),
+};
+const THROTTLED: Figure = {
+  title: "Throttled",
+  help: "The share of the CPU time that each wanted, and that a CPU limit withheld. These are the fifteen that lost most.",
+  bad: "Over 25%. It is at its own limit, and no neighbour is to blame. Raise the limit, or run fewer threads.",
+  unit: "percentunit",
+  bundle: "cpu-time",
+  query: mostLost("throttled_seconds"),
+};
+const WAITED: Figure = {
+  title: "Waited for a CPU",
+  help: "The share of its runnable time in which each had no CPU, without the time for which it was throttled. These are the fifteen that waited longest.",
+  bad: "Over 25%. Its CPUs are taken, by a neighbour or by its own threads.",
+  unit: "percentunit",
+  bundle: "cpu-time",
+  query: mostLost("wait_seconds"),
+};
+const SYSCALLS: Figure = {
+  title: "System calls",
+  help: "The fifteen that make most system calls.",
+  bad: "A step up at a new release, with the same load. It reads or writes in smaller pieces, or polls.",
+  unit: "ops",
+  bundle: "syscalls",
+  query: mostOf("syscalls"),
 };
 const SWITCHES: Figure = {
   title: "Context switches",
@@ -125,9 +172,9 @@ const IPC: Figure = {
 const MISSES: Figure = {
   title: "Last-level misses",
   help: "The fifteen whose accesses most often go past the last-level cache, to memory.",
-  bad: "Misses that rise just as the IPC of others on the same host falls. This one is the noisy neighbour.",
+  bad: "Misses that rise just as the IPC of others on the same host falls. This one is a suspect, but misses alone prove nothing.",
   unit: "ops",
-  bundle: "cache-hierarchy",
+  bundle: "last-level-cache",
   query: mostOf("l3_misses"),
 };
 const MISS_RATE: Figure = {
@@ -135,7 +182,7 @@ const MISS_RATE: Figure = {
   help: "How badly the cache serves each, however busy it is. These are the fifteen with the most misses.",
   bad: "Over 5. The data does not fit in the cache. If the figure rose with no change of code, a neighbour is pushing the data out.",
   unit: "none",
-  bundle: "cache-hierarchy",
+  bundle: "last-level-cache",
   query: (sumOf) =>
     `1000 * ${sumOf("l3_misses")} / (${sumOf("cache_base_instructions")} > 0) and ${busiest(sumOf("l3_misses"), SHOWN)}`,
 };
@@ -150,7 +197,7 @@ const CYCLES: Figure = {
 
 export const workloads = boardOfSeveralHosts(
   "Workloads",
-  "Which pod, service, virtual machine or process is busiest, and which one disturbs the others?",
+  "Which pod, service, virtual machine or process is short of CPU time, and who has it?",
 );
 
 function needsAnyBundle({ selector }: Grouping): string {
@@ -172,7 +219,7 @@ function addGraphs(grouping: Grouping, shown: Figure[]): void {
 }
 
 function column(title: string, unit: string, expression: string): Column {
-  const listed = busiest(workload.sumOf("enabled_seconds"), 50);
+  const listed = busiest(workload.sumOf("used_seconds"), 50);
   return { title, unit, query: `${expression} and ${listed}` };
 }
 
@@ -181,32 +228,50 @@ workloads.withPanel(
     {
       title: "Busiest workloads",
       help: "The fifty pods, services, virtual machines and processes that used most CPU time in the time range, as they are at its end. Click a host to see only its workloads. A dash means that the target does not count the figure.",
-      bad: "A low IPC beside another workload, on the same host, with many last-level misses. Without a PMU, look for one that takes most of its host's CPUs, or for major faults.",
+      bad: "Throttled over 25%: it is at its own CPU limit. Waited over 25%: others have its CPUs, and the panel 'Who held the CPU' names them.",
       empty: needsAnyBundle(workload),
       labels: { workload: "Workload", target: "Target", instance: "Host", cluster: "Cluster" },
       opens: workload.opens,
       span: 24,
     },
     [
-      column("CPUs used", "none", workload.sumOf("enabled_seconds")),
+      column("CPUs used", "none", workload.sumOf("used_seconds")),
+      column("Throttled", "percentunit", lostShare("throttled_seconds")(workload.sumOf)),
+      column("Waited", "percentunit", lostShare("wait_seconds")(workload.sumOf)),
       column("Switches", "ops", workload.sumOf("context_switches")),
+      column("Minor faults", "ops", workload.sumOf("minor_faults")),
       column("Major faults", "ops", workload.sumOf("major_faults")),
       column("IPC", "none", ipcOf(workload.sumOf)),
       column("Last-level misses", "ops", workload.sumOf("l3_misses")),
     ],
   ),
 );
-addGraphs(workload, [CPU_TIME, SWITCHES]);
-workloads.withRow(row("Noisy neighbours: needs a hardware PMU"));
+addGraphs(workload, [CPU_TIME, THROTTLED]);
+workloads.withRow(row("Waiting for a CPU: needs BPF"));
+addGraphs(workload, [WAITED]);
+workloads.withPanel(
+  lines({
+    title: "Who held the CPU",
+    help: "Each wait, in CPUs' worth of time, shared out among those who had the CPU meanwhile. These are the fifteen longest. The holder 'other' is work that the target does not select, and 'unknown' is mostly the wait before a move to another CPU.",
+    bad: "One holder with most of a workload's wait. That is its noisy neighbour. If it is 'self', the workload has more busy threads than CPUs.",
+    unit: "none",
+    empty: needs("cpu-neighbours", "cgroups"),
+    queries: {
+      "{{workload}} for {{holder}} ({{target}}) on {{instance}} {{cluster}}": most(waitsByHolder(), SHOWN),
+    },
+    opens: workload.opens,
+  }),
+);
+workloads.withRow(row("Work in the kernel"));
+addGraphs(workload, [MINOR_FAULTS, MAJOR_FAULTS, SYSCALLS, SWITCHES]);
+workloads.withRow(row("Neighbours in the cache: needs a hardware PMU"));
 addGraphs(workload, [IPC, MISSES, MISS_RATE, CYCLES]);
-workloads.withRow(row("Page faults"));
-addGraphs(workload, [MINOR_FAULTS, MAJOR_FAULTS]);
 workloads.withRow(row("Namespaces"));
-addGraphs(namespace, [CPU_TIME, SWITCHES]);
+addGraphs(namespace, [CPU_TIME, THROTTLED, WAITED, SWITCHES]);
 workloads.withRow(row("Namespaces: needs a hardware PMU"));
 addGraphs(namespace, [IPC, MISSES, MISS_RATE, CYCLES]);
 workloads.withRow(row("Threads"));
-addGraphs(thread, [CPU_TIME, SWITCHES, MINOR_FAULTS, MAJOR_FAULTS]);
+addGraphs(thread, [CPU_TIME, WAITED, THROTTLED, SWITCHES, MINOR_FAULTS, MAJOR_FAULTS]);
 workloads.withRow(row("Threads: needs a hardware PMU"));
 addGraphs(thread, [IPC, MISSES, MISS_RATE, CYCLES]);
 workloads.withRow(row("Status")).withPanel(bundlesDown(HOSTS, ["Host"]));
