@@ -23,7 +23,7 @@ function(add_test_program name)
 endfunction()
 
 add_executable(spin EXCLUDE_FROM_ALL guest/spin.c)
-file(GLOB of_both_guests CONFIGURE_DEPENDS guest/*.cc)
+file(GLOB of_both_guests CONFIGURE_DEPENDS guest/*.cc e2e/cpu_time_test.cc e2e/interruptions_test.cc)
 if(PMU_GUEST_TESTS)
   add_test_program(guest_tests ${of_both_guests} guest/arm/*.cc exporter/http/gzip_test.cc)
   add_dependencies(guest_tests spin)

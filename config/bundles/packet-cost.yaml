@@ -3,7 +3,7 @@ description: CPU time per packet. Needs no hardware PMU.
 scopes: [thread, cpu, cgroup, region]
 counters:
   cpu_seconds: {event: task-clock, scale: 1e-9, title: CPU s, help: Time spent on a CPU.}
-  used_seconds:
+  non_idle_seconds:
     event: scheduler/used-time/
     scale: 1e-9
     optional: true
@@ -13,8 +13,8 @@ counters:
   tsc_ticks: {event: msr/tsc/, optional: true, help: Ticks of the time-stamp counter while on a CPU.}
 terms:
   # A CPU's clock events go on while it idles.
-  busy_seconds: if(target.is_cpus, used_seconds, cpu_seconds)
-  busy_share: if(target.is_cpus, used_seconds / cpu_seconds, 1)
+  busy_seconds: if(target.is_cpus, non_idle_seconds, cpu_seconds)
+  busy_share: if(target.is_cpus, non_idle_seconds / cpu_seconds, 1)
 metrics:
   cpu_seconds_per_packet:
     title: CPU s/Packet
@@ -36,4 +36,4 @@ checks:
 footer: |
   A polling worker is on its CPU all the time, so its cost per packet rises as its load falls. For
   the cost without idle polling, use the bundle worker-load. On a target of CPUs, cpu_seconds
-  includes idle time. The figures per packet come from used_seconds, which does not.
+  includes idle time. The figures per packet come from non_idle_seconds, which does not.

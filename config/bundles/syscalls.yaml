@@ -8,6 +8,8 @@ metrics:
     title: Syscalls/s
     help: System calls per second.
     formula: syscalls / seconds
+checks:
+  one for each sleep: {workload: sleeps, formula: syscalls, equals: workload.steps, tolerance: 5%}
 footer: |
   Set the calls against the work done, such as requests. More calls for the same work mostly mean
   smaller reads and writes, or polling. The bundle needs tracefs, but no hardware PMU.

@@ -118,4 +118,4 @@ sources:
 tracepoints:
   [ipi:ipi_entry, irq:irq_handler_entry, irq:softirq_entry, irq_vectors:call_function_entry,
    irq_vectors:call_function_single_entry, irq_vectors:irq_work_entry, irq_vectors:local_timer_entry,
-   irq_vectors:reschedule_entry, irq_vectors:thermal_apic_entry, tlb:tlb_flush]
+   irq_vectors:reschedule_entry, irq_vectors:thermal_apic_entry, raw_syscalls:sys_enter, tlb:tlb_flush]

@@ -52,6 +52,7 @@ bool CpuGroup::IsEnabled() {
 
 bool CpuGroup::Read() {
   if (is_lost_ || read_in_ == readings_->number) return !is_lost_;
+  stood_still_ = false;
   const std::shared_ptr<CpuReader> reader = readings_->reader.lock();
   // A coarse clock can make events look frozen, and only a system call tells for sure.
   if (reader == nullptr || !reader->Read(*this)) ReadBySystemCall();
@@ -60,10 +61,10 @@ bool CpuGroup::Read() {
 }
 
 void CpuGroup::ReadBySystemCall() {
-  // A CPU's enabled time never stands still, unless the kernel has switched the group off.
-  if (!group_.Read() || (group_.delta().enabled == 0 && IsEnabled())) is_lost_ = true;
+  if (!group_.Read()) is_lost_ = true;
   if (is_lost_) return;
   const pmu::GroupDelta delta = group_.delta();
+  stood_still_ = delta.enabled == 0 && IsEnabled();
   Raise(totals_.running, of_system_calls_.running += delta.running);
   Raise(totals_.waited,
         of_system_calls_.waited += std::max(delta.enabled, delta.running) - delta.running);

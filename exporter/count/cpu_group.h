@@ -60,7 +60,8 @@ class CpuGroup {
   int cpu() const { return cpu_; }
   // The place of the event that gives its running time. A CpuReader needs one.
   std::optional<std::size_t> clock() const { return clock_; }
-  bool is_lost() const { return is_lost_; }
+  // A CPU's enabled time never stands still, unless the kernel has switched the group off.
+  bool needs_reopening() const { return is_lost_ || stood_still_; }
 
   std::shared_ptr<void> lease;  // What a CpuReader holds for it, until it closes.
 
@@ -79,6 +80,7 @@ class CpuGroup {
   std::uint64_t clock_origin_ = 0;
   std::uint64_t read_in_ = 0;  // As CpuReadings::number.
   std::atomic<bool> is_lost_ = false;
+  std::atomic<bool> stood_still_ = false;  // At its last read.
   absl::Mutex users_mutex_;
   int users_ ABSL_GUARDED_BY(users_mutex_) = 0;
 };

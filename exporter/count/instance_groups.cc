@@ -68,7 +68,7 @@ absl::StatusOr<std::shared_ptr<LiveGroup>> InstanceGroups::OpenAt(const GroupSpe
   PMU_ASSIGN_OR_RETURN(pmu::Group group,
                        site.is_cgroup ? opener.OpenInCgroup(spec, site.cpu, instance_, cgroup)
                                       : opener.Open(spec, site));
-  return std::make_shared<OwnGroup>(std::move(group), site, round.now);
+  return std::make_shared<OwnGroup>(std::move(group), round.now);
 }
 
 void InstanceGroups::OpenAtEachSite(const GroupSpec& spec, const InstanceGroups* reusable,
@@ -180,9 +180,11 @@ bool InstanceGroups::Read(DeltaAccumulator::Deltas& deltas, const BundleChoice& 
       deltas.emplace_back();
       continue;
     }
+    // A whole CPU's enabled time never stands still, unless the kernel has switched the group off.
+    const bool is_whole_cpu = open.site.pid < 0 && !open.site.is_cgroup;
     const bool is_dissolved = !open.is_lost && !open.group->Read();
     has_found_loss |= is_dissolved;
-    open.is_lost |= is_dissolved;
+    open.is_lost |= is_dissolved || (is_whole_cpu && open.group->delta().enabled == 0);
     if (open.is_lost) RequestReopening();
     deltas.push_back(open.is_lost ? std::nullopt : std::optional(open.group->delta()));
   }

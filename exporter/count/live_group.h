@@ -31,22 +31,17 @@ class LiveGroup {
 // One that has its descriptors to itself.
 class OwnGroup final : public LiveGroup {
  public:
-  OwnGroup(pmu::Group group, const pmu::Site& site, pmu::Nanos now)
-      : LiveGroup(now),
-        group_(std::move(group)),
-        is_always_enabled_(site.pid < 0 && !site.is_cgroup) {}
+  OwnGroup(pmu::Group group, pmu::Nanos now) : LiveGroup(now), group_(std::move(group)) {}
 
   bool Enable() override { return group_.Enable(); }
   void Disable() override { group_.Disable(); }
-  // A unit's enabled time never stands still, unless the kernel has switched the group off.
-  bool Read() override { return group_.Read() && (!is_always_enabled_ || delta().enabled > 0); }
+  bool Read() override { return group_.Read(); }
   pmu::GroupDelta delta() const override { return group_.delta(); }
   bool HasEnded() const override { return group_.HasEnded(); }
   std::span<const int> descriptors() const override { return group_.descriptors(); }
 
  private:
   pmu::Group group_;
-  const bool is_always_enabled_;
 };
 
 }  // namespace exporter

@@ -131,7 +131,7 @@ absl::StatusOr<std::shared_ptr<LiveGroup>> SharedGroups::Open(const GroupSpec& s
   const GroupSpec& home = *HomeOf(spec.signature, cpu);
   std::weak_ptr<CpuGroup>& known = open_[{cpu, home.signature}];
   std::shared_ptr<CpuGroup> shared = known.lock();
-  if (shared == nullptr || shared->is_lost()) {
+  if (shared == nullptr || shared->needs_reopening()) {
     PMU_ASSIGN_OR_RETURN(pmu::Group group, opener.Open(home, {.cpu = cpu}));
     known = shared = std::make_shared<CpuGroup>(std::move(group), home.events, cpu, readings_);
   }

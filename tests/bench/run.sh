@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
-# Builds and runs the benchmarks, in about twelve minutes. It needs root and two CPUs. Arguments
+# Builds and runs the benchmarks, in about fifteen minutes. It needs root and two CPUs. Arguments
 # choose among: node interrupts idle threads growth prometheus reloads discovery samples
-# clients passwords descriptors switches many-cgroups many-threads.
+# clients passwords descriptors switches syscalls interruptions pods many-cgroups many-threads.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 source deploy/packages.sh

@@ -1,12 +1,14 @@
 // What it costs to count many cgroups, processes and threads, by each method. It needs root.
 // Arguments choose among the benchmarks.
 
+#include <netinet/in.h>
 #include <sys/prctl.h>
 
 #include <list>
 
 #include "tests/bench/measure.h"
 #include "tests/support/cgroup.h"
+#include "tests/support/interrupts.h"
 #include "tests/support/workload.h"
 
 namespace testing_support {
@@ -120,6 +122,7 @@ void Switches() {
   const std::vector<std::pair<const char*, std::string>> ways = {
       {"cgroups by events", CgroupsTarget("events")},
       {"cgroups by bpf", CgroupsTarget("bpf")},
+      {"with the culprits", CgroupsTarget("bpf", "cpu-time, page-faults, cpu-neighbours")},
       {"processes", tasks("processes")},
       {"threads", tasks("threads")}};
   std::vector<double> controls;
@@ -149,6 +152,101 @@ void Switches() {
     }
     PrintF("\n");
   }
+}
+
+// The nanoseconds that a configuration adds to a step on the last CPU. `control` is a step that it
+// does not slow, against which the machine's changes of speed cancel out.
+double AddedTo(const std::function<void()>& step, const std::function<void()>& control,
+               const std::string& config, double& bare) {
+  Worker worker("timed", LastCpu());
+  std::vector<double> controls;
+  const auto time = [](const std::function<void()>& one) {
+    constexpr int kSteps = 100;
+    const double start = SecondsOf(CLOCK_MONOTONIC);
+    for (int i = 0; i < kSteps; ++i) one();
+    return (SecondsOf(CLOCK_MONOTONIC) - start) / kSteps * 1e9;
+  };
+  const auto over_control = [&] {
+    std::vector<double> ratios;
+    worker.Do([&] {
+      for (int run = 0; run < 2000; ++run)
+        ratios.push_back(time(step) / controls.emplace_back(time(control)));
+    });
+    return Median(ratios);
+  };
+  std::vector<double> without;
+  std::vector<double> added;
+  for (int round = 0; round < 7; ++round) {
+    ::sleep(2);
+    without.push_back(over_control());
+    Daemon daemon;
+    daemon.Start(config, MountTracefs);
+    if (daemon.Metrics().Sum("pmu_bundle_up") == 0) throw std::runtime_error(daemon.log());
+    added.push_back(over_control() - without.back());
+  }
+  bare = Median(without) * Median(controls);
+  return Median(added) * Median(controls);
+}
+
+void Syscalls() {
+  const Cgroup cgroup("idle");
+  double bare = 0;
+  const double added =
+      AddedTo([] { ::getppid(); }, [] { Spin(300); }, CgroupsTarget("bpf", "syscalls"), bare);
+  PrintF("syscalls adds %.0f ns to a call of %.0f ns, in a cgroup that is not selected\n", added,
+         bare);
+}
+
+// A datagram on loopback raises one softirq, whose two hooks are the same as an interrupt's.
+void Interruptions() {
+  const Worker elsewhere("elsewhere", 0);
+  const pmu::UniqueFd socket(::socket(AF_INET, SOCK_DGRAM, 0));
+  sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+  auto* const generic = reinterpret_cast<sockaddr*>(&address);
+  socklen_t size = sizeof address;
+  if (::bind(socket.get(), generic, size) != 0 ||
+      ::getsockname(socket.get(), generic, &size) != 0 ||
+      ::connect(socket.get(), generic, size) != 0)
+    throw std::runtime_error("no socket");
+  const auto send = [&] {
+    char byte = 0;
+    ::send(socket.get(), &byte, 1, 0);
+    ::recv(socket.get(), &byte, 1, 0);
+  };
+  for (const char* thread : {"elsewhere", "timed"}) {
+    double bare = 0;
+    const double added = AddedTo(
+        send,
+        [] {
+          for (int i = 0; i < 10; ++i) ::getppid();
+        },
+        StrCat("targets: {t: {threads: {thread: ", thread, "}, bundles: interruptions}}"), bare);
+    PrintF("interruptions of the thread '%s' adds %.0f ns to a datagram of %.0f ns\n", thread,
+           added, bare);
+  }
+}
+
+// Each pod waits for many others, so all have their full number of culprits.
+void Pods() {
+  std::list<Cgroup> pods;
+  std::list<Process> loads;
+  for (int i = 0; i < 200; ++i) pods.emplace_back(absl::StrFormat("pod%032x", i));
+  Daemon daemon;
+  daemon.Start(StrCat(pmu::ReadFile(PMU_SOURCE_DIR "/config/exporter.yaml").value(),
+                      "  pods: {cgroups: '", Cgroup::Prefix(),
+                      "*', bundles: [cpu-time, cpu-neighbours, inst-and-clock, last-level-cache, "
+                      "scheduler, page-faults]}"),
+               BusyCpu::KeepAway);
+  for (const Cgroup& pod : pods)
+    loads.emplace_back(Arguments{"true"}, [&] { pod.Take(0), ::sleep(2), Spin(30'000'000); });
+  for (Process& load : loads) load.Wait();
+  const std::size_t series = daemon.Metrics().samples().size();
+  BusyCpu busy;
+  const double interrupts = busy.InterruptsDuring([&] {
+    for (int i = 0; i < 10; ++i) ::usleep(1'100'000), Get(daemon.port, "/metrics");
+  });
+  PrintF("a host with 200 pods: %d time series, %.1f interrupts a scrape\n", series,
+         interrupts / 10);
 }
 
 void ManyCgroups() {
@@ -189,6 +287,9 @@ int main(int argc, char** argv) {
   RunBenchmarks(argc, argv,
                 {{"descriptors", Descriptors},
                  {"switches", Switches},
+                 {"syscalls", Syscalls},
+                 {"interruptions", Interruptions},
+                 {"pods", Pods},
                  {"many-cgroups", ManyCgroups},
                  {"many-threads", ManyThreads}});
 }

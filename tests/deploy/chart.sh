@@ -115,6 +115,12 @@ done
 
 [[ $(helm template test "$chart" --set 'extraArgs={--web.listen-address=127.0.0.1:10180}' 2>/dev/null | grep -c listen-address) == 1 ]] ||
   fail "an address in extraArgs collides with the chart's own"
+helm template test "$chart" --set fullnameOverride=pmu,pods.enabled=true,pods.exclude_cpus=0 2>/dev/null |
+  kubectl apply --dry-run=server --validate=strict -o json -f - >"$work/objects.json"
+expect DaemonSet .metadata.name '"pmu"'
+of_kind ConfigMap '.data["exporter.yaml"] // empty' | grep -q 'exclude_cpus: 0' || fail "the pods' exclude_cpus is lost"
+if helm template test "$chart" --set 'pods.enabled=true,pods.bundles={schedular}' &>"$work/helm.log"; then fail "the chart takes an unknown bundle"; fi
+grep -q 'no bundle "schedular"' "$work/helm.log" || fail "$(<"$work/helm.log")"
 for mistake in capabilites=x podMonitor.enable=true hostNetwork=maybe; do
   if helm template test "$chart" --set "$mistake" &>"$work/helm.log"; then fail "the chart takes $mistake"; fi
   grep -q schema "$work/helm.log" || fail "$(<"$work/helm.log")"

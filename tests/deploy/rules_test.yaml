@@ -204,7 +204,7 @@ tests:
           - exp_labels: {instance: bad, target: t, cpu: "2", severity: warning}
             exp_annotations:
               summary: CPU 2 of target t on bad loses 10% of its packets before a worker takes them
-              action: &dropped If the load is high, add a worker. If it is low, look for bursts of traffic with sample_interval, too few buffers, or interrupts on the worker's core. The bundle core-noise counts those interrupts.
+              action: &dropped If the load is high, add a worker. If it is low, look for bursts of traffic with sample_interval, too few buffers, or something that takes the worker's core. The bundle interruptions names that.
           - exp_labels: {instance: shared, target: t, severity: warning}
             exp_annotations:
               summary: target t on shared loses 5% of its packets before a worker takes them
@@ -334,3 +334,64 @@ tests:
         eval_time: 9m
         exp_samples:
           - {labels: '{target="t",instance="a",unit="ssh.service"}', value: 3}
+
+  - name: a dataplane that is down, unlike a job that has ended or a bundle that was given up
+    interval: 1m
+    input_series:
+      - {series: 'pmu_bundle_up{instance="bad",target="t",bundle="b"}', values: 1x9 0x30}
+      - {series: 'pmu_bundle_status{instance="bad",target="t",bundle="b",status="no_match"}', values: _x10 1x30}
+      - {series: 'pmu_bundle_problem{instance="bad",target="t",bundle="b",cause="source_down"}', values: _x10 1x30}
+      - {series: 'pmu_bundle_up{instance="job",target="t",bundle="b"}', values: 1x9 0x30}
+      - {series: 'pmu_bundle_status{instance="job",target="t",bundle="b",status="no_match"}', values: _x10 1x30}
+      - {series: 'pmu_bundle_problem{instance="job",target="t",bundle="b",cause="nothing_selected"}', values: _x10 1x30}
+      - {series: 'pmu_bundle_up{instance="small",target="t",bundle="b"}', values: 1x9 0x30}
+      - {series: 'pmu_bundle_status{instance="small",target="t",bundle="b",status="does_not_fit"}', values: _x10 1x30}
+      - {series: 'pmu_bundle_problem{instance="small",target="t",bundle="b",cause="given_up"}', values: _x10 1x30}
+    promql_expr_test:
+      - expr: count by (instance) (ALERTS{alertname="PmuBundleStoppedCounting",alertstate="firing"})
+        eval_time: 30m
+        exp_samples: [{labels: '{instance="bad"}', value: 1}]
+
+  - name: uncore units may take turns, but not that many
+    interval: 1m
+    input_series:
+      - {series: 'pmu_uncore_enabled_seconds_total{instance="bad",target="t",bundle="b"}', values: 0+60x50}
+      - {series: 'pmu_uncore_running_seconds_total{instance="bad",target="t",bundle="b"}', values: 0+6x50}
+      - {series: 'pmu_uncore_enabled_seconds_total{instance="good",target="t",bundle="b"}', values: 0+60x50}
+      - {series: 'pmu_uncore_running_seconds_total{instance="good",target="t",bundle="b"}', values: 0+20x50}
+    promql_expr_test:
+      - expr: count by (instance) (ALERTS{alertname="PmuHeavyMultiplexing",alertstate="firing"})
+        eval_time: 45m
+        exp_samples: [{labels: '{instance="bad"}', value: 1}]
+
+  - name: a pod at its limit and a neighbour's victim, unlike one that waits for itself or hardly runs
+    interval: 1m
+    input_series:
+      - {series: 'pmu_cgroup_info{instance="a",target="t",cgroup="1",namespace="shop",pod="web"}', values: 1x30}
+      - {series: 'pmu_cgroup_used_seconds_total{instance="a",target="t",bundle="cpu-time",cgroup="1"}', values: 0+15x30}
+      - {series: 'pmu_cgroup_wait_seconds_total{instance="a",target="t",bundle="cpu-time",cgroup="1"}', values: 0+45x30}
+      - {series: 'pmu_cgroup_wait_by_culprit_seconds_total{instance="a",target="t",bundle="cpu-neighbours",cgroup="1",culprit="2"}', values: 0+40x30}
+      - {series: 'pmu_cgroup_wait_by_culprit_seconds_total{instance="a",target="t",bundle="cpu-neighbours",cgroup="1",culprit="self"}', values: 0+5x30}
+      - {series: 'pmu_cgroup_info{instance="a",target="t",cgroup="2",namespace="batch",pod="hog"}', values: 1x30}
+      - {series: 'pmu_cgroup_used_seconds_total{instance="a",target="t",bundle="cpu-time",cgroup="2"}', values: 0+45x30}
+      - {series: 'pmu_cgroup_wait_seconds_total{instance="a",target="t",bundle="cpu-time",cgroup="2"}', values: 0+135x30}
+      - {series: 'pmu_cgroup_wait_by_culprit_seconds_total{instance="a",target="t",bundle="cpu-neighbours",cgroup="2",culprit="1"}', values: 0+45x30}
+      - {series: 'pmu_cgroup_wait_by_culprit_seconds_total{instance="a",target="t",bundle="cpu-neighbours",cgroup="2",culprit="self"}', values: 0+90x30}
+      - {series: 'pmu_cgroup_info{instance="a",target="t",cgroup="3",unit="db.service"}', values: 1x30}
+      - {series: 'pmu_cgroup_used_seconds_total{instance="a",target="t",bundle="cpu-time",cgroup="3"}', values: 0+12x30}
+      - {series: 'pmu_cgroup_throttled_seconds_total{instance="a",target="t",bundle="cpu-time",cgroup="3"}', values: 0+48x30}
+      - {series: 'pmu_cgroup_info{instance="a",target="t",cgroup="4"}', values: 1x30}
+      - {series: 'pmu_cgroup_used_seconds_total{instance="a",target="t",bundle="cpu-time",cgroup="4"}', values: 0+1x30}
+      - {series: 'pmu_cgroup_wait_seconds_total{instance="a",target="t",bundle="cpu-time",cgroup="4"}', values: 0+2x30}
+    alert_rule_test:
+      - eval_time: 25m
+        alertname: PmuWorkloadStarved
+        exp_alerts:
+          - exp_labels: {instance: a, target: t, namespace: shop, workload: shop/web, by: neighbours, severity: info}
+            exp_annotations:
+              summary: shop/web on a loses 75% of the CPU time that it wants by waiting for a CPU, mostly held by batch/hog
+              action: &starved At its own limit, raise the limit or run fewer threads. Against neighbours, raise its CPU request or weight, or move the culprit. The Workloads dashboard shows both.
+          - exp_labels: {instance: a, target: t, workload: db.service, by: limit, severity: info}
+            exp_annotations:
+              summary: db.service on a loses 80% of the CPU time that it wants to its own CPU limit
+              action: *starved

@@ -4,9 +4,7 @@
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/syscall.h>
-#include <sys/sysinfo.h>
 
 #include <list>
 #include <set>
@@ -228,20 +226,22 @@ TEST_F(Bpf, WhereItIsRefusedAutoUsesEventsAndSaysWhy) {
   }
 }
 
-TEST_F(Bpf, LeavesToEventsTheTargetsWhoseProgramsWouldUseUpTheDescriptors) {
+TEST_F(Bpf, ManyTargetsShareOneProgramAndItsEvents) {
   const Cgroup cgroup("a");
   std::string config = absl::StrCat(kEager, "targets:\n");
-  for (int i = 0; i < 12; ++i) config += Target(absl::StrCat("t", i), "");
-  daemon.Start(config, [] {
-    const rlim_t most = 192 + 12 * 4 * ::get_nprocs() + 100;
-    const rlimit limit{most, most};
-    ::setrlimit(RLIMIT_NOFILE, &limit);
-  });
-  daemon.AwaitLog("target=t0 method=bpf");
-  if (::get_nprocs() < 20)
-    daemon.AwaitLog("target=t11 method=events reason=.*quarter of the limit");
+  daemon.Start(config += Target("t0", ""));
+  const int of_one = daemon.PerfDescriptors();
+  config += "  host: {cpus: all, bundles: [page-faults, scheduler]}\n";
+  for (int i = 1; i < 12; ++i) config += Target(absl::StrCat("t", i), "");
+  daemon.WriteConfig(config);
   ASSERT_EQ(daemon.Command({"reload"}).status, 0);
-  EXPECT_EQ(daemon.Metrics().Select("pmu_bundle_status", {{"status", "ok"}}).size(), 24);
+  daemon.AwaitLog("target=t11 method=bpf");
+  cgroup.Run([] { TouchNewPages(1000); });
+  const Scrape scrape = daemon.Metrics();
+  EXPECT_EQ(scrape.Select("pmu_bundle_status", {{"status", "ok"}}).size(), 26);
+  EXPECT_NEAR(scrape.Sum(kFaults), 12 * 1050, 12 * 50);
+  EXPECT_TRUE(Eventually([&] { return daemon.PerfDescriptors() == of_one; }))
+      << daemon.PerfDescriptors() << " against " << of_one;
 }
 
 TEST_F(Bpf, NeedsNoMoreThanTwoCapabilities) {

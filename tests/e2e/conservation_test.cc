@@ -39,17 +39,12 @@ class Ledger {
       const double noise = is_faults ? kUnit / 2.0 : 0;
       const double total = scrape.Sum(family, labels);
       const std::string& target = labels.at("target");
-      const auto has_risen = [&, &labels = labels](const char* name) {
-        const LabelMap own = {{"target", labels.at("target")}};
-        return scrape.Sum(name, own) > last_.Sum(name, own);
-      };
+      const LabelMap own = {{"target", target}};
       const bool is_told =
           scrape.Status(target, "page-faults") != "ok" &&
-          (has_risen("pmu_exporter_gaps_total") ||
+          (scrape.Sum("pmu_exporter_gaps_total", own) > last_.Sum("pmu_exporter_gaps_total", own) ||
            scrape.Sum("pmu_bundle_instances", {{"target", target}, {"state", "missing"}}) > 0);
-      // Some kernels hide a few switches from BPF, and the slice after one can be lost.
-      const double excused = has_risen("pmu_exporter_missed_switches_total") ? kUnit : 0;
-      EXPECT_GE(total + excused, is_told ? account.least : account.most);
+      EXPECT_GE(total, is_told ? account.least : account.most);
       EXPECT_LE(total, account.most + noise);
       losses_told += total < account.most ? 1 : 0;
       account = {total, total};

@@ -80,11 +80,7 @@ TEST(KnownWork, ATracepointCountsInAGroupOfSeveralSources) {
   Worker sleeper("sleeper");
   Daemon daemon;
   daemon.AddBundle("mine", "counters: {time: task-clock, traced: 'sched:sched_switch', plain: cs}");
-  daemon.Start(OwnThreads("mine, packet-cost"), [] {
-    ::unshare(CLONE_NEWNS);
-    ::mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr);
-    ::mount("nodev", "/sys/kernel/tracing", "tracefs", 0, nullptr);
-  });
+  daemon.Start(OwnThreads("mine, packet-cost"), MountTracefs);
   sleeper.Do([] {
     for (int i = 0; i < 200; ++i) ::usleep(1000);
   });

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "absl/strings/str_replace.h"
+#include "re2/re2.h"
 #include "tests/support/dashboard_hosts.h"
 
 // Gathers the exporter's series from several hosts, and hands them to the checks in
@@ -19,7 +20,8 @@ nlohmann::json SeriesWithRates(const Scrape& earlier, const Scrape& later, doubl
   for (const auto& [name, labels, value] : later.samples()) {
     if (!name.starts_with("pmu_")) continue;
     all.push_back({{"name", name}, {"labels", labels}, {"value", value}});
-    if (name.ends_with("_total")) all.back()["rate"] = (value - before[{name, labels}]) / seconds;
+    if (RE2::PartialMatch(name, "_(total|count|bucket)$"))
+      all.back()["rate"] = (value - before[{name, labels}]) / seconds;
   }
   return all;
 }

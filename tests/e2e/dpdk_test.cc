@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "absl/strings/str_split.h"
+#include "exporter/discover/cpu_times.h"
 #include "exporter/discover/tasks/processes.h"
 #include "tests/support/daemon.h"
 #include "tests/support/testpmd.h"
@@ -12,19 +13,23 @@ using testing::AllOf;
 using testing::Ge;
 using testing::Le;
 
-// The CPU time of the worker with this lcore, and its name, from /proc.
+// The worker with this lcore: its CPU time as the scheduler has it, and its name.
 std::pair<double, std::string> WorkerTime(pid_t pid, int lcore) {
   for (const exporter::TaskEntry& task :
        exporter::ListTasks(absl::StrCat("/proc/", pid, "/task"))) {
     const std::string path = absl::StrCat("/proc/", pid, "/task/", task.id);
     const std::string name = pmu::ReadValue(path + "/comm");
     if (name.find("worker") == std::string::npos || !name.ends_with(absl::StrCat(lcore))) continue;
-    const std::vector<std::string> stat = absl::StrSplit(pmu::ReadValue(path + "/stat"), ' ');
-    return {
-        (std::stod(stat[13]) + std::stod(stat[14])) / static_cast<double>(::sysconf(_SC_CLK_TCK)),
-        name};
+    return {static_cast<double>(exporter::ReadSchedstat(path).value().used) / 1e9, name};
   }
   throw std::runtime_error("no such worker");
+}
+
+// What a hypervisor has taken from all CPUs.
+double StolenSeconds() {
+  const std::vector<std::string> words =
+      absl::StrSplit(pmu::ReadFile("/proc/stat").value(), ' ', absl::SkipEmpty());
+  return std::stod(words[8]) / static_cast<double>(::sysconf(_SC_CLK_TCK));
 }
 
 // A scrape, between two readings of what /proc and DPDK say of the worker that polls `port`.
@@ -44,35 +49,27 @@ struct BracketedScrape {
   Reading after;
 };
 
-// Checks a worker's figures against the brackets, and returns its cost for each packet. On a busy
-// machine the brackets may be too wide to prove anything, or DPDK too slow. Then it tries again.
+// Checks a worker's figures against the brackets, and returns its cost for each packet.
 double CheckedCost(const Daemon& daemon, const Testpmd& testpmd, int port) {
   const LabelMap worker = {{"thread", WorkerTime(testpmd.pid(), port + 1).second}};
-  for (int tries = 0; tries < 20; ++tries) {
-    const BracketedScrape first(daemon, testpmd, port);
-    ::sleep(1);
-    const BracketedScrape last(daemon, testpmd, port);
-    constexpr double kTwoTicks = 0.02;  // /proc rounds user and system time down to ticks.
-    const double least = (last.before.seconds - first.after.seconds - kTwoTicks) /
-                         (last.after.packets - first.before.packets);
-    const double most = (last.after.seconds - first.before.seconds + kTwoTicks) /
-                        (last.before.packets - first.after.packets);
-    if (!(least > 0 && most < 1.2 * least) ||
-        !first.scrape.Has("pmu_thread_packets_total", worker) ||
-        !last.scrape.Has("pmu_thread_cpu_seconds_per_packet", worker))
-      continue;
-    EXPECT_THAT(last.scrape.Value("pmu_thread_packets_total", worker) -
-                    first.scrape.Value("pmu_thread_packets_total", worker),
-                AllOf(Ge(last.before.packets - first.after.packets),
-                      Le(last.after.packets - first.before.packets)));
-    const double cost = last.scrape.Value("pmu_thread_cpu_seconds_per_packet", worker);
-    // The exporter's clock includes time that a hypervisor stole, which /proc leaves out.
-    if (cost > 1.02 * most) continue;
-    EXPECT_GE(cost, 0.98 * least);
-    return cost;
-  }
-  ADD_FAILURE() << "no round agreed with /proc for port " << port;
-  return NAN;
+  daemon.AwaitSeries("pmu_thread_cpu_seconds_per_packet", worker);
+  const double stolen_before = StolenSeconds();
+  const BracketedScrape first(daemon, testpmd, port);
+  ::sleep(2);
+  const BracketedScrape last(daemon, testpmd, port);
+  // The exporter's clock includes stolen time, which the scheduler leaves out.
+  const double stolen = StolenSeconds() - stolen_before;
+  constexpr double kTick = 0.01;  // Both accounts are brought up to date at the kernel's ticks.
+  const double least_packets = last.before.packets - first.after.packets;
+  const double most_packets = last.after.packets - first.before.packets;
+  EXPECT_THAT(last.scrape.Value("pmu_thread_packets_total", worker) -
+                  first.scrape.Value("pmu_thread_packets_total", worker),
+              AllOf(Ge(least_packets), Le(most_packets)));
+  const double cost = last.scrape.Value("pmu_thread_cpu_seconds_per_packet", worker);
+  EXPECT_GE(cost, 0.98 * (last.before.seconds - first.after.seconds - kTick) / most_packets);
+  EXPECT_LE(cost, 1.02 * (last.after.seconds - first.before.seconds + stolen + 2 * kTick) /
+                      least_packets);
+  return cost;
 }
 
 TEST(Testpmd, EachWorkerGetsItsOwnCostAlsoAfterARestart) {

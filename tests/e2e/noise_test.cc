@@ -35,11 +35,8 @@ TEST(CoreNoise, AgreesWithTheKernelsOwnAccount) {
   const int cpu = LastCpu();
   Worker busy("busy", cpu);
   Daemon daemon;
-  daemon.Start(absl::StrCat(kEager, "targets: {t: {cpus: ", cpu, ", bundles: core-noise}}"), [] {
-    ::unshare(CLONE_NEWNS);
-    ::mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr);
-    ::mount("nodev", "/sys/kernel/tracing", "tracefs", 0, nullptr);
-  });
+  daemon.Start(absl::StrCat(kEager, "targets: {t: {cpus: ", cpu, ", bundles: core-noise}}"),
+               MountTracefs);
   ASSERT_EQ(daemon.Metrics().Status("t", "core-noise"), "ok");
   for (const auto& [counter, file, row] :
        {std::tuple{"pmu_cpu_softirqs_total", "/proc/softirqs", ""},

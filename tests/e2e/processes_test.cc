@@ -236,5 +236,25 @@ TEST_F(Processes, AnOrphanStaysCountedThroughAReloadThatWidensTheSelector) {
   EXPECT_EQ(scrape.Status("t", "page-faults"), "ok");
 }
 
+// No round of discovery comes while the jobs live.
+TEST_F(Processes, CountFromTheirExecHoweverBrieflyTheyLive) {
+  const std::string program = daemon.dir / name;
+  std::filesystem::copy_file("/bin/true", program);
+  daemon.Start(absl::StrCat(
+      "min_interval: 0s\ndiscovery_interval: 1h\ntargets: {t: {processes: {process: ", name,
+      "}, bundles: page-faults}}"));
+  const auto faults_of_twenty = [&](int pages_before_exec) {
+    const double before = daemon.Metrics().Sum(kProcessFaults);
+    for (int i = 0; i < 20; ++i) RunToEnd({program}, [&] { TouchNewPages(pages_before_exec); });
+    daemon.process->Signal(SIGUSR1);
+    return daemon.Await([&](const Scrape& one) { return one.Sum(kProcessFaults) > before; })
+               .Sum(kProcessFaults) -
+           before;
+  };
+  const double faults = faults_of_twenty(1);
+  EXPECT_GT(faults, 20 * 20);  // Loading the C library takes more than that.
+  EXPECT_NEAR(faults_of_twenty(1000), faults, faults / 5);
+}
+
 }  // namespace
 }  // namespace testing_support

@@ -18,7 +18,8 @@ void ExpectTheGuidesQueriesToReturnData(const Prometheus& prometheus) {
   for (const std::string& name : pmu::ListDirectory(folder)) {
     const std::string page = pmu::ReadFile(folder + name).value();
     re2::StringPiece rest(page);
-    for (std::string query; RE2::FindAndConsume(&rest, "(?s)```promql\n(.*?)```", &query);
+    // Those that follow a comment are for the staged incidents.
+    for (std::string query; RE2::FindAndConsume(&rest, "(?s)\n\n```promql\n(.*?)```", &query);
          ++queries) {
       // A query that looks for a fault finds none here, so it is asked without its threshold.
       RE2::Replace(&query, R"( [<>] [\d.]+\n$)", "");
@@ -62,7 +63,7 @@ TEST(Rules, EachReturnsDataFromTheExportersSeries) {
     }
     return silent.empty();
   })) << testing::PrintToString(silent);
-  EXPECT_EQ(seen.size(), 37);
+  EXPECT_EQ(seen.size(), 46);
   ExpectTheGuidesQueriesToReturnData(prometheus);
 }
 

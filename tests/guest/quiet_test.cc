@@ -31,14 +31,16 @@ TEST(Quiet, AScrapeInterruptsOnceForEachGroupAndNothingElseDoes) {
 
 // The daemon starts before the CPU gets busy. Attaching the program patches the kernel many times,
 // and in the emulator each patch would wait for that CPU's turn to end.
-TEST(Quiet, AScrapeInterruptsOnceForAllTheGroupsThatBpfReads) {
+TEST(Quiet, WithBpfAScrapeInterruptsOnceForTheHostAndAllItsWorkloads) {
   for (const auto& [keys, interrupts] : {std::pair{"", 1}, {", exclude_cpus: 1", 0}}) {
     Daemon daemon;
     daemon.Start(
         absl::StrCat(
-            "min_interval: 0s\ndiscovery_interval: 20ms\ntargets: {t: {cgroups: /, method: bpf, "
-            "bundles: [inst-and-clock, scheduler, page-faults]",
-            keys, "}}"),
+            "min_interval: 0s\ndiscovery_interval: 20ms\ntargets:\n",
+            "  host: {cpus: all, bundles: [cpu-time, inst-and-clock, scheduler]", keys, "}\n",
+            "  pods: {cgroups: /, method: bpf, bundles: [cpu-time, inst-and-clock, page-faults]",
+            keys, "}\n", "  init: {processes: {pid: 1}, bundles: [inst-and-clock, page-faults]",
+            keys, "}"),
         BusyCpu::KeepAway);
     BusyCpu busy;
     EXPECT_EQ(LeastOfFive([&] { return busy.InterruptsPerScrape(daemon.port, 10); }), interrupts);

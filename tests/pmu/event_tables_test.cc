@@ -84,7 +84,8 @@ TEST(VendorTables, ListEveryCoreEventOfEveryShippedBundleOnEachCpuThatItClaims) 
     for (const auto& bundle : testing_support::ShippedBundles()) {
       for (const auto& plan : testing_support::FeasibilityOn(bundle, model.name).plans) {
         const Core& core = machine.cores[plan->core_type == "efficiency" ? 1 : 0];
-        for (const auto& [index, event, scale, summed_over, clock] : plan->counters) {
+        for (const exporter::PlannedCounter& counter : plan->counters) {
+          const Event& event = counter.event;
           // The kernel chooses the codes of generic events, and defines those of the metrics
           // register.
           if (!plan->problem.ok() || event.kind != Source::Kind::kCore || event.IsGeneric() ||

@@ -64,9 +64,7 @@ Finished Daemon::Command(Arguments arguments, const std::function<void()>& prepa
 Scrape Daemon::Metrics() const {
   const Reply reply = Get(port, "/metrics");
   EXPECT_EQ(reply.status, 200);
-  Scrape scrape(reply.body);
-  if (scrape.Sum("pmu_exporter_missed_switches_total") > 0) has_reported_missed_switches = true;
-  return scrape;
+  return Scrape(reply.body);
 }
 
 Scrape Daemon::Await(const std::function<bool(const Scrape&)>& condition) const {

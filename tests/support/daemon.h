@@ -2,7 +2,6 @@
 
 #include <gtest/gtest.h>
 
-#include <atomic>
 #include <functional>
 #include <optional>
 #include <string>
@@ -62,9 +61,6 @@ class Daemon {
 
   int PerfDescriptors() const;
   std::string log() const { return process ? process->err() : ""; }
-
-  // Whether a scrape of any daemon has shown context switches that its BPF program did not see.
-  static inline std::atomic<bool> has_reported_missed_switches = false;
 
   TempDir dir;
   std::optional<Process> process;

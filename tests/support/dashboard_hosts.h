@@ -1,7 +1,7 @@
 #pragma once
 
 #include "exporter/base/log.h"
-#include "tests/support/cgroup.h"
+#include "tests/support/cpu_load.h"
 #include "tests/support/fake_vpp.h"
 #include "tests/support/rig.h"
 #include "tests/support/subject.h"
@@ -18,7 +18,7 @@ class MadeUpHost {
 targets:
   host: {cpus: 0-1, packets: kernel, bundles: [inst-and-clock, core-power, topdown, cache-hierarchy, backend-memory, frontend-latency]}
   app: {threads: {process: app}, bundles: inst-and-clock}
-  pods: {cgroups: ["*/*.service", "kube*/*/*"], exclude_cpus: 0-1, bundles: [inst-and-clock, cache-hierarchy, scheduler]}
+  pods: {cgroups: ["*/*.service", "kube*/*/*"], exclude_cpus: 0-1, bundles: [cpu-time, inst-and-clock, cache-hierarchy, scheduler]}
   capped: {cpus: 0-1, max_instances: 1, bundles: scheduler}
   router: {threads: {process: vpp_main}, packets: {vpp: {socket: vpp}}, sample_interval: 1h, bundles: [worker-load, core-noise]}
   graph: {nodes: {vpp: {socket: vpp}}, bundles: worker-load}
@@ -67,16 +67,31 @@ targets:
     const std::string pods = "kubepods.slice/kubepods-burstable.slice/kubepods-burstable-pod";
     const std::string uid(32, '1');
     rig.dir.Write("var/log/pods/shop_web_" + uid + "/app/0.log", "");
-    const std::vector<std::string> names = {pods + uid + ".slice", "system.slice/ssh.service",
-                                            pods + std::string(32, '2') + ".slice",
-                                            R"(machine.slice/machine-qemu\x2d1\x2dguest.scope)"};
-    for (const std::string& name : names) {
+    cgroups_ = {pods + uid + ".slice", "system.slice/ssh.service",
+                pods + std::string(32, '2') + ".slice",
+                R"(machine.slice/machine-qemu\x2d1\x2dguest.scope)"};
+    for (const std::string& name : cgroups_) {
       for (std::filesystem::path path = name; !path.empty(); path = path.parent_path())
         rig.dir.Write("sys/fs/cgroup/" + path.string() + "/cgroup.procs", "");
     }
     rig.dir.Write("sys/fs/cgroup/cgroup.procs", "");
     for (const int index : {0, 1})
-      rig.kernel.running_cgroups[last_cpu - index] = rig.dir / ("sys/fs/cgroup/" + names[index]);
+      rig.kernel.running_cgroups[last_cpu - index] = rig.dir / ("sys/fs/cgroup/" + cgroups_[index]);
+  }
+
+  // The first two cgroups have a CPU each, and are throttled for half as long. The others hardly
+  // run.
+  void SetCpuTimes() {
+    const std::int64_t now = rig.kernel.Now().count() / 1000;
+    for (std::size_t i = 0; i < cgroups_.size(); ++i) {
+      const std::int64_t used = i < 2 ? now : now / 100;
+      rig.dir.Write("sys/fs/cgroup/" + cgroups_[i] + "/cpu.stat",
+                    absl::StrCat("usage_usec ", used, "\nthrottled_usec ", used / 2, "\n"));
+    }
+    std::string stat;
+    for (const int cpu : rig.kernel.online)
+      absl::StrAppend(&stat, "cpu", cpu, " 0 0 0 ", now / 20'000, " 0\n");
+    rig.dir.Write("proc/stat", stat);
   }
 
   // The kernel gets a few packets. VPP, at 2 GHz, gets a million in ten seconds and loses some.
@@ -85,6 +100,7 @@ targets:
     std::vector<std::uint32_t> by_cpu(rig.kernel.online.size());
     by_cpu[0] = by_cpu[1] = packets_;
     rig.SetKernelPackets(by_cpu);
+    SetCpuTimes();
     graph_.Refresh({{"dpdk-input", 9'000'000, 1'000'000, 5000},
                     {"ip4-lookup", 9000, 1'000'000, 2'000'000'000}});
     graph_.missed[1][0] += 5000;
@@ -92,6 +108,7 @@ targets:
     vpp_.Overwrite(SegmentBuilder({"eth0"}, {{0}, {graph_.nodes[0].vectors}}, 4, graph_).bytes);
   }
 
+  std::vector<std::string> cgroups_;
   SegmentGraph graph_{.missed = {{0}, {0}}};
   FakeVpp vpp_{rig.dir / "vpp", std::string(1 << 16, '\0')};
   std::uint64_t cycles_ = 1000;
@@ -107,22 +124,29 @@ class LiveHost {
         "mine",
         "counters: {cycles: task-clock, instructions: cpu-clock, l3_misses: "
         "task-clock, cache_base_instructions: cpu-clock}\nmetrics: {own: cycles / seconds}");
-    daemon.Start(absl::StrCat(
-        kEager, RegionsOf("packet-cost, mine"),
-        "  host: {cpus: all, bundles: [core-power, scheduler, page-faults]}\n",
-        "  own: {threads: {thread: sender}, packets: {interfaces: lo}, bundles: [packet-cost, "
-        "scheduler, page-faults, mine]}\n",
-        "  tests: {processes: {pid: ", ::getpid(), "}, bundles: [mine, scheduler, page-faults]}\n",
-        "  spinning: {threads: {thread: busy}, bundles: mine}\n",
-        "  gone: {threads: {thread: none}, packets: {vpp: {socket: none}}, bundles: packet-cost}\n",
-        "  pods: {cgroups: ", cgroup_.name, ", bundles: [scheduler, page-faults]}"));
+    daemon.Start(
+        absl::StrCat(
+            kEager, RegionsOf("packet-cost, mine"),
+            "  host: {cpus: all, bundles: [core-power, scheduler, page-faults]}\n",
+            "  own: {threads: {thread: sender}, packets: {interfaces: lo}, bundles: [packet-cost, "
+            "scheduler, page-faults, mine]}\n",
+            "  tests: {processes: {pid: ", ::getpid(),
+            "}, bundles: [mine, scheduler, page-faults]}\n",
+            "  spinning: {threads: {thread: busy}, bundles: [mine, cpu-time, interruptions]}\n",
+            "  gone: {threads: {thread: none}, packets: {vpp: {socket: none}}, bundles: "
+            "packet-cost}\n",
+            "  pods: {cgroups: ", cgroup_.name,
+            ", bundles: [cpu-time, cpu-neighbours, scheduler, page-faults, syscalls]}"),
+        MountTracefs);
+    load_.Begin();
     subject_.emplace(daemon, "busy");
     daemon.WriteConfig("broken");
     EXPECT_FALSE(daemon.Reload());
   }
 
  private:
-  const Cgroup cgroup_{"shown"};
+  const CpuCgroup cgroup_{"shown"};
+  const CpuLoad load_{cgroup_, "load", 0, [] { ::usleep(2000); }};
   Worker sender_{"sender"};
 
  public:

@@ -5,6 +5,7 @@
 #include "absl/strings/str_split.h"
 #include "exporter/base/log.h"
 #include "exporter/config/builtin.h"
+#include "exporter/discover/cpu_times.h"
 #include "exporter/http/gzip.h"
 #include "exporter/http/http_server.h"
 #include "exporter/http/tcp_listener.h"
@@ -68,6 +69,8 @@ void OnEvent(const std::string& input) {
 void OnSysfs(const std::string& input) {
   const std::pair<std::string, std::string> parts = absl::StrSplit(input, '|');
   pmu::ParseCpuId(input);
+  exporter::ParseSchedstat(input);
+  exporter::NumberAfter(parts.first, parts.second);
   if (const auto cpus = pmu::ParseCpuList(input);
       cpus.ok() && pmu::ParseCpuList(pmu::FormatCpuList(*cpus)).value() != *cpus)
     std::abort();
@@ -201,7 +204,9 @@ const std::map<std::string, Parser>& Parsers() {
          "cpu/LSD.UOPS,cmask=1/", "pfm:A:B", "/cpu/r0728,config1=2/", "LSD.UOPS/cmask=1/u",
          "UNC_C_TOR_INSERTS.OPCODE:opc=0x182:tid=0x3e"}}},
       {"sysfs",
-       {OnSysfs, {"config:0-7,32-35|event=0x1a0", "0-3,8", "GenuineIntel-6-55-7", "0x41-0xd0c"}}},
+       {OnSysfs,
+        {"config:0-7,32-35|event=0x1a0", "0-3,8", "GenuineIntel-6-55-7", "0x41-0xd0c", "5 6 7",
+         "a 1\nthrottled_usec 2\n|throttled_usec"}}},
       {"event_table",
        {OnEventTable,
         {R"({"Events":[{"EventName":"A","EventCode":"0xb7,0xbb","UMask":"1","UMaskExt":"2","Unit":"cpu_core"}]})",

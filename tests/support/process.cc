@@ -2,6 +2,8 @@
 
 #include <fcntl.h>
 #include <grp.h>
+#include <sched.h>
+#include <sys/mount.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -91,6 +93,12 @@ void KeepCapabilities(const std::vector<int>& kept) {
   for (int capability = 0; capability < 64; ++capability) {
     if (!pmu::Contains(kept, capability)) ::prctl(PR_CAPBSET_DROP, capability);
   }
+}
+
+void MountTracefs() {
+  ::unshare(CLONE_NEWNS);
+  ::mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr);
+  ::mount("nodev", "/sys/kernel/tracing", "tracefs", 0, nullptr);
 }
 
 std::string BuiltProgram(const std::string& name) {

@@ -54,6 +54,9 @@ Finished RunToEnd(const Arguments& arguments, const std::function<void()>& prepa
 // For `prepare`. It does nothing unless the test runs as root.
 void BecomeNobody();
 
+// For `prepare`. The mount is the child's own.
+void MountTracefs();
+
 // A program that is built beside the running test, or in the folder PMU_EXPORTER_BUILD.
 std::string BuiltProgram(const std::string& name);
 

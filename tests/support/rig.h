@@ -100,6 +100,7 @@ inline std::vector<std::string> NotesOf(const exporter::BundlePlan& plan) {
 inline Scrape CountAlone(Rig& rig, const exporter::Bundle& bundle) {
   std::string selector = "cpus: all";
   if (bundle.scopes[0] == exporter::Scope::kThread) selector = "threads: {process: app}";
+  if (bundle.scopes[0] == exporter::Scope::kCgroup) selector = "cgroups: /";
   if (bundle.scopes[0] == exporter::Scope::kUncore) selector = "uncore: all";
   rig.Configure(absl::StrCat("targets: {t: {", selector, ", bundles: ", bundle.name, "}}"));
   return rig.After(0.02);

@@ -33,16 +33,18 @@ bool ParseSample(const std::string& line, Scrape::Sample& sample) {
 Scrape::Scrape(std::string text) : text_(std::move(text)) {
   std::set<std::string> families;
   std::string family;
+  bool is_histogram = false;
   std::set<std::pair<std::string, LabelMap>> seen;
   for (const absl::string_view line : absl::StrSplit(text_, '\n', absl::SkipEmpty())) {
     if (absl::StartsWith(line, "# TYPE ")) {
       family = std::string(line.substr(7, line.rfind(' ') - 7));
+      is_histogram = absl::EndsWith(line, " histogram");
       EXPECT_TRUE(families.insert(family).second) << "split family " << family;
     }
     if (line[0] == '#') continue;
     Sample& sample = samples_.emplace_back();
     EXPECT_TRUE(ParseSample(std::string(line), sample)) << "bad line " << line;
-    EXPECT_EQ(sample.name, family);
+    EXPECT_EQ(is_histogram ? sample.name.substr(0, sample.name.rfind('_')) : sample.name, family);
     EXPECT_TRUE(seen.emplace(sample.name, sample.labels).second) << "doubled series " << line;
   }
 }

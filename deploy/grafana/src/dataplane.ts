@@ -20,7 +20,7 @@ function perPacket(counter: string, offset: string = ""): string {
 }
 
 // A CPU's cpu_seconds include its idle time.
-const cpuTimePerPacket = `${perPacket("used_seconds")} or on (target) (${perPacket("cpu_seconds")})`;
+const cpuTimePerPacket = `${perPacket("non_idle_seconds")} or on (target) (${perPacket("cpu_seconds")})`;
 
 // VPP's ticks come in steps of 10 s, which a short range would show as a sawtooth. The bundle's
 // enabled time takes the same steps, so dividing by it gives an even rate.

@@ -14,7 +14,7 @@ export const HOST = "cluster, instance";
 export const SCOPES = "(cpu|thread|process|cgroup|uncore|region)";
 
 /** Two shipped bundles have each of these, and a target may count both. */
-const IN_TWO_BUNDLES = /_(l3_misses|cache_base_instructions|used_seconds)_total$/;
+const IN_TWO_BUNDLES = /_(l3_misses|cache_base_instructions)_total$/;
 
 /** With `offset`, such as "1d", it is the rate of so long ago. */
 export function rate(name: string, filter: string, offset: string = ""): string {

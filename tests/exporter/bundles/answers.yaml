@@ -16,13 +16,29 @@
   cpu: zen4
   counts: {context_switches: 50, migrations: 6}
   metrics: {context_switches_per_second: 25, migrations_per_second: 3}
+- bundle: cpu-time
+  cpu: zen4
+  counts: {used_seconds: 3000000000}
+  metrics: {used_cpus: 1.5}
+- bundle: interruptions
+  cpu: zen4
+  counts: {interrupted_seconds: 100000000, interruption_seconds: 100000000}
+  metrics: {interrupted_ratio: 0.05}
+- bundle: syscalls
+  cpu: zen4
+  counts: {syscalls: 900}
+  metrics: {syscalls_per_second: 450}
+- bundle: last-level-cache
+  cpu: zen2
+  counts: {cache_base_instructions: 10000, l3_misses: 40}
+  metrics: {last_level_misses_per_instruction: 0.004}
 - bundle: page-faults
   cpu: zen4
   counts: {minor_faults: 70, major_faults: 4}
   metrics: {minor_faults_per_second: 35, major_faults_per_second: 2}
 - bundle: packet-cost
   cpu: zen4
-  counts: {cpu_seconds: 2000000000, used_seconds: 1500000000, tsc_ticks: 6000}
+  counts: {cpu_seconds: 2000000000, non_idle_seconds: 1500000000, tsc_ticks: 6000}
   metrics: {cpu_seconds_per_packet: 0.015, tsc_ticks_per_packet: 45}
 - bundle: cache-hierarchy
   cpu: icelake-sp

@@ -22,7 +22,8 @@ TEST(ShippedBundles, FitTheCountersOfEachCpuAndNameNoUnknownEvent) {
         const pmu::BundleStatus status = plan->problem.status();
         EXPECT_THAT(pmu::StatusName(status), testing::AnyOf("ok", "wrong_cpu"))
             << bundle->name << " on " << model.name << ": " << plan->problem.message();
-        EXPECT_TRUE(!plan->problem.ok() || !plan->metrics.empty()) << bundle->name << model.name;
+        EXPECT_TRUE(!plan->problem.ok() || plan->metrics.empty() == bundle->metrics.empty())
+            << bundle->name << model.name;
       }
     }
   }
@@ -69,7 +70,8 @@ TEST(ShippedBundles, ClaimAnUnknownCpuOnlyForWhatItsArchitectureOrTheKernelDefin
     for (const auto& bundle : ShippedBundles()) {
       const bool is_general = pmu::Contains(
           std::vector<std::string>{"inst-and-clock", "branch-mispred", "frequency", "packet-cost",
-                                   "page-faults", "scheduler", "core-noise", "worker-load"},
+                                   "page-faults", "scheduler", "core-noise", "worker-load",
+                                   "cpu-time", "cpu-neighbours", "interruptions", "syscalls"},
           bundle->name);
       if (!is_general) {
         EXPECT_EQ(pmu::StatusName(testing_support::FeasibilityOn(bundle, cpu).status), "wrong_cpu")

@@ -50,7 +50,8 @@ class Evidence {
   }
 
   std::string For(const Bundle& bundle, const std::string& cpu, const BundlePlan& plan) {
-    if (plan.parts.empty()) return "dataplane";
+    if (plan.parts.empty())
+      return plan.counters[0].event.source == "dataplane" ? "dataplane" : "kernel";
     if (plan.counters[0].event.source == "software" ||
         plan.counters[0].event.source == "tracepoint")
       return "kernel";
@@ -111,7 +112,7 @@ its performance cores give any. An empty cell means that the bundle does not cou
 
 | Word | The bundle was checked against |
 |---|---|
-| kernel | Real kernels, since it counts software events or tracepoints |
+| kernel | Real kernels, since it counts software events, tracepoints or the scheduler's times |
 | dataplane | Real VPP, DPDK and Open vSwitch, since it counts their events |
 | recording | Counts that someone published from that CPU, with the figures that `perf` or LIKWID computed from them. Shares agree within one percentage point |
 | formula | The vendor's own formula, on generated counts. The bundle and the vendor's formula give equal values |

@@ -120,5 +120,23 @@ TEST(Control, RefusesWhatIsNoRequest) {
   }
 }
 
+TEST(Statistics, NamePodsAndPutTheBusiestFirst) {
+  Rig rig("no-pmu");
+  const auto set = [&](const std::string& pod, char digit, int used) {
+    const std::string uid(32, digit);
+    rig.dir.Write(absl::StrCat("var/log/pods/shop_", pod, "_", uid, "/app/0.log"), "");
+    rig.dir.Write("sys/fs/cgroup/pod" + uid + "/cgroup.procs", "");
+    rig.dir.Write("sys/fs/cgroup/pod" + uid + "/cpu.stat", absl::StrCat("usage_usec ", used));
+  };
+  rig.dir.Write("sys/fs/cgroup/cgroup.procs", "");
+  set("api", '1', 0);
+  set("web", '2', 0);
+  rig.Configure("targets: {t: {cgroups: 'pod*', bundles: cpu-time}}");
+  set("api", '1', 100'000);
+  set("web", '2', 900'000);
+  rig.After(1);
+  EXPECT_THAT(Statistics(rig), ContainsRegex("\nshop/web +0.90[^\n]*\nshop/api +0.10"));
+}
+
 }  // namespace
 }  // namespace exporter

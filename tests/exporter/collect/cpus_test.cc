@@ -48,7 +48,7 @@ TEST(SkylakeSp, DefaultIsUnmultiplexedAtTwoReadsACpuBesideTheWatchdog) {
   rig.kernel.reads = 0;
   const Scrape scrape = rig.After(1);
   EXPECT_EQ(rig.kernel.reads, 2 * 4);
-  EXPECT_EQ(scrape.Sum("pmu_bundle_up"), 4);
+  EXPECT_EQ(scrape.Sum("pmu_bundle_up"), 5);
   EXPECT_EQ(scrape.Sum("pmu_cpu_running_seconds_total"), 4 * 4);
   EXPECT_EQ(scrape.Sum("pmu_cpu_ref_cycles_total"), 4 * 1000);
 }
@@ -97,7 +97,7 @@ TEST(Permission, IsReportedAndRetried) {
   EXPECT_THAT(rig.Message("host", "scheduler"), HasSubstr("CAP_PERFMON"));
   rig.kernel.access = FakeKernel::Access::kAll;
   rig.collector.Discover();
-  EXPECT_EQ(rig.After(1).Sum("pmu_bundle_up"), 4);
+  EXPECT_EQ(rig.After(1).Sum("pmu_bundle_up"), 5);
 }
 
 TEST(Quiet, NothingTouchesTheKernelBetweenScrapes) {

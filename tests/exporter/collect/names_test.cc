@@ -108,5 +108,48 @@ TEST(Method, IsEventsForIntelsTopDownWhichProcessesCannotHave) {
   EXPECT_THAT(rig.Message("t", "topdown"), testing::HasSubstr("threads or cgroups"));
 }
 
+TEST_F(CgroupNames, OfAContainerComeFromALinkThatTheKubeletHasCut) {
+  const std::string name(180, 'p');
+  AddCgroup(pod + "/" + id);
+  rig.dir.Write(absl::StrCat("var/log/containers/", name, "_shop_app-", id.substr(0, 50), ".log"),
+                "");
+  Select("'kubepods/*/*/*'");
+  EXPECT_EQ(NamesOf(pod + "/" + id),
+            LabelMap({{"namespace", "shop"}, {"pod", name}, {"container", "app"}}));
+}
+
+// The paths are those of real kubelets under both cgroup drivers, and of libvirt.
+TEST(RealTrees, TheExamplesSelectEachWorkloadOnceAndNothingElse) {
+  const std::string container(64, 'c');
+  const std::string burstable = "kubepods-burstable-pod07740bff_2705_42e8_ac62_ac2473409877.slice";
+  const std::map<std::string, std::vector<std::string>> workloads = {
+      {"kubernetes",
+       {"kubepods/burstable/pod0fcb551a-abe2-420e-ba73-33e94fe44bff",
+        "kubepods.slice/kubepods-burstable.slice/" + burstable,
+        "kubepods.slice/kubepods-besteffort.slice/"
+        "kubepods-besteffort-pode89924b95e6aa6f6a543950f980de5d2.slice",
+        "kubepods.slice/kubepods-pod803fe564_aa66_4b45_8d06_9d073a199a1b.slice",
+        "system.slice/containerd.service/" + burstable + ":cri-containerd:" + container}},
+      {"kvm",
+       {R"(machine.slice/machine-qemu\x2d1\x2dalder.scope)",
+        R"(machine.slice/machine-fast.slice/machine-qemu\x2d2\x2dbirch.scope)",
+        "machine/fast.partition/qemu-3-cedar.libvirt-qemu"}}};
+  for (const auto& [example, paths] : workloads) {
+    Rig rig("no-pmu");
+    const auto add = [&](std::filesystem::path path) {
+      for (; !path.empty(); path = path.parent_path())
+        rig.dir.Write("sys/fs/cgroup/" + path.string() + "/cgroup.procs", "");
+    };
+    rig.dir.Write("sys/fs/cgroup/cgroup.procs", "");
+    add("system.slice/kubelet.service");
+    for (const std::string& path : paths) add(path + "/child");
+    rig.Configure(pmu::ReadFile(PMU_SOURCE_DIR "/config/examples/" + example + ".yaml").value());
+    std::vector<std::string> selected;
+    for (const Scrape::Sample& info : rig.AfterRounds(1).Select("pmu_cgroup_info"))
+      selected.push_back(info.labels.at("cgroup"));
+    EXPECT_THAT(selected, testing::UnorderedElementsAreArray(paths));
+  }
+}
+
 }  // namespace
 }  // namespace exporter

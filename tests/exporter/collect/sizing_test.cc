@@ -7,12 +7,12 @@ namespace {
 
 // docs/sizing.md is worked out from these.
 TEST(Sizing, TheDefaultTakesSoManySeriesAndDescriptorsForEachCpu) {
-  for (const auto& [tree, series, descriptors] : {std::tuple{"skylake-sp", 29, 10},
-                                                  {"icelake-sp", 29, 10},
-                                                  {"sapphirerapids", 20, 7},
-                                                  {"zen4", 20, 7},
-                                                  {"neoverse-n1", 18, 6},
-                                                  {"no-pmu", 13, 4}}) {
+  for (const auto& [tree, series, descriptors] : {std::tuple{"skylake-sp", 31, 10},
+                                                  {"icelake-sp", 31, 10},
+                                                  {"sapphirerapids", 22, 7},
+                                                  {"zen4", 22, 7},
+                                                  {"neoverse-n1", 20, 6},
+                                                  {"no-pmu", 15, 4}}) {
     testing_support::Rig rig(tree);
     rig.Configure("");
     const testing_support::Scrape scrape = rig.After(1);

@@ -87,6 +87,8 @@ TEST(ShippedFiles, NoTwoBundlesShareACounterName) {
   for (const std::string& name : library.Names()) {
     const std::shared_ptr<const Bundle> bundle = library.Find(name).value();
     EXPECT_THAT(bundle->warnings, testing::IsEmpty());
+    // It is a part of cache-hierarchy, so that a query works with either.
+    if (name == "last-level-cache") continue;
     for (const Counter& counter : bundle->counters) {
       EXPECT_EQ(owners.emplace(counter.name, name).first->second, name) << counter.name;
     }

@@ -150,9 +150,11 @@ TEST(ShippedChecks, RunOnEachHostForEachBundleThatCountsThere) {
          RunChecks(testing_support::ShippedBundles(), ReadHost(Shipped(), host.roots()).value(),
                    host.kernel, host.workbench)) {
       if (!result.expected.empty()) judged.insert(result.bundle);
-      // No workload is a dataplane, drives a device or runs on two sockets.
-      const std::set<std::string> without = {"worker-load", "pcie-bandwidth", "ddio",
-                                             "socket-links"};
+      // No workload is a dataplane, drives a device or runs on two sockets. The scheduler's times
+      // come from no counter.
+      const std::set<std::string> without = {"worker-load",  "pcie-bandwidth", "ddio",
+                                             "socket-links", "cpu-time",       "cpu-neighbours",
+                                             "interruptions"};
       if (!result.note.starts_with("wrong_cpu") && !result.note.starts_with("no_pmu") &&
           !without.contains(result.bundle))
         counting.insert(result.bundle);

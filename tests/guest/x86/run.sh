@@ -20,11 +20,11 @@ cpus='zen4 cascadelake-sp alderlake sapphirerapids haswell-ep'
 # The arguments of one boot on each line.
 boots() {
   # The tests that the Arm guest runs too. They expect all counters to be alike, as on AMD.
-  local common='Hardware.*:HardwareRegions.*:GuestBpf.*:Rotation.*:LostTurns.*:Quiet.*' cpu
+  local common='Hardware.*:HardwareRegions.*:GuestBpf.*:CpuTime.*:Interruptions.*:Rotation.*:LostTurns.*:Quiet.*' cpu
   local -A more=([cascadelake-sp]='CascadeLake.*' [sapphirerapids]='SapphireRapids.*' [alderlake]='AlderLake.*' [zen4]=$common)
-  for cpu in $cpus; do echo "$cpu EveryBundle.*:${more[$cpu]-}"; done
+  for cpu in $cpus; do echo "$cpu EveryBundle.*:HostAndPods.*:${more[$cpu]-}"; done
   cat <<'END'
-zen3 EveryBundle.Counts*:GuestBpf.*:LostTurns.*:Rotation.*-*NeverSwitches:*Offline*:*OnOneCpu* kernel=bookworm
+zen3 EveryBundle.Counts*:GuestBpf.*:CpuTime.*:Interruptions.*:LostTurns.*:Rotation.*-*NeverSwitches:*Offline*:*OnOneCpu* kernel=bookworm
 icelake-sp EveryBundle.Counts*:Lockdown.* kernel=bookworm append=lockdown=confidentiality
 zen4 Lockdown.* append=lockdown=confidentiality
 zen4 KvmGuest.* virtual=1 dead=0x20
