@@ -136,6 +136,7 @@ absl::StatusOr<Report> OvsPackets::Fetch(Deadline deadline) {
   Report report = ParsePmdStats(text(kStats) + text(kPerf), config_.worker_key, parts);
   report.events.generation = report.packets.generation = restarts_.Update(std::move(parts));
   if (asked > kPerf) loads_.Correct(report, folders_);
+  polls_.KeepFromFalling(report);
   if (asked > kPorts) drops_.Add(text(kQueues), text(kPorts), report);
   return report;
 }

@@ -3,6 +3,7 @@
 #include "exporter/base/json.h"
 #include "exporter/packets/load_meter.h"
 #include "exporter/packets/ovs/ovs_drops.h"
+#include "exporter/packets/ovs/ovs_replies.h"
 #include "pmu/base/thread.h"
 
 namespace exporter {
@@ -43,6 +44,7 @@ class OvsPackets final : public PacketSource {
   std::vector<Json> replies_ ABSL_GUARDED_BY(mutex_);  // To those.
   std::map<std::string, std::string> folders_ ABSL_GUARDED_BY(mutex_);  // Of each core's thread.
   WorkerLoads loads_ ABSL_GUARDED_BY(mutex_);
+  OvsPolls polls_ ABSL_GUARDED_BY(mutex_);
   OvsDrops drops_ ABSL_GUARDED_BY(mutex_);
   RestartDetector restarts_ ABSL_GUARDED_BY(mutex_);
 };

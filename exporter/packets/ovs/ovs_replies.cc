@@ -108,4 +108,13 @@ Report ParsePmdStats(const std::string& text, WorkerKey worker_key, RestartDetec
   return report;
 }
 
+void OvsPolls::KeepFromFalling(Report& report) {
+  if (generation_ != report.events.generation) most_.clear();
+  generation_ = report.events.generation;
+  for (auto& [core, row] : report.events.by_key) {
+    if (const auto polls = row.counts.find(kPolls); polls != row.counts.end())
+      polls->second = most_[core] = std::max(most_[core], polls->second);
+  }
+}
+
 }  // namespace exporter

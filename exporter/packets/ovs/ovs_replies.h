@@ -20,4 +20,16 @@ std::string CoreOfPmdThread(const std::string& name);
 // that were found.
 Report ParsePmdStats(const std::string& text, WorkerKey worker_key, RestartDetector::Parts& parts);
 
+// Open vSwitch reads a thread's polls, and then subtracts the empty ones while the thread goes on
+// polling. So its figure can be too low, and one that falls would pass for a clearing of the
+// counts.
+class OvsPolls {
+ public:
+  void KeepFromFalling(Report& report);
+
+ private:
+  std::uint64_t generation_ = 0;
+  std::map<std::string, std::uint64_t> most_;  // By core.
+};
+
 }  // namespace exporter

@@ -50,6 +50,19 @@ TEST(OvsReplies, WithOnlyARoundedShareGivePacketsButNoWork) {
   EXPECT_THAT(std::string(reading.why_absent.at(kWorkTicks).message()), HasSubstr("4.0"));
 }
 
+TEST(OvsPolls, FallOnlyWhenTheCountsStartAgain) {
+  OvsPolls polls;
+  const auto kept = [&](int busy_iterations, std::uint64_t generation) {
+    Report report = Parsed(absl::StrCat("pmd thread core_id 1:\n  packets received: 9\n",
+                                        "  - busy iterations: ", busy_iterations, "\n"));
+    report.events.generation = generation;
+    polls.KeepFromFalling(report);
+    return report.events.by_key["1"].counts[kPolls];
+  };
+  EXPECT_THAT((std::vector{kept(7, 1), kept(5, 1), kept(8, 1), kept(2, 2)}),
+              ElementsAre(7, 7, 8, 2));
+}
+
 TEST(OvsDrops, AreAbsentForTheCapturesPortsWhichDoNotCountThem) {
   SKIP_WITHOUT_TEST_DATA();
   Report report = Parsed(Captured("pmd-stats-show"));
