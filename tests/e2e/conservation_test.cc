@@ -360,9 +360,8 @@ TEST_P(Conservation, EachTotalIsTheWorkThatWasWatchedOrItsStatusSaysOtherwise) {
   EndAllWork();
   CheckScrape();
   EXPECT_GT(ledger.losses_told, 0);
-  // Each of the two targets that use BPF keeps its group, a count of switches and a clock on every
-  // CPU.
-  const int kept = 2 * ::get_nprocs() * (has_second_bundle ? 6 : 4);
+  // The two targets that use BPF share their events, a count of switches and a clock on every CPU.
+  const int kept = ::get_nprocs() * (has_second_bundle ? 6 : 4);
   EXPECT_TRUE(Eventually([&] { return daemon.PerfDescriptors() == kept; }))
       << daemon.PerfDescriptors();
   // A status that always said partial would pass all of the above.

@@ -25,7 +25,7 @@ TEST(Http, ServesItsRoutesAndChangesNothing) {
   const Reply reply = Get(daemon.port, "/metrics?x=1");
   EXPECT_THAT(reply.head, HasSubstr("Content-Type: text/plain; version=0.0.4"));
   EXPECT_THAT(reply.head, testing::Not(HasSubstr("Access-Control")));
-  EXPECT_EQ(Scrape(reply.body).Select("pmu_bundle_status").size(), 4);
+  EXPECT_EQ(Scrape(reply.body).Select("pmu_bundle_status").size(), 5);
 }
 
 TEST(Http, CompressesWhenAsked) {

@@ -33,16 +33,18 @@ class Interruptions : public testing::Test {
   // The poller is a real-time task, so that the machine's other work stays off its CPU.
   Scrape AfterPollingBeside(const std::function<void()>& work) {
     std::atomic<bool> is_polling = false;
-    poller.Begin([&] {
-      BecomeRealTime(1);
-      for (is_polling = true; is_polling;) Spin(1000);
-    });
-    Worker("beside", 0).Do([&] {
+    Worker beside("beside", 0);
+    beside.Do([] { BecomeRealTime(2); });  // Some guests have only one CPU.
+    beside.Begin([&] {
       while (!is_polling) ::usleep(1000);
       work();
       is_polling = false;
     });
-    poller.Wait();
+    poller.Do([&] {
+      BecomeRealTime(1);
+      for (is_polling = true; is_polling;) Spin(1000);
+    });
+    beside.Wait();
     return daemon.Metrics();
   }
 

@@ -48,7 +48,8 @@ targets:
     Forward();
   }
 
-  // Packets get dearer, a thread ends, and a CPU is away for a moment.
+  // Packets get dearer, pods hit their limits, a CPU is away for a moment, and a new thread may not
+  // be counted.
   void GoWrong() {
     cycles_ *= 100;
     graph_.Refresh({{"ip4-lookup", 9000, 1'000'000, 20'000'000'000'000}}, 10'000);
@@ -57,6 +58,10 @@ targets:
       rig.SetOnline(2, is_online);
       rig.collector.Discover();
     }
+    more_throttled_ = 100'000'000;
+    rig.kernel.access = FakeKernel::Access::kNone;
+    rig.AddThread(50, "app", 52, "w", 0);
+    rig.collector.Discover();
   }
 
   Rig rig;
@@ -85,8 +90,9 @@ targets:
     const std::int64_t now = rig.kernel.Now().count() / 1000;
     for (std::size_t i = 0; i < cgroups_.size(); ++i) {
       const std::int64_t used = i < 2 ? now : now / 100;
-      rig.dir.Write("sys/fs/cgroup/" + cgroups_[i] + "/cpu.stat",
-                    absl::StrCat("usage_usec ", used, "\nthrottled_usec ", used / 2, "\n"));
+      rig.dir.Write(
+          "sys/fs/cgroup/" + cgroups_[i] + "/cpu.stat",
+          absl::StrCat("usage_usec ", used, "\nthrottled_usec ", used / 2 + more_throttled_, "\n"));
     }
     std::string stat;
     for (const int cpu : rig.kernel.online)
@@ -113,6 +119,7 @@ targets:
   FakeVpp vpp_{rig.dir / "vpp", std::string(1 << 16, '\0')};
   std::uint64_t cycles_ = 1000;
   std::uint32_t packets_ = 0;
+  std::int64_t more_throttled_ = 0;  // In microseconds.
 };
 
 // The real daemon on this machine, with a packet source that is down and a reload that failed.
@@ -124,6 +131,7 @@ class LiveHost {
         "mine",
         "counters: {cycles: task-clock, instructions: cpu-clock, l3_misses: "
         "task-clock, cache_base_instructions: cpu-clock}\nmetrics: {own: cycles / seconds}");
+    daemon.dir.Write("var/log/pods/live_web_" + std::string(32, '3') + "/app/0.log", "");
     daemon.Start(
         absl::StrCat(
             kEager, RegionsOf("packet-cost, mine"),
@@ -137,7 +145,7 @@ class LiveHost {
             "packet-cost}\n",
             "  pods: {cgroups: ", cgroup_.name,
             ", bundles: [cpu-time, cpu-neighbours, scheduler, page-faults, syscalls]}"),
-        MountTracefs);
+        MountTracefs, {"--path.rootfs", daemon.dir / ""});
     load_.Begin();
     subject_.emplace(daemon, "busy");
     daemon.WriteConfig("broken");
@@ -145,7 +153,7 @@ class LiveHost {
   }
 
  private:
-  const CpuCgroup cgroup_{"shown"};
+  const CpuCgroup cgroup_{"pod" + std::string(32, '3')};
   const CpuLoad load_{cgroup_, "load", 0, [] { ::usleep(2000); }};
   Worker sender_{"sender"};
 

@@ -59,7 +59,7 @@ function valueAt(series: Series, phase: number, seconds: number): number {
       ? series.value * (1 + Math.cos(angle) / 2)
       : series.value;
   }
-  const swing = series.name.endsWith("_enabled_seconds_total") ? 0 : 30 * (1 + Math.sin(angle));
+  const swing = /_(enabled|used)_seconds_total$/.test(series.name) ? 0 : 30 * (1 + Math.sin(angle));
   return series.rate * (seconds + swing);
 }
 

@@ -204,7 +204,7 @@ test("Fleet has a row for each host, with or without a cluster, and marks those 
   const { Problems, Scrape, CPUs, IPC } = rowOf(VIRTUAL.default) ?? {};
   assert.deepEqual([Problems, Scrape, CPUs, IPC], ["0", "ok", "2", "–"]);
   assert.deepEqual([rowOf(GONE)?.Problems, rowOf(GONE)?.Scrape], ["1", "failed"]);
-  assert.equal(rowOf(NAMESAKE)?.Problems, "1");
+  assert.equal(rowOf(NAMESAKE)?.Problems, "2");
   assert.match(rowOf(VIRTUAL.vpp)?.["Worker load"] ?? "", /^[\d.]+%$/);
   const problems = columns.find(({ name }) => name === "Problems")?.field;
   assert.notEqual(problems?.display?.(0).color, problems?.display?.(1).color);

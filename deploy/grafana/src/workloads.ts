@@ -37,7 +37,7 @@ function rateOf(scope: string, counter: string): string {
   const rates = rate(`pmu_${scope}_${counter}_total`, HOSTS);
   if (counter !== "used_seconds") return rates;
   const enabled = rate(`pmu_${scope}_enabled_seconds_total`, HOSTS);
-  return `(${rates} or max without (bundle, mode) (sum without (core_type) (${enabled})))`;
+  return `(max without (bundle) (${rates}) or max without (bundle, mode) (sum without (core_type) (${enabled})))`;
 }
 
 function ofCgroups(counter: string, label: string, info: string): string {

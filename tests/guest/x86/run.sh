@@ -24,7 +24,7 @@ boots() {
   local -A more=([cascadelake-sp]='CascadeLake.*' [sapphirerapids]='SapphireRapids.*' [alderlake]='AlderLake.*' [zen4]=$common)
   for cpu in $cpus; do echo "$cpu EveryBundle.*:HostAndPods.*:${more[$cpu]-}"; done
   cat <<'END'
-zen3 EveryBundle.Counts*:GuestBpf.*:CpuTime.*:Interruptions.*:LostTurns.*:Rotation.*-*NeverSwitches:*Offline*:*OnOneCpu* kernel=bookworm
+zen3 EveryBundle.Counts*:GuestBpf.*:CpuTime.*:Interruptions.*:LostTurns.*:Rotation.*-*NeverSwitches:*Offline*:*OnOneCpu*:*OwnScrape kernel=bookworm
 icelake-sp EveryBundle.Counts*:Lockdown.* kernel=bookworm append=lockdown=confidentiality
 zen4 Lockdown.* append=lockdown=confidentiality
 zen4 KvmGuest.* virtual=1 dead=0x20
