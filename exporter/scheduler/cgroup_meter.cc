@@ -45,10 +45,11 @@ class CgroupTimeMeter final : public Meter {
     }
 
     void MarkLacks(DeltaAccumulator& counts) const {
-      static const Reason kNeedsBpf(Cause::kWaitsNeedBpf,
-                                    "only BPF can tell how long a cgroup's tasks wait for a CPU, "
-                                    "and this target counts by events. "
-                                    "To see why, run: pmu_exporter doctor");
+      static const Reason kNeedsBpf(
+          Cause::kWaitsNeedBpf,
+          "only BPF can tell how long a cgroup's tasks wait for a CPU, "
+          "and this target counts by events. Allow BPF, and do not set method: events. If BPF was "
+          "refused, the log and doctor give the reason with the target's method");
       counts.MarkLack(kWaitTime, kNeedsBpf);
       counts.MarkLack(kWaitByCulprit, kNeedsBpf);
       if (shared_.HoldsAt(all_.now_)) counts.MarkLack(kThrottledTime, SharedLimit::Why());
@@ -59,7 +60,11 @@ class CgroupTimeMeter final : public Meter {
     }
 
    private:
-    using ByPath = std::map<std::string, std::uint64_t>;
+    struct Throttled {
+      std::uint64_t by_own_limit = 0;
+      std::uint64_t by_any_limit = 0;
+    };
+    using ByPath = std::map<std::string, Throttled>;
 
     std::uint64_t FollowThrottling() {
       const std::vector<CpuLimit> limits = all_.limits_.OfAndAbove(cgroup_.cgroup_path);
@@ -69,20 +74,26 @@ class CgroupTimeMeter final : public Meter {
       above_ = above;
       if (is_throttled_above && !limits[0].throttled_by_any) shared_.Note(all_.now_);
       const ByPath before = std::exchange(throttled_, {});
-      return RiseBelow(cgroup_.cgroup_path, before);
+      const Throttled rise = RiseBelow(cgroup_.cgroup_path, before);
+      return std::max(rise.by_own_limit, rise.by_any_limit);
     }
 
     // cpu.stat leaves out the limits below a cgroup, as those of a pod's containers. A parent and
     // its children are mostly throttled at the same time, so the larger figure stands for both.
-    std::uint64_t RiseBelow(const std::string& path, const ByPath& before) {
+    // What a limit above has throttled is in the local figure of each child, and counts once.
+    Throttled RiseBelow(const std::string& path, const ByPath& before) {
       const CpuLimit limit = all_.limits_.Of(path);
-      const std::uint64_t own = std::max(limit.throttled, limit.throttled_by_any.value_or(0));
-      if (own > 0) throttled_[path] = own;
-      std::uint64_t last = before.contains(path) ? before.at(path) : 0;
-      std::uint64_t of_children = 0;
-      for (const std::string& child : all_.limits_.ChildrenOf(path))
-        of_children += RiseBelow(child, before);
-      return std::max(RiseTo(own, last), of_children);
+      const Throttled now{limit.throttled, limit.throttled_by_any.value_or(0)};
+      if (now.by_own_limit > 0 || now.by_any_limit > 0) throttled_[path] = now;
+      Throttled below;
+      for (const std::string& child : all_.limits_.ChildrenOf(path)) {
+        const Throttled rise = RiseBelow(child, before);
+        below = {below.by_own_limit + rise.by_own_limit,
+                 std::max(below.by_any_limit, rise.by_any_limit)};
+      }
+      Throttled last = before.contains(path) ? before.at(path) : Throttled();
+      return {std::max(RiseTo(now.by_own_limit, last.by_own_limit), below.by_own_limit),
+              std::max(RiseTo(now.by_any_limit, last.by_any_limit), below.by_any_limit)};
     }
 
     CgroupTimeMeter& all_;

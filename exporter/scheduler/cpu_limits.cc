@@ -93,7 +93,8 @@ std::optional<std::string> CpuLimits::FromOtherNamespace(absl::string_view path)
 
 Reason SharedLimit::Why() {
   return {Cause::kSharedLimit,
-          "some instances are throttled by a CPU limit that they share with others, and the "
+          "some instances are throttled by a CPU limit that they share with other threads or "
+          "cgroups, and the "
           "kernel's files do not tell each one's part. "
           "So they have no throttled time, and no wait. Count their process or cgroup with BPF"};
 }

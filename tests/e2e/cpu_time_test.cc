@@ -100,14 +100,62 @@ TEST_F(CpuTime, AgreesWithCpuStatAndBlamesNoNeighbourForThrottling) {
   EXPECT_GT(BlameOn("hog"), OfVictim("bpf", "wait") / 2);
 }
 
+TEST_F(CpuTime, OfAPodHoldsTheThrottlingOfItsContainersOnceWhicheverHasTheLimit) {
+  for (const bool is_pod_limited : {false, true}) {
+    SCOPED_TRACE(is_pod_limited);
+    const CpuCgroup pod("pod");
+    const CpuCgroup first(pod, "first");
+    const CpuCgroup second(pod, "second");
+    if (is_pod_limited) pod.LimitTo(0.2);
+    for (const CpuCgroup* container : {&first, &second}) {
+      if (!is_pod_limited) container->LimitTo(0.1);
+    }
+    const std::array loads = {CpuLoad(first, "a", LastCpu()), CpuLoad(second, "b", LastCpu())};
+    Start();
+    for (const CpuLoad& load : loads) load.Begin();
+    ::usleep(800'000);
+    for (const CpuLoad& load : loads) load.Pause();
+    scrape = daemon.Metrics();
+    const double throttled = is_pod_limited ? pod.ThrottledSeconds()
+                                            : first.ThrottledSeconds() + second.ThrottledSeconds();
+    for (const char* target : {"bpf", "files"}) {
+      EXPECT_NEAR(scrape.Value("pmu_cgroup_throttled_seconds_total",
+                               {{"target", target}, {"cgroup", pod.name}}),
+                  throttled, throttled * 0.05)
+          << target;
+    }
+    daemon.Stop();
+  }
+}
+
+TEST_F(CpuTime, OfAProcessThatIsFoundLateHasNoneOfItsCgroupsEarlierThrottling) {
+  const CpuCgroup& cgroup = cgroups.at("victim");
+  cgroup.LimitTo(0.1);
+  victim.reset();
+  const Process threads({"true"}, [&] {
+    ::prctl(PR_SET_NAME, "victim");
+    PinTo(LastCpu());
+    cgroup.TakeCaller();
+    for (int i = 0; i < 4; ++i) std::thread(Spin, UINT64_MAX).detach();
+    ::pause();
+  });
+  ::sleep(1);
+  const double before = cgroup.ThrottledSeconds();
+  Start();
+  ::usleep(400'000);
+  scrape = daemon.Metrics();
+  EXPECT_GT(OfVictim("process", "throttled"), 0.1);
+  EXPECT_LT(OfVictim("process", "throttled"), cgroup.ThrottledSeconds() - before + 0.1);
+}
+
 TEST_F(CpuTime, BlamesTheCgroupItselfForWhatItsOwnTasksTake) {
   hog.emplace(cgroups.at("victim"), "hog", LastCpu());
   Start();
   Compete(500'000);
   const LabelMap self = {{"target", "bpf"}, {"cgroup", NameOf("victim")}, {"culprit", "self"}};
-  // Each of the two waits while the other runs.
-  const double both = used + hog->UsedSeconds();
-  EXPECT_NEAR(scrape.Value("pmu_cgroup_wait_by_culprit_seconds_total", self), both, both * 0.1);
+  const double both = delayed + hog->DelayedSeconds();
+  EXPECT_THAT(scrape.Value("pmu_cgroup_wait_by_culprit_seconds_total", self),
+              testing::AllOf(testing::Gt(0.7 * both), testing::Lt(1.05 * both)));
 }
 
 TEST_F(CpuTime, WithoutBpfWhatACgroupUsedBeforeItWasFoundIsUncounted) {

@@ -14,13 +14,8 @@ namespace testing_support {
 // A cgroup that is under the cpu controller too, in whichever hierarchy that is.
 class CpuCgroup : public Cgroup {
  public:
-  explicit CpuCgroup(const std::string& suffix) : Cgroup(suffix) {
-    if (is_version_1_) {
-      ::mkdir(folder_.c_str(), 0755);
-    } else {
-      std::ofstream(path + "/../cgroup.subtree_control") << "+cpu";
-    }
-  }
+  explicit CpuCgroup(const std::string& suffix) : Cgroup(suffix) { Join(); }
+  CpuCgroup(const CpuCgroup& parent, const std::string& child) : Cgroup(parent, child) { Join(); }
   ~CpuCgroup() { ::rmdir(folder_.c_str()); }
 
   void TakeCaller() const {
@@ -47,6 +42,14 @@ class CpuCgroup : public Cgroup {
   }
 
  private:
+  void Join() const {
+    if (is_version_1_) {
+      ::mkdir(folder_.c_str(), 0755);
+    } else {
+      std::ofstream(path + "/../cgroup.subtree_control") << "+cpu";
+    }
+  }
+
   const bool is_version_1_ = ::access("/sys/fs/cgroup/cpu/cpu.shares", F_OK) == 0;
   const std::string folder_ = is_version_1_ ? "/sys/fs/cgroup/cpu/" + name : path;
 };

@@ -81,7 +81,8 @@ __noinline int pmu_step(__u64 account, __u64 step) {
   if (!charges_times() || !has_feature(account, kChargesTimes)) return 0;
   if (cpu->used) add_to_row(row_of(account, old_row), kUsed, cpu->used);
   if (cpu->held)
-    pmu_add_piece(account, cpu->was_idle || step != kSwitch ? kNobody : old_row, cpu->held);
+    pmu_add_piece(account, cpu->was_idle || step != kSwitch ? kNobody : old_row, cpu->last_group,
+                  cpu->held);
   if (cpu->waited && row) pmu_charge_wait(account, row);
   return 0;
 }
@@ -121,6 +122,7 @@ __noinline int pmu_follow_current(__u64 step) {
     const __u64 used = rise_to(&cpu->task_used, BPF_CORE_READ(task, se.sum_exec_runtime) | 1);
     cpu->used = is_missed || !id ? 0 : used;
     cpu->is_idle = !id;
+    cpu->group = (__u64)BPF_CORE_READ(task, sched_task_group);
     cpu->held =
         is_missed ? rise_to(&cpu->queue_clock, BPF_CORE_READ(task, se.cfs_rq, rq, clock)) : 0;
     cpu->waited = 0;
@@ -144,6 +146,8 @@ int pmu_switch(const __u64* arguments) {
     cpu->task_used = next->se.sum_exec_runtime | 1;
     cpu->was_idle = cpu->is_idle;
     cpu->is_idle = next->pid == 0;
+    cpu->last_group = cpu->group;
+    cpu->group = (__u64)next->sched_task_group;
     cpu->used = cpu->was_idle ? 0 : used;
     cpu->held = rise_to(&cpu->queue_clock, now);
     cpu->waited = 0;

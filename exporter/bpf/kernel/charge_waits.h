@@ -10,9 +10,10 @@
 enum { kExactPieces = 8, kMergedPieces = 128 };
 static const __u64 kNobody = ~0ULL;  // In place of a row: the CPU was idle, or a switch was missed.
 
-// A time for which the tasks of one row held the CPU.
+// A time for which the tasks of one row, and of one group of the cpu controller, held the CPU.
 struct Piece {
   __u64 row;
+  __u64 group;
   __u64 time;
 };
 
@@ -24,8 +25,9 @@ struct History {
   struct Piece exact[kExactPieces];
   struct Piece merged[kMergedPieces];
   // These are of the wait that is being shared out.
-  __u64 age;        // How far back the pieces so far reach.
-  __u64 free_time;  // Since the task's throttling ended.
+  __u64 age;              // How far back the pieces so far reach.
+  __u64 free_time;        // Since the task's throttling ended.
+  __u64 throttled_group;  // The task's own, if it was throttled by that one's limit. Otherwise 0.
   __u64 blamed;
   __u64 before_throttling;
 };
@@ -37,6 +39,7 @@ struct LimitKey {
 };
 struct Limit {
   __u64 throttled;
+  __u64 periods;   // In which it has throttled.
   __u64 ended_at;  // The last throttling, on the monotonic clock.
 };
 
@@ -73,21 +76,23 @@ static __always_inline void merge_piece(struct History* history, struct Piece pi
   enum { kNear = 4, kLongestMerged = 200000 };
   for (__u64 back = 1; back <= kNear; ++back) {
     struct Piece* const near = &history->merged[(history->merged_count - back) % kMergedPieces];
-    if (near->row != piece.row || near->time + piece.time > kLongestMerged) continue;
+    if (near->row != piece.row || near->group != piece.group ||
+        near->time + piece.time > kLongestMerged)
+      continue;
     near->time += piece.time;
     return;
   }
   history->merged[history->merged_count++ % kMergedPieces] = piece;
 }
 
-__noinline int pmu_add_piece(__u64 account, __u64 row, __u64 time) {
+__noinline int pmu_add_piece(__u64 account, __u64 row, __u64 group, __u64 time) {
   struct History* const history = entry_of(&pmu_histories, account);
   if (!history || !time) return 0;
   struct Piece* piece = &history->exact[(history->exact_count - 1) % kExactPieces];
-  if (piece->row != row || !piece->time) {
+  if (piece->row != row || piece->group != group || !piece->time) {
     piece = &history->exact[history->exact_count++ % kExactPieces];
     if (piece->time) merge_piece(history, *piece);
-    *piece = (struct Piece){row, 0};
+    *piece = (struct Piece){row, group, 0};
   }
   piece->time += time;
   return 0;
@@ -113,8 +118,11 @@ __noinline int pmu_take_piece(__u64 account, __u64 victim, __u64 back, __u64 wai
   const __u64 time = least(piece.time, waited - age);
   history->age += time;
   if (age >= history->free_time) {
-    // While the row's own tasks ran it was not throttled yet. Of the rest that is not known.
-    if (piece.row == victim) history->before_throttling += time;
+    // While a task under the same limit ran, it was not throttled yet. Of the rest that is not
+    // known.
+    if (piece.row == victim &&
+        (!history->throttled_group || piece.group == history->throttled_group))
+      history->before_throttling += time;
   } else if (piece.row != kNobody && time && has_feature(account, kChargesCulprits)) {
     history->blamed += least(time, history->free_time - age);
     blame(account, victim, piece.row, least(time, history->free_time - age));
@@ -134,13 +142,16 @@ static __always_inline __u64 follow_limit(struct task_group* group, __u64 row, _
   __u64 rise = throttled - limit.throttled;
   if (rise) {
     // Throttling mostly ends with the period. It ends sooner if other CPUs give quota back.
-    const __u64 period_start = BPF_CORE_READ(group, cfs_bandwidth.period_timer._softexpires) -
-                               BPF_CORE_READ(group, cfs_bandwidth.period);
+    const __u64 period = BPF_CORE_READ(group, cfs_bandwidth.period);
+    const __u64 period_start =
+        BPF_CORE_READ(group, cfs_bandwidth.period_timer._softexpires) - period;
     const int spans_periods = period_start > now - waited && period_start <= now;
-    // At first sight, the limit's time may be from long ago.
+    // The limit's time may be from before this wait, when the row had no runnable task.
+    const __u64 periods = BPF_CORE_READ(group, cfs_bandwidth.nr_throttled);
+    if (periods > limit.periods + 1 + waited / (period | 1)) rise = least(rise, waited);
     if (!limit.throttled && !spans_periods) rise = 0;
     const struct LimitKey claim = {key.group + 1, row * 0x9e3779b97f4a7c15 + limit.throttled};
-    limit = (struct Limit){throttled,
+    limit = (struct Limit){throttled, periods,
                            spans_periods ? period_start : now - waited + least(rise, waited)};
     if (bpf_map_update_elem(&pmu_limits, &claim, &limit, BPF_NOEXIST) != 0) rise = 0;
     if (rise || !known) bpf_map_update_elem(&pmu_limits, &key, &limit, BPF_ANY);
@@ -153,9 +164,9 @@ static __always_inline __u64 follow_limit(struct task_group* group, __u64 row, _
 __noinline __u64 pmu_follow_limits(__u64 account, __u64 victim) {
   enum { kDeepestLimit = 8 };
   struct ChargeCpu* const cpu = this_cpu();
-  if (!cpu) return 0;
-  struct task_struct* const task = (void*)cpu->task;
-  struct task_group* group = BPF_CORE_READ(task, sched_task_group);
+  struct History* const history = entry_of(&pmu_histories, account);
+  if (!cpu || !history) return 0;
+  struct task_group* group = (void*)cpu->group;
   const __u64 now = bpf_ktime_get_ns();
   __u64 ended_at = 0;
   __u64 most = 0;  // A pod and its container are mostly throttled at the same time.
@@ -163,6 +174,7 @@ __noinline __u64 pmu_follow_limits(__u64 account, __u64 victim) {
     struct task_group* const parent = BPF_CORE_READ(group, parent);
     if (!parent) break;
     const __u64 rise = follow_limit(group, key_of(account, victim), now, cpu->waited, &ended_at);
+    if (level == 0) history->throttled_group = ended_at > now - cpu->waited ? cpu->group : 0;
     if (rise > most) most = rise;
     group = parent;
   }

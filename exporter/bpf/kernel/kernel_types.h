@@ -83,6 +83,7 @@ struct hrtimer {
 
 struct cfs_bandwidth {
   __s64 period;
+  int nr_throttled;
   __u64 throttled_time;
   struct hrtimer period_timer;
 };

@@ -90,6 +90,8 @@ struct ChargeCpu {
   __u64 held;         // The time since the last switch, by the run queue's clock.
   __u64 waited;       // By the task that gets the CPU.
   __u64 waited_here;  // The part since it came to this CPU.
+  __u64 group;        // The address of the task's group under the cpu controller.
+  __u64 last_group;   // That of the task that had the CPU for `held`.
   __u32 is_idle;
   __u32 was_idle;
 };

@@ -58,6 +58,17 @@ TEST_F(TimesFromFiles, APodIsThrottledByItsContainersLimitsAndHasNoWait) {
   EXPECT_THAT(rig.Message("t", "cpu-time"), testing::HasSubstr("only BPF can tell"));
 }
 
+// The kubelet sets the same limit on a pod and on its only container, and they throttle in turns.
+TEST_F(TimesFromFiles, APodIsThrottledForAsLongAsItsContainerIsByEitherLimit) {
+  for (const char* path : {"pod", "pod/a", "pod/b"}) SetCgroup(path, 0);
+  rig.Configure("targets: {t: {cgroups: pod, bundles: cpu-time}}");
+  SetCgroup("pod", 0.4, 0.7, 9);
+  SetCgroup("pod/a", 0.4, 0.9, 11);
+  rig.dir.Write("sys/fs/cgroup/pod/a/cpu.stat.local", "throttled_usec 1600000\n");
+  rig.dir.Write("sys/fs/cgroup/pod/b/cpu.stat.local", "throttled_usec 700000\n");
+  EXPECT_NEAR(rig.After(2).Value("pmu_cgroup_throttled_seconds_total"), 1.6, 1e-9);
+}
+
 TEST_F(TimesFromFiles, ACgroupUnderItsParentsLimitHasNoThrottledTimeInPlaceOfZero) {
   for (const char* path : {"pod", "pod/a"}) SetCgroup(path, 1);
   rig.Configure("targets: {t: {cgroups: pod/a, bundles: cpu-time}}");
