@@ -1,3 +1,4 @@
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -16,13 +17,27 @@
 namespace exporter {
 namespace {
 
-// The CPU time of a child that has ended and has not been waited for, with that of its descendants.
-std::uint64_t UsedTimeOfEndedChild(pid_t child) {
+// The CPU time of a child with that of its descendants, if it has ended. It is reaped unless the
+// flags have WNOWAIT.
+std::optional<std::uint64_t> UsedTimeOfEndedChild(pid_t child, int flags) {
   siginfo_t info{};
   rusage usage{};
-  ::syscall(SYS_waitid, P_PID, child, &info, WEXITED | WNOHANG | WNOWAIT, &usage);
+  ::syscall(SYS_waitid, P_PID, child, &info, WEXITED | WNOHANG | flags, &usage);
+  if (info.si_pid == 0) return std::nullopt;
   return absl::ToInt64Nanoseconds(absl::DurationFromTimeval(usage.ru_utime) +
                                   absl::DurationFromTimeval(usage.ru_stime));
+}
+
+std::set<int> ChildrenOf(const std::string& process_folder) {
+  std::set<int> children;
+  for (const TaskEntry& thread : ListTasks(process_folder + "/task")) {
+    const std::string words =
+        pmu::ReadValue(absl::StrCat(process_folder, "/task/", thread.id, "/children"));
+    for (const absl::string_view word : absl::StrSplit(words, ' ')) {
+      if (int child = 0; absl::SimpleAtoi(word, &child)) children.insert(child);
+    }
+  }
+  return children;
 }
 
 // The kernel adds a task's CPU time to its parent's, but drops its waits when it ends. So the
@@ -36,7 +51,10 @@ class CommandTimes final : public InstanceMeter {
         before_exec_(ReadSchedstat(absl::StrCat(proc_, "/", pid))),
         limits_(roots),
         split_(limits_, absl::StrCat(proc_, "/", pid)),
-        processes_{pid} {}
+        processes_{pid} {
+    // The command's orphans then become our children, and do not take their CPU time to init.
+    ::prctl(PR_SET_CHILD_SUBREAPER, 1);
+  }
 
   // It is called once, when the command has ended.
   void Read(DeltaAccumulator& counts) override {
@@ -48,7 +66,8 @@ class CommandTimes final : public InstanceMeter {
       seen = {seen.used + times.used, seen.delayed + times.delayed};
       of_busiest = std::max(of_busiest, times.used);
     }
-    const std::uint64_t used = std::max(seen.used, UsedTimeOfEndedChild(pid_));
+    const std::uint64_t used =
+        std::max(seen.used, UsedTimeOfEndedChild(pid_, WNOWAIT).value_or(0) + of_ended_orphans_);
     Schedstat before = before_exec_.value_or(Schedstat());
     counts.AddReported(kUsedTime, RiseTo(used, before.used));
     constexpr std::uint64_t kTrifle = 5'000'000;
@@ -69,32 +88,37 @@ class CommandTimes final : public InstanceMeter {
  private:
   void ReadTasks() {
     split_.FollowMoves();
+    std::set<int> orphans = ChildrenOf(proc_ + "/self");
+    for (const int child : first_children_) orphans.erase(child);
+    processes_.insert(orphans.begin(), orphans.end());
     std::vector<int> pending(processes_.begin(), processes_.end());
     while (!pending.empty()) {
-      const std::string folder = absl::StrCat(proc_, "/", pending.back(), "/task/");
-      const std::vector<TaskEntry> threads = ListTasks(folder);
+      const std::string folder = absl::StrCat(proc_, "/", pending.back());
+      const std::vector<TaskEntry> threads = ListTasks(folder + "/task");
       if (threads.empty()) processes_.erase(pending.back());
       pending.pop_back();
       for (const TaskEntry& thread : threads) {
-        if (const auto times = ReadSchedstat(absl::StrCat(folder, thread.id)))
+        if (const auto times = ReadSchedstat(absl::StrCat(folder, "/task/", thread.id)))
           tasks_[thread.id] = *times;
-        const std::string children = pmu::ReadValue(absl::StrCat(folder, thread.id, "/children"));
-        for (const absl::string_view word : absl::StrSplit(children, ' ')) {
-          if (int child = 0; absl::SimpleAtoi(word, &child) && processes_.insert(child).second)
-            pending.push_back(child);
-        }
+      }
+      for (const int child : ChildrenOf(folder)) {
+        if (processes_.insert(child).second) pending.push_back(child);
       }
     }
+    for (const int orphan : orphans)
+      of_ended_orphans_ += UsedTimeOfEndedChild(orphan, 0).value_or(0);
   }
 
   const std::string proc_;
   const pid_t pid_;
   const std::optional<Schedstat> before_exec_;
-  // These four are the ticker's while it exists.
+  const std::set<int> first_children_ = ChildrenOf(proc_ + "/self");
+  // These five are the ticker's while it exists.
   CpuLimits limits_;
   DelaySplit split_;
   std::set<int> processes_;
   std::map<int, Schedstat> tasks_;
+  std::uint64_t of_ended_orphans_ = 0;
   std::optional<Ticker> ticker_{std::in_place, "pmu-tasks", std::chrono::milliseconds(25),
                                 [this] { ReadTasks(); }};
 };

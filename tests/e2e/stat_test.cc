@@ -42,6 +42,21 @@ TEST(StatWrapper, SaysWhichPrivilegedProgramIsMissing) {
   }
 }
 
+TEST(StatWrapper, GivesTheCpuTimeOfTheCommandsOrphansToo) {
+  SKIP_UNLESS_ROOT();
+  const TempDir dir;
+  dir.Write("bundles/clock.yaml", "counters: {clock: {event: task-clock, scale: 1e-9}}");
+  // The pipe ends with the orphan.
+  const Finished run = RunExporter(
+      {"stat", "--json", "--bundle", "cpu-time", "--bundle", dir / "bundles/clock.yaml", "--", "sh",
+       "-c", "(timeout 0.5 sh -c 'while :; do :; done' &) | cat; sleep 0.1"});
+  const nlohmann::json bundles = nlohmann::json::parse(run.out)["targets"][0]["bundles"];
+  const double by_clock = bundles[1]["tables"][0]["rows"][0]["counts"][0];
+  EXPECT_GT(by_clock, 0.05);
+  // The clock includes any time that a hypervisor has stolen.
+  EXPECT_NEAR(bundles[0]["tables"][0]["rows"][0]["counts"][0], by_clock, by_clock / 4);
+}
+
 TEST(StatWrapper, FollowsACommandThatLeavesItsCpuOrItsUser) {
   SKIP_UNLESS_ROOT();
   const TempDir dir;
