@@ -144,11 +144,16 @@ groups:
   # These need no PMU. A workload is a pod, a virtual machine, a unit or else a cgroup, on one host.
   - name: pmu_exporter.cpu_time
     rules:
-      # Each step that matches replaces the name so far.
+      # Each step that matches replaces the name so far. An ended cgroup keeps its name for as long as it has
+      # a rate, and a pod's name may have come after its first scrape.
       - record: cgroup:pmu_workload:info
         expr: |
           max without (path) (label_replace(label_replace(label_replace(label_replace(
-            label_join(pmu_cgroup_info, "path", "/", "namespace", "pod"),
+            label_join(
+              topk by (job, instance, target, cgroup) (1, last_over_time(pmu_cgroup_info{pod!=""}[5m]))
+              or on (job, instance, target, cgroup)
+              topk by (job, instance, target, cgroup) (1, last_over_time(pmu_cgroup_info[5m])),
+              "path", "/", "namespace", "pod"),
             "workload", "$1", "cgroup", "(.+)"),
             "workload", "$1", "unit", "(.+)"),
             "workload", "$1", "path", "(.+/.+)"),
@@ -252,13 +257,14 @@ groups:
           summary: "The bundle {{ $labels.bundle }} of target {{ $labels.target }} on {{ $labels.instance }} has the PMU's counters only {{ $value | humanizePercentage }} of the time, so its totals are rough estimates"
           action: Give the host fewer hardware bundles, or stop any other program that uses the PMU. `pmu_exporter doctor` shows how many counters are free.
 
-      # It is quiet for a workload that hardly runs, and for one that mostly waits for its own threads.
+      # It is quiet for a workload that hardly runs, and for one that mostly waits for its own threads. A limit
+      # comes first, since it leaves little runnable time against which a wait looks long.
       - alert: PmuWorkloadStarved
         expr: |
           label_replace(
             workload:pmu_throttled:ratio_rate5m > 0.25 and workload:pmu_throttled_cpus:rate5m > 0.05,
             "by", "limit", "", "")
-          or label_replace(
+          or ignoring (by) label_replace(
             workload:pmu_wait:ratio_rate5m > 0.25 and workload:pmu_wait_cpus:rate5m > 0.05
             unless ignoring (culprit) workload:pmu_wait_by_culprit:rate5m{culprit="self"}
               > ignoring (culprit) sum without (culprit) (workload:pmu_wait_by_culprit:rate5m{culprit!~"self|unknown"}),
@@ -270,7 +276,8 @@ groups:
             {{ $labels.workload }} on {{ $labels.instance }} loses {{ $value | humanizePercentage }} of the CPU time that it wants
             {{- if eq $labels.by "limit" }} to its own CPU limit{{ else }} by waiting for a CPU
             {{- range printf "topk(1, workload:pmu_wait_by_culprit:rate5m{instance=%q, target=%q, workload=%q, culprit!~'self|unknown'})"
-            $labels.instance $labels.target $labels.workload | query }}, mostly held by {{ .Labels.culprit }}{{ end }}{{ end }}
+            $labels.instance $labels.target $labels.workload | query }}, mostly held by
+            {{ if eq .Labels.culprit "other" }}work that the target does not name{{ else }}{{ .Labels.culprit }}{{ end }}{{ end }}{{ end }}
           action: At its own limit, raise the limit or run fewer threads. Against neighbours, raise its CPU request or weight, or move the culprit. The Workloads dashboard shows both.
 
       - alert: PmuAvx512License

@@ -395,3 +395,14 @@ tests:
             exp_annotations:
               summary: db.service on a loses 80% of the CPU time that it wants to its own CPU limit
               action: *starved
+
+  - name: an ended pod keeps its name while it has a rate, even a name that came late
+    interval: 1m
+    input_series:
+      - {series: 'pmu_cgroup_info{instance="a",target="t",cgroup="1"}', values: 1 stale}
+      - {series: 'pmu_cgroup_info{instance="a",target="t",cgroup="1",namespace="batch",pod="job"}', values: _ 1 1 stale}
+      - {series: 'pmu_cgroup_used_seconds_total{instance="a",target="t",bundle="cpu-time",cgroup="1"}', values: 0 60 60 stale}
+    promql_expr_test:
+      - expr: count by (workload) (workload:pmu_used_cpus:rate5m > 0)
+        eval_time: 4m
+        exp_samples: [{labels: '{workload="batch/job"}', value: 1}]

@@ -1,5 +1,7 @@
 #include <gmock/gmock.h>
 
+#include <list>
+
 #include "absl/strings/str_replace.h"
 #include "re2/re2.h"
 #include "tests/support/cpu_load.h"
@@ -43,11 +45,11 @@ class Incidents : public testing::Test {
         Eventually([&] { return prometheus.Value("count_over_time(up[5m])") >= count; }, 60));
   }
 
-  // The values of two labels for each series, from the largest down.
+  // The values of two labels for each series.
   std::vector<std::string> Answer(const std::string& query, const char* first,
                                   const char* second) const {
     std::vector<std::string> rows;
-    for (const nlohmann::json& series : prometheus.Query("sort_desc(" + query + ")"))
+    for (const nlohmann::json& series : prometheus.Query(query))
       rows.push_back(series["metric"].value(first, "") + " " + series["metric"].value(second, ""));
     return rows;
   }
@@ -58,7 +60,10 @@ class Incidents : public testing::Test {
 };
 
 TEST_F(Incidents, AreEachToldApartByOneQueryOfTheGuide) {
-  const CpuLoad web(AddPod("shop", "web"), "web", LastCpu());
+  // Many tasks bring a rate over five minutes past the query's floor within seconds.
+  std::list<CpuLoad> web;
+  AddPod("shop", "web");
+  for (int i = 0; i < 10; ++i) web.emplace_back(pods.at("web"), "web", LastCpu());
   const CpuLoad cruncher(AddPod("batch", "cruncher"), "cruncher", LastCpu());
   const CpuLoad checkout(AddPod("shop", "checkout"), "checkout", 0);
   const CpuLoad steady(AddPod("shop", "api-7c8b47ccd9-q4stl"), "api", 0, Serve(100, 100));
@@ -77,19 +82,21 @@ TEST_F(Incidents, AreEachToldApartByOneQueryOfTheGuide) {
   before.Begin();
   AwaitScrapes(32);
   const double calm_until = SecondsOf(CLOCK_REALTIME);
-  EXPECT_THAT(Answer(QueryOfGuide("limit"), "workload", "target"), testing::IsEmpty());
+  for (const char* incident : {"limit", "neighbour"})
+    EXPECT_THAT(prometheus.Query(QueryOfGuide(incident)), testing::IsEmpty());
 
   before.Pause();
-  for (const CpuLoad* load : {&web, &cruncher, &checkout, &after}) load->Begin();
+  for (const CpuLoad* load : {&cruncher, &checkout, &after}) load->Begin();
+  for (const CpuLoad& load : web) load.Begin();
   AwaitScrapes(48);
-  const std::vector<std::string> waits = Answer(QueryOfGuide("neighbour"), "workload", "culprit");
-  ASSERT_FALSE(waits.empty());
-  EXPECT_EQ(waits[0], "shop/web batch/cruncher");
+  EXPECT_THAT(Answer(QueryOfGuide("neighbour"), "workload", "culprit"),
+              testing::ElementsAre("shop/web batch/cruncher"));
   EXPECT_THAT(Answer(QueryOfGuide("limit"), "workload", "target"),
               testing::ElementsAre("shop/checkout pods"));
   const int since = static_cast<int>(1000 * (SecondsOf(CLOCK_REALTIME) - calm_until));
   const std::string release = absl::StrReplaceAll(
-      QueryOfGuide("release"), {{"offset 1h", absl::StrCat("offset ", since, "ms")}});
+      QueryOfGuide("release"), {{"offset 1h", absl::StrCat("offset ", since, "ms")},
+                                {"offset 65m", absl::StrCat("offset ", since + 1000, "ms")}});
   EXPECT_THAT(Answer(release, "app", "kind"),
               testing::UnorderedElementsAre("shop/search minor_faults", "shop/search syscalls"));
 }
