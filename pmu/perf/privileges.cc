@@ -124,8 +124,9 @@ std::string ExplainBpfDenial(const Privileges& privileges) {
   if (!privileges.sys_admin.effective &&
       !(privileges.bpf.effective && privileges.perfmon.effective)) {
     return "BPF needs CAP_BPF and CAP_PERFMON, or CAP_SYS_ADMIN. Run: setcap "
-           "cap_bpf,cap_perfmon=ep on this program, or set AmbientCapabilities=CAP_BPF in its "
-           "systemd unit, or start its container with --cap-add BPF";
+           "cap_bpf,cap_perfmon=ep on this program, or set AmbientCapabilities=CAP_BPF CAP_PERFMON "
+           "in its "
+           "systemd unit, or start its container with --cap-add BPF --cap-add PERFMON";
   }
   if (privileges.seccomp) {
     return "a seccomp filter refuses bpf. In a container, use a seccomp profile that allows that "

@@ -93,6 +93,12 @@ TEST(Doctor, AgreesWithTheDaemonOnTheThreadsOfAnotherUser) {
       HasSubstr("page-faults on t (permission)"));
 }
 
+TEST(Doctor, TakesTheConfigurationOfTheRunningDaemon) {
+  Daemon daemon;
+  daemon.Start("targets: {mine: {threads: {thread: none}, bundles: page-faults}}");
+  EXPECT_THAT(daemon.Command({"doctor"}).out, HasSubstr("Target mine"));
+}
+
 TEST(Check, FailsOnAnUnknownEventAndWithStrictOnTheWrongCpu) {
   Daemon files;
   files.AddBundle("typo", "counters:\n  f: page-fautls\n");

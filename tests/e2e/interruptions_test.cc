@@ -109,9 +109,9 @@ TEST_F(Interruptions, NameThrottlingAndNotWhoRanMeanwhile) {
   const CpuCgroup limited("limited");
   const CpuCgroup free("free");
   limited.LimitTo(0.1);
-  limited.SetWeight(50);
+  limited.SetWeight(4);
   const CpuLoad worker(limited, "limited", LastCpu());
-  const CpuLoad hog(free, "hog", LastCpu());
+  const CpuLoad hog(free, "throttled", LastCpu());
   Start("limited");
   hog.Begin();
   worker.Begin();
@@ -120,7 +120,7 @@ TEST_F(Interruptions, NameThrottlingAndNotWhoRanMeanwhile) {
   const Scrape scrape = daemon.Metrics();
   const double throttled = limited.ThrottledSeconds();
   EXPECT_NEAR(scrape.Value(kTime, {{"culprit", "throttled"}}), throttled, throttled * 0.1);
-  EXPECT_LT(scrape.Sum(kTime, {{"culprit", "hog"}}), throttled / 5);
+  EXPECT_LT(scrape.Value(kTime, {{"culprit", "task:throttled"}}), throttled / 5);
 }
 
 }  // namespace

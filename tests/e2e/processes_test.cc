@@ -254,6 +254,7 @@ TEST_F(Processes, CountFromTheirExecHoweverBrieflyTheyLive) {
   const double faults = faults_of_twenty(1);
   EXPECT_GT(faults, 20 * 20);  // Loading the C library takes more than that.
   EXPECT_NEAR(faults_of_twenty(1000), faults, faults / 5);
+  EXPECT_EQ(daemon.Metrics().Status("t", "page-faults"), "ok");
 }
 
 }  // namespace

@@ -96,8 +96,10 @@ void ChargedInstances::Update(Sink& sink) {
     instances_.erase(key);
     return true;
   });
-  expects_more_ = target_.layout->kind->selector == TargetKind::Selector::kCgroups &&
-                  brief_life_at_ && sink.at.now - *brief_life_at_ < target_.spec->linger;
+  const bool counts_from_start = target_.layout->kind->selector == TargetKind::Selector::kCgroups ||
+                                 (account_.spec().features & kFollowsExecs) != 0;
+  expects_more_ =
+      counts_from_start && brief_life_at_ && sink.at.now - *brief_life_at_ < target_.spec->linger;
 }
 
 void ChargedInstances::Feed(Charged& instance, ReadKind kind) {
@@ -164,7 +166,7 @@ void ChargedInstances::AddHealth(std::span<const BundleHealth> of_groups,
     health.AddInstance();
   }
   health.AddLeftOut(past_limits_);
-  // The program counts the next cgroup from its start, so the bundles are up in between.
+  // The program counts the next instance from its start, so the bundles are up in between.
   const auto is_sound = [](const BundleHealth& one) { return one.missing == 0; };
   if (expects_more_ && std::ranges::all_of(of_groups, is_sound)) health.ExpectMoreInstances();
 }

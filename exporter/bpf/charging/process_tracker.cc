@@ -293,7 +293,8 @@ class ProcessTracker final : public Tracker {
       }
       if (!selected_.contains(row)) {
         selected_[row] = {pid, state.start_time, match.mapped(), row};
-        Announce(row, round.now);
+        // A new program counts only from the commit.
+        Announce(row, scanned_at_ ? std::optional(round.now) : std::nullopt);
       }
       // What it did before the last scan may have been under a name that is not selected.
       const pmu::Nanos since_last_scan = round.now - scanned_at_.value_or(round.now);

@@ -8,6 +8,7 @@
 #include "exporter/bpf/kernel/interruptions_protocol.h"
 #include "exporter/bpf/loading/tallies.h"
 #include "pmu/base/text.h"
+#include "re2/re2.h"
 
 namespace exporter {
 namespace {
@@ -33,7 +34,10 @@ std::string NameOf(const Culprit& culprit) {
   const std::string name =
       pmu::ValidUtf8(std::string(culprit.name, ::strnlen(culprit.name, sizeof culprit.name)));
   if (culprit.kind == kIrqCulprit) return "irq:" + name;
-  return name.empty() ? kOtherCulprits : name;
+  if (name.empty()) return kOtherCulprits;
+  // A task can give itself the name of another kind of culprit.
+  static const RE2 kTaken("other|throttled|(irq|softirq|task):.*");
+  return RE2::FullMatch(name, kTaken) ? "task:" + name : name;
 }
 
 BpfObject::Hook HookOfInterruptions(absl::string_view program) {

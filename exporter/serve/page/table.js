@@ -146,6 +146,7 @@ export class InstanceTable {
         const order = this.#isDescending ? "descending" : "ascending";
         heading.ariaSort = key === this.#sortedBy() ? order : null;
         heading.title = help;
+        heading.classList.toggle("culprits", title === "Culprits");
         setText(heading.children[0], title);
       },
     );

@@ -2,7 +2,7 @@
 
 #include "exporter/base/log.h"
 #include "tests/e2e/page/status_page.h"
-#include "tests/support/cgroup.h"
+#include "tests/support/cpu_load.h"
 #include "tests/support/fake_vpp.h"
 #include "tests/support/served_rig.h"
 #include "tests/support/workload.h"
@@ -97,6 +97,20 @@ TEST_P(StatusPage, StaysReadableWith256CpusAnd5000ThreadsInLightAndDark) {
   }
   EXPECT_EQ(papers.size(), 2);
   browser.Screenshot("large");
+}
+
+TEST_P(StatusPage, NamesTheCulpritOfAWait) {
+  SKIP_UNLESS_ROOT();
+  const CpuCgroup victim("victim");
+  const CpuCgroup hog("hog.service");
+  const CpuLoad sleeper(victim, "victim", LastCpu(), [] { ::usleep(1000), SpinFor(0.01); });
+  const CpuLoad spinner(hog, "hog", LastCpu());
+  Daemon daemon;
+  daemon.Start(absl::StrCat(kEager, "targets: {t: {cgroups: '", Cgroup::Prefix(),
+                            "*', bundles: [cpu-time, cpu-neighbours]}}"));
+  for (const CpuLoad* load : {&sleeper, &spinner}) load->Begin();
+  Open(daemon.port);
+  EXPECT_TRUE(Shows(".instances", "Culprits.*victim.*hog.service\\S* \\d+%"));
 }
 
 }  // namespace
