@@ -157,6 +157,13 @@ void ThreadFinder::CheckThread(const pmu::Roots& roots, int pid, Process& proces
   Thread& thread = process.threads[index];
   if (thread.first_scan == 0) thread.first_scan = selected_threads_.scan();
   std::optional<ThreadState> state = ReadThread(roots, pid, tid);
+  // A process has its main thread's name. If the two differ, an exec or a rename came between the
+  // reads, and the next scan reads both again.
+  if (state && tid == pid && state->name != process.match.name) {
+    matching_processes_.Remove({.id = pid});
+    thread.first_scan = 0;
+    return;
+  }
   std::shared_ptr<const SelectedThread> selected;
   if (state && target_.threads.thread.Matches(state->name)) {
     if (tid != pid) state->minor_faults = 0;  // Only the main thread's can tell of an exec.

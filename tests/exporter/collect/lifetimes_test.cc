@@ -208,5 +208,21 @@ TEST(AnExec, ThatLastsForSeveralRoundsIsStillOneGap) {
   EXPECT_EQ(rig.After(1).Value("pmu_exporter_gaps_total"), 1);
 }
 
+// The process has the name of the thread that execs for a moment. Its `stat` waits for the new one.
+TEST(AnExec, BetweenTheReadsOfAProcessAndItsMainThreadGivesNoMixedLabels) {
+  Rig rig("no-pmu");
+  rig.AddThread(50, "app", 50, "app", 0);
+  rig.Configure("targets: {t: {threads: {pid: 50}, bundles: page-faults}}");
+  for (const char* name : {"helper\n", "app\n"}) {
+    rig.dir.Write("proc/50/comm", name);
+    rig.collector.Discover();
+    EXPECT_EQ(rig.After(1).Select("pmu_thread_minor_faults_total").size(), 1) << name;
+  }
+  rig.AddThread(50, "renamed", 50, "renamed", 0);
+  rig.collector.Discover();
+  EXPECT_EQ(rig.After(1).Select("pmu_thread_minor_faults_total", {{"process", "renamed"}}).size(),
+            1);
+}
+
 }  // namespace
 }  // namespace exporter
