@@ -9,7 +9,13 @@ metrics:
     help: System calls per second.
     formula: syscalls / seconds
 checks:
-  one for each sleep: {workload: sleeps, formula: syscalls, equals: workload.steps, tolerance: 5%}
+  # The measurement itself makes up to eight calls, to read clocks and to stop the counter.
+  one for each sleep:
+    workload: sleeps
+    formula: syscalls
+    known: true
+    min: workload.steps
+    max: workload.steps + 8
 footer: |
   Set the calls against the work done, such as requests. More calls for the same work mostly mean
   smaller reads and writes, or polling. The bundle needs tracefs, but no hardware PMU.

@@ -43,14 +43,16 @@ class BundleChecker {
     }
     if (results.size() > before) return;
     results.push_back(
-        {.bundle = bundle_->name,
-         .core_type = core_type_,
-         .note = problem_.ok() || !groups_.empty()
-                     ? "the bundle has no checks for this CPU"
-                     : absl::StrCat(pmu::StatusName(problem_.status()), ": ", problem_.message())});
+        {.bundle = bundle_->name, .core_type = core_type_, .note = WhyNothingWasChecked()});
   }
 
  private:
+  std::string WhyNothingWasChecked() const {
+    if (!groups_.empty()) return "the bundle has no checks for this CPU";
+    if (problem_.ok()) return "selftest checks only perf events, and the bundle has none";
+    return absl::StrCat(pmu::StatusName(problem_.status()), ": ", problem_.message());
+  }
+
   const pmu::Core& core() const { return run_.host.machine->cores[run_.core_kind]; }
 
   // A bundle's own checks may pass on the counters that work, while the daemon gives it others.
@@ -97,7 +99,7 @@ class BundleChecker {
         if (run_.host.spare_cpus.contains(site.cpu)) groups_.push_back({&spec, site});
       }
     }
-    if (groups_.empty())
+    if (groups_.empty() && !layout_.groups.empty())
       problem_.Update(
           Reason(Cause::kNothingSelected,
                  "the bundle's uncore units count on CPUs that are isolated or excluded"));

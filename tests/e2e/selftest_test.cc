@@ -12,13 +12,14 @@ using testing::HasSubstr;
 
 TEST(Selftest, FindsTheSoftwareBundlesRightOnThisKernel) {
   SKIP_UNLESS_ROOT();
-  auto results = RunSelftest({});
+  auto results = RunSelftest({}, MountTracefs);
   EXPECT_EQ(results["status"], 0);
   for (const char* check :
        {"page-faults: minor faults", "scheduler: context switches", "scheduler: migrations",
-        "packet-cost: CPU time", "packet-cost: ticks"}) {
+        "packet-cost: CPU time", "packet-cost: ticks", "syscalls: one for each sleep"}) {
     EXPECT_EQ(results[check]["verdict"], "right") << results[check];
   }
+  EXPECT_THAT(results["cpu-time: "].value("note", ""), HasSubstr("only perf events"));
   EXPECT_EQ(results["page-faults: minor faults"]["got"], 1024);
   // That takes a file system that can drop its pages.
   const exporter::Json& major = results["page-faults: major faults"];
