@@ -66,6 +66,7 @@ class EveryBundle : public testing::Test {
     for (const auto& bundle : ShippedBundles()) {
       const exporter::Feasibility claim = FeasibilityOn(bundle, cpu_model, core.name.has_smt);
       if (!pmu::Counts(claim.status) || !Suits(bundle->scopes, exporter::Scope::kThread)) continue;
+      if (kind >= claim.plans.size()) continue;  // Without perf events, one plan serves all cores.
       const std::shared_ptr<const BundlePlan>& plan = claim.plans.at(kind);
       if (!plan->problem.ok() || std::ranges::none_of(plan->counters, IsOfHardware)) continue;
       const Finished set = daemon.Command({"set", "bundle", bundle->name});

@@ -22,7 +22,7 @@ TEST(CascadeLake, WithNoConfigurationGivesTheTrueIpcAndLicensesWithoutTakingTurn
   daemon.Start("");
   loop.Do([] { Spin(100'000'000); });
   const Scrape scrape = daemon.Metrics();
-  EXPECT_EQ(scrape.Select("pmu_bundle_status", {{"status", "ok"}}).size(), 4);
+  EXPECT_EQ(scrape.Select("pmu_bundle_status", {{"status", "ok"}}).size(), 5);
   const LabelMap cpu = {{"cpu", "1"}};
   EXPECT_NEAR(scrape.Value("pmu_cpu_ipc", cpu), 0.8, 1e-4);
   EXPECT_NEAR(scrape.Value("pmu_cpu_turbo_ratio", cpu), 1.25, 1e-4);
