@@ -186,7 +186,11 @@ test("Explorer lists only bundles that count, and a user's own metrics", async (
     values: Record<string, string>,
   ): Promise<string[] | undefined> =>
     (await open(dashboards.explorer, choosing(values))).get(name)?.options;
-  assert.deepEqual(await optionsOf("bundle", VIRTUAL.default.labels), ["cpu-time", "page-faults", "scheduler"]);
+  assert.deepEqual(await optionsOf("bundle", VIRTUAL.default.labels), [
+    "cpu-time",
+    "page-faults",
+    "scheduler",
+  ]);
   assert.ok((await optionsOf("metric", { bundle: "mine" }))?.includes("pmu_region_own"));
 });
 

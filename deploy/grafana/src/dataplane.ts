@@ -146,7 +146,10 @@ export const dataplane = board(
       empty: needs("interruptions", "threads"),
       span: 8,
       queries: {
-        "{{target}} {{thread}} {{culprit}}": most(sum("target, thread, culprit", "pmu_thread_interrupted_seconds_total", ONE_HOST), 15),
+        "{{target}} {{thread}} {{culprit}}": most(
+          sum("target, thread, culprit", "pmu_thread_interrupted_seconds_total", ONE_HOST),
+          15,
+        ),
       },
     }),
   )

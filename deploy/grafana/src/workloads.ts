@@ -257,7 +257,10 @@ workloads.withPanel(
     unit: "none",
     empty: needs("cpu-neighbours", "cgroups"),
     queries: {
-      "{{workload}} for {{holder}} ({{target}}) on {{instance}} {{cluster}}": most(waitsByHolder(), SHOWN),
+      "{{workload}} for {{holder}} ({{target}}) on {{instance}} {{cluster}}": most(
+        waitsByHolder(),
+        SHOWN,
+      ),
     },
     opens: workload.opens,
   }),

@@ -13,9 +13,12 @@ export function isEstimate(cell) {
 
 /** @param {Figure} figure @param {Column} column @returns {string} */
 function textOf(figure, column) {
-  if (!figure.culprits) return format(figure.value, column.percent) + (isEstimate(figure) ? "*" : "");
+  if (!figure.culprits)
+    return format(figure.value, column.percent) + (isEstimate(figure) ? "*" : "");
   // Each name is isolated, so that one in a right-to-left script cannot swap with its share.
-  const named = figure.culprits.map(({ name, share }) => `\u2068${name}\u2069 ${Math.round(100 * (share ?? 0))}%`);
+  const named = figure.culprits.map(
+    ({ name, share }) => `\u2068${name}\u2069 ${Math.round(100 * (share ?? 0))}%`,
+  );
   return named.join("\n") || "none";
 }
 

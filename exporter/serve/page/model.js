@@ -85,7 +85,14 @@ function columnsOf(bundle, table) {
         .filter((counter) => counter.has_culprits)
         .map(({ name, help }) => [
           name,
-          { key: `${bundle.name} ${name} culprits`, kind: "culprits", title: "Culprits", help, percent: false, bundle },
+          {
+            key: `${bundle.name} ${name} culprits`,
+            kind: "culprits",
+            title: "Culprits",
+            help,
+            percent: false,
+            bundle,
+          },
         ]),
     ),
   };
@@ -170,7 +177,8 @@ export class TargetModel {
   update(target, reasons) {
     const nameOf = namerOf(target);
     /** @param {string} name @returns {string} */
-    const nameOfCulprit = (name) => target.scope === "cgroup" ? nameOf({ cgroup: name }).parts.join("") : name;
+    const nameOfCulprit = (name) =>
+      target.scope === "cgroup" ? nameOf({ cgroup: name }).parts.join("") : name;
     /** @param {?string} name @returns {Gap} */
     const explain = (name) => {
       const cause = name ?? "";
@@ -184,7 +192,8 @@ export class TargetModel {
     for (const bundle of target.bundles) {
       for (const table of bundle.tables) {
         const own = columnsOf(bundle, table);
-        for (const column of [...own.metrics, ...own.totals, ...own.culprits.values()]) columns.set(column.key, column);
+        for (const column of [...own.metrics, ...own.totals, ...own.culprits.values()])
+          columns.set(column.key, column);
         const coreType = target.scope === "cpu" ? "" : table.core_type;
         for (const line of table.rows) {
           const key = JSON.stringify([line.labels, coreType]);
@@ -193,7 +202,10 @@ export class TargetModel {
           addCells(row, line, own, explain);
           for (const [counter, column] of own.culprits) {
             const total = row.cells.get(`${bundle.name} ${counter}`) ?? explain(null);
-            row.cells.set(column.key, culpritsCell(total, line.culprits?.[counter] ?? [], nameOfCulprit));
+            row.cells.set(
+              column.key,
+              culpritsCell(total, line.culprits?.[counter] ?? [], nameOfCulprit),
+            );
           }
         }
       }
@@ -212,7 +224,10 @@ export class TargetModel {
     this.#shown = new Set(seen.map(({ key }) => key));
     const unshown = all.filter((c) => c.kind === "metric" && !this.#shown.has(c.key));
     const coming = unshown.filter((c) => PASSING_CAUSES.includes(mainGap(c, rows)?.cause ?? ""));
-    const metrics = [...seen.filter((c) => c.kind === "metric" || c.kind === "culprits"), ...coming];
+    const metrics = [
+      ...seen.filter((c) => c.kind === "metric" || c.kind === "culprits"),
+      ...coming,
+    ];
     const totals = seen.filter(
       (c) => c.kind === "total" && !metrics.some((m) => m.bundle === c.bundle),
     );

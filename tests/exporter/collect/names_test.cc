@@ -122,12 +122,12 @@ TEST_F(CgroupNames, OfAContainerComeFromALinkThatTheKubeletHasCut) {
 TEST(RealTrees, TheExamplesSelectEachWorkloadOnceAndNothingElse) {
   const std::string container(64, 'c');
   const std::string burstable = "kubepods-burstable-pod07740bff_2705_42e8_ac62_ac2473409877.slice";
+  const std::string besteffort = "kubepods-besteffort-pode89924b95e6aa6f6a543950f980de5d2.slice";
   const std::map<std::string, std::vector<std::string>> workloads = {
       {"kubernetes",
        {"kubepods/burstable/pod0fcb551a-abe2-420e-ba73-33e94fe44bff",
         "kubepods.slice/kubepods-burstable.slice/" + burstable,
-        "kubepods.slice/kubepods-besteffort.slice/"
-        "kubepods-besteffort-pode89924b95e6aa6f6a543950f980de5d2.slice",
+        "kubepods.slice/kubepods-besteffort.slice/" + besteffort,
         "kubepods.slice/kubepods-pod803fe564_aa66_4b45_8d06_9d073a199a1b.slice",
         "system.slice/containerd.service/" + burstable + ":cri-containerd:" + container}},
       {"kvm",
