@@ -9,5 +9,5 @@ targets:
       # Containers are here if the kubelet uses systemd's cgroups, and the runtime does not.
       - "system.slice/kubepods*:*"
       - "system.slice/*.service/kubepods*:*"
-    # Add syscalls if it is worth a few tens of nanoseconds on each system call of the node.
+    # Add syscalls if it is worth about 200 ns on each system call of the node.
     bundles: [cpu-time, cpu-neighbours, inst-and-clock, last-level-cache, scheduler, page-faults]
