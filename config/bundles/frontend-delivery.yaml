@@ -6,6 +6,9 @@ counters:
   short_delivery_cycles: {help: Cycles in which the front end left a slot empty.}
   no_delivery_cycles: {help: Cycles in which the front end left all slots empty.}
   undelivered_slots: {help: Slots that the front end left empty.}
+bounds:
+  short cycles are a part of all cycles: short_delivery_cycles <= 1.05 * delivery_base_cycles
+  empty cycles are a part of short cycles: no_delivery_cycles <= short_delivery_cycles + 0.05 * delivery_base_cycles
 metrics:
   frontend_delivery_ratio:
     title: Filled

@@ -43,7 +43,7 @@ terms:
   mispredicted: mispredict_slots
   latency: fetch_latency_slots
   memory: memory_bound_slots
-  # Estimates can overshoot, so each is held to its range, and shares are taken of their sum.
+  # Estimates can overshoot a little, so each is held to its range, and shares are taken of their sum.
   retiring: max(0, useful)
   bad_speculation: max(0, wasted)
   frontend: max(0, unfed)
@@ -53,14 +53,21 @@ terms:
   mispredict_part: min(bad_speculation, mispredicted)
   latency_part: min(frontend, max(0, latency))
   memory_part: min(backend, memory)
+  slack: 0.05 * all
+bounds:
+  no category is under -5%: min(useful, wasted, unfed, blocked) >= -slack
+  heavy operations are a part of retiring: min(heavy, retiring - heavy) >= -slack
+  mispredicts are a part of bad speculation: bad_speculation - mispredicted >= -slack
+  fetch latency is a part of front-end bound: min(latency, frontend - latency) >= -slack
+  memory bound is a part of back-end bound: backend - memory >= -slack
 metrics:
   topdown_ratio:
     help: >-
       Share of issue slots in this category. The four categories sum to 1, because slots that went to the SMT sibling
       are left out. AMD's own figures divide by all slots, with SMT contention as a fifth category, so they are smaller
-      when the sibling is busy. A negative estimate counts as zero here, whereas the vendors keep it. Before Ice Lake
-      with SMT on, a logical CPU's slots are estimated as perf does for a thread, whereas Intel takes half of the core's
-      slots.
+      when the sibling is busy. An estimate down to -5% counts as zero here, and a lower one withholds all shares,
+      whereas the vendors keep it. Before Ice Lake with SMT on, a logical CPU's slots are estimated as perf does for a
+      thread, whereas Intel takes half of the core's slots.
     percent: true
     label: category
     formulas:
@@ -71,7 +78,8 @@ metrics:
   topdown_level2_ratio:
     help: >-
       Share of issue slots in this level 2 category. Each pair of categories sums to its parent in level 1. So a
-      category never exceeds its parent, although it can in the vendors' formulas.
+      category never exceeds its parent, although it can in the vendors' formulas. A pair that is off by over 5% of the
+      slots is withheld.
     percent: true
     label: category
     formulas:

@@ -95,13 +95,18 @@ class Evaluation {
              });
     });
     for (const auto& [name, value] : given) unused_.erase(name);
-    const std::vector<double> values = MetricEvaluator(plan).Evaluate(given);
+    MetricEvaluator evaluator(plan);
+    const std::vector<double> values = evaluator.Evaluate(given);
     for (std::size_t i = 0; i < values.size(); ++i) {
       const Metric& metric = *plan.metrics[i].metric;
       const std::string name = absl::StrCat(
           FullName(metric), plan.core_type.empty() ? "" : " on " + plan.core_type + " cores");
       if (std::isnan(values[i])) {
-        table_.Add({name, "-", WhyAbsent(metric, plan, given)}, Style::Tone::kFaint);
+        const std::string* bound = evaluator.BrokenBound(i);
+        table_.Add({name, "-",
+                    bound != nullptr ? "impossible: breaks " + Quoted(*bound)
+                                     : WhyAbsent(metric, plan, given)},
+                   Style::Tone::kFaint);
         continue;
       }
       table_.Add({name, absl::StrFormat("%.6g", values[i]), ""});

@@ -64,6 +64,7 @@ void Target::SwitchSpec(const SpecAndLayout& next) {
     if (spec.config.max_series > config().max_series) store_.gaps().Forget(Cause::kMaxSeries);
   }
   live_ = next;
+  broken_bounds_.clear();
   tables_.emplace(next.layout, spec.raw_counts);
   store_.admission().SetLimits(spec.config, next.MaxLabelSets());
   // A program can have any number of regions, so those that linger are held to max_instances too.
@@ -172,8 +173,29 @@ void Target::UpdateStatus(const Reason& overdue) {
     bundles[i].flaws.Add(store_.gaps().Recent(config().bundles[i]->name, clock_.Now()));
     bundles[i].flaws.Add(store_.uncounted().Flaws());
     if (!config().kind->is_hardware) bundles[i].flaws.Add(overdue);
+    const auto broken = broken_bounds_.find(config().bundles[i]->name);
+    if (broken != broken_bounds_.end()) bundles[i].flaws.Add(broken->second);
   }
   status_.UpdateBundles(live_, std::move(bundles));
+}
+
+// A bundle's own bounds are checked with its metrics. Returns whether a status is to change.
+bool Target::NoteBrokenBounds(const TargetReport& report, const BundleChoice& bundles) {
+  bool has_changed = false;
+  for (std::size_t i = 0; i < report.bundles.size(); ++i) {
+    if (!bundles.Has(i)) continue;
+    const std::string& name = report.bundles[i].bundle->name;
+    has_changed |= broken_bounds_.erase(name) > 0;
+    for (const Table& table : report.bundles[i].tables) {
+      if (table.broken_bound == nullptr) continue;
+      broken_bounds_[name] = {Cause::kImpossible,
+                              "some metrics are withheld, because their counts break the bound ",
+                              pmu::Quoted(*table.broken_bound),
+                              ". If that lasts under a steady load, run: pmu_exporter selftest"};
+      has_changed = true;
+    }
+  }
+  return has_changed;
 }
 
 TargetReport Target::Report(std::optional<TimeRange> range, const BundleChoice& bundles,
@@ -195,6 +217,11 @@ TargetReport Target::Report(std::optional<TimeRange> range, const BundleChoice& 
   if (health_.missed_switches) report.missed_switches = {*health_.missed_switches, birth_};
   if (range) {
     tables_->AddTables(store_, {*range, bundles, snapshot, scrapers_.most_released()}, report);
+    if (NoteBrokenBounds(report, bundles)) {
+      UpdateStatus(overdue);
+      std::vector<BundleReport> before = std::exchange(report.bundles, status_.bundles());
+      for (std::size_t i = 0; i < before.size(); ++i) report.bundles[i].tables = std::move(before[i].tables);
+    }
   } else {
     for (const GroupLayout::Entry& entry : live_.layout->entries)
       report.bundles[entry.bundle].tables.push_back({entry.plan});

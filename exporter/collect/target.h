@@ -68,6 +68,7 @@ class Target {
   void NotePacketSource(const Sink& sink);
   void AddUpHealth(bool is_interim);
   void UpdateStatus(const Reason& overdue = {});
+  bool NoteBrokenBounds(const TargetReport& report, const BundleChoice& bundles);
 
   const std::string name_;
   pmu::Kernel& clock_;
@@ -80,6 +81,7 @@ class Target {
   std::optional<TableBuilder> tables_;
   TargetHealth health_;
   std::vector<BundleHealth> bundle_health_;  // Without the gaps.
+  std::map<std::string, Reason> broken_bounds_;  // By bundle, as of its last tables.
   TargetStatus status_;
 
   bool has_committed_ = false;  // In the commit that is under way, some source has.

@@ -25,7 +25,7 @@ class BundleParser {
   Bundle Parse() {
     const Node& root = reader_.root();
     reader_.ExpectKeys(root, {"description", "requires", "scopes", "modes", "counters", "terms",
-                              "metrics", "variants", "footer", "split", "sum", "checks"});
+                              "metrics", "variants", "footer", "split", "sum", "checks", "bounds"});
     if (root.kind != Node::Kind::kMap && !reader_.status().ok()) return {};
     bundle_.description = Part().Text(root.Find("description"));
     bundle_.footer = Part().Text(root.Find("footer"));
@@ -52,6 +52,7 @@ class BundleParser {
     for (const Node* variant : variants) ReadVariant(*variant);
     has_sound_counters_ &= reader_.faults().size() == faults_before_variants;
     for (const auto& [key, value] : Part().Entries(root.Find("metrics"))) ReadMetric(*key, *value);
+    for (const auto& [key, value] : Part().Entries(root.Find("bounds"))) ReadBound(*key, *value);
     // A faulty metric would make a fault of each check that names it.
     if (reader_.faults().empty())
       bundle_.checks =
@@ -251,6 +252,11 @@ class BundleParser {
     }
   }
 
+  void ReadBound(const Node& key, const Node& value) {
+    Part();
+    bundle_.bounds.emplace_back(pmu::ValidUtf8(key.text), formulas_.Read(value));
+  }
+
   YamlReader& reader_;
   const pmu::Catalog& catalog_;
   FormulaReader formulas_;
@@ -294,6 +300,7 @@ ParsedBundle ParseBundle(const std::string& path, const std::string& text,
     if (!parser.has_sound_counters()) return {.faults = reader.faults()};
     bundle.metrics.clear();
     bundle.terms.clear();
+    bundle.bounds.clear();
     bundle.checks.clear();
     for (Variant& variant : bundle.variants) variant.terms.clear();
   }

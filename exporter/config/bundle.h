@@ -97,6 +97,9 @@ struct Bundle {
   std::vector<Counter> counters;
   Terms terms;
   std::vector<Metric> metrics;
+  // What holds of possible counts, by a sentence that says it. Where one is false, the metrics that
+  // use all of its counters are withheld.
+  std::vector<std::pair<std::string, Formula>> bounds;
   std::vector<Variant> variants;
   std::vector<Check> checks;
   std::vector<std::string> warnings;

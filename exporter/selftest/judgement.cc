@@ -17,6 +17,7 @@ absl::string_view VerdictName(Verdict verdict) {
 CheckFormulas::CheckFormulas(const Check& check, BundlePlan plan)
     : check_(check), plan_(std::move(plan)) {
   auto bundle = std::make_shared<Bundle>(*plan_.bundle);
+  bundle->bounds.clear();  // A check is to find impossible counts wrong, and so must see them.
   bundle->metrics = {{.formula = check.value}};
   for (const std::optional<Formula>* bound : {&check.equals, &check.least, &check.most}) {
     if (bound->has_value()) bundle->metrics.push_back({.formula = bound->value_or(Formula{})});

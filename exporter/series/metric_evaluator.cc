@@ -1,10 +1,37 @@
 #include "exporter/series/metric_evaluator.h"
 
+#include "pmu/base/text.h"
+
 namespace exporter {
 
 MetricEvaluator::MetricEvaluator(const BundlePlan& plan) : plan_(plan) {
   for (const PlannedMetric& planned : plan.metrics)
     metrics_.push_back(Bind(planned.metric->formula, ValuesOf(planned.part)));
+  AddGuards();
+}
+
+void MetricEvaluator::AddGuards() {
+  const auto counters_of = [&](const Formula& formula) {
+    std::set<std::string> names;
+    AddInputs(formula, plan_.terms, names);
+    std::erase_if(names, [&](const std::string& name) {
+      return plan_.terms.contains(name) || IsBuiltinInput(name);
+    });
+    return names;
+  };
+  if (plan_.bundle->bounds.empty()) return;
+  const std::vector of_metrics = pmu::Mapped(
+      plan_.metrics, [&](const PlannedMetric& one) { return counters_of(one.metric->formula); });
+  for (const auto& [sentence, formula] : plan_.bundle->bounds) {
+    const std::set<std::string> of_bound = counters_of(formula);
+    for (std::size_t i = 0; i < of_metrics.size(); ++i) {
+      if (!std::ranges::includes(of_metrics[i], of_bound)) continue;
+      const Part part = plan_.metrics[i].part;
+      Guard& guard = guards_[{&sentence, part}];
+      if (guard.metrics.empty()) guard.holds = Bind(formula, ValuesOf(part));
+      guard.metrics.push_back(i);
+    }
+  }
 }
 
 NamedValues& MetricEvaluator::ValuesOf(Part part) {
@@ -75,8 +102,17 @@ std::vector<double> MetricEvaluator::Evaluate(const NamedValues& inputs) {
 
 void MetricEvaluator::EvaluateFormulas(std::vector<double>& results) {
   for (const BoundFormula& term : terms_) *term.result = term.formula->Evaluate(term.inputs);
-  for (const BoundFormula& metric : metrics_)
-    results.push_back(metric.formula->Evaluate(metric.inputs));
+  broken_.assign(metrics_.size(), nullptr);
+  for (const auto& [key, guard] : guards_) {
+    if (guard.holds.formula->Evaluate(guard.holds.inputs) != 0) continue;
+    for (const std::size_t metric : guard.metrics) {
+      if (broken_[metric] == nullptr) broken_[metric] = key.first;
+    }
+  }
+  for (std::size_t i = 0; i < metrics_.size(); ++i) {
+    const BoundFormula& metric = metrics_[i];
+    results.push_back(broken_[i] == nullptr ? metric.formula->Evaluate(metric.inputs) : NAN);
+  }
 }
 
 }  // namespace exporter

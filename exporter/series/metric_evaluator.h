@@ -32,6 +32,9 @@ class MetricEvaluator {
   // except the host's values.
   std::vector<double> Evaluate(const NamedValues& inputs);
 
+  // After Evaluate: the sentence of the bundle's bound for which that metric was withheld, or null.
+  const std::string* BrokenBound(std::size_t metric) const { return broken_[metric]; }
+
  private:
   using Part = std::optional<std::size_t>;  // As PlannedMetric::part.
 
@@ -46,6 +49,13 @@ class MetricEvaluator {
     double* result = nullptr;  // For a term.
   };
 
+  // One of the bundle's bounds on the counts of one part, and the metrics that rest on it.
+  struct Guard {
+    BoundFormula holds;
+    std::vector<std::size_t> metrics;
+  };
+
+  void AddGuards();
   NamedValues& ValuesOf(Part part);
   BoundFormula Bind(const Formula& formula, NamedValues& values);
   void EvaluateFormulas(std::vector<double>& results);
@@ -57,6 +67,8 @@ class MetricEvaluator {
   std::vector<std::pair<double FormulaInputs::*, double*>> other_inputs_;
   std::vector<BoundFormula> terms_;  // Each comes after the terms that it uses.
   std::vector<BoundFormula> metrics_;
+  std::map<std::pair<const std::string*, Part>, Guard> guards_;
+  std::vector<const std::string*> broken_;  // By metric.
 };
 
 }  // namespace exporter

@@ -54,6 +54,7 @@ struct Table {
   std::vector<double> metrics;
   std::vector<Cause> metric_causes;
   std::vector<Part> parts;  // By row, then by counter, then by name.
+  const std::string* broken_bound = nullptr;  // One of the bundle's that withholds a metric here.
 };
 
 struct BundleReport {

@@ -259,6 +259,9 @@ void TableBuilder::AddMetrics(Formulas& formulas, Table& table) {
       if (plan.metrics[i].clock != clock) continue;
       if (own.why_no_ratios == Cause::kNone && !std::isnan(values_[i])) {
         table.metrics[first + i] = values_[i];
+      } else if (own.why_no_ratios == Cause::kNone && formulas.evaluator.BrokenBound(i) != nullptr) {
+        table.metric_causes[first + i] = Cause::kImpossible;
+        table.broken_bound = formulas.evaluator.BrokenBound(i);
       } else {
         table.metric_causes[first + i] = WhyAbsent(table, clock, formulas.needs[i]);
       }

@@ -32,7 +32,9 @@ PMU_CAUSE(kBriefTasks, "brief_tasks", kNoPmu, kNoGap,
           "Too many of the command's threads ended before their waits could be read.")
 PMU_CAUSE(kSystemError, "system_error", kNoPmu)
 PMU_CAUSE(kUnreliable, "unreliable", kUnreliable, kLeavesGap)
-PMU_CAUSE(kImpossible, "impossible", kUnreliable)
+PMU_CAUSE(kImpossible, "impossible", kUnreliable, kNoGap,
+          "The counts contradict each other. The PMU miscounts, or the work changed between the "
+          "turns of the bundle's groups.")
 PMU_CAUSE(kPrivilege, "privilege", kPermission, kLeavesGap,
           "The exporter lacks the privilege. The bundle's status says which.")
 PMU_CAUSE(

@@ -81,6 +81,15 @@ class Rig : public FakeHost {
     return "(none)";
   }
 
+  // Of the last scrape, for a test whose made-up counts need not keep a bundle's bounds.
+  std::string StatusBarringBounds() const {
+    exporter::BundleHealth health = snapshot_->targets.at(0).bundles.at(0).health;
+    for (const auto& [reason, instances] : std::exchange(health.flaws, {})) {
+      if (reason.cause() != pmu::Cause::kImpossible) health.flaws.Add(reason);
+    }
+    return std::string(pmu::StatusName(health.Status()));
+  }
+
   exporter::Collector collector;
 
  private:

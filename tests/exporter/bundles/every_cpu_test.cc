@@ -21,7 +21,7 @@ TEST(ShippedBundles, GiveAllThatTheyClaimOnEachCpuWithSmtAndTheWatchdogOn) {
       const Feasibility claim = testing_support::FeasibilityOn(bundle, model.name);
       if (!pmu::Counts(claim.status) || claim.plans[0]->parts.empty()) continue;
       const testing_support::Scrape scrape = testing_support::CountAlone(rig, *bundle);
-      EXPECT_EQ(scrape.Status("t", bundle->name), pmu::StatusName(claim.status))
+      EXPECT_EQ(rig.StatusBarringBounds(), pmu::StatusName(claim.status))
           << rig.Message("t", bundle->name);
       const std::string prefix = absl::StrCat("pmu_", ScopeName(bundle->scopes[0]), "_");
       for (const auto& plan : claim.plans) {

@@ -85,22 +85,28 @@ TEST(ShippedFormulas, EachGivesAnAnswerWorkedOutBeforehand) {
   for (const std::string& formula : shipped) EXPECT_TRUE(tested.contains(formula)) << formula;
 }
 
-TEST(ShippedFormulas, TopdownLevelOneSumsToOneWhateverIsCounted) {
+TEST(ShippedFormulas, TopdownLevelOneSumsToOneOrIsWithheldWhateverIsCounted) {
   std::mt19937_64 random(7);
   const auto topdown = Shipped().library.Find("topdown").value();
   int plans = 0;
+  int withheld = 0;
   for (const pmu::CpuModel& model : Shipped().catalog->models) {
     for (const auto& plan : FeasibilityOn(topdown, model.name).plans) {
       for (int round = 0; round < 10 && plan->problem.ok(); ++round, ++plans) {
         std::vector<std::uint64_t> counts(plan->counters.size());
         for (std::uint64_t& count : counts) count = 1 + random() % 1'000'000;
         const std::vector<double> shares = Derive(*plan, counts)["topdown_ratio"];
+        if (std::ranges::count_if(shares, [](double share) { return std::isnan(share); }) == 4) {
+          ++withheld;
+          continue;
+        }
         EXPECT_THAT(shares, testing::AllOf(testing::SizeIs(4), testing::Each(testing::Ge(0))));
         EXPECT_NEAR(std::accumulate(shares.begin(), shares.end(), 0.0), 1, 1e-12) << model.name;
       }
     }
   }
   EXPECT_EQ(plans, 350);
+  EXPECT_THAT(withheld, testing::AllOf(testing::Gt(50), testing::Lt(300)));
 }
 
 }  // namespace

@@ -46,7 +46,7 @@ TEST(ShippedBundles, CountOnEachHostOrSayWhyNot) {
           families.insert(sample.name);
       }
       EXPECT_EQ(families.size() > 3, scrape.Value("pmu_bundle_up") == 1) << tree << bundle->name;
-      absl::StrAppend(&table, tree, " ", bundle->name, " ", scrape.Status("t", bundle->name), "\n");
+      absl::StrAppend(&table, tree, " ", bundle->name, " ", rig.StatusBarringBounds(), "\n");
     }
   }
   testing_support::ExpectGolden("statuses.txt", table);

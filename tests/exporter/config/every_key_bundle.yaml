@@ -14,6 +14,7 @@ metrics:
   m: t / b
   p: {formula: a / b, help: Text., title: Text, percent: true}
   q: {label: side, formulas: {left: a, right: b}}
+bounds: {a is the larger: a >= b}
 variants:
   - {requires: {vendor: intel}, events: {a: {event: r3c, scale: 2, name: A.B}, b: null}, terms: {t: a}}
 checks:
