@@ -72,9 +72,10 @@ add_layer(exporter/bpf USES exporter/scheduler SUBFOLDERS ${BPF_BACKEND} LINKS $
 add_layer(exporter/packets USES exporter/count)
 add_layer(exporter/regions USES exporter/count)
 add_layer(exporter/selftest USES exporter/series)
+add_layer(exporter/verdict USES exporter/series)
 add_layer(exporter/collect USES exporter/bpf exporter/packets exporter/regions exporter/selftest)
 add_layer(exporter/http USES exporter/config LINKS ${LIB_civetweb} ${LIB_crypt} ${LIB_isal})
-add_layer(exporter/serve USES exporter/collect exporter/http)
+add_layer(exporter/serve USES exporter/collect exporter/http exporter/verdict)
 add_layer(exporter/daemon USES exporter/serve)
 add_layer(exporter/import USES exporter/plan)
 add_layer(exporter/cli USES exporter/daemon exporter/import)
@@ -92,7 +93,8 @@ target_link_libraries(pmu_exporter PRIVATE exporter_cli)
 # inline function or template, so a scrape's folders go before them, with their faster copies.
 if(CMAKE_BUILD_TYPE STREQUAL Release)
   set_property(TARGET pmu_exporter exporter_cli exporter_daemon exporter_config
-                      exporter_import exporter_selftest pmu_events pmu_machine pmu_workloads
+                      exporter_import exporter_selftest exporter_verdict
+                      pmu_events pmu_machine pmu_workloads
                APPEND PROPERTY COMPILE_OPTIONS -Os)
   foreach(folder serve http collect count series)
     target_sources(pmu_exporter PRIVATE $<TARGET_OBJECTS:exporter_${folder}>)

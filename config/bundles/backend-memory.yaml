@@ -84,6 +84,50 @@ variants:
     events: {load_stall_cycles: ex_no_retire.load_not_complete}
   - requires: {cpus: [neoverse-with-slots, ampereone-cores]}
     events: {l2_miss_stall_cycles: STALL_BACKEND_MEM}
+categories:
+  l1_bound:
+    <<: &memory {metric: memory_stall_ratio, parent: memory_bound, share_of: cycles}
+    label_value: L1
+    vendor_threshold: {big-cores: 10%}
+    help: The core waits for loads that hit the L1 cache.
+    remedy: Look for chains of dependent loads, TLB misses (see the bundle tlb) and blocked loads (see load-blocks).
+    sample: {haswell-cores: "mem_load_uops_retired.l1_hit:P", big-cores: "mem_load_retired.l1_hit:P"}
+  l2_bound:
+    <<: *memory
+    label_value: L2
+    vendor_threshold: {big-cores: 5%}
+    help: The core waits for loads from the L2 cache.
+    remedy: Work in blocks that fit the L1 cache, or prefetch a few steps ahead.
+    sample: {haswell-cores: "mem_load_uops_retired.l2_hit:P", big-cores: "mem_load_retired.l2_hit:P"}
+  l3_bound:
+    <<: *memory
+    label_value: L3
+    vendor_threshold: {big-cores: 5%}
+    help: The core waits for loads from the L3 cache, or from another core's.
+    remedy: Prefetch, make tables smaller, and look for cache lines that other cores write.
+    sample: mem_load_retired.l3_hit:P
+  dram_bound:
+    <<: *memory
+    label_value: DRAM
+    vendor_threshold: {big-cores: 10%}
+    help: The core waits for loads from DRAM.
+    remedy: &prefetch Prefetch, make tables smaller, use huge pages, and keep memory on the same socket.
+    sample: mem_load_retired.l3_miss:P
+  past_l2_bound:
+    <<: *memory
+    label_value: past_L2
+    requires: {cpus: [haswell-cores]}   # They cannot tell L3 from DRAM.
+    threshold: 10%
+    help: The core waits for loads from the L3 cache or from DRAM.
+    remedy: *prefetch
+    sample: mem_load_uops_retired.l2_miss:P
+  store_bound:
+    <<: *memory
+    label_value: stores
+    vendor_threshold: {big-cores: 20%}
+    help: The core waits for stores to complete.
+    remedy: Write less, prefetch the lines that are written, and look for false sharing.
+    sample: {haswell-cores: "mem_uops_retired.all_stores:P", big-cores: "mem_inst_retired.all_stores:P"}
 checks:
   flushed lines wait for loads: &cold {workload: cold-loads, metric: memory_stall_ratio, label_value: loads, min: 0.6}
   flushed lines wait past level 2: {<<: *cold, label_value: past_L2, min: 0.5}
@@ -91,6 +135,6 @@ checks:
   additions do not wait for loads: {workload: adds, metric: memory_stall_ratio, label_value: loads, max: 0.1}
   additions do not wait past level 2: {workload: adds, metric: memory_stall_ratio, label_value: past_L2, max: 0.1}
 footer: |
-  If over 10% of cycles wait for DRAM or L3, prefetch the data or make lookup tables smaller.
+  If over 10% of cycles wait for DRAM, or 5% for L3, prefetch the data or make lookup tables smaller.
   Waiting for L1 points to chains of dependent loads, TLB misses or blocked loads (see the bundle
   load-blocks). Waiting for fill buffers points to too many prefetches at once.

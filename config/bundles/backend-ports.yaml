@@ -61,6 +61,23 @@ variants:
       port5_operations: UOPS_DISPATCHED.PORT_5_11
       load_port_operations: UOPS_DISPATCHED.PORT_2_3_10
     terms: {port5: "min(1, port5_operations / capacity)", capacity_of_two: 2 * capacity, loaders: 3}
+categories:
+  port_0:
+    <<: &port {metric: port_utilization_ratio, parent: core_bound, share_of: its capacity, threshold: 70%}
+    label_value: "0"
+    help: Port 0 is full. It executes vector arithmetic and divisions.
+    remedy: &wider Use wider vectors, or other instructions for the same work.
+  port_1: {<<: *port, label_value: "1", help: Port 1 is full. It executes multiplications and vector arithmetic., remedy: *wider}
+  port_5:
+    <<: *port
+    label_value: "5"
+    requires: {cpus: [haswell-cores, skylake-cores, icelake-cores]}
+    help: Port 5 is full. It executes vector shuffles.
+    remedy: &shuffles Lay the data out so that it needs fewer shuffles.
+  ports_5_and_11: {<<: *port, label_value: "5_11", help: Ports 5 and 11 are full. Port 5 executes vector shuffles., remedy: *shuffles}
+  port_6: {<<: *port, label_value: "6", help: Port 6 is full. It executes taken branches., remedy: Unroll the hot loops.}
+  load_ports: {<<: *port, label_value: load, help: The load ports are full., remedy: Use wider loads or keep more in registers.}
+  store_ports: {<<: *port, label_value: store, help: The store ports are full., remedy: Use wider stores.}
 checks:
   port 0: {workload: port0-operations, formula: port0_operations / workload.steps, min: 0.9}
   port 1: {workload: port1-operations, formula: port1_operations / workload.steps, min: 0.9}

@@ -32,6 +32,17 @@ metrics:
     help: Share of the time used or throttled that a CPU limit withheld.
     percent: true
     formula: throttled_seconds / (used_seconds + throttled_seconds)
+categories:
+  waits_for_cpu:
+    <<: &first {first: true, threshold: 25%, share_of: the time that it wanted}
+    metric: wait_ratio
+    help: It waits for a CPU while other tasks run.
+    remedy: Give it CPUs of its own, or run fewer threads. For a cgroup, the bundle cpu-neighbours says who had the CPU.
+  throttled:
+    <<: *first
+    metric: throttled_ratio
+    help: It is throttled by the CPU limit of its cgroup.
+    remedy: Raise the limit, or run fewer threads.
 footer: |
   A workload that is throttled is at its own CPU limit. One that waits lacks a free CPU, and on a
   target of cgroups the bundle cpu-neighbours says who had it.

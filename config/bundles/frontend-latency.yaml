@@ -51,6 +51,31 @@ variants:
   - requires: {cpus: [goldencove-cores]}
     events: {<<: *icelake, icache_stall_cycles: ICACHE_DATA.STALLS, decoder_resteer_cycles: INT_MISC.UNKNOWN_BRANCH_CYCLES}
     terms: {correcting: decoder_resteer_cycles}
+categories:
+  icache_misses:
+    <<: &latency {metric: frontend_latency_ratio, parent: fetch_latency, share_of: cycles, vendor_threshold: {big-cores: 5%}}
+    label_value: instruction_cache
+    help: The core waits for code that missed the instruction cache.
+    remedy: Use larger batches and profile-guided layout, and inline less.
+    sample: {skylake-cores: &misses "frontend_retired.l1i_miss:P", icelake-cores: *misses, goldencove-cores: *misses}
+  dsb_switches:
+    <<: *latency
+    label_value: decoder_switch
+    help: The core loses time in switching from the micro-operation cache to the decoders.
+    remedy: Make the hot loops small enough for the micro-operation cache.
+    sample: {skylake-cores: &switches "frontend_retired.dsb_miss:P", icelake-cores: *switches, goldencove-cores: *switches}
+  branch_resteers:
+    <<: *latency
+    label_value: resteer
+    help: The core waits for code after mispredicted or unknown branches.
+    remedy: Use fewer and more predictable branches, and profile-guided layout.
+    sample: br_misp_retired.all_branches:P
+  ms_switches:
+    <<: *latency
+    label_value: microcode_switch
+    help: The core loses time in switching to microcode.
+    remedy: Look for short string moves, divisions and denormal numbers.
+    sample: idq.ms_switches
 checks:
   far jumps wait for the cache: &jumps
     workload: far-jumps

@@ -42,6 +42,22 @@ variants:
     terms: {supplied: cached_operations + decoded_operations + looped_operations}
   - requires: {cpus: [zen5]}
     events: {cached_operations: de_src_op_disp.op_cache, decoded_operations: de_src_op_disp.x86_decoder}
+# They have Intel's names, but are shares of operations where Intel's are of cycles.
+categories:
+  mite:
+    <<: &source {metric: frontend_source_ratio, parent: fetch_bandwidth, share_of: micro-operations}
+    label_value: decoder
+    threshold: 30%
+    help: Hot code misses the micro-operation cache, and is decoded again.
+    remedy: Make the hot loops smaller, and unroll and inline less.
+    sample: {big-cores: idq.mite_uops, zen4: de_src_op_disp.decoder, zen5: de_src_op_disp.x86_decoder}
+  ms:
+    <<: *source
+    label_value: microcode
+    threshold: 5%
+    help: Many operations come from microcode.
+    remedy: Look for short string moves, divisions and denormal numbers.
+    sample: idq.ms_uops
 checks:
   a small loop is not decoded again: {workload: adds, metric: frontend_source_ratio, label_value: decoder, max: 0.2}
   long code is decoded again: {workload: straight-code, metric: frontend_source_ratio, label_value: decoder, min: 0.5}

@@ -268,6 +268,132 @@ variants:
       unfed: empty - width * recovery_cycles
       blocked: backend_bound_slots
   - {requires: {cpus: [neoverse-v3]}, events: *n3, terms: {<<: *n3_terms, width: 10}}
+# Only Intel publishes thresholds. Other CPUs get the same numbers, as ours.
+categories:
+  retiring:
+    <<: &level1 {metric: topdown_ratio, share_of: slots}
+    label_value: retiring
+    threshold: 70%
+    vendor_threshold: {big-cores: 70%, crestmont-cores: 75%}
+    help: The core is busy with useful work.
+    remedy: &do_less Only less work helps, such as a better algorithm, larger batches or vector instructions.
+  bad_speculation:
+    <<: *level1
+    label_value: bad_speculation
+    threshold: 15%
+    vendor_threshold: {big-cores: 15%, crestmont-cores: 15%}
+    help: The core throws away work that it began on a wrong guess.
+    remedy: &fewer_branches Sort the work by kind, or replace unpredictable branches with arithmetic or tables.
+    sample: branch-misses
+  frontend_bound:
+    <<: *level1
+    label_value: frontend_bound
+    threshold: 15%
+    vendor_threshold: {big-cores: 15%, crestmont-cores: 20%}
+    help: The core waits for instructions.
+    remedy: &smaller_code Use larger batches, profile-guided layout and huge pages for code, and inline less.
+    sample:
+      skylake-cores: &bubbles frontend_retired.latency_ge_4:P
+      icelake-cores: *bubbles
+      goldencove-cores: *bubbles
+      zen4: &unfed de_no_dispatch_per_slot.no_ops_from_frontend
+      zen5: *unfed
+      neoverse-with-slots: stall_slot_frontend
+  backend_bound:
+    <<: *level1
+    label_value: backend_bound
+    threshold: 20%
+    vendor_threshold: {big-cores: 20%, crestmont-cores: 10%}
+    help: The core waits for data, or for its own arithmetic.
+    remedy: If the bundle cache-hierarchy shows misses, prefetch or use less data. Otherwise shorten chains of dependent operations.
+    sample:
+      icelake-cores: &blocked topdown.backend_bound_slots
+      goldencove-cores: *blocked
+      zen4: &stalled de_no_dispatch_per_slot.backend_stalls
+      zen5: *stalled
+      neoverse-with-slots: stall_slot_backend
+  light_operations:
+    <<: &level2 {metric: topdown_level2_ratio, share_of: slots}
+    label_value: light_operations
+    parent: retiring
+    threshold: 60%
+    vendor_threshold: {big-cores: 60%}
+    help: The core is busy with simple instructions.
+    remedy: *do_less
+    sample: instructions:P
+  heavy_operations:
+    <<: *level2
+    label_value: heavy_operations
+    parent: retiring
+    raises_parent: true
+    threshold: 10%
+    vendor_threshold: {big-cores: 10%}
+    help: The core is busy with instructions of many micro-operations.
+    remedy: Look for short string moves, gathers, divisions and denormal numbers.
+    sample: {goldencove-cores: uops_retired.heavy, zen4: ex_ret_ucode_ops, zen5: ex_ret_ucode_ops}
+  branch_mispredicts:
+    <<: *level2
+    label_value: branch_mispredicts
+    parent: bad_speculation
+    threshold: 10%
+    vendor_threshold: {big-cores: 10%}
+    help: The core throws away work after mispredicted branches.
+    remedy: *fewer_branches
+    sample: {big-cores: "br_misp_retired.all_branches:P", zen: ex_ret_brn_misp}
+  machine_clears:
+    <<: *level2
+    label_value: machine_clears
+    parent: bad_speculation
+    threshold: 10%
+    vendor_threshold: {big-cores: 10%}
+    help: The core restarts its pipeline for other causes than a branch.
+    remedy: Look for cache lines that several threads write, and for code that modifies itself.
+    sample: {big-cores: machine_clears.count, zen4: resyncs_or_nc_redirects, zen5: bp_redirects.resync}
+  fetch_latency:
+    <<: *level2
+    label_value: fetch_latency
+    parent: frontend_bound
+    threshold: 10%
+    vendor_threshold: {big-cores: 10%}
+    help: The core waits for code to arrive.
+    remedy: *smaller_code
+    sample:
+      skylake-cores: &long_bubbles frontend_retired.latency_ge_16:P
+      icelake-cores: *long_bubbles
+      goldencove-cores: *long_bubbles
+      zen4: *unfed
+      zen5: *unfed
+  fetch_bandwidth:
+    <<: *level2
+    label_value: fetch_bandwidth
+    parent: frontend_bound
+    threshold: 20%
+    vendor_threshold: {big-cores: 20%}
+    help: The core decodes too slowly.
+    remedy: Make the hot loops smaller, with fewer taken branches.
+    sample:
+      skylake-cores: &short_bubbles frontend_retired.latency_ge_2_bubbles_ge_1:P
+      icelake-cores: *short_bubbles
+      goldencove-cores: *short_bubbles
+      zen4: *unfed
+      zen5: *unfed
+  memory_bound:
+    <<: *level2
+    label_value: memory_bound
+    parent: backend_bound
+    threshold: 20%
+    vendor_threshold: {big-cores: 20%}
+    help: The core waits for data.
+    remedy: Prefetch, make tables smaller, use huge pages, and keep memory on the same socket.
+    sample: {zen4: &loads ex_no_retire.load_not_complete, zen5: *loads}
+  core_bound:
+    <<: *level2
+    label_value: core_bound
+    parent: backend_bound
+    threshold: 10%
+    vendor_threshold: {big-cores: 10%}
+    help: The core waits for its own arithmetic.
+    remedy: Use fewer divisions, and shorten chains of dependent operations.
 checks:
   # The shares sum to 1 whatever is counted, so these four look at the counts. A step's last two instructions may fuse.
   retiring slots: &retired {workload: multiplies, formula: retiring_slots / workload.steps, known: true, min: 2.5, max: 4.6}
@@ -293,6 +419,5 @@ checks:
   flushed lines are memory bound: {workload: cold-loads, metric: topdown_level2_ratio, label_value: memory_bound, min: 0.5}
   far jumps are fetch latency: {workload: far-jumps, metric: topdown_level2_ratio, label_value: fetch_latency, min: 0.3}
 footer: |
-  Retiring is useful work, so look into the largest of the other three categories. Tuned packet code
-  is over 50% retiring. Investigate anything over 40% back-end bound, 20% front-end bound or 10% bad
-  speculation.
+  The verdict is the largest category that is over its threshold, and then the largest such part of
+  that. For the thresholds, the next level and a remedy, run pmu_exporter explain.

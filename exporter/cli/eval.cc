@@ -9,6 +9,7 @@
 #include "exporter/cli/commands.h"
 #include "exporter/config/names.h"
 #include "exporter/series/metric_evaluator.h"
+#include "exporter/verdict/verdict.h"
 #include "pmu/base/text.h"
 #include "pmu/events/resolver.h"
 
@@ -97,6 +98,7 @@ class Evaluation {
     for (const auto& [name, value] : given) unused_.erase(name);
     MetricEvaluator evaluator(plan);
     const std::vector<double> values = evaluator.Evaluate(given);
+    if (plan.bundle->HasChildrenOf("")) AddVerdict(plan, values, evaluator);
     for (std::size_t i = 0; i < values.size(); ++i) {
       const Metric& metric = *plan.metrics[i].metric;
       const std::string name = absl::StrCat(
@@ -120,10 +122,31 @@ class Evaluation {
   void Print(bool as_json) const {
     for (const auto& [name, value] : unused_)
       std::cerr << name << " is ignored, as the bundle does not count it on this CPU\n";
-    std::cout << (as_json ? JsonText(json_, 2) : table_.Render(Style::OfStandardOutput()));
+    std::cout << (as_json ? JsonText(json_, 2)
+                          : table_.Render(Style::OfStandardOutput()) + verdicts_);
   }
 
  private:
+  // Without `seconds`, the counts are taken to be of a long enough run.
+  void AddVerdict(const BundlePlan& plan, const std::vector<double>& values,
+                  const MetricEvaluator& evaluator) {
+    const double seconds = inputs_.contains("seconds") ? inputs_.at("seconds") : NAN;
+    Evidence evidence{.why_no_tree = "The bundle has no category for this CPU."};
+    for (const PlannedCategory& planned : plan.categories) {
+      const std::optional<std::size_t> i = plan.MetricOf(planned);
+      if (!i) continue;
+      const bool is_impossible = evaluator.BrokenBound(*i) != nullptr;
+      const char* const why = is_impossible ? "The counts are impossible." : "A figure is absent.";
+      evidence.shares.push_back({&planned, values[*i], why, seconds, seconds});
+    }
+    const Verdict verdict = Judge(evidence);
+    verdicts_ += Style().Paragraph(
+        absl::StrCat(verdict.declined.empty() ? "Verdict" : "No verdict",
+                     plan.core_type.empty() ? "" : " on " + plan.core_type + " cores", ": ",
+                     verdict.declined.empty() ? verdict.Summary() : verdict.declined));
+  }
+
+  std::string verdicts_;
   const NamedValues inputs_;
   NamedValues unused_;
   Json json_ = Json::array();

@@ -58,30 +58,30 @@ std::string DescribeMachine(const Host& host, const std::vector<std::string>& fi
 }
 
 // A bundle is right only if all that was checked is.
-Verdict VerdictOfBundle(const std::vector<CheckResult>& results, const std::string& bundle) {
-  std::set<Verdict> seen;
+CheckVerdict VerdictOfBundle(const std::vector<CheckResult>& results, const std::string& bundle) {
+  std::set<CheckVerdict> seen;
   bool has_missed = false;
   for (const CheckResult& result : results) {
     if (result.bundle != bundle) continue;
     seen.insert(result.verdict);
     has_missed |= result.HasMissedItsBounds();
   }
-  if (seen.contains(Verdict::kWrong)) return Verdict::kWrong;
-  if (has_missed) return Verdict::kNotChecked;
-  if (seen.contains(Verdict::kPlausible)) return Verdict::kPlausible;
-  return seen.contains(Verdict::kRight) ? Verdict::kRight : Verdict::kNotChecked;
+  if (seen.contains(CheckVerdict::kWrong)) return CheckVerdict::kWrong;
+  if (has_missed) return CheckVerdict::kNotChecked;
+  if (seen.contains(CheckVerdict::kPlausible)) return CheckVerdict::kPlausible;
+  return seen.contains(CheckVerdict::kRight) ? CheckVerdict::kRight : CheckVerdict::kNotChecked;
 }
 
 std::string RenderResults(const std::vector<CheckResult>& results, const Style& style) {
   TextTable table({{"Bundle"}, {"Check"}, {"Verdict"}, {"Expected"}, {"Got", true}, {"Note"}});
   std::vector<std::string> notes;  // Many bundles have the same, so each is printed once.
-  std::map<Verdict, std::vector<std::string>> bundles;
+  std::map<CheckVerdict, std::vector<std::string>> bundles;
   for (const CheckResult& result : results) {
     if (!result.note.empty() && !pmu::Contains(notes, result.note)) notes.push_back(result.note);
     const auto note = std::ranges::find(notes, result.note);
     Style::Tone tone =
-        result.verdict == Verdict::kNotChecked ? Style::Tone::kFaint : Style::Tone::kPlain;
-    if (result.verdict == Verdict::kWrong || result.HasMissedItsBounds())
+        result.verdict == CheckVerdict::kNotChecked ? Style::Tone::kFaint : Style::Tone::kPlain;
+    if (result.verdict == CheckVerdict::kWrong || result.HasMissedItsBounds())
       tone = Style::Tone::kWarning;
     table.Add(
         {absl::StrCat(result.bundle, result.core_type.empty() ? "" : " (" + result.core_type + ")"),
@@ -99,7 +99,7 @@ std::string RenderResults(const std::vector<CheckResult>& results, const Style& 
   for (const auto& [verdict, names] : bundles) {
     text += style.Paragraph(
         absl::StrCat(VerdictName(verdict), ": ", pmu::Printable(absl::StrJoin(names, ", "))), 0,
-        verdict == Verdict::kWrong ? Style::Tone::kWarning : Style::Tone::kPlain);
+        verdict == CheckVerdict::kWrong ? Style::Tone::kWarning : Style::Tone::kPlain);
   }
   return text;
 }
@@ -135,7 +135,8 @@ ExitStatus RunSelftest(const Options& options) {
                              : DescribeMachine(context.host, findings, style) + "\n" +
                                    RenderResults(results, style));
   return std::ranges::any_of(
-             results, [](const CheckResult& result) { return result.verdict == Verdict::kWrong; })
+             results,
+             [](const CheckResult& result) { return result.verdict == CheckVerdict::kWrong; })
              ? 1
              : 0;
 }

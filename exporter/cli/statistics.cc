@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <set>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
@@ -37,6 +38,15 @@ std::string CountCell(const Json& value) {
   if (value.is_number_unsigned()) return absl::StrCat(value.get<std::uint64_t>());
   const double number = value;
   return number == std::floor(number) ? absl::StrFormat("%.0f", number) : MetricCell(value, false);
+}
+
+// For the means of `stat -r`.
+std::string SpreadText(const Json& spread) {
+  return spread.is_number() ? absl::StrFormat(" ±%.1f%%", 100 * spread.get<double>()) : "";
+}
+
+std::string SpreadIn(const Json& row, const char* key, std::size_t column) {
+  return row.contains(key) ? SpreadText(row[key][column]) : "";
 }
 
 // How many CPUs each workload of a target has used, by its labels. Other instances keep their
@@ -94,7 +104,8 @@ class BundleTable {
         {"uncore", "Unit"}, {"region", "Region"}, {"process", "Process"}};
     std::vector<TextTable::Column> headings = {{kFirstHeadings.at(scope_)}};
     for (const Column& column : columns_)
-      headings.push_back({column.title, column.kind != Kind::kCulprits});
+      headings.push_back(
+          {column.title, column.kind != Kind::kCulprits && column.kind != Kind::kVerdict});
     headings.push_back({""});
     TextTable table(headings);
     const std::string* thread = nullptr;
@@ -135,14 +146,24 @@ class BundleTable {
                                            TextIn(explanations, reason.c_str())),
                               0, Tone::kFaint);
     }
+    for (const std::string& why : declined_) {
+      text += style.Paragraph(
+          absl::StrCat("No verdict", rows_.size() > 1 ? " in some rows: " : ": ", why), 0,
+          Tone::kFaint);
+    }
     return text;
   }
 
   bool empty() const { return columns_.empty(); }
-  double seconds() const { return seconds_; }
+
+  std::string TimeCovered(int repeats) const {
+    if (repeats == 1) return absl::StrFormat(", over %.1f s", seconds_);
+    return absl::StrFormat(", over %.3f s%s, the mean of %d runs", seconds_,
+                           SpreadText(spread_of_seconds_), repeats);
+  }
 
  private:
-  enum class Kind { kPackets, kCounter, kHidden, kMetric, kCulprits };
+  enum class Kind { kVerdict, kPackets, kCounter, kHidden, kMetric, kCulprits };
   struct Column {
     std::string key;
     std::string title;
@@ -175,11 +196,17 @@ class BundleTable {
     const double enabled = row["enabled_seconds"];
     const double running = row["running_seconds"];
     if (running < 0.995 * enabled) line.mark = absl::StrFormat("* %.0f%%", 100 * running / enabled);
+    if (row["seconds"] > seconds_) spread_of_seconds_ = row.value("seconds_spread", Json());
     seconds_ = std::max<double>(seconds_, row["seconds"]);
     const auto put = [&](Column column, std::string cell) {
       line.cells[column.key] = std::move(cell);
       if (!HasColumn(column.key)) columns_.push_back(std::move(column));
     };
+    if (row.contains("verdict")) {
+      const std::string summary = row["verdict"]["summary"];
+      put({" verdict", "Verdict", Kind::kVerdict, 0}, summary.empty() ? "-" : summary);
+      if (const std::string why = row["verdict"]["declined"]; !why.empty()) declined_.insert(why);
+    }
     if (!row["calls"].is_null())
       put({"calls", "Calls", Kind::kPackets, 0}, CountCell(row["calls"]));
     const Json& metrics = table["metrics"];
@@ -194,7 +221,7 @@ class BundleTable {
       if (row["counts"][i].is_null()) continue;
       put({counter["name"], counter["title"], counter["featured"] ? Kind::kCounter : Kind::kHidden,
            i},
-          CountCell(row["counts"][i]));
+          CountCell(row["counts"][i]) + SpreadIn(row, "count_spreads", i));
       if (counter["has_culprits"] != true) continue;
       const std::string name = counter["name"];
       put({name + " culprits", "Culprits", Kind::kCulprits, i},
@@ -205,7 +232,7 @@ class BundleTable {
       const std::string key = TextIn(metric, "name") + " " + TextIn(metric, "label_value");
       if (!row["values"][i].is_null()) {
         put({key, metric["title"], Kind::kMetric, i},
-            MetricCell(row["values"][i], metric["percent"]));
+            MetricCell(row["values"][i], metric["percent"]) + SpreadIn(row, "value_spreads", i));
       } else {
         absent_[row["value_reasons"][i]].emplace(key, metric["title"]);
       }
@@ -219,6 +246,8 @@ class BundleTable {
   std::vector<Column> columns_;
   std::vector<Line> rows_;
   double seconds_ = 0;
+  Json spread_of_seconds_;
+  std::set<std::string> declined_;
   std::map<std::string, std::map<std::string, std::string>> absent_;  // Titles, by reason and key.
   bool explains_all_ = false;
 };
@@ -253,7 +282,7 @@ std::string RenderStatistics(const Json& status, const Style& style, bool all_co
       std::string block = style.Paragraph(TextIn(bundle, "description"), 0, Tone::kHeading);
       const std::string where =
           absl::StrCat(TextIn(bundle, "name"), " on ", TextIn(target, "name"),
-                       table.empty() ? "" : absl::StrFormat(", over %.1f s", table.seconds()));
+                       table.empty() ? "" : table.TimeCovered(status.value("repeats", 1)));
       const bool is_plain = bundle["status"] == "ok";
       absl::StrAppend(&block,
                       style.Paint(is_plain ? where : where + ": " + StatusLine(bundle),

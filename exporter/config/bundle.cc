@@ -24,8 +24,9 @@ class BundleParser {
 
   Bundle Parse() {
     const Node& root = reader_.root();
-    reader_.ExpectKeys(root, {"description", "requires", "scopes", "modes", "counters", "terms",
-                              "metrics", "variants", "footer", "split", "sum", "checks", "bounds"});
+    reader_.ExpectKeys(
+        root, {"description", "requires", "scopes", "modes", "counters", "terms", "metrics",
+               "variants", "footer", "split", "sum", "checks", "bounds", "categories"});
     if (root.kind != Node::Kind::kMap && !reader_.status().ok()) return {};
     bundle_.description = Part().Text(root.Find("description"));
     bundle_.footer = Part().Text(root.Find("footer"));
@@ -53,10 +54,13 @@ class BundleParser {
     has_sound_counters_ &= reader_.faults().size() == faults_before_variants;
     for (const auto& [key, value] : Part().Entries(root.Find("metrics"))) ReadMetric(*key, *value);
     for (const auto& [key, value] : Part().Entries(root.Find("bounds"))) ReadBound(*key, *value);
-    // A faulty metric would make a fault of each check that names it.
-    if (reader_.faults().empty())
+    // A faulty metric would make a fault of each category and check that names it.
+    if (reader_.faults().empty()) {
+      bundle_.categories =
+          ReadCategories(reader_, root.Find("categories"), bundle_.metrics, catalog_);
       bundle_.checks =
           ReadChecks(reader_, formulas_, root.Find("checks"), bundle_.metrics, catalog_);
+    }
     if (has_sound_counters_ && reader_.NextPart()) CheckCounters(counters);
     has_sound_counters_ &= reader_.status().ok();
     return std::move(bundle_);
@@ -291,6 +295,13 @@ const Variant* Bundle::VariantFor(const pmu::CoreName& core) const {
   return nullptr;
 }
 
+bool Bundle::IsInTree() const { return !std::ranges::all_of(categories, &Category::is_first); }
+
+bool Bundle::HasChildrenOf(const std::string& parent) const {
+  return std::ranges::any_of(
+      categories, [&](const Category& one) { return !one.is_first && one.parent == parent; });
+}
+
 ParsedBundle ParseBundle(const std::string& path, const std::string& text,
                          const pmu::Catalog& catalog, std::size_t most_faults) {
   YamlReader reader(path, text, most_faults);
@@ -301,6 +312,7 @@ ParsedBundle ParseBundle(const std::string& path, const std::string& text,
     bundle.metrics.clear();
     bundle.terms.clear();
     bundle.bounds.clear();
+    bundle.categories.clear();
     bundle.checks.clear();
     for (Variant& variant : bundle.variants) variant.terms.clear();
   }

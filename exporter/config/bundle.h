@@ -1,11 +1,13 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "exporter/config/category.h"
 #include "exporter/config/formula.h"
 #include "exporter/config/requires.h"
 #include "exporter/config/target_kind.h"
@@ -87,6 +89,7 @@ struct Check {
 struct Bundle {
   std::string name;
   std::string path;
+  bool is_builtin = false;
   std::string description;
   std::string footer;
   Requires condition;
@@ -101,12 +104,19 @@ struct Bundle {
   // use all of its counters are withheld.
   std::vector<std::pair<std::string, Formula>> bounds;
   std::vector<Variant> variants;
+  std::vector<Category> categories;
   std::vector<Check> checks;
   std::vector<std::string> warnings;
 
   // The first whose condition holds, or null.
   const Variant* VariantFor(const pmu::CoreName& core) const;
+  // Whether it has categories in the top-down tree: any, or just below `parent`, where level 1 is
+  // below the empty name.
+  bool IsInTree() const;
+  bool HasChildrenOf(const std::string& parent) const;
 };
+
+using BundleList = std::vector<std::shared_ptr<const Bundle>>;
 
 // The bundle takes its name from `path`.
 absl::StatusOr<Bundle> ParseBundle(const std::string& path, const std::string& text,
@@ -122,5 +132,9 @@ ParsedBundle ParseBundle(const std::string& path, const std::string& text,
                          const pmu::Catalog& catalog, std::size_t most_faults);
 
 std::string BundleNameOf(const std::string& path);
+
+// Whether this names a copy that counts for one command, and is never published. No file's name has
+// a slash.
+inline bool IsBorrowed(const std::string& bundle) { return bundle.find('/') != std::string::npos; }
 
 }  // namespace exporter

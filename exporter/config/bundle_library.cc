@@ -76,6 +76,7 @@ absl::StatusOr<std::shared_ptr<const Bundle>> BundleLibrary::Find(const std::str
                               "; put its file in a folder that is listed in bundle_dirs"));
   }
   PMU_ASSIGN_OR_RETURN(Bundle bundle, ParseBundle(path, std::string(text), *catalog_));
+  bundle.is_builtin = true;
   return std::make_shared<const Bundle>(std::move(bundle));
 }
 
@@ -88,6 +89,30 @@ std::vector<std::string> BundleLibrary::Names() const {
       names.emplace(name);
   }
   return {names.begin(), names.end()};
+}
+
+std::vector<std::string> BundleLibrary::OrphanedCategories() const {
+  std::vector<const Category*> children;
+  for (const auto& [name, bundle] : user_bundles_) {
+    for (const Category& category : bundle->categories) {
+      if (!category.parent.empty()) children.push_back(&category);
+    }
+  }
+  if (children.empty()) return {};
+  std::set<std::string> known;
+  for (const std::string& name : Names()) {
+    const auto bundle = Find(name);
+    if (!bundle.ok()) continue;
+    for (const Category& category : (*bundle)->categories) known.insert(category.name);
+  }
+  std::vector<std::string> warnings;
+  for (const Category* child : children) {
+    if (!known.insert(child->parent).second) continue;
+    warnings.push_back(absl::StrCat(child->position, ": explain cannot reach ", child->name,
+                                    ", as no bundle has its parent ", pmu::Quoted(child->parent),
+                                    "; correct the name, or add that category"));
+  }
+  return warnings;
 }
 
 }  // namespace exporter

@@ -30,6 +30,9 @@ class BundleLibrary {
 
   std::vector<std::string> Names() const;
 
+  // A warning for each category of a user's bundle whose parent no bundle has.
+  std::vector<std::string> OrphanedCategories() const;
+
   const std::map<std::string, std::shared_ptr<const Bundle>>& user_bundles() const {
     return user_bundles_;
   }

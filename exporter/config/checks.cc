@@ -40,26 +40,8 @@ class CheckParser {
     if (name == nullptr) return ReadOwnFormula(check);
     if (const Node* extra = check.Find("formula"))
       reader_.Fail(*extra, "a check takes a metric or a formula; remove one");
-    const std::string label_value = reader_.Text(check.Find("label_value"));
-    std::vector<std::string> names;
-    std::vector<std::string> label_values;
-    for (const Metric& metric : metrics_) {
-      names.push_back(metric.name);
-      if (metric.name != reader_.Text(name)) continue;
-      if (metric.label_value == label_value) return metric.formula;
-      label_values.push_back(metric.label_value);
-    }
-    if (label_values.empty()) {
-      reader_.Fail(*name, "unknown metric ", pmu::Quoted(name->text),
-                   pmu::DidYouMean(name->text, names, "; add it under metrics"));
-    } else {
-      reader_.Fail(*name,
-                   label_values[0].empty()
-                       ? "this metric has no label; remove label_value"
-                       : "this metric has a formula for each label value; set label_value to " +
-                             pmu::Printable(pmu::JoinWords(label_values, "or")));
-    }
-    return {};
+    const auto metric = FindMetric(reader_, *name, check.Find("label_value"), metrics_);
+    return metric ? metrics_[*metric].formula : Formula();
   }
 
   Formula ReadOwnFormula(const Node& check) {

@@ -96,6 +96,7 @@ absl::StatusOr<FaultyConfig> ParseWithFaults(const std::string& path, const std:
   config.dead_selectors = reader.dead_selectors();
   for (const auto& [name, bundle] : config.library.user_bundles())
     config.warnings.insert(config.warnings.end(), bundle->warnings.begin(), bundle->warnings.end());
+  std::ranges::copy(config.library.OrphanedCategories(), std::back_inserter(config.warnings));
   return FaultyConfig{std::move(config), std::move(faults)};
 }
 

@@ -30,4 +30,27 @@ Formula FormulaReader::Read(const Node& node) {
   return formula;
 }
 
+std::optional<std::size_t> FindMetric(YamlReader& reader, const Node& name, const Node* label_value,
+                                      const std::vector<Metric>& metrics) {
+  const std::string wanted = reader.Text(&name);
+  const std::string wanted_value = reader.Text(label_value);
+  std::vector<std::string> label_values;
+  for (std::size_t i = 0; i < metrics.size(); ++i) {
+    if (metrics[i].name != wanted) continue;
+    if (metrics[i].label_value == wanted_value) return i;
+    label_values.push_back(metrics[i].label_value);
+  }
+  if (label_values.empty()) {
+    reader.Fail(
+        name, "unknown metric ", pmu::Quoted(wanted),
+        pmu::DidYouMean(wanted, pmu::Mapped(metrics, &Metric::name), "; add it under metrics"));
+  } else {
+    reader.Fail(name, label_values[0].empty()
+                          ? "this metric has no label; remove label_value"
+                          : "this metric has a formula for each label value; set label_value to " +
+                                pmu::Printable(pmu::JoinWords(label_values, "or")));
+  }
+  return std::nullopt;
+}
+
 }  // namespace exporter

@@ -26,7 +26,14 @@ class FormulaReader {
   std::size_t count_ = 0;
 };
 
-// Reads a bundle's `checks`, once its metrics have been read.
+// The index of the metric that these two keys name. None after a fault.
+std::optional<std::size_t> FindMetric(YamlReader& reader, const Node& name, const Node* label_value,
+                                      const std::vector<Metric>& metrics);
+
+// Read a bundle's `categories` and its `checks`, once its metrics have been read.
+std::vector<Category> ReadCategories(YamlReader& reader, const Node* node,
+                                     const std::vector<Metric>& metrics,
+                                     const pmu::Catalog& catalog);
 std::vector<Check> ReadChecks(YamlReader& reader, FormulaReader& formulas, const Node* node,
                               const std::vector<Metric>& metrics, const pmu::Catalog& catalog);
 

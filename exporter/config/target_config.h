@@ -46,6 +46,7 @@ struct TargetConfig {
   CpuSelector cpus;
   CpuSelector exclude_cpus;
   ThreadSelector threads;
+  std::string command_name;                 // For the label of a target of `stat`.
   std::vector<std::string> globs;           // They select cgroups or uncore units.
   std::vector<std::string> excluded_globs;  // Those that began with "!", without it.
   std::vector<std::pair<std::string, std::string>> labels;  // Fixed ones, for all of its series.
@@ -57,6 +58,9 @@ struct TargetConfig {
   std::size_t max_instances = 20'000;
   std::size_t max_series = 500'000;
   double max_overhead = 0;  // The share of a thread's time that its probe may take. Zero means any.
+  // Its groups are opened, and count only on request. A group that follows a command's children
+  // must be open before they start.
+  bool is_held = false;
 };
 
 TargetConfig ReadTarget(YamlReader& reader, const Node& key, const Node& node,

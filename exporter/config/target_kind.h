@@ -41,7 +41,7 @@ inline bool Suits(const std::vector<Scope>& scopes, Scope scope) {
 
 // All in which one kind of target differs from another. Other code asks for these traits.
 struct TargetKind {
-  enum class Selector { kCpus, kThreads, kProcesses, kCgroups, kUnits, kNodes, kCommand };
+  enum class Selector { kCpus, kThreads, kProcesses, kCgroups, kUnits, kNodes, kCommand, kRunning };
   enum class Site { kCpu, kThread, kUnit, kNone };
   enum class Lead { kGroups, kGroupsOrBpf, kBpf, kProbe, kDataplane };
   enum class WorkerKey { kNone, kCpu, kThread, kNode };
@@ -91,6 +91,10 @@ inline constexpr TargetKind kNodes{"nodes",     Scope::kRegion,    Selector::kNo
                                    false,       /*has_calls=*/true};
 inline constexpr TargetKind kCommand{
     "",    Scope::kThread, Selector::kCommand, Site::kThread, Lead::kGroups, Key::kNone,
+    false, false,          /*is_command=*/true};
+// The same for a process that is already running.
+inline constexpr TargetKind kRunning{
+    "",    Scope::kThread, Selector::kRunning, Site::kThread, Lead::kGroups, Key::kNone,
     false, false,          /*is_command=*/true};
 inline constexpr TargetKind kCommandRegions{
     "",    Scope::kRegion, Selector::kThreads, Site::kThread, Lead::kProbe, Key::kNone,

@@ -75,10 +75,22 @@ class Planner {
     }
     if (plan_.user_only && plan_.modes == Modes::kBoth) plan_.modes = Modes::kUser;
     plan_.ChooseMetrics();
+    for (const Category& category : bundle.categories) AddCategory(category);
     return std::move(plan_);
   }
 
  private:
+  void AddCategory(const Category& category) {
+    const std::optional<double> of_vendor = category.vendor_threshold.For(core_.name);
+    const std::optional<double> threshold =
+        of_vendor ? of_vendor : category.threshold.For(core_.name);
+    if (!threshold || !category.condition.HoldsFor(core_.name)) return;
+    const std::string author =
+        plan_.bundle->is_builtin ? "pmu_exporter" : BundleNameOf(plan_.bundle->path);
+    plan_.categories.push_back({&category, *threshold, of_vendor ? core_.name.vendor : author,
+                                category.sample.For(core_.name).value_or("")});
+  }
+
   void AddCounter(std::size_t index) {
     const Counter& counter = plan_.bundle->counters[index];
     if (!Suits(counter.scopes, kind_.scope)) return;
@@ -259,6 +271,13 @@ std::size_t BundlePlan::ClockOf(const std::string& source) const {
 bool BundlePlan::NeedsPmuCounters() const {
   return std::ranges::any_of(
       counters, [](const PlannedCounter& counter) { return counter.event.NeedsPmuCounter(); });
+}
+
+std::optional<std::size_t> BundlePlan::MetricOf(const PlannedCategory& category) const {
+  const auto found = std::ranges::find(metrics, &bundle->metrics[category.category->metric],
+                                       &PlannedMetric::metric);
+  if (found == metrics.end()) return std::nullopt;
+  return found - metrics.begin();
 }
 
 void BundlePlan::LeaveOut(const Counter& counter, const Reason& reason) {

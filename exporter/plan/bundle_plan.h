@@ -59,6 +59,14 @@ struct PlannedMetric {
   std::optional<std::size_t> part;
 };
 
+// A category as it is on one kind of core.
+struct PlannedCategory {
+  const Category* category = nullptr;
+  double threshold = 0;
+  std::string threshold_by;  // The vendor, "pmu_exporter", or the name of the user's bundle.
+  std::string sample;
+};
+
 // One counter in one part of a plan.
 struct PlannedCount {
   std::size_t counter = 0;  // Index into BundlePlan::counters.
@@ -95,7 +103,8 @@ struct BundlePlan {
   std::size_t slots = 0;  // How many totals it takes.
   Terms terms;
   NamedValues host_values;
-  std::vector<PlannedMetric> metrics;  // The metrics whose counters are all planned.
+  std::vector<PlannedMetric> metrics;       // The metrics whose counters are all planned.
+  std::vector<PlannedCategory> categories;  // Their metrics need not be planned.
   std::vector<PlanNote> notes;
   std::vector<std::string> unknown_events;  // Each one's message, where `problem` has only one.
 
@@ -114,6 +123,7 @@ struct BundlePlan {
   bool IsCopy(const PlannedCount& count) const { return count.slot >= bundle->counters.size(); }
   std::size_t ClockOf(const std::string& source) const;  // Zero if it is no reporter of the plan.
   bool NeedsPmuCounters() const;
+  std::optional<std::size_t> MetricOf(const PlannedCategory& category) const;  // Into `metrics`.
   // The reason of the first note about one of these.
   Reason WhyLeftOut(const std::set<std::string>& subjects) const;
   Reason WhyLeftOut(const Metric& metric) const;  // For one that is not among `metrics`.

@@ -277,7 +277,9 @@ std::size_t GroupLayout::TimeSeriesPerInstance(bool raw_counts) const {
   std::vector<std::size_t> by_domain(std::max<std::size_t>(domains.size(), 1),
                                      kind->has_calls ? 2 : 1);
   for (const Entry& entry : entries) {
-    if (!entry.plan->problem.ok() || entry.plan->extent != BundlePlan::Extent::kDomain) continue;
+    if (!entry.plan->problem.ok() || entry.plan->extent != BundlePlan::Extent::kDomain ||
+        IsBorrowed(entry.plan->bundle->name))
+      continue;
     std::size_t& series = by_domain[kind->is_hardware ? entry.domain : 0];
     series += (entry.plan->HasEnabledTime() ? 2 : 0) + entry.plan->metrics.size();
     for (const PlannedCounter& counter : entry.plan->counters) {

@@ -9,7 +9,7 @@
 
 namespace exporter {
 
-absl::string_view VerdictName(Verdict verdict) {
+absl::string_view VerdictName(CheckVerdict verdict) {
   static constexpr std::array kNames = {"right", "plausible", "wrong", "not_checked"};
   return kNames.at(static_cast<std::size_t>(verdict));
 }
@@ -45,7 +45,7 @@ void CheckFormulas::Judge(const NamedValues& inputs, CheckResult& result) const 
     result.expected = absl::StrFormat("at %s %.7g", check_.least ? "least" : "most", values[1]);
   }
   if (std::string why = WhyInconclusive(values); !why.empty()) {
-    result.verdict = Verdict::kNotChecked;
+    result.verdict = CheckVerdict::kNotChecked;
     result.expected.clear();
     result.got = NAN;
     result.note = std::move(why);
@@ -53,12 +53,12 @@ void CheckFormulas::Judge(const NamedValues& inputs, CheckResult& result) const 
   }
   result.got = values[0];
   if (result.got >= least && result.got <= most) {
-    result.verdict = check_.is_least_known ? Verdict::kRight : Verdict::kPlausible;
+    result.verdict = check_.is_least_known ? CheckVerdict::kRight : CheckVerdict::kPlausible;
     result.note.clear();
     return;
   }
   const bool is_known = result.got < least ? check_.is_least_known : check_.is_most_known;
-  result.verdict = is_known ? Verdict::kWrong : Verdict::kNotChecked;
+  result.verdict = is_known ? CheckVerdict::kWrong : CheckVerdict::kNotChecked;
   result.note = is_known ? check_.note
                          : absl::StrCat(
                                "outside the expected bounds, which are estimates that no real PMU "

@@ -9,26 +9,28 @@
 
 namespace exporter {
 
-enum class Verdict {
+enum class CheckVerdict {
   kRight,       // A known count came out.
   kPlausible,   // A value lay within bounds that are only reasoning.
   kWrong,       // A known count did not come out.
   kNotChecked,  // It could not run, or it missed bounds that are only reasoning.
 };
 
-absl::string_view VerdictName(Verdict verdict);
+absl::string_view VerdictName(CheckVerdict verdict);
 
 struct CheckResult {
   std::string bundle;
   std::string check;  // Empty if the result is for the whole bundle.
   std::string core_type;
   std::string workload;
-  Verdict verdict = Verdict::kNotChecked;
+  CheckVerdict verdict = CheckVerdict::kNotChecked;
   std::string expected;
   double got = NAN;
   std::string note;
 
-  bool HasMissedItsBounds() const { return verdict == Verdict::kNotChecked && !std::isnan(got); }
+  bool HasMissedItsBounds() const {
+    return verdict == CheckVerdict::kNotChecked && !std::isnan(got);
+  }
 };
 
 // A check's formulas over the counters and terms of a plan.

@@ -66,7 +66,7 @@ class BundleChecker {
                        .check = "every counter counts",
                        .core_type = core_type_,
                        .workload = "few-multiplies",
-                       .verdict = Verdict::kWrong,
+                       .verdict = CheckVerdict::kWrong,
                        .note = std::string(failure->second.message())};
   }
 
@@ -131,7 +131,7 @@ class BundleChecker {
                            .workload = check.workload,
                            .note = std::string(status.message())};
       }
-      if (result.verdict != Verdict::kWrong && !result.HasMissedItsBounds()) break;
+      if (result.verdict != CheckVerdict::kWrong && !result.HasMissedItsBounds()) break;
       measured_.clear();
     }
     return result;

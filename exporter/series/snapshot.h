@@ -30,8 +30,9 @@ struct Table {
     double seconds = 0;  // What the metrics cover. `packets` and `calls` are NaN if unknown.
     double packets = 0;
     double calls = 0;
-    float coverage = 1;  // Running over enabled time in those seconds. NaN if nothing ran.
-    int instances = 1;   // How many share the series now.
+    float enabled_lately = 0;  // In those seconds, where `enabled` may be a total.
+    float coverage = 1;        // Running over enabled time in those seconds. NaN if nothing ran.
+    int instances = 1;         // How many share the series now.
     Cause why_no_packets = Cause::kNone;
   };
 
@@ -53,7 +54,7 @@ struct Table {
   std::vector<std::uint64_t> raw_counts;  // Empty unless they are asked for.
   std::vector<double> metrics;
   std::vector<Cause> metric_causes;
-  std::vector<Part> parts;  // By row, then by counter, then by name.
+  std::vector<Part> parts;                    // By row, then by counter, then by name.
   const std::string* broken_bound = nullptr;  // One of the bundle's that withholds a metric here.
 };
 
@@ -63,6 +64,12 @@ struct BundleReport {
         health(std::move(as_found)),
         status(health.Status()),
         message(health.Message()) {}
+
+  void AddFlaw(const Reason& flaw) {
+    health.flaws.Add(flaw);
+    status = health.Status();
+    message = health.Message();
+  }
 
   std::shared_ptr<const Bundle> bundle;
   BundleHealth health;
@@ -91,8 +98,9 @@ struct TargetReport {
   double max_overhead = 0;
   Count gaps;
   std::optional<Count> uncounted_time;  // For a target whose instances come and go.
-  // These two are as in TargetHealth.
+  // These three are as in TargetHealth.
   std::string method;
+  std::optional<std::uint64_t> received_packets;
   std::optional<Count> missed_switches;
 };
 

@@ -201,6 +201,7 @@ void TableBuilder::AddCounts(const Series& series, BundleTotals& totals, const R
        .seconds = first.Seconds(),
        .packets = first.IfPacketsAreKnown(kPackets),
        .calls = layout_->kind->has_calls ? first.IfPacketsAreKnown(kCalls) : NAN,
+       .enabled_lately = enabled / 1e9F,
        .coverage = enabled > 0 ? static_cast<float>(first.Of(kRunning)) / enabled : NAN,
        .instances = series.instances,
        .why_no_packets = first.why_no_packets});
@@ -259,7 +260,8 @@ void TableBuilder::AddMetrics(Formulas& formulas, Table& table) {
       if (plan.metrics[i].clock != clock) continue;
       if (own.why_no_ratios == Cause::kNone && !std::isnan(values_[i])) {
         table.metrics[first + i] = values_[i];
-      } else if (own.why_no_ratios == Cause::kNone && formulas.evaluator.BrokenBound(i) != nullptr) {
+      } else if (own.why_no_ratios == Cause::kNone &&
+                 formulas.evaluator.BrokenBound(i) != nullptr) {
         table.metric_causes[first + i] = Cause::kImpossible;
         table.broken_bound = formulas.evaluator.BrokenBound(i);
       } else {

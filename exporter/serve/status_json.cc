@@ -7,6 +7,8 @@
 #include "absl/strings/str_replace.h"
 #include "exporter/base/json.h"
 #include "exporter/base/version.h"
+#include "exporter/serve/verdict_json.h"
+#include "pmu/base/text.h"
 
 namespace exporter {
 namespace {
@@ -181,7 +183,21 @@ Json DescribeLeftOut(const BundleReport& report) {
   return left_out;
 }
 
-void WriteBundle(const BundleReport& report, std::string& text) {
+// By the text of the labels, and by the kind of core.
+using Verdicts = std::map<std::pair<absl::string_view, std::string>, Verdict>;
+
+Verdicts VerdictsOf(const TargetReport& target) {
+  const auto has_top = [](const BundleReport& report) {
+    return pmu::Counts(report.status) && report.bundle->HasChildrenOf("");
+  };
+  Verdicts verdicts;
+  if (std::ranges::none_of(target.bundles, has_top)) return verdicts;
+  for (Finding& finding : FindingsOf(target))
+    verdicts[{finding.labels->text, finding.core_type}] = std::move(finding.verdict);
+  return verdicts;
+}
+
+void WriteBundle(const BundleReport& report, const Verdicts& verdicts, std::string& text) {
   Json head = {
       {"name", report.bundle->name},
       {"description", report.bundle->description},
@@ -199,7 +215,14 @@ void WriteBundle(const BundleReport& report, std::string& text) {
       [&](const Table& table) {
         WriteWithList(
             DescribePlan(*table.plan), "rows", table.rows,
-            [&](const Table::Row& row) { text += Compact(DescribeRow(table, row)); }, text);
+            [&](const Table::Row& row) {
+              Json described = DescribeRow(table, row);
+              const auto verdict = verdicts.find({row.labels->text, table.plan->core_type});
+              if (verdict != verdicts.end() && report.bundle->HasChildrenOf(""))
+                described["verdict"] = BriefVerdict(verdict->second);
+              text += Compact(described);
+            },
+            text);
       },
       text);
 }
@@ -210,6 +233,8 @@ Json DescribeHost(const Host& host) {
                     {"cpu_id", core.id.ToString()},
                     {"microarchitecture", core.name.model.empty() ? "unknown" : core.name.model},
                     {"has_pmu", core.has_pmu},
+                    {"smt", core.name.has_smt},
+                    {"kernel", pmu::ReadValue(host.roots().proc + "/sys/kernel/osrelease")},
                     {"cpus", Json::array()}};
   for (const auto& [cpu, info] : host.topology.cpus) {
     described["cpus"].push_back({{"cpu", cpu},
@@ -231,6 +256,7 @@ Json DescribeTarget(const TargetReport& target) {
                     {"infos", Json::array()}};
   if (target.uncounted_time)
     described["uncounted_seconds"] = static_cast<double>(target.uncounted_time->value) / 1e9;
+  if (target.received_packets) described["received_packets"] = *target.received_packets;
   if (!target.method.empty()) described["method"] = target.method;
   if (target.packet_source) {
     described["packet_source"] = {{"up", target.packet_source->cause() != Cause::kSourceDown},
@@ -242,7 +268,8 @@ Json DescribeTarget(const TargetReport& target) {
 
 }  // namespace
 
-std::string StatusJson(const Snapshot& snapshot, const std::optional<LastReload>& last_reload) {
+std::string StatusJson(const Snapshot& snapshot, const std::optional<LastReload>& last_reload,
+                       const std::optional<std::set<std::string>>& only) {
   std::string text;
   Json head = {{"version", kVersion},
                {"window_seconds", pmu::Seconds(snapshot.window)},
@@ -256,15 +283,35 @@ std::string StatusJson(const Snapshot& snapshot, const std::optional<LastReload>
                            {"time", last_reload->time},
                            {"error", last_reload->error}};
   }
+  const auto is_wanted = [&](const BundleReport& report) {
+    return !only || only->contains(report.bundle->name);
+  };
+  std::vector<const TargetReport*> targets;
+  for (const TargetReport& target : snapshot.targets) {
+    if (!only || std::ranges::any_of(target.bundles, is_wanted)) targets.push_back(&target);
+  }
   WriteWithList(
-      head, "targets", snapshot.targets,
-      [&](const TargetReport& target) {
+      head, "targets", targets,
+      [&](const TargetReport* target) {
+        const Verdicts verdicts = VerdictsOf(*target);
+        std::vector<const BundleReport*> bundles;
+        for (const BundleReport& report : target->bundles) {
+          if (is_wanted(report)) bundles.push_back(&report);
+        }
         WriteWithList(
-            DescribeTarget(target), "bundles", target.bundles,
-            [&](const BundleReport& bundle) { WriteBundle(bundle, text); }, text);
+            DescribeTarget(*target), "bundles", bundles,
+            [&](const BundleReport* bundle) { WriteBundle(*bundle, verdicts, text); }, text);
       },
       text);
   return text + "\n";
+}
+
+std::string ExplanationJson(const TargetReport& target, const std::vector<Finding>& findings,
+                            bool goes_deeper) {
+  Json described = DescribeTarget(target);
+  described["goes_deeper"] = goes_deeper;
+  described["verdicts"] = DetailedVerdicts(target, findings);
+  return JsonText({{"targets", Json::array({std::move(described)})}});
 }
 
 }  // namespace exporter

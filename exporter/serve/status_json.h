@@ -1,9 +1,11 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 
 #include "exporter/series/snapshot.h"
+#include "exporter/verdict/findings.h"
 
 namespace exporter {
 
@@ -15,6 +17,12 @@ struct LastReload {
 
 // A snapshot as /api/v1/status gives it, and as the status page and the tables take it.
 // docs/status-page.md describes it.
-std::string StatusJson(const Snapshot& snapshot, const std::optional<LastReload>& last_reload = {});
+// With `only`, it has just those bundles, and the targets that have any of them.
+std::string StatusJson(const Snapshot& snapshot, const std::optional<LastReload>& last_reload = {},
+                       const std::optional<std::set<std::string>>& only = {});
+
+// The same for `explain`: one target, with "verdicts" in place of its bundles.
+std::string ExplanationJson(const TargetReport& target, const std::vector<Finding>& findings,
+                            bool goes_deeper = false);
 
 }  // namespace exporter

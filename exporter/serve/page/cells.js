@@ -13,6 +13,7 @@ export function isEstimate(cell) {
 
 /** @param {Figure} figure @param {Column} column @returns {string} */
 function textOf(figure, column) {
+  if (figure.text) return figure.text;
   if (!figure.culprits)
     return format(figure.value, column.percent) + (isEstimate(figure) ? "*" : "");
   // Each name is isolated, so that one in a right-to-left script cannot swap with its share.
@@ -51,7 +52,7 @@ export function drawCell(element, row, column) {
       element.focus({ preventScroll: true });
     }
     setText(element, textOf(cell, column));
-    element.classList.toggle("culprits", column.kind === "culprits");
+    element.classList.toggle("words", ["culprits", "verdict"].includes(column.kind));
     element.title = isEstimate(cell)
       ? `Estimated from ${format(cell.coverage, true)} of the time.`
       : "";

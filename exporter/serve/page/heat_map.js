@@ -52,7 +52,8 @@ export class HeatMap {
     const whole = valueIn(rows.get(undefined));
     setText(
       this.#note,
-      `${column.help} Shaded from 0 to ${format(most, column.percent)}.` +
+      column.help +
+        (column.kind === "verdict" ? "" : ` Shaded from 0 to ${format(most, column.percent)}.`) +
         (whole === undefined ? "" : ` Whole target: ${format(whole, column.percent)}.`),
     );
     syncChildren(

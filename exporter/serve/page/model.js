@@ -6,9 +6,9 @@ import { namerOf } from "./names.js";
 /** @import { Name } from "./names.js" */
 
 /**
- * @typedef {{key: string, kind: "metric" | "packets" | "total" | "culprits", title: string,
+ * @typedef {{key: string, kind: "metric" | "packets" | "total" | "culprits" | "verdict", title: string,
  *   help: string, percent: boolean, bundle: ?Bundle}} Column
- * @typedef {{value: number, seconds: number, coverage: number, culprits?: Culprit[]}} Figure
+ * @typedef {{value: number, seconds: number, coverage: number, culprits?: Culprit[], text?: string}} Figure
  * @typedef {{reason: string, cause?: string}} Gap `cause` is the reason's name in the JSON.
  * @typedef {Figure | Gap} Cell
  * @typedef {{key: string, name: Name, text: string, cpu: string | undefined, isWhole: boolean,
@@ -32,6 +32,16 @@ const PACKETS = {
   bundle: null,
 };
 
+/** @type {Column} */
+const VERDICT = {
+  key: "verdict",
+  kind: "verdict",
+  title: "Verdict",
+  help: "What holds it back, by the rule of pmu_exporter explain.",
+  percent: false,
+  bundle: null,
+};
+
 /** @param {Cell | undefined} cell @returns {number | undefined} */
 export function valueOf(cell) {
   return cell && "value" in cell ? cell.value : undefined;
@@ -39,6 +49,10 @@ export function valueOf(cell) {
 
 /** @param {Row} row @param {Column} column @returns {Cell} */
 export function cellOf(row, column) {
+  if (column.kind === "verdict")
+    return (
+      row.cells.get(column.key) ?? { reason: "The top-down tree is not counted for this row." }
+    );
   return row.cells.get(column.key) ?? { reason: whyNoCell(row, column.bundle) };
 }
 
@@ -107,12 +121,21 @@ function addCells(row, line, { metrics, totals }, explain) {
     value === null ? explain(reason) : { value, seconds, coverage: line.coverage ?? 1 };
   metrics.forEach(({ key }, i) => row.cells.set(key, cell(line.values[i], line.value_reasons[i])));
   totals.forEach(({ key }, i) => row.cells.set(key, cell(line.counts[i], line.count_reasons[i])));
+  if (line.verdict) row.cells.set(VERDICT.key, verdictCell(line.verdict, seconds));
   // Bundles can cover different times, and the shortest gives the freshest packet rate.
   const known = row.cells.get(PACKETS.key);
   const isFresher = !known || !("seconds" in known) || seconds < known.seconds;
   if (packets !== null && seconds > 0 && isFresher)
     row.cells.set(PACKETS.key, { value: packets / seconds, seconds, coverage: 1 });
   else if (packets === null && !known) row.cells.set(PACKETS.key, explain(line.packets_reason));
+}
+
+/** Its value puts the rows with a bottleneck first, and shades them on a map of CPUs.
+ * @param {NonNullable<Line["verdict"]>} verdict @param {number} seconds @returns {Cell} */
+function verdictCell({ summary, declined, path, tied, first }, seconds) {
+  if (!summary) return { reason: declined };
+  const value = Math.sign(path.length + tied.length + first.length);
+  return { value, seconds, coverage: 1, text: summary.replaceAll("_", " ") };
 }
 
 /** The cell's value, by which it is sorted, is the largest share.
@@ -192,6 +215,7 @@ export class TargetModel {
     for (const bundle of target.bundles) {
       for (const table of bundle.tables) {
         const own = columnsOf(bundle, table);
+        if (table.rows.some((line) => line.verdict)) columns.set(VERDICT.key, VERDICT);
         for (const column of [...own.metrics, ...own.totals, ...own.culprits.values()])
           columns.set(column.key, column);
         const coreType = target.scope === "cpu" ? "" : table.core_type;
@@ -222,7 +246,9 @@ export class TargetModel {
         this.#shown.has(key) || rows.some((row) => valueOf(row.cells.get(key)) !== undefined),
     );
     this.#shown = new Set(seen.map(({ key }) => key));
-    const unshown = all.filter((c) => c.kind === "metric" && !this.#shown.has(c.key));
+    const unshown = all.filter(
+      (c) => ["metric", "verdict"].includes(c.kind) && !this.#shown.has(c.key),
+    );
     const coming = unshown.filter((c) => PASSING_CAUSES.includes(mainGap(c, rows)?.cause ?? ""));
     const metrics = [
       ...seen.filter((c) => c.kind === "metric" || c.kind === "culprits"),

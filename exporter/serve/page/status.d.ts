@@ -37,6 +37,7 @@ export interface Line {
   value_reasons: (string | null)[];
   /** By counter, with the largest share first. */
   culprits?: Record<string, Culprit[]>;
+  verdict?: { summary: string; declined: string; path: string[]; tied: string[]; first: string[] };
 }
 
 export interface Table {

@@ -146,7 +146,7 @@ export class InstanceTable {
         const order = this.#isDescending ? "descending" : "ascending";
         heading.ariaSort = key === this.#sortedBy() ? order : null;
         heading.title = help;
-        heading.classList.toggle("culprits", title === "Culprits");
+        heading.classList.toggle("words", title === "Culprits" || title === "Verdict");
         setText(heading.children[0], title);
       },
     );

@@ -17,6 +17,9 @@ metrics:
 bounds: {a is the larger: a >= b}
 variants:
   - {requires: {vendor: intel}, events: {a: {event: r3c, scale: 2, name: A.B}, b: null}, terms: {t: a}}
+categories:
+  c: {metric: q, label_value: left, parent: memory_bound, requires: {smt: true}, threshold: 5%, raises_parent: true}
+  d: {metric: m, first: true, vendor_threshold: {zen4: 5%}, share_of: cycles, help: Text., remedy: Text., sample: {zen: cycles}}
 checks:
   one: {requires: {smt: false}, workload: adds, formula: a, equals: 2, tolerance: 2%, note: Text.}
   other: [{workload: adds, control: loads, metric: q, label_value: left, min: 1, max: 2, known: min}]
