@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
@@ -27,6 +28,13 @@ std::string ShortHelp(const std::string& description) {
          "...";
 }
 
+// As the shipped bundles name it. Intel has renamed DRAM_Bound in its later tables.
+std::string CategoryOf(const std::string& metric) {
+  std::string name = absl::AsciiStrToLower(absl::StripPrefix(metric, "tma_"));
+  if (name == "l3_miss_bound") return "dram_bound";
+  return name.empty() || SpellingFault(name).empty() ? name : AcceptedName(name, NameKind::kTerm);
+}
+
 class BundleWriter {
  public:
   explicit BundleWriter(Draft draft) : draft_(std::move(draft)), variants_(draft_.variants) {}
@@ -43,6 +51,7 @@ class BundleWriter {
     out_ << YAML::Key << "variants" << YAML::Value << YAML::BeginSeq;
     for (const DraftVariant& variant : variants_) WriteVariant(variant);
     out_ << YAML::EndSeq;
+    WriteCategories();
     WritePair("footer", draft_.footer);
     out_ << YAML::EndMap;
     std::string text;
@@ -182,6 +191,47 @@ class BundleWriter {
     WritePair("help", pmu::Printable(absl::StrJoin(help, " ")));
     if (translation.unit.IsShare()) out_ << YAML::Key << "percent" << YAML::Value << true;
     WritePair("formula", metric.formula);
+    out_ << YAML::EndMap;
+  }
+
+  // Only the metrics for which the vendor has a threshold join the tree.
+  void WriteCategories() {
+    std::map<std::string, const DraftMetric*> by_name;
+    std::vector<std::string> names;
+    for (const DraftMetric& metric : metrics_) {
+      const VendorMetric& vendors = *metric.translation.metric;
+      if (!vendors.tree.threshold || !metric.translation.unit.IsShare() ||
+          (vendors.level > 1 && vendors.parent.empty()) ||
+          CategoryOf(vendors.parent) == CategoryOf(vendors.name))
+        continue;
+      names.push_back(CategoryOf(vendors.name));
+      while (!by_name.try_emplace(names.back(), &metric).second) names.back() += "_other";
+    }
+    WriteMap("categories", names,
+             [&](const std::string& name) { WriteCategory(name, *by_name[name]); });
+  }
+
+  void WriteCategory(const std::string& name, const DraftMetric& metric) {
+    const VendorMetric& vendors = *metric.translation.metric;
+    std::map<std::string, std::string> thresholds;
+    std::map<std::string, std::string> samples;
+    for (const DraftVariant& variant : variants_) {
+      const DraftMetric* own = MetricNamed(variant, metric.name);
+      if (own == nullptr) continue;
+      const TreeFacts& facts = own->translation.metric->tree;
+      if (facts.threshold) thresholds[variant.cpu] = absl::StrCat(100 * *facts.threshold, "%");
+      if (!facts.sample.empty()) samples[variant.cpu] = facts.sample;
+    }
+    const auto write_pair = [&](const auto& pair) { WritePair(pair.first, pair.second); };
+    out_ << YAML::Key << name << YAML::Value << YAML::BeginMap;
+    WritePair("metric", metric.name);
+    WritePair("parent", CategoryOf(vendors.parent));
+    WriteMap("vendor_threshold", thresholds, write_pair);
+    if (metric.raises_parent) out_ << YAML::Key << "raises_parent" << YAML::Value << true;
+    WritePair("share_of", vendors.tree.share_of);
+    WritePair("help", pmu::Printable(ShortHelp(vendors.description)));
+    WritePair("remedy", vendors.tree.remedy);
+    WriteMap("sample", samples, write_pair);
     out_ << YAML::EndMap;
   }
 

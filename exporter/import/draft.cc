@@ -80,6 +80,10 @@ class Drafter {
     metric.term = metric.formula == own_name ? own_name : Unique(own_name);
     for (const VendorMetric* child : translator_.cpu().table.ChildrenOf(*translation.metric))
       metric.children.push_back(child->name);
+    for (const VendorMetric& other : translator_.cpu().table.metrics) {
+      metric.raises_parent |= other.name == translation.metric->parent &&
+                              other.tree.IsRaisedBy(translation.metric->tree);
+    }
     variant_.metrics.push_back(std::move(metric));
   }
 

@@ -17,6 +17,7 @@ struct DraftMetric {
   std::string formula;
   Translation translation;
   std::vector<std::string> children;  // In the top-down tree.
+  bool raises_parent = false;
 };
 
 // The metrics of one kind of core, for hosts on which they take the same formulas.

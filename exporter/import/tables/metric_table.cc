@@ -53,6 +53,7 @@ VendorMetric ReadIntelsMetric(const TableJson& entry) {
   const bool is_in_tree =
       is_top_down && !name.starts_with("Info_") && !name.starts_with("Bottleneck_");
   if (is_in_tree && !absl::SimpleAtoi(TextOf(entry, "Level"), &metric.level)) metric.level = 0;
+  if (metric.level > 0) metric.tree = ReadTreeFacts(entry);
   const std::string domain = TextOf(entry, "CountDomain");
   if (metric.unit.empty() && (domain.ends_with("/sec") || domain.ends_with("Seconds")))
     metric.unit = domain;
@@ -73,6 +74,7 @@ VendorMetric ReadLinuxsMetric(const TableJson& entry) {
     RE2::FullMatch(group, kLevel, &metric.level);
     if (!group.starts_with("tma_L")) RE2::FullMatch(group, kParent, &metric.parent);
   }
+  if (metric.level > 0) metric.tree = ReadTreeFacts(entry);
   return metric;
 }
 

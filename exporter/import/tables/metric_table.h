@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "exporter/import/tables/tree_facts.h"
 #include "pmu/machine/machine.h"
 
 namespace exporter {
@@ -22,6 +23,7 @@ struct VendorMetric {
   std::vector<std::string> groups;
   int level = 0;  // In the top-down tree. 0 outside it.
   std::string parent;
+  TreeFacts tree;
   // Intel's top-down formulas write SYSTEM_TSC_FREQ for the ticks of the whole interval.
   bool takes_tsc_as_ticks = false;
   bool is_for_whole_cores = false;  // The vendor does not define it for one of two SMT siblings.
