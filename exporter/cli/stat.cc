@@ -52,6 +52,7 @@ absl::Status AddStatTargets(const Options& options, pid_t pid, Config& config) {
   TargetConfig whole{.name = std::filesystem::path(options.command[0]).filename(),
                      .kind = &kinds::kCommand};
   whole.threads.pid = pid;
+  whole.command_name = whole.name;
   TargetConfig regions{.name = "its regions", .kind = &kinds::kCommandRegions};
   std::set<std::string> seen;
   for (const std::string& name :

@@ -55,8 +55,9 @@ void Collector::ApplySpecs(const Setup& next) {
   tester_.ClearCache();
   tester_.BeginRound(GroupsOf(planners_, *next.host));
   PreparedChange change{.setup = next, .has_new_specs = true};
-  const auto all_targets = std::make_shared<const std::vector<TargetConfig>>(overrides_.targets());
-  const std::set<std::string> stopped = overrides_.Stopped();
+  const auto all_targets = std::make_shared<std::vector<TargetConfig>>(overrides_.targets());
+  std::set<std::string> stopped = overrides_.Stopped();
+  loans().AddTo(overrides_, *all_targets, stopped);
   std::vector<TargetSpec> specs;
   for (const TargetConfig& target : *all_targets) {
     change.planners.push_back(FindOrMakePlanner(target));
@@ -181,8 +182,9 @@ void Collector::Commit(PreparedChange change) {
     const Deadline deadline = In(packet_waits_.in_commit);
     for (const TargetChange& one : change.of_targets) {
       one.target->FinishCommit(deadline, change.is_interim);
-      if (change.setup.config != live_.config) one.target->DropRemovedBundles();
-      if (change.has_new_specs) one.target->ForgetReadings();
+      if (!change.has_new_specs) continue;
+      one.target->DropRemovedBundles(/*is_reload=*/change.setup.config != live_.config);
+      one.target->ForgetReadings();
     }
     live_ = change.setup;
     targets_ = std::move(targets);
@@ -192,11 +194,11 @@ void Collector::Commit(PreparedChange change) {
   planners_ = change.planners;
 }
 
-std::shared_ptr<const Snapshot> Collector::Read(TimeRange range,
-                                                std::optional<pmu::Nanos> asked_at) {
+std::shared_ptr<const Snapshot> Collector::Read(TimeRange range, std::optional<pmu::Nanos> asked_at,
+                                                const Selection& selection) {
   const pmu::Nanos since = asked_at.value_or(Now());
   const absl::MutexLock lock(&scrape_mutex_);
-  return ReadIfDue(range, since, {});
+  return ReadIfDue(range, since, selection);
 }
 
 Collector::Scraped Collector::Scrape(const MetricsReader& reader, pmu::Nanos asked_at) {
@@ -227,8 +229,10 @@ absl::Status Collector::CheckSelection(const Selection& selection) const {
   const absl::MutexLock lock(&scrape_mutex_);
   std::set<std::string> known;
   for (const auto& target : targets_) {
-    known.insert(target->config().name);
-    for (const auto& bundle : target->config().bundles) known.insert(bundle->name);
+    if (target->Choose({})) known.insert(target->config().name);
+    for (const auto& bundle : target->config().bundles) {
+      if (!IsBorrowed(bundle->name)) known.insert(bundle->name);
+    }
   }
   for (const std::string& name : selection) {
     if (known.contains(name)) continue;
@@ -321,6 +325,60 @@ absl::StatusOr<std::set<std::string>> Collector::BundlesInUse(
     const std::vector<std::string>& names) {
   const absl::MutexLock lock(&change_mutex_);
   return overrides_.InUse(names);
+}
+
+absl::StatusOr<std::vector<TargetConfig>> Collector::TargetsNamed(const std::string& name) {
+  const absl::MutexLock lock(&change_mutex_);
+  return overrides_.TargetsNamed(name);
+}
+
+void Collector::SetLoans(Loans next) {
+  absl::ReleasableMutexLock lock(&loans_mutex_);
+  loans_ = std::move(next);
+  lock.Release();
+  ApplySpecs(committed_);
+}
+
+absl::StatusOr<bool> Collector::Lend(Loans::Borrower borrower, const Loans::ByTarget& bundles) {
+  constexpr std::size_t kMostBorrowers = 4;
+  const absl::MutexLock lock(&change_mutex_);
+  Loans next = loans();
+  if (!next.Add(borrower, bundles)) return false;
+  if (next.size() > kMostBorrowers) {
+    return pmu::Unavailable("the daemon already counts for ", kMostBorrowers,
+                            " runs of explain or record; try again when one has ended");
+  }
+  SetLoans(std::move(next));
+  return true;
+}
+
+absl::StatusOr<Snapshot> Collector::ReadLoan(Loans::Borrower borrower, bool restarts) {
+  const Loans lent = loans();
+  if (!lent.Has(borrower)) return pmu::NotFound("the targets have no bundle to count");
+  const Selection selection = lent.SelectionOf(borrower);
+  absl::ReleasableMutexLock lock(&scrape_mutex_);
+  ReadTargets(selection);
+  Snapshot snapshot = MakeSnapshot(TimeRange::kSinceReset, selection);
+  for (const auto& target : targets_) {
+    if (restarts) target->Reset(selection);
+  }
+  lock.Release();
+  lent.RestoreNames(borrower, snapshot);
+  if (snapshot.targets.empty()) return pmu::NotFound("a reload has removed the target");
+  return snapshot;
+}
+
+void Collector::EndLoan(Loans::Borrower borrower) {
+  const absl::MutexLock lock(&change_mutex_);
+  Loans next = loans();
+  if (next.End(borrower)) SetLoans(std::move(next));
+}
+
+void Collector::SetHeld(const std::string& target, bool is_held) {
+  const absl::MutexLock lock(&scrape_mutex_);
+  for (const auto& one : targets_) {
+    if (one->config().name == target) one->SetHeld(is_held);
+  }
 }
 
 }  // namespace exporter

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "exporter/bpf/bpf_source.h"
+#include "exporter/collect/loans.h"
 #include "exporter/collect/overrides.h"
 #include "exporter/collect/target_planner.h"
 #include "exporter/config/config.h"
@@ -45,7 +46,8 @@ class Collector {
   // Reads the counters, unless that was done within min_interval. A caller that has been waiting in
   // a queue gives the time at which it asked, from Now().
   std::shared_ptr<const Snapshot> Read(TimeRange range = TimeRange::kWindow,
-                                       std::optional<pmu::Nanos> asked_at = {});
+                                       std::optional<pmu::Nanos> asked_at = {},
+                                       const Selection& selection = {});
 
   struct Scraped {
     std::shared_ptr<const Snapshot> snapshot;
@@ -65,6 +67,18 @@ class Collector {
   absl::Status Reset(const std::vector<std::string>& names);
   absl::Status SetBundles(const std::vector<std::string>& names, const std::string& target);
   absl::StatusOr<std::set<std::string>> BundlesInUse(const std::vector<std::string>& names);
+
+  absl::StatusOr<std::vector<TargetConfig>> TargetsNamed(const std::string& name);
+
+  // Counts more bundles for one borrower, until EndLoan. Returns whether any was new.
+  absl::StatusOr<bool> Lend(Loans::Borrower borrower, const Loans::ByTarget& bundles);
+  // Their figures since they began, or since the last call that `restarts` them.
+  absl::StatusOr<Snapshot> ReadLoan(Loans::Borrower borrower, bool restarts);
+  bool HasLoan(Loans::Borrower borrower) { return loans().Has(borrower); }
+  void EndLoan(Loans::Borrower borrower);
+
+  // Starts or pauses a target with TargetConfig::is_held.
+  void SetHeld(const std::string& target, bool is_held);
 
   void SetPacketWaits(PacketWaits waits) {
     const absl::MutexLock lock(&scrape_mutex_);
@@ -94,6 +108,11 @@ class Collector {
     bool is_interim = false;  // Another follows at once.
   };
 
+  Loans loans() {
+    const absl::MutexLock lock(&loans_mutex_);
+    return loans_;
+  }
+  void SetLoans(Loans next) PMU_REQUIRES(change_mutex_);
   void ApplySpecs(const Setup& next) PMU_REQUIRES(change_mutex_);
   std::shared_ptr<TargetPlanner> FindOrMakePlanner(const TargetConfig& config)
       PMU_REQUIRES(change_mutex_);
@@ -125,6 +144,10 @@ class Collector {
   // Held while counts are read, and while a change is committed. Scrapes wait for it, so only calls
   // into the kernel itself may block under it without a deadline.
   mutable absl::Mutex scrape_mutex_ ABSL_ACQUIRED_AFTER(change_mutex_);
+
+  // Innermost. The control socket asks after each request, and must not wait for discovery then.
+  absl::Mutex loans_mutex_;
+  Loans loans_ ABSL_GUARDED_BY(loans_mutex_);
 
   GroupTester tester_ ABSL_GUARDED_BY(change_mutex_){budgeted_kernel_.overdraft()};
   StartCheck start_check_ ABSL_GUARDED_BY(change_mutex_);

@@ -12,13 +12,17 @@ void Overrides::Reload(const Config& config) {
   std::erase_if(stopped_, [&](const std::string& name) { return !in_use.contains(name); });
 }
 
+absl::StatusOr<std::vector<TargetConfig>> Overrides::TargetsNamed(const std::string& name) const {
+  if (name.empty()) return targets_;
+  const auto found = std::ranges::find(targets_, name, &TargetConfig::name);
+  if (found != targets_.end()) return std::vector{*found};
+  return pmu::NotFound("unknown target ", pmu::Quoted(name),
+                       pmu::DidYouMeanOneOf(name, pmu::Mapped(targets_, &TargetConfig::name)));
+}
+
 absl::Status Overrides::SetBundles(const Config& config, const std::vector<std::string>& names,
                                    const std::string& target) {
-  const std::vector target_names = pmu::Mapped(targets_, &TargetConfig::name);
-  if (!target.empty() && !pmu::Contains(target_names, target)) {
-    return pmu::NotFound("unknown target ", pmu::Quoted(target),
-                         pmu::DidYouMeanOneOf(target, target_names));
-  }
+  PMU_RETURN_IF_ERROR(TargetsNamed(target).status());
   if (names.empty())
     return pmu::Invalid("name at least one bundle; to list them, run: pmu_exporter show bundle");
   std::map<std::size_t, std::vector<std::shared_ptr<const Bundle>>> chosen;

@@ -25,6 +25,9 @@ class Overrides {
   absl::StatusOr<std::set<std::string>> InUse(const std::vector<std::string>& names) const;
 
   const std::vector<TargetConfig>& targets() const { return targets_; }
+  // The one of that name, or all if it is empty.
+  absl::StatusOr<std::vector<TargetConfig>> TargetsNamed(const std::string& name) const;
+  bool is_all_stopped() const { return is_all_stopped_; }
   std::set<std::string> Stopped() const { return is_all_stopped_ ? InUse({}).value() : stopped_; }
 
  private:

@@ -89,9 +89,11 @@ void Target::FinishCommit(Deadline deadline, bool is_interim) {
 }
 
 std::optional<BundleChoice> Target::Choose(const Selection& selection) const {
-  if (selection.empty() || selection.contains(name_)) return BundleChoice();
-  std::vector is_chosen = pmu::Mapped(
-      config().bundles, [&](const auto& bundle) { return selection.contains(bundle->name); });
+  const bool is_whole = selection.empty() || selection.contains(name_);
+  std::vector is_chosen = pmu::Mapped(config().bundles, [&](const auto& bundle) {
+    return (is_whole && !IsBorrowed(bundle->name)) || selection.contains(bundle->name);
+  });
+  if (is_whole && !pmu::Contains(is_chosen, false)) return BundleChoice();
   if (!pmu::Contains(is_chosen, true)) return std::nullopt;
   return BundleChoice(std::move(is_chosen));
 }
@@ -157,7 +159,8 @@ void Target::AddUpHealth(bool is_interim) {
   std::map<std::string, const BundleHealth*> by_name;
   starved_instances_ = 0;
   for (std::size_t i = 0; i < bundles.size(); ++i) {
-    by_name[bundles[i]->name] = &bundle_health_[i];
+    // What a borrowed bundle misses is no loss to the target's own readers.
+    if (!IsBorrowed(bundles[i]->name)) by_name[bundles[i]->name] = &bundle_health_[i];
     for (const auto& [reason, instances] : bundle_health_[i].problems)
       starved_instances_ += reason.cause() == Cause::kCountersTaken ? instances : 0;
   }
@@ -209,7 +212,8 @@ TargetReport Target::Report(std::optional<TimeRange> range, const BundleChoice& 
                       .bundles = status_.bundles(),
                       .max_overhead = config().max_overhead,
                       .gaps = {store_.gaps().total(), birth_},
-                      .method = health_.method};
+                      .method = health_.method,
+                      .received_packets = health_.received_packets};
   if (config().packets.kind != PacketConfig::Kind::kNone)
     report.packet_source = status_.packet_source();
   if (config().kind->HasLateInstances())
@@ -220,7 +224,8 @@ TargetReport Target::Report(std::optional<TimeRange> range, const BundleChoice& 
     if (NoteBrokenBounds(report, bundles)) {
       UpdateStatus(overdue);
       std::vector<BundleReport> before = std::exchange(report.bundles, status_.bundles());
-      for (std::size_t i = 0; i < before.size(); ++i) report.bundles[i].tables = std::move(before[i].tables);
+      for (std::size_t i = 0; i < before.size(); ++i)
+        report.bundles[i].tables = std::move(before[i].tables);
     }
   } else {
     for (const GroupLayout::Entry& entry : live_.layout->entries)
@@ -232,11 +237,13 @@ TargetReport Target::Report(std::optional<TimeRange> range, const BundleChoice& 
   return report;
 }
 
-void Target::DropRemovedBundles() {
-  std::set<std::string> names;
-  for (const auto& bundle : config().bundles) names.insert(bundle->name);
-  store_.DropBundlesOtherThan(names);
-  status_.ForgetBundlesOtherThan(names);
+void Target::DropRemovedBundles(bool is_reload) {
+  const std::vector names = pmu::Mapped(config().bundles, &Bundle::name);
+  const auto is_removed = [&](const std::string& name) {
+    return (is_reload || IsBorrowed(name)) && !pmu::Contains(names, name);
+  };
+  store_.DropBundles(is_removed);
+  status_.ForgetBundles(is_removed);
 }
 
 }  // namespace exporter

@@ -35,7 +35,7 @@ class Target {
   // `is_interim` says that another round follows at once, which will mend what is missing now.
   void FinishCommit(Deadline deadline, bool is_interim);
 
-  // The selected ones of its bundles, if there are any.
+  // The selected ones of its bundles, if there are any. Only its own name selects a borrowed one.
   std::optional<BundleChoice> Choose(const Selection& selection) const;
   // Whether each of them has had a reading that began after `time`.
   bool WasReadAfter(const BundleChoice& bundles, pmu::Nanos time) const;
@@ -52,9 +52,10 @@ class Target {
                       std::uint64_t snapshot, const Reason& overdue);
 
   void Reset(const std::set<std::string>& bundles) { store_.Reset(bundles); }
-  // Drops the totals of the bundles that the target no longer has. Only a reload does that, so a
-  // bundle that `set bundle` takes away carries on when it is put back.
-  void DropRemovedBundles();
+  // Drops the totals of the bundles that the target no longer has. Unless they were borrowed, only
+  // a reload does that, so a bundle that `set bundle` takes away carries on when it is put back.
+  void DropRemovedBundles(bool is_reload);
+  void SetHeld(bool is_held) { sources_[0].source->SetHeld(is_held); }
 
   // Whether counters have got scarce since the last call. Any thread may call it.
   bool TakeRetestRequest() { return needs_retest_.exchange(false); }
@@ -80,7 +81,7 @@ class Target {
   std::vector<TargetSource> sources_;  // They point into store_, so they are destroyed first.
   std::optional<TableBuilder> tables_;
   TargetHealth health_;
-  std::vector<BundleHealth> bundle_health_;  // Without the gaps.
+  std::vector<BundleHealth> bundle_health_;      // Without the gaps.
   std::map<std::string, Reason> broken_bounds_;  // By bundle, as of its last tables.
   TargetStatus status_;
 

@@ -55,6 +55,7 @@ void TargetStatus::UpdateBundles(const SpecAndLayout& target, std::vector<Bundle
   bundles_.clear();
   for (std::size_t i = 0; i < bundles.size(); ++i) {
     const BundleReport& report = bundles_.emplace_back(config.bundles[i], std::move(bundles[i]));
+    if (IsBorrowed(report.bundle->name)) continue;  // Its borrower is told instead.
     std::vector<Cause> causes;
     for (const auto& [reason, instances] : report.health.Causes()) causes.push_back(reason.cause());
     const auto logged = last_logged_.find(report.bundle->name);
@@ -75,8 +76,8 @@ void TargetStatus::UpdatePacketSource(const std::string& target, const Reason& s
   packet_source_ = state;
 }
 
-void TargetStatus::ForgetBundlesOtherThan(const std::set<std::string>& names) {
-  std::erase_if(last_logged_, [&](const auto& logged) { return !names.contains(logged.first); });
+void TargetStatus::ForgetBundles(absl::FunctionRef<bool(const std::string&)> is_removed) {
+  std::erase_if(last_logged_, [&](const auto& logged) { return is_removed(logged.first); });
 }
 
 // The kernel places the groups of CPUs and cgroups before those of threads, and never rotates

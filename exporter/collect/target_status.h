@@ -15,7 +15,7 @@ class TargetStatus {
  public:
   void UpdateBundles(const SpecAndLayout& target, std::vector<BundleHealth> bundles);
   void UpdatePacketSource(const std::string& target, const Reason& state);
-  void ForgetBundlesOtherThan(const std::set<std::string>& names);
+  void ForgetBundles(absl::FunctionRef<bool(const std::string&)> is_removed);
 
   const std::vector<BundleReport>& bundles() const { return bundles_; }  // They have no tables.
   const Reason& packet_source() const { return packet_source_; }

@@ -60,6 +60,9 @@ class CountSource {
   virtual void Read(Sink& sink) = 0;
   virtual void AddHealth(const SpecAndLayout& /*target*/, TargetHealth& /*health*/) const {}
 
+  // Pauses or starts its groups, for a target with TargetConfig::is_held.
+  virtual void SetHeld(bool /*is_held*/) {}
+
   // For a source that goes: adds the last counts of every instance, and frees the PMU.
   virtual void End(Sink& /*sink*/) {}
 };

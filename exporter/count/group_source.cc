@@ -55,6 +55,10 @@ class GroupSource final : public CountSource {
                        0});
   }
 
+  void SetHeld(bool is_held) override {
+    for (auto& [id, instance] : counting_) instance.groups->SetHeld(is_held);
+  }
+
   void End(Sink& sink) override {
     meters_.Refresh(sink.at.now);
     while (!counting_.empty()) {

@@ -158,10 +158,20 @@ bool InstanceGroups::HasJustTheGroupsOf(const GroupLayout& layout) const {
 
 void InstanceGroups::Enable() {
   for (OpenGroup& open : open_groups_) {
-    // The kernel enables a command's groups itself, when the command execs.
-    if (open.is_reused || open.site.is_command || open.group->Enable()) continue;
+    if (open.is_reused || open.site.start != pmu::Site::Start::kAtOnce || open.group->Enable())
+      continue;
     open.is_lost = true;
     RequestReopening();
+  }
+}
+
+void InstanceGroups::SetHeld(bool is_held) {
+  for (const OpenGroup& open : open_groups_) {
+    if (is_held) {
+      open.group->Disable();
+    } else {
+      open.group->Enable();
+    }
   }
 }
 

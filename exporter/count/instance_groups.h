@@ -58,6 +58,7 @@ class InstanceGroups {
   InstanceGroups(Instance instance, const Round& round, Starved starved,
                  const InstanceGroups* reusable, GroupOpener& opener);
 
+  void SetHeld(bool is_held);  // As in CountSource.
   void Enable();
 
   // Frees the PMU's counters for the groups that replace these, without the wait of closing them.

@@ -54,6 +54,8 @@ class TargetHealth {
   }
 
   std::string method;  // For cgroups: bpf or events.
+  // For graph nodes, of which each packet passes several: how many packets have entered the graph.
+  std::optional<std::uint64_t> received_packets;
   // For BPF: the context switches that its hook did not see.
   std::optional<std::uint64_t> missed_switches;
 

@@ -16,6 +16,7 @@
 #include "exporter/collect/collector.h"
 #include "exporter/http/http_server.h"
 #include "exporter/serve/control.h"
+#include "exporter/serve/control_socket.h"
 #include "exporter/serve/probe_server.h"
 #include "exporter/serve/routes.h"
 #include "pmu/base/thread.h"
@@ -168,12 +169,13 @@ class Daemon {
   void ListenForCommands() {
     if (options_.control_socket.empty()) return;
     const absl::MutexLock lock(&sockets_mutex_);
-    auto server = ServeControlSocket(options_.control_socket, [this](const std::string& request) {
+    const auto answer = [this](const std::string& request, Loans::Borrower client) {
       own_metrics_.NoteWebConfig(web_->fault().ok());
-      return AnswerControl(request, collector_, [this] { return Reload(); },
-                           own_metrics_.last_reload(),
-                           {options_.config_file, options_.event_tables, options_.roots});
-    });
+      return AnswerControl(
+          request, collector_, [this] { return Reload(); }, own_metrics_.last_reload(),
+          {options_.config_file, options_.event_tables, options_.roots}, client);
+    };
+    auto server = ServeControlSocket(options_.control_socket, collector_, answer);
     if (server.ok()) {
       control_socket_ = *std::move(server);
       return;

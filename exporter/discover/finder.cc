@@ -7,13 +7,26 @@
 namespace exporter {
 namespace {
 
-// For `stat`: a process that has yet to exec, with all that it will start, as one instance.
-FoundInstances FindCommand(const TargetConfig& target, const GroupLayout& layout) {
+// For `stat`: a process with all that it will start, as one series. One that is running has an
+// instance for each of its present threads. They are listed only once, as their groups follow the
+// later ones.
+FoundInstances FindCommand(const TargetConfig& target, const Host& host,
+                           const GroupLayout& layout) {
+  using Start = pmu::Site::Start;
   const int pid = target.threads.pid;
-  Instance instance{.id = {pid, 0}, .labels = MakeLabels({{"process", target.name}})};
-  for (std::size_t domain = 0; domain < layout.domains.size(); ++domain)
-    instance.placements.push_back({domain, {.pid = pid, .is_command = true}});
-  return {.instances = {instance}};
+  const bool is_running = target.kind->selector == TargetKind::Selector::kRunning;
+  const Start start = target.is_held ? Start::kHeld : is_running ? Start::kAtOnce : Start::kAtExec;
+  const auto labels = MakeLabels({{"process", target.command_name}});
+  FoundInstances found;
+  for (const TaskEntry& thread : is_running
+                                     ? ListTasks(absl::StrCat(host.roots().proc, "/", pid, "/task"))
+                                     : std::vector<TaskEntry>{{pid}}) {
+    Instance& instance = found.instances.emplace_back(
+        Instance{.id = {thread.id, 0}, .labels = labels, .process = pid});
+    for (std::size_t domain = 0; domain < layout.domains.size(); ++domain)
+      instance.placements.push_back({domain, {.pid = thread.id, .inherits = true, .start = start}});
+  }
+  return found;
 }
 
 }  // namespace
@@ -51,7 +64,8 @@ Finder MakeFinder(const TargetConfig& target) {
     case TargetKind::Selector::kCgroups:
       return CgroupFinder(target);
     case TargetKind::Selector::kCommand:
-      return [target](auto&, const GroupLayout& layout) { return FindCommand(target, layout); };
+    case TargetKind::Selector::kRunning:
+      return std::bind_front(FindCommand, target);
     default:
       return ThreadFinder(target);
   }

@@ -41,6 +41,7 @@ struct Report {
   Sheet packets;  // As of now, since they are set against what groups have counted.
   // If these lag, their rows also have the packets on which the events were spent.
   Sheet events;
+  std::optional<std::uint64_t> received_by_graph;  // As TargetHealth::received_packets.
   // For each event that some or all rows lack: why, and how to turn it on.
   std::map<std::string, Reason> why_absent;
 

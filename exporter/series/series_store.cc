@@ -159,10 +159,10 @@ void SeriesStore::BreakReports(Cause why_no_packets) {
   });
 }
 
-void SeriesStore::DropBundlesOtherThan(const std::set<std::string>& bundles) {
+void SeriesStore::DropBundles(absl::FunctionRef<bool(const std::string&)> is_removed) {
   ForEachSeries([&](Series& series) {
     series.entries.remove_if([&](const Series::Entry& entry) {
-      return !entry.totals.is_fed() && !bundles.contains(entry.totals.plan().bundle->name);
+      return !entry.totals.is_fed() && is_removed(entry.totals.plan().bundle->name);
     });
   });
 }

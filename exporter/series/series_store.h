@@ -9,6 +9,7 @@
 #include <set>
 #include <string>
 
+#include "absl/functional/function_ref.h"
 #include "exporter/discover/labels.h"
 #include "exporter/series/admission.h"
 #include "exporter/series/bundle_totals.h"
@@ -108,7 +109,7 @@ class SeriesStore {
   void Reset(const std::set<std::string>& bundles);
   // The next reports will not follow on from the last ones.
   void BreakReports(Cause why_no_packets);
-  void DropBundlesOtherThan(const std::set<std::string>& bundles);
+  void DropBundles(absl::FunctionRef<bool(const std::string&)> is_removed);
 
   // A group of the target should run for at least one in so many turns. Until the next reading has
   // ended, a larger number from before stays in force.

@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "exporter/base/unix_socket.h"
 #include "exporter/collect/collector.h"
 #include "exporter/serve/status_json.h"
 
@@ -30,16 +29,11 @@ struct DaemonFiles {
   pmu::Roots roots;
 };
 
-// `last_reload` goes into the replies to the requests that only ask.
+// `last_reload` goes into the replies to the requests that only ask. `client` tells connections
+// apart.
 std::string AnswerControl(const std::string& request, Collector& collector,
                           const std::function<absl::Status()>& reload,
-                          const LastReload& last_reload = {}, const DaemonFiles& files = {});
-
-using ControlHandler = std::function<std::string(const std::string& request)>;
-
-// Answers the control socket on a thread of its own, one client at a time, for as long as the
-// process lasts. Only the daemon's user and root may use it.
-absl::StatusOr<std::shared_ptr<Listener>> ServeControlSocket(const std::string& path,
-                                                             ControlHandler handler);
+                          const LastReload& last_reload = {}, const DaemonFiles& files = {},
+                          Loans::Borrower client = 0);
 
 }  // namespace exporter

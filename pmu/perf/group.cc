@@ -26,12 +26,12 @@ perf_event_attr AttributesOf(const Event& event, const Site& site, bool is_leade
   attributes.exclude_hv = event.modes != Modes::kBoth;
   attributes.exclude_host = event.side == Side::kGuests;
   attributes.exclude_guest = event.side == Side::kHost;
-  attributes.inherit = site.is_command;
+  attributes.inherit = site.inherits;
   attributes.pinned = is_leader && site.is_pinned;
   // A sibling that joins an enabled leader of another PMU reads 0 for ever.
   attributes.disabled = is_leader;
   // Without this Arm's driver overlooks a disabled leader when it checks that the group fits.
-  attributes.enable_on_exec = is_leader;
+  attributes.enable_on_exec = is_leader && site.start != Site::Start::kHeld;
   return attributes;
 }
 

@@ -19,8 +19,9 @@ struct Site {
   int pid = -1;  // A thread; 0 for the caller; with is_cgroup, a cgroup's descriptor.
   int cpu = -1;
   bool is_cgroup = false;
-  // It also counts the threads and children that `pid` starts. Counting begins when `pid` execs.
-  bool is_command = false;
+  bool inherits = false;  // It also counts the threads and children that `pid` starts from now on.
+  // When counting begins: as soon as the group is in place, when `pid` execs, or only on request.
+  enum class Start : std::uint8_t { kAtOnce, kAtExec, kHeld } start = Start::kAtOnce;
   // It gets its counters before any group that takes turns, or fails to be read.
   bool is_pinned = false;
   // If set, the type of the uncore unit that counts, in place of the events' own of that family.

@@ -26,6 +26,8 @@ class TaskStat {
     kMinorFaults = 7,
     kUserTicks = 11,
     kSystemTicks = 12,
+    kReapedUserTicks = 13,
+    kReapedSystemTicks = 14,
     kThreads = 17,
     kStartTime = 19,
     kProcessor = 36
@@ -102,10 +104,13 @@ std::optional<ProcessState> ReadProcess(const pmu::Roots& roots, int pid) {
   if (!stat.Get(TaskStat::kParent, state.parent) || !stat.Get(TaskStat::kFlags, flags) ||
       !stat.Get(TaskStat::kThreads, threads) || !stat.Get(TaskStat::kStartTime, state.start_time))
     return std::nullopt;
-  for (const auto field : {TaskStat::kUserTicks, TaskStat::kSystemTicks}) {
-    if (std::int64_t ticks = 0; stat.Get(field, ticks))
-      state.used += pmu::Nanos(std::chrono::seconds(1)) / ::sysconf(_SC_CLK_TCK) * ticks;
-  }
+  const auto time_in = [&](TaskStat::Field field) {
+    std::int64_t ticks = 0;
+    stat.Get(field, ticks);
+    return pmu::Nanos(std::chrono::seconds(1)) / ::sysconf(_SC_CLK_TCK) * ticks;
+  };
+  state.used = time_in(TaskStat::kUserTicks) + time_in(TaskStat::kSystemTicks);
+  state.reaped = time_in(TaskStat::kReapedUserTicks) + time_in(TaskStat::kReapedSystemTicks);
   // The state and the flags are the main thread's, which the others may outlive.
   if (threads > 1) return state;
   state.is_exiting = (flags & kExiting) != 0;

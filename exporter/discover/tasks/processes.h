@@ -45,6 +45,7 @@ struct ProcessState {
   std::uint64_t start_time = 0;
   bool is_exiting = false;  // Its last thread has begun to exit, and may still be freeing memory.
   pmu::Nanos used{};        // Its own CPU time.
+  pmu::Nanos reaped{};      // That of the children that it has waited for.
 };
 
 // None if the process has ended.

@@ -27,6 +27,7 @@ class VppNodes final : public CountSource {
       End(sink);
     layout_ = sink.target.layout;
     left_out_ = {problem, 0};
+    received_ = report.ok() ? report->received_by_graph : std::nullopt;
     if (report.ok() && process) FollowNodes(*report, *process, sink);
     PacketSource::Hand(report, sink);
   }
@@ -36,6 +37,7 @@ class VppNodes final : public CountSource {
       node.counts->AddHealth(health.instance(), target.spec->starvation);
       health.AddInstance();
     }
+    health.received_packets = received_;
     health.AddLeftOut(left_out_);
     health.AddLeftOut({{Cause::kNothingSelected,
                         "no graph node has handled a packet yet. VPP publishes its per-node "
@@ -70,6 +72,7 @@ class VppNodes final : public CountSource {
   std::shared_ptr<const GroupLayout> layout_;
   std::map<std::string, Node> nodes_;
   Reasons left_out_;
+  std::optional<std::uint64_t> received_;
 };
 
 }  // namespace

@@ -232,7 +232,9 @@ absl::StatusOr<Report> VppPackets::ReadNodes() {
   Report report;
   StartEvents(report);
   report.packets.generation = report.events.generation;
+  std::uint64_t& received = report.received_by_graph.emplace(0);
   for (std::size_t row = 0; row < clocks_.size(); ++row) {
+    received += graph_->threads()[row].packets;
     for (const auto& [name, node] : graph_->threads()[row].nodes) {
       const std::string key = absl::StrCat(KeyOfRow(row), "/", name);
       Report::Row counted{{{kPacketCount, node.packets}, {kCallCount, node.calls}}};
