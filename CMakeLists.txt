@@ -78,7 +78,8 @@ add_layer(exporter/http USES exporter/config LINKS ${LIB_civetweb} ${LIB_crypt} 
 add_layer(exporter/serve USES exporter/collect exporter/http exporter/verdict)
 add_layer(exporter/daemon USES exporter/serve)
 add_layer(exporter/import USES exporter/plan)
-add_layer(exporter/cli USES exporter/daemon exporter/import)
+add_layer(exporter/recording USES exporter/base)
+add_layer(exporter/cli USES exporter/daemon exporter/import exporter/recording)
 if(TARGET bpf_object)
   add_dependencies(exporter_bpf bpf_object)
 endif()
@@ -93,7 +94,7 @@ target_link_libraries(pmu_exporter PRIVATE exporter_cli)
 # inline function or template, so a scrape's folders go before them, with their faster copies.
 if(CMAKE_BUILD_TYPE STREQUAL Release)
   set_property(TARGET pmu_exporter exporter_cli exporter_daemon exporter_config
-                      exporter_import exporter_selftest exporter_verdict
+                      exporter_import exporter_recording exporter_selftest exporter_verdict
                       pmu_events pmu_machine pmu_workloads
                APPEND PROPERTY COMPILE_OPTIONS -Os)
   foreach(folder serve http collect count series)

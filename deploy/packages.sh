@@ -3,8 +3,8 @@
 
 # shellcheck disable=SC2034
 BUILD_PACKAGES=(
-  clang cmake g++ ninja-build libabsl-dev libbpf-dev libcivetweb-dev libcli11-dev libcrypt-dev libelf-dev
-  libisal-dev libpfm4-dev libre2-dev libssl-dev libyaml-cpp-dev libzstd-dev nlohmann-json3-dev
+  clang cmake g++ ninja-build libabsl-dev libboost-dev libbpf-dev libcivetweb-dev libcli11-dev libcrypt-dev
+  libelf-dev libisal-dev libpfm4-dev libre2-dev libssl-dev libyaml-cpp-dev libzstd-dev nlohmann-json3-dev
   prometheus-cpp-dev tao-pegtl-dev zlib1g-dev
 )
 

@@ -88,7 +88,8 @@ void Define(Parser& parser, std::string& log_level) {
                            "running daemon counts")
            ->require_subcommand(1);
   AddLookups(parser, show);
-  for (const auto add : {AddEval, AddImport, AddStat}) add(parser);
+  for (const auto add : {AddEval, AddImport, AddStat})
+    add(parser);
   AddRemoteCommands(parser, show);
   // These stand in for curl and chown, which the container image lacks.
   for (const auto add : {AddHealth, AddOwnFolder}) add(parser);
@@ -102,24 +103,29 @@ int RunCommandLine(int argc, char** argv) {
   Parser parser;
   std::string log_level = "info";
   Define(parser, log_level);
-  // Everything after "--" is the command for `stat`, whatever it looks like.
+  // Everything after "--" is the command to run, whatever it looks like.
   char** const end = std::find(argv, argv + argc, std::string("--"));
   try {
     parser.program.parse(static_cast<int>(end - argv), argv);
     if (end != argv + argc)
       parser.options.command.insert(parser.options.command.end(), end + 1, argv + argc);
-    if (!parser.options.command.empty() && !parser.program.got_subcommand("stat"))
+    const auto runs_command = [](const CLI::App* app) {
+      return app->get_option_no_throw("COMMAND") != nullptr;
+    };
+    if (!parser.options.command.empty() &&
+        std::ranges::none_of(parser.program.get_subcommands(), runs_command))
       throw CLI::ExtrasError(parser.options.command);
   } catch (const CLI::ParseError& error) {
-    return parser.program.exit(error) == 0 ? 0 : 1;
+    return parser.program.exit(error) == 0 ? 0 : parser.error_status;
   }
   SetLogLevel(kLevelsByName.at(log_level));
   pmu::RaiseCapabilities();
   const ExitStatus outcome = parser.command(parser.options);
-  const int status = outcome.ok() ? *outcome : Fail(outcome.status());
+  const int status =
+      outcome.ok() ? *outcome : std::max(Fail(outcome.status()), parser.error_status);
   if (std::cout.flush()) return status;
   std::cerr << "cannot write to standard output: " << pmu::ErrorText(errno) << "\n";
-  return std::max(status, 1);
+  return status == 0 || parser.error_status > 1 ? parser.error_status : status;
 }
 
 }  // namespace

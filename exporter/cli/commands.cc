@@ -1,5 +1,9 @@
 #include "exporter/cli/commands.h"
 
+#include "absl/time/time.h"
+#include "exporter/cli/measure/task_count.h"
+#include "pmu/base/text.h"
+
 namespace exporter {
 
 CLI::Option* AddText(CLI::App& app, const char* name, std::string& value, const char* type,
@@ -37,6 +41,42 @@ void Parser::AddControlSocket(CLI::App& app) {
   AddText(app, "--control.socket", options.control_socket, "PATH",
           "The Unix socket on which the daemon takes commands such as reload and\n"
           "stop");
+}
+
+CLI::Option* Parser::AddBundles(CLI::App& app, const char* help) {
+  return app.add_option("--bundle", options.names, help)
+      ->type_name("NAME")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+}
+
+void Parser::AddCommandToRun(CLI::App& app, const char* help) {
+  app.add_option("COMMAND", options.command, help)->type_name("");
+}
+
+CLI::Option* Parser::AddDuration(CLI::App& app, const char* help) {
+  const auto read = [this](const std::string& text) {
+    absl::Duration duration;
+    if (!absl::ParseDuration(text, &duration) || duration < absl::Milliseconds(100) ||
+        duration > absl::Hours(24)) {
+      throw CLI::ValidationError(
+          "--duration", "expected a time from 100ms to 24h, like 30s, found " + pmu::Quoted(text));
+    }
+    options.duration = absl::ToChronoNanoseconds(duration);
+  };
+  return app.add_option_function<std::string>("--duration", read, help)->type_name("TIME");
+}
+
+CLI::Option* Parser::AddRepeats(CLI::App& app, const char* help) {
+  return app
+      .add_option_function<int>(
+          "-r,--repeat", [this](int runs) { options.repeats = runs; }, help)
+      ->type_name("N")
+      ->check(CLI::Range(1, CommandRuns::kMost).description(""));
+}
+
+CLI::Option* Parser::AddOutput(CLI::App& app, const char* help) {
+  return AddText(app, "-o,--output", options.output_file, "FILE", help);
 }
 
 void Parser::AddEventTables(CLI::App& app) {

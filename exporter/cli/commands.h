@@ -11,7 +11,7 @@
 
 namespace exporter {
 
-// An error is printed, and gives 1.
+// An error is printed, and gives Parser::error_status.
 using ExitStatus = absl::StatusOr<int>;
 
 // The command line's definition, and what parsing fills in. Its methods add the options that
@@ -27,6 +27,13 @@ struct Parser {
   void AddCpu(CLI::App& app);
   void AddControlSocket(CLI::App& app);
   void AddEventTables(CLI::App& app);
+  CLI::Option* AddBundles(CLI::App& app, const char* help);
+  void AddCommandToRun(CLI::App& app, const char* help);
+  CLI::Option* AddDuration(CLI::App& app, const char* help);
+  CLI::Option* AddRepeats(CLI::App& app, const char* help);
+  CLI::Option* AddOutput(CLI::App& app, const char* help =
+                                            "Write the results to this file. Default: standard "
+                                            "output, after the\ncommand's own output");
   void AddJson(CLI::App& app) {
     app.add_flag("--json", options.json, "Print JSON instead of text");
   }
@@ -37,6 +44,7 @@ struct Parser {
   CLI::App program;
   Options options;
   Command command = RunDaemon;
+  int error_status = 1;
 };
 
 inline constexpr const char* kOrInstalled =
@@ -55,6 +63,9 @@ void AddLookups(Parser& parser, CLI::App& show);
 void AddEval(Parser& parser);
 void AddImport(Parser& parser);
 void AddStat(Parser& parser);
+void AddExplain(Parser& parser);
+void AddRecord(Parser& parser);
+void AddCompare(Parser& parser);
 void AddRemoteCommands(Parser& parser, CLI::App& show);
 void AddHealth(Parser& parser);
 void AddOwnFolder(Parser& parser);

@@ -3,41 +3,16 @@
 #include <iostream>
 #include <thread>
 
-#include "absl/strings/str_cat.h"
-#include "exporter/base/unix_socket.h"
 #include "exporter/cli/commands.h"
+#include "exporter/cli/daemon_client.h"
 #include "exporter/cli/statistics.h"
-#include "exporter/serve/control.h"
 #include "pmu/base/status.h"
-#include "pmu/base/text.h"
 
 namespace exporter {
 
 absl::StatusOr<Json> AskDaemon(const Options& options, const std::string& command) {
-  const auto fault = [&](const absl::Status& cause, absl::string_view fix) {
-    return absl::Status(cause.code(), absl::StrCat("no answer from a daemon at ",
-                                                   pmu::Quoted(options.control_socket), ": ",
-                                                   cause.message(), ". ", fix));
-  };
-  const absl::StatusOr<pmu::UniqueFd> socket = ConnectTo(options.control_socket, SOCK_STREAM);
-  if (!socket.ok()) {
-    return fault(socket.status(), absl::IsPermissionDenied(socket.status())
-                                      ? "Run as the daemon's user or as root"
-                                      : "Start pmu_exporter, or give the path of its socket with "
-                                        "--control.socket. A daemon that is not root may be unable "
-                                        "to make the default socket, and then needs that flag too");
-  }
-  // Closing hundreds of tracepoints takes the kernel many seconds.
-  const Deadline deadline = In(std::chrono::minutes(2));
-  SendAll(socket->get(), ControlRequest{command, options.names, options.target}.Text(), deadline);
-  const absl::StatusOr<std::string> line =
-      ReceiveLine(socket->get(), std::size_t{1} << 30, deadline);
-  if (!line.ok()) return fault(pmu::Unavailable(line.status().message()), "See the daemon's log");
-  Json reply = ParseJson(*line);
-  if (reply.contains("error")) return absl::FailedPreconditionError(reply.value("error", ""));
-  if (!reply.contains("targets"))
-    return fault(pmu::Unavailable("the reply is not from pmu_exporter"), "Check --control.socket");
-  return reply;
+  PMU_ASSIGN_OR_RETURN(DaemonClient daemon, DaemonClient::Connect(options.control_socket));
+  return daemon.Ask({command, options.names, options.target});
 }
 
 namespace {

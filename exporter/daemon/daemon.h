@@ -2,6 +2,8 @@
 
 #include <sys/types.h>
 
+#include <chrono>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -25,7 +27,13 @@ struct Options {
   std::vector<std::string> names;  // A subcommand's arguments.
   std::string target;
   std::string bundle;                // For `eval`.
-  std::vector<std::string> command;  // For `stat`.
+  std::vector<std::string> command;  // For `stat`, `explain` and `record`, as are the next four.
+  std::vector<std::string> events;
+  std::vector<pid_t> pids;
+  std::optional<int> repeats;
+  std::optional<std::chrono::nanoseconds> duration;
+  std::string threshold = "3%";  // For `compare`, as is the next.
+  std::string metric;
   std::string output_file;
   std::string folder;  // For `own-folder`.
   uid_t owner = 0;

@@ -1,86 +1,55 @@
-#include <sys/prctl.h>
-#include <sys/resource.h>
-#include <sys/syscall.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
-#include "absl/strings/numbers.h"
-#include "absl/strings/str_split.h"
-#include "absl/time/time.h"
 #include "exporter/base/ticker.h"
 #include "exporter/discover/cpu_times.h"
 #include "exporter/discover/tasks/processes.h"
 #include "exporter/scheduler/cpu_limits.h"
+#include "exporter/scheduler/process_family.h"
 #include "exporter/scheduler/scheduler_events.h"
 #include "exporter/scheduler/time_meters.h"
 
 namespace exporter {
 namespace {
 
-// The CPU time of a child with that of its descendants, if it has ended. It is reaped unless the
-// flags have WNOWAIT.
-std::optional<std::uint64_t> UsedTimeOfEndedChild(pid_t child, int flags) {
-  siginfo_t info{};
-  rusage usage{};
-  ::syscall(SYS_waitid, P_PID, child, &info, WEXITED | WNOHANG | flags, &usage);
-  if (info.si_pid == 0) return std::nullopt;
-  return absl::ToInt64Nanoseconds(absl::DurationFromTimeval(usage.ru_utime) +
-                                  absl::DurationFromTimeval(usage.ru_stime));
-}
-
-std::set<int> ChildrenOf(const std::string& process_folder) {
-  std::set<int> children;
-  for (const TaskEntry& thread : ListTasks(process_folder + "/task")) {
-    const std::string words =
-        pmu::ReadValue(absl::StrCat(process_folder, "/task/", thread.id, "/children"));
-    for (const absl::string_view word : absl::StrSplit(words, ' ')) {
-      if (int child = 0; absl::SimpleAtoi(word, &child)) children.insert(child);
-    }
-  }
-  return children;
-}
-
 // The kernel adds a task's CPU time to its parent's, but drops its waits when it ends. So the
 // command's tasks are read again and again, and the CPU time shows how much of them that has
 // caught.
 class CommandTimes final : public InstanceMeter {
  public:
-  CommandTimes(const pmu::Roots& roots, pid_t pid)
+  CommandTimes(const pmu::Roots& roots, pid_t pid, std::unique_ptr<ProcessFamily> family)
       : proc_(roots.proc),
-        pid_(pid),
-        before_exec_(ReadSchedstat(absl::StrCat(proc_, "/", pid))),
+        family_(std::move(family)),
         limits_(roots),
         split_(limits_, absl::StrCat(proc_, "/", pid)),
         processes_{pid} {
-    // The command's orphans then become our children, and do not take their CPU time to init.
-    ::prctl(PR_SET_CHILD_SUBREAPER, 1);
+    ReadTasks();
+    before_ = tasks_;
+    ticker_.emplace("pmu-tasks", std::chrono::milliseconds(25), [this] { ReadTasks(); });
   }
 
-  // It is called once, when the command has ended.
+  // It is called once, at the end.
   void Read(DeltaAccumulator& counts) override {
     ticker_.reset();
     ReadTasks();
+    const bool has_schedstat = !before_.empty();
     Schedstat seen;
     std::uint64_t of_busiest = 0;
     for (const auto& [task, times] : tasks_) {
-      seen = {seen.used + times.used, seen.delayed + times.delayed};
-      of_busiest = std::max(of_busiest, times.used);
+      Schedstat& before = before_[task];
+      const std::uint64_t used = RiseTo(times.used, before.used);
+      seen = {seen.used + used, seen.delayed + RiseTo(times.delayed, before.delayed)};
+      of_busiest = std::max(of_busiest, used);
     }
-    const std::uint64_t used =
-        std::max(seen.used, UsedTimeOfEndedChild(pid_, WNOWAIT).value_or(0) + of_ended_orphans_);
-    Schedstat before = before_exec_.value_or(Schedstat());
-    counts.AddReported(kUsedTime, RiseTo(used, before.used));
-    constexpr std::uint64_t kTrifle = 5'000'000;
-    if (before_exec_ && used - seen.used <= std::max(used / 20, kTrifle)) {
+    const std::uint64_t used = std::max(seen.used, family_->Used());
+    counts.AddReported(kUsedTime, used);
+    if (has_schedstat && used - seen.used <= std::max(used / 20, family_->Precision())) {
       limits_.Forget();
-      return split_.Add({of_busiest, RiseTo(seen.delayed, before.delayed)}, {}, counts);
+      return split_.Add({of_busiest, seen.delayed}, {}, counts);
     }
-    const Reason why = before_exec_ ? Reason(Cause::kBriefTasks,
-                                             "over 5% of the command's CPU time went to threads "
-                                             "that ended before their waits could be read. "
-                                             "For the waits of such a command, count it with the "
-                                             "daemon, on a target with processes")
-                                    : NoSchedstat();
+    const Reason why = has_schedstat ? Reason(Cause::kBriefTasks,
+                                              "over 5% of the command's CPU time went to threads "
+                                              "that ended before their waits could be read. "
+                                              "For the waits of such a command, count it with the "
+                                              "daemon, on a target with processes")
+                                     : NoSchedstat();
     counts.MarkLack(kWaitTime, why);
     counts.MarkLack(kThrottledTime, why);
   }
@@ -88,9 +57,7 @@ class CommandTimes final : public InstanceMeter {
  private:
   void ReadTasks() {
     split_.FollowMoves();
-    std::set<int> orphans = ChildrenOf(proc_ + "/self");
-    for (const int child : first_children_) orphans.erase(child);
-    processes_.insert(orphans.begin(), orphans.end());
+    family_->AddStrays(processes_);
     std::vector<int> pending(processes_.begin(), processes_.end());
     while (!pending.empty()) {
       const std::string folder = absl::StrCat(proc_, "/", pending.back());
@@ -102,37 +69,44 @@ class CommandTimes final : public InstanceMeter {
           tasks_[thread.id] = *times;
       }
       for (const int child : ChildrenOf(folder)) {
-        if (processes_.insert(child).second) pending.push_back(child);
+        if (family_->IsMember(child) && processes_.insert(child).second) pending.push_back(child);
       }
     }
-    for (const int orphan : orphans)
-      of_ended_orphans_ += UsedTimeOfEndedChild(orphan, 0).value_or(0);
+    family_->AfterReading();
   }
 
   const std::string proc_;
-  const pid_t pid_;
-  const std::optional<Schedstat> before_exec_;
-  const std::set<int> first_children_ = ChildrenOf(proc_ + "/self");
+  std::map<int, Schedstat> before_;
   // These five are the ticker's while it exists.
+  const std::unique_ptr<ProcessFamily> family_;
   CpuLimits limits_;
   DelaySplit split_;
   std::set<int> processes_;
   std::map<int, Schedstat> tasks_;
-  std::uint64_t of_ended_orphans_ = 0;
-  std::optional<Ticker> ticker_{std::in_place, "pmu-tasks", std::chrono::milliseconds(25),
-                                [this] { ReadTasks(); }};
+  std::optional<Ticker> ticker_;
 };
 
-struct CommandTimeMeter final : Meter {
-  explicit CommandTimeMeter(pmu::Roots of) : roots(std::move(of)) {}
+// A running process has an instance for each thread. The first gives the times of them all.
+class CommandTimeMeter final : public Meter {
+ public:
+  explicit CommandTimeMeter(pmu::Roots roots) : roots_(std::move(roots)) {}
 
   void Refresh(pmu::Nanos /*now*/) override {}
-  std::unique_ptr<InstanceMeter> Start(const Instance& command,
+  std::unique_ptr<InstanceMeter> Start(const Instance& thread,
                                        DeltaAccumulator& /*counts*/) override {
-    return std::make_unique<CommandTimes>(roots, static_cast<pid_t>(command.id.first));
+    struct Silent final : InstanceMeter {
+      void Read(DeltaAccumulator& /*counts*/) override {}
+    };
+    if (std::exchange(has_started_, true)) return std::make_unique<Silent>();
+    const pid_t pid = thread.process;
+    const bool is_ours = thread.placements[0].site.start == pmu::Site::Start::kAtExec;
+    return std::make_unique<CommandTimes>(
+        roots_, pid, is_ours ? FamilyOfCommand(roots_, pid) : FamilyOfRunning(roots_, pid));
   }
 
-  const pmu::Roots roots;
+ private:
+  const pmu::Roots roots_;
+  bool has_started_ = false;
 };
 
 }  // namespace

@@ -1,4 +1,4 @@
-#include "exporter/cli/held_command.h"
+#include "exporter/cli/measure/held_command.h"
 
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -8,6 +8,7 @@
 #include <csignal>
 #include <iostream>
 
+#include "exporter/cli/measure/interruption.h"
 #include "pmu/base/files.h"
 #include "pmu/base/text.h"
 
@@ -43,8 +44,6 @@ HeldCommand::HeldCommand(std::vector<std::string> command, const std::string& pr
     gate_ = pmu::UniqueFd();
     ExecWhenTold(waiting.get(), std::move(command), probe_socket);
   }
-  // While SIGCHLD is ignored, the kernel discards a child's status. The command keeps what we got.
-  if (pid_ > 0) std::signal(SIGCHLD, SIG_DFL);
 }
 
 HeldCommand::~HeldCommand() {
@@ -54,12 +53,17 @@ HeldCommand::~HeldCommand() {
 int HeldCommand::Run(bool counts_regions) {
   static pid_t running = 0;
   running = pid_;
+  // While SIGCHLD is ignored, the kernel discards a child's status. The command keeps what we got.
+  std::signal(SIGCHLD, SIG_DFL);
   // The terminal sends these signals to the command too. We outlive it, to print its figures.
-  std::signal(SIGINT, SIG_IGN);
-  std::signal(SIGQUIT, SIG_IGN);
+  CatchInterruptions({SIGINT, SIGQUIT});
   std::signal(SIGPIPE, SIG_IGN);  // A reader that has left must not hide the command's status.
-  for (const int passed_on : {SIGTERM, SIGHUP, SIGUSR1, SIGUSR2})
-    std::signal(passed_on, [](int signal) { ::kill(running, signal); });
+  for (const int passed_on : {SIGTERM, SIGHUP, SIGUSR1, SIGUSR2}) {
+    std::signal(passed_on, [](int signal) {
+      if (signal == SIGTERM) was_interrupted = 1;
+      ::kill(running, signal);
+    });
+  }
   siginfo_t end{};
   const bool has_ended = ::send(gate_.get(), &counts_regions, 1, MSG_NOSIGNAL) == 1 &&
                          ::waitid(P_PID, pid_, &end, WEXITED | WNOWAIT) == 0;

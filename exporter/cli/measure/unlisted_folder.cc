@@ -1,4 +1,4 @@
-#include "exporter/cli/unlisted_folder.h"
+#include "exporter/cli/measure/unlisted_folder.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>

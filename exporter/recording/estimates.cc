@@ -1,0 +1,60 @@
+#include "exporter/recording/estimates.h"
+
+#include <algorithm>
+#include <boost/math/distributions/students_t.hpp>
+#include <span>
+
+namespace exporter {
+namespace {
+
+Estimate Trimmed(const std::vector<double>& samples, double share) {
+  std::vector<std::size_t> order;
+  for (std::size_t i = 0; i < samples.size(); ++i) {
+    if (std::isfinite(samples[i])) order.push_back(i);
+  }
+  if (order.empty()) return {};
+  std::ranges::sort(order, {}, [&](std::size_t i) { return samples[i]; });
+  const auto cut = static_cast<std::size_t>(share * static_cast<double>(order.size()));
+  const std::span kept = std::span(order).subspan(cut, order.size() - 2 * cut);
+  const auto count = static_cast<double>(kept.size());
+  Estimate estimate{.value = 0, .used = {kept.begin(), kept.end()}};
+  for (const std::size_t i : kept) estimate.value += samples[i];
+  estimate.value /= count;
+  // The error is that of the Winsorized samples, in which those left out equal the nearest kept
+  // one.
+  const auto winsorized = [&](std::size_t i) {
+    return std::clamp(samples[i], samples[kept.front()], samples[kept.back()]);
+  };
+  double mean = 0;
+  for (const std::size_t i : order) mean += winsorized(i);
+  mean /= static_cast<double>(order.size());
+  double squares = 0;
+  for (const std::size_t i : order) squares += std::pow(winsorized(i) - mean, 2);
+  if (count > 1) estimate.error = std::sqrt(squares / (count * (count - 1)));
+  return estimate;
+}
+
+}  // namespace
+
+Estimate MeanOf(const std::vector<double>& samples) { return Trimmed(samples, 0); }
+
+Estimate TrimmedMeanOf(const std::vector<double>& samples) { return Trimmed(samples, 0.2); }
+
+Rise RiseBetween(const Estimate& before, const Estimate& after, double risk) {
+  // Any rise from zero is without bound, and no rise is none.
+  const auto as_share = [&](double rise) { return rise == 0 ? 0 : rise / std::abs(before.value); };
+  const double rise = after.value - before.value;
+  const double error = std::hypot(before.error, after.error);
+  if (!std::isfinite(error) || std::isnan(before.error + after.error)) return {as_share(rise)};
+  double margin = 0;
+  if (error > 0) {
+    const auto weight = [&](const Estimate& side) {
+      return std::pow(side.error / error, 4) / static_cast<double>(side.used.size() - 1);
+    };
+    const boost::math::students_t distribution(1 / (weight(before) + weight(after)));
+    margin = error * boost::math::quantile(boost::math::complement(distribution, risk / 2));
+  }
+  return {as_share(rise), as_share(rise - margin), as_share(rise + margin)};
+}
+
+}  // namespace exporter

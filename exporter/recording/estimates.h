@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cmath>
+#include <cstddef>
+#include <vector>
+
+namespace exporter {
+
+// What some samples say of a figure. NaN means that they are too few to say.
+struct Estimate {
+  double value = NAN;
+  double error = NAN;             // The standard error of `value`.
+  std::vector<std::size_t> used;  // The samples that `value` is the mean of.
+};
+
+Estimate MeanOf(const std::vector<double>& samples);
+
+// Leaves out the lowest and the highest fifth, and each NaN. A busy machine makes a few runs far
+// slower, and those would hide a change from a plain mean.
+Estimate TrimmedMeanOf(const std::vector<double>& samples);
+
+// As shares of the earlier figure.
+struct Rise {
+  double value = NAN;
+  double least = NAN;
+  double most = NAN;
+};
+
+// By Yuen's test, which is Welch's for trimmed means. `risk` is the chance that the true rise lies
+// outside the range.
+Rise RiseBetween(const Estimate& before, const Estimate& after, double risk);
+
+}  // namespace exporter
