@@ -88,7 +88,7 @@ void Define(Parser& parser, std::string& log_level) {
                            "running daemon counts")
            ->require_subcommand(1);
   AddLookups(parser, show);
-  for (const auto add : {AddEval, AddImport, AddStat, AddExplain})
+  for (const auto add : {AddEval, AddImport, AddStat, AddExplain, AddRecord, AddCompare})
     add(parser);
   AddRemoteCommands(parser, show);
   // These stand in for curl and chown, which the container image lacks.

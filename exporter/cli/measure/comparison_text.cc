@@ -1,0 +1,219 @@
+#include "exporter/cli/measure/comparison_text.h"
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "exporter/recording/work.h"
+
+namespace exporter {
+namespace {
+
+using Tone = Style::Tone;
+
+const char* NameOf(Outcome outcome) {
+  return std::array{"no_worse", "cannot_tell", "worse"}.at(static_cast<std::size_t>(outcome));
+}
+
+const char* StateOf(const Difference& one) {
+  if (std::isnan(one.before.value)) return "added";
+  if (std::isnan(one.after.value)) return "removed";
+  return one.rise.least > 0 ? "rose" : one.rise.most < 0 ? "fell" : "within_noise";
+}
+
+// As "CPU time per run".
+std::string Subject(const Difference& one) {
+  static const std::map<std::string, std::string> kWords = {
+      {"work_ticks", "ticks"},      {"non_idle_seconds", "CPU time"},
+      {"used_seconds", "CPU time"}, {"cpu_seconds", "CPU time"},
+      {kEnabledTime, "CPU time"},   {kElapsedTime, "elapsed time"}};
+  return absl::StrCat(kWords.contains(one.figure) ? kWords.at(one.figure) : one.figure,
+                      one.per.empty() ? "" : " per ", one.per);
+}
+
+std::string Amount(const Difference& one, double value) {
+  if (std::isnan(value)) return "-";
+  if (!one.figure.ends_with("seconds") && !one.figure.starts_with("cpu_seconds"))
+    return absl::StrFormat(std::abs(value) >= 1000 ? "%.0f" : "%.4g", value);
+  for (const auto& [size, unit] : {std::pair{1e-9, "ns"}, {1e-6, "us"}, {1e-3, "ms"}}) {
+    if (value != 0 && value < 999.95 * size) return absl::StrFormat("%.4g %s", value / size, unit);
+  }
+  return absl::StrFormat("%.4g s", value);
+}
+
+std::string Signed(double share) {
+  if (std::isinf(share)) return share > 0 ? "up from zero" : "down from zero";
+  return absl::StrFormat("%+.1f%%", 100 * share);
+}
+
+std::string RiseText(const Rise& rise) {
+  if (std::isnan(rise.least)) return Signed(rise.value) + " (too few samples)";
+  if (!std::isfinite(rise.most - rise.least)) return Signed(rise.value);
+  return absl::StrFormat("%s ±%.1f%%", Signed(rise.value), 50 * (rise.most - rise.least));
+}
+
+// Names the largest of the factors, if the whole has changed beyond the noise.
+std::string FactorsText(const Difference& one, const Factors& factors) {
+  struct Factor {
+    double rise;
+    const char* name;
+    const char* if_risen;
+    const char* if_fallen;
+  };
+  const std::array all = {
+      Factor{factors.instructions, "instructions", "more instructions", "fewer instructions"},
+      Factor{factors.cycles_per_instruction, "cycles per instruction", "slower instructions",
+             "faster instructions"},
+      Factor{factors.time_per_cycle, "time per cycle", "a slower clock", "a faster clock"}};
+  std::vector<std::string> parts;
+  for (const Factor& factor : all)
+    parts.push_back(absl::StrCat(factor.name, " ", Signed(factor.rise)));
+  std::string lead = "Made of";
+  if (one.rise.least > 0)
+    lead = absl::StrCat("Mostly through ", std::ranges::max(all, {}, &Factor::rise).if_risen);
+  if (one.rise.most < 0)
+    lead = absl::StrCat("Mostly through ", std::ranges::min(all, {}, &Factor::rise).if_fallen);
+  return absl::StrCat(lead, ": ", absl::StrJoin(parts, ", "), ".");
+}
+
+std::string WholeText(const Difference& whole, const Style& style) {
+  std::string subject = Subject(whole);
+  if (!whole.per.empty() && subject.find('_') == std::string::npos)
+    subject[0] = absl::ascii_toupper(subject[0]);
+  return style.Paragraph(absl::StrCat(subject, ": ", Amount(whole, whole.before.value), ", then ",
+                                      Amount(whole, whole.after.value), ". ", RiseText(whole.rise)),
+                         2, whole.outcome == Outcome::kWorse ? Tone::kWarning : Tone::kPlain) +
+         (whole.factors ? style.Paragraph(FactorsText(whole, *whole.factors), 4) : "");
+}
+
+std::string PartsText(const TargetComparison& target, const Style& style, bool all) {
+  constexpr std::size_t kMostShown = 12;
+  const bool is_graph = target.part_noun == "node";
+  std::string noun = target.part_noun == "cpu" ? "CPU" : target.part_noun;
+  if (!noun.empty()) noun[0] = absl::ascii_toupper(noun[0]);
+  TextTable table({{noun},
+                   {"Figure"},
+                   {"Old", true},
+                   {"New", true},
+                   {"Change", true},
+                   {is_graph ? "Of the whole" : "", true},
+                   {""}});
+  std::size_t parts = 0;
+  for (const Difference& one : target.differences) {
+    if (one.part.empty() || (++parts > kMostShown && !all)) continue;
+    const std::string state = StateOf(one);
+    const bool is_noise = state == "within_noise";
+    table.Add({one.part, Subject(one), Amount(one, one.before.value), Amount(one, one.after.value),
+               std::isnan(one.rise.value) ? state : RiseText(one.rise),
+               std::isnan(one.added_to_whole) ? "" : absl::StrFormat("%+.1f", one.added_to_whole),
+               one.factors && !is_noise ? FactorsText(one, *one.factors) : ""},
+              is_noise ? Tone::kFaint : Tone::kPlain);
+  }
+  if (parts == 0) return "";
+  return table.Render(style, 2) +
+         (parts > kMostShown && !all
+              ? absl::StrCat("  To see ", parts - kMostShown, " more, add --verbose.\n")
+              : "");
+}
+
+// The part that has added most to its target, if one has beyond the noise.
+std::string Culprit(const Comparison& comparison) {
+  for (const TargetComparison& target : comparison.targets) {
+    for (const Difference& one : target.differences) {
+      const bool is_added = std::isnan(one.before.value);
+      if (one.part.empty() ||
+          (one.outcome != Outcome::kWorse && !(is_added && one.added_to_whole > 0)))
+        continue;
+      if (target.part_noun != "node" && target.part_noun != "region") continue;
+      return absl::StrCat(" The largest rise is in the ", is_added ? "added " : "",
+                          target.part_noun, " ", one.part, ".");
+    }
+  }
+  return "";
+}
+
+std::string Conclusion(const ComparedFiles& compared) {
+  const std::string threshold = absl::StrFormat("%g%%", 100 * compared.request.threshold);
+  const std::string subject =
+      compared.request.metric.empty() ? "the cost" : compared.request.metric;
+  const Comparison& comparison = compared.comparison;
+  if (comparison.outcome == Outcome::kWorse)
+    return absl::StrCat("Worse: ", subject, " rose by over ", threshold, ".", Culprit(comparison));
+  if (comparison.outcome == Outcome::kNoWorse)
+    return absl::StrCat("No worse: ", subject, " did not rise by over ", threshold, ".");
+  const bool has_figures = std::ranges::any_of(comparison.targets, [](const auto& target) {
+    return std::ranges::any_of(target.differences, &Difference::decides);
+  });
+  if (!has_figures)
+    return "Cannot tell: there is nothing to compare. To name a figure, add --metric.";
+  return absl::StrCat("Cannot tell whether ", subject, " rose by over ", threshold, ". Record ",
+                      compared.after.command.empty() ? "for longer" : "more repeats",
+                      ", use a quieter machine, or raise --threshold.");
+}
+
+}  // namespace
+
+std::string RenderComparison(const ComparedFiles& compared, const Style& style, bool all) {
+  const Comparison& comparison = compared.comparison;
+  std::string text;
+  for (const TargetComparison& target : comparison.targets) {
+    if (target.differences.empty() && target.why_not.empty()) continue;
+    text += style.Paint(target.name, Tone::kHeading) + "\n" +
+            style.Paragraph(target.why_not, 2, Tone::kFaint);
+    for (const Difference& one : target.differences) {
+      if (one.part.empty()) text += WholeText(one, style);
+    }
+    text += PartsText(target, style, all) + "\n";
+  }
+  for (const std::string& warning : comparison.warnings)
+    text += style.Paint("Warning: " + warning, Tone::kWarning) + "\n";
+  text += style.Paragraph(
+      absl::StrCat("From ", compared.before.samples, " and ", compared.after.samples,
+                   compared.after.command.empty()
+                       ? " slices, at 95% confidence. Slices of one run vary less than runs do."
+                       : " runs, at 95% confidence."),
+      0, Tone::kFaint);
+  const Tone tone = comparison.outcome == Outcome::kNoWorse ? Tone::kGood : Tone::kWarning;
+  return text + style.Paint(Conclusion(compared), tone) + "\n";
+}
+
+Json DescribeComparison(const ComparedFiles& compared) {
+  Json targets = Json::array();
+  for (const TargetComparison& target : compared.comparison.targets) {
+    Json differences = Json::array();
+    for (const Difference& one : target.differences) {
+      Json factors;
+      if (one.factors) {
+        factors = {{"instructions", one.factors->instructions},
+                   {"cycles_per_instruction", one.factors->cycles_per_instruction},
+                   {"time_per_cycle", one.factors->time_per_cycle}};
+      }
+      differences.push_back({{"part", one.part},
+                             {"figure", one.figure},
+                             {"per", one.per},
+                             {"old", one.before.value},
+                             {"new", one.after.value},
+                             {"change", one.rise.value},
+                             {"least", one.rise.least},
+                             {"most", one.rise.most},
+                             {"state", StateOf(one)},
+                             {"outcome", NameOf(one.outcome)},
+                             {"decides", one.decides},
+                             {"factors", factors},
+                             {"added_to_whole", one.added_to_whole}});
+    }
+    targets.push_back({{"name", target.name},
+                       {"parts_are", target.part_noun},
+                       {"why_not", target.why_not},
+                       {"differences", std::move(differences)}});
+  }
+  return {{"outcome", NameOf(compared.comparison.outcome)},
+          {"summary", Conclusion(compared)},
+          {"threshold", compared.request.threshold},
+          {"sampled_by", compared.after.command.empty() ? "slices" : "runs"},
+          {"samples", {compared.before.samples, compared.after.samples}},
+          {"warnings", compared.comparison.warnings},
+          {"targets", std::move(targets)}};
+}
+
+}  // namespace exporter

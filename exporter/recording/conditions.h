@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "exporter/recording/recording.h"
+
+// A warning for each thing, other than the code, that could explain a difference between
+// recordings.
+namespace exporter {
+
+void CompareHosts(const Recording::Host& before, const Recording::Host& after,
+                  std::vector<std::string>& warnings);
+
+struct RecordedTarget {
+  const Recording& recording;
+  const Recording::Target& target;
+};
+
+void CompareConditions(const RecordedTarget& before, const RecordedTarget& after,
+                       std::vector<std::string>& warnings);
+
+}  // namespace exporter
