@@ -19,10 +19,11 @@ terms:
   # The part of that which Intel puts down to memory, where the fill buffers are full.
   queued: 0
   slack: 0.05 * memory_base_cycles
+# Where memory dominates, these counts are all but equal. Taken in turns, they then cross by chance.
 bounds:
-  stalls past L1 are a part of those on loads: l1d_miss_stall_cycles <= load_stall_cycles + slack
-  stalls past L2 are a part of those past L1: l2_miss_stall_cycles <= l1d_miss_stall_cycles + slack
-  stalls past L3 are a part of those past L2: l3_miss_stall_cycles <= l2_miss_stall_cycles + slack
+  stalls past L1 are a part of those on loads: l1d_miss_stall_cycles <= 1.25 * load_stall_cycles + slack
+  stalls past L2 are a part of those past L1: l2_miss_stall_cycles <= 1.25 * l1d_miss_stall_cycles + slack
+  stalls past L3 are a part of those past L2: l3_miss_stall_cycles <= 1.25 * l2_miss_stall_cycles + slack
 metrics:
   memory_stall_ratio:
     title: Waits For

@@ -7,17 +7,18 @@
 namespace exporter {
 namespace {
 
-Estimate Trimmed(const std::vector<double>& samples, double share) {
+Estimate Trimmed(const std::vector<double>& samples, bool trims) {
   std::vector<std::size_t> order;
   for (std::size_t i = 0; i < samples.size(); ++i) {
     if (std::isfinite(samples[i])) order.push_back(i);
   }
   if (order.empty()) return {};
   std::ranges::sort(order, {}, [&](std::size_t i) { return samples[i]; });
-  const auto cut = static_cast<std::size_t>(share * static_cast<double>(order.size()));
+  // Of fewer than seven, too few would be left.
+  const std::size_t cut = trims && order.size() > 2 ? (order.size() - 2) / 5 : 0;
   const std::span kept = std::span(order).subspan(cut, order.size() - 2 * cut);
   const auto count = static_cast<double>(kept.size());
-  Estimate estimate{.value = 0, .used = {kept.begin(), kept.end()}};
+  Estimate estimate{.value = 0, .samples = order.size(), .used = {kept.begin(), kept.end()}};
   for (const std::size_t i : kept) estimate.value += samples[i];
   estimate.value /= count;
   // The error is that of the Winsorized samples, in which those left out equal the nearest kept
@@ -36,9 +37,11 @@ Estimate Trimmed(const std::vector<double>& samples, double share) {
 
 }  // namespace
 
-Estimate MeanOf(const std::vector<double>& samples) { return Trimmed(samples, 0); }
+Estimate MeanOf(const std::vector<double>& samples) { return Trimmed(samples, /*trims=*/false); }
 
-Estimate TrimmedMeanOf(const std::vector<double>& samples) { return Trimmed(samples, 0.2); }
+Estimate TrimmedMeanOf(const std::vector<double>& samples) {
+  return Trimmed(samples, /*trims=*/true);
+}
 
 Rise RiseBetween(const Estimate& before, const Estimate& after, double risk) {
   // Any rise from zero is without bound, and no rise is none.

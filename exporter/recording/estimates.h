@@ -10,12 +10,13 @@ namespace exporter {
 struct Estimate {
   double value = NAN;
   double error = NAN;             // The standard error of `value`.
+  std::size_t samples = 0;        // How many have the figure.
   std::vector<std::size_t> used;  // The samples that `value` is the mean of.
 };
 
 Estimate MeanOf(const std::vector<double>& samples);
 
-// Leaves out the lowest and the highest fifth, and each NaN. A busy machine makes a few runs far
+// Leaves out nearly a fifth at each end, and each NaN. A busy machine makes a few runs far
 // slower, and those would hide a change from a plain mean.
 Estimate TrimmedMeanOf(const std::vector<double>& samples);
 

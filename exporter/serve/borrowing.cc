@@ -51,17 +51,22 @@ absl::StatusOr<std::string> AnswerExplain(Collector& collector, Loans::Borrower 
                                           const std::string& target) {
   PMU_ASSIGN_OR_RETURN(const std::vector<TargetConfig> named, collector.TargetsNamed(target));
   if (named.size() != 1) return pmu::Invalid("name one target");
-  const DrillDown drill(collector.config()->library, *collector.Describe().host, named[0]);
-  if (drill.first().empty()) {
-    return pmu::Invalid(
-        "the target ", pmu::Quoted(target),
-        " runs no code; name one with CPUs, threads, processes, cgroups or regions");
+  const auto make_drill = [&] {
+    return DrillDown(collector.config()->library, *collector.Describe().host, named[0]);
+  };
+  if (!collector.HasLoan(borrower)) {
+    const BundleList first = make_drill().first();
+    if (first.empty()) {
+      return pmu::Invalid(
+          "the target ", pmu::Quoted(target),
+          " runs no code; name one with CPUs, threads, processes, cgroups or regions");
+    }
+    PMU_RETURN_IF_ERROR(collector.Lend(borrower, {{named[0].name, first}}).status());
   }
-  PMU_RETURN_IF_ERROR(collector.Lend(borrower, {{named[0].name, drill.first()}}).status());
   PMU_ASSIGN_OR_RETURN(const Snapshot snapshot, collector.ReadLoan(borrower, /*restarts=*/false));
   const std::vector<Finding> findings = FindingsOf(snapshot.targets[0]);
   PMU_ASSIGN_OR_RETURN(const bool goes_deeper,
-                       collector.Lend(borrower, {{named[0].name, drill.Below(findings)}}));
+                       collector.Lend(borrower, {{named[0].name, make_drill().Below(findings)}}));
   return ExplanationJson(snapshot.targets[0], findings, goes_deeper);
 }
 

@@ -310,6 +310,7 @@ std::string ExplanationJson(const TargetReport& target, const std::vector<Findin
                             bool goes_deeper) {
   Json described = DescribeTarget(target);
   described["goes_deeper"] = goes_deeper;
+  described["patience"] = PatienceFor(findings);
   described["verdicts"] = DetailedVerdicts(target, findings);
   return JsonText({{"targets", Json::array({std::move(described)})}});
 }

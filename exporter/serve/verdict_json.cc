@@ -64,7 +64,6 @@ Json DetailedVerdicts(const TargetReport& target, const std::vector<Finding>& fi
   for (const Finding& finding : findings.empty() ? none : findings) {
     Json& entry = list.emplace_back(BriefVerdict(finding.verdict));
     entry.update({{"stopped", finding.verdict.stopped},
-                  {"needs_time", finding.verdict.needs_time},
                   {"labels", Json::object()},
                   {"core_type", finding.core_type},
                   {"cpus", finding.cpus},

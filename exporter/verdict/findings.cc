@@ -85,7 +85,8 @@ class SeriesRows {
       const Table::Row& row = at.row();
       const double enabled = at.plan().HasEnabledTime() ? row.enabled_lately : row.seconds;
       shares.push_back({&planned, figure.value, why != nullptr ? why : "It has no figure.", enabled,
-                        std::isnan(row.coverage) ? enabled : enabled * row.coverage});
+                        std::isnan(row.coverage) ? enabled : enabled * row.coverage,
+                        figure.cause == Cause::kImpossible});
     }
   }
 

@@ -24,6 +24,11 @@ struct Finding {
 // target's bundles give evidence. Where two have a category of one name, the first counts.
 std::vector<Finding> FindingsOf(const TargetReport& target);
 
+// That of the busiest one's verdict. More time helps only an instance that runs.
+inline double PatienceFor(const std::vector<Finding>& findings) {
+  return !findings.empty() && findings[0].cpus > 0.01 ? findings[0].verdict.patience : 0;
+}
+
 // The status of the first bundle with categories of level 1, for a series that has no row of it.
 std::string WhyNoTree(const TargetReport& target);
 

@@ -24,9 +24,13 @@ constexpr double kLeastSampledSeconds = 0.005;
 constexpr double kLeastCoverage = 0.05;
 constexpr double kLeastWorkShare = 0.25;
 
+constexpr double kWaitForCounts = 4;
+// VPP tells its load every 10 s by default, and a new connection needs two of those.
+constexpr double kWaitForDataplane = 24;
+
 struct Doubt {
   std::string text;
-  bool needs_time = false;
+  double patience = 0;
 };
 
 class TreeWalk {
@@ -39,7 +43,7 @@ class TreeWalk {
     Doubt doubt = top.empty() ? Doubt{evidence_.why_no_tree} : DoubtOfInstance();
     if (doubt.text.empty()) doubt = DoubtOf(top);
     verdict_.declined = doubt.text;
-    verdict_.needs_time = doubt.needs_time;
+    verdict_.patience = doubt.patience;
     if (doubt.text.empty()) Descend(top);
     return std::move(verdict_);
   }
@@ -79,9 +83,9 @@ class TreeWalk {
 
   Doubt DoubtOfInstance() const {
     if (evidence_.busy_seconds < kLeastSeconds || evidence_.slots < kLeastSlots)
-      return {"It ran for too short a time. A verdict takes 0.1 s on a CPU.", true};
+      return {"It ran for too short a time. A verdict takes 0.1 s on a CPU.", kWaitForCounts};
     if (evidence_.awaits_load)
-      return {"The dataplane has yet to say whether this worker is idle.", true};
+      return {"The dataplane has yet to say whether this worker is idle.", kWaitForDataplane};
     if (evidence_.work_share < kLeastWorkShare) {
       return {
           "The worker is nearly idle, so its counts are those of its empty polls. Send it more "
@@ -93,21 +97,27 @@ class TreeWalk {
   // The largest of these cannot be named unless each of them is known.
   Doubt DoubtOf(const std::vector<Share>& siblings) const {
     for (const Share& share : siblings) {
-      if (std::isnan(share.value)) return {std::string(share.why_absent)};
+      // The chance differences between groups that take turns even out with time.
+      const bool may_even_out = share.is_impossible && share.running < 0.995 * share.enabled;
+      if (std::isnan(share.value))
+        return {std::string(share.why_absent), may_even_out ? kWaitForCounts : 0};
       if (share.value < kLeastPossible || share.value > kMostPossible)
         return {
             absl::StrCat("The counts are impossible: ", share.name(), " is outside 0 to 100%.")};
     }
     for (const Share& share : siblings) {
       if (share.enabled < kLeastSeconds)
-        return {"It was counted for too short a time. A verdict takes 0.1 s on a CPU.", true};
+        return {"It was counted for too short a time. A verdict takes 0.1 s on a CPU.",
+                kWaitForCounts};
       if (evidence_.is_sampled && share.running < kLeastSampledSeconds)
-        return {"Too few of its calls were read. Count for longer, or raise max_overhead.", true};
+        return {"Too few of its calls were read. Count for longer, or raise max_overhead.",
+                kWaitForCounts};
       if (evidence_.is_sampled) continue;
       if (share.running < kLeastCoverage * share.enabled)
         return {"The counts are too multiplexed. Count fewer bundles at a time."};
       if (share.running < kLeastRunningSeconds)
-        return {"The counts are too multiplexed for so short a time. Count for longer.", true};
+        return {"The counts are too multiplexed for so short a time. Count for longer.",
+                kWaitForCounts};
     }
     return {};
   }
@@ -136,7 +146,7 @@ class TreeWalk {
       siblings = ChildrenOf(largest.name());
       const Doubt doubt = DoubtOf(siblings);
       verdict_.stopped = doubt.text;
-      verdict_.needs_time = doubt.needs_time;
+      verdict_.patience = doubt.patience;
       if (!doubt.text.empty()) return;
     }
   }

@@ -16,6 +16,7 @@ struct Share {
   absl::string_view why_absent;
   double enabled = 0;  // Seconds, as in a row of its bundle.
   double running = 0;
+  bool is_impossible = false;
 
   const Category& category() const { return *planned->category; }
   const std::string& name() const { return category().name; }
@@ -44,7 +45,7 @@ struct Verdict {
   std::vector<Share> tied;   // Among the children of the path's end, the largest first.
   std::string declined;      // Why there is no verdict at all.
   std::string stopped;       // Why the children of the path's end cannot be judged.
-  bool needs_time = false;   // Counting for longer may mend either.
+  double patience = 0;       // For how many more seconds it is worth counting, to mend either.
   std::vector<Step> steps;   // Each category that was looked at, after its parent.
 
   // A few words for a table, such as "memory_bound". Empty if there is nothing to say.

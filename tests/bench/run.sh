@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Builds and runs the benchmarks, in about fifteen minutes. It needs root and two CPUs. Arguments
+# Builds and runs the benchmarks, in about twenty-five minutes. It needs root and two CPUs. Arguments
 # choose among: node interrupts idle threads growth prometheus reloads discovery samples
 # clients passwords descriptors switches syscalls interruptions pods many-cgroups many-threads.
 set -euo pipefail
@@ -15,6 +15,7 @@ if (($# == 0)); then
   build/writer_bench
   build/probe_bench
   as_root build/sampling_bench
+  as_root tests/bench/compare_trials.sh
 fi
 as_root build/daemon_bench "$@"
 as_root build/workloads_bench "$@"

@@ -4,6 +4,8 @@
 
 #include "absl/strings/str_split.h"
 #include "exporter/base/log.h"
+#include "exporter/cli/measure/comparison_text.h"
+#include "exporter/cli/measure/event_list.h"
 #include "exporter/config/builtin.h"
 #include "exporter/discover/cpu_times.h"
 #include "exporter/http/gzip.h"
@@ -181,6 +183,24 @@ void OnHttpField(const std::string& input) {
   passwords.Refusal({.authorization = input});
 }
 
+void OnRecording(const std::string& input) {
+  const auto recording = exporter::ParseRecording(input);
+  if (!recording.ok()) return;
+  if (!exporter::ParseRecording(exporter::RecordingText(*recording)).ok()) std::abort();
+  for (const char* metric : {"", "seconds", "load_ratio"}) {
+    const exporter::CompareRequest request{.metric = metric};
+    const auto comparison = exporter::Compare(*recording, *recording, request);
+    if (comparison.ok())
+      exporter::RenderComparison({*recording, *recording, request, *comparison}, {}, true);
+  }
+}
+
+void OnEventList(const std::string& input) { exporter::BundleOfEvents({input}).IgnoreError(); }
+
+std::string KeptRecording(const std::string& name) {
+  return pmu::ReadFile(PMU_SOURCE_DIR "/tests/promises/recordings/" + name).value();
+}
+
 std::vector<std::string> ShippedTexts(const char* folder) {
   std::vector<std::string> texts;
   for (const std::string& name :
@@ -203,6 +223,9 @@ const std::map<std::string, Parser>& Parsers() {
         {"cpu/event=0x28,umask=7,inv/u", "sched:sched_switch", "r0728:k", "msr/tsc/",
          "cpu/LSD.UOPS,cmask=1/", "pfm:A:B", "/cpu/r0728,config1=2/", "LSD.UOPS/cmask=1/u",
          "UNC_C_TOR_INSERTS.OPCODE:opc=0x182:tid=0x3e"}}},
+      {"event_list", {OnEventList, {"cycles:u,{cs,cpu/event=1,umask=2/k}, sched:sched_switch"}}},
+      {"recording",
+       {OnRecording, {KeptRecording("1-command.json"), KeptRecording("1-vpp-old.json")}}},
       {"sysfs",
        {OnSysfs,
         {"config:0-7,32-35|event=0x1a0", "0-3,8", "GenuineIntel-6-55-7", "0x41-0xd0c", "5 6 7",
@@ -215,6 +238,7 @@ const std::map<std::string, Parser>& Parsers() {
        {OnVendorMetrics,
         {R"(-d_ratio(cpu@LSD.UOPS\,cmask\=1@, cycles) if #SMT_on & has_event(slots) else max(1e3, TSC % 2))",
          R"({"Metrics":[{"MetricName":"A","Formula":"100 * a if a > = 2 else b","Events":[{"Name":"cycles:SUP","Alias":"a"}],"Constants":[{"Name":"20","Alias":"b"}]}]})",
+         R"([{"MetricName":"tma_a","MetricExpr":"cycles / instructions","ScaleUnit":"100%","MetricGroup":"TopdownL2;tma_b_group","MetricThreshold":"tma_a > 0.1 | tma_b > 0.2","PublicDescription":"Consider less. Sample with: A.B_PS"}])",
          R"([{"MetricName":"a","MetricExpr":"b / duration_time","ScaleUnit":"1MB/s"},{"MetricName":"b","MetricExpr":"cha_0@event\\=1@"}])"}}},
       {"vpp_segment",
        {OnVppSegment,
@@ -245,7 +269,8 @@ const std::map<std::string, Parser>& Parsers() {
        {OnHttpField, {"collect%5B%5D=a&b", "gzip;q=0.5", "[::1%lo]:80", "Basic YTpi"}}},
       {"control_request",
        {OnControlRequest,
-        {R"({"command":"set","names":["tlb","topdown"],"target":"host"})",
+        {R"({"command":"explain","target":"host"})", R"({"command":"slice","names":["tlb"]})",
+         R"({"command":"set","names":["tlb","topdown"],"target":"host"})",
          R"({"command":"stop","names":["scheduler"]})", R"({"command":"start"})",
          R"({"command":"statistics"})", R"({"command":"reset"})", R"({"command":"reload"})"}}}};
   return kParsers;

@@ -116,20 +116,33 @@ std::string PartsText(const TargetComparison& target, const Style& style, bool a
               : "");
 }
 
-// The part that has added most to its target, if one has beyond the noise.
+// Nodes and regions come in the order of their effect, so the first that rose or is new stands out.
 std::string Culprit(const Comparison& comparison) {
   for (const TargetComparison& target : comparison.targets) {
+    if (target.part_noun != "node" && target.part_noun != "region") continue;
     for (const Difference& one : target.differences) {
-      const bool is_added = std::isnan(one.before.value);
-      if (one.part.empty() ||
-          (one.outcome != Outcome::kWorse && !(is_added && one.added_to_whole > 0)))
-        continue;
-      if (target.part_noun != "node" && target.part_noun != "region") continue;
-      return absl::StrCat(" The largest rise is in the ", is_added ? "added " : "",
-                          target.part_noun, " ", one.part, ".");
+      if (one.part.empty()) continue;
+      const std::string part = absl::StrCat("The ", target.part_noun, " ", one.part);
+      if (one.outcome == Outcome::kWorse) return absl::StrCat(" ", part, " rose most.");
+      if (std::isnan(one.before.value))
+        return absl::StrCat(" ", part, " was added, with ", Subject(one), " of ",
+                            Amount(one, one.after.value), ".");
     }
   }
   return "";
+}
+
+// The fewest that a deciding figure has on each side.
+std::array<std::size_t, 2> SamplesOf(const ComparedFiles& compared) {
+  std::array samples = {compared.before.samples, compared.after.samples};
+  for (const TargetComparison& target : compared.comparison.targets) {
+    for (const Difference& one : target.differences) {
+      if (one.decides)
+        samples = {std::min(samples[0], one.before.samples),
+                   std::min(samples[1], one.after.samples)};
+    }
+  }
+  return samples;
 }
 
 std::string Conclusion(const ComparedFiles& compared) {
@@ -138,7 +151,7 @@ std::string Conclusion(const ComparedFiles& compared) {
       compared.request.metric.empty() ? "the cost" : compared.request.metric;
   const Comparison& comparison = compared.comparison;
   if (comparison.outcome == Outcome::kWorse)
-    return absl::StrCat("Worse: ", subject, " rose by over ", threshold, ".", Culprit(comparison));
+    return absl::StrCat("Worse: ", subject, " rose by over ", threshold, ".");
   if (comparison.outcome == Outcome::kNoWorse)
     return absl::StrCat("No worse: ", subject, " did not rise by over ", threshold, ".");
   const bool has_figures = std::ranges::any_of(comparison.targets, [](const auto& target) {
@@ -168,13 +181,13 @@ std::string RenderComparison(const ComparedFiles& compared, const Style& style, 
   for (const std::string& warning : comparison.warnings)
     text += style.Paint("Warning: " + warning, Tone::kWarning) + "\n";
   text += style.Paragraph(
-      absl::StrCat("From ", compared.before.samples, " and ", compared.after.samples,
+      absl::StrCat("From ", absl::StrJoin(SamplesOf(compared), " and "),
                    compared.after.command.empty()
                        ? " slices, at 95% confidence. Slices of one run vary less than runs do."
                        : " runs, at 95% confidence."),
       0, Tone::kFaint);
   const Tone tone = comparison.outcome == Outcome::kNoWorse ? Tone::kGood : Tone::kWarning;
-  return text + style.Paint(Conclusion(compared), tone) + "\n";
+  return text + style.Paint(Conclusion(compared) + Culprit(comparison), tone) + "\n";
 }
 
 Json DescribeComparison(const ComparedFiles& compared) {
@@ -208,10 +221,10 @@ Json DescribeComparison(const ComparedFiles& compared) {
                        {"differences", std::move(differences)}});
   }
   return {{"outcome", NameOf(compared.comparison.outcome)},
-          {"summary", Conclusion(compared)},
+          {"summary", Conclusion(compared) + Culprit(compared.comparison)},
           {"threshold", compared.request.threshold},
           {"sampled_by", compared.after.command.empty() ? "slices" : "runs"},
-          {"samples", {compared.before.samples, compared.after.samples}},
+          {"samples", SamplesOf(compared)},
           {"warnings", compared.comparison.warnings},
           {"targets", std::move(targets)}};
 }

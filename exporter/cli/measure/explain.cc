@@ -25,26 +25,19 @@ struct Explained {
 // What a look at the counts so far has found.
 struct Look {
   bool goes_deeper = false;  // It has started another bundle.
-  bool needs_time = false;
+  double patience = 0;       // As in a Verdict.
 };
-
-// More time helps only an instance that runs.
-bool NeedsTime(const Json& target) {
-  const Json& busiest = target["verdicts"][0];
-  return busiest["needs_time"] == true && busiest["cpus"] > 0.01;
-}
 
 // Counts each level for `step`, and for longer while the busiest instance needs it.
 absl::Status CountLevels(pmu::Nanos step, absl::FunctionRef<bool()> goes_on,
                          absl::FunctionRef<absl::StatusOr<Look>()> look) {
-  // VPP tells its load every 10 s by default, and a new connection needs two of those.
-  constexpr seconds kLongestExtension(24);
   Progress progress;
-  for (pmu::Nanos extension{}; extension <= kLongestExtension;) {
-    if (!progress.WaitUntil(progress.elapsed() + step, "Counted for ", "", goes_on)) break;
+  pmu::Nanos extension{};
+  while (progress.WaitUntil(progress.elapsed() + step, "Counted for ", "", goes_on)) {
     PMU_ASSIGN_OR_RETURN(const Look found, look());
-    if (!found.goes_deeper && !found.needs_time) break;
-    if (!found.goes_deeper) extension += step;
+    if (found.goes_deeper) continue;
+    if (pmu::Seconds(extension) >= found.patience) break;
+    extension += step;
   }
   return absl::OkStatus();
 }
@@ -73,7 +66,7 @@ class OwnDescent {
     count.Start(wanted);
     const std::size_t started_before = started_.size();
     started_.insert(wanted.begin(), wanted.end());
-    return {started_.size() > started_before, NeedsTime(TargetOf(report))};
+    return {started_.size() > started_before, PatienceFor(findings)};
   }
 
  private:
@@ -119,7 +112,7 @@ absl::StatusOr<Explained> ExplainTarget(const Options& options, pmu::Nanos step,
   const auto look = [&]() -> absl::StatusOr<Look> {
     PMU_ASSIGN_OR_RETURN(const Json reply, daemon.Ask({"explain", {}, options.target}));
     target = reply["targets"][0];
-    return Look{target["goes_deeper"], NeedsTime(target)};
+    return Look{target["goes_deeper"], target["patience"]};
   };
   PMU_RETURN_IF_ERROR(look().status());
   PMU_RETURN_IF_ERROR(output.Open());

@@ -63,10 +63,10 @@ class Account {
   Account(const Json& verdict, const Style& style) : verdict_(verdict), style_(style) {}
 
   std::string Render(bool tells_why_declined) {
-    const double cpus = verdict_["cpus"];
-    text_ = style_.Paint(absl::StrFormat("%s, using %.2f CPUs", TextIn(verdict_, "name"), cpus),
-                         Tone::kHeading) +
-            "\n";
+    std::string heading = verdict_["name"];
+    if (!verdict_["labels"].empty())
+      absl::StrAppendFormat(&heading, ", using %.2f CPUs", verdict_["cpus"].get<double>());
+    text_ = style_.Paint(heading, Tone::kHeading) + "\n";
     for (const Json& name : verdict_["first"]) AddCause("Cause", name);
     if (TextIn(verdict_, "declined").empty()) {
       AddTree();

@@ -99,6 +99,22 @@ TEST_P(StatusPage, StaysReadableWith256CpusAnd5000ThreadsInLightAndDark) {
   browser.Screenshot("large");
 }
 
+TEST_P(StatusPage, MarksTheVerdictOfTopdownOrSaysWhyThereIsNone) {
+  exporter::SetLogLevel(exporter::Level::kError);
+  Rig rig("skylake-sp");
+  rig.AddThread(50, "app", 51, "stalled", 1);
+  rig.AddThread(50, "app", 52, "asleep", -1);
+  rig.kernel.per_tick = [](const auto& event) { return event.config == 0x3c ? 1'000'000 : 1000; };
+  rig.Configure("targets: {app: {threads: {process: app}, bundles: topdown}}");
+  rig.After(1);
+  const ServedRig server(rig, [](const exporter::HttpRequest& /*request*/) {});
+  Open(server.address().port);
+  ASSERT_TRUE(Shows(".instances", "Verdict"));
+  EXPECT_EQ(TextOf(Cell("stalled", "Verdict")), "memory bound");
+  EXPECT_THAT(browser_->Evaluate(Cell("asleep", "Verdict") + ".firstChild.title").dump(),
+              testing::HasSubstr("too short a time"));
+}
+
 TEST_P(StatusPage, NamesTheCulpritOfAWait) {
   SKIP_UNLESS_ROOT();
   const CpuCgroup victim("victim");

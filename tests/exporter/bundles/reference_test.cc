@@ -26,9 +26,9 @@ std::string Availability(const Feasibility& feasibility) {
 }
 
 // What the tests hold each bundle against on each CPU, from the files that drive them.
-class Evidence {
+class Grounds {
  public:
-  Evidence() {
+  Grounds() {
     const Node::Pointer recordings =
         testing_support::ReadTestYaml("exporter/bundles/recordings.yaml");
     for (const auto& [name, use] : recordings->entries) {
@@ -75,7 +75,7 @@ class Evidence {
   std::map<std::string, std::set<std::string>> compared_;
 };
 
-std::string TableOf(std::span<const std::string> cpus, Evidence& evidence) {
+std::string TableOf(std::span<const std::string> cpus, Grounds& grounds) {
   std::string table = absl::StrCat("\n| Bundle | ", absl::StrJoin(cpus, " | "), " |\n|");
   for (std::size_t i = 0; i <= cpus.size(); ++i) table += "---|";
   for (const auto& bundle : ShippedBundles()) {
@@ -84,7 +84,7 @@ std::string TableOf(std::span<const std::string> cpus, Evidence& evidence) {
       const Feasibility feasibility = FeasibilityOn(bundle, cpu);
       if (pmu::Counts(feasibility.status))
         absl::StrAppend(&table, " ", Availability(feasibility), ", ",
-                        evidence.For(*bundle, cpu, *feasibility.plans[0]));
+                        grounds.For(*bundle, cpu, *feasibility.plans[0]));
       table += " |";
     }
   }
@@ -139,7 +139,7 @@ checks them. Neither source has a table for the Kunpeng 920, so its bundles rely
 To use another bundle on such a CPU, copy the bundle's file into a folder that is listed in `bundle_dirs`. Add a variant
 for your vendor, with the events of the most similar CPU, and then run `selftest` on the bundle.
 )md");
-  Evidence evidence;
+  Grounds grounds;
   for (const pmu::Vendor& vendor : Shipped().catalog->vendors) {
     std::vector<std::string> cpus;
     for (const pmu::CpuModel& model : testing_support::ModelsWithTables()) {
@@ -148,8 +148,8 @@ for your vendor, with the events of the most similar CPU, and then run `selftest
     absl::StrAppend(&page, "\n## ", vendor.name, "\n");
     constexpr std::size_t kColumns = 6;
     for (std::size_t first = 0; first < cpus.size(); first += kColumns)
-      page += TableOf(std::span(cpus).subspan(first, std::min(kColumns, cpus.size() - first)),
-                      evidence);
+      page +=
+          TableOf(std::span(cpus).subspan(first, std::min(kColumns, cpus.size() - first)), grounds);
   }
   testing_support::ExpectGolden("../../docs/bundles-by-cpu.md", page);
 }

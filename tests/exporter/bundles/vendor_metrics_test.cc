@@ -129,9 +129,9 @@ std::map<const Metric*, double> ValuesOf(const BundlePlan& plan, MadeUpCounts& c
 }
 
 // One entry of vendor_metrics.yaml.
-class Comparison {
+class VendorComparison {
  public:
-  explicit Comparison(const Node& entry)
+  explicit VendorComparison(const Node& entry)
       : entry_(entry),
         cpu_(entry.Find("cpu")->text),
         listed_as_(cpu_ == "cobalt-100" ? "neoverse-n2" : cpu_),
@@ -217,13 +217,13 @@ TEST(ShippedFormulas, EqualTheImportedOnesOrSayInTheirHelpHowTheyDiffer) {
   for (const Node::Pointer& entry : file->Find("comparisons")->items) {
     const std::string& cpu = entry->Find("cpu")->text;
     for (const auto& bundle : testing_support::ShippedBundles()) {
-      if (!Comparison::MustBeWhole(*bundle) ||
+      if (!VendorComparison::MustBeWhole(*bundle) ||
           !pmu::Counts(testing_support::FeasibilityOn(bundle, cpu).status))
         continue;
       EXPECT_NE(entry->Find("bundles")->Find(bundle->name), nullptr)
           << bundle->name << " on " << cpu;
     }
-    const Comparison comparison(*entry);
+    const VendorComparison comparison(*entry);
     compared += comparison.Run(true);
     if (testing_support::Shipped().catalog->FindModel(cpu)->has_smt)
       compared += comparison.Run(false);

@@ -27,6 +27,8 @@ boots() {
 zen3 EveryBundle.Counts*:GuestBpf.*:CpuTime.*:Interruptions.*:LostTurns.*:Rotation.*-*NeverSwitches:*Offline*:*OnOneCpu*:*OwnScrape kernel=bookworm
 icelake-sp EveryBundle.Counts*:Lockdown.* kernel=bookworm append=lockdown=confidentiality
 zen4 Lockdown.* append=lockdown=confidentiality
+cascadelake-sp ReplayOfSkylake.* replay=random-loads
+zen4 ReplayOfZen4.* replay=streaming
 zen4 KvmGuest.* virtual=1 dead=0x20
 cascadelake-sp KvmGuest.*:SkylakeGuest.* virtual=1 dead=0x8
 END
