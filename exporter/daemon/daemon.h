@@ -39,6 +39,7 @@ struct Options {
   uid_t owner = 0;
   int health_port = 10180;
   bool asks_readiness = false;
+  bool appends = false;
   bool strict = false;
   bool watch = false;
   bool verbose = false;

@@ -219,8 +219,16 @@ void MarkDeciders(std::vector<TargetComparison>& targets, bool has_metric) {
   }
 }
 
+// On a shared machine, the speed wanders over seconds, so runs in a row are more alike than two
+// recordings are. Their scatter shows how unsteady it is. docs/compare.md has the measurements.
+double DriftBetween(const Estimate& before, const Estimate& after) {
+  const auto runs = static_cast<double>(std::min(before.samples, after.samples));
+  const double of_seven = std::fmin(4 * std::fmax(before.deviation, after.deviation), 0.07);
+  return of_seven * std::sqrt(7 / std::max(runs, 7.0));
+}
+
 // Each of many tests gets a share of the risk, or one of them would fail by chance.
-void Judge(Comparison& comparison, double threshold) {
+void SetOutcomes(Comparison& comparison, double threshold, bool are_runs) {
   std::array<double, 2> tests{};  // Those that inform, and those that decide.
   for (const TargetComparison& target : comparison.targets) {
     for (const Difference& one : target.differences) ++tests.at(one.decides ? 1 : 0);
@@ -229,6 +237,9 @@ void Judge(Comparison& comparison, double threshold) {
   for (TargetComparison& target : comparison.targets) {
     for (Difference& one : target.differences) {
       one.rise = RiseBetween(one.before, one.after, kRisk / tests.at(one.decides ? 1 : 0));
+      if (are_runs)
+        one.rise.least =
+            std::min(one.rise.least, one.rise.value - DriftBetween(one.before, one.after));
       if (one.rise.least > threshold) one.outcome = Outcome::kWorse;
       if (one.rise.most <= threshold) one.outcome = Outcome::kNoWorse;
       if (one.decides) comparison.outcome = std::max(comparison.outcome, one.outcome);
@@ -298,7 +309,7 @@ absl::StatusOr<Comparison> Compare(const Recording& before, const Recording& aft
   for (const auto& [key, target] : unpaired)
     comparison.warnings.push_back("Only the old recording has the target " + target->name + ".");
   MarkDeciders(comparison.targets, !request.metric.empty());
-  Judge(comparison, request.threshold);
+  SetOutcomes(comparison, request.threshold, !after.command.empty());
   return comparison;
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <boost/math/distributions/students_t.hpp>
+#include <boost/math/statistics/univariate_statistics.hpp>
 #include <span>
 
 namespace exporter {
@@ -21,17 +22,17 @@ Estimate Trimmed(const std::vector<double>& samples, bool trims) {
   Estimate estimate{.value = 0, .samples = order.size(), .used = {kept.begin(), kept.end()}};
   for (const std::size_t i : kept) estimate.value += samples[i];
   estimate.value /= count;
-  // The error is that of the Winsorized samples, in which those left out equal the nearest kept
-  // one.
-  const auto winsorized = [&](std::size_t i) {
-    return std::clamp(samples[i], samples[kept.front()], samples[kept.back()]);
-  };
-  double mean = 0;
-  for (const std::size_t i : order) mean += winsorized(i);
-  mean /= static_cast<double>(order.size());
-  double squares = 0;
-  for (const std::size_t i : order) squares += std::pow(winsorized(i) - mean, 2);
-  if (count > 1) estimate.error = std::sqrt(squares / (count * (count - 1)));
+  if (count == 1) return estimate;
+  std::vector<double> all;
+  std::vector<double> winsorized;  // Here those left out equal the nearest kept one.
+  for (const std::size_t i : order) {
+    all.push_back(samples[i]);
+    winsorized.push_back(std::clamp(samples[i], samples[kept.front()], samples[kept.back()]));
+  }
+  using boost::math::statistics::sample_variance;
+  const auto degrees = static_cast<double>(all.size() - 1);
+  estimate.error = std::sqrt(degrees * sample_variance(winsorized) / (count * (count - 1)));
+  estimate.deviation = std::sqrt(sample_variance(all)) / std::abs(estimate.value);
   return estimate;
 }
 
@@ -55,7 +56,7 @@ Rise RiseBetween(const Estimate& before, const Estimate& after, double risk) {
       return std::pow(side.error / error, 4) / static_cast<double>(side.used.size() - 1);
     };
     const boost::math::students_t distribution(1 / (weight(before) + weight(after)));
-    margin = error * boost::math::quantile(boost::math::complement(distribution, risk / 2));
+    margin = error * boost::math::quantile(boost::math::complement(distribution, risk));
   }
   return {as_share(rise), as_share(rise - margin), as_share(rise + margin)};
 }

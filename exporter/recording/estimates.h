@@ -10,6 +10,7 @@ namespace exporter {
 struct Estimate {
   double value = NAN;
   double error = NAN;             // The standard error of `value`.
+  double deviation = NAN;         // The standard deviation of all samples, as a share of `value`.
   std::size_t samples = 0;        // How many have the figure.
   std::vector<std::size_t> used;  // The samples that `value` is the mean of.
 };
@@ -28,7 +29,7 @@ struct Rise {
 };
 
 // By Yuen's test, which is Welch's for trimmed means. `risk` is the chance that the true rise lies
-// outside the range.
+// below the range, and also that it lies above.
 Rise RiseBetween(const Estimate& before, const Estimate& after, double risk);
 
 }  // namespace exporter

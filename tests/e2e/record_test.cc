@@ -59,6 +59,22 @@ TEST(Record, KeepsTheOldFileIfARunFailsAndRunsNothingIfItCannotWrite) {
   EXPECT_THAT(pmu::ListDirectory(dir.path()), testing::ElementsAre("kept", "ran"));
 }
 
+TEST(Record, AppendsRunsOnlyOfTheSameCommand) {
+  SKIP_UNLESS_ROOT();
+  const TempDir dir;
+  const auto append = [&](const char* command) {
+    return RunExporter({"record", "--append", "-r", "2", "-o", dir / "r", "--", command}).status;
+  };
+  EXPECT_EQ(append("true"), 0);
+  EXPECT_EQ(append("pwd"), 1);
+  EXPECT_EQ(append("true"), 0);
+  const Json series =
+      Json::parse(pmu::ReadFile(dir / "r").value())["targets"][0]["bundles"][0]["series"];
+  ASSERT_EQ(series.size(), 1);
+  EXPECT_THAT(series[0]["seconds"].get<std::vector<double>>(),
+              testing::AllOf(testing::SizeIs(4), testing::Each(testing::Gt(0))));
+}
+
 TEST(Record, HasACommandsRegionsForCompareToList) {
   SKIP_UNLESS_ROOT();
   const TempDir dir;

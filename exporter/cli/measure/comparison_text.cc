@@ -49,7 +49,7 @@ std::string Signed(double share) {
 std::string RiseText(const Rise& rise) {
   if (std::isnan(rise.least)) return Signed(rise.value) + " (too few samples)";
   if (!std::isfinite(rise.most - rise.least)) return Signed(rise.value);
-  return absl::StrFormat("%s ±%.1f%%", Signed(rise.value), 50 * (rise.most - rise.least));
+  return absl::StrCat(Signed(rise.value), " (", Signed(rise.least), " to ", Signed(rise.most), ")");
 }
 
 // Names the largest of the factors, if the whole has changed beyond the noise.
@@ -180,12 +180,11 @@ std::string RenderComparison(const ComparedFiles& compared, const Style& style, 
   }
   for (const std::string& warning : comparison.warnings)
     text += style.Paint("Warning: " + warning, Tone::kWarning) + "\n";
-  text += style.Paragraph(
-      absl::StrCat("From ", absl::StrJoin(SamplesOf(compared), " and "),
-                   compared.after.command.empty()
-                       ? " slices, at 95% confidence. Slices of one run vary less than runs do."
-                       : " runs, at 95% confidence."),
-      0, Tone::kFaint);
+  text += style.Paragraph(absl::StrCat("From ", absl::StrJoin(SamplesOf(compared), " and "),
+                                       compared.after.command.empty()
+                                           ? " slices. Slices of one run vary less than runs do."
+                                           : " runs."),
+                          0, Tone::kFaint);
   const Tone tone = comparison.outcome == Outcome::kNoWorse ? Tone::kGood : Tone::kWarning;
   return text + style.Paint(Conclusion(compared) + Culprit(comparison), tone) + "\n";
 }

@@ -31,14 +31,13 @@ const Json& CategoryNamed(const Json& verdict, const Json& name) {
   return *std::ranges::find_if(categories, [&](const Json& one) { return one["name"] == name; });
 }
 
-// A category without an event of its own takes that of the nearest one above it.
-std::string EventToSample(const Json& verdict) {
-  std::string event = "cycles:P";
+// A category without a remedy or an event of its own takes that of the nearest one above it.
+std::string DeepestOnPath(const Json& verdict, const char* key, std::string otherwise) {
   for (const Json& name : verdict["path"]) {
-    const std::string own = CategoryNamed(verdict, name)["sample"];
-    if (!own.empty()) event = own;
+    const std::string own = CategoryNamed(verdict, name)[key];
+    if (!own.empty()) otherwise = own;
   }
-  return event;
+  return otherwise;
 }
 
 std::string Percent(double share) { return absl::StrFormat("%.1f%%", 100 * share); }
@@ -94,7 +93,10 @@ class Account {
                                       TextIn(cost, "category"), cost["part"].get<double>(),
                                       cost["whole"].get<double>(), TextIn(cost, "unit")));
     }
-    AddLine("Remedy", category["remedy"]);
+    const std::string remedy = category["remedy"];
+    AddLine("Remedy", remedy.empty() && category["level"] > 0
+                          ? DeepestOnPath(verdict_, "remedy", "")
+                          : remedy);
   }
 
   bool HasAllItsTime() const {
@@ -166,7 +168,7 @@ Json ListVerdicts(const Json& target, const std::string& what_to_sample) {
     entry["locate"] =
         TextIn(verdict, "declined").empty()
             ? absl::StrCat(
-                  "perf record -e ", ShellWord(EventToSample(verdict)), " ",
+                  "perf record -e ", ShellWord(DeepestOnPath(verdict, "sample", "cycles:P")), " ",
                   what_to_sample.empty() ? WhatToSample(labels) + " -- sleep 10" : what_to_sample)
             : "";
   }

@@ -25,6 +25,17 @@ int GiveUp(const std::string& why, int exit_status) {
   return exit_status;
 }
 
+absl::StatusOr<Recorder> RecorderFor(const Options& options) {
+  std::vector command = pmu::Mapped(options.command, pmu::ValidUtf8);
+  if (!options.appends || ::access(options.output_file.c_str(), F_OK) != 0)
+    return Recorder(std::move(command));
+  PMU_ASSIGN_OR_RETURN(Recording earlier, ReadRecording(options.output_file));
+  if (earlier.command == command) return Recorder(std::move(earlier));
+  return pmu::Invalid(
+      pmu::Quoted(options.output_file),
+      " is not a recording of this command; leave out --append, or name another file");
+}
+
 ExitStatus RecordCommand(const Options& options) {
   PMU_ASSIGN_OR_RETURN(Config config, LoadConfig(options.config_file));
   SetLogLevel(Level::kError);
@@ -33,8 +44,8 @@ ExitStatus RecordCommand(const Options& options) {
   if (!names.empty()) names.insert(names.end(), {"cpu-time", "inst-and-clock"});
   CountRequest request{.config = std::move(config), .roots = options.roots, .has_regions = true};
   PMU_ASSIGN_OR_RETURN(request.bundles, ChooseBundles(request.config.library, names));
+  PMU_ASSIGN_OR_RETURN(Recorder recorder, RecorderFor(options));
   CommandRuns command(options.command, options.repeats.value_or(kUsualRepeats));
-  Recorder recorder(options.command);
   while (command.HasNext()) {
     PMU_ASSIGN_OR_RETURN(const auto count, command.Open(request));
     const int exit_status = command.Run(count.get());
@@ -70,7 +81,7 @@ void WarnOfFewSamples(const Recording& recording) {
 ExitStatus RecordDaemon(const Options& options, pmu::Nanos duration) {
   PMU_ASSIGN_OR_RETURN(DaemonClient daemon, DaemonClient::Connect(options.control_socket));
   const ControlRequest request{"slice", options.names, options.target};
-  Recorder recorder({});
+  Recorder recorder(std::vector<std::string>{});
   PMU_ASSIGN_OR_RETURN(const Json start, daemon.Ask(request));
   recorder.Begin(start);
   CatchInterruptions({SIGINT, SIGTERM});
@@ -111,6 +122,10 @@ void AddRecord(Parser& parser) {
                          "The command to run, written after --. If it fails, nothing is written");
   CLI::Option* duration = parser.AddDuration(record, "Record the running daemon for this long");
   parser.AddRepeats(record, "How often to run the command. Default: 7")->excludes(duration);
+  record
+      .add_flag("--append", parser.options.appends,
+                "Add the runs to those in the file, so that two commands can take turns")
+      ->excludes(duration);
   parser.AddBundles(record,
                     "A bundle to record. May be repeated. Those that compare needs are\n"
                     "added. Default: those of stat, or those that the daemon counts");

@@ -15,7 +15,22 @@ Part& PartNamed(std::vector<Part>& parts, const std::string& name) {
   return found != parts.end() ? *found : parts.emplace_back(Part{name});
 }
 
+std::string KeyOf(const Recording::Target& target, const Recording::Bundle& bundle,
+                  const Recording::Series& series) {
+  return JsonText(
+      Json::array({target.name, bundle.name, series.extent, series.core_type, series.labels}));
+}
+
 }  // namespace
+
+Recorder::Recorder(Recording earlier) : recording_(std::move(earlier)) {
+  for (const Recording::Target& target : recording_.targets) {
+    for (const Recording::Bundle& bundle : target.bundles) {
+      for (std::size_t i = 0; i < bundle.series.size(); ++i)
+        places_of_series_[KeyOf(target, bundle, bundle.series[i])] = i;
+    }
+  }
+}
 
 Recorder::Recorder(std::vector<std::string> command)
     : recording_{.started = absl::FormatTime(absl::RFC3339_full, absl::Now(), absl::UTCTimeZone()),
@@ -62,13 +77,11 @@ void Recorder::AddTarget(const Json& target, double elapsed) {
         // A dataplane's counts come in refreshes. A slice may have none, and the first one may
         // reach back to before the start.
         if (row["seconds"] == 0 || row["seconds"] > 1.05 * elapsed) continue;
+        Recording::Series series{names.Of(row["labels"]), row["labels"], table["extent"],
+                                 table["core_type"]};
         const auto [place, is_new] =
-            places_of_series_.try_emplace(JsonText({recorded.name, kept.name, table["extent"],
-                                                    table["core_type"], row["labels"]}),
-                                          kept.series.size());
-        if (is_new)
-          kept.series.push_back(
-              {names.Of(row["labels"]), row["labels"], table["extent"], table["core_type"]});
+            places_of_series_.try_emplace(KeyOf(recorded, kept, series), kept.series.size());
+        if (is_new) kept.series.push_back(std::move(series));
         AddRow(table, row, kept.series[place->second]);
       }
     }

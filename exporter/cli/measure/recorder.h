@@ -16,6 +16,9 @@ class Recorder {
   // `command` is empty for slices of a daemon's time.
   explicit Recorder(std::vector<std::string> command);
 
+  // Adds samples to those of an earlier recording.
+  explicit Recorder(Recording earlier);
+
   // For slices: the status at their start, which is no sample.
   void Begin(const Json& status);
   // `elapsed` is the time since the start, in seconds.

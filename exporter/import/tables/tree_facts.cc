@@ -36,7 +36,7 @@ bool TreeFacts::IsRaisedBy(const TreeFacts& child) const {
 TreeFacts ReadTreeFacts(const nlohmann::json& entry) {
   static const RE2 kOwnLimit(R"((?:^|[\s(])@\s*>\s*(\d+(?:\.\d+)?))");
   static const RE2 kAdvice(
-      R"((?:^|\.\s+)((?:Consider|Avoid|Try|Use|Using) .*?\w\w\)?\.)(?:\s+[A-Z]|$))");
+      R"((?:^|\.\s+)((?:Consider|Avoid|Avoiding|Better|Try|Use|Using) .*?\w\w\)?\.)(?:\s+[A-Z]|$))");
   static const RE2 kFirstEvent(R"(^\s*([A-Za-z]\w*\.[\w.]*\w))");
   static const RE2 kSampleWith(R"(Sample with:(.*))");
   static const RE2 kWhole(R"((?i)fraction of (?:\w+ )?(slots|cycles))");

@@ -88,7 +88,7 @@ TEST(Comparisons, FindTheFourPercentBetweenTheSlicesOfTheNeoversePair) {
                             run["every_10_seconds"]["responses"])},
                   "cpu");
   };
-  EXPECT_THAT(TextOf(slices(pair), slices(pair["after"])), HasSubstr("-4.4% ±0.1%"));
+  EXPECT_THAT(TextOf(slices(pair), slices(pair["after"])), HasSubstr("-4.4% (-4.5% to -4.3%)"));
   EXPECT_EQ(Compare(slices(pair["after"]), slices(pair), {}).value().outcome, Outcome::kWorse);
   EXPECT_EQ(Compare(slices(pair["after"]), slices(pair), {0.05}).value().outcome,
             Outcome::kNoWorse);
@@ -96,7 +96,8 @@ TEST(Comparisons, FindTheFourPercentBetweenTheSlicesOfTheNeoversePair) {
 
 // The means are 10 and 13 with errors of 1 / sqrt(3), and t is 2.776 at 4 degrees of freedom.
 TEST(Comparisons, GiveStudentsRangeForFewRunsAndPassOverAnOutlierAmongMany) {
-  const Rise rise = RiseBetween(TrimmedMeanOf({9, 10, 11}), TrimmedMeanOf({12, 13, NAN, 14}), 0.05);
+  const Rise rise =
+      RiseBetween(TrimmedMeanOf({9, 10, 11}), TrimmedMeanOf({12, 13, NAN, 14}), 0.025);
   EXPECT_NEAR(rise.value, 0.3, 1e-9);
   EXPECT_NEAR(rise.most - rise.value, 0.2776 * std::sqrt(2.0 / 3), 1e-4);
   // Winsorized, these are 2, 2, 3, 4, 5, 6 and 6, whose squares about their mean add up to 18.
@@ -127,6 +128,18 @@ TEST(Comparisons, SeldomFailOnNoiseAloneAndFindAFifthMoreWork) {
   }
   EXPECT_LT(false_alarms, 10);
   EXPECT_GT(found, 450);
+}
+
+// The first two are of one program on a shared machine, a second apart.
+TEST(Comparisons, AllowForDriftOnlyWhereTheRunsScatter) {
+  const auto outcome = [](const Column& before, const Column& after) {
+    return Compare(Runs({{"used_seconds", before}}), Runs({{"used_seconds", after}}), {})
+        .value()
+        .outcome;
+  };
+  EXPECT_EQ(outcome({148, 155, 156, 148, 147, 151, 153}, {161, 162, 163, 165, 157, 155, 166}),
+            Outcome::kCannotTell);
+  EXPECT_EQ(outcome({1000, 1001, 1002}, {1050, 1051, 1052}), Outcome::kWorse);
 }
 
 TEST(Comparisons, OfManyRegionsShareTheRiskAndNameTheOneThatRose) {
