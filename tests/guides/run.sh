@@ -5,7 +5,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 source deploy/packages.sh
-install_packages iproute2 linux-perf
+install_packages iproute2 linux-perf procps
 export checkout=$PWD
 (($#)) || set -- docs/guides/*.md
 
