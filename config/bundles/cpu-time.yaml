@@ -34,13 +34,15 @@ metrics:
     formula: throttled_seconds / (used_seconds + throttled_seconds)
 categories:
   waits_for_cpu:
-    <<: &first {first: true, threshold: 25%, share_of: the time that it wanted}
+    <<: &first {first: true, threshold: 25%}
     metric: wait_ratio
+    share_of: the time used or waited for
     help: It waits for a CPU while other tasks run.
     remedy: Give it CPUs of its own, or run fewer threads. For a cgroup, the bundle cpu-neighbours says who had the CPU.
   throttled:
     <<: *first
     metric: throttled_ratio
+    share_of: the time used or throttled
     help: It is throttled by the CPU limit of its cgroup.
     remedy: Raise the limit, or run fewer threads.
 footer: |

@@ -10,7 +10,7 @@
 namespace exporter {
 
 // Calls a function at once and then at an interval, on a thread of its own, for as long as it
-// exists.
+// exists. If the function returns a time, that is the next interval.
 class Ticker {
  public:
   template <typename Function>
@@ -19,8 +19,13 @@ class Ticker {
           using Clock = std::chrono::steady_clock;
           Clock::time_point due = Clock::now();
           do {
-            due = std::max(due + interval, Clock::now());
-            function();
+            const Clock::time_point start = Clock::now();
+            if constexpr (std::is_void_v<decltype(function())>) {
+              function();
+            } else {
+              interval = function();
+            }
+            due = std::max(due + interval, start);
           } while (!stop_.WaitForNotificationWithTimeout(absl::FromChrono(due - Clock::now())));
         })) {}
 

@@ -136,14 +136,16 @@ class Evaluation {
       const std::optional<std::size_t> i = plan.MetricOf(planned);
       if (!i) continue;
       const bool is_impossible = evaluator.BrokenBound(*i) != nullptr;
-      const char* const why = is_impossible ? "The counts are impossible." : "A figure is absent.";
+      const char* const why =
+          is_impossible ? "The counts are impossible." : "A share above has no value.";
       evidence.shares.push_back({&planned, values[*i], why, seconds, seconds});
     }
     const Verdict verdict = Judge(evidence);
     verdicts_ += Style().Paragraph(
         absl::StrCat(verdict.declined.empty() ? "Verdict" : "No verdict",
                      plan.core_type.empty() ? "" : " on " + plan.core_type + " cores", ": ",
-                     verdict.declined.empty() ? verdict.Summary() : verdict.declined));
+                     verdict.declined.empty() ? verdict.Summary() : verdict.declined,
+                     verdict.stopped.empty() ? "" : "\nNo deeper verdict: ", verdict.stopped));
   }
 
   std::string verdicts_;

@@ -191,10 +191,10 @@ bool Target::NoteBrokenBounds(const TargetReport& report, const BundleChoice& bu
     has_changed |= broken_bounds_.erase(name) > 0;
     for (const Table& table : report.bundles[i].tables) {
       if (table.broken_bound == nullptr) continue;
-      broken_bounds_[name] = {Cause::kImpossible,
-                              "some metrics are withheld, because their counts break the bound ",
-                              pmu::Quoted(*table.broken_bound),
-                              ". If that lasts under a steady load, run: pmu_exporter selftest"};
+      broken_bounds_[name] = {
+          Cause::kImpossible, "some metrics are withheld, because their counts break the bound ",
+          pmu::Quoted(*table.broken_bound),
+          ". If that lasts under a steady load, check the bound and the events"};
       has_changed = true;
     }
   }

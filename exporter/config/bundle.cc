@@ -259,6 +259,8 @@ class BundleParser {
   void ReadBound(const Node& key, const Node& value) {
     Part();
     bundle_.bounds.emplace_back(pmu::ValidUtf8(key.text), formulas_.Read(value));
+    if (reader_.status().ok() && value.text.find_first_of("<>") == std::string::npos)
+      reader_.Fail(value, "this bound compares nothing; write it like misses <= 1.05 * loads");
   }
 
   YamlReader& reader_;

@@ -99,18 +99,36 @@ std::vector<std::string> BundleLibrary::OrphanedCategories() const {
     }
   }
   if (children.empty()) return {};
+  std::multimap<std::string, std::string> by_parent;
   std::set<std::string> known;
   for (const std::string& name : Names()) {
     const auto bundle = Find(name);
     if (!bundle.ok()) continue;
-    for (const Category& category : (*bundle)->categories) known.insert(category.name);
+    for (const Category& category : (*bundle)->categories)
+      by_parent.emplace(category.parent, *known.insert(category.name).first);
   }
+  // Only the top of a branch that hangs on nothing gets a warning. What remains hangs on a loop.
+  std::set<std::string> reached;
+  const auto reach = [&](const std::string& top) {
+    for (std::vector pending = {top}; !pending.empty();) {
+      const auto [first, end] = by_parent.equal_range(pending.back());
+      const bool is_new = reached.insert(pending.back()).second;
+      pending.pop_back();
+      for (auto child = first; is_new && child != end; ++child) pending.push_back(child->second);
+    }
+  };
+  reach("");
+  std::ranges::stable_partition(children,
+                                [&](const Category* one) { return !known.contains(one->parent); });
   std::vector<std::string> warnings;
   for (const Category* child : children) {
-    if (!known.insert(child->parent).second) continue;
-    warnings.push_back(absl::StrCat(child->position, ": explain cannot reach ", child->name,
-                                    ", as no bundle has its parent ", pmu::Quoted(child->parent),
-                                    "; correct the name, or add that category"));
+    if (reached.contains(child->parent)) continue;
+    warnings.push_back(
+        absl::StrCat(child->position, ": explain cannot reach ", child->name,
+                     known.contains(child->parent) ? ", as a loop lies above its parent "
+                                                   : ", as no bundle has its parent ",
+                     pmu::Quoted(child->parent), "; correct the name, or add that category"));
+    reach(child->parent);
   }
   return warnings;
 }

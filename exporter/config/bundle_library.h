@@ -30,7 +30,7 @@ class BundleLibrary {
 
   std::vector<std::string> Names() const;
 
-  // A warning for each category of a user's bundle whose parent no bundle has.
+  // A warning for each category of a user's bundle that no path from level 1 leads to.
   std::vector<std::string> OrphanedCategories() const;
 
   const std::map<std::string, std::shared_ptr<const Bundle>>& user_bundles() const {

@@ -22,7 +22,12 @@ class CommandTimes final : public InstanceMeter {
         processes_{pid} {
     ReadTasks();
     before_ = tasks_;
-    ticker_.emplace("pmu-tasks", std::chrono::milliseconds(25), [this] { ReadTasks(); });
+    // What a thread does after its last reading is lost, so a young command is read more often.
+    ticker_.emplace("pmu-tasks", pmu::Nanos(), [this, start = std::chrono::steady_clock::now()] {
+      ReadTasks();
+      return std::clamp<pmu::Nanos>((std::chrono::steady_clock::now() - start) / 50,
+                                    std::chrono::milliseconds(3), std::chrono::milliseconds(25));
+    });
   }
 
   // It is called once, at the end.

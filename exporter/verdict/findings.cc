@@ -85,8 +85,7 @@ class SeriesRows {
       const Table::Row& row = at.row();
       const double enabled = at.plan().HasEnabledTime() ? row.enabled_lately : row.seconds;
       shares.push_back({&planned, figure.value, why != nullptr ? why : "It has no figure.", enabled,
-                        std::isnan(row.coverage) ? enabled : enabled * row.coverage,
-                        figure.cause == Cause::kImpossible});
+                        std::isnan(row.coverage) ? enabled : enabled * row.coverage, figure.cause});
     }
   }
 
@@ -137,9 +136,8 @@ std::set<std::string> CoreTypesToJudge(const std::vector<RowOfTable>& rows) {
 std::string WhyNoTree(const TargetReport& target) {
   for (const BundleReport& report : target.bundles) {
     if (!report.bundle->HasChildrenOf("")) continue;
-    return absl::StrCat(report.bundle->name, " has no figures here. Its status is ",
-                        pmu::StatusName(report.status), report.message.empty() ? "" : ": ",
-                        report.message, ".");
+    return absl::StrCat(report.bundle->name, " has the status ", pmu::StatusName(report.status),
+                        report.message.empty() ? "" : ": ", report.message, ".");
   }
   return "No bundle with the first level of the top-down tree suits this target.";
 }

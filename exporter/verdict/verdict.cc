@@ -50,7 +50,8 @@ class TreeWalk {
 
  private:
   static void SortBySize(std::vector<Share>& shares) {
-    std::ranges::stable_sort(shares, std::greater(), &Share::value);
+    std::ranges::stable_sort(shares, std::greater(),
+                             [](const Share& one) { return std::fmin(one.value, HUGE_VAL); });
   }
 
   std::vector<Share> ChildrenOf(const std::string& parent) const {
@@ -72,9 +73,11 @@ class TreeWalk {
   void AddFirst() {
     for (const Share& share : evidence_.shares) {
       if (!share.category().is_first) continue;
-      // Such a share is of the time that was wanted, of which the busy time is the rest.
+      // The rest of such a share is the busy time.
       const bool is_trifle = evidence_.busy_seconds < kLeastSeconds * (1 - share.value);
-      const bool is_over = !is_trifle && IsOver(share);
+      // Threads under one limit are known to be throttled, though not by how much each.
+      const bool is_throttled = share.cause == Cause::kSharedLimit && share.name() == "throttled";
+      const bool is_over = is_throttled || (!is_trifle && IsOver(share));
       verdict_.steps.push_back({share, 0, is_over});
       if (is_over) verdict_.first.push_back(share);
     }
@@ -98,7 +101,8 @@ class TreeWalk {
   Doubt DoubtOf(const std::vector<Share>& siblings) const {
     for (const Share& share : siblings) {
       // The chance differences between groups that take turns even out with time.
-      const bool may_even_out = share.is_impossible && share.running < 0.995 * share.enabled;
+      const bool may_even_out =
+          share.cause == Cause::kImpossible && share.running < 0.995 * share.enabled;
       if (std::isnan(share.value))
         return {std::string(share.why_absent), may_even_out ? kWaitForCounts : 0};
       if (share.value < kLeastPossible || share.value > kMostPossible)

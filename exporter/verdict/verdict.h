@@ -16,7 +16,7 @@ struct Share {
   absl::string_view why_absent;
   double enabled = 0;  // Seconds, as in a row of its bundle.
   double running = 0;
-  bool is_impossible = false;
+  Cause cause = Cause::kNone;  // Of an absent value.
 
   const Category& category() const { return *planned->category; }
   const std::string& name() const { return category().name; }

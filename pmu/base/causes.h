@@ -33,7 +33,7 @@ PMU_CAUSE(kBriefTasks, "brief_tasks", kNoPmu, kNoGap,
 PMU_CAUSE(kSystemError, "system_error", kNoPmu)
 PMU_CAUSE(kUnreliable, "unreliable", kUnreliable, kLeavesGap)
 PMU_CAUSE(kImpossible, "impossible", kUnreliable, kNoGap,
-          "The counts contradict each other. The PMU miscounts, or the work changed between the "
+          "The counts contradict each other. They are wrong, or the work changed between the "
           "turns of the bundle's groups.")
 PMU_CAUSE(kPrivilege, "privilege", kPermission, kLeavesGap,
           "The exporter lacks the privilege. The bundle's status says which.")

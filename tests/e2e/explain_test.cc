@@ -27,6 +27,17 @@ TEST(Explain, TellsAWaitingCommandSoFirstAndExitsAsItDoes) {
                                      "[^\n]*\nRemedy: Give it CPUs"));
 }
 
+TEST(Explain, TellsACommandWhoseProcessesShareALimitThatItIsThrottled) {
+  SKIP_UNLESS_ROOT();
+  const CpuCgroup cgroup("capped");
+  cgroup.LimitTo(0.1);
+  const std::string loop = "timeout 1.5 sh -c 'while :; do :; done'";
+  const std::string script = absl::StrCat("echo $$ >", cgroup.cpu_folder(), "/cgroup.procs; ", loop,
+                                          " & ", loop, "; wait");
+  EXPECT_THAT(RunExporter({"explain", "--", "sh", "-c", script}).out,
+              HasSubstr("\nCause: throttled"));
+}
+
 TEST(Explain, TellsEachPodWhatItLacksWithTheBusiestFirst) {
   SKIP_UNLESS_ROOT();
   const CpuCgroup capped("capped");
@@ -115,8 +126,13 @@ TEST(Explain, NamesWhatIsWrongWithItsArguments) {
   const std::string orphan = dir.Write("b.yaml",
                                        "counters: {c: cs}\nmetrics: {m: c}\ncategories: {a: "
                                        "{metric: m, parent: memroy_bound, threshold: 1%}}");
+  const std::string loop = dir.Write(
+      "loop.yaml",
+      "counters: {c: cs}\nmetrics: {m: c}\ncategories:\n"
+      "  a: {metric: m, parent: b, threshold: 1%}\n  b: {metric: m, parent: a, threshold: 1%}");
   for (const auto& [arguments, message] : std::vector<std::pair<Arguments, std::string>>{
            {{"explain"}, "name one thing"},
+           {{"explain", "--bundle", loop, "--", "/none"}, "a loop lies above"},
            {{"explain", "--pid", "1", "--", "true"}, "name one thing"},
            {{"explain", "--pid", "4194305"}, "no process has the id"},
            {{"explain", "--pid", "1", "--duration", "5"}, "like 30s"},

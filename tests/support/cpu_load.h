@@ -23,6 +23,8 @@ class CpuCgroup : public Cgroup {
     Take(0);
   }
 
+  const std::string& cpu_folder() const { return folder_; }
+
   void LimitTo(double cpus) const {
     std::ofstream(folder_ + (is_version_1_ ? "/cpu.cfs_quota_us" : "/cpu.max"))
         << static_cast<int>(cpus * 100'000);

@@ -9,6 +9,7 @@
 #include "exporter/cli/measure/output.h"
 #include "exporter/cli/measure/progress.h"
 #include "exporter/cli/measure/task_count.h"
+#include "exporter/scheduler/process_family.h"
 #include "exporter/serve/status_json.h"
 #include "exporter/verdict/drill_down.h"
 
@@ -81,13 +82,12 @@ absl::StatusOr<Explained> ExplainCommand(const Options& options, CommandRuns& co
   PMU_RETURN_IF_ERROR(output.Open());
   std::optional<Ticker> ticker;
   // A look interrupts each of the command's running threads, so they get rarer.
-  const auto look = [&, tick = 0, due = 2]() mutable {
-    if (++tick < due) return;
-    due = tick + std::clamp(tick / 8, 1, 20);
+  const auto look = [&, start = Progress::Clock::now()] {
     descent.Descend(*count);
+    return std::clamp<pmu::Nanos>((Progress::Clock::now() - start) / 8,
+                                  std::chrono::milliseconds(50), seconds(1));
   };
-  if (!descent.request().held.empty())
-    ticker.emplace("pmu-explain", std::chrono::milliseconds(50), look);
+  if (!descent.request().held.empty()) ticker.emplace("pmu-explain", pmu::Nanos(), look);
   const int exit_status = command.Run(count.get());
   ticker.reset();
   if (!command.HasRun()) return Explained{nullptr, exit_status};
@@ -98,6 +98,11 @@ absl::StatusOr<Explained> ExplainCommand(const Options& options, CommandRuns& co
 absl::StatusOr<Explained> ExplainProcess(pid_t pid, pmu::Nanos step, OwnDescent& descent,
                                          Output& output) {
   PMU_ASSIGN_OR_RETURN(const auto count, TaskCount::Attach(descent.request(), pid));
+  const std::set<int> children = ChildrenOf(absl::StrCat(descent.request().roots.proc, "/", pid));
+  if (!children.empty()) {
+    std::cerr << "Note: the children that it already has, such as " << *children.begin()
+              << ", are not counted.\n";
+  }
   PMU_RETURN_IF_ERROR(output.Open());
   CatchInterruptions({SIGINT, SIGTERM});
   PMU_RETURN_IF_ERROR(CountLevels(

@@ -43,6 +43,8 @@ std::string DeepestOnPath(const Json& verdict, const char* key, std::string othe
 std::string Percent(double share) { return absl::StrFormat("%.1f%%", 100 * share); }
 
 std::string ShareText(const Json& category) {
+  if (category["share"].is_null())
+    return TextIn(category, "name") + ", for a time that is not known";
   const std::string whole = category["share_of"];
   return absl::StrCat(TextIn(category, "name"), ", ", Percent(category["share"]),
                       whole.empty() ? "" : " of ", whole);
@@ -52,8 +54,9 @@ std::string ThresholdText(const Json& category) {
   static const std::map<std::string, std::string> kOwners = {
       {"intel", "Intel's"}, {"amd", "AMD's"}, {"arm", "Arm's"}, {"pmu_exporter", "ours"}};
   const std::string author = category["threshold_by"];
-  return absl::StrFormat("%g%%, %s", 100 * category["threshold"].get<double>(),
-                         kOwners.contains(author) ? kOwners.at(author) : "from " + author);
+  return absl::StrFormat(
+      "%g%%, %s", 100 * category["threshold"].get<double>(),
+      kOwners.contains(author) ? kOwners.at(author) : "from the bundle " + author);
 }
 
 // The text of one verdict.
@@ -116,7 +119,7 @@ class Account {
       if (level == 0) continue;
       const bool is_on_path = pmu::Contains(verdict_["path"], category["name"]);
       const bool is_tied = pmu::Contains(verdict_["tied"], category["name"]);
-      const char* const mark = is_on_path ? "<=" : is_tied ? "<= tie" : "over";
+      const char* const mark = is_on_path ? "<- cause" : is_tied ? "<- tie" : "over";
       table.Add(
           {std::string(2 * (level - 1), ' ') + TextIn(category, "name"), Percent(category["share"]),
            category["share_of"], ThresholdText(category), category["stands_out"] ? mark : ""},
@@ -127,7 +130,8 @@ class Account {
 
   void AddConclusion() {
     const Json& path = verdict_["path"];
-    if (!path.empty()) AddCause(verdict_["first"].empty() ? "Cause" : "When it runs", path.back());
+    if (!path.empty())
+      AddCause(verdict_["first"].empty() ? "Cause" : "Cause in the code", path.back());
     for (const Json& name : verdict_["tied"]) AddCause("Tied", name);
     if (path.empty() && verdict_["tied"].empty())
       AddLine("No bottleneck", "No category is over its threshold.", Tone::kGood);

@@ -39,6 +39,13 @@ void AddPlan(const pmu::Machine& machine, const BundlePlan& plan, Json& describe
       add_once("terms", {{"name", name}, {"formula", formula.text}, {"core_type", plan.core_type}});
     }
   }
+  for (const PlannedCategory& planned : plan.categories) {
+    if (!plan.MetricOf(planned)) continue;
+    add_once("categories", {{"name", planned.category->name},
+                            {"parent", planned.category->parent},
+                            {"threshold", planned.threshold},
+                            {"threshold_by", planned.threshold_by}});
+  }
   for (const PlanNote& note : plan.notes) add_once("notes", std::string(note.reason.message()));
 }
 
@@ -51,7 +58,8 @@ Json DescribeBundle(const std::shared_ptr<const Bundle>& bundle, const Host& hos
                     {"scopes", scopes.empty() ? ScopeNames() : scopes},
                     {"status", pmu::StatusName(feasibility.status)},
                     {"message", feasibility.message}};
-  for (const char* key : {"sources", "counters", "terms", "metrics", "notes"})
+  for (const char* key :
+       {"sources", "counters", "terms", "metrics", "bounds", "categories", "notes"})
     described[key] = Json::array();
   std::set<const Metric*> computed;
   for (const auto& plan : feasibility.plans) {
@@ -67,6 +75,8 @@ Json DescribeBundle(const std::shared_ptr<const Bundle>& bundle, const Host& hos
                                     {"formula", metric.formula.text},
                                     {"help", metric.help}});
   }
+  for (const auto& [sentence, formula] : bundle->bounds)
+    described["bounds"].push_back({{"name", sentence}, {"formula", formula.text}});
   described["footer"] = bundle->footer;
   return described;
 }
@@ -103,7 +113,14 @@ void PrintBundle(const Json& bundle, const Style& style) {
     metrics.Add(
         {text(metric["name"]) + (text(metric["label"]).empty() ? "" : label), metric["formula"]});
   }
-  for (const TextTable* table : {&counters, &terms, &metrics}) {
+  TextTable bounds({{"Bound"}, {"Formula"}});
+  for (const Json& bound : bundle["bounds"]) bounds.Add({bound["name"], bound["formula"]});
+  TextTable categories({{"Category"}, {"Parent"}, {"Threshold", true}, {"By"}});
+  for (const Json& one : bundle["categories"]) {
+    categories.Add({one["name"], one["parent"],
+                    absl::StrCat(100 * one["threshold"].get<double>(), "%"), one["threshold_by"]});
+  }
+  for (const TextTable* table : {&counters, &terms, &metrics, &bounds, &categories}) {
     if (!table->empty()) std::cout << "\n" << table->Render(style, 2);
   }
   if (!text(bundle["footer"]).empty())

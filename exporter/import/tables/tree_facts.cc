@@ -61,7 +61,9 @@ TreeFacts ReadTreeFacts(const nlohmann::json& entry) {
   const std::string domain = TextOf(entry, "CountDomain");
   facts.share_of = absl::AsciiStrToLower(FirstMatch(description, kWhole));
   if (domain == "Slots") facts.share_of = "slots";
-  if (domain == "Stalls" || absl::StrContains(domain, "Clocks")) facts.share_of = "cycles";
+  if (domain == "Stalls" || absl::StrContains(domain, "Clocks") ||
+      (facts.share_of.empty() && absl::StrContains(description, "how often")))
+    facts.share_of = "cycles";
   // Linux's tables mark a precise event with _PS, which is no part of its name.
   const std::string event =
       FirstMatch(TextOf(entry, "LocateWith") + FirstMatch(description, kSampleWith), kFirstEvent);

@@ -78,7 +78,7 @@ TEST_F(Borrowing, CountsOnlyTheChildrenOfWhatStandsOutAndLeavesNoTrace) {
       "perf record -e mem_load_retired.l3_miss:P -t \"$(pgrep -wx -d, -- vpp_wk_0)\" -- sleep 10");
   EXPECT_THAT(
       RenderVerdicts(verdicts, {}, false),
-      ContainsRegex("dram_bound +40.0% +cycles +10%, Intel's +<=\n.*Cause: dram_bound, 40.0% "
+      ContainsRegex("dram_bound +40.0% +cycles +10%, Intel's +<- cause\n.*Cause: dram_bound, 40.0% "
                     "of cycles.*\nRemedy: Prefetch.*\nFind the code: perf record"));
   const testing_support::Scrape meanwhile = rig.After(1);
   EXPECT_EQ(meanwhile.samples().size(), before.samples().size());
@@ -101,10 +101,10 @@ metrics: {far_ratio: 300 * far / all}
 categories: {far_memory: {metric: far_ratio, parent: DRAM_Bound, threshold: 25%, remedy: Pin it.}})");
   rig.Configure("targets: {t: {cpus: 1, bundles: scheduler}}");
   const Json verdicts = Explain(6);
-  EXPECT_THAT(
-      RenderVerdicts(verdicts, {}, false),
-      ContainsRegex("far_memory +30.0% +25%, from remote +<=.*Remedy: Pin it.\nFind the code: "
-                    "perf record -e mem_load_retired.l3_miss:P -C 1 "))
+  EXPECT_THAT(RenderVerdicts(verdicts, {}, false),
+              ContainsRegex("far_memory +30.0% +25%, from the bundle remote +<- cause.*Remedy: Pin "
+                            "it.\nFind the code: "
+                            "perf record -e mem_load_retired.l3_miss:P -C 1 "))
       << verdicts;
 }
 
