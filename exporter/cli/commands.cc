@@ -76,7 +76,8 @@ CLI::Option* Parser::AddRepeats(CLI::App& app, const char* help) {
 }
 
 CLI::Option* Parser::AddOutput(CLI::App& app, const char* help) {
-  return AddText(app, "-o,--output", options.output_file, "FILE", help);
+  return AddText(app, "-o,--output", options.output_file, "FILE", help)
+      ->transform([](const std::string& path) { return path == "-" ? "/dev/stdout" : path; });
 }
 
 void Parser::AddEventTables(CLI::App& app) {

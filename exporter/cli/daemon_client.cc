@@ -31,6 +31,9 @@ absl::StatusOr<Json> DaemonClient::Ask(const ControlRequest& request) {
   SendAll(socket_.get(), request.Text(), deadline);
   const absl::StatusOr<std::string> line =
       ReceiveLine(socket_.get(), std::size_t{1} << 30, deadline);
+  if (!line.ok() && next_word_ != Deadline() && In({}) > next_word_ + kLongestSilence / 2)
+    return pmu::Unavailable(
+        "this command was suspended for too long, so the daemon stopped counting for it");
   next_word_ = In(kLongestSilence / 4);
   if (!line.ok())
     return NoAnswer(path_, pmu::Unavailable(line.status().message()), "See the daemon's log");

@@ -157,7 +157,7 @@ class BundleTable {
   bool empty() const { return columns_.empty(); }
 
   std::string TimeCovered(int repeats) const {
-    if (repeats == 1) return absl::StrFormat(", over %.1f s", seconds_);
+    if (repeats == 1) return absl::StrFormat(", over %.*f s", seconds_ < 0.1 ? 3 : 1, seconds_);
     return absl::StrFormat(", over %.3f s%s, the mean of %d runs", seconds_,
                            SpreadText(spread_of_seconds_), repeats);
   }

@@ -25,11 +25,13 @@ void CompareTraffic(const RecordedTarget& before, const RecordedTarget& after,
   const auto batch = [](const RecordedTarget& side) {
     const double packets_per_poll = 1 / Typical(side, "polls", WorkUnit::kPacket);
     if (!HasAny(side.target.received_packets)) return packets_per_poll;
-    // The polls of a graph are spread over its nodes, so take the node that makes the most.
-    double most = 0;
-    for (const auto& [name, node] : Work(side.recording, side.target).Parts())
-      most = std::fmax(most, TrimmedMeanOf(node.PerReceivedPacket("polls")).value);
-    return 1 / most;
+    // Of the nodes that every packet passes, some are called once for each port.
+    double fewest = NAN;
+    for (const auto& [name, node] : Work(side.recording, side.target).Parts()) {
+      if (TrimmedMeanOf(node.PerReceivedPacket("packets")).value > 0.9)
+        fewest = std::fmin(fewest, TrimmedMeanOf(node.PerReceivedPacket("polls")).value);
+    }
+    return 1 / fewest;
   };
   if (Differ(rate(before), rate(after), 0.1)) {
     warnings.push_back(absl::StrFormat("The load of %s differs: %.0f packets a second, then %.0f.",

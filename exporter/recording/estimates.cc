@@ -19,7 +19,10 @@ Estimate Trimmed(const std::vector<double>& samples, bool trims) {
   const std::size_t cut = trims && order.size() > 2 ? (order.size() - 2) / 5 : 0;
   const std::span kept = std::span(order).subspan(cut, order.size() - 2 * cut);
   const auto count = static_cast<double>(kept.size());
-  Estimate estimate{.value = 0, .samples = order.size(), .used = {kept.begin(), kept.end()}};
+  Estimate estimate{.value = 0,
+                    .largest = samples[order.back()],
+                    .samples = order.size(),
+                    .used = {kept.begin(), kept.end()}};
   for (const std::size_t i : kept) estimate.value += samples[i];
   estimate.value /= count;
   if (count == 1) return estimate;

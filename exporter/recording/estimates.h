@@ -9,8 +9,9 @@ namespace exporter {
 // What some samples say of a figure. NaN means that they are too few to say.
 struct Estimate {
   double value = NAN;
-  double error = NAN;             // The standard error of `value`.
-  double deviation = NAN;         // The standard deviation of all samples, as a share of `value`.
+  double error = NAN;      // The standard error of `value`.
+  double deviation = NAN;  // The standard deviation of all samples, as a share of `value`.
+  double largest = NAN;
   std::size_t samples = 0;        // How many have the figure.
   std::vector<std::size_t> used;  // The samples that `value` is the mean of.
 };

@@ -139,6 +139,10 @@ class RecordingReader {
   void ReadColumn(const Document& node, Column& column, const std::string& place) {
     for (const Document& figure : node) {
       if (!figure.is_number() && !figure.is_null()) break;
+      if (figure.is_number() && figure < 0 && !absl::StrContains(place, "/metrics/")) {
+        fault_ = absl::StrCat(pmu::Quoted(place), " has a negative count");
+        return;
+      }
       column.push_back(figure.is_null() ? NAN : figure.get<double>());
     }
     if (column.size() != recording_.samples || node.size() != recording_.samples)
@@ -173,9 +177,10 @@ absl::StatusOr<Recording> ParseRecording(const std::string& text) {
   } catch (const Document::out_of_range&) {
     return pmu::Invalid("the recording is damaged: a number is too large");
   }
-  if (!document.contains("format") || document["format"] != kFormat ||
-      !document["version"].is_number_unsigned())
+  if (!document.contains("format") || document["format"] != kFormat)
     return pmu::Invalid("this is not a recording", kAdvice);
+  if (!document["version"].is_number_unsigned())
+    return pmu::Invalid("the recording is damaged: its version is not a whole number");
   if (document["version"] != kVersion1) {
     return pmu::Invalid("the recording is of version ", document["version"].get<std::uint64_t>(),
                         ", and this program reads version ", kVersion1,

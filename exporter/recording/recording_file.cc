@@ -1,6 +1,7 @@
 #include "exporter/recording/recording_file.h"
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -97,6 +98,18 @@ absl::Status WriteRecording(const Recording& recording, const std::string& path)
   DraftFile draft(path);
   draft.Replace(text);
   return draft.error() == 0 ? absl::OkStatus() : CannotWrite(path, draft.error());
+}
+
+absl::Status ExtendRecording(const Recording& recording, std::size_t earlier_samples,
+                             const std::string& path) {
+  // The file itself is about to be replaced, so the lock is on its folder.
+  std::error_code error;
+  const std::filesystem::path folder = std::filesystem::absolute(path, error).parent_path();
+  const pmu::UniqueFd lock(::open(folder.c_str(), O_RDONLY | O_CLOEXEC));
+  ::flock(lock.get(), LOCK_EX);
+  if (IsStream(path) || ReadRecording(path).value_or(Recording()).samples == earlier_samples)
+    return WriteRecording(recording, path);
+  return pmu::Unavailable(pmu::Quoted(path), " has changed meanwhile; append one run at a time");
 }
 
 }  // namespace exporter

@@ -16,5 +16,8 @@ absl::Status CheckWritable(const std::string& path);
 
 // The file is replaced whole, or not at all.
 absl::Status WriteRecording(const Recording& recording, const std::string& path);
+// The same for a recording that began as the file's. Fails unless that still has as many samples.
+absl::Status ExtendRecording(const Recording& recording, std::size_t earlier_samples,
+                             const std::string& path);
 
 }  // namespace exporter

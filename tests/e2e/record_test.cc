@@ -67,12 +67,25 @@ TEST(Record, AppendsRunsOnlyOfTheSameCommand) {
   };
   EXPECT_EQ(append("true"), 0);
   EXPECT_EQ(append("pwd"), 1);
+  const std::string meddles = absl::StrCat("cp ", dir / "r", " ", dir / "s");
+  EXPECT_THAT(RunExporter({"record", "--append", "-o", dir / "s", "--", "sh", "-c", meddles}).err,
+              HasSubstr("has changed meanwhile"));
   EXPECT_EQ(append("true"), 0);
   const Json series =
       Json::parse(pmu::ReadFile(dir / "r").value())["targets"][0]["bundles"][0]["series"];
   ASSERT_EQ(series.size(), 1);
   EXPECT_THAT(series[0]["seconds"].get<std::vector<double>>(),
               testing::AllOf(testing::SizeIs(4), testing::Each(testing::Gt(0))));
+}
+
+TEST(Record, GivesEachRunAllOfAFileOnStandardInput) {
+  SKIP_UNLESS_ROOT();
+  const TempDir dir;
+  const std::string input = dir.Write("input", "line\n");
+  EXPECT_EQ(RunExporter({"record", "-r", "2", "-o", dir / "r", "--", "cat"},
+                        [&] { ::dup2(::open(input.c_str(), O_RDONLY), 0); })
+                .out,
+            "line\nline\n");
 }
 
 TEST(Record, HasACommandsRegionsForCompareToList) {
@@ -105,6 +118,9 @@ TEST(Record, CutsADaemonsTimeIntoSlicesThatLoseNothing) {
   for (const Json& seconds : bundles[1]["series"][0]["counts"]["cpu_seconds"])
     all += seconds.get<double>();
   EXPECT_THAT(all, testing::AllOf(testing::Gt(0.499), testing::Lt(longest)));
+  daemon.Command({"stop"});
+  EXPECT_THAT(daemon.Command({"record", "--duration", "500ms", "-o", daemon.dir / "r"}).err,
+              HasSubstr("nothing is recorded\nscheduler on t: stopped"));
 }
 
 }  // namespace

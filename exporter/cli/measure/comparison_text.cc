@@ -124,9 +124,7 @@ std::string Culprit(const Comparison& comparison) {
       if (one.part.empty()) continue;
       const std::string part = absl::StrCat("The ", target.part_noun, " ", one.part);
       if (one.outcome == Outcome::kWorse) return absl::StrCat(" ", part, " rose most.");
-      if (std::isnan(one.before.value))
-        return absl::StrCat(" ", part, " was added, with ", Subject(one), " of ",
-                            Amount(one, one.after.value), ".");
+      if (std::isnan(one.before.value)) return absl::StrCat(" ", part, " was added.");
     }
   }
   return "";
@@ -169,6 +167,11 @@ std::string Conclusion(const ComparedFiles& compared) {
 std::string RenderComparison(const ComparedFiles& compared, const Style& style, bool all) {
   const Comparison& comparison = compared.comparison;
   std::string text;
+  if (compared.before.command != compared.after.command) {
+    text += style.Paint("Old: " + absl::StrJoin(compared.before.command, " "), Tone::kFaint) +
+            "\n" + style.Paint("New: " + absl::StrJoin(compared.after.command, " "), Tone::kFaint) +
+            "\n\n";
+  }
   for (const TargetComparison& target : comparison.targets) {
     if (target.differences.empty() && target.why_not.empty()) continue;
     text += style.Paint(target.name, Tone::kHeading) + "\n" +

@@ -32,7 +32,9 @@ absl::StatusOr<std::shared_ptr<const Bundle>> BundleOfEvents(
     const std::vector<std::string>& lists) {
   std::vector<std::string> events;
   for (const std::string& list : lists) PMU_RETURN_IF_ERROR(AddEvents(list, events));
-  Bundle bundle{.name = "events", .description = "The events that were named.", .may_split = true};
+  Bundle bundle{.name = "events",
+                .description = "Counts of events. Clocks are in nanoseconds.",
+                .may_split = true};
   for (const std::string& event : events) {
     PMU_ASSIGN_OR_RETURN(pmu::EventSpec spec, pmu::ParseEventSpec(event));
     bundle.counters.push_back({.name = pmu::ValidUtf8(event),

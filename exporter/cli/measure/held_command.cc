@@ -60,7 +60,7 @@ int HeldCommand::Run(bool counts_regions) {
   std::signal(SIGPIPE, SIG_IGN);  // A reader that has left must not hide the command's status.
   for (const int passed_on : {SIGTERM, SIGHUP, SIGUSR1, SIGUSR2}) {
     std::signal(passed_on, [](int signal) {
-      if (signal == SIGTERM) was_interrupted = 1;
+      if (signal == SIGTERM) was_interrupted = signal;
       ::kill(running, signal);
     });
   }

@@ -1,6 +1,7 @@
 #include <iostream>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "absl/time/time.h"
 #include "exporter/base/log.h"
 #include "exporter/cli/command_context.h"
@@ -18,7 +19,6 @@ namespace {
 
 constexpr int kUsualRepeats = 7;
 constexpr int kSlices = 10;
-constexpr int kInterrupted = 128 + SIGINT;
 
 int GiveUp(const std::string& why, int exit_status) {
   Fail(pmu::Invalid(why, ", so nothing is recorded"));
@@ -32,8 +32,9 @@ absl::StatusOr<Recorder> RecorderFor(const Options& options) {
   PMU_ASSIGN_OR_RETURN(Recording earlier, ReadRecording(options.output_file));
   if (earlier.command == command) return Recorder(std::move(earlier));
   return pmu::Invalid(
-      pmu::Quoted(options.output_file),
-      " is not a recording of this command; leave out --append, or name another file");
+      pmu::Quoted(options.output_file), " is a recording of ",
+      earlier.command.empty() ? "a daemon" : pmu::Quoted(absl::StrJoin(earlier.command, " ")),
+      "; leave out --append, or name another file");
 }
 
 ExitStatus RecordCommand(const Options& options) {
@@ -45,6 +46,7 @@ ExitStatus RecordCommand(const Options& options) {
   CountRequest request{.config = std::move(config), .roots = options.roots, .has_regions = true};
   PMU_ASSIGN_OR_RETURN(request.bundles, ChooseBundles(request.config.library, names));
   PMU_ASSIGN_OR_RETURN(Recorder recorder, RecorderFor(options));
+  const std::size_t earlier_runs = recorder.recording().samples;
   CommandRuns command(options.command, options.repeats.value_or(kUsualRepeats));
   while (command.HasNext()) {
     PMU_ASSIGN_OR_RETURN(const auto count, command.Open(request));
@@ -55,8 +57,10 @@ ExitStatus RecordCommand(const Options& options) {
       return GiveUp(absl::StrCat("the command exited with ", exit_status), exit_status);
     recorder.Add(ParseJson(StatusJson(count->Finish())), HUGE_VAL);
   }
-  if (was_interrupted != 0) return GiveUp("it was interrupted", kInterrupted);
-  PMU_RETURN_IF_ERROR(WriteRecording(recorder.recording(), options.output_file));
+  if (was_interrupted != 0) return GiveUp("it was interrupted", 128 + was_interrupted);
+  PMU_RETURN_IF_ERROR(options.appends
+                          ? ExtendRecording(recorder.recording(), earlier_runs, options.output_file)
+                          : WriteRecording(recorder.recording(), options.output_file));
   return 0;
 }
 
@@ -78,6 +82,18 @@ void WarnOfFewSamples(const Recording& recording) {
   }
 }
 
+absl::Status CheckStillCounting(const Json& status) {
+  std::string reasons;
+  for (const Json& target : status["targets"]) {
+    for (const Json& bundle : target["bundles"]) {
+      if (bundle["up"] == true) return absl::OkStatus();
+      absl::StrAppend(&reasons, "\n", TextIn(bundle, "name"), " on ", TextIn(target, "name"), ": ",
+                      TextIn(bundle, "status"), ": ", TextIn(bundle, "message"));
+    }
+  }
+  return pmu::Unavailable("no bundle counts, so nothing is recorded", reasons);
+}
+
 ExitStatus RecordDaemon(const Options& options, pmu::Nanos duration) {
   PMU_ASSIGN_OR_RETURN(DaemonClient daemon, DaemonClient::Connect(options.control_socket));
   const ControlRequest request{"slice", options.names, options.target};
@@ -91,10 +107,11 @@ ExitStatus RecordDaemon(const Options& options, pmu::Nanos duration) {
     progress->WaitUntil(duration * slice / kSlices, "Recorded ", of_all,
                         [&] { return daemon.StayConnected(); });
     PMU_ASSIGN_OR_RETURN(const Json status, daemon.Ask(request));
+    PMU_RETURN_IF_ERROR(CheckStillCounting(status));
     recorder.Add(status, pmu::Seconds(progress->elapsed()));
   }
   progress.reset();
-  if (was_interrupted != 0) return GiveUp("it was interrupted", kInterrupted);
+  if (was_interrupted != 0) return GiveUp("it was interrupted", 128 + was_interrupted);
   WarnOfFewSamples(recorder.recording());
   PMU_RETURN_IF_ERROR(WriteRecording(recorder.recording(), options.output_file));
   return 0;

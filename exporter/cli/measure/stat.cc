@@ -147,7 +147,7 @@ void AddStat(Parser& parser) {
                     "The name of a bundle, or the path of a bundle file. May be repeated.\n"
                     "Default, without -e: cpu-time, inst-and-clock, scheduler, page-faults");
   stat.add_option("-e,--event", parser.options.events,
-                  "Events to count, as perf stat takes them. May be repeated")
+                  "Events to count, by the names that perf has. May be repeated")
       ->type_name("EVENT,...")
       ->allow_extra_args(false);
   stat.add_option("-p,--pid", parser.options.pids,

@@ -168,13 +168,16 @@ Snapshot TaskCount::Finish() {
   if (probes_ != nullptr) probes_->Drain();
   Snapshot snapshot = *collector_.Read(TimeRange::kSinceReset);
   Gather(snapshot.targets, 2, watched_, snapshot.targets[0]);
-  if (execs_) ReportUncounted(execs_->Finish(), snapshot.targets[0]);
+  pmu::ExecWatch::Findings execs = execs_ ? execs_->Finish() : pmu::ExecWatch::Findings();
+  execs.is_complete |= subject_.folder == nullptr;  // The main thread of another may have left.
+  ReportUncounted(execs, snapshot.targets[0]);
   DropUnusedRegions(snapshot.targets[1]);
   return snapshot;
 }
 
 CommandRuns::CommandRuns(const std::vector<std::string>& command, int runs)
-    : name_(std::filesystem::path(command[0]).filename()) {
+    : name_(std::filesystem::path(command[0]).filename()),
+      start_of_input_(::lseek(STDIN_FILENO, 0, SEEK_CUR)) {
   for (int run = 0; run < runs && fork_error_ == 0; ++run) {
     if (held_.emplace_back(command, folder_.path() + kProbeSocket).pid() < 0) fork_error_ = errno;
   }
@@ -188,6 +191,7 @@ absl::StatusOr<std::unique_ptr<TaskCount>> CommandRuns::Open(const CountRequest&
 
 int CommandRuns::Run(const TaskCount* count) {
   Progress::ShowRun(static_cast<int>(next_) + 1, static_cast<int>(held_.size()));
+  if (next_ > 0 && start_of_input_ >= 0) ::lseek(STDIN_FILENO, start_of_input_, SEEK_SET);
   return held_[next_++].Run(count != nullptr && count->counts_regions());
 }
 

@@ -87,7 +87,8 @@ class CommandRuns {
  private:
   const std::string name_;
   const UnlistedFolder
-      folder_;  // Without it the command is still counted, but its regions are not.
+      folder_;                  // Without it the command is still counted, but its regions are not.
+  const off_t start_of_input_;  // Negative unless standard input is a file.
   std::deque<HeldCommand> held_;
   int fork_error_ = 0;
   std::size_t next_ = 0;

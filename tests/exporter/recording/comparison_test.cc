@@ -142,6 +142,13 @@ TEST(Comparisons, AllowForDriftOnlyWhereTheRunsScatter) {
   EXPECT_EQ(outcome({1000, 1001, 1002}, {1050, 1051, 1052}), Outcome::kWorse);
 }
 
+TEST(Comparisons, WarnOfAFarSlowerRunThatTheyLeaveOutAndNeverFallPastZero) {
+  const Recording steady = Runs({{"used_seconds", Column(7, 1)}});
+  EXPECT_THAT(TextOf(steady, Runs({{"used_seconds", {1, 1, 1, 11, 1, 1, 1}}})),
+              HasSubstr("was 11.0 times the usual"));
+  EXPECT_THAT(TextOf(steady, Runs({{"used_seconds", {0.5, 1.5}}})), HasSubstr("(-100.0% to "));
+}
+
 TEST(Comparisons, OfManyRegionsShareTheRiskAndNameTheOneThatRose) {
   std::mt19937 random(2);
   const auto regions = [&](double cost_of_last) {

@@ -49,6 +49,7 @@ TEST(RecordingFiles, ThatAreCutShortForeignOrDamagedSaySo) {
   EXPECT_THAT(changed("/samples", 1ULL << 60), HasSubstr("is not a list of"));
   EXPECT_THAT(changed("/targets/0/bundles/0/series/0/seconds/2", "1"),
               HasSubstr("not a list of 7 numbers"));
+  EXPECT_THAT(changed("/targets/0/bundles/0/series/0/seconds/2", -1), HasSubstr("negative"));
   EXPECT_EQ(changed("/host/added_later", 1), "");
   EXPECT_EQ(FaultOf("\xef\xbb\xbf" + text + "\r\n"), "");
 }
