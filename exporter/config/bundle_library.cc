@@ -118,8 +118,8 @@ std::vector<std::string> BundleLibrary::OrphanedCategories() const {
     }
   };
   reach("");
-  std::ranges::stable_partition(children,
-                                [&](const Category* one) { return !known.contains(one->parent); });
+  std::stable_partition(children.begin(), children.end(),
+                        [&](const Category* one) { return !known.contains(one->parent); });
   std::vector<std::string> warnings;
   for (const Category* child : children) {
     if (reached.contains(child->parent)) continue;

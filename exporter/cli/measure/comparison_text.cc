@@ -34,7 +34,8 @@ std::string Subject(const Difference& one) {
 std::string Amount(const Difference& one, double value) {
   if (std::isnan(value)) return "-";
   if (!one.figure.ends_with("seconds") && !one.figure.starts_with("cpu_seconds"))
-    return absl::StrFormat(std::abs(value) >= 1000 ? "%.0f" : "%.4g", value);
+    return std::abs(value) >= 1000 ? absl::StrFormat("%.0f", value)
+                                   : absl::StrFormat("%.4g", value);
   for (const auto& [size, unit] : {std::pair{1e-9, "ns"}, {1e-6, "us"}, {1e-3, "ms"}}) {
     if (value != 0 && value < 999.95 * size) return absl::StrFormat("%.4g %s", value / size, unit);
   }
