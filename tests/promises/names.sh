@@ -7,11 +7,12 @@ cd "$(dirname "$0")/../.."
 source tests/deploy/common.sh
 source tests/promises/bundles.sh
 
-# Each flag and subcommand, below the subcommand that the arguments name.
+# Each flag and subcommand, below the subcommand that the arguments name. A long flag is listed by itself
+# too, so that it can gain a short form.
 commands() {
   local help name
   help=$("$program" "$@" --help)
-  grep -oE '^  (-[a-z],)?--[a-z.-]+' <<<"$help" | sed "s/^ */command $* /"
+  grep -oE '^  (-[a-z],)?--[a-z.-]+' <<<"$help" | sed -E 's/^ *-[a-z],(.*)/&\n\1/' | sed "s/^ */command $* /"
   sed '1,/^Subcommands:/d' <<<"$help" | sed -n 's/^  \([a-z-]\+\) .*/\1/p' | while read -r name; do
     commands "$@" "$name"
   done

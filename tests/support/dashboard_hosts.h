@@ -34,7 +34,9 @@ targets:
     rig.AddThread(50, "app", 51, "w", last_cpu);
     rig.AddThread(60, "vpp_main", 61, "vpp_wk_0", last_cpu);
     AddCgroups(last_cpu);
-    rig.kernel.per_tick = [this](const FakeEvent& event) {
+    rig.kernel.per_tick = [this](const FakeEvent& event) -> std::uint64_t {
+      // The cycles in which the front end supplies nothing must fit in its empty slots.
+      if (event.config == 0x400019c) return 20;
       return event.config == 0x3c ? cycles_ : 100 + event.config % 89;
     };
     rig.dir.Write("proc/cpuinfo",

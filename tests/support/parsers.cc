@@ -198,7 +198,7 @@ void OnRecording(const std::string& input) {
 void OnEventList(const std::string& input) { exporter::BundleOfEvents({input}).IgnoreError(); }
 
 std::string KeptRecording(const std::string& name) {
-  return pmu::ReadFile(PMU_SOURCE_DIR "/tests/promises/recordings/" + name).value();
+  return pmu::ReadFile(PMU_SOURCE_DIR "/tests/exporter/recording/kept/" + name).value();
 }
 
 std::vector<std::string> ShippedTexts(const char* folder) {

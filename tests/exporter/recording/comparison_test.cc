@@ -204,7 +204,7 @@ TEST(Comparisons, JudgeACounterThatWasZeroAndWarnOfOtherConditions) {
 
 // They are of a real VPP, whose `show runtime` gave the new node 88.4 ticks a packet.
 TEST(Comparisons, OfTheKeptRecordingsOfVersion1NameTheNodeThatWasAdded) {
-  const std::string folder = PMU_SOURCE_DIR "/tests/promises/recordings/";
+  const std::string folder = PMU_SOURCE_DIR "/tests/exporter/recording/kept/";
   const Recording before = ReadRecording(folder + "1-vpp-old.json").value();
   const Recording after = ReadRecording(folder + "1-vpp-new.json").value();
   const Comparison comparison = Compare(before, after, {}).value();

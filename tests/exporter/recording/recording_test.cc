@@ -13,7 +13,7 @@ namespace {
 using testing::HasSubstr;
 using testing_support::TempDir;
 
-const std::string kKept = PMU_SOURCE_DIR "/tests/promises/recordings/";
+const std::string kKept = PMU_SOURCE_DIR "/tests/exporter/recording/kept/";
 
 std::string FaultOf(const std::string& text) {
   return std::string(ParseRecording(text).status().message());
