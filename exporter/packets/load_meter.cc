@@ -52,8 +52,13 @@ void WorkerLoads::Correct(Report& report, const std::map<std::string, std::strin
     } else if (follows && !is_new) {
       const bool may_lack_sleep = (!share || share->has_slept) && tick_hertz_ > 0;
       const CpuShare known = share.value_or(CpuShare{});
-      worker.meter.Add(static_cast<double>(worker.busy - busy_before) * (1 - known.waited),
-                       may_lack_sleep ? elapsed : static_cast<double>(worker.total - total_before),
+      // A long iteration is booked at its end, so the dataplane's total can exceed one sample's
+      // time. Later samples give that lead back.
+      auto loop = static_cast<double>(worker.total - total_before);
+      if (may_lack_sleep) loop = std::max(loop, elapsed - std::max(worker.lead, 0.0));
+      worker.lead =
+          std::clamp(worker.lead + loop - elapsed, -tick_hertz_, may_lack_sleep ? tick_hertz_ : 0);
+      worker.meter.Add(static_cast<double>(worker.busy - busy_before) * (1 - known.waited), loop,
                        known);
     }
     worker.meter.AddTo(row.counts);

@@ -43,6 +43,7 @@ class WorkerLoads {
   struct Worker {
     std::uint64_t busy = 0;  // These two are the dataplane's last totals.
     std::uint64_t total = 0;
+    double lead = 0;  // The ticks by which the loop's count is ahead of the clock.
     WorkerClock clock;
     LoadMeter meter;
   };

@@ -49,6 +49,23 @@ TEST(LoadMeter, LosesNoWorkToAClockThatJittersAndNeverPassesFullLoad) {
   EXPECT_NEAR(counts[kLoopTicks], 1e11, 0.05e9);
 }
 
+TEST(WorkerLoads, HasTimeForAnIterationThatIsBookedSamplesAfterItBegan) {
+  testing_support::Rig host("zen4");
+  WorkerLoads loads(host.kernel, 1e9);
+  Report::Counts last;
+  for (std::uint64_t sample = 0; sample <= 30; ++sample) {
+    Report report;
+    Report::Counts& counts = report.events.by_key["1"].counts;
+    counts[kWorkTicks] = counts[kLoopTicks] = sample / 3 * 150'000'000;
+    host.kernel.SkipAhead(milliseconds(50));
+    loads.Correct(report, {});
+    EXPECT_LE(counts[kWorkTicks] - last[kWorkTicks], counts[kLoopTicks] - last[kLoopTicks]);
+    last = counts;
+  }
+  EXPECT_EQ(last[kWorkTicks], 1'500'000'000);
+  EXPECT_NEAR(last[kLoopTicks], 1.5e9, 0.101e9);  // Only the first iteration is counted twice.
+}
+
 TEST(Saturation, NeedsABusyWorkerWhoseBatchCannotUsefullyGrow) {
   const auto seconds_of = [](double load, double batch, std::optional<double> polls,
                              double waited = 0) {
