@@ -150,6 +150,8 @@ TEST_F(CpuTime, OfAProcessThatIsFoundLateHasNoneOfItsCgroupsEarlierThrottling) {
 
 TEST_F(CpuTime, BlamesTheCgroupItselfForWhatItsOwnTasksTake) {
   hog.emplace(cgroups.at("victim"), "hog", LastCpu());
+  // Whatever else runs on this CPU would rightly get a share of the blame.
+  cgroups.at("victim").SetWeight(100);
   Start();
   Compete(500'000);
   const LabelMap self = {{"target", "bpf"}, {"cgroup", NameOf("victim")}, {"culprit", "self"}};
