@@ -41,7 +41,7 @@ boot() {
   (cd "$root" && find . | cpio --quiet --owner 0:0 -o -H newc) >"$root.cpio"
   # Instructions are counted only with -icount. The time limit is long because in CI the guest gets
   # only the CPU time that other tests leave.
-  timeout 1500 "$@" -accel tcg -m 2G -icount shift=0,sleep=off -nodefaults -display none -serial stdio -no-reboot \
+  timeout 2700 "$@" -accel tcg -m 2G -icount shift=0,sleep=off -nodefaults -display none -serial stdio -no-reboot \
     -kernel "$(find "$system/boot" -name 'vmlinuz-*' -print -quit)" -initrd "$root.cpio" \
     -append "quiet panic=-1 $arguments" </dev/null | tr -d '\r' | tee "$root.log"
   grep -q 'guest: passed$' "$root.log"
