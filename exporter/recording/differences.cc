@@ -16,7 +16,7 @@ std::string NameOf(WorkUnit unit) {
 }
 
 // What is compared of some work.
-struct Measure {
+struct CostMeasure {
   std::string counter;
   WorkUnit unit;
 };
@@ -48,7 +48,7 @@ class TargetPair {
 
  private:
   // The first that both sides have. A part that is on one side alone is passed as both.
-  std::optional<Measure> MeasureOf(const Work& before, const Work& after) const {
+  std::optional<CostMeasure> MeasureOf(const Work& before, const Work& after) const {
     // A dataplane's ticks leave its empty polls out. A CPU's clocks go on while it idles.
     std::vector<std::string> counters = {kWorkTicks, "non_idle_seconds", "used_seconds"};
     if (target_.scope != "cpu") counters.insert(counters.end(), {"cpu_seconds", kEnabledTime});
@@ -61,7 +61,7 @@ class TargetPair {
     for (const WorkUnit unit : units) {
       for (const std::string& counter : counters) {
         if (!before.Per(counter, unit).empty() && !after.Per(counter, unit).empty())
-          return Measure{counter, unit};
+          return CostMeasure{counter, unit};
       }
     }
     return std::nullopt;
@@ -70,7 +70,7 @@ class TargetPair {
   void AddCosts() {
     // Regions can lie within each other, so they have no sum.
     const bool has_whole = target_.scope != "region" || is_graph_;
-    const std::optional<Measure> whole = has_whole ? MeasureOf(before_, after_) : std::nullopt;
+    const std::optional<CostMeasure> whole = has_whole ? MeasureOf(before_, after_) : std::nullopt;
     if (whole && HidesCost(*whole)) {
       result_.why_not =
           "Its workers poll all the time, and their load is not known. If they were at their limit "
@@ -86,7 +86,7 @@ class TargetPair {
   }
 
   // The CPU time of a polling worker says only how many packets it was sent.
-  bool HidesCost(const Measure& measure) const {
+  bool HidesCost(const CostMeasure& measure) const {
     const bool is_dataplane = std::ranges::find(target_.bundles, "worker-load",
                                                 &Recording::Bundle::name) != target_.bundles.end();
     if (!is_dataplane || measure.counter == kWorkTicks || !metric_.empty()) return false;
@@ -108,14 +108,14 @@ class TargetPair {
         side = side != nullptr && MeasureOf(*side, *side) ? side : nullptr;
       const auto [old_part, new_part] = sides;
       if (old_part == nullptr && new_part == nullptr) continue;
-      const std::optional<Measure> measure =
+      const std::optional<CostMeasure> measure =
           MeasureOf(*(old_part != nullptr ? old_part : new_part),
                     *(new_part != nullptr ? new_part : old_part));
       if (measure) result_.differences.push_back(Differ(name, *measure, old_part, new_part));
     }
   }
 
-  Difference Differ(const std::string& part, const Measure& measure, const Work* before,
+  Difference Differ(const std::string& part, const CostMeasure& measure, const Work* before,
                     const Work* after) const {
     const auto estimate = [&](const Work* side) {
       return side != nullptr ? TrimmedMeanOf(side->Per(measure.counter, measure.unit)) : Estimate();
@@ -133,7 +133,7 @@ class TargetPair {
     return difference;
   }
 
-  static std::optional<Factors> FactorsOf(const Measure& measure, const Work& before,
+  static std::optional<Factors> FactorsOf(const CostMeasure& measure, const Work& before,
                                           const Work& after, const Difference& time) {
     if (measure.counter == kElapsedTime || measure.counter == "cycles") return std::nullopt;
     // A worker's instructions include its empty polls, and its work does not.

@@ -107,6 +107,7 @@ class RecordingReader {
   template <typename Value>
   void Read(const Document& node, Value& value, const std::string& place) {
     if (!fault_.empty()) return;
+    // NOLINTBEGIN(bugprone-branch-clone): the branches that a type discards all look empty.
     if (!HasTypeOf<Value>(node)) {
       fault_ = absl::StrCat(pmu::Quoted(place), " has the wrong type");
     } else if constexpr (std::is_same_v<Value, Column>) {
@@ -126,6 +127,7 @@ class RecordingReader {
       };
       Visit(read, value);
     }
+    // NOLINTEND(bugprone-branch-clone)
   }
 
   template <typename Value>

@@ -17,7 +17,7 @@ std::optional<std::uint64_t> ThrottledIn(const std::string& text) {
   return NumberAfter(text, "throttled_time");
 }
 
-std::uint64_t Rise(std::uint64_t from, std::uint64_t to) { return to - std::min(from, to); }
+std::uint64_t RiseFrom(std::uint64_t from, std::uint64_t to) { return to - std::min(from, to); }
 
 }  // namespace
 
@@ -121,11 +121,11 @@ std::uint64_t DelaySplit::FollowLimits(std::uint64_t used) {
   const CpuLimit* strictest = nullptr;
   std::uint64_t periods = 0;
   for (std::size_t level = 0; level < last_.size(); ++level) {
-    const std::uint64_t rise = Rise(before[level].throttled, last_[level].throttled);
+    const std::uint64_t rise = RiseFrom(before[level].throttled, last_[level].throttled);
     if (rise <= throttled) continue;
     throttled = rise;
     strictest = &last_[level];
-    periods = Rise(before[level].throttled_periods, strictest->throttled_periods);
+    periods = RiseFrom(before[level].throttled_periods, strictest->throttled_periods);
   }
   if (strictest == nullptr) return 0;
   constexpr std::uint64_t kPeriodsToJudge = 8;
@@ -135,8 +135,8 @@ std::uint64_t DelaySplit::FollowLimits(std::uint64_t used) {
     is_alone_ = used_ + strictest->quota >= quota_spent_ / 10 * 9;
     used_ = quota_spent_ = 0;
   }
-  return std::max(throttled, Rise(before[0].throttled_by_any.value_or(0),
-                                  last_[0].throttled_by_any.value_or(0)));
+  return std::max(throttled, RiseFrom(before[0].throttled_by_any.value_or(0),
+                                      last_[0].throttled_by_any.value_or(0)));
 }
 
 void DelaySplit::Add(Increase increase, pmu::Nanos now, DeltaAccumulator& counts) {
