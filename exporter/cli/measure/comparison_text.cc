@@ -66,15 +66,15 @@ std::string FactorsText(const Difference& one, const Factors& factors) {
       Factor{factors.cycles_per_instruction, "cycles per instruction", "slower instructions",
              "faster instructions"},
       Factor{factors.time_per_cycle, "time per cycle", "a slower clock", "a faster clock"}};
-  std::vector<std::string> parts;
-  for (const Factor& factor : all)
-    parts.push_back(absl::StrCat(factor.name, " ", Signed(factor.rise)));
+  const std::string parts = absl::StrJoin(all, ", ", [](std::string* out, const Factor& factor) {
+    absl::StrAppend(out, factor.name, " ", Signed(factor.rise));
+  });
   std::string lead = "Made of";
   if (one.rise.least > 0)
     lead = absl::StrCat("Mostly through ", std::ranges::max(all, {}, &Factor::rise).if_risen);
   if (one.rise.most < 0)
     lead = absl::StrCat("Mostly through ", std::ranges::min(all, {}, &Factor::rise).if_fallen);
-  return absl::StrCat(lead, ": ", absl::StrJoin(parts, ", "), ".");
+  return absl::StrCat(lead, ": ", parts, ".");
 }
 
 std::string WholeText(const Difference& whole, const Style& style) {
