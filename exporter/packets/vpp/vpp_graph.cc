@@ -50,15 +50,14 @@ VppNodeCounts VppGraph::Add(VppNodeCounts counts, std::vector<std::optional<CpuS
   return std::exchange(last_, std::move(counts)).value_or(VppNodeCounts{});
 }
 
-// The counts so far only tell which nodes there are.
+// The counts so far only tell which nodes there are, and what the next refresh may repeat.
 void VppGraph::Restart(const VppNodeCounts& counts) {
   ++clears_;
-  called_.clear();
+  called_.assign(counts.clocks.size(), {});
   for (std::size_t row = 0; row < counts.clocks.size(); ++row) {
-    for (std::size_t column = 0; column < counts.names.size(); ++column) {
-      Observe(row, counts.names[column],
-              {CellOf(counts.calls, row, column), CellOf(counts.vectors, row, column)});
-    }
+    const std::vector<NodeGain> gains = GainsOf({}, counts, row, 0);
+    for (std::size_t i = 0; i < gains.size(); ++i)
+      Observe(row, counts.names[called_[row].columns[i]], gains[i]);
   }
 }
 
@@ -108,31 +107,31 @@ VppGraph::Node* VppGraph::Observe(std::size_t row, const std::string& name, cons
   return &node;
 }
 
-std::vector<NodeGain> VppGraph::GainsOf(const VppNodeCounts& counts, std::size_t row,
-                                        double seconds) {
+std::vector<NodeGain> VppGraph::GainsOf(const VppNodeCounts& before, const VppNodeCounts& counts,
+                                        std::size_t row, double seconds) {
   std::vector<std::size_t>& columns = called_[row].columns;
   std::vector<char> is_listed(counts.names.size());
   for (const std::size_t column : columns) is_listed[column] = 1;
   for (std::size_t column = 0; row < counts.calls.size() && column < counts.calls[row].size();
        ++column) {
-    if (counts.calls[row][column] != CellOf(last_->calls, row, column) && is_listed[column] == 0)
+    if (counts.calls[row][column] != CellOf(before.calls, row, column) && is_listed[column] == 0)
       columns.push_back(column);
   }
   std::vector<NodeGain> gains;
   for (const std::size_t column : columns) {
     const auto gain = [&](VppTable VppNodeCounts::*table) {
-      return CellOf(counts.*table, row, column) - CellOf((*last_).*table, row, column);
+      return CellOf(counts.*table, row, column) - CellOf(before.*table, row, column);
     };
     gains.push_back(
         {gain(&VppNodeCounts::calls), gain(&VppNodeCounts::vectors), gain(&VppNodeCounts::clocks)});
   }
-  called_[row].filter.Correct(gains, seconds, counts.heartbeat == last_->heartbeat + 1);
+  called_[row].filter.Correct(gains, seconds);
   return gains;
 }
 
 VppGraph::Received VppGraph::AddThread(const VppNodeCounts& counts, std::size_t row, double seconds,
                                        const std::optional<CpuShare>& share) {
-  const std::vector<NodeGain> gains = GainsOf(counts, row, seconds);
+  const std::vector<NodeGain> gains = GainsOf(*last_, counts, row, seconds);
   Received received;
   std::uint64_t by_dpdk = 0;
   double in_nodes = 0;

@@ -70,7 +70,8 @@ class VppGraph {
   void Restart(const VppNodeCounts& counts);
   void AddRefresh(const VppNodeCounts& counts, double seconds,
                   std::span<const std::optional<CpuShare>> shares);
-  std::vector<NodeGain> GainsOf(const VppNodeCounts& counts, std::size_t row, double seconds);
+  std::vector<NodeGain> GainsOf(const VppNodeCounts& before, const VppNodeCounts& counts,
+                                std::size_t row, double seconds);
   Node* Observe(std::size_t row, const std::string& name, const NodeGain& gain);
   Received AddThread(const VppNodeCounts& counts, std::size_t row, double seconds,
                      const std::optional<CpuShare>& share);

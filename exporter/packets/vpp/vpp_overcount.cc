@@ -25,6 +25,14 @@ bool WereTwins(const NodeHistory& one, const NodeHistory& other) {
          AreAlike(one.last_corrected_packets, other.last_corrected_packets);
 }
 
+// A node of the same path explains no excess. It may have been hit too, or it is a feature that
+// joined the path in the course of the last refresh, and sent no packet twice through the others.
+bool IsOnPathOf(const NodeHistory& witness, const NodeHistory& other) {
+  const double before = witness.last_corrected_packets;
+  return WereTwins(other, witness) || (AreAlike(other.packets(), witness.packets()) &&
+                                       !AreAlike(before, before + other.last_corrected_packets));
+}
+
 // Whether the node's excess over the witness shows anywhere else: in its own last refresh, or in
 // nodes that have gained on the witness.
 bool IsExcessReal(const NodeHistory& node, const NodeHistory& witness,
@@ -37,8 +45,7 @@ bool IsExcessReal(const NodeHistory& node, const NodeHistory& witness,
   };
   double elsewhere = 0;
   for (const NodeHistory& other : all) {
-    // Another node of the same path may have been hit too, and so explains nothing.
-    if (&other != &node && !(WereTwins(other, witness) && WereTwins(node, witness)))
+    if (&other != &node && !(WereTwins(node, witness) && IsOnPathOf(witness, other)))
       elsewhere += rise(other);
   }
   return elsewhere > std::min(node.packets() - witness.packets(), rise(node)) / 2;
@@ -50,20 +57,19 @@ bool RepeatsLastGain(const NodeHistory& node, const NodeHistory& witness) {
          node.gain.ticks > node.last.ticks;
 }
 
-NodeGain Corrected(const NodeHistory& node, const std::vector<NodeHistory>& all,
-                   bool is_one_refresh) {
+NodeGain Corrected(const NodeHistory& node, const std::vector<NodeHistory>& all) {
   const auto count_like = [&](const NodeHistory& one) {
     return std::ranges::count_if(
         all, [&](const NodeHistory& other) { return AreAlike(one.packets(), other.packets()); });
   };
-  // A worker takes a node's counts itself when the ticks pass 32 bits. Only the rest is repeated.
-  const bool may_repeat_part = !is_one_refresh || node.last.ticks >> 32 != 0;
   double least = node.packets();
   for (const NodeHistory& witness : all) {
     if (witness.packets() >= node.packets() || AreAlike(witness.packets(), node.packets()))
       continue;
     const bool is_whole = RepeatsLastGain(node, witness) && count_like(witness) >= count_like(node);
-    const bool is_part = may_repeat_part && WereTwins(node, witness) &&
+    // Only the rest is repeated if the counts were also taken between two refreshes. That happens
+    // when the ticks pass 32 bits, at `show runtime`, and when the graph changes.
+    const bool is_part = WereTwins(node, witness) &&
                          node.packets() <= witness.packets() + node.last_packets() &&
                          count_like(node) == 1;
     if ((!is_whole && !is_part) || IsExcessReal(node, witness, all)) continue;
@@ -82,7 +88,7 @@ NodeGain Corrected(const NodeHistory& node, const std::vector<NodeHistory>& all,
 
 }  // namespace
 
-void OvercountFilter::Correct(std::vector<NodeGain>& gains, double seconds, bool is_one_refresh) {
+void OvercountFilter::Correct(std::vector<NodeGain>& gains, double seconds) {
   constexpr double kFewestCallsInASecond = 20'000;  // Below this, chance is likelier than a hit.
   constexpr std::size_t kMostNodes = 256;           // It bounds the work for a corrupt segment.
   published_.resize(gains.size());
@@ -97,7 +103,7 @@ void OvercountFilter::Correct(std::vector<NodeGain>& gains, double seconds, bool
   published_ = gains;
   for (std::size_t i = 0; i < nodes.size(); ++i) {
     if (static_cast<double>(nodes[i].gain.calls) >= kFewestCallsInASecond * seconds)
-      gains[columns[i]] = Corrected(nodes[i], nodes, is_one_refresh);
+      gains[columns[i]] = Corrected(nodes[i], nodes);
   }
   corrected_ = gains;
 }

@@ -21,9 +21,8 @@ struct NodeGain {
 // packets. A real burst enters or leaves by other nodes, and is left alone.
 class OvercountFilter {
  public:
-  // Corrects the gains, by node, of the time since the last call. `is_one_refresh` is false if VPP
-  // has refreshed several times in those seconds.
-  void Correct(std::vector<NodeGain>& gains, double seconds, bool is_one_refresh);
+  // Corrects the gains, by node, of the seconds since the last call.
+  void Correct(std::vector<NodeGain>& gains, double seconds);
 
  private:
   std::vector<NodeGain> published_;  // These two are by node, of the last call.

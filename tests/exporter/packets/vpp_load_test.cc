@@ -184,6 +184,23 @@ TEST(VppLoad, GivesUpOneRefreshAfterAClearEvenIfTheCountsHavePassedTheOld) {
   EXPECT_EQ(after.Value("pmu_thread_work_ticks_total", host.first), 800'000);
 }
 
+TEST(VppLoad, TakesOutWhatVppRepeatsOfTheRefreshThatWasGivenUp) {
+  VppGraphHost host;
+  host.Watch();
+  const auto forward = [&](std::uint64_t millions, std::uint64_t repeated) {
+    const std::uint64_t own = millions * 1'000'000;
+    const std::uint64_t told = (millions + repeated) * 1'000'000;
+    return host.Refresh({{"dpdk-input", own, own, 100 * own},
+                         {"ip4-input", own, own, 100 * own},
+                         {"ip4-lookup", told, told, 100 * told}});
+  };
+  forward(10, 0);
+  for (SegmentGraph::Node& node : host.graph.nodes) node = {node.name};
+  host.graph.last_clear = host.graph.last_update + 6;
+  forward(4, 0);
+  EXPECT_EQ(forward(10, 4).Value("pmu_thread_work_ticks_per_packet", host.first), 300);
+}
+
 TEST(VppLoad, KeepsItsTotalsOverAStopAndLeavesThatTimeOut) {
   VppGraphHost host;
   host.Watch();

@@ -10,15 +10,14 @@ namespace {
 using Packets = std::vector<std::uint64_t>;
 
 // What the filter leaves of the last of these refreshes, in which each node has a batch of four.
-Packets AfterRefreshes(const std::vector<Packets>& refreshes, std::uint64_t ticks_each = 100) {
+Packets AfterRefreshes(const std::vector<Packets>& refreshes) {
   OvercountFilter filter;
   std::vector<NodeGain> gains;
   for (const Packets& refresh : refreshes) {
     gains.clear();
     for (const std::uint64_t millions : refresh)
-      gains.push_back(
-          {millions * 250'000, millions * 1'000'000, millions * 1'000'000 * ticks_each});
-    filter.Correct(gains, 2, /*is_one_refresh=*/true);
+      gains.push_back({millions * 250'000, millions * 1'000'000, millions * 100'000'000});
+    filter.Correct(gains, 2);
   }
   Packets left;
   for (const NodeGain& gain : gains) left.push_back(gain.packets / 1'000'000);
@@ -44,7 +43,7 @@ TEST(VppOvercount, IsTakenOutOfVaryingTraffic) {
       sums[0] += static_cast<double>(100 * own);
       sums[1] += static_cast<double>(100 * taken);
     }
-    filter.Correct(gains, 2, /*is_one_refresh=*/true);
+    filter.Correct(gains, 2);
     for (const NodeGain& gain : gains) sums[2] += static_cast<double>(gain.ticks);
   }
   EXPECT_GT(sums[1], 1.07 * sums[0]);
@@ -53,7 +52,14 @@ TEST(VppOvercount, IsTakenOutOfVaryingTraffic) {
 
 TEST(VppOvercount, IsTakenOutOfANewNodeAndOfPartOfARefresh) {
   EXPECT_EQ(AfterRefreshes({{5, 5, 0}, {5, 5, 3}, {6, 6, 9}}), (Packets{6, 6, 6}));
-  EXPECT_EQ(AfterRefreshes({{5, 5, 5}, {6, 6, 8}}, /*ticks_each=*/1000), (Packets{6, 6, 6}));
+  EXPECT_EQ(AfterRefreshes({{5, 5, 5}, {6, 6, 8}}), (Packets{6, 6, 6}));
+}
+
+TEST(VppOvercount, IsTakenOutWhileANewNodeRisesToItsFullCount) {
+  for (const std::uint64_t first : {1, 3, 8}) {
+    EXPECT_EQ(AfterRefreshes({{9, 9, 9, 0}, {9, 9, 9, first}, {9, 9 + first, 9, 9}}),
+              (Packets{9, 9, 9, 9}));
+  }
 }
 
 TEST(VppOvercount, LeavesRealChangesWhole) {
@@ -64,9 +70,9 @@ TEST(VppOvercount, LeavesRealChangesWhole) {
            {{5, 5, 5, 0}, {5, 10, 5, 5}},             // A tunnel has the lookup done twice.
            {{8, 8, 0, 0, 0}, {8, 2, 2, 2, 2}},        // The packets spread over more outputs.
            {{8, 8, 8, 0}, {8, 5, 5, 3}},              // Some are dropped.
+           {{5, 8, 5, 3}, {5, 10, 5, 5}},             // The same, from within the last refresh.
            {{2, 4, 2}, {4, 8, 4}}}) {                 // All traffic doubles.
-    for (const std::uint64_t ticks_each : {100, 5000})
-      EXPECT_EQ(AfterRefreshes(refreshes, ticks_each), refreshes.back()) << ticks_each;
+    EXPECT_EQ(AfterRefreshes(refreshes), refreshes.back());
   }
 }
 
