@@ -27,12 +27,25 @@ bool IsStream(const std::string& path) {
   return std::filesystem::is_other(path, error);
 }
 
+// Follows links also to a file that does not exist yet, as open does.
+std::filesystem::path EndOfLinks(std::filesystem::path path, std::error_code& error) {
+  constexpr int kMostLinks = 40;  // As in Linux.
+  for (int links = 0; links < kMostLinks; ++links) {
+    std::error_code no_link;
+    const std::filesystem::path next = std::filesystem::read_symlink(path, no_link);
+    if (no_link) return path;
+    path = path.parent_path() / next;
+  }
+  error = std::make_error_code(std::errc::too_many_symbolic_link_levels);
+  return path;
+}
+
 // A new file beside the one that `path` leads to. It is removed unless it has replaced that one.
 class DraftFile {
  public:
   explicit DraftFile(const std::string& path) {
     std::error_code error;
-    path_ = std::filesystem::weakly_canonical(path, error);
+    path_ = EndOfLinks(path, error);
     draft_ = path_.parent_path() /
              absl::StrCat(".pmu_exporter.", ::getpid(), ".", absl::ToUnixNanos(absl::Now()));
     file_ = pmu::UniqueFd(::open(draft_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));

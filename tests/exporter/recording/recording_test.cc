@@ -69,5 +69,17 @@ TEST(RecordingFiles, AreReplacedWholeThroughALinkOrLeftAsTheyWere) {
   EXPECT_THAT(ReadRecording("/dev/zero").status().ToString(), HasSubstr("over 32 MiB"));
 }
 
+TEST(RecordingFiles, AreMadeAtTheEndOfLinksThatLeadToNoFileYet) {
+  const TempDir dir;
+  const Recording recording = ReadRecording(kKept + "1-command.json").value();
+  for (const auto& [link, next] :
+       {std::pair("first", "second"), {"second", "real"}, {"loop", "loop"}, {"odd", "no/../odd"}})
+    std::filesystem::create_symlink(next, dir / link);
+  ASSERT_TRUE(WriteRecording(recording, dir / "first").ok());
+  EXPECT_TRUE(ReadRecording(dir / "real").ok());
+  EXPECT_FALSE(CheckWritable(dir / "loop").ok());
+  EXPECT_FALSE(CheckWritable(dir / "odd").ok());
+}
+
 }  // namespace
 }  // namespace exporter
