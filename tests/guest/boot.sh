@@ -44,5 +44,9 @@ boot() {
   timeout 2700 "$@" -accel tcg -m 2G -icount shift=0,sleep=off -nodefaults -display none -serial stdio -no-reboot \
     -kernel "$(find "$system/boot" -name 'vmlinuz-*' -print -quit)" -initrd "$root.cpio" \
     -append "quiet panic=-1 $arguments" </dev/null | tr -d '\r' | tee "$root.log"
-  grep -q 'guest: passed$' "$root.log"
+  local status=${PIPESTATUS[0]}
+  ! grep -q 'guest: passed$' "$root.log" || return 0
+  # A guest that dies lists no failed test. This line makes CI show its last words.
+  grep -q '^\[  FAILED  \]' "$root.log" || echo "[  FAILED  ] The guest stopped, and QEMU exited with $status (0 ms)"
+  return 1
 }
