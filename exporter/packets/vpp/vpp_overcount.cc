@@ -25,8 +25,8 @@ bool WereTwins(const NodeHistory& one, const NodeHistory& other) {
          AreAlike(one.last_corrected_packets, other.last_corrected_packets);
 }
 
-// A node of the same path explains no excess. It may have been hit too, or it is a feature that
-// joined the path in the course of the last refresh, and sent no packet twice through the others.
+// Whether `other` has the same packets as the witness. If so, its rise is no sign of a real burst.
+// It either had them in the last refresh too, or was added during that refresh and has them now.
 bool IsOnPathOf(const NodeHistory& witness, const NodeHistory& other) {
   const double before = witness.last_corrected_packets;
   return WereTwins(other, witness) || (AreAlike(other.packets(), witness.packets()) &&
