@@ -160,5 +160,23 @@ TEST_F(Soak, NothingFallsIsDoubledOrLeaks) {
   }
 }
 
+// Each of these commands loads the BPF program again, outside the lock that scrapes hold. Small
+// scrapes come often enough for ThreadSanitizer to see whatever the two share.
+TEST_F(Soak, ScrapesGoOnWhileTheBpfProgramLoads) {
+  SKIP_UNLESS_ROOT();
+  const Cgroup pod("pod");
+  daemon.Start(absl::StrCat(kEager, "targets:\n  pods: {cgroups: '", Cgroup::Prefix(),
+                            "*', method: bpf, bundles: page-faults}\n"));
+  const std::jthread scraper([&](const std::stop_token& stop) {
+    while (!stop.stop_requested() && !HasFailure())
+      EXPECT_EQ(Get(daemon.port, "/metrics").status, 200);
+  });
+  for (int round = 0; round < 4; ++round) {
+    ASSERT_EQ(daemon.Command({"stop"}).status, 0);
+    ASSERT_EQ(daemon.Command({"start"}).status, 0);
+  }
+  EXPECT_EQ(daemon.Metrics().Status("pods", "page-faults"), "ok");
+}
+
 }  // namespace
 }  // namespace testing_support

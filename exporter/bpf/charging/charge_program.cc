@@ -62,7 +62,7 @@ absl::StatusOr<std::shared_ptr<ChargeProgram>> ChargeProgram::Load(
   }
   // A security policy may allow only some commands. Found now, that lets `auto` choose events.
   program->ReadSlices(0);
-  program->SettleNow(::sched_getcpu(), kChargeMaxAccounts, false);
+  program->SettleAndFetch(::sched_getcpu(), kChargeMaxAccounts, false);
   PMU_RETURN_IF_ERROR(program->object().failure());
   return program;
 }
@@ -171,22 +171,22 @@ int ChargeProgram::RunSettle(std::optional<int> cpu, ChargeSettle arguments) {
   return EBUSY;
 }
 
-bool ChargeProgram::SettleNow(int cpu, std::size_t account, bool is_on) {
+void ChargeProgram::SettleAndFetch(int cpu, std::size_t account, bool is_on) {
   pmu::NoteProgress();
   Cpu& known = cpus_[cpu];
-  known.settled_in = readings_.number;
   known.state.resize(CpuWords());
   const int error =
       RunSettle(cpu, {slots_->EndOfUsed(cpu), known.clock_slot, account, is_on ? 1U : 0U});
   known.is_online =
       object_->Succeeded(-error, "charging a CPU's counts", ENXIO) &&
       object_->Get(object_->Map("pmu_cpus"), &cpu, known.state.data(), "reading a CPU's state");
-  return known.is_online;
 }
 
 bool ChargeProgram::Settle(int cpu) {
-  return cpus_[cpu].settled_in == readings_.number ? cpus_[cpu].is_online
-                                                   : SettleNow(cpu, kChargeMaxAccounts, false);
+  Cpu& known = cpus_[cpu];
+  if (known.settled_in != readings_.number) SettleAndFetch(cpu, kChargeMaxAccounts, false);
+  known.settled_in = readings_.number;
+  return known.is_online;
 }
 
 std::int64_t ChargeProgram::Cpu::CountIn(std::size_t slot) const {
@@ -244,7 +244,8 @@ void ChargeProgram::Rewire(std::size_t account, int cpu, std::span<const ChargeW
     cpus_[cpu].clock = clock;
     cpus_[cpu].clock_slot = wires[0].plus;
   }
-  SettleNow(cpu, account, !wires.empty());
+  SettleAndFetch(cpu, account, !wires.empty());
+  cpus_[cpu].settled_in = readings_.number;
 }
 
 std::vector<ChargeSlice> ChargeProgram::ReadSlices(std::size_t account) const {

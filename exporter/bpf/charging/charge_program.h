@@ -87,13 +87,13 @@ class ChargeProgram final : public CpuReader, public std::enable_shared_from_thi
   absl::Status Open(const pmu::Roots& roots);
   std::vector<BpfObject::MapSize> MapSizes(const ChargeSettings& settings) const;
   int RunSettle(std::optional<int> cpu, ChargeSettle arguments);  // Returns 0 or an errno.
-  bool SettleNow(int cpu, std::size_t account, bool is_on);
+  void SettleAndFetch(int cpu, std::size_t account, bool is_on);
   std::size_t CpuWords() const;
   std::size_t SliceWords() const;
 
   const std::vector<AccountSpec> accounts_;
   const std::size_t slots_per_cpu_;
-  CpuReadings& readings_;
+  CpuReadings& readings_;  // Scrapes change it while a program loads, so Load must not read it.
   std::size_t most_wires_ = 1;
   std::shared_ptr<BpfObject> object_;
   std::shared_ptr<EventSlots> slots_;
