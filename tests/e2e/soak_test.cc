@@ -30,7 +30,7 @@ class Soak : public testing::Test {
       list.emplace_back(arguments...);
     };
     const std::string name = absl::StrCat(++serial);
-    switch (random() % 10) {
+    switch (random() % 11) {
       case 0:
         churn(threads, 30, random() % 2 == 0 ? "soak-pool" : "soak-" + name);
         return threads.back().Do([] { TouchNewPages(50); });
@@ -66,6 +66,14 @@ class Soak : public testing::Test {
         daemon.AwaitStatus("fwd", "packet-cost", "no_match");
         ++restarts;
         return testpmd.Start();
+      case 8: {
+        if (serial % 3 != 0) return;  // It takes seconds under ThreadSanitizer.
+        const char* target = std::array{"pods", "pool", "r"}[random() % 3];
+        const Finished explained =
+            daemon.Command({"explain", "--target", target, "--duration=100ms"});
+        ASSERT_EQ(explained.status, 0) << explained.err;
+        return;
+      }
       default:
         ASSERT_EQ(daemon.Command({"show", "statistics"}).status, 0);
         ASSERT_EQ(Get(daemon.port, "/api/v1/status").status, 200);
