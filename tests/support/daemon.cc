@@ -42,7 +42,7 @@ void Daemon::Start(const std::string& config, const std::function<void()>& prepa
 void Daemon::Stop() {
   process->Signal(SIGTERM);
   EXPECT_EQ(process->WaitFor(60), 0) << log();
-  if (testing::Test::HasFailure()) std::cerr << log().substr(0, 8000);
+  if (testing::Test::HasFailure()) std::cerr << log().substr(0, 8000) << '\n';
   process.reset();
 }
 
