@@ -168,8 +168,8 @@ TEST_F(Soak, NothingFallsIsDoubledOrLeaks) {
   }
 }
 
-// Each of these commands loads the BPF program again, outside the lock that scrapes hold. Small
-// scrapes come often enough for ThreadSanitizer to see whatever the two share.
+// `stop` and `start` each load the BPF program again, without the lock that scrapes hold. With one
+// small target, scrapes come often enough for ThreadSanitizer to catch a race with the loading.
 TEST_F(Soak, ScrapesGoOnWhileTheBpfProgramLoads) {
   SKIP_UNLESS_ROOT();
   const Cgroup pod("pod");

@@ -93,7 +93,7 @@ class ChargeProgram final : public CpuReader, public std::enable_shared_from_thi
 
   const std::vector<AccountSpec> accounts_;
   const std::size_t slots_per_cpu_;
-  CpuReadings& readings_;  // Scrapes change it while a program loads, so Load must not read it.
+  CpuReadings& readings_;  // Guarded by the lock of scrapes, which Load does not hold.
   std::size_t most_wires_ = 1;
   std::shared_ptr<BpfObject> object_;
   std::shared_ptr<EventSlots> slots_;
