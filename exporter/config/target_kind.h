@@ -55,7 +55,7 @@ struct TargetKind {
   // An instance is a CPU or a unit. It lies in one domain, and is the same one when it comes back.
   bool is_hardware = false;
   bool has_calls = false;  // Its lead source counts packets and calls.
-  // It is read once, when the command has ended, and may count beside a daemon.
+  // It is counted for one run of a command, which may be beside a daemon.
   bool is_command = false;
 
   bool FollowsThreads() const { return site == Site::kThread; }

@@ -154,6 +154,23 @@ void DeltaAccumulator::Add(const Deltas& deltas, ReadKind kind, const BundleChoi
   store_.uncounted().AddCounted(cpu_time);
 }
 
+// The next turn makes up for a wait, but an instance that ends has none. Its counts would then fall
+// short of those of the groups that did run. Any reading of a command may turn out to be its last.
+std::uint64_t DeltaAccumulator::FollowTurns(Feed& feed, const pmu::GroupDelta& delta,
+                                            std::uint64_t enabled, ReadKind kind) const {
+  if (delta.running == 0) {
+    if (delta.enabled > 0 && enabled == 0) feed.rates.clear();  // It is on another kind of core.
+    const bool may_be_last = kind == ReadKind::kLast || layout_.kind->is_command;
+    return may_be_last && !feed.rates.empty() ? feed.scaler.TakeWait() : 0;
+  }
+  feed.rates.clear();
+  if (store_.turns() == 1) return 0;
+  for (const std::size_t position : feed.member->positions)
+    feed.rates.push_back(static_cast<double>(delta.counts[position]) /
+                         static_cast<double>(delta.running));
+  return 0;
+}
+
 bool DeltaAccumulator::AddFeed(Feed& feed, const FedEntry& entry, const Deltas& deltas,
                                ReadKind kind, const Estimate& estimate, Times& times) {
   const std::optional<pmu::GroupDelta>& delta = deltas[feed.group];
@@ -163,6 +180,7 @@ bool DeltaAccumulator::AddFeed(Feed& feed, const FedEntry& entry, const Deltas& 
   }
   const auto [enabled, has_unplaced_wait] = EnabledInDomain(entry, *delta, deltas);
   const pmu::Scale scale = feed.scaler.Advance(enabled, delta->running, store_.turns());
+  const auto last_wait = static_cast<double>(FollowTurns(feed, *delta, enabled, kind));
   SaturatingAdd(times.enabled, enabled);
   SaturatingAdd(times.running, SampledPart(delta->running, estimate.sampled_share));
   SaturatingAdd(times.carried_wait, std::max(scale.enabled, enabled) - enabled);
@@ -182,8 +200,10 @@ bool DeltaAccumulator::AddFeed(Feed& feed, const FedEntry& entry, const Deltas& 
     for (std::size_t i = 0; i < counts.size(); ++i) {
       if (totals != entry.totals[0] && plan.IsCopy(counts[i])) continue;  // A sum has no copies.
       const std::uint64_t count = delta->counts[feed.member->positions[i]];
-      totals->on(0).AddCount(counts[i].slot, scale.Apply(count),
-                             SampledPart(count, estimate.sampled_share));
+      totals->on(0).AddCount(
+          counts[i].slot,
+          last_wait > 0 ? RoundedCount(last_wait * feed.rates[i]) : scale.Apply(count),
+          SampledPart(count, estimate.sampled_share));
     }
   }
   return has_gap && !is_starved;

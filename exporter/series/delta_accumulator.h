@@ -83,6 +83,7 @@ class DeltaAccumulator {
     std::size_t group = 0;
     const GroupMember* member = nullptr;
     pmu::MultiplexScaler scaler;
+    std::vector<double> rates;  // Counts per nanosecond in its latest turn, if groups take turns.
   };
 
   // One entry's feeds, and the totals that they go to. A cgroup has a feed on each CPU for each
@@ -117,6 +118,9 @@ class DeltaAccumulator {
   // Returns whether the feed has a gap that no status of starvation will show.
   bool AddFeed(Feed& feed, const FedEntry& entry, const Deltas& deltas, ReadKind kind,
                const Estimate& estimate, Times& times);
+  // Notes the rates of a turn, or returns the wait for which those of the latest turn must stand.
+  std::uint64_t FollowTurns(Feed& feed, const pmu::GroupDelta& delta, std::uint64_t enabled,
+                            ReadKind kind) const;
   std::uint64_t RunningOfHardware(const Deltas& deltas) const;
   Enabled EnabledInDomain(const FedEntry& entry, const pmu::GroupDelta& own,
                           const Deltas& deltas) const;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <utility>
 
 namespace pmu {
 
@@ -41,6 +42,9 @@ class MultiplexScaler {
     if (running == 0 || has_gap()) return {};
     return {.enabled = enabled + carried, .running = running};
   }
+
+  // The short wait that no interval has made up for yet. The next one then leaves it out.
+  std::uint64_t TakeWait() { return has_gap() ? 0 : std::exchange(waited_, 0); }
 
   // Whether the last interval with enabled time was such a gap.
   bool has_gap() const { return unexplained_ >= kLongestWait; }

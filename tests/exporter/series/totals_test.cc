@@ -193,6 +193,33 @@ TEST_F(SeriesTotals, LeaveAGapAfterAQuarterSecondWithoutCountersAndNoRatioSpansI
   EXPECT_EQ(Delta(TimeRange::kSinceReset, kTime), 100 * kMs);
 }
 
+TEST_F(SeriesTotals, CoverTheLastWaitOfAnInstanceAtTheRateOfItsLatestTurn) {
+  Plan(kCycles);
+  store.set_turns(4);
+  const auto instance = Start();
+  Add(*instance, 100 * kMs, 25 * kMs, {50});
+  Add(*instance, 4 * kMs, 0, {0});
+  EXPECT_EQ(totals().on(0).total(kCounts), 200);
+  Add(*instance, 6 * kMs, 0, {0}, ReadKind::kLast);
+  EXPECT_EQ(totals().on(0).total(kCounts), 220);
+  EXPECT_EQ(totals().on(0).raw_count(0), 50);
+}
+
+TEST_F(SeriesTotals, OfACommandCoverEachWaitAtOnceAndOnlyOnceButNoGap) {
+  Plan(kCycles);
+  layouts.back().kind = &kinds::kCommand;
+  store.set_turns(4);
+  const auto instance = Start();
+  Add(*instance, 100 * kMs, 25 * kMs, {50});
+  Add(*instance, 0, 0, {0});
+  Add(*instance, 10 * kMs, 0, {0});
+  EXPECT_EQ(totals().on(0).total(kCounts), 220);
+  Add(*instance, 8 * kMs, 2 * kMs, {1});
+  EXPECT_EQ(totals().on(0).total(kCounts), 224);
+  Add(*instance, 300 * kMs, 0, {0});
+  EXPECT_EQ(totals().on(0).total(kCounts), 224);
+}
+
 TEST_F(SeriesTotals, AreNotStarvedByAnInstanceThatEndedWhileItWaited) {
   Plan(kCycles);
   auto ended = Start();
