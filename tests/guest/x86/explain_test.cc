@@ -7,10 +7,9 @@
 #include "tests/guest/guest.h"
 #include "tests/support/cgroup.h"
 #include "tests/support/daemon.h"
-#include "tests/support/workload.h"
 
-// replays.txt has the rates, and the runs that they come from. The emulated CPUs share a clock, so
-// the exporter's own work shifts the shares of groups that take turns by about a point.
+// replays.txt has the rates, and the runs that they come from. The guest has one CPU, because
+// emulated CPUs share a clock: work on a second would pass for idle time in some group's turn.
 namespace testing_support {
 namespace {
 
@@ -35,9 +34,9 @@ TEST(ReplayOfSkylake, ReachesDramInOneRunOfACommandsChildAndNamesAnEventThatPerf
   const std::string script = "echo run >>" + dir / "runs" + "; spin 500000000; true";
   const Json verdict = BusiestOf(RunExporter({"explain", "--json", "--", "sh", "-c", script}));
   EXPECT_EQ(verdict["path"], kToDram) << verdict;
-  EXPECT_NEAR(ShareOf(verdict, "backend_bound"), 0.5336, 0.015);
-  EXPECT_NEAR(ShareOf(verdict, "memory_bound"), 0.4458, 0.015);
-  EXPECT_NEAR(ShareOf(verdict, "dram_bound"), 0.4711, 0.015);
+  EXPECT_NEAR(ShareOf(verdict, "backend_bound"), 0.5336, 0.004);
+  EXPECT_NEAR(ShareOf(verdict, "memory_bound"), 0.4458, 0.004);
+  EXPECT_NEAR(ShareOf(verdict, "dram_bound"), 0.4711, 0.004);
   EXPECT_EQ(pmu::ReadValue(dir / "runs"), "run");
   EXPECT_THAT(verdict["locate"].get<std::string>(),
               testing::StartsWith("perf record -e mem_load_retired.l3_miss:P -- sh -c 'echo"));
@@ -46,7 +45,7 @@ TEST(ReplayOfSkylake, ReachesDramInOneRunOfACommandsChildAndNamesAnEventThatPerf
 
 TEST(ReplayOfSkylake, ReachesDramOnAProcessAndOnACgroupOfTheDaemon) {
   const Cgroup pod("pod");
-  const Process spin({"spin", "900000000000"}, [&] { PinTo(1), pod.Take(0); });
+  const Process spin({"spin", "900000000000"}, [&] { pod.Take(0); });
   const std::string pid = std::to_string(spin.pid());
   const Json of_process =
       BusiestOf(RunExporter({"explain", "--json", "--duration", "400ms", "--pid", pid}));
@@ -67,7 +66,7 @@ TEST(ReplayOfSkylake, ReachesDramOnAProcessAndOnACgroupOfTheDaemon) {
 TEST(ReplayOfZen4, ReachesMemoryAsStatDoesButNotInAShortRun) {
   const Json verdict = BusiestOf(RunExporter({"explain", "--json", "--", "spin", "100000000"}));
   EXPECT_EQ(verdict["path"], Json({"backend_bound", "memory_bound"})) << verdict;
-  EXPECT_NEAR(ShareOf(verdict, "memory_bound"), 0.58, 0.015);
+  EXPECT_NEAR(ShareOf(verdict, "memory_bound"), 0.5796, 0.004);
   EXPECT_THAT(RunExporter({"stat", "--bundle", "topdown", "--", "spin", "100000000"}).out,
               testing::ContainsRegex("spin +memory_bound "));
   const Json brief = BusiestOf(RunExporter({"explain", "--json", "--", "spin", "10000000"}));

@@ -27,8 +27,8 @@ boots() {
 zen3 EveryBundle.Counts*:GuestBpf.*:CpuTime.*:Interruptions.*:LostTurns.*:Rotation.*-*NeverSwitches:*Offline*:*OnOneCpu*:*OwnScrape kernel=bookworm
 icelake-sp EveryBundle.Counts*:Lockdown.* kernel=bookworm append=lockdown=confidentiality
 zen4 Lockdown.* append=lockdown=confidentiality
-cascadelake-sp ReplayOfSkylake.* replay=random-loads
-zen4 ReplayOfZen4.* replay=streaming
+cascadelake-sp ReplayOfSkylake.* replay=random-loads append=maxcpus=1
+zen4 ReplayOfZen4.* replay=streaming append=maxcpus=1
 zen4 KvmGuest.* virtual=1 dead=0x20
 cascadelake-sp KvmGuest.*:SkylakeGuest.* virtual=1 dead=0x8
 END
