@@ -107,17 +107,20 @@ TEST(Record, CutsADaemonsTimeIntoSlicesThatLoseNothing) {
   SKIP_UNLESS_ROOT();
   Daemon daemon;
   daemon.Start("targets: {t: {cpus: 0, packets: kernel, bundles: scheduler}}");
-  const double start = SecondsOf(CLOCK_MONOTONIC);
-  ASSERT_EQ(daemon.Command({"record", "--duration", "500ms", "-o", daemon.dir / "r"}).status, 0);
-  const double longest = SecondsOf(CLOCK_MONOTONIC) - start;
-  const Json bundles =
-      Json::parse(pmu::ReadFile(daemon.dir / "r").value())["targets"][0]["bundles"];
-  EXPECT_EQ(bundles[0]["name"], "scheduler");
-  EXPECT_EQ(bundles[1]["name"], "packet-cost");
-  double all = 0;
-  for (const Json& seconds : bundles[1]["series"][0]["counts"]["cpu_seconds"])
-    all += seconds.get<double>();
-  EXPECT_THAT(all, testing::AllOf(testing::Gt(0.499), testing::Lt(longest)));
+  // In slices this short, the time that a reply takes matters.
+  for (int round = 0; round < 5; ++round) {
+    const double start = SecondsOf(CLOCK_MONOTONIC);
+    ASSERT_EQ(daemon.Command({"record", "--duration", "100ms", "-o", daemon.dir / "r"}).status, 0);
+    const double longest = SecondsOf(CLOCK_MONOTONIC) - start;
+    const Json bundles =
+        Json::parse(pmu::ReadFile(daemon.dir / "r").value())["targets"][0]["bundles"];
+    EXPECT_EQ(bundles[0]["name"], "scheduler");
+    EXPECT_EQ(bundles[1]["name"], "packet-cost");
+    double all = 0;
+    for (const Json& seconds : bundles[1]["series"][0]["counts"]["cpu_seconds"])
+      all += seconds.get<double>();
+    EXPECT_THAT(all, testing::AllOf(testing::Gt(0.0999), testing::Lt(longest)));
+  }
   daemon.Command({"stop"});
   EXPECT_THAT(daemon.Command({"record", "--duration", "500ms", "-o", daemon.dir / "r"}).err,
               HasSubstr("nothing is recorded\nscheduler on t: stopped"));

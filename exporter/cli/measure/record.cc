@@ -98,6 +98,8 @@ ExitStatus RecordDaemon(const Options& options, pmu::Nanos duration) {
   PMU_ASSIGN_OR_RETURN(DaemonClient daemon, DaemonClient::Connect(options.control_socket));
   const ControlRequest request{"slice", options.names, options.target};
   Recorder recorder(std::vector<std::string>{});
+  // The first slice begins before the reply comes, and would otherwise seem too long to be ours.
+  const Progress::Clock::time_point asked_at = Progress::Clock::now();
   PMU_ASSIGN_OR_RETURN(const Json start, daemon.Ask(request));
   recorder.Begin(start);
   CatchInterruptions({SIGINT, SIGTERM});
@@ -108,7 +110,7 @@ ExitStatus RecordDaemon(const Options& options, pmu::Nanos duration) {
                         [&] { return daemon.StayConnected(); });
     PMU_ASSIGN_OR_RETURN(const Json status, daemon.Ask(request));
     PMU_RETURN_IF_ERROR(CheckStillCounting(status));
-    recorder.Add(status, pmu::Seconds(progress->elapsed()));
+    recorder.Add(status, pmu::Seconds(Progress::Clock::now() - asked_at));
   }
   progress.reset();
   if (was_interrupted != 0) return GiveUp("it was interrupted", 128 + was_interrupted);
