@@ -143,7 +143,8 @@ TEST(HungPaths, CostOnlyTheirOwnTargetsWhichRecover) {
   EXPECT_THAT(std::stoi(threads), testing::AnyOf(5, 6));
 
   mount.Unmount();
-  mount.dir.Write("app.pid", StrCat(::getpid()));
+  const Process idle({"sleep", "1000"});  // Work from before it is found would make it partial.
+  mount.dir.Write("app.pid", StrCat(idle.pid()));
   daemon.AwaitStatus("pid", "page-faults", "ok");
   EXPECT_TRUE(Eventually([&] { return std::filesystem::exists(mount.dir / "probe.sock"); }));
 }
