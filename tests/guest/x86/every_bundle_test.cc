@@ -38,6 +38,7 @@ struct Counted {
 class EveryBundle : public testing::Test {
  protected:
   static void SetUpTestSuite() {
+    SetSideBySide(true);
     const exporter::Host host = ReadHost(Shipped(), {}).value();
     cpu_model = host.machine->cores[0].name.model;
     for (std::size_t kind = 0; kind < host.machine->cores.size(); ++kind)
@@ -48,7 +49,14 @@ class EveryBundle : public testing::Test {
     SetLengthOfTurns("20");
   }
 
-  static void TearDownTestSuite() { SetLengthOfTurns("4"); }
+  static void TearDownTestSuite() { SetLengthOfTurns("4"), SetSideBySide(false); }
+
+  // See pmu.c. Without it, any work on the other CPU would lower the loop's rates.
+  static void SetSideBySide(bool is_on) {
+    int leaf = 0x4f000000;
+    int subleaf = is_on ? 1 : 0;
+    __asm__ volatile("cpuid" : "+a"(leaf), "+c"(subleaf) : : "ebx", "edx");
+  }
 
   static void SetLengthOfTurns(const char* milliseconds) {
     for (const char* source : {"cpu", "cpu_core", "cpu_atom"}) {
@@ -59,10 +67,8 @@ class EveryBundle : public testing::Test {
 
   static void CountOn(int cpu, std::size_t kind, const pmu::Core& core) {
     Worker loop("loop", cpu);
-    // The emulator runs its CPUs in turns, so work on another one would add to the loop's time.
     Daemon daemon;
-    daemon.Start(absl::StrCat(kCalm, "  t: {threads: {thread: loop}, bundles: scheduler}"),
-                 [&] { PinTo(cpu); });
+    daemon.Start(absl::StrCat(kCalm, "  t: {threads: {thread: loop}, bundles: scheduler}"));
     for (const auto& bundle : ShippedBundles()) {
       const exporter::Feasibility claim = FeasibilityOn(bundle, cpu_model, core.name.has_smt);
       if (!pmu::Counts(claim.status) || !Suits(bundle->scopes, exporter::Scope::kThread)) continue;

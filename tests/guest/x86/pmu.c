@@ -31,6 +31,7 @@ typedef struct {
   double rates[kAllCounters];
   uint64_t instructions;
   int64_t counted_until;
+  bool was_busy;  // When its last turn on the emulator's thread ended.
 } Pmu;
 
 static Pmu pmus[kMostCpus];
@@ -38,6 +39,11 @@ static GHashTable* given_rates;
 static unsigned version, general, fixed, has_metrics;
 static uint64_t atoms;  // A bit for each CPU that is an efficiency core.
 static uint64_t dead;   // A bit for each general counter that never counts.
+
+// A test sets this with the subleaf of our own CPUID leaf. A busy CPU then goes on counting while
+// others have their turns, so that rates are exact where counts otherwise are.
+enum { kSideBySideLeaf = 0x4f000000 };
+static bool runs_side_by_side;
 
 static uint64_t setting(const char* name) {
   return getenv(name) ? strtoull(getenv(name), NULL, 0) : 0;
@@ -195,6 +201,7 @@ WRAP(helper_cpuid, CPUX86State* env) {
   const uint32_t leaf = env->regs[R_EAX], subleaf = env->regs[R_ECX];
   target_ulong* r = env->regs;
   __real_helper_cpuid(env);
+  if (leaf == kSideBySideLeaf) runs_side_by_side = subleaf;
   if (leaf == 6) r[R_ECX] |= 1;                // APERF and MPERF
   if (leaf == 0x80000007) r[R_EDX] |= 1 << 8;  // A steady TSC
   if (is_amd(env)) {
@@ -215,10 +222,13 @@ WRAP(helper_cpuid, CPUX86State* env) {
 
 // The CPUs take turns on one thread, and share one count of instructions.
 WRAP(icount_prepare_for_run, CPUState* cpu) {
-  __real_icount_prepare_for_run(cpu), pmus[cpu->cpu_index].counted_until = now(cpu);
+  Pmu* pmu = &pmus[cpu->cpu_index];
+  __real_icount_prepare_for_run(cpu);
+  if (!runs_side_by_side || !pmu->was_busy) pmu->counted_until = now(cpu);
 }
 WRAP(icount_process_data, CPUState* cpu) {
   catch_up(cpu->env_ptr), __real_icount_process_data(cpu);
+  pmus[cpu->cpu_index].was_busy = !cpu->halted;
 }
 
 WRAP(helper_syscall, CPUX86State* env, int a) { catch_up(env), __real_helper_syscall(env, a); }
