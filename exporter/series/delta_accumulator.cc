@@ -154,8 +154,9 @@ void DeltaAccumulator::Add(const Deltas& deltas, ReadKind kind, const BundleChoi
   store_.uncounted().AddCounted(cpu_time);
 }
 
-// The next turn makes up for a wait, but an instance that ends has none. Its counts would then fall
-// short of those of the groups that did run. Any reading of a command may turn out to be its last.
+// A group's next turn on the counters is scaled up to cover its wait. An instance that ends has no
+// next turn, so a waiting group would count less than those that ran. Any reading of a command may
+// turn out to be its last.
 std::uint64_t DeltaAccumulator::FollowTurns(Feed& feed, const pmu::GroupDelta& delta,
                                             std::uint64_t enabled, ReadKind kind) const {
   if (delta.running == 0) {

@@ -118,7 +118,8 @@ class DeltaAccumulator {
   // Returns whether the feed has a gap that no status of starvation will show.
   bool AddFeed(Feed& feed, const FedEntry& entry, const Deltas& deltas, ReadKind kind,
                const Estimate& estimate, Times& times);
-  // Notes the rates of a turn, or returns the wait for which those of the latest turn must stand.
+  // Keeps `feed.rates` up to date. Returns the nanoseconds of waiting to estimate from those rates
+  // now, because the group may get no further turn. That is usually 0.
   std::uint64_t FollowTurns(Feed& feed, const pmu::GroupDelta& delta, std::uint64_t enabled,
                             ReadKind kind) const;
   std::uint64_t RunningOfHardware(const Deltas& deltas) const;

@@ -98,7 +98,8 @@ ExitStatus RecordDaemon(const Options& options, pmu::Nanos duration) {
   PMU_ASSIGN_OR_RETURN(DaemonClient daemon, DaemonClient::Connect(options.control_socket));
   const ControlRequest request{"slice", options.names, options.target};
   Recorder recorder(std::vector<std::string>{});
-  // The first slice begins before the reply comes, and would otherwise seem too long to be ours.
+  // The recorder drops a slice that is longer than the time so far. The daemon begins the first
+  // slice before it replies, so that time must count from the request.
   const Progress::Clock::time_point asked_at = Progress::Clock::now();
   PMU_ASSIGN_OR_RETURN(const Json start, daemon.Ask(request));
   recorder.Begin(start);

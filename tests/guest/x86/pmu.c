@@ -41,7 +41,7 @@ static uint64_t atoms;  // A bit for each CPU that is an efficiency core.
 static uint64_t dead;   // A bit for each general counter that never counts.
 
 // A test sets this with the subleaf of our own CPUID leaf. A busy CPU then goes on counting while
-// others have their turns, so that rates are exact where counts otherwise are.
+// others have their turns. That makes its counts per second exact, but its totals too high.
 enum { kSideBySideLeaf = 0x4f000000 };
 static bool runs_side_by_side;
 
