@@ -51,7 +51,7 @@ add_custom_command(
   COMMENT "Embedding config/ and the status page")
 configure_file(exporter/base/version.h.in generated/exporter/base/version.h)
 
-# From the bottom up. docs/architecture.md says what each folder does.
+# From the bottom up. docs/dev/architecture.md says what each folder does.
 include(cmake/layers.cmake)
 include_directories(${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR}/generated)
 add_layer(pmu/base LINKS ${LIB_re2} ${LIB_absl} Threads::Threads)

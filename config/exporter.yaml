@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=schema/exporter.json
-# The configuration that applies without --config.file. docs/configuration.md lists every key.
+# The configuration that applies without --config.file. docs/reference/keys.md lists every key.
 
 min_interval: 1s         # Scrapes that come closer together than this share one reading of the counters.
 window: 10s              # Ratios and rates, such as IPC, are computed over at least this much time.

@@ -24,7 +24,7 @@ struct PacketWaits {
 };
 
 // Keeps the targets of a configuration counting, and reads them when asked. Any thread may call it.
-// docs/architecture.md follows a scrape and a reload through it.
+// docs/dev/architecture.md follows a scrape and a reload through it.
 class Collector {
  public:
   Collector(pmu::Kernel& kernel, pmu::Workbench& workbench, pmu::Roots roots,

@@ -36,7 +36,7 @@ void MarkDeciders(std::vector<TargetComparison>& targets, bool has_metric) {
 }
 
 // On a shared machine, the speed wanders over seconds, so runs in a row are more alike than two
-// recordings are. Their scatter shows how unsteady it is. docs/compare.md has the measurements.
+// recordings are. Their scatter shows how unsteady it is. docs/verification.md has the trials.
 double DriftBetween(const Estimate& before, const Estimate& after) {
   const auto runs = static_cast<double>(std::min(before.samples, after.samples));
   const double of_seven = std::fmin(4 * std::fmax(before.deviation, after.deviation), 0.07);

@@ -7,7 +7,7 @@
 #include "exporter/recording/estimates.h"
 #include "exporter/recording/recording.h"
 
-// Whether a unit of work costs more in one recording than in another. docs/compare.md has the
+// Whether a unit of work costs more in one recording than in another. docs/commands.md has the
 // method.
 namespace exporter {
 

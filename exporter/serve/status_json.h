@@ -16,7 +16,7 @@ struct LastReload {
 };
 
 // A snapshot as /api/v1/status gives it, and as the status page and the tables take it.
-// docs/status-page.md describes it.
+// docs/metrics.md describes it.
 // With `only`, it has just those bundles, and the targets that have any of them.
 std::string StatusJson(const Snapshot& snapshot, const std::optional<LastReload>& last_reload = {},
                        const std::optional<std::set<std::string>>& only = {});

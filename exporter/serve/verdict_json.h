@@ -11,7 +11,7 @@ namespace exporter {
 Json BriefVerdict(const Verdict& verdict);
 
 // All that `explain` prints of each finding. If there is none, one entry without labels says why.
-// docs/explain.md describes it.
+// docs/commands.md describes it.
 Json DetailedVerdicts(const TargetReport& target, const std::vector<Finding>& findings);
 
 }  // namespace exporter

@@ -6,7 +6,7 @@
 
 #include "exporter/plan/bundle_plan.h"
 
-// The one rule that says what holds an instance back. docs/explain.md gives its reasons.
+// The one rule that says what holds an instance back. docs/commands.md gives its reasons.
 namespace exporter {
 
 // What one category came to on one instance.

@@ -218,7 +218,7 @@ struct Step {
   double seconds_each = 0;
 };
 
-// It also prints a row of the table in docs/load.md.
+// It also prints a row of the table in docs/verification.md.
 Step Measure(const Daemon& daemon, const OpenVswitch& ovs, std::size_t packets, double pause) {
   const double ran_before = ovs.CpuSecondsOfWorker();
   const Scrape first = daemon.Metrics();

@@ -69,7 +69,7 @@ TEST(Rules, EachReturnsDataFromTheExportersSeries) {
 
 TEST(Rules, TheManualsQueryForAProgramsOwnPacketCountJoinsTwoExporters) {
   std::string query;
-  ASSERT_TRUE(RE2::PartialMatch(pmu::ReadFile(PMU_SOURCE_DIR "/docs/packets.md").value(),
+  ASSERT_TRUE(RE2::PartialMatch(pmu::ReadFile(PMU_SOURCE_DIR "/docs/dataplanes.md").value(),
                                 "(?s)```promql\n(.*?)```", &query));
   const TempDir dir;
   const std::string file =

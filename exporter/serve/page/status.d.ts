@@ -1,4 +1,4 @@
-// The parts of /api/v1/status that the page uses. docs/status-page.md describes them.
+// The parts of /api/v1/status that the page uses. docs/metrics.md describes them.
 
 export type Labels = Record<string, string>;
 

@@ -5,7 +5,7 @@
 namespace exporter {
 namespace {
 
-// docs/sizing.md is worked out from these.
+// The sizing in docs/performance.md is worked out from these.
 TEST(Sizing, TheDefaultTakesSoManySeriesAndDescriptorsForEachCpu) {
   for (const auto& [tree, series, descriptors] : {std::tuple{"skylake-sp", 31, 10},
                                                   {"icelake-sp", 31, 10},

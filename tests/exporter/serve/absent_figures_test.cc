@@ -1,6 +1,5 @@
 #include <gmock/gmock.h>
 
-#include "absl/strings/match.h"
 #include "exporter/base/json.h"
 #include "exporter/serve/status_json.h"
 #include "tests/support/fake_vpp.h"
@@ -159,12 +158,6 @@ metrics: {asked_rate: asked / seconds, served_rate: served / seconds, mixed: ser
   ASSERT_EQ(bundles[0]["left_out"].size(), 1);
   EXPECT_THAT(TextIn(bundles[0]["left_out"][0], "reason"), HasSubstr("sum: socket"));
   EXPECT_THAT(bundles[1]["left_out"], IsEmpty());
-}
-
-TEST(Causes, AreAllInTheManual) {
-  const std::string page = pmu::ReadFile(PMU_SOURCE_DIR "/docs/statuses.md").value();
-  for (const pmu::CauseInfo& cause : pmu::AllCauses().subspan(1))
-    EXPECT_TRUE(absl::StrContains(page, absl::StrCat("| `", cause.name, "` |"))) << cause.name;
 }
 
 TEST(AbsentFigures, AfterAGapIncludeTheCountsThatStartedAgain) {

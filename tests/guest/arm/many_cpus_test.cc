@@ -23,7 +23,7 @@ TEST(ManyCpus, AllSixtyFourCountAndEachGetsItsOwnWork) {
   EXPECT_NEAR(scrape.Value("pmu_cpu_minor_faults_total", {{"cpu", "63"}}), 5000, 500);
   EXPECT_LT(scrape.Value("pmu_cpu_minor_faults_total", {{"cpu", "62"}}), 1000);
   EXPECT_EQ(daemon.PerfDescriptors(), 64 * 6);
-  // For docs/sizing.md.
+  // For docs/performance.md.
   absl::PrintF("64 CPUs: %d series in %d bytes, %d with gzip; %.0f descriptors; %.1f MB\n",
                scrape.samples().size(), scrape.text().size(),
                Request(daemon.port, "GET", "/metrics", "Accept-Encoding: gzip\r\n").body.size(),
