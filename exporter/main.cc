@@ -59,7 +59,9 @@ CommandHelp HelpOf(const CLI::App& app) {
                                  option->get_description(),
                                  has_value ? option->get_default_str() : ""});
   }
-  for (const CLI::App* below : app.get_subcommands({})) command.commands.push_back(HelpOf(*below));
+  const auto is_listed = [](const CLI::App* below) { return !below->get_group().empty(); };
+  for (const CLI::App* below : app.get_subcommands(is_listed))
+    command.commands.push_back(HelpOf(*below));
   return command;
 }
 

@@ -23,6 +23,7 @@ void AddOwnFolder(Parser& parser) {
                         "Change the owner of a folder. The Helm chart's init container uses\n"
                         "this, because the image has no chown",
                         RunOwnFolder);
+  own.group("");  // This hides the command, which only the chart needs.
   own.add_option("UID", parser.options.owner, "The numeric user ID of the new owner")
       ->type_name("")
       ->required();

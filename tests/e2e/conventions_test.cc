@@ -130,6 +130,18 @@ TEST(ManPage, RendersWithoutWarningsAndHasEveryFlag) {
   EXPECT_THAT(page.out, HasSubstr("pmu_exporter show statistics"));
 }
 
+TEST(OwnFolder, WorksButIsNotListed) {
+  for (const char* flag : {"--help", "--help-man", "--completion-script-bash"}) {
+    EXPECT_THAT(
+        RunExporter({flag}).out,
+        testing::AllOf(HasSubstr("health"), testing::Not(testing::ContainsRegex("own.?-folder"))));
+  }
+  const TempDir dir;
+  const uid_t owner = ::geteuid() == 0 ? 1234 : ::geteuid();
+  EXPECT_EQ(RunExporter({"own-folder", StrCat(owner), dir.path()}).status, 0);
+  EXPECT_EQ(RunToEnd({"stat", "-c", "%u", dir.path()}).out, StrCat(owner, "\n"));
+}
+
 TEST(Completion, OffersCommandsFlagsAndValues) {
   const TempDir dir;
   const std::string script = dir.Write("script", RunExporter({"--completion-script-bash"}).out);

@@ -92,6 +92,7 @@ daemon() {
 
 {
   commands
+  commands own-folder # --help does not list it.
   catalog
   daemon
 } >"$work/names"
