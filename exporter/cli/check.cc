@@ -1,6 +1,7 @@
 #include <iostream>
 #include <set>
 
+#include "absl/strings/str_cat.h"
 #include "exporter/cli/command_context.h"
 #include "exporter/cli/commands.h"
 #include "exporter/http/web_settings.h"
@@ -23,30 +24,41 @@ bool IsFault(const Feasibility& feasibility, bool strict) {
                                  feasibility.status);
 }
 
-void Print(const std::string& target, const Bundle& bundle, Feasibility feasibility,
-           bool is_fault) {
-  if (is_fault) feasibility.message.clear();  // A fault is printed to standard error instead.
-  std::cout << pmu::Printable(bundle.name) << " on " << pmu::Printable(target) << ": "
-            << pmu::StatusName(feasibility.status) << (feasibility.message.empty() ? "" : ": ")
-            << pmu::Printable(feasibility.message) << "\n";
+// A fault's message goes to standard error, so its line has only the status.
+std::string StatusLines(const std::string& target, const Bundle& bundle, Feasibility feasibility,
+                        bool is_fault) {
+  if (is_fault) feasibility.message.clear();
+  std::string lines =
+      absl::StrCat(pmu::Printable(bundle.name), " on ", pmu::Printable(target), ": ",
+                   pmu::StatusName(feasibility.status), feasibility.message.empty() ? "" : ": ",
+                   pmu::Printable(feasibility.message), "\n");
   std::set<std::string> seen;
   for (const auto& plan : feasibility.plans) {
     for (const auto& [subject, reason] : plan->notes) {
       const std::string note(reason.message());
       if (plan->problem.ok() && seen.insert(note).second)
-        std::cout << "  " << pmu::Printable(note) << "\n";
+        absl::StrAppend(&lines, "  ", pmu::Printable(note), "\n");
     }
   }
+  return lines;
 }
 
-void CheckEvents(const CommandContext& context, bool strict, std::vector<std::string>& faults) {
+// Prints the lines of the bundles that have a fault, and returns those of the others.
+std::string CheckEvents(const CommandContext& context, bool strict,
+                        std::vector<std::string>& faults) {
   GroupTester tester(pmu::RealKernel());
+  std::string sound_bundles;
   for (const TargetConfig& target : context.config.targets) {
     const std::vector<Feasibility> feasibilities = CheckFeasibility(target, context.host, tester);
     for (std::size_t i = 0; i < feasibilities.size(); ++i) {
       const bool is_fault = IsFault(feasibilities[i], strict);
-      Print(target.name, *target.bundles[i], feasibilities[i], is_fault);
-      if (!is_fault) continue;
+      const std::string lines =
+          StatusLines(target.name, *target.bundles[i], feasibilities[i], is_fault);
+      if (!is_fault) {
+        sound_bundles += lines;
+        continue;
+      }
+      std::cout << lines;
       std::vector<std::string> messages = {feasibilities[i].message};
       for (const auto& plan : feasibilities[i].plans)
         messages.insert(messages.end(), plan->unknown_events.begin(), plan->unknown_events.end());
@@ -55,9 +67,11 @@ void CheckEvents(const CommandContext& context, bool strict, std::vector<std::st
       }
     }
   }
+  return sound_bundles;
 }
 
-int CheckFiles(const Options& options) {
+// Prints the faults. The bundles without one are left to the caller, as they would bury the faults.
+int CheckFiles(const Options& options, std::string& sound_bundles) {
   constexpr std::size_t kMostFaults = 50;
   absl::StatusOr<FaultyConfig> loaded = LoadConfigWithFaults(options.config_file, kMostFaults);
   if (!loaded.ok()) return Fail(loaded.status());
@@ -68,7 +82,7 @@ int CheckFiles(const Options& options) {
   faults.insert(faults.end(), dead.begin(), dead.end());
   const absl::StatusOr<CommandContext> context =
       MakeCommandContext(std::move(loaded->config), options);
-  if (context.ok() && !has_stopped) CheckEvents(*context, options.strict, faults);
+  if (context.ok() && !has_stopped) sound_bundles = CheckEvents(*context, options.strict, faults);
   std::cout.flush();
   for (const std::string& fault : faults) std::cerr << pmu::Printable(fault) << "\n";
   if (has_stopped) std::cerr << "Stopped at the limit on reported errors. There may be more.\n";
@@ -78,9 +92,11 @@ int CheckFiles(const Options& options) {
 
 int RunCheck(const Options& options) {
   const Options effective = WithInstalledConfig(options);
-  int status = CheckFiles(effective);
+  std::string sound_bundles;
+  int status = CheckFiles(effective, sound_bundles);
   if (const auto web = WebSettingsWatch::Load(options.web_config_file); !web.ok())
     status = Fail(web.status());
+  if (status == 0) std::cout << sound_bundles;
   PrintWhichConfig(effective);
   if (status == 0) std::cout << "The configuration is valid.\n";
   return status;

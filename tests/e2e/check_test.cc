@@ -45,6 +45,17 @@ targets:
           HasSubstr("c.yaml:8:43: ")));
 }
 
+TEST(CheckFaults, ComeWithoutTheLinesOfSoundBundles) {
+  const TempDir dir;
+  const std::string sound = dir.Write("a.yaml", "targets: {t: {cpus: all, bundles: scheduler}}");
+  const std::string faulty =
+      dir.Write("b.yaml", "targets: {t: {cpus: all, bundles: scheduler, sample_interval: 5}}");
+  EXPECT_THAT(RunExporter({"check", "--config.file", sound}).out, HasSubstr("scheduler on t: "));
+  EXPECT_EQ(RunExporter({"check", "--config.file", faulty}).out, "Configuration: " + faulty + "\n");
+  EXPECT_EQ(RunExporter({"check", "--config.file", sound, "--web.config.file", dir / "none"}).out,
+            "Configuration: " + sound + "\n");
+}
+
 TEST(CheckFaults, IncludeSelectorsThatCanMatchNothingWhichTheDaemonStillLoads) {
   for (const auto& [selector, said] :
        {std::pair{"threads: {process: \u201cnginx\u201d}", "typographic quote"},
