@@ -42,7 +42,7 @@ int Precedence(const Expression& expression) {
 }
 
 std::string NumberText(double number) {
-  if (!std::isfinite(number)) return "(0 / 0)";
+  if (std::isnan(number)) return "(0 / 0)";
   std::array<char, 32> digits{};
   std::string text(digits.data(), std::to_chars(digits.begin(), digits.end(), number).ptr);
   RE2::Replace(&text, R"(e\+?(-?)0*)", "e\\1");
@@ -72,7 +72,10 @@ const Expression* ExpressionPool::Intern(Expression expression) {
   return &*all_.insert(std::move(expression)).first;
 }
 
-const Expression* ExpressionPool::Number(double value) { return Intern({.number = value}); }
+const Expression* ExpressionPool::Number(double value) {
+  return std::isinf(value) ? Refusal("it has a number that is too large")
+                           : Intern({.number = value});
+}
 
 const Expression* ExpressionPool::Leaf(PartKind kind, std::string text) {
   return Intern({kind, std::move(text)});
@@ -101,9 +104,14 @@ const Expression* ExpressionPool::Logic(const std::string& sign, const Expressio
 const Expression* ExpressionPool::Infix(const std::string& sign, const Expression* left,
                                         const Expression* right) {
   if (sign == "|" || sign == "&" || sign == "^") return Logic(sign, left, right);
-  if (left->kind == PartKind::kNumber && right->kind == PartKind::kNumber)
-    return Number(sign == "%" ? std::fmod(std::trunc(left->number), std::trunc(right->number))
-                              : Compute(sign, left->number, right->number));
+  if (left->kind == PartKind::kNumber && right->kind == PartKind::kNumber) {
+    const double value = sign == "%"
+                             ? std::fmod(std::trunc(left->number), std::trunc(right->number))
+                             : Compute(sign, left->number, right->number);
+    // A vendor may write NaN on purpose, for a case in which the metric has no value.
+    if (std::isfinite(value) || std::isunordered(left->number, right->number)) return Number(value);
+    return Refusal("its constants divide by zero, or give a number that is too large");
+  }
   if (sign == "%")
     return Refusal("its formula takes a remainder (%), which bundle formulas do not support");
   const bool is_product = sign == "*" || sign == "/";
@@ -144,6 +152,7 @@ const Expression* ExpressionPool::Cancel(const Expression* expression, double fa
 
 const Expression* ExpressionPool::Times(const Expression* expression, double factor) {
   if (factor == 1) return expression;
+  if (!std::isnormal(factor)) return Refusal("the scale of its unit is out of range");
   if (const Expression* cancelled = Cancel(expression, factor)) return cancelled;
   const double divisor = std::round(1 / factor);
   return factor < 1 && 1 / divisor == factor ? Infix("/", expression, Number(divisor))

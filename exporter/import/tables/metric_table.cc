@@ -1,6 +1,7 @@
 #include "exporter/import/tables/metric_table.h"
 
 #include <algorithm>
+#include <cmath>
 #include <nlohmann/json.hpp>
 #include <set>
 
@@ -69,7 +70,9 @@ VendorMetric ReadLinuxsMetric(const TableJson& entry) {
   static const RE2 kScaleUnit(R"(([\d.]+(?:[eE][-+]?\d+)?)\s*(.*))");
   static const RE2 kLevel(R"((?:Topdown|Pipeline)L(\d))");
   static const RE2 kParent(R"((\w+)_group)");
-  RE2::FullMatch(TextOf(entry, "ScaleUnit"), kScaleUnit, &metric.scale, &metric.unit);
+  std::string scale = "1";
+  RE2::FullMatch(TextOf(entry, "ScaleUnit"), kScaleUnit, &scale, &metric.unit);
+  if (!absl::SimpleAtod(scale, &metric.scale)) metric.scale = NAN;
   for (const std::string& group : metric.groups) {
     RE2::FullMatch(group, kLevel, &metric.level);
     if (!group.starts_with("tma_L")) RE2::FullMatch(group, kParent, &metric.parent);

@@ -41,6 +41,7 @@ class ImportTest : public testing::Test {
       list.push_back({{"MetricName", name},
                       {"MetricExpr", formula},
                       {"MetricGroup", "All"},
+                      {"ScaleUnit", scale_unit},
                       {"BriefDescription", description}});
     dir_.Write(absl::StrCat("x86/", folder, "/metrics.json"), list.dump());
   }
@@ -71,6 +72,7 @@ class ImportTest : public testing::Test {
   }
 
   std::string description = "Text.";
+  std::string scale_unit;
 
  private:
   testing_support::TempDir dir_;
@@ -168,6 +170,9 @@ TEST_F(ImportTest, RefusesWithTheReason) {
            {"A / D", "unknown event \"D\""},
            {"A / U", "mixes events of cores and of uncore"},
            {"A % B", "remainder"},
+           {"A * 1e999", "too large"},
+           {"1e200 * 1e200 * A", "too large"},
+           {"A + 1 / 0", "divide by zero"},
            {"A * #new", "the constant \"#new\""},
            {"A * A:R", "retire latency"},
            {"A + n", "refers to itself"},
@@ -180,6 +185,14 @@ TEST_F(ImportTest, RefusesWithTheReason) {
     Define({{"m", formula}, {"n", "m"}, {"good", "A"}});
     EXPECT_THAT(std::string(Import({"good", "m"}).status().message()), HasSubstr(reason));
     EXPECT_THAT(Import({"all"}).value().left_out.at(0), HasSubstr(reason));
+  }
+}
+
+TEST_F(ImportTest, RefusesAScaleThatIsOutOfRange) {
+  for (const char* scale : {"1e999%", "1e-999%", "1.2.3%"}) {
+    scale_unit = scale;
+    Define({{"m", "A / 7"}});
+    EXPECT_THAT(std::string(Import({"m"}).status().message()), HasSubstr("out of range")) << scale;
   }
 }
 
