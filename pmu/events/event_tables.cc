@@ -198,7 +198,7 @@ std::vector<Listed> FirstOfEachName(std::vector<Listed> events) {
 
 absl::StatusOr<EventTable> ParseEventTable(const std::string& text, const Core& core,
                                            const Format& format) {
-  PMU_ASSIGN_OR_RETURN(const json table, ParseTable(text));
+  PMU_ASSIGN_OR_RETURN(const json table, ParseTable("the table", text));
   EventTable events;
   PMU_RETURN_IF_ERROR(AddEvents(table, {}, core, format, events));
   return events;

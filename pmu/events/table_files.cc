@@ -3,6 +3,8 @@
 #include <filesystem>
 #include <map>
 #include <nlohmann/json.hpp>
+#include <sstream>
+#include <tuple>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
@@ -29,6 +31,24 @@ bool IsDeeperThan(const json& value, int depth) {
   if (!value.is_structured()) return false;
   return depth == 0 || std::ranges::any_of(
                            value, [&](const json& part) { return IsDeeperThan(part, depth - 1); });
+}
+
+// `before` is the file's text up to the fault.
+absl::Status FaultAfter(absl::string_view before, const std::string& path,
+                        absl::string_view message) {
+  const std::size_t line_start = before.rfind('\n') + 1;
+  return Invalid(Printable(path), ":", std::ranges::count(before, '\n') + 1, ":",
+                 before.size() - line_start + 1, ": ", message,
+                 "; event_tables needs an unmodified copy of the vendor's files");
+}
+
+// Not all of the parser's exceptions have a position, but a stream shows where it stopped.
+absl::Status SyntaxFault(const std::string& path, const std::string& text) {
+  std::istringstream stream(text);
+  std::ignore = json::accept(stream);
+  if (stream.eof()) return FaultAfter(text, path, "the JSON is cut short");
+  return FaultAfter(text.substr(0, stream.tellg() - std::streampos(1)), path,
+                    "it is not valid JSON");
 }
 
 // A folder that is absent has none.
@@ -128,23 +148,21 @@ absl::StatusOr<TableFiles> FindTableFiles(const std::string& folder, const Core&
   return TableFiles{.events = core.id.IsArm() ? *tables : Paths{}};
 }
 
-absl::StatusOr<json> ParseTable(const std::string& text) {
+absl::StatusOr<json> ParseTable(const std::string& path, const std::string& text) {
   json table = json::parse(text, nullptr, false);
-  if (table.is_discarded() || IsDeeperThan(table, kDeepestTable))
-    return Invalid("it is not valid JSON");
+  if (table.is_discarded()) return SyntaxFault(path, text);
+  if (IsDeeperThan(table, kDeepestTable)) return TableFault(path, "it is nested too deeply");
   return table;
 }
 
 absl::StatusOr<json> ReadTable(const std::string& path) {
   const absl::StatusOr<std::string> text = ReadUserFile(path, kLargestTable);
-  absl::StatusOr<json> table = text.ok() ? ParseTable(*text) : text.status();
-  if (!table.ok()) return TableFault(path, table.status().message());
-  return table;
+  if (!text.ok()) return TableFault(path, text.status().message());
+  return ParseTable(path, *text);
 }
 
 absl::Status TableFault(const std::string& path, absl::string_view message) {
-  return Invalid(Printable(path), ":1:1: ", message,
-                 "; event_tables needs an unmodified copy of the vendor's files");
+  return FaultAfter("", path, message);
 }
 
 json ReadStandardEntries(const TableFiles& files) {

@@ -24,7 +24,7 @@ struct TableFiles {
 // Fails, naming the path, for a folder of another shape.
 absl::StatusOr<TableFiles> FindTableFiles(const std::string& folder, const Core& core);
 
-absl::StatusOr<nlohmann::json> ParseTable(const std::string& text);
+absl::StatusOr<nlohmann::json> ParseTable(const std::string& path, const std::string& text);
 absl::StatusOr<nlohmann::json> ReadTable(const std::string& path);
 absl::Status TableFault(const std::string& path, absl::string_view message);
 

@@ -167,12 +167,19 @@ TEST(EventTables, AreTheSameBareOrWrappedAndRefusedInAnyOtherShape) {
     EXPECT_EQ(LoadedFrom(dir, "GenuineIntel-18-1")->cores[0].table_events.at(0).code[0],
               0x2000c0001d1);
   }
-  for (const std::string& text : std::vector<std::string>{R"({"Data": []})", "[1]", "[{",
-                                                          R"([{"EventName": "A", "UMask": "x"}])",
-                                                          std::string(100'000, '[')}) {
+  for (const auto& [text, fault] : std::vector<std::pair<std::string, std::string>>{
+           {R"({"Data": []})", "1:1: "},
+           {"[1]", "1:1: "},
+           {R"([{"EventName": "A", "UMask": "x"}])", "1:1: "},
+           {"", "1:1: the JSON is cut short"},
+           {"[{},\n {\"Ev", "2:6: the JSON is cut short"},
+           {"[{},\n {]\n", "2:3: it is not valid JSON"},
+           {"[\n1e999]\n", "2:6: it is not valid JSON"},
+           {std::string(100'000, '[') + std::string(100'000, ']'),
+            "1:1: it is nested too deeply"}}) {
     dir.Write("N/t.json", text);
     EXPECT_THAT(LoadedFrom(dir, "GenuineIntel-18-1").status().ToString(),
-                HasSubstr("N/t.json:1:1: "));
+                HasSubstr("N/t.json:" + fault));
   }
 }
 

@@ -92,7 +92,7 @@ void OnVendorMetrics(const std::string& input) {
   static const auto machine = std::make_shared<const pmu::Machine>(Hybrid());
   exporter::ImportCpu cpu{machine};
   cpu.table.metrics =
-      exporter::ParseMetrics(pmu::ParseTable(input).value_or(nlohmann::json{}), {}, cpu.core());
+      exporter::ParseMetrics(pmu::ParseTable("", input).value_or(nlohmann::json{}), {}, cpu.core());
   if (cpu.table.metrics.empty())
     cpu.table.metrics = {{.name = "m", .perf_name = "m", .formula = input}};
   const std::string name = cpu.table.metrics[0].name;

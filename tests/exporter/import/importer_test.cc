@@ -235,7 +235,7 @@ TEST(ImportCpus, NameAFileOfUncoreEventsThatIsDamaged) {
   EXPECT_THAT(ReadImportCpus(*testing_support::Shipped().catalog, "sapphirerapids", {dir.path()})
                   .status()
                   .ToString(),
-              HasSubstr("u.json:1:1: "));
+              HasSubstr("u.json:1:13: "));
 }
 
 TEST_F(ImportTest, KeepsAVendorsTextAsText) {
