@@ -3,12 +3,15 @@
 #include <sys/mount.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include <atomic>
 #include <cstring>
+#include <thread>
 
 #include "absl/strings/str_cat.h"
+#include "pmu/base/files.h"
 #include "tests/support/cgroup.h"
 #include "tests/support/daemon.h"
 #include "tests/support/workload.h"
@@ -82,6 +85,24 @@ long FaultsOfSelfAndChildren() {
 }
 
 // The kernel's own account of the faults is the outside figure.
+TEST_F(Processes, MatchByCmdlineAfterTheirMainThreadHasExited) {
+  StartParent([&] {
+    std::thread([this] {
+      Pause(1);
+      ::_exit(0);
+    }).detach();
+    ::syscall(SYS_exit, 0);
+  });
+  ASSERT_TRUE(Eventually(
+      [&] { return pmu::ReadValue(absl::StrCat("/proc/", parent->pid(), "/cmdline")).empty(); }));
+  const std::string selector =
+      absl::StrCat("{pid: ", parent->pid(), ", cmdline: '.+'}, bundles: page-faults}");
+  daemon.Start(
+      absl::StrCat("targets: {p: {processes: ", selector, ", t: {threads: ", selector, "}"));
+  daemon.AwaitSeries(kProcessFaults);
+  daemon.AwaitSeries("pmu_thread_minor_faults_total");
+}
+
 TEST_F(Processes, AParentIsChargedWithAllTheFaultsOf200ShortChildren) {
   StartParent([&] {
     Pause(1);

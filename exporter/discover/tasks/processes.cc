@@ -50,6 +50,12 @@ class TaskStat {
     return field < fields_.size() && absl::SimpleAtoi(fields_[field], &value);
   }
   bool HasEnded() const { return fields_.empty() || fields_[0] == "Z" || fields_[0] == "X"; }
+  // This stays true once the task has ended.
+  bool HasBegunToExit() const {
+    constexpr std::uint64_t kExiting = 4;  // The kernel's PF_EXITING.
+    std::uint64_t flags = 0;
+    return Get(kFlags, flags) && (flags & kExiting) != 0;
+  }
   absl::string_view name() const { return name_; }
 
  private:
@@ -57,6 +63,13 @@ class TaskStat {
   absl::string_view name_;
   std::vector<absl::string_view> fields_;
 };
+
+absl::StatusOr<std::string> ReadArguments(const std::string& process_folder) {
+  constexpr std::size_t kLongest = 8 << 20;
+  absl::StatusOr<std::string> text = pmu::ReadFile(process_folder + "/cmdline", kLongest);
+  if (!text.ok() || !text->empty()) return text;
+  return pmu::ReadFile(FolderOfLiveThread(process_folder) + "/cmdline", kLongest);
+}
 
 }  // namespace
 
@@ -85,6 +98,16 @@ std::optional<std::vector<TaskEntry>> ListThreadsIfChanged(const pmu::Roots& roo
   return threads == earlier ? std::nullopt : std::optional(std::move(threads));
 }
 
+std::string FolderOfLiveThread(const std::string& process_folder) {
+  if (!TaskStat(process_folder).HasBegunToExit()) return process_folder;
+  for (const TaskEntry& thread : ListTasks(process_folder + "/task")) {
+    std::string folder = absl::StrCat(process_folder, "/task/", thread.id);
+    const TaskStat stat(folder);
+    if (!stat.HasEnded() && !stat.HasBegunToExit()) return folder;
+  }
+  return process_folder;
+}
+
 std::optional<ThreadState> ReadThread(const pmu::Roots& roots, int pid, int tid) {
   const TaskStat stat(
       absl::StrCat(roots.proc, "/", pid, tid == pid ? "" : absl::StrCat("/task/", tid)));
@@ -96,13 +119,11 @@ std::optional<ThreadState> ReadThread(const pmu::Roots& roots, int pid, int tid)
 }
 
 std::optional<ProcessState> ReadProcess(const pmu::Roots& roots, int pid) {
-  constexpr std::uint64_t kExiting = 4;  // The kernel's PF_EXITING.
   const TaskStat stat(absl::StrCat(roots.proc, "/", pid));
   ProcessState state;
-  std::uint64_t flags = 0;
   int threads = 0;
-  if (!stat.Get(TaskStat::kParent, state.parent) || !stat.Get(TaskStat::kFlags, flags) ||
-      !stat.Get(TaskStat::kThreads, threads) || !stat.Get(TaskStat::kStartTime, state.start_time))
+  if (!stat.Get(TaskStat::kParent, state.parent) || !stat.Get(TaskStat::kThreads, threads) ||
+      !stat.Get(TaskStat::kStartTime, state.start_time))
     return std::nullopt;
   const auto time_in = [&](TaskStat::Field field) {
     std::int64_t ticks = 0;
@@ -113,7 +134,7 @@ std::optional<ProcessState> ReadProcess(const pmu::Roots& roots, int pid) {
   state.reaped = time_in(TaskStat::kReapedUserTicks) + time_in(TaskStat::kReapedSystemTicks);
   // The state and the flags are the main thread's, which the others may outlive.
   if (threads > 1) return state;
-  state.is_exiting = (flags & kExiting) != 0;
+  state.is_exiting = stat.HasBegunToExit();
   return stat.HasEnded() ? std::nullopt : std::optional(state);
 }
 
@@ -174,9 +195,9 @@ absl::StatusOr<std::optional<ProcessMatch>> MatchProcess(const pmu::Roots& roots
   if (!selector.process.Matches(match.name)) return std::nullopt;
   if (selector.cmdline.is_set()) {
     // The kernel reads this from the process's memory, whose lock or pages it can withhold.
-    const std::string path = directory + "/cmdline";
-    const absl::StatusOr<std::string> text = pmu::CallWithTimeout(
-        path, std::chrono::milliseconds(300), [path] { return pmu::ReadFile(path, 8 << 20); });
+    const absl::StatusOr<std::string> text =
+        pmu::CallWithTimeout(directory + "/cmdline", std::chrono::milliseconds(300),
+                             [directory] { return ReadArguments(directory); });
     if (pmu::IsUnanswered(text.status())) {
       return Reason(Cause::kProcessHangs, "reading the command line of the process ", pid, " (",
                     pmu::Quoted(match.name),

@@ -27,6 +27,10 @@ std::vector<TaskEntry> ListTasks(const std::string& directory, std::size_t first
 std::optional<std::vector<TaskEntry>> ListThreadsIfChanged(const pmu::Roots& roots, int pid,
                                                            const std::vector<TaskEntry>& earlier);
 
+// A process's own folder, unless its main thread has exited. The kernel then shows the command
+// line, the root and the network only in the folders of the other threads.
+std::string FolderOfLiveThread(const std::string& process_folder);
+
 struct ThreadState {
   std::string name;
   std::uint64_t start_time = 0;

@@ -9,6 +9,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "exporter/base/unix_socket.h"
+#include "exporter/discover/tasks/processes.h"
 #include "pmu/base/text.h"
 #include "pmu/base/user_paths.h"
 #include "re2/re2.h"
@@ -95,7 +96,7 @@ absl::StatusOr<Found> DpdkSocketFinder::OfProcesses(const std::set<pid_t>& proce
   std::size_t asked = 0;
   for (const pid_t pid : processes) {
     if (++asked > kMostProcesses) break;
-    const std::string folder = absl::StrCat(roots_.proc, "/", pid);
+    const std::string folder = FolderOfLiveThread(absl::StrCat(roots_.proc, "/", pid));
     for (const auto& [inode, path] : ListTelemetrySockets(folder)) {
       owners_.insert(known.extract(inode));
       if (owners_.contains(inode) && !processes.contains(owners_[inode])) continue;

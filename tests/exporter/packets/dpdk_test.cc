@@ -292,6 +292,20 @@ TEST(DpdkSocket, IsFoundByTheProgramThatListensAndTheErrorNamesThePlacesTried) {
   EXPECT_EQ(second.server.connections, 1);
 }
 
+TEST(DpdkSocket, IsFoundAfterTheProgramsMainThreadHasExited) {
+  DpdkWorkersHost host;
+  const std::string process = absl::StrCat("proc/", ::getpid());
+  const std::string path = host.dir / "dpdk/other/dpdk_telemetry.v2";
+  FakeDpdk dpdk(path);
+  dpdk.SetQueues(1, 2);
+  host.dir.Write(process + "/stat", "1 (pmd) Z 1 1 1 0 -1 4");
+  for (const std::string& thread : pmu::ListDirectory(host.dir / (process + "/task")))
+    host.dir.Write(absl::StrCat(process, "/task/", thread, "/net/unix"),
+                   "0: 2 0 00010000 0005 01 7 " + path);
+  host.Configure("targets: {t: {threads: {process: pmd}, bundles: packet-cost, packets: dpdk}}");
+  EXPECT_EQ(host.After(1).Value("pmu_packet_source_up"), 1);
+}
+
 TEST(DpdkSocket, IsFoundBelowTheProgramsOwnRoot) {
   DpdkWorkersHost host;
   const std::string process = absl::StrCat("proc/", ::getpid());
