@@ -262,6 +262,8 @@ TEST(DpdkLoad, ThatIsNotOfferedIsAbsentAndSaysHowToTurnItOn) {
   for (const char* advice : {"23.03", "does not report its workers' busy and total ticks"}) {
     const Scrape scrape = host.After(1);
     EXPECT_EQ(scrape.Status("t", "worker-load"), "no_pmu");
+    EXPECT_TRUE(scrape.Has("pmu_bundle_problem", {{"cause", "no_dataplane_count"}}));
+    EXPECT_FALSE(scrape.Has("pmu_bundle_problem", {{"cause", "no_pmu"}}));
     EXPECT_THAT(host.Message("t", "worker-load"),
                 testing::AllOf(HasSubstr(advice), HasSubstr("--record-core-cycles")));
     EXPECT_FALSE(scrape.Has("pmu_thread_work_ticks_total"));
