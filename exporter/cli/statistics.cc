@@ -76,10 +76,19 @@ std::map<Json, double> BusynessOf(const Json& target) {
 // Merges a bundle's tables, one for each kind of core or unit, into one table for the terminal.
 class BundleTable {
  public:
-  BundleTable(const Json& target, const Json& bundle, bool all_counters)
-      : scope_(target["scope"]), names_(target), busyness_(BusynessOf(target)) {
+  BundleTable(const Json& target, const Json& bundle, Json explanations, bool all_counters)
+      : scope_(target["scope"]),
+        names_(target),
+        busyness_(BusynessOf(target)),
+        explanations_(std::move(explanations)) {
     for (const Json& table : bundle["tables"]) {
       for (const Json& row : table["rows"]) AddRow(table, row);
+    }
+    for (const Json& metric : bundle.value("left_out", Json::array())) {
+      const std::string cores = TextIn(metric, "core_type");
+      const std::string title =
+          TextIn(metric, "title") + (cores.empty() ? "" : " on " + cores + " cores");
+      absent_[TextIn(metric, "reason")].emplace(cores.empty() ? KeyOfMetric(metric) : title, title);
     }
     const bool has_metric =
         std::ranges::any_of(columns_, [](const Column& c) { return c.kind == Kind::kMetric; });
@@ -129,9 +138,9 @@ class BundleTable {
                                                 : "");
   }
 
-  // A line for each reason why a cell is "-". A metric without any value has no column. Its reason
-  // is given only on request, or if there is no other metric, since most hosts have no packets.
-  std::string RenderReasons(const Json& explanations, const Style& style) const {
+  // A line for each reason why a cell is "-". A figure without any value has no column. Its reason
+  // is given only on request, or if no metric has a value, since most hosts have no packets.
+  std::string RenderReasons(const Style& style) const {
     std::string text;
     for (const auto& [reason, columns] : absent_) {
       std::vector<std::string> titles;
@@ -142,8 +151,7 @@ class BundleTable {
       }
       if (titles.empty()) continue;
       text += style.Paragraph(absl::StrCat("No value for ", pmu::JoinWords(titles, "or"),
-                                           has_dashes ? " in some rows" : "", ": ",
-                                           TextIn(explanations, reason.c_str())),
+                                           has_dashes ? " in some rows" : "", ": ", reason),
                               0, Tone::kFaint);
     }
     for (const std::string& why : declined_) {
@@ -179,6 +187,14 @@ class BundleTable {
     bool has_ended = false;
     std::map<std::string, std::string> cells;
   };
+
+  static std::string KeyOfMetric(const Json& metric) {
+    return TextIn(metric, "name") + " " + TextIn(metric, "label_value");
+  }
+
+  void NoteAbsent(const std::string& key, const std::string& title, const std::string& cause) {
+    absent_[explanations_.value(cause, cause)].emplace(key, title);
+  }
 
   bool HasColumn(const std::string& key) const {
     return std::ranges::any_of(columns_, [&](const Column& column) { return column.key == key; });
@@ -218,7 +234,10 @@ class BundleTable {
       put({"packets", "Packets", Kind::kPackets, 1}, CountCell(row["packets"]));
     for (std::size_t i = 0; i < row["counts"].size(); ++i) {
       const Json& counter = table["counters"][i];
-      if (row["counts"][i].is_null()) continue;
+      if (row["counts"][i].is_null()) {
+        NoteAbsent(counter["name"], counter["title"], row["count_reasons"][i]);
+        continue;
+      }
       put({counter["name"], counter["title"], counter["featured"] ? Kind::kCounter : Kind::kHidden,
            i},
           CountCell(row["counts"][i]) + SpreadIn(row, "count_spreads", i));
@@ -229,12 +248,12 @@ class BundleTable {
     }
     for (std::size_t i = 0; i < row["values"].size(); ++i) {
       const Json& metric = table["metrics"][i];
-      const std::string key = TextIn(metric, "name") + " " + TextIn(metric, "label_value");
+      const std::string key = KeyOfMetric(metric);
       if (!row["values"][i].is_null()) {
         put({key, metric["title"], Kind::kMetric, i},
             MetricCell(row["values"][i], metric["percent"]) + SpreadIn(row, "value_spreads", i));
       } else {
-        absent_[row["value_reasons"][i]].emplace(key, metric["title"]);
+        NoteAbsent(key, metric["title"], row["value_reasons"][i]);
       }
     }
     rows_.push_back(std::move(line));
@@ -243,6 +262,7 @@ class BundleTable {
   const std::string scope_;
   const InstanceNames names_;
   const std::map<Json, double> busyness_;
+  const Json explanations_;  // By cause.
   std::vector<Column> columns_;
   std::vector<Line> rows_;
   double seconds_ = 0;
@@ -278,7 +298,8 @@ std::string RenderStatistics(const Json& status, const Style& style, bool all_co
   std::vector<std::string> blocks;
   for (const Json& target : status["targets"]) {
     for (const Json& bundle : target["bundles"]) {
-      const BundleTable table(target, bundle, all_counters);
+      const BundleTable table(target, bundle, status.value("reasons", Json::object()),
+                              all_counters);
       std::string block = style.Paragraph(TextIn(bundle, "description"), 0, Tone::kHeading);
       const std::string where =
           absl::StrCat(TextIn(bundle, "name"), " on ", TextIn(target, "name"),
@@ -289,9 +310,10 @@ std::string RenderStatistics(const Json& status, const Style& style, bool all_co
                                   is_plain ? Tone::kFaint : Tone::kWarning),
                       "\n");
       if (!table.empty()) {
-        absl::StrAppend(&block, table.Render(style),
-                        table.RenderReasons(status.value("reasons", Json()), style),
+        absl::StrAppend(&block, table.Render(style), table.RenderReasons(style),
                         style.Paragraph(TextIn(bundle, "footer"), 0, Tone::kFaint));
+      } else if (bundle["up"] == true) {
+        block += table.RenderReasons(style);
       }
       blocks.push_back(std::move(block));
     }

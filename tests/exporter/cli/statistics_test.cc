@@ -63,6 +63,26 @@ TEST(Statistics, RoundBeforeTheyChooseAPrefixAndSayWhyAMetricIsAbsent) {
               HasSubstr("No value for Cost: "));
 }
 
+TEST(Statistics, SayWhyAMetricIsLeftOutOrACountIsAbsent) {
+  Rig rig("no-pmu");
+  rig.AddBundle("some",
+                "counters: {f: faults, c: {event: cycles, optional: true}}\n"
+                "metrics: {kept: f / seconds, lost: c / f}");
+  rig.Configure("targets: {t: {cpus: 0-1, bundles: some}}");
+  rig.After(1);
+  Json status = Ask(rig, {"statistics"});
+  EXPECT_THAT(RenderStatistics(status, {}), Not(HasSubstr("No value")));
+  EXPECT_THAT(RenderStatistics(status, {}, true), HasSubstr("No value for Lost: c is left out"));
+  const auto withhold_row = [&](int index) {
+    Json& row = status["targets"][0]["bundles"][0]["tables"][0]["rows"][index];
+    row["counts"][0] = row["values"][0] = nullptr;
+    row["count_reasons"][0] = row["value_reasons"][0] = "gap";
+    return RenderStatistics(status, {});
+  };
+  EXPECT_THAT(withhold_row(0), HasSubstr("No value for F or Kept in some rows: Some work went"));
+  EXPECT_THAT(withhold_row(1), HasSubstr("No value for F or Kept: Some work went"));
+}
+
 TEST(Statistics, CoverTheTimeSinceStartOrResetWhileTotalsGoOn) {
   Rig rig("no-pmu");
   rig.Configure("min_interval: 0s\ntargets: {t: {cpus: 0, bundles: page-faults}}");
