@@ -31,6 +31,17 @@ TEST(ShowEvent, LooksUpByNamePatternAndCode) {
   EXPECT_EQ(hybrid[1]["config"], "0xc0c4");
 }
 
+TEST(ShowEvent, GivesWithVerboseWhatTheListHasNoRoomFor) {
+  const auto details = [](const char* event) {
+    return RunExporter({"show", "event", event, "--verbose", "--cpu", "sapphirerapids"}).out;
+  };
+  EXPECT_THAT(details("cpu/event=0x2a,umask=1,config1=0x10001/"),
+              ContainsRegex("Config1 +0x10001\n"));
+  EXPECT_THAT(details("context-switches"), ContainsRegex("Modes +only kernel\n"));
+  EXPECT_THAT(details("task-clock"), ContainsRegex("Modes +always both\n"));
+  EXPECT_THAT(details("topdown-retiring"), HasSubstr("a group that slots leads"));
+}
+
 TEST(ShowEvent, SaysWhatIsUnknown) {
   for (const auto& [query, said] : {std::pair{"cylces", "did you mean \"cycles\""},
                                     {"0x728", "unknown code"},

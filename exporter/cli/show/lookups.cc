@@ -8,9 +8,7 @@ void AddLookup(Parser& parser, CLI::App& show, const char* name, const char* hel
                const Parser::Command& command, const char* names) {
   CLI::App& lookup = parser.AddCommand(show, name, help, command);
   parser.AddNames(lookup, "NAME", names);
-  lookup.add_flag("--verbose", parser.options.verbose,
-                  name == std::string("event") ? "Has no effect, as the list has every detail"
-                                               : "Show the details of each, not just a list");
+  lookup.add_flag("--verbose", parser.options.verbose, "Show the details of each, not just a list");
   parser.AddJson(lookup);
   parser.AddConfigFile(lookup);
   parser.AddCpu(lookup);

@@ -131,6 +131,28 @@ class EventSearch {
   const Listing all_;
 };
 
+const char* ModesText(const pmu::Event& event) {
+  if (event.mode_support == pmu::ModeSupport::kFilters) return "user, kernel or both";
+  return event.mode_support == pmu::ModeSupport::kKernelOnly ? "only kernel" : "always both";
+}
+
+TextTable DetailsOf(const pmu::Event& event, const std::string& unit, const std::string& code) {
+  TextTable details({{""}, {""}});
+  details.Add({"Unit", unit});
+  details.Add({"Source", event.source});
+  details.Add({"Code", code});
+  if (!event.IsReported()) {
+    details.Add({"Config", HexText(event.code[0])});
+    details.Add({"Config1", HexText(event.code[1])});
+    details.Add({"Config2", HexText(event.code[2])});
+    details.Add({"Modes", ModesText(event)});
+  }
+  details.Add({"Scale", absl::StrCat(event.scale)});
+  if (event.needs_slots) details.Add({"Group", "opens only in a group that slots leads"});
+  if (event.is_core_wide) details.Add({"SMT", "counts for both siblings"});
+  return details;
+}
+
 }  // namespace
 
 ExitStatus RunShowEvent(const Options& options) {
@@ -146,6 +168,8 @@ ExitStatus RunShowEvent(const Options& options) {
   }
   Json list = Json::array();
   TextTable table({{"Name"}, {"Unit"}, {"Source"}, {"Config"}, {"Code"}, {"Description"}});
+  const Style style = Style::OfStandardOutput();
+  std::string details;
   for (const auto& [event, unit, description] : events) {
     const std::string code = pmu::DescribeEvent(machine, event);
     list.push_back({{"name", event.name},
@@ -156,9 +180,16 @@ ExitStatus RunShowEvent(const Options& options) {
                     {"code", code},
                     {"description", description}});
     table.Add({event.name, unit, event.source, HexText(event.code[0]), code, description});
+    absl::StrAppend(
+        &details,
+        style.Paragraph(absl::StrCat(event.name, ": ", description), 0, Style::Tone::kHeading),
+        DetailsOf(event, unit, code).Render(style, 2), "\n");
   }
-  if (options.json) std::cout << JsonText(list, 2);
-  if (!options.json && !table.empty()) std::cout << table.Render(Style::OfStandardOutput());
+  if (options.json) {
+    std::cout << JsonText(list, 2);
+  } else if (!table.empty()) {
+    std::cout << (options.verbose ? details : table.Render(style));
+  }
   return status;
 }
 
