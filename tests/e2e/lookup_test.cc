@@ -87,6 +87,28 @@ TEST(ShowBundle, GivesStatusEventsAndFormulas) {
   EXPECT_THAT(RunExporter({"show", "bundle", "topdwon"}).err, HasSubstr("\"topdown\""));
 }
 
+TEST(ShowBundle, GivesItsSettingsAndTheChecksForTheCpu) {
+  const TempDir dir;
+  const std::string file = dir.Write("mine.yaml", R"(requires: {vendor: [intel, amd]}
+modes: [user]
+split: true
+counters: {c: cycles, absent: {event: no-such-event, optional: true}}
+checks:
+  skipped: {workload: multiplies, formula: absent, min: 1}
+  steady:
+    - {requires: {vendor: amd}, workload: multiplies, formula: c / workload.steps, min: 5, max: 9}
+    - {workload: multiplies, formula: c / workload.steps, equals: 6, tolerance: 2%})");
+  EXPECT_THAT(
+      RunExporter({"show", "bundle", file, "--cpu", "skylake-sp"}).out,
+      testing::AllOf(HasSubstr("Requires: vendor intel or amd\n  Modes: user\n  Split: "),
+                     ContainsRegex("steady +multiplies +c / workload.steps +6 within 2%\n")));
+  const auto on_zen = Shown({"bundle", file, "scheduler", "--cpu", "zen4"});
+  ASSERT_EQ(on_zen[0]["checks"].size(), 1);
+  EXPECT_EQ(on_zen[0]["checks"][0]["expected"], "at least 5 and at most 9");
+  EXPECT_EQ(on_zen[0]["split"], true);
+  EXPECT_EQ(on_zen[1]["split"], false);
+}
+
 TEST(Reload, KeepsTheOldConfigurationIfAnEventTableIsBroken) {
   Daemon daemon;
   daemon.Start("targets: {old: {cpus: all, bundles: scheduler}}");

@@ -7,6 +7,7 @@
 #include "exporter/cli/commands.h"
 #include "exporter/cli/text_table.h"
 #include "exporter/plan/feasibility.h"
+#include "exporter/selftest/judgement.h"
 #include "pmu/base/text.h"
 #include "pmu/events/event_listing.h"
 
@@ -49,17 +50,55 @@ void AddPlan(const pmu::Machine& machine, const BundlePlan& plan, Json& describe
   for (const PlanNote& note : plan.notes) add_once("notes", std::string(note.reason.message()));
 }
 
+std::string ExpectationOf(const Check& check) {
+  if (check.equals)
+    return absl::StrCat(check.equals->text, " within ", check.tolerance_percent, "%");
+  std::vector<std::string> bounds;
+  if (check.least) bounds.push_back("at least " + check.least->text);
+  if (check.most) bounds.push_back("at most " + check.most->text);
+  return pmu::JoinWords(bounds);
+}
+
+// As in `selftest`, a kind of core takes the first check of each name whose condition it meets, and
+// skips it if the bundle counts there without a counter that the check needs.
+void AddChecks(const Bundle& bundle, const Feasibility& feasibility, const pmu::Core& core,
+               Json& described) {
+  std::set<std::string> taken;
+  for (const Check& check : bundle.checks) {
+    if (!check.condition.HoldsFor(core.name) || taken.contains(check.name)) continue;
+    taken.insert(check.name);
+    const auto lacks_counter = [&](const auto& plan) {
+      return plan->problem.ok() && plan->core_type == core.core_type &&
+             !CheckFormulas(check, *plan).AreComputable();
+    };
+    if (std::ranges::any_of(feasibility.plans, lacks_counter)) continue;
+    described["checks"].push_back({{"name", check.name},
+                                   {"core_type", core.core_type},
+                                   {"workload", check.workload},
+                                   {"control", check.control},
+                                   {"formula", check.value.text},
+                                   {"expected", ExpectationOf(check)}});
+  }
+}
+
 Json DescribeBundle(const std::shared_ptr<const Bundle>& bundle, const Host& host,
                     GroupTester& tester) {
   const Feasibility feasibility = CheckBundleAlone(bundle, host, tester);
   const std::vector scopes = pmu::Mapped(bundle->scopes, ScopeName);
-  Json described = {{"name", bundle->name},
-                    {"description", bundle->description},
-                    {"scopes", scopes.empty() ? ScopeNames() : scopes},
-                    {"status", pmu::StatusName(feasibility.status)},
-                    {"message", feasibility.message}};
+  Json described = {
+      {"name", bundle->name},
+      {"description", bundle->description},
+      {"scopes", scopes.empty() ? ScopeNames() : scopes},
+      {"requires", bundle->condition.Describe()},
+      {"modes", bundle->modes == pmu::Modes::kBoth
+                    ? Json{"user", "kernel"}
+                    : Json::array({bundle->modes == pmu::Modes::kUser ? "user" : "kernel"})},
+      {"split", bundle->may_split},
+      {"sum", bundle->sums_sockets ? "socket" : ""},
+      {"status", pmu::StatusName(feasibility.status)},
+      {"message", feasibility.message}};
   for (const char* key :
-       {"sources", "counters", "terms", "metrics", "bounds", "categories", "notes"})
+       {"sources", "counters", "terms", "metrics", "bounds", "categories", "checks", "notes"})
     described[key] = Json::array();
   std::set<const Metric*> computed;
   for (const auto& plan : feasibility.plans) {
@@ -77,6 +116,8 @@ Json DescribeBundle(const std::shared_ptr<const Bundle>& bundle, const Host& hos
   }
   for (const auto& [sentence, formula] : bundle->bounds)
     described["bounds"].push_back({{"name", sentence}, {"formula", formula.text}});
+  for (const pmu::Core& core : host.machine->cores)
+    AddChecks(*bundle, feasibility, core, described);
   described["footer"] = bundle->footer;
   return described;
 }
@@ -85,12 +126,36 @@ std::string Joined(const Json& words) {
   return absl::StrJoin(words.get<std::vector<std::string>>(), ",");
 }
 
+std::string NameWithCores(const Json& item) {
+  const std::string cores = TextIn(item, "core_type");
+  return TextIn(item, "name") + (cores.empty() ? "" : " (" + cores + ")");
+}
+
+std::string SettingsOf(const Json& bundle) {
+  return absl::StrCat(
+      "Scopes: ", Joined(bundle["scopes"]), "\nRequires: ", TextIn(bundle, "requires"),
+      "\nModes: ", Joined(bundle["modes"]),
+      bundle["split"] ? "\nSplit: spread over several groups where it does not fit in one" : "",
+      bundle["sum"] == "socket" ? "\nSum: over each socket's units" : "");
+}
+
+TextTable TableOfChecks(const Json& bundle) {
+  TextTable checks({{"Check"}, {"Workload"}, {"Formula"}, {"Expected"}});
+  for (const Json& check : bundle["checks"]) {
+    const std::string control = TextIn(check, "control");
+    checks.Add({NameWithCores(check),
+                TextIn(check, "workload") + (control.empty() ? "" : ", control " + control),
+                check["formula"], check["expected"]});
+  }
+  return checks;
+}
+
 void PrintBundle(const Json& bundle, const Style& style) {
   const auto text = [](const Json& value) { return value.get<std::string>(); };
   std::cout << style.Paragraph(
                    absl::StrCat(text(bundle["name"]), ": ", text(bundle["description"])), 0,
                    Style::Tone::kHeading)
-            << "  Scopes: " << Joined(bundle["scopes"]) << "\n"
+            << style.Paragraph(SettingsOf(bundle), 2)
             << style.Paragraph(absl::StrCat("Status: ", text(bundle["status"]),
                                             text(bundle["message"]).empty() ? "" : ": ",
                                             text(bundle["message"])),
@@ -102,10 +167,7 @@ void PrintBundle(const Json& bundle, const Style& style) {
                   one["pmu"], one["code"]});
   }
   TextTable terms({{"Term"}, {"Formula"}});
-  for (const Json& term : bundle["terms"]) {
-    const std::string cores = text(term["core_type"]);
-    terms.Add({text(term["name"]) + (cores.empty() ? "" : " (" + cores + ")"), term["formula"]});
-  }
+  for (const Json& term : bundle["terms"]) terms.Add({NameWithCores(term), term["formula"]});
   TextTable metrics({{"Metric"}, {"Formula"}});
   for (const Json& metric : bundle["metrics"]) {
     const std::string label =
@@ -120,8 +182,9 @@ void PrintBundle(const Json& bundle, const Style& style) {
     categories.Add({one["name"], one["parent"],
                     absl::StrCat(100 * one["threshold"].get<double>(), "%"), one["threshold_by"]});
   }
-  for (const TextTable* table : {&counters, &terms, &metrics, &bounds, &categories}) {
-    if (!table->empty()) std::cout << "\n" << table->Render(style, 2);
+  for (const TextTable& table :
+       {counters, terms, metrics, bounds, categories, TableOfChecks(bundle)}) {
+    if (!table.empty()) std::cout << "\n" << table.Render(style, 2);
   }
   if (!text(bundle["footer"]).empty())
     std::cout << "\n" << style.Paragraph(text(bundle["footer"]), 2);
