@@ -115,7 +115,7 @@ absl::StatusOr<std::unique_ptr<Listener>> Listener::Open(const std::string& path
   return pmu::CallWithTimeout(path, pmu::kDiscoveryTimeout, [=] { return Bind(path, type, mode); });
 }
 
-absl::Status Listener::Restore() {
+absl::Status Listener::RestoreAt(const std::string& new_path) {
   const absl::StatusOr<bool> is_in_place =
       pmu::CallWithTimeout(path_, pmu::kDiscoveryTimeout,
                            [path = path_, inode = inode_.load()]() -> absl::StatusOr<bool> {
@@ -123,9 +123,10 @@ absl::Status Listener::Restore() {
                              return ::lstat(path.c_str(), &status) == 0 && status.st_ino == inode;
                            });
   if (!is_in_place.ok() || *is_in_place) return is_in_place.status();
-  PMU_ASSIGN_OR_RETURN(const std::unique_ptr<Listener> fresh, Open(path_, type_, mode_));
+  PMU_ASSIGN_OR_RETURN(const std::unique_ptr<Listener> fresh, Open(new_path, type_, mode_));
   const pmu::UniqueFd old(::fcntl(fd(), F_DUPFD_CLOEXEC, 0));
   if (!old || ::dup3(fresh->fd(), fd(), O_CLOEXEC) < 0) return pmu::SystemError(errno);
+  path_ = fresh->path_;
   inode_ = fresh->inode_.exchange(0);
   // A poll that the old socket wakes looks at the new one, and returns only if that has a client.
   ConnectTo(path_, type_).IgnoreError();

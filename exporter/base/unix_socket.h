@@ -66,7 +66,9 @@ class Listener {
 
   // Listens anew, under the same descriptor, if the file has been removed. A thread that is waiting
   // for the old socket wakes, and accepts a client that has already left.
-  absl::Status Restore();
+  absl::Status Restore() { return RestoreAt(path_); }
+  // As Restore, but the new file gets this path.
+  absl::Status RestoreAt(const std::string& new_path);
 
   pmu::UniqueFd Accept() const {
     return pmu::UniqueFd(::accept4(fd_.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
@@ -75,7 +77,7 @@ class Listener {
   const std::string& path() const { return path_; }
 
  private:
-  const std::string path_;
+  std::string path_;
   const int type_;
   const mode_t mode_;
   const pmu::UniqueFd fd_;

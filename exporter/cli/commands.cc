@@ -38,9 +38,14 @@ void Parser::AddCpu(CLI::App& app) {
 }
 
 void Parser::AddControlSocket(CLI::App& app) {
-  AddText(app, "--control.socket", options.control_socket, "PATH",
-          "The Unix socket on which the daemon takes commands such as reload and\n"
-          "stop");
+  // CLI11 would take an empty path for an option that was not given.
+  app.add_option_function<std::string>(
+         "--control.socket", [this](const std::string& path) { options.control_socket = path; },
+         "The Unix socket on which the daemon takes commands such as reload and\n"
+         "stop. A user who cannot make the default one gets a private one in /tmp")
+      ->type_name("PATH")
+      ->default_str(kDefaultControlSocket)
+      ->take_last();
 }
 
 CLI::Option* Parser::AddBundles(CLI::App& app, const char* help) {

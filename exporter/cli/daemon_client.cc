@@ -1,7 +1,11 @@
 #include "exporter/cli/daemon_client.h"
 
+#include <unistd.h>
+
 #include "absl/strings/str_cat.h"
+#include "exporter/daemon/daemon.h"
 #include "exporter/serve/control_socket.h"
+#include "exporter/serve/private_socket.h"
 #include "pmu/base/text.h"
 
 namespace exporter {
@@ -14,15 +18,21 @@ absl::Status NoAnswer(const std::string& path, const absl::Status& cause, absl::
 
 }  // namespace
 
-absl::StatusOr<DaemonClient> DaemonClient::Connect(const std::string& path) {
+absl::StatusOr<DaemonClient> DaemonClient::Connect(const std::optional<std::string>& given_path) {
+  const std::string path = given_path.value_or(kDefaultControlSocket);
   absl::StatusOr<pmu::UniqueFd> socket = ConnectTo(path, SOCK_STREAM);
   if (socket.ok()) return DaemonClient(path, *std::move(socket));
+  for (const std::string& own : given_path ? std::vector<std::string>() : ListPrivateSockets()) {
+    absl::StatusOr<pmu::UniqueFd> other = ConnectTo(own, SOCK_STREAM);
+    // Another user may have taken the path since it was listed.
+    if (other.ok() && PeerOf(other->get()).uid == ::geteuid())
+      return DaemonClient(own, *std::move(other));
+  }
   return NoAnswer(path, socket.status(),
                   absl::IsPermissionDenied(socket.status())
                       ? "Run as the daemon's user or as root"
-                      : "Start pmu_exporter, or give the path of its socket with "
-                        "--control.socket. A daemon that is not root may be unable "
-                        "to make the default socket, and then needs that flag too");
+                      : "Start pmu_exporter, run as its user, or give the path of its socket with "
+                        "--control.socket");
 }
 
 absl::StatusOr<Json> DaemonClient::Ask(const ControlRequest& request) {

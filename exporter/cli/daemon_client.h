@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "exporter/base/json.h"
@@ -12,8 +13,9 @@ namespace exporter {
 // it has borrowed bundles. They count until it ends.
 class DaemonClient {
  public:
-  // Fails with kNotFound if no daemon has that control socket.
-  static absl::StatusOr<DaemonClient> Connect(const std::string& path);
+  // Without a path, tries the default socket and then this user's private one. Fails with kNotFound
+  // if no daemon has that control socket.
+  static absl::StatusOr<DaemonClient> Connect(const std::optional<std::string>& given_path);
 
   absl::StatusOr<Json> Ask(const ControlRequest& request);
 

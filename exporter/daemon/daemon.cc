@@ -17,6 +17,7 @@
 #include "exporter/http/http_server.h"
 #include "exporter/serve/control.h"
 #include "exporter/serve/control_socket.h"
+#include "exporter/serve/private_socket.h"
 #include "exporter/serve/probe_server.h"
 #include "exporter/serve/routes.h"
 #include "pmu/base/thread.h"
@@ -167,7 +168,8 @@ class Daemon {
   }
 
   void ListenForCommands() {
-    if (options_.control_socket.empty()) return;
+    const std::string path = options_.control_socket.value_or(kDefaultControlSocket);
+    if (path.empty()) return;
     const absl::MutexLock lock(&sockets_mutex_);
     const auto answer = [this](const std::string& request, Loans::Borrower client) {
       own_metrics_.NoteWebConfig(web_->fault().ok());
@@ -175,14 +177,26 @@ class Daemon {
           request, collector_, [this] { return Reload(); }, own_metrics_.last_reload(),
           {options_.config_file, options_.event_tables, options_.roots}, client);
     };
-    auto server = ServeControlSocket(options_.control_socket, collector_, answer);
+    auto server = ServeControlSocket(path, collector_, answer);
+    // A daemon that has the default socket would get the commands that are meant for this one.
+    has_private_socket_ =
+        !server.ok() && !options_.control_socket && !absl::IsAlreadyExists(server.status());
+    if (has_private_socket_) {
+      const absl::Status status = RemoveStalePrivateSockets();
+      server =
+          status.ok() ? ServeControlSocket(NewPrivateSocketPath(), collector_, answer) : status;
+    }
     if (server.ok()) {
       control_socket_ = *std::move(server);
+      if (has_private_socket_)
+        Log(Level::kInfo,
+            "the default control socket cannot be made, so this user's commands use another",
+            {{"path", control_socket_->path()}});
       return;
     }
     Log(Level::kWarn,
         "no control socket; metrics are served, but commands cannot reach this daemon",
-        {{"path", options_.control_socket},
+        {{"path", path},
          {"reason", server.status().message()},
          {"fix", "choose another path with --control.socket"}});
   }
@@ -198,7 +212,11 @@ class Daemon {
         (!is_wanted || probe_server_->listener().path() != config->probe_socket)) {
       probe_server_.reset();
     }
-    if (control_socket_ != nullptr) control_socket_->Restore().IgnoreError();
+    if (control_socket_ != nullptr) {
+      control_socket_
+          ->RestoreAt(has_private_socket_ ? NewPrivateSocketPath() : control_socket_->path())
+          .IgnoreError();
+    }
     if (!is_wanted) return;
     Reason problem;
     if (probe_server_ != nullptr) {
@@ -224,6 +242,7 @@ class Daemon {
   absl::Mutex reload_mutex_;
   absl::Mutex sockets_mutex_ ABSL_ACQUIRED_AFTER(reload_mutex_);
   std::shared_ptr<Listener> control_socket_ ABSL_GUARDED_BY(sockets_mutex_);
+  bool has_private_socket_ ABSL_GUARDED_BY(sockets_mutex_) = false;
   std::unique_ptr<ProbeServer> probe_server_ ABSL_GUARDED_BY(sockets_mutex_);
 };
 

@@ -11,13 +11,16 @@
 
 namespace exporter {
 
+inline constexpr const char* kDefaultControlSocket = "/run/pmu_exporter/control.sock";
+
 // The command line.
 struct Options {
   std::string config_file;  // Empty means the built-in configuration.
   std::vector<std::string> listen_addresses = {":10180"};
   std::vector<std::string> allowed_networks;
   std::string web_config_file;
-  std::string control_socket = "/run/pmu_exporter/control.sock";
+  // None means the default one, or else the user's private one. Empty turns the socket off.
+  std::optional<std::string> control_socket;
   pmu::Roots roots;
 
   std::string cpu;                // From --cpu. Empty means this machine's CPU.
