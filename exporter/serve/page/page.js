@@ -62,7 +62,8 @@ function showTargets(status) {
 
 function pinHeadings() {
   const top = find("#banners").offsetHeight;
-  for (const element of find("#targets").children) sections.get(element)?.table.pinHeadings(top);
+  for (const element of find("#targets").children)
+    sections.get(element)?.table.frame.pinHeadings(top);
 }
 
 /** @returns {boolean} */

@@ -4,6 +4,7 @@ import { drawCell } from "./cells.js";
 import { isInUse, make, setText, showText, syncChildren } from "./dom.js";
 import { counted } from "./format.js";
 import { valueOf } from "./model.js";
+import { TableFrame } from "./table_frame.js";
 import { Trends } from "./trend.js";
 
 /** @import { Column, Figures, Row } from "./model.js" */
@@ -20,7 +21,7 @@ export class InstanceTable {
   #head = make("tr", {});
   #body = make("tbody", {});
   #table = make("table", { className: "instances" }, make("thead", {}, this.#head), this.#body);
-  #frame = make("div", {}, this.#table);
+  frame = new TableFrame(this.#table);
   #more = make("button", { onclick: () => this.#showMore() }, "Show more");
   #limit = FIRST_ROWS;
   /** The column that the user has chosen to sort by. @type {?string} */
@@ -37,7 +38,7 @@ export class InstanceTable {
     "div",
     {},
     make("div", { className: "controls" }, make("label", {}, "Filter ", this.#filter), this.#note),
-    this.#frame,
+    this.frame.element,
     this.#more,
   );
 
@@ -51,18 +52,6 @@ export class InstanceTable {
     this.#figures = figures;
     this.#trends.add(figures);
     this.#draw(isInUse(this.#body));
-  }
-
-  /**
-   * Keeps the headings in view, `top` pixels below the top of the window. A table that is too wide
-   * scrolls sideways in its frame. Sticky positions then refer to the frame and not to the window.
-   * @param {number} top
-   */
-  pinHeadings(top) {
-    const isWide = this.#table.offsetWidth > this.#frame.clientWidth;
-    const offset = isWide ? Math.max(0, top - this.#frame.getBoundingClientRect().top) : top;
-    this.#frame.className = isWide ? "wide" : "";
-    this.#head.style.setProperty("--top", `${offset}px`);
   }
 
   #showMore() {

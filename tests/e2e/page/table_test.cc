@@ -26,12 +26,20 @@ TEST_P(StatusPage, KeepsNamesInViewAndGivesEachReasonALineOfItsOwn) {
   EXPECT_GT(browser.Evaluate("$('#bundles td:last-child').offsetWidth"), 340);
   EXPECT_TRUE(Shows("#targets", "Nothing counts here now.*Column 29"));
 
+  EXPECT_THAT(browser.Text(".wide"), HasSubstr("Scroll sideways for more columns"));
+  EXPECT_EQ(browser.Evaluate("$$('.continues').length"), 1);
+  if (GetParam() == Browser::kPhoneWidth) {
+    EXPECT_LT(browser.Evaluate("$('.wide thead').offsetHeight"), 40);
+  }
+
   browser.Evaluate(Cell("wide", "Column 29") + ".scrollIntoView({block: 'center', inline: 'end'})");
   EXPECT_EQ(browser.Evaluate("seen(" + Cell("wide", "Column 0") + ")"), false);
   EXPECT_EQ(browser.Evaluate("seen(" + Cell("wide", "Column 29") + ") && seen(" +
                              Cell("wide", "Name") + ")"),
             true);
   browser.Screenshot("wide");
+  browser.Evaluate("$('.wide .scroller').scrollLeft = 1e6");
+  EXPECT_TRUE(browser.Await("$('.continues') === null"));
 }
 
 TEST_P(StatusPage, KeepsAColumnItsSortAndTheFocusWhileTheTrafficPauses) {
