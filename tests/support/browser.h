@@ -90,6 +90,19 @@ class Browser {
 
   void Type(const std::string& text) { Call("Input.insertText", {{"text", text}}); }
 
+  enum class Key { kTab, kShiftTab, kEnter, kEscape };
+  void Press(Key key) {
+    Json event = {{"key", "Tab"}, {"windowsVirtualKeyCode", 9}};
+    if (key == Key::kShiftTab) event["modifiers"] = 8;
+    if (key == Key::kEnter)
+      event = {{"key", "Enter"}, {"windowsVirtualKeyCode", 13}, {"text", "\r"}};
+    if (key == Key::kEscape) event = {{"key", "Escape"}, {"windowsVirtualKeyCode", 27}};
+    for (const char* type : {"keyDown", "keyUp"}) {
+      event["type"] = type;
+      Call("Input.dispatchKeyEvent", event);
+    }
+  }
+
   bool Await(const std::string& condition) {
     return Eventually([&] { return Evaluate(condition) == true; }, 60);
   }

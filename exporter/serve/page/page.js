@@ -62,6 +62,7 @@ function showTargets(status) {
 
 function pinHeadings() {
   const top = find("#banners").offsetHeight;
+  document.documentElement.style.scrollPaddingTop = `${top}px`;
   for (const element of find("#targets").children)
     sections.get(element)?.table.frame.pinHeadings(top);
 }

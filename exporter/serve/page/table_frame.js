@@ -13,6 +13,11 @@ export class TableFrame {
   constructor(table) {
     this.#table = table;
     this.#scroller.append(table);
+    // The browser leaves an element where it is if a part of it is in view.
+    table.onkeyup = ({ key }) => {
+      if (key === "Tab")
+        document.activeElement?.scrollIntoView({ block: "nearest", inline: "nearest" });
+    };
   }
 
   /**
@@ -26,6 +31,9 @@ export class TableFrame {
     this.element.classList.toggle("wide", isWide);
     const offset = isWide ? Math.max(0, top - this.#scroller.getBoundingClientRect().top) : top;
     head.style.setProperty("--top", `${offset}px`);
+    // What takes the focus must not come to lie under the pinned names or headings.
+    this.#scroller.style.scrollPaddingLeft = `${head.cells[0]?.offsetWidth ?? 0}px`;
+    this.#table.style.setProperty("--heading-height", `${head.offsetHeight}px`);
     this.#shadeEdge();
   }
 

@@ -10,6 +10,7 @@ namespace testing_support {
 namespace {
 
 using testing::HasSubstr;
+using Key = Browser::Key;
 
 TEST_P(StatusPage, KeepsNamesInViewAndGivesEachReasonALineOfItsOwn) {
   SKIP_UNLESS_ROOT();
@@ -40,6 +41,15 @@ TEST_P(StatusPage, KeepsNamesInViewAndGivesEachReasonALineOfItsOwn) {
   browser.Screenshot("wide");
   browser.Evaluate("$('.wide .scroller').scrollLeft = 1e6");
   EXPECT_TRUE(browser.Await("$('.continues') === null"));
+
+  browser.Evaluate(Heading("Column 29") + ".firstChild.focus()");
+  for (int column = 28; column >= 0; --column) {
+    browser.Press(Key::kShiftTab);
+    EXPECT_EQ(browser.Evaluate("document.activeElement.getBoundingClientRect().left + 1 >= " +
+                               Heading("Name") + ".getBoundingClientRect().right"),
+              true)
+        << column;
+  }
 }
 
 TEST_P(StatusPage, KeepsAColumnItsSortAndTheFocusWhileTheTrafficPauses) {
