@@ -4,8 +4,8 @@
 
 /**
  * `parts` are shown one after another, each kept apart so that a right-to-left name cannot swap
- * with its neighbour. `detail` is a second line.
- * @typedef {{parts: string[], detail: string}} Name
+ * with its neighbour. `detail` is a second line. Only a cgroup has a `path`.
+ * @typedef {{parts: string[], detail: string, path?: string}} Name
  */
 
 /** @param {Labels} labels @returns {string} */
@@ -17,7 +17,7 @@ function infoKey(labels) {
 function nameOfCgroup(path, info) {
   const pod = [info.namespace, info.pod, info.container].filter(Boolean).join("/");
   const name = info.vm || pod || info.unit;
-  return name ? { parts: [name], detail: path } : { parts: [path], detail: "" };
+  return { parts: [name || path], detail: name ? path : "", path };
 }
 
 /** @param {Labels} labels @param {Labels} info @returns {Name} */
@@ -38,6 +38,19 @@ function nameOfTask(labels) {
   for (const [name, value] of Object.entries(captured)) parts.push(` ${name}=`, value);
   if (region !== undefined) parts.push(" › ", region);
   return { parts, detail: "" };
+}
+
+/**
+ * Every pod's path has "kube" and a long hexadecimal ID in it, and most of it is folded away. So
+ * only a word that starts with a slash is sought in a path, and it may match anywhere there.
+ * @param {Name} name @param {string} word In lower case. @returns {boolean}
+ */
+export function matchesWord({ parts, detail, path }, word) {
+  /** @type {(text: string, sought: string) => boolean} */
+  const has = (text, sought) => text.toLowerCase().includes(sought);
+  if (has(parts.join(""), word)) return true;
+  if (path === undefined) return has(detail, word);
+  return word.startsWith("/") && has(path, word.slice(1));
 }
 
 /** @param {Target} target @returns {(labels: Labels) => Name} */

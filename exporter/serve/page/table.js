@@ -4,6 +4,7 @@ import { drawCell } from "./cells.js";
 import { isInUse, make, setText, showText, syncChildren } from "./dom.js";
 import { counted } from "./format.js";
 import { valueOf } from "./model.js";
+import { matchesWord } from "./names.js";
 import { TableFrame } from "./table_frame.js";
 import { Trends } from "./trend.js";
 
@@ -45,6 +46,7 @@ export class InstanceTable {
   /** @param {string} scope */
   constructor(scope) {
     this.#summedNoun = { thread: "thread", region: "thread", process: "process" }[scope];
+    if (scope === "cgroup") this.#filter.placeholder = "name or /path";
   }
 
   /** @param {Figures} figures */
@@ -75,10 +77,9 @@ export class InstanceTable {
   /** Rows without a value come last, and the whole target first. @returns {Row[]} */
   #matchingRows() {
     const words = this.#filter.value.toLowerCase().split(/\s+/);
-    const rows = this.#figures.rows.filter((row) => {
-      const text = `${row.text} ${row.name.detail}`.toLowerCase();
-      return words.every((word) => text.includes(word));
-    });
+    const rows = this.#figures.rows.filter(({ name }) =>
+      words.every((word) => matchesWord(name, word)),
+    );
     const key = this.#sortedBy();
     const sign = this.#isDescending ? -1 : 1;
     return rows.sort((a, b) => {

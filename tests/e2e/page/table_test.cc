@@ -155,5 +155,23 @@ TEST_P(StatusPage, KeepsItsPlaceWhileTheRowsInViewChangeTheirs) {
   EXPECT_EQ(browser.Evaluate("scrollY"), 500);
 }
 
+TEST_P(StatusPage, FiltersCgroupsByNameUnlessAskedForAPath) {
+  SKIP_UNLESS_ROOT();
+  const Cgroup node("kubepods");
+  const Cgroup proxy(node, "kube-proxy.service");
+  const Cgroup web(node, "web.service");
+  Daemon daemon;
+  daemon.Start(
+      absl::StrCat(kEager, "targets: {t: {cgroups: '", node.name, "/*', bundles: page-faults}}"));
+  Browser& browser = Open(daemon.port);
+  ASSERT_TRUE(Shows(".instances", "kube-proxy.*web|web.*kube-proxy"));
+  browser.Click("$('input[type=search]')");
+  browser.Type("/kube");
+  EXPECT_THAT(browser.Text(".controls"), HasSubstr("2 of 2 rows"));
+  browser.Evaluate("document.activeElement.select()");
+  browser.Type("kube");
+  EXPECT_THAT(browser.Text(".controls"), HasSubstr("1 of 1 row"));
+}
+
 }  // namespace
 }  // namespace testing_support
