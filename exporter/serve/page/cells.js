@@ -1,6 +1,6 @@
 // One figure, or the dash that stands for an absent one.
 
-import { find, make, setText } from "./dom.js";
+import { find, handFocusTo, make, setText } from "./dom.js";
 import { cellOf } from "./model.js";
 import { format } from "./format.js";
 
@@ -46,11 +46,7 @@ addEventListener("keydown", (event) => event.key === "Escape" && explain(null));
 export function drawCell(element, row, column) {
   const cell = cellOf(row, column);
   if ("value" in cell) {
-    // The cell takes the focus from a dash that goes, so that the keyboard keeps its place.
-    if (element.contains(document.activeElement)) {
-      element.tabIndex = -1;
-      element.focus({ preventScroll: true });
-    }
+    if (element.querySelector(".dash") === document.activeElement) handFocusTo(element);
     setText(element, textOf(cell, column));
     element.classList.toggle("words", ["culprits", "verdict"].includes(column.kind));
     element.title = isEstimate(cell)

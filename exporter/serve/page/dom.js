@@ -55,6 +55,13 @@ export function syncChildren(parent, items, create, update) {
   }
 }
 
+/** Takes over the focus from a part that goes, so that the keyboard keeps its place.
+ * @param {HTMLElement | undefined} element */
+export function handFocusTo(element) {
+  if (element && element.tabIndex < 0) element.tabIndex = -1;
+  element?.focus({ preventScroll: true });
+}
+
 /** Whether the user has selected text there, or has reached a part of it by keyboard.
  * @param {Element} element @returns {boolean} */
 export function isInUse(element) {

@@ -1,7 +1,7 @@
 // A target's figures as a table that can be sorted and filtered.
 
 import { drawCell } from "./cells.js";
-import { isInUse, make, setText, showText, syncChildren } from "./dom.js";
+import { handFocusTo, isInUse, make, setText, showText, syncChildren } from "./dom.js";
 import { counted } from "./format.js";
 import { valueOf } from "./model.js";
 import { matchesWord } from "./names.js";
@@ -59,6 +59,7 @@ export class InstanceTable {
   #showMore() {
     this.#limit += MORE_ROWS;
     this.#draw();
+    this.#body.querySelector(":focus")?.scrollIntoView({ block: "nearest" });
   }
 
   /** @returns {string} */
@@ -104,6 +105,7 @@ export class InstanceTable {
   #draw(keepsOrder = false) {
     const { columns } = this.#figures;
     const plotted = columns.find(({ key }) => key === this.#sortedBy()) ?? columns[0];
+    const firstNew = this.#drawn.length;
     const matching = this.#matchingRows();
     this.#drawn = keepsOrder ? this.#heldRows() : matching.slice(0, this.#limit);
     this.#drawHeadings(plotted);
@@ -119,7 +121,10 @@ export class InstanceTable {
         ? "The rows keep their order while you select in them."
         : `${this.#drawn.length} of ${counted(matching.length, "row")}`,
     );
-    this.#more.hidden = matching.length <= this.#limit;
+    const isComplete = matching.length <= this.#limit;
+    if (isComplete && document.activeElement === this.#more)
+      handFocusTo(this.#body.rows[Math.min(firstNew, this.#drawn.length - 1)]?.cells[0]);
+    this.#more.hidden = isComplete;
   }
 
   /** @param {Column | undefined} plotted */

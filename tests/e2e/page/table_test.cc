@@ -139,20 +139,25 @@ TEST_P(StatusPage, KeepsASelectedNameWhileItsFiguresAndRankChange) {
   EXPECT_TRUE(Shows(".instances", "chosen2\\s*no longer reported"));
 }
 
-TEST_P(StatusPage, KeepsItsPlaceWhileTheRowsInViewChangeTheirs) {
+TEST_P(StatusPage, KeepsItsPlaceWhileRowsMoveOrMoreAreShown) {
   SKIP_UNLESS_ROOT();
   std::list<Worker> workers;
-  for (int i = 0; i < 50; ++i) workers.emplace_back(absl::StrCat("moving-", i));
+  for (int i = 0; i < 52; ++i) workers.emplace_back(absl::StrCat("moving-", i));
   Daemon daemon;
   daemon.Start(absl::StrCat(
       kEager, "window: 1h\ntargets: {own: ", OwnThreads("bundles: page-faults", "moving.*"), "}"));
   Browser& browser = Open(daemon.port);
-  ASSERT_TRUE(Shows("#targets", "50 of 50 rows"));
+  ASSERT_TRUE(Shows("#targets", "50 of 52 rows"));
   browser.Evaluate("scrollTo(0, 500); requestAnimationFrame(() => (window.isDrawn = true))");
   ASSERT_TRUE(browser.Await("window.isDrawn"));
   workers.back().Do([] { TouchNewPages(1000); });
-  EXPECT_TRUE(Shows(".instances tbody", "^e2e_tests/moving-49"));
+  EXPECT_TRUE(Shows(".instances tbody", "^e2e_tests/moving-51"));
   EXPECT_EQ(browser.Evaluate("scrollY"), 500);
+
+  browser.Evaluate("$$('button').find(b => b.textContent == 'Show more').focus()");
+  browser.Press(Key::kEnter);
+  EXPECT_EQ(browser.Evaluate("document.activeElement === $('.instances tbody').rows[50].cells[0]"),
+            true);
 }
 
 TEST_P(StatusPage, FiltersCgroupsByNameUnlessAskedForAPath) {
