@@ -1,6 +1,7 @@
 // One figure, or the dash that stands for an absent one.
 
-import { find, handFocusTo, make, setText } from "./dom.js";
+import { handFocusTo, make, setText } from "./dom.js";
+import { setExplanation } from "./explanation.js";
 import { cellOf } from "./model.js";
 import { format } from "./format.js";
 
@@ -23,41 +24,29 @@ function textOf(figure, column) {
   return named.join("\n") || "none";
 }
 
-/** A phone has no tooltips, so a dash is a button that shows its reason at the foot of the window.
- * This is the dash whose reason is there now. @type {?HTMLButtonElement} */
-let explained = null;
-
-/** @param {?HTMLButtonElement} dash */
-function explain(dash) {
-  explained = dash;
-  setText(find("#explanation span"), dash?.ariaLabel ?? "");
-  find("#explanation").hidden = dash === null;
+/** @param {Figure} figure @param {string} text @returns {string} */
+function explanationOf(figure, text) {
+  // Long names are cut short in their cell.
+  if (figure.culprits) return text.replaceAll("\n", ", ");
+  return isEstimate(figure) ? `Estimated from ${format(figure.coverage, true)} of the time.` : "";
 }
-
-/** To be called after each refresh, which may have changed the reason or removed the dash. */
-export function updateExplanation() {
-  explain(explained?.isConnected ? explained : null);
-}
-
-find("#explanation button").onclick = () => explain(null);
-addEventListener("keydown", (event) => event.key === "Escape" && explain(null));
 
 /** @param {HTMLElement} element @param {Row} row @param {Column} column */
 export function drawCell(element, row, column) {
   const cell = cellOf(row, column);
+  const subject = `${column.title} of ${row.text}`;
   if ("value" in cell) {
     if (element.querySelector(".dash") === document.activeElement) handFocusTo(element);
-    setText(element, textOf(cell, column));
+    const text = textOf(cell, column);
+    setText(element, text);
     element.classList.toggle("words", ["culprits", "verdict"].includes(column.kind));
-    element.title = isEstimate(cell)
-      ? `Estimated from ${format(cell.coverage, true)} of the time.`
-      : "";
+    setExplanation(element, `${subject}:`, explanationOf(cell, text));
+    if (cell.culprits) element.tabIndex = 0;
     return;
   }
   const dash = element.querySelector("button") ?? make("button", { className: "dash" }, "–");
-  dash.title = cell.reason;
-  dash.ariaLabel = `${column.title} of ${row.text} has no value. ${cell.reason}`;
-  dash.onclick = () => explain(dash);
-  element.title = "";
+  dash.ariaLabel = `${subject} has no value.`;
+  setExplanation(dash, dash.ariaLabel, cell.reason);
+  setExplanation(element, "", "");
   if (dash.parentNode === null) element.replaceChildren(dash);
 }

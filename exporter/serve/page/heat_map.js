@@ -2,6 +2,7 @@
 
 import { drawCell } from "./cells.js";
 import { make, setText, syncChildren } from "./dom.js";
+import { setExplanation } from "./explanation.js";
 import { format } from "./format.js";
 import { valueOf } from "./model.js";
 
@@ -74,8 +75,9 @@ export class HeatMap {
 
 /** @param {Cpu} cpu @returns {HTMLElement} */
 function makeCpuCell(cpu) {
-  const title = `CPU ${cpu.cpu}, core ${cpu.core}${cpu.isolated ? ", isolated" : ""}`;
-  return make("div", {}, make("small", { title }, `CPU ${cpu.cpu}`), make("span", {}));
+  const name = make("small", {}, `CPU ${cpu.cpu}`);
+  setExplanation(name, `CPU ${cpu.cpu}:`, `Core ${cpu.core}${cpu.isolated ? ", isolated" : ""}.`);
+  return make("div", {}, name, make("span", {}));
 }
 
 /** @param {HTMLElement} element @param {Row} row @param {Column} column @param {number} most */

@@ -1,8 +1,8 @@
 // Polls the exporter, and keeps the page up to date or says that it is not.
 
 import { showBundles } from "./bundles.js";
-import { updateExplanation } from "./cells.js";
 import { find, setText, showText, syncChildren } from "./dom.js";
+import { updateExplanation } from "./explanation.js";
 import { clockTime, counted } from "./format.js";
 import { TargetSection } from "./target_section.js";
 

@@ -2,6 +2,7 @@
 
 import { drawCell } from "./cells.js";
 import { handFocusTo, isInUse, make, setText, showText, syncChildren } from "./dom.js";
+import { setExplanation } from "./explanation.js";
 import { counted } from "./format.js";
 import { valueOf } from "./model.js";
 import { matchesWord } from "./names.js";
@@ -140,7 +141,7 @@ export class InstanceTable {
       (heading, { key, title, help }) => {
         const order = this.#isDescending ? "descending" : "ascending";
         heading.ariaSort = key === this.#sortedBy() ? order : null;
-        heading.title = help;
+        setExplanation(heading, `${title}:`, help);
         heading.classList.toggle("words", title === "Culprits" || title === "Verdict");
         setText(heading.children[0], title);
       },
@@ -166,7 +167,7 @@ export class InstanceTable {
   /** @param {HTMLElement} element @param {Row} row */
   #drawName(element, { name, text, instances }) {
     if (element.children.length === 0)
-      element.append(make("span", {}), make("mark", {}), make("small", { tabIndex: -1 }));
+      element.append(make("span", {}), make("mark", {}), make("small", { tabIndex: 0 }));
     const [title, mark, detail] = /** @type {HTMLElement[]} */ ([...element.children]);
     if (title.textContent !== text)
       title.replaceChildren(...name.parts.map((part) => make("bdi", {}, part)));

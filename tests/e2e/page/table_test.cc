@@ -50,6 +50,11 @@ TEST_P(StatusPage, KeepsNamesInViewAndGivesEachReasonALineOfItsOwn) {
               true)
         << column;
   }
+  EXPECT_THAT(browser.Text("#explanation"), testing::ContainsRegex("^Column 0: .*1234 . ticks"));
+  browser.Press(Key::kEscape);
+  EXPECT_EQ(browser.Text("#explanation"), "");
+  browser.Click(Heading("Column 1") + ".firstChild");
+  EXPECT_THAT(browser.Text("#explanation"), HasSubstr("Column 1: "));
 }
 
 TEST_P(StatusPage, KeepsAColumnItsSortAndTheFocusWhileTheTrafficPauses) {
@@ -160,7 +165,7 @@ TEST_P(StatusPage, KeepsItsPlaceWhileRowsMoveOrMoreAreShown) {
             true);
 }
 
-TEST_P(StatusPage, FiltersCgroupsByNameUnlessAskedForAPath) {
+TEST_P(StatusPage, FiltersCgroupsByNameOrByPathAndUnfoldsAPathByKeyboard) {
   SKIP_UNLESS_ROOT();
   const Cgroup node("kubepods");
   const Cgroup proxy(node, "kube-proxy.service");
@@ -176,6 +181,12 @@ TEST_P(StatusPage, FiltersCgroupsByNameUnlessAskedForAPath) {
   browser.Evaluate("document.activeElement.select()");
   browser.Type("kube");
   EXPECT_THAT(browser.Text(".controls"), HasSubstr("1 of 1 row"));
+
+  browser.Evaluate("$$('.instances th button').at(-1).focus()");
+  browser.Press(Key::kTab);
+  EXPECT_EQ(TextOf("document.activeElement"), proxy.name);
+  EXPECT_EQ(browser.Evaluate("(e => e.scrollWidth <= e.clientWidth)(document.activeElement)"),
+            true);
 }
 
 }  // namespace
