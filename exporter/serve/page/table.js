@@ -20,6 +20,7 @@ const NATURAL_ORDER = new Intl.Collator(undefined, { numeric: true });
 export class InstanceTable {
   #filter = make("input", { type: "search", oninput: () => this.#draw() });
   #note = make("span", { className: "note" });
+  #held = make("mark", { className: "held" });
   #head = make("tr", {});
   #body = make("tbody", {});
   #table = make("table", { className: "instances" }, make("thead", {}, this.#head), this.#body);
@@ -122,6 +123,8 @@ export class InstanceTable {
         ? "The rows keep their order while you select in them."
         : `${this.#drawn.length} of ${counted(matching.length, "row")}`,
     );
+    // The note scrolls away, but the heading of the names stays in view.
+    showText(this.#held, keepsOrder ? "order held" : "");
     const isComplete = matching.length <= this.#limit;
     if (isComplete && document.activeElement === this.#more)
       handFocusTo(this.#body.rows[Math.min(firstNew, this.#drawn.length - 1)]?.cells[0]);
@@ -137,7 +140,12 @@ export class InstanceTable {
       ({ key }) =>
         key === TREND.key
           ? make("th", { className: "trend" }, make("span", {}))
-          : make("th", {}, make("button", { onclick: () => this.#sortBy(key) })),
+          : make(
+              "th",
+              {},
+              make("button", { onclick: () => this.#sortBy(key) }),
+              key === NAME.key ? this.#held : "",
+            ),
       (heading, { key, title, help }) => {
         const order = this.#isDescending ? "descending" : "ascending";
         heading.ariaSort = key === this.#sortedBy() ? order : null;

@@ -35,8 +35,9 @@ class StatusPage : public testing::TestWithParam<int> {
 
   // A script for the heading of a column, and one for its cell in the row of that name.
   static std::string Heading(const std::string& title) {
-    return absl::StrCat("$$('.instances th').find(h => h.checkVisibility() && h.textContent == '",
-                        title, "')");
+    return absl::StrCat(
+        "$$('.instances th').find(h => h.checkVisibility() && h.firstChild.textContent == '", title,
+        "')");
   }
   static std::string Cell(const std::string& name, const std::string& title) {
     return absl::StrCat(

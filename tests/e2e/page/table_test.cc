@@ -136,6 +136,7 @@ TEST_P(StatusPage, KeepsASelectedNameWhileItsFiguresAndRankChange) {
   EXPECT_EQ(browser.Evaluate("getSelection().toString()"), "chosen2");
   browser.Click("$('h1')");
   EXPECT_TRUE(Shows(".instances", "chosen2.*chosen1"));
+  EXPECT_EQ(browser.Text(".held"), "");
   browser.Click(Heading("Name") + ".firstChild");
   EXPECT_TRUE(Shows(".instances", "chosen1.*chosen2"));
 
@@ -163,6 +164,10 @@ TEST_P(StatusPage, KeepsItsPlaceWhileRowsMoveOrMoreAreShown) {
   browser.Press(Key::kEnter);
   EXPECT_EQ(browser.Evaluate("document.activeElement === $('.instances tbody').rows[50].cells[0]"),
             true);
+  // The focus now holds the order, as a selection does.
+  EXPECT_TRUE(Shows(".held", "order held"));
+  EXPECT_EQ(browser.Evaluate("!seen($('.controls .note')) && seen($('.held'))"), true);
+  browser.Screenshot("held");
 }
 
 TEST_P(StatusPage, FiltersCgroupsByNameOrByPathAndUnfoldsAPathByKeyboard) {
