@@ -6,32 +6,39 @@ import { setExplanation } from "./explanation.js";
 import { format } from "./format.js";
 import { valueOf } from "./model.js";
 
+/** @import { Choices } from "./choices.js" */
 /** @import { Column, Figures, Row } from "./model.js" */
 /** @import { Cpu } from "./status.js" */
 
 export class HeatMap {
-  #choice = make("select", { onchange: () => this.#draw() });
+  #metric = make("select", { onchange: () => this.#chooseMetric() });
   #note = make("span", { className: "note" });
   #sockets = make("div", {});
   /** @type {Figures} */
   #figures = { columns: [], rows: [], omissions: [] };
   /** @type {Cpu[]} */
   #cpus = [];
+  #choices;
 
   element = make(
     "div",
     {},
-    make("div", { className: "controls" }, make("label", {}, "Metric ", this.#choice), this.#note),
+    make("div", { className: "controls" }, make("label", {}, "Metric ", this.#metric), this.#note),
     this.#sockets,
   );
+
+  /** @param {Choices} choices */
+  constructor(choices) {
+    this.#choices = choices;
+  }
 
   /** @param {Figures} figures @param {Cpu[]} cpus */
   update(figures, cpus) {
     // When the chosen option goes, the browser chooses the first.
     syncChildren(
-      this.#choice,
+      this.#metric,
       figures.columns,
-      (column) => make("option", { value: column.key }),
+      ({ key }) => make("option", { value: key, selected: key === this.#choices.now.mappedKey }),
       (option, column) => setText(option, column.title),
     );
     this.#figures = figures;
@@ -39,8 +46,13 @@ export class HeatMap {
     this.#draw();
   }
 
+  #chooseMetric() {
+    this.#choices.change({ mappedKey: this.#metric.value });
+    this.#draw();
+  }
+
   #draw() {
-    const column = this.#figures.columns.find(({ key }) => key === this.#choice.value);
+    const column = this.#figures.columns.find(({ key }) => key === this.#metric.value);
     if (!column) return;
     const rows = new Map(this.#figures.rows.map((row) => [row.cpu, row]));
     /** @param {Row | undefined} row */

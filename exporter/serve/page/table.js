@@ -9,6 +9,7 @@ import { matchesWord } from "./names.js";
 import { TableFrame } from "./table_frame.js";
 import { Trends } from "./trend.js";
 
+/** @import { Choices } from "./choices.js" */
 /** @import { Column, Figures, Row } from "./model.js" */
 
 const FIRST_ROWS = 50;
@@ -18,7 +19,7 @@ const TREND = { key: "trend" };
 const NATURAL_ORDER = new Intl.Collator(undefined, { numeric: true });
 
 export class InstanceTable {
-  #filter = make("input", { type: "search", oninput: () => this.#draw() });
+  #filter = make("input", { type: "search", oninput: () => this.#applyFilter() });
   #note = make("span", { className: "note" });
   #held = make("mark", { className: "held" });
   #head = make("tr", {});
@@ -27,15 +28,13 @@ export class InstanceTable {
   frame = new TableFrame(this.#table);
   #more = make("button", { onclick: () => this.#showMore() }, "Show more");
   #limit = FIRST_ROWS;
-  /** The column that the user has chosen to sort by. @type {?string} */
-  #sortKey = null;
-  #isDescending = true;
   /** @type {Figures} */
   #figures = { columns: [], rows: [], omissions: [] };
   /** @type {Row[]} */
   #drawn = [];
   #trends = new Trends();
   #summedNoun;
+  #choices;
 
   element = make(
     "div",
@@ -45,8 +44,10 @@ export class InstanceTable {
     this.#more,
   );
 
-  /** @param {string} scope */
-  constructor(scope) {
+  /** @param {string} scope @param {Choices} choices */
+  constructor(scope, choices) {
+    this.#choices = choices;
+    this.#filter.value = choices.now.filter ?? "";
     this.#summedNoun = { thread: "thread", region: "thread", process: "process" }[scope];
     if (scope === "cgroup") this.#filter.placeholder = "name or /path";
   }
@@ -58,6 +59,11 @@ export class InstanceTable {
     this.#draw(isInUse(this.#body));
   }
 
+  #applyFilter() {
+    this.#choices.change({ filter: this.#filter.value });
+    this.#draw();
+  }
+
   #showMore() {
     this.#limit += MORE_ROWS;
     this.#draw();
@@ -67,13 +73,14 @@ export class InstanceTable {
   /** @returns {string} */
   #sortedBy() {
     const keys = [...this.#figures.columns, NAME].map(({ key }) => key);
-    return keys.find((key) => key === this.#sortKey) ?? keys[0];
+    return keys.find((key) => key === this.#choices.now.sortKey) ?? keys[0];
   }
 
   /** @param {string} key */
   #sortBy(key) {
-    this.#isDescending = this.#sortedBy() === key ? !this.#isDescending : key !== NAME.key;
-    this.#sortKey = key;
+    const isAscending =
+      this.#sortedBy() === key ? !this.#choices.now.isAscending : key === NAME.key;
+    this.#choices.change({ sortKey: key, isAscending });
     this.#draw();
   }
 
@@ -84,7 +91,7 @@ export class InstanceTable {
       words.every((word) => matchesWord(name, word)),
     );
     const key = this.#sortedBy();
-    const sign = this.#isDescending ? -1 : 1;
+    const sign = this.#choices.now.isAscending ? 1 : -1;
     return rows.sort((a, b) => {
       if (a.isWhole !== b.isWhole) return a.isWhole ? -1 : 1;
       if (key === NAME.key) return sign * NATURAL_ORDER.compare(a.text, b.text);
@@ -147,7 +154,7 @@ export class InstanceTable {
               key === NAME.key ? this.#held : "",
             ),
       (heading, { key, title, help }) => {
-        const order = this.#isDescending ? "descending" : "ascending";
+        const order = this.#choices.now.isAscending ? "ascending" : "descending";
         heading.ariaSort = key === this.#sortedBy() ? order : null;
         setExplanation(heading, `${title}:`, help);
         heading.classList.toggle("words", title === "Culprits" || title === "Verdict");

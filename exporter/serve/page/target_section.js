@@ -1,6 +1,7 @@
 // The part of the page for one target: its figures, the time that they cover, and what is absent.
 
 import { isEstimate } from "./cells.js";
+import { Choices } from "./choices.js";
 import { make, setText, showText, syncChildren } from "./dom.js";
 import { counted, duration } from "./format.js";
 import { HeatMap } from "./heat_map.js";
@@ -55,7 +56,7 @@ export class TargetSection {
   #labels = make("small", {});
   #span = make("span", { className: "span" });
   #missing = make("span", { className: "warn" });
-  #asTable = make("input", { type: "checkbox", onchange: () => this.#chooseView() });
+  #asTable = make("input", { type: "checkbox" });
   #nothing = make(
     "p",
     { className: "note" },
@@ -70,10 +71,16 @@ export class TargetSection {
 
   /** @param {Target} target */
   constructor(target) {
-    this.#map = target.scope === "cpu" ? new HeatMap() : null;
-    this.table = new InstanceTable(target.scope);
+    const choices = new Choices(target.name);
+    this.#map = target.scope === "cpu" ? new HeatMap(choices) : null;
+    this.table = new InstanceTable(target.scope, choices);
     // A dataplane's few workers are best seen with their load and drops side by side.
-    this.#asTable.checked = this.#map === null || target.packet_source !== null;
+    this.#asTable.checked =
+      this.#map === null || (choices.now.asTable ?? target.packet_source !== null);
+    this.#asTable.onchange = () => {
+      choices.change({ asTable: this.#asTable.checked });
+      this.#chooseView();
+    };
     this.element = make(
       "section",
       {},

@@ -20,6 +20,11 @@ class StatusPage : public testing::TestWithParam<int> {
     return *browser_;
   }
 
+  void ReloadPage() {
+    browser_->Evaluate("window.isOld = true; location.reload()");
+    EXPECT_TRUE(browser_->Await("!window.isOld && $('#bundles td') !== null"));
+  }
+
   // Waits until the text of an element matches. A tab that comes into view refreshes at once, so
   // this need not wait for the next poll.
   testing::AssertionResult Shows(const std::string& selector, const std::string& pattern) {

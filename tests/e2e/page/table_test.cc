@@ -1,7 +1,9 @@
 #include <csignal>
 #include <list>
 
+#include "exporter/base/log.h"
 #include "tests/e2e/page/status_page.h"
+#include "tests/support/served_rig.h"
 #include "tests/support/subject.h"
 #include "tests/support/workload.h"
 
@@ -116,6 +118,25 @@ metrics: {divided: clock / 0, lost: absent / seconds, switching: {title: Switche
   browser.Click("$('input[type=search]')");
   browser.Type(" TWIN ");
   EXPECT_THAT(browser.Text(".controls"), HasSubstr("1 of 1 row"));
+}
+
+TEST_P(StatusPage, KeepsTheViewMetricFilterAndSortAcrossAReload) {
+  exporter::SetLogLevel(exporter::Level::kError);
+  Rig rig("skylake-sp");
+  rig.Configure("targets: {host: {cpus: 0-1, bundles: page-faults}}");
+  rig.After(1);
+  const ServedRig server(rig, [](const exporter::HttpRequest& /*request*/) {});
+  Browser& browser = Open(server.address().port);
+  browser.Evaluate("$('select').selectedIndex = 1; $('select').dispatchEvent(new Event('change'))");
+  browser.Click("$('.heading input')");
+  browser.Click("$('input[type=search]')");
+  browser.Type("cpu 1");
+  browser.Click(Heading("Name") + ".firstChild");
+
+  ReloadPage();
+  EXPECT_EQ(browser.Evaluate(Heading("Name") + ".ariaSort"), "ascending");
+  EXPECT_THAT(browser.Text("#targets"), HasSubstr("1 of 1 row"));
+  EXPECT_EQ(browser.Evaluate("$('select').selectedOptions[0].text"), "Major/s");
 }
 
 TEST_P(StatusPage, KeepsASelectedNameWhileItsFiguresAndRankChange) {
