@@ -79,6 +79,7 @@ function showFreshness() {
   setText(find("#updated"), answeredAt ? `Updated ${clockTime(answeredAt)}` : "");
   showText(find("#paused"), pause ? `${pause} ${age}` : "");
   showText(find("#fault"), fault && live.checked ? `${fault} ${age}` : "");
+  find("main").classList.toggle("old", Boolean(pause || fault));
   pinHeadings();
 }
 

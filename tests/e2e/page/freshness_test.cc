@@ -88,6 +88,10 @@ TEST_P(StatusPage, SaysInViewAndInPlainWordsThatTheExporterHangsOrHasEnded) {
   ASSERT_TRUE(Shows(".controls", "50 of 6\\d rows"));
   browser.Evaluate("scrollTo(0, document.body.scrollHeight)");
 
+  const std::string looks_old =
+      "[$('#bundles td:nth-child(3)'), $('.instances td')].map("
+      "e => getComputedStyle(e).color == getComputedStyle($('#host')).color).join()";
+
   // The page's own clock tells how long it took, which a slow test cannot add to.
   browser.Evaluate(
       "new MutationObserver(() => (window.updatedAt = Date.now())).observe($('#updated'), "
@@ -103,10 +107,12 @@ TEST_P(StatusPage, SaysInViewAndInPlainWordsThatTheExporterHangsOrHasEnded) {
   EXPECT_THAT(browser.Text("#fault"), testing::HasSubstr("does not answer"));
   daemon.process->Signal(SIGCONT);
   EXPECT_TRUE(Shows("#banners", "^$"));
+  EXPECT_TRUE(browser.Await(looks_old + " == 'false,false'"));
 
   daemon.Stop();
   EXPECT_TRUE(
       Shows("#fault", "^The exporter cannot be reached. It may have ended. The figures are from"));
+  EXPECT_EQ(browser.Evaluate(looks_old), "true,true");
   EXPECT_EQ(browser.Evaluate("$('.instances').getBoundingClientRect().top < 0"), true);
   EXPECT_TRUE(browser.Await("seen($('#fault')) && seen(" + Heading("Name") + ") && seen(" +
                             Heading("Switches/s") + ")"));
