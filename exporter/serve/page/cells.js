@@ -8,7 +8,7 @@ import { format } from "./format.js";
 /** @import { Cell, Column, Figure, Row } from "./model.js" */
 
 /** @param {Cell} cell @returns {boolean} */
-export function isEstimate(cell) {
+function isEstimate(cell) {
   return "coverage" in cell && cell.coverage < 0.995;
 }
 
@@ -35,6 +35,7 @@ function explanationOf(figure, text) {
 export function drawCell(element, row, column) {
   const cell = cellOf(row, column);
   const subject = `${column.title} of ${row.text}`;
+  element.classList.toggle("estimate", isEstimate(cell) && column.kind !== "culprits");
   if ("value" in cell) {
     if (element.querySelector(".dash") === document.activeElement) handFocusTo(element);
     const text = textOf(cell, column);

@@ -18,7 +18,7 @@ import { namerOf } from "./names.js";
  */
 
 /** The packet source's message has more to say on these. */
-const CAUSES_IN_SOURCE = ["packet_source_down", "no_dataplane_count"];
+const CAUSES_IN_SOURCE = ["packet_source_down", "no_dataplane_count", "no_drop_count"];
 /** These pass within seconds. */
 const PASSING_CAUSES = ["just_started", "awaits_dataplane"];
 

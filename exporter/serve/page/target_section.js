@@ -1,14 +1,13 @@
 // The part of the page for one target: its figures, the time that they cover, and what is absent.
 
-import { isEstimate } from "./cells.js";
 import { Choices } from "./choices.js";
 import { make, setText, showText, syncChildren } from "./dom.js";
 import { counted, duration } from "./format.js";
 import { HeatMap } from "./heat_map.js";
-import { TargetModel, cellOf } from "./model.js";
+import { TargetModel } from "./model.js";
 import { InstanceTable } from "./table.js";
 
-/** @import { Cell, Figures } from "./model.js" */
+/** @import { Figures } from "./model.js" */
 /** @import { Status, Target } from "./status.js" */
 
 const MOST_TITLES = 8;
@@ -33,18 +32,6 @@ function spanOf({ columns, rows }, window, watchedSeconds) {
   return { text: `over the last ${span}${isLong ? ". Fresher figures follow" : ""}`, isLong };
 }
 
-/** @param {Figures} figures @returns {string} */
-function legendOf({ columns, rows }) {
-  /** @param {(cell: Cell) => boolean} test */
-  const has = (test) => rows.some((row) => columns.some((column) => test(cellOf(row, column))));
-  return [
-    has(isEstimate) && "* An estimate: the bundle was multiplexed, or only some calls were read.",
-    has((cell) => "reason" in cell) && "– No value. Click a dash for the reason.",
-  ]
-    .filter(Boolean)
-    .join(" ");
-}
-
 /** @param {string[]} titles @returns {string} */
 function firstFew(titles) {
   const rest = titles.length - MOST_TITLES;
@@ -62,8 +49,20 @@ export class TargetSection {
     { className: "note" },
     "Nothing counts here now. The table of bundles says why.",
   );
-  #legend = make("p", { className: "note legend" });
-  #omissions = make("ul", { className: "note omissions" });
+  /** The style sheet shows each part only while the table or the map has its sign. */
+  #legend = make(
+    "p",
+    { className: "note legend" },
+    make(
+      "span",
+      { className: "for-estimate" },
+      "* An estimate: the bundle was multiplexed, or only some calls were read. ",
+    ),
+    make("span", { className: "for-dash" }, "– No value. Click a dash for the reason."),
+  );
+  #omitted = make("summary", {});
+  #reasons = make("ul", {});
+  #omissions = make("details", { className: "note omissions" }, this.#omitted, this.#reasons);
   #hasFigures = false;
   #map;
   table;
@@ -115,10 +114,17 @@ export class TargetSection {
     this.#map?.update(figures, status.host.cpus);
     this.table.update(figures);
     this.#chooseView();
-    showText(this.#legend, legendOf(figures));
+    this.#showOmissions(figures);
+  }
+
+  /** The reasons are folded away, or they would read as footnotes to the columns that are there.
+   * @param {Figures} figures */
+  #showOmissions({ omissions }) {
+    this.#omissions.hidden = omissions.length === 0;
+    setText(this.#omitted, `Not shown: ${firstFew(omissions.flatMap(({ titles }) => titles))}`);
     syncChildren(
-      this.#omissions,
-      figures.omissions,
+      this.#reasons,
+      omissions,
       () => make("li", {}),
       (item, { key, titles }) => setText(item, `No value for ${firstFew(titles)}: ${key}`),
     );

@@ -42,6 +42,7 @@ TEST_P(StatusPage, ShowsWorkerLoadProcessesPodsByNameAndMissingInstances) {
           "\nprobe_socket: probe.sock"),
       {}, {"--path.rootfs", daemon.dir.path()});
   Browser& browser = Open(daemon.port);
+  browser.Evaluate("$('.omissions').open = true");
   EXPECT_TRUE(Shows(".omissions", "No value for Load.*has not yet published"));
   daemon.process->Signal(SIGSTOP);  // A real VPP never changes all of its segment at once.
   forward();
@@ -113,6 +114,12 @@ TEST_P(StatusPage, MarksTheVerdictOfTopdownOrSaysWhyThereIsNone) {
   EXPECT_EQ(TextOf(Cell("stalled", "Verdict")), "memory bound");
   EXPECT_THAT(browser_->Evaluate(Cell("asleep", "Verdict") + ".firstChild.title").dump(),
               testing::HasSubstr("too short a time"));
+
+  // The legend is only for the rows that are shown.
+  EXPECT_THAT(browser_->Text(".legend"), testing::HasSubstr("Click a dash"));
+  browser_->Click("$('input[type=search]')");
+  browser_->Type("nonesuch");
+  EXPECT_EQ(browser_->Text(".legend"), "");
 }
 
 TEST_P(StatusPage, NamesTheCulpritOfAWait) {

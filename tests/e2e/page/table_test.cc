@@ -100,6 +100,8 @@ metrics: {divided: clock / 0, lost: absent / seconds, switching: {title: Switche
       kEager, "targets:\n  own: ", OwnThreads("bundles: [packet-cost, mine, scheduler]"),
       "\n  apart: ", OwnThreads("by: tid, bundles: page-faults", "שלום")));
   Browser& browser = Open(daemon.port);
+  EXPECT_TRUE(Shows(".omissions", "^Not shown: [^:]*Divided[^:]*$"));
+  browser.Click("$('.omissions summary')");
   EXPECT_TRUE(Shows(".omissions", "No value for CPU s/Packet[^\n]*: [^\n]*no packet source"));
   EXPECT_TRUE(Shows(".omissions", "No value for Divided: A divisor in the formula was zero"));
   EXPECT_TRUE(Shows(".omissions", "No value for Lost: absent is left out"));
