@@ -4,6 +4,7 @@
 #include <array>
 #include <set>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_format.h"
 #include "exporter/recording/conditions.h"
 #include "exporter/recording/differences.h"
@@ -43,6 +44,12 @@ double DriftBetween(const Estimate& before, const Estimate& after) {
   return of_seven * std::sqrt(7 / std::max(runs, 7.0));
 }
 
+// At worst all of the cost is for each batch, and falls for each packet as the batch grows.
+bool CouldHideRise(double batch_growth, const Difference& one, double threshold) {
+  const bool is_per_packet = one.per == "packet" || absl::StrContains(one.figure, "_per_packet");
+  return is_per_packet && batch_growth > 1 && (1 + one.rise.most) * batch_growth > 1 + threshold;
+}
+
 // Each of many tests gets a share of the risk, or one of them would fail by chance.
 void SetOutcomes(Comparison& comparison, double threshold, bool are_runs) {
   std::array<double, 2> tests{};  // Those that inform, and those that decide.
@@ -59,7 +66,10 @@ void SetOutcomes(Comparison& comparison, double threshold, bool are_runs) {
       if (one.before.value > 0 && one.after.value >= 0)
         one.rise.least = std::max(one.rise.least, -1.0);
       if (one.rise.least > threshold) one.outcome = Outcome::kWorse;
-      if (one.rise.most <= threshold) one.outcome = Outcome::kNoWorse;
+      if (one.rise.most <= threshold) {
+        one.may_be_hidden = CouldHideRise(target.batch_growth, one, threshold);
+        one.outcome = one.may_be_hidden ? Outcome::kCannotTell : Outcome::kNoWorse;
+      }
       if (one.decides) comparison.outcome = std::max(comparison.outcome, one.outcome);
     }
     std::ranges::stable_sort(target.differences, std::greater(), [](const Difference& one) {
@@ -138,6 +148,7 @@ absl::StatusOr<Comparison> Compare(const Recording& before, const Recording& aft
     const RecordedTarget then{before, *earlier.mapped()};
     const RecordedTarget now{after, target};
     comparison.targets.push_back(DifferencesOf(then, now, request.metric));
+    comparison.targets.back().batch_growth = GrowthOfBatch(then, now);
     if (!comparison.targets.back().differences.empty())
       CompareConditions(then, now, comparison.warnings);
   }

@@ -29,7 +29,8 @@ struct Difference {
   Estimate after;
   Rise rise;
   Outcome outcome = Outcome::kCannotTell;
-  bool decides = false;  // The whole comparison's outcome is the gravest of these.
+  bool may_be_hidden = false;  // It would be no worse, but larger batches could hide a rise.
+  bool decides = false;        // The whole comparison's outcome is the gravest of these.
   std::optional<Factors> factors;
   double added_to_whole = NAN;  // For a node: by how much it has raised the whole's figure.
 };
@@ -39,6 +40,7 @@ struct TargetComparison {
   std::string part_noun;                // What its parts are, such as "node".
   std::vector<Difference> differences;  // The whole first, and then the parts that changed most.
   std::string why_not;                  // If set, the target has no cost to compare.
+  double batch_growth = 1;              // As GrowthOfBatch.
 };
 
 struct Comparison {

@@ -16,32 +16,40 @@ bool Differ(double before, double after, double tolerance) {
   return std::max(before, after) > (1 + tolerance) * std::min(before, after);
 }
 
+// A packet passes several regions, so theirs have no sum.
+bool HasTraffic(const RecordedTarget& side) {
+  return side.target.scope != "region" || HasAny(side.target.received_packets);
+}
+
+constexpr double kBatchTolerance = 0.1;
+
+double BatchOf(const RecordedTarget& side) {
+  const double packets_per_poll = 1 / Typical(side, "polls", WorkUnit::kPacket);
+  if (!HasAny(side.target.received_packets)) return packets_per_poll;
+  // Of the nodes that every packet passes, some are called once for each port.
+  double fewest = NAN;
+  for (const auto& [name, node] : Work(side.recording, side.target).Parts()) {
+    if (TrimmedMeanOf(node.PerReceivedPacket("packets")).value > 0.9)
+      fewest = std::fmin(fewest, TrimmedMeanOf(node.PerReceivedPacket("polls")).value);
+  }
+  return 1 / fewest;
+}
+
 // Batches grow with the load, and each packet then costs less.
 void CompareTraffic(const RecordedTarget& before, const RecordedTarget& after,
                     std::vector<std::string>& warnings) {
   const auto rate = [](const RecordedTarget& side) {
     return 1 / Typical(side, kElapsedTime, WorkUnit::kPacket);
   };
-  const auto batch = [](const RecordedTarget& side) {
-    const double packets_per_poll = 1 / Typical(side, "polls", WorkUnit::kPacket);
-    if (!HasAny(side.target.received_packets)) return packets_per_poll;
-    // Of the nodes that every packet passes, some are called once for each port.
-    double fewest = NAN;
-    for (const auto& [name, node] : Work(side.recording, side.target).Parts()) {
-      if (TrimmedMeanOf(node.PerReceivedPacket("packets")).value > 0.9)
-        fewest = std::fmin(fewest, TrimmedMeanOf(node.PerReceivedPacket("polls")).value);
-    }
-    return 1 / fewest;
-  };
   if (Differ(rate(before), rate(after), 0.1)) {
     warnings.push_back(absl::StrFormat("The load of %s differs: %.0f packets a second, then %.0f.",
                                        after.target.name, rate(before), rate(after)));
   }
-  if (Differ(batch(before), batch(after), 0.1)) {
+  if (Differ(BatchOf(before), BatchOf(after), kBatchTolerance)) {
     warnings.push_back(absl::StrFormat(
         "The batch of %s differs: %.2f packets a poll, then %.2f. Larger batches make each packet "
         "cheaper.",
-        after.target.name, batch(before), batch(after)));
+        after.target.name, BatchOf(before), BatchOf(after)));
   }
 }
 
@@ -95,11 +103,14 @@ void CompareHosts(const Recording::Host& before, const Recording::Host& after,
   check("The host", [](const Host& host) { return host.name; });
 }
 
+double GrowthOfBatch(const RecordedTarget& before, const RecordedTarget& after) {
+  const double growth = HasTraffic(after) ? BatchOf(after) / BatchOf(before) : 1;
+  return growth > 1 + kBatchTolerance ? growth : 1;
+}
+
 void CompareConditions(const RecordedTarget& before, const RecordedTarget& after,
                        std::vector<std::string>& warnings) {
-  // A packet passes several regions, so theirs have no sum.
-  if (after.target.scope != "region" || HasAny(after.target.received_packets))
-    CompareTraffic(before, after, warnings);
+  if (HasTraffic(after)) CompareTraffic(before, after, warnings);
   CompareWaits(before, after, warnings);
   CompareBundles(before, after, warnings);
 }

@@ -17,6 +17,9 @@ struct RecordedTarget {
   const Recording::Target& target;
 };
 
+// The new batch over the old one. It is 1 unless the batch is known to have grown notably.
+double GrowthOfBatch(const RecordedTarget& before, const RecordedTarget& after);
+
 void CompareConditions(const RecordedTarget& before, const RecordedTarget& after,
                        std::vector<std::string>& warnings);
 

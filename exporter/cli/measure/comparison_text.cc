@@ -158,7 +158,14 @@ std::string Conclusion(const ComparedFiles& compared) {
   });
   if (!has_figures)
     return "Cannot tell: there is nothing to compare. To name a figure, add --metric.";
-  return absl::StrCat("Cannot tell whether ", subject, " rose by over ", threshold, ". Record ",
+  const std::string doubt =
+      absl::StrCat("Cannot tell whether ", subject, " rose by over ", threshold);
+  for (const TargetComparison& target : comparison.targets) {
+    const auto is_hidden = [](const Difference& one) { return one.decides && one.may_be_hidden; };
+    if (std::ranges::any_of(target.differences, is_hidden))
+      return doubt + ", since larger batches may hide it. Record both under full load.";
+  }
+  return absl::StrCat(doubt, ". Record ",
                       compared.after.command.empty() ? "for longer" : "more repeats",
                       ", use a quieter machine, or raise --threshold.");
 }

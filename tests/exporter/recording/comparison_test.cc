@@ -187,6 +187,23 @@ TEST(Comparisons, DoNotTakeAPollersCpuTimeOrAnUnknownLoadForACost) {
   EXPECT_EQ(Compare(pod(1), pod(2), {.metric = "used_seconds"}).value().outcome, Outcome::kWorse);
 }
 
+TEST(Comparisons, CannotTellWhereLargerBatchesCouldHideARise) {
+  const auto worker = [](double ticks, double batch) {
+    const Counts counts = {{"work_ticks", Column(3, ticks * 1e6)},
+                           {"polls", Column(3, 1e6 / batch)}};
+    return Slices({SeriesOf(counts, Column(3, 1e6))});
+  };
+  const auto outcome = [&](double ticks, double batch) {
+    return Compare(worker(100, 2), worker(ticks, batch), {}).value().outcome;
+  };
+  EXPECT_EQ(outcome(100, 3), Outcome::kCannotTell);
+  EXPECT_THAT(TextOf(worker(100, 2), worker(100, 3)), HasSubstr("larger batches may hide it"));
+  EXPECT_EQ(outcome(120, 3), Outcome::kWorse);
+  EXPECT_EQ(outcome(60, 3), Outcome::kNoWorse);  // Even each batch has become cheaper.
+  EXPECT_EQ(outcome(100, 2.1), Outcome::kNoWorse);
+  EXPECT_EQ(outcome(100, 1), Outcome::kNoWorse);
+}
+
 TEST(Comparisons, JudgeACounterThatWasZeroAndWarnOfOtherConditions) {
   const Recording before =
       Runs({{"used_seconds", {1, 1, 1}}, {"wait_seconds", {0, 0, 0}}, {"faults", {0, 0, 0}}});
