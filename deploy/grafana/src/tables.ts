@@ -90,8 +90,8 @@ export function bundlesDown(filter: string, opens?: Name[], span: number = 24): 
   const labels = { ...host, target: "Target", bundle: "Bundle", status: "Status" };
   const panel: Table = {
     title: "Bundles that do not count",
-    help: "Each bundle that counts nothing, or that misses some of its instances (`partial`). The status is the reason. `no_pmu` and `wrong_cpu` mean that the machine lacks the events, as most virtual machines do.",
-    bad: "Any other status. The host's status page and `pmu_exporter doctor` give the cause and the fix.",
+    help: "Each bundle that counts nothing, or that misses some of its instances (`partial`). The status is the reason. `wrong_cpu` means that the CPU lacks the events. `no_pmu` means that there is no PMU, as in most virtual machines, or that BPF, tracefs or a dataplane's count is missing.",
+    bad: "Any other status, and `no_pmu` on a bundle that needs no PMU. The host's status page and `pmu_exporter doctor` give the cause and the fix.",
     empty: "None: every bundle counts, or no exporter is scraped.",
     labels,
     opens,
