@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=../schema/bundle.json
-description: All that takes the CPU from a running thread, by name. Needs BPF, but no hardware PMU.
+description: The tasks and interrupts that take the CPU from a running thread, by name. Needs BPF, but no hardware PMU.
 scopes: [thread]
 counters:
   interrupted_seconds:

@@ -4,7 +4,7 @@
 
 namespace exporter {
 
-// All that takes a CPU from a thread, as a BPF program of its own times it.
+// The tasks and interrupts that take a CPU from a thread, as a BPF program of its own times them.
 inline constexpr const char* kInterruptedTime = "time-by-culprit";
 inline constexpr const char* kGapLengths = "gaps";
 
