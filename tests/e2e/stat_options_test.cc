@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 #include <pty.h>
+#include <sys/stat.h>
 
 #include <csignal>
 
@@ -101,6 +102,32 @@ TEST(StatProcess, CountsItsThreadsAndNewChildrenButNothingFromBefore) {
       RowOf(BundleOf(stat.out()))["counts"][0].get<double>(),
       testing::AllOf(testing::Gt(least - 0.03),
                      testing::Lt(SecondsOf(CLOCK_PROCESS_CPUTIME_ID) - used_before + 0.03)));
+}
+
+TEST(StatProcess, IsPartialIfAChildThatItAlreadyHadDoesTheWork) {
+  SKIP_UNLESS_ROOT();
+  const TempDir dir;
+  // The child sleeps until it gets a line, and then works until its CPU time is up.
+  ASSERT_EQ(::mkfifo((dir / "go").c_str(), 0600), 0);
+  const std::string child = absl::StrCat(
+      "echo $$ >", dir / "child", "; while read -r _ <", dir / "go", "; do ",
+      "sh -c 'until read -r t _ </proc/$$/schedstat; test $t -gt 100000000; do :; done'; : >",
+      dir / "done", "; done");
+  const Process parent({"sh", "-c", "setpriv --pdeathsig KILL sh -c \"$0\"; :", child});
+  ASSERT_TRUE(Eventually([&] { return !pmu::ReadValue(dir / "child").empty(); }));
+  const auto count = [&](const std::string& pids, const std::string& script) {
+    return BundleOf(
+        RunExporter({"stat", "--json", "-e", "cs", "-p", pids, "--", "sh", "-c", script}).out);
+  };
+  const std::string work = absl::StrCat("echo >", dir / "go", "; until rm ", dir / "done",
+                                        " 2>/dev/null; do sleep 0.02; done");
+  const std::string pid = std::to_string(parent.pid());
+  EXPECT_EQ(count(pid, ":")["status"], "ok");
+  const Json alone = count(pid, work);
+  EXPECT_EQ(alone["status"], "partial");
+  EXPECT_THAT(alone["message"].get<std::string>(),
+              HasSubstr("such as " + pmu::ReadValue(dir / "child")));
+  EXPECT_EQ(count(pid + "," + pmu::ReadValue(dir / "child"), work)["status"], "ok");
 }
 
 TEST(StatProcess, EndsWithItsProcess) {

@@ -9,7 +9,6 @@
 #include "exporter/cli/measure/output.h"
 #include "exporter/cli/measure/progress.h"
 #include "exporter/cli/measure/task_count.h"
-#include "exporter/scheduler/process_family.h"
 #include "exporter/serve/status_json.h"
 #include "exporter/verdict/drill_down.h"
 
@@ -98,11 +97,6 @@ absl::StatusOr<Explained> ExplainCommand(const Options& options, CommandRuns& co
 absl::StatusOr<Explained> ExplainProcess(pid_t pid, pmu::Nanos step, OwnDescent& descent,
                                          Output& output) {
   PMU_ASSIGN_OR_RETURN(const auto count, TaskCount::Attach(descent.request(), pid));
-  const std::set<int> children = ChildrenOf(absl::StrCat(descent.request().roots.proc, "/", pid));
-  if (!children.empty()) {
-    std::cerr << "Note: the children that it already has, such as " << *children.begin()
-              << ", are not counted.\n";
-  }
   PMU_RETURN_IF_ERROR(output.Open());
   CatchInterruptions({SIGINT, SIGTERM});
   PMU_RETURN_IF_ERROR(CountLevels(

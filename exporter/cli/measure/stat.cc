@@ -83,8 +83,9 @@ class Stat {
 
   absl::Status CountOnce() {
     std::vector<std::unique_ptr<TaskCount>> counts;
-    for (const pid_t pid : std::set(options_.pids.begin(), options_.pids.end())) {
-      PMU_ASSIGN_OR_RETURN(counts.emplace_back(), TaskCount::Attach(request_, pid));
+    const std::set pids(options_.pids.begin(), options_.pids.end());
+    for (const pid_t pid : pids) {
+      PMU_ASSIGN_OR_RETURN(counts.emplace_back(), TaskCount::Attach(request_, pid, pids));
     }
     if (counts.empty()) {
       PMU_ASSIGN_OR_RETURN(counts.emplace_back(), command_.value().Open(request_));

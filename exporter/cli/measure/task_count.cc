@@ -30,6 +30,12 @@ absl::Status CheckSomethingCounts(const std::vector<BundleReport>& bundles) {
   return reasons.empty() ? absl::OkStatus() : pmu::Unavailable(reasons);
 }
 
+void AddFlawToAll(const Reason& flaw, TargetReport& whole) {
+  for (BundleReport& bundle : whole.bundles) {
+    if (!flaw.ok() && pmu::Counts(bundle.status)) bundle.AddFlaw(flaw);
+  }
+}
+
 void ReportUncounted(const pmu::ExecWatch::Findings& execs, TargetReport& whole) {
   const std::set<std::string> names(execs.uncounted.begin(), execs.uncounted.end());
   if (names.empty() && execs.is_complete) return;
@@ -42,9 +48,7 @@ void ReportUncounted(const pmu::ExecWatch::Findings& execs, TargetReport& whole)
                          "and group, or count its cgroup with the daemon")
           : "not all of the command's execs could be followed, so a program that gains privilege "
             "may be missing from the counts. Run fewer copies of stat and perf at the same time";
-  for (BundleReport& bundle : whole.bundles) {
-    if (pmu::Counts(bundle.status)) bundle.AddFlaw({Cause::kExec, message});
-  }
+  AddFlawToAll({Cause::kExec, message}, whole);
 }
 
 // A command without the probe has no regions, which is not worth a word.
@@ -133,15 +137,17 @@ absl::StatusOr<std::unique_ptr<TaskCount>> TaskCount::Open(const CountRequest& r
   return count;
 }
 
-absl::StatusOr<std::unique_ptr<TaskCount>> TaskCount::Attach(const CountRequest& request,
-                                                             pid_t pid) {
+absl::StatusOr<std::unique_ptr<TaskCount>> TaskCount::Attach(const CountRequest& request, pid_t pid,
+                                                             const std::set<pid_t>& all) {
   PMU_RETURN_IF_ERROR(CheckPidNamespace(request.roots));
   if (!ReadProcess(request.roots, pid)) return pmu::NotFound("no process has the id ", pid);
   const std::string folder = absl::StrCat(request.roots.proc, "/", pid);
   const std::string process = pmu::FieldOf(pmu::ReadValue(folder + "/status"), "Tgid");
   if (!process.empty() && process != absl::StrCat(pid))
     return pmu::Invalid(pid, " is a thread; give the id of its process, which is ", process);
-  return Open(request, {pid, pmu::ReadValue(folder + "/comm")});
+  PMU_ASSIGN_OR_RETURN(auto count, Open(request, {pid, pmu::ReadValue(folder + "/comm")}));
+  count->earlier_children_.emplace(request.roots, pid, all);
+  return count;
 }
 
 TargetReport TaskCount::Watch() {
@@ -171,6 +177,7 @@ Snapshot TaskCount::Finish() {
   pmu::ExecWatch::Findings execs = execs_ ? execs_->Finish() : pmu::ExecWatch::Findings();
   execs.is_complete |= subject_.folder == nullptr;  // The main thread of another may have left.
   ReportUncounted(execs, snapshot.targets[0]);
+  if (earlier_children_) AddFlawToAll(earlier_children_->Finish(), snapshot.targets[0]);
   DropUnusedRegions(snapshot.targets[1]);
   return snapshot;
 }

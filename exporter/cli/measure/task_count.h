@@ -8,6 +8,7 @@
 #include "exporter/cli/measure/unlisted_folder.h"
 #include "exporter/collect/collector.h"
 #include "exporter/daemon/daemon.h"
+#include "exporter/scheduler/earlier_children.h"
 #include "exporter/serve/probe_server.h"
 #include "pmu/perf/exec_watch.h"
 
@@ -41,7 +42,9 @@ class TaskCount {
   // Fails if no bundle can count.
   static absl::StatusOr<std::unique_ptr<TaskCount>> Open(const CountRequest& request,
                                                          const Subject& subject);
-  static absl::StatusOr<std::unique_ptr<TaskCount>> Attach(const CountRequest& request, pid_t pid);
+  // `all` are the processes that are counted at the same time.
+  static absl::StatusOr<std::unique_ptr<TaskCount>> Attach(const CountRequest& request, pid_t pid,
+                                                           const std::set<pid_t>& all = {});
 
   TaskCount(const CountRequest& request, Subject subject);
 
@@ -67,6 +70,7 @@ class TaskCount {
   Selection watched_;
   std::unique_ptr<ProbeServer> probes_;
   std::optional<pmu::ExecWatch> execs_;
+  std::optional<EarlierChildren> earlier_children_;
   bool counts_regions_ = false;
 };
 
