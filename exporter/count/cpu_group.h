@@ -57,6 +57,7 @@ class CpuGroup {
   const Totals& totals() const { return totals_; }
   const std::vector<pmu::Event>& events() const { return events_; }
   std::span<const int> descriptors() const { return group_.descriptors(); }
+  bool lacks_guests() const { return group_.lacks_guests(); }
   int cpu() const { return cpu_; }
   // The place of the event that gives its running time. A CpuReader needs one.
   std::optional<std::size_t> clock() const { return clock_; }

@@ -6,6 +6,27 @@
 #include "pmu/base/text.h"
 
 namespace exporter {
+namespace {
+
+// A group may also hold the events of bundles that lose nothing without the guests.
+void MarkLackOfGuests(const GroupSpec& spec, const GroupLayout& layout,
+                      std::span<BundleHealth> bundles) {
+  static const Reason kLack(
+      Cause::kMediatedPmu,
+      "the work of guests is left out, because a virtual machine on this host had a mediated "
+      "(passed-through) PMU when counting began. Set exclude_guests to count without it on "
+      "purpose, or restart the exporter once no such machine runs");
+  const auto wants_guests = [&](std::size_t position) {
+    const pmu::Event& event = spec.events[position];
+    return event.kind == pmu::Source::Kind::kCore && event.side == pmu::Side::kBoth;
+  };
+  for (const GroupMember& member : spec.members) {
+    if (std::ranges::any_of(member.positions, wants_guests))
+      bundles[layout.entries[member.entry].bundle].flaws.Add(kLack);
+  }
+}
+
+}  // namespace
 
 // A cgroup's group takes its turn among those of the CPU, so it is tested as one of them.
 StarvedGroup::StarvedGroup(const pmu::Site& site, GroupTester& tester, const Host& host)
@@ -219,8 +240,10 @@ void InstanceGroups::AddProblems(std::span<BundleHealth> bundles) const {
     }
   };
   for (const auto& [spec, failure] : failures_) add(*spec, failure);
-  for (const OpenGroup& open : open_groups_)
+  for (const OpenGroup& open : open_groups_) {
     add(*open.spec, open.is_lost ? LostGroupProblem() : Reason());
+    if (open.group->lacks_guests()) MarkLackOfGuests(*open.spec, *layout_, bundles);
+  }
 }
 
 Reason LostGroupProblem() {

@@ -24,6 +24,8 @@ class LiveGroup {
   // Whether its events are in a group that it shares, and that this round is going to replace.
   virtual bool IsOutdated() const { return false; }
 
+  virtual bool lacks_guests() const = 0;
+
   const pmu::Nanos opened_at;
   std::atomic<bool> is_starved = false;
 };
@@ -39,6 +41,7 @@ class OwnGroup final : public LiveGroup {
   pmu::GroupDelta delta() const override { return group_.delta(); }
   bool HasEnded() const override { return group_.HasEnded(); }
   std::span<const int> descriptors() const override { return group_.descriptors(); }
+  bool lacks_guests() const override { return group_.lacks_guests(); }
 
  private:
   pmu::Group group_;

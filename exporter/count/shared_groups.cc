@@ -43,6 +43,7 @@ class SharedGroups::View final : public GroupView {
   }
 
   pmu::GroupDelta delta() const override { return {enabled_, running_, increases_}; }
+  bool lacks_guests() const override { return shared_->lacks_guests(); }
 
   bool IsOutdated() const override {
     const GroupSpec* home = all_.HomeOf(signature_, shared_->cpu());

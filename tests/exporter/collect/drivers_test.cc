@@ -190,6 +190,31 @@ TEST(MediatedGuests, AreLeftOutWhereTheKernelOrTheSettingAsks) {
       ElementsAre(HasSubstr("guests")));
 }
 
+TEST(MediatedGuests, MakeJustTheBundlesPartialThatLackTheirWork) {
+  for (const std::string selector : {"cpus: 0", "threads: {process: app}"}) {
+    Rig rig("zen4");
+    rig.AddThread(50, "app", 51, "w", 0);
+    rig.kernel.has_mediated_guest = true;
+    const std::string targets =
+        "targets: {t: {" + selector + ", bundles: [inst-and-clock, page-faults]}}";
+    rig.Configure(targets);
+    const Scrape scrape = rig.After(1);
+    EXPECT_EQ(scrape.Status("t", "inst-and-clock"), "partial");
+    EXPECT_THAT(rig.Message("t", "inst-and-clock"), HasSubstr("mediated"));
+    EXPECT_EQ(scrape.Status("t", "page-faults"), "ok");
+    rig.Configure("exclude_guests: true\n" + targets);
+    EXPECT_EQ(rig.After(1).Status("t", "inst-and-clock"), "ok");
+  }
+}
+
+TEST(MediatedGuests, ThatStartAfterThePlanWasMadeShowToo) {
+  Rig rig("zen4");
+  rig.Configure("targets: {t: {threads: {process: app}, bundles: inst-and-clock}}");
+  rig.kernel.has_mediated_guest = true;
+  rig.AddThread(50, "app", 51, "w", 0);
+  EXPECT_EQ(rig.AfterRounds(1).Status("t", "inst-and-clock"), "partial");
+}
+
 TEST(TwoSockets, OneWhoseUnitsAreReadOnAnExcludedCpuIsMissing) {
   Rig rig("two-sockets");
   rig.Configure("targets: {t: {uncore: all, bundles: [memory-bandwidth]}}");
