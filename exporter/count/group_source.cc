@@ -4,6 +4,7 @@
 #include "exporter/count/count_source.h"
 #include "exporter/count/instance_set.h"
 #include "exporter/count/meters.h"
+#include "exporter/count/thread_audit.h"
 #include "exporter/discover/cpu_times.h"
 
 namespace exporter {
@@ -16,6 +17,7 @@ class GroupSource final : public CountSource {
 
   std::unique_ptr<Change> Prepare(Round& round) override {
     if (round.is_new_spec || finder_ == nullptr) finder_ = MakeFinder(round.target.spec->config);
+    audit_.Read(round.host.roots(), round.now);
     FoundInstances found = finder_(round.host, *round.target.layout);
     if (!found.same_as_before) processes_ = ProcessesOf(found);
     round.processes = processes_;
@@ -32,7 +34,7 @@ class GroupSource final : public CountSource {
     for (auto& [id, instance] : counting_) {
       instance.groups->Read(deltas_, sink.at.bundles);
       instance.counts->Add(deltas_, DeltaAccumulator::ReadKind::kOrdinary, sink.at.bundles);
-      for (const auto& meter : instance.meters) meter->Read(*instance.counts);
+      instance.ReadMetersAfter(deltas_);
       const InstanceGroups& groups = *instance.groups;
       instance.counts->ForEachStarvedGroup([&](std::size_t index) {
         groups.MarkStarved(index);
@@ -76,8 +78,10 @@ class GroupSource final : public CountSource {
     bool Open(const Round& round, std::size_t share) override {
       const bool has_bad_group = source_.has_bad_group_.exchange(false);
       const std::optional<pmu::Nanos> last_round = std::exchange(source_.opened_at_, round.now);
-      if (!has_bad_group && source_.instances_.IsAtRest(round, share)) return !meters_.empty();
+      if (!has_bad_group && source_.instances_.IsAtRest(round, share))
+        return !meters_.empty() || source_.audit_.has_unseen_time();
       changes_ = source_.instances_.Update(round, share);
+      UpdateAudit(round);
       if (last_round && !round.is_new_spec && round.target.layout->kind->HasLateInstances())
         AddTimeBeforeFound(round, round.now - *last_round);
       return true;
@@ -94,9 +98,24 @@ class GroupSource final : public CountSource {
       if (changes_) EndOldInstances(sink);
       source_.PollOrSwitchMeters(meters_, sink);
       if (changes_) StartNewInstances(sink);
+      sink.AddTimeOfUnseenThreads(source_.audit_.TakeUnseenTime());
     }
 
    private:
+    // A thread that has ended has no name, so the audit needs a target that takes every name. It
+    // also needs all threads as instances, and something that counts their time.
+    void UpdateAudit(const Round& round) {
+      const TargetConfig& target = round.target.spec->config;
+      const bool is_possible = target.kind == &kinds::kThreads && !target.threads.thread.is_set() &&
+                               changes_->left_out.instances() == 0 &&
+                               (!round.target.layout->groups.empty() || meters_.AccountForTime());
+      if (is_possible) {
+        source_.audit_.Add(source_.instances_.All(), round.host.roots(), round.now);
+      } else {
+        source_.audit_ = {};
+      }
+    }
+
     // What an instance did before the last round may have been under a name that is not selected.
     void AddTimeBeforeFound(const Round& round, pmu::Nanos since_last_round) {
       for (const Instance* instance : changes_->found) {
@@ -109,7 +128,10 @@ class GroupSource final : public CountSource {
 
     void EndOldInstances(Sink& sink) {
       source_.left_out_ = changes_->left_out;
-      for (const auto& groups : changes_->gone) source_.EndInstance(*groups, sink);
+      for (const auto& groups : changes_->gone) {
+        source_.EndInstance(*groups, sink);
+        source_.audit_.Remove(groups->instance(), sink.at.now);
+      }
       for (const auto& groups : changes_->replaced) source_.EndInstance(*groups, sink);
       changes_->DisableRetiring();
       sink.AddGaps(changes_->gaps);
@@ -133,16 +155,33 @@ class GroupSource final : public CountSource {
   };
 
   struct Counting {
+    void ReadMetersAfter(const DeltaAccumulator::Deltas& deltas) {
+      const std::optional<std::uint64_t> ran = groups->RunTimeIn(deltas);
+      run_time += ran.value_or(0);
+      for (const auto& meter : meters) {
+        if (ran) meter->NoteRunTime(*ran);
+        meter->Read(*counts);
+      }
+    }
+
+    std::uint64_t AccountedTime() const {
+      std::uint64_t time = run_time;
+      for (const auto& meter : meters) time = std::max(time, meter->accounted_time());
+      return time;
+    }
+
     std::shared_ptr<InstanceGroups> groups;
     std::unique_ptr<DeltaAccumulator> counts;
     Meters::OfInstance meters;
+    std::uint64_t run_time = 0;  // By its groups.
   };
 
   void EndInstance(InstanceGroups& groups, Sink& sink) {
     const auto ended = counting_.extract(groups.instance().id);
     if (groups.Read(deltas_)) sink.AddGaps({LostGroupProblem(), 1});
     ended.mapped().counts->Add(deltas_, DeltaAccumulator::ReadKind::kLast);
-    for (const auto& meter : ended.mapped().meters) meter->Read(*ended.mapped().counts);
+    ended.mapped().ReadMetersAfter(deltas_);
+    audit_.Credit(groups.instance(), ended.mapped().AccountedTime());
   }
 
   void PollOrSwitchMeters(Meters& next, const Sink& sink) {
@@ -170,6 +209,7 @@ class GroupSource final : public CountSource {
   InstanceSet instances_;
   Meters planned_meters_;
   std::optional<pmu::Nanos> opened_at_;
+  ThreadAudit audit_;  // Commits use it too, and readings never do.
 
   std::atomic<bool> has_bad_group_ = false;  // One is lost or starved, for the next round to mend.
 

@@ -222,6 +222,20 @@ bool InstanceGroups::Read(DeltaAccumulator::Deltas& deltas, const BundleChoice& 
   return has_found_loss;
 }
 
+// The groups of one GroupSpec follow each other. A cgroup has one on each CPU.
+std::optional<std::uint64_t> InstanceGroups::RunTimeIn(
+    const DeltaAccumulator::Deltas& deltas) const {
+  std::optional<std::uint64_t> longest;
+  std::uint64_t of_spec = 0;
+  for (std::size_t i = 0; i < open_groups_.size(); ++i) {
+    if (i > 0 && open_groups_[i].spec != open_groups_[i - 1].spec) of_spec = 0;
+    if (!deltas[i]) continue;
+    of_spec += deltas[i]->enabled;
+    longest = std::max(longest.value_or(0), of_spec);
+  }
+  return longest;
+}
+
 void InstanceGroups::AddProblems(std::span<BundleHealth> bundles) const {
   for (const GroupLayout::Entry& entry : layout_->entries) {
     const auto is_here = [&](const auto& placement) { return placement.domain == entry.domain; };

@@ -68,6 +68,9 @@ class InstanceGroups {
   // results. Returns whether it has found that the kernel has dissolved one.
   bool Read(DeltaAccumulator::Deltas& deltas, const BundleChoice& wanted = {});
 
+  // For how long the instance was on a CPU in the deltas of a Read. None if no group was read.
+  std::optional<std::uint64_t> RunTimeIn(const DeltaAccumulator::Deltas& deltas) const;
+
   // Whether an exec has ended a thread's groups. One by another thread does, and so does that of a
   // privileged program. The kernel is asked only if `found` shows that there may have been one.
   bool HasEndedByExec(const Instance& found);

@@ -82,6 +82,10 @@ InstanceChanges InstanceSet::Update(const Round& round, std::size_t descriptors)
   return changes;
 }
 
+std::vector<const Instance*> InstanceSet::All() const {
+  return pmu::Mapped(open_, [](const auto& entry) { return &entry.second.groups->instance(); });
+}
+
 // `groups` is null for a new instance, and is left null for one that has ended.
 void InstanceSet::UpdateOne(Instance instance, std::shared_ptr<InstanceGroups>& groups,
                             const Round& round, GroupOpener& opener, InstanceChanges& changes) {

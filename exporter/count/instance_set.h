@@ -46,6 +46,7 @@ class InstanceSet {
   // Opens groups for those that are new or changed, as far as `descriptors` go for all of them.
   // Returns what Commit must do.
   InstanceChanges Update(const Round& round, std::size_t descriptors);
+  std::vector<const Instance*> All() const;  // As of the last Update.
 
  private:
   struct Open {

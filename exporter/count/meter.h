@@ -16,6 +16,11 @@ class InstanceMeter {
   // For counts that go with the instance, and so must be read before it ends. It is called in each
   // round of discovery. Among many instances, one that was idle at its last read may be left alone.
   virtual void Poll(DeltaAccumulator& /*counts*/, bool /*is_among_many*/) {}
+
+  // Comes before a Read for which the instance's groups were read too, with the time that they ran.
+  virtual void NoteRunTime(std::uint64_t /*time*/) {}
+  // For a meter of CPU time: all that it has added so far, as counted or as uncounted.
+  virtual std::uint64_t accounted_time() const { return 0; }
 };
 
 // Counts such events on the instances of a GroupSource. It is made in a round of discovery, and is
@@ -31,6 +36,8 @@ class Meter {
 
   // Whether a new one might do better. Any thread may ask.
   virtual bool has_failed() const { return false; }
+  // Whether its InstanceMeters have an accounted_time.
+  virtual bool accounts_for_time() const { return false; }
 };
 
 }  // namespace exporter

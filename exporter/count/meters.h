@@ -35,6 +35,11 @@ class Meters {
                        [&](const auto& one) { return one.second->Start(instance, counts); });
   }
 
+  bool AccountForTime() const {
+    return std::ranges::any_of(by_kind_,
+                               [](const auto& one) { return one.second->accounts_for_time(); });
+  }
+
   bool empty() const { return by_kind_.empty(); }
   bool operator==(const Meters&) const = default;
 

@@ -39,6 +39,14 @@ void Sink::AddTimeBeforeFound(std::uint64_t time) {
                                 cure});
 }
 
+void Sink::AddTimeOfUnseenThreads(std::uint64_t time) {
+  if (time == 0) return;
+  store_.uncounted().Add(time, {Cause::kEndedUnread,
+                                "over 5% of the recent CPU time is not counted, because threads "
+                                "ended before they could be found or read. Count their process or "
+                                "cgroup with BPF, or name the lasting ones with thread"});
+}
+
 void Sink::AddPackets(const absl::StatusOr<Report>& report) {
   const TargetSpec& spec = *target.spec;
   packet_source_ = AttributePackets(report, spec.config, store_);

@@ -63,6 +63,8 @@ class Sink {
 
   // CPU time that new instances have used before they were found.
   void AddTimeBeforeFound(std::uint64_t time);
+  // CPU time of threads that began and ended between two rounds of discovery.
+  void AddTimeOfUnseenThreads(std::uint64_t time);
 
   // For sources that count by themselves. Packets come first, if the source has any.
   void AddPackets(const absl::StatusOr<Report>& report);

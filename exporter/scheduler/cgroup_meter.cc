@@ -1,5 +1,6 @@
 #include "exporter/discover/cpu_times.h"
 #include "exporter/scheduler/cpu_limits.h"
+#include "exporter/scheduler/last_stretch.h"
 #include "exporter/scheduler/scheduler_events.h"
 #include "exporter/scheduler/time_meters.h"
 
@@ -27,18 +28,23 @@ class CgroupTimeMeter final : public Meter {
     OfCgroup(CgroupTimeMeter& all, const Instance& cgroup)
         : all_(all),
           cgroup_{.cgroup_directory = cgroup.cgroup_directory, .cgroup_path = cgroup.cgroup_path},
-          used_(UsedTimeOfCgroup(cgroup, all.roots_)) {
+          used_(UsedTimeOfCgroup(cgroup, all.roots_)),
+          stretch_(all.now_) {
       FollowThrottling();
     }
 
     void Read(DeltaAccumulator& counts) override {
-      const std::uint64_t used =
-          used_ ? RiseTo(UsedTimeOfCgroup(cgroup_, all_.roots_).value_or(0), *used_) : 0;
+      const std::optional<std::uint64_t> total = UsedTimeOfCgroup(cgroup_, all_.roots_);
+      const std::uint64_t used = used_ ? RiseTo(total.value_or(0), *used_) : 0;
+      if (total) stretch_.AddUsed(used, all_.now_);
+      if (used_ && !total) stretch_.End(all_.now_, counts);
       is_idle_ = used_ && used == 0;
       AddUsedTime(used, counts);
       counts.AddReported(kThrottledTime, is_idle_ ? 0 : FollowThrottling());
       MarkLacks(counts);
     }
+
+    void NoteRunTime(std::uint64_t time) override { stretch_.NoteRunTime(time); }
 
     void Poll(DeltaAccumulator& counts, bool is_among_many) override {
       if (!is_among_many || !is_idle_) Read(counts);
@@ -99,6 +105,7 @@ class CgroupTimeMeter final : public Meter {
     CgroupTimeMeter& all_;
     const Instance cgroup_;
     std::optional<std::uint64_t> used_;
+    LastStretch stretch_;
     ByPath throttled_;
     std::optional<std::uint64_t> above_;  // The throttled time of its ancestors.
     SharedLimit shared_;

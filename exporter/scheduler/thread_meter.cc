@@ -2,6 +2,7 @@
 
 #include "exporter/discover/cpu_times.h"
 #include "exporter/scheduler/cpu_limits.h"
+#include "exporter/scheduler/last_stretch.h"
 #include "exporter/scheduler/scheduler_events.h"
 #include "exporter/scheduler/time_meters.h"
 
@@ -23,11 +24,13 @@ class ThreadTimeMeter final : public Meter {
     return meter;
   }
 
+  bool accounts_for_time() const override { return true; }
+
  private:
   class OfThread final : public InstanceMeter {
    public:
     OfThread(ThreadTimeMeter& all, std::string folder)
-        : all_(all), folder_(std::move(folder)), split_(all.limits_, folder_) {}
+        : all_(all), folder_(std::move(folder)), split_(all.limits_, folder_), stretch_(all.now_) {}
 
     void Read(DeltaAccumulator& counts) override {
       const std::optional<Schedstat> times = ReadSchedstat(folder_);
@@ -43,7 +46,12 @@ class ThreadTimeMeter final : public Meter {
       AddUsedTime(increase.used, counts);
       split_.Add(increase, all_.now_, counts);
       is_idle_ = increase.used == 0;
+      if (!times) return stretch_.End(all_.now_, counts);
+      stretch_.AddUsed(increase.used, all_.now_);
     }
+
+    void NoteRunTime(std::uint64_t time) override { stretch_.NoteRunTime(time); }
+    std::uint64_t accounted_time() const override { return stretch_.accounted_time(); }
 
     void Poll(DeltaAccumulator& counts, bool is_among_many) override {
       if (!is_among_many || !is_idle_) Read(counts);
@@ -53,6 +61,7 @@ class ThreadTimeMeter final : public Meter {
     ThreadTimeMeter& all_;
     const std::string folder_;
     DelaySplit split_;
+    LastStretch stretch_;
     std::optional<Schedstat> last_;
     bool is_idle_ = false;
   };
