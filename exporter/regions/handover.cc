@@ -94,6 +94,7 @@ void Handover::Send() {
   if (::ftruncate(file.get(), static_cast<off_t>(size)) == 0 &&
       ::fcntl(file.get(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) == 0 &&
       !mapping_.emplace(file.get(), size).bytes().empty() &&
+      (!is_sampled || heartbeat_.emplace(file.get()).is_beating()) &&
       link_.client->Send(message, descriptors)) {
     memory_.emplace(mapping_->bytes(), std::move(sizes), is_sampled);
   }

@@ -4,6 +4,7 @@
 
 #include "exporter/base/mapping.h"
 #include "exporter/count/instance_groups.h"
+#include "exporter/regions/heartbeat.h"
 #include "exporter/regions/net_counts.h"
 #include "exporter/regions/region_finder.h"
 #include "exporter/regions/region_memory.h"
@@ -50,6 +51,7 @@ class Handover {
   const pmu::Nanos sent_at_;
   std::uint32_t number_ = 0;
   std::optional<Mapping> mapping_;
+  std::optional<Heartbeat> heartbeat_;  // Only if the thread is sampled.
   std::optional<RegionMemory> memory_;
   NetCounts net_counts_;
   std::uint64_t times_too_deep_ = 0;

@@ -70,8 +70,8 @@ void HandoverFeed::Read(Sink& sink, DeltaAccumulator::ReadKind kind) {
       counts->MarkGap();
       sink.AddGaps({{Cause::kImpossible, "the counts of the region ",
                      pmu::Quoted(thread_.link.client->RegionName(records_[record])),
-                     " are withheld, because its samples gave it more time than has passed, as a "
-                     "few long calls do. Set max_overhead: 100% to read every call"},
+                     " are withheld, because its time lies in a few long calls, which samples "
+                     "cannot measure. Set max_overhead: 100% to read every call"},
                     1});
     }
     counts->ForEachStarvedGroup([&](std::size_t index) { handover_->MarkStarved(index); });

@@ -125,6 +125,23 @@ void NetCounts::Begin(std::span<const RegionMemory::RegionDelta* const> reads, p
       unread_time > 1.1 * elapsed + kClockSlack ? 2 * (unread_time - elapsed) / stretches : 0;
 }
 
+// What is published may be off by a quarter. That is judged over some seconds, so that it does not
+// depend on how often the region is read. The slack is for a hypervisor's pauses.
+bool NetCounts::AdmitLongStretches(Region& region) {
+  constexpr double kMemory = 10e9;
+  const double kept = std::exp(-region.elapsed / kMemory);
+  Recent& recent = region.recent;
+  recent = {kept * recent.time, kept * recent.too_little, kept * recent.too_much};
+  const RegionMemory::RegionDelta& read = *region.read;
+  const auto shown = static_cast<double>(read.long_time);
+  const Recent next{recent.time + region.Time(),
+                    recent.too_little + shown - static_cast<double>(read.most_long_time),
+                    recent.too_much + static_cast<double>(read.least_long_time) - shown};
+  if (std::max(next.too_little, next.too_much) > next.time / 4 + 10 * kClockSlack) return false;
+  recent = next;
+  return true;
+}
+
 DeltaAccumulator::Estimate NetCounts::Of(std::size_t record, DeltaAccumulator::Deltas& deltas) {
   Region& region = regions_[record];
   const RegionMemory::RegionDelta& read = *region.read;
@@ -136,7 +153,7 @@ DeltaAccumulator::Estimate NetCounts::Of(std::size_t record, DeltaAccumulator::D
   if (region.Time() > 1.5 * most + 10 * kClockSlack)
     region.withheld_until =
         region.read_at + pmu::Nanos(RoundedCount(std::min(10 * (region.Time() - most), 600e9)));
-  const bool is_impossible = region.read_at < region.withheld_until;
+  const bool is_impossible = region.read_at < region.withheld_until || !AdmitLongStretches(region);
   double factor = region.fit * (region.Time() > most + kClockSlack ? most / region.Time() : 1);
   if (is_impossible) factor = 0;
   for (std::size_t i = 0; i < net_.size(); ++i)

@@ -34,11 +34,19 @@ class NetCounts {
     Words measurements;
   };
 
+  // Nanoseconds of the readings that were published. Each weighs less as it gets older.
+  struct Recent {
+    double time = 0;
+    double too_little = 0;  // What long stretches took beyond what the samples gave them.
+    double too_much = 0;
+  };
+
   struct Region {
     Words last_means;  // Of a stretch, when one was last sampled.
     double fit = 1;    // From FitToPackets, at that time too.
     pmu::Nanos read_at{};
     pmu::Nanos withheld_until{};
+    Recent recent;
     // The others are of this reading.
     const RegionMemory::RegionDelta* read = nullptr;
     Words gross;
@@ -49,6 +57,8 @@ class NetCounts {
     double ShareRead() const;
   };
 
+  // Whether the samples have told the time of long stretches well enough. Once for each reading.
+  static bool AdmitLongStretches(Region& region);
   static Words Gross(Region& region, const RegionMemory::RegionDelta& read);
   Words OwnCostIn(const Words& gross, const RegionMemory::RegionDelta& read) const;
   // For word `i`, the share of the time for which its group was on the PMU. One for an enabled

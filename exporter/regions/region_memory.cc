@@ -86,6 +86,9 @@ const RegionMemory::RegionDelta& RegionMemory::Read(std::size_t record) {
     delta.sampled_packets = extras[kProbeExtraPackets];
     delta.squared_packets = extras[kProbeExtraSquaredPackets];
     delta.packets_times_time = extras[kProbeExtraPacketsTimesTime];
+    delta.long_time = extras[kProbeExtraLongTime];
+    delta.least_long_time = extras[kProbeExtraLeastLongTime];
+    delta.most_long_time = extras[kProbeExtraMostLongTime];
   }
   delta.groups.clear();
   for (const std::size_t size : group_sizes_) {

@@ -30,6 +30,9 @@ class RegionMemory {
     std::uint64_t sampled_packets = 0;
     std::uint64_t squared_packets = 0;
     std::uint64_t packets_times_time = 0;
+    std::uint64_t long_time = 0;
+    std::uint64_t least_long_time = 0;
+    std::uint64_t most_long_time = 0;
   };
 
   static std::size_t SizeFor(std::span<const std::size_t> group_sizes, bool is_sampled = false);

@@ -39,6 +39,7 @@ struct ProbePlan {
                   [kProbeRecordGroups + kProbeMaxSampleWords + kProbeExtrasSampled];
   uint64_t least_cost;  // These two are nanoseconds, of an empty region.
   uint64_t usual_cost;
+  uint64_t read_at;  // Under max_overhead, the thread's time on a CPU at the last sample or beat.
   // From regions.c: runs the very code that a program's region does, on empty ones of this kind.
   void (*run_empty_regions)(enum ProbeStretchKind kind);
   uint32_t random;

@@ -17,6 +17,7 @@ enum {
   kProbeMaxGroups = 8,
   kProbeMaxEvents = 64,  // In all groups of a thread together.
   kProbeNameSize = 64,
+  kProbeHeartbeatNanoseconds = 5 * 1000 * 1000,
 };
 
 enum ProbeMessageKind {
@@ -58,6 +59,10 @@ enum {
   kProbeHeaderState,        // A ProbePlanState.
   kProbeHeaderMissedCalls,  // Calls that the thread began while it had no groups.
   kProbeHeaderTooDeep,      // How often a begin has passed kProbeMaxDepth.
+  // Under max_overhead, this is how a thread learns that time has passed, since a clock would cost
+  // more than all else in an unread call. The thread clears it, and at the next beat the exporter
+  // sets it to the nanoseconds since the beat before.
+  kProbeHeaderHeartbeat,
   kProbeHeaderWords = 8
 };
 
@@ -97,6 +102,11 @@ enum {
   kProbeExtraPackets,
   kProbeExtraSquaredPackets,
   kProbeExtraPacketsTimesTime,
+  // The time of long stretches that were not read, as the heartbeat has shown it. Then the least
+  // and the most that it would be, if those stretches were like the samples that count for them.
+  kProbeExtraLongTime,
+  kProbeExtraLeastLongTime,
+  kProbeExtraMostLongTime,
   // The others are the probe's own.
   kProbeExtraCountdown,
   kProbeExtraGap,

@@ -148,7 +148,7 @@ PROBE_NOINLINE void end_slow_path(struct ProbeThread* thread, pmu_region_t regio
 PROBE_INLINE void close_unread(struct ProbeThread* thread, pmu_region_t region, uint64_t packets) {
   struct ProbePlan* const plan = thread->plan;
   if (PROBE_UNLIKELY(!is_sampled(plan) || plan->weight != 0 || plan->stack[0] != region ||
-                     plan->records[region] == NULL))
+                     plan->records[region] == NULL || probe_heartbeat(plan) != 0))
     return end_slow_path(thread, region, packets);
   thread->depth = 0;
   uint64_t* const record = plan->records[region];

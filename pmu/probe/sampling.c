@@ -8,6 +8,7 @@ enum {
   kReadsForASample = 6,
   kLeastCost = 20,  // Nanoseconds, for a clock that is too coarse to tell.
   kLongestGap = 1 << 20,
+  kLongStretch = 1000 * 1000,  // Nanoseconds.
 };
 
 // Marsaglia's xorshift.
@@ -59,6 +60,14 @@ void probe_start_sampled_stretch(struct ProbePlan* plan, uint32_t region) {
   probe_take_sample(plan, plan->last, true);
 }
 
+// What the heartbeat would show of the other stretches that a sample counts for. It shows none that
+// is short, and misses up to one beat of a long one. That beat may come late.
+static void expect_long_time(uint64_t* extras, int64_t time, uint64_t others) {
+  const int64_t most_missed = INT64_C(2) * kProbeHeartbeatNanoseconds;
+  if (time > kLongStretch) extras[kProbeExtraMostLongTime] += time * others;
+  if (time > most_missed) extras[kProbeExtraLeastLongTime] += (time - most_missed) * others;
+}
+
 bool probe_end_sampled_stretch(struct ProbePlan* plan, uint32_t region, uint64_t calls,
                                uint64_t packets) {
   if (!probe_take_sample(plan, plan->now, false)) return false;
@@ -71,8 +80,36 @@ bool probe_end_sampled_stretch(struct ProbePlan* plan, uint32_t region, uint64_t
   extras[kProbeExtraPackets] += packets * plan->weight;
   extras[kProbeExtraSquaredPackets] += packets * packets * plan->weight;
   extras[kProbeExtraPacketsTimesTime] += packets * (plan->now[0] - plan->last[0]) * plan->weight;
+  expect_long_time(extras, (int64_t)(plan->now[0] - plan->last[0]), plan->weight - 1);
   __atomic_store_n(&extras[kProbeExtraSamples], extras[kProbeExtraSamples] + 1, __ATOMIC_RELAXED);
   probe_end_write(record, sequence);
   plan->weight = 0;
+  plan->read_at = plan->now[0];
+  return true;
+}
+
+static bool take_beat(struct ProbePlan* plan) {
+  probe_plan_set(plan, kProbeHeaderHeartbeat, 0);
+  if (!probe_take_sample(plan, plan->now, false)) return false;
+  plan->read_at = plan->now[0];
+  return true;
+}
+
+void probe_start_stretch_after_beat(struct ProbePlan* plan, uint32_t region) {
+  if (take_beat(plan)) probe_count_down(plan, region);
+}
+
+// No beat came between the last read and this stretch's start, so at most one beat's time went to
+// other work. The rest is the stretch's own. It is time on a CPU, so a sleep or a wait adds
+// nothing.
+bool probe_end_stretch_after_beat(struct ProbePlan* plan, uint32_t region, uint64_t calls,
+                                  uint64_t packets) {
+  const uint64_t latest_start = plan->read_at + probe_heartbeat(plan);
+  if (!take_beat(plan)) return false;
+  const int64_t least_time = (int64_t)(plan->read_at - latest_start);
+  uint64_t* const record = probe_record_of(plan, region);
+  const uint64_t sequence = probe_begin_write(record, calls, packets);
+  if (least_time > kLongStretch) probe_extras_of(plan, record)[kProbeExtraLongTime] += least_time;
+  probe_end_write(record, sequence);
   return true;
 }

@@ -66,6 +66,33 @@ TEST(SampledRegions, AreReadAgainSoonAfterTheyHaveBecomeRare) {
               testing::AllOf(testing::Ge(10), testing::Le(200)));
 }
 
+TEST(SampledRegions, AreRightOrWithheldIfTheirTimeLiesInAFewLongCalls) {
+  SKIP_UNLESS_ROOT();
+  Daemon daemon;
+  daemon.Start(kEager + RegionsOf("packet-cost", "process: '.*'", "max_overhead: 1%"));
+  const Subject subject(daemon, "long-calls");
+  const Scrape scrape = AwaitRegions(daemon, 3);
+  EXPECT_EQ(scrape.Status("r", "packet-cost"), "partial");
+  EXPECT_TRUE(scrape.Has("pmu_bundle_problem", {{"cause", "impossible"}}));
+  for (const char* region : {"alone", "inner"}) {
+    EXPECT_EQ(OfRegion(scrape, region, "calls"), 3003);
+    // The long calls take 0.3 s.
+    const double time = scrape.Sum("pmu_region_cpu_seconds_total", {{"code_region", region}});
+    EXPECT_THAT(time, testing::AnyOf(0, testing::Gt(0.2))) << region;
+  }
+  EXPECT_GT(OfRegion(scrape, "outer", "cpu_seconds"), 0);
+}
+
+TEST(SampledRegions, KeepTheirFiguresIfTheySleepOrTheLongWorkLiesOutside) {
+  SKIP_UNLESS_ROOT();
+  Daemon daemon;
+  daemon.Start(kEager + RegionsOf("packet-cost", "process: '.*'", ""));
+  const Subject subject(daemon, "long-pauses");
+  const Scrape scrape = AwaitRegions(daemon, 1);
+  EXPECT_EQ(scrape.Status("r", "packet-cost"), "ok");
+  EXPECT_GT(OfRegion(scrape, "steady", "cpu_seconds"), 0);
+}
+
 TEST(ShortRegions, HaveNoFigureAndAReasonWithAndWithoutSampling) {
   SKIP_UNLESS_ROOT();
   for (const char* keys : {kEveryCall, "max_overhead: 99%"}) {

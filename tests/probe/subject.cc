@@ -109,6 +109,51 @@ void Poller() {
   }
 }
 
+void SpinFor(std::chrono::milliseconds on_cpu) {
+  const auto used = [] {
+    timespec time{};
+    ::clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
+  };
+  for (const auto end = used() + on_cpu; used() < end;) Spin(10'000);
+}
+
+void UsualCalls(pmu_region_t region) {
+  for (int call = 0; call < 1000; ++call) {
+    const pmu::ScopedRegion usual(region, 1);
+    Spin(20'000);
+  }
+}
+
+// Two regions have most of their time in one call of a thousand. One of them lies in a third.
+void LongCalls() {
+  const pmu_region_t alone = pmu_region_register("alone");
+  const pmu_region_t outer = pmu_region_register("outer");
+  const pmu_region_t inner = pmu_region_register("inner");
+  const auto with_long_call = [](pmu_region_t region) {
+    UsualCalls(region);
+    const pmu::ScopedRegion slow(region, 1);
+    SpinFor(std::chrono::milliseconds(100));
+  };
+  for (int round = 0; round < 3; ++round) {
+    with_long_call(alone);
+    UsualCalls(outer);
+    const pmu::ScopedRegion around(outer, 1);
+    with_long_call(inner);
+  }
+}
+
+// The long work lies outside the region, and the call after it is long only in that it sleeps.
+void LongPauses() {
+  const pmu_region_t region = pmu_region_register("steady");
+  for (int round = 0; round < 3; ++round) {
+    UsualCalls(region);
+    SpinFor(std::chrono::milliseconds(60));
+    const pmu::ScopedRegion asleep(region, 1);
+    ::usleep(60'000);
+  }
+}
+
 // 2,000 instructions in each stretch, and a few for the calls.
 void ShortLoops() {
   const pmu_region_t alone = pmu_region_register("alone");
@@ -336,6 +381,8 @@ int main(int argc, char** argv) {
                                                   {"sampled", SampledFaults},
                                                   {"busy-then-rare", BusyThenRare},
                                                   {"poller", Poller},
+                                                  {"long-calls", LongCalls},
+                                                  {"long-pauses", LongPauses},
                                                   {"short-loops", ShortLoops},
                                                   {"forks", Forks},
                                                   {"loops", Loops},

@@ -92,5 +92,51 @@ TEST(SampledCounts, StayWithheldAfterASampleHasMetOneOfAFewLongCalls) {
   EXPECT_FALSE(is_withheld(usual, 600));
 }
 
+// A region of which the samples give 0.1 s to each second.
+struct LongStretches {
+  LongStretches() {
+    for (int i = 0; i < 100; ++i) region.AddSample(1, 1000);
+    region.read.words = region.words;
+    region.read.packets = region.read.stretches;
+    region.read.groups.resize(1);
+  }
+
+  // The arguments are milliseconds of the next second.
+  bool IsWithheld(std::uint64_t shown, std::uint64_t least, std::uint64_t most) {
+    region.read.long_time = shown * 1'000'000;
+    region.read.least_long_time = least * 1'000'000;
+    region.read.most_long_time = most * 1'000'000;
+    net.Begin(std::array<const RegionMemory::RegionDelta*, 1>{&region.read}, seconds(++second));
+    DeltaAccumulator::Deltas deltas;
+    return net.Of(0, deltas).is_impossible;
+  }
+
+  SampledRegion region;
+  NetCounts net{std::array<const GroupSpec*, 1>{&region.group}, {}};
+  int second = 0;
+};
+
+TEST(SampledCounts, AreWithheldWhileTheyMissOrOverrateLongStretches) {
+  LongStretches region;
+  EXPECT_TRUE(region.IsWithheld(600, 0, 0));
+  EXPECT_FALSE(region.IsWithheld(0, 0, 0));
+  EXPECT_TRUE(LongStretches().IsWithheld(0, 90, 100));
+}
+
+TEST(SampledCounts, AreWithheldOnceSmallMissesAddUp) {
+  LongStretches region;
+  EXPECT_FALSE(region.IsWithheld(60, 0, 0));
+  EXPECT_TRUE(region.IsWithheld(60, 0, 0));
+}
+
+TEST(SampledCounts, StayIfLongStretchesAreASmallPartOrAreSampledWell) {
+  LongStretches small_part;
+  LongStretches sampled_well;
+  for (int second = 0; second < 100; ++second) {
+    EXPECT_FALSE(small_part.IsWithheld(20, 0, 0));
+    EXPECT_FALSE(sampled_well.IsWithheld(70, second % 2 * 100, second % 2 * 140));
+  }
+}
+
 }  // namespace
 }  // namespace exporter
