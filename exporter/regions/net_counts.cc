@@ -174,9 +174,10 @@ DeltaAccumulator::Estimate NetCounts::Of(std::size_t record, DeltaAccumulator::D
           std::max<std::uint64_t>(RoundedCount(on_pmu * static_cast<double>(delta.enabled)), 1);
     }
     deltas.emplace_back(delta);
-    // The probe's cost is known to about 3%.
-    const double doubt =
-        std::max(region.own_cost[first] / 32, overcharge_ * static_cast<double>(read.stretches));
+    // The probe's cost is known to about 3%. A sample also finds the caches and branch predictors
+    // unused to the reads, which puts it off by about a twelfth of that cost.
+    const double own_doubt = region.own_cost[first] / (read.is_sampled ? 12 : 32);
+    const double doubt = std::max(own_doubt, overcharge_ * static_cast<double>(read.stretches));
     doubts_.push_back(delta.running > 0 && !is_impossible ? RoundedCount(doubt) : 0);
     first += kProbeGroupTimes + group.counts.size();
   }

@@ -28,6 +28,7 @@ struct SampledRegion {
     read.groups.resize(1);
     DeltaAccumulator::Deltas deltas;
     NetCounts net(std::array<const GroupSpec*, 1>{&group}, {});
+    if (memory) net.FollowOwnCost(*memory);
     net.Begin(std::vector<const RegionMemory::RegionDelta*>(alike, &read), elapsed);
     const DeltaAccumulator::Estimate estimate = net.Of(0, deltas);
     doubt_each = estimate.doubts[0] / read.stretches;
@@ -37,6 +38,7 @@ struct SampledRegion {
 
   std::size_t alike = 1;  // How many such regions the thread has.
   std::uint64_t doubt_each = 0;
+  std::optional<RegionMemory> memory;  // Without it, the probe costs nothing.
   GroupSpec group;
   std::array<std::uint64_t, kProbeGroupTimes> words{};
   RegionMemory::RegionDelta read{.is_sampled = true};
@@ -69,6 +71,23 @@ TEST(SampledCounts, AreInDoubtByWhatAThreadsRegionsTogetherHaveTooMuch) {
     region.alike = alike;
     EXPECT_EQ(region.TimeAfter(seconds(1), 1), 400);
     EXPECT_NEAR(region.doubt_each, doubt, 2);
+  }
+}
+
+// With a probe that costs 2.1 µs, samples gave 550 ns to calls that took 370 ns.
+TEST(SampledCounts, AreTooShortAtAQuarterOfTheProbesCostAndNotAtHalf) {
+  const std::vector<std::size_t> sizes = {0};
+  std::vector<std::uint64_t> words(RegionMemory::SizeFor(sizes, true) / sizeof(std::uint64_t));
+  const std::size_t empty_regions =
+      kProbeHeaderWords + kProbeMaxRegions * probe_record_words(kProbeGroupTimes, true);
+  words[empty_regions + kProbeRecordSequence] = 2;
+  words[empty_regions + kProbeRecordGroups] = words[empty_regions + kProbeRecordGroups + 1] = 2100;
+  for (const auto& [time, is_too_short] : {std::pair{550, true}, {1050, false}}) {
+    SampledRegion region;
+    region.AddSample(1, 2100 + time);
+    region.memory.emplace(std::as_bytes(std::span(words)), sizes, true);
+    EXPECT_EQ(region.TimeAfter(seconds(1), 1), time);
+    EXPECT_EQ(time < 4 * static_cast<int>(region.doubt_each), is_too_short);
   }
 }
 
