@@ -81,6 +81,15 @@ TEST(ShippedFiles, ExamplesLoad) {
   }
 }
 
+// A selector that takes any program cannot show one whose probe never starts.
+TEST(ShippedFiles, TheExampleOfRegionsNamesItsPrograms) {
+  const auto config = LoadConfig(PMU_SOURCE_DIR "/config/examples/regions.yaml");
+  const pmu::Pattern& process = config->targets.at(0).threads.process;
+  EXPECT_TRUE(process.Matches("pipeline_exampl"));
+  EXPECT_TRUE(process.Matches("vpp_main"));
+  EXPECT_FALSE(process.Matches("pmu_exporter"));
+}
+
 TEST(ShippedFiles, NoTwoBundlesShareACounterName) {
   const BundleLibrary library = LoadConfig("")->library;
   std::map<std::string, std::string> owners;
