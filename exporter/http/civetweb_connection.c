@@ -1,6 +1,14 @@
-// civetweb's own server has a fixed pool of threads, and keeps its sockets to itself. It has no
-// public function that serves a socket of ours, so this file is compiled as one with its source.
-// It is written for 1.15 and 1.16, those of Debian 12 and 13.
+// All use of civetweb's internals. Its own server has a fixed pool of threads and keeps its sockets
+// to itself, so a crowd of stalled clients would hold up every scrape. It has no public function
+// that serves a socket of ours, so this file is compiled as one with its source.
+
+#define _GNU_SOURCE
+#include <civetweb.h>
+#include <ctype.h>
+
+#if CIVETWEB_VERSION_MAJOR != 1 || CIVETWEB_VERSION_MINOR < 15 || CIVETWEB_VERSION_MINOR > 16
+#error "This file uses civetweb's internals, and was tested with 1.15 and 1.16 alone."
+#endif
 
 #define USE_IPV6
 #define NO_SSL_DL
@@ -11,55 +19,68 @@
 // By default civetweb wakes each waiting thread every two seconds, to see whether its server has
 // stopped.
 #define SOCKET_TIMEOUT_QUANTUM 86400000
-#include "exporter/http/civetweb_connection.h"
+// civetweb refuses a head that is not printable, although HTTP allows tabs in it.
+#undef isprint
+#define isprint(c) ((c) == '\t' || (isprint)(c))
 
 #include <civetweb.c>
 
-static struct mg_context shared_context;
+#include "exporter/http/civetweb_connection.h"
 
-// civetweb closes what it still holds after this callback.
-static void take_back_socket(const struct mg_connection* ending) {
-  struct mg_connection* connection = (struct mg_connection*)ending;
-  connection->client.sock = INVALID_SOCKET;
-  connection->ssl = NULL;
+static struct mg_context shared_context = {
+    .dd.config = {[REQUEST_TIMEOUT] = "86400000", [KEEP_ALIVE_TIMEOUT] = "86400000"}};
+
+static void drop_head(struct mg_connection* connection) {
+  connection->data_len -= connection->request_len;
+  memmove(connection->buf, connection->buf + connection->request_len, connection->data_len);
 }
 
-// Its messages are about clients' mistakes, which are no business of our log.
-static int drop_message(const struct mg_connection* connection, const char* message) {
-  (void)connection;
-  (void)message;
-  return 1;
+// Returns 0 for a request, -1 if the connection has ended, and otherwise the status of a refusal.
+static int read_request(struct mg_connection* connection) {
+  struct mg_request_info* request = &connection->request_info;
+  for (;; drop_head(connection)) {
+    clock_gettime(CLOCK_MONOTONIC, &connection->req_time);
+    connection->request_len = read_message(NULL, connection, connection->buf, connection->buf_size,
+                                           &connection->data_len);
+    if (connection->request_len == -2) return 431;
+    if (connection->request_len <= 0) return connection->data_len > 0 ? 400 : -1;
+    const int parsed = parse_http_request(connection->buf, connection->request_len, request);
+    if (parsed > 0) return 0;
+    if (parsed < 0)
+      return request->http_version && !is_valid_http_method(request->request_method) ? 501 : 400;
+    // These were blank lines, which may stand before a request.
+  }
 }
 
-void civetweb_prepare(int (*answer)(struct mg_connection*)) {
-  mg_init_library(0);
-  char** options = shared_context.dd.config;
-  for (int i = 0; i < NUM_OPTIONS; ++i) options[i] = (char*)config_options[i].default_value;
-  options[ENABLE_KEEP_ALIVE] = "yes";
-  options[ENABLE_AUTH_DOMAIN_CHECK] = "no";
-  options[REQUEST_TIMEOUT] = options[KEEP_ALIVE_TIMEOUT] = "86400000";
-  options[ACCESS_CONTROL_ALLOW_ORIGIN] = "";
-  shared_context.context_type = CONTEXT_SERVER;
-  shared_context.callbacks = (struct mg_callbacks){
-      .begin_request = answer, .log_message = drop_message, .connection_close = take_back_socket};
-}
-
-void civetweb_serve(int socket, struct ssl_st* tls, void* user_data) {
+void civetweb_serve(int socket, struct ssl_st* tls,
+                    bool (*answer)(void* user_data, struct mg_connection*, int refusal),
+                    void* user_data) {
   char head[16 << 10];
   struct mg_connection connection = {
       .phys_ctx = &shared_context,
       .dom_ctx = &shared_context.dd,
+      .connection_type = CONNECTION_TYPE_REQUEST,
       .client = {.sock = socket, .is_ssl = tls != NULL},
       .ssl = tls,
       .buf = head,
       .buf_size = sizeof head,
-      .request_info = {.user_data = user_data},
   };
-  // A request for a whole URL is answered if that has the port of this address.
-  getsockname(socket, &connection.client.lsa.sa, &(socklen_t){sizeof connection.client.lsa});
-  pthread_mutex_init(&connection.mutex, &pthread_mutex_attr);
-  process_new_connection(&connection);
-  pthread_mutex_destroy(&connection.mutex);
-  if (connection.request_info.local_uri != connection.request_info.local_uri_raw)
-    mg_free((void*)connection.request_info.local_uri);
+  for (;; drop_head(&connection)) {
+    const int refusal = read_request(&connection);
+    if (refusal < 0) return;
+    if (!answer(user_data, &connection, refusal) || refusal != 0) return;
+  }
+}
+
+int civetweb_parse_next_headers(struct mg_connection* connection) {
+  struct mg_request_info* request = &connection->request_info;
+  const int count = request->num_headers;
+  // The parser has put zeros in place of the line breaks that it has passed.
+  char* rest =
+      strchr(count > 0 ? request->http_headers[count - 1].value : request->http_version, 0);
+  const char* end = connection->buf + connection->request_len;
+  while (rest < end && (*rest == '\0' || *rest == '\r')) ++rest;
+  if (rest == end) return 0;
+  request->num_headers = parse_http_headers(&rest, request->http_headers);
+  return request->num_headers > 0 ? request->num_headers : -1;
 }

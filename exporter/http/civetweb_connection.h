@@ -1,5 +1,7 @@
 #pragma once
 
+#include <stdbool.h>
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -7,13 +9,18 @@ extern "C" {
 struct mg_connection;
 struct ssl_st;
 
-// To be called once, before any connection. `answer` is civetweb's begin_request callback.
-void civetweb_prepare(int (*answer)(struct mg_connection*));
+// Has civetweb read requests from a non-blocking socket, on the calling thread, until the client
+// ends the connection or `answer` returns false. It has no timeout: shutdown(2) on the socket ends
+// it. `tls` is null, or has had its handshake. The caller keeps both.
+//
+// `refusal` is 0 for a request, and otherwise the HTTP status that says why the bytes are none.
+void civetweb_serve(int socket, struct ssl_st* tls,
+                    bool (*answer)(void* user_data, struct mg_connection*, int refusal),
+                    void* user_data);
 
-// Has civetweb read requests from a non-blocking socket, on the calling thread, until either side
-// ends the connection. It has no timeout: shutdown(2) on the socket ends it. `tls` is null, or has
-// had its handshake. The caller keeps both. Each request carries `user_data`.
-void civetweb_serve(int socket, struct ssl_st* tls, void* user_data);
+// civetweb holds 64 headers at a time. This replaces them by the request's next ones, and returns
+// their number: 0 after the last, and -1 at a line that is no header.
+int civetweb_parse_next_headers(struct mg_connection* connection);
 
 #ifdef __cplusplus
 }

@@ -4,7 +4,7 @@
 #include <tuple>
 #include <vector>
 
-#include "exporter/http/http_server.h"
+#include "exporter/http/http.h"
 
 namespace exporter {
 

@@ -8,6 +8,9 @@
 
 namespace exporter {
 
+// A larger body goes out in pieces of this size, so that the server sees whether its reader moves.
+inline constexpr std::size_t kBodyPiece = 256 << 10;
+
 struct HttpRequest {
   std::string method;
   std::string path;

@@ -1,10 +1,8 @@
-// One thread accepts, and each connection gets a
-// thread of its own, which also makes its responses. So a client that stalls holds up nobody, and a
-// scrape wakes one thread.
+// One thread accepts, and each connection gets a thread of its own, which also makes its responses.
+// So a client that stalls holds up nobody, and a scrape wakes one thread.
 
 #include "exporter/http/http_server.h"
 
-#include <civetweb.h>
 #include <malloc.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
@@ -15,6 +13,7 @@
 #include "exporter/base/log.h"
 #include "exporter/http/civetweb_connection.h"
 #include "exporter/http/connection_table.h"
+#include "exporter/http/exchange.h"
 #include "exporter/http/tls_context.h"
 #include "pmu/base/thread.h"
 
@@ -47,10 +46,6 @@ class ServedClient {
     return has_started;
   }
 
-  static int Answer(mg_connection* exchange) {
-    return static_cast<ServedClient*>(mg_get_request_info(exchange)->user_data)->Respond(exchange);
-  }
-
  private:
   static void* Run(void* started) {
     const std::unique_ptr<ServedClient> client(static_cast<ServedClient*>(started));
@@ -58,30 +53,43 @@ class ServedClient {
     if (client->service_.tls) {
       client->ServeTls();
     } else {
-      civetweb_serve(client->socket(), nullptr, started);
+      client->Serve();
     }
+    if (client->has_unread_bytes_) client->AwaitClientsEnd();
     client->table_.Remove(client->connection_);
     return nullptr;
+  }
+
+  void Serve() {
+    const auto answer = [](void* self, mg_connection* connection, int refusal) {
+      Exchange exchange(connection, refusal);
+      return static_cast<ServedClient*>(self)->Respond(exchange);
+    };
+    civetweb_serve(socket(), session_, answer, this);
   }
 
   void ServeTls() {
     constexpr char kHandshakeRecord = 0x16;
     char first = 0;
     if (!Await(POLLIN) || ::recv(socket(), &first, 1, MSG_PEEK) != 1) return;
+    has_unread_bytes_ = true;
     if (first != kHandshakeRecord) {
       SendAll(socket(), "HTTP/1.0 400 Bad Request\r\n\r\nThis port takes only HTTPS.\n", In({}));
-      return AwaitClientsEnd();
+      return;
     }
     const std::shared_ptr<const TlsContext> context = service_.tls();
     const absl::StatusOr<TlsContext::Session> session = context->Handshake(socket());
-    if (session.ok()) return civetweb_serve(socket(), session->get(), this);
-    Log(Level::kDebug, "a TLS handshake failed",
-        {{"client", connection_->client}, {"reason", session.status().message()}});
-    AwaitClientsEnd();
+    if (!session.ok()) {
+      return Log(Level::kDebug, "a TLS handshake failed",
+                 {{"client", connection_->client}, {"reason", session.status().message()}});
+    }
+    has_unread_bytes_ = false;
+    session_ = session->get();
+    Serve();
   }
 
-  // Closing a socket with unread data resets the connection, and the client would lose the reason
-  // for its refusal.
+  // Closing a socket with unread data resets the connection, and the client would lose the
+  // response.
   void AwaitClientsEnd() const {
     ::shutdown(socket(), SHUT_WR);
     std::array<char, 1024> unread{};
@@ -90,24 +98,27 @@ class ServedClient {
     }
   }
 
-  int Respond(mg_connection* exchange) {
+  // Returns whether the connection goes on.
+  bool Respond(Exchange& exchange) {
     table_.BeginRequest(connection_);
-    HttpRequest request = RequestOf(exchange);
+    HttpRequest& request = exchange.request();
     request.client = connection_->client;
     request.is_first = std::exchange(is_first_request_, false);
     request.connection = lifetime_;
     request.is_cut = &connection_->is_cut;
-    const HttpResponse response = service_.handler(request);
+    const std::optional<HttpResponse> refusal = exchange.Refusal();
+    const HttpResponse response = refusal ? *refusal : service_.handler(request);
     table_.BeginSending(connection_, *response.body);
     // Sleeps in poll, which returns early if the connection is cut.
     if (response.delay.count() > 0) Await(0, static_cast<int>(response.delay.count()));
+    const bool closes = connection_->is_outsider || table_.size() > kCrowd;
     // Otherwise the head, and each record of TLS, would be a packet that wakes the client.
     SetSocketOption(socket(), IPPROTO_TCP, TCP_CORK, 1);
-    SendResponse(exchange, response, connection_->is_outsider || table_.size() > kCrowd,
-                 [this] { table_.NotePiece(connection_); });
+    const bool goes_on = exchange.Send(response, closes, [this] { table_.NotePiece(connection_); });
     SetSocketOption(socket(), IPPROTO_TCP, TCP_CORK, 0);
     table_.EndRequest(connection_);
-    return response.status;
+    has_unread_bytes_ = exchange.has_unread_bytes();
+    return goes_on;
   }
 
   bool Await(short events, int milliseconds = -1) const {
@@ -121,7 +132,9 @@ class ServedClient {
   ConnectionTable& table_;
   const ConnectionTable::Handle connection_;
   const std::shared_ptr<const char> lifetime_ = std::make_shared<const char>();
+  SSL* session_ = nullptr;
   bool is_first_request_ = true;
+  bool has_unread_bytes_ = false;
 };
 
 class Acceptor {
@@ -189,7 +202,6 @@ absl::StatusOr<std::vector<ListenAddress>> StartHttpServer(HttpService service) 
     if (!listener.ok()) return listener.status();
     address.port = listeners.emplace_back(*std::move(listener)).port();
   }
-  civetweb_prepare(ServedClient::Answer);
   const auto acceptor = std::make_shared<Acceptor>(std::move(service), std::move(listeners));
   pmu::StartThread("pmu-accept", [acceptor] { acceptor->Run(); }).detach();
   return bound;

@@ -11,7 +11,7 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "exporter/http/http_server.h"
+#include "exporter/http/http.h"
 #include "pmu/base/files.h"
 #include "pmu/base/status.h"
 #include "pmu/base/text.h"

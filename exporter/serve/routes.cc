@@ -3,7 +3,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "exporter/config/builtin.h"
-#include "exporter/http/http_server.h"
+#include "exporter/http/exchange.h"
 #include "exporter/serve/status_json.h"
 #include "pmu/base/status.h"
 #include "pmu/base/text.h"

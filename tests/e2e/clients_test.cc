@@ -43,14 +43,23 @@ TEST(Clients, ThatDripAreCutOff) {
   EXPECT_TRUE(Eventually([&] { return crowd.drippers_cut_off > 0; }));
 }
 
-TEST(Clients, MayAskForAWholeUrlAndAreClosedUponInHttpOneZero) {
+TEST(Clients, AreClosedUponInHttpOneZero) {
   Daemon daemon;
   daemon.Start("");
-  EXPECT_EQ(Get(daemon.port, absl::StrCat("http://127.0.0.1:", daemon.port, "/metrics")).status,
-            200);
   const pmu::UniqueFd socket = Connect(daemon.port);
   SendText(socket, "GET /-/healthy HTTP/1.0\r\nConnection: keep-alive\r\n\r\n");
   EXPECT_THAT(pmu::ReadToEnd(socket.get(), 1000).value(), testing::HasSubstr("Connection: close"));
+}
+
+// A close with the body unread would reset the connection, and the send would fail.
+TEST(Clients, ThatSendALargeBodyBeforeTheyReadStillGetTheirAnswer) {
+  Daemon daemon;
+  daemon.Start("");
+  const pmu::UniqueFd socket = Connect(daemon.port);
+  const std::string request =
+      "POST /metrics HTTP/1.1\r\nContent-Length: 20971520\r\n\r\n" + std::string(20 << 20, 'x');
+  EXPECT_EQ(::send(socket.get(), request.data(), request.size(), MSG_NOSIGNAL), request.size());
+  EXPECT_THAT(pmu::ReadToEnd(socket.get(), 1000).value(), testing::StartsWith("HTTP/1.1 405"));
 }
 
 TEST(Crowd, OfAThousandThatSayNothingIsStillWaitingWhenAScrapeIsAnswered) {

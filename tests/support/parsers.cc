@@ -8,8 +8,8 @@
 #include "exporter/cli/measure/event_list.h"
 #include "exporter/config/builtin.h"
 #include "exporter/discover/cpu_times.h"
+#include "exporter/http/exchange.h"
 #include "exporter/http/gzip.h"
-#include "exporter/http/http_server.h"
 #include "exporter/http/tcp_listener.h"
 #include "exporter/http/web_settings.h"
 #include "exporter/import/importer.h"
@@ -26,6 +26,7 @@
 #include "pmu/events/table_files.h"
 #include "pmu/perf/scaling.h"
 #include "tests/support/fake_vpp.h"
+#include "tests/support/http_exchanges.h"
 #include "tests/support/rig.h"
 #include "tests/support/shipped.h"
 
@@ -265,6 +266,11 @@ const std::map<std::string, Parser>& Parsers() {
          "min_version: TLS13, curve_preferences: [X25519], cipher_suites: "
          "[TLS_AES_128_GCM_SHA256]}",
          "basic_auth_users: {a: b}\nhttp_server_config: {headers: {X-Frame-Options: deny}}"}}},
+      {"http_requests",
+       {[](const std::string& input) { ExchangesIn(input); },
+        {"GET /metrics?a=b HTTP/1.1\r\nHost:\tx\r\nAccept-Encoding: gzip\r\n\r\nHEAD / "
+         "HTTP/1.0\n\n",
+         "\r\nPOST http://[::1]:80/%2e./x HTTP/1.1\r\nContent-Length: 1\r\n\r\nx"}}},
       {"http_field",
        {OnHttpField, {"collect%5B%5D=a&b", "gzip;q=0.5", "[::1%lo]:80", "Basic YTpi"}}},
       {"control_request",
