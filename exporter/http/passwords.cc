@@ -13,6 +13,7 @@ namespace exporter {
 namespace {
 
 constexpr std::size_t kBcryptBytes = 72;  // It looks at no more of a password.
+constexpr std::size_t kMostRemembered = 100;
 
 // Compares in constant time, so that timing does not reveal where the texts differ.
 bool AreEqualSecrets(std::string a, std::string b) {
@@ -31,12 +32,26 @@ bool MatchesBcrypt(const std::string& password, const std::string& hash) {
   return found != nullptr && AreEqualSecrets(found, hash);
 }
 
+bool Passwords::Account::IsKnownToHave(const std::string& guess) const {
+  return password && AreEqualSecrets(*password, guess);
+}
+
+void Passwords::Account::Trust(const HttpRequest& request) {
+  if (addresses.size() >= kMostRemembered) addresses.clear();
+  addresses.insert(request.client);
+  std::erase_if(connections, [](const auto& connection) { return connection.expired(); });
+  connections.insert(request.connection);
+}
+
 void Passwords::SetHashes(const std::map<std::string, std::string>& by_user) {
   const absl::MutexLock lock(&mutex_);
-  hashes_ = by_user;
-  std::map<std::string, Guesses> kept;
-  for (const auto& [user, hash] : hashes_) kept.insert(guesses_.extract(hash));
-  guesses_ = std::move(kept);
+  std::map<std::string, Account> next;
+  for (const auto& [user, hash] : by_user) {
+    Account& old = accounts_[user];
+    next[user] = old.hash == hash ? std::move(old) : Account{.hash = hash};
+  }
+  accounts_ = std::move(next);
+  wrong_.clear();
 }
 
 std::optional<HttpResponse> Passwords::Refusal(const HttpRequest& request) {
@@ -50,11 +65,11 @@ std::optional<HttpResponse> Passwords::Refusal(const HttpRequest& request) {
   // bcrypt would take a zero byte for the password's end.
   if (has_tried && absl::StrContains(pair, ':') && !absl::StrContains(pair, '\0')) {
     const std::pair<std::string, std::string> parts = absl::StrSplit(pair, absl::MaxSplits(':', 1));
-    if (IsRight(parts.first, parts.second.substr(0, kBcryptBytes), request)) return std::nullopt;
+    if (IsRight({parts.first, parts.second.substr(0, kBcryptBytes)}, request)) return std::nullopt;
   }
   HttpResponse response = PlainText(401, "Unauthorized\n");
   response.headers += "WWW-Authenticate: Basic\r\n";
-  // All refusals take a second, which hides whether the user exists.
+  // All refusals take a second or more, which hides how costly the user's hash is.
   if (has_tried) {
     response.delay = std::chrono::ceil<std::chrono::milliseconds>(start + std::chrono::seconds(1) -
                                                                   std::chrono::steady_clock::now());
@@ -62,72 +77,77 @@ std::optional<HttpResponse> Passwords::Refusal(const HttpRequest& request) {
   return response;
 }
 
-bool Passwords::IsRight(const std::string& user, const std::string& password,
-                        const HttpRequest& request) {
+bool Passwords::IsRight(const Guess& guess, const HttpRequest& request) {
   const absl::MutexLock lock(&mutex_);
-  std::optional<bool> verdict = Recall(user, password);
-  if (verdict) return *verdict;
-  const auto self = queue_.emplace(queue_.end());
-  self->client = request.client;
-  while (!verdict && (request.is_cut == nullptr || !*request.is_cut)) {
-    if (self == queue_.begin()) {
-      verdict = RunBcrypt(user, password);
-    } else {
-      self->wake_up.WaitWithTimeout(&mutex_, absl::Milliseconds(200));
-      verdict = Recall(user, password);
-    }
-  }
-  if (self == queue_.begin()) {
-    PassTurn();
-  } else {
-    queue_.erase(self);
-  }
-  return verdict.value_or(false);
-}
-
-std::optional<bool> Passwords::Recall(const std::string& user, const std::string& password) const {
-  const auto hash = hashes_.find(user);
-  if (hash == hashes_.end()) return false;
-  const auto known = guesses_.find(hash->second);
-  if (known == guesses_.end()) return std::nullopt;
-  const Guesses& guesses = known->second;
-  if (guesses.right) return AreEqualSecrets(*guesses.right, password);
-  return guesses.wrong.contains(password) ? std::optional(false) : std::nullopt;
-}
-
-bool Passwords::RunBcrypt(const std::string& user, const std::string& password) {
-  const std::string hash = hashes_.at(user);
-  mutex_.Unlock();
-  const bool is_right = matches_(password, hash);
-  mutex_.Lock();
-  constexpr std::size_t kMostWrong = 100;
-  Guesses& guesses = guesses_[hash];
-  if (is_right || guesses.wrong.size() >= kMostWrong) guesses.wrong.clear();
-  if (is_right) {
-    guesses.right = password;
-  } else {
-    guesses.wrong.insert(password);
-  }
+  if (wrong_.contains(guess)) return false;
+  if (MaySkipQueue(guess, request)) return true;
+  if (!AwaitTurn(request)) return false;
+  const bool is_right = !wrong_.contains(guess) && Check(guess);
+  if (is_right) accounts_.at(guess.user).Trust(request);
+  PassTurn();
   return is_right;
 }
 
-// Chooses the next request for bcrypt. The address that has just had a turn goes behind all others.
-//
-// Within an address a coin chooses the oldest request or the newest. With the oldest alone, a
-// scrape would wait out a burst of guesses. With the newest alone, a steady stream would bury it
-// for good.
+// A wrong guess ends the trust, so a guesser who shares a scraper's address or proxy gets one free
+// guess for each scrape at most.
+bool Passwords::MaySkipQueue(const Guess& guess, const HttpRequest& request) {
+  const auto found = accounts_.find(guess.user);
+  if (found == accounts_.end()) return false;
+  Account& account = found->second;
+  if (!account.addresses.contains(request.client) &&
+      !account.connections.contains(request.connection))
+    return false;
+  if (account.IsKnownToHave(guess.password)) {
+    account.Trust(request);
+    return true;
+  }
+  account.addresses.erase(request.client);
+  account.connections.erase(request.connection);
+  return false;
+}
+
+// Returns false if the connection is cut first.
+bool Passwords::AwaitTurn(const HttpRequest& request) {
+  const auto self = queue_.emplace(queue_.end());
+  self->client = request.client;
+  while (self != queue_.begin()) {
+    if (request.is_cut != nullptr && *request.is_cut) {
+      queue_.erase(self);
+      return false;
+    }
+    self->wake_up.WaitWithTimeout(&mutex_, absl::Milliseconds(200));
+  }
+  return true;
+}
+
+bool Passwords::Check(const Guess& guess) {
+  auto found = accounts_.find(guess.user);
+  const bool is_user = found != accounts_.end();
+  if (is_user && found->second.IsKnownToHave(guess.password)) return true;
+  // A user who does not exist costs as much, so that timing does not tell which users there are.
+  const std::string hash = (is_user ? found : accounts_.begin())->second.hash;
+  mutex_.Unlock();
+  const bool matches = matches_(guess.password, hash);
+  mutex_.Lock();
+  found = accounts_.find(guess.user);
+  const bool is_still_user = found != accounts_.end();
+  if (is_still_user != is_user || (is_user && found->second.hash != hash)) return false;
+  if (is_user && matches) {
+    found->second.password = guess.password;
+    return true;
+  }
+  if (wrong_.size() >= kMostRemembered) wrong_.clear();
+  wrong_.insert(guess);
+  return false;
+}
+
+// The address that has just had a turn goes behind all others.
 void Passwords::PassTurn() {
   const std::string served = std::move(queue_.front().client);
   queue_.pop_front();
-  if (queue_.empty()) return;
   queue_.sort(
       [&](const Waiter& a, const Waiter& b) { return a.client != served && b.client == served; });
-  if (std::bernoulli_distribution()(coin_)) {
-    const auto newest =
-        std::ranges::find(queue_.rbegin(), queue_.rend(), queue_.front().client, &Waiter::client);
-    queue_.splice(queue_.begin(), queue_, std::prev(newest.base()));
-  }
-  queue_.front().wake_up.Signal();
+  if (!queue_.empty()) queue_.front().wake_up.Signal();
 }
 
 }  // namespace exporter
