@@ -119,10 +119,10 @@ class Daemon {
   // would wait for HTTP clients, tracepoints and whatever is stuck. Removing the sockets' files and
   // writing the log can block too, so they get one second.
   [[noreturn]] void Exit(int status) {
-    pmu::StartThread("pmu-exit", [status] {
+    const auto timer = pmu::TryStartThread("pmu-exit", [status] {
       std::this_thread::sleep_for(std::chrono::seconds(1));
       std::_Exit(status);
-    }).detach();
+    });
     const absl::MutexLock lock(&sockets_mutex_);
     if (control_socket_ != nullptr) control_socket_->RemoveFile();
     if (probe_server_ != nullptr) probe_server_->listener().RemoveFile();

@@ -13,6 +13,7 @@
 #include "exporter/base/log.h"
 #include "exporter/http/civetweb_connection.h"
 #include "exporter/http/connection_table.h"
+#include "exporter/http/connection_threads.h"
 #include "exporter/http/exchange.h"
 #include "exporter/http/tls_context.h"
 #include "pmu/base/thread.h"
@@ -20,10 +21,8 @@
 namespace exporter {
 namespace {
 
-// Below Podman's default limit of 2,048 threads.
-constexpr std::size_t kMostConnections = 1500;
-// With more connections than this, each is closed after its response. That bounds the memory, since
-// glibc keeps up to 240 KB of freed blocks for each thread that has made a response.
+// With more connections than this, a new one is closed after its response. That bounds the memory,
+// since glibc keeps up to 240 KB of freed blocks for each thread that has made a response.
 constexpr std::size_t kCrowd = 64;
 
 // One connection, from its own thread.
@@ -32,34 +31,17 @@ class ServedClient {
   ServedClient(const HttpService& service, ConnectionTable& table, ConnectionTable::Handle handle)
       : service_(service), table_(table), connection_(handle) {}
 
-  // Takes the object over if the thread starts.
-  static bool StartThread(std::unique_ptr<ServedClient>& client) {
-    pthread_attr_t attributes;
-    ::pthread_attr_init(&attributes);
-    // The kernel may back a stack of 2 MB or more with a huge page.
-    ::pthread_attr_setstacksize(&attributes, 1 << 20);
-    ::pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
-    pthread_t thread{};
-    const bool has_started = ::pthread_create(&thread, &attributes, Run, client.get()) == 0;
-    ::pthread_attr_destroy(&attributes);
-    if (has_started) std::ignore = client.release();
-    return has_started;
+  void Run() {
+    if (service_.tls) {
+      ServeTls();
+    } else {
+      Serve();
+    }
+    if (has_unread_bytes_) AwaitClientsEnd();
+    table_.Remove(connection_);
   }
 
  private:
-  static void* Run(void* started) {
-    const std::unique_ptr<ServedClient> client(static_cast<ServedClient*>(started));
-    ::pthread_setname_np(::pthread_self(), "pmu-http");
-    if (client->service_.tls) {
-      client->ServeTls();
-    } else {
-      client->Serve();
-    }
-    if (client->has_unread_bytes_) client->AwaitClientsEnd();
-    client->table_.Remove(client->connection_);
-    return nullptr;
-  }
-
   void Serve() {
     const auto answer = [](void* self, mg_connection* connection, int refusal) {
       Exchange exchange(connection, refusal);
@@ -111,7 +93,7 @@ class ServedClient {
     table_.BeginSending(connection_, *response.body);
     // Sleeps in poll, which returns early if the connection is cut.
     if (response.delay.count() > 0) Await(0, static_cast<int>(response.delay.count()));
-    const bool closes = connection_->is_outsider || table_.size() > kCrowd;
+    const bool closes = connection_->is_outsider || (request.is_first && table_.size() > kCrowd);
     // Otherwise the head, and each record of TLS, would be a packet that wakes the client.
     SetSocketOption(socket(), IPPROTO_TCP, TCP_CORK, 1);
     const bool goes_on = exchange.Send(response, closes, [this] { table_.NotePiece(connection_); });
@@ -156,16 +138,16 @@ class Acceptor {
         if (wanted[i].revents != 0) Accept(listeners_[i]);
       }
       if (table_.size() > kCrowd) had_crowd_ = true;
-      if (table_.size() < kCrowd / 8 && std::exchange(had_crowd_, false)) {
-        most_threads_ = kMostConnections;
-        ::malloc_trim(0);
-      }
+      if (table_.size() < kCrowd / 8 && std::exchange(had_crowd_, false)) ::malloc_trim(0);
     }
   }
 
  private:
   void Accept(const TcpListener& listener) {
     std::string address;
+  // Any thread may call it.
+  void SpareThreads() { table_.ShrinkTo(threads_.Lower(table_.size())); }
+
     pmu::UniqueFd socket = listener.Accept(address);
     if (!socket) {
       if (errno == EAGAIN || errno == ECONNABORTED) return;
@@ -173,22 +155,22 @@ class Acceptor {
       return std::this_thread::sleep_for(std::chrono::milliseconds(10));
     }
     const bool is_outsider = !service_.allowed.Allows(address);
-    const auto handle = table_.Add(std::move(socket), std::move(address), is_outsider,
-                                   std::min(most_threads_, service_.descriptors()));
+    const std::size_t most = std::min(threads_.Most(table_.size()), service_.descriptors());
+    const auto handle = table_.Add(std::move(socket), std::move(address), is_outsider, most);
     if (!handle) return;
-    auto client = std::make_unique<ServedClient>(service_, table_, *handle);
-    if (ServedClient::StartThread(client)) return;
-    // Threads have run out, and the rest of the daemon needs some too.
-    most_threads_ = std::max(table_.size() * 3 / 4, kCrowd / 8);
-    had_crowd_ = true;
-    table_.ShrinkTo(most_threads_);
-    if (!ServedClient::StartThread(client)) table_.Remove(*handle);
+    const auto serve = [this, handle = *handle] { ServedClient(service_, table_, handle).Run(); };
+    if (ConnectionThreads::Start(serve)) return;
+    table_.Remove(*handle);
+    if (std::exchange(has_lacked_thread_, true)) return;
+    Log(Level::kError, "a client got no answer, because no thread could be started",
+        {{"fix", "raise the limit on tasks (TasksMax, pids.max or ulimit -u)"}});
   }
 
   const HttpService service_;
   const std::vector<TcpListener> listeners_;
   ConnectionTable table_;
-  std::size_t most_threads_ = kMostConnections;
+  ConnectionThreads threads_;
+  bool has_lacked_thread_ = false;
   bool had_crowd_ = false;
 };
 
@@ -206,5 +188,6 @@ absl::StatusOr<std::vector<ListenAddress>> StartHttpServer(HttpService service) 
   pmu::StartThread("pmu-accept", [acceptor] { acceptor->Run(); }).detach();
   return bound;
 }
+  pmu::SetThreadSparer([acceptor] { acceptor->SpareThreads(); });
 
 }  // namespace exporter

@@ -44,27 +44,23 @@ absl::Status RunWithTimeout(const std::string& path, std::chrono::milliseconds t
   absl::Status unanswered = absl::AbortedError(absl::StrCat(
       "its file system did not answer within ", static_cast<double>(timeout.count()) / 1000, " s"));
   if (HasBlockedCall(path)) return unanswered;
-  std::promise<void> finished;
-  std::future<void> done = finished.get_future();
-  std::thread helper;
-  try {
-    helper = StartThread("pmu-file", [call = std::move(call),
-                                      finished = std::move(finished)]() mutable {
-      std::exchange(call, nullptr)();  // A result that comes too late is destroyed here as well.
-      finished.set_value();
-    });
-  } catch (const std::system_error& error) {
-    return absl::AbortedError(absl::StrCat("no thread could be started for it: ", error.what()));
-  }
+  const auto finished = std::make_shared<std::promise<void>>();
+  std::future<void> done = finished->get_future();
+  absl::StatusOr<std::thread> helper =
+      TryStartThread("pmu-file", [call = std::move(call), finished]() mutable {
+        std::exchange(call, nullptr)();  // A result that comes too late is destroyed here as well.
+        finished->set_value();
+      });
+  if (!helper.ok()) return helper.status();
   // The wait is cut into steps, so that a pause of the whole process uses up only one of them.
   constexpr std::chrono::milliseconds kStep(100);
   for (auto steps = timeout / kStep; steps > 0; --steps) {
     NoteProgress();
     if (done.wait_for(kStep) != std::future_status::ready) continue;
-    helper.join();
+    helper->join();
     return absl::OkStatus();
   }
-  helper.detach();
+  helper->detach();
   const absl::MutexLock lock(&blocked_calls_mutex);
   blocked_calls[path] = std::move(done);
   return unanswered;

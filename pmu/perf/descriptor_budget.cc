@@ -44,9 +44,9 @@ int DescriptorBudget::OpenAndCount(const perf_event_attr& attributes, int pid, i
 void DescriptorBudget::Close(int fd) {
   absl::ReleasableMutexLock lock(&mutex_);
   if (tracepoints_.erase(fd) > 0) {
-    queue_.push_back(fd);
-    if (!closer_.joinable()) closer_ = StartThread("pmu-closer", [this] { CloseQueued(); });
-    return;
+    if (!closer_.joinable())
+      closer_ = TryStartThread("pmu-closer", [this] { CloseQueued(); }).value_or(std::thread());
+    if (closer_.joinable()) return queue_.push_back(fd);
   }
   lock.Release();
   --open_count_;

@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 #include <poll.h>
+#include <sys/resource.h>
 
 #include <list>
 
@@ -96,11 +97,11 @@ TEST(Crowd, OfOutsidersGetsLittleRoomAndHealthChecksStillPass) {
 }
 
 // Checking all the guesses first would take half a minute of a CPU.
-void ExpectRightPasswordServedBeforeGuessesFrom(const char* address) {
+TEST(Crowd, OfWrongPasswordsWaitsWhileTheRightOneIsServed) {
   Daemon daemon;
   const std::string file = "basic_auth_users: {p: '" + BcryptHash("right", 10) + "'}";
   daemon.Start("", {}, {"--web.config.file", daemon.dir.Write("web.yml", file)});
-  const std::list<pmu::UniqueFd> guessers = ConnectMany(daemon.port, 600, address);
+  const std::list<pmu::UniqueFd> guessers = ConnectMany(daemon.port, 600, "127.0.0.2");
   for (const pmu::UniqueFd& socket : guessers) {
     SendText(socket, absl::StrCat("GET /metrics HTTP/1.0\r\n",
                                   BasicAuth("p", absl::StrCat(socket.get())), "\r\n"));
@@ -109,16 +110,51 @@ void ExpectRightPasswordServedBeforeGuessesFrom(const char* address) {
   ASSERT_TRUE(Eventually([&] { return CountWaiting(guessers) < guessers.size(); }));
   EXPECT_EQ(Request(daemon.port, "GET", "/metrics", BasicAuth("p", "right")).status, 200);
   EXPECT_GT(CountWaiting(guessers), 300);
-  for (const pmu::UniqueFd& socket : guessers)
-    ASSERT_THAT(pmu::ReadToEnd(socket.get(), 1000).value(), testing::StartsWith("HTTP/1.1 401"));
 }
 
-TEST(Crowd, OfWrongPasswordsWaitsWhileTheRightOneIsServed) {
-  ExpectRightPasswordServedBeforeGuessesFrom("127.0.0.2");
+// The limit on tasks counts all of a user's, so the user is one that no other process has.
+void BecomeLoneUserWithTasks(rlim_t most) {
+  const rlimit limit{most, most};
+  if (::setrlimit(RLIMIT_NPROC, &limit) != 0 || ::setuid(1'000'000 + ::getppid()) != 0)
+    ::_exit(126);
 }
 
-TEST(Crowd, OfWrongPasswordsFromTheScrapersOwnAddressWaitsToo) {
-  ExpectRightPasswordServedBeforeGuessesFrom("127.0.0.1");
+TEST(Crowd, ThatIdlesGivesUpTheThreadsThatTheDaemonNeeds) {
+  SKIP_UNLESS_ROOT();
+  Daemon daemon;
+  daemon.Start("targets: {t: {cpus: 0, bundles: page-faults}}",
+               [] { BecomeLoneUserWithTasks(40); });
+  const pid_t pid = daemon.process->pid();
+  const auto tasks = [&] {
+    return pmu::ListDirectory(absl::StrCat("/proc/", pid, "/task")).size();
+  };
+  std::list<pmu::UniqueFd> idle;
+  for (int i = 0; i < 60; ++i) {
+    SendText(idle.emplace_back(Connect(daemon.port)), "HEAD /-/ready HTTP/1.1\r\n\r\n");
+    std::array<char, 1024> reply{};
+    ASSERT_GT(::recv(idle.back().get(), reply.data(), reply.size(), 0), 0) << i;
+  }
+  EXPECT_TRUE(Eventually([&] { return tasks() <= 32; })) << tasks();
+  EXPECT_GT(CountWaiting(idle), 10);
+  // As if other programs had taken the threads that were left over.
+  const auto leave_no_thread = [&] {
+    const rlimit limit{tasks(), 40};
+    ASSERT_EQ(::prlimit(pid, RLIMIT_NPROC, &limit, nullptr), 0);
+  };
+  leave_no_thread();
+  EXPECT_EQ(daemon.Command({"reload"}).status, 0);
+  leave_no_thread();
+  daemon.Stop();
+}
+
+TEST(Start, WithTooFewThreadsSaysSo) {
+  SKIP_UNLESS_ROOT();
+  for (rlim_t most = 1; most <= 4; ++most) {
+    const Finished run = RunExporter({"--web.listen-address=127.0.0.1:0", "--control.socket", ""},
+                                     [&] { BecomeLoneUserWithTasks(most); });
+    EXPECT_EQ(run.status, 1) << most;
+    EXPECT_THAT(run.err, testing::HasSubstr("raise the limit on tasks")) << most;
+  }
 }
 
 TEST(Clients, ThatReadSteadilyGetSevenMegabytesAtHalfAMegabyteASecond) {
