@@ -107,7 +107,8 @@ class Daemon {
         .handler = [this](const HttpRequest& request) { return routes_->Answer(request); },
         .allowed = std::move(allowed),
         .descriptors = [this] { return collector_.descriptors().RoomForConnections(); }};
-    if (web_->Current()->tls != nullptr) service.tls = [this] { return web_->Current()->tls; };
+    if (web_->Current()->tls != nullptr)
+      service.tls = [this](bool is_new) { return web_->Current(is_new)->tls; };
     for (const std::string& text : options_.listen_addresses) {
       PMU_ASSIGN_OR_RETURN(const ListenAddress address, ListenAddress::Parse(text));
       service.addresses.push_back(address);
@@ -153,8 +154,7 @@ class Daemon {
     }
     Log(Level::kInfo, "reloaded", {{"file", options_.config_file}});
     ::kill(::getpid(), SIGUSR1);  // Wakes discovery, so that it uses the new discovery_interval.
-    web_->Current();
-    return web_->fault();
+    return web_->Reload();
   }
 
   absl::Status Configure(Config config) {

@@ -59,7 +59,7 @@ class ServedClient {
       SendAll(socket(), "HTTP/1.0 400 Bad Request\r\n\r\nThis port takes only HTTPS.\n", In({}));
       return;
     }
-    const std::shared_ptr<const TlsContext> context = service_.tls();
+    const std::shared_ptr<const TlsContext> context = service_.tls(true);
     const absl::StatusOr<TlsContext::Session> session = context->Handshake(socket());
     if (!session.ok()) {
       return Log(Level::kDebug, "a TLS handshake failed",
@@ -83,6 +83,9 @@ class ServedClient {
   // Returns whether the connection goes on.
   bool Respond(Exchange& exchange) {
     table_.BeginRequest(connection_);
+    // The client then connects anew, and the handshake tells it what is wrong.
+    if (session_ != nullptr && !is_first_request_ && !service_.tls(false)->StillAdmits(session_))
+      return false;
     HttpRequest& request = exchange.request();
     request.client = connection_->client;
     request.is_first = std::exchange(is_first_request_, false);
@@ -142,12 +145,12 @@ class Acceptor {
     }
   }
 
- private:
-  void Accept(const TcpListener& listener) {
-    std::string address;
   // Any thread may call it.
   void SpareThreads() { table_.ShrinkTo(threads_.Lower(table_.size())); }
 
+ private:
+  void Accept(const TcpListener& listener) {
+    std::string address;
     pmu::UniqueFd socket = listener.Accept(address);
     if (!socket) {
       if (errno == EAGAIN || errno == ECONNABORTED) return;
@@ -185,9 +188,9 @@ absl::StatusOr<std::vector<ListenAddress>> StartHttpServer(HttpService service) 
     address.port = listeners.emplace_back(*std::move(listener)).port();
   }
   const auto acceptor = std::make_shared<Acceptor>(std::move(service), std::move(listeners));
+  pmu::SetThreadSparer([acceptor] { acceptor->SpareThreads(); });
   pmu::StartThread("pmu-accept", [acceptor] { acceptor->Run(); }).detach();
   return bound;
 }
-  pmu::SetThreadSparer([acceptor] { acceptor->SpareThreads(); });
 
 }  // namespace exporter

@@ -144,9 +144,8 @@ absl::Status TlsContext::ChooseAlgorithms(const TlsConfig& config) {
   // Above level 0, OpenSSL refuses the signatures of TLS 1.0 and 1.1.
   if (config.min_minor_version < 2) SSL_CTX_set_security_level(context, 0);
   if (config.prefers_server_ciphers) SSL_CTX_set_options(context, SSL_OP_CIPHER_SERVER_PREFERENCE);
-  if (!config.curves.empty() &&
-      SSL_CTX_set1_groups_list(context, absl::StrJoin(config.curves, ":").c_str()) != 1)
-    return pmu::Invalid("curve_preferences names a curve twice; remove one");
+  if (!config.curves.empty())
+    SSL_CTX_set1_groups_list(context, absl::StrJoin(config.curves, ":").c_str());
   return absl::OkStatus();
 }
 
@@ -181,13 +180,14 @@ absl::Status TlsContext::CheckClients(const TlsConfig& config) {
   if (config.client_auth == ClientAuth::kNone) return absl::OkStatus();
   verifies_clients_ = config.VerifiesClients();
   allowed_sans_ = config.allowed_sans;
-  const bool is_required = config.client_auth == ClientAuth::kRequireAny ||
-                           config.client_auth == ClientAuth::kRequireAndVerify ||
-                           allowed_sans_.has_value();
+  const bool is_required = config.RequiresCertificate();
   SSL_CTX_set_verify(context_.get(),
                      SSL_VERIFY_PEER | (is_required ? SSL_VERIFY_FAIL_IF_NO_PEER_CERT : 0),
                      nullptr);
-  SSL_CTX_set_cert_verify_callback(context_.get(), VerifyClient, this);
+  const auto verify = [](X509_STORE_CTX* store, void* self) {
+    return static_cast<const TlsContext*>(self)->Admits(store) ? 1 : 0;
+  };
+  SSL_CTX_set_cert_verify_callback(context_.get(), verify, this);
   if (config.client_ca.origin.empty()) return absl::OkStatus();
   PMU_ASSIGN_OR_RETURN(const auto authorities, ReadCertificates(config.client_ca));
   X509_STORE* store = SSL_CTX_get_cert_store(context_.get());
@@ -200,15 +200,14 @@ absl::Status TlsContext::CheckClients(const TlsConfig& config) {
   return absl::OkStatus();
 }
 
-int TlsContext::VerifyClient(X509_STORE_CTX* store, void* self) {
-  const TlsContext& tls = *static_cast<const TlsContext*>(self);
-  if (tls.verifies_clients_ && X509_verify_cert(store) != 1) return 0;
-  if (!tls.allowed_sans_) return 1;
+bool TlsContext::Admits(X509_STORE_CTX* store) const {
+  if (verifies_clients_ && X509_verify_cert(store) != 1) return false;
+  if (!allowed_sans_) return true;
   for (const std::string& name : AlternativeNames(X509_STORE_CTX_get0_cert(store))) {
-    if (pmu::Contains(*tls.allowed_sans_, name)) return 1;
+    if (pmu::Contains(*allowed_sans_, name)) return true;
   }
   X509_STORE_CTX_set_error(store, X509_V_ERR_HOSTNAME_MISMATCH);
-  return 0;
+  return false;
 }
 
 absl::StatusOr<TlsContext::Session> TlsContext::Handshake(int socket) const {
@@ -229,6 +228,22 @@ absl::StatusOr<TlsContext::Session> TlsContext::Handshake(int socket) const {
     ::poll(&wanted, 1, -1);
   }
   return session;
+}
+
+bool TlsContext::StillAdmits(SSL* session) const {
+  SSL_CTX* context = context_.get();
+  if (SSL_version(session) < SSL_CTX_get_min_proto_version(context)) return false;
+  X509* certificate = SSL_get0_peer_certificate(session);
+  if (certificate == nullptr)
+    return (SSL_CTX_get_verify_mode(context) & SSL_VERIFY_FAIL_IF_NO_PEER_CERT) == 0;
+  const OpenSslPointer<X509_STORE_CTX> store(X509_STORE_CTX_new(), X509_STORE_CTX_free);
+  const bool is_admitted =
+      store != nullptr &&
+      X509_STORE_CTX_init(store.get(), SSL_CTX_get_cert_store(context), certificate,
+                          SSL_get_peer_cert_chain(session)) == 1 &&
+      X509_STORE_CTX_set_default(store.get(), "ssl_client") == 1 && Admits(store.get());
+  ERR_clear_error();
+  return is_admitted;
 }
 
 void TlsContext::EndSession::operator()(SSL* session) const {

@@ -27,11 +27,15 @@ class TlsContext {
   // Has no timeout: shutdown(2) on the socket ends it.
   absl::StatusOr<Session> Handshake(int socket) const;
 
+  // Whether a client that made its handshake earlier, perhaps under other settings, would be let in
+  // now.
+  bool StillAdmits(SSL* session) const;
+
  private:
   absl::Status UseCertificate(const TlsConfig& config);
   absl::Status CheckClients(const TlsConfig& config);
   absl::Status ChooseAlgorithms(const TlsConfig& config);
-  static int VerifyClient(X509_STORE_CTX* store, void* self);
+  bool Admits(X509_STORE_CTX* store) const;
 
   std::unique_ptr<SSL_CTX, void (*)(SSL_CTX*)> context_;
   bool verifies_clients_ = false;

@@ -21,11 +21,9 @@ const Node* FindGiven(const Node& map, absl::string_view key) {
 void ExpectToolkitKeys(YamlReader& reader, const Node& map, const std::vector<std::string>& keys) {
   for (const auto& [key, value] : reader.Entries(&map)) {
     if (pmu::Contains(keys, key->text)) continue;
-    const char* other_tool = key->text == "rate_limit"   ? "; it is not implemented, so remove it"
-                             : key->text == "tls_config" ? "; did you mean \"tls_server_config\"?"
-                                                         : "";
     reader.Fail(*key, "unknown key ", pmu::Quoted(key->text),
-                *other_tool != '\0' ? other_tool : pmu::DidYouMeanOneOf(key->text, keys));
+                key->text == "tls_config" ? "; did you mean \"tls_server_config\"?"
+                                          : pmu::DidYouMeanOneOf(key->text, keys));
   }
 }
 
@@ -79,8 +77,9 @@ void ReadAlgorithms(YamlReader& reader, const Node& node, TlsConfig& tls) {
   for (const Node* suite : reader.Items(node.Find("cipher_suites")))
     tls.cipher_suites.push_back({reader.Text(suite), reader.Position(*suite)});
   for (const Node* curve : reader.Items(node.Find("curve_preferences"))) {
-    tls.curves.emplace_back(std::array{"P-256", "P-384", "P-521", "X25519"}.at(
-        reader.Choice(*curve, "curve", {"CurveP256", "CurveP384", "CurveP521", "X25519"})));
+    const std::string name = std::array{"P-256", "P-384", "P-521", "X25519"}.at(
+        reader.Choice(*curve, "curve", {"CurveP256", "CurveP384", "CurveP521", "X25519"}));
+    if (!pmu::Contains(tls.curves, name)) tls.curves.push_back(name);  // OpenSSL refuses a repeat.
   }
   tls.prefers_server_ciphers = reader.Boolean(node.Find("prefer_server_cipher_suites"), true);
 }
@@ -104,8 +103,8 @@ std::optional<TlsConfig> ReadTls(YamlReader& reader, const Node& node) {
 
 std::string ReadHeaders(YamlReader& reader, const Node& http) {
   ExpectToolkitKeys(reader, http, {"http2", "headers"});
-  if (const Node* http2 = http.Find("http2"); reader.Boolean(http2, false))
-    reader.Fail(*http2, "http2 is not implemented; remove it, or set it to false");
+  // It only offers HTTP/2. A client that is offered none speaks HTTP/1.1.
+  reader.Boolean(http.Find("http2"), true);
   const Node* headers = FindGiven(http, "headers");
   if (headers == nullptr) return "";
   ExpectToolkitKeys(reader, *headers,
@@ -122,6 +121,16 @@ std::string ReadHeaders(YamlReader& reader, const Node& http) {
   return lines;
 }
 
+RequestRate ReadRequestRate(YamlReader& reader, const Node& limit) {
+  ExpectToolkitKeys(reader, limit, {"interval", "burst"});
+  const RequestRate rate{
+      .interval = reader.Duration(FindGiven(limit, "interval"), {}, {}),
+      .burst = static_cast<int>(reader.Integer(FindGiven(limit, "burst"), 0, 1'000'000'000, 0))};
+  if (rate.interval.count() > 0 && rate.burst == 0)
+    reader.Fail(limit, "without a burst of 1 or more, rate_limit would refuse every request");
+  return rate;
+}
+
 std::map<std::string, std::string> ReadUsers(YamlReader& reader, const Node* users) {
   std::map<std::string, std::string> hashes;
   // Neither message quotes the value, which may be a password.
@@ -129,7 +138,7 @@ std::map<std::string, std::string> ReadUsers(YamlReader& reader, const Node* use
     reader.Fail(*users, "write one \"USER: HASH\" on each line, with a space after the colon");
   for (const auto& [user, value] : reader.Entries(users)) {
     const std::string& hash = hashes[user->text] = reader.Text(value.get());
-    if (RE2::FullMatch(hash, R"(\$2[aby]\$(0[4-9]|[12]\d|3[01])\$[./A-Za-z0-9]{53})")) continue;
+    if (RE2::FullMatch(hash, R"(\$2[abxy]\$(0[4-9]|[12]\d|3[01])\$[./A-Za-z0-9]{53})")) continue;
     reader.Fail(*value, "the password of ", pmu::Quoted(user->text),
                 " is not a bcrypt hash; make one with: htpasswd -nBC 10 USER");
   }
@@ -141,11 +150,14 @@ std::map<std::string, std::string> ReadUsers(YamlReader& reader, const Node* use
 absl::StatusOr<WebConfig> ParseWebConfig(const std::string& path, const std::string& text) {
   YamlReader reader(path, text);
   const Node& root = reader.root();
-  ExpectToolkitKeys(reader, root, {"tls_server_config", "http_server_config", "basic_auth_users"});
+  ExpectToolkitKeys(reader, root,
+                    {"tls_server_config", "http_server_config", "basic_auth_users", "rate_limit"});
   WebConfig config;
   if (const Node* tls = FindGiven(root, "tls_server_config")) config.tls = ReadTls(reader, *tls);
   if (const Node* http = FindGiven(root, "http_server_config"))
     config.headers = ReadHeaders(reader, *http);
+  if (const Node* limit = FindGiven(root, "rate_limit"))
+    config.rate = ReadRequestRate(reader, *limit);
   config.password_hashes = ReadUsers(reader, FindGiven(root, "basic_auth_users"));
   PMU_RETURN_IF_ERROR(reader.status());
   return config;

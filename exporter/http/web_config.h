@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "exporter/http/rate_limit.h"
 
 // The file of --web.config.file, in the format of Prometheus's exporter-toolkit.
 namespace exporter {
@@ -38,12 +39,17 @@ struct TlsConfig {
   bool prefers_server_ciphers = true;
 
   bool VerifiesClients() const { return client_auth >= ClientAuth::kVerifyIfGiven; }
+  bool RequiresCertificate() const {
+    return client_auth == ClientAuth::kRequireAny || client_auth == ClientAuth::kRequireAndVerify ||
+           allowed_sans.has_value();
+  }
 };
 
 struct WebConfig {
   std::optional<TlsConfig> tls;
   std::string headers;                                 // Each ends in "\r\n".
   std::map<std::string, std::string> password_hashes;  // By user.
+  RequestRate rate;
 };
 
 // It reads no other file, so a Pem with a path has no text yet.

@@ -2,6 +2,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "exporter/base/log.h"
+#include "exporter/http/weakening.h"
 #include "pmu/base/files.h"
 #include "pmu/base/status.h"
 #include "pmu/base/text.h"
@@ -21,27 +22,37 @@ absl::StatusOr<std::unique_ptr<WebSettingsWatch>> WebSettingsWatch::Load(const s
   if (path.empty()) {
     watch->settings_ = std::make_shared<const WebSettings>();
   } else {
-    PMU_RETURN_IF_ERROR(watch->Reload());
+    PMU_RETURN_IF_ERROR(watch->Read(Weaker::kTake));
   }
   return watch;
 }
 
-std::shared_ptr<const WebSettings> WebSettingsWatch::Current(std::chrono::milliseconds max_age) {
+std::shared_ptr<const WebSettings> WebSettingsWatch::Current(bool is_new_connection) {
+  const std::chrono::seconds max_age(is_new_connection ? 0 : 1);
   const auto asked_at = std::chrono::steady_clock::now();
   const absl::MutexLock lock(&mutex_);
   // A reading that began while this caller waited its turn is new enough.
   if (path_.empty() || asked_at - read_at_ < max_age) return settings_;
   read_at_ = std::chrono::steady_clock::now();
-  if (!HaveFilesChanged()) return settings_;
-  fault_ = Reload();
+  if (HaveFilesChanged()) ReadAndLog(Weaker::kRefuse);
+  return settings_;
+}
+
+absl::Status WebSettingsWatch::Reload() {
+  const absl::MutexLock lock(&mutex_);
+  if (!path_.empty() && (!fault_.ok() || HaveFilesChanged())) ReadAndLog(Weaker::kTake);
+  return fault_;
+}
+
+void WebSettingsWatch::ReadAndLog(Weaker weaker) {
+  fault_ = Read(weaker);
   if (fault_.ok()) {
     Log(Level::kInfo, "read the web configuration again",
         {{"file", path_}, {"passwords", settings_->passwords != nullptr ? "on" : "off"}});
   } else {
-    Log(Level::kError, "the web configuration has an error; the old one stays in force",
+    Log(Level::kError, "the web configuration was not taken; the old one stays in force",
         {{"error", fault_.message()}});
   }
-  return settings_;
 }
 
 absl::Status WebSettingsWatch::fault() const {
@@ -61,7 +72,7 @@ bool WebSettingsWatch::HaveFilesChanged() const {
   return pmu::CallWithTimeout(path_, pmu::kDiscoveryTimeout, compare).value_or(false);
 }
 
-absl::Status WebSettingsWatch::Reload() {
+absl::Status WebSettingsWatch::Read(Weaker weaker) {
   texts_.clear();
   const auto read = [this](const std::string& origin, const std::string& path,
                            std::string& text) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
@@ -74,12 +85,13 @@ absl::Status WebSettingsWatch::Reload() {
   std::string text;
   PMU_RETURN_IF_ERROR(read("--web.config.file", path_, text));
   PMU_ASSIGN_OR_RETURN(WebConfig config, ParseWebConfig(path_, text));
-  // A file is empty for a moment while it is saved. That must not let anyone in.
-  if (settings_ != nullptr && (text.empty() || config.tls.has_value() != bool{settings_->tls})) {
-    return absl::FailedPreconditionError(
-        absl::StrCat(pmu::Printable(path_),
-                     text.empty() ? " is empty"
-                                  : " turns TLS on or off, which takes a restart of the exporter"));
+  if (settings_ != nullptr && config.tls.has_value() != config_.tls.has_value()) {
+    return pmu::Invalid(pmu::Printable(path_),
+                        " turns TLS on or off, which takes a restart of the exporter");
+  }
+  if (const auto how = Weakening(config_, config); how && weaker == Weaker::kRefuse) {
+    return pmu::Invalid(pmu::Printable(path_), " ", *how,
+                        "; if the file is whole and that is meant, run: pmu_exporter reload");
   }
   WebSettings next{.headers = config.headers};
   if (std::optional<TlsConfig>& tls = config.tls) {
@@ -95,6 +107,8 @@ absl::Status WebSettingsWatch::Reload() {
     if (next.passwords == nullptr) next.passwords = std::make_shared<Passwords>();
     next.passwords->SetHashes(config.password_hashes);
   }
+  if (config.rate.interval.count() > 0) next.limiter = std::make_shared<RateLimiter>(config.rate);
+  config_ = std::move(config);
   settings_ = std::make_shared<const WebSettings>(std::move(next));
   return absl::OkStatus();
 }

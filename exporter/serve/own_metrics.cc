@@ -68,7 +68,7 @@ LastReload OwnMetrics::last_reload() const {
   const absl::MutexLock lock(&mutex_);
   if (!last_reload_.error.empty() || is_web_config_in_force_) return last_reload_;
   return {web_config_refused_at_,
-          "the file of --web.config.file, or a file that it names, has a fault; see the log"};
+          "the file of --web.config.file, or a file that it names, was not taken; see the log"};
 }
 
 void OwnMetrics::AppendTo(std::string& text, pmu::Nanos scrape_duration) {

@@ -55,16 +55,14 @@ absl::Status CheckHealth() {
 }
 
 HttpResponse Routes::Answer(const HttpRequest& request) {
-  // A new connection always gets what the files say now.
-  const std::shared_ptr<const WebSettings> web =
-      web_.Current(std::chrono::seconds(request.is_first ? 0 : 1));
-  HttpResponse response = Route(request, web->passwords.get());
+  const std::shared_ptr<const WebSettings> web = web_.Current(request.is_first);
+  HttpResponse response = Route(request, *web);
   if (response.status / 100 == 4) own_metrics_.NoteRefusedRequest();
   response.headers += web->headers;
   return response;
 }
 
-HttpResponse Routes::Route(const HttpRequest& request, Passwords* passwords) {
+HttpResponse Routes::Route(const HttpRequest& request, const WebSettings& web) {
   const bool is_readable = request.method == "GET" || request.method == "HEAD";
   // Health checks are for anyone: they come from the kubelet or the runtime, and reveal no data.
   if (is_readable && request.path == "/-/healthy") return Health();
@@ -72,8 +70,10 @@ HttpResponse Routes::Route(const HttpRequest& request, Passwords* passwords) {
     return is_ready_ ? PlainText(200, "Ready.\n") : PlainText(503, "Starting.\n");
   if (!allowed_.Allows(request.client))
     return PlainText(403, "Your address is not in --web.allow.\n");
-  if (passwords != nullptr) {
-    if (std::optional<HttpResponse> refusal = passwords->Refusal(request))
+  if (web.limiter != nullptr && !web.limiter->Allows(std::chrono::steady_clock::now()))
+    return PlainText(429, "Too many requests for the rate_limit of --web.config.file.\n");
+  if (web.passwords != nullptr) {
+    if (std::optional<HttpResponse> refusal = web.passwords->Refusal(request))
       return *std::move(refusal);
   }
   if (!is_readable) {

@@ -42,7 +42,7 @@ class Routes {
     std::shared_ptr<const std::string> compressed;
   };
 
-  HttpResponse Route(const HttpRequest& request, Passwords* passwords);
+  HttpResponse Route(const HttpRequest& request, const WebSettings& web);
   HttpResponse Metrics(const HttpRequest& request);
   HttpResponse Status(const HttpRequest& request);
 

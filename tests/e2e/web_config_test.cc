@@ -121,9 +121,9 @@ TEST_F(WebConfig, GivesEachClientTheAnswerThatNodeExporterGives) {
       Tls(", client_ca_file: ca.crt, client_auth_type: VerifyClientCertIfGiven"),
       Tls(", min_version: TLS13"),
       Tls(", max_version: TLS12, cipher_suites: [" + suite + "]"),
-      Tls(", curve_preferences: [CurveP256]"),
+      Tls(", curve_preferences: [CurveP256, CurveP256]"),
       Tls() +
-          "http_server_config: {http2: false, headers: {X-Frame-Options: deny, "
+          "http_server_config: {http2: true, headers: {X-Frame-Options: deny, "
           "Strict-Transport-Security: max-age=60}}"};
   const Arguments right = {"-u", "prometheus:right"};
   const std::vector<std::pair<std::string, Arguments>> clients = {
@@ -185,11 +185,12 @@ TEST_F(WebConfig, RefusesTheFilesThatNodeExporterRefusesAndSaysWhy) {
   }
 }
 
-TEST_F(WebConfig, RefusesByNameWhatItDoesNotImplement) {
-  EXPECT_THAT(RunExporter({"check", WebFlag("rate_limit: {interval: 1s}")}).err,
-              HasSubstr("\"rate_limit\"; it is not implemented"));
-  EXPECT_THAT(RunExporter({"check", WebFlag("http_server_config: {http2: true}")}).err,
-              HasSubstr("http2 is not implemented"));
+// Debian 12's node_exporter is older than this key.
+TEST_F(WebConfig, LimitsTheRateOfAllButHealthChecks) {
+  Daemon daemon;
+  daemon.Start("", {}, {WebFlag("rate_limit: {interval: 1h, burst: 2}")});
+  for (const char* expected : {"200", "200", "429"}) EXPECT_EQ(Ask(daemon.port, "http"), expected);
+  EXPECT_EQ(Get(daemon.port, "/-/healthy").status, 200);
 }
 
 // node_exporter starts with these, and then admits strangers, or fails every handshake.
@@ -197,6 +198,7 @@ TEST_F(WebConfig, RefusesSettingsThatCannotDoWhatTheySay) {
   for (const auto& [file, message] : std::vector<std::pair<std::string, std::string>>{
            {Tls(", client_auth_type: RequireAnyClientCert, client_allowed_sans: [a]"),
             "client_allowed_sans has no effect unless"},
+           {"rate_limit: {interval: 1s}", "would refuse every request"},
            {Tls(", client_auth_type: RequireAndVerifyClientCert"), "add client_ca_file"},
            {Tls(", max_version: TLS12, cipher_suites: [TLS_AES_128_GCM_SHA256]"),
             "none of these suites"},
@@ -245,7 +247,8 @@ TEST_F(WebConfig, UsesRenewedFilesAtOnceAndOutlivesHalfWrittenOnes) {
   EXPECT_EQ(Ask(daemon.port, "https", first), "200");
   EXPECT_EQ(is_in_force(), 1);
 
-  for (const std::string& unfinished : {std::string(), User("second")}) {
+  for (const std::string& unfinished :
+       {std::string(), User("second"), Tls() + "basic_auth_users:\n"}) {
     WebFlag(unfinished);
     EXPECT_EQ(Ask(daemon.port, "https"), "401Basic");
     EXPECT_EQ(Ask(daemon.port, "https", first), "200");
@@ -253,6 +256,38 @@ TEST_F(WebConfig, UsesRenewedFilesAtOnceAndOutlivesHalfWrittenOnes) {
   WebFlag(Tls() + User("second"));
   EXPECT_EQ(Ask(daemon.port, "https", first), "401Basic");
   EXPECT_EQ(Ask(daemon.port, "https", {"-u", "prometheus:second"}), "200");
+
+  WebFlag(Tls());
+  EXPECT_EQ(Ask(daemon.port, "https"), "401Basic");
+  daemon.AwaitLog("turns passwords off; .* run: pmu_exporter reload");
+  EXPECT_EQ(daemon.Command({"reload"}).status, 0);
+  EXPECT_EQ(Ask(daemon.port, "https"), "200");
+  EXPECT_EQ(is_in_force(), 1);
+}
+
+TEST_F(WebConfig, EndsAnOpenConnectionOnlyWhenItsClientIsNoLongerAllowed) {
+  const auto trusting = [](const char* authority) {
+    return Tls(
+        StrCat(", client_auth_type: RequireAndVerifyClientCert, client_ca_file: ", authority));
+  };
+  dir.Write("both.crt", StrCat(pmu::ReadFile(dir / "ca.crt").value(),
+                               pmu::ReadFile(dir / "stranger.crt").value()));
+  Daemon daemon;
+  daemon.Start("", {}, {WebFlag(trusting("ca.crt"))});
+  const Process client(
+      As("client", {"curl", "-sN", "--rate", "10/s", "--fail-early", "--cacert", dir / "ca.crt",
+                    "-w", "%{stderr}%{http_code}:%{num_connects} ",
+                    StrCat("https://127.0.0.1:", daemon.port, "/-/ready?[1-999]")}));
+  const auto answers = [&] { return std::ranges::count(client.err(), ' '); };
+  ASSERT_TRUE(Eventually([&] { return answers() > 0; }));
+  dir.Write("next.yml", trusting("both.crt"));
+  std::filesystem::rename(dir / "next.yml", dir / "web.yml");
+  daemon.AwaitLog("read the web configuration again");
+  const auto before = answers();
+  ASSERT_TRUE(Eventually([&] { return answers() > before + 1; }));
+  WebFlag(trusting("stranger.crt"));
+  ASSERT_TRUE(Eventually([&] { return absl::StrContains(client.err(), "000:"); }));
+  EXPECT_THAT(client.err(), testing::MatchesRegex("200:1 (200:0 )+000:.*"));
 }
 
 TEST_F(WebConfig, LeavesHealthChecksWithoutAPasswordOrACertificate) {

@@ -265,7 +265,8 @@ const std::map<std::string, Parser>& Parsers() {
         {"tls_server_config: {cert: a, key: b, client_ca: c, client_auth_type: RequestClientCert, "
          "min_version: TLS13, curve_preferences: [X25519], cipher_suites: "
          "[TLS_AES_128_GCM_SHA256]}",
-         "basic_auth_users: {a: b}\nhttp_server_config: {headers: {X-Frame-Options: deny}}"}}},
+         "basic_auth_users: {a: b}\nhttp_server_config: {headers: {X-Frame-Options: deny}}",
+         "rate_limit: {interval: 1s, burst: 2}"}}},
       {"http_requests",
        {[](const std::string& input) { ExchangesIn(input); },
         {"GET /metrics?a=b HTTP/1.1\r\nHost:\tx\r\nAccept-Encoding: gzip\r\n\r\nHEAD / "
