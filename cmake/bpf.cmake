@@ -8,22 +8,19 @@ if(CMAKE_SCRIPT_MODE_FILE)
 endif()
 
 find_program(BPF_CLANG clang)
-find_path(BPF_HEADERS bpf/bpf_helpers.h)
-if(NOT (BPF_CLANG AND BPF_HEADERS))
+find_module(bpf "libbpf" 1.1 libbpf)
+if(NOT (BPF_CLANG AND LIB_bpf))
   if(PMU_STATIC)
     message(FATAL_ERROR "PMU_STATIC needs clang and libbpf. Run deploy/sources.sh")
   endif()
-  message(WARNING "Without clang and libbpf the daemon counts cgroups only by events, and no processes. "
-                  "To have them, run deploy/sources.sh and configure again.")
+  message(WARNING "Without clang and libbpf 1.1 or later, the daemon counts cgroups only by events, and no processes "
+                  "or culprits. To have them, install both and configure again.")
   set(BPF_BACKEND absent)
   return()
 endif()
 
 set(BPF_BACKEND loading charging interruptions)
-set(LIB_bpf bpf)
-if(PMU_STATIC)
-  list(APPEND LIB_bpf elf z zstd)
-endif()
+find_path(BPF_HEADERS bpf/bpf_helpers.h HINTS ${bpf_INCLUDEDIR} REQUIRED)
 file(GLOB bpf_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/exporter/bpf/kernel/*)
 # libbpf needs the BTF that -g adds.
 foreach(name charge interruptions)

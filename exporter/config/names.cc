@@ -95,8 +95,9 @@ std::string SpellingFault(const std::string& name) {
   static const RE2 kCamelCase("[a-z][A-Z]");
   if (name.size() > kLongestName)
     return absl::StrCat("is longer than ", kLongestName, " bytes; shorten it");
-  // The rules for labels apply, because a metric name's colon cannot stand in a formula.
-  if (!prometheus::CheckLabelName(name) || RE2::PartialMatch(name, kCamelCase)) {
+  // A colon can stand neither in a formula nor in a label's name.
+  if (!prometheus::CheckMetricName(name) || absl::StrContains(name, ':') ||
+      RE2::PartialMatch(name, kCamelCase)) {
     return absl::StrCat("is not a snake_case name; did you mean ", pmu::Quoted(SnakeCase(name)),
                         "?");
   }
