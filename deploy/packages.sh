@@ -1,12 +1,36 @@
 # shellcheck shell=bash
-# Sourced by the scripts that build. Debian 12 and 13 have every package under these names.
+# Sourced by the scripts that build.
 
+# Debian 12 and 13 have every package under these names.
 # shellcheck disable=SC2034
 BUILD_PACKAGES=(
-  clang cmake g++ ninja-build libabsl-dev libboost-dev libbpf-dev libcivetweb-dev libcli11-dev libcrypt-dev
+  clang cmake g++ ninja-build pkgconf libabsl-dev libboost-dev libbpf-dev libcivetweb-dev libcli11-dev libcrypt-dev
   libelf-dev libisal-dev libpfm4-dev libre2-dev libssl-dev libyaml-cpp-dev libzstd-dev nlohmann-json3-dev
   prometheus-cpp-dev tao-pegtl-dev zlib1g-dev
 )
+
+has_apt() { command -v apt-get >/dev/null && command -v dpkg-query >/dev/null; }
+
+# prepare_build [PACKAGE...]: gets what a build needs, and these packages of Debian's. Other
+# distributions are left to their users, whom CMake tells what is missing.
+prepare_build() {
+  has_apt || return 0
+  # dpkg-dev is for sources.sh, and is named here so that a user without sudo has to ask root only once.
+  install_packages "${BUILD_PACKAGES[@]}" dpkg-dev "$@"
+  deploy/sources.sh civetweb
+}
+
+# configure_release [CMAKE_ARGUMENT...]: configures build/. If that fails, it adds the manual's commands
+# for installing what a build needs.
+configure_release() {
+  cmake --preset release "$@" >/dev/null && return
+  has_apt && return 1
+  {
+    echo "Install what a build needs, and try again. The commands are:"
+    grep -E '^(sudo (dnf|pacman)|micromamba) ' docs/deployment.md
+  } >&2
+  return 1
+}
 
 as_root() {
   if ((EUID == 0)); then
@@ -22,6 +46,7 @@ as_root() {
 # Installs those that are missing, so that it needs no root the second time.
 install_packages() {
   local package missing=()
+  has_apt || { echo "This script needs Debian's apt, to install: $*" >&2 && return 1; }
   for package; do
     [[ $(dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null) =~ ^installed ]] ||
       missing+=("$package")

@@ -1,15 +1,19 @@
 #!/usr/bin/env bash
-# Installs what is missing, builds build/pmu_exporter, and runs it with this script's arguments.
+# Installs what is missing, or without apt says what to install. Then it builds build/pmu_exporter,
+# and runs it with this script's arguments.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
 # shellcheck source=deploy/packages.sh
 source "$root/deploy/packages.sh"
 
-# The README's next command is curl, which a bare Debian lacks. dpkg-dev is for sources.sh, and is
-# named here so that a user without sudo has to ask root only once.
-install_packages "${BUILD_PACKAGES[@]}" curl dpkg-dev libcap2-bin
-"$root/deploy/sources.sh" civetweb
-(cd "$root" && cmake --preset release >/dev/null && cmake --build build --target pmu_exporter pipeline_example) >&2
+# The README's next command is curl, which a bare Debian lacks.
+(
+  cd "$root"
+  prepare_build curl libcap2-bin
+  # shellcheck disable=SC2119
+  configure_release
+  cmake --build build --target pmu_exporter pipeline_example
+) >&2
 program=$root/build/pmu_exporter
 
 if ((EUID != 0)) && [[ $("$program" check) == *": permission"* ]]; then
