@@ -1,4 +1,3 @@
-find_package(GTest REQUIRED)
 include(GoogleTest)
 
 # Test code is not worth optimising, and builds in half the time without it.
@@ -34,7 +33,7 @@ add_dependencies(guest_tests spin)
 set_target_properties(guest_tests PROPERTIES EXCLUDE_FROM_ALL ON)
 
 add_test_program(unit_tests pmu/*.cc exporter/*.cc)
-gtest_discover_tests(unit_tests TEST_PREFIX unit. PROPERTIES TIMEOUT 120 DISCOVERY_TIMEOUT 60)
+gtest_discover_tests(unit_tests TEST_PREFIX unit. TEST_LIST unit PROPERTIES TIMEOUT 120 DISCOVERY_TIMEOUT 60)
 
 # One program and its libraries, with the probe and with the probe compiled out. A sanitizer's
 # runtime would not survive their sandboxes, so they have a copy of the probe without one. So does the
@@ -69,22 +68,24 @@ endforeach()
 # a timeout run side by side.
 set(waiting *Sandboxes.*:RegionLosses.*:Clients.*:Health.*:HungPaths.*:Limits.*:Pipes.*:Prometheus.*:SlowStart.*:StalledLog.*:*StatusPage.*:WebConfig.*)
 add_test_program(e2e_tests e2e/*.cc)
-target_link_libraries(e2e_tests PRIVATE z)  # For the captures of VPP.
+target_link_libraries(e2e_tests PRIVATE ${LIB_zlib})  # For the captures of VPP.
 add_custom_target(plain_programs DEPENDS ${plain_targets})
 add_dependencies(e2e_tests plain_programs)
-gtest_discover_tests(e2e_tests TEST_PREFIX e2e. TEST_FILTER ${waiting} PROPERTIES TIMEOUT 180 DISCOVERY_TIMEOUT 60)
-gtest_discover_tests(e2e_tests TEST_PREFIX e2e. TEST_FILTER -${waiting}
+gtest_discover_tests(e2e_tests TEST_PREFIX e2e. TEST_LIST e2e_waiting TEST_FILTER ${waiting}
+                     PROPERTIES TIMEOUT 180 DISCOVERY_TIMEOUT 60)
+gtest_discover_tests(e2e_tests TEST_PREFIX e2e. TEST_LIST e2e_serial TEST_FILTER -${waiting}
                      PROPERTIES TIMEOUT 180 RUN_SERIAL ON DISCOVERY_TIMEOUT 60)
+set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES ${CMAKE_CURRENT_SOURCE_DIR}/labels.cmake)
 
-find_package(benchmark REQUIRED)
-foreach(name daemon_bench probe_bench sampling_bench workloads_bench writer_bench)
-  add_executable(${name} EXCLUDE_FROM_ALL bench/${name}.cc)
-  target_compile_options(${name} PRIVATE -O2)
-  target_link_libraries(${name} PRIVATE support pmuprobe benchmark::benchmark)
-endforeach()
-add_dependencies(daemon_bench pmu_exporter)
-add_dependencies(sampling_bench pmu_exporter)
-add_dependencies(workloads_bench pmu_exporter)
+find_package(benchmark QUIET)
+if(benchmark_FOUND)
+  foreach(name daemon_bench probe_bench sampling_bench workloads_bench writer_bench)
+    add_executable(${name} EXCLUDE_FROM_ALL bench/${name}.cc)
+    target_compile_options(${name} PRIVATE -O2)
+    target_link_libraries(${name} PRIVATE support pmuprobe benchmark::benchmark)
+    add_dependencies(${name} pmu_exporter)
+  endforeach()
+endif()
 
 # It links only with the preset `fuzz`.
 add_executable(fuzzer EXCLUDE_FROM_ALL fuzz/fuzzer.cc)

@@ -3,7 +3,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 source deploy/packages.sh
-install_packages clang-format clang-tidy git shellcheck
+install_packages clang-format clang-tidy git libbenchmark-dev shellcheck
 deploy/grafana/prepare.sh
 PATH=$PWD/deploy/grafana/node_modules/.bin:$PATH
 
