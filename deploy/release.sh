@@ -59,7 +59,8 @@ make_rpm() {
 make_deb() {
   local size
   size=$(du -sk "$root" | cut -f1)
-  install -D -t "$root/DEBIAN" deploy/debian/{postinst,postrm,prerm}
+  install -D -t "$root/DEBIAN" deploy/debian/{postinst,postrm,preinst,prerm}
+  sed -i -e '/^@CONFIG@$/{r deploy/debian/etc/pmu_exporter/exporter.yaml' -e 'd}' "$root/DEBIAN/preinst"
   install -m 644 -t "$root/DEBIAN" deploy/debian/{conffiles,triggers}
   sed "s/@VERSION@/$version/; s/@ARCHITECTURE@/$architecture/; s/@SIZE@/$size/" deploy/debian/control \
     >"$root/DEBIAN/control"

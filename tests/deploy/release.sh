@@ -4,7 +4,7 @@ set -euo pipefail
 cd "$(dirname "$0")/../.."
 source tests/deploy/common.sh
 source tests/guest/arm/machine.sh
-install_packages cpio curl rpm
+install_packages cpio curl git rpm
 deploy/release.sh >/dev/null 2>"$work/release.log" || fail "$(tail -30 "$work/release.log")"
 version=$(build/pmu_exporter --version | cut -d' ' -f2)
 [[ $(cd dist && sha256sum --check SHA256SUMS | grep -c OK) == 6 ]] || fail "SHA256SUMS does not cover six files"
@@ -67,6 +67,24 @@ deb_on() {
   [[ ! -e $root/etc/pmu_exporter ]] || fail "a purge left the configuration"
 }
 
+# The old package has that release's scripts and files in /etc, and needs no program for this.
+deb_over_the_last_release() {
+  local root=$work/upgraded old=$work/old-package
+  mkdir -p "$root" "$old"/{DEBIAN,etc/pmu_exporter/bundles} && tar -xf build/bookworm.tar -C "$root"
+  git archive b8d6944:deploy/debian | tar -x -C "$old/DEBIAN"
+  cp -r "$old/DEBIAN/etc" "$old" && rm -r "$old/DEBIAN/etc" && chmod -R go-w "$old"
+  sed -i 's/@VERSION@/0.2.0/; s/@ARCHITECTURE@/amd64/; s/@SIZE@/1/' "$old/DEBIAN/control"
+  dpkg-deb --build "$old" "$root/old.deb" >/dev/null
+  cp "dist/pmu-exporter_${version}_amd64.deb" "$root/package.deb"
+  (in_root "$root" dpkg -i /old.deb) &>/dev/null
+  echo "window: 33s" >>"$root/etc/pmu_exporter/exporter.yaml"
+  echo "# edited" >>"$root/etc/default/pmu_exporter"
+  (in_root "$root" dpkg -i /package.deb) </dev/null &>"$work/log" || fail "the upgrade stopped: $(<"$work/log")"
+  expect_counts "$root" pmu_exporter --config.file /etc/pmu_exporter/exporter.yaml
+  grep -q 'pmu_window_seconds 33' "$work/metrics" || fail "an upgrade lost an edit"
+  grep -q edited "$root/etc/default/pmu_exporter" || fail "an upgrade lost the flags"
+}
+
 rpm_unpacked() {
   local root=$work/rpm package=dist/pmu-exporter-$version-1.x86_64.rpm
   if rpm -qp --requires "$package" | grep '\.so'; then fail "the .rpm depends on a library"; fi
@@ -100,6 +118,7 @@ tarball_in_an_empty_root
 notices_cover_what_is_linked
 deb_on bookworm
 deb_on trixie
+deb_over_the_last_release
 rpm_unpacked
 rpm_installed
 arm64_under_systemd
