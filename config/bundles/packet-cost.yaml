@@ -7,18 +7,14 @@ counters:
     event: scheduler/used-time/
     scale: 1e-9
     optional: true
-    scopes: [cpu, thread, cgroup]
+    scopes: [cpu]
     title: Used s
-    help: Time on a CPU by the scheduler's account, without idle time and with the time of waking.
+    help: Time for which the CPU was not idle.
   tsc_ticks: {event: msr/tsc/, optional: true, help: Ticks of the time-stamp counter while on a CPU.}
 terms:
-  # A task's clock events start only once it is switched in, and so miss a part of each waking.
-  # One that keeps its CPU misses nothing, while the scheduler's time can lag by a second there.
-  keeps_cpu: (cpu_seconds > 0.99 * seconds) * (cpu_seconds < 1.01 * seconds)
-  task_seconds: if(target.has_used_time * (1 - keeps_cpu), max(non_idle_seconds, cpu_seconds), cpu_seconds)
   # A CPU's clock events go on while it idles.
-  busy_seconds: if(target.is_cpus, non_idle_seconds, task_seconds)
-  busy_share: if(cpu_seconds, busy_seconds / cpu_seconds, 1)
+  busy_seconds: if(target.is_cpus, non_idle_seconds, cpu_seconds)
+  busy_share: if(target.is_cpus, non_idle_seconds / cpu_seconds, 1)
 metrics:
   cpu_seconds_per_packet:
     title: CPU s/Packet
@@ -40,5 +36,4 @@ checks:
 footer: |
   A polling worker is on its CPU all the time, so its cost per packet rises as its load falls. For
   the cost without idle polling, use the bundle worker-load. On a target of CPUs, cpu_seconds
-  includes idle time, and for a thread that wakes often it lacks a part of each waking. The figures
-  per packet then come from non_idle_seconds.
+  includes idle time. The figures per packet come from non_idle_seconds, which does not.

@@ -139,8 +139,7 @@ NamedValues HostValues(const pmu::Machine& machine, const pmu::Core& core,
           {"host.cores_per_socket", known(topology.core_count) / known(sockets.size())},
           {"host.sockets", known(sockets.size())},
           {"host.numa_nodes", known(numa_nodes.size())},
-          {"target.is_cpus", 0},
-          {"target.has_used_time", 0}};
+          {"target.is_cpus", 0}};
 }
 
 }  // namespace exporter

@@ -53,7 +53,6 @@ class Planner {
     variant_ = bundle.VariantFor(core_.name);
     plan_.host_values = HostValues(*request_.host.machine, core_, request_.host.topology);
     plan_.host_values["target.is_cpus"] = kind_.scope == Scope::kCpu ? 1 : 0;
-    plan_.host_values["target.has_used_time"] = HasUsedTime() ? 1 : 0;
     plan_.terms = variant_ != nullptr ? variant_->terms : bundle.terms;
     if (!bundle.condition.HoldsFor(core_.name)) {
       const char* smt = core_.name.has_smt ? " with SMT on" : " with SMT off";
@@ -81,16 +80,6 @@ class Planner {
   }
 
  private:
-  // Whether the scheduler's used time covers just the work that the events count. A cgroup's files
-  // include its time on the CPUs that are excluded.
-  bool HasUsedTime() const {
-    const CpuSelector& excluded = request_.target.exclude_cpus;
-    if (kind_.scope == Scope::kCgroup)
-      return !excluded.all && !excluded.isolated && excluded.listed.empty() &&
-             excluded.up_to_last.empty();
-    return !kind_.has_calls && !kind_.CountsOnUnits();
-  }
-
   void AddCategory(const Category& category) {
     const std::optional<double> of_vendor = category.vendor_threshold.For(core_.name);
     const std::optional<double> threshold =

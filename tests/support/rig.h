@@ -104,17 +104,15 @@ inline std::vector<std::string> NotesOf(const exporter::BundlePlan& plan) {
   return notes;
 }
 
-// Has the target "t" count just this bundle for a moment, on all CPUs or units, or on the thread
-// 51 of the process 50, "app".
+// Has the target "t" count just this bundle for a moment, on all CPUs or units, or on the threads
+// of "app".
 inline Scrape CountAlone(Rig& rig, const exporter::Bundle& bundle) {
   std::string selector = "cpus: all";
   if (bundle.scopes[0] == exporter::Scope::kThread) selector = "threads: {process: app}";
   if (bundle.scopes[0] == exporter::Scope::kCgroup) selector = "cgroups: /";
   if (bundle.scopes[0] == exporter::Scope::kUncore) selector = "uncore: all";
   rig.Configure(absl::StrCat("targets: {t: {", selector, ", bundles: ", bundle.name, "}}"));
-  rig.kernel.Sleep(std::chrono::milliseconds(20));
-  if (bundle.scopes[0] == exporter::Scope::kThread) rig.SetCpuShare(50, 51, 1);
-  return rig.After(0);
+  return rig.After(0.02);
 }
 
 }  // namespace testing_support

@@ -15,7 +15,6 @@ TEST(ShippedBundles, GiveAllThatTheyClaimOnEachCpuWithSmtAndTheWatchdogOn) {
   for (const pmu::CpuModel& model : Shipped().catalog->models) {
     testing_support::Rig rig(testing_support::TreeOf(model));
     rig.AddThread(50, "app", 51, "w", 0);
-    rig.SetCpuShare(50, 51, 0);
     rig.kernel.per_tick = [](const auto& event) { return 1000 + event.config % 997; };
     for (const auto& bundle : testing_support::ShippedBundles()) {
       SCOPED_TRACE(bundle->name + " on " + model.name);

@@ -37,7 +37,6 @@ TEST(ShippedBundles, CountOnEachHostOrSayWhyNot) {
         "alderlake", "no-efficiency-cores", "zen4", "neoverse-n1", "no-pmu", "future-intel"}) {
     Rig rig(tree);
     rig.AddThread(50, "app", 51, "w", 0);
-    rig.SetCpuShare(50, 51, 0);
     rig.kernel.per_tick = [](const auto& event) { return 1000 + event.config % 997; };
     for (const auto& bundle : ShippedBundles()) {
       const Scrape scrape = testing_support::CountAlone(rig, *bundle);

@@ -103,31 +103,5 @@ TEST(KernelPacketCost, FollowsTheWorkAndNotTheRate) {
   }
 }
 
-// For a second, a thread's events count for `switched_in`, and the scheduler books `used`.
-double CostOfThread(milliseconds switched_in, double used) {
-  testing_support::Rig host("zen4");
-  host.kernel.per_tick = [](const testing_support::FakeEvent&) { return 1'000'000; };
-  host.AddThread(50, "app", 51, "w", 0);
-  host.SetCpuShare(50, 51, 0);
-  host.dir.Write("proc/net/dev", "\n\n  eth0: 0 0 0\n");
-  host.Configure(
-      "targets: {t: {threads: {thread: w}, packets: {interfaces: eth0}, bundles: packet-cost}}");
-  host.kernel.Sleep(switched_in);
-  host.kernel.threads[51] = -1;
-  host.kernel.Sleep(milliseconds(1000) - switched_in);
-  host.SetCpuShare(50, 51, used);
-  host.dir.Write("proc/net/dev", "\n\n  eth0: 0 1000 0\n");
-  return host.After(0).Value("pmu_target_cpu_seconds_per_packet");
-}
-
-TEST(ThreadPacketCost, IncludesTheTimeOfWaking) {
-  EXPECT_NEAR(CostOfThread(milliseconds(160), 0.21), 210e-6, 1e-9);
-}
-
-TEST(ThreadPacketCost, OfAPollerDoesNotFollowTheSchedulersLag) {
-  for (const double used : {0.9, 1.1})
-    EXPECT_NEAR(CostOfThread(milliseconds(1000), used), 1e-3, 1e-9);
-}
-
 }  // namespace
 }  // namespace exporter
