@@ -5,7 +5,6 @@
 #include <chrono>
 #include <memory>
 #include <set>
-#include <system_error>
 
 #include "exporter/base/ticker.h"
 #include "pmu/probe/protocol.h"
@@ -23,25 +22,19 @@ class HeartbeatThread {
     return *thread;
   }
 
-  // False if the thread cannot be started.
-  bool Add(std::uint64_t* word) {
+  void Add(std::uint64_t* word) {
     const absl::MutexLock lock(&mutex_);
     if (ticker_ == nullptr) {
       last_beat_ = Clock::now();
       constexpr std::chrono::nanoseconds kInterval(kProbeHeartbeatNanoseconds);
-      try {
-        ticker_ = std::make_unique<Ticker>("pmu-heartbeat", kInterval, [this] { Beat(); });
-      } catch (const std::system_error&) {
-        return false;
-      }
+      ticker_ = std::make_unique<Ticker>("pmu-heartbeat", kInterval, [this] { Beat(); });
     }
     words_.insert(word);
-    return true;
   }
 
   void Remove(std::uint64_t* word) {
-    std::unique_ptr<Ticker>
-        unused;  // It is joined after the lock, which a beat may be waiting for.
+    // It is joined after the lock, which a beat may be waiting for.
+    std::unique_ptr<Ticker> unused;
     const absl::MutexLock lock(&mutex_);
     words_.erase(word);
     if (words_.empty()) unused = std::move(ticker_);
@@ -74,7 +67,7 @@ Heartbeat::Heartbeat(int file) {
       ::mmap(nullptr, kProbeHeaderBytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
   if (address == MAP_FAILED) return;
   header_ = static_cast<std::uint64_t*>(address);
-  is_beating_ = HeartbeatThread::Get().Add(header_ + kProbeHeaderHeartbeat);
+  HeartbeatThread::Get().Add(header_ + kProbeHeaderHeartbeat);
 }
 
 Heartbeat::~Heartbeat() {

@@ -15,11 +15,10 @@ class Heartbeat {
   Heartbeat& operator=(const Heartbeat&) = delete;
   ~Heartbeat();
 
-  bool is_beating() const { return is_beating_; }
+  bool is_beating() const { return header_ != nullptr; }
 
  private:
   std::uint64_t* header_ = nullptr;
-  bool is_beating_ = false;
 };
 
 }  // namespace exporter
