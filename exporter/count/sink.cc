@@ -49,7 +49,7 @@ void Sink::AddTimeOfUnseenThreads(std::uint64_t time) {
 
 void Sink::AddPackets(const absl::StatusOr<Report>& report) {
   const TargetSpec& spec = *target.spec;
-  packet_source_ = AttributePackets(report, spec.config, store_);
+  packet_source_ = AttributePackets(report, spec.config, *target.layout, at.now, store_);
   // Totals can be divided only if the packets stand still while the counters do.
   const auto is_stopped = [&](const auto& bundle) {
     return spec.stopped_bundles.contains(bundle->name);

@@ -107,20 +107,38 @@ Reason CheckKeys(const Report& report, bool has_queues, const KeyOwners& owners)
           FirstFew(only_in_source)};
 }
 
-// `counts` is null if the source has none for the series.
-void TakePackets(const Report::Counts* counts, std::uint64_t generation, Cause why_none,
+// Empty if none has, and then the packets are the concern of all.
+std::set<std::string> BundlesWithPacketMetrics(const GroupLayout& layout) {
+  std::set<std::string> names;
+  for (const GroupLayout::Entry& entry : layout.entries) {
+    if (std::ranges::any_of(entry.plan->metrics, &PlannedMetric::uses_packets))
+      names.insert(entry.plan->bundle->name);
+  }
+  return names;
+}
+
+// `counts` is null if the source has none for the series. Returns whether its total goes on without
+// the packets of some time.
+bool TakePackets(const Report::Counts* counts, std::uint64_t generation, Cause why_none,
                  Series& series) {
-  if (counts == nullptr) return series.packets.Break(why_none);
+  if (counts == nullptr) {
+    series.packets.Break(why_none);
+    return false;
+  }
+  const bool was_down =
+      series.packets.was_ever_known() && series.packets.why_unknown() == Cause::kPacketSourceDown;
+  const bool was_counted = was_down || series.packets.awaits_increase();
   const auto calls = counts->find(kCallCount);
-  const std::uint64_t new_packets =
-      series.packets.Follow(counts->at(kPacketCount), generation).value_or(0);
+  const std::optional<std::uint64_t> new_packets =
+      series.packets.Follow(counts->at(kPacketCount), generation);
   const std::uint64_t new_calls =
       calls == counts->end() ? 0 : series.calls.Follow(calls->second, generation).value_or(0);
   for (auto& [layout_entry, totals] : series.entries) {
     if (!totals.has_begun()) continue;
-    totals.on(0).Add(kPackets, new_packets);
+    totals.on(0).Add(kPackets, new_packets.value_or(0));
     totals.on(0).Add(kCalls, new_calls);
   }
+  return was_counted && !new_packets;
 }
 
 class EventAttribution {
@@ -326,7 +344,7 @@ Reason NoteOf(const std::vector<std::string>& notes) {
 }  // namespace
 
 Reason AttributePackets(const absl::StatusOr<Report>& report, const TargetConfig& target,
-                        SeriesStore& store) {
+                        const GroupLayout& layout, pmu::Nanos now, SeriesStore& store) {
   if (!report.ok()) {
     store.ForEachSeries([](Series& series) { series.packets.Pause(Cause::kPacketSourceDown); });
     return Down(report.status().message());
@@ -337,13 +355,21 @@ Reason AttributePackets(const absl::StatusOr<Report>& report, const TargetConfig
   const bool is_down = finding.cause() == Cause::kSourceDown;
   const Report::Counts* total = is_down || sheet.total.empty() ? nullptr : &sheet.total;
   const Cause why_none = is_down ? Cause::kPacketSourceDown : Cause::kPacketsUnknown;
-  TakePackets(total, sheet.generation, why_none, store.whole_target());
+  bool has_lost = TakePackets(total, sheet.generation, why_none, store.whole_target());
   for (auto& [text, series] : store.by_labels()) {
     const Report::Row* row = owners.RowOf(sheet, series);
     const bool has_total = report->total_belongs_to_lone_instance && owners.IsLone(series);
     const Report::Counts* of_lone_instance = has_total ? total : nullptr;
-    TakePackets(row != nullptr ? &row->counts : of_lone_instance, sheet.generation,
-                total != nullptr ? Cause::kPacketsOnlyInTotal : why_none, series);
+    has_lost |= TakePackets(row != nullptr ? &row->counts : of_lone_instance, sheet.generation,
+                            total != nullptr ? Cause::kPacketsOnlyInTotal : why_none, series);
+  }
+  if (has_lost) {
+    store.gaps().Add(
+        {{Cause::kCountsCleared,
+          "the packet source restarted, was down, or had its counts cleared, so the "
+          "packets of that time are missing. Commands such as clear interfaces do that"},
+         1},
+        now, BundlesWithPacketMetrics(layout));
   }
   if (is_down) return finding;
   std::vector<std::string> notes = report->notes;

@@ -12,9 +12,9 @@ namespace exporter {
 // shown to belong to one series, or a total that the target's instances did not make alone, goes to
 // nobody. Both return why counts are absent or may mislead.
 
-// The cause is kSourceDown if the packets are of no use.
+// The cause is kSourceDown if the packets are of no use. Packets that were lost make a gap.
 Reason AttributePackets(const absl::StatusOr<Report>& report, const TargetConfig& target,
-                        SeriesStore& store);
+                        const GroupLayout& layout, pmu::Nanos now, SeriesStore& store);
 
 // For the events of `source` that the layout has. The series must have had the report's packets.
 Reason AttributeEvents(const std::string& source, const absl::StatusOr<Report>& report,

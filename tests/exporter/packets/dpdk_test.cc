@@ -141,8 +141,23 @@ TEST(Dpdk, AHungSourceCostsOnlyItsOwnMetricsAndItsLateAnswerIsNotUsed) {
   EXPECT_FALSE(hung.Has("pmu_thread_packets_total"));
   ::usleep(100'000);
   host.dpdk.SetQueues(7, 8);
-  EXPECT_EQ(host.After(1).Value("pmu_thread_packets_total", {{"thread", "w1"}}), 7);
+  const Scrape back = host.After(1);
+  EXPECT_EQ(back.Value("pmu_thread_packets_total", {{"thread", "w1"}}), 7);
+  EXPECT_EQ(back.Value("pmu_exporter_gaps_total"), 0);
   EXPECT_EQ(host.dpdk.server.connections, 1);
+}
+
+TEST(Dpdk, CountsThatWereOfNoUseForAWhileLeaveAGapAndAStopDoesNot) {
+  DpdkHost host;
+  host.Watch("");
+  ASSERT_TRUE(host.collector.SetStopped({}, true).ok());
+  host.After(1);
+  ASSERT_TRUE(host.collector.SetStopped({}, false).ok());
+  EXPECT_EQ(host.After(1).Value("pmu_exporter_gaps_total"), 0);
+  host.dpdk.Set("/ethdev/stats,0", "null");
+  EXPECT_EQ(host.After(1).Value("pmu_packet_source_up"), 0);
+  host.dpdk.SetQueues(7, 8);
+  EXPECT_EQ(host.After(1).Value("pmu_exporter_gaps_total"), 1);
 }
 
 TEST(Dpdk, AnAnswerThatACommitDidNotWaitForCostsTheNextScrapeNothing) {

@@ -19,12 +19,15 @@ TEST(Interfaces, GiveATotalThatIsNotFooledByOneBeingCleared) {
   };
   set(500, 500);
   rig.Configure(
-      "window: 1s\ntargets: {t: {cpus: all, bundles: inst-and-clock, packets: {interfaces: "
-      "['eth.*']}}}");
+      "window: 1s\ntargets: {t: {cpus: all, bundles: [inst-and-clock, page-faults], "
+      "packets: {interfaces: ['eth.*']}}}");
   set(800, 700);
   EXPECT_EQ(rig.After(1).Value("pmu_target_cycles_per_packet"), 4 * 1000 / 500);
   set(1, 1500);
-  EXPECT_FALSE(rig.After(1).Has("pmu_target_cycles_per_packet"));
+  const Scrape cleared = rig.After(1);
+  EXPECT_FALSE(cleared.Has("pmu_target_cycles_per_packet"));
+  EXPECT_EQ(cleared.Status("t", "inst-and-clock"), "partial");
+  EXPECT_EQ(cleared.Status("t", "page-faults"), "ok");
   set(101, 1600);
   EXPECT_EQ(rig.After(1).Value("pmu_target_cycles_per_packet"), 4 * 1000 / 200);
   set(0, 1600);

@@ -90,9 +90,12 @@ TEST(Vpp, StartingLateClearingAndRestartingEachCostOneWindow) {
   host.Watch();
   EXPECT_EQ(host.After(1).Value("pmu_packet_source_up"), 0);
   Scrape last;
+  int gaps = 0;  // A late start loses nothing that had been counted.
   const auto expect_one_gap = [&](FakeVpp& vpp, std::uint64_t count) {
     host.collector.Discover();
     const Scrape gap = host.After(1);
+    EXPECT_EQ(gap.Has("pmu_bundle_problem", {{"cause", "counts_cleared"}}), gaps > 0);
+    EXPECT_EQ(gap.Value("pmu_exporter_gaps_total"), gaps++);
     EXPECT_TRUE(gap.Has("pmu_thread_ipc"));
     EXPECT_FALSE(gap.Has("pmu_thread_cycles_per_packet"));
     gap.ExpectNoFallSince(last);
