@@ -63,9 +63,15 @@ Reason Down(absl::string_view message) { return {Cause::kSourceDown, message}; }
 
 // Dividing the cycles of some workers by the packets of all would give too low a cost.
 Reason CheckWorkers(const Report& report, const KeyOwners& owners) {
+  // A worker without keys may be any instance that is no other worker.
+  std::vector<std::string> unclaimed = owners.Keys();
+  for (const auto& [name, keys] : report.workers) {
+    for (const std::string& key : keys) std::erase(unclaimed, key);
+  }
+  const auto is_selected = [&](const std::string& key) { return owners.Has(key); };
   std::vector<std::string> outside;
   for (const auto& [name, keys] : report.workers) {
-    if (!std::ranges::all_of(keys, [&](const auto& key) { return owners.Has(key); }))
+    if (keys.empty() ? unclaimed.empty() : !std::ranges::all_of(keys, is_selected))
       outside.push_back(name);
   }
   if (outside.empty()) return {};

@@ -18,6 +18,8 @@ inline constexpr const char* kCallCount = "calls";
 // What a source that counts by itself tells at one moment. It knows instances by Instance::key.
 struct Report {
   using Counts = std::map<std::string, std::uint64_t>;  // By event.
+  // Each worker's keys, by its name. It has none if its thread or CPU is not known.
+  using Workers = std::map<std::string, std::vector<std::string>>;
 
   struct Row {
     Counts counts;
@@ -47,8 +49,7 @@ struct Report {
 
   // If set, it turns a thread's name into the key that the source knows the thread by.
   std::string (*key_of_thread)(const std::string& name) = nullptr;
-  // The workers that are known to contribute to the total of packets, each with its keys.
-  std::map<std::string, std::vector<std::string>> workers;
+  Workers workers;  // Those that are known to contribute to the total of packets.
   bool total_belongs_to_lone_instance = false;  // A target with one instance gives it the total.
   bool keys_are_single_threads = false;         // If two threads have one name, neither gets it.
   absl::Status incomplete;                      // Why some of what was asked for is missing.

@@ -28,13 +28,27 @@ WorkerThread ThreadOfLcore(int lcore, const pmu::CpuList& cpus,
 
 }  // namespace
 
-void DpdkLcores::AddWorkers(WorkerKey worker_key, Report& report) const {
+Report::Workers DpdkLcores::Workers(WorkerKey worker_key) const {
+  Report::Workers workers;
+  if (worker_key != WorkerKey::kThread && worker_key != WorkerKey::kCpu) return workers;
+  const auto add = [&](const WorkerThread& thread, const pmu::CpuList& its_cpus) {
+    std::vector<std::string>& keys = workers[thread.name];
+    if (worker_key == WorkerKey::kCpu) {
+      for (const int cpu : its_cpus) keys.push_back(absl::StrCat(cpu));
+    } else if (!thread.folder.empty()) {
+      keys.push_back(thread.name);
+    }
+  };
   for (const WorkerThread& thread : threads) {
-    if (!LcoreOf(thread)) continue;
-    if (worker_key == WorkerKey::kThread) report.workers[thread.name].push_back(thread.name);
-    if (worker_key != WorkerKey::kCpu) continue;
-    for (const int cpu : thread.cpus) report.workers[thread.name].push_back(absl::StrCat(cpu));
+    if (LcoreOf(thread)) add(thread, thread.cpus);
   }
+  for (const auto& [lcore, ticks] : usage.value_or(DpdkUsage{})) {
+    const pmu::CpuList its_cpus = cpus.contains(lcore) ? cpus.at(lcore) : pmu::CpuList{};
+    const WorkerThread thread = ThreadOfLcore(lcore, its_cpus, threads);
+    const bool is_listed = !thread.folder.empty() && LcoreOf(thread);
+    if (ticks.busy_ticks > 0 && !is_listed) add(thread, its_cpus);
+  }
+  return workers;
 }
 
 std::map<std::string, std::string> DpdkLcores::AddTicks(WorkerKey worker_key,

@@ -18,11 +18,9 @@ std::unique_ptr<Change> DpdkPackets::Prepare(Round& round) {
   }
   const std::optional<pid_t> pid = ConnectedPid();
   std::vector<WorkerThread> threads;
-  if (pid && (config_.queues.empty() || WantsDataplaneEvents(round)))
-    threads = ReadWorkerThreads(roots_, *pid);
+  if (pid) threads = ReadWorkerThreads(roots_, *pid);
   const absl::MutexLock lock(&mutex_);
   lcores_.threads = std::move(threads);
-  wants_usage_ = WantsDataplaneEvents(round);
   is_anothers_socket_ = config_.socket.empty() && pid > 0 && !round.processes.empty() &&
                         !round.processes.contains(*pid);
   return nullptr;
@@ -101,7 +99,7 @@ void DpdkPackets::Request() {
   is_asked_ = true;
   ports_.clear();
   lcores_.usage.reset();
-  if (wants_usage_) Ask(Question::Kind::kUsage);
+  Ask(Question::Kind::kUsage);
   for (const int port : port_ids_) AskAboutPort(port);
   if (use_ == Use::kReadings) Ask(Question::Kind::kPortList);
   ExchangeMessages({});
@@ -178,7 +176,7 @@ absl::StatusOr<Report> DpdkPackets::Fetch(Deadline deadline) {
   RestartDetector::Parts parts;
   Report report = AddUpDpdk(ports_, config_, parts);
   report.events.generation = report.packets.generation = restarts_.Update(std::move(parts));
-  if (config_.queues.empty()) lcores_.AddWorkers(config_.worker_key, report);
+  if (config_.queues.empty()) report.workers = lcores_.Workers(config_.worker_key);
   if (is_anothers_socket_) {
     report.notes.push_back(absl::StrCat(
         "the counts are from ", pmu::Quoted(path_),

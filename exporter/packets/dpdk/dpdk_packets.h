@@ -57,7 +57,6 @@ class DpdkPackets final : public PacketSource {
   // Replies are at most max_output_len, which has been 16 KiB in every release.
   std::vector<char> buffer_ ABSL_GUARDED_BY(mutex_) = std::vector<char>(1 << 16);
   bool is_asked_ ABSL_GUARDED_BY(mutex_) = false;  // Set from Request until Fetch.
-  bool wants_usage_ ABSL_GUARDED_BY(mutex_) = false;
   bool is_anothers_socket_ ABSL_GUARDED_BY(mutex_) = false;
   DpdkPorts ports_ ABSL_GUARDED_BY(mutex_);
   std::vector<int> port_ids_ ABSL_GUARDED_BY(mutex_);

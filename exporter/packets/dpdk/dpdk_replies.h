@@ -59,8 +59,9 @@ struct DpdkLcores {
   std::map<int, pmu::CpuList> cpus;  // By lcore. An lcore's number need not be its CPU's.
   std::vector<WorkerThread> threads;
 
-  // Adds the threads that have the names which DPDK gives its workers.
-  void AddWorkers(WorkerKey worker_key, Report& report) const;
+  // The threads that have the names which DPDK gives its workers, and any other lcore that has
+  // been busy, as the main lcore is in a program that polls there too.
+  Report::Workers Workers(WorkerKey worker_key) const;
 
   // Adds each lcore's ticks to its thread or CPU. Returns the folders of those threads, by key.
   std::map<std::string, std::string> AddTicks(WorkerKey worker_key, Report& report) const;

@@ -101,6 +101,33 @@ TEST(Dpdk, TheTotalIsNotChargedToSomeOfTheWorkers) {
   }
 }
 
+TEST(Dpdk, AMainLcoreIsAWorkerOnceItHasBeenBusy) {
+  DpdkWorkersHost host;
+  const std::string task = absl::StrCat("proc/", ::getpid(), "/task/", ::getpid());
+  host.AddThread(::getpid(), "pmd", ::getpid(), "pmd", 0);
+  host.dir.Write(task + "/comm", "pmd\n");
+  host.dir.Write(task + "/status", "Cpus_allowed_list:\t0\n");
+  const auto set_main_lcore = [&](int busy_ticks, const char* cpus) {
+    host.dpdk.Set(
+        "/eal/lcore/usage",
+        absl::StrCat(R"({"lcore_ids":[0],"total_cycles":[9],"busy_cycles":[)", busy_ticks, "]}"));
+    host.dpdk.Set("/eal/lcore/info,0", absl::StrCat(R"({"cpuset":[)", cpus, "]}"));
+  };
+  const std::string workers = "threads: {thread: 'rte-worker-.*'}";
+  set_main_lcore(0, "0");
+  EXPECT_EQ(host.Verdict(workers), "");
+  set_main_lcore(5, "0");
+  for (const std::string& some : {workers, std::string("cpus: 1-2")}) {
+    EXPECT_THAT(host.Verdict(some), HasSubstr("leaves out \"pmd\""));
+    EXPECT_FALSE(host.scrape.Has("pmu_target_packets_total"));
+  }
+  EXPECT_EQ(host.Verdict("threads: {process: pmd}"), "");
+  EXPECT_EQ(host.Verdict("cpus: 0-2"), "");
+  set_main_lcore(5, "0,3");  // No thread has these CPUs, so the lcore's is not known.
+  EXPECT_THAT(host.Verdict(workers), HasSubstr("leaves out"));
+  EXPECT_EQ(host.Verdict("threads: {process: pmd}"), "");
+}
+
 TEST(Dpdk, NamesThatQueuesAndTheTargetDoNotShareAreTold) {
   DpdkWorkersHost host;
   EXPECT_THAT(host.Verdict("threads: {process: fwd}", "queues: {w1: 0:0, w3: 0:1}"),
