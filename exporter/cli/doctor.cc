@@ -283,7 +283,7 @@ class Doctor {
     PacketFindings findings{
         sink.packet_source(),
         std::vector(target.bundles.size(), BundleHealth{.counting = store.by_labels().size()})};
-    AddLacksOfEvents(store, layout, findings.bundles);
+    AddHealthOfReports(store, layout, findings.bundles);
     if (!has_meters || instances.empty()) return findings;
     // The first instance stands for all.
     const Meters meters = Meters().For(round, budget_);

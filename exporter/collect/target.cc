@@ -167,7 +167,7 @@ void Target::AddUpHealth(bool is_interim) {
   const LostTurns lost = std::exchange(store_.lost_turns(), {});
   store_.gaps().Add({live_.spec->starvation.lost_turns, lost.instances}, counted_at_, lost.bundles);
   if (!is_interim) store_.gaps().Follow(by_name, counted_at_);
-  AddLacksOfEvents(store_, *live_.layout, bundle_health_);
+  AddHealthOfReports(store_, *live_.layout, bundle_health_);
 }
 
 void Target::UpdateStatus(const Reason& overdue) {

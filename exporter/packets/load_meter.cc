@@ -64,7 +64,7 @@ void WorkerLoads::Correct(Report& report, const std::map<std::string, std::strin
     worker.meter.AddTo(row.counts);
     if (worker.clock.sees_thread()) continue;
     row.counts.erase(kWaitTicks);
-    report.why_absent[kWaitTicks] = WorkerIsHidden();
+    row.flaws[kWorkTicks] = report.why_absent[kWaitTicks] = WorkerIsHidden();
   }
   report.events.generation += clears_;
 }

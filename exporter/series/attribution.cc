@@ -170,6 +170,8 @@ class EventAttribution {
       Sample sample = SampleOf(series, row);
       if (owners_.IsLone(series)) sample.counts.insert(whole_.counts.begin(), whole_.counts.end());
       Take(sample, series, [&](const std::string& event) { return WhyAbsent(event, series, row); });
+      if (row == nullptr) continue;
+      for (const auto& [event, flaw] : row->flaws) series.reported[source_][event].set_flaw(flaw);
     }
     if (has_whole)
       Take(whole_, store_.whole_target(),
@@ -347,6 +349,18 @@ Reason NoteOf(const std::vector<std::string>& notes) {
                        : Reason(Cause::kPacketsUnknown, absl::StrJoin(notes, ". Also, "));
 }
 
+void AddFlawOfPackets(const SeriesStore& store, const GroupLayout& layout,
+                      std::span<BundleHealth> bundles) {
+  Reason flaw = store.whole_target().packets.flaw();
+  for (const auto& [text, series] : store.by_labels()) flaw.Update(series.packets.flaw());
+  if (flaw.ok()) return;
+  const std::set<std::string> names = BundlesWithPacketMetrics(layout);
+  for (const GroupLayout::Entry& entry : layout.entries) {
+    if (names.empty() || names.contains(entry.plan->bundle->name))
+      bundles[entry.bundle].flaws.Add(flaw);
+  }
+}
+
 }  // namespace
 
 Reason AttributePackets(const absl::StatusOr<Report>& report, const TargetConfig& target,
@@ -377,8 +391,14 @@ Reason AttributePackets(const absl::StatusOr<Report>& report, const TargetConfig
          1},
         now, BundlesWithPacketMetrics(layout));
   }
+  if (!report->doubts.empty()) {
+    const Reason doubt(Cause::kDoubtfulPackets, "the packet count may be wrong: ",
+                       absl::StrJoin(report->doubts, ". Also, "));
+    store.ForEachSeries([&](Series& series) { series.packets.set_flaw(doubt); });
+  }
   if (is_down) return finding;
-  std::vector<std::string> notes = report->notes;
+  std::vector<std::string> notes = report->doubts;
+  notes.insert(notes.end(), report->notes.begin(), report->notes.end());
   if (!finding.ok()) notes.emplace(notes.begin(), finding.message());
   return NoteOf(notes);
 }
@@ -403,14 +423,20 @@ Reason AttributeEvents(const std::string& source, const absl::StatusOr<Report>& 
   return down;
 }
 
-void AddLacksOfEvents(const SeriesStore& store, const GroupLayout& layout,
-                      std::span<BundleHealth> bundles) {
+void AddHealthOfReports(const SeriesStore& store, const GroupLayout& layout,
+                        std::span<BundleHealth> bundles) {
+  AddFlawOfPackets(store, layout, bundles);
   if (layout.reported.empty()) return;
   for (const auto& [text, series] : store.by_labels()) {
     std::set<std::size_t> seen;  // On a hybrid CPU, a bundle has several entries.
     for (const Series::Entry& entry : series.entries) {
       if (!entry.totals.is_fed()) continue;
       const std::size_t bundle = layout.entries[entry.layout_entry].bundle;
+      for (const PlannedCounter& counter : entry.totals.plan().counters) {
+        if (counter.clock == 0) continue;
+        bundles[bundle].flaws.Add(
+            series.Reported(counter.event.source, counter.reported->name).flaw());
+      }
       const Reason problem = series.ProblemOfEvents(entry.totals.plan());
       if (problem.ok() || !seen.insert(bundle).second) continue;
       const std::size_t lacking = std::min<std::size_t>(series.instances, bundles[bundle].counting);

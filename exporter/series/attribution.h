@@ -21,8 +21,9 @@ Reason AttributeEvents(const std::string& source, const absl::StatusOr<Report>& 
                        const GroupLayout& layout, pmu::Nanos now, SeriesStore& store);
 
 // Takes the instances on which a bundle lacks a reported event from those that count. That is no
-// gap, since a source that answers again has counted all along.
-void AddLacksOfEvents(const SeriesStore& store, const GroupLayout& layout,
-                      std::span<BundleHealth> bundles);
+// gap, since a source that answers again has counted all along. Also gives each bundle
+// the flaws of the reported counts that it uses.
+void AddHealthOfReports(const SeriesStore& store, const GroupLayout& layout,
+                        std::span<BundleHealth> bundles);
 
 }  // namespace exporter

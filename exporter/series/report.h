@@ -25,6 +25,7 @@ struct Report {
     Counts counts;
     bool may_lack = false;  // A bundle is sound here although the row lacks one of its events.
     bool is_worker = true;  // If not, a target may leave it out and still have the sheet's total.
+    std::map<std::string, Reason> flaws;  // By event: what its count could not be corrected for.
   };
 
   // Counts by one clock. They rise from one report to the next, while `generation` is the same.
@@ -53,7 +54,9 @@ struct Report {
   bool total_belongs_to_lone_instance = false;  // A target with one instance gives it the total.
   bool keys_are_single_threads = false;         // If two threads have one name, neither gets it.
   absl::Status incomplete;                      // Why some of what was asked for is missing.
-  std::vector<std::string> notes;               // What may make the counts mislead.
+  std::vector<std::string> notes;  // What is worth a look, and is usual in a sound setup.
+  // Why the packets may not be those that the workers handled. The statuses show these.
+  std::vector<std::string> doubts;
 
   std::string KeyOf(const std::string& own_key) const {
     return key_of_thread != nullptr ? key_of_thread(own_key) : own_key;
@@ -83,7 +86,7 @@ class ReportedCount {
     SaturatingAdd(total_, increase);
     epoch_ = std::max<std::uint64_t>(epoch_, 1);
     why_unknown_ = Cause::kNone;
-    problem_ = {};
+    problem_ = flaw_ = {};
   }
 
   // The source did not answer this time. Its next count may still follow on from the last one.
@@ -106,6 +109,9 @@ class ReportedCount {
   bool was_ever_known() const { return epoch_ != 0; }
   Cause why_unknown() const { return why_unknown_; }
   const Reason& problem() const { return problem_; }
+  // Why the count may be off. It holds until the next count, or until there is none.
+  void set_flaw(Reason flaw) { flaw_ = std::move(flaw); }
+  Reason flaw() const { return is_known() ? flaw_ : Reason(); }
 
  private:
   Cause why_unknown_ = Cause::kJustStarted;
@@ -114,6 +120,7 @@ class ReportedCount {
   std::uint64_t generation_ = 0;
   std::optional<std::uint64_t> last_;
   Reason problem_;
+  Reason flaw_;
 };
 
 }  // namespace exporter

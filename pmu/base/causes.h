@@ -85,6 +85,7 @@ PMU_CAUSE(kStopped, "stopped", kStopped)
 PMU_CAUSE(kFirstTurn, "first_turn", kNotScheduled)
 PMU_CAUSE(kUserOnly, "user_only", kUserOnly)
 PMU_CAUSE(kMediatedPmu, "mediated_pmu", kPartial)
+PMU_CAUSE(kDoubtfulPackets, "doubtful_packets", kPartial)
 PMU_CAUSE(kTooShort, "too_short", kPartial, kNoGap,
           "The region is too short to tell from the probe's own cost. Put more work in each call. "
           "For the time of VPP's nodes, use a target with nodes.")

@@ -91,7 +91,7 @@ TEST(KernelPackets, NameAnInterfaceThatHasAnXdpProgram) {
   EXPECT_THAT(RunExporter(doctor, [] { ::unshare(CLONE_NEWNET); }).out,
               testing::Not(testing::HasSubstr("XDP")));
   EXPECT_THAT(RunExporter(doctor, EnterANetworkWithXdp).out,
-              testing::HasSubstr("the XDP program on \"lo\""));
+              testing::HasSubstr("may be wrong: frames that the XDP program on \"lo\""));
 }
 
 }  // namespace

@@ -127,8 +127,8 @@ void OnDpdkReply(const std::string& input) {
   exporter::DpdkPorts ports;
   ports[0].Update(input);
   exporter::RestartDetector::Parts parts;
-  exporter::AddUpDpdk(ports, {}, parts);
-  exporter::AddUpDpdk(ports, {.queues = {{"w", {{0, 1}, {0, 20}}}}}, parts);
+  exporter::AddUpDpdk(ports, {}, {}, parts);
+  exporter::AddUpDpdk(ports, {.queues = {{"w", {{0, 1}, {0, 20}}}}}, {}, parts);
 }
 
 void OnOvsReply(const std::string& input) {

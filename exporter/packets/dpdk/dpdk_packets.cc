@@ -174,9 +174,8 @@ absl::StatusOr<Report> DpdkPackets::Fetch(Deadline deadline) {
                      "main lcore's CPUs are not all busy"));
   }
   RestartDetector::Parts parts;
-  Report report = AddUpDpdk(ports_, config_, parts);
+  Report report = AddUpDpdk(ports_, config_, lcores_.Workers(config_.worker_key), parts);
   report.events.generation = report.packets.generation = restarts_.Update(std::move(parts));
-  if (config_.queues.empty()) report.workers = lcores_.Workers(config_.worker_key);
   if (is_anothers_socket_) {
     report.notes.push_back(absl::StrCat(
         "the counts are from ", pmu::Quoted(path_),

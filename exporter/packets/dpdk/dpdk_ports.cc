@@ -77,18 +77,20 @@ bool CoversPort(const std::vector<Queue>& queues, int id, const DpdkPort& port) 
   return covered > 0 && covered == port.queue_count;
 }
 
+bool IsBond(const DpdkPort& port) { return absl::StrContains(port.name, "bond"); }
+
 class PortAdder {
  public:
   PortAdder(const DpdkPorts& ports, const PacketConfig& config, RestartDetector::Parts& parts)
       : ports_(ports), config_(config), parts_(parts) {}
 
-  Report Run() {
+  Report Run(const Report::Workers& workers) {
     const std::set<int> chosen = ChoosePorts();
     if (config_.queues.empty()) {
       AddTotal(chosen);
     } else {
       AddWorkers();
-      NoteUnlistedQueues(chosen);
+      NoteUnlistedQueues(chosen, workers);
     }
     return std::move(report_);
   }
@@ -114,6 +116,12 @@ class PortAdder {
                                               "; DPDK has ", pmu::JoinWords(known),
                                               "; check the setting \"ports\""));
     }
+    // With every bond chosen, each member's packets are in the count of one of them.
+    const auto bonds =
+        std::ranges::count_if(ports_, [](const auto& port) { return IsBond(port.second); });
+    if (bonds > 0 &&
+        bonds == std::ranges::count_if(chosen, [&](int id) { return IsBond(ports_.at(id)); }))
+      std::erase_if(chosen, [&](int id) { return ports_.at(id).is_bond_member; });
     if (ports_.empty()) report_.incomplete = pmu::Unavailable("DPDK has no ports yet");
     return chosen;
   }
@@ -124,12 +132,11 @@ class PortAdder {
       return std::ranges::any_of(
           used, [&](int id) { return ports_.contains(id) && is_wanted(ports_.at(id)); });
     };
-    if (has(std::mem_fn(&DpdkPort::is_bond_member)) &&
-        has([](const DpdkPort& port) { return absl::StrContains(port.name, "bond"); })) {
-      report_.notes.push_back(absl::StrCat(key,
-                                           " has both a bond and a bond's member port. If the "
-                                           "port belongs to that bond, its packets ",
-                                           "count twice; remove either the bond or the port"));
+    if (has(std::mem_fn(&DpdkPort::is_bond_member)) && has(IsBond)) {
+      report_.doubts.push_back(absl::StrCat(key,
+                                            " has both a bond and a bond's member port. If the "
+                                            "port belongs to that bond, its packets ",
+                                            "count twice; remove either the bond or the port"));
     }
   }
 
@@ -143,7 +150,7 @@ class PortAdder {
       has_representor |= ports_.at(id).is_representor && count.value_or(0) > 0;
     }
     if (has_representor && config_.ports.empty()) {
-      report_.notes.emplace_back(
+      report_.doubts.emplace_back(
           "the total includes representor ports, for which some drivers, such as i40e, report "
           "packets that the program never saw. List the ports that the program polls under the key "
           "ports");
@@ -212,7 +219,8 @@ class PortAdder {
   }
 
   // Another worker, the main lcore or a secondary process may poll them, so no figure is withheld.
-  void NoteUnlistedQueues(const std::set<int>& chosen) {
+  // The counts are in doubt unless such a worker is known.
+  void NoteUnlistedQueues(const std::set<int>& chosen, const Report::Workers& workers) {
     std::set<Queue> listed;
     bool lists_bond_member = false;
     for (const auto& [worker, queues] : config_.queues) listed.insert(queues.begin(), queues.end());
@@ -221,7 +229,7 @@ class PortAdder {
     std::vector<std::string> unlisted;
     for (const int id : chosen) {
       const DpdkPort& port = ports_.at(id);
-      if (lists_bond_member && absl::StrContains(port.name, "bond")) continue;
+      if (lists_bond_member && IsBond(port)) continue;
       const std::uint64_t queue_count = std::min<std::uint64_t>(
           port.queue_count.value_or(std::max<std::size_t>(port.by_queue.size(), 1)), 1024);
       for (int queue = 0; queue < static_cast<int>(queue_count); ++queue) {
@@ -233,7 +241,12 @@ class PortAdder {
       }
     }
     if (unlisted.empty()) return;
-    report_.notes.push_back(
+    const auto is_listed = [&](const std::string& key) { return config_.queues.contains(key); };
+    const bool has_other_worker = std::ranges::any_of(workers, [&](const auto& worker) {
+      return !worker.second.empty() && std::ranges::none_of(worker.second, is_listed);
+    });
+    std::vector<std::string>& findings = has_other_worker ? report_.notes : report_.doubts;
+    findings.push_back(
         absl::StrCat("the setting \"queues\" leaves out ", pmu::FirstFew(unlisted),
                      ", where packets arrive. If a listed worker polls ",
                      "such a queue, the worker's cost per packet comes out too high; add the "
@@ -248,9 +261,10 @@ class PortAdder {
 
 }  // namespace
 
-Report AddUpDpdk(const DpdkPorts& ports, const PacketConfig& config,
+Report AddUpDpdk(const DpdkPorts& ports, const PacketConfig& config, const Report::Workers& workers,
                  RestartDetector::Parts& parts) {
-  Report report = PortAdder(ports, config, parts).Run();
+  Report report = PortAdder(ports, config, parts).Run(workers);
+  report.workers = workers;
   report.why_absent[kDrops] = {Cause::kNoDropCount,
                                "DPDK counts drops per port, so a worker gets its own drop count "
                                "only if the setting \"queues\" gives it whole ports"};

@@ -63,7 +63,7 @@ absl::StatusOr<Report> KernelPackets::Fetch(Deadline /*deadline*/) {
   }
   report->packets.generation = generation_;
   if (!xdp_interfaces_.empty()) {
-    report->notes.push_back(absl::StrCat(
+    report->doubts.push_back(absl::StrCat(
         "frames that the XDP program on ", pmu::FirstFew(xdp_interfaces_),
         " drops or redirects are not counted, so their cost is charged to the other packets",
         kAdvice));

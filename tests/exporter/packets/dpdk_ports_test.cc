@@ -23,7 +23,7 @@ Report AddedUp(const std::vector<std::string>& replies,
   DpdkPorts ports;
   for (const std::string& reply : replies) ports[0].Update(reply);
   RestartDetector::Parts parts;
-  return AddUpDpdk(ports, {.queues = queues}, parts);
+  return AddUpDpdk(ports, {.queues = queues}, {}, parts);
 }
 
 TEST(DpdkReplies, NeverGiveAFalseZero) {
@@ -58,9 +58,10 @@ TEST(DpdkReplies, OfTheCapturesAreReadAndTheLimitOfSixteenQueuesIsTold) {
   EXPECT_THAT(*ParseDpdkPortList(capture("list")), ElementsAre(0));
 }
 
-Report SumOf(const DpdkPorts& ports, const PacketConfig& config = {}) {
+Report SumOf(const DpdkPorts& ports, const PacketConfig& config = {},
+             const Report::Workers& workers = {}) {
   RestartDetector::Parts parts;
-  return AddUpDpdk(ports, config, parts);
+  return AddUpDpdk(ports, config, workers, parts);
 }
 
 DpdkPort PortWith(const std::string& name, std::vector<int> queues,
@@ -91,14 +92,18 @@ TEST(DpdkPorts, ABondIsCountedOnceAndPortsChooses) {
                            {3, PortWith("net_tap0", {400})}};
   EXPECT_EQ(TotalPackets(SumOf(ports)), 430);
   EXPECT_EQ(CountIn(SumOf(ports).events.total, kDrops), 6);
-  EXPECT_THAT(SumOf(ports).notes, IsEmpty());
+  EXPECT_THAT(SumOf(ports).doubts, IsEmpty());
   EXPECT_EQ(TotalPackets(SumOf(ports, ChoosingPorts({"2"}))), 30);
   EXPECT_EQ(TotalPackets(SumOf(ports, ChoosingPorts({"0000:3b:.*", "0"}))), 30);
-  EXPECT_THAT(SumOf(ports, ChoosingPorts({"1", "2"})).notes, ElementsAre(HasSubstr("count twice")));
+  EXPECT_EQ(TotalPackets(SumOf(ports, ChoosingPorts({"1", "2"}))), 30);
+  DpdkPorts two_bonds = ports;
+  two_bonds[4] = PortWith("net_bonding1", {20});
+  EXPECT_THAT(SumOf(two_bonds, ChoosingPorts({"1", "2"})).doubts,
+              ElementsAre(HasSubstr("count twice")));
   const Report mistyped = SumOf(ports, ChoosingPorts({"2", "7"}));
   EXPECT_FALSE(TotalPackets(mistyped));
   EXPECT_THAT(mistyped.incomplete.ToString(), HasSubstr("3 (\"net_tap0\")"));
-  EXPECT_THAT(SumOf({{0, PortWith("net_0000:3b:00.0_representor_0", {5}, "16")}}).notes,
+  EXPECT_THAT(SumOf({{0, PortWith("net_0000:3b:00.0_representor_0", {5}, "16")}}).doubts,
               ElementsAre(HasSubstr("representor")));
 }
 
@@ -122,11 +127,14 @@ TEST(DpdkPorts, AQueueThatHasPacketsAndIsNotListedIsNamed) {
   const DpdkPorts ports = {
       {0, PortWith("a", {5, 6, 0})}, {1, PortWith("b", {7})}, {2, PortWith("c", {0})}};
   PacketConfig config{.queues = {{"w", {{0, 0}}}}};
-  EXPECT_THAT(SumOf(ports, config).notes,
-              ElementsAre(HasSubstr("leaves out \"0:1\" and \"1:0\",")));
+  const auto names_both = ElementsAre(HasSubstr("leaves out \"0:1\" and \"1:0\","));
+  EXPECT_THAT(SumOf(ports, config, {{"w", {"w"}}}).doubts, names_both);
+  const Report with_another_worker = SumOf(ports, config, {{"v", {"v"}}, {"w", {"w"}}});
+  EXPECT_THAT(with_another_worker.doubts, IsEmpty());
+  EXPECT_THAT(with_another_worker.notes, names_both);
   config.queues["v"] = {{0, 1}};
   config.ports = ChoosingPorts({"a"}).ports;
-  EXPECT_THAT(SumOf(ports, config).notes, IsEmpty());
+  EXPECT_THAT(SumOf(ports, config).doubts, IsEmpty());
 }
 
 TEST(DpdkPorts, DropsGoToAWorkerOnlyIfItHasItsPortsToItself) {

@@ -73,6 +73,12 @@ struct DpdkWorkersHost : DpdkHost {
     }
   }
 
+  // Both workers have had their CPUs for all of this time.
+  void Poll(int seconds) {
+    kernel.Sleep(std::chrono::seconds(seconds));
+    for (const int tid : {61, 62}) SetCpuShare(::getpid(), tid, 1);
+  }
+
   // The source's message, with `scrape` from the same reading.
   std::string Verdict(const std::string& selector, const std::string& queues = "") {
     Configure(absl::StrCat("targets: {t: {", selector,
@@ -143,6 +149,22 @@ TEST(Dpdk, NamesThatQueuesAndTheTargetDoNotShareAreTold) {
       .roots = host.roots()};
   EXPECT_THAT(Diagnose(LoadCommandContext(options).value(), host.kernel, host.workbench, {}),
               HasSubstr("packets of t: queues names"));
+}
+
+TEST(Dpdk, ADoubtShowsInTheBundlesWithFiguresPerPacketWhileItLasts) {
+  DpdkHost host;
+  host.Configure(
+      "targets: {t: {threads: {process: fwd}, bundles: [packet-cost, page-faults], "
+      "packets: {dpdk: {socket: t.sock}}}}");
+  host.dpdk.SetQueues(5, 0);
+  host.dpdk.Set("/ethdev/info,0", R"({"nb_rx_queues":2,"dev_flags":16})");
+  const Scrape scrape = host.After(1);
+  EXPECT_EQ(scrape.Status("t", "packet-cost"), "partial");
+  EXPECT_TRUE(scrape.Has("pmu_bundle_problem", {{"cause", "doubtful_packets"}}));
+  EXPECT_THAT(host.Message("t", "packet-cost"), HasSubstr("representor"));
+  EXPECT_EQ(scrape.Status("t", "page-faults"), "ok");
+  host.dpdk.SetQueues(6, 0);
+  EXPECT_EQ(host.After(1).Status("t", "packet-cost"), "ok");
 }
 
 TEST(Dpdk, AReleaseWithoutTheArraysIsAskedForExtendedStatistics) {
@@ -232,12 +254,14 @@ void WatchLoad(DpdkHost& host, const std::string& selector, const std::string& k
 
 TEST(DpdkLoad, GoesToEachLcoresThreadAndTheCostToTheTargetWithoutQueues) {
   DpdkWorkersHost host;
+  host.Poll(1);
   SetUsage(host.dpdk, 5, 5, 10);
   host.dpdk.Set("/ethdev/stats,0", R"({"ipackets":7,"imissed":1,"rx_nombuf":1})");
   WatchLoad(host, "threads: {process: pmd}");
   SetUsage(host.dpdk, 255, 505, 1010);
   host.dpdk.Set("/ethdev/stats,0", R"({"ipackets":37,"imissed":7,"rx_nombuf":5})");
-  const Scrape scrape = host.After(1);
+  host.Poll(1);
+  const Scrape scrape = host.After(0);
   EXPECT_EQ(scrape.Status("t", "worker-load"), "ok");
   EXPECT_EQ(scrape.Value("pmu_thread_load_ratio", {{"thread", "rte-worker-1"}}), 0.25);
   EXPECT_EQ(scrape.Value("pmu_thread_work_ticks_total", {{"thread", "rte-worker-2"}}), 500);
@@ -247,6 +271,17 @@ TEST(DpdkLoad, GoesToEachLcoresThreadAndTheCostToTheTargetWithoutQueues) {
   EXPECT_EQ(scrape.Value("pmu_target_dropped_packets_total"), 10);
   EXPECT_EQ(scrape.Value("pmu_target_drop_ratio"), 0.25);
   EXPECT_TRUE(host.kernel.GroupsOn(1).empty());
+}
+
+TEST(DpdkLoad, ThatMayHoldTimeOffTheCpuIsPartial) {
+  DpdkHost host;
+  SetUsage(host.dpdk, 0, 0, 0);
+  WatchLoad(host, "cpus: 2-3");
+  SetUsage(host.dpdk, 250, 500, 1000);
+  const Scrape scrape = host.After(1);
+  EXPECT_EQ(scrape.Value("pmu_cpu_load_ratio", {{"cpu", "3"}}), 0.25);
+  EXPECT_EQ(scrape.Status("t", "worker-load"), "partial");
+  EXPECT_TRUE(scrape.Has("pmu_bundle_problem", {{"cause", "pid_namespace"}}));
 }
 
 TEST(DpdkLoad, OfSomeWorkersIsNotSetAgainstThePacketsOrDropsOfAll) {
@@ -313,6 +348,7 @@ TEST(DpdkLoad, ThatIsNotOfferedIsAbsentAndSaysHowToTurnItOn) {
     host.dpdk.Set("/eal/lcore/usage", R"({"lcore_ids":[],"total_cycles":[],"busy_cycles":[]})");
   }
   SetUsage(host.dpdk, 7, 7, 9);
+  host.Poll(1);
   EXPECT_EQ(host.After(1).Status("t", "worker-load"), "ok");
 }
 
