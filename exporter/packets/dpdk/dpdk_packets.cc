@@ -19,10 +19,12 @@ std::unique_ptr<Change> DpdkPackets::Prepare(Round& round) {
   const std::optional<pid_t> pid = ConnectedPid();
   std::vector<WorkerThread> threads;
   if (pid) threads = ReadWorkerThreads(roots_, *pid);
+  const bool is_anothers_socket = config_.socket.empty() && pid > 0 && !round.processes.empty() &&
+                                  !round.processes.contains(*pid) &&
+                                  !finder_.HasSecondary(Path(), round.processes);
   const absl::MutexLock lock(&mutex_);
   lcores_.threads = std::move(threads);
-  is_anothers_socket_ = config_.socket.empty() && pid > 0 && !round.processes.empty() &&
-                        !round.processes.contains(*pid);
+  is_anothers_socket_ = is_anothers_socket;
   return nullptr;
 }
 
@@ -30,6 +32,11 @@ std::optional<pid_t> DpdkPackets::ConnectedPid() {
   const absl::MutexLock lock(&mutex_);
   if (!IsStillConnected(socket_)) return std::nullopt;
   return PeerOf(socket_.get()).pid;
+}
+
+std::string DpdkPackets::Path() {
+  const absl::MutexLock lock(&mutex_);
+  return path_;
 }
 
 void DpdkPackets::Connect(const std::set<pid_t>& processes) {
@@ -173,15 +180,15 @@ absl::StatusOr<Report> DpdkPackets::Fetch(Deadline deadline) {
                      " did not answer in time. Check that the program is running, and that its "
                      "main lcore's CPUs are not all busy"));
   }
+  if (is_anothers_socket_) {
+    return pmu::Unavailable(
+        "DPDK at ", pmu::Quoted(path_),
+        " is none of the processes that the target selects, nor their primary process. If its "
+        "counts are the right ones, set the setting \"socket\" to this path");
+  }
   RestartDetector::Parts parts;
   Report report = AddUpDpdk(ports_, config_, lcores_.Workers(config_.worker_key), parts);
   report.events.generation = report.packets.generation = restarts_.Update(std::move(parts));
-  if (is_anothers_socket_) {
-    report.notes.push_back(absl::StrCat(
-        "the counts are from ", pmu::Quoted(path_),
-        ", which does not belong to any process that the target selects. If that is "
-        "intended, as for a DPDK secondary process, set the setting \"socket\" to this path"));
-  }
   loads_.Correct(report, lcores_.AddTicks(config_.worker_key, report));
   return report;
 }

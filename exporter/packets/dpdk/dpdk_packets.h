@@ -35,6 +35,7 @@ class DpdkPackets final : public PacketSource {
   };
 
   std::optional<pid_t> ConnectedPid();  // None if there is no live connection.
+  std::string Path();
   void Connect(const std::set<pid_t>& processes);
   void Adopt(DpdkSocketFinder::Found found);
   void Drop(absl::string_view reason) PMU_REQUIRES(mutex_);

@@ -19,6 +19,8 @@ namespace {
 
 using Found = DpdkSocketFinder::Found;
 
+constexpr std::size_t kMostDpdkProcesses = 16;
+
 // The telemetry sockets that listen in a network namespace, by their inodes.
 std::map<std::uint64_t, std::string> ListTelemetrySockets(const std::string& proc_folder) {
   // The flag 00010000 marks a socket that listens.
@@ -90,12 +92,11 @@ class Attempts {
 }  // namespace
 
 absl::StatusOr<Found> DpdkSocketFinder::OfProcesses(const std::set<pid_t>& processes) {
-  constexpr std::size_t kMostProcesses = 16;
   Attempts attempts;
   std::map<std::uint64_t, pid_t> known = std::exchange(owners_, {});
   std::size_t asked = 0;
   for (const pid_t pid : processes) {
-    if (++asked > kMostProcesses) break;
+    if (++asked > kMostDpdkProcesses) break;
     const std::string folder = FolderOfLiveThread(absl::StrCat(roots_.proc, "/", pid));
     for (const auto& [inode, path] : ListTelemetrySockets(folder)) {
       owners_.insert(known.extract(inode));
@@ -135,6 +136,26 @@ absl::StatusOr<Found> DpdkSocketFinder::Anywhere(const std::set<pid_t>& processe
                       absl::StrCat("tried ", attempts.Failure().message(),
                                    others.empty() ? "" : ". Programs on this host listen at ",
                                    pmu::JoinWords(others)));
+}
+
+// A secondary process binds a socket in its primary's folder, and names it after its own id. In a
+// container that is the last of its ids.
+bool DpdkSocketFinder::HasSecondary(const std::string& path,
+                                    const std::set<pid_t>& processes) const {
+  std::size_t asked = 0;
+  for (const pid_t pid : processes) {
+    if (++asked > kMostDpdkProcesses) break;
+    const std::string folder = FolderOfLiveThread(absl::StrCat(roots_.proc, "/", pid));
+    const std::string ids =
+        absl::StrCat(pid, " ", pmu::FieldOf(pmu::ReadValue(folder + "/status"), "NSpid"));
+    const std::vector<std::string> words =
+        absl::StrSplit(ids, absl::ByAnyChar(" \t"), absl::SkipEmpty());
+    const std::string name =
+        absl::StrCat(path.substr(0, path.rfind('/')), "/mp_socket_", words.back(), "_");
+    if (absl::StrContains(pmu::ReadFile(folder + "/net/unix", 64 << 20).value_or(""), name))
+      return true;
+  }
+  return false;
 }
 
 absl::string_view AdviceForDpdk(const absl::Status& failure) {

@@ -28,6 +28,9 @@ class DpdkSocketFinder {
   // process has no socket of its own. Without `processes`, the host's only DPDK serves too.
   absl::StatusOr<Found> Anywhere(const std::set<pid_t>& processes);
 
+  // Whether one of `processes` is a secondary process of the program that listens at `path`.
+  bool HasSecondary(const std::string& path, const std::set<pid_t>& processes) const;
+
  private:
   const pmu::Roots roots_;
   // By a socket's inode. Each connection makes DPDK start a thread, so others are asked only once.

@@ -386,6 +386,26 @@ TEST(DpdkSocket, IsFoundAfterTheProgramsMainThreadHasExited) {
   EXPECT_EQ(host.After(1).Value("pmu_packet_source_up"), 1);
 }
 
+TEST(DpdkSocket, OfAnotherProgramServesOnlyItsSecondaryProcesses) {
+  DpdkWorkersHost host;
+  const std::string folder = host.dir / "dpdk/primary";
+  FakeDpdk primary(folder + "/dpdk_telemetry.v2");
+  primary.SetQueues(1, 2);
+  host.dir.Write("proc/net/unix", "0: 2 0 00010000 0005 01 7 " + folder + "/dpdk_telemetry.v2\n");
+  // While nothing is selected, the source takes the host's only DPDK.
+  host.Configure(
+      "targets: {t: {threads: {process: late}, bundles: packet-cost, packets: {dpdk: {queues: {w: "
+      "['0:0', '0:1']}}}}}");
+  host.AddThread(70, "late", 71, "w", 1);
+  host.collector.Discover();
+  const Scrape unrelated = host.After(1);
+  EXPECT_EQ(unrelated.Value("pmu_packet_source_up"), 0);
+  EXPECT_FALSE(unrelated.Has("pmu_thread_packets_total"));
+  host.dir.Write("proc/70/net/unix", "0: 2 0 00000000 0002 01 8 " + folder + "/mp_socket_70_1f\n");
+  host.collector.Discover();
+  EXPECT_TRUE(host.After(1).Has("pmu_thread_packets_total"));
+}
+
 TEST(DpdkSocket, IsFoundBelowTheProgramsOwnRoot) {
   DpdkWorkersHost host;
   const std::string process = absl::StrCat("proc/", ::getpid());
