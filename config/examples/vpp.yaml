@@ -9,8 +9,8 @@ targets:
     packets:
       vpp:
         socket: /run/vpp/stats.sock
-        # VPP counts a packet again on each subinterface, bond or tunnel. If you use any of
-        # those, list only the physical interfaces:
+        # Subinterfaces, bonds and tunnels are left out, since VPP counts a packet again on each.
+        # To choose the interfaces yourself:
         # interfaces: [".*Ethernet[0-9a-f]+/[0-9a-f]+/[0-9]+"]
     # To see bursts as saturated_seconds, add update-interval 0.05 to VPP's statseg, and:
     # sample_interval: 50ms

@@ -42,6 +42,8 @@ std::vector<Scrape> Replay(const std::string& name, const std::function<double(s
           "  t: {threads: {process: vpp_main}, packets: {vpp: {socket: s}}, bundles: worker-load}");
     }
     scrapes.push_back(host.After(0));
+    EXPECT_EQ(scrapes.back().Value("pmu_packet_source_up", {{"target", "t"}}), 1) << file;
+    EXPECT_EQ(scrapes.back().Status("t", "worker-load"), "ok") << file;
   }
   return scrapes;
 }

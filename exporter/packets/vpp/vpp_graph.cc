@@ -81,6 +81,7 @@ void VppGraph::AddRefresh(const VppNodeCounts& counts, double seconds,
                                       ? one.by_busiest
                                       : one.by_drivers + (has_unknown_driver ? one.by_pollers : 0);
     threads_[row].packets += packets;
+    most_received_ += std::max(packets, one.by_drivers + one.by_pollers);
     if (packets > 0) threads_[row].polls += one.polls;
   }
 }

@@ -42,6 +42,8 @@ class VppGraph {
   const std::vector<Thread>& threads() const { return threads_; }  // By row.
   pmu::Nanos time() const { return time_; }         // From the first refresh to the last.
   std::uint64_t clears() const { return clears_; }  // How often a refresh had to be given up.
+  // The packets of all that may be drivers. Some of those nodes may count a packet again.
+  std::uint64_t most_received() const { return most_received_; }
 
   pmu::Nanos period() const { return pmu::Nanos(RoundedCount(1e9 * clock_.period())); }
 
@@ -84,6 +86,7 @@ class VppGraph {
   std::vector<Called> called_;  // By row.
   pmu::Nanos time_{};
   std::uint64_t clears_ = 0;
+  std::uint64_t most_received_ = 0;
   std::uint64_t times_behind_ = 0;
   bool has_dpdk_ = false;
   bool has_other_traffic_ = false;

@@ -65,10 +65,11 @@ std::optional<pmu::Nanos> VppPackets::Attach(Round& round) {
   std::swap(attachment_, attachment);
   threads_ = std::move(threads);
   const bool is_another_vpp = attachment.value_or(nullptr) != attachment_.value_or(nullptr);
-  if (is_another_vpp) restarts_.Break();
+  if (is_another_vpp) interfaces_.Restart();
   if (graph_ && (is_another_vpp || !needs_graph)) {
     earlier_generations_ += graph_->clears() + 1;
     graph_.reset();
+    recounts_ = {};
     drops_.clear();
     clocks_.clear();
   }
@@ -123,16 +124,25 @@ absl::Status VppPackets::FollowGraph(Deadline deadline) {
     shares[row] = clocks_[row].Advance(thread != nullptr ? thread->folder : "", clock_.Now());
   }
   if (is_new) spare_ = graph_->Add(std::move(counts.value()), std::move(shares));
-  // The drops are set against the graph's packets, so they are taken at its refreshes.
-  const bool wants_drops =
+  // The interfaces' counts are set against the graph's packets, so they are taken at its refreshes.
+  const bool wants_interfaces =
       config_.worker_key != WorkerKey::kNode && (is_new || !graph_->has_node_counters());
-  return wants_drops ? ReadDrops(deadline) : absl::OkStatus();
+  return wants_interfaces ? FollowInterfaces(deadline) : absl::OkStatus();
 }
 
-absl::Status VppPackets::ReadDrops(Deadline deadline) {
+absl::Status VppPackets::FollowInterfaces(Deadline deadline) {
   PMU_ASSIGN_OR_RETURN(
-      const VppReceived received,
+      VppReceived received,
       (*attachment_)->segment.Read(VppSegment::PauseUntil(deadline), /*with_drops=*/true));
+  PMU_RETURN_IF_ERROR(TakeDrops(received));
+  PMU_RETURN_IF_ERROR(interfaces_.Add(std::move(received)));
+  if (graph_->has_node_counters())
+    recounts_.Add(interfaces_.total(), graph_->most_received(),
+                  interfaces_.generation() + graph_->clears());
+  return absl::OkStatus();
+}
+
+absl::Status VppPackets::TakeDrops(const VppReceived& received) {
   PMU_ASSIGN_OR_RETURN(const auto selected,
                        SelectInterfaces(config_.interfaces, received.interfaces));
   lists_only_dpdk_ = !config_.interfaces.empty();
@@ -145,31 +155,25 @@ absl::Status VppPackets::ReadDrops(Deadline deadline) {
 }
 
 absl::StatusOr<Report> VppPackets::ReadThreads(Deadline deadline) {
-  PMU_ASSIGN_OR_RETURN(const VppReceived received,
+  PMU_ASSIGN_OR_RETURN(VppReceived received,
                        (*attachment_)->segment.Read(VppSegment::PauseUntil(deadline)));
-  PMU_ASSIGN_OR_RETURN(const auto selected,
-                       SelectInterfaces(config_.interfaces, received.interfaces));
-
-  Report report{.keys_are_single_threads = true};
-  RestartDetector::Parts parts;
-  std::vector<std::uint64_t> by_interface(selected.size());
-  std::uint64_t total = 0;
-  for (std::size_t row = 0; row < received.by_thread.size(); ++row) {
-    const std::uint64_t sum = SumOfSelected(received.by_thread[row], selected);
-    if (config_.worker_key == WorkerKey::kThread)
-      report.packets.Set(KeyOfRow(row), kPacketCount, sum);
-    total += sum;
-    for (std::size_t i = 0; i < by_interface.size(); ++i)
-      by_interface[i] += received.by_thread[row][i];
+  PMU_RETURN_IF_ERROR(interfaces_.Add(std::move(received)));
+  const std::size_t rows = interfaces_.by_thread().size();
+  Report report{.packets = {.generation = interfaces_.generation()},
+                .keys_are_single_threads = true};
+  if (recounts_.has_recount()) {
+    report.incomplete = connection_.Down(
+        "its interfaces count more packets than its input nodes received, as when a bond or tunnel "
+        "counts them again. List only the physical interfaces under the setting \"interfaces\"");
+  } else if (config_.worker_key == WorkerKey::kThread) {
+    for (std::size_t row = 0; row < rows; ++row)
+      report.packets.Set(KeyOfRow(row), kPacketCount, interfaces_.by_thread()[row]);
+  } else {
+    report.packets.total[kPacketCount] = interfaces_.total();
   }
-  if (config_.worker_key != WorkerKey::kThread) report.packets.total[kPacketCount] = total;
-  for (std::size_t i = 0; i < by_interface.size(); ++i) {
-    if (selected[i]) parts[absl::StrCat(i)] = by_interface[i];
-  }
-  report.packets.generation = restarts_.Update(std::move(parts), config_.interfaces.empty());
   if (!graph_) return report;
-  AddWork(received.by_thread.size(), report);
-  AddDrops(received.by_thread.size(), report);
+  AddWork(rows, report);
+  AddDrops(rows, report);
   if (!graph_->has_node_counters()) report.events.generation += report.packets.generation;
   return report;
 }

@@ -5,6 +5,7 @@
 #include "exporter/packets/packet_source.h"
 #include "exporter/packets/vpp/vpp_connection.h"
 #include "exporter/packets/vpp/vpp_graph.h"
+#include "exporter/packets/vpp/vpp_interfaces.h"
 #include "pmu/base/thread.h"
 
 namespace exporter {
@@ -32,7 +33,8 @@ class VppPackets final : public PacketSource {
   absl::StatusOr<Report> ReadThreads(Deadline deadline) PMU_REQUIRES(mutex_);
   absl::StatusOr<Report> ReadNodes() PMU_REQUIRES(mutex_);
   void StartEvents(Report& report) const PMU_REQUIRES(mutex_);
-  absl::Status ReadDrops(Deadline deadline) PMU_REQUIRES(mutex_);
+  absl::Status FollowInterfaces(Deadline deadline) PMU_REQUIRES(mutex_);
+  absl::Status TakeDrops(const VppReceived& received) PMU_REQUIRES(mutex_);
   void AddWork(std::size_t rows, Report& report) const PMU_REQUIRES(mutex_);
   void AddDrops(std::size_t rows, Report& report) const PMU_REQUIRES(mutex_);
   const WorkerThread* ThreadOfRow(std::size_t row) const PMU_REQUIRES(mutex_);
@@ -53,7 +55,8 @@ class VppPackets final : public PacketSource {
   std::uint64_t earlier_generations_ ABSL_GUARDED_BY(mutex_) = 0;  // Those of earlier graphs.
   std::vector<WorkerThread> threads_ ABSL_GUARDED_BY(mutex_);
   std::vector<WorkerClock> clocks_ ABSL_GUARDED_BY(mutex_);  // By row, as of the last refresh.
-  RestartDetector restarts_ ABSL_GUARDED_BY(mutex_);
+  VppInterfaces interfaces_ ABSL_GUARDED_BY(mutex_){config_.interfaces};
+  RecountDetector recounts_ ABSL_GUARDED_BY(mutex_);
   std::optional<Ticker>
       follower_;  // Only Prepare changes it. It uses the others, so it ends first.
 };

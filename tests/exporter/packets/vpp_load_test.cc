@@ -164,6 +164,20 @@ TEST(VppLoad, HoldsBetweenRefreshesWhileTheInterfacesCountOn) {
   EXPECT_EQ(scrape.Value("pmu_thread_cycles_per_tick", host.first), 20);
 }
 
+TEST(VppLoad, StaysWhilePacketsThatTheInterfacesCountTwiceAreWithheld) {
+  VppGraphHost host;
+  host.Watch("worker-load, packet-cost");
+  for (int refresh = 0; refresh < 3; ++refresh) {
+    host.received += 1'000'000;
+    host.LoadWith(1e9, 1e6, 0);
+  }
+  const Scrape scrape = host.After(0);
+  EXPECT_EQ(scrape.Value("pmu_packet_source_up", {{"target", "t"}}), 0);
+  EXPECT_FALSE(scrape.Has("pmu_thread_packets_total"));
+  EXPECT_FALSE(scrape.Has("pmu_thread_cpu_seconds_per_packet"));
+  EXPECT_EQ(scrape.Value("pmu_thread_work_ticks_per_packet", host.first), 20'000);
+}
+
 TEST(VppLoad, GivesUpOneRefreshAfterAClearEvenIfTheCountsHavePassedTheOld) {
   VppGraphHost host;
   host.Watch();

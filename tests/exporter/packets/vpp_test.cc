@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "exporter/base/unix_socket.h"
+#include "exporter/packets/vpp/vpp_interfaces.h"
 #include "exporter/packets/vpp/vpp_segment.h"
 #include "tests/support/fake_vpp.h"
 #include "tests/support/process.h"
@@ -109,6 +110,71 @@ TEST(Vpp, StartingLateClearingAndRestartingEachCostOneWindow) {
   expect_one_gap(*vpp, 10);
   vpp.emplace(host.socket, Segment(900'000, 900'000));
   expect_one_gap(*vpp, 900'000);
+}
+
+// What the first worker is credited with when its interfaces go through these counts.
+Scrape AfterCounts(const std::vector<std::map<std::string, std::uint64_t>>& steps,
+                   const std::string& keys = "") {
+  VppHost host;
+  const FakeVpp vpp(host.socket, std::string(1 << 16, '\0'));
+  Scrape scrape;
+  for (const auto& step : steps) {
+    std::vector<std::string> names;
+    std::vector<std::uint64_t> counts;
+    for (const auto& [name, count] : step) {
+      names.push_back(name);
+      counts.push_back(count);
+    }
+    vpp.Overwrite(SegmentBuilder(names, {{0}, counts}).bytes);
+    if (&step == steps.data()) host.Watch(keys);
+    scrape = host.After(1);
+  }
+  return scrape;
+}
+
+TEST(Vpp, CountsAPacketOnceHoweverManyInterfacesItPasses) {
+  const auto packets = [](const std::vector<std::string>& names, const std::string& keys = "") {
+    std::vector<std::map<std::string, std::uint64_t>> steps(2);
+    for (const std::string& name : names) {
+      steps[0][name] = 0;
+      steps[1][name] = 1000;
+    }
+    return AfterCounts(steps, keys).Value("pmu_thread_packets_total", {{"thread", "vpp_wk_0"}});
+  };
+  const std::vector<std::string> stack = {
+      "eth0", "eth0.7", "BondEthernet0", "BondEthernet0.7", "vxlan_tunnel3", "ipsec1", "loop0"};
+  for (const char* keys : {"", "interfaces: 'eth.*'", "interfaces: eth0.7", "interfaces: 'Bond.*'"})
+    EXPECT_EQ(packets(stack, keys), 1000) << keys;
+  EXPECT_EQ(packets({"eth0", "host-eth1.7", "host-gre1"}), 3000);
+  EXPECT_EQ(packets({"loop0"}), 1000);  // The packet generator feeds it.
+}
+
+TEST(Vpp, LosesNoPacketToInterfacesThatComeAndGo) {
+  const Scrape scrape = AfterCounts({{{"a", 0}, {"a.7", 0}},
+                                     {{"a", 100}, {"a.7", 100}, {"tap0", 10}},
+                                     {{"a", 200}, {"a.7", 200}, {"deleted", 20}},
+                                     {{"a", 300}, {"deleted", 300}, {"tap1", 5}}});
+  EXPECT_EQ(scrape.Value("pmu_thread_packets_total", {{"thread", "vpp_wk_0"}}), 325);
+  EXPECT_EQ(scrape.Value("pmu_exporter_gaps_total"), 0);
+}
+
+TEST(VppRecounts, AreToldFromBurstsWheneverTheInterfacesAreRead) {
+  RecountDetector detector;
+  std::mt19937 random(5);
+  std::uint64_t by_interfaces = 0;
+  std::uint64_t by_graph = 0;
+  const auto refresh = [&](std::uint64_t packets, std::uint64_t times_counted) {
+    // All of the next refresh's packets may have come before the interfaces are read, or none.
+    detector.Add(by_interfaces + random() % 2 * packets * times_counted, by_graph, 0);
+    by_interfaces += packets * times_counted;
+    by_graph += packets;
+    return detector.has_recount();
+  };
+  for (int i = 0; i < 300; ++i) ASSERT_FALSE(refresh(random() % 5 == 0 ? 50'000'000 : 100, 1));
+  for (int i = 0; i < 35; ++i) refresh(1'000'000, 2);
+  for (int i = 0; i < 60; ++i) ASSERT_TRUE(refresh(1'000'000, 2));
+  for (int i = 0; i < 60; ++i) refresh(1'000'000, 1);
+  EXPECT_FALSE(detector.has_recount());
 }
 
 TEST(Vpp, AnInterfaceThatIsNotThereTakesTheSourceDown) {
