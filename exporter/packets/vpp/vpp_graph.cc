@@ -43,7 +43,15 @@ VppNodeCounts VppGraph::Add(VppNodeCounts counts, std::vector<std::optional<CpuS
   threads_.resize(std::max(threads_.size(), counts.clocks.size()));
   shares.resize(threads_.size());
   if (FollowsLast(counts)) {
-    AddRefresh(counts, seconds, shares);
+    called_.resize(counts.clocks.size());
+    if (counts.heartbeat > last_->heartbeat + 1) ++times_behind_;
+    if (held_) AddHeld(counts);
+    const bool is_first = std::exchange(awaits_first_refresh_, false);
+    if (is_first && HasSuspect(counts, seconds)) {
+      held_ = {*last_, seconds, std::move(shares)};
+    } else {
+      AddRefresh(*last_, counts, seconds, shares);
+    }
   } else if (!counts.names.empty()) {
     Restart(counts);
   }
@@ -53,22 +61,39 @@ VppNodeCounts VppGraph::Add(VppNodeCounts counts, std::vector<std::optional<CpuS
 // The counts so far only tell which nodes there are, and what the next refresh may repeat.
 void VppGraph::Restart(const VppNodeCounts& counts) {
   ++clears_;
+  awaits_first_refresh_ = true;
+  held_.reset();
   called_.assign(counts.clocks.size(), {});
   for (std::size_t row = 0; row < counts.clocks.size(); ++row) {
-    const std::vector<NodeGain> gains = GainsOf({}, counts, row, 0);
+    std::vector<NodeGain> gains = GainsOf({}, counts, row);
+    called_[row].filter.Correct(gains, 0);
     for (std::size_t i = 0; i < gains.size(); ++i)
       Observe(row, counts.names[called_[row].columns[i]], gains[i]);
   }
 }
 
-void VppGraph::AddRefresh(const VppNodeCounts& counts, double seconds,
+bool VppGraph::HasSuspect(const VppNodeCounts& counts, double seconds) {
+  for (std::size_t row = 0; row < counts.clocks.size(); ++row) {
+    if (called_[row].filter.LeavesSuspect(GainsOf(*last_, counts, row), seconds)) return true;
+  }
+  return false;
+}
+
+// The counts of a VPP that has run for long hold earlier repeats, and so do not tell which nodes
+// are on one path. For the first refresh, the second tells that.
+void VppGraph::AddHeld(const VppNodeCounts& next) {
+  for (std::size_t row = 0; row < last_->clocks.size(); ++row)
+    called_[row].filter.TakePathsFrom(GainsOf(*last_, next, row));
+  AddRefresh(held_->before, *last_, held_->seconds, held_->shares);
+  held_.reset();
+}
+
+void VppGraph::AddRefresh(const VppNodeCounts& before, const VppNodeCounts& counts, double seconds,
                           std::span<const std::optional<CpuShare>> shares) {
   time_ += pmu::Nanos(static_cast<std::int64_t>(seconds * 1e9));
-  if (counts.heartbeat > last_->heartbeat + 1) ++times_behind_;
-  called_.resize(counts.clocks.size());
   std::vector<Received> by_row;
   for (std::size_t row = 0; row < counts.clocks.size(); ++row)
-    by_row.push_back(AddThread(counts, row, seconds, shares[row]));
+    by_row.push_back(AddThread(before, counts, row, seconds, shares[row]));
   Received all;
   for (const Received& one : by_row)
     all = {all.by_drivers + one.by_drivers, all.by_pollers + one.by_pollers};
@@ -109,7 +134,7 @@ VppGraph::Node* VppGraph::Observe(std::size_t row, const std::string& name, cons
 }
 
 std::vector<NodeGain> VppGraph::GainsOf(const VppNodeCounts& before, const VppNodeCounts& counts,
-                                        std::size_t row, double seconds) {
+                                        std::size_t row) {
   std::vector<std::size_t>& columns = called_[row].columns;
   std::vector<char> is_listed(counts.names.size());
   for (const std::size_t column : columns) is_listed[column] = 1;
@@ -126,13 +151,14 @@ std::vector<NodeGain> VppGraph::GainsOf(const VppNodeCounts& before, const VppNo
     gains.push_back(
         {gain(&VppNodeCounts::calls), gain(&VppNodeCounts::vectors), gain(&VppNodeCounts::clocks)});
   }
-  called_[row].filter.Correct(gains, seconds);
   return gains;
 }
 
-VppGraph::Received VppGraph::AddThread(const VppNodeCounts& counts, std::size_t row, double seconds,
+VppGraph::Received VppGraph::AddThread(const VppNodeCounts& before, const VppNodeCounts& counts,
+                                       std::size_t row, double seconds,
                                        const std::optional<CpuShare>& share) {
-  const std::vector<NodeGain> gains = GainsOf(*last_, counts, row, seconds);
+  std::vector<NodeGain> gains = GainsOf(before, counts, row);
+  called_[row].filter.Correct(gains, seconds);
   Received received;
   std::uint64_t by_dpdk = 0;
   double in_nodes = 0;

@@ -39,6 +39,7 @@ class VppGraph {
 
   std::optional<std::uint64_t> heartbeat() const;  // Of the last refresh, if there was one.
   bool has_node_counters() const { return last_ && !last_->names.empty(); }
+  bool holds_refresh() const { return held_.has_value(); }  // The totals lack the last one so far.
   const std::vector<Thread>& threads() const { return threads_; }  // By row.
   pmu::Nanos time() const { return time_; }         // From the first refresh to the last.
   std::uint64_t clears() const { return clears_; }  // How often a refresh had to be given up.
@@ -68,18 +69,29 @@ class VppGraph {
     OvercountFilter filter;
   };
 
+  // A first refresh that waits for the second. last_ has the counts at its end.
+  struct Held {
+    VppNodeCounts before;
+    double seconds = 0;
+    std::vector<std::optional<CpuShare>> shares;
+  };
+
   bool FollowsLast(const VppNodeCounts& counts) const;
   void Restart(const VppNodeCounts& counts);
-  void AddRefresh(const VppNodeCounts& counts, double seconds,
+  bool HasSuspect(const VppNodeCounts& counts, double seconds);
+  void AddHeld(const VppNodeCounts& next);
+  void AddRefresh(const VppNodeCounts& before, const VppNodeCounts& counts, double seconds,
                   std::span<const std::optional<CpuShare>> shares);
   std::vector<NodeGain> GainsOf(const VppNodeCounts& before, const VppNodeCounts& counts,
-                                std::size_t row, double seconds);
+                                std::size_t row);
   Node* Observe(std::size_t row, const std::string& name, const NodeGain& gain);
-  Received AddThread(const VppNodeCounts& counts, std::size_t row, double seconds,
-                     const std::optional<CpuShare>& share);
+  Received AddThread(const VppNodeCounts& before, const VppNodeCounts& counts, std::size_t row,
+                     double seconds, const std::optional<CpuShare>& share);
 
   const double tick_hertz_;  // Zero if it is not known.
   std::optional<VppNodeCounts> last_;
+  bool awaits_first_refresh_ = false;
+  std::optional<Held> held_;
   RefreshClock clock_;
   NodeKinds kinds_;
   std::vector<Thread> threads_;

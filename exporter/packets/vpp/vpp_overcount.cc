@@ -6,6 +6,13 @@
 namespace exporter {
 namespace {
 
+constexpr std::size_t kMostNodes = 256;  // It bounds the work for a corrupt segment.
+
+bool IsCalledOften(const NodeGain& gain, double seconds) {
+  constexpr double kFewestCallsInASecond = 20'000;  // Below this, chance is likelier than a hit.
+  return static_cast<double>(gain.calls) >= kFewestCallsInASecond * seconds;
+}
+
 struct NodeHistory {
   NodeGain gain;
   NodeGain last;  // As VPP published it.
@@ -89,8 +96,6 @@ NodeGain Corrected(const NodeHistory& node, const std::vector<NodeHistory>& all)
 }  // namespace
 
 void OvercountFilter::Correct(std::vector<NodeGain>& gains, double seconds) {
-  constexpr double kFewestCallsInASecond = 20'000;  // Below this, chance is likelier than a hit.
-  constexpr std::size_t kMostNodes = 256;           // It bounds the work for a corrupt segment.
   published_.resize(gains.size());
   corrected_.resize(gains.size());
   std::vector<std::size_t> columns;
@@ -102,10 +107,22 @@ void OvercountFilter::Correct(std::vector<NodeGain>& gains, double seconds) {
   }
   published_ = gains;
   for (std::size_t i = 0; i < nodes.size(); ++i) {
-    if (static_cast<double>(nodes[i].gain.calls) >= kFewestCallsInASecond * seconds)
-      gains[columns[i]] = Corrected(nodes[i], nodes);
+    if (IsCalledOften(nodes[i].gain, seconds)) gains[columns[i]] = Corrected(nodes[i], nodes);
   }
   corrected_ = gains;
+}
+
+bool OvercountFilter::LeavesSuspect(std::vector<NodeGain> gains, double seconds) const {
+  OvercountFilter(*this).Correct(gains, seconds);
+  std::erase_if(gains, [](const NodeGain& gain) { return gain.packets == 0; });
+  gains.resize(std::min(gains.size(), kMostNodes));
+  return std::ranges::any_of(gains, [&](const NodeGain& node) {
+    const auto is_alike = [&](const NodeGain& other) {
+      return AreAlike(static_cast<double>(node.packets), static_cast<double>(other.packets));
+    };
+    return IsCalledOften(node, seconds) && std::ranges::count_if(gains, is_alike) == 1 &&
+           node.packets > std::ranges::min(gains, {}, &NodeGain::packets).packets;
+  });
 }
 
 }  // namespace exporter

@@ -24,6 +24,12 @@ class OvercountFilter {
   // Corrects the gains, by node, of the seconds since the last call.
   void Correct(std::vector<NodeGain>& gains, double seconds);
 
+  // Whether Correct would leave a node that may have been hit: one with more packets than another,
+  // and like no other.
+  bool LeavesSuspect(std::vector<NodeGain> gains, double seconds) const;
+  // Has the next call tell by these gains which nodes are on one path.
+  void TakePathsFrom(std::vector<NodeGain> gains) { corrected_ = std::move(gains); }
+
  private:
   std::vector<NodeGain> published_;  // These two are by node, of the last call.
   std::vector<NodeGain> corrected_;

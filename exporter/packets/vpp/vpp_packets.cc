@@ -125,8 +125,9 @@ absl::Status VppPackets::FollowGraph(Deadline deadline) {
   }
   if (is_new) spare_ = graph_->Add(std::move(counts.value()), std::move(shares));
   // The interfaces' counts are set against the graph's packets, so they are taken at its refreshes.
-  const bool wants_interfaces =
-      config_.worker_key != WorkerKey::kNode && (is_new || !graph_->has_node_counters());
+  const bool wants_interfaces = config_.worker_key != WorkerKey::kNode &&
+                                !graph_->holds_refresh() &&
+                                (is_new || !graph_->has_node_counters());
   return wants_interfaces ? FollowInterfaces(deadline) : absl::OkStatus();
 }
 

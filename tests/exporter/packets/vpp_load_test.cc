@@ -215,6 +215,29 @@ TEST(VppLoad, TakesOutWhatVppRepeatsOfTheRefreshThatWasGivenUp) {
   EXPECT_EQ(forward(10, 4).Value("pmu_thread_work_ticks_per_packet", host.first), 300);
 }
 
+TEST(VppLoad, JudgesALoneCountOfTheFirstRefreshByTheSecond) {
+  for (const auto& [later_lookups, all_lookups] : {std::pair{9U, 19e6}, {18U, 38e6}}) {
+    VppGraphHost host;
+    host.graph.nodes = {{"dpdk-input", 900'000'000, 900'000'000},
+                        {"ip4-input", 930'000'000, 930'000'000},
+                        {"ip4-lookup", 960'000'000, 960'000'000}};
+    host.Watch();
+    const auto forward = [&](std::uint64_t millions, std::uint64_t millions_of_lookups) {
+      const std::uint64_t own = millions * 1'000'000;
+      const std::uint64_t told = millions_of_lookups * 1'000'000;
+      return host.Refresh({{"dpdk-input", own, own, 100 * own},
+                           {"ip4-input", own, own, 100 * own},
+                           {"ip4-lookup", told, told, 100 * told}});
+    };
+    EXPECT_FALSE(forward(10, 20).Has("pmu_thread_work_ticks_per_packet"));
+    const Scrape scrape = forward(9, later_lookups);
+    EXPECT_EQ(scrape.Value("pmu_region_packets_total", {{"code_region", "ip4-lookup"}}),
+              all_lookups);
+    EXPECT_EQ(scrape.Value("pmu_thread_work_ticks_total", host.first), 100 * (38e6 + all_lookups));
+    EXPECT_EQ(scrape.Status("t", "worker-load"), "ok");
+  }
+}
+
 TEST(VppLoad, KeepsItsTotalsOverAStopAndLeavesThatTimeOut) {
   VppGraphHost host;
   host.Watch();
