@@ -121,6 +121,12 @@ expect DaemonSet .metadata.name '"pmu"'
 of_kind ConfigMap '.data["exporter.yaml"] // empty' | grep -q 'exclude_cpus: 0' || fail "the pods' exclude_cpus is lost"
 if helm template test "$chart" --set 'pods.enabled=true,pods.bundles={schedular}' &>"$work/helm.log"; then fail "the chart takes an unknown bundle"; fi
 grep -q 'no bundle "schedular"' "$work/helm.log" || fail "$(<"$work/helm.log")"
+of_interfaces='targets.host.packets.interfaces={eth0}'
+if helm template test "$chart" --set "$of_interfaces" &>"$work/helm.log"; then fail "the chart counts its own pod's interfaces"; fi
+grep -q 'Set hostNetwork' "$work/helm.log" || fail "$(<"$work/helm.log")"
+for sound in "hostNetwork=true,$of_interfaces" targets.host.packets=kernel 'targets.host.packets.vpp.interfaces={eth0}'; do
+  helm template test "$chart" --set "$sound" &>"$work/helm.log" || fail "$(<"$work/helm.log")"
+done
 for mistake in capabilites=x podMonitor.enable=true hostNetwork=maybe; do
   if helm template test "$chart" --set "$mistake" &>"$work/helm.log"; then fail "the chart takes $mistake"; fi
   grep -q schema "$work/helm.log" || fail "$(<"$work/helm.log")"

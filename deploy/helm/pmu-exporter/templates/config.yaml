@@ -8,6 +8,14 @@
 {{- end }}
 {{- range $name, $target := .Values.targets }}{{ if $target }}{{ $_ := set $targets $name $target }}{{ end }}{{ end }}
 {{- include "pmu.checkBundles" (list . $targets) }}
+{{- range $name, $target := $targets }}
+{{- $packets := get $target "packets" }}
+{{- if and (kindIs "map" $packets) (not $.Values.hostNetwork) }}
+{{- if hasKey $packets "interfaces" }}
+{{- fail (printf "target %s: packets: {interfaces: ...} would count the interfaces of the exporter's own pod. Set hostNetwork: true" $name) }}
+{{- end }}
+{{- end }}
+{{- end }}
 {{- $config := merge (dict "targets" $targets "bundle_dirs" (list "../bundles")) .Values.settings -}}
 apiVersion: v1
 kind: ConfigMap
