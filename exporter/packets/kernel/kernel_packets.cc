@@ -17,8 +17,8 @@ absl::StatusOr<std::string> ReadProcFile(const std::string& path) {
                           "; check --path.procfs");
 }
 
-absl::StatusOr<FramesByInterface> ReadFrames(const pmu::Roots& roots) {
-  PMU_ASSIGN_OR_RETURN(const std::string text, ReadProcFile(roots.proc + "/net/dev"));
+absl::StatusOr<FramesByInterface> ReadFrames(const std::string& proc_folder) {
+  PMU_ASSIGN_OR_RETURN(const std::string text, ReadProcFile(proc_folder + "/net/dev"));
   FramesByInterface frames;
   for (const absl::string_view line : absl::StrSplit(text, '\n')) {
     // A line has a name, and then the bytes and packets received. A heading has no number there.
@@ -54,7 +54,12 @@ absl::StatusOr<Report> KernelPackets::Fetch(Deadline /*deadline*/) {
   PMU_RETURN_IF_ERROR(report.status());
   std::uint64_t passes = 0;
   for (const auto& [cpu, count] : totals_) passes += count;
-  if (bypass_.IsBypassed(ReadFrames(roots_).value_or(FramesByInterface{}), passes)) {
+  // The passes are the whole host's. In a pod, only the first process has the host's interfaces.
+  bool is_bypassed = false;
+  for (const std::string& folder : {roots_.proc, roots_.proc + "/1"})
+    is_bypassed |=
+        bypasses_[folder].IsBypassed(ReadFrames(folder).value_or(FramesByInterface{}), passes);
+  if (is_bypassed) {
     ++generation_;
     return absl::FailedPreconditionError(
         absl::StrCat("nearly all frames bypass the kernel's receive path, as they do under XDP, so "
@@ -99,7 +104,7 @@ absl::StatusOr<Report> KernelPackets::ReadPasses() {
 }
 
 absl::StatusOr<Report> InterfacePackets::Fetch(Deadline /*deadline*/) {
-  PMU_ASSIGN_OR_RETURN(const FramesByInterface frames, ReadFrames(roots_));
+  PMU_ASSIGN_OR_RETURN(const FramesByInterface frames, ReadFrames(roots_.proc));
   const std::vector names = pmu::Mapped(frames, [](const auto& entry) { return entry.first; });
   PMU_ASSIGN_OR_RETURN(const std::vector<bool> selected,
                        SelectInterfaces(config_.interfaces, names));

@@ -49,7 +49,7 @@ class KernelPackets final : public PacketSource {
   // They start at zero, because the kernel's counts may already have wrapped.
   std::map<int, std::uint64_t> totals_ ABSL_GUARDED_BY(mutex_);
   std::vector<std::string> xdp_interfaces_ ABSL_GUARDED_BY(mutex_);
-  BypassDetector bypass_ ABSL_GUARDED_BY(mutex_);
+  std::map<std::string, BypassDetector> bypasses_ ABSL_GUARDED_BY(mutex_);  // By folder in /proc.
   std::uint64_t generation_ ABSL_GUARDED_BY(mutex_) = 0;
 };
 

@@ -59,5 +59,16 @@ TEST(KernelPackets, AreWithheldWhileFramesGoAroundTheReceivePathButNotUnderGro) 
   }
 }
 
+TEST(KernelPackets, AreHeldAgainstTheHostsInterfacesFromWithinAPod) {
+  Rig rig("zen4");
+  rig.SetKernelPackets({0, 0, 0, 0});
+  rig.dir.Write("proc/net/dev", "  eth0: 1 5 0\n");
+  rig.dir.Write("proc/1/net/dev", "  eth0: 1 5 0\n");
+  rig.Configure("targets: {t: {cpus: 0, bundles: packet-cost, packets: kernel}}");
+  EXPECT_EQ(rig.After(1).Value("pmu_packet_source_up"), 1);
+  rig.dir.Write("proc/1/net/dev", "  eth0: 1 500000 0\n");
+  EXPECT_EQ(rig.After(1).Value("pmu_packet_source_up"), 0);
+}
+
 }  // namespace
 }  // namespace exporter
