@@ -18,6 +18,10 @@ bool IsFault(const Feasibility& feasibility, bool strict) {
   if (feasibility.status == BundleStatus::kUnknownEvent ||
       feasibility.status == BundleStatus::kFdLimit)
     return true;
+  const auto lacks_count = [](const auto& plan) {
+    return plan->problem.cause() == Cause::kNoDataplaneCount;
+  };
+  if (strict && std::ranges::any_of(feasibility.plans, lacks_count)) return true;
   return strict && pmu::Contains(std::initializer_list<BundleStatus>{BundleStatus::kWrongCpu,
                                                                      BundleStatus::kNoPmu,
                                                                      BundleStatus::kDoesNotFit},

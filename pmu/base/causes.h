@@ -17,8 +17,6 @@ PMU_CAUSE(kBpfFailed, "bpf_failed", kNoPmu, kNoGap,
 PMU_CAUSE(kNoDropCount, "no_drop_count", kNoPmu, kNoGap,
           "The dataplane does not count drops here. If workers share a port whose drops it counts, "
           "those are in the row for the whole target.")
-PMU_CAUSE(kNoDataplaneCount, "no_dataplane_count", kNoPmu, kNoGap,
-          "The dataplane has no such count here.")
 PMU_CAUSE(kSlowRefresh, "slow_refresh", kNoPmu, kNoGap,
           "VPP refreshes its counts too seldom for sample_interval. Lower its update-interval.")
 PMU_CAUSE(kWaitsNeedBpf, "waits_need_bpf", kNoPmu, kNoGap,
@@ -74,6 +72,8 @@ PMU_CAUSE(kLostChild, "lost_child", kNoMatch)
 PMU_CAUSE(kEarlierChildren, "earlier_children", kNoMatch)
 PMU_CAUSE(kUnscraped, "unscraped", kNoMatch)
 PMU_CAUSE(kCountsCleared, "counts_cleared", kNoMatch)
+PMU_CAUSE(kNoDataplaneCount, "no_dataplane_count", kNoMatch, kNoGap,
+          "The dataplane has no such count here.")
 PMU_CAUSE(kSourceDown, "source_down", kNoMatch, kNoGap, "The source of this count does not answer.")
 PMU_CAUSE(kNoWorker, "no_worker", kNoMatch, kNoGap,
           "The dataplane has no worker for this instance.")

@@ -338,7 +338,7 @@ TEST(DpdkLoad, ThatIsNotOfferedIsAbsentAndSaysHowToTurnItOn) {
   WatchLoad(host, "threads: {process: pmd}");
   for (const char* advice : {"23.03", "does not report its workers' busy and total ticks"}) {
     const Scrape scrape = host.After(1);
-    EXPECT_EQ(scrape.Status("t", "worker-load"), "no_pmu");
+    EXPECT_EQ(scrape.Status("t", "worker-load"), "no_match");
     EXPECT_TRUE(scrape.Has("pmu_bundle_problem", {{"cause", "no_dataplane_count"}}));
     EXPECT_FALSE(scrape.Has("pmu_bundle_problem", {{"cause", "no_pmu"}}));
     EXPECT_THAT(host.Message("t", "worker-load"),

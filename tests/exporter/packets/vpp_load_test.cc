@@ -346,7 +346,7 @@ TEST(VppLoad, WithoutNodeCountersSaysHowToTurnThemOn) {
   host.Watch();
   const Scrape scrape = host.After(1);
   for (const char* target : {"t", "graph"}) {
-    EXPECT_EQ(scrape.Status(target, "worker-load"), "no_pmu");
+    EXPECT_EQ(scrape.Status(target, "worker-load"), "no_match");
     EXPECT_THAT(host.Message(target, "worker-load"), HasSubstr("per-node-counters on"));
   }
   EXPECT_TRUE(scrape.Has("pmu_thread_packets_total"));
