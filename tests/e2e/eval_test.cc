@@ -76,7 +76,7 @@ void CheckFigures(const Json& recording, const Node& check, std::set<std::string
 }
 
 TEST(Recordings, OfRealCpusGiveTheFiguresThatTheirToolsPrinted) {
-  SKIP_WITHOUT_TEST_DATA();
+  SKIP_WITHOUT_TEST_DATA("recordings");
   const Node::Pointer uses = ReadTestYaml("exporter/bundles/recordings.yaml");
   std::size_t figures = 0;
   for (const std::string& file : pmu::ListDirectory(TestData("recordings"))) {

@@ -16,7 +16,7 @@ Finished RunWithTables(Arguments arguments, const char* tables = "intel-perfmon"
 }
 
 TEST(Import, LeadsFromACategoryToItsNextLevelWithOneLookUp) {
-  SKIP_WITHOUT_TEST_DATA();
+  SKIP_WITHOUT_TEST_DATA("metrics");
   const Finished shown =
       RunWithTables({"show", "metric", "back-end bound", "--cpu", "sapphirerapids"});
   EXPECT_THAT(shown.out, HasSubstr("pmu_exporter import Memory_Bound Core_Bound\n"));
@@ -45,7 +45,7 @@ TEST(Import, LeadsFromACategoryToItsNextLevelWithOneLookUp) {
 }
 
 TEST(Import, TakesEitherNameFromEitherVendorsFiles) {
-  SKIP_WITHOUT_TEST_DATA();
+  SKIP_WITHOUT_TEST_DATA("metrics");
   for (const auto& [name, tables] : {std::pair{"TMA_MEMORY_BOUND", "intel-perfmon"},
                                      {"topdownl2", "intel-perfmon"},
                                      {"Memory_Bound", "linux-pmu-events"}}) {
@@ -56,7 +56,7 @@ TEST(Import, TakesEitherNameFromEitherVendorsFiles) {
 }
 
 TEST(Import, PrintsNoBundleWhenItFailsAndSaysWhy) {
-  SKIP_WITHOUT_TEST_DATA();
+  SKIP_WITHOUT_TEST_DATA("metrics");
   for (const auto& [run, message] :
        {std::pair{RunExporter({"import", "ipc"}), "--event-tables DIR"},
         {RunWithTables({"import", "ipc", "--cpu", "zen4"}), "no metrics for zen4"},
@@ -70,7 +70,7 @@ TEST(Import, PrintsNoBundleWhenItFailsAndSaysWhy) {
 
 // Intel's file names 12 events for it, of which SMT decides between two pairs.
 TEST(ShowMetric, SearchesDescriptionsAndCountsWhatEachNeeds) {
-  SKIP_WITHOUT_TEST_DATA();
+  SKIP_WITHOUT_TEST_DATA("metrics");
   const Json found = Json::parse(
       RunWithTables({"show", "metric", "memory subsystem within", "--cpu", "skylake-sp", "--json"})
           .out);

@@ -62,7 +62,7 @@ TEST(ShowEvent, AsksLibpfm) {
 #endif
 
 TEST(ShowEvent, TakesTheVendorsTables) {
-  SKIP_WITHOUT_TEST_DATA();
+  SKIP_WITHOUT_TEST_DATA("events/vendor-tables");
   EXPECT_EQ(Shown({"event", "--event-tables", TestData("events/vendor-tables/linux-pmu-events"),
                    "op_cache_hit_miss.op_cache_miss", "--cpu", "zen4"})[0]["config"],
             "0x20000048f");

@@ -103,7 +103,7 @@ void ExpectAlerts(const json& series, const std::string& alert,
 }
 
 TEST(VppSweep, HasALoadThatRisesToWhatTheThreadRanAndThenOnlyLargerBatches) {
-  SKIP_WITHOUT_TEST_DATA();
+  SKIP_WITHOUT_TEST_DATA("vpp");
   const Sweep sweep;
   double busy_before = 0;
   for (std::size_t step = 0; step < sweep.steps.size(); ++step) {
@@ -127,7 +127,7 @@ TEST(VppSweep, HasALoadThatRisesToWhatTheThreadRanAndThenOnlyLargerBatches) {
 }
 
 TEST(VppSweep, RaisesTheAlertBeforeAnyLossAndNotWhileHalfAsMuchAgainFits) {
-  SKIP_WITHOUT_TEST_DATA();
+  SKIP_WITHOUT_TEST_DATA("vpp");
   const Sweep sweep;
   json series;
   std::vector<std::string> overloaded;
@@ -140,7 +140,7 @@ TEST(VppSweep, RaisesTheAlertBeforeAnyLossAndNotWhileHalfAsMuchAgainFits) {
 }
 
 TEST(VppSweep, RaisesNoAlertOnItsCostForAnyChangeOfTraffic) {
-  SKIP_WITHOUT_TEST_DATA();
+  SKIP_WITHOUT_TEST_DATA("vpp");
   const Sweep sweep;
   json series;
   for (std::size_t first = 0; first < sweep.steps.size(); ++first) {
@@ -152,7 +152,7 @@ TEST(VppSweep, RaisesNoAlertOnItsCostForAnyChangeOfTraffic) {
 }
 
 TEST(VppLoadCaptures, GiveASleepingWorkerItsCpuTimeAndNoFalseDrops) {
-  SKIP_WITHOUT_TEST_DATA();
+  SKIP_WITHOUT_TEST_DATA("vpp");
   const auto light = [](std::size_t) { return 0.014; };
   const Scrape bursts = Replay("interrupt_bursts", light, /*polls=*/false).back();
   EXPECT_NEAR(bursts.Value("pmu_thread_load_ratio"), 0.014, 0.002);
@@ -162,7 +162,7 @@ TEST(VppLoadCaptures, GiveASleepingWorkerItsCpuTimeAndNoFalseDrops) {
 }
 
 TEST(VppLoadCaptures, CorrectANewNodeThatVppCountsTwice) {
-  SKIP_WITHOUT_TEST_DATA();
+  SKIP_WITHOUT_TEST_DATA("vpp");
   const std::vector<Scrape> scrapes = Replay("new_node", [](std::size_t) { return 1; });
   const auto packets = [&](const char* node) {
     return scrapes.back().Value("pmu_region_packets_total", {{"code_region", node}}) -

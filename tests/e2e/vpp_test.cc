@@ -11,7 +11,7 @@ namespace {
 
 // The expected values are those of the captures' FORMAT.md, from segment a to segment b.
 TEST(VppCaptures, GiveEachNodeItsFiguresAndTheWorkerTheirSum) {
-  SKIP_WITHOUT_TEST_DATA();
+  SKIP_WITHOUT_TEST_DATA("vpp");
   const Worker worker("vpp_wk_0");
   Daemon daemon;
   const FakeVpp vpp(daemon.dir / "stats.sock", CapturedSegment("segment_a"));

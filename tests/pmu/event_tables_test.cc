@@ -20,7 +20,7 @@ using testing_support::TestData;
 using testing_support::WithVendorTables;
 
 TEST(VendorTables, GiveEveryExpectedEncoding) {
-  SKIP_WITHOUT_TEST_DATA();
+  SKIP_WITHOUT_TEST_DATA("events/event-encodings.tsv");
   std::ifstream file(TestData("events/event-encodings.tsv"));
   std::map<std::string, Machine> machines;
   int rows = 0;
@@ -40,7 +40,7 @@ TEST(VendorTables, GiveEveryExpectedEncoding) {
 }
 
 TEST(VendorTables, AgreeWithEveryBuiltInEventOnEveryCpuThatItClaims) {
-  SKIP_WITHOUT_TEST_DATA();
+  SKIP_WITHOUT_TEST_DATA("events/vendor-tables");
   const Catalog& catalog = *Shipped().catalog;
   int checked = 0;
   for (const CpuModel& model : testing_support::ModelsWithTables()) {
@@ -77,7 +77,7 @@ bool Lists(const Core& core, const Event& event) {
 }
 
 TEST(VendorTables, ListEveryCoreEventOfEveryShippedBundleOnEachCpuThatItClaims) {
-  SKIP_WITHOUT_TEST_DATA();
+  SKIP_WITHOUT_TEST_DATA("events/vendor-tables");
   int checked = 0;
   for (const CpuModel& model : testing_support::ModelsWithTables()) {
     const Machine machine = WithVendorTables(model.name);
@@ -102,7 +102,7 @@ TEST(VendorTables, ListEveryCoreEventOfEveryShippedBundleOnEachCpuThatItClaims) 
 
 // Linux's tables are made from Intel's, by a script that owes nothing to our reader.
 TEST(VendorTables, GiveUncoreEventsTheSameCodesFromIntelsFilesAndLinuxs) {
-  SKIP_WITHOUT_TEST_DATA();
+  SKIP_WITHOUT_TEST_DATA("metrics");
   for (const auto& [cpu, least] : {std::pair{"skylake-sp", 3000}, {"sapphirerapids", 1700}}) {
     std::array<std::map<std::string, std::pair<std::string, Code>>, 2> codes;
     for (const int side : {0, 1}) {
@@ -132,7 +132,7 @@ TEST(VendorTables, GiveUncoreEventsTheSameCodesFromIntelsFilesAndLinuxs) {
 }
 
 TEST(VendorTables, TakeAnUncoreEventAsIntelsMetricsAndPerfWriteIt) {
-  SKIP_WITHOUT_TEST_DATA();
+  SKIP_WITHOUT_TEST_DATA("metrics");
   Machine machine = MachineFromCatalog(*Shipped().catalog, {}, "skylake-sp").value();
   ASSERT_EQ(LoadEventTables({TestData("metrics/intel-perfmon")}, machine), absl::OkStatus());
   const auto resolve = [&](const char* text) {
@@ -184,7 +184,7 @@ TEST(EventTables, AreTheSameBareOrWrappedAndRefusedInAnyOtherShape) {
 }
 
 TEST(EventTables, PassOverTheSchemaInArmsFolderAsItIsCloned) {
-  SKIP_WITHOUT_TEST_DATA();
+  SKIP_WITHOUT_TEST_DATA("events/arm-pmu-schema.json");
   const TempDir dir;
   dir.Write("pmu/pmu-schema.json", ReadValue(TestData("events/arm-pmu-schema.json")));
   EXPECT_THAT(LoadedFrom(dir, "neoverse-n1").status().ToString(), HasSubstr("pmu-schema.json"));

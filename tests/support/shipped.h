@@ -2,12 +2,15 @@
 
 #include <gtest/gtest.h>
 
+#include <filesystem>
+
 #include "exporter/config/config.h"
 #include "exporter/plan/feasibility.h"
 
-#define SKIP_WITHOUT_TEST_DATA()                        \
-  if (std::getenv("PMU_EXPORTER_TEST_DATA") == nullptr) \
-  GTEST_SKIP() << "PMU_EXPORTER_TEST_DATA names no folder"
+#define SKIP_WITHOUT_TEST_DATA(path)                             \
+  if (std::getenv("PMU_EXPORTER_TEST_DATA") == nullptr ||        \
+      !std::filesystem::exists(testing_support::TestData(path))) \
+  GTEST_SKIP() << "the folder PMU_EXPORTER_TEST_DATA lacks " << (path)
 
 // The built-in catalog and bundles, on any CPU of the catalog.
 namespace testing_support {

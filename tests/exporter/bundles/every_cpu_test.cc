@@ -10,7 +10,7 @@ namespace {
 using testing_support::Shipped;
 
 TEST(ShippedBundles, GiveAllThatTheyClaimOnEachCpuWithSmtAndTheWatchdogOn) {
-  SKIP_WITHOUT_TEST_DATA();
+  SKIP_WITHOUT_TEST_DATA("events/vendor-tables");
   int counted = 0;
   for (const pmu::CpuModel& model : Shipped().catalog->models) {
     testing_support::Rig rig(testing_support::TreeOf(model));

@@ -70,7 +70,7 @@ struct TwoSockets {
 class UncoreBundles : public testing::TestWithParam<TwoSockets> {};
 
 TEST_P(UncoreBundles, CountOnBothSocketsWithTheVendorsCodes) {
-  SKIP_WITHOUT_TEST_DATA();
+  SKIP_WITHOUT_TEST_DATA("events/vendor-tables");
   Rig rig(absl::StrCat("include ", GetParam().tree, "\ninclude second-socket\n"));
   pmu::Machine machine = rig.Machine();
   ASSERT_EQ(pmu::LoadEventTables({testing_support::TestData(GetParam().tables)}, machine),

@@ -211,7 +211,7 @@ class VendorComparison {
 };
 
 TEST(ShippedFormulas, EqualTheImportedOnesOrSayInTheirHelpHowTheyDiffer) {
-  SKIP_WITHOUT_TEST_DATA();
+  SKIP_WITHOUT_TEST_DATA("metrics");
   int compared = 0;
   const Node::Pointer file = testing_support::ReadTestYaml("exporter/bundles/vendor_metrics.yaml");
   for (const Node::Pointer& entry : file->Find("comparisons")->items) {

@@ -199,7 +199,7 @@ class EveryMetric : public testing::TestWithParam<MetricFile> {
 };
 
 TEST_P(EveryMetric, IsRefusedWithAReasonOrGivesTheVendorsValue) {
-  SKIP_WITHOUT_TEST_DATA();
+  SKIP_WITHOUT_TEST_DATA("metrics");
   const MetricFile& file = GetParam();
   testing_support::VendorOracle oracle(TestData(absl::StrCat(file.tables, "/", file.folder)));
   ASSERT_EQ(oracle.metrics().size(), file.metrics);

@@ -258,7 +258,7 @@ TEST_F(ImportTest, LeavesItsRawCodesOutWhereTheKernelDoesNotKnowTheCpu) {
 
 // The importer takes its limits from the vendor's table, and the host trees have the kernel's.
 TEST(ImportedBundles, HaveSplitJustWhereTheyWouldNotCountWithoutIt) {
-  SKIP_WITHOUT_TEST_DATA();
+  SKIP_WITHOUT_TEST_DATA("metrics");
   for (const char* cpu : {"skylake-sp", "sapphirerapids", "zen4"}) {
     const std::vector<ImportCpu> cpus =
         testing_support::ImportCpusOf(cpu, "metrics/linux-pmu-events");

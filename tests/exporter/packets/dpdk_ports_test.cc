@@ -44,7 +44,7 @@ TEST(DpdkReplies, NeverGiveAFalseZero) {
 }
 
 TEST(DpdkReplies, OfTheCapturesAreReadAndTheLimitOfSixteenQueuesIsTold) {
-  SKIP_WITHOUT_TEST_DATA();
+  SKIP_WITHOUT_TEST_DATA("dpdk");
   const auto capture = [](const std::string& name) {
     return pmu::ReadFile(testing_support::TestData("dpdk/ethdev_" + name + ".json")).value();
   };

@@ -29,7 +29,7 @@ Report Parsed(const std::string& text) {
 }
 
 TEST(OvsReplies, OfTheCaptureGiveEachCoresCountsAndNotTheMainThreads) {
-  SKIP_WITHOUT_TEST_DATA();
+  SKIP_WITHOUT_TEST_DATA("ovs");
   const Report reading = Parsed(Captured("pmd-stats-show") + Captured("pmd-perf-show"));
   EXPECT_THAT(PacketsByKey(reading), ElementsAre(Pair("1", 640)));
   EXPECT_THAT(reading.events.by_key.at("1").counts,
@@ -41,7 +41,7 @@ TEST(OvsReplies, OfTheCaptureGiveEachCoresCountsAndNotTheMainThreads) {
 
 // Release 4.0 answers pmd-stats-show with this other command's output.
 TEST(OvsReplies, WithOnlyARoundedShareGivePacketsButNoWork) {
-  SKIP_WITHOUT_TEST_DATA();
+  SKIP_WITHOUT_TEST_DATA("ovs");
   const Report reading = Parsed(Captured("pmd-perf-show"));
   EXPECT_THAT(PacketsByKey(reading), ElementsAre(Pair("1", 640)));
   EXPECT_THAT(
@@ -64,7 +64,7 @@ TEST(OvsPolls, FallOnlyWhenTheCountsStartAgain) {
 }
 
 TEST(OvsDrops, AreAbsentForTheCapturesPortsWhichDoNotCountThem) {
-  SKIP_WITHOUT_TEST_DATA();
+  SKIP_WITHOUT_TEST_DATA("ovs");
   Report report = Parsed(Captured("pmd-stats-show"));
   OvsDrops().Add(Captured("pmd-rxq-show"), Captured("dpctl/show"), report);
   EXPECT_FALSE(report.events.total.contains(kDrops));

@@ -62,7 +62,7 @@ TEST(Vpp, ThatAcceptsNoConnectionIsCalledStuckAndNotAbsent) {
 }
 
 TEST(Vpp, TheCapturesGiveTheWorkersPackets) {
-  SKIP_WITHOUT_TEST_DATA();
+  SKIP_WITHOUT_TEST_DATA("vpp");
   VppHost host;
   const FakeVpp vpp(host.socket, testing_support::CapturedSegment("segment_a"));
   host.Watch();

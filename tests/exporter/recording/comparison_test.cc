@@ -61,7 +61,7 @@ Recording RunsLike(const Json& counts) {
 }
 
 TEST(Comparisons, CallTheZen4PairNoWorseAlthoughItsIpcHalves) {
-  SKIP_WITHOUT_TEST_DATA();
+  SKIP_WITHOUT_TEST_DATA("verdicts");
   const Json pair = Published("zen4-pair-faster-with-lower-ipc");
   const Recording scalar = RunsLike(pair["counts"]);
   const Recording vectorised = RunsLike(pair["after"]["counts"]);
@@ -74,14 +74,14 @@ TEST(Comparisons, CallTheZen4PairNoWorseAlthoughItsIpcHalves) {
 }
 
 TEST(Comparisons, PutAPrefetchDownToFasterInstructionsAlthoughItAddsSome) {
-  SKIP_WITHOUT_TEST_DATA();
+  SKIP_WITHOUT_TEST_DATA("verdicts");
   const Json pair = Published("cortex-a76-pair-prefetch");
   EXPECT_THAT(TextOf(RunsLike(pair["counts"]), RunsLike(pair["after"]["counts"])),
               HasSubstr("Mostly through faster instructions: instructions +40.0%"));
 }
 
 TEST(Comparisons, FindTheFourPercentBetweenTheSlicesOfTheNeoversePair) {
-  SKIP_WITHOUT_TEST_DATA();
+  SKIP_WITHOUT_TEST_DATA("verdicts");
   const Json pair = Published("neoverse-pair-pinned-interrupts");
   const auto slices = [](const Json& run) {
     return Slices({SeriesOf({{"cycles", run["every_10_seconds"]["cycles"]}},

@@ -64,7 +64,7 @@ const Percentages kWaitsForDram = {
     {"memory_bound", 55}, {"core_bound", 15},     {"l1_bound", 12},      {"dram_bound", 60}};
 
 TEST(Verdicts, OfThePublishedRunsAreTheirsOrATieOrNone) {
-  SKIP_WITHOUT_TEST_DATA();
+  SKIP_WITHOUT_TEST_DATA("verdicts");
   const std::map<std::string, std::string> expected = {
       {"broadwell-verdict-frontend", "frontend_bound"},
       {"haswell-verdict-near-tie", "tie of frontend_bound, backend_bound and bad_speculation"},
@@ -164,7 +164,7 @@ TEST(Verdicts, KeepTheLevelsAboveADoubtfulOneAndTellALackOfCpuFirst) {
 }
 
 TEST(ShippedCategories, HaveTheThresholdsAndParentsThatImportFindsInEitherKindOfTable) {
-  SKIP_WITHOUT_TEST_DATA();
+  SKIP_WITHOUT_TEST_DATA("metrics");
   int compared = 0;
   for (const auto& [cpu, tables] : {std::pair{"skylake-sp", "metrics/intel-perfmon"},
                                     {"icelake-sp", "metrics/intel-perfmon"},
@@ -192,7 +192,7 @@ TEST(ShippedCategories, HaveTheThresholdsAndParentsThatImportFindsInEitherKindOf
 }
 
 TEST(ShippedCategories, SampleOnlyEventsThatTheVendorListsForTheCpu) {
-  SKIP_WITHOUT_TEST_DATA();
+  SKIP_WITHOUT_TEST_DATA("events/vendor-tables");
   int checked = 0;
   for (const pmu::CpuModel& model : testing_support::ModelsWithTables()) {
     const pmu::Machine machine = testing_support::WithVendorTables(model.name);
