@@ -45,8 +45,9 @@ nlohmann::json SeriesOfLiveHost() {
     const auto rose = [&](const char* name, const LabelMap& labels = {}) {
       return scrape.Sum(name, labels) > earlier.Sum(name, labels);
     };
-    return rose("pmu_region_cycles_total") && rose("pmu_target_packets_total") &&
-           rose("pmu_process_cycles_total") &&
+    // The scheduler's time of a thread that keeps its CPU rises only at a tick.
+    return rose("pmu_thread_used_seconds_total") && rose("pmu_region_cycles_total") &&
+           rose("pmu_target_packets_total") && rose("pmu_process_cycles_total") &&
            rose("pmu_thread_cycles_total", {{"thread", "busy"}}) && scrape.Has("pmu_region_own");
   });
   return SeriesWithRates(earlier, later, SecondsOf(CLOCK_MONOTONIC) - start);
