@@ -136,10 +136,10 @@ TEST(Crowd, ThatIdlesGivesUpTheThreadsThatTheDaemonNeeds) {
   }
   EXPECT_TRUE(Eventually([&] { return tasks() <= 32; })) << tasks();
   EXPECT_GT(CountWaiting(idle), 10);
-  // As if other programs had taken the threads that were left over.
+  std::list<Process> others;
   const auto leave_no_thread = [&] {
-    const rlimit limit{tasks(), 40};
-    ASSERT_EQ(::prlimit(pid, RLIMIT_NPROC, &limit, nullptr), 0);
+    while (tasks() + others.size() < 40)
+      others.emplace_back(Arguments{"sleep", "100"}, [] { BecomeLoneUserWithTasks(100); });
   };
   leave_no_thread();
   EXPECT_EQ(daemon.Command({"reload"}).status, 0);
