@@ -7,6 +7,7 @@
 #include "exporter/cli/command_context.h"
 #include "exporter/cli/commands.h"
 #include "exporter/cli/manual.h"
+#include "pmu/base/text.h"
 #include "pmu/perf/privileges.h"
 
 namespace exporter {
@@ -52,8 +53,11 @@ void AddDaemonOptions(Parser& parser, std::string& log_level) {
 
 CommandHelp HelpOf(const CLI::App& app) {
   CommandHelp command{app.get_name(), app.get_description(), app.get_footer()};
+  // Newer releases of CLI11 list the options of the commands above too.
+  const CLI::App* above = app.get_parent();
   for (const CLI::Option* option : app.get_options()) {
     if (option == app.get_help_ptr()) continue;
+    if (above != nullptr && pmu::Contains(above->get_options(), option)) continue;
     const bool has_value = option->nonpositional() && option->get_expected_max() > 0;
     command.arguments.push_back({option->get_name(), has_value ? option->get_type_name() : "",
                                  option->get_description(),

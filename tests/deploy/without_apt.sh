@@ -1,7 +1,6 @@
 #!/usr/bin/env bash
 # The quick start on a system without dpkg, apt or any of Debian's development packages, with the
-# newest compiler and libraries of conda-forge. The manual's own command installs those. Arguments go
-# to tests/run.sh, which runs there too if there are any.
+# newest compiler and libraries of conda-forge. The manual's own command installs those.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 source tests/deploy/common.sh
@@ -36,10 +35,8 @@ for library in Abseil Boost CLI11 ISA-L libpfm libxcrypt nlohmann/json PEGTL pro
 done
 
 rm -r "$root/src/build"
-(($# == 0)) || packages+=(curl gmock xz zlib)
 install_from_conda "${packages[@]}"
 (inside deploy/quickstart.sh --version) &>"$work/log" || fail "$(tail -30 "$work/log")"
 expect_status ok inside deploy/quickstart.sh
 (inside build/pmu_exporter show event --cpu skylake-sp pfm:L2_RQSTS:MISS) | grep -q 'event=0x24' ||
   fail "pfm: events do not work"
-(($# == 0)) || (inside tests/run.sh "$@")

@@ -92,7 +92,7 @@ TEST(Recordings, OfRealCpusGiveTheFiguresThatTheirToolsPrinted) {
         Json::parse(pmu::ReadFile(TestData(folder + "/" + key->text + ".json")).value());
     std::set<std::string> seen;
     if (use->Find("reason") == nullptr) {
-      EXPECT_EQ(use->Find("cpu")->text, recording["cpu"]);
+      EXPECT_EQ(use->Find("cpu")->text, recording["cpu"].get<std::string>());
       for (const Node::Pointer& check : use->Find("checks")->items)
         CheckFigures(recording, *check, seen);
     }
