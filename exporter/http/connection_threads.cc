@@ -68,7 +68,7 @@ std::size_t ConnectionThreads::Most(std::size_t open) {
   if (open >= most_ && most_ < kMostConnections && now >= next_trial_) {
     constexpr std::size_t kTrialThreads = 2 * kSpareThreads;
     const std::size_t free = CountFreeThreads(kTrialThreads);
-    most_ = std::min(LessTheSpare(open + free), kMostConnections);
+    most_ = std::clamp(LessTheSpare(open + free), kUntried, kMostConnections);
     // A trial that meets the limit takes the spare threads for a moment, so it must be rare.
     if (free < kTrialThreads) next_trial_ = now + std::chrono::seconds(1);
   }

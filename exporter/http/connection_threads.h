@@ -24,8 +24,8 @@ class ConnectionThreads {
   std::size_t Lower(std::size_t open);
 
  private:
-  // So few are not tried out, which saves a quiet daemon the memory of the trial's threads.
-  static constexpr std::size_t kUntried = 4;
+  // As many as a browser opens need no trial, which saves a quiet daemon the trial's memory.
+  static constexpr std::size_t kUntried = 6;
 
   std::atomic<std::size_t> most_ = kUntried;
   std::chrono::steady_clock::time_point next_trial_;

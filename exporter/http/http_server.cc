@@ -84,8 +84,7 @@ class ServedClient {
   bool Respond(Exchange& exchange) {
     table_.BeginRequest(connection_);
     // The client then connects anew, and the handshake tells it what is wrong.
-    if (session_ != nullptr && !is_first_request_ && !service_.tls(false)->StillAdmits(session_))
-      return false;
+    if (session_ != nullptr && !service_.tls(false)->StillAdmits(session_)) return false;
     HttpRequest& request = exchange.request();
     request.client = connection_->client;
     request.is_first = std::exchange(is_first_request_, false);

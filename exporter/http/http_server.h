@@ -20,7 +20,7 @@ struct HttpService {
   // A client outside this list is an outsider. It reaches the handler too, for health checks, but
   // under tighter limits on time and connections.
   AllowList allowed;
-  // Asked for each connection, and again for each of its later requests. Empty for plain HTTP.
+  // Asked for each connection, and again for each of its requests. Empty for plain HTTP.
   std::function<std::shared_ptr<const TlsContext>(bool is_new_connection)> tls;
   // How many descriptors connections may take now.
   std::function<std::size_t()> descriptors;
