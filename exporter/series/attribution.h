@@ -16,6 +16,10 @@ namespace exporter {
 Reason AttributePackets(const absl::StatusOr<Report>& report, const TargetConfig& target,
                         const GroupLayout& layout, pmu::Nanos now, SeriesStore& store);
 
+// Gives the bundles with per-packet metrics the doubts about the packet count.
+void AddFlawOfPackets(const SeriesStore& store, const GroupLayout& layout,
+                      std::span<BundleHealth> bundles);
+
 // For the events of `source` that the layout has. The series must have had the report's packets.
 Reason AttributeEvents(const std::string& source, const absl::StatusOr<Report>& report,
                        const GroupLayout& layout, pmu::Nanos now, SeriesStore& store);
