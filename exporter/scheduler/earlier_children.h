@@ -7,6 +7,7 @@
 #include "exporter/base/reasons.h"
 #include "exporter/base/ticker.h"
 #include "pmu/base/files.h"
+#include "pmu/perf/kernel.h"
 
 namespace exporter {
 
