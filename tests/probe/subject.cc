@@ -137,9 +137,11 @@ void LongCalls() {
   };
   for (int round = 0; round < 3; ++round) {
     with_long_call(alone);
-    UsualCalls(outer);
-    const pmu::ScopedRegion around(outer, 1);
+    pmu_region_begin(outer);
     with_long_call(inner);
+    pmu_region_end(outer, 1);
+    // That call does nothing itself, so a last report with it alone would be too short.
+    UsualCalls(outer);
   }
 }
 
