@@ -50,6 +50,8 @@ class OpenVswitch {
     for (int zone = 1; zone <= 1000; ++zone) absl::StrAppend(&lookups, ",ct(zone=", zone, ")");
     for (int zone = 1; zone <= 40; ++zone) absl::StrAppend(&passes, ",ct(table=1,zone=", zone, ")");
     for (const std::string& flow : {lookups, passes}) Run({"ovs-ofctl", "add-flow", "br0", flow});
+    // Until its revalidator has run, the switch would go on with the quick flow that it has cached.
+    Appctl({"revalidator/purge"});
   }
 
   // Offers so many packets at a time, with this pause, for two seconds. Returns how many that was.
