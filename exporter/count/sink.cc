@@ -34,15 +34,15 @@ void Sink::AddTimeBeforeFound(std::uint64_t time) {
         "BPF counts a process from its exec only if it matches by name or command line then. "
         "Select it by those, or select its parent";
   store_.uncounted().Add(time, {Cause::kFoundLate,
-                                "over 5% of the recent CPU time is not counted, because instances "
-                                "used it before they were found. ",
+                                "some recent CPU time is not counted, because instances used it "
+                                "before they were found. ",
                                 cure});
 }
 
 void Sink::AddTimeOfUnseenThreads(std::uint64_t time) {
   if (time == 0) return;
   store_.uncounted().Add(time, {Cause::kEndedUnread,
-                                "over 5% of the recent CPU time is not counted, because threads "
+                                "some recent CPU time is not counted, because threads "
                                 "ended before they could be found or read. Count their process or "
                                 "cgroup with BPF, or name the lasting ones with thread"});
 }

@@ -26,9 +26,8 @@ void LastStretch::AddUsed(std::uint64_t increase, pmu::Nanos now) {
 void LastStretch::End(pmu::Nanos now, DeltaAccumulator& counts) {
   static const Reason kWhy(
       Cause::kEndedUnread,
-      "over 5% of the recent CPU time is not counted, because threads or cgroups ended, and the "
-      "scheduler's times since their last reading went with them. Count their process or cgroup "
-      "with BPF, or shorten discovery_interval");
+      "some recent CPU time is not counted, because threads or cgroups ended before their last "
+      "CPU time was read. Count their process or cgroup with BPF, or shorten discovery_interval");
   const auto at_pace = static_cast<std::uint64_t>(
       std::exchange(pace_, 0) * static_cast<double>((now - read_at_).count()) / 2);
   const std::uint64_t all = counts.has_groups() ? by_groups_ : accounted_ + at_pace;

@@ -7,7 +7,7 @@ namespace exporter {
 void AddChargedTimes(Words gain, const CulpritTimes& culprits, const AccountSpec& spec,
                      DeltaAccumulator& counts) {
   static const Reason kMissed(Cause::kMissedSwitch,
-                              "over 5% of the recent CPU time is not counted, because the kernel "
+                              "some recent CPU time is not counted, because the kernel "
                               "did not show some context switches to the BPF program. "
                               "For cgroups, method: events needs no such program");
   counts.uncounted().Add(gain[kUncounted], kMissed);
