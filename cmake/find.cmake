@@ -52,10 +52,10 @@ function(find_config name title least target)
   endif()
 endfunction()
 
+# stop_if_missing([ADVICE])
 function(stop_if_missing)
   if(missing)
     list(JOIN missing "\n  " lines)
-    message(FATAL_ERROR "These are missing:\n  ${lines}\n"
-                        "docs/deployment.md lists their packages for Debian, Ubuntu, Fedora and Arch.")
+    message(FATAL_ERROR "These are missing:\n  ${lines}\n" ${ARGN})
   endif()
 endfunction()

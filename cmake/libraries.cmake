@@ -38,7 +38,7 @@ if(NOT MAKE AND (PMU_STATIC OR "libpfm 4" IN_LIST missing))
 endif()
 if(must_be_installed)
   list(TRANSFORM missing APPEND ", or else CMake will download its source" REGEX "^(prometheus-cpp|PEGTL|libpfm)")
-  stop_if_missing()
+  stop_if_missing("docs/deployment.md lists the program's packages for Debian, Ubuntu, Fedora and Arch.")
 endif()
 
 set(missing "")
