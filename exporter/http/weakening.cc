@@ -28,32 +28,36 @@ bool HasWeakerSuites(const TlsConfig& old, const TlsConfig& next) {
                         : IsWiderList(before, after);
 }
 
-std::optional<std::string> TlsWeakening(const TlsConfig& old, const TlsConfig& next) {
-  if (old.VerifiesClients() && !next.VerifiesClients()) return "stops verifying clients";
+void AddTlsWeakenings(const TlsConfig& old, const TlsConfig& next, std::vector<std::string>& ways) {
+  if (old.VerifiesClients() && !next.VerifiesClients())
+    ways.emplace_back("stops verifying clients");
   if (old.RequiresCertificate() && !next.RequiresCertificate())
-    return "lets in clients without a certificate";
+    ways.emplace_back("lets in clients without a certificate");
   if (old.allowed_sans && !(next.allowed_sans && HasAllOf(*old.allowed_sans, *next.allowed_sans)))
-    return "allows more clients than client_allowed_sans did";
+    ways.emplace_back("allows more clients than client_allowed_sans did");
   if (next.min_minor_version < old.min_minor_version ||
       next.max_minor_version < old.max_minor_version)
-    return "lowers the version of TLS";
-  if (HasWeakerSuites(old, next)) return "allows more cipher_suites";
-  if (IsWiderList(old.curves, next.curves)) return "allows more curves";
-  return std::nullopt;
+    ways.emplace_back("lowers the version of TLS");
+  if (HasWeakerSuites(old, next)) ways.emplace_back("allows more cipher_suites");
+  if (IsWiderList(old.curves, next.curves)) ways.emplace_back("allows more curves");
 }
 
 }  // namespace
 
 std::optional<std::string> Weakening(const WebConfig& old, const WebConfig& next) {
-  if (!old.password_hashes.empty() && next.password_hashes.empty()) return "turns passwords off";
+  std::vector<std::string> ways;
+  if (old.tls && next.tls) AddTlsWeakenings(*old.tls, *next.tls, ways);
+  if (!old.password_hashes.empty() && next.password_hashes.empty())
+    ways.emplace_back("turns passwords off");
   const auto lines = [](const WebConfig& config) -> std::vector<std::string> {
     return absl::StrSplit(config.headers, "\r\n");
   };
-  if (!HasAllOf(lines(next), lines(old))) return "drops or changes a header";
+  if (!HasAllOf(lines(next), lines(old))) ways.emplace_back("drops or changes a header");
   if (old.rate.interval.count() > 0 &&
       (next.rate.interval < old.rate.interval || next.rate.burst > old.rate.burst))
-    return "loosens rate_limit";
-  return old.tls && next.tls ? TlsWeakening(*old.tls, *next.tls) : std::nullopt;
+    ways.emplace_back("loosens rate_limit");
+  if (ways.empty()) return std::nullopt;
+  return pmu::JoinWords(ways);
 }
 
 }  // namespace exporter

@@ -61,6 +61,9 @@ TEST(Weakening, NamesWhatIsLostAndPassesNewCredentials) {
   EXPECT_EQ(WeakeningBy("ECDHE_RSA", "RSA"), "allows more cipher_suites");
   EXPECT_EQ(WeakeningBy("burst: 10", "burst: 11"), "loosens rate_limit");
   EXPECT_EQ(WeakeningBy("  ann:", "  #"), "turns passwords off");
+  EXPECT_EQ(
+      WeakeningBy("  min_version: TLS13\n  cipher_suites: [TLS_ECDHE", "  cipher_suites: [TLS"),
+      "lowers the version of TLS and allows more cipher_suites");
   for (const auto& [old_text, new_text] :
        {std::pair{"ann", "bob"}, {"$aaa", "$bbb"}, {"ca.crt", "new.crt"}, {"1s", "2s"}})
     EXPECT_EQ(WeakeningBy(old_text, new_text), "") << old_text;
