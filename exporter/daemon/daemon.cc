@@ -145,9 +145,13 @@ class Daemon {
   absl::Status Reload() {
     const absl::MutexLock lock(&reload_mutex_);
     absl::StatusOr<Config> config = LoadConfig(options_.config_file);
+    // A fault in either file keeps both as they were.
+    const absl::Status web = config.ok() ? web_->CheckFiles() : absl::OkStatus();
+    if (!web.ok()) config = pmu::Invalid(OwnMetrics::kWebConfigRefused);
     absl::Status status = config.ok() ? Configure(*std::move(config)) : config.status();
     if (!status.ok()) {
       own_metrics_.NoteReload(status);
+      if (!web.ok()) status = web;
       Log(Level::kError, "reload failed; the old configuration stays in force",
           {{"error", status.message()}});
       return status;

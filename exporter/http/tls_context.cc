@@ -154,7 +154,11 @@ absl::Status TlsContext::UseCertificate(const TlsConfig& config) {
   bool is_used = SSL_CTX_use_certificate(context_.get(), chain.front().get()) == 1;
   for (std::size_t i = 1; i < chain.size(); ++i)
     is_used = is_used && SSL_CTX_add1_chain_cert(context_.get(), chain[i].get()) == 1;
-  if (!is_used) return PemFault(config.certificate, "cannot be used: " + TakeOpenSslError());
+  if (!is_used) {
+    return PemFault(config.certificate,
+                    absl::StrCat("cannot be used: ", TakeOpenSslError(),
+                                 "; a chain needs SHA-256, and RSA keys of 2048 bits or more"));
+  }
   // Without a passphrase, OpenSSL would ask for one on the terminal.
   std::string no_passphrase;
   const OpenSslPointer<EVP_PKEY> key(
@@ -219,6 +223,8 @@ absl::StatusOr<TlsContext::Session> TlsContext::Handshake(int socket) const {
     if (error != SSL_ERROR_WANT_READ && error != SSL_ERROR_WANT_WRITE) {
       const long verdict = SSL_get_verify_result(session.get());
       const std::string reason = TakeOpenSslError();
+      if (verdict == X509_V_ERR_HOSTNAME_MISMATCH)
+        return absl::PermissionDeniedError("the certificate has no name of client_allowed_sans");
       return absl::PermissionDeniedError(
           verdict == X509_V_OK
               ? reason

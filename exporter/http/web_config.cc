@@ -89,10 +89,8 @@ std::optional<TlsConfig> ReadTls(YamlReader& reader, const Node& node) {
                     {"cert_file", "key_file", "client_ca_file", "cert", "key", "client_ca",
                      "client_auth_type", "client_allowed_sans", "min_version", "max_version",
                      "cipher_suites", "curve_preferences", "prefer_server_cipher_suites"});
-  const auto is_given = [&](const Node::Entry& entry) {
-    return FindGiven(node, entry.key->text) != nullptr;
-  };
-  if (std::ranges::none_of(node.entries, is_given)) return std::nullopt;
+  // Keys without values, as from a template that was not filled in, must not give plain HTTP.
+  if (node.entries.empty()) return std::nullopt;
   TlsConfig tls{.certificate = ReadPem(reader, node, "cert"), .key = ReadPem(reader, node, "key")};
   if (tls.certificate.origin.empty()) reader.Required(node, "cert_file", "server.crt");
   if (tls.key.origin.empty()) reader.Required(node, "key_file", "server.key");

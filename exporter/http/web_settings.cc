@@ -14,6 +14,12 @@ namespace {
 constexpr std::size_t kMaxWebFileBytes =
     1 << 20;  // Debian's bundle of authorities is a fifth of this.
 
+absl::Status CheckSameProtocol(const std::string& path, bool had_tls, bool has_tls) {
+  if (had_tls == has_tls) return absl::OkStatus();
+  return pmu::Invalid(pmu::Printable(path), " turns TLS ", has_tls ? "on" : "off",
+                      "; if the file is whole and that is meant, restart the exporter");
+}
+
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<WebSettingsWatch>> WebSettingsWatch::Load(const std::string& path) {
@@ -38,6 +44,13 @@ std::shared_ptr<const WebSettings> WebSettingsWatch::Current(bool is_new_connect
   return settings_;
 }
 
+absl::Status WebSettingsWatch::CheckFiles() const {
+  PMU_ASSIGN_OR_RETURN(const auto fresh, Load(path_));
+  const bool has_tls = fresh->Current()->tls != nullptr;
+  const absl::MutexLock lock(&mutex_);
+  return CheckSameProtocol(path_, config_.tls.has_value(), has_tls);
+}
+
 absl::Status WebSettingsWatch::Reload() {
   const absl::MutexLock lock(&mutex_);
   if (!path_.empty() && (!fault_.ok() || HaveFilesChanged())) ReadAndLog(Weaker::kTake);
@@ -50,6 +63,8 @@ void WebSettingsWatch::ReadAndLog(Weaker weaker) {
     Log(Level::kInfo, "read the web configuration again",
         {{"file", path_}, {"passwords", settings_->passwords != nullptr ? "on" : "off"}});
   } else {
+    // A fault in the file must not hold up a renewed certificate or the removal of an authority.
+    Use(config_).IgnoreError();
     Log(Level::kError, "the web configuration was not taken; the old one stays in force",
         {{"error", fault_.message()}});
   }
@@ -72,31 +87,35 @@ bool WebSettingsWatch::HaveFilesChanged() const {
   return pmu::CallWithTimeout(path_, pmu::kDiscoveryTimeout, compare).value_or(false);
 }
 
+absl::StatusOr<std::string> WebSettingsWatch::ReadText(const std::string& origin,
+                                                       const std::string& path) {
+  // Each file is read once, so that a change during a reading is noticed at the next.
+  if (!texts_.contains(path)) texts_[path] = pmu::ReadUserFile(path, kMaxWebFileBytes);
+  const absl::StatusOr<std::string>& text = texts_[path];
+  if (text.ok()) return text;
+  return pmu::Invalid(origin, ": cannot read ", pmu::Printable(path), ": ", text.status().message(),
+                      "; check its path, permissions and size");
+}
+
 absl::Status WebSettingsWatch::Read(Weaker weaker) {
   texts_.clear();
-  const auto read = [this](const std::string& origin, const std::string& path,
-                           std::string& text) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
-    const auto& file = texts_[path] = pmu::ReadUserFile(path, kMaxWebFileBytes);
-    text = file.value_or("");
-    if (file.ok()) return absl::OkStatus();
-    return pmu::Invalid(origin, ": cannot read ", pmu::Printable(path), ": ",
-                        file.status().message(), "; check its path, permissions and size");
-  };
-  std::string text;
-  PMU_RETURN_IF_ERROR(read("--web.config.file", path_, text));
+  PMU_ASSIGN_OR_RETURN(const std::string text, ReadText("--web.config.file", path_));
   PMU_ASSIGN_OR_RETURN(WebConfig config, ParseWebConfig(path_, text));
-  if (settings_ != nullptr && config.tls.has_value() != config_.tls.has_value()) {
-    return pmu::Invalid(pmu::Printable(path_),
-                        " turns TLS on or off, which takes a restart of the exporter");
-  }
+  if (settings_ != nullptr)
+    PMU_RETURN_IF_ERROR(CheckSameProtocol(path_, config_.tls.has_value(), config.tls.has_value()));
   if (const auto how = Weakening(config_, config); how && weaker == Weaker::kRefuse) {
     return pmu::Invalid(pmu::Printable(path_), " ", *how,
                         "; if the file is whole and that is meant, run: pmu_exporter reload");
   }
+  return Use(std::move(config));
+}
+
+absl::Status WebSettingsWatch::Use(WebConfig config) {
   WebSettings next{.headers = config.headers};
   if (std::optional<TlsConfig>& tls = config.tls) {
     for (Pem* pem : {&tls->certificate, &tls->key, &tls->client_ca}) {
-      if (!pem->path.empty()) PMU_RETURN_IF_ERROR(read(pem->origin, pem->path, pem->text));
+      if (pem->path.empty()) continue;
+      PMU_ASSIGN_OR_RETURN(pem->text, ReadText(pem->origin, pem->path));
     }
     PMU_ASSIGN_OR_RETURN(const auto context, MakeTlsContext(*tls));
     next.tls = context;

@@ -34,6 +34,9 @@ class WebSettingsWatch {
   // fault, it logs that once, and the old settings stay in force.
   std::shared_ptr<const WebSettings> Current(bool is_new_connection = true);
 
+  // Whether a reload would take the files as they are now. It changes nothing.
+  absl::Status CheckFiles() const;
+
   // Takes whatever the files say, as the user has asked for.
   absl::Status Reload();
 
@@ -45,7 +48,10 @@ class WebSettingsWatch {
   using Texts = std::map<std::string, absl::StatusOr<std::string>>;  // By path.
 
   bool HaveFilesChanged() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  absl::StatusOr<std::string> ReadText(const std::string& origin, const std::string& path)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   absl::Status Read(Weaker weaker) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  absl::Status Use(WebConfig config) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void ReadAndLog(Weaker weaker) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   const std::string path_;

@@ -63,12 +63,10 @@ void OwnMetrics::NoteWebConfig(bool is_in_force) {
     web_config_refused_at_ = UnixSecondsNow();
 }
 
-// A fault in the web configuration may name its users, so only the log gets the details.
 LastReload OwnMetrics::last_reload() const {
   const absl::MutexLock lock(&mutex_);
   if (!last_reload_.error.empty() || is_web_config_in_force_) return last_reload_;
-  return {web_config_refused_at_,
-          "the file of --web.config.file, or a file that it names, was not taken; see the log"};
+  return {web_config_refused_at_, kWebConfigRefused};
 }
 
 void OwnMetrics::AppendTo(std::string& text, pmu::Nanos scrape_duration) {

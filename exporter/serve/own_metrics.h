@@ -22,6 +22,10 @@ class OwnMetrics {
  public:
   explicit OwnMetrics(const pmu::DescriptorBudget& descriptors);
 
+  // A fault in the web configuration may name its users, so a scraper gets this in its place.
+  static constexpr const char* kWebConfigRefused =
+      "the file of --web.config.file, or a file that it names, was not taken; see the log";
+
   void NoteReload(const absl::Status& outcome);
   void NoteRefusedRequest() { request_errors_->Increment(); }
   void NoteWebConfig(bool is_in_force);

@@ -198,6 +198,7 @@ TEST_F(WebConfig, RefusesSettingsThatCannotDoWhatTheySay) {
   for (const auto& [file, message] : std::vector<std::pair<std::string, std::string>>{
            {Tls(", client_auth_type: RequireAnyClientCert, client_allowed_sans: [a]"),
             "client_allowed_sans has no effect unless"},
+           {"tls_server_config:\n  cert_file:\n  key_file: ''\n", "\"cert_file\" is empty"},
            {"rate_limit: {interval: 1s}", "would refuse every request"},
            {Tls(", client_auth_type: RequireAndVerifyClientCert"), "add client_ca_file"},
            {Tls(", max_version: TLS12, cipher_suites: [TLS_AES_128_GCM_SHA256]"),
@@ -239,7 +240,6 @@ TEST_F(WebConfig, UsesRenewedFilesAtOnceAndOutlivesHalfWrittenOnes) {
         .Value("pmu_exporter_config_last_reload_successful");
   };
   EXPECT_EQ(is_in_force(), 0);
-  EXPECT_THAT(daemon.Command({"reload"}).err, HasSubstr("does not belong"));
   EXPECT_THAT(daemon.Command({"show", "active-bundle"}).out, HasSubstr("--web.config.file"));
   std::filesystem::rename(dir / "renewed.crt", dir / "server.crt");
   EXPECT_EQ(Ask(daemon.port, "https", first), "000");
@@ -263,6 +263,43 @@ TEST_F(WebConfig, UsesRenewedFilesAtOnceAndOutlivesHalfWrittenOnes) {
   EXPECT_EQ(daemon.Command({"reload"}).status, 0);
   EXPECT_EQ(Ask(daemon.port, "https"), "200");
   EXPECT_EQ(is_in_force(), 1);
+}
+
+TEST_F(WebConfig, UsesRenewedFilesWhileTheFileItselfIsHeldBack) {
+  Daemon daemon;
+  daemon.Start("", {}, {WebFlag(Tls(kVerify) + User())});
+  const Arguments password = {"-u", "prometheus:right"};
+  std::string trusted = "client";
+  std::string other = "visitor";
+  MakeCertificate(dir, "visitor", "stranger");
+  std::filesystem::copy(dir / "ca.crt", dir / "clients.crt");
+  WebFlag(absl::StrReplaceAll(Tls(kVerify), {{"ca.crt", "clients.crt"}}) + User());
+  for (const auto& [held_back, authority] : {std::pair{Tls(), "stranger.crt"}, {"[", "ca.crt"}}) {
+    EXPECT_EQ(Ask(daemon.port, "https", As(trusted, password)), "200");
+    WebFlag(held_back);
+    EXPECT_EQ(Ask(daemon.port, "https", As(other, password)), "000");
+    dir.Write("clients.crt", pmu::ReadFile(dir / authority).value());
+    std::swap(trusted, other);
+    EXPECT_EQ(Ask(daemon.port, "https", As(other, password)), "000");
+    EXPECT_EQ(Ask(daemon.port, "https", As(trusted)), "401Basic");
+  }
+  daemon.AwaitLog("stops verifying clients, lets in .* and turns passwords off; ");
+}
+
+TEST_F(WebConfig, RefusesTheWholeReloadIfItHasAFault) {
+  Daemon daemon;
+  const std::string targets = "targets: {t: {cpus: 0, bundles: scheduler}}\n";
+  daemon.Start(targets + "window: 11s", {}, {WebFlag("")});
+  daemon.WriteConfig(targets + "window: 22s");
+  for (const auto& [file, message] : {std::pair{Tls(), "turns TLS on"}, {"secret: 1", "secret"}}) {
+    WebFlag(file);
+    EXPECT_THAT(daemon.Command({"reload"}).err, HasSubstr(message));
+    EXPECT_EQ(daemon.Metrics().Value("pmu_window_seconds"), 11);
+    EXPECT_THAT(daemon.Command({"show", "active-bundle"}).out, testing::Not(HasSubstr(message)));
+  }
+  WebFlag("");
+  EXPECT_EQ(daemon.Command({"reload"}).status, 0);
+  EXPECT_EQ(daemon.Metrics().Value("pmu_window_seconds"), 22);
 }
 
 TEST_F(WebConfig, EndsAnOpenConnectionOnlyWhenItsClientIsNoLongerAllowed) {
