@@ -4,6 +4,16 @@
 #include <utility>
 
 namespace exporter {
+namespace {
+
+// The share of a dataplane's own ticks for which its worker had the CPU. A sleeper waits mostly as
+// it wakes, so where those ticks lack its sleep, they lack these waits too.
+double ShareOnCpu(double own_ticks, double elapsed, const CpuShare& share) {
+  if (!share.has_slept || own_ticks <= 0 || own_ticks >= elapsed) return 1 - share.waited;
+  return 1 - std::clamp(own_ticks - share.ran * elapsed, 0.0, share.waited * elapsed) / own_ticks;
+}
+
+}  // namespace
 
 void LoadMeter::Add(double work, double elapsed, const CpuShare& share) {
   double loop = elapsed;
@@ -52,14 +62,14 @@ void WorkerLoads::Correct(Report& report, const std::map<std::string, std::strin
     } else if (follows && !is_new) {
       const bool may_lack_sleep = (!share || share->has_slept) && tick_hertz_ > 0;
       const CpuShare known = share.value_or(CpuShare{});
+      auto loop = static_cast<double>(worker.total - total_before);
+      const double on_cpu = ShareOnCpu(loop, elapsed, known);
       // A long iteration is booked at its end, so the dataplane's total can exceed one sample's
       // time. Later samples give that lead back.
-      auto loop = static_cast<double>(worker.total - total_before);
       if (may_lack_sleep) loop = std::max(loop, elapsed - std::max(worker.lead, 0.0));
       worker.lead =
           std::clamp(worker.lead + loop - elapsed, -tick_hertz_, may_lack_sleep ? tick_hertz_ : 0);
-      worker.meter.Add(static_cast<double>(worker.busy - busy_before) * (1 - known.waited), loop,
-                       known);
+      worker.meter.Add(static_cast<double>(worker.busy - busy_before) * on_cpu, loop, known);
     }
     worker.meter.AddTo(row.counts);
     if (worker.clock.sees_thread()) continue;

@@ -10,10 +10,14 @@ namespace {
 using std::chrono::milliseconds;
 
 struct ScheduledThread {
-  std::optional<CpuShare> At(int now, int ran, int waited = 0, int sleeps = 0) {
+  void Show(int now, int ran, int waited, int sleeps) const {
     dir.Write("schedstat", absl::StrCat(ran, "000000 ", waited, "000000 1\n"));
     dir.Write("status", absl::StrCat("State:\tR (running)\nvoluntary_ctxt_switches:\t", sleeps,
                                      "\nnonvoluntary_ctxt_switches:\t", now, "\n"));
+  }
+
+  std::optional<CpuShare> At(int now, int ran, int waited = 0, int sleeps = 0) {
+    Show(now, ran, waited, sleeps);
     return clock.Advance(dir.path(), milliseconds(now));
   }
 
@@ -64,6 +68,27 @@ TEST(WorkerLoads, HasTimeForAnIterationThatIsBookedSamplesAfterItBegan) {
   }
   EXPECT_EQ(last[kWorkTicks], 1'500'000'000);
   EXPECT_NEAR(last[kLoopTicks], 1.5e9, 0.101e9);  // Only the first iteration is counted twice.
+}
+
+TEST(WorkerLoads, TakesOnlyTheWaitsWithinItsLoopFromTheWorkOfASleeper) {
+  // All in milliseconds of one second, in which the worker ran for 200 and waited for 500.
+  const auto work_of = [](std::uint64_t busy, std::uint64_t total) {
+    testing_support::Rig host("zen4");
+    const ScheduledThread thread;
+    WorkerLoads loads(host.kernel, 1e3);
+    Report report;
+    for (const int second : {0, 1}) {
+      report.events.by_key["1"].counts = {{kWorkTicks, second * busy},
+                                          {kLoopTicks, second * total}};
+      thread.Show(second * 1000, second * 200, second * 500, second);
+      host.kernel.SkipAhead(milliseconds(1000));
+      loads.Correct(report, {{"1", thread.dir.path()}});
+    }
+    return static_cast<double>(report.events.by_key["1"].counts[kWorkTicks]);
+  };
+  EXPECT_NEAR(work_of(150, 180), 150, 1);
+  EXPECT_NEAR(work_of(300, 400), 150, 1);
+  EXPECT_NEAR(work_of(300, 1000), 150, 3);
 }
 
 TEST(Saturation, NeedsABusyWorkerWhoseBatchCannotUsefullyGrow) {
