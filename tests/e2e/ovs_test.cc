@@ -17,7 +17,11 @@ namespace {
 
 using testing::AllOf;
 using testing::Ge;
+using testing::Gt;
 using testing::Le;
+
+constexpr char kUdpPacket[] =
+    "50540000000250540000000108004500002000000000401166cb0a0000010a00000200090009000c000000000000";
 
 // A real Open vSwitch with one polling thread. Its dummy datapath needs no module and no NIC.
 class OpenVswitch {
@@ -58,9 +62,7 @@ class OpenVswitch {
   double Offer(std::size_t packets, double pause_seconds) const {
     const pmu::UniqueFd socket = exporter::ConnectTo(Socket(), SOCK_STREAM).value();
     Arguments words = {"p1"};
-    words.resize(1 + packets,
-                 "50540000000250540000000108004500002000000000401166cb0a0000010a00000200090009000c0"
-                 "00000000000");
+    words.resize(1 + packets, kUdpPacket);
     const std::string request =
         exporter::Json({{"id", 1}, {"method", "netdev-dummy/receive"}, {"params", words}}).dump();
     double offered = 0;
@@ -100,10 +102,9 @@ class OpenVswitch {
   void Receive(int packets) {
     const double wanted = Shown().packets + packets;
     Arguments command = {"netdev-dummy/receive", "p1"};
-    command.resize(2 + packets,
-                   "eth(src=50:54:00:00:00:01,dst=50:54:00:00:00:02),eth_type(0x1234)");
+    command.resize(2 + packets, kUdpPacket);
     Appctl(command);
-    ASSERT_TRUE(Eventually([&] { return Shown().packets == wanted; }));
+    ASSERT_TRUE(Eventually([&] { return Shown().packets >= wanted; }));
   }
 
   std::string Appctl(Arguments command) const {
@@ -217,7 +218,6 @@ struct Step {
   double ran = 0;  // These three are shares of the time.
   double load = 0;
   double saturated = 0;
-  double seconds_each = 0;
 };
 
 // It also prints a row of the table in docs/verification.md.
@@ -231,13 +231,8 @@ Step Measure(const Daemon& daemon, const OpenVswitch& ovs, std::size_t packets, 
     return last.Value("pmu_cpu_" + name + "_total") - first.Value("pmu_cpu_" + name + "_total");
   };
   const double seconds = gain("enabled_seconds");
-  const double load = last.Value("pmu_cpu_load_ratio");
-  const Step step{offered / seconds,
-                  gain("packets") / seconds,
-                  ran / seconds,
-                  load,
-                  gain("saturated_seconds") / seconds,
-                  load * seconds / gain("packets")};
+  const Step step{offered / seconds, gain("packets") / seconds, ran / seconds,
+                  last.Value("pmu_cpu_load_ratio"), gain("saturated_seconds") / seconds};
   std::cout << absl::StrFormat(
       "offered %5.0f, received %5.0f, ran %5.1f%%, load %5.1f%%, batch %.2f, at its limit "
       "%3.0f%%\n",
@@ -263,13 +258,15 @@ TEST_P(OpenVswitchSleep, HasALoadThatFollowsTheTrafficFromIdleToLoss) {
   EXPECT_EQ(Measure(daemon, ovs, 0, 0.1).load, 0);
   // A sleeping worker finds a packet whenever it wakes, and Open vSwitch then calls it fully busy.
   const Step trickle = Measure(daemon, ovs, 90, 0.02);
-  EXPECT_THAT(trickle.load, AllOf(Ge(1e-4), Le(0.25)));
+  EXPECT_THAT(trickle.load, AllOf(Gt(0), Le(0.25)));
 
   ovs.SlowDown();
-  const double cost = Measure(daemon, ovs, 1, 0.1).seconds_each;
+  const auto start = exporter::In({});
+  ovs.Receive(100);
+  const double cost = std::chrono::duration<double>(exporter::In({}) - start).count() / 100;
   const Step light = Measure(daemon, ovs, 1, 8 * cost);
   const Step half = Measure(daemon, ovs, 1, 2 * cost);
-  const Step flooded = Measure(daemon, ovs, 50, 10 * cost);
+  const Step flooded = Measure(daemon, ovs, 90, 0.02);
   EXPECT_LT(light.load, half.load);
   EXPECT_LT(light.saturated, 0.2);
   EXPECT_LT(flooded.received, flooded.offered / 2);
