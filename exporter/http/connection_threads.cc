@@ -6,7 +6,7 @@
 #include <memory>
 #include <vector>
 
-#include "absl/synchronization/notification.h"
+#include "absl/synchronization/mutex.h"
 #include "pmu/base/thread.h"
 
 namespace exporter {
@@ -28,16 +28,17 @@ bool StartSmallThread(pthread_t& thread, void* (*run)(void*), void* argument) {
 }
 
 std::size_t CountFreeThreads(std::size_t most) {
-  absl::Notification counted;
-  const auto await_count = [](void* notification) -> void* {
-    static_cast<absl::Notification*>(notification)->WaitForNotification();
+  absl::Mutex counting;
+  const auto await_count = [](void* mutex) -> void* {
+    const absl::MutexLock lock(static_cast<absl::Mutex*>(mutex));
     return nullptr;
   };
   std::vector<pthread_t> threads;
+  counting.Lock();
   for (pthread_t thread{}; threads.size() < most; threads.push_back(thread)) {
-    if (!StartSmallThread(thread, await_count, &counted)) break;
+    if (!StartSmallThread(thread, await_count, &counting)) break;
   }
-  counted.Notify();
+  counting.Unlock();
   for (const pthread_t thread : threads) ::pthread_join(thread, nullptr);
   return threads.size();
 }
