@@ -6,6 +6,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <tuple>
 
 #include "absl/synchronization/mutex.h"
 #include "exporter/http/http.h"
@@ -48,7 +49,9 @@ class Passwords {
   struct Guess {
     std::string user;
     std::string password;
-    auto operator<=>(const Guess&) const = default;
+    bool operator<(const Guess& other) const {
+      return std::tie(user, password) < std::tie(other.user, other.password);
+    }
   };
   struct Waiter {
     std::string client;
