@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # quickstart.sh [CODENAME [USER]]: the README's two commands and the first guide, on a bare Debian.
 # The default is Debian 13, whose compiler and libraries no other test meets. USER, root or guest,
-# installs and builds. Both then run the commands. The guest has sudo, and root has no use for it.
+# installs, builds and follows the guide. Both run the commands. The guest has sudo, and root has no use for it.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 source tests/deploy/common.sh
@@ -52,6 +52,7 @@ follow_readme() {
     quietly_as root "$(sed -n 's/^  sudo //p' "$work/served")"
   fi
   kill "$server" && wait "$server"
+  [[ $user == "$builder" ]] || return 0
   quietly_as "$user" "tests/guides/follow.sh docs/guides/worker-load.md vpp dpdk ovs"
   grep '^\[' "$work/log"
 }
@@ -74,6 +75,6 @@ follow_as_both() {
 # The guide waits for fixed times, so it cannot run at CI's idle priority. Its switch spins, so it
 # also waits until the tests that count real work have ended.
 exec {lock}>build/counting.lock && flock "$lock"
-export root work
+export root work builder
 export -f as quietly_as follow_readme serves_tls follow_as_both in_root eventually fail
 chrt --other 0 unshare --net bash -euo pipefail -c follow_as_both

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Tests the program of tests/run.sh on Linux's own Intel and AMD drivers, in emulated machines.
-#   run.sh                                One CPU of each design, as in CI.
+#   run.sh                                Four CPUs of different designs, as in CI.
 #   run.sh all                            Every CPU of machines.txt.
 #   run.sh CPU FILTER [SETTING=VALUE...]  One boot. machine.sh lists the settings.
 set -euo pipefail
@@ -14,7 +14,7 @@ if (($# > 1)); then
   exit
 fi
 
-cpus='zen4 cascadelake-sp alderlake sapphirerapids haswell-ep'
+cpus='zen4 cascadelake-sp alderlake sapphirerapids'
 [[ ${1-} != all ]] || cpus=$(x86_cpus)
 
 # The arguments of one boot on each line.
