@@ -64,18 +64,23 @@ bool ConnectionThreads::Start(std::function<void()> serve) {
   return true;
 }
 
-std::size_t ConnectionThreads::Most(std::size_t open) {
+std::size_t ConnectionThreads::Most(std::size_t open, bool more_wait) {
+  if (more_wait && !has_met_limit_) return kMostConnections;
   const auto now = std::chrono::steady_clock::now();
   if (open >= most_ && most_ < kMostConnections && now >= next_trial_) {
     constexpr std::size_t kTrialThreads = 2 * kSpareThreads;
     const std::size_t free = CountFreeThreads(kTrialThreads);
     most_ = std::clamp(LessTheSpare(open + free), kUntried, kMostConnections);
+    has_met_limit_ = free < kTrialThreads;
     // A trial that meets the limit takes the spare threads for a moment, so it must be rare.
-    if (free < kTrialThreads) next_trial_ = now + std::chrono::seconds(1);
+    if (has_met_limit_) next_trial_ = now + std::chrono::seconds(1);
   }
   return most_;
 }
 
-std::size_t ConnectionThreads::Lower(std::size_t open) { return most_ = LessTheSpare(open); }
+std::size_t ConnectionThreads::Lower(std::size_t open) {
+  has_met_limit_ = true;
+  return most_ = LessTheSpare(open);
+}
 
 }  // namespace exporter

@@ -16,8 +16,9 @@ class ConnectionThreads {
   static bool Start(std::function<void()> serve);
 
   // How many connections there may be, now that one more comes to the `open` ones. Only the
-  // accepting thread calls it.
-  std::size_t Most(std::size_t open);
+  // accepting thread calls it. While more wait to be accepted, it puts its trial off, which would
+  // hold up a scrape that is among them.
+  std::size_t Most(std::size_t open, bool more_wait);
 
   // Lowers that number, because a thread is wanting elsewhere, and returns it. Any thread may call
   // it.
@@ -28,6 +29,7 @@ class ConnectionThreads {
   static constexpr std::size_t kUntried = 6;
 
   std::atomic<std::size_t> most_ = kUntried;
+  std::atomic<bool> has_met_limit_ = false;  // Otherwise `most_` is only as far as was tried.
   std::chrono::steady_clock::time_point next_trial_;
 };
 

@@ -157,7 +157,10 @@ class Acceptor {
       return std::this_thread::sleep_for(std::chrono::milliseconds(10));
     }
     const bool is_outsider = !service_.allowed.Allows(address);
-    const std::size_t most = std::min(threads_.Most(table_.size()), service_.descriptors());
+    pollfd waiting{listener.fd(), POLLIN};
+    const bool more_wait = ::poll(&waiting, 1, 0) > 0;
+    const std::size_t most =
+        std::min(threads_.Most(table_.size(), more_wait), service_.descriptors());
     const auto handle = table_.Add(std::move(socket), std::move(address), is_outsider, most);
     if (!handle) return;
     const auto serve = [this, handle = *handle] { ServedClient(service_, table_, handle).Run(); };

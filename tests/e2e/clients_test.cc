@@ -147,6 +147,23 @@ TEST(Crowd, ThatIdlesGivesUpTheThreadsThatTheDaemonNeeds) {
   daemon.Stop();
 }
 
+TEST(Crowd, ThatComesAllAtOnceLeavesSpareThreadsToo) {
+  SKIP_UNLESS_ROOT();
+  // The first crowd fits under the limit, but only by taking the spare threads.
+  for (const int count : {30, 200}) {
+    Daemon daemon;
+    daemon.Start("targets: {t: {cpus: 0, bundles: page-faults}}",
+                 [] { BecomeLoneUserWithTasks(40); });
+    daemon.process->Signal(SIGSTOP);
+    const std::list<pmu::UniqueFd> crowd = ConnectMany(daemon.port, count);
+    for (const pmu::UniqueFd& client : crowd) SendText(client, "HEAD /-/ready HTTP/1.1\r\n\r\n");
+    daemon.process->Signal(SIGCONT);
+    EXPECT_EQ(Get(daemon.port, "/metrics").status, 200) << count;
+    const std::string tasks = absl::StrCat("/proc/", daemon.process->pid(), "/task");
+    EXPECT_TRUE(Eventually([&] { return pmu::ListDirectory(tasks).size() <= 32; }, 4)) << count;
+  }
+}
+
 TEST(Start, WithTooFewThreadsSaysSo) {
   SKIP_UNLESS_ROOT();
   for (rlim_t most = 1; most <= 4; ++most) {
