@@ -28,6 +28,13 @@ inline constexpr double kIpc = 1 / kCyclesPerInstruction;
 // Discovery is rare, since it would add to the counts.
 inline constexpr const char* kCalm = "min_interval: 0s\ndiscovery_interval: 1h\ntargets:\n";
 
+// How long an x86 guest's kernel leaves a group on the counters while others wait.
+inline constexpr int kUsualTurnMs = 4;
+inline void SetLengthOfTurns(int milliseconds) {
+  for (const std::string source : {"cpu", "cpu_core", "cpu_atom"})
+    std::ofstream("/sys/devices/" + source + "/perf_event_mux_interval_ms") << milliseconds;
+}
+
 // A bundle of distinct counters of one event. The emulator has few events, and takes no notice of
 // these bits.
 inline std::string CopiesOfInstructions(const std::string& name, int count, int first) {

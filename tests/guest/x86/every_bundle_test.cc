@@ -46,23 +46,16 @@ class EveryBundle : public testing::Test {
     const std::string names = RunToEnd({"perf", "list", "--raw-dump"}).out;
     known_to_perf = absl::StrSplit(absl::AsciiStrToLower(names), absl::ByAnyChar(" \n"));
     // perf gets all events at once. With short turns it loses over 1% while the kernel swaps them.
-    SetLengthOfTurns("20");
+    SetLengthOfTurns(20);
   }
 
-  static void TearDownTestSuite() { SetLengthOfTurns("4"), SetSideBySide(false); }
+  static void TearDownTestSuite() { SetLengthOfTurns(kUsualTurnMs), SetSideBySide(false); }
 
   // See pmu.c. Without it, any work on the other CPU would lower the loop's rates.
   static void SetSideBySide(bool is_on) {
     int leaf = 0x4f000000;
     int subleaf = is_on ? 1 : 0;
     __asm__ volatile("cpuid" : "+a"(leaf), "+c"(subleaf) : : "ebx", "edx");
-  }
-
-  static void SetLengthOfTurns(const char* milliseconds) {
-    for (const char* source : {"cpu", "cpu_core", "cpu_atom"}) {
-      std::ofstream(absl::StrCat("/sys/devices/", source, "/perf_event_mux_interval_ms"))
-          << milliseconds;
-    }
   }
 
   static void CountOn(int cpu, std::size_t kind, const pmu::Core& core) {

@@ -88,20 +88,20 @@ TEST(CascadeLake, CountsEachFormOfAnEventAsPerfDoes) {
 }
 
 TEST(CascadeLake, StartsASplitBundleWithoutAWarning) {
+  SetLengthOfTurns(30);  // With short turns, every group may have run before the first scrape.
   Daemon daemon;
   daemon.Start(absl::StrCat(kCalm, "  t: {cpus: all, bundles: inst-and-clock}"));
-  ASSERT_EQ(daemon.Command({"set", "bundle", "topdown", "backend-memory"}).status, 0);
+  // These bundles have no bounds. In an idle guest, the estimates of groups that take turns can
+  // break a bound by chance, which is also a warning.
+  EXPECT_EQ(daemon.Command({"set", "bundle", "cache-hierarchy", "tlb"}).status, 0);
   daemon.Await([](const Scrape& scrape) {
     return scrape.Select("pmu_bundle_status", {{"status", "ok"}}).size() == 2;
   });
   daemon.AwaitLog("awaits its turn");
+  SetLengthOfTurns(kUsualTurnMs);
   ::sleep(10);
   EXPECT_EQ(daemon.Metrics().Value("pmu_exporter_gaps_total"), 0);
-  // The idle guest works only in a few bursts. Groups that take turns see different ones, so their
-  // estimates may break a bound of topdown, which is rightly a warning.
-  std::string log = daemon.log();
-  RE2::GlobalReplace(&log, "(?m)^.* cause=impossible$", "");
-  EXPECT_THAT(log, testing::Not(HasSubstr("level=warn")));
+  EXPECT_THAT(daemon.log(), testing::Not(HasSubstr("level=warn")));
 }
 
 TEST(CascadeLake, CountsABundleThatNeedsTheWatchdogsCounterOnceThatIsOff) {
